@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.22)
+project(lanework VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LANEWORK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Toolchain.cmake)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+# A folder uses only the folders above it.
+add_subdirectory(src/base)
+add_subdirectory(src/ir)
+
+if(LANEWORK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

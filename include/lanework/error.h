@@ -1,0 +1,27 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace lanework {
+
+/// The one exception that lanework throws. `what()` is a whole message, fit to show to a user.
+class __attribute__((visibility("default"))) Error : public std::runtime_error {
+ public:
+  enum class Kind {
+    InvalidKernel,  ///< The source is wrong, or passes a limit.
+    Cancelled,      ///< The dispatch timed out or was cancelled.
+    InvalidCall,    ///< An argument, a binding or a file is wrong.
+    Unavailable,    ///< The machine lacks something: LLVM, a driver, memory.
+    Internal,       ///< A bug in lanework.
+  };
+
+  Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+  Kind kind() const noexcept { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+}  // namespace lanework

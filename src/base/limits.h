@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+/// Past one of these comes a quick refusal that names it.
+namespace lanework::limits {
+
+constexpr uint64_t kSourceBytes = 16 << 20;
+constexpr uint32_t kNesting = 256;
+constexpr uint32_t kNestingAfterInlining = 1024;
+constexpr uint64_t kInstructions = 1'000'000;
+constexpr uint32_t kWorkgroupInvocations = 1024;
+constexpr uint64_t kWorkgroupBytes = 64 << 10;
+constexpr uint64_t kPrivateBytes = 64 << 10;
+constexpr uint64_t kBindingBytes = uint64_t{4} << 30;
+
+}  // namespace lanework::limits

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/type.h"
+
+namespace lanework::ir {
+
+/// A scalar's bit pattern, zero-extended. A bool is 0 or 1.
+using Bits = uint64_t;
+
+/// The number rounded to a float kind, or cast (it must fit) to another.
+Bits bits_of(Scalar scalar, double number);
+/// A float's value exactly, or an integer's to the nearest double.
+double to_double(Scalar scalar, Bits bits);
+/// An integer's or a bool's value.
+int64_t to_integer(Scalar scalar, Bits bits);
+
+/// An immutable value of any constructible type. Copies share their parts, and a zero has none, so huge
+/// constants are cheap.
+class Constant {
+ public:
+  Constant() = default;
+  Constant(Scalar scalar, Bits bits) : type_(scalar_type(scalar)), bits_(bits) {}
+  Constant(const Type* type, std::vector<Constant> parts);
+  static Constant zero(const Type* type);
+
+  const Type* type() const { return type_; }
+  Bits bits() const { return bits_; }
+  Constant part(uint32_t index) const;
+  /// Whether every bit is zero.
+  bool is_zero() const { return bits_ == 0 && !parts_; }
+
+  /// Writes the value in its type's layout over memory that is already zeroed.
+  void store(std::byte* destination) const;
+
+ private:
+  const Type* type_ = nullptr;
+  Bits bits_ = 0;
+  std::shared_ptr<const std::vector<Constant>> parts_;
+};
+
+/// The constant as WGSL spells it.
+std::string to_string(const Constant& constant);
+
+}  // namespace lanework::ir

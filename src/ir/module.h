@@ -1,0 +1,199 @@
+// The IR: typed SSA values in structured control flow.
+//
+// A value is visible from its definition to the end of its block, nested blocks included. It leaves a construct
+// only as a result. So one walk in order meets every definition before its uses, and passes need no use lists.
+//
+// A front end makes the *whole* form, with functions, pointers and composite values. `passes::lower` makes the
+// *lowered* form from it: one function, scalar values only, primitives for arithmetic, memory by place.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/source.h"
+#include "ir/constant.h"
+#include "ir/op.h"
+#include "ir/type.h"
+
+namespace lanework::ir {
+
+struct Function;
+struct Inst;
+struct Value;
+
+/// Where an instruction was written, and the call that it was inlined through, if any.
+struct Origin {
+  Span span;
+  const Origin* call = nullptr;
+};
+
+/// A module-scope variable; in the lowered form, a function variable too.
+struct Variable {
+  uint32_t id = 0;
+  std::string_view name;
+  Space space = Space::Private;
+  const Type* type = nullptr;  ///< Once lowered, only its size means anything.
+  bool writable = true;
+  Span span;
+  Constant initializer;  ///< Of a private or constant variable; without one it starts as zero.
+  uint32_t group = 0;
+  uint32_t binding = 0;
+  uint32_t slot = 0;  ///< A buffer's position among the kernel's buffers.
+  Value* pointer = nullptr;
+
+  bool is_buffer() const { return space == Space::Storage || space == Space::Uniform; }
+};
+
+struct Value {
+  enum class Kind : uint8_t { Constant, Result, Parameter, Global };
+
+  Kind kind = Kind::Constant;
+  uint32_t id = 0;  ///< Dense in the module, for side tables.
+  const Type* type = nullptr;
+  std::string_view name;         ///< From the source; often empty.
+  Inst* def = nullptr;           ///< The instruction of a result, or the loop of a parameter.
+  Variable* variable = nullptr;  ///< What a global points to.
+  Constant constant;
+
+  bool is_constant() const { return kind == Kind::Constant; }
+  Scalar scalar() const { return type->scalar; }
+  Bits bits() const { return constant.bits(); }
+  /// The instruction that computes this value, if it has that operation.
+  Inst* made_by(Op op) const;
+};
+
+using Values = std::vector<Value*>;
+
+/// Instructions in execution order. The last, and no other, is a terminator.
+struct Block {
+  Values parameters;  ///< Of a function's or a loop's block.
+  std::vector<Inst*> insts;
+
+  Inst* terminator() const { return insts.back(); }
+};
+
+/// The address `variable + index * scale + displacement`, in bytes. The index is an operand, read as a u32. The
+/// sum is exact, not wrapped, and lies inside the variable whenever the access is in bounds.
+struct Place {
+  Variable* variable = nullptr;
+  uint32_t scale = 0;
+  int64_t displacement = 0;
+
+  bool operator==(const Place&) const = default;
+};
+
+/// op.def says which operands and fields each operation has.
+struct Inst {
+  Op op = Op::Return;
+  Input input = Input::LocalInvocationIndex;
+  uint8_t axis = 0;  ///< Which component of the input, once lowered.
+  uint32_t id = 0;   ///< Dense in the module, for side tables.
+  Origin origin;
+  Values operands;
+  Values results;
+  std::vector<Block> blocks;
+  Inst* target = nullptr;
+  Function* callee = nullptr;
+  Place place;
+  std::vector<std::vector<uint32_t>> cases;  ///< The selector values of each block of a switch but the last.
+
+  bool is(Traits traits) const { return ir::is(op, traits); }
+  Value* result() const { return results.front(); }
+};
+
+inline Inst* Value::made_by(Op op) const { return kind == Kind::Result && def->op == op ? def : nullptr; }
+
+struct Function {
+  std::string_view name;
+  Span span;
+  const Type* result = nullptr;  ///< Null if it returns nothing.
+  Block body;
+};
+
+/// One kernel: an entry point, with its overrides replaced by values, and all that it reaches. It owns every
+/// node and frees them together, so nodes refer to each other by plain pointers.
+class Module {
+ public:
+  explicit Module(std::shared_ptr<const Source> text) : source(std::move(text)) {}
+  Module(Module&&) = default;
+  Module& operator=(Module&&) = default;
+
+  std::shared_ptr<const Source> source;
+  TypeTable types;
+  std::vector<Variable*> variables;
+  std::vector<Function*> functions;  ///< Callees before callers, so the entry point, which takes nothing, is last.
+  std::array<uint32_t, 3> workgroup_size{1, 1, 1};
+
+  Function& entry() const { return *functions.back(); }
+  uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
+  /// The buffers that a dispatch must be given, by slot. No pass changes them.
+  const std::vector<Variable*>& buffers() const { return buffers_; }
+
+  /// Fills in the id, the pointer and a buffer's slot.
+  Variable* add_variable(Variable variable);
+  Function* add_function(std::string_view name, const Type* result, Span span);
+  Value* add_parameter(Block& block, const Type* type, Inst* loop = nullptr);
+  Value* add_result(Inst* inst, const Type* type);
+  /// An instruction that is in no block yet.
+  Inst* make_inst(Op op, Origin origin);
+  /// Scalar constants are interned.
+  Value* constant(const Constant& constant);
+  Value* constant(Scalar scalar, Bits bits) { return constant(Constant(scalar, bits)); }
+
+  /// Copies that live as long as the module. Names must be kept, unless they are views of the source.
+  std::string_view keep(std::string text) { return strings_.emplace_back(std::move(text)); }
+  const Origin* keep(Origin origin) { return &origins_.emplace_back(origin); }
+
+  uint32_t value_count() const { return static_cast<uint32_t>(values_.size()); }
+  uint32_t inst_count() const { return static_cast<uint32_t>(insts_.size()); }
+  uint32_t variable_count() const { return static_cast<uint32_t>(variables_.size()); }
+
+ private:
+  Value* make_value(Value::Kind kind, const Type* type);
+
+  std::deque<Value> values_;
+  std::deque<Inst> insts_;
+  std::deque<Variable> variables_;
+  std::deque<Function> functions_;
+  std::deque<std::string> strings_;
+  std::deque<Origin> origins_;
+  std::vector<Variable*> buffers_;
+  std::unordered_map<uint64_t, Value*> scalars_;
+};
+
+/// Visits every instruction in order, a construct before its blocks.
+template <typename Visit>
+void walk(const Block& block, Visit&& visit) {
+  for (Inst* inst : block.insts) {
+    visit(*inst);
+    for (const Block& inner : inst->blocks) walk(inner, visit);
+  }
+}
+
+/// Something known about each value, instruction or variable. It grows as they are made, which moves its entries.
+template <typename Node, typename T>
+class SideTable {
+ public:
+  T& operator[](const Node* node) {
+    if (node->id >= entries_.size()) entries_.resize(node->id + 1);
+    return entries_[node->id].value;
+  }
+  const T& operator[](const Node* node) const {
+    return node->id < entries_.size() ? entries_[node->id].value : absent_;
+  }
+
+ private:
+  struct Entry {  // Keeps std::vector<bool> away.
+    T value{};
+  };
+  std::vector<Entry> entries_;
+  T absent_{};
+};
+
+}  // namespace lanework::ir

@@ -1,0 +1,63 @@
+// What a front end gives the runtime: a checked source whose overrides are still symbolic.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "ir/module.h"
+
+namespace lanework::ir {
+
+struct BindingInfo {
+  std::string name;
+  uint32_t group = 0;
+  uint32_t binding = 0;
+  Space space = Space::Storage;
+  bool writable = false;
+  const Type* type = nullptr;  ///< Lives as long as the program.
+};
+
+struct OverrideInfo {
+  std::string name;
+  std::optional<uint32_t> id;
+  Scalar type = Scalar::U32;
+  bool has_default = false;
+};
+
+struct EntryInfo {
+  enum class Stage { Compute, Vertex, Fragment };
+
+  std::string name;
+  Stage stage = Stage::Compute;
+  std::array<uint32_t, 3> workgroup_size{};  ///< 0 where an override decides.
+  std::vector<uint32_t> bindings;            ///< Those that it uses, as indices into the interface's.
+  std::vector<uint32_t> overrides;           ///< Likewise.
+};
+
+struct Interface {
+  std::vector<EntryInfo> entries;
+  std::vector<BindingInfo> bindings;
+  std::vector<OverrideInfo> overrides;
+};
+
+/// Values by index into `Interface::overrides`, each already of the override's type.
+using OverrideValues = std::map<uint32_t, Constant>;
+
+/// Immutable, so usable from several threads.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  virtual const Interface& interface() const = 0;
+  virtual const std::vector<Diagnostic>& warnings() const = 0;
+  /// The kernel of an entry point, given by its index. The module does not refer to the program. Throws a
+  /// CompileError if the values make the source invalid, or if the entry point cannot run.
+  virtual Module make_kernel(uint32_t entry, const OverrideValues& values) const = 0;
+};
+
+}  // namespace lanework::ir

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace lanework::ir {
+
+/// The abstract kinds are 64 bits wide and occur in constant evaluation only, never in instructions.
+enum class Scalar : uint8_t { Bool, I32, U32, F32, F16, AbstractInt, AbstractFloat };
+
+constexpr bool is_float(Scalar s) { return s == Scalar::F32 || s == Scalar::F16 || s == Scalar::AbstractFloat; }
+constexpr bool is_integer(Scalar s) { return s == Scalar::I32 || s == Scalar::U32 || s == Scalar::AbstractInt; }
+constexpr bool is_abstract(Scalar s) { return s == Scalar::AbstractInt || s == Scalar::AbstractFloat; }
+constexpr uint32_t size_of(Scalar s) { return is_abstract(s) ? 8 : s == Scalar::F16 ? 2 : 4; }
+std::string_view name_of(Scalar scalar);
+
+/// `Constant` holds the look-up tables that passes make from indexed constants.
+enum class Space : uint8_t { Function, Private, Workgroup, Uniform, Storage, Constant, Handle };
+std::string_view name_of(Space space);
+
+enum class AccessMode : uint8_t { Read, Write, ReadWrite };
+
+struct Type;
+
+struct Member {
+  std::string name;
+  const Type* type = nullptr;
+  uint64_t offset = 0;
+  uint32_t align = 0;  ///< Given to `TypeTable::structure`, 0 stands for the type's own.
+  uint64_t size = 0;   ///< Likewise.
+};
+
+/// A type with its memory layout, by WGSL's rules. Types are interned: equal types are equal pointers.
+struct Type {
+  enum class Kind : uint8_t { Scalar, Vector, Matrix, Array, Struct, Atomic, Pointer, Opaque };
+
+  Kind kind = Kind::Scalar;
+  Scalar scalar = Scalar::Bool;   ///< Of a scalar, vector, matrix or atomic.
+  const Type* element = nullptr;  ///< A component, a column, an array's element, an atomic's value, a pointee.
+  uint32_t count = 0;             ///< Components, columns, elements (0 if run-time sized) or members.
+  uint32_t align = 1;
+  uint64_t size = 0;     ///< A run-time sized array counts one element. Saturates at 2^62.
+  uint64_t stride = 0;   ///< From one component, column or element to the next.
+  uint64_t scalars = 0;  ///< How many scalars a value holds, counted as `size` is.
+  uint32_t depth = 0;    ///< How deeply composites nest in it.
+  Space space = Space::Function;              ///< Of a pointer.
+  AccessMode access = AccessMode::ReadWrite;  ///< Of a pointer.
+  std::string name;  ///< Of a struct or an opaque type; of an array, the override that will give its count.
+  std::vector<Member> members;
+
+  bool is(Kind k) const { return kind == k; }
+  bool is_scalar() const { return kind == Kind::Scalar; }
+  bool is_runtime_array() const { return kind == Kind::Array && count == 0; }
+  uint32_t rows() const { return element->count; }
+
+  /// The type and byte offset of a composite's part.
+  const Type* part(uint32_t index) const { return kind == Kind::Struct ? members[index].type : element; }
+  uint64_t offset_of(uint32_t index) const { return kind == Kind::Struct ? members[index].offset : index * stride; }
+};
+
+// These three belong to no table and live for ever.
+const Type* scalar_type(Scalar scalar);
+const Type* vector_type(Scalar scalar, uint32_t count);
+const Type* matrix_type(Scalar scalar, uint32_t columns, uint32_t rows);
+
+/// A scalar, vector or matrix of the same shape, made of another scalar.
+const Type* with_scalar(const Type* shape, Scalar scalar);
+
+/// The run-time sized array that a type is or ends in.
+struct RuntimeArray {
+  const Type* type = nullptr;  ///< Null if there is none.
+  uint64_t offset = 0;
+};
+RuntimeArray runtime_array_of(const Type* type);
+
+/// The type as WGSL spells it.
+std::string to_string(const Type* type);
+
+/// Owns the types that are built from others.
+class TypeTable {
+ public:
+  TypeTable() = default;
+  TypeTable(TypeTable&&) = default;
+  TypeTable& operator=(TypeTable&&) = default;
+
+  /// A count of 0 makes a run-time sized array.
+  const Type* array(const Type* element, uint32_t count);
+  /// An array whose count is not known until overrides are; it is laid out as one element. For type checking only.
+  const Type* override_sized_array(const Type* element, std::string count_name);
+  const Type* atomic(Scalar scalar);
+  const Type* pointer(Space space, const Type* pointee, AccessMode access = AccessMode::ReadWrite);
+  /// A texture or a sampler, which is known by its spelling alone.
+  const Type* opaque(std::string name);
+  /// Lays the members out. Every call makes a distinct type.
+  const Type* structure(std::string name, std::vector<Member> members);
+
+ private:
+  const Type* intern(Type type);
+
+  using Key = std::tuple<Type::Kind, const Type*, uint32_t, Space, AccessMode, std::string>;
+  std::deque<Type> types_;
+  std::map<Key, const Type*> interned_;
+};
+
+}  // namespace lanework::ir

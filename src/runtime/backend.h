@@ -1,0 +1,82 @@
+// What a kind of device implements. The public API checks every argument before it calls these.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ir/module.h"
+#include "ir/options.h"
+
+namespace lanework::runtime {
+
+/// A zeroed allocation on a device, aligned to at least 64 bytes.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  /// As kernels on the device see it.
+  virtual void* address() const = 0;
+  virtual void read(uint64_t offset, std::span<std::byte> destination) const = 0;
+  virtual void write(uint64_t offset, std::span<const std::byte> source) = 0;
+};
+
+/// At least as large as its variable's type, and at most limits::kBindingBytes.
+struct BoundBuffer {
+  void* address = nullptr;
+  uint64_t size = 0;
+};
+
+struct Dispatch {
+  std::array<uint32_t, 3> workgroups{1, 1, 1};  ///< None is 0.
+  std::span<const BoundBuffer> buffers;         ///< By slot.
+  uint32_t threads = 0;                         ///< 0 stands for every core.
+  const std::atomic<bool>* cancelled = nullptr; ///< Never null.
+};
+
+struct Outcome {
+  bool finished = true;  ///< False if it was cancelled.
+  double device_ms = 0;  ///< By the device's own clock; 0 if it has none.
+};
+
+/// A kernel that is ready to run, from any number of threads at once.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  /// Returns when the work has ended.
+  virtual Outcome run(const Dispatch& dispatch) const = 0;
+};
+
+/// Gives this kernel's stored bytes for a target (a text that names all that they depend on beside the kernel, its
+/// options and lanework's build), or calls `build` and stores what that returns.
+using ArtifactCache =
+    std::function<std::string(std::string_view target, const std::function<std::string()>& build)>;
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  /// One line for `lanework devices`.
+  virtual std::string description() const = 0;
+  virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
+  /// Takes the module in its whole form.
+  virtual std::unique_ptr<Executable> compile(ir::Module module, const ir::CompileOptions& options,
+                                              const ArtifactCache& cache) = 0;
+};
+
+/// Memory for the devices that run on the host.
+std::unique_ptr<Memory> allocate_on_host(uint64_t size);
+
+// Each throws an Unavailable error that says why, if the device is absent.
+std::shared_ptr<Backend> open_cpu();
+std::shared_ptr<Backend> open_cuda();
+std::shared_ptr<Backend> open_interp();
+
+/// The cpu device's machine code for a kernel, as text.
+std::string cpu_assembly(ir::Module module, const ir::CompileOptions& options);
+
+}  // namespace lanework::runtime
