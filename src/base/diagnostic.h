@@ -24,7 +24,8 @@ struct Diagnostic {
   std::vector<std::string> notes;
 };
 
-/// `file:line:column: error: message`, the line (an excerpt of a long one) and a caret; then labels and notes.
+/// `file:line:column: error: message`, the line (an excerpt of a long one) and a caret; then labels and
+/// notes.
 std::string render(const Diagnostic& diagnostic, const Source& source);
 
 /// A fault in the kernel. The public API renders it into an Error, since only it has the source at hand.

@@ -21,6 +21,8 @@ struct Position {
   uint32_t column = 1;
 };
 
+inline bool starts_code_point(char byte) { return (byte & 0xC0) != 0x80; }
+
 /// A kernel's UTF-8 text, and the name that messages call it by.
 class Source {
  public:

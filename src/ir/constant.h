@@ -44,7 +44,7 @@ class Constant {
   std::shared_ptr<const std::vector<Constant>> parts_;
 };
 
-/// The constant as WGSL spells it.
+/// The constant as WGSL spells it, with a long one cut short.
 std::string to_string(const Constant& constant);
 
 }  // namespace lanework::ir

@@ -21,8 +21,8 @@ class Arithmetic {
  public:
   virtual ~Arithmetic() = default;
   virtual Term constant(Scalar scalar, Bits bits) = 0;
-  /// A primitive. On f16 it is only ever Add, Sub, Mul, Div, Neg, Abs, a comparison, Select, Convert or Bitcast:
-  /// the others go through f32.
+  /// A primitive. On f16 it is only ever Add, Sub, Mul, Div, Neg, Abs, a comparison, Select, Convert or
+  /// Bitcast: the others go through f32.
   virtual Term apply(Op op, Scalar result, std::span<const Term> operands) = 0;
 };
 
@@ -33,6 +33,7 @@ struct Operand {
 };
 
 /// The scalars of the result of any operation with the trait kComposite.
-std::vector<Term> expand(Arithmetic& arithmetic, Op op, const Type* result, std::span<const Operand> operands);
+std::vector<Term> expand(Arithmetic& arithmetic, Op op, const Type* result,
+                         std::span<const Operand> operands);
 
 }  // namespace lanework::ir

@@ -1,10 +1,11 @@
 // The IR: typed SSA values in structured control flow.
 //
-// A value is visible from its definition to the end of its block, nested blocks included. It leaves a construct
-// only as a result. So one walk in order meets every definition before its uses, and passes need no use lists.
+// A value is visible from its definition to the end of its block, nested blocks included. It leaves a
+// construct only as a result. So one walk in order meets every definition before its uses, and passes need no
+// use lists.
 //
-// A front end makes the *whole* form, with functions, pointers and composite values. `passes::lower` makes the
-// *lowered* form from it: one function, scalar values only, primitives for arithmetic, memory by place.
+// A front end makes the *whole* form, with functions, pointers and composite values. `passes::lower` makes
+// the *lowered* form from it: one function, scalar values only, primitives for arithmetic, memory by place.
 #pragma once
 
 #include <array>
@@ -78,8 +79,8 @@ struct Block {
   Inst* terminator() const { return insts.back(); }
 };
 
-/// The address `variable + index * scale + displacement`, in bytes. The index is an operand, read as a u32. The
-/// sum is exact, not wrapped, and lies inside the variable whenever the access is in bounds.
+/// The address `variable + index * scale + displacement`, in bytes. The index is an operand, read as a u32.
+/// The sum is exact, not wrapped, and lies inside the variable whenever the access is in bounds.
 struct Place {
   Variable* variable = nullptr;
   uint32_t scale = 0;
@@ -127,7 +128,8 @@ class Module {
   std::shared_ptr<const Source> source;
   TypeTable types;
   std::vector<Variable*> variables;
-  std::vector<Function*> functions;  ///< Callees before callers, so the entry point, which takes nothing, is last.
+  std::vector<Function*>
+      functions;  ///< Callees before callers, so the entry point, which takes nothing, is last.
   std::array<uint32_t, 3> workgroup_size{1, 1, 1};
 
   Function& entry() const { return *functions.back(); }
@@ -176,7 +178,8 @@ void walk(const Block& block, Visit&& visit) {
   }
 }
 
-/// Something known about each value, instruction or variable. It grows as they are made, which moves its entries.
+/// Something known about each value, instruction or variable. It grows as they are made, which moves its
+/// entries.
 template <typename Node, typename T>
 class SideTable {
  public:

@@ -22,12 +22,12 @@ enum Traits : uint16_t {
   kEffect = 1 << 3,  ///< Must run, where it stands.
   kAtomic = 1 << 4 | kEffect,
   kBarrier = 1 << 5 | kEffect,
-  kSubgroup = 1 << 6,  ///< Depends on which invocations are active, so it never moves.
-  kPure = 1 << 7,      ///< Depends on its operands alone and cannot fail.
-  kComposite = 1 << 8 | kPure,           ///< Arithmetic, which `expand` can put in terms of primitives.
-  kComponentWise = 1 << 9 | kComposite,  ///< Applies to each component apart.
-  kPrimitive = 1 << 10 | kComponentWise, ///< On scalars, `evaluate` and every back end have it.
-  kInexact = 1 << 11 | kPrimitive,       ///< Devices may differ, within WGSL's accuracy bounds.
+  kSubgroup = 1 << 6,                     ///< Depends on which invocations are active, so it never moves.
+  kPure = 1 << 7,                         ///< Depends on its operands alone and cannot fail.
+  kComposite = 1 << 8 | kPure,            ///< Arithmetic, which `expand` can put in terms of primitives.
+  kComponentWise = 1 << 9 | kComposite,   ///< Applies to each component apart.
+  kPrimitive = 1 << 10 | kComponentWise,  ///< On scalars, `evaluate` and every back end have it.
+  kInexact = 1 << 11 | kPrimitive,        ///< Devices may differ, within WGSL's accuracy bounds.
   kCommutative = 1 << 12,
 };
 

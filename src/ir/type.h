@@ -13,8 +13,12 @@ namespace lanework::ir {
 /// The abstract kinds are 64 bits wide and occur in constant evaluation only, never in instructions.
 enum class Scalar : uint8_t { Bool, I32, U32, F32, F16, AbstractInt, AbstractFloat };
 
-constexpr bool is_float(Scalar s) { return s == Scalar::F32 || s == Scalar::F16 || s == Scalar::AbstractFloat; }
-constexpr bool is_integer(Scalar s) { return s == Scalar::I32 || s == Scalar::U32 || s == Scalar::AbstractInt; }
+constexpr bool is_float(Scalar s) {
+  return s == Scalar::F32 || s == Scalar::F16 || s == Scalar::AbstractFloat;
+}
+constexpr bool is_integer(Scalar s) {
+  return s == Scalar::I32 || s == Scalar::U32 || s == Scalar::AbstractInt;
+}
 constexpr bool is_abstract(Scalar s) { return s == Scalar::AbstractInt || s == Scalar::AbstractFloat; }
 constexpr uint32_t size_of(Scalar s) { return is_abstract(s) ? 8 : s == Scalar::F16 ? 2 : 4; }
 std::string_view name_of(Scalar scalar);
@@ -40,15 +44,16 @@ struct Type {
   enum class Kind : uint8_t { Scalar, Vector, Matrix, Array, Struct, Atomic, Pointer, Opaque };
 
   Kind kind = Kind::Scalar;
-  Scalar scalar = Scalar::Bool;   ///< Of a scalar, vector, matrix or atomic.
-  const Type* element = nullptr;  ///< A component, a column, an array's element, an atomic's value, a pointee.
-  uint32_t count = 0;             ///< Components, columns, elements (0 if run-time sized) or members.
+  Scalar scalar = Scalar::Bool;  ///< Of a scalar, vector, matrix or atomic.
+  const Type* element =
+      nullptr;         ///< A component, a column, an array's element, an atomic's value, a pointee.
+  uint32_t count = 0;  ///< Components, columns, elements (0 if run-time sized) or members.
   uint32_t align = 1;
-  uint64_t size = 0;     ///< A run-time sized array counts one element. Saturates at 2^62.
-  uint64_t stride = 0;   ///< From one component, column or element to the next.
-  uint64_t scalars = 0;  ///< How many scalars a value holds, counted as `size` is.
-  uint32_t depth = 0;    ///< How deeply composites nest in it.
-  Space space = Space::Function;              ///< Of a pointer.
+  uint64_t size = 0;              ///< A run-time sized array counts one element. Saturates at 2^62.
+  uint64_t stride = 0;            ///< From one component, column or element to the next.
+  uint64_t scalars = 0;           ///< How many scalars a value holds, counted as `size` is.
+  uint32_t depth = 0;             ///< How deeply composites nest in it.
+  Space space = Space::Function;  ///< Of a pointer.
   AccessMode access = AccessMode::ReadWrite;  ///< Of a pointer.
   std::string name;  ///< Of a struct or an opaque type; of an array, the override that will give its count.
   std::vector<Member> members;
@@ -60,7 +65,9 @@ struct Type {
 
   /// The type and byte offset of a composite's part.
   const Type* part(uint32_t index) const { return kind == Kind::Struct ? members[index].type : element; }
-  uint64_t offset_of(uint32_t index) const { return kind == Kind::Struct ? members[index].offset : index * stride; }
+  uint64_t offset_of(uint32_t index) const {
+    return kind == Kind::Struct ? members[index].offset : index * stride;
+  }
 };
 
 // These three belong to no table and live for ever.
@@ -90,7 +97,8 @@ class TypeTable {
 
   /// A count of 0 makes a run-time sized array.
   const Type* array(const Type* element, uint32_t count);
-  /// An array whose count is not known until overrides are; it is laid out as one element. For type checking only.
+  /// An array whose count is not known until overrides are; it is laid out as one element. For type checking
+  /// only.
   const Type* override_sized_array(const Type* element, std::string count_name);
   const Type* atomic(Scalar scalar);
   const Type* pointer(Space space, const Type* pointee, AccessMode access = AccessMode::ReadWrite);

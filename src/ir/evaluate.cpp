@@ -1,0 +1,280 @@
+#include "ir/evaluate.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <tuple>
+#include <type_traits>
+
+#include "base/error.h"
+#include "base/half.h"
+
+namespace lanework::ir {
+namespace {
+
+/// The C++ type in which a kind computes. For f16 that is float: rounding its + - * / again changes nothing.
+template <Scalar S>
+using Native = std::tuple_element_t<static_cast<size_t>(S),
+                                    std::tuple<bool, int32_t, uint32_t, float, float, int64_t, double>>;
+
+template <Scalar S>
+Native<S> decode(Bits bits) {
+  if constexpr (S == Scalar::F16)
+    return half_to_float(static_cast<uint16_t>(bits));
+  else if constexpr (S == Scalar::F32)
+    return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  else if constexpr (S == Scalar::AbstractFloat)
+    return std::bit_cast<double>(bits);
+  else
+    return static_cast<Native<S>>(bits);
+}
+
+template <Scalar S, typename Number>
+Bits encode(Number number) {
+  if constexpr (S == Scalar::F16)
+    return to_half(static_cast<double>(number));
+  else if constexpr (S == Scalar::F32)
+    return std::bit_cast<uint32_t>(static_cast<float>(number));
+  else if constexpr (S == Scalar::AbstractFloat)
+    return std::bit_cast<Bits>(static_cast<double>(number));
+  else if constexpr (S == Scalar::AbstractInt)
+    return static_cast<Bits>(number);
+  else if constexpr (S == Scalar::Bool)
+    return number != Number{};
+  else
+    return static_cast<uint32_t>(number);
+}
+
+template <Scalar From, Scalar To>
+Bits convert(Bits bits) {
+  const Native<From> value = decode<From>(bits);
+  if constexpr (is_float(From) && is_integer(To)) {
+    using Limits = std::numeric_limits<Native<To>>;
+    const auto past_end = std::ldexp(Native<From>{1}, Limits::digits);
+    double low = static_cast<double>(Limits::min());
+    double high = std::trunc(std::nextafter(past_end, Native<From>{0}));
+    if constexpr (From == Scalar::F16) {
+      low = std::max(low, -kLargestHalf);
+      high = kLargestHalf;
+    }
+    return std::isnan(value) ? 0 : encode<To>(static_cast<Native<To>>(std::clamp<double>(value, low, high)));
+  } else {
+    return encode<To>(value);
+  }
+}
+
+template <typename Byte>
+uint32_t packed_dot(Bits a, Bits b) {
+  int32_t sum = 0;
+  for (int shift = 0; shift < 32; shift += 8)
+    sum += static_cast<Byte>(a >> shift) * static_cast<Byte>(b >> shift);
+  return sum;
+}
+
+uint32_t reverse_bits(uint32_t bits) {
+  uint32_t reversed = 0;
+  for (int i = 0; i < 32; ++i) reversed |= (bits >> i & 1) << (31 - i);
+  return reversed;
+}
+
+template <Op op, Scalar S>
+Bits on_integers(Bits a, Bits b) {
+  using T = Native<S>;
+  const T x = decode<S>(a);
+  const T y = decode<S>(b);
+  const Bits count = b % (8 * sizeof(T));
+  const bool undividable =
+      y == 0 || (std::is_signed_v<T> && x == std::numeric_limits<T>::min() && y == T(-1));
+  switch (op) {
+    case Op::Add: return encode<S>(a + b);
+    case Op::Sub: return encode<S>(a - b);
+    case Op::Mul: return encode<S>(a * b);
+    case Op::Div: return undividable ? a : encode<S>(x / y);
+    case Op::Rem: return undividable ? 0 : encode<S>(x % y);
+    case Op::Neg: return encode<S>(0 - a);
+    case Op::Not: return encode<S>(~a);
+    case Op::Shl: return encode<S>(a << count);
+    case Op::Shr: return encode<S>(x >> count);
+    case Op::Min: return x < y ? a : b;
+    case Op::Max: return x < y ? b : a;
+    case Op::Abs: return x > 0 || !std::is_signed_v<T> ? a : encode<S>(0 - a);
+    case Op::CountOneBits: return std::popcount(a);
+    case Op::CountLeadingZeros: return std::countl_zero(static_cast<uint32_t>(a));
+    case Op::CountTrailingZeros: return std::countr_zero(static_cast<uint32_t>(a));
+    case Op::ReverseBits: return reverse_bits(a);
+    case Op::Dot4I8Packed: return packed_dot<int8_t>(a, b);
+    case Op::Dot4U8Packed: return packed_dot<uint8_t>(a, b);
+    default: internal_error("not a primitive on integers");
+  }
+}
+
+/// In double precision, so that the result in any narrower kind is all but correctly rounded.
+template <Op op>
+double inexact(double x, double y) {
+  switch (op) {
+    case Op::InverseSqrt: return 1 / std::sqrt(x);
+    case Op::Exp: return std::exp(x);
+    case Op::Exp2: return std::exp2(x);
+    case Op::Log: return std::log(x);
+    case Op::Log2: return std::log2(x);
+    case Op::Pow: return std::pow(x, y);
+    case Op::Sin: return std::sin(x);
+    case Op::Cos: return std::cos(x);
+    case Op::Tan: return std::tan(x);
+    case Op::Asin: return std::asin(x);
+    case Op::Acos: return std::acos(x);
+    case Op::Atan: return std::atan(x);
+    case Op::Atan2: return std::atan2(x, y);
+    case Op::Sinh: return std::sinh(x);
+    case Op::Cosh: return std::cosh(x);
+    case Op::Tanh: return std::tanh(x);
+    case Op::Asinh: return std::asinh(x);
+    case Op::Acosh: return std::acosh(x);
+    case Op::Atanh: return std::atanh(x);
+    default: internal_error("not a primitive on floats");
+  }
+}
+
+template <Op op, Scalar S>
+Bits on_floats(Bits a, Bits b, Bits c) {
+  constexpr Bits kSign = Bits{1} << (8 * size_of(S) - 1);
+  constexpr Scalar kExponent = is_abstract(S) ? Scalar::AbstractInt : Scalar::I32;
+  const Native<S> x = decode<S>(a);
+  const Native<S> y = decode<S>(b);
+  int exponent = 0;
+  switch (op) {
+    case Op::Add: return encode<S>(x + y);
+    case Op::Sub: return encode<S>(x - y);
+    case Op::Mul: return encode<S>(x * y);
+    case Op::Div: return encode<S>(x / y);
+    case Op::Neg: return a ^ kSign;
+    case Op::Abs: return a & ~kSign;
+    case Op::Min: return x < y || std::isnan(y) ? a : b;
+    case Op::Max: return x > y || std::isnan(y) ? a : b;
+    case Op::Floor: return encode<S>(std::floor(x));
+    case Op::Ceil: return encode<S>(std::ceil(x));
+    case Op::Trunc: return encode<S>(std::trunc(x));
+    case Op::Round: return encode<S>(std::nearbyint(x));
+    case Op::Sqrt: return encode<S>(std::sqrt(x));
+    case Op::Fma: return encode<S>(std::fma(x, y, decode<S>(c)));
+    case Op::Ldexp:
+      return encode<S>(
+          std::ldexp(x, static_cast<int>(std::clamp<int64_t>(decode<kExponent>(b), -9999, 9999))));
+    case Op::FrexpFraction: return encode<S>(std::frexp(x, &exponent));
+    case Op::FrexpExponent:
+      if (std::isfinite(x)) std::frexp(x, &exponent);
+      return encode<kExponent>(exponent);
+    default: return encode<S>(inexact<op>(x, y));
+  }
+}
+
+template <Op op, Scalar S>
+Bits primitive(Bits a, Bits b, Bits c) {
+  if constexpr (op == Op::Select)
+    return c != 0 ? b : a;
+  else if constexpr (op == Op::And)
+    return a & b;
+  else if constexpr (op == Op::Or)
+    return a | b;
+  else if constexpr (op == Op::Xor)
+    return a ^ b;
+  else if constexpr (op == Op::Eq)
+    return decode<S>(a) == decode<S>(b);
+  else if constexpr (op == Op::Ne)
+    return decode<S>(a) != decode<S>(b);
+  else if constexpr (op == Op::Lt)
+    return decode<S>(a) < decode<S>(b);
+  else if constexpr (op == Op::Le)
+    return decode<S>(a) <= decode<S>(b);
+  else if constexpr (S == Scalar::Bool)
+    return a ^ 1;  // Only Not is left.
+  else if constexpr (is_float(S))
+    return on_floats<op, S>(a, b, c);
+  else
+    return on_integers<op, S>(a, b);
+}
+
+template <Scalar From, Scalar To>
+Bits conversion(Bits a, Bits /*b*/, Bits /*c*/) {
+  return convert<From, To>(a);
+}
+
+template <Bits kMask>
+Bits bitcast(Bits a, Bits /*b*/, Bits /*c*/) {
+  return a & kMask;
+}
+
+/// One primitive at one type, for a scalar and for columns.
+struct Implementation {
+  Bits (*one)(Bits, Bits, Bits) = nullptr;
+  ColumnFunction many = nullptr;
+};
+
+template <Bits (*kOne)(Bits, Bits, Bits)>
+Implementation implement() {
+  return {kOne, [](uint32_t* out, const uint32_t* a, const uint32_t* b, const uint32_t* c, size_t count) {
+            for (size_t i = 0; i < count; ++i) out[i] = static_cast<uint32_t>(kOne(a[i], b[i], c[i]));
+          }};
+}
+
+/// Calls `make` with the kind as a compile-time constant.
+template <typename Make>
+Implementation for_kind(Scalar scalar, Make make) {
+  switch (scalar) {
+    case Scalar::Bool: return make.template operator()<Scalar::Bool>();
+    case Scalar::I32: return make.template operator()<Scalar::I32>();
+    case Scalar::U32: return make.template operator()<Scalar::U32>();
+    case Scalar::F32: return make.template operator()<Scalar::F32>();
+    case Scalar::F16: return make.template operator()<Scalar::F16>();
+    case Scalar::AbstractInt: return make.template operator()<Scalar::AbstractInt>();
+    case Scalar::AbstractFloat: break;
+  }
+  return make.template operator()<Scalar::AbstractFloat>();
+}
+
+template <Op op, unsigned kTraits, unsigned kDomain>
+Implementation find_in_row(Scalar operand, Scalar result) {
+  if constexpr ((kTraits & kPrimitive) != kPrimitive) {
+    return {};
+  } else if constexpr (op == Op::Bitcast) {
+    return result == Scalar::F16 ? implement<bitcast<0xFFFF>>() : implement<bitcast<0xFFFFFFFF>>();
+  } else if constexpr (op == Op::Convert) {
+    return for_kind(operand, [&]<Scalar From>() {
+      return for_kind(result, []<Scalar To>() { return implement<conversion<From, To>>(); });
+    });
+  } else {
+    return for_kind(operand, []<Scalar S>() -> Implementation {
+      if constexpr (kDomain == kNone ? S == Scalar::U32 : (kDomain >> static_cast<int>(S) & 1) != 0) {
+        return implement<primitive<op, S>>();
+      } else {
+        return {};
+      }
+    });
+  }
+}
+
+Implementation find(Op op, Scalar operand, Scalar result) {
+  static constexpr std::array kRows{
+#define OP(name, spelling, traits, domain, signatures) &find_in_row<Op::name, (traits), (domain)>,
+#include "ir/op.def"
+#undef OP
+  };
+  const Implementation found = kRows[static_cast<size_t>(op)](operand, result);
+  ensure(found.one != nullptr, "no such primitive");
+  return found;
+}
+
+}  // namespace
+
+Bits evaluate(Op op, Scalar operand, Scalar result, std::span<const Bits> operands) {
+  const auto at = [&](size_t i) { return i < operands.size() ? operands[i] : 0; };
+  return find(op, operand, result).one(at(0), at(1), at(2));
+}
+
+ColumnFunction column_function(Op op, Scalar operand, Scalar result) {
+  return find(op, operand, result).many;
+}
+
+}  // namespace lanework::ir

@@ -1,0 +1,57 @@
+#include "ir/module.h"
+
+namespace lanework::ir {
+
+Variable* Module::add_variable(Variable variable) {
+  variable.id = variable_count();
+  Variable* added = &variables_.emplace_back(std::move(variable));
+  const AccessMode access = added->writable ? AccessMode::ReadWrite : AccessMode::Read;
+  added->pointer = make_value(Value::Kind::Global, types.pointer(added->space, added->type, access));
+  added->pointer->variable = added;
+  added->pointer->name = added->name;
+  variables.push_back(added);
+  if (added->is_buffer()) {
+    added->slot = static_cast<uint32_t>(buffers_.size());
+    buffers_.push_back(added);
+  }
+  return added;
+}
+
+Function* Module::add_function(std::string_view name, const Type* result, Span span) {
+  return functions.emplace_back(
+      &functions_.emplace_back(Function{.name = name, .span = span, .result = result}));
+}
+
+Value* Module::add_parameter(Block& block, const Type* type, Inst* loop) {
+  Value* parameter = make_value(Value::Kind::Parameter, type);
+  parameter->def = loop;
+  return block.parameters.emplace_back(parameter);
+}
+
+Value* Module::add_result(Inst* inst, const Type* type) {
+  Value* result = make_value(Value::Kind::Result, type);
+  result->def = inst;
+  return inst->results.emplace_back(result);
+}
+
+Inst* Module::make_inst(Op op, Origin origin) {
+  return &insts_.emplace_back(Inst{.op = op, .id = inst_count(), .origin = origin});
+}
+
+Value* Module::constant(const Constant& constant) {
+  const auto make = [&] {
+    Value* value = make_value(Value::Kind::Constant, constant.type());
+    value->constant = constant;
+    return value;
+  };
+  if (!constant.type()->is_scalar()) return make();
+  Value*& known = scalars_[constant.bits() << 8 | static_cast<uint8_t>(constant.type()->scalar)];
+  if (!known) known = make();
+  return known;
+}
+
+Value* Module::make_value(Value::Kind kind, const Type* type) {
+  return &values_.emplace_back(Value{.kind = kind, .id = value_count(), .type = type});
+}
+
+}  // namespace lanework::ir

@@ -1,0 +1,190 @@
+#include "ir/verifier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "base/error.h"
+
+namespace lanework::ir {
+namespace {
+
+bool same_types(const Values& a, const Values& b) {
+  return std::ranges::equal(a, b, {}, &Value::type, &Value::type);
+}
+bool is_bool(const Value* value) { return value->type == scalar_type(Scalar::Bool); }
+bool is_index(const Value* value) { return value->type->is_scalar() && is_integer(value->scalar()); }
+bool is_pointer(const Value* value) { return value->type->is(Type::Kind::Pointer); }
+
+class Verifier {
+ public:
+  Verifier(const Module& module, std::string_view maker) : module_(module), maker_(maker) {}
+
+  void verify() {
+    require(!module_.functions.empty() && module_.entry().body.parameters.empty(), "no fit entry point");
+    for (const Function* function : module_.functions) {
+      function_ = function;
+      block(function->body, nullptr);
+      finished_.insert(function);
+    }
+  }
+
+ private:
+  void require(bool holds, std::string_view fault) const {
+    if (holds) return;
+    std::string where;
+    if (inst_) where = fmt::format(" in `{}`", name_of(inst_->op));
+    if (inst_ && module_.source && inst_->origin.span.known()) {
+      where += fmt::format(" of line {}", module_.source->line_of(inst_->origin.span.begin));
+    }
+    internal_error(fmt::format("{} left bad IR: {}{}", maker_, fault, where));
+  }
+
+  void define(const Values& values, const Inst* def) {
+    for (const Value* value : values) {
+      require(value->def == def, "a value names another definition");
+      require(!is_abstract(value->scalar()), "an abstract value");
+      visible_[value] = true;
+    }
+  }
+
+  void hide(const Values& values) {
+    for (const Value* value : values) visible_[value] = false;
+  }
+
+  void block(const Block& block, const Inst* owner) {
+    require(!block.insts.empty(), "an empty block");
+    define(block.parameters, owner);
+    for (const Inst* inst : block.insts) {
+      inst_ = inst;
+      require(!std::exchange(seen_[inst], true), "an instruction stands twice");
+      require(inst->is(kTerminator) == (inst == block.terminator()),
+              "a block's last instruction must alone end it");
+      require(inst->op != Op::Repeat || (owner && inst->target == owner && owner->op == Op::Loop),
+              "a repeat outside its loop's own block");
+      check(*inst);
+      open_[inst] = true;
+      for (const Block& inner : inst->blocks) this->block(inner, inst);
+      open_[inst] = false;
+      define(inst->results, inst);
+    }
+    hide(block.parameters);
+    for (const Inst* inst : block.insts) hide(inst->results);
+  }
+
+  void check(const Inst& inst) {
+    for (const Value* operand : inst.operands) {
+      require(operand != nullptr, "a null operand");
+      require(operand->is_constant() || operand->variable || visible_[operand], "an operand is not visible");
+      require(!is_abstract(operand->scalar()), "an abstract operand");
+    }
+    require(inst.is(kConstruct) != inst.blocks.empty(), "blocks belong to constructs");
+    if (inst.place.variable) return check_placed(inst);
+    if (inst.is(kConstruct) || inst.is(kTerminator)) return check_structure(inst);
+    if (inst.is(kComponentWise)) return check_component_wise(inst);
+    check_other(inst);
+  }
+
+  void check_structure(const Inst& inst) const {
+    const Values& operands = inst.operands;
+    switch (inst.op) {
+      case Op::If:
+        return require(operands.size() == 1 && is_bool(operands[0]) && inst.blocks.size() == 2, "shape");
+      case Op::Switch:
+        return require(
+            operands.size() == 1 && is_index(operands[0]) && inst.blocks.size() == inst.cases.size() + 1,
+            "shape");
+      case Op::Loop:
+        return require(same_types(operands, inst.blocks[0].parameters), "first values do not match");
+      case Op::Exit:
+        require(inst.target && open_[inst.target], "the target does not enclose it");
+        return require(same_types(operands, inst.target->results), "results do not match");
+      case Op::Repeat:
+        return require(same_types(operands, inst.target->blocks[0].parameters), "values do not match");
+      case Op::Return:
+        return require((operands.empty() ? nullptr : operands[0]->type) == function_->result,
+                       "the wrong type");
+      default: return;
+    }
+  }
+
+  void check_placed(const Inst& inst) const {
+    if (inst.op == Op::Clear || inst.op == Op::ArrayLength) return;
+    require(inst.operands.size() >= 2 && is_index(inst.operands[0]) && is_bool(inst.operands[1]),
+            "a bad address");
+    require(inst.op == Op::Read || inst.op == Op::AtomicLoad || inst.place.variable->writable,
+            "a read-only target");
+  }
+
+  void check_component_wise(const Inst& inst) const {
+    require(inst.results.size() == 1 && !inst.operands.empty(), "shape");
+    if (inst.op == Op::Bitcast) return;
+    const Type* result = inst.result()->type;
+    const Scalar first = inst.operands[0]->scalar();
+    require(info(inst.op).domain == kNone || info(inst.op).accepts(first), "an operand outside the domain");
+    for (const Value* operand : inst.operands) {
+      require(operand->type->is_scalar() || with_scalar(operand->type, result->scalar) == result,
+              "shapes differ");
+    }
+    const bool has_twin_operands = (inst.op >= Op::Add && inst.op <= Op::Xor && inst.op != Op::Neg) ||
+                                   is_comparison(inst.op) || inst.op == Op::Select;
+    if (!has_twin_operands) return;
+    require(inst.operands.size() >= 2 && inst.operands[1]->scalar() == first, "operand types differ");
+    require(result->scalar == (is_comparison(inst.op) ? Scalar::Bool : first), "the wrong result type");
+  }
+
+  void check_other(const Inst& inst) const {
+    const Values& operands = inst.operands;
+    switch (inst.op) {
+      case Op::Call:
+        require(finished_.contains(inst.callee), "the callee does not come first");
+        return require(std::ranges::equal(operands, inst.callee->body.parameters, passes_as),
+                       "arguments do not match");
+      case Op::Construct:
+        require(operands.size() == inst.result()->type->count, "the wrong number of parts");
+        for (uint32_t i = 0; i < operands.size(); ++i) {
+          require(operands[i]->type == inst.result()->type->part(i), "a part of the wrong type");
+        }
+        return;
+      case Op::Extract: return check_index(operands[0]->type, operands[1], inst.result()->type);
+      case Op::Access:
+        require(is_pointer(operands[0]), "not a pointer");
+        return check_index(operands[0]->type->element, operands[1], inst.result()->type->element);
+      case Op::Load:
+        return require(is_pointer(operands[0]) && operands[0]->type->element == inst.result()->type, "type");
+      case Op::Store:
+        return require(is_pointer(operands[0]) && operands[0]->type->element == operands[1]->type, "type");
+      default: return;
+    }
+  }
+
+  static bool passes_as(const Value* argument, const Value* parameter) {
+    if (is_pointer(argument) && is_pointer(parameter))
+      return argument->type->element == parameter->type->element;
+    return argument->type == parameter->type;
+  }
+
+  void check_index(const Type* composite, const Value* index, const Type* part) const {
+    require(is_index(index), "the index is no integer");
+    if (!composite->is(Type::Kind::Struct)) return require(composite->element == part, "the wrong part type");
+    require(index->is_constant() && index->bits() < composite->count, "no such member");
+    require(composite->part(index->bits()) == part, "the wrong member type");
+  }
+
+  const Module& module_;
+  std::string_view maker_;
+  const Function* function_ = nullptr;
+  const Inst* inst_ = nullptr;
+  std::unordered_set<const Function*> finished_;
+  SideTable<Value, bool> visible_;
+  SideTable<Inst, bool> seen_;
+  SideTable<Inst, bool> open_;
+};
+
+}  // namespace
+
+void verify(const Module& module, std::string_view maker) { Verifier(module, maker).verify(); }
+
+}  // namespace lanework::ir
