@@ -11,6 +11,7 @@ find_package(Threads REQUIRED)
 # A folder uses only the folders above it.
 add_subdirectory(src/base)
 add_subdirectory(src/ir)
+add_subdirectory(src/runtime/interp)
 
 if(LANEWORK_TESTS)
   enable_testing()

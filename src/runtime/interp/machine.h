@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/backend.h"
+#include "runtime/interp/lanes.h"
+#include "runtime/interp/plan.h"
+
+namespace lanework::interp {
+
+/// The state of one dispatch. Workgroups run one after another, and within a step so do invocations, so even
+/// a kernel with races gives the same result every time.
+class Machine {
+ public:
+  Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_size,
+          const runtime::Dispatch& dispatch);
+
+  /// False if the dispatch was cancelled.
+  bool run_workgroup(std::array<uint32_t, 3> id);
+
+ private:
+  struct ConstructMasks {
+    Mask waiting;  ///< For one of its blocks.
+    Mask left;     ///< By an exit to its end.
+  };
+
+  Cell* cells(Column column) { return cells_.data() + size_t{column} * invocations_; }
+  /// From the first active invocation on.
+  Cell* active_cells(Column column) { return cells(column) + active_.first(); }
+  /// Whether the active invocations, and those between them, agree on a column.
+  bool is_uniform(Column column);
+
+  // control.cpp
+  bool run_steps();
+  bool activate(const Mask& mask);
+  bool branch(const Step& step);
+  bool match(const Step& step);
+  bool take(ConstructMasks& construct, const Mask& chosen);
+
+  // machine.cpp
+  void execute(const Step& step);
+  void fill(Column out, Cell value);
+  void copy(Column out, Column from, uint32_t count);
+  void assign(Column out, Column from, uint32_t count);
+  void pick(const Step& step);
+  void look_up(const Step& step);
+  Cell input(ir::Input which, uint32_t axis, uint32_t lane) const;
+
+  // memory.cpp
+  std::span<std::byte> region_of(Column pointer);
+  uint32_t runtime_length(const Step& step);
+  void member(const Step& step);
+  void element(const Step& step);
+  void load_columns(const Step& step);
+  void store_columns(const Step& step);
+  void load(const Step& step);
+  void store(const Step& step);
+  void atomic(const Step& step);
+
+  // subgroup.cpp
+  void subgroup(const Step& step);
+
+  const ir::Module& module_;
+  const Plan& plan_;
+  const runtime::Dispatch& dispatch_;
+  const uint32_t invocations_;
+  const uint32_t subgroup_size_;
+  const Mask everyone_;
+
+  std::array<uint32_t, 3> workgroup_{};
+  std::vector<Cell> cells_;
+  std::vector<std::byte> workgroup_memory_;
+  std::vector<std::span<std::byte>> regions_;  ///< The memory of each variable, by id.
+  Lanes active_;
+  std::vector<ConstructMasks> constructs_;
+  std::vector<uint32_t> return_addresses_;
+};
+
+}  // namespace lanework::interp

@@ -1,0 +1,103 @@
+// A kernel as the interpreter runs it: a list of steps, each one loop over a workgroup's invocations.
+//
+// All state of the invocations lies in *columns* of 32-bit cells, one cell for each invocation. A value takes
+// consecutive columns, one for each scalar, and so does a function or private variable. A pointer to such a
+// variable is the number of its first column. Any other pointer is two columns: a byte offset, then the
+// variable's id.
+//
+// WGSL has no recursion, so every column and mask has a fixed number, with a function's above those of its
+// callees.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "ir/evaluate.h"
+#include "ir/module.h"
+
+namespace lanework::interp {
+
+using Cell = uint32_t;
+using Column = uint32_t;
+
+/// Where a pointer points once an index was out of bounds.
+constexpr Cell kNowhere = ~Cell{0};
+
+/// A scalar of a value in memory.
+struct Field {
+  uint32_t offset = 0;
+  bool is_half = false;
+};
+
+/// `out`, `a`, `b` and `c` are first columns. A step that only computes may also overwrite the cells of
+/// inactive invocations: in SSA form, they never read them.
+struct Step {
+  enum class Kind : uint8_t {
+    // Values. Each writes `count` columns.
+    Compute,   ///< out = function(a, b, c)
+    Fill,      ///< out = number
+    Spread,    ///< out = table
+    Copy,      ///< out = a
+    Assign,    ///< out = a, in the active invocations alone
+    Pick,      ///< out = element b of the `bound` in a
+    LookUp,    ///< out = element b of the `bound` in table
+    Input,     ///< out = the instruction's built-in input
+    Subgroup,  ///< out = the instruction's operation on a and b, combining by `function`
+
+    // Memory, through the pointer a.
+    Member,        ///< out = a + number
+    Element,       ///< out = a + b * number, if b is below `bound`; 0 stands for the run-time length
+    Length,        ///< out = the run-time length, in elements of `number` bytes
+    LoadColumns,   ///< out = *a
+    StoreColumns,  ///< *a = b
+    Load,          ///< out = the `fields` of *a
+    Store,         ///< the `fields` of *a = b
+    Atomic,        ///< out = the instruction's operation on *a, b and c
+    Barrier,       ///< Nothing: the invocations already run in step.
+
+    // Control, with the masks of the construct `number`. A step that leaves none active goes to `next`.
+    Enter,   ///< None has left; the active ones wait for a block.
+    Branch,  ///< Activates the waiting ones in which a is true.
+    Match,   ///< Activates the waiting ones in which a is one of the `count` in table.
+    Rest,    ///< Activates all the waiting ones.
+    Exit,    ///< The active ones leave.
+    Join,    ///< Activates those that left.
+    Repeat,  ///< Goes to `next`.
+    Call,    ///< Goes to `next`, until its Return.
+    Return,
+  };
+
+  Kind kind = Kind::Return;
+  Column out = 0;
+  Column a = 0;
+  Column b = 0;
+  Column c = 0;
+  uint32_t count = 1;
+  uint32_t number = 0;
+  uint32_t bound = 0;
+  uint32_t next = 0;
+  ir::ColumnFunction function = nullptr;
+  const Cell* table = nullptr;
+  const Field* fields = nullptr;
+  const ir::Inst* inst = nullptr;  ///< What the step is a part of; null in those that set private variables.
+};
+
+/// It points into its module, which must outlive it.
+struct Plan {
+  std::vector<Step> steps;
+  uint32_t start = 0;
+  uint32_t columns = 0;
+  uint32_t constructs = 0;
+  std::vector<Cell> constants;  ///< The contents of the first columns, which never change.
+
+  // What steps point to.
+  std::set<std::vector<Cell>> tables;
+  std::map<const ir::Type*, std::vector<Field>> fields;
+};
+
+/// Takes the whole form. Throws a CompileError if the kernel passes a limit.
+Plan make_plan(const ir::Module& module);
+
+}  // namespace lanework::interp
