@@ -1,0 +1,200 @@
+#include "back/cuda/helpers.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+#include "back/text/namer.h"
+
+namespace lanework::cuda {
+namespace {
+
+struct Helper {
+  std::string_view name;
+  std::string_view definition;
+};
+
+// A helper names only those above it.
+constexpr auto kHelpers = std::to_array<Helper>({
+    {"u8", "using u8 = unsigned char;"},
+    {"u16", "using u16 = unsigned short;"},
+    {"u32", "using u32 = unsigned;"},
+    {"i32", "using i32 = int;"},
+    {"f32", "using f32 = float;"},
+    {"f16", "struct f16 { u16 bits; };"},
+    {"vec2", "template <class T> struct alignas(2 * sizeof(T)) vec2 { T x, y; };"},
+    {"vec4", "template <class T> struct alignas(4 * sizeof(T)) vec4 { T x, y, z, w; };"},
+    {"at", "template <class T> __device__ T& at(const u8* address) { return *(T*)address; }"},
+    {"clear", R"(
+template <u32 size> __device__ void clear(u8 (&bytes)[size]) {
+  for (u32 i = 0; i < size; i += 16) at<vec4<u32>>(bytes + i) = {};
+})"},
+    {"may_not_end", R"(
+// A side effect, without which C++ may assume that a loop ends.
+__device__ inline void may_not_end() { asm volatile(""); })"},
+    {"idle_may_not_end", R"(
+// A side effect that even the assembler sees, without which it may drop a loop that never ends.
+__device__ inline void idle_may_not_end() { asm volatile("pmevent 0;"); })"},
+
+    {"quotient", R"(
+__device__ inline u32 quotient(u32 a, u32 b) { return a / (b == 0 ? 1 : b); }
+__device__ inline i32 quotient(i32 a, i32 b) { return a / (b == 0 || (b == -1 && a == i32(1u << 31)) ? 1 : b); })"},
+    {"modulo", R"(
+__device__ inline u32 modulo(u32 a, u32 b) { return a % (b == 0 ? 1 : b); }
+__device__ inline i32 modulo(i32 a, i32 b) { return a % (b == 0 || b == -1 ? 1 : b); })"},
+    {"wrapping_abs", R"(
+__device__ inline i32 wrapping_abs(i32 x) { return x < 0 ? i32(0u - x) : x; })"},
+    {"to_i32", R"(
+__device__ inline i32 to_i32(f32 x) {
+  i32 saturated;
+  asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(saturated) : "f"(x));
+  return min(saturated, 2147483520);
+})"},
+    {"to_u32", R"(
+__device__ inline u32 to_u32(f32 x) {
+  u32 saturated;
+  asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(saturated) : "f"(x));
+  return min(saturated, 4294967040u);
+})"},
+
+    {"to_f32", R"(
+__device__ inline f32 to_f32(f16 x) {
+  f32 wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+  return wide;
+})"},
+    {"to_f16", R"(
+__device__ inline f16 to_f16(f32 x) {
+  f16 narrow;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(x));
+  return narrow;
+})"},
+    {"F16_OPERATION", R"(
+#define F16_OPERATION(name, instruction) \
+  __device__ inline f16 name(f16 a, f16 b) { \
+    asm(instruction " %0, %1, %2;" : "=h"(a.bits) : "h"(a.bits), "h"(b.bits)); \
+    return a; \
+  })"},
+    {"f16_add", R"(F16_OPERATION(f16_add, "add.f16"))"},
+    {"f16_sub", R"(F16_OPERATION(f16_sub, "sub.f16"))"},
+    {"f16_mul", R"(F16_OPERATION(f16_mul, "mul.f16"))"},
+    {"f16_add_rn", R"(F16_OPERATION(f16_add_rn, "add.rn.f16"))"},
+    {"f16_sub_rn", R"(F16_OPERATION(f16_sub_rn, "sub.rn.f16"))"},
+    {"f16_mul_rn", R"(F16_OPERATION(f16_mul_rn, "mul.rn.f16"))"},
+
+    {"scale_by_power_of_two", R"(
+// The product is exact as a double, so a subnormal result is rounded only once.
+__device__ inline f32 scale_by_power_of_two(f32 x, i32 exponent) {
+  return f32(x * __hiloint2double((max(min(exponent, 300), -300) + 1023) << 20, 0));
+})"},
+    {"frexp_fraction", R"(
+__device__ inline f32 frexp_fraction(f32 x) {
+  i32 exponent;
+  return isfinite(x) ? frexpf(x, &exponent) : x;
+})"},
+    {"frexp_exponent", R"(
+__device__ inline i32 frexp_exponent(f32 x) {
+  i32 exponent;
+  frexpf(x, &exponent);
+  return isfinite(x) ? exponent : 0;
+})"},
+    {"reduce_angle", R"(
+// The hardware's sine and cosine are accurate only from -pi to pi.
+__device__ inline f32 reduce_angle(f32 x) {
+  const f32 turns = rintf(x * 0.15915494f);
+  return fmaf(turns, 1.7484555e-7f, fmaf(turns, -6.2831855f, x));
+})"},
+    {"sine", R"(
+__device__ inline f32 sine(f32 x) {
+  const f32 approximation = __sinf(reduce_angle(x));
+  return fabsf(x) < 0.1f ? x * fmaf(x * x, -0.1666f, 1.0f) : approximation;
+})"},
+    {"power", R"(
+__device__ inline f32 power(f32 x, f32 y) {
+  const f32 magnitude = y == 0.0f || fabsf(x) == 1.0f ? 1.0f : exp2f(y * __log2f(fabsf(x)));
+  if (!signbit(x)) return magnitude;
+  if (y != truncf(y)) return x == 0.0f || isinf(x) ? magnitude : __uint_as_float(0x7fc00000);
+  return fabsf(y - 2.0f * truncf(0.5f * y)) == 1.0f ? -magnitude : magnitude;
+})"},
+
+    {"kAllLanes", "\nconstexpr u32 kAllLanes = 0xffffffff;"},
+    {"lane_id", "__device__ inline u32 lane_id() { return threadIdx.x % 32; }"},
+    {"ballot", R"(
+__device__ inline u32 ballot(u32 active, bool holds) { return __ballot_sync(active, holds) & active; })"},
+    {"first_lane", R"(
+__device__ inline u32 first_lane(u32 lanes) { return __ffs(lanes) - 1; })"},
+    {"read_lane", R"(
+template <class T> __device__ T read_lane(u32 active, T x, u32 lane, T if_inactive = T()) {
+  const T read = __shfl_sync(active, x, lane);
+  return lane < 32 && (active >> lane & 1) ? read : if_inactive;
+})"},
+    {"reduce", R"(
+template <class T, class Combine> __device__ T reduce(u32 active, T x, Combine combine) {
+  if (active == kAllLanes) {
+    for (u32 d = 16; d > 0; d /= 2) x = combine(x, __shfl_xor_sync(kAllLanes, x, d));
+    return x;
+  }
+  // Before the step d, lanes that are 2d apart hold one value, so any active one can stand in for a partner.
+  u32 comb = 1;
+#pragma unroll 1
+  for (u32 d = 16; d > 0; comb |= comb << d, d /= 2) {
+    const u32 partners = active & comb << ((lane_id() ^ d) & (2 * d - 1));
+    const T other = __shfl_sync(active, x, first_lane(partners));
+    if (partners != 0) x = combine(x, other);
+  }
+  return x;
+})"},
+    {"REDUCE_INTEGERS", R"(
+#if __CUDA_ARCH__ >= 800
+#define REDUCE_INTEGERS(instruction, active, x, combine) instruction(active, x)
+#else
+#define REDUCE_INTEGERS(instruction, active, x, combine) reduce(active, x, combine)
+#endif)"},
+    {"scan_with_gaps", R"(
+// Inactive lanes cannot hand partial results on, so each lane builds its own tree.
+template <class T, class Combine>
+__device__ __noinline__ T scan_with_gaps(u32 active, T x, u32 last, T identity, Combine combine) {
+  T terms[32];
+#pragma unroll
+  for (u32 i = 0; i < 32; ++i) terms[i] = read_lane(active, x, last - i, identity);
+#pragma unroll
+  for (u32 count = 16; count > 0; count /= 2) {
+#pragma unroll
+    for (u32 i = 0; i < count; ++i) terms[i] = combine(terms[2 * i + 1], terms[2 * i]);
+  }
+  return terms[0];
+})"},
+    {"scan", R"(
+template <bool exclusive, class T, class Combine> __device__ T scan(u32 active, T x, T identity, Combine combine) {
+  if ((active & (active + 1)) != 0) return scan_with_gaps(active, x, lane_id() - exclusive, identity, combine);
+  for (u32 d = 1; d < 32; d *= 2) {
+    const T below = __shfl_up_sync(active, x, d);
+    if (lane_id() >= d) x = combine(below, x);
+  }
+  return exclusive ? read_lane(active, x, lane_id() - 1, identity) : x;
+})"},
+});
+
+}  // namespace
+
+bool is_helper(std::string_view name) {
+  return std::ranges::find(kHelpers, name, &Helper::name) != kHelpers.end();
+}
+
+std::string helpers_for(std::string_view code) {
+  std::unordered_set<std::string_view> named;
+  const auto note_words = [&](std::string_view piece) {
+    for (const std::string_view word : text::words_of(piece)) named.insert(word);
+  };
+  note_words(code);
+
+  std::string definitions;
+  for (size_t i = kHelpers.size(); i-- > 0;) {
+    if (!named.contains(kHelpers[i].name)) continue;
+    note_words(kHelpers[i].definition);
+    definitions.insert(0, std::string(kHelpers[i].definition) + '\n');
+  }
+  return definitions;
+}
+
+}  // namespace lanework::cuda

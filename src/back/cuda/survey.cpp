@@ -1,0 +1,56 @@
+#include "back/cuda/survey.h"
+
+#include <algorithm>
+
+namespace lanework::cuda {
+
+using ir::Op;
+
+void Survey::Contents::add(const Contents& other) {
+  subgroup |= other.subgroup;
+  shared_effect |= other.shared_effect;
+  read |= other.read;
+  floats |= other.floats;
+  outermost_yield = std::min(outermost_yield, other.outermost_yield);
+}
+
+Survey::Survey(const ir::Module& module) { whole = visit(module.entry().body, 0); }
+
+bool Survey::looks_idle(const ir::Inst& loop) const {
+  const Contents& inside = contents[&loop];
+  const bool has_results = inside.outermost_yield <= depth[&loop];
+  // The results of integer arithmetic alone may have a closed form.
+  return !inside.shared_effect && !(has_results && (inside.read || inside.floats));
+}
+
+Survey::Contents Survey::visit(const ir::Block& block, uint32_t block_depth) {
+  Contents found;
+  for (const ir::Inst* inst : block.insts) {
+    for (const ir::Value* operand : inst->operands) uses[operand] = {uses[operand].count + 1, inst, &block};
+    found.add(visit(*inst, block_depth));
+  }
+  return found;
+}
+
+Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
+  Contents found;
+  if (inst.is(ir::kConstruct)) {
+    depth[&inst] = block_depth + 1;
+    for (const ir::Block& block : inst.blocks) found.add(visit(block, block_depth + 1));
+    return contents[&inst] = found;
+  }
+  if (const ir::Variable* variable = inst.place.variable) {
+    if (!listed_[variable]) variables.push_back(variable);
+    listed_[variable] = true;
+    written[variable] |= inst.is(ir::kEffect);
+  }
+  found.subgroup = inst.is(ir::kSubgroup);
+  found.shared_effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) ||
+                        (inst.op == Op::Write && inst.place.variable->is_buffer());
+  found.read = inst.op == Op::Read;
+  found.floats = !inst.results.empty() && ir::is_float(inst.result()->scalar());
+  if (inst.op == Op::Exit && !inst.operands.empty()) found.outermost_yield = depth[inst.target];
+  return found;
+}
+
+}  // namespace lanework::cuda

@@ -1,0 +1,49 @@
+#include "back/text/code_writer.h"
+
+#include <algorithm>
+
+namespace lanework::text {
+namespace {
+
+/// Keeps the text's size linear in the number of lines.
+constexpr uint32_t kDeepestIndentation = 32;
+
+/// A file's name for a string literal. Compilers disagree about escapes there, so none is used.
+std::string without_escapes(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; }, '_');
+  return name;
+}
+
+}  // namespace
+
+void CodeWriter::locate(uint32_t source_line) {
+  if (file_.empty() || source_line == 0 || source_line == presumed_line_) return;
+  text_ += presumed_line_ == 0 ? fmt::format("#line {} \"{}\"\n", source_line, without_escapes(file_))
+                               : fmt::format("#line {}\n", source_line);
+  presumed_line_ = source_line;
+}
+
+void CodeWriter::open(std::string_view header) {
+  line("{}{}{{", header, header.empty() ? "" : " ");
+  ++depth_;
+}
+
+void CodeWriter::reopen(std::string_view header) {
+  --depth_;
+  open(fmt::format("}} {}", header));
+}
+
+void CodeWriter::close() {
+  --depth_;
+  write("}");
+}
+
+void CodeWriter::write(std::string_view line) {
+  text_.append(size_t{2} * std::min(depth_, kDeepestIndentation), ' ');
+  text_ += line;
+  text_ += '\n';
+  if (presumed_line_ != 0) ++presumed_line_;
+}
+
+}  // namespace lanework::text

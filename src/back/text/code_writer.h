@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace lanework::text {
+
+/// Collects indented lines of code, with the `#line` directives that tie them to their source.
+class CodeWriter {
+ public:
+  /// With no file name there are no directives.
+  explicit CodeWriter(std::string file = {}) : file_(std::move(file)) {}
+
+  /// Attributes the next line to a line of the source; 0 stands for an unknown one.
+  void locate(uint32_t source_line);
+
+  template <typename... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    write(fmt::format(format, std::forward<Args>(args)...));
+  }
+  /// `header {`, and one more level of indentation.
+  void open(std::string_view header = {});
+  /// `} header {`
+  void reopen(std::string_view header);
+  void close();
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void write(std::string_view line);
+
+  std::string file_;
+  std::string text_;
+  uint32_t depth_ = 0;
+  uint32_t presumed_line_ = 0;  ///< What a compiler takes the next line for; 0 before the first directive.
+};
+
+}  // namespace lanework::text

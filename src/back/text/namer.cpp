@@ -1,0 +1,53 @@
+#include "back/text/namer.h"
+
+#include <fmt/core.h>
+
+namespace lanework::text {
+namespace {
+
+constexpr size_t kLongestStem = 64;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_alphanumeric(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// The hint's runs of ASCII letters and digits, joined by single underscores.
+std::string stem_of(std::string_view hint) {
+  std::string stem;
+  for (const char c : hint.substr(0, kLongestStem)) {
+    if (is_alphanumeric(c)) {
+      stem += c;
+    } else if (!stem.empty() && stem.back() != '_') {
+      stem += '_';
+    }
+  }
+  if (stem.ends_with('_')) stem.pop_back();
+  return !stem.empty() && is_digit(stem.front()) ? "v" + stem : stem;
+}
+
+}  // namespace
+
+std::string Namer::fresh(std::string_view hint) {
+  std::string stem = stem_of(hint);
+  if (stem.empty()) stem = fmt::format("v{}", ++unnamed_);
+
+  const auto [entry, is_new] = last_suffix_.try_emplace(stem, 0);
+  if (is_new && !is_reserved_(stem)) return stem;
+  uint32_t& suffix = entry->second;
+  while (true) {
+    std::string name = fmt::format("{}_{}", stem, ++suffix);
+    if (last_suffix_.try_emplace(name, 0).second) return name;
+  }
+}
+
+std::vector<std::string_view> words_of(std::string_view code) {
+  std::vector<std::string_view> words;
+  size_t begin = 0;
+  for (size_t end = 0; end <= code.size(); ++end) {
+    if (end < code.size() && (is_alphanumeric(code[end]) || code[end] == '_')) continue;
+    if (end > begin) words.push_back(code.substr(begin, end - begin));
+    begin = end + 1;
+  }
+  return words;
+}
+
+}  // namespace lanework::text

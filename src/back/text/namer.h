@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace lanework::text {
+
+/// Gives out identifiers that stay close to the source's names. They are distinct and ASCII, begin with a
+/// letter and hold no double underscore, so every C-like language takes them.
+class Namer {
+ public:
+  /// Whether a name belongs to the target language. It must be false once a name ends in `_` and digits.
+  using IsReserved = bool (*)(std::string_view name);
+
+  explicit Namer(IsReserved is_reserved) : is_reserved_(is_reserved) {}
+
+  /// A new name, made from the hint. An empty hint gives v1, v2 and so on.
+  std::string fresh(std::string_view hint);
+
+ private:
+  IsReserved is_reserved_;
+  std::unordered_map<std::string, uint32_t> last_suffix_;  ///< Holds every name that was given out.
+  uint32_t unnamed_ = 0;
+};
+
+/// The identifiers and numbers in a piece of code, in order.
+std::vector<std::string_view> words_of(std::string_view code);
+
+}  // namespace lanework::text
