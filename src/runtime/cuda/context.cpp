@@ -1,0 +1,105 @@
+#include "runtime/cuda/context.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/error.h"
+
+namespace lanework::cuda {
+namespace {
+
+/// Older GPUs cannot synchronise a chosen set of lanes.
+constexpr int kOldestCapability = 70;
+
+}  // namespace
+
+Context& Context::get() {
+  // Never destroyed: buffers and kernels with static lifetimes may outlive any destructor.
+  static Context& context = *new Context();
+  return context;
+}
+
+Context::Context() : driver_(Driver::get()), nvrtc_(driver_.version / 1000) {
+  driver_.check(driver_.get_device(&device_, 0), "find a GPU");
+  capability_ =
+      attribute(DeviceAttribute::CapabilityMajor) * 10 + attribute(DeviceAttribute::CapabilityMinor);
+  if (capability_ < kOldestCapability) {
+    throw Error(Error::Kind::Unavailable,
+                fmt::format("the GPU has compute capability {}.{}, but 7.0 or later is needed",
+                            capability_ / 10, capability_ % 10));
+  }
+  driver_.check(driver_.retain_primary_context(&handle_, device_), "open the GPU");
+}
+
+Context::Use::Use(const Driver& driver, ContextHandle handle) : driver_(driver) {
+  driver_.check(driver_.push_context(handle), "use the GPU");
+}
+
+Context::Use::Use(Context& context) : Use(context.driver_, context.handle_) {
+  if (!context.settle()) {
+    throw Error(Error::Kind::Unavailable,
+                "the GPU is still running a kernel that was cancelled; only the end of the process stops it");
+  }
+}
+
+Context::Use::~Use() {
+  ContextHandle popped = nullptr;
+  driver_.pop_context(&popped);
+}
+
+std::string Context::description() const {
+  std::array<char, 256> name{};
+  size_t bytes = 0;
+  driver_.check(driver_.get_device_name(name.data(), name.size() - 1, device_), "name the GPU");
+  driver_.check(driver_.get_device_memory(&bytes, device_), "size the GPU's memory");
+  return fmt::format("{}, sm_{}, {} multiprocessors, {} GiB, NVRTC {}", name.data(), capability_,
+                     attribute(DeviceAttribute::Multiprocessors), bytes >> 30, nvrtc_.version());
+}
+
+void Context::release(std::function<void()> free) noexcept {
+  try {
+    const Use use(*this);
+    free();
+  } catch (const Error&) {
+    const std::lock_guard lock(mutex_);
+    put_off_.push_back(std::move(free));
+  }
+}
+
+std::unique_ptr<Timer> Context::borrow_timer() {
+  const std::lock_guard lock(mutex_);
+  if (idle_timers_.empty()) return std::make_unique<Timer>(driver_);
+  std::unique_ptr<Timer> timer = std::move(idle_timers_.back());
+  idle_timers_.pop_back();
+  return timer;
+}
+
+void Context::give_back(std::unique_ptr<Timer> timer) {
+  const std::lock_guard lock(mutex_);
+  idle_timers_.push_back(std::move(timer));
+}
+
+void Context::abandon(std::unique_ptr<Timer> timer) {
+  const std::lock_guard lock(mutex_);
+  abandoned_.push_back(std::move(timer));
+}
+
+int Context::attribute(DeviceAttribute which) const {
+  int value = 0;
+  driver_.check(driver_.get_device_attribute(&value, which, device_), "describe the GPU");
+  return value;
+}
+
+bool Context::settle() {
+  const std::lock_guard lock(mutex_);
+  for (; !abandoned_.empty(); abandoned_.pop_back()) {
+    if (!abandoned_.back()->ended()) return false;
+    idle_timers_.push_back(std::move(abandoned_.back()));
+  }
+  for (const auto& free : put_off_) free();
+  put_off_.clear();
+  return true;
+}
+
+}  // namespace lanework::cuda

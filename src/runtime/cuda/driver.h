@@ -1,0 +1,65 @@
+// The few functions of the CUDA driver that we call. They are declared here so that building needs no
+// toolkit.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace lanework::cuda {
+
+enum class Status : int { Success = 0, NoDevice = 100, NotReady = 600 };
+enum class DeviceAttribute : int { Multiprocessors = 16, CapabilityMajor = 75, CapabilityMinor = 76 };
+enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
+
+using ContextHandle = struct OpaqueContext*;
+using ModuleHandle = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
+using Event = struct OpaqueEvent*;
+
+/// A handle in the driver. Each host thread has a stream of its own, so threads never wait for each other.
+enum class Stream : size_t { OfThisThread = 2 };
+
+/// Device addresses are 64-bit integers in the driver, which pass as pointers do.
+struct Driver {
+  /// Loads and starts the driver, once. Throws an Unavailable error if it or a GPU is absent.
+  static const Driver& get();
+
+  /// Unless it is success, throws an Unavailable error: "CUDA could not <action>: <reason>".
+  void check(Status status, std::string_view action) const;
+
+  int version = 0;  ///< Of the newest CUDA that it runs: 12040 for 12.4.
+
+  Status (*init)(unsigned flags);
+  Status (*get_version)(int* version);
+  Status (*get_error_string)(Status status, const char** text);
+  Status (*get_device)(int* device, int ordinal);
+  Status (*get_device_name)(char* name, int capacity, int device);
+  Status (*get_device_attribute)(int* value, DeviceAttribute attribute, int device);
+  Status (*get_device_memory)(size_t* bytes, int device);
+  Status (*retain_primary_context)(ContextHandle* context, int device);
+  Status (*push_context)(ContextHandle context);
+  Status (*pop_context)(ContextHandle* context);
+
+  Status (*allocate)(void** address, size_t size);
+  Status (*free)(void* address);
+  Status (*allocate_on_host)(void** address, size_t size);
+  Status (*fill)(void* address, unsigned char byte, size_t size, Stream stream);
+  Status (*copy_to_device)(void* destination, const void* source, size_t size, Stream stream);
+  Status (*copy_to_host)(void* destination, const void* source, size_t size, Stream stream);
+  Status (*synchronize)(Stream stream);
+
+  Status (*load_module)(ModuleHandle* module, const void* image);
+  Status (*unload_module)(ModuleHandle module);
+  Status (*get_function)(Function* function, ModuleHandle module, const char* name);
+  Status (*set_function_attribute)(Function function, FunctionAttribute attribute, int value);
+  Status (*launch)(Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                   unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream,
+                   void** parameters, void** extra);
+
+  Status (*create_event)(Event* event, unsigned flags);
+  Status (*record_event)(Event event, Stream stream);
+  Status (*query_event)(Event event);
+  Status (*elapsed_time)(float* milliseconds, Event start, Event end);
+};
+
+}  // namespace lanework::cuda
