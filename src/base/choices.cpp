@@ -1,0 +1,65 @@
+#include "base/choices.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace lanework {
+namespace {
+
+/// Insertions, deletions, changes and swaps of neighbours. Case counts for nothing.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
+  std::vector<size_t> before(b.size() + 1), above(b.size() + 1), row(b.size() + 1);
+  for (size_t j = 0; j <= b.size(); ++j) row[j] = j;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    before.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (same(a[i - 1], b[j - 1]) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1])) {
+        row[j] = std::min(row[j], before[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+const std::string* nearest(std::string_view name, const std::vector<std::string>& known) {
+  constexpr size_t kLongestName = 64;
+  if (name.size() > kLongestName) return nullptr;
+  const std::string* best = nullptr;
+  size_t bound = name.size() / 3 + 1;
+  for (const std::string& candidate : known) {
+    if (candidate.size() >= name.size() + bound) continue;
+    if (const size_t distance = edit_distance(name, candidate); distance < bound) {
+      best = &candidate;
+      bound = distance;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::string quoted_list(const std::vector<std::string>& names) {
+  constexpr size_t kMostShown = 16;
+  std::string text;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (i == kMostShown) return fmt::format("{} and {} more", text, names.size() - i);
+    text += fmt::format("{}'{}'", i == 0 ? "" : i + 1 == names.size() ? " and " : ", ", names[i]);
+  }
+  return text;
+}
+
+std::string offer_choices(std::string_view name, const std::vector<std::string>& known,
+                          std::string_view plural) {
+  if (known.empty()) return fmt::format("there are no {}", plural);
+  if (const std::string* near = nearest(name, known)) return fmt::format("did you mean '{}'?", *near);
+  if (known.size() == 1) return fmt::format("the only one is '{}'", known.front());
+  return fmt::format("the {} are {}", plural, quoted_list(known));
+}
+
+}  // namespace lanework
