@@ -142,6 +142,8 @@ class Module {
   const EntryPoint& entry_point(std::string_view name = {}) const;
   /// The binding that a target names. Where several variables share a place, the entry point's own is meant.
   const Binding& binding(const Target& target, const EntryPoint& entry) const;
+  /// The override that a key of `KernelOptions::overrides` names.
+  const Override& override(std::string_view key) const;
 
   /// A kernel as text. Only `Format::Asm` needs a device, the cpu.
   std::string emit(Format format, const KernelOptions& options = {}) const;

@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/state.h"
+
+namespace lanework {
+namespace {
+
+void check_range(std::string_view verb, uint64_t offset, uint64_t count, uint64_t size) {
+  if (offset > size || count > size - offset) {
+    runtime::refuse(
+        fmt::format("cannot {} {} bytes at offset {} of a buffer of {} bytes", verb, count, offset, size));
+  }
+}
+
+}  // namespace
+
+Buffer::Buffer(const Device& device, uint64_t size) try {
+  auto memory = device.state_->backend->allocate(std::max<uint64_t>(size, 1));
+  state_ = std::make_shared<State>(State{device.state_, size, std::move(memory)});
+} catch (const std::bad_alloc&) {
+  throw Error(Error::Kind::Unavailable,
+              fmt::format("out of memory: the {} device cannot allocate {} bytes", device.name(), size));
+}
+
+uint64_t Buffer::size() const { return state_->size; }
+
+void Buffer::write(uint64_t offset, std::span<const std::byte> source) const {
+  check_range("write", offset, source.size(), size());
+  if (!source.empty()) state_->memory->write(offset, source);
+}
+
+void Buffer::read(uint64_t offset, std::span<std::byte> destination) const {
+  check_range("read", offset, destination.size(), size());
+  if (!destination.empty()) state_->memory->read(offset, destination);
+}
+
+}  // namespace lanework

@@ -1,0 +1,53 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "base/choices.h"
+#include "runtime/state.h"
+
+namespace lanework {
+namespace {
+
+struct DeviceKind {
+  std::string_view name;
+  std::shared_ptr<runtime::Backend> (*open)();
+};
+
+constexpr std::array kDeviceKinds = {
+    DeviceKind{"cpu", runtime::open_cpu},
+    DeviceKind{"cuda", runtime::open_cuda},
+    DeviceKind{"interp", runtime::open_interp},
+};
+
+}  // namespace
+
+std::string_view version() { return LANEWORK_VERSION; }
+
+Device::Device(std::string_view name) {
+  const auto* kind = std::ranges::find(kDeviceKinds, name, &DeviceKind::name);
+  if (kind == kDeviceKinds.end()) {
+    runtime::refuse(fmt::format("unknown device '{}'; {}", name, offer_choices(name, names(), "devices")));
+  }
+
+  // A device is opened once and never closed: opening is slow, and closing at exit would race the driver's
+  // own exit.
+  struct Slot {
+    std::mutex mutex;
+    std::shared_ptr<const State> state;
+  };
+  static auto& slots = *new std::array<Slot, kDeviceKinds.size()>;
+  Slot& slot = slots[kind - kDeviceKinds.begin()];
+  const std::lock_guard lock(slot.mutex);
+  if (!slot.state) slot.state = std::make_shared<State>(State{std::string(name), kind->open()});
+  state_ = slot.state;
+}
+
+std::vector<std::string> Device::names() { return names_of(kDeviceKinds); }
+
+const std::string& Device::name() const { return state_->name; }
+
+std::string Device::description() const { return state_->backend->description(); }
+
+}  // namespace lanework

@@ -1,0 +1,146 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory_resource>
+
+#include "base/limits.h"
+#include "runtime/deadline.h"
+#include "runtime/kernel_cache.h"
+#include "runtime/recipe.h"
+#include "runtime/state.h"
+
+namespace lanework {
+namespace {
+
+using runtime::refuse;
+
+/// Backends number the workgroups of a dispatch in 64 bits.
+constexpr uint64_t kMostWorkgroups = uint64_t{1} << 62;
+
+runtime::ArtifactCache artifact_cache(const Source& source, const runtime::Recipe& recipe, bool enabled) {
+  return [&source, &recipe, enabled](std::string_view target, const std::function<std::string()>& build) {
+    const auto cache = enabled ? runtime::KernelCache::of_user() : std::nullopt;
+    return cache ? cache->get({source.name(), source.text(), recipe.key(), target}, build) : build();
+  };
+}
+
+/// The binding in each of a kernel's slots.
+std::vector<const Binding*> slots_of(const ir::Module& kernel, const Module& module,
+                                     const EntryPoint& entry) {
+  std::vector<const Binding*> slots;
+  for (const ir::Variable* buffer : kernel.buffers()) {
+    slots.push_back(&module.binding({buffer->group, buffer->binding}, entry));
+  }
+  return slots;
+}
+
+std::string describe(const Binding& binding) {
+  return fmt::format("binding '{}' ({}:{})", binding.name, binding.group, binding.binding);
+}
+
+void check_size(const Binding& binding, uint64_t size) {
+  if (size < binding.type->size) {
+    refuse(fmt::format("{} is too small: it has {} bytes, but {} needs at least {}", describe(binding), size,
+                       binding.type->name, binding.type->size));
+  }
+  if (size > limits::kBindingBytes) {
+    refuse(fmt::format("{} has {} bytes, over the limit of {} GiB a binding", describe(binding), size,
+                       limits::kBindingBytes >> 30));
+  }
+}
+
+void check(Workgroups workgroups, const DispatchOptions& options) {
+  if (workgroups.z != 0 && uint64_t{workgroups.x} * workgroups.y > kMostWorkgroups / workgroups.z) {
+    refuse(fmt::format("{},{},{} workgroups are over the limit of 2^62 a dispatch", workgroups.x,
+                       workgroups.y, workgroups.z));
+  }
+  if (options.timeout && !(options.timeout->count() > 0)) {
+    refuse(fmt::format("the timeout must be a positive number of seconds, not {}", options.timeout->count()));
+  }
+}
+
+}  // namespace
+
+struct Kernel::State {
+  std::shared_ptr<const Device::State> device;
+  Module module;
+  const EntryPoint* entry = nullptr;
+  std::array<uint32_t, 3> workgroup_size{};
+  std::vector<const Binding*> slots;
+  std::unique_ptr<runtime::Executable> executable;
+
+  void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound) const;
+  runtime::Outcome run(runtime::Dispatch dispatch, const DispatchOptions& options) const;
+};
+
+void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound) const {
+  for (const auto& [target, buffer] : arguments) {
+    const Binding& binding = module.binding(target, *entry);
+    const auto slot = std::ranges::find(slots, &binding);
+    if (slot == slots.end()) continue;
+    runtime::BoundBuffer& place = bound[slot - slots.begin()];
+    if (place.size != 0) refuse(describe(binding) + " is given twice");
+    if (buffer.state_->device != device) {
+      refuse(fmt::format("{} is given a buffer on the {} device, but the kernel is on the {} device",
+                         describe(binding), buffer.state_->device->name, device->name));
+    }
+    check_size(binding, buffer.size());
+    place = {buffer.state_->memory->address(), buffer.size()};
+  }
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    if (bound[slot].size != 0) continue;
+    refuse(fmt::format("{} is missing: '{}' needs a buffer of {}", describe(*slots[slot]), entry->name,
+                       slots[slot]->type->name));
+  }
+}
+
+runtime::Outcome Kernel::State::run(runtime::Dispatch dispatch, const DispatchOptions& options) const {
+  std::atomic<bool> cancelled = false;
+  dispatch.cancelled = &cancelled;
+  const std::stop_callback on_stop(options.stop, [&] { cancelled = true; });
+  if (cancelled) return {.finished = false};
+  std::optional<runtime::Deadline> deadline;
+  if (options.timeout) deadline.emplace(*options.timeout, cancelled);
+  return executable->run(dispatch);
+}
+
+Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& options) {
+  const Source& source = *module.state_->source;
+  const ir::Program& program = *module.state_->program;
+  runtime::reporting_errors(source, [&] {
+    const runtime::Recipe recipe(module, program.interface(), options);
+    ir::Module kernel = program.make_kernel(recipe.entry, recipe.values);
+    const EntryPoint& entry = module.entry_points()[recipe.entry];
+    State state{device.state_, module, &entry, kernel.workgroup_size, slots_of(kernel, module, entry)};
+    state.executable = device.state_->backend->compile(std::move(kernel), recipe.options,
+                                                       artifact_cache(source, recipe, options.cache));
+    state_ = std::make_shared<State>(std::move(state));
+  });
+}
+
+const EntryPoint& Kernel::entry_point() const { return *state_->entry; }
+
+std::array<uint32_t, 3> Kernel::workgroup_size() const { return state_->workgroup_size; }
+
+DispatchResult Kernel::dispatch(Workgroups workgroups, std::span<const Argument> arguments,
+                                const DispatchOptions& options) const {
+  check(workgroups, options);
+  const runtime::Outcome outcome = runtime::reporting_errors(*state_->module.state_->source, [&] {
+    std::array<std::byte, 512> stack;  // Enough that a usual dispatch allocates nothing.
+    std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+    std::pmr::vector<runtime::BoundBuffer> bound(state_->slots.size(), &memory);
+    state_->bind(arguments, bound);
+    const auto [x, y, z] = workgroups;
+    if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
+    return state_->run({.workgroups = {x, y, z}, .buffers = bound, .threads = options.threads}, options);
+  });
+
+  if (outcome.finished) return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt};
+  const std::string& name = state_->entry->name;
+  throw Error(Error::Kind::Cancelled,
+              options.timeout && !options.stop.stop_requested()
+                  ? fmt::format("'{}' timed out after {} s", name, options.timeout->count())
+                  : fmt::format("'{}' was cancelled", name));
+}
+
+}  // namespace lanework

@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "back/cuda/emit.h"
+#include "base/choices.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "front/wgsl/wgsl.h"
+#include "ir/printer.h"
+#include "passes/lower.h"
+#include "runtime/recipe.h"
+#include "runtime/reflect.h"
+#include "runtime/state.h"
+
+namespace lanework {
+namespace {
+
+using runtime::refuse;
+
+[[noreturn]] void refuse_size(const std::string& name) {
+  throw Error(Error::Kind::InvalidKernel,
+              fmt::format("{}: error: the source is larger than the limit of {} MiB", name,
+                          limits::kSourceBytes >> 20));
+}
+
+/// Only so many are rendered, since each costs a pass over its line.
+std::vector<std::string> render_warnings(const std::vector<Diagnostic>& warnings, const Source& source) {
+  constexpr size_t kMostWarnings = 100;
+  std::vector<std::string> messages;
+  for (const Diagnostic& warning : warnings) {
+    if (messages.size() == kMostWarnings) {
+      messages.push_back(fmt::format("{}: {} more warnings", source.name(), warnings.size() - kMostWarnings));
+      break;
+    }
+    messages.push_back(render(warning, source));
+  }
+  return messages;
+}
+
+const EntryPoint& only_entry_point(const Module& module) {
+  std::vector<EntryPoint> computes;
+  std::ranges::copy_if(module.entry_points(), std::back_inserter(computes),
+                       [](const EntryPoint& entry) { return entry.stage == EntryPoint::Stage::Compute; });
+  if (computes.empty()) {
+    throw Error(Error::Kind::InvalidKernel,
+                fmt::format("{}: error: there is no @compute entry point to run", module.name()));
+  }
+  if (computes.size() > 1) {
+    refuse(fmt::format("'{}' has {} compute entry points, {}; name one", module.name(), computes.size(),
+                       quoted_list(names_of(computes))));
+  }
+  return module.entry_point(computes.front().name);
+}
+
+}  // namespace
+
+Module Module::from_wgsl(std::string text, std::string name) {
+  if (text.size() > limits::kSourceBytes) refuse_size(name);
+  const auto source = std::make_shared<const Source>(std::move(name), std::move(text));
+  return runtime::reporting_errors(*source, [&] {
+    auto state = std::make_shared<State>();
+    state->source = source;
+    state->program = wgsl::read(source);
+    const ir::Interface& interface = state->program->interface();
+    state->entry_points = runtime::reflect_entry_points(interface);
+    state->bindings = runtime::reflect_bindings(interface);
+    state->overrides = runtime::reflect_overrides(interface);
+    state->warnings = render_warnings(state->program->warnings(), *source);
+    return Module(std::move(state));
+  });
+}
+
+Module Module::load(const std::string& path) try {
+  const std::string extension = extension_of(path);
+  if (extension == ".hlsl")
+    refuse(fmt::format("cannot load '{}': HLSL is not supported; expected a .wgsl file", path));
+  if (extension != ".wgsl") refuse(fmt::format("cannot load '{}': expected a .wgsl file", path));
+  std::optional<std::string> text = read_text_file(path, limits::kSourceBytes);
+  if (!text) refuse_size(path);
+  return from_wgsl(std::move(*text), path);
+} catch (const std::bad_alloc&) {
+  throw Error(Error::Kind::Unavailable, fmt::format("out of memory while reading '{}'", path));
+}
+
+const std::string& Module::name() const { return state_->source->name(); }
+std::string_view Module::text() const { return state_->source->text(); }
+const std::vector<EntryPoint>& Module::entry_points() const { return state_->entry_points; }
+const std::vector<Binding>& Module::bindings() const { return state_->bindings; }
+const std::vector<Override>& Module::overrides() const { return state_->overrides; }
+const std::vector<std::string>& Module::warnings() const { return state_->warnings; }
+
+const EntryPoint& Module::entry_point(std::string_view name) const {
+  if (name.empty()) return only_entry_point(*this);
+  const auto found = std::ranges::find(entry_points(), name, &EntryPoint::name);
+  if (found != entry_points().end()) return *found;
+  refuse(fmt::format("'{}' has no entry point '{}'; {}", this->name(), name,
+                     offer_choices(name, names_of(entry_points()), "entry points")));
+}
+
+const Binding& Module::binding(const Target& target, const EntryPoint& entry) const {
+  for (const uint32_t index : entry.bindings) {
+    if (index < bindings().size() && target.matches(bindings()[index])) return bindings()[index];
+  }
+  for (const Binding& binding : bindings()) {
+    if (target.matches(binding)) return binding;
+  }
+  const std::string text = target.to_string();
+  std::vector<std::string> known = names_of(bindings());
+  if (text.find(':') != std::string::npos) {
+    for (size_t i = 0; i < known.size(); ++i) {
+      known[i] = fmt::format("{} ({}:{})", known[i], bindings()[i].group, bindings()[i].binding);
+    }
+  }
+  refuse(fmt::format("'{}' has no binding '{}'; {}", name(), text, offer_choices(text, known, "bindings")));
+}
+
+const Override& Module::override(std::string_view key) const {
+  for (const Override& candidate : overrides()) {
+    if (key == candidate.name || (candidate.id && key == std::to_string(*candidate.id))) return candidate;
+  }
+  refuse(fmt::format("'{}' has no override '{}'; {}", name(), key,
+                     offer_choices(key, names_of(overrides()), "overrides")));
+}
+
+std::string Module::emit(Format format, const KernelOptions& options) const {
+  return runtime::reporting_errors(*state_->source, [&] {
+    const runtime::Recipe recipe(*this, state_->program->interface(), options);
+    ir::Module kernel = state_->program->make_kernel(recipe.entry, recipe.values);
+    if (format == Format::Asm) return runtime::cpu_assembly(std::move(kernel), recipe.options);
+    passes::lower_for_gpu(kernel, recipe.options);
+    return format == Format::Cuda ? cuda::emit(kernel, recipe.options) : ir::print(kernel);
+  });
+}
+
+}  // namespace lanework

@@ -1,0 +1,108 @@
+#include "runtime/reflect.h"
+
+#include <unordered_map>
+
+#include "base/error.h"
+
+namespace lanework::runtime {
+namespace {
+
+ScalarType reflect(ir::Scalar scalar) {
+  switch (scalar) {
+    case ir::Scalar::Bool: return ScalarType::Bool;
+    case ir::Scalar::I32: return ScalarType::I32;
+    case ir::Scalar::U32: return ScalarType::U32;
+    case ir::Scalar::F32: return ScalarType::F32;
+    case ir::Scalar::F16: return ScalarType::F16;
+    default: internal_error("an abstract type in an interface");
+  }
+}
+
+Type::Kind reflect(ir::Type::Kind kind) {
+  switch (kind) {
+    case ir::Type::Kind::Scalar: return Type::Kind::Scalar;
+    case ir::Type::Kind::Vector: return Type::Kind::Vector;
+    case ir::Type::Kind::Matrix: return Type::Kind::Matrix;
+    case ir::Type::Kind::Array: return Type::Kind::Array;
+    case ir::Type::Kind::Struct: return Type::Kind::Struct;
+    case ir::Type::Kind::Atomic: return Type::Kind::Atomic;
+    case ir::Type::Kind::Opaque: return Type::Kind::Opaque;
+    default: internal_error("a pointer in an interface");
+  }
+}
+
+EntryPoint::Stage reflect(ir::EntryInfo::Stage stage) {
+  switch (stage) {
+    case ir::EntryInfo::Stage::Vertex: return EntryPoint::Stage::Vertex;
+    case ir::EntryInfo::Stage::Fragment: return EntryPoint::Stage::Fragment;
+    default: return EntryPoint::Stage::Compute;
+  }
+}
+
+Binding::Kind reflect(ir::Space space) {
+  switch (space) {
+    case ir::Space::Uniform: return Binding::Kind::Uniform;
+    case ir::Space::Storage: return Binding::Kind::Storage;
+    default: return Binding::Kind::Handle;
+  }
+}
+
+/// Shares what the IR shares: a tree of nested structs can be exponentially larger than their source.
+class TypeReflector {
+ public:
+  std::shared_ptr<const Type> reflect_type(const ir::Type* type) {
+    if (const auto known = done_.find(type); known != done_.end()) return known->second;
+    Type made{.kind = reflect(type->kind),
+              .name = ir::to_string(type),
+              .scalar = reflect(type->scalar),
+              .size = type->size,
+              .align = type->align};
+    if (made.kind == Type::Kind::Vector || made.kind == Type::Kind::Matrix ||
+        made.kind == Type::Kind::Array) {
+      made.element = reflect_type(type->element);
+      made.count = type->count;
+      made.stride = type->stride;
+    }
+    for (const ir::Member& member : type->members) {
+      made.members.push_back({member.name, member.offset, reflect_type(member.type)});
+    }
+    return done_[type] = std::make_shared<Type>(std::move(made));
+  }
+
+ private:
+  std::unordered_map<const ir::Type*, std::shared_ptr<const Type>> done_;
+};
+
+}  // namespace
+
+std::vector<EntryPoint> reflect_entry_points(const ir::Interface& interface) {
+  std::vector<EntryPoint> entry_points;
+  entry_points.reserve(interface.entries.size());
+  for (const ir::EntryInfo& info : interface.entries) {
+    entry_points.push_back(
+        {info.name, reflect(info.stage), info.workgroup_size, info.bindings, info.overrides});
+  }
+  return entry_points;
+}
+
+std::vector<Binding> reflect_bindings(const ir::Interface& interface) {
+  TypeReflector types;
+  std::vector<Binding> bindings;
+  bindings.reserve(interface.bindings.size());
+  for (const ir::BindingInfo& info : interface.bindings) {
+    bindings.push_back({info.name, info.group, info.binding, reflect(info.space), info.writable,
+                        types.reflect_type(info.type)});
+  }
+  return bindings;
+}
+
+std::vector<Override> reflect_overrides(const ir::Interface& interface) {
+  std::vector<Override> overrides;
+  overrides.reserve(interface.overrides.size());
+  for (const ir::OverrideInfo& info : interface.overrides) {
+    overrides.push_back({info.name, info.id, reflect(info.type), info.has_default});
+  }
+  return overrides;
+}
+
+}  // namespace lanework::runtime
