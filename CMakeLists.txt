@@ -15,6 +15,8 @@ add_subdirectory(src/back/text)
 add_subdirectory(src/back/cuda)
 add_subdirectory(src/runtime/cuda)
 add_subdirectory(src/runtime/interp)
+add_subdirectory(src/runtime)
+add_subdirectory(src/cli)
 
 if(LANEWORK_TESTS)
   enable_testing()

@@ -1,0 +1,63 @@
+// Moves data in and out of a buffer through a small window, so that the host never holds a second copy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "cli/layout.h"
+#include "lanework/lanework.h"
+
+namespace lanework::cli {
+
+/// Fills a new buffer from front to back; what is skipped stays zero.
+class BufferWriter {
+ public:
+  BufferWriter(const Device& device, uint64_t size);
+
+  /// Room for a scalar's bytes. Offsets may only grow.
+  std::byte* at(uint64_t offset, uint32_t size) {
+    if (offset + size > begin_ + window_.size()) move_to(offset);
+    return &window_[offset - begin_];
+  }
+  void put(uint64_t offset, ScalarType scalar, double number) {
+    store_scalar(scalar, number, at(offset, size_of(scalar)));
+  }
+  /// Has `fill` make the buffer's first bytes, a piece at a time. No scalar is split between pieces.
+  void put_all(uint64_t size, const std::function<void(std::span<std::byte>)>& fill);
+
+  Buffer finish();
+
+ private:
+  void move_to(uint64_t offset);
+
+  Buffer buffer_;
+  std::vector<std::byte> window_;
+  uint64_t begin_ = 0;
+};
+
+class BufferReader {
+ public:
+  explicit BufferReader(Buffer buffer) : buffer_(std::move(buffer)) {}
+
+  std::span<const std::byte> at(uint64_t offset, uint32_t size) {
+    if (offset < begin_ || offset + size > begin_ + window_.size()) move_to(offset);
+    return {&window_[offset - begin_], size};
+  }
+  double get(uint64_t offset, ScalarType scalar) {
+    return load_scalar(scalar, at(offset, size_of(scalar)).data());
+  }
+  /// Gives `take` the buffer's first bytes, a piece at a time.
+  void get_all(uint64_t size, const std::function<void(std::span<const std::byte>)>& take);
+
+ private:
+  void move_to(uint64_t offset);
+
+  Buffer buffer_;
+  std::vector<std::byte> window_;
+  uint64_t begin_ = 0;
+};
+
+}  // namespace lanework::cli

@@ -1,0 +1,11 @@
+// The commands that need a file of their own. main.cpp has the rest.
+#pragma once
+
+#include "cli/options.h"
+
+namespace lanework::cli {
+
+void bench(const Options& options);
+void reflect(const Options& options);
+
+}  // namespace lanework::cli

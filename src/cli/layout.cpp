@@ -1,0 +1,127 @@
+#include "cli/layout.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/half.h"
+#include "base/limits.h"
+#include "cli/report.h"
+
+namespace lanework::cli {
+namespace {
+
+template <typename T>
+T load(const std::byte* source) {
+  T value;
+  std::memcpy(&value, source, sizeof value);
+  return value;
+}
+
+template <typename T>
+void store(T value, std::byte* destination) {
+  std::memcpy(destination, &value, sizeof value);
+}
+
+uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
+
+/// Where a fixed type's last scalar ends; only padding follows.
+uint64_t end_of_data(const Type& type) {
+  if (type.element) return (type.count - 1) * type.stride + end_of_data(*type.element);
+  if (is_struct(type)) return type.members.back().offset + end_of_data(*type.members.back().type);
+  return type.size;
+}
+
+uint64_t within_limit(uint64_t size) {
+  if (size > limits::kBindingBytes) {
+    refuse("too large: {} bytes are over the limit of {} GiB a binding", size, limits::kBindingBytes >> 30);
+  }
+  return size;
+}
+
+}  // namespace
+
+std::string_view name_of(ScalarType scalar) {
+  switch (scalar) {
+    case ScalarType::I32: return "i32";
+    case ScalarType::U32: return "u32";
+    case ScalarType::F32: return "f32";
+    case ScalarType::F16: return "f16";
+    default: return "bool";
+  }
+}
+
+double load_scalar(ScalarType scalar, const std::byte* source) {
+  switch (scalar) {
+    case ScalarType::I32: return load<int32_t>(source);
+    case ScalarType::F32: return load<float>(source);
+    case ScalarType::F16: return half_to_float(load<uint16_t>(source));
+    default: return load<uint32_t>(source);
+  }
+}
+
+void store_scalar(ScalarType scalar, double number, std::byte* destination) {
+  switch (scalar) {
+    case ScalarType::I32: return store(static_cast<int32_t>(number), destination);
+    case ScalarType::F32: return store(static_cast<float>(number), destination);
+    case ScalarType::F16: return store(to_half(number), destination);
+    default: return store(static_cast<uint32_t>(number), destination);
+  }
+}
+
+const Type& unwrap(const Type& type) {
+  return type.members.size() == 1 ? unwrap(*type.members.front().type) : type;
+}
+
+Grid grid_of(const Type& type, uint64_t length) {
+  Grid grid{.cell = &type, .dense = true};
+  for (; grid.cell->element; grid.cell = grid.cell->element.get()) {
+    grid.shape.push_back(count_of(*grid.cell, length));
+    grid.cells *= grid.shape.back();
+    grid.dense &= grid.cell->stride == grid.cell->element->size;
+  }
+  grid.dense &= !is_struct(*grid.cell);
+  return grid;
+}
+
+std::optional<Tail> tail_of(const Type& type) {
+  const Tail last =
+      is_struct(type) ? Tail{type.members.back().type.get(), type.members.back().offset} : Tail{&type, 0};
+  if (last.array->kind != Type::Kind::Array || last.array->count != 0) return std::nullopt;
+  return last;
+}
+
+uint64_t length_in(const Type& type, uint64_t size) {
+  const auto tail = tail_of(type);
+  return tail ? (size - tail->offset) / tail->array->stride : 0;
+}
+
+uint64_t size_for_length(const Type& type, uint64_t length) {
+  const auto tail = tail_of(type);
+  if (!tail) return within_limit(type.size);
+  const uint64_t stride = tail->array->stride;
+  if (const uint64_t least = divide_up(type.size - tail->offset, stride); length < least) {
+    refuse("too small: {} given, but {} needs at least {}", counted(length, "element"), type.name, least);
+  }
+  if (length > limits::kBindingBytes / stride) {
+    refuse("too large: {} of {} bytes are over the limit of {} GiB a binding", counted(length, "element"),
+           stride, limits::kBindingBytes >> 30);
+  }
+  return within_limit(tail->offset + length * stride);
+}
+
+uint64_t size_for_bytes(const Type& type, uint64_t bytes) {
+  within_limit(bytes);
+  const auto tail = tail_of(type);
+  uint64_t size = bytes;
+  if (tail && bytes > tail->offset) {
+    size = tail->offset + divide_up(bytes - tail->offset, tail->array->stride) * tail->array->stride;
+  } else if (!tail && bytes >= end_of_data(type)) {
+    size = std::max(bytes, type.size);
+  }
+  if (size < type.size) {
+    refuse("too small: {} given, but {} needs at least {}", counted(bytes, "byte"), type.name, type.size);
+  }
+  return within_limit(size);
+}
+
+}  // namespace lanework::cli

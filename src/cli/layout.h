@@ -1,0 +1,70 @@
+// Where the values of a type lie in a buffer. `length` is always that of the run-time sized array, if there
+// is one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "lanework/reflection.h"
+
+namespace lanework::cli {
+
+std::string_view name_of(ScalarType scalar);
+constexpr uint32_t size_of(ScalarType scalar) { return scalar == ScalarType::F16 ? 2 : 4; }
+constexpr bool is_float(ScalarType scalar) { return scalar == ScalarType::F32 || scalar == ScalarType::F16; }
+
+/// A double holds every scalar exactly. A number to be stored must fit an integer type; a float is rounded.
+double load_scalar(ScalarType scalar, const std::byte* source);
+void store_scalar(ScalarType scalar, double number, std::byte* destination);
+
+inline bool is_struct(const Type& type) { return type.kind == Type::Kind::Struct; }
+inline uint64_t count_of(const Type& type, uint64_t length) { return type.count != 0 ? type.count : length; }
+
+/// The type inside any structs that have only one member.
+const Type& unwrap(const Type& type);
+
+/// Nested arrays, matrices and vectors, seen as one array of several dimensions.
+struct Grid {
+  const Type* cell = nullptr;  ///< A scalar, an atomic or a struct.
+  std::vector<uint64_t> shape;
+  uint64_t cells = 1;
+  bool dense = false;  ///< Whether the cells are scalars with no gaps between them.
+};
+Grid grid_of(const Type& type, uint64_t length);
+
+/// The run-time sized array that a type is or ends in.
+struct Tail {
+  const Type* array = nullptr;
+  uint64_t offset = 0;
+};
+std::optional<Tail> tail_of(const Type& type);
+
+/// How many elements the run-time sized array has in a buffer of some size; 0 if there is no such array.
+uint64_t length_in(const Type& type, uint64_t size);
+
+/// The size of a buffer that holds so many elements. Refuses a length that is too small or too large.
+uint64_t size_for_length(const Type& type, uint64_t length);
+
+/// The size of a buffer for so many raw bytes, which is more if they end inside an element. Refuses likewise.
+uint64_t size_for_bytes(const Type& type, uint64_t bytes);
+
+/// Calls `visit(offset, scalar)` for each scalar, in the order of memory.
+template <typename Visit>
+void for_each_scalar(const Type& type, uint64_t length, Visit&& visit, uint64_t offset = 0) {
+  if (type.element) {
+    for (uint64_t i = 0, count = count_of(type, length); i < count; ++i) {
+      for_each_scalar(*type.element, length, visit, offset + i * type.stride);
+    }
+  } else if (is_struct(type)) {
+    for (const Type::Member& member : type.members) {
+      for_each_scalar(*member.type, length, visit, offset + member.offset);
+    }
+  } else {
+    visit(offset, type.scalar);
+  }
+}
+
+}  // namespace lanework::cli

@@ -1,0 +1,68 @@
+// The command line, parsed.
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lanework/lanework.h"
+
+namespace lanework::cli {
+
+/// NAME=VALUE.
+struct Assignment {
+  std::string name;
+  std::string value;
+};
+
+/// What both the command line and a shader's defaults comment can say. What is not said is empty.
+struct Settings {
+  std::optional<std::string> entry;
+  std::vector<Assignment> overrides;
+  bool strict = false;
+  std::optional<uint32_t> subgroup_size;
+  std::optional<uint32_t> lanes;
+
+  std::optional<std::string> device;
+  std::optional<Workgroups> workgroups;
+  std::vector<Assignment> binds;
+  std::vector<Assignment> saves;
+  std::vector<std::string> prints;
+  std::optional<uint64_t> seed;
+  std::optional<uint32_t> threads;
+  std::optional<double> timeout;
+};
+
+enum class Command { Run, Bench, Validate, Reflect, Compile, Devices };
+
+struct Options {
+  Command command = Command::Run;
+  std::string file;
+  std::vector<std::string> files;  ///< For validate.
+  Settings settings;
+  bool json = false;
+  bool no_cache = false;
+  std::optional<uint32_t> runs;
+  Format format = Format::Ir;
+  std::optional<std::string> output;
+};
+
+/// Empty if there is nothing more to do, as after --help.
+std::optional<Options> parse_command_line(int count, char** words);
+
+/// The settings of run, from the words of a comment.
+Settings parse_settings(std::vector<std::string> words);
+
+/// The whole text as a decimal number.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace lanework::cli

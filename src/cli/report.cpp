@@ -1,0 +1,22 @@
+#include "cli/report.h"
+
+#include <cstdio>
+
+namespace lanework::cli {
+
+int report(const Error& error) {
+  const bool invalid = error.kind() == Error::Kind::InvalidKernel;  // Such a message begins with its place.
+  std::fflush(stdout);
+  std::fprintf(stderr, "%s%s\n", invalid ? "" : "lanework: error: ", error.what());
+  return invalid || error.kind() == Error::Kind::Cancelled ? kKernelAtFault : kCallAtFault;
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) refuse("cannot write to standard output");
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace lanework::cli

@@ -1,0 +1,44 @@
+// How the command line fails, and what it says.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "lanework/error.h"
+
+namespace lanework::cli {
+
+constexpr int kFine = 0;
+constexpr int kKernelAtFault = 1;
+constexpr int kCallAtFault = 2;
+
+template <typename... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw Error(Error::Kind::InvalidCall, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+/// Does some work, and says in front of any refusal what the work was about.
+template <typename Work>
+decltype(auto) concerning(const std::string& subject, Work&& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::InvalidCall) throw;
+    refuse("{}: {}", subject, error.what());
+  }
+}
+
+/// Prints an error, and gives the exit status that it calls for.
+int report(const Error& error);
+
+/// Refuses if standard output could not be written, as on a full disk.
+void flush_output();
+
+/// "1 element", "2 elements".
+std::string counted(uint64_t count, std::string_view noun);
+
+}  // namespace lanework::cli

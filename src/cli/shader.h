@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "cli/options.h"
+#include "lanework/lanework.h"
+
+namespace lanework::cli {
+
+/// Loads a module and prints its warnings.
+Module load_module(const std::string& path);
+
+/// A module, with the command line's settings laid over those of its `// lanework:` comments.
+struct Shader {
+  explicit Shader(const Options& options);
+
+  const EntryPoint& entry() const { return module.entry_point(kernel_options.entry); }
+  const Binding& binding(const std::string& target) const { return module.binding(target, entry()); }
+
+  Module module;
+  Settings settings;
+  KernelOptions kernel_options;
+};
+
+}  // namespace lanework::cli
