@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(lanework VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LANEWORK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWORK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LANEWORK_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 
 include(cmake/Toolchain.cmake)
 

@@ -18,6 +18,15 @@ endif()
 # The interpreter is the oracle, so the host compiler may not fuse its multiplies and adds.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
+if(LANEWORK_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(LANEWORK_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
+
 # lanework_library(NAME SOURCES ... USES ...) makes the static library lanework_NAME.
 function(lanework_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})

@@ -10,3 +10,7 @@ function(lanework_test name)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
+
+if(LANEWORK_FUZZ)
+  add_subdirectory(fuzz)
+endif()
