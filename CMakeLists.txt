@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 # A folder uses only the folders above it.
 add_subdirectory(src/base)
 add_subdirectory(src/ir)
+add_subdirectory(src/front/wgsl)
 add_subdirectory(src/back/text)
 add_subdirectory(src/back/cuda)
 add_subdirectory(src/runtime/cuda)

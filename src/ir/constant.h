@@ -34,6 +34,8 @@ class Constant {
   Constant part(uint32_t index) const;
   /// Whether every bit is zero.
   bool is_zero() const { return bits_ == 0 && !parts_; }
+  /// The same for the copies of a composite that is not zero, and for nothing else while one of them lives.
+  const void* identity() const { return parts_.get(); }
 
   /// Writes the value in its type's layout over memory that is already zeroed.
   void store(std::byte* destination) const;

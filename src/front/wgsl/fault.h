@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostic.h"
+
+namespace lanework::wgsl {
+
+using Names = std::vector<std::string_view>;
+
+/// A CompileError that is built in one expression: `throw Fault(span, "...").label(other, "...")`. Words of
+/// unreasonable length, such as a name of a thousand letters, are cut short.
+struct Fault : CompileError {
+  template <typename... Args>
+  Fault(Span span, fmt::format_string<Args...> message, Args&&... args)
+      : CompileError(span, format(message, fmt::make_format_args(args...))) {}
+
+  template <typename... Args>
+  Fault&& label(Span span, fmt::format_string<Args...> text, Args&&... args) {
+    diagnostic.labels.push_back({span, format(text, fmt::make_format_args(args...))});
+    return std::move(*this);
+  }
+
+  template <typename... Args>
+  Fault&& note(fmt::format_string<Args...> text, Args&&... args) {
+    diagnostic.notes.push_back(format(text, fmt::make_format_args(args...)));
+    return std::move(*this);
+  }
+
+  /// Adds "did you mean", if one of the known names is close to the word.
+  Fault&& suggest(std::string_view word, const Names& known);
+  /// Likewise, but lists the choices if none is close.
+  Fault&& offer(std::string_view word, const Names& choices);
+
+ private:
+  static std::string format(fmt::string_view text, fmt::format_args args);
+};
+
+/// "a, b or c"
+std::string one_of(const Names& names);
+/// "1 argument", "2 arguments"
+std::string counted(size_t count, std::string_view noun);
+/// The words of a table's cell.
+Names split(std::string_view text, char separator = ' ');
+
+/// The refusal of a part of WGSL that lanework lacks.
+Fault unsupported(Span span, std::string_view feature);
+
+}  // namespace lanework::wgsl

@@ -1,0 +1,251 @@
+#include "ir/constant_eval.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "base/half.h"
+#include "ir/evaluate.h"
+#include "ir/expand.h"
+
+namespace lanework::ir {
+namespace {
+
+using Known = std::span<const Constant* const>;
+
+constexpr int64_t kLargestSubgroup = 128;
+
+double number(const Constant& scalar) { return to_double(scalar.type()->scalar, scalar.bits()); }
+int64_t integer(const Constant& scalar) { return to_integer(scalar.type()->scalar, scalar.bits()); }
+
+/// A scalar stands for every component.
+Constant component(const Constant& constant, uint32_t index) {
+  return constant.type()->is_scalar() ? constant : constant.part(index);
+}
+
+/// An operation on scalars as a message shows it.
+std::string spell(Op op, std::span<const Term> operands) {
+  const auto operand = [&](size_t i) { return to_string(Constant(operands[i].scalar, operands[i].handle)); };
+  const auto infix = [&](std::string_view symbol) {
+    return fmt::format("{} {} {}", operand(0), symbol, operand(1));
+  };
+  switch (op) {
+    case Op::Add: return infix("+");
+    case Op::Sub: return infix("-");
+    case Op::Mul: return infix("*");
+    case Op::Div: return infix("/");
+    case Op::Rem: return infix("%");
+    case Op::Shl: return infix("<<");
+    case Op::Convert: return operand(0);
+    default: break;
+  }
+  std::string text = fmt::format("{}({}", name_of(op), operand(0));
+  for (size_t i = 1; i < operands.size(); ++i) text += ", " + operand(i);
+  return text + ")";
+}
+
+bool shift_overflows(Scalar scalar, int64_t value, int64_t count) {
+  if (value == 0) return false;
+  if (count >= 64) return true;
+  const int64_t shifted = value << count;
+  return shifted >> count != value || !holds(scalar, shifted);
+}
+
+/// Sums and products of concrete integers wrap, even here.
+bool integer_overflows(Op op, Scalar scalar, int64_t a, int64_t b) {
+  const bool abstract = scalar == Scalar::AbstractInt;
+  const int64_t lowest = abstract ? std::numeric_limits<int64_t>::min() : std::numeric_limits<int32_t>::min();
+  int64_t unused = 0;
+  switch (op) {
+    case Op::Add: return abstract && __builtin_add_overflow(a, b, &unused);
+    case Op::Sub: return abstract && __builtin_sub_overflow(a, b, &unused);
+    case Op::Mul: return abstract && __builtin_mul_overflow(a, b, &unused);
+    case Op::Div:
+    case Op::Rem: return a == lowest && b == -1;
+    case Op::Shl: return shift_overflows(scalar, a, b);
+    default: return false;
+  }
+}
+
+/// Floats saturate on their way to an integer, and concrete integers keep their bits.
+bool conversion_overflows(Term from, Scalar to) {
+  if (is_float(to)) return std::abs(to_double(from.scalar, from.handle)) > largest_float(to);
+  return from.scalar == Scalar::AbstractInt && is_integer(to) &&
+         !holds(to, to_integer(from.scalar, from.handle));
+}
+
+/// A term's handle is its bits.
+class CheckedArithmetic final : public Arithmetic {
+ public:
+  CheckedArithmetic(Op whole, Span span) : whole_(whole), span_(span) {}
+
+  Term constant(Scalar scalar, Bits bits) override { return {scalar, bits}; }
+
+  Term apply(Op op, Scalar result, std::span<const Term> operands) override {
+    const Scalar scalar = operands[0].scalar;
+    Bits bits[3] = {};
+    std::ranges::transform(operands, bits, &Term::handle);
+
+    if (op == Op::Convert && conversion_overflows(operands[0], result)) does_not_fit(op, result, operands);
+    if (is_integer(scalar) && operands.size() == 2) {
+      const int64_t right = to_integer(operands[1].scalar, bits[1]);
+      if (integer_overflows(op, scalar, to_integer(scalar, bits[0]), right))
+        does_not_fit(op, result, operands);
+      if (op == Op::Shr) bits[1] = std::min<Bits>(bits[1], 63);  // An abstract integer may lose all its bits.
+    }
+    if (op == Op::Pow) {  // Its domain is that of exp2(y * log2(x)).
+      const double base = to_double(scalar, bits[0]);
+      if (base < 0 || (base == 0 && to_double(scalar, bits[1]) <= 0)) undefined(op, operands);
+    }
+
+    const Bits value = evaluate(op, scalar, result, {bits, operands.size()});
+    if (is_float(result) && !std::isfinite(to_double(result, value))) {
+      if (op == Op::Bitcast) fail(fmt::format("these bits are not a finite '{}'", name_of(result)));
+      const bool divides_by_zero = op == Op::Div && to_double(scalar, bits[1]) == 0;
+      if (std::isnan(to_double(result, value)) || divides_by_zero) undefined(op, operands);
+      does_not_fit(op, result, operands);
+    }
+    return {result, value};
+  }
+
+ private:
+  [[noreturn]] void does_not_fit(Op op, Scalar result, std::span<const Term> operands) const {
+    fail(fmt::format("{} does not fit in '{}'{}", spell(op, operands), name_of(result), context(op)));
+  }
+
+  [[noreturn]] void undefined(Op op, std::span<const Term> operands) const {
+    fail(fmt::format("{} is undefined{}", spell(op, operands), context(op)));
+  }
+
+  /// Names the function that the user called, if the fault is in one of its steps.
+  std::string context(Op step) const {
+    return step == whole_ || info(whole_).signatures.empty()
+               ? ""
+               : fmt::format(", in computing '{}'", name_of(whole_));
+  }
+
+  [[noreturn]] void fail(std::string message) const { throw CompileError(span_, std::move(message)); }
+
+  Op whole_;
+  Span span_;
+};
+
+void flatten(const Constant& constant, std::vector<Term>& terms) {
+  const Type* type = constant.type();
+  if (type->is_scalar()) return terms.push_back({type->scalar, constant.bits()});
+  for (uint32_t i = 0; i < type->count; ++i) flatten(constant.part(i), terms);
+}
+
+Constant assemble(const Type* type, const Term*& next) {
+  if (type->is_scalar()) return {type->scalar, next++->handle};
+  std::vector<Constant> parts;
+  parts.reserve(type->count);
+  for (uint32_t i = 0; i < type->count; ++i) parts.push_back(assemble(type->part(i), next));
+  return {type, std::move(parts)};
+}
+
+std::string out_of_range(std::string_view what, const Constant& value, int64_t end) {
+  if (integer(value) >= 0 && integer(value) < end) return {};
+  return fmt::format("{} must be from 0 to {}, not {}", what, end - 1, integer(value));
+}
+
+/// What is wrong with one component of the operands, if anything.
+std::string operand_fault(Op op, Scalar scalar, Known operands, uint32_t index) {
+  const auto known = [&](auto... positions) { return (... && (operands[positions] != nullptr)); };
+  const auto at = [&](size_t position) { return component(*operands[position], index); };
+  switch (op) {
+    case Op::Div:
+    case Op::Rem: return is_integer(scalar) && known(1) && at(1).is_zero() ? "division by zero" : "";
+    case Op::Shl:
+    case Op::Shr:
+      return !is_abstract(scalar) && known(1) ? out_of_range("the count of a shift", at(1), 32) : "";
+    case Op::Clamp:
+      if (!known(1, 2) ||
+          (is_integer(scalar) ? integer(at(1)) <= integer(at(2)) : number(at(1)) <= number(at(2))))
+        break;
+      return fmt::format("the low bound of 'clamp', {}, is above the high one, {}", to_string(at(1)),
+                         to_string(at(2)));
+    case Op::Smoothstep:
+      if (!known(0, 1) || number(at(0)) != number(at(1))) break;
+      return fmt::format("the edges of 'smoothstep' must differ, but both are {}", to_string(at(0)));
+    case Op::ExtractBits:
+    case Op::InsertBits: {
+      const size_t count = operands.size() - 1;
+      if (!known(count - 1, count) || integer(at(count - 1)) + integer(at(count)) <= 32) break;
+      return fmt::format("a field of {} bits at offset {} does not fit in 32 bits", integer(at(count)),
+                         integer(at(count - 1)));
+    }
+    case Op::Ldexp: {
+      const int largest = std::ilogb(largest_float(scalar)) + 1;
+      if (!known(1) || integer(at(1)) <= largest) break;
+      return fmt::format("the exponent of 'ldexp' can be at most {} for '{}', not {}", largest,
+                         name_of(scalar), integer(at(1)));
+    }
+    case Op::QuadBroadcast: return known(1) ? out_of_range("a lane of a quad", at(1), 4) : "";
+    case Op::SubgroupBroadcast:
+    case Op::SubgroupShuffle:
+    case Op::SubgroupShuffleXor:
+    case Op::SubgroupShuffleUp:
+    case Op::SubgroupShuffleDown:
+      if (!known(1)) break;
+      return out_of_range(fmt::format("the second argument of '{}'", name_of(op)), at(1), kLargestSubgroup);
+    default: break;
+  }
+  return {};
+}
+
+}  // namespace
+
+bool holds(Scalar integer, int64_t value) {
+  if (integer == Scalar::I32) return std::in_range<int32_t>(value);
+  return integer != Scalar::U32 || std::in_range<uint32_t>(value);
+}
+
+double largest_float(Scalar scalar) {
+  if (scalar == Scalar::F16) return kLargestHalf;
+  return scalar == Scalar::F32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+}
+
+void check_operands(Op op, const Type* result, Known operands, Span span) {
+  const uint32_t components = result->is(Type::Kind::Vector) ? result->count : 1;
+  for (uint32_t i = 0; i < components; ++i) {
+    std::string fault = operand_fault(op, result->scalar, operands, i);
+    if (!fault.empty()) throw CompileError(span, std::move(fault));
+  }
+}
+
+Constant evaluate_constant(Op op, const Type* result, Known operands, Span span) {
+  check_operands(op, result, operands, span);
+  std::vector<Operand> inputs(operands.size());
+  for (size_t i = 0; i < operands.size(); ++i) {
+    inputs[i].type = operands[i]->type();
+    flatten(*operands[i], inputs[i].terms);
+  }
+  CheckedArithmetic arithmetic(op, span);
+  const std::vector<Term> terms = expand(arithmetic, op, result, inputs);
+  const Term* next = terms.data();
+  return assemble(result, next);
+}
+
+Constant ConstantConverter::convert(const Constant& constant, const Type* to, Span span) {
+  if (constant.type() == to) return constant;
+  if (constant.is_zero()) return Constant::zero(to);
+  if (to->is_scalar()) {
+    const Term from{constant.type()->scalar, constant.bits()};
+    return {to->scalar,
+            CheckedArithmetic(Op::Convert, span).apply(Op::Convert, to->scalar, {&from, 1}).handle};
+  }
+  const std::pair key(constant.identity(), to);
+  if (const auto found = done_.find(key); found != done_.end()) return found->second.to;
+  std::vector<Constant> parts;
+  parts.reserve(to->count);
+  for (uint32_t i = 0; i < to->count; ++i) parts.push_back(convert(constant.part(i), to->part(i), span));
+  return done_.emplace(key, Conversion{constant, Constant(to, std::move(parts))}).first->second.to;
+}
+
+}  // namespace lanework::ir
