@@ -21,6 +21,10 @@ add_subdirectory(src/runtime/interp)
 add_subdirectory(src/runtime)
 add_subdirectory(src/cli)
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples)
+endif()
+
 if(LANEWORK_TESTS)
   enable_testing()
   add_subdirectory(tests)
