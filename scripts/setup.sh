@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, on Debian or Ubuntu, and building. All that it says goes to
+# standard error, so that a script's own output stays clean.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=${LANEWORK_VENV:-$root/.venv}
+
+build_packages=(g++ cmake ninja-build ccache llvm-19-dev libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
+  libutf8proc-dev libpthreadpool-dev libgtest-dev)
+
+say() { echo "lanework: $*" >&2; }
+
+die() {
+  say "error: $*"
+  exit 2
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo > /dev/null; then
+    sudo "$@"
+  else
+    die "this needs root or sudo: $*"
+  fi
+}
+
+install_packages() {
+  if ! command -v apt-get > /dev/null; then
+    say "this is not Debian or Ubuntu; assuming that it has the likes of: $*"
+    return
+  fi
+  local missing=() package
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2> /dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing with apt-get: ${missing[*]}"
+  as_root apt-get update -qq >&2 || say "apt-get update failed; trying with the package lists as they are"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
+    < /dev/null >&2 || die "apt-get could not install these; lanework needs Debian 12, Ubuntu 24.04 or later"
+}
+
+# install_python_tools REQUIREMENTS: into a virtual environment, again only when the file has changed.
+install_python_tools() {
+  local stamp
+  stamp=$tools/installed-$(cksum < "$1" | cut -d ' ' -f 1)
+  [[ -e $stamp ]] && "$tools/bin/python" -c '' 2> /dev/null && return
+  install_packages python3 python3-venv ca-certificates
+  say "installing with pip into $tools: $(grep -o '^[a-z0-9-]\+' "$1" | xargs)"
+  python3 -m venv "$tools"
+  "$tools/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1" >&2
+  touch "$stamp"
+}
+
+# configure [OPTION...]: quiet unless it fails.
+configure() {
+  local log
+  log=$(cd "$root" && cmake --preset release "$@" 2>&1) || die "cmake failed:"$'\n'"$log"
+}
+
+# build [TARGET...]: quiet if there is nothing to do. Two at once take turns.
+build() {
+  (
+    flock 9
+    [[ $(ninja -C "$root/build" -n "$@") == *"no work to do"* ]] && exit
+    say "building in $root/build"
+    ninja -C "$root/build" -j "$(nproc)" "$@" >&2 || die "the build failed"
+  ) 9> "$root/build/.lock"
+}
+
+build_program() {
+  install_packages "${build_packages[@]}"
+  [[ -e $root/build/build.ninja ]] || configure
+  build lanework_cli
+}
+
+# Everything that the tests and the linters need, short of building.
+set_up_for_development() {
+  install_packages "${build_packages[@]}"
+  install_python_tools "$root/scripts/requirements.txt"
+  configure -DPython3_EXECUTABLE="$tools/bin/python"
+}
