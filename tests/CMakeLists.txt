@@ -11,6 +11,9 @@ function(lanework_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
+add_subdirectory(runtime)
+add_subdirectory(cli)
+
 if(LANEWORK_FUZZ)
   add_subdirectory(fuzz)
 endif()

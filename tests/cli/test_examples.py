@@ -1,0 +1,68 @@
+"""Each example against NumPy, at sizes that fill no workgroup."""
+
+import json
+import subprocess
+from typing import Any
+
+import numpy as np
+import pytest
+from numpy.typing import NDArray
+
+from program import PROGRAM, ROOT, lanework
+
+EXAMPLES = ROOT / "examples"
+
+
+def run_example(
+    name: str, device: str, inputs: dict[str, NDArray[Any]], output: str, *words: str
+) -> NDArray[Any]:
+    arguments = ["--device", device, "--save", f"{output}=out.npy", *words]
+    for binding, array in inputs.items():
+        np.save(f"{binding}.npy", array)
+        arguments += ["--bind", f"{binding}={binding}.npy"]
+    lanework("run", EXAMPLES / name, *arguments).text()
+    return np.asarray(np.load("out.npy"))
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.wgsl")))
+def test_an_example_runs_with_no_options(name: str) -> None:
+    assert " elements\n  [" in lanework("run", EXAMPLES / name).text()
+
+
+def test_matmul(device: str) -> None:
+    m, n, k = 70, 131, 37
+    rng = np.random.default_rng(0)
+    a, b = (rng.uniform(-1, 1, shape).astype(np.float32) for shape in [(m, k), (k, n)])
+    inputs = {"a": a, "b": b, "c": np.full((m, n), np.nan, np.float32)}
+    size = json.dumps({"m": m, "n": n, "k": k})
+    c = run_example("matmul.wgsl", device, inputs, "c", "--workgroups", "3,2", "--bind", f"size={size}")
+    np.testing.assert_allclose(c, a.astype(np.float64) @ b, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 64, 256])
+def test_reduce(device: str, width: int) -> None:
+    values = np.random.default_rng(0).integers(-100, 100, 10_007).astype(np.float32)
+    sums = run_example("reduce.wgsl", device, {"values": values}, "sums", "--set", f"width={width}")
+    owners = np.arange(values.size) // width % 16
+    np.testing.assert_array_equal(sums, np.bincount(owners, values))
+
+
+def test_blur(device: str) -> None:
+    height, width, sigma = 21, 35, 1.2
+    image = np.random.default_rng(0).integers(0, 256, (height, width, 4), dtype=np.uint8)
+    pixels = image.view(np.uint32)
+    params = json.dumps({"width": width, "height": height, "sigma": sigma})
+    words = ["--workgroups", "3,2", "--bind", f"params={params}"]
+    blurred = run_example("blur.wgsl", device, {"image": pixels, "blurred": 0 * pixels}, "blurred", *words)
+
+    line = np.exp(-(np.arange(-2, 3) ** 2) / (2 * sigma**2))
+    padded = np.pad(image, [(2, 2), (2, 2), (0, 0)], mode="edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (5, 5), axis=(0, 1))
+    np.testing.assert_allclose(
+        blurred.view(np.uint8), windows @ line @ line / line.sum() ** 2, rtol=0, atol=0.501
+    )
+
+
+def test_the_program_that_uses_the_api(device: str) -> None:
+    output = subprocess.check_output([PROGRAM.with_name("example_saxpy"), device], text=True)
+    assert output == "y = 1, 3, 5, ..., 1999\n"
