@@ -1,1 +1,1 @@
-lanework_library(base SOURCES choices.cpp diagnostic.cpp error.cpp file.cpp half.cpp source.cpp USES fmt::fmt)
+lanework_library(base SOURCES diagnostic.cpp error.cpp file.cpp half.cpp source.cpp wording.cpp USES fmt::fmt)

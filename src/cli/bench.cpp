@@ -3,6 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/wording.h"
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/report.h"

@@ -9,7 +9,7 @@
 #include <optional>
 #include <set>
 
-#include "base/choices.h"
+#include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/layout.h"
 #include "cli/report.h"

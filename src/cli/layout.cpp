@@ -5,6 +5,7 @@
 
 #include "base/half.h"
 #include "base/limits.h"
+#include "base/wording.h"
 #include "cli/report.h"
 
 namespace lanework::cli {

@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "base/choices.h"
+#include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/layout.h"
 #include "cli/report.h"
@@ -50,9 +50,20 @@ std::string check_raw_dtype(const npy::Array& array, const Type& type) {
   refuse("it holds {} values, but {} needs {}", array.dtype_name(), type.name, expected);
 }
 
+/// Rows that are not whole structs most likely lack the layout's padding, and would be misread.
+void check_raw_rows(const npy::Array& array, const Type& type) {
+  const Grid grid = grid_of(unwrap(type), 1);
+  if (!is_struct(*grid.cell) || grid.shape.empty() || array.shape.size() < 2 || array.items() == 0) return;
+  if (const uint64_t row = array.bytes() / array.shape.front(); row % grid.cell->size != 0) {
+    refuse("its rows have {} bytes, but {} takes {}; give a structured array, or a flat one in that layout",
+           row, grid.cell->name, grid.cell->size);
+  }
+}
+
 Contents load_raw(npy::Reader& reader, const Type& type, const Device& device) {
   npy::Array array = reader.array();
   std::string note = check_raw_dtype(array, type);
+  check_raw_rows(array, type);
   BufferWriter writer(device, size_for_bytes(type, array.bytes()));
   writer.put_all(array.bytes(), [&](std::span<std::byte> piece) {
     reader.read(piece);

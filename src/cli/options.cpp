@@ -5,7 +5,7 @@
 #include <array>
 #include <functional>
 
-#include "base/choices.h"
+#include "base/wording.h"
 #include "cli/report.h"
 
 namespace lanework::cli {

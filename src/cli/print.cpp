@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/layout.h"
 #include "cli/report.h"

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/wording.h"
 #include "cli/commands.h"
 #include "cli/layout.h"
 #include "cli/report.h"

@@ -15,8 +15,4 @@ void flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) refuse("cannot write to standard output");
 }
 
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace lanework::cli

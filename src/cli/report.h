@@ -3,9 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "lanework/error.h"
@@ -37,8 +35,5 @@ int report(const Error& error);
 
 /// Refuses if standard output could not be written, as on a full disk.
 void flush_output();
-
-/// "1 element", "2 elements".
-std::string counted(uint64_t count, std::string_view noun);
 
 }  // namespace lanework::cli

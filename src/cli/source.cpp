@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/file.h"
+#include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/json_buffer.h"
 #include "cli/layout.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <mutex>
 
-#include "base/choices.h"
+#include "base/wording.h"
 #include "runtime/state.h"
 
 namespace lanework {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "back/cuda/emit.h"
-#include "base/choices.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/wording.h"
 #include "front/wgsl/wgsl.h"
 #include "ir/printer.h"
 #include "passes/lower.h"

@@ -285,6 +285,11 @@ def test_narrow_integers_are_packed_with_a_note() -> None:
         ("array<u32>", np.zeros(4, np.int32), "it holds int32 values, but array<u32> needs uint32"),
         ("array<vec3f>", np.zeros((4, 3)), "it holds float64 values, but array<vec3<f32>> needs float32"),
         ("Params", np.zeros(12, np.int64), "it holds int64 values, but Params needs uint32 or float32"),
+        (
+            "array<Particle>",
+            np.zeros((8, 5), np.float32),
+            "its rows have 20 bytes, but Particle takes 32; give a structured array, or a flat one in that layout",
+        ),
         ("array<f32>", np.array(["a"]), "it does not hold numbers"),
         ("array<f32>", np.array([{}]), "it does not hold numbers"),
         (

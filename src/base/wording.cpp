@@ -1,4 +1,4 @@
-#include "base/choices.h"
+#include "base/wording.h"
 
 #include <fmt/core.h>
 
@@ -27,22 +27,26 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-const std::string* nearest(std::string_view name, const std::vector<std::string>& known) {
-  constexpr size_t kLongestName = 64;
-  if (name.size() > kLongestName) return nullptr;
-  const std::string* best = nullptr;
+}  // namespace
+
+std::string_view nearest_name(std::string_view name, const std::vector<std::string_view>& known) {
+  constexpr size_t kLongestName = 100;
+  std::string_view best;
+  if (name.size() > kLongestName) return best;
   size_t bound = name.size() / 3 + 1;
-  for (const std::string& candidate : known) {
-    if (candidate.size() >= name.size() + bound) continue;
+  for (const std::string_view candidate : known) {
+    if (candidate.size() >= name.size() + bound || name.size() >= candidate.size() + bound) continue;
     if (const size_t distance = edit_distance(name, candidate); distance < bound) {
-      best = &candidate;
+      best = candidate;
       bound = distance;
     }
   }
   return best;
 }
 
-}  // namespace
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string quoted_list(const std::vector<std::string>& names) {
   constexpr size_t kMostShown = 16;
@@ -57,7 +61,8 @@ std::string quoted_list(const std::vector<std::string>& names) {
 std::string offer_choices(std::string_view name, const std::vector<std::string>& known,
                           std::string_view plural) {
   if (known.empty()) return fmt::format("there are no {}", plural);
-  if (const std::string* near = nearest(name, known)) return fmt::format("did you mean '{}'?", *near);
+  const std::string_view meant = nearest_name(name, {known.begin(), known.end()});
+  if (!meant.empty()) return fmt::format("did you mean '{}'?", meant);
   if (known.size() == 1) return fmt::format("the only one is '{}'", known.front());
   return fmt::format("the {} are {}", plural, quoted_list(known));
 }

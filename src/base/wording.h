@@ -1,10 +1,18 @@
+// Pieces of messages.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace lanework {
+
+/// The known name that a misspelt one most likely means; empty if none is close.
+std::string_view nearest_name(std::string_view name, const std::vector<std::string_view>& known);
+
+/// "1 element", "2 elements".
+std::string counted(uint64_t count, std::string_view noun);
 
 /// 'a', 'b' and 'c'; a long list is cut short.
 std::string quoted_list(const std::vector<std::string>& names);
