@@ -98,6 +98,7 @@ class CheckedArithmetic final : public Arithmetic {
         does_not_fit(op, result, operands);
       if (op == Op::Shr) bits[1] = std::min<Bits>(bits[1], 63);  // An abstract integer may lose all its bits.
     }
+    if (op == Op::Ldexp && is_abstract(scalar)) bits[1] = to_integer(operands[1].scalar, bits[1]);
     if (op == Op::Pow) {  // Its domain is that of exp2(y * log2(x)).
       const double base = to_double(scalar, bits[0]);
       if (base < 0 || (base == 0 && to_double(scalar, bits[1]) <= 0)) undefined(op, operands);

@@ -129,7 +129,8 @@ struct Instance {
     switch (pattern.element) {
       case Element::Fixed: return pattern.scalar;
       case Element::Integer: return integer_for(argument);
-      case Element::Exponent: return is_abstract(generic) ? Scalar::AbstractInt : Scalar::I32;
+      case Element::Exponent:
+        return is_abstract(generic) && is_abstract(argument->scalar) ? Scalar::AbstractInt : Scalar::I32;
       default: return generic;
     }
   }

@@ -147,7 +147,6 @@ const Expr* Resolver::part(const Expr* base, const Expr* index, const Type* type
 
 const Expr* Resolver::index(const ast::Expr& expr) {
   const Expr* base = as_reference(expression(*expr.operands[0]));
-  if (base->is_swizzled_reference()) base = load(base);
   const Type* whole = value_type(*base);
   if (!whole->is(Type::Kind::Array) && !whole->is(Type::Kind::Vector) && !whole->is(Type::Kind::Matrix)) {
     throw Fault(expr.span, "'{}' cannot be indexed", to_string(whole));
@@ -164,8 +163,22 @@ const Expr* Resolver::index(const ast::Expr& expr) {
       throw Fault(position->span, "index {} is out of bounds for '{}'", at, to_string(whole));
     }
   }
+  if (base->is_swizzled_reference())
+    return part(base->operands[0], unswizzled(*base, position), whole->element, expr.span);
   if (position->phase != Phase::Const) base = concrete(base);
   return part(base, position, value_type(*base)->element, expr.span);
+}
+
+/// Which component of its vector a swizzle has at an index. The table counts from 1 so that an index out of
+/// bounds, which gives zero, stays out of bounds.
+const Expr* Resolver::unswizzled(const Expr& swizzle, const Expr* index) {
+  const Type* u32 = scalar_type(Scalar::U32);
+  std::vector<ir::Constant> table(swizzle.type->count);
+  for (size_t i = 0; i < table.size(); ++i) table[i] = {Scalar::U32, swizzle.components[i] + 1U};
+  const Expr* components = constant({with_scalar(swizzle.type, Scalar::U32), std::move(table)}, swizzle.span);
+  const Expr* operands[] = {part(components, index, u32, index->span),
+                            constant({Scalar::U32, 1}, index->span)};
+  return operation(ir::Op::Sub, u32, operands, index->span);
 }
 
 const Expr* Resolver::member(const ast::Expr& expr) {

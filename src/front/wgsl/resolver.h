@@ -93,6 +93,7 @@ class Resolver {
   const Expr* literal(const ast::Expr& expr);
   const Expr* name(const ast::Expr& expr);
   const Expr* index(const ast::Expr& expr);
+  const Expr* unswizzled(const Expr& swizzle, const Expr* index);
   const Expr* member(const ast::Expr& expr);
   const Expr* swizzle(const ast::Expr& expr, const Expr* base, const Type* vector);
   const Expr* part(const Expr* base, const Expr* index, const Type* type, Span span);

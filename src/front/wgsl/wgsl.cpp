@@ -1,11 +1,13 @@
 #include "front/wgsl/wgsl.h"
 
 #include "base/limits.h"
+#include "front/wgsl/aliasing.h"
 #include "front/wgsl/binder.h"
 #include "front/wgsl/entry_points.h"
 #include "front/wgsl/kernel.h"
 #include "front/wgsl/parser.h"
 #include "front/wgsl/resolver.h"
+#include "front/wgsl/uniformity.h"
 
 namespace lanework::wgsl {
 namespace {
@@ -19,6 +21,8 @@ class Program final : public ir::Program {
     Resolver resolver(module, nullptr);
     for (const ast::Decl* decl : syntax_.ordered) resolver.resolve(*decl);
     reflection_ = reflect(module);
+    check_aliasing(module);
+    check_uniformity(module);
     warnings_ = std::move(module.warnings);
   }
 

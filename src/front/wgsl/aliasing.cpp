@@ -1,0 +1,116 @@
+#include "front/wgsl/aliasing.h"
+
+#include <unordered_map>
+
+#include "front/wgsl/fault.h"
+
+namespace lanework::wgsl {
+namespace {
+
+using typed::Expr;
+using typed::Symbol;
+
+/// How memory is used. For module-scope variables each bit is one variable; else only the lowest counts.
+struct Uses {
+  uint64_t any = 0;
+  uint64_t writes = 0;
+
+  void operator|=(Uses other) {
+    any |= other.any;
+    writes |= other.writes;
+  }
+  bool conflicts_with(Uses other) const { return ((any & other.writes) | (writes & other.any)) != 0; }
+  Uses operator<<(size_t bit) const { return {any << bit, writes << bit}; }
+};
+
+class AliasAnalysis {
+ public:
+  explicit AliasAnalysis(const typed::Module& module) : module_(module), uses_(module.symbols.size()) {}
+
+  void run() {
+    for (const typed::Function& function : module_.functions) {
+      for (const typed::MemoryAccess& access : function.accesses)
+        note(function, *access.root, {1, access.writes});
+      for (const Expr* call : function.calls) check_arguments(function, *call);
+    }
+    std::vector<const Global*> batch;
+    for (const ast::Decl* decl : module_.syntax.globals) {
+      const auto found = globals_.find(decl);
+      if (found != globals_.end() && !found->second.passed.empty()) batch.push_back(&found->second);
+      if (batch.size() == 64 || (!batch.empty() && decl == module_.syntax.globals.back())) {
+        check_globals(batch);
+        batch.clear();
+      }
+    }
+  }
+
+ private:
+  /// A pointer argument, and what the callee does through it.
+  struct Argument {
+    const Expr* call;
+    const Expr* pointer;
+    Uses uses;
+  };
+
+  struct Global {
+    std::vector<std::pair<const typed::Function*, Uses>> users;
+    std::vector<Argument> passed;
+  };
+
+  void note(const typed::Function& function, const Symbol& root, Uses uses) {
+    if (root.decl->global) {
+      globals_[root.decl].users.emplace_back(&function, uses);
+    } else {
+      uses_[root.id()] |= uses;
+    }
+  }
+
+  void check_arguments(const typed::Function& caller, const Expr& call) {
+    std::unordered_map<const Symbol*, Argument> earlier;  // For each root, the first that is used at all.
+    for (size_t i = 0; i < call.operands.size(); ++i) {
+      const Argument argument{&call, call.operands[i], uses_[call.symbol->function->parameters[i]->id()]};
+      if (!argument.uses.any) continue;
+      const Symbol& root = root_of(*argument.pointer);
+      note(caller, root, argument.uses);
+      if (root.decl->global) globals_[root.decl].passed.push_back(argument);
+      const auto [other, is_first] = earlier.emplace(&root, argument);
+      if (!is_first && argument.uses.conflicts_with(other->second.uses)) {
+        throw Fault(argument.pointer->span, "'{}' is given two pointers into '{}', and writes through one",
+                    call.symbol->decl->name, root.decl->name)
+            .label(other->second.pointer->span, "the other is here");
+      }
+    }
+  }
+
+  /// Finds which functions reach each of some variables by name. Taking them a word's worth at a time keeps
+  /// memory in proportion to the source.
+  void check_globals(const std::vector<const Global*>& batch) {
+    for (const typed::Function& function : module_.functions) uses_[function.decl->id] = {};
+    for (size_t bit = 0; bit < batch.size(); ++bit) {
+      for (const auto& [function, uses] : batch[bit]->users) uses_[function->decl->id] |= uses << bit;
+    }
+    for (const typed::Function& function : module_.functions) {
+      for (const Expr* call : function.calls) uses_[function.decl->id] |= uses_[call->symbol->id()];
+    }
+    for (size_t bit = 0; bit < batch.size(); ++bit) {
+      for (const Argument& argument : batch[bit]->passed) {
+        const Symbol& callee = *argument.call->symbol;
+        if (!(argument.uses << bit).conflicts_with(uses_[callee.id()])) continue;
+        throw Fault(argument.pointer->span,
+                    "'{}' reaches '{}' both through this pointer and by name, and writes to it",
+                    callee.decl->name, root_of(*argument.pointer).decl->name)
+            .label(callee.decl->span, "it is declared here");
+      }
+    }
+  }
+
+  const typed::Module& module_;
+  std::vector<Uses> uses_;  ///< By declaration: through a pointer parameter, or by a function.
+  std::unordered_map<const ast::Decl*, Global> globals_;
+};
+
+}  // namespace
+
+void check_aliasing(const typed::Module& module) { AliasAnalysis(module).run(); }
+
+}  // namespace lanework::wgsl
