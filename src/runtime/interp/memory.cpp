@@ -90,7 +90,9 @@ void Machine::element(const Step& step) {
   const uint32_t stride = step.number;
   const uint32_t bound = step.bound != 0 ? step.bound : runtime_length(step);
   for (uint32_t i = 0, extent = active_.extent(); i < extent; ++i) {
-    out[i] = (base[i] != kNowhere) & (index[i] < bound) ? base[i] + index[i] * stride : kNowhere;
+    const Cell start = base[i];
+    const Cell chosen = index[i];
+    out[i] = start != kNowhere && chosen < bound ? start + chosen * stride : kNowhere;
   }
   copy(step.out + 1, step.a + 1, step.count - 1);
 }
