@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+
+lanework_library(random
+  SOURCES compare.cpp draft.cpp expressions.cpp indices.cpp phases.cpp places.cpp program.cpp statements.cpp types.cpp
+  USES lanework_base lanework_test_support)
+
+add_executable(random_programs main.cpp)
+target_link_libraries(random_programs PRIVATE lanework_random CLI11::CLI11)
+
+lanework_test(random SOURCES random_test.cpp USES lanework_random)

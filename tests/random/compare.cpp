@@ -1,0 +1,170 @@
+#include "random/compare.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <sstream>
+
+#include "base/half.h"
+#include "random/dice.h"
+#include "random/generate.h"
+#include "support/run.h"
+
+namespace lanework::random {
+namespace {
+
+using test::Buffers;
+using test::Bytes;
+
+/// What follows a word in a comment, on or after a position.
+std::istringstream comment(const std::string& source, const std::string& word, size_t from = 0) {
+  const std::string lead = "// " + word + " ";
+  const size_t found = source.find(lead, from);
+  if (found == std::string::npos) throw std::runtime_error("no comment gives the " + word);
+  return std::istringstream(source.substr(found + lead.size(), 64));
+}
+
+uint64_t number_in_comment(const std::string& source, const std::string& word, size_t from = 0) {
+  uint64_t number = 0;
+  comment(source, word, from) >> number;
+  return number;
+}
+
+/// Visits the kind and offset of each scalar in a buffer of `size` bytes.
+template <typename Visit>
+void for_each_scalar(const Type& type, uint64_t offset, uint64_t size, const Visit& visit) {
+  if (type.kind == Type::Kind::Scalar || type.kind == Type::Kind::Atomic) return visit(type.scalar, offset);
+  for (const Type::Member& member : type.members)
+    for_each_scalar(*member.type, offset + member.offset, size, visit);
+  if (type.kind == Type::Kind::Struct) return;
+  const uint64_t count = type.count != 0 ? type.count : (size - offset) / type.stride;
+  for (uint64_t i = 0; i < count; ++i) for_each_scalar(*type.element, offset + i * type.stride, size, visit);
+}
+
+size_t size_of(ScalarType scalar) { return scalar == ScalarType::F16 ? 2 : 4; }
+
+uint32_t any_value(Dice& dice, ScalarType scalar) {
+  if (scalar == ScalarType::I32 || scalar == ScalarType::U32) {
+    const uint32_t edge = dice.one_of({0U, 0x7FFFFFFFU, 0x80000000U, 0xFFFFFFFFU});
+    return dice.one_of(
+        {dice.below(8), dice.below(300), dice.below(300) - 150, dice.word(), dice.word(), edge});
+  }
+  const double odd =
+      dice.one_of<double>({0.0, -0.0, 1e-40, -3e-6, 65504, 3e9, -1e30, INFINITY, -INFINITY, NAN});
+  const double ordinary = dice.one_of({dice.below(33) / 2.0 - 8, dice.word() / 0x1p29 - 4});
+  const double value = dice.percent(3) ? odd : ordinary;
+  return scalar == ScalarType::F16 ? to_half(value) : std::bit_cast<uint32_t>(static_cast<float>(value));
+}
+
+uint32_t any_size(Dice& dice) {
+  return dice.one_of({dice.below(5), 1U << dice.below(7), dice.below(kLargestSize + 1)});
+}
+
+Bytes contents_of(const Binding& binding, const std::string& source) {
+  uint64_t size = binding.type->size;
+  if (const Type* array = test::runtime_array_of(*binding.type)) {
+    const uint64_t length = number_in_comment(source, "length", source.find("> " + binding.name + ":"));
+    const uint64_t offset = array == binding.type.get() ? 0 : binding.type->members.back().offset;
+    size = std::max(size, (offset + length * array->stride + 3) / 4 * 4);
+  }
+  uint64_t seed = number_in_comment(source, "seed");
+  for (const char letter : binding.name) seed = seed * 131 + letter;
+  Dice dice(seed);
+  Bytes bytes(size, std::byte{0xCD});  // Padding must be left alone.
+  for_each_scalar(*binding.type, 0, size, [&](ScalarType scalar, uint64_t offset) {
+    const uint32_t bits = binding.name == "sizes" ? any_size(dice) : any_value(dice, scalar);
+    std::memcpy(&bytes[offset], &bits, size_of(scalar));
+  });
+  return bytes;
+}
+
+void unify_nans(const Type& type, Bytes& bytes) {
+  for_each_scalar(type, 0, bytes.size(), [&](ScalarType scalar, uint64_t offset) {
+    uint32_t bits = 0;
+    std::memcpy(&bits, &bytes[offset], size_of(scalar));
+    if ((scalar == ScalarType::F32 && std::isnan(std::bit_cast<float>(bits))) ||
+        (scalar == ScalarType::F16 && std::isnan(half_to_float(bits)))) {
+      std::memset(&bytes[offset], 0xFF, size_of(scalar));
+    }
+  });
+}
+
+std::string difference(const Buffers& expected, const Buffers& actual) {
+  for (const auto& [name, bytes] : expected) {
+    if (bytes == actual.at(name)) continue;
+    const auto right = test::values_of<uint32_t>(bytes);
+    const auto found = test::values_of<uint32_t>(actual.at(name));
+    size_t first = right.size();
+    size_t count = 0;
+    for (size_t i = 0; i < right.size(); ++i) {
+      if (right[i] != found[i] && count++ == 0) first = i;
+    }
+    if (count == 0) return name + " differs in its last two bytes";
+    return fmt::format("{} differs in {} of {} words; word {} is {:#010x}, not {:#010x}", name, count,
+                       right.size(), first, found[first], right[first]);
+  }
+  return {};
+}
+
+class Trial {
+ public:
+  Trial(const std::string& source, bool on_cuda) : module_(Module::from_wgsl(source)) {
+    comment(source, "workgroups") >> workgroups_.x >> workgroups_.y >> workgroups_.z;
+    if (!on_cuda) subgroup_size_ = number_in_comment(source, "subgroup_size");
+    for (const Binding& binding : module_.bindings()) inputs_[binding.name] = contents_of(binding, source);
+  }
+
+  Buffers run(const Subject& subject) const {
+    static std::map<std::string, Device> devices;
+    const Device& device = devices.try_emplace(subject.device, subject.device).first->second;
+    Buffers results = test::run(device, module_, inputs_, workgroups_,
+                                {.strict = true, .subgroup_size = subgroup_size_, .lanes = subject.lanes},
+                                {.timeout = std::chrono::seconds(20)});
+    for (const Binding& binding : module_.bindings()) unify_nans(*binding.type, results.at(binding.name));
+    return results;
+  }
+
+ private:
+  Module module_;
+  Workgroups workgroups_;
+  uint32_t subgroup_size_ = 32;
+  Buffers inputs_;
+};
+
+std::string verdict_on(const Trial& trial, const Subject& subject, const Buffers& expected) {
+  try {
+    return difference(expected, trial.run(subject));
+  } catch (const std::exception& error) {
+    return std::string("failed: ") + error.what();
+  }
+}
+
+}  // namespace
+
+std::vector<Subject> subjects_of(const std::string& device) {
+  if (device != "cpu") return {{device}};
+  return {{device, 0}, {device, 4}, {device, 8}, {device, 16}};
+}
+
+std::string describe(const Subject& subject) {
+  return subject.lanes == 0 ? subject.device + ": "
+                            : fmt::format("{} at {} lanes: ", subject.device, subject.lanes);
+}
+
+std::string compare(const std::string& source, const std::vector<Subject>& subjects) {
+  try {
+    const Trial trial(source, subjects.front().device == "cuda");
+    const Buffers expected = trial.run({"interp"});
+    for (const Subject& subject : subjects) {
+      const std::string verdict = verdict_on(trial, subject, expected);
+      if (!verdict.empty()) return describe(subject) + verdict;
+    }
+    return {};
+  } catch (const std::exception& error) {
+    return std::string(kUnsound) + error.what();
+  }
+}
+
+}  // namespace lanework::random

@@ -1,0 +1,32 @@
+// Runs a generated program on a device and on the interpreter.
+//
+// A program carries all that it needs, so a saved one can be run again. Its comments give `seed`,
+// `workgroups` and `subgroup_size`, and the `length` of each run-time sized array. A buffer's contents follow
+// from the seed and its name.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lanework::random {
+
+struct Subject {
+  std::string device = "cpu";
+  uint32_t lanes = 0;
+};
+
+/// The ways in which a device is tested: for cpu, its own choice of lanes, then 4, 8 and 16.
+std::vector<Subject> subjects_of(const std::string& device);
+
+/// How a verdict starts when the program itself, or the interpreter, is at fault.
+constexpr std::string_view kUnsound = "unsound: ";
+
+/// How the first subject to differ from the interpreter does so, starting with `describe` of it; empty if
+/// none does. Results are compared bit for bit, but any NaN equals any other.
+std::string compare(const std::string& source, const std::vector<Subject>& subjects);
+
+std::string describe(const Subject& subject);
+
+}  // namespace lanework::random

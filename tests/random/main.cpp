@@ -1,0 +1,147 @@
+// random_programs: compares a device with the interpreter on generated programs.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "random/compare.h"
+#include "random/generate.h"
+#include "support/shared.h"
+#include "support/workers.h"
+
+namespace lanework::random {
+namespace {
+
+struct Options {
+  std::string device = "cpu";
+  std::vector<uint32_t> lanes;
+  uint64_t first_seed = 0;
+  uint64_t count = 100;
+  unsigned jobs = 0;
+  unsigned most_failures = 5;
+  bool tame = false;
+  bool print = false;
+  bool shrink = false;
+  std::string save;
+  std::vector<std::string> files;
+
+  Text draft(uint64_t seed) const { return generate(seed, {.wild_indices = !tame}); }
+
+  std::vector<Subject> subjects() const {
+    std::vector<Subject> chosen;
+    chosen.reserve(lanes.size());
+    for (const uint32_t width : lanes) chosen.push_back({device, width});
+    return chosen.empty() ? subjects_of(device) : chosen;
+  }
+};
+
+std::string compare_apart(const std::string& source, const std::vector<Subject>& subjects) {
+  return test::check_in_workers(1, 1, [&](size_t) { return compare(source, subjects); })[0];
+}
+
+/// A verdict without what changes as a program shrinks, so that shrinking does not slip to another fault.
+std::string kind_of(const std::string& verdict) {
+  if (verdict.find(" differs in ") != std::string::npos) return "differs";
+  std::string kind = verdict.substr(0, verdict.find('\n'));
+  std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
+  return kind;
+}
+
+void report(const Options& options, uint64_t seed, std::string verdict) {
+  Text draft = options.draft(seed);
+  if (options.shrink) {
+    std::vector<Subject> subjects = options.subjects();
+    const auto culprit =
+        std::ranges::find_if(subjects, [&](const Subject& s) { return verdict.starts_with(describe(s)); });
+    if (culprit != subjects.end()) subjects = {Subject(*culprit)};
+    const std::string kind = kind_of(verdict);
+    draft = shrink(draft, [&](const std::string& source) {
+      const std::string found = compare_apart(source, subjects);
+      if (kind_of(found) != kind) return false;
+      verdict = found;
+      return true;
+    });
+  }
+  fmt::print("seed {}: {}\n", seed, verdict);
+  if (options.save.empty()) return fmt::print("{}\n", render(draft));
+  std::filesystem::create_directories(options.save);
+  std::ofstream(fmt::format("{}/{}_{}.wgsl", options.save, options.device, seed))
+      << "// " << verdict.substr(0, verdict.find('\n')) << '\n'
+      << render(draft);
+}
+
+int check_seeds(const Options& options) {
+  constexpr uint64_t kBatch = 250;
+  uint64_t checked = 0;
+  uint64_t failures = 0;
+  while (checked < options.count && failures < options.most_failures) {
+    const uint64_t first = options.first_seed + checked;
+    const std::vector<std::string> verdicts = test::check_in_workers(
+        std::min(kBatch, options.count - checked), options.jobs,
+        [&](size_t i) { return compare(render(options.draft(first + i)), options.subjects()); });
+    for (size_t i = 0; i < verdicts.size(); ++i) {
+      if (verdicts[i].empty()) continue;
+      if (++failures <= options.most_failures) {
+        report(options, first + i, verdicts[i]);
+      } else {
+        fmt::print("seed {}: {}\n", first + i, verdicts[i].substr(0, verdicts[i].find('\n')));
+      }
+    }
+    checked += verdicts.size();
+  }
+  fmt::print("{} of {} programs agree on {} and interp\n", checked - failures, checked, options.device);
+  return failures == 0 ? 0 : 1;
+}
+
+int check_files(const Options& options) {
+  bool failed = false;
+  for (const std::string& file : options.files) {
+    const std::string verdict = compare_apart(test::read_text(file), options.subjects());
+    fmt::print("{}: {}\n", file, verdict.empty() ? "agrees" : verdict);
+    failed |= !verdict.empty();
+  }
+  return failed ? 1 : 0;
+}
+
+int run(int argc, char** argv) {
+  Options options;
+  CLI::App app("Compares a device with the interpreter on random programs.");
+  app.add_option("files", options.files, "Saved programs to run instead")->check(CLI::ExistingFile);
+  app.add_option("--device", options.device, "cpu, cuda or interp")->capture_default_str();
+  app.add_option("--lanes", options.lanes, "Gang widths on cpu, 0 being its own choice [0,4,8,16]")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--first-seed", options.first_seed)->capture_default_str();
+  app.add_option("--count", options.count)->capture_default_str();
+  app.add_option("--jobs", options.jobs, "Processes [one a core]");
+  app.add_option("--most-failures", options.most_failures, "How many to show before stopping")
+      ->capture_default_str()
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--tame", options.tame, "Keep every index in bounds");
+  app.add_flag("--print", options.print, "Print the first seed's program and stop");
+  app.add_flag("--shrink", options.shrink, "Make failing programs small");
+  app.add_option("--save", options.save, "Write failing programs to this folder rather than print them");
+  CLI11_PARSE(app, argc, argv);
+
+  if (options.print) {
+    fmt::print("{}", render(options.draft(options.first_seed)));
+    return 0;
+  }
+  if (const std::string why = test::why_absent_in_workers(options.device); !why.empty())
+    throw std::runtime_error(why);
+  return options.files.empty() ? check_seeds(options) : check_files(options);
+}
+
+}  // namespace
+}  // namespace lanework::random
+
+int main(int argc, char** argv) {
+  try {
+    return lanework::random::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "random_programs: %s\n", error.what());
+    return 2;
+  }
+}

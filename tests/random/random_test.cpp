@@ -1,0 +1,45 @@
+#include <gtest/gtest.h>
+
+#include "random/compare.h"
+#include "random/generate.h"
+#include "support/workers.h"
+
+namespace lanework::random {
+namespace {
+
+void expect_agreement(const std::string& device, size_t count, const GeneratorOptions& options = {}) {
+  const std::vector<std::string> verdicts = test::check_in_workers(
+      count, 0, [&](size_t seed) { return compare(render(generate(seed, options)), subjects_of(device)); });
+  for (size_t seed = 0; seed < count; ++seed) {
+    EXPECT_EQ(verdicts[seed], "") << "see: random_programs --shrink --count 1 --first-seed " << seed
+                                  << " --device " << device << (options.wild_indices ? "" : " --tame");
+  }
+}
+
+TEST(RandomPrograms, AreValidAndRepeatable) { expect_agreement("interp", 100, {.wild_indices = false}); }
+
+TEST(RandomPrograms, AgreeOnCpu) { expect_agreement("cpu", 60); }
+
+TEST(RandomPrograms, AgreeOnCuda) {
+  if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
+  expect_agreement("cuda", 60);
+}
+
+TEST(Shrinking, KeepsWhatFailsAndWhatIsUnmarked) {
+  const Text sum = replaceable(fill("(#0 + #1)", {replaceable("a", "0"), replaceable("bad", "0")}), "0");
+  const Text draft =
+      "start;\n" + removable("other;\n") + removable("if c {\n" + removable("x = " + sum + ";\n") + "}\n");
+  const auto fails = [](const std::string& source) { return source.find("bad") != std::string::npos; };
+  EXPECT_EQ(render(draft), "start;\nother;\nif c {\n  x = (a + bad);\n}\n");
+  EXPECT_EQ(render(shrink(draft, fails)), "start;\nx = bad;\n");
+}
+
+TEST(Shrinking, NeverLiftsAStatementOutOfItsPhase) {
+  const Text draft = removable(
+      "if c {\n" + removable_whole("barrier;\n" + removable("bad;\n") + removable("other;\n")) + "}\n");
+  const auto fails = [](const std::string& source) { return source.find("bad") != std::string::npos; };
+  EXPECT_EQ(render(shrink(draft, fails)), "barrier;\nbad;\n");
+}
+
+}  // namespace
+}  // namespace lanework::random
