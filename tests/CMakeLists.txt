@@ -11,6 +11,10 @@ function(lanework_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
+add_subdirectory(support)
+add_subdirectory(conformance)
+add_subdirectory(random)
+
 add_subdirectory(runtime)
 add_subdirectory(cli)
 
