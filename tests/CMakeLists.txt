@@ -13,6 +13,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(conformance)
+add_subdirectory(devices)
 add_subdirectory(random)
 
 add_subdirectory(runtime)

@@ -38,8 +38,12 @@ class DeviceTest : public testing::TestWithParam<std::string> {
 
 }  // namespace lanework::test
 
-/// Declares a suite of TEST_Ps that are named `Suite.Test/DEVICE`.
-#define DEVICE_SUITE(Suite)                                                   \
-  class Suite : public ::lanework::test::DeviceTest {};                       \
+/// Has a fixture's TEST_Ps run on each device, as `Suite.Test/DEVICE`.
+#define ON_EVERY_DEVICE(Suite)                                                \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("interp", "cpu", "cuda"), \
                            [](const auto& instance) { return instance.param; })
+
+/// The same for a suite with no fixture of its own.
+#define DEVICE_SUITE(Suite)                             \
+  class Suite : public ::lanework::test::DeviceTest {}; \
+  ON_EVERY_DEVICE(Suite)

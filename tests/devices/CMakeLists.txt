@@ -1,0 +1,7 @@
+lanework_test(devices
+  SOURCES accuracy_test.cpp control_test.cpp limits_test.cpp memory_test.cpp number_test.cpp seeds_test.cpp
+          subgroup_test.cpp
+  USES lanework_base lanework_test_support)
+
+# Its references take a billion multiplications.
+set_source_files_properties(seeds_test.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -1,0 +1,112 @@
+// The reference kernels of shared/seeds, unchanged, against the same sums in double precision.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <random>
+
+#include "base/half.h"
+#include "support/device_test.h"
+#include "support/shared.h"
+
+namespace lanework::test {
+namespace {
+
+std::vector<float> random_floats(size_t count, std::mt19937& random) {
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random() >> 8) / 0x1p23F - 1;
+  return values;
+}
+
+void expect_close(const Bytes& result, const std::vector<double>& reference) {
+  const std::vector<float> actual = values_of<float>(result);
+  ASSERT_EQ(actual.size(), reference.size());
+  double largest = 0;
+  for (const double value : reference) largest = std::max(largest, std::abs(value));
+  ASSERT_GT(largest, 0);
+  for (size_t i = 0; i < actual.size(); ++i)
+    ASSERT_NEAR(actual[i], reference[i], 1e-5 * largest) << "at " << i;
+}
+
+/// A matrix in Q4_0, with its product by a vector.
+struct QuantizedMatrix {
+  Bytes blocks;
+  std::vector<double> product;
+
+  QuantizedMatrix(uint32_t rows, const std::vector<float>& x, std::mt19937& random) : product(rows) {
+    for (double& sum : product) {
+      for (size_t first = 0; first < x.size(); first += 32) {
+        const uint16_t scale = to_half((static_cast<double>(random() % 2001) - 1000) / 50000);
+        blocks.insert(blocks.end(), {static_cast<std::byte>(scale), static_cast<std::byte>(scale >> 8)});
+        for (size_t j = first; j < first + 16; ++j) {
+          const int pair = static_cast<int>(random() % 256);
+          blocks.push_back(static_cast<std::byte>(pair));
+          sum += half_to_float(scale) * ((pair % 16 - 8.0) * x[j] + ((pair >> 4) - 8.0) * x[j + 16]);
+        }
+      }
+    }
+    blocks.resize((blocks.size() + 3) / 4 * 4);
+  }
+};
+
+void check_swiglu(const Device& device, uint32_t n, uint32_t k) {
+  FIND_SHARED_OR_SKIP(path, "seeds/swiglu_q4_0.wgsl");
+  std::mt19937 random(n);
+  const std::vector<float> x = random_floats(k, random);
+  const QuantizedMatrix gate(n, x, random);
+  const QuantizedMatrix up(n, x, random);
+  std::vector<double> y(n);
+  for (uint32_t i = 0; i < n; ++i) y[i] = gate.product[i] / (1 + std::exp(-gate.product[i])) * up.product[i];
+
+  const Buffers buffers = run(device, Module::load(path),
+                              {{"0:0", gate.blocks},
+                               {"0:1", up.blocks},
+                               {"0:2", bytes_of(x)},
+                               {"0:3", Bytes(4 * n)},
+                               {"0:4", bytes_of<uint32_t>({n, k, 0, 0})}},
+                              {(n + 3) / 4});
+  expect_close(buffers.at("0:3"), y);
+}
+
+/// A batch of left matrices, each by the same right one.
+void check_gemm(const Device& device, uint32_t batch, uint32_t m, uint32_t k, uint32_t n) {
+  FIND_SHARED_OR_SKIP(path, "seeds/tfjs_gemm.wgsl");
+  std::mt19937 random(m);
+  const std::vector<float> a = random_floats(batch * m * k, random);
+  const std::vector<float> b = random_floats(k * n, random);
+  std::vector<double> c(batch * m * n);
+  for (size_t row = 0; row < batch * m; ++row) {
+    for (size_t i = 0; i < k; ++i) {
+      const double left = a[row * k + i];
+      for (size_t column = 0; column < n; ++column) c[row * n + column] += left * b[i * n + column];
+    }
+  }
+
+  std::vector<uint32_t> uniforms{std::bit_cast<uint32_t>(NAN), std::bit_cast<uint32_t>(INFINITY), 0, 0};
+  uniforms.insert(uniforms.end(), {batch, m, k, 0, m * k, k, 0, 0});
+  uniforms.insert(uniforms.end(), {1, k, n, 0, k * n, n, 0, 0});
+  uniforms.insert(uniforms.end(), {batch, m, n, 0, m * n, n, m, n, k, 0, 0, 0});
+  const Buffers buffers = run(
+      device, Module::load(path),
+      {{"0:0", Bytes(4 * c.size())}, {"0:1", bytes_of(a)}, {"0:2", bytes_of(b)}, {"0:3", bytes_of(uniforms)}},
+      {n / 32, m / 32, batch});
+  expect_close(buffers.at("0:0"), c);
+}
+
+DEVICE_SUITE(Seeds);
+
+TEST_P(Seeds, SwigluWithRowsLeftOver) { check_swiglu(device(), 37, 96); }
+
+TEST_P(Seeds, SwigluAtFullSize) {
+  if (is("interp")) GTEST_SKIP() << "too slow for the interpreter";
+  check_swiglu(device(), 8192, 2048);
+}
+
+TEST_P(Seeds, GemmWithABroadcastMatrix) { check_gemm(device(), 3, 64, 96, 128); }
+
+TEST_P(Seeds, GemmAtFullSize) {
+  const uint32_t size = is("interp") ? 256 : 1024;
+  check_gemm(device(), 1, size, size, size);
+}
+
+}  // namespace
+}  // namespace lanework::test
