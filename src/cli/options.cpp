@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 
+#include "base/parse_number.h"
 #include "base/wording.h"
 #include "cli/report.h"
 

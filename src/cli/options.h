@@ -1,11 +1,9 @@
 // The command line, parsed.
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "lanework/lanework.h"
@@ -55,14 +53,5 @@ std::optional<Options> parse_command_line(int count, char** words);
 
 /// The settings of run, from the words of a comment.
 Settings parse_settings(std::vector<std::string> words);
-
-/// The whole text as a decimal number.
-template <typename Number>
-std::optional<Number> parse_number(std::string_view text) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
-}
 
 }  // namespace lanework::cli

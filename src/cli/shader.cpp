@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/parse_number.h"
 #include "cli/report.h"
 #include "cli/source.h"
 

@@ -4,11 +4,11 @@
 #include <random>
 
 #include "base/file.h"
+#include "base/parse_number.h"
 #include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/json_buffer.h"
 #include "cli/layout.h"
-#include "cli/options.h"
 #include "cli/report.h"
 
 namespace lanework::cli {

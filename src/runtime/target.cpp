@@ -1,19 +1,9 @@
 #include <fmt/core.h>
 
-#include <charconv>
-
+#include "base/parse_number.h"
 #include "runtime/state.h"
 
 namespace lanework {
-namespace {
-
-bool parse(std::string_view text, uint32_t& number) {
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end;
-}
-
-}  // namespace
 
 Target::Target(std::string_view text) {
   const size_t colon = text.find(':');
@@ -21,10 +11,11 @@ Target::Target(std::string_view text) {
     name_ = text;
     return;
   }
-  auto& [group, binding] = place_.emplace();
-  if (!parse(text.substr(0, colon), group) || !parse(text.substr(colon + 1), binding)) {
+  const auto group = parse_number<uint32_t>(text.substr(0, colon));
+  const auto binding = parse_number<uint32_t>(text.substr(colon + 1));
+  if (!group || !binding)
     runtime::refuse(fmt::format("'{}' is neither a variable's name nor GROUP:BINDING", text));
-  }
+  place_ = {*group, *binding};
 }
 
 bool Target::matches(const Binding& binding) const {
