@@ -108,8 +108,8 @@ std::string KernelCache::get(std::initializer_list<std::string_view> key,
   try {
     store(entry, payload);
     shrink(entry.parent_path(), shard_capacity);
-  } catch (
-      const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a full or read-only disk only costs time.
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+    // A full or read-only disk only costs time.
   }
   return payload;
 }

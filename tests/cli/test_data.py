@@ -62,7 +62,7 @@ def raw(data: bytes, name: str = "in.bin") -> str:
 
 
 def particles(dtype: Any) -> NDArray[Any]:
-    array = np.zeros(len(PARTICLES), dtype)
+    array: NDArray[Any] = np.zeros(len(PARTICLES), dtype)
     for name in PARTICLES[0]:
         array[name] = [particle[name] for particle in PARTICLES]
     return array
@@ -288,7 +288,8 @@ def test_narrow_integers_are_packed_with_a_note() -> None:
         (
             "array<Particle>",
             np.zeros((8, 5), np.float32),
-            "its rows have 20 bytes, but Particle takes 32; give a structured array, or a flat one in that layout",
+            "its rows have 20 bytes, but Particle takes 32; "
+            "give a structured array, or a flat one in that layout",
         ),
         ("array<f32>", np.array(["a"]), "it does not hold numbers"),
         ("array<f32>", np.array([{}]), "it does not hold numbers"),
