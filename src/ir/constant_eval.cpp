@@ -79,76 +79,92 @@ bool conversion_overflows(Term from, Scalar to) {
          !holds(to, to_integer(from.scalar, from.handle));
 }
 
-/// A term's handle is its bits.
+/// A scalar, or why there is none.
+struct Outcome {
+  Bits bits = 0;
+  std::string fault;
+};
+
+Constant scalar_or_throw(Scalar scalar, const Outcome& outcome, Span span) {
+  if (!outcome.fault.empty()) throw CompileError(span, outcome.fault);
+  return {scalar, outcome.bits};
+}
+
+/// A primitive, on terms whose handles are their bits.
+Outcome checked(Op op, Scalar result, std::span<const Term> operands) {
+  const auto too_large = [&] {
+    return Outcome{0, fmt::format("{} does not fit in '{}'", spell(op, operands), name_of(result))};
+  };
+  const auto undefined = [&] { return Outcome{0, fmt::format("{} is undefined", spell(op, operands))}; };
+  const Scalar scalar = operands[0].scalar;
+  Bits bits[3] = {};
+  std::ranges::transform(operands, bits, &Term::handle);
+
+  if (op == Op::Convert && conversion_overflows(operands[0], result)) return too_large();
+  if (is_integer(scalar) && operands.size() == 2) {
+    if (integer_overflows(op, scalar, to_integer(scalar, bits[0]), to_integer(operands[1].scalar, bits[1])))
+      return too_large();
+    if (op == Op::Shr) bits[1] = std::min<Bits>(bits[1], 63);  // An abstract integer may lose all its bits.
+  }
+  if (op == Op::Ldexp && is_abstract(scalar)) bits[1] = to_integer(operands[1].scalar, bits[1]);
+  if (op == Op::Pow) {  // Its domain is that of exp2(y * log2(x)).
+    const double base = to_double(scalar, bits[0]);
+    if (base < 0 || (base == 0 && to_double(scalar, bits[1]) <= 0)) return undefined();
+  }
+
+  const Bits value = evaluate(op, scalar, result, {bits, operands.size()});
+  if (!is_float(result) || std::isfinite(to_double(result, value))) return {value};
+  if (op == Op::Bitcast) return {0, fmt::format("these bits are not a finite '{}'", name_of(result))};
+  const bool divides_by_zero = op == Op::Div && to_double(scalar, bits[1]) == 0;
+  return std::isnan(to_double(result, value)) || divides_by_zero ? undefined() : too_large();
+}
+
+/// A fault travels with its term, and counts only if it reaches the result: a formula may select around it.
 class CheckedArithmetic final : public Arithmetic {
  public:
-  CheckedArithmetic(Op whole, Span span) : whole_(whole), span_(span) {}
+  explicit CheckedArithmetic(Op whole) : whole_(whole) {}
 
-  Term constant(Scalar scalar, Bits bits) override { return {scalar, bits}; }
+  Term constant(Scalar scalar, Bits bits) override { return keep(scalar, {bits}); }
 
   Term apply(Op op, Scalar result, std::span<const Term> operands) override {
-    const Scalar scalar = operands[0].scalar;
-    Bits bits[3] = {};
-    std::ranges::transform(operands, bits, &Term::handle);
+    if (op == Op::Select && outcome(operands[2]).fault.empty()) return operands[outcome(operands[2]).bits];
+    Term plain[3];
+    for (size_t i = 0; i < operands.size(); ++i) {
+      if (!outcome(operands[i]).fault.empty()) return {result, operands[i].handle};
+      plain[i] = {operands[i].scalar, outcome(operands[i]).bits};
+    }
+    Outcome made = checked(op, result, {plain, operands.size()});
+    if (!made.fault.empty() && op != whole_ && !info(whole_).signatures.empty()) {
+      made.fault += fmt::format(", in computing '{}'", name_of(whole_));
+    }
+    return keep(result, std::move(made));
+  }
 
-    if (op == Op::Convert && conversion_overflows(operands[0], result)) does_not_fit(op, result, operands);
-    if (is_integer(scalar) && operands.size() == 2) {
-      const int64_t right = to_integer(operands[1].scalar, bits[1]);
-      if (integer_overflows(op, scalar, to_integer(scalar, bits[0]), right))
-        does_not_fit(op, result, operands);
-      if (op == Op::Shr) bits[1] = std::min<Bits>(bits[1], 63);  // An abstract integer may lose all its bits.
-    }
-    if (op == Op::Ldexp && is_abstract(scalar)) bits[1] = to_integer(operands[1].scalar, bits[1]);
-    if (op == Op::Pow) {  // Its domain is that of exp2(y * log2(x)).
-      const double base = to_double(scalar, bits[0]);
-      if (base < 0 || (base == 0 && to_double(scalar, bits[1]) <= 0)) undefined(op, operands);
-    }
+  void flatten(const Constant& value, std::vector<Term>& terms) {
+    const Type* type = value.type();
+    if (type->is_scalar()) return terms.push_back(constant(type->scalar, value.bits()));
+    for (uint32_t i = 0; i < type->count; ++i) flatten(value.part(i), terms);
+  }
 
-    const Bits value = evaluate(op, scalar, result, {bits, operands.size()});
-    if (is_float(result) && !std::isfinite(to_double(result, value))) {
-      if (op == Op::Bitcast) fail(fmt::format("these bits are not a finite '{}'", name_of(result)));
-      const bool divides_by_zero = op == Op::Div && to_double(scalar, bits[1]) == 0;
-      if (std::isnan(to_double(result, value)) || divides_by_zero) undefined(op, operands);
-      does_not_fit(op, result, operands);
-    }
-    return {result, value};
+  Constant assemble(const Type* type, const Term*& next, Span span) const {
+    if (type->is_scalar()) return scalar_or_throw(type->scalar, outcome(*next++), span);
+    std::vector<Constant> parts;
+    parts.reserve(type->count);
+    for (uint32_t i = 0; i < type->count; ++i) parts.push_back(assemble(type->part(i), next, span));
+    return {type, std::move(parts)};
   }
 
  private:
-  [[noreturn]] void does_not_fit(Op op, Scalar result, std::span<const Term> operands) const {
-    fail(fmt::format("{} does not fit in '{}'{}", spell(op, operands), name_of(result), context(op)));
-  }
+  const Outcome& outcome(Term term) const { return outcomes_[term.handle]; }
 
-  [[noreturn]] void undefined(Op op, std::span<const Term> operands) const {
-    fail(fmt::format("{} is undefined{}", spell(op, operands), context(op)));
+  Term keep(Scalar scalar, Outcome made) {
+    outcomes_.push_back(std::move(made));
+    return {scalar, outcomes_.size() - 1};
   }
-
-  /// Names the function that the user called, if the fault is in one of its steps.
-  std::string context(Op step) const {
-    return step == whole_ || info(whole_).signatures.empty()
-               ? ""
-               : fmt::format(", in computing '{}'", name_of(whole_));
-  }
-
-  [[noreturn]] void fail(std::string message) const { throw CompileError(span_, std::move(message)); }
 
   Op whole_;
-  Span span_;
+  std::vector<Outcome> outcomes_;
 };
-
-void flatten(const Constant& constant, std::vector<Term>& terms) {
-  const Type* type = constant.type();
-  if (type->is_scalar()) return terms.push_back({type->scalar, constant.bits()});
-  for (uint32_t i = 0; i < type->count; ++i) flatten(constant.part(i), terms);
-}
-
-Constant assemble(const Type* type, const Term*& next) {
-  if (type->is_scalar()) return {type->scalar, next++->handle};
-  std::vector<Constant> parts;
-  parts.reserve(type->count);
-  for (uint32_t i = 0; i < type->count; ++i) parts.push_back(assemble(type->part(i), next));
-  return {type, std::move(parts)};
-}
 
 std::string out_of_range(std::string_view what, const Constant& value, int64_t end) {
   if (integer(value) >= 0 && integer(value) < end) return {};
@@ -222,15 +238,15 @@ void check_operands(Op op, const Type* result, Known operands, Span span) {
 
 Constant evaluate_constant(Op op, const Type* result, Known operands, Span span) {
   check_operands(op, result, operands, span);
+  CheckedArithmetic arithmetic(op);
   std::vector<Operand> inputs(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
     inputs[i].type = operands[i]->type();
-    flatten(*operands[i], inputs[i].terms);
+    arithmetic.flatten(*operands[i], inputs[i].terms);
   }
-  CheckedArithmetic arithmetic(op, span);
   const std::vector<Term> terms = expand(arithmetic, op, result, inputs);
   const Term* next = terms.data();
-  return assemble(result, next);
+  return arithmetic.assemble(result, next, span);
 }
 
 Constant ConstantConverter::convert(const Constant& constant, const Type* to, Span span) {
@@ -238,8 +254,7 @@ Constant ConstantConverter::convert(const Constant& constant, const Type* to, Sp
   if (constant.is_zero()) return Constant::zero(to);
   if (to->is_scalar()) {
     const Term from{constant.type()->scalar, constant.bits()};
-    return {to->scalar,
-            CheckedArithmetic(Op::Convert, span).apply(Op::Convert, to->scalar, {&from, 1}).handle};
+    return scalar_or_throw(to->scalar, checked(Op::Convert, to->scalar, {&from, 1}), span);
   }
   const std::pair key(constant.identity(), to);
   if (const auto found = done_.find(key); found != done_.end()) return found->second.to;

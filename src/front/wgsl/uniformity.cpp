@@ -173,6 +173,7 @@ class FunctionAnalysis {
 
   // Expressions. Each depends on the control flow; a reference or a pointer stands for its address.
 
+  /// For nodes that already depend on the control flow.
   Node both(Node a, Node b) { return a == b || b == flow_ ? a : a == flow_ ? b : graph_.add({a, b}); }
   Node varying(Role role, Span span) { return graph_.add({flow_}, role, span); }
   Node condition(Node value, Span span) {
@@ -199,7 +200,7 @@ class FunctionAnalysis {
   Node operand(const Expr& expr) {
     switch (expr.kind) {
       case Expr::Kind::Name:
-        return expr.symbol->is_variable() ? flow_ : both(flow_, values_.at(expr.symbol->id()));
+        return expr.symbol->is_variable() ? flow_ : graph_.add({flow_, values_.at(expr.symbol->id())});
       case Expr::Kind::Target: return target_;
       case Expr::Kind::Load: return contents(*expr.operands[0], value(*expr.operands[0]));
       case Expr::Kind::Call: return call(expr);
@@ -209,7 +210,8 @@ class FunctionAnalysis {
   }
 
   Node contents(const Expr& view, Node address) {
-    if (view.type->space == ir::Space::Function) return both(address, variables_.read(root_of(view).id()));
+    if (view.type->space == ir::Space::Function)
+      return graph_.add({address, variables_.read(root_of(view).id())});
     return view.type->access == ir::AccessMode::Read ? address : varying(Role::Memory, view.span);
   }
 
