@@ -26,7 +26,7 @@ struct Wide { head: vec4f, rest: array<f32> }
 """
 PARAMS = {"width": 640, "scale": [1.5, 2], "turn": [[1, 2, 3], [4, 5, 6]]}
 PARTICLE = [("position", "<f4", (3,)), ("id", "<i4"), ("mass", "<f2")]
-PARTICLES: list[dict[str, Any]] = [
+PARTICLES = [
     {"position": [1, 2, 3], "id": -4, "mass": 0.5},
     {"position": [5, 6, 7], "id": 8, "mass": 9},
 ]
@@ -62,7 +62,7 @@ def raw(data: bytes, name: str = "in.bin") -> str:
 
 
 def particles(dtype: Any) -> NDArray[Any]:
-    array: NDArray[Any] = np.zeros(len(PARTICLES), dtype)
+    array = np.zeros(len(PARTICLES), dtype)
     for name in PARTICLES[0]:
         array[name] = [particle[name] for particle in PARTICLES]
     return array
@@ -94,7 +94,7 @@ def test_json_forms(type_name: str, source: str, expected: Any) -> None:
 def test_printed_floats_read_back_exactly() -> None:
     numbers = np.random.default_rng(0).integers(0, 2**32, 2000, dtype=np.uint32).view(np.float32)
     numbers[np.isnan(numbers)] = np.nan
-    numbers[:5] = [np.inf, -np.inf, np.nan, -0.0, np.finfo(np.float32).max]
+    numbers[:5] = np.array([np.inf, -np.inf, np.nan, -0.0, np.finfo(np.float32).max])
     printed = bind("array<f32>", npy(numbers), "--print", "v").text()
     assert printed.startswith("[Infinity, -Infinity, NaN, -0.0, 3.4028235e+38, ")
     assert saved("array<f32>", raw(printed.encode(), "in.json")).tobytes() == numbers.tobytes()
