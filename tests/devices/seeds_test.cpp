@@ -96,10 +96,7 @@ DEVICE_SUITE(Seeds);
 
 TEST_P(Seeds, SwigluWithRowsLeftOver) { check_swiglu(device(), 37, 96); }
 
-TEST_P(Seeds, SwigluAtFullSize) {
-  if (is("interp")) GTEST_SKIP() << "too slow for the interpreter";
-  check_swiglu(device(), 8192, 2048);
-}
+TEST_P(Seeds, SwigluAtFullSize) { check_swiglu(device(), is("interp") ? 512 : 8192, 2048); }
 
 TEST_P(Seeds, GemmWithABroadcastMatrix) { check_gemm(device(), 3, 64, 96, 128); }
 

@@ -73,7 +73,7 @@ Text Writer::phase() {
 }
 
 Text Writer::strided_fill(const SharedArray& tile) {
-  const Text counter = fresh("i");
+  const Text counter = fresh("k");
   const uint32_t most = tile.length + (wild_ ? 9 : 0);
   const Text end = dice_.percent(60) ? number(kU32, most) : fill("min(#0 * 5u, #1u)", {uniform(), most});
   return fill("for (var #0 = lane; #0 < #1; #0 += #2u) {\n#3}\n",

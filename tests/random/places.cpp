@@ -217,7 +217,7 @@ Text Writer::neighbouring_stores() {
                 {element(*array, fill(owned.pattern, {slot})).text, expression(array->element, 1)});
   };
   if (dice_.percent(40)) {
-    const Text counter = fresh("i");
+    const Text counter = fresh("k");
     return fill("for (var #0 = 0u; #0 < #1u; #0++) {\n#2}\n",
                 {counter, owned.slots, scoped(inside(owned.slots), [&] {
                    scope_.push_back({.text = counter, .type = u32_, .affine = true});

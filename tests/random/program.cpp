@@ -231,7 +231,7 @@ Place Writer::pointer_parameter() {
 }
 
 void Writer::declare_helper() {
-  Helper helper{.name = fresh("f"), .has_barriers = has_barriers_ && dice_.percent(40)};
+  Helper helper{.name = fresh("helper"), .has_barriers = has_barriers_ && dice_.percent(40)};
   const size_t first = scope_.size();
   Text parameters = Text(has_private_ids_ ? "" : kIds) + "wid: vec3<u32>";
   for (uint32_t i = dice_.below(3); i > 0; --i) {

@@ -205,7 +205,7 @@ Text Writer::loop_statement() {
     return counted_loop(limit, trips, false);
   }
   // Invocations share out a range, each starting at its own index.
-  const Text counter = fresh("i");
+  const Text counter = fresh("k");
   const Scalar scalar = any_scalar(kInts);
   const uint32_t step = dice_.one_of({invocations(), invocations(), size_[0], 16U, 64U});
   const Text end = dice_.percent(50) ? number(kU32, dice_.below(step * trips + 1))
@@ -221,7 +221,7 @@ Text Writer::loop_statement() {
 }
 
 Text Writer::counted_loop(const Text& limit, uint32_t trips, bool is_uniform) {
-  const Text counter = fresh("i");
+  const Text counter = fresh("k");
   const Type* type = types_.scalar(any_scalar(kInts));
   Context looping = inside(trips);
   looping.may_break = looping.may_continue = true;
