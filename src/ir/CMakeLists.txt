@@ -1,3 +1,6 @@
 lanework_library(ir
   SOURCES builder.cpp constant.cpp constant_eval.cpp evaluate.cpp expand.cpp formula.cpp module.cpp op.cpp printer.cpp type.cpp verifier.cpp
   USES lanework_base)
+
+# The interpreter spends its time in these loops, so they are vectorised even in a debug build.
+set_source_files_properties(evaluate.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")

@@ -206,18 +206,35 @@ Bits bitcast(Bits a, Bits /*b*/, Bits /*c*/) {
   return a & kMask;
 }
 
+using ScalarFunction = Bits (*)(Bits, Bits, Bits);
+
 /// One primitive at one type, for a scalar and for columns.
 struct Implementation {
-  Bits (*one)(Bits, Bits, Bits) = nullptr;
+  ScalarFunction one = nullptr;
   ColumnFunction many = nullptr;
 };
 
-template <Bits (*kOne)(Bits, Bits, Bits)>
-Implementation implement() {
-  return {kOne, [](uint32_t* out, const uint32_t* a, const uint32_t* b, const uint32_t* c, size_t count) {
-            for (size_t i = 0; i < count; ++i) out[i] = static_cast<uint32_t>(kOne(a[i], b[i], c[i]));
-          }};
+template <ScalarFunction kOne>
+[[gnu::flatten]] void for_columns(uint32_t* out, const uint32_t* a, const uint32_t* b, const uint32_t* c,
+                                  size_t count) {
+  for (size_t i = 0; i < count; ++i) out[i] = static_cast<uint32_t>(kOne(a[i], b[i], c[i]));
 }
+
+template <ScalarFunction kOne>
+Implementation implement() {
+  return {kOne, for_columns<kOne>};
+}
+
+#ifdef __x86_64__
+/// The base instruction set has no fused multiply-add, so without this each one is a call into libm.
+[[gnu::target("fma")]] void fused_columns(uint32_t* out, const uint32_t* a, const uint32_t* b,
+                                          const uint32_t* c, size_t count) {
+  const auto number = [](uint32_t bits) { return std::bit_cast<float>(bits); };
+  for (size_t i = 0; i < count; ++i) {
+    out[i] = std::bit_cast<uint32_t>(__builtin_fmaf(number(a[i]), number(b[i]), number(c[i])));
+  }
+}
+#endif
 
 /// Calls `make` with the kind as a compile-time constant.
 template <typename Make>
@@ -274,6 +291,9 @@ Bits evaluate(Op op, Scalar operand, Scalar result, std::span<const Bits> operan
 }
 
 ColumnFunction column_function(Op op, Scalar operand, Scalar result) {
+#ifdef __x86_64__
+  if (op == Op::Fma && operand == Scalar::F32 && __builtin_cpu_supports("fma")) return fused_columns;
+#endif
   return find(op, operand, result).many;
 }
 
