@@ -16,6 +16,8 @@ add_subdirectory(conformance)
 add_subdirectory(devices)
 add_subdirectory(random)
 
+add_subdirectory(ir)
+add_subdirectory(runtime/interp)
 add_subdirectory(runtime)
 add_subdirectory(cli)
 

@@ -1,0 +1,1 @@
+lanework_test(ir SOURCES arithmetic_test.cpp USES lanework_ir)

@@ -1,0 +1,1 @@
+lanework_test(interp SOURCES interp_test.cpp USES lanework_interp)
