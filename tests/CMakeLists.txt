@@ -12,6 +12,7 @@ function(lanework_test name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(front/wgsl)
 add_subdirectory(conformance)
 add_subdirectory(devices)
 add_subdirectory(random)

@@ -6,3 +6,4 @@ function(lanework_fuzzer name)
 endfunction()
 
 lanework_fuzzer(npy lanework_cli_data)
+lanework_fuzzer(wgsl lanework_wgsl)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
+#include "base/wording.h"
 
 namespace lanework::wgsl {
 
@@ -42,8 +43,6 @@ struct Fault : CompileError {
 
 /// "a, b or c"
 std::string one_of(const Names& names);
-/// "1 argument", "2 arguments"
-std::string counted(size_t count, std::string_view noun);
 /// The words of a table's cell.
 Names split(std::string_view text, char separator = ' ');
 

@@ -157,8 +157,8 @@ const Expr* Resolver::binary(Tok token, const Expr* left, const Expr* right, Spa
 
   const Type* common = types_.common(scalar_type(left->type->scalar), scalar_type(right->type->scalar));
   if (!common)
-    throw mismatch().note("WGSL converts no operand by itself; write {}(...) or the like",
-                          to_string(types_.concrete(left->type)));
+    throw mismatch().note("convert one of them, for example with {}(...)",
+                          to_string(with_scalar(right->type, types_.concrete(left->type)->scalar)));
   const Scalar scalar = common->scalar;
   if (!info(op).accepts(scalar) || (op == Op::Xor && scalar == Scalar::Bool)) throw mismatch();
   if (op == Op::Mul && (is_matrix(left->type) || is_matrix(right->type)) && !left->type->is_scalar() &&

@@ -143,7 +143,7 @@ class FunctionAnalysis {
     const std::string_view callee = call == cause ? builtin : call->symbol->decl->name;
     Fault fault = argument ? Fault(argument->span, "this argument of '{}' must be uniform", callee)
                            : Fault(call->span, "'{}' must be called in uniform control flow", callee);
-    if (call != cause) fault.label(cause->span, "that is for the sake of this call of '{}'", builtin);
+    if (call != cause) fault.label(cause->span, "because it reaches this call of '{}'", builtin);
 
     Node condition = FlowGraph::kNone;  // The nearest to the call.
     for (Node step = source; step != FlowGraph::kNone; step = graph_.came_from(step)) {
