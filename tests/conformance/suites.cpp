@@ -64,7 +64,10 @@ Bytes from_base64(std::string_view text, size_t size) {
   int count = 0;
   for (const char digit : text.substr(0, text.find('='))) {
     bits = bits << 6 | static_cast<uint32_t>(kDigits.find(digit));
-    if ((count += 6) >= 8) bytes.push_back(static_cast<std::byte>(bits >> (count -= 8)));
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes.push_back(static_cast<std::byte>(bits >> count));
   }
   bytes.resize(size);
   return bytes;

@@ -70,7 +70,7 @@ TEST_P(Timeouts, ALoopAroundABarrierInAFunction) {
 
 TEST_P(Timeouts, ShortLoopsNestedDeep) {
   std::string body = "out[lane] = out[lane] * out[lane] + 1;";
-  for (int i = 0; i < 12; ++i) body = "for (var i = 0; i < 60; i++) { " + body + " }";
+  for (int i = 0; i < 12; ++i) body = fmt::format("for (var i = 0; i < 60; i++) {{ {} }}", body);
   expect_timeout(kernel_of("", body));
 }
 

@@ -1,4 +1,6 @@
 // Bounds, layouts, zeroing and atomics.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -119,17 +121,15 @@ TEST_P(Bounds, APartOfAnElementIsNotInTheArray) {
 DEVICE_SUITE(Layout);
 
 TEST_P(Layout, MatricesAndStructsInBothSpaces) {
-  for (const std::string space : {"uniform", "storage"}) {
-    const std::string source = R"(
-      struct Packed { v: vec3<f32>, s: f32 }
+  for (const char* space : {"uniform", "storage"}) {
+    const std::string source = fmt::format(R"(
+      struct Packed {{ v: vec3<f32>, s: f32 }}
       @group(0) @binding(0) var<storage, read_write> out: array<f32>;
-      @group(0) @binding(1) var<)" +
-                               space + R"(> narrow: mat3x2<f32>;
-      @group(0) @binding(2) var<)" +
-                               space + R"(> tall: mat2x3<f32>;
-      @group(0) @binding(3) var<)" +
-                               space + R"(> both: Packed;
-      @compute @workgroup_size(1) fn main() { out[0] = narrow[2][1]; out[1] = tall[1][0]; out[2] = both.s; })";
+      @group(0) @binding(1) var<{0}> narrow: mat3x2<f32>;
+      @group(0) @binding(2) var<{0}> tall: mat2x3<f32>;
+      @group(0) @binding(3) var<{0}> both: Packed;
+      @compute @workgroup_size(1) fn main() {{ out[0] = narrow[2][1]; out[1] = tall[1][0]; out[2] = both.s; }})",
+                                           space);
     const Bytes data = bytes_of<float>({0, 1, 2, 3, 4, 5, 6, 7});
     EXPECT_EQ(output_of<float>(source, 3, {{"narrow", data}, {"tall", data}, {"both", data}}),
               (std::vector<float>{5, 4, 3}));

@@ -44,6 +44,8 @@ class DeviceTest : public testing::TestWithParam<std::string> {
                            [](const auto& instance) { return instance.param; })
 
 /// The same for a suite with no fixture of its own.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEVICE_SUITE(Suite)                             \
   class Suite : public ::lanework::test::DeviceTest {}; \
   ON_EVERY_DEVICE(Suite)
+// NOLINTEND(bugprone-macro-parentheses)
