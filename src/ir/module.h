@@ -79,8 +79,9 @@ struct Block {
   Inst* terminator() const { return insts.back(); }
 };
 
-/// The address `variable + index * scale + displacement`, in bytes. The index is an operand, read as a u32.
-/// The sum is exact, not wrapped, and lies inside the variable whenever the access is in bounds.
+/// The address `variable + index * scale + displacement`, in bytes. The index is an operand: a u32, or an i32
+/// after `split_displacements`. The sum does not wrap, and lies inside the variable whenever the access is in
+/// bounds.
 struct Place {
   Variable* variable = nullptr;
   uint32_t scale = 0;

@@ -1,0 +1,178 @@
+#include "passes/algebra.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "ir/evaluate.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+/// The rules for one instruction, `a op b`. For a unary primitive, b is a.
+class Rules {
+ public:
+  Rules(const Inst& inst, const Facts& facts, Emitter& emit)
+      : inst_(inst),
+        facts_(facts),
+        emit_(emit),
+        a_(inst.operands[0]),
+        b_(inst.operands[inst.operands.size() > 1 ? 1 : 0]),
+        result_(inst.result()->scalar()) {}
+
+  Value* apply() {
+    if (Value* folded = fold()) return folded;
+    if (inst_.op == Op::Select) return select();
+    if (inst_.op == Op::Convert || inst_.op == Op::Bitcast) return conversion();
+    if (is_float(a_->scalar())) return on_floats();
+    if (a_->scalar() == Scalar::Bool) return on_bools();
+    if (Value* simpler = on_integers()) return simpler;
+    return b_->is_constant() ? with_constant(static_cast<uint32_t>(b_->bits())) : nullptr;
+  }
+
+ private:
+  static Value* value(Number number) { return Emitter::value(number); }
+  Value* constant(Bits bits) const { return Emitter::value(emit_.constant(result_, bits)); }
+  Number a() const { return emit_(a_); }
+  Number b() const { return emit_(b_); }
+
+  // An inexact primitive is left to the device, so that a constant gives what a variable would.
+  Value* fold() const {
+    if (!inst_.is(kInexact) && std::ranges::all_of(inst_.operands, &Value::is_constant)) {
+      std::array<Bits, 3> bits{};
+      std::ranges::transform(inst_.operands, bits.begin(), &Value::bits);
+      return constant(evaluate(inst_.op, a_->scalar(), result_, bits));
+    }
+    const Fact fact = facts_.of(inst_.op, result_, inst_.operands);
+    return fact.is_constant() ? constant(fact.bits()) : nullptr;
+  }
+
+  Value* select() const {
+    Value* condition = inst_.operands[2];
+    if (condition->is_constant()) return condition->bits() != 0 ? b_ : a_;
+    if (a_ == b_) return a_;
+    if (const Inst* negation = condition->made_by(Op::Not))
+      return value(choose(emit_(negation->operands[0]), a(), b()));
+    if (result_ != Scalar::Bool) return nullptr;
+    const Number test = emit_(condition);
+    if (a_->is_constant()) return value(a_->bits() != 0 ? ~test | b() : test & b());
+    if (b_->is_constant()) return value(b_->bits() != 0 ? test | a() : ~test & a());
+    return nullptr;
+  }
+
+  Value* conversion() const {
+    const Scalar from = a_->scalar();
+    if (from == result_) return a_;
+    if (const Inst* earlier = a_->made_by(inst_.op)) {
+      Value* original = earlier->operands[0];
+      const Scalar first = original->scalar();
+      const bool lost_nothing = inst_.op == Op::Bitcast
+                                    ? from != Scalar::F16
+                                    : first == Scalar::Bool || (first == Scalar::F16 && from == Scalar::F32);
+      if (lost_nothing && first == result_) return original;
+    }
+    if (inst_.op == Op::Bitcast) return nullptr;
+    if (is_integer(from) && is_integer(result_)) return value(a().as(result_));
+    // Only the signed conversion is one instruction everywhere.
+    if (from == Scalar::U32 && is_float(result_) && facts_.of(a_).high <= INT32_MAX)
+      return value(a().as(Scalar::I32).to(result_));
+    return nullptr;
+  }
+
+  Value* on_floats() const {
+    if (inst_.op == Op::Neg && a_->made_by(Op::Neg)) return a_->def->operands[0];
+    if (!b_->is_constant()) return nullptr;
+    const double number = to_double(b_->scalar(), b_->bits());
+    if (inst_.op == Op::Mul && number == 1) return a_;
+    int exponent = 0;
+    const bool is_power_of_two = std::abs(std::frexp(number, &exponent)) == 0.5;
+    const bool has_exact_inverse =
+        is_power_of_two && std::abs(exponent) < (result_ == Scalar::F16 ? 14 : 126);
+    return inst_.op == Op::Div && has_exact_inverse ? value(a() * (1 / number)) : nullptr;
+  }
+
+  Value* on_bools() const {
+    if (inst_.op == Op::Not) return negation();
+    if (inst_.op == Op::And || inst_.op == Op::Or) return a_ == b_ || b_->is_constant() ? a_ : nullptr;
+    if (!b_->is_constant()) return nullptr;
+    return (inst_.op == Op::Eq) == (b_->bits() != 0) ? a_ : value(~a());
+  }
+
+  Value* negation() const {
+    if (a_->made_by(Op::Not)) return a_->def->operands[0];
+    if (a_->kind != Value::Kind::Result || !is_comparison(a_->def->op)) return nullptr;
+    const Number x = emit_(a_->def->operands[0]);
+    const Number y = emit_(a_->def->operands[1]);
+    if (a_->def->op == Op::Eq) return value(x != y);
+    if (a_->def->op == Op::Ne) return value(x == y);
+    if (is_float(x.scalar())) return nullptr;
+    return value(a_->def->op == Op::Lt ? y <= x : y < x);
+  }
+
+  Value* on_integers() const {
+    const Fact x = facts_.of(a_);
+    const Fact y = facts_.of(b_);
+    switch (inst_.op) {
+      case Op::Sub:
+      case Op::Xor:
+      case Op::Ne:
+      case Op::Lt: return a_ == b_ ? constant(0) : nullptr;
+      case Op::Eq:
+      case Op::Le: return a_ == b_ ? constant(1) : nullptr;
+      case Op::And: return a_ == b_ || (x.zeros | y.ones) == UINT32_MAX ? a_ : nullptr;
+      // A sum keeps the pattern of its terms across a gang.
+      case Op::Or: return (x.zeros | y.zeros) == UINT32_MAX ? value(a() + b()) : nullptr;
+      case Op::Min: return x.high <= y.low ? a_ : y.high <= x.low ? b_ : nullptr;
+      case Op::Max: return x.low >= y.high ? a_ : y.low >= x.high ? b_ : nullptr;
+      case Op::Abs: return x.low >= 0 ? a_ : nullptr;
+      case Op::Rem: return x.low >= 0 && x.high < y.low ? a_ : nullptr;
+      default: return nullptr;
+    }
+  }
+
+  Value* with_constant(uint32_t c) const {
+    const bool is_plain_power = std::has_single_bit(c) && facts_.of(b_).low > 0;
+    const Fact x = facts_.of(a_);
+    switch (inst_.op) {
+      case Op::Add: return c == 0 ? a_ : merge_constants();
+      case Op::Sub: return value(a() + -b());
+      case Op::Mul: return c == 1 ? a_ : merge_constants();
+      case Op::And: return merge_constants();
+      case Op::Xor: return c == 0 ? a_ : merge_constants();
+      case Op::Shl: return value(a() * emit_(constant(1U << c % 32)));
+      case Op::Shr: return c % 32 == 0 ? a_ : nullptr;
+      case Op::Div:
+        if (c <= 1) return a_;
+        return is_plain_power && (x.low >= 0 || (~x.zeros & (c - 1)) == 0) ? value(a() >> std::countr_zero(c))
+                                                                           : nullptr;
+      case Op::Rem: return is_plain_power && x.low >= 0 ? value(a() & (c - 1)) : nullptr;
+      default: return nullptr;
+    }
+  }
+
+  /// (x op c) op d = x op (c op d)
+  Value* merge_constants() const {
+    const Inst* inner = a_->made_by(inst_.op);
+    if (!inner || !inner->operands[1]->is_constant()) return nullptr;
+    return value(emit_(inner->operands[0])(inst_.op, {emit_(inner->operands[1])(inst_.op, {b()})}));
+  }
+
+  const Inst& inst_;
+  const Facts& facts_;
+  Emitter& emit_;
+  Value* a_;
+  Value* b_;
+  Scalar result_;
+};
+
+}  // namespace
+
+Value* simpler_form(const Inst& inst, const Facts& facts, Emitter& emit) {
+  return Rules(inst, facts, emit).apply();
+}
+
+}  // namespace lanework::passes

@@ -1,0 +1,111 @@
+#include "passes/lower.h"
+
+#include <fmt/core.h>
+
+#include "base/diagnostic.h"
+#include "base/limits.h"
+#include "ir/verifier.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+#ifdef NDEBUG
+constexpr bool kVerifies = false;
+#else
+constexpr bool kVerifies = true;
+#endif
+
+/// Verifies the module when a pass has ended, unless it ended by throwing.
+template <typename Pass>
+bool run_pass(Module& module, std::string_view name, Pass pass) {
+  bool changed = true;
+  if constexpr (std::is_void_v<decltype(pass())>) {
+    pass();
+  } else {
+    changed = pass();
+  }
+  if (kVerifies) verify(module, name);
+  return changed;
+}
+
+#define RUN(pass, ...) run_pass(module, #pass, [&] { return pass(module __VA_OPT__(, ) __VA_ARGS__); })
+
+// Every round leaves a right module, so these bound only the time that a contrived kernel can take.
+constexpr int kMostCleaningRounds = 6;
+constexpr int kMostUnrollingRounds = 8;
+
+void clean(Module& module) {
+  for (int round = 0; round < kMostCleaningRounds; ++round) {
+    bool changed = RUN(promote_variables);
+    changed |= RUN(simplify);
+    changed |= RUN(remove_dead_code);
+    changed |= RUN(tidy_control_flow);
+    if (!changed) return;
+  }
+}
+
+/// Each inlined call has variables of its own, and large values have copies, so the front end's check is not
+/// enough.
+void check_private_memory(const Module& module) {
+  constexpr uint64_t kMostAfterInlining = 7 * limits::kPrivateBytes;
+  uint64_t bytes = 0;
+  for (const Variable* variable : module.variables) {
+    if (variable->space == Space::Function && (bytes += variable->type->size) > kMostAfterInlining) {
+      throw CompileError(variable->span,
+                         fmt::format("private memory passes the limit of {} KiB an invocation, counting each "
+                                     "inlined call and each copy of a large value",
+                                     kMostAfterInlining >> 10));
+    }
+  }
+}
+
+void lower(Module& module, const CompileOptions& options, Layout layout) {
+  RUN(inline_calls);
+  RUN(lower_statements);
+  RUN(spill_large_values);
+  RUN(lower_memory, layout);
+  RUN(scalarize, options.subgroup_size);
+  clean(module);
+  for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops); ++round) clean(module);
+  check_private_memory(module);
+}
+
+}  // namespace
+
+void lower_for_gpu(Module& module, const CompileOptions& options) {
+  lower(module, options, Layout::Wgsl);
+  RUN(zero_workgroup_memory);
+}
+
+GangPlan lower_for_cpu(Module& module, const CompileOptions& options, const VectorUnit& unit) {
+  lower(module, options, Layout::Planar);
+  RUN(expand_math);
+  RUN(hoist_constant_reads);
+
+  GangPlan plan{.merged_workgroups = choose_merge_factor(module, unit)};
+  RUN(merge_workgroups, plan.merged_workgroups);
+  clean(module);
+  plan.lanes = choose_lanes(module, options, unit);
+  plan.is_cut = module.invocations() > plan.lanes && uses(module, kBarrier);
+  if (plan.is_cut) {
+    RUN(make_barriers_uniform);
+    RUN(promote_variables);
+  }
+
+  // From here on control flow must stay as it is.
+  RUN(interleave_variables, plan.lanes);
+  RUN(split_displacements);
+  RUN(simplify);
+  RUN(remove_dead_code);
+  if (unit.has_fma && !options.strict) {
+    RUN(fuse_multiply_add);
+    RUN(remove_dead_code);
+  }
+  return plan;
+}
+
+}  // namespace lanework::passes

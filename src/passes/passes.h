@@ -1,0 +1,82 @@
+// The passes, one file each. lower.cpp puts them in order.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/module.h"
+
+namespace lanework::passes {
+
+// From the whole form to the lowered form.
+
+/// Leaves one function, whose only Return is its last instruction.
+void inline_calls(ir::Module& module);
+
+/// Turns private variables into function variables, Switch into If, and workgroupUniformLoad into a load
+/// between two barriers.
+void lower_statements(ir::Module& module);
+
+/// Keeps in memory the composite values that are too large to split into scalars, and constants indexed at
+/// run time.
+void spill_large_values(ir::Module& module);
+
+/// How the variables that only the kernel sees are laid out.
+enum class Layout : uint8_t {
+  Wgsl,
+  /// A structure of arrays: each member and component has a plane of its own, so that invocations which use
+  /// neighbouring elements use neighbouring words.
+  Planar,
+};
+
+/// Replaces pointers by places, with the bounds checks as ordinary arithmetic.
+void lower_memory(ir::Module& module, Layout layout);
+
+/// Splits composite values into scalars, and arithmetic into primitives.
+void scalarize(ir::Module& module, uint32_t subgroup_size);
+
+// Optimisations of the lowered form. Each tells whether it changed anything.
+
+/// Turns function variables whose every access is at a constant place into SSA values.
+bool promote_variables(ir::Module& module);
+
+/// Folds constants and what ranges decide, shares equal values, and drops branches that are never taken.
+bool simplify(ir::Module& module);
+
+/// Turns small branches into selects, and early exits into plain branches where it can.
+bool tidy_control_flow(ir::Module& module);
+
+bool remove_dead_code(ir::Module& module);
+
+/// Unrolls loops that are short, or whose unrolling lets a variable be promoted.
+bool unroll_loops(ir::Module& module);
+
+// For a GPU.
+
+/// Makes the invocations zero workgroup memory together, before they start.
+void zero_workgroup_memory(ir::Module& module);
+
+// For a CPU.
+
+/// Replaces the inexact primitives, ldexp and frexp by polynomials and bit arithmetic.
+void expand_math(ir::Module& module);
+
+/// Makes one workgroup of `factor` neighbours along x, which must share nothing, and derives each local
+/// invocation id from the index.
+void merge_workgroups(ir::Module& module, uint32_t factor);
+
+/// Interleaves the function variables of a gang's lanes, so that a uniform index is a unit stride.
+void interleave_variables(ir::Module& module, uint32_t lanes);
+
+/// Moves the constant terms of indices into workgroup and function variables to their displacements, which
+/// leaves signed indices that neighbouring accesses share.
+void split_displacements(ir::Module& module);
+
+/// Reads each constant place in a read-only buffer once, at the start.
+void hoist_constant_reads(ir::Module& module);
+
+void fuse_multiply_add(ir::Module& module);
+
+/// Leaves every construct that holds a barrier with control flow that is uniform across the workgroup.
+void make_barriers_uniform(ir::Module& module);
+
+}  // namespace lanework::passes

@@ -1,0 +1,71 @@
+#include "passes/rewrite.h"
+
+#include <fmt/core.h>
+
+#include "base/diagnostic.h"
+#include "base/limits.h"
+
+namespace lanework::passes {
+
+using namespace ir;
+
+Inst* Cloner::copy_shell(const Inst& inst, Block& to) {
+  Inst* copy = to.insts.emplace_back(module_.make_inst(inst.op, inst.origin));
+  copy->input = inst.input;
+  copy->axis = inst.axis;
+  copy->callee = inst.callee;
+  copy->place = inst.place;
+  copy->cases = inst.cases;
+  copy->operands = inst.operands;
+  values.apply(copy->operands);
+  if (inst.target) copy->target = targets_[inst.target] ? targets_[inst.target] : inst.target;
+  if (inst.is(kConstruct)) retarget(&inst, copy);
+
+  const auto pair = [&](const Value* original, Value* twin) {
+    twin->name = original->name;
+    values.set(original, twin);
+  };
+  for (const Value* result : inst.results) pair(result, module_.add_result(copy, result->type));
+  copy->blocks.resize(inst.blocks.size());
+  if (inst.op == Op::Loop) {
+    for (const Value* parameter : inst.blocks[0].parameters) {
+      pair(parameter, module_.add_parameter(copy->blocks[0], parameter->type, copy));
+    }
+  }
+  return copy;
+}
+
+void Cloner::copy(const Inst& inst, Block& to) {
+  Inst* shell = copy_shell(inst, to);
+  for (size_t i = 0; i < inst.blocks.size(); ++i) {
+    for (const Inst* inner : inst.blocks[i].insts) copy(*inner, shell->blocks[i]);
+  }
+}
+
+Value* input_axis(Builder& builder, Input input, uint8_t axis) {
+  Value* value = builder.emit(Op::Input, scalar_type(Scalar::U32), {});
+  value->def->input = input;
+  value->def->axis = axis;
+  return value;
+}
+
+uint32_t size_of(const Block& block) {
+  uint32_t size = 0;
+  walk(block, [&](const Inst&) { ++size; });
+  return size;
+}
+
+bool uses(const Module& module, Traits traits) {
+  bool found = false;
+  walk(module.entry().body, [&](const Inst& inst) { found |= inst.is(traits); });
+  return found;
+}
+
+void check_size(const Module& module, uint64_t instructions) {
+  if (instructions <= limits::kInstructions) return;
+  throw CompileError(module.entry().span,
+                     fmt::format("'{}' passes the limit of {} instructions once its calls are inlined",
+                                 module.entry().name, limits::kInstructions));
+}
+
+}  // namespace lanework::passes

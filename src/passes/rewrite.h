@@ -1,0 +1,92 @@
+// What passes share: replacing values, copying instructions, rebuilding blocks.
+#pragma once
+
+#include <utility>
+
+#include "ir/builder.h"
+#include "ir/module.h"
+
+namespace lanework::passes {
+
+/// Values that stand in for others. A pass applies it to each instruction that it meets.
+class Substitution {
+ public:
+  void set(const ir::Value* from, ir::Value* to) { replacements_[from] = to; }
+  ir::Value* operator()(ir::Value* value) const {
+    return replacements_[value] ? replacements_[value] : value;
+  }
+  void apply(ir::Values& values) const {
+    for (ir::Value*& value : values) value = (*this)(value);
+  }
+
+ private:
+  ir::SideTable<ir::Value, ir::Value*> replacements_;
+};
+
+/// Copies instructions, so that copies refer to the latest copies and otherwise to the originals.
+class Cloner {
+ public:
+  explicit Cloner(ir::Module& module) : module_(module) {}
+
+  Substitution values;
+
+  /// Appends a copy whose blocks are still empty.
+  ir::Inst* copy_shell(const ir::Inst& inst, ir::Block& to);
+  void copy(const ir::Inst& inst, ir::Block& to);
+  void retarget(const ir::Inst* from, ir::Inst* to) { targets_[from] = to; }
+
+ private:
+  ir::Module& module_;
+  ir::SideTable<ir::Inst, ir::Inst*> targets_;
+};
+
+/// Empties the block and hands each instruction to `visit`, with a builder at the block's end. What is to
+/// stay, `visit` puts back with `keep`. Nested blocks are left to it.
+template <typename Visit>
+void rebuild(ir::Module& module, ir::Block& block, Visit&& visit) {
+  ir::Builder builder(module, block);
+  for (ir::Inst* inst : std::exchange(block.insts, {})) {
+    builder.origin = inst->origin;
+    visit(*inst, builder);
+  }
+}
+
+/// The same, through nested blocks, which are rebuilt after their construct is visited.
+template <typename Visit>
+void rebuild_all(ir::Module& module, ir::Block& block, Visit&& visit) {
+  rebuild(module, block, [&](ir::Inst& inst, ir::Builder& builder) {
+    visit(inst, builder);
+    for (ir::Block& inner : inst.blocks) rebuild_all(module, inner, visit);
+  });
+}
+
+inline void keep(ir::Inst& inst, const ir::Builder& builder) { builder.block().insts.push_back(&inst); }
+
+inline bool is_constant(const ir::Value* value, ir::Bits bits) {
+  return value->is_constant() && value->bits() == bits;
+}
+
+/// `for (i = first; i < end; i += step) body(builder, i)`, in u32.
+template <typename Body>
+void counted_loop(ir::Builder& builder, ir::Value* first, uint32_t end, uint32_t step, Body&& body) {
+  ir::Inst* loop = builder.loop({first});
+  ir::Builder inside = builder.in(loop->blocks[0]);
+  ir::Value* index = loop->blocks[0].parameters[0];
+  inside.exit_if(inside.binary(ir::Op::Le, inside.u32(end), index), loop);
+  body(inside, index);
+  inside.repeat(loop, {inside.binary(ir::Op::Add, index, inside.u32(step))});
+}
+
+/// One component of a built-in input, as the lowered form has them.
+ir::Value* input_axis(ir::Builder& builder, ir::Input input, uint8_t axis);
+
+/// How many instructions a block holds, those of nested blocks included.
+uint32_t size_of(const ir::Block& block);
+
+/// Whether any instruction of a lowered module has these traits.
+bool uses(const ir::Module& module, ir::Traits traits);
+
+/// Refuses a kernel that has grown to `instructions`, if that passes the limit.
+void check_size(const ir::Module& module, uint64_t instructions);
+
+}  // namespace lanework::passes

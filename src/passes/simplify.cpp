@@ -1,0 +1,244 @@
+#include <algorithm>
+
+#include "passes/algebra.h"
+#include "passes/facts.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+#include "passes/value_table.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+/// One walk in order, which knows at each point the values in sight and what the branches so far imply.
+class Simplifier {
+ public:
+  explicit Simplifier(Module& module) : module_(module), facts_(module) {}
+
+  bool run() {
+    simplify(module_.entry().body);
+    return changed_;
+  }
+
+ private:
+  /// Instructions that the algebra asks for are simplified in their turn.
+  class SimplifyingEmitter : public Emitter {
+   public:
+    SimplifyingEmitter(Simplifier& simplifier, Builder& builder)
+        : Emitter(builder), simplifier_(simplifier), builder_(builder) {}
+
+    Term apply(Op op, Scalar result, std::span<const Term> operands) override {
+      Inst* inst = value(Emitter::apply(op, result, operands))->def;
+      builder_.block().insts.pop_back();
+      simplifier_.visit_primitive(*inst, builder_);
+      return term(simplifier_.values_(inst->result()));
+    }
+
+   private:
+    Simplifier& simplifier_;
+    Builder& builder_;
+  };
+
+  /// What the exits met so far say of a construct.
+  struct Arrivals {
+    uint32_t count = 0;
+    Values same;  ///< For each result, the value that every exit gives, or null.
+    std::vector<Fact> facts;
+  };
+
+  void replace(const Value* from, Value* to) {
+    if (to->name.empty() && !to->is_constant()) to->name = from->name;
+    values_.set(from, to);
+    changed_ = true;
+  }
+
+  void simplify(Block& block) {
+    rebuild(module_, block, [&](Inst& inst, Builder& builder) {
+      if (builder.terminated()) return;
+      for (Value*& operand : inst.operands) operand = current(operand);
+      visit(inst, builder);
+    });
+  }
+
+  Value* current(Value* operand) {
+    operand = values_(operand);
+    if (operand->is_constant() || is_float(operand->scalar())) return operand;
+    // An integer that is constant only in this branch stays: its pattern across a gang is worth more.
+    const Fact fact = facts_.of(operand);
+    if (operand->scalar() != Scalar::Bool || !fact.is_constant()) return operand;
+    changed_ = true;
+    return module_.constant(Scalar::Bool, fact.bits());
+  }
+
+  void visit(Inst& inst, Builder& builder) {
+    if (inst.is(kPrimitive)) return visit_primitive(inst, builder);
+    if (inst.is(kConstruct)) return visit_construct(inst, builder);
+    if (inst.place.variable && !inst.operands.empty() && !visit_access(inst)) return;
+    if (inst.op == Op::Exit) arrive(inst);
+    if (inst.is(kEffect)) table_.note_effects(inst);
+    if (inst.is(kPure) || inst.is(kReads)) return share(inst, builder);
+    keep(inst, builder);
+  }
+
+  void visit_primitive(Inst& inst, Builder& builder) {
+    if (inst.is(kCommutative) && comes_later(inst.operands[0], inst.operands[1]))
+      std::swap(inst.operands[0], inst.operands[1]);
+    SimplifyingEmitter emitter(*this, builder);
+    if (Value* simpler = simpler_form(inst, facts_, emitter)) return replace(inst.result(), simpler);
+    share(inst, builder);
+  }
+
+  /// The order of a commutative primitive's operands: loop parameters first and constants last.
+  static bool comes_later(const Value* a, const Value* b) {
+    const auto rank = [](const Value* value) {
+      return value->is_constant() ? 2 : value->kind == Value::Kind::Parameter ? 0 : 1;
+    };
+    return rank(a) != rank(b) ? rank(a) > rank(b) : a->id < b->id;
+  }
+
+  void share(Inst& inst, Builder& builder) {
+    if (const Inst* earlier = table_.find_or_add(inst)) {
+      for (size_t i = 0; i < inst.results.size(); ++i) replace(inst.results[i], earlier->results[i]);
+      return;
+    }
+    facts_.define(inst);
+    if (const Fact fact = facts_.of(inst.result()); fact.is_constant()) {
+      replace(inst.result(), module_.constant(inst.result()->scalar(), fact.bits()));
+      return table_.forget(table_.mark() - 1);
+    }
+    keep(inst, builder);
+  }
+
+  /// Tells whether the access remains.
+  bool visit_access(Inst& inst) {
+    if (is_constant(inst.operands[1], 0)) {
+      for (const Value* result : inst.results) replace(result, module_.constant(result->scalar(), 0));
+      changed_ = true;
+      return false;
+    }
+    if (const Fact index = facts_.of(inst.operands[0]);
+        index.is_constant() && !is_constant(inst.operands[0], 0)) {
+      inst.place.displacement += index.low * inst.place.scale;
+      inst.operands[0] = module_.constant(Scalar::U32, 0);
+      changed_ = true;
+    }
+    return true;
+  }
+
+  void arrive(const Inst& exit) {
+    Arrivals& arrivals = arrivals_[exit.target];
+    if (arrivals.count++ == 0) {
+      arrivals.same = exit.operands;
+      for (const Value* operand : exit.operands) arrivals.facts.push_back(facts_.of(operand));
+    }
+    for (size_t i = 0; i < exit.operands.size(); ++i) {
+      if (arrivals.same[i] != exit.operands[i]) arrivals.same[i] = nullptr;
+      arrivals.facts[i] = either(arrivals.facts[i], facts_.of(exit.operands[i]));
+    }
+  }
+
+  void visit_construct(Inst& inst, Builder& builder) {
+    if (inst.op == Op::If) choose_branch(inst);
+    if (inst.op == Op::Loop) enter_loop(inst);
+    for (size_t i = 0; i < inst.blocks.size(); ++i) {
+      const size_t table_mark = table_.mark();
+      const size_t facts_mark = facts_.mark();
+      const uint32_t arrived = arrivals_[&inst].count;
+      if (inst.op == Op::If) facts_.assume(inst.operands[0], i == 0);
+      simplify(inst.blocks[i]);
+      // What was learnt inside a scope that dissolves stays true after it.
+      if (inst.op == Op::Scope && dissolve(inst, builder)) return;
+      reaches_end_[&inst][i] = arrivals_[&inst].count > arrived;
+      table_.forget(table_mark);
+      facts_.forget(facts_mark);
+      hide(inst.blocks[i]);
+    }
+    keep(inst, builder);
+    learn_results(inst);
+    if (const auto [then_does, else_does] = reaches_end_[&inst];
+        inst.op == Op::If && then_does != else_does) {
+      facts_.assume(inst.operands[0], then_does);
+    }
+  }
+
+  void choose_branch(Inst& inst) {
+    if (const Inst* negation = inst.operands[0]->made_by(Op::Not)) {
+      inst.operands[0] = negation->operands[0];
+      std::swap(inst.blocks[0], inst.blocks[1]);
+    }
+    if (!inst.operands[0]->is_constant()) return;
+    inst.blocks.erase(inst.blocks.begin() + (inst.operands[0]->bits() != 0 ? 1 : 0));
+    become_scope(inst);
+  }
+
+  void enter_loop(Inst& loop) {
+    Block& body = loop.blocks[0];
+    const Inst* end = body.terminator();
+    for (size_t i = 0; i < loop.operands.size(); ++i) {
+      Value* next = end->op == Op::Repeat ? values_(end->operands[i]) : nullptr;
+      if (!next || next == body.parameters[i] || next == loop.operands[i])
+        replace(body.parameters[i], loop.operands[i]);
+    }
+    if (end->op != Op::Repeat) {
+      body.parameters.clear();
+      return become_scope(loop);
+    }
+    facts_.enter_loop(loop);
+    table_.note_effects(loop);
+  }
+
+  void become_scope(Inst& inst) {
+    inst.op = Op::Scope;
+    inst.operands.clear();
+    changed_ = true;
+  }
+
+  /// Moves a scope's instructions out of it, if it is left only at its end or never.
+  bool dissolve(const Inst& scope, Builder& builder) {
+    const Block& body = scope.blocks[0];
+    const bool ends_here = body.terminator()->target == &scope;
+    if (arrivals_[&scope].count != (ends_here ? 1 : 0)) return false;
+    builder.block().insts.insert(builder.block().insts.end(), body.insts.begin(),
+                                 body.insts.end() - (ends_here ? 1 : 0));
+    for (size_t i = 0; ends_here && i < scope.results.size(); ++i)
+      replace(scope.results[i], body.terminator()->operands[i]);
+    changed_ = true;
+    return true;
+  }
+
+  void hide(const Block& block) {
+    for (const Value* parameter : block.parameters) hidden_[parameter] = true;
+    for (const Inst* inst : block.insts) {
+      for (const Value* result : inst->results) hidden_[result] = true;
+    }
+  }
+
+  void learn_results(const Inst& construct) {
+    const Arrivals& arrivals = arrivals_[&construct];
+    for (size_t i = 0; i < arrivals.same.size(); ++i) {
+      const Value* result = construct.results[i];
+      facts_.set(result, arrivals.facts[i]);
+      if (arrivals.same[i] && !hidden_[arrivals.same[i]]) {
+        replace(result, arrivals.same[i]);
+      } else if (arrivals.facts[i].is_constant()) {
+        replace(result, module_.constant(result->scalar(), arrivals.facts[i].bits()));
+      }
+    }
+  }
+
+  Module& module_;
+  Facts facts_;
+  ValueTable table_;
+  Substitution values_;
+  SideTable<Inst, Arrivals> arrivals_;
+  SideTable<Inst, std::array<bool, 2>> reaches_end_;
+  SideTable<Value, bool> hidden_;
+  bool changed_ = false;
+};
+
+}  // namespace
+
+bool simplify(Module& module) { return Simplifier(module).run(); }
+
+}  // namespace lanework::passes

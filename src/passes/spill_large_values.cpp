@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include "base/diagnostic.h"
+#include "base/error.h"
+#include "base/limits.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+constexpr uint64_t kLargestSplit = 32;  // scalars
+constexpr uint32_t kLongestSelect = 4;  // A longer constant array is looked up, not selected from.
+constexpr size_t kLongestBorrow = 32;   // instructions
+
+bool is_large(const Type* type) { return type->scalars > kLargestSplit; }
+
+/// Gives each large value a *home*: a pointer to memory that holds it for as long as it is used.
+class Spiller {
+ public:
+  explicit Spiller(Module& module) : module_(module) {}
+
+  void run() {
+    Block& body = module_.entry().body;
+    walk(body, [&](const Inst& inst) {
+      for (const Value* operand : inst.operands) ++uses_[operand];
+    });
+    find_borrowers(body);
+    rebuild_all(module_, body, [&](Inst& inst, Builder& builder) { visit(inst, builder); });
+  }
+
+ private:
+  /// A load needs no copy if nothing can write before its last use.
+  void find_borrowers(const Block& block) {
+    for (size_t i = 0; i < block.insts.size(); ++i) {
+      const Inst& inst = *block.insts[i];
+      for (const Block& inner : inst.blocks) find_borrowers(inner);
+      if (inst.op != Op::Load || !is_large(inst.result()->type)) continue;
+      uint32_t safe_uses = 0;
+      for (size_t k = i + 1; k < std::min(block.insts.size(), i + kLongestBorrow); ++k) {
+        const Inst& next = *block.insts[k];
+        if (next.op == Op::Store && next.operands[1] == inst.result()) ++safe_uses;
+        if (next.op == Op::Extract && next.operands[0] == inst.result() && !is_large(next.result()->type))
+          ++safe_uses;
+        if (next.is(kEffect) || next.is(kConstruct)) break;
+      }
+      borrows_[&inst] =
+          safe_uses == uses_[inst.result()] || inst.operands[0]->type->access == AccessMode::Read;
+    }
+  }
+
+  void visit(Inst& inst, Builder& builder) {
+    values_.apply(inst.operands);
+    if (inst.op == Op::Store) return assign(builder, inst.operands[0], inst.operands[1]);
+    if (inst.op == Op::Extract && is_looked_up(inst)) return extract(inst, builder);
+    if (inst.op == Op::Exit) pass_results(inst, builder);
+    if (inst.is(kConstruct)) {
+      house_results(inst, builder);
+    } else if (!inst.results.empty() && is_large(inst.result()->type)) {
+      return define(inst, builder);
+    }
+    keep(inst, builder);
+  }
+
+  void define(const Inst& inst, Builder& builder) {
+    const Value* value = inst.result();
+    if (borrows_[&inst]) {
+      homes_[value] = inst.operands[0];
+      return;
+    }
+    Value* home = homes_[value] = builder.declare(value->type, value->name);
+    if (inst.op == Op::Load) return copy(builder, home, inst.operands[0]);
+    ensure(inst.op == Op::Construct, "an unexpected large value");
+    for (uint32_t i = 0; i < inst.operands.size(); ++i)
+      assign(builder, builder.access(home, builder.u32(i)), inst.operands[i]);
+  }
+
+  static bool is_looked_up(const Inst& extract) {
+    const Value* whole = extract.operands[0];
+    return is_large(whole->type) || (whole->is_constant() && !extract.operands[1]->is_constant() &&
+                                     whole->type->count > kLongestSelect);
+  }
+
+  void extract(const Inst& inst, Builder& builder) {
+    Value* whole = inst.operands[0];
+    Value* index = inst.operands[1];
+    if (whole->is_constant() && (whole->constant.is_zero() || index->is_constant())) {
+      const bool is_inside = index->is_constant() && index->bits() < whole->type->count;
+      return values_.set(inst.result(), is_inside ? module_.constant(whole->constant.part(index->bits()))
+                                                  : builder.zero(inst.result()->type));
+    }
+    Value* part = builder.access(home_of(whole, inst.origin.span), index);
+    if (is_large(inst.result()->type)) {
+      homes_[inst.result()] = part;
+    } else {
+      values_.set(inst.result(), builder.load(part));
+    }
+  }
+
+  void house_results(Inst& construct, Builder& builder) {
+    all_results_[&construct] = construct.results;
+    std::erase_if(construct.results, [&](const Value* result) {
+      if (is_large(result->type)) homes_[result] = builder.declare(result->type, result->name);
+      return is_large(result->type);
+    });
+  }
+
+  void pass_results(Inst& exit, Builder& builder) {
+    const Values& results = all_results_[exit.target];
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (is_large(results[i]->type)) assign(builder, homes_[results[i]], exit.operands[i]);
+    }
+    std::erase_if(exit.operands, [](const Value* operand) { return is_large(operand->type); });
+  }
+
+  Value* home_of(const Value* value, Span use) {
+    Value*& home = homes_[value];
+    if (home) return home;
+    ensure(value->is_constant(), "a large value without a home");
+    if (value->type->size > limits::kSourceBytes) {
+      throw CompileError(
+          use, fmt::format("this constant passes the limit of {} MiB for one that is used at run time",
+                           limits::kSourceBytes >> 20));
+    }
+    const Variable table{.name = value->name.empty() ? "table" : value->name,
+                         .space = Space::Constant,
+                         .type = value->type,
+                         .writable = false,
+                         .span = use,
+                         .initializer = value->constant};
+    return home = module_.add_variable(table)->pointer;
+  }
+
+  void assign(Builder& builder, Value* to, Value* value) {
+    if (!is_large(value->type)) return builder.store(to, value);
+    const bool is_zero = value->is_constant() && value->constant.is_zero();
+    copy(builder, to, is_zero ? nullptr : home_of(value, builder.origin.span));
+  }
+
+  /// Without a source it stores zeros.
+  void copy(Builder& builder, Value* to, Value* from) {
+    const Type* type = to->type->element;
+    if (!is_large(type)) return builder.store(to, from ? builder.load(from) : builder.zero(type));
+    check_size(module_, ++copies_);
+    const auto copy_part = [&](Builder& at, Value* index) {
+      Value* destination = at.access(to, index);
+      copy(at, destination, from ? at.access(from, index) : nullptr);
+    };
+    if (type->is(Type::Kind::Array)) return counted_loop(builder, builder.u32(0), type->count, 1, copy_part);
+    for (uint32_t i = 0; i < type->count; ++i) copy_part(builder, builder.u32(i));
+  }
+
+  Module& module_;
+  Substitution values_;
+  SideTable<Value, uint32_t> uses_;
+  SideTable<Value, Value*> homes_;
+  SideTable<Inst, bool> borrows_;
+  SideTable<Inst, Values> all_results_;
+  uint64_t copies_ = 0;
+};
+
+}  // namespace
+
+void spill_large_values(Module& module) { Spiller(module).run(); }
+
+}  // namespace lanework::passes

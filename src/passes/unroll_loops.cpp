@@ -1,0 +1,129 @@
+#include <algorithm>
+#include <optional>
+#include <unordered_set>
+
+#include "base/limits.h"
+#include "passes/facts.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+constexpr uint32_t kMostTrips = 64;
+// The instructions that a loop may become: any loop, one that holds a barrier (whose strides then become
+// constants), and one that keeps a function variable in memory.
+constexpr uint32_t kPlainBudget = 192;
+constexpr uint32_t kBarrierBudget = 512;
+constexpr uint32_t kPromotingBudget = 4096;
+constexpr uint64_t kLargestPromoted = 1024;  // bytes
+
+/// A loop has surely ended once it has repeated `trips` times and then run its first `tail` instructions.
+struct Bound {
+  uint32_t trips = 0;
+  size_t tail = 0;
+};
+
+class Unroller {
+ public:
+  explicit Unroller(Module& module)
+      : module_(module), facts_(module), cloner_(module), size_(size_of(module.entry().body)) {}
+
+  bool run() { return visit(module_.entry().body); }
+
+ private:
+  // A loop in which another was unrolled waits for the next round, when its true size is known.
+  bool visit(Block& block) {
+    bool changed = false;
+    for (Inst* inst : block.insts) {
+      bool changed_inside = false;
+      for (Block& inner : inst->blocks) changed_inside |= visit(inner);
+      if (!inst->is(kConstruct)) facts_.define(*inst);
+      changed |= changed_inside || (inst->op == Op::Loop && try_to_unroll(*inst));
+    }
+    return changed;
+  }
+
+  bool try_to_unroll(Inst& loop) {
+    const Block& body = loop.blocks[0];
+    if (body.terminator()->op != Op::Repeat) return false;
+    const std::optional<Bound> bound = find_bound(loop);
+    if (!bound) return false;
+    const uint64_t size = uint64_t{bound->trips} * size_of(body);
+    if (bound->trips > 1 && (size > budget(loop) || size_ + size > limits::kInstructions / 16)) return false;
+    size_ += size;
+    unroll(loop, *bound);
+    return true;
+  }
+
+  /// Runs the loop's own block on ranges, so that `for (i = lane; i < 256; i += 64)` is bounded too.
+  std::optional<Bound> find_bound(const Inst& loop) {
+    const Block& body = loop.blocks[0];
+    const Values* incoming = &loop.operands;
+    for (uint32_t trips = 0; trips <= kMostTrips; ++trips) {
+      std::vector<Fact> parameters;
+      for (const Value* value : *incoming) parameters.push_back(facts_.of(value));
+      for (size_t i = 0; i < parameters.size(); ++i) facts_.set(body.parameters[i], parameters[i]);
+      for (size_t i = 0; i < body.insts.size(); ++i) {
+        const Inst& inst = *body.insts[i];
+        if (!inst.is(kConstruct)) facts_.define(inst);
+        const std::optional<bool> outcome = outcome_to_go_on(inst);
+        if (!outcome) continue;
+        const Fact condition = facts_.of(inst.operands[0]);
+        if (condition.is_constant() && (condition.low != 0) != *outcome) return Bound{trips, i + 1};
+      }
+      incoming = &body.terminator()->operands;
+    }
+    return std::nullopt;
+  }
+
+  static uint32_t budget(const Inst& loop) {
+    std::unordered_set<const Value*> dependent(loop.blocks[0].parameters.begin(),
+                                               loop.blocks[0].parameters.end());
+    const auto depends = [&](const Value* value) { return dependent.contains(value); };
+    uint32_t budget = kPlainBudget;
+    walk(loop.blocks[0], [&](const Inst& inst) {
+      const Variable* variable = inst.place.variable;
+      if (inst.is(kPrimitive) && std::ranges::any_of(inst.operands, depends)) dependent.insert(inst.result());
+      if (inst.is(kBarrier)) budget = std::max(budget, kBarrierBudget);
+      if (variable && variable->space == Space::Function && variable->type->size <= kLargestPromoted &&
+          !inst.operands.empty() && depends(inst.operands[0])) {
+        budget = kPromotingBudget;
+      }
+    });
+    return budget;
+  }
+
+  /// The loop becomes a scope, so its exits need no change.
+  void unroll(Inst& loop, Bound bound) {
+    const Block body = std::exchange(loop.blocks[0], {});
+    Values incoming = std::exchange(loop.operands, {});
+    loop.op = Op::Scope;
+    for (uint32_t trip = 0; trip <= bound.trips; ++trip) {
+      for (size_t i = 0; i < incoming.size(); ++i) cloner_.values.set(body.parameters[i], incoming[i]);
+      const size_t count = trip < bound.trips ? body.insts.size() - 1 : bound.tail;
+      for (size_t i = 0; i < count; ++i) cloner_.copy(*body.insts[i], loop.blocks[0]);
+      incoming = body.terminator()->operands;
+      cloner_.values.apply(incoming);
+    }
+    // Control never gets here.
+    Builder builder(module_, loop.blocks[0]);
+    builder.origin = loop.origin;
+    Values zeros;
+    for (const Value* result : loop.results) zeros.push_back(builder.zero(result->type));
+    builder.exit(&loop, std::move(zeros));
+  }
+
+  Module& module_;
+  Facts facts_;
+  Cloner cloner_;
+  uint64_t size_;
+};
+
+}  // namespace
+
+bool unroll_loops(Module& module) { return Unroller(module).run(); }
+
+}  // namespace lanework::passes
