@@ -19,6 +19,9 @@ add_subdirectory(random)
 
 add_subdirectory(ir)
 add_subdirectory(runtime/interp)
+add_subdirectory(back/text)
+add_subdirectory(back/cuda)
+add_subdirectory(runtime/cuda)
 add_subdirectory(runtime)
 add_subdirectory(cli)
 

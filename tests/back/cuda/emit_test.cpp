@@ -1,0 +1,70 @@
+// What the generated text looks like. Whether it is right is tested by running it, in tests/devices.
+#include <gtest/gtest.h>
+
+#include "lanework/lanework.h"
+
+namespace lanework {
+namespace {
+
+bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool lacks(std::string_view text, std::string_view part) { return !holds(text, part); }
+
+/// The CUDA for a kernel whose body starts on line 4.
+std::string cuda_for(const std::string& body, const KernelOptions& options = {}) {
+  const std::string head =
+      R"(enable subgroups; @group(0) @binding(0) var<storage, read_write> output: array<vec4f>;
+    @group(0) @binding(1) var<storage, read_write> input: array<vec4f>;
+    @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {
+  )";
+  return Module::from_wgsl(head + body + "}", "k.wgsl").emit(Format::Cuda, options);
+}
+
+TEST(CudaText, KeepsTheSourcesNamesAndLines) {
+  const std::string code = cuda_for("let v = input[i];\n\n let area = v.x * v.y;\n output[i].x = area;");
+  EXPECT_PRED2(holds, code, "\"k.wgsl\"");
+  EXPECT_PRED2(holds, code, "#line 6\n  const f32 area = ");
+  EXPECT_PRED2(holds, code, "__launch_bounds__(64) main_kernel(");
+}
+
+TEST(CudaText, RestrictsOnlyBuffersThatAreNotWritten) {
+  const std::string code = cuda_for("output[i] = input[i];");
+  EXPECT_PRED2(holds, code, "const u8* __restrict__ input");
+  EXPECT_PRED2(holds, code, " u8* output");
+  EXPECT_PRED2(holds, code, "at<vec4<f32>>(input");
+}
+
+TEST(CudaText, HoldsOnlyTheHelpersThatItUses) {
+  EXPECT_PRED2(lacks, cuda_for("output[i] = input[i];"), "reduce_angle");
+  EXPECT_PRED2(holds, cuda_for("output[i] = sin(input[i]);"), "f32 reduce_angle(");
+}
+
+TEST(CudaText, StrictModeNamesTheRounding) {
+  const std::string body = "output[i].x = input[i].x * input[i].y + 1;";
+  const KernelOptions strict{.strict = true};
+  EXPECT_PRED2(holds, cuda_for(body, strict), "__fmul_rn");
+  EXPECT_PRED2(lacks, cuda_for(body), "__fmul_rn");
+}
+
+TEST(CudaText, TracksLanesOnlyAroundSubgroupOperations) {
+  const std::string loop =
+      "var sum = 0.0; for (var k = i; k < arrayLength(&input); k += 64) { sum += input[k].x; }";
+  EXPECT_PRED2(lacks, cuda_for(loop + "output[i].x = subgroupAdd(sum);"), "ballot");
+  EXPECT_PRED2(holds, cuda_for(loop + "if sum > 0 { output[i].x = subgroupAdd(sum); }"), "ballot(kAllLanes");
+}
+
+TEST(CudaText, KeepsALoopThatOnlySpins) {
+  EXPECT_PRED2(holds, cuda_for("var x = i; while x != 1 { x = x * x + 2; } output[i].x = 1;"), "pmevent");
+}
+
+TEST(CudaText, RefusesAnotherSubgroupSize) {
+  try {
+    cuda_for("output[i] = input[i];", {.subgroup_size = 8});
+    FAIL() << "it was accepted";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.kind(), Error::Kind::InvalidCall);
+    EXPECT_PRED2(holds, error.what(), "32");
+  }
+}
+
+}  // namespace
+}  // namespace lanework
