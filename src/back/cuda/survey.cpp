@@ -8,7 +8,7 @@ using ir::Op;
 
 void Survey::Contents::add(const Contents& other) {
   subgroup |= other.subgroup;
-  shared_effect |= other.shared_effect;
+  effect |= other.effect;
   read |= other.read;
   floats |= other.floats;
   outermost_yield = std::min(outermost_yield, other.outermost_yield);
@@ -20,7 +20,7 @@ bool Survey::looks_idle(const ir::Inst& loop) const {
   const Contents& inside = contents[&loop];
   const bool has_results = inside.outermost_yield <= depth[&loop];
   // The results of integer arithmetic alone may have a closed form.
-  return !inside.shared_effect && !(has_results && (inside.read || inside.floats));
+  return !inside.effect && !(has_results && (inside.read || inside.floats));
 }
 
 Survey::Contents Survey::visit(const ir::Block& block, uint32_t block_depth) {
@@ -45,8 +45,8 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
     written[variable] |= inst.is(ir::kEffect);
   }
   found.subgroup = inst.is(ir::kSubgroup);
-  found.shared_effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) ||
-                        (inst.op == Op::Write && inst.place.variable->is_buffer());
+  found.effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) ||
+                        inst.op == Op::Write;
   found.read = inst.op == Op::Read;
   found.floats = !inst.results.empty() && ir::is_float(inst.result()->scalar());
   if (inst.op == Op::Exit && !inst.operands.empty()) found.outermost_yield = depth[inst.target];

@@ -18,7 +18,7 @@ struct Survey {
   /// What a construct holds, at any depth.
   struct Contents {
     bool subgroup = false;
-    bool shared_effect = false;  ///< Something that another invocation, or the host, can observe.
+    bool effect = false;  ///< A write, an atomic or a barrier.
     bool read = false;
     bool floats = false;
     uint32_t outermost_yield = UINT32_MAX;  ///< The least depth of a construct that an exit gives values to.

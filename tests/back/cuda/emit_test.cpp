@@ -12,7 +12,7 @@ bool lacks(std::string_view text, std::string_view part) { return !holds(text, p
 /// The CUDA for a kernel whose body starts on line 4.
 std::string cuda_for(const std::string& body, const KernelOptions& options = {}) {
   const std::string head =
-      R"(enable subgroups; @group(0) @binding(0) var<storage, read_write> output: array<vec4f>;
+      R"(enable subgroups; diagnostic(off, subgroup_uniformity); @group(0) @binding(0) var<storage, read_write> output: array<vec4f>;
     @group(0) @binding(1) var<storage, read_write> input: array<vec4f>;
     @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {
   )";
