@@ -55,6 +55,23 @@ std::optional<bool> outcome_to_go_on(const Inst& inst) {
   return std::nullopt;
 }
 
+bool is_surely_short(const Module& module, const Inst& loop) {
+  constexpr int64_t kMostTrips = 4096;
+  bool is_innermost = true;
+  walk(loop.blocks[0], [&](const Inst& inst) { is_innermost &= inst.op != Op::Loop; });
+  if (!is_innermost) return false;
+  Facts facts(module);
+  facts.enter_loop(loop);
+  for (size_t i = 0; i < loop.operands.size(); ++i) {
+    const Inst* step = step_of(loop, i);
+    if (!step || step->op != Op::Add || !step->operands[1]->is_constant() || step->operands[1]->bits() == 0)
+      continue;
+    const Fact range = facts.of(step->operands[0]);
+    if (range.high - range.low <= kMostTrips) return true;
+  }
+  return false;
+}
+
 Fact Facts::of(const Value* value) const {
   if (value->is_constant()) return Fact::exactly(value->scalar(), value->bits());
   const Fact own = facts_[value].value_or(Fact::unknown(value->scalar()));

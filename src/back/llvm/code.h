@@ -1,0 +1,158 @@
+// A builder of LLVM IR as text. Text keeps LLVM out of everything but the plugin, and lets code be added at a
+// point that has been passed.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/constant.h"
+
+namespace lanework::llvm {
+
+/// An LLVM scalar type, or a vector of it.
+struct Ty {
+  enum Kind : uint8_t { Int, Float, Pointer, Void };
+
+  Kind kind = Void;
+  uint32_t bits = 0;
+  uint32_t lanes = 0;  ///< 0 for a scalar.
+
+  static Ty integer(uint32_t bits) { return {Int, bits}; }
+  static Ty of(ir::Scalar scalar);
+
+  Ty times(uint32_t count) const { return {kind, bits, count}; }
+  Ty scalar() const { return times(0); }
+  /// The same shape, made of another element.
+  Ty with(Ty element) const { return element.times(lanes); }
+  uint32_t bytes() const { return (bits * (lanes == 0 ? 1 : lanes) + 7) / 8; }
+  std::string text() const;
+  /// As the names of intrinsics spell it.
+  std::string suffix() const;
+
+  auto operator<=>(const Ty&) const = default;
+};
+
+constexpr Ty kI1{Ty::Int, 1};
+constexpr Ty kI8{Ty::Int, 8};
+constexpr Ty kI16{Ty::Int, 16};
+constexpr Ty kI32{Ty::Int, 32};
+constexpr Ty kI64{Ty::Int, 64};
+constexpr Ty kF32{Ty::Float, 32};
+constexpr Ty kF64{Ty::Float, 64};
+constexpr Ty kPtr{Ty::Pointer, 64};
+
+/// An LLVM value. The default one is absent.
+struct Val {
+  Ty type;
+  std::string name;
+
+  explicit operator bool() const { return !name.empty(); }
+  bool is_constant() const { return name[0] != '%'; }
+  bool is_true() const { return name == "true"; }
+  std::string typed() const { return type.text() + ' ' + name; }
+};
+
+using Vals = std::vector<Val>;
+
+/// The same in every lane: an integer's value, or a float's bits.
+Val constant(Ty type, int64_t bits);
+Val constant_vector(Ty element, const std::vector<int64_t>& values);
+inline Val zero(Ty type) { return constant(type, 0); }
+inline Val ones(Ty type) { return constant(type, -1); }
+
+/// The body of one function.
+class Code {
+ public:
+  using Label = std::string;
+  using Point = size_t;
+  using Body = std::function<void()>;
+  enum class Odds : uint8_t { Even, Likely, Unlikely };
+
+  Code();
+
+  template <typename... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    append(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  template <typename... Args>
+  Val value(Ty type, fmt::format_string<Args...> format, Args&&... args) {
+    return define(type, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  Val binary(std::string_view op, const Val& a, const Val& b);
+  Val binary(std::string_view op, const Val& a, int64_t b) { return binary(op, a, constant(a.type, b)); }
+  Val compare(std::string_view predicate, const Val& a, const Val& b);
+  Val compare(std::string_view predicate, const Val& a, int64_t b) {
+    return compare(predicate, a, constant(a.type, b));
+  }
+  /// `a and b`, without an instruction if one is constantly true.
+  Val both(const Val& a, const Val& b);
+  Val select(const Val& condition, const Val& if_true, const Val& if_false);
+  Val cast(std::string_view op, const Val& a, Ty to);
+  Val call(Ty result, std::string_view function, const Vals& arguments);
+  /// An intrinsic whose result has the type of its first argument.
+  Val intrinsic(std::string_view name, const Vals& arguments);
+
+  /// A vector is left as it is.
+  Val splat(const Val& scalar, uint32_t lanes);
+  Val extract(const Val& vector, const Val& lane);
+  Val extract(const Val& vector, uint32_t lane) { return extract(vector, constant(kI32, lane)); }
+  /// Lanes of `a` followed by `b`, which may be absent. -1 leaves a lane undefined.
+  Val shuffle(const Val& a, const Val& b, const std::vector<int>& lanes);
+  /// Joins a power of two of equal vectors.
+  Val concatenate(Vals vectors);
+
+  Val offset(const Val& pointer, const Val& bytes);
+  Val offset(const Val& pointer, int64_t bytes) {
+    return bytes == 0 ? pointer : offset(pointer, constant(kI64, bytes));
+  }
+  Val load(Ty type, const Val& pointer);
+  void store(const Val& value, const Val& pointer);
+  /// Loads through each pointer of a vector.
+  Val gather(Ty element, const Val& pointers);
+  void scatter(const Val& vector, const Val& pointers);
+  /// Stack memory, which LLVM promotes to registers and phis.
+  Val variable(Ty type);
+  /// Stack memory that is indexed at run time. Calls with the same type and role give the same.
+  Val spill_area(Ty type, uint32_t role);
+
+  Label label() { return fmt::format("b{}", ++last_name_); }
+  void start(const Label& label);
+  void jump(const Label& label) { line("br label %{}", label); }
+  void branch(const Val& condition, const Label& if_true, const Label& if_false, Odds odds = Odds::Even);
+  /// Carries on if the condition holds, and else goes to the label.
+  void require(const Val& condition, const Label& otherwise, Odds odds = Odds::Even);
+  /// The values of `likely()` if the condition holds, and else of `unlikely()`.
+  Vals choose(const Val& condition, const std::function<Vals()>& likely,
+              const std::function<Vals()>& unlikely);
+  /// Runs the body for each set bit of an integer, lowest first, giving it the bit's position.
+  void for_each_bit(const Val& bits, const std::function<void(const Val&)>& body);
+
+  /// A place to which `at` can later add straight-line code.
+  Point point();
+  void at(Point point, const Body& body);
+
+  void add_global(std::string text) { globals_.insert(std::move(text)); }
+  /// A module with this function.
+  std::string finish(std::string_view header) const;
+
+ private:
+  void append(std::string_view text);
+  Val define(Ty type, std::string_view text);
+
+  std::vector<std::string> pieces_;
+  Point current_ = 1;  ///< The first piece holds the stack variables.
+  uint32_t last_name_ = 0;
+  std::set<std::string> globals_;
+  std::map<std::pair<Ty, uint32_t>, Val> spill_areas_;
+};
+
+}  // namespace lanework::llvm

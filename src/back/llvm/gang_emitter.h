@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "back/llvm/gang_values.h"
+#include "back/llvm/mask.h"
+#include "back/llvm/storage.h"
+
+namespace lanework::llvm {
+
+/// What the code of one workgroup is given.
+struct WorkgroupInputs {
+  std::array<Val, 3> id;
+  std::array<Val, 3> count;
+  Val cancelled;      ///< A pointer to the flag.
+  Code::Label abort;  ///< Where to go once it is set.
+};
+
+/// Stack variables for a construct's result or a loop's parameter.
+struct Home {
+  const ir::Value* value;
+  Vals variables;
+
+  Home(Code& code, const GangValues& values, const ir::Value* value);
+  void store(Code& code, const Held& held) const;
+  Held load(Code& code, const GangValues& values) const;
+};
+
+/// Emits instructions for one gang, with any barrier among them taken as passed.
+///
+/// A construct that does not diverge is plain branches. In one that does, lanes that exit are *parked* at its
+/// end, their results blended in, and control moves on to whichever lanes wait innermost. It never runs with
+/// no lane.
+class GangEmitter {
+ public:
+  GangEmitter(Code& code, const ir::Module& module, GangValues& values, Storage& storage,
+              const WorkgroupInputs& inputs);
+
+  /// Starts the code of a gang, given its number in the workgroup.
+  void begin(const Val& gang);
+  void emit(const ir::Inst& inst);
+  /// Leaves the kernel if the dispatch has been cancelled.
+  void poll();
+
+ private:
+  struct Frame {
+    const ir::Inst* construct;
+    std::vector<Home> results;
+    std::vector<Home> parameters;
+    Code::Label top;
+    Code::Label end;
+    Code::Label resume;  ///< If it diverges, where the lanes that wait for their turn go on.
+    Val parked;          ///< If it diverges, a variable with the lanes that have exited.
+    uint32_t loop_depth = 0;
+    bool has_arrivals = false;
+  };
+
+  void emit(const ir::Block& block);
+  void emit_construct(const ir::Inst& construct);
+  void emit_if(const ir::Inst& inst);
+  void emit_loop(const ir::Inst& loop);
+  void emit_exit(const ir::Inst& exit);
+  void emit_repeat(const ir::Inst& repeat);
+  void assign(const std::vector<Home>& homes, const ir::Values& values);
+  Code::Label next_turn() const;
+  Val input(const ir::Inst& inst);
+  Val array_length(const ir::Place& place);
+
+  Code& code_;
+  const ir::Module& module_;
+  GangValues& values_;
+  const passes::Shapes& shapes_;
+  Storage& storage_;
+  const WorkgroupInputs& inputs_;
+  Mask mask_;
+  Val first_invocation_;
+  std::vector<Frame> frames_;
+  uint32_t loop_depth_ = 0;
+  ir::SideTable<ir::Value, bool> is_used_;
+};
+
+}  // namespace lanework::llvm

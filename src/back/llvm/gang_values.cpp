@@ -1,0 +1,257 @@
+#include "back/llvm/gang_values.h"
+
+#include <algorithm>
+
+#include "back/llvm/primitives.h"
+
+namespace lanework::llvm {
+
+using ir::Inst;
+using ir::Op;
+using ir::Value;
+using passes::Guess;
+using passes::Pattern;
+using passes::Shape;
+
+namespace {
+
+// The longest chain of instructions that is worked out again rather than kept.
+constexpr uint32_t kDeepestRecomputation = 12;
+
+bool is_slow_division(const Inst& inst) {
+  return (inst.op == Op::Div || inst.op == Op::Rem) && !inst.operands[1]->is_constant();
+}
+
+}  // namespace
+
+std::vector<Ty> Held::part_types(Shape shape, ir::Scalar scalar, uint32_t lanes) {
+  std::vector<Ty> types(shape.is_varying() ? 0 : shape.pattern->leaders().size(), Ty::of(scalar));
+  if (shape.guarded) types.push_back(kI1);
+  if (shape.guarded || shape.is_varying()) types.push_back(Ty::of(scalar).times(lanes));
+  return types;
+}
+
+Held Held::from_parts(Shape shape, const Vals& parts) {
+  Held held{shape};
+  auto next = parts.begin();
+  for (const uint32_t leader : shape.is_varying() ? std::vector<uint32_t>{} : shape.pattern->leaders()) {
+    held.leaders.resize(leader + 1);
+    held.leaders[leader] = *next++;
+  }
+  if (shape.guarded) held.guard = *next++;
+  if (next != parts.end()) held.vector = *next;
+  return held;
+}
+
+Vals Held::parts() const {
+  Vals parts = leaders;
+  parts.insert(parts.end(), {guard, vector});
+  std::erase_if(parts, [](const Val& part) { return !part; });
+  return parts;
+}
+
+GangValues::Sight::~Sight() {
+  for (std::vector<Undo>& undo = values_.undo_; undo.size() > mark_; undo.pop_back()) {
+    if (undo.back().is_vector) {
+      values_.vectors_[undo.back().value] = {};
+    } else {
+      values_.visible_[undo.back().value].reset();
+    }
+  }
+}
+
+void GangValues::define(const Value* value, Held held) {
+  visible_[value] = std::move(held);
+  undo_.push_back({value, false});
+}
+
+void GangValues::define(const Value* value, const Val& val) {
+  const Shape shape = shapes_.of(value);
+  define(value, Held::from_parts(shape, {shape.is_varying() ? code_.splat(val, lanes_) : val}));
+}
+
+Held GangValues::held(const Value* value) {
+  if (value->is_constant())
+    return {shapes_.of(value), {constant(Ty::of(value->scalar()), static_cast<int64_t>(value->bits()))}};
+  if (pinned_[value]) return *pinned_[value];
+  if (!visible_[value]) recall(value);
+  return *visible_[value];
+}
+
+Held GangValues::held_as(const Value* value, Shape shape) {
+  Vals parts;
+  for (const uint32_t leader : shape.is_varying() ? std::vector<uint32_t>{} : shape.pattern->leaders())
+    parts.push_back(lane(value, leader));
+  if (shape.guarded) parts.push_back(guard(value));
+  if (shape.guarded || shape.is_varying()) parts.push_back(vector(value));
+  return Held::from_parts(shape, parts);
+}
+
+Val GangValues::lane(const Value* value, uint32_t lane) {
+  const Held from = held(value);
+  const auto [leader, offset] = from.shape.pattern->lanes[lane];
+  return offset == 0 ? from.leaders[leader] : code_.binary("add", from.leaders[leader], offset);
+}
+
+Val GangValues::guard(const Value* value) {
+  return shapes_.of(value).guarded ? held(value).guard : ones(kI1);
+}
+
+Val GangValues::vector(const Value* value) {
+  const Held from = held(value);
+  if (from.vector) return from.vector;
+  if (!vectors_[value]) {
+    Val made = from.shape.guarded ? on_vectors(*value->def) : spread_out(from);
+    vectors_[value] = std::move(made);
+    undo_.push_back({value, true});
+  }
+  return vectors_[value];
+}
+
+Val GangValues::spread_out(const Held& held) {
+  const std::vector<Pattern::Lane>& lanes = held.shape.pattern->lanes;
+  Val vector = code_.splat(held.leaders[0], lanes_);
+  for (const uint32_t leader : held.shape.pattern->leaders()) {
+    if (leader == 0) continue;
+    std::vector<int> sources(lanes_);
+    for (uint32_t i = 0; i < lanes_; ++i)
+      sources[i] = static_cast<int>(lanes[i].leader == leader ? lanes_ + i : i);
+    vector = code_.shuffle(vector, code_.splat(held.leaders[leader], lanes_), sources);
+  }
+  std::vector<int64_t> offsets(lanes_);
+  std::ranges::transform(lanes, offsets.begin(), &Pattern::Lane::offset);
+  if (offsets == std::vector<int64_t>(lanes_)) return vector;
+  return code_.binary("add", vector, constant_vector(kI32, offsets));
+}
+
+Val GangValues::on_vectors(const Inst& primitive) {
+  Vals operands;
+  for (const Value* operand : primitive.operands) operands.push_back(vector(operand));
+  return emit_primitive(code_, primitive.op, primitive.operands[0]->scalar(), primitive.result()->scalar(),
+                        operands);
+}
+
+void GangValues::compute(const Inst& primitive) {
+  const Value* result = primitive.result();
+  Held held{shapes_.of(result)};
+  if (held.shape.is_varying()) return define(result, on_vectors(primitive));
+
+  Val holds = ones(kI1);
+  uint32_t depth = 0;
+  for (const Value* operand : primitive.operands) {
+    holds = code_.both(holds, guard(operand));
+    depth = std::max(depth, depths_[operand]);
+  }
+  for (const uint32_t leader : held.shape.pattern->leaders()) {
+    Vals operands;
+    for (const Value* operand : primitive.operands) operands.push_back(lane(operand, leader));
+    held.leaders.resize(leader + 1);
+    held.leaders[leader] =
+        emit_primitive(code_, primitive.op, primitive.operands[0]->scalar(), result->scalar(), operands);
+    holds = code_.both(holds, check_guess(primitive, leader));
+  }
+  if (held.shape.guarded) held.guard = holds;
+
+  if (depth < kDeepestRecomputation && !is_slow_division(primitive) && !is_float(result->scalar())) {
+    depths_[result] = depth + 1;
+  } else if (held.shape.guarded) {
+    held.vector = code_.choose(
+        holds, [&] { return Vals{spread_out(held)}; },
+        [&] {
+          const Sight sight(*this);
+          return Vals{on_vectors(primitive)};
+        })[0];
+  }
+  define(result, std::move(held));
+}
+
+Val GangValues::check_guess(const Inst& primitive, uint32_t leader) {
+  const Guess guess = shapes_.guess(primitive);
+  if (guess == Guess::None) return ones(kI1);
+  const Pattern& classes = *shapes_.of(primitive.result()).pattern;
+  const Value* a = primitive.operands[0];
+  const Value* b = primitive.operands[1];
+  if (guess == Guess::FirstWins || guess == Guess::SecondWins) {
+    if ((guess == Guess::FirstWins) != (primitive.op == Op::Min)) std::swap(a, b);
+    return ordered(a, b, false, classes, leader);
+  }
+  if (guess == Guess::SameOutcome) {
+    const Val below = ordered(a, b, primitive.op != Op::Le, classes, leader);
+    return code_.binary("or", below, ordered(b, a, primitive.op != Op::Lt, classes, leader));
+  }
+
+  const auto [least, most] = shapes_.of(a).pattern->spread(classes, leader);
+  if (most - least > INT32_MAX) return zero(kI1);
+  const Val first = code_.binary("add", lane(a, leader), least);
+  Val non_negative = code_.compare("ule", first, INT32_MAX - (most - least));
+  if (guess == Guess::NonNegative) return non_negative;
+  // The same division as the leader's own, so that LLVM makes one of them.
+  const Val divisor = lane(b, leader);
+  const Val rest = emit_primitive(code_, Op::Rem, a->scalar(), a->scalar(), {lane(a, leader), divisor});
+  const Val fits = code_.both(code_.compare("sge", rest, -least),
+                              code_.compare("slt", code_.binary("add", rest, most), divisor));
+  return code_.both(non_negative, fits);
+}
+
+/// Whether, throughout a class, one patterned value stays below another and neither wraps round.
+Val GangValues::ordered(const Value* lesser, const Value* greater, bool strictly, const Pattern& classes,
+                        uint32_t leader) {
+  const bool is_signed = lesser->scalar() == ir::Scalar::I32;
+  const passes::Fact limits = passes::Fact::unknown(lesser->scalar());
+  const auto [a_least, a_most] = shapes_.of(lesser).pattern->spread(classes, leader);
+  const auto [b_least, b_most] = shapes_.of(greater).pattern->spread(classes, leader);
+  const Val a = code_.cast(is_signed ? "sext" : "zext", lane(lesser, leader), kI64);
+  const Val b = code_.cast(is_signed ? "sext" : "zext", lane(greater, leader), kI64);
+  Val holds = code_.compare(strictly ? "slt" : "sle", a, code_.binary("add", b, b_least - a_most));
+  if (shapes_.fact(lesser, leader).low + a_least < limits.low)
+    holds = code_.both(holds, code_.compare("sge", a, limits.low - a_least));
+  if (shapes_.fact(greater, leader).high + b_most > limits.high)
+    holds = code_.both(holds, code_.compare("sle", b, limits.high - b_most));
+  return holds;
+}
+
+Val GangValues::surely_all(const Value* condition, uint32_t depth) {
+  const Shape shape = shapes_.of(condition);
+  if (shapes_.is_uniform(condition)) return scalar(condition);
+  if (const Inst* conjunction = condition->made_by(Op::And); conjunction && depth < 4) {
+    const Val first = surely_all(conjunction->operands[0], depth + 1);
+    return code_.both(first, surely_all(conjunction->operands[1], depth + 1));
+  }
+  if (shape.is_varying()) return code_.compare("eq", bits(condition), -1);
+
+  const Inst* test = condition->made_by(Op::Lt);
+  const bool is_order = test && is_integer(test->operands[0]->scalar());
+  Val all = is_order ? guard(test->operands[0]) : guard(condition);
+  if (is_order) all = code_.both(all, guard(test->operands[1]));
+  for (const uint32_t leader : shape.pattern->leaders()) {
+    all =
+        code_.both(all, is_order ? ordered(test->operands[0], test->operands[1], true, *shape.pattern, leader)
+                                 : lane(condition, leader));
+  }
+  return all;
+}
+
+Val GangValues::bits(const Value* condition) {
+  const Ty type = Ty::integer(lanes_);
+  const auto from_vector = [&] {
+    const Sight sight(*this);
+    return Vals{code_.cast("bitcast", vector(condition), type)};
+  };
+  const Held from = held(condition);
+  if (from.shape.is_varying() || lanes_ > 64) return from_vector()[0];
+  const auto from_leaders = [&] {
+    Val bits = zero(type);
+    for (const uint32_t leader : from.shape.pattern->leaders()) {
+      uint64_t members = 0;
+      for (uint32_t i = 0; i < lanes_; ++i)
+        members |= uint64_t{from.shape.pattern->lanes[i].leader == leader} << i;
+      bits = code_.binary(
+          "or", bits,
+          code_.select(from.leaders[leader], constant(type, static_cast<int64_t>(members)), zero(type)));
+    }
+    return Vals{bits};
+  };
+  return code_.choose(guard(condition), from_leaders, from_vector)[0];
+}
+
+}  // namespace lanework::llvm

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "back/llvm/code.h"
+
+namespace lanework::llvm {
+
+/// Which lanes of the gang are active: an integer with a bit for each, and never 0 in code that runs.
+/// Arithmetic ignores it, so it is only made into a vector where lanes meet or touch memory.
+class Mask {
+ public:
+  Mask(Code& code, uint32_t lanes)
+      : code_(code), type_(Ty::integer(lanes)), variable_(code.variable(type_)) {}
+
+  Ty type() const { return type_; }
+  /// Whether every lane is known to be active here.
+  bool is_full() const { return is_full_; }
+
+  Val bits() const { return is_full_ ? ones(type_) : code_.load(type_, variable_); }
+  Val vector() const { return code_.cast("bitcast", bits(), kI1.times(type_.bits)); }
+  Val all_active() const { return is_full_ ? ones(kI1) : code_.compare("eq", bits(), -1); }
+  Val first_active() const { return is_full_ ? zero(kI32) : code_.intrinsic("cttz", {bits(), ones(kI1)}); }
+  /// `active` in the active lanes and `inactive` in the others.
+  Val blend(const Val& active, const Val& inactive) const {
+    return is_full_ ? active : code_.select(vector(), active, inactive);
+  }
+
+  void set(const Val& bits) {
+    code_.store(bits, variable_);
+    is_full_ = false;
+  }
+  void fill() {
+    set(ones(type_));
+    is_full_ = true;
+  }
+  /// For where control flow joins, with the bits that the path taken left.
+  void rejoin(bool is_full) { is_full_ = is_full; }
+
+ private:
+  Code& code_;
+  Ty type_;
+  Val variable_;
+  bool is_full_ = true;
+};
+
+}  // namespace lanework::llvm

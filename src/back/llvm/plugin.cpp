@@ -1,0 +1,146 @@
+// The only file that sees LLVM, and only its C API.
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include <stdexcept>
+#include <type_traits>
+
+#include "back/llvm/toolchain.h"
+
+namespace lanework::llvm {
+namespace {
+
+// Inlining, unrolling and vectorising are done already, so LLVM only has the scalar bookkeeping to clean up.
+constexpr const char* kPasses =
+    "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+
+// LLVM's optimisations take more than linear time, so past this much text a kernel goes without.
+constexpr size_t kLargestOptimised = 8 << 20;
+
+template <typename Handle, auto kDispose>
+using Owned =
+    std::unique_ptr<std::remove_pointer_t<Handle>, decltype([](Handle handle) { kDispose(handle); })>;
+
+std::string take(char* message) {
+  std::string text = message ? message : "";
+  LLVMDisposeMessage(message);
+  return text;
+}
+
+void check(LLVMErrorRef error) {
+  if (!error) return;
+  const Owned<char*, LLVMDisposeErrorMessage> message(LLVMGetErrorMessage(error));
+  throw std::runtime_error(message.get());
+}
+
+/// Calls a function that reports failure by its result and a message.
+template <typename Call>
+void check_message(Call call) {
+  char* message = nullptr;
+  const bool failed = call(&message);
+  const std::string text = take(message);
+  if (failed) throw std::runtime_error(text);
+}
+
+class JitObject : public LoadedObject {
+ public:
+  explicit JitObject(std::string_view object) {
+    LLVMOrcLLJITRef jit = nullptr;
+    check(LLVMOrcCreateLLJIT(&jit, nullptr));
+    jit_.reset(jit);
+    check(LLVMOrcLLJITAddObjectFile(
+        jit, LLVMOrcLLJITGetMainJITDylib(jit),
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")));
+  }
+
+  void* find(const char* symbol) const override {
+    LLVMOrcExecutorAddress address = 0;
+    check(LLVMOrcLLJITLookup(jit_.get(), &address, symbol));
+    return reinterpret_cast<void*>(address);
+  }
+
+ private:
+  struct Dispose {
+    void operator()(LLVMOrcLLJITRef jit) const { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
+  };
+  std::unique_ptr<LLVMOrcOpaqueLLJIT, Dispose> jit_;
+};
+
+class LlvmToolchain : public Toolchain {
+ public:
+  LlvmToolchain() {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  }
+
+  std::string version() const override {
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned patch = 0;
+    LLVMGetVersion(&major, &minor, &patch);
+    return std::to_string(major) + "." + std::to_string(minor) + "." + std::to_string(patch);
+  }
+
+  Target host() const override {
+    return {take(LLVMGetDefaultTargetTriple()), take(LLVMGetHostCPUName()), take(LLVMGetHostCPUFeatures())};
+  }
+
+  std::string compile(const std::string& text, const Target& target, Output output) const override {
+    const bool optimises = text.size() <= kLargestOptimised;
+    LLVMTargetRef architecture = nullptr;
+    check_message([&](char** message) {
+      return LLVMGetTargetFromTriple(target.triple.c_str(), &architecture, message);
+    });
+    const Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine(LLVMCreateTargetMachine(
+        architecture, target.triple.c_str(), target.cpu.c_str(), target.features.c_str(),
+        optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall));
+
+    const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
+    LLVMModuleRef module = nullptr;  // The context owns it.
+    check_message([&](char** message) {
+      LLVMMemoryBufferRef source =
+          LLVMCreateMemoryBufferWithMemoryRange(text.c_str(), text.size(), "kernel", 1);
+      return LLVMParseIRInContext(context.get(), source, &module, message);
+    });
+    check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
+    const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
+    LLVMSetTarget(module, target.triple.c_str());
+    LLVMSetModuleDataLayout(module, layout.get());
+
+    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
+        LLVMCreatePassBuilderOptions());
+    check(LLVMRunPasses(module, optimises ? kPasses : "function(mem2reg)", machine.get(), options.get()));
+
+    LLVMMemoryBufferRef emitted = nullptr;
+    check_message([&](char** message) {
+      const LLVMCodeGenFileType type = output == Output::Object ? LLVMObjectFile : LLVMAssemblyFile;
+      return LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module, type, message, &emitted);
+    });
+    const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> buffer(emitted);
+    return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+  }
+
+  std::unique_ptr<LoadedObject> load(std::string_view object) const override {
+    return std::make_unique<JitObject>(object);
+  }
+};
+
+}  // namespace
+}  // namespace lanework::llvm
+
+const lanework::llvm::Toolchain* lanework_llvm_toolchain() {
+  static const lanework::llvm::LlvmToolchain toolchain;
+  return &toolchain;
+}

@@ -1,0 +1,154 @@
+#include "back/llvm/primitives.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/half.h"
+
+namespace lanework::llvm {
+namespace {
+
+using ir::Op;
+using ir::Scalar;
+
+Val float_to_integer(Code& code, const Val& number, Scalar from, Scalar to) {
+  const Val x = code.cast("fpext", number, number.type.with(kF32));
+  const auto bound = [&](double value) {
+    return constant(x.type, static_cast<int64_t>(ir::bits_of(Scalar::F32, value)));
+  };
+  const bool is_signed = to == Scalar::I32;
+  const double reach = from == Scalar::F16 ? kLargestHalf : 0x1p32;
+  const Val low = bound(is_signed ? std::max(-reach, -0x1p31) : 0);
+  const Val high = bound(std::min(reach, is_signed ? 0x1.fffffep30 : 0x1.fffffep31));
+  const Val ordered = is_signed ? code.select(code.compare("ord", x, x), x, zero(x.type)) : x;
+  const Val raised = code.select(code.compare("ogt", ordered, low), ordered, low);
+  return code.cast(is_signed ? "fptosi" : "fptoui",
+                   code.select(code.compare("olt", raised, high), raised, high), x.type.with(kI32));
+}
+
+Val convert(Code& code, const Val& a, Scalar from, Scalar to) {
+  const Ty type = a.type.with(Ty::of(to));
+  if (to == Scalar::Bool) return code.compare(is_float(from) ? "une" : "ne", a, 0);
+  if (!is_float(from))
+    return code.cast(!is_float(to) ? "zext" : from == Scalar::I32 ? "sitofp" : "uitofp", a, type);
+  if (is_float(to)) return code.cast(to == Scalar::F32 ? "fpext" : "fptrunc", a, type);
+  return float_to_integer(code, a, from, to);
+}
+
+Val bitcast(Code& code, const Val& a, Scalar to) {
+  const Ty type = a.type.with(Ty::of(to));
+  if (type.bits > a.type.bits) return code.cast("zext", code.cast("bitcast", a, type.with(kI16)), type);
+  return code.cast("bitcast", type.bits < a.type.bits ? code.cast("trunc", a, type.with(kI16)) : a, type);
+}
+
+Val divide(Code& code, Op op, bool is_signed, const Val& a, const Val& b) {
+  Val traps = code.compare("eq", b, 0);
+  if (is_signed)
+    traps = code.binary("or", traps,
+                        code.binary("and", code.compare("eq", a, INT32_MIN), code.compare("eq", b, -1)));
+  const Val divisor = code.select(traps, constant(b.type, 1), b);
+  if (a.type.lanes == 0 || b.is_constant()) {
+    return code.binary(op == Op::Div ? (is_signed ? "sdiv" : "udiv") : (is_signed ? "srem" : "urem"), a,
+                       divisor);
+  }
+  // No vector unit divides integers, but a double's quotient of 32-bit ones truncates to the right answer.
+  const auto widen = [&](const Val& x) {
+    return code.cast(is_signed ? "sitofp" : "uitofp", x, x.type.with(kF64));
+  };
+  const Val dividend = widen(a);
+  const Val quotient =
+      code.cast(is_signed ? "fptosi" : "fptoui", code.binary("fdiv", dividend, widen(divisor)), a.type);
+  return op == Op::Div ? quotient : code.binary("sub", a, code.binary("mul", quotient, divisor));
+}
+
+/// In the shape that LLVM selects multiply-and-add-pairs instructions for.
+Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
+  const uint32_t count = std::max(a.type.lanes, 1U);
+  const auto bytes = [&](const Val& words, bool odd) {
+    const Val pairs = code.cast("bitcast", words, kI16.times(2 * count));
+    const Val small = code.binary(is_signed ? "ashr" : "lshr", odd ? pairs : code.binary("shl", pairs, 8), 8);
+    return code.cast("sext", small, kI32.times(2 * count));
+  };
+  Val sum = zero(kI32.times(count));
+  for (const bool odd : {false, true}) {
+    const Val left = bytes(a, odd);
+    const Val products = code.binary("mul", left, bytes(b, odd));
+    std::vector<int> lanes(count);
+    for (uint32_t i = 0; i < count; ++i) lanes[i] = static_cast<int>(2 * i);
+    const Val firsts = code.shuffle(products, {}, lanes);
+    for (int& lane : lanes) ++lane;
+    sum = code.binary("add", sum, code.binary("add", firsts, code.shuffle(products, {}, lanes)));
+  }
+  return code.cast("bitcast", sum, a.type);
+}
+
+Val on_floats(Code& code, Op op, const Vals& x) {
+  switch (op) {
+    case Op::Add: return code.binary("fadd", x[0], x[1]);
+    case Op::Sub: return code.binary("fsub", x[0], x[1]);
+    case Op::Mul: return code.binary("fmul", x[0], x[1]);
+    case Op::Div: return code.binary("fdiv", x[0], x[1]);
+    case Op::Neg: return code.value(x[0].type, "fneg {}", x[0].typed());
+    case Op::Eq: return code.compare("oeq", x[0], x[1]);
+    case Op::Ne: return code.compare("une", x[0], x[1]);
+    case Op::Lt: return code.compare("olt", x[0], x[1]);
+    case Op::Le: return code.compare("ole", x[0], x[1]);
+    case Op::Min:
+    case Op::Max: {
+      // Not minnum, which may pass a signalling NaN on.
+      const Val chosen = code.select(code.compare(op == Op::Min ? "olt" : "ogt", x[0], x[1]), x[0], x[1]);
+      return code.select(code.compare("uno", x[1], x[1]), x[0], chosen);
+    }
+    case Op::Abs: return code.intrinsic("fabs", x);
+    case Op::Floor: return code.intrinsic("floor", x);
+    case Op::Ceil: return code.intrinsic("ceil", x);
+    case Op::Trunc: return code.intrinsic("trunc", x);
+    case Op::Round: return code.intrinsic("roundeven", x);
+    case Op::Sqrt: return code.intrinsic("sqrt", x);
+    case Op::Fma: return code.intrinsic("fma", x);
+    default: internal_error("not a primitive on floats");
+  }
+}
+
+Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
+  switch (op) {
+    case Op::Add: return code.binary("add", x[0], x[1]);
+    case Op::Sub: return code.binary("sub", x[0], x[1]);
+    case Op::Mul: return code.binary("mul", x[0], x[1]);
+    case Op::Div:
+    case Op::Rem: return divide(code, op, is_signed, x[0], x[1]);
+    case Op::Neg: return code.binary("sub", zero(x[0].type), x[0]);
+    case Op::And: return code.binary("and", x[0], x[1]);
+    case Op::Or: return code.binary("or", x[0], x[1]);
+    case Op::Xor: return code.binary("xor", x[0], x[1]);
+    case Op::Not: return code.binary("xor", x[0], -1);
+    case Op::Shl: return code.binary("shl", x[0], code.binary("and", x[1], 31));
+    case Op::Shr: return code.binary(is_signed ? "ashr" : "lshr", x[0], code.binary("and", x[1], 31));
+    case Op::Eq: return code.compare("eq", x[0], x[1]);
+    case Op::Ne: return code.compare("ne", x[0], x[1]);
+    case Op::Lt: return code.compare(is_signed ? "slt" : "ult", x[0], x[1]);
+    case Op::Le: return code.compare(is_signed ? "sle" : "ule", x[0], x[1]);
+    case Op::Min: return code.intrinsic(is_signed ? "smin" : "umin", x);
+    case Op::Max: return code.intrinsic(is_signed ? "smax" : "umax", x);
+    case Op::Abs: return is_signed ? code.intrinsic("abs", {x[0], zero(kI1)}) : x[0];
+    case Op::CountOneBits: return code.intrinsic("ctpop", x);
+    case Op::CountLeadingZeros: return code.intrinsic("ctlz", {x[0], zero(kI1)});
+    case Op::CountTrailingZeros: return code.intrinsic("cttz", {x[0], zero(kI1)});
+    case Op::ReverseBits: return code.intrinsic("bitreverse", x);
+    case Op::Dot4I8Packed:
+    case Op::Dot4U8Packed: return packed_dot(code, op == Op::Dot4I8Packed, x[0], x[1]);
+    default: internal_error("not a primitive on integers");
+  }
+}
+
+}  // namespace
+
+Val emit_primitive(Code& code, Op op, Scalar operand, Scalar result, const Vals& operands) {
+  if (op == Op::Select) return code.select(operands[2], operands[1], operands[0]);
+  if (op == Op::Convert) return convert(code, operands[0], operand, result);
+  if (op == Op::Bitcast) return bitcast(code, operands[0], result);
+  return is_float(operand) ? on_floats(code, op, operands)
+                           : on_integers(code, op, operand == Scalar::I32, operands);
+}
+
+}  // namespace lanework::llvm

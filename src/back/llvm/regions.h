@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "back/llvm/gang_emitter.h"
+
+namespace lanework::llvm {
+
+/// Emits the loops over a workgroup's gangs, and carries values from one to the next. A value that a later
+/// region turns out to need is recomputed there if that is cheap, and else a store is added after its
+/// definition.
+class Regions {
+ public:
+  Regions(Code& code, GangValues& values, GangEmitter& emitter, Val kept, uint32_t gangs);
+
+  /// Emits an instruction for every gang, in the open region or a new one.
+  void emit_for_each_gang(const ir::Inst& inst);
+  /// Emits an instruction once, ahead of the open region, on which it must not depend.
+  void emit_once(const ir::Inst& inst);
+  void close();
+
+  /// Gives each gang's results or parameters of a shared construct their values.
+  void pass(const ir::Values& receivers, const ir::Values& given);
+  /// The same at the end of a shared loop, which began when `count()` was `first_region`.
+  void pass_round(const ir::Values& parameters, const ir::Values& next, size_t first_region);
+  size_t count() const { return regions_.size(); }
+
+  /// The bytes that are kept across barriers. No more may be emitted.
+  uint64_t finish();
+
+ private:
+  struct Region {
+    Code::Point before = 0;
+    Code::Point end = 0;
+    Val kept;  ///< This gang's part of the kept values.
+  };
+
+  struct Kept {
+    std::optional<Held> held;  ///< As its region has it.
+    size_t region = 0;
+    Code::Point after = 0;
+    std::optional<uint64_t> offset;
+    size_t last_recalled = 0;
+  };
+
+  void open();
+  void recall(const ir::Value* value);
+  std::vector<std::pair<Ty, int64_t>> layout(const ir::Value* value);
+  void store(const ir::Value* slot, const Held& held, const Region& region);
+
+  Code& code_;
+  GangValues& values_;
+  GangEmitter& emitter_;
+  Val kept_;
+  uint32_t gangs_;
+  Code::Point start_;
+  uint64_t bytes_a_gang_ = 0;
+  std::vector<Region> regions_;
+  ir::SideTable<ir::Value, Kept> kept_values_;
+  // Of the open region.
+  std::optional<GangValues::Sight> sight_;
+  Val counter_;
+  Code::Label top_;
+};
+
+}  // namespace lanework::llvm

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "back/llvm/abi.h"
+#include "back/llvm/toolchain.h"
+#include "ir/module.h"
+#include "ir/options.h"
+#include "passes/gang.h"
+
+namespace lanework::cpu {
+
+struct CompiledKernel {
+  llvm::KernelLayout layout;
+  std::string code;
+};
+
+/// By the target's features, since a virtual machine may hide the model's name.
+passes::VectorUnit vector_unit(const llvm::Target& target);
+
+/// From the whole form to machine code, for any processor that LLVM knows.
+CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target,
+                       llvm::Toolchain::Output output);
+
+}  // namespace lanework::cpu

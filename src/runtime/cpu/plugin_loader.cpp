@@ -1,0 +1,47 @@
+#include "runtime/cpu/plugin_loader.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <link.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace lanework::cpu {
+namespace {
+
+constexpr const char* kPluginName = "liblanework-llvm.so";
+
+std::string find_plugin() {
+  if (const char* named = std::getenv("LANEWORK_LLVM_PLUGIN")) return named;
+  Dl_info info;
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&find_plugin), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  const bool is_program = !object || *object->l_name == '\0';
+  std::error_code ignored;
+  const auto beside =
+      std::filesystem::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path() /
+      kPluginName;
+  return std::filesystem::exists(beside, ignored) ? beside.string() : kPluginName;
+}
+
+const llvm::Toolchain* load() {
+  void* plugin = dlopen(find_plugin().c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* entry = plugin ? dlsym(plugin, "lanework_llvm_toolchain") : nullptr;
+  if (entry) return reinterpret_cast<decltype(&lanework_llvm_toolchain)>(entry)();
+  throw Error(
+      Error::Kind::Unavailable,
+      fmt::format("the cpu device needs LLVM 19 or later (on Debian and Ubuntu, build with llvm-19-dev): {}",
+                  dlerror()));
+}
+
+}  // namespace
+
+const llvm::Toolchain& toolchain() {
+  static const llvm::Toolchain* const loaded = load();
+  return *loaded;
+}
+
+}  // namespace lanework::cpu

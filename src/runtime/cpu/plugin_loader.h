@@ -1,0 +1,11 @@
+#pragma once
+
+#include "back/llvm/toolchain.h"
+
+namespace lanework::cpu {
+
+/// Loads the LLVM plugin on first use: the file that LANEWORK_LLVM_PLUGIN names, or else the one beside this
+/// program or library. Throws an Unavailable error if it or LLVM is missing.
+const llvm::Toolchain& toolchain();
+
+}  // namespace lanework::cpu
