@@ -22,8 +22,8 @@ struct Run {
 std::vector<Run> find_runs(const LaneAddresses& addresses, int64_t size, uint32_t count, int64_t widest_gap) {
   std::vector<uint32_t> order(addresses.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](uint32_t lane) {
-    return std::tie(addresses[lane].pointer.name, addresses[lane].offset);
+  std::ranges::sort(order, {}, [&](uint32_t lane) {
+    return std::tuple(std::string_view(addresses[lane].pointer.name), addresses[lane].offset, lane);
   });
   std::vector<Run> runs;
   for (const uint32_t lane : order) {
