@@ -139,7 +139,7 @@ class Rules {
     const Fact x = facts_.of(a_);
     switch (inst_.op) {
       case Op::Add: return c == 0 ? a_ : merge_constants();
-      case Op::Sub: return value(a() + -b());
+      case Op::Sub: return value(a() + (0 - b()));
       case Op::Mul: return c == 1 ? a_ : merge_constants();
       case Op::And: return merge_constants();
       case Op::Xor: return c == 0 ? a_ : merge_constants();
