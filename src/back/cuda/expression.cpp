@@ -107,7 +107,7 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {Op::InverseSqrt, kF32, "rsqrtf($0)"},
     {Op::Exp, kF32, "__expf($0)"},
     {Op::Exp2, kF32, "exp2f($0)"},
-    {Op::Log, kF32, "__logf($0)"},
+    {Op::Log, kF32, "logf($0)"},
     {Op::Log2, kF32, "__log2f($0)"},
     {Op::Pow, kF32, "power($0, $1)"},
     {Op::Sin, kF32, "sine($0)"},
