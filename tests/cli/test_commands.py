@@ -271,6 +271,14 @@ def test_devices_says_why_one_is_absent() -> None:
         assert run(DOUBLE, *ARGUMENTS, device="cuda").refusal() == devices["cuda"].removeprefix("absent: ")
 
 
+def test_without_llvm_only_the_cpu_device_is_absent(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("LANEWORK_LLVM_PLUGIN", "./absent.so")
+    message = run(DEFAULTS + DOUBLE, device="cpu").refusal()
+    assert message.startswith("the cpu device needs LLVM 19 or later")
+    assert f"cpu     absent: {message}\n" in lanework("devices").text()
+    assert run(DEFAULTS + DOUBLE).json() == [10, 20]
+
+
 def cache_entries() -> list[Path]:
     return sorted(Path(os.environ["XDG_CACHE_HOME"]).glob("lanework/kernels/*/*"))
 
