@@ -8,7 +8,7 @@
 
 namespace lanework {
 
-enum class Severity { Error, Warning, Info };
+enum class Severity : uint8_t { Error, Warning, Info };
 
 /// A second place that explains a diagnostic, such as an earlier declaration.
 struct Label {

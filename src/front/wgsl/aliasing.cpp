@@ -1,5 +1,6 @@
 #include "front/wgsl/aliasing.h"
 
+#include <map>
 #include <unordered_map>
 
 #include "front/wgsl/fault.h"
@@ -25,13 +26,19 @@ struct Uses {
 
 class AliasAnalysis {
  public:
-  explicit AliasAnalysis(const typed::Module& module) : module_(module), uses_(module.symbols.size()) {}
+  explicit AliasAnalysis(const typed::Module& module)
+      : module_(module), uses_(module.symbols.size()), callers_(module.functions.size()) {}
 
   void run() {
-    for (const typed::Function& function : module_.functions) {
+    for (Position position = 0; position < module_.functions.size(); ++position) {
+      const typed::Function& function = module_.functions[position];
+      positions_[&function] = position;
       for (const typed::MemoryAccess& access : function.accesses)
-        note(function, *access.root, {1, access.writes});
-      for (const Expr* call : function.calls) check_arguments(function, *call);
+        note(position, *access.root, {1, access.writes});
+      for (const Expr* call : function.calls) {
+        callers_[callee_of(*call)].push_back(position);
+        check_arguments(position, *call);
+      }
     }
     std::vector<const Global*> batch;
     for (const ast::Decl* decl : module_.syntax.globals) {
@@ -45,6 +52,8 @@ class AliasAnalysis {
   }
 
  private:
+  using Position = uint32_t;  ///< Of a function, after its callees.
+
   /// A pointer argument, and what the callee does through it.
   struct Argument {
     const Expr* call;
@@ -53,19 +62,21 @@ class AliasAnalysis {
   };
 
   struct Global {
-    std::vector<std::pair<const typed::Function*, Uses>> users;
+    std::vector<std::pair<Position, Uses>> users;
     std::vector<Argument> passed;
   };
 
-  void note(const typed::Function& function, const Symbol& root, Uses uses) {
+  Position callee_of(const Expr& call) const { return positions_.at(call.symbol->function); }
+
+  void note(Position function, const Symbol& root, Uses uses) {
     if (root.decl->global) {
-      globals_[root.decl].users.emplace_back(&function, uses);
+      globals_[root.decl].users.emplace_back(function, uses);
     } else {
       uses_[root.id()] |= uses;
     }
   }
 
-  void check_arguments(const typed::Function& caller, const Expr& call) {
+  void check_arguments(Position caller, const Expr& call) {
     std::unordered_map<const Symbol*, Argument> earlier;  // For each root, the first that is used at all.
     for (size_t i = 0; i < call.operands.size(); ++i) {
       const Argument argument{&call, call.operands[i], uses_[call.symbol->function->parameters[i]->id()]};
@@ -85,17 +96,23 @@ class AliasAnalysis {
   /// Finds which functions reach each of some variables by name. Taking them a word's worth at a time keeps
   /// memory in proportion to the source.
   void check_globals(const std::vector<const Global*>& batch) {
-    for (const typed::Function& function : module_.functions) uses_[function.decl->id] = {};
+    std::map<Position, Uses> by_name;  // It grows ahead of the loop that walks it.
+    Position last_callee = 0;
     for (size_t bit = 0; bit < batch.size(); ++bit) {
-      for (const auto& [function, uses] : batch[bit]->users) uses_[function->decl->id] |= uses << bit;
+      for (const auto& [function, uses] : batch[bit]->users) by_name[function] |= uses << bit;
+      for (const Argument& argument : batch[bit]->passed)
+        last_callee = std::max(last_callee, callee_of(*argument.call));
     }
-    for (const typed::Function& function : module_.functions) {
-      for (const Expr* call : function.calls) uses_[function.decl->id] |= uses_[call->symbol->id()];
+    for (const auto& [function, uses] : by_name) {
+      for (const Position caller : callers_[function]) {
+        if (caller > last_callee) break;
+        by_name[caller] |= uses;
+      }
     }
     for (size_t bit = 0; bit < batch.size(); ++bit) {
       for (const Argument& argument : batch[bit]->passed) {
         const Symbol& callee = *argument.call->symbol;
-        if (!(argument.uses << bit).conflicts_with(uses_[callee.id()])) continue;
+        if (!(argument.uses << bit).conflicts_with(by_name[callee_of(*argument.call)])) continue;
         throw Fault(argument.pointer->span,
                     "'{}' reaches '{}' both through this pointer and by name, and writes to it",
                     callee.decl->name, root_of(*argument.pointer).decl->name)
@@ -105,7 +122,9 @@ class AliasAnalysis {
   }
 
   const typed::Module& module_;
-  std::vector<Uses> uses_;  ///< By declaration: through a pointer parameter, or by a function.
+  std::vector<Uses> uses_;  ///< By declaration: through a pointer parameter.
+  std::unordered_map<const typed::Function*, Position> positions_;
+  std::vector<std::vector<Position>> callers_;  ///< By callee, in order.
   std::unordered_map<const ast::Decl*, Global> globals_;
 };
 

@@ -54,27 +54,47 @@ void check_stage(const typed::Module& module, Stage stage) {
   }
 }
 
-/// Fills in what each entry point uses, for 64 of them in each walk over the globals.
+/// Fills in what each entry point uses. A walk serves 64 of them, and goes only where there is something to
+/// find.
 void find_uses(const ast::Module& syntax, const Decls& resources, Reflection& reflection) {
-  constexpr size_t kBatch = 64;
-  std::vector<uint64_t> users(syntax.decl_count);
-  for (size_t first = 0; first < reflection.entries.size(); first += kBatch) {
-    for (const ast::Decl* decl : syntax.ordered) users[decl->id] = 0;
-    for (size_t i = first; i < std::min(first + kBatch, reflection.entries.size()); ++i) {
-      users[reflection.entries[i]->id] = uint64_t{1} << (i - first);
+  struct Global {
+    uint32_t position = 0;                                  ///< In `syntax.ordered`.
+    std::vector<uint32_t> ir::EntryInfo::* list = nullptr;  ///< The list that it belongs in, if any.
+    uint32_t index = 0;
+    bool leads_somewhere = false;
+  };
+  std::vector<Global> globals(syntax.decl_count);
+  for (uint32_t i = 0; i < resources.size(); ++i)
+    globals[resources[i]->id] = {0, &ir::EntryInfo::bindings, i};
+  for (uint32_t i = 0; i < reflection.overrides.size(); ++i)
+    globals[reflection.overrides[i]->id] = {0, &ir::EntryInfo::overrides, i};
+  const auto leads_somewhere = [&](const ast::Use& use) { return globals[use.decl->id].leads_somewhere; };
+  for (uint32_t i = 0; i < syntax.ordered.size(); ++i) {
+    Global& global = globals[syntax.ordered[i]->id];
+    global.position = i;
+    global.leads_somewhere = global.list || std::ranges::any_of(syntax.ordered[i]->uses, leads_somewhere);
+  }
+
+  std::vector<ir::EntryInfo>& entries = reflection.interface.entries;
+  for (size_t first = 0; first < entries.size(); first += 64) {
+    std::map<uint32_t, uint64_t, std::greater<>> users;  // By position; it grows ahead of the loop below.
+    for (size_t i = first; i < std::min(first + 64, entries.size()); ++i) {
+      users[globals[reflection.entries[i]->id].position] = uint64_t{1} << (i - first);
     }
-    for (auto decl = syntax.ordered.rbegin(); decl != syntax.ordered.rend(); ++decl) {
-      for (const ast::Use& use : (*decl)->uses) users[use.decl->id] |= users[(*decl)->id];
-    }
-    const auto record = [&](const Decls& decls, std::vector<uint32_t> ir::EntryInfo::* list) {
-      for (uint32_t i = 0; i < decls.size(); ++i) {
-        for (uint64_t rest = users[decls[i]->id]; rest != 0; rest &= rest - 1) {
-          (reflection.interface.entries[first + std::countr_zero(rest)].*list).push_back(i);
-        }
+    for (const auto& [position, mask] : users) {
+      const ast::Decl& decl = *syntax.ordered[position];
+      for (const ast::Use& use : decl.uses) {
+        if (leads_somewhere(use)) users[globals[use.decl->id].position] |= mask;
       }
-    };
-    record(resources, &ir::EntryInfo::bindings);
-    record(reflection.overrides, &ir::EntryInfo::overrides);
+      const Global& global = globals[decl.id];
+      for (uint64_t rest = global.list ? mask : 0; rest != 0; rest &= rest - 1) {
+        (entries[first + std::countr_zero(rest)].*global.list).push_back(global.index);
+      }
+    }
+  }
+  for (ir::EntryInfo& entry : entries) {
+    std::ranges::sort(entry.bindings);
+    std::ranges::sort(entry.overrides);
   }
 }
 

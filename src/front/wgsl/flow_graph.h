@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <initializer_list>
 #include <unordered_map>
 #include <vector>
@@ -54,8 +55,8 @@ class FlowGraph {
     uint32_t next;
   };
 
-  std::vector<Entry> nodes_;
-  std::vector<Edge> edges_;
+  std::deque<Entry> nodes_;
+  std::deque<Edge> edges_;
   uint32_t search_ = 1;
 };
 

@@ -68,8 +68,7 @@ Resolver::Filters Resolver::filtered(ast::Attributes attributes, bool directives
     } else {
       Fault warning = Fault(rule_span, "unknown diagnostic rule '{}'", rule)
                           .offer(rule, {"derivative_uniformity", "subgroup_uniformity"});
-      warning.diagnostic.severity = Severity::Warning;
-      module_.warnings.push_back(std::move(warning.diagnostic));
+      module_.warn(std::move(warning.diagnostic), Severity::Warning);
     }
   }
   return result;

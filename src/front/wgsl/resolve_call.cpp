@@ -119,6 +119,7 @@ const Expr* Resolver::call_builtin(const Builtin& builtin, Exprs arguments, Span
 
   if (builtin.is(ir::kSubgroup)) check_operands(*builtin.op, overload.result, arguments, span);
   Expr node{.kind = Expr::Kind::Builtin,
+            .severity = std::nullopt,
             .span = span,
             .type = overload.result,
             .builtin = &builtin,

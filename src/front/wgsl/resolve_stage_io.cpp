@@ -16,6 +16,7 @@ constexpr uint8_t kCompute = typed::bit(Stage::Compute);
 constexpr uint8_t kVertex = typed::bit(Stage::Vertex);
 constexpr uint8_t kFragment = typed::bit(Stage::Fragment);
 constexpr uint32_t kMostClipDistances = 8;
+constexpr uint32_t kMostStageValues = 255;
 
 constexpr BuiltinValue kBuiltinValues[] = {
     {"local_invocation_id", "vec3<u32>", kCompute, 0, Input::LocalInvocationId},
@@ -140,6 +141,10 @@ std::vector<Resolver::Io> Resolver::stage_values(ast::Attributes attributes, con
   allow(attributes, {Attr::Builtin, Attr::Location, Attr::Interpolate, Attr::Invariant},
         "an entry point's parameter or result");
   const Io whole = io(attributes, type, span);
+  if (type->members.size() > kMostStageValues) {
+    throw Fault(span, "a struct of inputs or outputs has more than {} members, which is the limit",
+                kMostStageValues);
+  }
   return type->is(Type::Kind::Struct) ? member_io_.at(type) : std::vector{whole};
 }
 

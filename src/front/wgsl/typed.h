@@ -64,9 +64,11 @@ struct Expr {
   Phase phase = Phase::Runtime;
   bool is_reference = false;  ///< It has a pointer's type, but is loaded where a value is needed.
   ir::Op op = ir::Op::Add;
-  std::array<uint8_t, 4> components{};
-  std::optional<Severity>
-      severity;  ///< Of calling a builtin in non-uniform control flow; none if that is allowed.
+  union {
+    std::array<uint8_t, 4> components{};
+    /// Of calling a builtin in non-uniform control flow; none if that is allowed.
+    std::optional<Severity> severity;
+  };
   Span span;
   const Type* type = nullptr;  ///< Null for a call that gives nothing.
   union {
@@ -204,6 +206,12 @@ struct Module {
       : syntax(tree), types(table), symbols(tree.decl_count) {}
 
   const Symbol& operator[](const ast::Decl* decl) const { return symbols[decl->id]; }
+
+  /// Nobody reads past the first hundred, and the specification lets the rest be dropped.
+  void warn(Diagnostic diagnostic, Severity severity) {
+    diagnostic.severity = severity;
+    if (warnings.size() < 100) warnings.push_back(std::move(diagnostic));
+  }
 
   const ast::Module& syntax;
   Types types;

@@ -157,8 +157,7 @@ class FunctionAnalysis {
                  scope_ == Scope::Subgroup ? "subgroup" : "derivative");
     }
     if (cause->severity == Severity::Error) throw std::move(fault);
-    fault.diagnostic.severity = *cause->severity;
-    module_.warnings.push_back(std::move(fault.diagnostic));
+    module_.warn(std::move(fault.diagnostic), *cause->severity);
   }
 
   Sources sources_of(Node output) {

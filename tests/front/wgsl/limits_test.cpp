@@ -110,7 +110,13 @@ TEST(WgslLimits, Memory) {
             "'main' needs 65540 bytes of private memory for each invocation; the limit is 64 KiB");
 }
 
+TEST(WgslLimits, Warnings) {
+  EXPECT_EQ(wgsl::read(source_of(repeated(1000, "diagnostic(off, rule{0});")))->warnings().size(), 100U);
+}
+
 TEST(WgslLimits, Sizes) {
+  EXPECT_EQ(error_of("struct S {" + repeated(256, "@location({0}) m{0}: f32,") + "} @fragment fn f(s: S) {}"),
+            "a struct of inputs or outputs has more than 255 members, which is the limit");
   EXPECT_EQ(error_of(std::string(limits::kSourceBytes + 1, ' ')),
             "the source has 16777217 bytes; the limit is 16 MiB");
   EXPECT_EQ(error_of("fn f(" + repeated(256, "p{0}: u32,") + ") {}"),
