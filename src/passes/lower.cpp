@@ -96,9 +96,11 @@ GangPlan lower_for_cpu(Module& module, const CompileOptions& options, const Vect
     RUN(promote_variables);
   }
 
-  // From here on control flow must stay as it is.
+  // From here on nothing may tidy the control flow around barriers.
   RUN(interleave_variables, plan.lanes);
   RUN(split_displacements);
+  RUN(simplify);
+  RUN(merge_accesses, plan.lanes);
   RUN(simplify);
   RUN(remove_dead_code);
   if (unit.has_fma && !options.strict) {

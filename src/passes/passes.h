@@ -71,6 +71,9 @@ void interleave_variables(ir::Module& module, uint32_t lanes);
 /// leaves signed indices that neighbouring accesses share.
 void split_displacements(ir::Module& module);
 
+/// Merges accesses to neighbouring scalars where the lanes are too far apart for each to be a vector access.
+void merge_accesses(ir::Module& module, uint32_t lanes);
+
 /// Reads each constant place in a read-only buffer once, at the start.
 void hoist_constant_reads(ir::Module& module);
 

@@ -43,7 +43,7 @@ class Simplifier {
   /// What the exits met so far say of a construct.
   struct Arrivals {
     uint32_t count = 0;
-    Values same;  ///< For each result, the value that every exit gives, or null.
+    Values same;  ///< For each result, a value like that which every exit gives, or null.
     std::vector<Fact> facts;
   };
 
@@ -126,6 +126,11 @@ class Simplifier {
     return true;
   }
 
+  static bool are_alike(const Value* a, const Value* b) {
+    return a == b || (a->kind == Value::Kind::Result && a->def->is(kPrimitive) && b->made_by(a->def->op) &&
+                      a->type == b->type && a->def->operands == b->def->operands);
+  }
+
   void arrive(const Inst& exit) {
     Arrivals& arrivals = arrivals_[exit.target];
     if (arrivals.count++ == 0) {
@@ -133,7 +138,7 @@ class Simplifier {
       for (const Value* operand : exit.operands) arrivals.facts.push_back(facts_.of(operand));
     }
     for (size_t i = 0; i < exit.operands.size(); ++i) {
-      if (arrivals.same[i] != exit.operands[i]) arrivals.same[i] = nullptr;
+      if (arrivals.same[i] && !are_alike(arrivals.same[i], exit.operands[i])) arrivals.same[i] = nullptr;
       arrivals.facts[i] = either(arrivals.facts[i], facts_.of(exit.operands[i]));
     }
   }
@@ -155,7 +160,7 @@ class Simplifier {
       hide(inst.blocks[i]);
     }
     keep(inst, builder);
-    learn_results(inst);
+    learn_results(inst, builder);
     if (const auto [then_does, else_does] = reaches_end_[&inst];
         inst.op == Op::If && then_does != else_does) {
       facts_.assume(inst.operands[0], then_does);
@@ -214,15 +219,20 @@ class Simplifier {
     }
   }
 
-  void learn_results(const Inst& construct) {
+  void learn_results(const Inst& construct, Builder& builder) {
     const Arrivals& arrivals = arrivals_[&construct];
+    const auto is_hidden = [&](const Value* value) { return hidden_[value]; };
     for (size_t i = 0; i < arrivals.same.size(); ++i) {
       const Value* result = construct.results[i];
+      Value* same = arrivals.same[i];
       facts_.set(result, arrivals.facts[i]);
-      if (arrivals.same[i] && !hidden_[arrivals.same[i]]) {
-        replace(result, arrivals.same[i]);
+      if (same && !is_hidden(same)) {
+        replace(result, same);
       } else if (arrivals.facts[i].is_constant()) {
         replace(result, module_.constant(result->scalar(), arrivals.facts[i].bits()));
+      } else if (same && same->def->is(kPrimitive) && std::ranges::none_of(same->def->operands, is_hidden)) {
+        // Generated code repeats a loop's increment before each `continue`.
+        replace(result, builder.emit(same->def->op, same->type, same->def->operands));
       }
     }
   }

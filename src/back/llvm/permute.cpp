@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
 #include <numeric>
 #include <tuple>
 
@@ -37,6 +38,25 @@ std::vector<Run> find_runs(const LaneAddresses& addresses, int64_t size, uint32_
     runs.back().length = position() + count;
   }
   return runs;
+}
+
+/// An odd length takes several loads, so a run grows to a power of two if that stays between its pointer's
+/// others.
+void round_lengths(std::vector<Run>& runs, int64_t size, uint32_t count) {
+  std::map<std::string_view, std::pair<int64_t, int64_t>> extents;
+  for (const Run& run : runs) {
+    extents.try_emplace(run.start.pointer.name, run.start.offset, 0).first->second.second =
+        run.start.offset + run.length * size;
+  }
+  for (Run& run : runs) {
+    const auto [begin, end] = extents[run.start.pointer.name];
+    const int64_t rounded = std::bit_ceil(run.length);
+    if (run.length == count || rounded * size > end - begin) continue;
+    const int64_t back = std::max<int64_t>(run.start.offset + rounded * size - end, 0);
+    run.start.offset -= back;
+    run.length = rounded;
+    for (auto& [lane, position] : run.members) position += back / size;
+  }
 }
 
 Val pointer_to(Code& code, const LaneAddress& address) {
@@ -96,9 +116,10 @@ bool should_transpose(size_t lanes, uint32_t count, const std::vector<Run>& runs
 
 Vals load_lanes(Code& code, const LaneAddresses& addresses, Ty element, uint32_t count) {
   const auto lanes = static_cast<uint32_t>(addresses.size());
-  const std::vector<Run> runs = find_runs(addresses, element.bytes(), count, kWidestGap);
+  std::vector<Run> runs = find_runs(addresses, element.bytes(), count, kWidestGap);
   if (should_transpose(lanes, count, runs)) return load_by_transposing(code, addresses, element, count);
 
+  round_lengths(runs, element.bytes(), count);
   Vals vectors(count);
   for (const Run& run : runs) {
     const Val start = pointer_to(code, run.start);
