@@ -73,7 +73,7 @@ void report(const Options& options, uint64_t seed, std::string verdict) {
 }
 
 int check_seeds(const Options& options) {
-  constexpr uint64_t kBatch = 250;
+  constexpr uint64_t kBatch = 50;
   uint64_t checked = 0;
   uint64_t failures = 0;
   while (checked < options.count && failures < options.most_failures) {
@@ -90,6 +90,7 @@ int check_seeds(const Options& options) {
       }
     }
     checked += verdicts.size();
+    if (checked < options.count) fmt::print(stderr, "{} checked, {} failed\n", checked, failures);
   }
   fmt::print("{} of {} programs agree on {} and interp\n", checked - failures, checked, options.device);
   return failures == 0 ? 0 : 1;

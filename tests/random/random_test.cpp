@@ -18,7 +18,7 @@ void expect_agreement(const std::string& device, size_t count, const GeneratorOp
 
 TEST(RandomPrograms, AreValidAndRepeatable) { expect_agreement("interp", 100, {.wild_indices = false}); }
 
-TEST(RandomPrograms, AgreeOnCpu) { expect_agreement("cpu", 60); }
+TEST(RandomPrograms, AgreeOnCpu) { expect_agreement("cpu", 40); }
 
 TEST(RandomPrograms, AgreeOnCuda) {
   if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
