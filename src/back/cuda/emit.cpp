@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "back/cuda/divergence.h"
 #include "back/cuda/expression.h"
 #include "back/cuda/helpers.h"
 #include "back/cuda/names.h"
 #include "back/cuda/survey.h"
+#include "back/cuda/wrap_guards.h"
 #include "back/text/code_writer.h"
 #include "back/text/namer.h"
 #include "base/error.h"
@@ -51,8 +54,8 @@ std::string access_type(const Value* scalar, size_t width) {
 
 // Subgroup operations need the mask of the lanes that structured control flow brings to them, and the
 // hardware does not keep it. So blocks that hold such operations are *tracked*: a ballot splits the mask at
-// each branch. A lane that exits several constructs at once stops at the end of each that stands in a tracked
-// block, where a ballot tells the others that it is gone.
+// each branch that may diverge. A lane that exits several constructs without the others stops at the end of
+// each that stands in a tracked block, where a ballot tells them that it is gone.
 class Emitter {
  public:
   Emitter(const ir::Module& module, const ir::CompileOptions& options)
@@ -65,7 +68,6 @@ class Emitter {
     const std::string name = namer_.fresh(kernel_name(module_));
     out_.open(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {})",
                           module_.invocations(), name, fmt::join(parameters(), ",\n    ")));
-    out_.line("__builtin_assume(threadIdx.x < {});", module_.invocations());
     declare_variables();
     emit_block(module_.entry().body, survey_.whole.subgroup ? start_tracking() : "");
     out_.close();
@@ -150,6 +152,7 @@ class Emitter {
 
   /// Returns the mask of the lanes that exist, which are fewer in the last warp of some workgroups.
   std::string start_tracking() {
+    divergence_.emplace(module_);
     exits_left_ = namer_.fresh("exits_left");
     out_.line("u32 {} = 0;", exits_left_);
     const uint32_t spare = module_.invocations() % kWarp;
@@ -360,9 +363,9 @@ class Emitter {
 
   void emit_if(const Inst& inst, const std::string& active) {
     const Expression condition = use(inst.operands[0]);
-    std::string taken;
-    std::string not_taken;
-    if (!active.empty()) {
+    std::string taken = active;
+    std::string not_taken = active;
+    if (!active.empty() && divergence_->varies(inst.operands[0])) {
       taken = define_mask(fmt::format("ballot({}, {})", active, condition.text));
       not_taken = define_mask(fmt::format("{} & ~{}", active, taken));
     }
@@ -388,9 +391,11 @@ class Emitter {
     const Block& body = inst.blocks[0];
     for (size_t i = 0; i < body.parameters.size(); ++i) {
       const Value* parameter = body.parameters[i];
-      out_.line("{} {} = {};", type_of(parameter), name(parameter), use(inst.operands[i]).text);
+      const std::string first = use(inst.operands[i]).text;
+      out_.line("{} {} = {};", type_of(parameter), name(parameter),
+                hides_start_[parameter] ? "opaque(" + first + ")" : first);
     }
-    if (!active.empty()) {
+    if (!active.empty() && divergence_->parts(&inst)) {
       frames_.back().loop_mask = namer_.fresh("looping");
       out_.line("u32 {} = {};", frames_.back().loop_mask, active);
       active = frames_.back().loop_mask;
@@ -416,7 +421,8 @@ class Emitter {
     for (size_t i = 0; i < parameters.size(); ++i) {
       if (inst.operands[i] != parameters[i]) out_.line("{} = {};", use(parameters[i]).text, next[i].text);
     }
-    if (active != frames_.back().loop_mask) out_.line("{} = {};", frames_.back().loop_mask, active);
+    const std::string& loop_mask = frames_.back().loop_mask;
+    if (!loop_mask.empty() && active != loop_mask) out_.line("{} = {};", loop_mask, active);
     out_.line("{}();", survey_.looks_idle(*inst.target) ? "idle_may_not_end" : "may_not_end");
   }
 
@@ -427,7 +433,9 @@ class Emitter {
     }
     const size_t target = survey_.depth[inst.target] - 1;
     size_t stop = target;
-    while (stop + 1 < frames_.size() && frames_[stop + 1].is_stop) frames_[++stop].is_passed = true;
+    if (divergence_ && divergence_->parts(inst.target)) {
+      while (stop + 1 < frames_.size() && frames_[stop + 1].is_stop) frames_[++stop].is_passed = true;
+    }
     if (stop != target) out_.line("{} = {};", exits_left_, stop - target);
 
     const bool falls_through = stop + 1 == frames_.size() && frames_[stop].construct->op != Op::Loop;
@@ -447,6 +455,8 @@ class Emitter {
   const ir::Module& module_;
   const ir::CompileOptions& options_;
   const Survey survey_;
+  const ir::SideTable<Value, bool> hides_start_ = counters_with_wrap_guards(module_);
+  std::optional<Divergence> divergence_;  ///< Only if there are subgroup operations.
   text::CodeWriter out_;
   text::Namer namer_{is_reserved};
   ir::SideTable<Value, Expression> values_;

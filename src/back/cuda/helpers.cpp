@@ -36,6 +36,12 @@ __device__ inline void may_not_end() { asm volatile(""); })"},
 // A side effect that even the assembler sees, without which it may drop a loop that never ends.
 __device__ inline void idle_may_not_end() { asm volatile("pmevent 0;"); })"},
 
+    {"opaque", R"(
+template <class T> __device__ T opaque(T x) {
+  asm("" : "+r"(x));
+  return x;
+})"},
+
     {"quotient", R"(
 __device__ inline u32 quotient(u32 a, u32 b) { return a / (b == 0 ? 1 : b); }
 __device__ inline i32 quotient(i32 a, i32 b) { return a / (b == 0 || (b == -1 && a == i32(1u << 31)) ? 1 : b); })"},

@@ -45,8 +45,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
     written[variable] |= inst.is(ir::kEffect);
   }
   found.subgroup = inst.is(ir::kSubgroup);
-  found.effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) ||
-                        inst.op == Op::Write;
+  found.effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) || inst.op == Op::Write;
   found.read = inst.op == Op::Read;
   found.floats = !inst.results.empty() && ir::is_float(inst.result()->scalar());
   if (inst.op == Op::Exit && !inst.operands.empty()) found.outermost_yield = depth[inst.target];

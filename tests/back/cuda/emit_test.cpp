@@ -52,6 +52,17 @@ TEST(CudaText, TracksLanesOnlyAroundSubgroupOperations) {
   EXPECT_PRED2(holds, cuda_for(loop + "if sum > 0 { output[i].x = subgroupAdd(sum); }"), "ballot(kAllLanes");
 }
 
+TEST(CudaText, NeedsNoBallotWhereLanesStayTogether) {
+  const std::string body =
+      "for (var k = 0u; k < arrayLength(&input); k++) { output[i].x += subgroupAdd(input[k].x); }";
+  EXPECT_PRED2(lacks, cuda_for(body), "ballot");
+}
+
+TEST(CudaText, HidesACountersStartOnlyFromAWrapGuard) {
+  EXPECT_PRED2(holds, cuda_for("for (var k = i; k >= i; k += 3) { output[k].x += 1; }"), "opaque(i)");
+  EXPECT_PRED2(lacks, cuda_for("for (var k = i; k < i + 900; k += 3) { output[k].x += 1; }"), "opaque");
+}
+
 TEST(CudaText, KeepsALoopThatOnlySpins) {
   EXPECT_PRED2(holds, cuda_for("var x = i; while x != 1 { x = x * x + 2; } output[i].x = 1;"), "pmevent");
 }
