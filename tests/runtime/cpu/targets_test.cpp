@@ -1,0 +1,40 @@
+// The machine code for each kind of vector unit, whichever this machine has.
+#include <gtest/gtest.h>
+
+#include "passes/lowered.h"
+#include "runtime/cpu/compile.h"
+
+namespace lanework::cpu {
+namespace {
+
+std::string assembly(const llvm::Target& target, std::string_view body) {
+  return compile(test::kernel_of("", "64", body), {}, target, llvm::Toolchain::Output::Assembly).code;
+}
+
+bool has_line_with(const std::string& text, std::string_view instruction, std::string_view operand) {
+  for (size_t at = text.find(instruction); at != std::string::npos; at = text.find(instruction, at + 1)) {
+    if (text.find(operand, at) < text.find('\n', at)) return true;
+  }
+  return false;
+}
+
+constexpr std::string_view kAxpy = "out[gid.x] += a[gid.x] * f32(n);";
+constexpr const char* kX86 = "x86_64-pc-linux-gnu";
+
+TEST(Targets, TakeTheirWidthFromFeaturesNotFromTheModel) {
+  EXPECT_TRUE(has_line_with(assembly({kX86, "x86-64", ""}, kAxpy), "mulps", "xmm"));
+  EXPECT_TRUE(has_line_with(assembly({kX86, "x86-64", "+avx2,+fma"}, kAxpy), "vfmadd", "ymm"));
+  EXPECT_TRUE(
+      has_line_with(assembly({kX86, "x86-64", "+avx2,+fma,+avx512f,+evex512"}, kAxpy), "vfmadd", "zmm"));
+  EXPECT_TRUE(
+      has_line_with(assembly({"aarch64-unknown-linux-gnu", "generic", "+neon"}, kAxpy), "fmla", ".4s"));
+}
+
+TEST(Targets, ComputeTranscendentalsWithoutCalls) {
+  const std::string text = assembly({kX86, "x86-64", "+avx2,+fma"},
+                                    "let x = a[gid.x]; out[gid.x] = pow(sin(x), tanh(x)) + atan(x);");
+  EXPECT_EQ(text.find("call"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace lanework::cpu
