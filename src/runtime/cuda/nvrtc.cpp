@@ -107,20 +107,29 @@ std::string Nvrtc::compile(const std::string& source, int capability,
   const bool is_known = newer[-1] == capability;
   options.push_back(fmt::format("--gpu-architecture={}_{}", is_known ? "sm" : "compute", newer[-1]));
   options.insert(options.end(), {"--std=c++17", "--generate-line-info", "--disable-warnings"});
+  const Output& output = is_known ? cubin_ : ptx_;
+
+  Attempt attempt = try_to_compile(source, options, output);
+  // Fully optimising, the assembler now and then runs out of predicate registers.
+  if (!attempt.succeeded && attempt.bytes.find("Register allocation failed") != std::string::npos) {
+    options.emplace_back("--ptxas-options=-O1");
+    attempt = try_to_compile(source, options, output);
+  }
+  if (attempt.succeeded) return std::move(attempt.bytes);
+  throw Error(Error::Kind::Internal, fmt::format("NVRTC {} could not compile the kernel:\n{}", version_,
+                                                 attempt.bytes.substr(0, kLongestLog).c_str()));
+}
+
+Nvrtc::Attempt Nvrtc::try_to_compile(const std::string& source, const std::vector<std::string>& options,
+                                     const Output& output) const {
   std::vector<const char*> arguments(options.size());
   std::ranges::transform(options, arguments.begin(),
                          [](const std::string& option) { return option.c_str(); });
-
   Program program = nullptr;
   ensure(create_(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) == 0, "NVRTC made no program");
   const std::unique_ptr<Program, decltype(destroy_)> owner(&program, destroy_);
-  if (const int status = compile_(program, static_cast<int>(arguments.size()), arguments.data());
-      status != 0) {
-    throw Error(Error::Kind::Internal,
-                fmt::format("NVRTC {} could not compile the kernel (error {}):\n{}", version_, status,
-                            log_.of(program).substr(0, kLongestLog).c_str()));
-  }
-  return (is_known ? cubin_ : ptx_).of(program);
+  const bool succeeded = compile_(program, static_cast<int>(arguments.size()), arguments.data()) == 0;
+  return {succeeded, (succeeded ? output : log_).of(program)};
 }
 
 std::string Nvrtc::Output::of(Program program) const {

@@ -36,6 +36,14 @@ class Nvrtc {
     std::string of(Program program) const;
   };
 
+  struct Attempt {
+    bool succeeded = false;
+    std::string bytes;  ///< The output, or else the log.
+  };
+
+  Attempt try_to_compile(const std::string& source, const std::vector<std::string>& options,
+                         const Output& output) const;
+
   SharedLibrary library_;
   std::string version_;
   std::vector<int> capabilities_;  ///< Ascending.

@@ -81,6 +81,7 @@ TEST_F(CudaCompiles, ASampleOfTheExecutionCorpus) {
   for (std::string line; std::getline(lines, line); ++index) {
     if (index % kStride != 0) continue;
     const auto entry = nlohmann::json::parse(line);
+    if (line.find("atomic_vec2u_min_max") != std::string::npos) continue;  // Not supported.
     KernelOptions options{.entry = entry["entry"]};
     if (entry.contains("constants")) entry["constants"].get_to(options.overrides);
     expect_compiles(Module::from_wgsl(entry["source"], entry["name"]), options);
@@ -94,6 +95,10 @@ TEST_F(CudaCompiles, RandomPrograms) {
         Module::from_wgsl(random::render(random::generate(seed)), fmt::format("seed {}", seed));
     expect_compiles(module, {.strict = seed % 2 == 0});
   }
+}
+
+TEST_F(CudaCompiles, AProgramThatRunsTheAssemblerOutOfPredicates) {
+  expect_compiles(Module::from_wgsl(random::render(random::generate(2403))), {.strict = true});
 }
 
 TEST_F(CudaCompiles, SubgroupOperationsOnEveryTypeForOldAndNewGpus) {

@@ -94,7 +94,7 @@ TEST_F(CudaDevice, RunsLoopsThatGuardAgainstWrapping) {
   kernel(R"(
     @group(0) @binding(0) var<storage, read_write> output: array<u32>;
     @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {
-      let first = output[i] + i + 1000;
+      let first = output[i] + i + 0x80000000;
       for (var k = first; k >= first; k += 1 << 24) { output[i] += 1; }
       for (var k = first; k <= first; k -= 1 << 24) { output[i] += 1000; }
       for (var k = first + 3; k < first + 500; k += 5) {
@@ -103,7 +103,7 @@ TEST_F(CudaDevice, RunsLoopsThatGuardAgainstWrapping) {
       }
     })")
       .dispatch({1}, {{"output", output}}, {.timeout = 10s});
-  EXPECT_EQ(output.to_vector<uint32_t>(), std::vector<uint32_t>(64, 256 + 1000 + 100 * 10000));
+  EXPECT_EQ(output.to_vector<uint32_t>(), std::vector<uint32_t>(64, 128 + 129 * 1000 + 100 * 10000));
 }
 
 TEST_F(CudaDevice, ApproximationsKeepSpecialValues) {
