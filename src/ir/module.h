@@ -123,8 +123,8 @@ struct Function {
 class Module {
  public:
   explicit Module(std::shared_ptr<const Source> text) : source(std::move(text)) {}
-  Module(Module&&) = default;
-  Module& operator=(Module&&) = default;
+  Module(Module&&) noexcept = default;
+  Module& operator=(Module&&) noexcept = default;
 
   std::shared_ptr<const Source> source;
   TypeTable types;

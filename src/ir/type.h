@@ -92,8 +92,8 @@ std::string to_string(const Type* type);
 class TypeTable {
  public:
   TypeTable() = default;
-  TypeTable(TypeTable&&) = default;
-  TypeTable& operator=(TypeTable&&) = default;
+  TypeTable(TypeTable&&) noexcept = default;
+  TypeTable& operator=(TypeTable&&) noexcept = default;
 
   /// A count of 0 makes a run-time sized array.
   const Type* array(const Type* element, uint32_t count);

@@ -55,21 +55,24 @@ std::optional<bool> outcome_to_go_on(const Inst& inst) {
   return std::nullopt;
 }
 
-bool is_surely_short(const Module& module, const Inst& loop) {
+SideTable<Inst, bool> find_short_loops(const Module& module) {
   constexpr int64_t kMostTrips = 4096;
-  bool is_innermost = true;
-  walk(loop.blocks[0], [&](const Inst& inst) { is_innermost &= inst.op != Op::Loop; });
-  if (!is_innermost) return false;
+  SideTable<Inst, bool> is_short;
   Facts facts(module);
-  facts.enter_loop(loop);
-  for (size_t i = 0; i < loop.operands.size(); ++i) {
-    const Inst* step = step_of(loop, i);
-    if (!step || step->op != Op::Add || !step->operands[1]->is_constant() || step->operands[1]->bits() == 0)
-      continue;
-    const Fact range = facts.of(step->operands[0]);
-    if (range.high - range.low <= kMostTrips) return true;
-  }
-  return false;
+  const Inst* innermost = nullptr;
+  walk(module.entry().body, [&](const Inst& inst) {
+    if (!inst.is(kConstruct)) facts.define(inst);
+    if (inst.op == Op::Loop) facts.enter_loop(*(innermost = &inst));
+    if (inst.op != Op::Repeat || inst.target != innermost) return;
+    for (size_t i = 0; i < inst.operands.size(); ++i) {
+      const Inst* step = step_of(*innermost, i);
+      if (!step || step->op != Op::Add || !is_integer(step->result()->scalar())) continue;
+      const Fact range = facts.of(step->operands[0]);
+      const Fact amount = facts.of(step->operands[1]);
+      is_short[innermost] |= amount.is_constant() && amount.low != 0 && range.high - range.low <= kMostTrips;
+    }
+  });
+  return is_short;
 }
 
 Fact Facts::of(const Value* value) const {

@@ -52,8 +52,8 @@ const ir::Inst* step_of(const ir::Inst& loop, size_t index);
 /// The low bits of `first` that no number of such steps can change.
 Fact bits_kept_by_steps(const ir::Inst& step, const Fact& first, const Fact& amount);
 
-/// Whether a loop holds no other and is sure to end within a few thousand trips.
-bool is_surely_short(const ir::Module& module, const ir::Inst& loop);
+/// Whether each loop holds no other and is sure to end within a few thousand trips.
+ir::SideTable<ir::Inst, bool> find_short_loops(const ir::Module& module);
 
 /// For an If with one branch that goes elsewhere and one that is empty, the outcome with which control goes
 /// on.

@@ -19,7 +19,7 @@ constexpr bool kVerifies = false;
 constexpr bool kVerifies = true;
 #endif
 
-/// Verifies the module when a pass has ended, unless it ended by throwing.
+/// Tells whether the pass may have changed the module.
 template <typename Pass>
 bool run_pass(Module& module, std::string_view name, Pass pass) {
   bool changed = true;
@@ -34,7 +34,7 @@ bool run_pass(Module& module, std::string_view name, Pass pass) {
 
 #define RUN(pass, ...) run_pass(module, #pass, [&] { return pass(module __VA_OPT__(, ) __VA_ARGS__); })
 
-// Every round leaves a right module, so these bound only the time that a contrived kernel can take.
+// Every round leaves a right module, so stopping early costs only speed.
 constexpr int kMostCleaningRounds = 6;
 constexpr int kMostUnrollingRounds = 8;
 

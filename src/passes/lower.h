@@ -10,13 +10,10 @@ namespace lanework::passes {
 ///  - one function, whose only Return is its last instruction, with If, Loop and Scope but no Switch;
 ///  - scalar values, and primitives on them;
 ///  - Read and Write of 1 to 4 scalars, Clear, atomics and ArrayLength, all by place and in WGSL's layouts.
-///  No
-///    bool is in memory. An access is aligned to its size, rounded up to a power of two, from the variable's
-///    start;
-///  - barriers, and subgroup operations on scalars, with subgroupShuffle (by a u32) the only one to name a
-///  lane;
+///    No bool is in memory. An access is aligned to its size rounded up to a power of two;
+///  - barriers, and subgroup operations on scalars, of which only subgroupShuffle names a lane;
 ///  - the inputs LocalInvocationId, WorkgroupId and NumWorkgroups by axis, and LocalInvocationIndex;
-///  - buffers, and function, workgroup and constant variables. Workgroup memory is zeroed by instructions.
+///  - buffers, and function, workgroup and constant variables. Instructions zero the workgroup's.
 void lower_for_gpu(ir::Module& module, const ir::CompileOptions& options);
 
 /// How the invocations of a kernel are put on a CPU.

@@ -141,7 +141,7 @@ class MemoryLowering {
     for (const Address::Term term : address.elements)
       terms.push_back({term.index, term.weight * address.type->size});
 
-    // Each term is below 2^32 if the access is in bounds; if it is not, the address is never used.
+    // Each term is below 2^32 if the access is in bounds; if it is not, the sum only has to stay finite.
     uint64_t offset = address.offset;
     std::erase_if(terms, [&](Address::Term term) {
       if (term.index->is_constant()) offset += std::min(term.index->bits() * term.weight, uint64_t{1} << 32);
@@ -165,8 +165,6 @@ class MemoryLowering {
   static bool is_one_access(const Address& address) {
     return address.type->is_scalar() || (address.type->is(Type::Kind::Vector) && !address.is_planar);
   }
-
-  static Scalar in_memory(Scalar scalar) { return scalar == Scalar::Bool ? Scalar::U32 : scalar; }
 
   Value* load(const Address& address, Builder& builder) const {
     const Type* type = address.type;

@@ -62,7 +62,6 @@ class Flattener {
   static constexpr uint32_t kRunning = 0;
   static uint32_t at_end(const Inst& construct) { return 2 * construct.id + 1; }
   static uint32_t at_else(const Inst& construct) { return 2 * construct.id + 2; }
-  static Scalar in_memory(Scalar scalar) { return scalar == Scalar::Bool ? Scalar::U32 : scalar; }
 
   Variable* make_variable(Space space, Scalar scalar) {
     Variable* variable =

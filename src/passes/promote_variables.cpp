@@ -97,8 +97,11 @@ class Promoter {
         for (const Block& inner : inst->blocks) find_carried(inner, inside);
         std::ranges::sort(inside);
         inside.erase(std::unique(inside.begin(), inside.end()), inside.end());
-        std::erase_if(inside,
-                      [&](uint32_t i) { return extents_[inst].holds(usages_[cells_[i].variable].extent); });
+        const auto is_local = [&](uint32_t i) {
+          return extents_[inst].holds(usages_[cells_[i].variable].extent);
+        };
+        std::ranges::copy_if(inside, std::back_inserter(local_[inst]), is_local);
+        std::erase_if(inside, is_local);
         written.insert(written.end(), inside.begin(), inside.end());
         carried_[inst] = std::move(inside);
       } else if (inst->op != Op::Read && is_promoted(inst->place.variable)) {
@@ -162,6 +165,7 @@ class Promoter {
         assign(cell, inst.op == Op::Loop ? module_.add_parameter(block, cell.type, &inst) : before[i]);
       }
       rewrite(block);
+      for (const uint32_t index : local_[&inst]) cells_[index].value = nullptr;
     }
     for (const uint32_t index : carried) assign(cells_[index], module_.add_result(&inst, cells_[index].type));
   }
@@ -172,6 +176,7 @@ class Promoter {
   SideTable<Variable, Usage> usages_;
   SideTable<Inst, Extent> extents_;
   SideTable<Inst, std::vector<uint32_t>> carried_;
+  SideTable<Inst, std::vector<uint32_t>> local_;
   uint32_t count_ = 0;
   uint64_t passed_ = 0;
 };

@@ -77,6 +77,11 @@ void counted_loop(ir::Builder& builder, ir::Value* first, uint32_t end, uint32_t
   inside.repeat(loop, {inside.binary(ir::Op::Add, index, inside.u32(step))});
 }
 
+/// A bool is kept in memory as a u32.
+inline ir::Scalar in_memory(ir::Scalar scalar) {
+  return scalar == ir::Scalar::Bool ? ir::Scalar::U32 : scalar;
+}
+
 /// One component of a built-in input, as the lowered form has them.
 ir::Value* input_axis(ir::Builder& builder, ir::Input input, uint8_t axis);
 

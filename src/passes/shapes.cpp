@@ -10,8 +10,8 @@ namespace lanework::passes {
 
 using namespace ir;
 
-// Optimistic: a loop's parameters start with the shapes of their first values, and the walk repeats while a
-// back edge or a late exit shows that it assumed too much.
+// Optimistic: a loop's parameters start with the shapes of their first values, and it is walked again while
+// its back edge shows that to be too much. All is walked again if an exit shows that a construct diverges.
 Shapes::Shapes(const Module& module, uint32_t lanes, bool spans_workgroup)
     : module_(module),
       lanes_(lanes),
@@ -61,7 +61,7 @@ void Shapes::visit(const Block& block) {
       for (size_t i = 0; i < inst->operands.size(); ++i) {
         const Shape before = of(block.parameters[i]);
         merge(block.parameters[i], of(inst->operands[i]));
-        must_repeat_ |= of(block.parameters[i]) != before;
+        insts_[inst->target].parameters_changed |= of(block.parameters[i]) != before;
       }
     } else if (inst->is(kPrimitive)) {
       visit_primitive(*inst);
@@ -78,10 +78,13 @@ void Shapes::visit_construct(const Inst& inst) {
   if (inst.op == Op::If && !is_uniform(inst.operands[0])) insts_[&inst].diverges = true;
   for (size_t i = 0; inst.op == Op::Loop && i < inst.operands.size(); ++i) {
     merge(inst.blocks[0].parameters[i], of(inst.operands[i]));
-    learn_parameter(inst, i);
   }
   open_.push_back(&inst);
-  for (const Block& block : inst.blocks) visit(block);
+  do {
+    insts_[&inst].parameters_changed = false;
+    for (size_t i = 0; inst.op == Op::Loop && i < inst.operands.size(); ++i) learn_parameter(inst, i);
+    for (const Block& block : inst.blocks) visit(block);
+  } while (insts_[&inst].parameters_changed);
   open_.pop_back();
   for (const Value* result : inst.results) {
     if (diverges(inst)) merge(result, {});

@@ -28,7 +28,7 @@ class Shapes {
   /// Across the workgroup, where a value is only ever uniform or varying.
   static Shapes of_workgroup(const ir::Module& module) { return {module, 1, true}; }
 
-  Shapes(Shapes&&) = default;
+  Shapes(const Shapes&) = delete;  // Shapes point into it.
 
   Shape of(const ir::Value* value) const {
     return value->is_constant() ? Shape{uniform_} : values_[value].shape;
@@ -54,6 +54,7 @@ class Shapes {
     Guess guess = Guess::None;
     bool diverges = false;
     bool leaks = false;
+    bool parameters_changed = false;
   };
 
   Shapes(const ir::Module& module, uint32_t lanes, bool spans_workgroup);

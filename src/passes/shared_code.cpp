@@ -87,8 +87,7 @@ class SharedCode::Finder {
       if (inst->is(kConstruct) && code_.is_shared(*inst)) {
         for (const Block& inner : inst->blocks) share_invariants(inner);
       }
-      const bool is_steady = inst->is(kPure) || (inst->op == Op::Read && !inst->place.variable->writable);
-      if (!is_steady || !shapes_.is_uniform(inst->result()) ||
+      if (!is_steady(*inst) || !shapes_.is_uniform(inst->result()) ||
           !std::ranges::all_of(inst->operands,
                                [&](const Value* operand) { return code_.is_shared(operand); })) {
         continue;

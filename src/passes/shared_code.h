@@ -7,6 +7,11 @@ namespace lanework::passes {
 /// Whether each instruction is, or holds, a barrier.
 ir::SideTable<ir::Inst, bool> find_barriers(const ir::Block& block);
 
+/// Whether an instruction gives the same results wherever it runs.
+inline bool is_steady(const ir::Inst& inst) {
+  return inst.is(ir::kPure) || (inst.op == ir::Op::Read && !inst.place.variable->writable);
+}
+
 /// Finds where barriers cut a kernel. *Shared* instructions run once for the workgroup: barriers, the
 /// constructs that hold them, and what decides their control flow. Each stretch of other instructions between
 /// them is a *region*, which runs once for each gang. It needs `make_barriers_uniform`.

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/diagnostic.h"
 #include "base/error.h"
 #include "base/limits.h"
@@ -116,9 +118,10 @@ class Spiller {
   }
 
   Value* home_of(const Value* value, Span use) {
-    Value*& home = homes_[value];
-    if (home) return home;
+    if (homes_[value]) return homes_[value];
     ensure(value->is_constant(), "a large value without a home");
+    Value*& home = tables_[{value->type, value->constant.identity()}];
+    if (home) return home;
     if (value->type->size > limits::kSourceBytes) {
       throw CompileError(
           use, fmt::format("this constant passes the limit of {} MiB for one that is used at run time",
@@ -156,6 +159,7 @@ class Spiller {
   Substitution values_;
   SideTable<Value, uint32_t> uses_;
   SideTable<Value, Value*> homes_;
+  std::map<std::pair<const Type*, const void*>, Value*> tables_;
   SideTable<Inst, bool> borrows_;
   SideTable<Inst, Values> all_results_;
   uint64_t copies_ = 0;

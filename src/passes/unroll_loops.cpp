@@ -13,6 +13,7 @@ namespace {
 using namespace ir;
 
 constexpr uint32_t kMostTrips = 64;
+constexpr uint32_t kFreeGrowth = 16;  // instructions
 // The instructions that a loop may become: any loop, one that holds a barrier (whose strides then become
 // constants), and one that keeps a function variable in memory.
 constexpr uint32_t kPlainBudget = 192;
@@ -51,9 +52,13 @@ class Unroller {
     if (body.terminator()->op != Op::Repeat) return false;
     const std::optional<Bound> bound = find_bound(loop);
     if (!bound) return false;
-    const uint64_t size = uint64_t{bound->trips} * size_of(body);
-    if (bound->trips > 1 && (size > budget(loop) || size_ + size > limits::kInstructions / 16)) return false;
-    size_ += size;
+    const uint64_t before = size_of(body);
+    const uint64_t tail =
+        size_of({.insts = {body.insts.begin(), body.insts.begin() + static_cast<ptrdiff_t>(bound->tail)}});
+    const uint64_t after = bound->trips * before + tail;
+    const bool hardly_grows = after <= before + kFreeGrowth;
+    if (!hardly_grows && (after > budget(loop) || size_ + after > limits::kInstructions / 16)) return false;
+    size_ += after - before;
     unroll(loop, *bound);
     return true;
   }

@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "passes/lowered.h"
@@ -101,6 +103,19 @@ TEST(Lower, CopiesLargeValuesInLoops) {
   const ir::Module module =
       for_gpu("", "var x: array<f32, 4000>; x[n] = 1; var y = x; y[lid] = 2; out[0] = x[lid] + y[n];");
   EXPECT_LT(find(module, Op::Write).size(), 10);
+}
+
+TEST(Lower, KeepsOneCopyOfAConstantTable) {
+  const ir::Module module =
+      for_gpu("const t = array(1f, 2, 3, 5, 8, 13);", "out[0] = t[lid] + t[n] + t[n + 1];");
+  EXPECT_EQ(std::ranges::count(module.variables, ir::Space::Constant, &ir::Variable::space), 1);
+}
+
+TEST(Lower, DoesNotDoubleALoopNestAtEachLevel) {
+  std::string body = "out[lid] += 1;";
+  for (int level = 0; level < 12; ++level)
+    body = "{ var i = 0; loop {" + body + "i++; if i >= 2 { break; } } }";
+  EXPECT_LT(find(for_gpu("", body), Op::Write).size(), 200);
 }
 
 TEST(LowerForCpu, FusesUnlessStrict) {

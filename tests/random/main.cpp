@@ -73,7 +73,7 @@ void report(const Options& options, uint64_t seed, std::string verdict) {
 }
 
 int check_seeds(const Options& options) {
-  constexpr uint64_t kBatch = 50;
+  constexpr uint64_t kBatch = 200;
   uint64_t checked = 0;
   uint64_t failures = 0;
   while (checked < options.count && failures < options.most_failures) {

@@ -21,6 +21,7 @@ using KernelFunction = void(const KernelArguments* arguments, void* variables, v
 struct KernelLayout {
   uint64_t variable_bytes = 0;  ///< Workgroup and function variables.
   uint64_t kept_bytes = 0;      ///< Values that live across barriers.
+  uint64_t stack_bytes = 0;     ///< An upper bound, and a loose one.
   uint64_t merged_workgroups = 1;
 };
 

@@ -55,6 +55,7 @@ Code::Code() : pieces_(2) {}
 void Code::append(std::string_view text) { pieces_[current_].append("  ").append(text) += '\n'; }
 
 Val Code::define(Ty type, std::string_view text) {
+  stack_bound_ += 2 * std::max(type.bytes(), 4 * type.lanes) + 16;
   Val result{type, fmt::format("%v{}", ++last_name_)};
   line("{} = {}", result.name, text);
   return result;
@@ -147,14 +148,28 @@ void Code::scatter(const Val& vector, const Val& pointers) {
 }
 
 Val Code::variable(Ty type) {
+  Vals& free = free_variables_[type];
+  if (free.empty()) return allocate(type);
+  Val pointer = std::move(free.back());
+  free.pop_back();
+  return pointer;
+}
+
+Val Code::allocate(Ty type) {
   Val pointer;
+  stack_bound_ += type.bytes();
   at(0, [&] { pointer = value(kPtr, "alloca {}, align 16", type.text()); });
   return pointer;
 }
 
+Val Code::take(Ty type, const Val& variable) {
+  free_variables_[type].push_back(variable);
+  return load(type, variable);
+}
+
 Val Code::spill_area(Ty type, uint32_t role) {
   Val& area = spill_areas_[{type, role}];
-  if (!area) area = variable(type);
+  if (!area) area = allocate(type);
   return area;
 }
 
@@ -162,9 +177,7 @@ void Code::start(const Label& label) { pieces_[current_] += label + ":\n"; }
 
 void Code::branch(const Val& condition, const Label& if_true, const Label& if_false, Odds odds) {
   line("br {}, label %{}, label %{}{}", condition.typed(), if_true, if_false,
-       odds == Odds::Even     ? ""
-       : odds == Odds::Likely ? ", !prof !0"
-                              : ", !prof !1");
+       odds == Odds::Likely ? ", !prof !0" : "");
 }
 
 void Code::require(const Val& condition, const Label& otherwise, Odds odds) {
@@ -192,7 +205,7 @@ Vals Code::choose(const Val& condition, const std::function<Vals()>& likely,
   start(otherwise);
   finish_side(unlikely());
   start(end);
-  for (size_t i = 0; i < values.size(); ++i) values[i] = load(values[i].type, variables[i]);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = take(values[i].type, variables[i]);
   return values;
 }
 
@@ -224,13 +237,34 @@ void Code::at(Point point, const Body& body) {
   current_ = resume;
 }
 
-std::string Code::finish(std::string_view header) const {
+void Code::call_helper(const std::string& name, const Vals& arguments,
+                       const std::function<void(Code&, const Vals&)>& body) {
+  const auto typed = [](const Val& value) { return value.typed(); };
+  if (helpers_.insert(name).second) {
+    Vals parameters;
+    for (const Val& argument : arguments)
+      parameters.push_back({argument.type, fmt::format("%p{}", parameters.size())});
+    Code helper;
+    body(helper, parameters);
+    helper.line("ret void");
+    globals_.merge(helper.globals_);
+    add_global(
+        helper.function(fmt::format("define private preserve_allcc void @{}({}) noinline nounwind argmemonly",
+                                    name, list(parameters, typed))));
+  }
+  line("call preserve_allcc void @{}({})", name, list(arguments, typed));
+}
+
+std::string Code::function(std::string_view header) const {
   std::string text = fmt::format("{} {{\n", header);
   for (const std::string& piece : pieces_) text += piece;
-  text += "}\n";
+  return text + "}\n";
+}
+
+std::string Code::finish(std::string_view header) const {
+  std::string text = function(header);
   for (const std::string& global : globals_) text += global + '\n';
-  return text +
-         "!0 = !{!\"branch_weights\", i32 1000, i32 1}\n!1 = !{!\"branch_weights\", i32 1, i32 1000}\n";
+  return text + "!0 = !{!\"branch_weights\", i32 1000, i32 1}\n";
 }
 
 }  // namespace lanework::llvm

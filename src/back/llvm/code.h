@@ -73,7 +73,7 @@ class Code {
   using Label = std::string;
   using Point = size_t;
   using Body = std::function<void()>;
-  enum class Odds : uint8_t { Even, Likely, Unlikely };
+  enum class Odds : uint8_t { Even, Likely };
 
   Code();
 
@@ -121,6 +121,9 @@ class Code {
   void scatter(const Val& vector, const Val& pointers);
   /// Stack memory, which LLVM promotes to registers and phis.
   Val variable(Ty type);
+  /// Loads a variable for the last time, so that it can be used again. LLVM promotes each in a walk of its
+  /// own.
+  Val take(Ty type, const Val& variable);
   /// Stack memory that is indexed at run time. Calls with the same type and role give the same.
   Val spill_area(Ty type, uint32_t role);
 
@@ -141,17 +144,27 @@ class Code {
   void at(Point point, const Body& body);
 
   void add_global(std::string text) { globals_.insert(std::move(text)); }
+  /// Calls a function that leaves every register alone. `body` writes it, given its parameters, on first use.
+  void call_helper(const std::string& name, const Vals& arguments,
+                   const std::function<void(Code&, const Vals&)>& body);
+  /// The stack that the function would take if no value stayed in a register.
+  uint64_t stack_bound() const { return stack_bound_; }
   /// A module with this function.
   std::string finish(std::string_view header) const;
 
  private:
+  std::string function(std::string_view header) const;
+  Val allocate(Ty type);
   void append(std::string_view text);
   Val define(Ty type, std::string_view text);
 
   std::vector<std::string> pieces_;
   Point current_ = 1;  ///< The first piece holds the stack variables.
   uint32_t last_name_ = 0;
+  uint64_t stack_bound_ = 0;
   std::set<std::string> globals_;
+  std::set<std::string> helpers_;
+  std::map<Ty, Vals> free_variables_;
   std::map<std::pair<Ty, uint32_t>, Val> spill_areas_;
 };
 

@@ -27,9 +27,7 @@ class WorkgroupEmitter {
       } else if (inst->target) {
         emit_jump(*inst);
       } else {
-        const bool is_steady =
-            inst->is(ir::kPure) || (inst->op == Op::Read && !inst->place.variable->writable);
-        if (!is_steady) regions_.close();
+        if (!passes::is_steady(*inst)) regions_.close();
         if (!inst->results.empty()) regions_.emit_once(*inst);
       }
     }
@@ -156,7 +154,8 @@ EmittedKernel emit(const ir::Module& module, const passes::GangPlan& plan) {
   code.start(inputs.abort);
   code.line("ret void");
 
-  const KernelLayout layout{storage.scratch_bytes(), regions.finish(), plan.merged_workgroups};
+  const KernelLayout layout{storage.scratch_bytes(), regions.finish(), code.stack_bound(),
+                            plan.merged_workgroups};
   return {code.finish(fmt::format(
               "define void @{}(ptr noalias %arguments, ptr noalias align 64 %variables, ptr noalias align 64 "
               "%kept, "

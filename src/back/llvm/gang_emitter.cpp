@@ -23,11 +23,12 @@ void Home::store(Code& code, const Held& held) const {
   for (size_t i = 0; i < parts.size(); ++i) code.store(parts[i], variables[i]);
 }
 
-Held Home::load(Code& code, const GangValues& values) const {
+Held Home::take(Code& code, const GangValues& values) const {
   const passes::Shape shape = values.shapes().of(value);
   Vals parts;
-  for (const Ty type : Held::part_types(shape, value->scalar(), values.lanes()))
-    parts.push_back(code.load(type, variables[parts.size()]));
+  for (const Ty type : Held::part_types(shape, value->scalar(), values.lanes())) {
+    parts.push_back(code.take(type, variables[parts.size()]));
+  }
   return Held::from_parts(shape, parts);
 }
 
@@ -39,7 +40,8 @@ GangEmitter::GangEmitter(Code& code, const ir::Module& module, GangValues& value
       shapes_(values.shapes()),
       storage_(storage),
       inputs_(inputs),
-      mask_(code, values.lanes()) {
+      mask_(code, values.lanes()),
+      is_short_(passes::find_short_loops(module)) {
   ir::walk(module.entry().body, [&](const Inst& inst) {
     for (const ir::Value* operand : inst.operands) is_used_[operand] = true;
   });
@@ -120,12 +122,12 @@ void GangEmitter::emit_construct(const Inst& construct) {
   frames_.pop_back();
   code_.start(frame.end);
   if (frame.parked) {
-    const Val parked = code_.load(mask_.type(), frame.parked);
+    const Val parked = code_.take(mask_.type(), frame.parked);
     if (shapes_.leaks(construct)) code_.require(code_.compare("ne", parked, 0), next_turn());
     mask_.set(parked);
   }
   stays_full ? mask_.fill() : mask_.rejoin(false);
-  for (const Home& home : frame.results) values_.define(home.value, home.load(code_, values_));
+  for (const Home& home : frame.results) values_.define(home.value, home.take(code_, values_));
 }
 
 void GangEmitter::emit_if(const Inst& inst) {
@@ -164,21 +166,23 @@ void GangEmitter::emit_loop(const Inst& loop) {
   if (shapes_.diverges(loop) || shapes_.leaks(loop)) mask_.rejoin(false);
 
   const GangValues::Sight sight(values_);
-  for (const Home& home : frame.parameters) values_.define(home.value, home.load(code_, values_));
+  for (const Home& home : frame.parameters) values_.define(home.value, home.take(code_, values_));
   ++loop_depth_;
   emit(loop.blocks[0]);
   --loop_depth_;
 }
 
 void GangEmitter::assign(const std::vector<Home>& homes, const ir::Values& values) {
+  std::vector<Held> held;
   for (size_t i = 0; i < homes.size(); ++i)
-    homes[i].store(code_, values_.held_as(values[i], shapes_.of(homes[i].value)));
+    held.push_back(values_.held_as(values[i], shapes_.of(homes[i].value)));
+  for (size_t i = 0; i < homes.size(); ++i) homes[i].store(code_, held[i]);
 }
 
 // Lanes that have left need no blend here: their results were taken when they exited.
 void GangEmitter::emit_repeat(const Inst& repeat) {
   assign(frames_.back().parameters, repeat.operands);
-  if (!passes::is_surely_short(module_, *repeat.target)) poll();
+  if (!is_short_[repeat.target]) poll();
   code_.jump(frames_.back().top);
 }
 

@@ -24,7 +24,8 @@ struct Home {
 
   Home(Code& code, const GangValues& values, const ir::Value* value);
   void store(Code& code, const Held& held) const;
-  Held load(Code& code, const GangValues& values) const;
+  /// Others may use the variables from here on. A loop stores its parameters again only as it jumps back.
+  Held take(Code& code, const GangValues& values) const;
 };
 
 /// Emits instructions for one gang, with any barrier among them taken as passed.
@@ -74,6 +75,7 @@ class GangEmitter {
   Storage& storage_;
   const WorkgroupInputs& inputs_;
   Mask mask_;
+  ir::SideTable<ir::Inst, bool> is_short_;
   Val first_invocation_;
   std::vector<Frame> frames_;
   uint32_t loop_depth_ = 0;

@@ -52,16 +52,13 @@ class Access {
     const LaneAddresses addresses = pattern_addresses();
     return code_.choose(
         pattern_is_safe(), [&] { return load_lanes(code_, addresses, element_, count_); },
-        [&] { return lane_by_lane([&](const Val& pointer, const Vals&) { return load_scalars(pointer); }); });
+        [&] { return lane_by_lane(); });
   }
 
   void write() {
     if (is_uniform()) return write_uniform();
     const Vals vectors = data_vectors();
-    const auto slowly = [&] {
-      return lane_by_lane(
-          [&](const Val& pointer, const Vals& scalars) { return store_scalars(pointer, scalars); });
-    };
+    const auto slowly = [&] { return lane_by_lane(); };
     if (shapes_.of(index_).is_varying()) {
       const Val all_in_bounds = values_.surely_all(in_bounds_);
       code_.choose(code_.both(all_in_bounds, mask_.all_active()), [&] { return scatter(vectors); }, slowly);
@@ -82,10 +79,7 @@ class Access {
     if (is_uniform() && inst_.op == Op::AtomicLoad) return one_atomic(uniform_pointer(), {});
     const std::optional<Op> combine = combiner(inst_.op);
     const bool is_sum = combine == Op::Add || combine == Op::Sub;
-    if (!is_uniform() || !combine || (is_result_used && !is_sum)) {
-      return lane_by_lane(
-          [&](const Val& pointer, const Vals& scalars) { return one_atomic(pointer, scalars); });
-    }
+    if (!is_uniform() || !combine || (is_result_used && !is_sum)) return lane_by_lane();
     // One atomic for the gang, as if its lanes had gone in order.
     const Val operand = values_.vector(data_[0]);
     const Val total = reduce(code_, mask_, is_sum ? Op::Add : *combine, scalar_, operand);
@@ -232,21 +226,34 @@ class Access {
 
   // A varying place. An index in bounds fits an i32, since no element is smaller than two bytes.
 
-  Val pointers(const Val& indices) const {
-    const Val base = code_.offset(storage_.start(place_.variable), place_.displacement);
-    return code_.value(kPtr.times(lanes_), "getelementptr [{} x i8], {}, {}", place_.scale, base.typed(),
-                       indices.typed());
+  /// The address of index 0.
+  Val origin() const { return code_.offset(storage_.start(place_.variable), place_.displacement); }
+
+  Val pointers(const Val& origin, const Val& indices) const {
+    return code_.value(indices.type.with(kPtr), "getelementptr [{} x i8], {}, {}", place_.scale,
+                       origin.typed(), indices.typed());
   }
 
-  LaneAddresses each_address(const Val& indices) const {
+  LaneAddresses each_address(const Val& origin, const Val& indices) const {
     LaneAddresses addresses;
     for (uint32_t lane = 0; lane < lanes_; ++lane)
-      addresses.push_back({pointer_at(code_.extract(indices, lane))});
+      addresses.push_back({pointers(origin, code_.extract(indices, lane))});
     return addresses;
   }
 
-  /// Lanes that must not load read the first element instead.
+  /// A constant index into a run-time sized array may put even index 0 past the buffer's end. Then no lane is
+  /// in bounds, and any memory will do.
+  Val readable_origin() const {
+    const int64_t end = place_.displacement + count_ * element_.bytes();
+    if (!place_.variable->is_buffer() || end <= static_cast<int64_t>(place_.variable->type->size))
+      return origin();
+    const Val exists = code_.compare("sge", storage_.size(place_.variable), end);
+    return code_.select(exists, origin(), storage_.start(place_.variable));
+  }
+
+  /// Lanes that must not load take the least index that lies in the variable.
   Vals gather() const {
+    const Val from = readable_origin();
     Val indices = values_.vector(index_);
     const int64_t shortfall = std::max<int64_t>(-place_.displacement, 0);
     const int64_t surplus = place_.variable->is_buffer() ? 0 : std::max<int64_t>(place_.displacement, 0);
@@ -254,8 +261,8 @@ class Access {
         constant(indices.type, (shortfall + place_.scale - 1) / place_.scale - surplus / place_.scale);
     if (is_checked()) indices = code_.select(values_.vector(in_bounds_), indices, harmless);
     indices = mask_.blend(indices, harmless);
-    Vals vectors = count_ == 1 ? Vals{code_.gather(element_, pointers(indices))}
-                               : load_lanes(code_, each_address(indices), element_, count_);
+    Vals vectors = count_ == 1 ? Vals{code_.gather(element_, pointers(from, indices))}
+                               : load_lanes(code_, each_address(from, indices), element_, count_);
     for (Val& vector : vectors) {
       if (is_checked()) vector = code_.select(values_.vector(in_bounds_), vector, zero(vector.type));
     }
@@ -265,42 +272,51 @@ class Access {
   Vals scatter(const Vals& vectors) const {
     const GangValues::Sight sight(values_);
     const Val indices = values_.vector(index_);
-    count_ == 1 ? code_.scatter(vectors[0], pointers(indices))
-                : store_lanes(code_, each_address(indices), vectors);
+    count_ == 1 ? code_.scatter(vectors[0], pointers(origin(), indices))
+                : store_lanes(code_, each_address(origin(), indices), vectors);
     return {};
   }
 
-  /// Runs `one(pointer, operands)` for each lane that is active and in bounds. Other lanes get zeros.
-  Vals lane_by_lane(const std::function<Vals(const Val&, const Vals&)>& one) const {
+  /// Makes the access for each lane that is active and in bounds; other lanes get zeros. The loop is in a
+  /// helper, since LLVM takes time for each loop in proportion to the function around it.
+  Vals lane_by_lane() const {
     const GangValues::Sight sight(values_);
-    const Ty vector = element_.times(lanes_);
     const Val in_bounds = code_.cast("bitcast", values_.vector(in_bounds_), mask_.type());
-    Vals inputs = data_vectors();
-    inputs.push_back(values_.vector(index_));
-    uint32_t role = 1;
-    const auto spill = [&](const Val& value) {
-      Val area = code_.spill_area(value.type, role++);
-      code_.store(value, area);
-      return area;
+    Vals arguments{code_.binary("and", in_bounds, mask_.bits()), origin(), constant(kI64, place_.scale)};
+    const auto pass_in_memory = [&](const Val& vector) {
+      code_.store(vector, arguments.emplace_back(code_.spill_area(vector.type, arguments.size())));
     };
-    Vals input_areas;
-    Vals outputs;
-    for (const Val& input : inputs) input_areas.push_back(spill(input));
-    for (size_t i = 0; i < inst_.results.size(); ++i) outputs.push_back(spill(zero(vector)));
+    pass_in_memory(values_.vector(index_));
+    for (const Val& vector : data_vectors()) pass_in_memory(vector);
+    const Ty result = element_.times(lanes_);
+    for (size_t i = 0; i < inst_.results.size(); ++i) pass_in_memory(zero(result));
 
-    code_.for_each_bit(code_.binary("and", in_bounds, mask_.bits()), [&](const Val& lane) {
-      const auto at_lane = [&](const Val& area, Ty type) {
-        return code_.offset(area, code_.binary("mul", lane, type.bytes()));
-      };
-      Vals scalars;
-      for (size_t i = 0; i < inputs.size(); ++i)
-        scalars.push_back(
-            code_.load(inputs[i].type.scalar(), at_lane(input_areas[i], inputs[i].type.scalar())));
-      const Vals results = one(pointer_at(scalars.back()), scalars);
-      for (size_t i = 0; i < outputs.size(); ++i) code_.store(results[i], at_lane(outputs[i], element_));
+    const std::string name = fmt::format("{}.{}x{}.{}", name_of(inst_.op), count_, name_of(scalar_),
+                                         place_.variable->is_buffer() ? "buffer" : "own");
+    code_.call_helper(name, arguments, [&](Code& helper, const Vals& parameters) {
+      Access(helper, values_, mask_, storage_, inst_).write_helper(parameters);
     });
-    for (Val& output : outputs) output = code_.load(vector, output);
-    return outputs;
+    Vals results;
+    for (const Val& area : std::span(arguments).last(inst_.results.size()))
+      results.push_back(code_.load(result, area));
+    return results;
+  }
+
+  void write_helper(const Vals& parameters) const {
+    code_.for_each_bit(parameters[0], [&](const Val& lane) {
+      auto area = parameters.begin() + 3;
+      const auto next = [&](Ty type) {
+        return code_.offset(*area++, code_.binary("mul", lane, type.bytes()));
+      };
+      const Val index = code_.cast("sext", code_.load(kI32, next(kI32)), kI64);
+      const Val pointer = code_.offset(parameters[1], code_.binary("mul", index, parameters[2]));
+      Vals scalars;
+      for (size_t i = 0; i < data_.size(); ++i) scalars.push_back(code_.load(element_, next(element_)));
+      const Vals results = inst_.op == Op::Read    ? load_scalars(pointer)
+                           : inst_.op == Op::Write ? store_scalars(pointer, scalars)
+                                                   : one_atomic(pointer, scalars);
+      for (size_t i = 0; i < inst_.results.size(); ++i) code_.store(results[i], next(element_));
+    });
   }
 
   // Atomics.

@@ -7,6 +7,8 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <type_traits>
 
@@ -15,13 +17,36 @@
 namespace lanework::llvm {
 namespace {
 
-// Inlining, unrolling and vectorising are done already, so LLVM only has the scalar bookkeeping to clean up.
-constexpr const char* kPasses =
-    "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+/// How hard LLVM works on a function of up to so many blocks and instructions. Its passes take more than
+/// linear time, so larger functions get fewer. Inlining, unrolling and vectorising are done already.
+struct Effort {
+  size_t blocks;
+  size_t instructions;
+  const char* passes;
+  LLVMCodeGenOptLevel level;
+};
 
-// LLVM's optimisations take more than linear time, so past this much text a kernel goes without.
-constexpr size_t kLargestOptimised = 8 << 20;
+constexpr std::array kEfforts{
+    Effort{
+        1000, 30'000,
+        "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg,"
+        "loop-mssa(loop-rotate,licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce,simplifycfg)",
+        LLVMCodeGenLevelDefault},
+    Effort{2500, 80'000, "function(mem2reg,early-cse,simplifycfg,adce)", LLVMCodeGenLevelLess},
+    Effort{SIZE_MAX, SIZE_MAX, "function(early-cse)", LLVMCodeGenLevelNone},
+};
+
+const Effort& effort_for(LLVMValueRef function) {
+  const size_t blocks = LLVMCountBasicBlocks(function);
+  size_t instructions = 0;
+  for (auto* block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
+    for (auto* inst = LLVMGetFirstInstruction(block); inst; inst = LLVMGetNextInstruction(inst))
+      ++instructions;
+  }
+  return *std::ranges::find_if(kEfforts, [&](const Effort& effort) {
+    return blocks <= effort.blocks && instructions <= effort.instructions;
+  });
+}
 
 template <typename Handle, auto kDispose>
 using Owned =
@@ -98,15 +123,6 @@ class LlvmToolchain : public Toolchain {
   }
 
   std::string compile(const std::string& text, const Target& target, Output output) const override {
-    const bool optimises = text.size() <= kLargestOptimised;
-    LLVMTargetRef architecture = nullptr;
-    check_message([&](char** message) {
-      return LLVMGetTargetFromTriple(target.triple.c_str(), &architecture, message);
-    });
-    const Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine(LLVMCreateTargetMachine(
-        architecture, target.triple.c_str(), target.cpu.c_str(), target.features.c_str(),
-        optimises ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall));
-
     const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
     LLVMModuleRef module = nullptr;  // The context owns it.
     check_message([&](char** message) {
@@ -115,13 +131,22 @@ class LlvmToolchain : public Toolchain {
       return LLVMParseIRInContext(context.get(), source, &module, message);
     });
     check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
+    const Effort& effort = effort_for(LLVMGetFirstFunction(module));
+
+    LLVMTargetRef architecture = nullptr;
+    check_message([&](char** message) {
+      return LLVMGetTargetFromTriple(target.triple.c_str(), &architecture, message);
+    });
+    const Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine(
+        LLVMCreateTargetMachine(architecture, target.triple.c_str(), target.cpu.c_str(),
+                                target.features.c_str(), effort.level, LLVMRelocPIC, LLVMCodeModelSmall));
     const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
     LLVMSetTarget(module, target.triple.c_str());
     LLVMSetModuleDataLayout(module, layout.get());
 
     const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
         LLVMCreatePassBuilderOptions());
-    check(LLVMRunPasses(module, optimises ? kPasses : "function(mem2reg)", machine.get(), options.get()));
+    check(LLVMRunPasses(module, effort.passes, machine.get(), options.get()));
 
     LLVMMemoryBufferRef emitted = nullptr;
     check_message([&](char** message) {

@@ -70,11 +70,14 @@ class Work {
   template <typename GoOn>
   void take(GoOn go_on) {
     std::byte* scratch = thread_scratch(layout_.variable_bytes + layout_.kept_bytes);
-    const DefaultFloatingPoint floating_point;
-    do {
-      const uint64_t first = next_.fetch_add(chunk_, std::memory_order_relaxed);
-      run(first, std::min(first + chunk_, total_), scratch);
-    } while (is_left() && go_on());
+    const auto take_chunks = [&] {
+      const DefaultFloatingPoint floating_point;
+      do {
+        const uint64_t first = next_.fetch_add(chunk_, std::memory_order_relaxed);
+        run(first, std::min(first + chunk_, total_), scratch);
+      } while (is_left() && go_on());
+    };
+    run_with_stack(layout_.stack_bytes, std::cref(take_chunks));
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "runtime/cpu/workers.h"
 
+#include <fmt/core.h>
 #include <pthread.h>
 #include <pthreadpool.h>
 #include <sched.h>
@@ -7,6 +8,8 @@
 #include <algorithm>
 #include <atomic>
 #include <thread>
+
+#include "lanework/error.h"
 
 namespace lanework::cpu {
 namespace {
@@ -41,6 +44,27 @@ void run_on_workers(uint32_t threads, const std::function<void()>& work) {
   pthreadpool_parallelize_1d(pool, task, const_cast<std::function<void()>*>(&work), threads,
                              PTHREADPOOL_FLAG_YIELD_WORKERS);
   is_busy = false;
+}
+
+void run_with_stack(uint64_t bytes, const std::function<void()>& work) {
+  constexpr uint64_t kOrdinaryStack = 2 << 20;
+  if (bytes <= kOrdinaryStack) return work();
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, bytes + kOrdinaryStack);
+  const auto start = [](void* context) -> void* {
+    (*static_cast<const std::function<void()>*>(context))();
+    return nullptr;
+  };
+  pthread_t thread{};
+  const int failure = pthread_create(&thread, &attributes, start, const_cast<std::function<void()>*>(&work));
+  pthread_attr_destroy(&attributes);
+  if (failure != 0) {
+    throw Error(
+        Error::Kind::Unavailable,
+        fmt::format("cannot start a thread with the {} MiB of stack that the kernel needs", bytes >> 20));
+  }
+  pthread_join(thread, nullptr);
 }
 
 }  // namespace lanework::cpu

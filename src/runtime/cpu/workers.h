@@ -12,4 +12,7 @@ uint32_t core_count();
 /// work until none is left, since there may be only one: the pool serves one dispatch at a time.
 void run_on_workers(uint32_t threads, const std::function<void()>& work);
 
+/// Calls `work`, which must not throw, on a thread of its own if the caller's stack may lack `bytes`.
+void run_with_stack(uint64_t bytes, const std::function<void()>& work);
+
 }  // namespace lanework::cpu

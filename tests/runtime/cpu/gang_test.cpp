@@ -26,9 +26,10 @@ class Gang : public testing::Test {
     std::vector<uint32_t> counting(201);
     std::iota(counting.begin(), counting.end(), 1);
     for (const std::vector<uint32_t>& parameters : parameter_sets) {
-      const test::Buffers buffers{{"a", test::bytes_of(counting)},
-                                  {"out", test::Bytes(size_t{4} * 4099)},
-                                  {"p", test::bytes_of(parameters)}};
+      test::Buffers buffers{{"a", test::bytes_of(counting)},
+                            {"out", test::Bytes(size_t{4} * 4099)},
+                            {"p", test::bytes_of(parameters)}};
+      if (module.bindings().size() > 3) buffers[module.bindings()[3].name] = buffers["a"];
       const auto output = [&](const char* device, uint32_t lanes) {
         return test::values_of<uint32_t>(
             test::run(Device(device), module, buffers, workgroups, {.lanes = lanes}).at("out"));
@@ -65,6 +66,13 @@ TEST_F(Gang, InactiveLanesMayPointAnywhere) {
     if far < 8 { out[mine + 1] = tile[far]; }
     if i < arrayLength(&a) { out[mine + 2] = a[i]; })",
           {{4, 0}, {0x30000000, 5000000}, {0xC0000001, 30999999}});
+}
+
+TEST_F(Gang, GathersFromARowThatMayNotExist) {
+  compare("@group(0) @binding(3) var<storage> rows: array<array<vec2u, 4>>;", "16",
+          "out[mine] = 1 + rows[20][a[lid] % 5].x; out[mine + 1] = rows[100000000][a[lid] % 4].y;"
+          "let pair = rows[25][a[lid] % 4]; out[mine + 2] = pair.x + pair.y;",
+          {{0}});
 }
 
 TEST_F(Gang, MergedAccessesMayStraddleTheEnds) {
