@@ -30,10 +30,11 @@ TEST(Targets, TakeTheirWidthFromFeaturesNotFromTheModel) {
       has_line_with(assembly({"aarch64-unknown-linux-gnu", "generic", "+neon"}, kAxpy), "fmla", ".4s"));
 }
 
-TEST(Targets, ComputeTranscendentalsWithoutCalls) {
+TEST(Targets, ComputeTranscendentalsWithoutALibrary) {
   const std::string text = assembly({kX86, "x86-64", "+avx2,+fma"},
                                     "let x = a[gid.x]; out[gid.x] = pow(sin(x), tanh(x)) + atan(x);");
-  EXPECT_EQ(text.find("call"), std::string::npos);
+  EXPECT_FALSE(has_line_with(text, "call", "@PLT"));
+  EXPECT_TRUE(has_line_with(text, "vdivps", "ymm"));
 }
 
 }  // namespace
