@@ -33,10 +33,10 @@ struct BoundBuffer {
 };
 
 struct Dispatch {
-  std::array<uint32_t, 3> workgroups{1, 1, 1};  ///< None is 0.
-  std::span<const BoundBuffer> buffers;         ///< By slot.
-  uint32_t threads = 0;                         ///< 0 stands for every core.
-  const std::atomic<bool>* cancelled = nullptr; ///< Never null.
+  std::array<uint32_t, 3> workgroups{1, 1, 1};   ///< None is 0.
+  std::span<const BoundBuffer> buffers;          ///< By slot.
+  uint32_t threads = 0;                          ///< 0 stands for every core.
+  const std::atomic<bool>* cancelled = nullptr;  ///< Never null.
 };
 
 struct Outcome {
@@ -52,8 +52,8 @@ class Executable {
   virtual Outcome run(const Dispatch& dispatch) const = 0;
 };
 
-/// Gives this kernel's stored bytes for a target (a text that names all that they depend on beside the kernel, its
-/// options and lanework's build), or calls `build` and stores what that returns.
+/// Gives this kernel's stored bytes for a target (a text that names all that they depend on beside the
+/// kernel, its options and lanework's build), or calls `build` and stores what that returns.
 using ArtifactCache =
     std::function<std::string(std::string_view target, const std::function<std::string()>& build)>;
 

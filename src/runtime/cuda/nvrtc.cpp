@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "runtime/cuda/assembler_bug.h"
 
 namespace lanework::cuda {
 namespace {
@@ -85,6 +86,7 @@ Nvrtc::Nvrtc(int newest_major) : library_(load(std::min(newest_major, kNewestMaj
   int minor = 0;
   get_version(&major, &minor);
   version_ = fmt::format("{}.{}", major, minor);
+  loses_complements_ = 100 * major + minor < kFirstNvrtcThatKeepsComplements;
   int count = 0;
   count_capabilities(&count);
   capabilities_.resize(count);
@@ -110,8 +112,11 @@ std::string Nvrtc::compile(const std::string& source, int capability,
   const Output& output = is_known ? cubin_ : ptx_;
 
   Attempt attempt = try_to_compile(source, options, output);
-  // Fully optimising, the assembler now and then runs out of predicate registers.
-  if (!attempt.succeeded && attempt.bytes.find("Register allocation failed") != std::string::npos) {
+  if (attempt.succeeded && is_known && loses_complements_ && may_lose_a_complement(attempt.ptx)) {
+    options.emplace_back("--ptxas-options=-O0");
+    attempt = try_to_compile(source, options, output);
+  } else if (!attempt.succeeded && attempt.bytes.find("Register allocation failed") != std::string::npos) {
+    // Fully optimising, the assembler now and then runs out of predicate registers.
     options.emplace_back("--ptxas-options=-O1");
     attempt = try_to_compile(source, options, output);
   }
@@ -129,7 +134,7 @@ Nvrtc::Attempt Nvrtc::try_to_compile(const std::string& source, const std::vecto
   ensure(create_(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) == 0, "NVRTC made no program");
   const std::unique_ptr<Program, decltype(destroy_)> owner(&program, destroy_);
   const bool succeeded = compile_(program, static_cast<int>(arguments.size()), arguments.data()) == 0;
-  return {succeeded, (succeeded ? output : log_).of(program)};
+  return {succeeded, (succeeded ? output : log_).of(program), succeeded ? ptx_.of(program) : ""};
 }
 
 std::string Nvrtc::Output::of(Program program) const {

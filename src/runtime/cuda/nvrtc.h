@@ -39,6 +39,7 @@ class Nvrtc {
   struct Attempt {
     bool succeeded = false;
     std::string bytes;  ///< The output, or else the log.
+    std::string ptx;
   };
 
   Attempt try_to_compile(const std::string& source, const std::vector<std::string>& options,
@@ -46,6 +47,7 @@ class Nvrtc {
 
   SharedLibrary library_;
   std::string version_;
+  bool loses_complements_ = false;
   std::vector<int> capabilities_;  ///< Ascending.
   int (*create_)(Program* program, const char* source, const char* name, int header_count,
                  const char* const* headers, const char* const* header_names) = nullptr;

@@ -1,1 +1,1 @@
-lanework_test(cuda SOURCES device_test.cpp USES lanework_base lanework_test_support)
+lanework_test(cuda SOURCES assembler_bug_test.cpp device_test.cpp USES lanework_cuda lanework_test_support)

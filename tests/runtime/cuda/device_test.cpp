@@ -88,6 +88,22 @@ TEST_F(CudaDevice, HasDeepWorkgroupsWithTheLargestMemory) {
   EXPECT_EQ(output.to_vector<uint32_t>(), expected);
 }
 
+// See runtime/cuda/assembler_bug.h.
+TEST_F(CudaDevice, KeepsTheComplementOfAnIdThatABranchHasFixed) {
+  const Buffer output = words(64);
+  kernel(R"(
+    @group(0) @binding(0) var<storage, read_write> output: array<u32>;
+    @compute @workgroup_size(4, 12, 2)
+    fn main(@builtin(local_invocation_index) i: u32, @builtin(local_invocation_id) id: vec3u) {
+      workgroupBarrier();
+      if i == 0 { output[1] |= 12; output[0] = output[1] - (id.x + 1); }
+      if i == 5 { output[3] |= 20; output[2] = output[3] - (id.x + 1); }
+    })")
+      .dispatch({1}, {{"output", output}});
+  EXPECT_EQ(output.to_vector<uint32_t>()[0], 11);
+  EXPECT_EQ(output.to_vector<uint32_t>()[2], 18);
+}
+
 // See back/cuda/wrap_guards.h.
 TEST_F(CudaDevice, RunsLoopsThatGuardAgainstWrapping) {
   const Buffer output = words(64);
