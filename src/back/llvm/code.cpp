@@ -248,11 +248,11 @@ void Code::call_helper(const std::string& name, const Vals& arguments,
     body(helper, parameters);
     helper.line("ret void");
     globals_.merge(helper.globals_);
-    add_global(
-        helper.function(fmt::format("define private preserve_allcc void @{}({}) noinline nounwind argmemonly",
-                                    name, list(parameters, typed))));
+    add_global(helper.function(
+        fmt::format("define private preserve_mostcc void @{}({}) noinline nounwind argmemonly", name,
+                    list(parameters, typed))));
   }
-  line("call preserve_allcc void @{}({})", name, list(arguments, typed));
+  line("call preserve_mostcc void @{}({})", name, list(arguments, typed));
 }
 
 std::string Code::function(std::string_view header) const {

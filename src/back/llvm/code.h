@@ -144,7 +144,9 @@ class Code {
   void at(Point point, const Body& body);
 
   void add_global(std::string text) { globals_.insert(std::move(text)); }
-  /// Calls a function that leaves every register alone. `body` writes it, given its parameters, on first use.
+  /// Calls a function that `body` writes, given its parameters, on first use. It keeps only the scalar
+  /// registers: under preserve_all, LLVM 19 clears the upper halves of the vector registers that it should
+  /// keep.
   void call_helper(const std::string& name, const Vals& arguments,
                    const std::function<void(Code&, const Vals&)>& body);
   /// The stack that the function would take if no value stayed in a register.

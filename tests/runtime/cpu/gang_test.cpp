@@ -36,7 +36,7 @@ class Gang : public testing::Test {
       };
       const std::vector<uint32_t> expected = output("interp", 0);
       ASSERT_NE(expected, std::vector<uint32_t>(expected.size()));
-      for (const uint32_t lanes : {0, 1, 4, 16})
+      for (const uint32_t lanes : {0, 1, 4, 32})
         EXPECT_EQ(output("cpu", lanes), expected) << lanes << " lanes, p[0] = " << parameters[0];
     }
   }
@@ -73,6 +73,13 @@ TEST_F(Gang, GathersFromARowThatMayNotExist) {
           "out[mine] = 1 + rows[20][a[lid] % 5].x; out[mine + 1] = rows[100000000][a[lid] % 4].y;"
           "let pair = rows[25][a[lid] % 4]; out[mine + 2] = pair.x + pair.y;",
           {{0}});
+}
+
+TEST_F(Gang, VectorsSurviveASlowPath) {
+  compare(
+      "@group(0) @binding(3) var<storage> columns: array<mat3x4f>;", "16, 12",
+      "out[flat] = bitcast<u32>(columns[3][(gid.y + p[0] * 4) % 4][0]) * 3 + u32(gid.x * 4 % 3 == 1) * 9;",
+      {{0}});
 }
 
 TEST_F(Gang, MergedAccessesMayStraddleTheEnds) {
