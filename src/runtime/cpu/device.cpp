@@ -13,9 +13,11 @@
 namespace lanework::cpu {
 namespace {
 
+llvm::Target host_target() { return without_avx512(toolchain().host()); }
+
 class Device : public runtime::Backend {
  public:
-  Device() : llvm_(toolchain()), host_(llvm_.host()) {}
+  Device() : llvm_(toolchain()), host_(host_target()) {}
 
   std::string description() const override {
     return fmt::format("{}, {} cores, {} lanes, LLVM {}", host_.cpu, core_count(), vector_unit(host_).lanes,
@@ -60,8 +62,7 @@ namespace lanework::runtime {
 std::shared_ptr<Backend> open_cpu() { return std::make_shared<cpu::Device>(); }
 
 std::string cpu_assembly(ir::Module module, const ir::CompileOptions& options) {
-  return cpu::compile(std::move(module), options, cpu::toolchain().host(), llvm::Toolchain::Output::Assembly)
-      .code;
+  return cpu::compile(std::move(module), options, cpu::host_target(), llvm::Toolchain::Output::Assembly).code;
 }
 
 }  // namespace lanework::runtime
