@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "conformance/scale.h"
 #include "conformance/suites.h"
 #include "support/workers.h"
 
@@ -74,6 +75,9 @@ int run(int argc, char** argv) {
   for (const std::string& name : names) suites.push_back(suite_named(name));
   if (names.empty()) suites.assign(all_suites().begin(), all_suites().end());
   devices = present_devices(devices);
+
+  // First, while this process is small.
+  if (names.empty() && selection.filter.empty()) fmt::print("{}\n", measure_validation());
 
   Report report;
   for (const Suite& suite : suites) {
