@@ -36,12 +36,19 @@ constexpr std::array kEfforts{
     Effort{SIZE_MAX, SIZE_MAX, "function(early-cse)", LLVMCodeGenLevelNone},
 };
 
+/// An instruction on a wide vector becomes several.
+size_t weight_of(LLVMValueRef inst) {
+  LLVMTypeRef type = LLVMTypeOf(inst);
+  return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? (LLVMGetVectorSize(type) + 7) / 8 : 1;
+}
+
 const Effort& effort_for(LLVMValueRef function) {
   const size_t blocks = LLVMCountBasicBlocks(function);
   size_t instructions = 0;
   for (auto* block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
-    for (auto* inst = LLVMGetFirstInstruction(block); inst; inst = LLVMGetNextInstruction(inst))
-      ++instructions;
+    for (auto* inst = LLVMGetFirstInstruction(block); inst; inst = LLVMGetNextInstruction(inst)) {
+      instructions += weight_of(inst);
+    }
   }
   return *std::ranges::find_if(kEfforts, [&](const Effort& effort) {
     return blocks <= effort.blocks && instructions <= effort.instructions;
