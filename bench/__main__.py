@@ -9,11 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from bench import seeds
 from bench.case import ROOT, Buffers, Case, Result, error_of
 from bench.on_lanework import Lanework, LaneworkError
-
-CASES = [*seeds.CASES]
+from bench.suite import KERNELS
 
 COLUMNS = ["ms", "peer ms", "ratio", "error", "peer error", "compile ms", "peer compile ms", "extra MiB"]
 
@@ -70,7 +68,7 @@ class Benchmark:
                 self.failures.append(
                     f"{case.name}: the {prefix}error, {error:.1e}, is over {case.tolerance:.0e}"
                 )
-            elif case.timed:
+            else:
                 cells[f"{prefix}ms"] = f"{result.median_ms:.4g}"
                 times.append(result.median_ms)
         if len(times) == 2:
@@ -85,6 +83,7 @@ def parse_arguments() -> argparse.Namespace:
         "names", nargs="*", metavar="NAME", help="run only the cases whose names hold one of these"
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--small", action="store_true", help="use the tests' small sizes")
     parser.add_argument("--no-peer", action="store_true", help="check and time lanework alone")
     parser.add_argument(
         "--lanework",
@@ -96,10 +95,9 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def choose_cases(device: str, names: list[str]) -> list[Case]:
-    cases = [
-        case for case in CASES if device in case.devices and any(name in case.name for name in names or [""])
-    ]
+def choose_cases(size: str, names: list[str]) -> list[Case]:
+    sized: list[Case] = [getattr(kernel, size) for kernel in KERNELS]
+    cases = [case for case in sized if any(name in case.name for name in names or [""])]
     for shader in sorted({case.shader for case in cases if not case.shader.exists()}):
         print(f"skipped: {shader} is absent")
     return [case for case in cases if case.shader.exists()]
@@ -107,7 +105,7 @@ def choose_cases(device: str, names: list[str]) -> list[Case]:
 
 def main() -> int:
     arguments = parse_arguments()
-    cases = choose_cases(arguments.device, arguments.names)
+    cases = choose_cases("small" if arguments.small else arguments.device, arguments.names)
     if not cases:
         sys.exit("bench: there is no case to run")
     if not arguments.lanework.is_file():

@@ -1,9 +1,9 @@
-"""What a benchmark is, and what running one gives."""
+"""What a benchmark is, and how its results are checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +16,47 @@ Buffers = dict[int, Array]
 
 
 @dataclass(frozen=True)
+class Rows:
+    """Some rows of an output, where computing them all would be slow."""
+
+    indices: Array
+    values: Array
+
+
+Expected = Mapping[int, Array | Rows]
+
+
+@dataclass(frozen=True)
 class Case:
-    name: str
+    """A kernel at one size."""
+
     shader: Path
-    entry: str
+    size: str
     workgroups: tuple[int, int, int]
     inputs: Callable[[np.random.Generator], Buffers]
-    """Every buffer as the dispatch finds it, outputs included."""
-    reference: Callable[[Buffers], Buffers]
-    """The outputs, computed in float64."""
+    """Every buffer as the dispatch finds it. Outputs start as zeros."""
+    reference: Callable[[Buffers], Expected]
+    """The outputs, computed in float64 or in integers."""
+    least_bytes: int
+    """Each input read once and each output written once."""
+    least_flops: int
+    """A multiply-add counts two; a division, root or exponential one; comparisons and integer work none."""
     tolerance: float = 1e-5
-    """The error allowed, as a part of the largest output."""
-    timed: bool = True
-    devices: tuple[str, ...] = ("cpu", "cuda")
+    """The error allowed, as a part of the largest output. The default suits a sum of some thousands of f32
+    terms, each rounded to 6e-8, and WGSL's few ULP for `exp` and division. Integers must be equal."""
+    entry: str = "main"
+    element_wise: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.shader.stem
+
+
+class Kernel(NamedTuple):
+    small: Case
+    """For tests. Its sizes are not round, so that every guard is needed."""
+    cpu: Case
+    cuda: Case
 
 
 @dataclass(frozen=True)
@@ -41,10 +69,23 @@ class Result:
     """Peak memory of the process, beyond any buffers that it holds."""
 
 
-def error_of(outputs: Buffers, expected: Buffers) -> float:
-    """The worst difference in any output, as a part of that output's largest value. NaN if any is NaN."""
+def error_of(outputs: Buffers, expected: Expected) -> float:
+    """The worst difference in any output, as a part of that output's largest value.
+
+    It is NaN if any output is, and infinite if any integer differs.
+    """
     errors = []
     for binding, reference in expected.items():
-        difference = np.abs(outputs[binding].astype(np.float64).ravel() - reference.ravel())
-        errors.append(difference.max() / (np.abs(reference).max() or 1))
+        output = outputs[binding]
+        if isinstance(reference, Rows):
+            output, wanted = (
+                output.reshape(-1, *reference.values.shape[1:])[reference.indices],
+                reference.values,
+            )
+        else:
+            output, wanted = output.reshape(reference.shape), reference
+        if np.issubdtype(output.dtype, np.integer):
+            errors.append(0.0 if np.array_equal(output, wanted) else np.inf)
+        else:
+            errors.append(np.abs(output.astype(np.float64) - wanted).max() / (np.abs(wanted).max() or 1))
     return float(np.max(errors))

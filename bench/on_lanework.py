@@ -34,8 +34,6 @@ class Lanework:
     def run(self, case: Case, buffers: Buffers, outputs: Iterable[int]) -> Result:
         arguments = ["bench", str(case.shader), "--json", "--no-cache", "--device", self.device]
         arguments += ["--entry", case.entry, "--workgroups", ",".join(map(str, case.workgroups))]
-        if not case.timed:
-            arguments += ["--runs", "1"]
         with tempfile.TemporaryDirectory(prefix="lanework-bench-") as folder:
             for binding, array in buffers.items():
                 array.tofile(f"{folder}/{binding}.bin")

@@ -49,7 +49,7 @@ def milliseconds(work: Callable[[], object]) -> float:
 class Wgpu:
     def __init__(self, device: str) -> None:
         self._adapter = find_adapter(device)
-        features = {"timestamp-query", "shader-f16", "subgroups"} & self._adapter.features
+        features = {"timestamp-query", "shader-f16", "subgroups", "subgroup"} & self._adapter.features
         self._device = self._adapter.request_device_sync(required_features=sorted(features))
         self._queries = self._device.create_query_set(type="timestamp", count=2) if device == "cuda" else None
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
@@ -63,8 +63,10 @@ class Wgpu:
         return f"wgpu {wgpu.__version__} on {info['device']}, {info['description']}"
 
     def run(self, case: Case, buffers: Buffers, outputs: Iterable[int]) -> Result:
+        # naga has subgroups, but refuses the directive.
+        source = case.shader.read_text(encoding="utf-8").replace("enable subgroups;", "")
         start = time.perf_counter()
-        module = self._device.create_shader_module(code=case.shader.read_text(encoding="utf-8"))
+        module = self._device.create_shader_module(code=source)
         pipeline = self._device.create_compute_pipeline(
             layout="auto", compute={"module": module, "entry_point": case.entry}
         )
@@ -81,9 +83,7 @@ class Wgpu:
 
         times: list[float] = []
         end = time.perf_counter() + ENOUGH_SECONDS
-        while len(times) < FEWEST_RUNS or (
-            case.timed and time.perf_counter() < end and len(times) < MOST_RUNS
-        ):
+        while len(times) < FEWEST_RUNS or (time.perf_counter() < end and len(times) < MOST_RUNS):
             wall_ms = self._dispatch(pipeline, group, case.workgroups)
             times.append(wall_ms if self._queries is None else self._device_ms())
         return Result(results, statistics.median(times), compile_ms)

@@ -1,12 +1,12 @@
 """Real shaders from other people's generators, read from the folder shared/seeds beside the checkout."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bench.case import ROOT, Array, Buffers, Case
+from bench.case import ROOT, Array, Buffers, Case, Expected, Kernel, Rows
+from bench.suite.common import floats, integers, sample, wide
 
 SEEDS = Path(os.environ.get("LANEWORK_SHARED", ROOT.parent / "shared")) / "seeds"
 
@@ -16,8 +16,8 @@ Q4_0_WEIGHTS = 32
 
 def random_q4_0(rng: np.random.Generator, n: int, k: int) -> Array:
     blocks = np.empty((n, k // Q4_0_WEIGHTS), Q4_0_BLOCK)
-    blocks["scale"] = rng.uniform(-0.02, 0.02, blocks.shape)
-    blocks["nibbles"] = rng.integers(0, 256, (*blocks.shape, 16), dtype=np.uint8)
+    blocks["scale"] = floats(rng, *blocks.shape, scale=0.02, dtype=np.float16)
+    blocks["nibbles"] = integers(rng, *blocks.shape, 4).view(np.uint8)
     return blocks
 
 
@@ -38,12 +38,21 @@ def swiglu(n: int, k: int) -> Case:
             4: np.array([n, k, 0, 0], np.uint32),
         }
 
-    def reference(buffers: Buffers) -> Buffers:
-        gate = q4_0_product(buffers[0], buffers[2])
-        return {3: gate / (1 + np.exp(-gate)) * q4_0_product(buffers[1], buffers[2])}
+    def reference(buffers: Buffers) -> Expected:
+        at = sample(n, 2048)
+        gate, up = (q4_0_product(buffers[binding][at], buffers[2]) for binding in (0, 1))
+        return {3: Rows(at, gate / (1 + np.exp(-gate)) * up)}
 
-    shader = SEEDS / "swiglu_q4_0.wgsl"
-    return Case(f"swiglu {n}x{k}", shader, "ffn_swiglu_q4_0", ((n + 3) // 4, 1, 1), inputs, reference)
+    return Case(
+        SEEDS / "swiglu_q4_0.wgsl",
+        f"{n}x{k}",
+        ((n + 3) // 4, 1, 1),
+        inputs,
+        reference,
+        least_bytes=2 * n * k // Q4_0_WEIGHTS * Q4_0_BLOCK.itemsize + 4 * (n + k),
+        least_flops=4 * n * k,
+        entry="ffn_swiglu_q4_0",
+    )
 
 
 def gemm(m: int, k: int, n: int, batch: int = 1) -> Case:
@@ -65,18 +74,22 @@ def gemm(m: int, k: int, n: int, batch: int = 1) -> Case:
             3: uniforms,
         }
 
-    def reference(buffers: Buffers) -> Buffers:
-        return {0: buffers[1].astype(np.float64) @ buffers[2].astype(np.float64)}
+    def reference(buffers: Buffers) -> Expected:
+        return {0: wide(buffers[1]) @ wide(buffers[2])}
 
-    name = f"gemm {m}x{k}x{n}" + (f" batch {batch}" if batch > 1 else "")
-    return Case(name, SEEDS / "tfjs_gemm.wgsl", "_start", (n // 32, m // 32, batch), inputs, reference)
+    return Case(
+        SEEDS / "tfjs_gemm.wgsl",
+        f"{m}x{n}x{k}",
+        (n // 32, m // 32, batch),
+        inputs,
+        reference,
+        least_bytes=4 * (batch * m * (k + n) + k * n),
+        least_flops=2 * batch * m * n * k,
+        entry="_start",
+    )
 
 
-CASES = [
-    swiglu(8192, 2048),
-    replace(swiglu(14336, 4096), devices=("cuda",)),
-    replace(swiglu(37, 96), timed=False),
-    gemm(1024, 1024, 1024),
-    replace(gemm(4096, 4096, 4096), devices=("cuda",)),
-    replace(gemm(64, 96, 128, batch=3), timed=False),
+KERNELS = [
+    Kernel(swiglu(37, 96), swiglu(8192, 2048), swiglu(28672, 8192)),
+    Kernel(gemm(64, 96, 128, batch=3), gemm(1024, 1024, 1024), gemm(2048, 2048, 2048)),
 ]
