@@ -41,6 +41,7 @@ struct Variable {
   Space space = Space::Private;
   const Type* type = nullptr;  ///< Once lowered, only its size means anything.
   bool writable = true;
+  bool needs_zeroing = true;  ///< False for a workgroup variable that is never read before it is written.
   Span span;
   Constant initializer;  ///< Of a private or constant variable; without one it starts as zero.
   uint32_t group = 0;

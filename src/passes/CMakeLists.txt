@@ -5,4 +5,5 @@ lanework_library(passes
     make_barriers_uniform.cpp merge_accesses.cpp merge_workgroups.cpp pattern.cpp promote_variables.cpp remove_dead_code.cpp
     rewrite.cpp scalarize.cpp shapes.cpp shared_code.cpp simplify.cpp spill_large_values.cpp
     split_displacements.cpp tidy_control_flow.cpp unroll_loops.cpp value_table.cpp zero_workgroup_memory.cpp
+    drop_needless_zeroing.cpp
   USES lanework_ir)

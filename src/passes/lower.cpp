@@ -72,6 +72,7 @@ void lower(Module& module, const CompileOptions& options, Layout layout) {
   clean(module);
   for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops); ++round) clean(module);
   check_private_memory(module);
+  RUN(drop_needless_zeroing, options.subgroup_size);
 }
 
 }  // namespace

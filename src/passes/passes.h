@@ -50,6 +50,9 @@ bool remove_dead_code(ir::Module& module);
 /// Unrolls loops that are short, or whose unrolling lets a variable be promoted.
 bool unroll_loops(ir::Module& module);
 
+/// Clears `needs_zeroing` where it can. Indices must still be unsigned.
+void drop_needless_zeroing(ir::Module& module, uint32_t subgroup_size);
+
 // For a GPU.
 
 /// Makes the invocations zero workgroup memory together, before they start.

@@ -11,7 +11,7 @@ void zero_workgroup_memory(Module& module) {
   Block prologue;
   Builder builder(module, prologue);
   for (Variable* variable : module.variables) {
-    if (variable->space != Space::Workgroup) continue;
+    if (variable->space != Space::Workgroup || !variable->needs_zeroing) continue;
     builder.origin = {variable->span};
     // The widest pieces that tile the variable.
     const uint64_t size = variable->type->size;

@@ -136,7 +136,7 @@ EmittedKernel emit(const ir::Module& module, const passes::GangPlan& plan) {
   gang.poll();
   inputs.id = {code.load(kI32, x), Val{kI32, "%y"}, Val{kI32, "%z"}};
   for (const ir::Variable* variable : module.variables) {
-    if (variable->space == ir::Space::Workgroup) storage.clear(variable);
+    if (variable->space == ir::Space::Workgroup && variable->needs_zeroing) storage.clear(variable);
   }
 
   const ir::Block& body = module.entry().body;
