@@ -2,13 +2,13 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
-#include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <stdexcept>
 #include <type_traits>
 
@@ -80,29 +80,11 @@ void check_message(Call call) {
   if (failed) throw std::runtime_error(text);
 }
 
-class JitObject : public LoadedObject {
- public:
-  explicit JitObject(std::string_view object) {
-    LLVMOrcLLJITRef jit = nullptr;
-    check(LLVMOrcCreateLLJIT(&jit, nullptr));
-    jit_.reset(jit);
-    check(LLVMOrcLLJITAddObjectFile(
-        jit, LLVMOrcLLJITGetMainJITDylib(jit),
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")));
+void tune(LLVMModuleRef module, const std::string& cpu) {
+  for (auto* function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function)) {
+    if (!LLVMIsDeclaration(function)) LLVMAddTargetDependentFunctionAttr(function, "tune-cpu", cpu.c_str());
   }
-
-  void* find(const char* symbol) const override {
-    LLVMOrcExecutorAddress address = 0;
-    check(LLVMOrcLLJITLookup(jit_.get(), &address, symbol));
-    return reinterpret_cast<void*>(address);
-  }
-
- private:
-  struct Dispose {
-    void operator()(LLVMOrcLLJITRef jit) const { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
-  };
-  std::unique_ptr<LLVMOrcOpaqueLLJIT, Dispose> jit_;
-};
+}
 
 class LlvmToolchain : public Toolchain {
  public:
@@ -125,9 +107,7 @@ class LlvmToolchain : public Toolchain {
     return std::to_string(major) + "." + std::to_string(minor) + "." + std::to_string(patch);
   }
 
-  Target host() const override {
-    return {take(LLVMGetDefaultTargetTriple()), take(LLVMGetHostCPUName()), take(LLVMGetHostCPUFeatures())};
-  }
+  std::string host_cpu() const override { return take(LLVMGetHostCPUName()); }
 
   std::string compile(const std::string& text, const Target& target, Output output) const override {
     const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
@@ -145,11 +125,12 @@ class LlvmToolchain : public Toolchain {
       return LLVMGetTargetFromTriple(target.triple.c_str(), &architecture, message);
     });
     const Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine(
-        LLVMCreateTargetMachine(architecture, target.triple.c_str(), target.cpu.c_str(),
-                                target.features.c_str(), effort.level, LLVMRelocPIC, LLVMCodeModelSmall));
+        LLVMCreateTargetMachine(architecture, target.triple.c_str(), "generic", target.features.c_str(),
+                                effort.level, LLVMRelocPIC, LLVMCodeModelSmall));
     const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
     LLVMSetTarget(module, target.triple.c_str());
     LLVMSetModuleDataLayout(module, layout.get());
+    tune(module, target.cpu.empty() ? host_cpu() : target.cpu);
 
     const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
         LLVMCreatePassBuilderOptions());
@@ -162,10 +143,6 @@ class LlvmToolchain : public Toolchain {
     });
     const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> buffer(emitted);
     return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
-  }
-
-  std::unique_ptr<LoadedObject> load(std::string_view object) const override {
-    return std::make_unique<JitObject>(object);
   }
 };
 

@@ -9,14 +9,6 @@
 
 namespace lanework::cpu {
 
-llvm::Target without_avx512(llvm::Target target) {
-  for (const std::string_view family : {"+avx512", "+avx10", "+evex512"}) {
-    for (size_t at = 0; (at = target.features.find(family, at)) != std::string::npos;)
-      target.features[at] = '-';
-  }
-  return target;
-}
-
 passes::VectorUnit vector_unit(const llvm::Target& target) {
   const std::string features = target.features + ",";
   const auto has = [&](std::string_view name) {

@@ -15,10 +15,6 @@ struct CompiledKernel {
   std::string code;
 };
 
-/// The target without AVX-512. With it, LLVM 19's code gave wrong results for about one random program in
-/// 1,500 (seeds 30034 and 40054, on Sapphire Rapids), whose LLVM IR is right when compiled for AVX2.
-llvm::Target without_avx512(llvm::Target target);
-
 /// By the target's features, since a virtual machine may hide the model's name.
 passes::VectorUnit vector_unit(const llvm::Target& target);
 

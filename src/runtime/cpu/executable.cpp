@@ -117,14 +117,12 @@ void share(Work& work, uint32_t threads) {
 
 }  // namespace
 
-Executable::Executable(std::unique_ptr<llvm::LoadedObject> object, llvm::KernelLayout layout)
-    : object_(std::move(object)),
-      function_(reinterpret_cast<llvm::KernelFunction*>(object_->find(llvm::kKernelSymbol))),
-      layout_(layout) {}
+Executable::Executable(std::string_view object, llvm::KernelLayout layout)
+    : code_(object, llvm::kKernelSymbol), layout_(layout) {}
 
 runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
   const uint32_t threads = dispatch.threads == 0 ? core_count() : std::min(dispatch.threads, core_count());
-  Work work(function_, layout_, dispatch, threads);
+  Work work(reinterpret_cast<llvm::KernelFunction*>(code_.entry()), layout_, dispatch, threads);
   const auto total = static_cast<double>(work.total());
   const Clock::time_point start = Clock::now();
   const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };

@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <link.h>
+#include <sys/stat.h>
 
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/error.h"
+#include "runtime/build_id.h"
 
 namespace lanework::cpu {
 namespace {
@@ -42,6 +44,14 @@ const llvm::Toolchain* load() {
 const llvm::Toolchain& toolchain() {
   static const llvm::Toolchain* const loaded = load();
   return *loaded;
+}
+
+std::string toolchain_id() {
+  const std::string path = find_plugin();
+  const bool is_searched_for = path.find('/') == std::string::npos;
+  struct stat file{};
+  if (is_searched_for || stat(path.c_str(), &file) != 0) return runtime::build_id(&toolchain());
+  return fmt::format("{} {}", file.st_size, file.st_mtime);
 }
 
 }  // namespace lanework::cpu

@@ -30,10 +30,9 @@ TEST(Targets, TakeTheirWidthFromFeaturesNotFromTheModel) {
       has_line_with(assembly({"aarch64-unknown-linux-gnu", "generic", "+neon"}, kAxpy), "fmla", ".4s"));
 }
 
-TEST(Targets, CanDoWithoutAvx512WhateverTheModel) {
-  const llvm::Target target{kX86, "sapphirerapids", "+avx2,+fma,+avx512f,+avx512vl,+avx512fp16,+evex512"};
-  const std::string text =
-      assembly(without_avx512(target), "if a[gid.x] > 0 { out[gid.x] += a[lid * n] * f32(n); }");
+TEST(Targets, GainNoFeaturesFromTheModel) {
+  const std::string text = assembly({kX86, "sapphirerapids", "+avx2,+fma"},
+                                    "if a[gid.x] > 0 { out[gid.x] += a[lid * n] * f32(n); }");
   EXPECT_TRUE(has_line_with(text, "vfmadd", "ymm"));
   EXPECT_EQ(text.find("%zmm"), std::string::npos);
   EXPECT_EQ(text.find("%k1"), std::string::npos);

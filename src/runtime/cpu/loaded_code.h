@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+namespace lanework::cpu {
+
+/// An object file that LLVM made, linked into this process until this is destroyed. Linking it here lets a
+/// cached kernel run without LLVM, which takes a hundred times as long to load.
+class LoadedCode {
+ public:
+  /// The object is position-independent and has no variables. It may call this process's libraries.
+  LoadedCode(std::string_view object, std::string_view entry);
+
+  void* entry() const { return entry_; }
+
+ private:
+  struct Unmap {
+    size_t size;
+    void operator()(std::byte* pages) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> pages_;
+  void* entry_ = nullptr;
+};
+
+}  // namespace lanework::cpu
