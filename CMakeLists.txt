@@ -25,6 +25,7 @@ add_subdirectory(src/runtime)
 add_subdirectory(src/cli)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(bench)
   add_subdirectory(examples)
 endif()
 

@@ -1,135 +1,156 @@
-"""Checks every case against its reference on lanework and on the peer, times both, and prints a table."""
+"""Checks each kernel against its reference on lanework and on the peers, then times them."""
 
 import argparse
-import statistics
+import datetime
+import os
 import sys
-from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
-from bench.case import ROOT, Buffers, Case, Result, error_of
-from bench.on_lanework import Lanework, LaneworkError
+from bench import machine, report
+from bench.case import ROOT, Case
+from bench.job import BenchError, Runner, scratch_folder
+from bench.measure import Benchmark, Method
+from bench.on_dawn import Dawn
+from bench.on_lanework import Lanework
 from bench.suite import KERNELS
+from bench.targets import measured_targets
 
-COLUMNS = ["ms", "peer ms", "ratio", "error", "peer error", "compile ms", "peer compile ms", "extra MiB"]
-
-
-class Runner(Protocol):
-    def description(self) -> str: ...
-    def run(self, case: Case, buffers: Buffers, outputs: Iterable[int]) -> Result: ...
+EMPTY = Case(ROOT / "bench/empty.wgsl", "", (1, 1, 1), lambda _: {}, lambda _: {}, 0, 0)
 
 
-class Table:
-    """In Markdown, printed a row at a time."""
-
-    def __init__(self, cases: list[Case], with_peer: bool) -> None:
-        self._name_width = max(len(case.name) for case in cases)
-        self._widths = {name: max(len(name), 7) for name in COLUMNS if with_peer or not is_about_peer(name)}
-        self.add("case", {name: name for name in COLUMNS})
-        self.add(
-            "-" * self._name_width, {name: "-" * (width - 1) + ":" for name, width in self._widths.items()}
-        )
-
-    def add(self, name: str, cells: dict[str, str]) -> None:
-        row = [cells.get(column, "").rjust(width) for column, width in self._widths.items()]
-        print("|", " | ".join([name.ljust(self._name_width), *row]), "|", flush=True)
-
-
-def is_about_peer(column: str) -> bool:
-    return column == "ratio" or column.startswith("peer")
-
-
-class Benchmark:
-    def __init__(self, lanework: Runner, peer: Runner | None) -> None:
-        self._runners = {"": lanework} | ({"peer ": peer} if peer else {})
-        self.ratios: list[float] = []
-        self.failures: list[str] = []
-
-    def measure(self, case: Case) -> dict[str, str]:
-        """The cells of the case's row. A wrong result gets no time."""
-        buffers = case.inputs(np.random.default_rng(0))
-        expected = case.reference(buffers)
-        cells = {}
-        times = []
-        for prefix, runner in self._runners.items():
-            try:
-                result = runner.run(case, buffers, expected)
-            except LaneworkError as failure:
-                self.failures.append(f"{case.name}: {failure}")
-                continue
-            error = error_of(result.outputs, expected)
-            cells[f"{prefix}error"] = f"{error:.1e}"
-            cells[f"{prefix}compile ms"] = f"{result.compile_ms:.0f}"
-            if result.extra_bytes is not None:
-                cells[f"{prefix}extra MiB"] = f"{result.extra_bytes / 2**20:.0f}"
-            if not error <= case.tolerance:
-                self.failures.append(
-                    f"{case.name}: the {prefix}error, {error:.1e}, is over {case.tolerance:.0e}"
-                )
-            else:
-                cells[f"{prefix}ms"] = f"{result.median_ms:.4g}"
-                times.append(result.median_ms)
-        if len(times) == 2:
-            self.ratios.append(times[1] / times[0])
-            cells["ratio"] = f"{self.ratios[-1]:.2f}x"
-        return cells
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError
+    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, allow_abbrev=False)
-    parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="run only the cases whose names hold one of these"
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="run only the kernels whose names hold one of these")
+    add("--device", choices=["cpu", "cuda"], default="cpu")
+    peers = parser.add_mutually_exclusive_group()
+    peers.add_argument("--no-peer", action="store_true", help="check and time lanework alone")
+    peers.add_argument(
+        "--peer", action="append", choices=["wgpu", "dawn"], help="by default wgpu, and on cuda Dawn as well"
     )
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--small", action="store_true", help="use the tests' small sizes")
-    parser.add_argument("--no-peer", action="store_true", help="check and time lanework alone")
-    parser.add_argument(
+    add("--rounds", type=positive, metavar="N", help="by default 5, or 3 with --no-peer, or 1 on cuda")
+    add("--small", action="store_true", help="only check, at the tests' small sizes")
+    add("--json", type=Path, metavar="FILE", help="write all the figures here too")
+    add(
         "--lanework",
         type=Path,
         default=ROOT / "build/lanework",
         metavar="PROGRAM",
         help="use this one; build nothing",
     )
-    return parser.parse_args()
+    arguments = parser.parse_intermixed_args()
+    if arguments.json and (arguments.json.is_dir() or not os.access(arguments.json.parent, os.W_OK)):
+        parser.error(f"cannot write {arguments.json}")
+    return arguments
 
 
 def choose_cases(size: str, names: list[str]) -> list[Case]:
-    sized: list[Case] = [getattr(kernel, size) for kernel in KERNELS]
-    cases = [case for case in sized if any(name in case.name for name in names or [""])]
-    for shader in sorted({case.shader for case in cases if not case.shader.exists()}):
-        print(f"skipped: {shader} is absent")
-    return [case for case in cases if case.shader.exists()]
+    cases: list[Case] = [getattr(kernel, size) for kernel in KERNELS]
+    for name in names:
+        if not any(name in case.name for case in cases):
+            raise BenchError(
+                f"no kernel's name holds '{name}'; they are: {', '.join(case.name for case in cases)}"
+            )
+    cases = [case for case in cases if any(name in case.name for name in names or [""])]
+    for case in cases:
+        if not case.shader.exists():
+            print(f"skipped: {case.shader} is absent")
+    if not (cases := [case for case in cases if case.shader.exists()]):
+        raise BenchError("there is no kernel to run")
+    return cases
+
+
+def choose_method(arguments: argparse.Namespace) -> Method:
+    if arguments.small:
+        return Method(rounds=0, batch=machine.THREADS)
+    if arguments.device == "cuda":  # A GPU's speed is steady.
+        return Method(arguments.rounds or 1, batch=min(machine.THREADS, 9), runs=100)
+    return Method(
+        arguments.rounds or (3 if arguments.no_peer else 5), batch=1, cpu_targets=not arguments.no_peer
+    )
+
+
+def start_peers(arguments: argparse.Namespace) -> list[Runner]:
+    names = arguments.peer or (["wgpu", "dawn"] if arguments.device == "cuda" else ["wgpu"])
+    peers: list[Runner] = []
+    if "wgpu" in names and not arguments.no_peer:
+        from bench.on_wgpu import Wgpu  # Only now, so that --no-peer needs no wgpu.
+
+        peers.append(Wgpu(arguments.device))
+    if "dawn" in names and not arguments.no_peer:
+        peers.append(Dawn(arguments.device))
+    return peers
+
+
+def find_probe(arguments: argparse.Namespace) -> machine.Probe | None:
+    if arguments.device != "cpu" or arguments.small:
+        return None
+    program = arguments.lanework.resolve().with_name("bench_probe")
+    if not program.is_file():
+        print(f"no floors: {program} is absent; build the target bench_probe")
+        return None
+    return machine.Probe(program)
+
+
+def run(arguments: argparse.Namespace, folder: Path) -> int:
+    cases = choose_cases("small" if arguments.small else arguments.device, arguments.names)
+    if not arguments.lanework.is_file():
+        raise BenchError(f"{arguments.lanework} is absent")
+    lanework = Lanework(arguments.lanework.resolve(), arguments.device)
+    peers = start_peers(arguments)
+    versions = {lanework.name: lanework.description} | {peer.name: peer.description for peer in peers}
+    print("\n".join(f"{name}: {description}" for name, description in versions.items()))
+    benchmark = Benchmark(lanework, peers, find_probe(arguments), choose_method(arguments), folder)
+
+    table = report.KernelTable(
+        [case.name for case in cases], [peer.name for peer in peers], bool(benchmark.probe)
+    )
+    kernels = []
+    for figures in benchmark.measure(cases):
+        table.add(figures)
+        kernels.append(figures)
+    empty = next(benchmark.measure([EMPTY])) if arguments.device == "cpu" and not arguments.names else None
+
+    if rates := report.machine_rates(kernels):
+        print("\nthe machine:", ", ".join(f"{name} {rate:.1f}" for name, rate in rates.items()))
+    targets = measured_targets(arguments.device, kernels, empty)
+    report.print_targets(targets)
+    if arguments.json:
+        heading = {
+            "date": datetime.date.today().isoformat(),
+            "device": arguments.device,
+            "machine": machine.describe() | rates,
+            "versions": versions | {"numpy": np.__version__},
+            "method": asdict(benchmark.method)
+            | {"clock": "device" if arguments.device == "cuda" else "host"},
+        }
+        report.write_json(arguments.json, heading, kernels, empty, targets)
+
+    failures = [
+        f"{each.name} on {failure}" for each in [*kernels, empty] if each for failure in each.failures
+    ]
+    for failure in failures:
+        print(f"FAILED {failure}", file=sys.stderr)
+    return 1 if failures else 0
 
 
 def main() -> int:
     arguments = parse_arguments()
-    cases = choose_cases("small" if arguments.small else arguments.device, arguments.names)
-    if not cases:
-        sys.exit("bench: there is no case to run")
-    if not arguments.lanework.is_file():
-        sys.exit(f"bench: {arguments.lanework} is absent")
-
-    lanework = Lanework(arguments.lanework.resolve(), arguments.device)
-    print(f"lanework: {lanework.description()}")
-    peer = None
-    if not arguments.no_peer:
-        from bench.on_wgpu import Wgpu  # Only now, so that --no-peer needs no wgpu.
-
-        peer = Wgpu(arguments.device)
-        print(f"peer: {peer.description()}")
-    print()
-
-    benchmark = Benchmark(lanework, peer)
-    table = Table(cases, peer is not None)
-    for case in cases:
-        table.add(case.name, benchmark.measure(case))
-    if benchmark.ratios:
-        print(f"\ngeometric mean: {statistics.geometric_mean(benchmark.ratios):.2f}x")
-    for failure in benchmark.failures:
-        print(f"FAILED {failure}", file=sys.stderr)
-    return 1 if benchmark.failures else 0
+    try:
+        with scratch_folder() as folder:
+            return run(arguments, Path(folder))
+    except BenchError as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 2
 
 
 if __name__ == "__main__":

@@ -51,22 +51,17 @@ class Case:
     def name(self) -> str:
         return self.shader.stem
 
+    @property
+    def compute_bound(self) -> bool:
+        """No processor's memory keeps up with more than a few flops a byte."""
+        return self.least_flops > 20 * self.least_bytes
+
 
 class Kernel(NamedTuple):
     small: Case
     """For tests. Its sizes are not round, so that every guard is needed."""
     cpu: Case
     cuda: Case
-
-
-@dataclass(frozen=True)
-class Result:
-    outputs: Buffers
-    """After one dispatch."""
-    median_ms: float
-    compile_ms: float
-    extra_bytes: int | None = None
-    """Peak memory of the process, beyond any buffers that it holds."""
 
 
 def error_of(outputs: Buffers, expected: Expected) -> float:
@@ -88,4 +83,4 @@ def error_of(outputs: Buffers, expected: Expected) -> float:
             errors.append(0.0 if np.array_equal(output, wanted) else np.inf)
         else:
             errors.append(np.abs(output.astype(np.float64) - wanted).max() / (np.abs(wanted).max() or 1))
-    return float(np.max(errors))
+    return float(np.max(errors, initial=0))

@@ -1,49 +1,63 @@
 """Runs a case through lanework's command line."""
 
 import json
+import os
 import subprocess
-import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from bench.case import Buffers, Case, Result
-
-
-class LaneworkError(Exception):
-    pass
+from bench.case import Buffers
+from bench.job import BenchError, Job, Loaded
 
 
-@dataclass(frozen=True)
+def output_of(*command: str | Path, environment: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    if done.returncode != 0:
+        raise BenchError(done.stderr.strip() or f"{command[0]} ended with status {done.returncode}")
+    return done.stdout
+
+
 class Lanework:
-    program: Path
-    device: str
+    name = "lanework"
 
-    def _call(self, *arguments: str) -> str:
-        done = subprocess.run([self.program, *arguments], capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise LaneworkError(done.stderr.strip() or f"lanework ended with status {done.returncode}")
-        return done.stdout
+    def __init__(self, program: Path, device: str) -> None:
+        self._program = program
+        self._device = device
+        devices = dict(line.split(maxsplit=1) for line in output_of(program, "devices").splitlines())
+        if devices[device].startswith("absent"):
+            raise BenchError(f"lanework's {device} device is {devices[device]}")
+        self.description = f"{output_of(program, '--version').strip()} on {devices[device]}"
 
-    def description(self) -> str:
-        lines = self._call("devices").splitlines()
-        return next(line.split(maxsplit=1)[1] for line in lines if line.split()[0] == self.device)
+    def load(self, job: Job) -> tuple[Loaded, Buffers]:
+        files = job.output_files(self.name)
+        figures = self._bench(job, 1, *(f"--save=0:{binding}={path}" for binding, path in files.items()))
+        held = figures["buffer_bytes"] if self._device == "cpu" else 0
+        loaded = Loaded(
+            figures["median_ms"],
+            figures["compile_ms"],
+            lambda runs: self.time(job, runs),
+            extra_bytes=figures["peak_memory_bytes"] - held,
+        )
+        return loaded, job.take_outputs(files)
 
-    def run(self, case: Case, buffers: Buffers, outputs: Iterable[int]) -> Result:
-        arguments = ["bench", str(case.shader), "--json", "--no-cache", "--device", self.device]
-        arguments += ["--entry", case.entry, "--workgroups", ",".join(map(str, case.workgroups))]
-        with tempfile.TemporaryDirectory(prefix="lanework-bench-") as folder:
-            for binding, array in buffers.items():
-                array.tofile(f"{folder}/{binding}.bin")
-                arguments += ["--bind", f"0:{binding}={folder}/{binding}.bin"]
-            saved = {binding: f"{folder}/{binding}.out.bin" for binding in outputs}
-            for binding, path in saved.items():
-                arguments += ["--save", f"0:{binding}={path}"]
-            figures = json.loads(self._call(*arguments))
-            results = {binding: np.fromfile(path, buffers[binding].dtype) for binding, path in saved.items()}
-        held = figures["buffer_bytes"] if self.device != "cuda" else 0
-        return Result(
-            results, figures["median_ms"], figures["compile_ms"], figures["peak_memory_bytes"] - held
+    def time(self, job: Job, runs: int, threads: int | None = None) -> float:
+        options = [f"--threads={threads}"] if threads else []
+        return float(self._bench(job, runs, *options)["median_ms"])
+
+    def cold_compile_ms(self, job: Job) -> float:
+        return float(self._bench(job, 1, "--no-cache")["compile_ms"])
+
+    def cached_compile_ms(self, job: Job) -> float:
+        """Of a job that has been loaded."""
+        return float(self._bench(job, 1)["compile_ms"])
+
+    def _bench(self, job: Job, runs: int, *options: str) -> Any:
+        """Each job has a kernel cache of its own, so its first compilation is cold and no other is."""
+        case = job.case
+        arguments = ["--json", f"--device={self._device}", f"--entry={case.entry}", f"--runs={runs}"]
+        arguments += ["--workgroups=" + ",".join(map(str, case.workgroups))]
+        arguments += [f"--bind=0:{binding}={path}" for binding, path in job.files.items()]
+        environment = os.environ | {"XDG_CACHE_HOME": str(job.folder)}
+        return json.loads(
+            output_of(self._program, "bench", case.shader, *arguments, *options, environment=environment)
         )

@@ -1,25 +1,27 @@
-"""Runs a case on the peer: wgpu over Vulkan, on lavapipe or on an NVIDIA GPU."""
+"""Runs a case on wgpu over Vulkan: on lavapipe, or on an NVIDIA GPU."""
 
 import logging
 import re
 import statistics
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
-from bench.case import Buffers, Case, Result
-
-# As `lanework bench` does.
-FEWEST_RUNS = 5
-MOST_RUNS = 10_000
-ENOUGH_SECONDS = 0.5
+from bench.case import Buffers
+from bench.job import BenchError, Job, Loaded
 
 OLDEST_MESA = 26
 NVIDIA = 0x10DE
+
+Usage = wgpu.BufferUsage
+ANY_USE = Usage.STORAGE | Usage.UNIFORM | Usage.COPY_SRC | Usage.COPY_DST
 
 
 def find_adapter(device: str) -> Any:
@@ -37,90 +39,129 @@ def find_adapter(device: str) -> Any:
             return adapter
     wanted = "an NVIDIA GPU" if device == "cuda" else f"lavapipe {OLDEST_MESA} or later"
     found = ", ".join(adapter.summary for adapter in adapters) or "none"
-    raise SystemExit(f"bench: wgpu finds no Vulkan adapter for {wanted}; it finds: {found}")
+    raise BenchError(f"wgpu finds no Vulkan adapter for {wanted}; it finds: {found}")
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
+def milliseconds_since(start: float) -> float:
     return (time.perf_counter() - start) * 1e3
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    pipeline: Any
+    buffers: dict[int, Any]
+    workgroups: tuple[int, int, int]
+
+    def close(self) -> None:
+        for buffer in self.buffers.values():
+            buffer.destroy()
 
 
 class Wgpu:
     def __init__(self, device: str) -> None:
-        self._adapter = find_adapter(device)
-        features = {"timestamp-query", "shader-f16", "subgroups", "subgroup"} & self._adapter.features
-        self._device = self._adapter.request_device_sync(required_features=sorted(features))
-        self._queries = self._device.create_query_set(type="timestamp", count=2) if device == "cuda" else None
-        usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
-        self._stamps = self._device.create_buffer(size=16, usage=usage)
-        self._fence = self._device.create_buffer(
-            size=4, usage=wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+        adapter = find_adapter(device)
+        self.name = "wgpu" if device == "cuda" else "lavapipe"
+        self.description = (
+            f"wgpu {wgpu.__version__} on {adapter.info['device']}, {adapter.info['description']}"
         )
+        features = {"timestamp-query", "shader-f16", "subgroup", "subgroups"} & adapter.features
+        limits = {
+            name: adapter.limits[name] for name in ("max-buffer-size", "max-storage-buffer-binding-size")
+        }
+        self._device = adapter.request_device_sync(required_features=sorted(features), required_limits=limits)
+        self._fence = self._device.create_buffer(size=4, usage=Usage.MAP_READ | Usage.COPY_DST)
+        self._time = self._time_by_device if device == "cuda" else self._time_by_host
+        self._lock = threading.Lock()
 
-    def description(self) -> str:
-        info = self._adapter.info
-        return f"wgpu {wgpu.__version__} on {info['device']}, {info['description']}"
+    def load(self, job: Job) -> tuple[Loaded, Buffers]:
+        with self._in_use():
+            pipeline, compile_ms = self._compile(job)
+            dispatch = Dispatch(pipeline, self._upload(job), job.case.workgroups)
+            first_ms = self._time_by_host(dispatch, 1)
+            outputs = {
+                binding: np.frombuffer(
+                    self._device.queue.read_buffer(dispatch.buffers[binding]), job.dtypes[binding]
+                )
+                for binding in job.expected
+            }
 
-    def run(self, case: Case, buffers: Buffers, outputs: Iterable[int]) -> Result:
+        def timer(runs: int) -> float:
+            with self._in_use():
+                return self._time(dispatch, runs)
+
+        return Loaded(first_ms, compile_ms, timer, dispatch.close), outputs
+
+    def cold_compile_ms(self, job: Job) -> float:
+        with self._in_use():
+            return self._compile(job)[1]
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except wgpu.GPUError as error:
+                raise BenchError(str(error)) from error
+
+    def _compile(self, job: Job) -> tuple[Any, float]:
+        """lavapipe compiles only at a dispatch, so this makes one on zeros, where there is nothing to do."""
         # naga has subgroups, but refuses the directive.
-        source = case.shader.read_text(encoding="utf-8").replace("enable subgroups;", "")
+        source = job.case.shader.read_text(encoding="utf-8").replace("enable subgroups;", "")
+        zeros = {binding: self._device.create_buffer(size=4096, usage=ANY_USE) for binding in job.files}
         start = time.perf_counter()
-        module = self._device.create_shader_module(code=source)
-        pipeline = self._device.create_compute_pipeline(
-            layout="auto", compute={"module": module, "entry_point": case.entry}
-        )
-        compile_ms = (time.perf_counter() - start) * 1e3
-        # lavapipe compiles at the first dispatch.
-        compile_ms += self._dispatch(pipeline, self._upload(pipeline, buffers)[1], (1, 1, 1))
+        stage = {"module": self._device.create_shader_module(code=source), "entry_point": job.case.entry}
+        pipeline = self._device.create_compute_pipeline(layout="auto", compute=stage)
+        self._time_by_host(Dispatch(pipeline, zeros, (1, 1, 1)), 1)
+        return pipeline, milliseconds_since(start)
 
-        uploaded, group = self._upload(pipeline, buffers)
-        self._dispatch(pipeline, group, case.workgroups)
-        results = {
-            binding: np.frombuffer(self._device.queue.read_buffer(uploaded[binding]), buffers[binding].dtype)
-            for binding in outputs
-        }
-
-        times: list[float] = []
-        end = time.perf_counter() + ENOUGH_SECONDS
-        while len(times) < FEWEST_RUNS or (time.perf_counter() < end and len(times) < MOST_RUNS):
-            wall_ms = self._dispatch(pipeline, group, case.workgroups)
-            times.append(wall_ms if self._queries is None else self._device_ms())
-        return Result(results, statistics.median(times), compile_ms)
-
-    def _upload(self, pipeline: Any, buffers: Buffers) -> tuple[dict[int, Any], Any]:
-        """The buffers, and their bind group."""
-        usages = wgpu.BufferUsage
-        usage = usages.STORAGE | usages.UNIFORM | usages.COPY_SRC | usages.COPY_DST
-        uploaded = {}
-        for binding, array in buffers.items():
-            data = array.tobytes() + bytes(-array.nbytes % 4)
-            uploaded[binding] = self._device.create_buffer(size=len(data), usage=usage)
-            self._device.queue.write_buffer(uploaded[binding], 0, data)
+    def _upload(self, job: Job) -> dict[int, Any]:
+        buffers = {}
+        for binding, path in job.files.items():
+            buffers[binding] = self._device.create_buffer(size=path.stat().st_size, usage=ANY_USE)
+            if binding not in job.expected:
+                self._device.queue.write_buffer(buffers[binding], 0, np.memmap(path, np.uint8, "c"))
         self._submit(self._device.create_command_encoder())
-        entries = [
-            {"binding": binding, "resource": {"buffer": buffer}} for binding, buffer in uploaded.items()
-        ]
-        return uploaded, self._device.create_bind_group(
-            layout=pipeline.get_bind_group_layout(0), entries=entries
-        )
+        return buffers
 
-    def _dispatch(self, pipeline: Any, group: Any, workgroups: tuple[int, int, int]) -> float:
-        """The milliseconds from submitting to the end."""
+    def _time_by_host(self, dispatch: Dispatch, runs: int) -> float:
+        times = []
+        for encoder in self._encoders(dispatch, runs):
+            start = time.perf_counter()
+            self._submit(encoder)
+            times.append(milliseconds_since(start))
+        return statistics.median(times)
+
+    def _time_by_device(self, dispatch: Dispatch, runs: int) -> float:
+        queries = self._device.create_query_set(type="timestamp", count=2 * runs)
+        for encoder in self._encoders(dispatch, runs, queries):
+            self._submit(encoder)
+        stamps = self._device.create_buffer(size=16 * runs, usage=Usage.QUERY_RESOLVE | Usage.COPY_SRC)
         encoder = self._device.create_command_encoder()
-        stamps = {
-            "query_set": self._queries,
-            "beginning_of_pass_write_index": 0,
-            "end_of_pass_write_index": 1,
-        }
-        compute = encoder.begin_compute_pass(timestamp_writes=None if self._queries is None else stamps)
-        compute.set_pipeline(pipeline)
-        compute.set_bind_group(0, group)
-        compute.dispatch_workgroups(*workgroups)
-        compute.end()
-        if self._queries is not None:
-            encoder.resolve_query_set(self._queries, 0, 2, self._stamps, 0)
-        return milliseconds(lambda: self._submit(encoder))
+        encoder.resolve_query_set(queries, 0, 2 * runs, stamps, 0)
+        self._submit(encoder)
+        nanoseconds = np.frombuffer(self._device.queue.read_buffer(stamps), np.int64)  # NVIDIA's tick.
+        return float(np.median(nanoseconds[1::2] - nanoseconds[::2])) / 1e6
+
+    def _encoders(self, dispatch: Dispatch, runs: int, queries: Any = None) -> Iterator[Any]:
+        """One for each run, with a pass of one dispatch."""
+        entries = [{"binding": at, "resource": {"buffer": buffer}} for at, buffer in dispatch.buffers.items()]
+        group = entries and self._device.create_bind_group(
+            layout=dispatch.pipeline.get_bind_group_layout(0), entries=entries
+        )
+        for run in range(runs):
+            stamps = queries and {
+                "query_set": queries,
+                "beginning_of_pass_write_index": 2 * run,
+                "end_of_pass_write_index": 2 * run + 1,
+            }
+            encoder = self._device.create_command_encoder()
+            compute = encoder.begin_compute_pass(timestamp_writes=stamps)
+            compute.set_pipeline(dispatch.pipeline)
+            if group:
+                compute.set_bind_group(0, group)
+            compute.dispatch_workgroups(*dispatch.workgroups)
+            compute.end()
+            yield encoder
 
     def _submit(self, encoder: Any) -> None:
         """Waits too: a buffer can be mapped only once the work that touches it has ended."""
@@ -128,7 +169,3 @@ class Wgpu:
         self._device.queue.submit([encoder.finish()])
         self._fence.map_sync(wgpu.MapMode.READ)
         self._fence.unmap()
-
-    def _device_ms(self) -> float:
-        begin, end = np.frombuffer(self._device.queue.read_buffer(self._stamps), np.uint64)
-        return int(end - begin) / 1e6  # NVIDIA's timestamps count nanoseconds.

@@ -54,6 +54,18 @@ install_python_tools() {
   touch "$stamp"
 }
 
+# install_node_packages FOLDER: those of its package.json, again only when the file has changed.
+install_node_packages() {
+  local stamp
+  stamp=$1/node_modules/.installed-$(cksum < "$1/package.json" | cut -d ' ' -f 1)
+  [[ -e $stamp ]] && command -v node > /dev/null && return
+  command -v npm > /dev/null || install_packages nodejs npm
+  say "installing with npm into $1/node_modules"
+  (cd "$1" && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error >&2) ||
+    die "npm could not install the packages of $1/package.json"
+  touch "$stamp"
+}
+
 # configure [OPTION...]: quiet unless it fails.
 configure() {
   local log

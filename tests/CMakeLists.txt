@@ -27,6 +27,7 @@ add_subdirectory(runtime/cpu)
 add_subdirectory(runtime/cuda)
 add_subdirectory(runtime)
 add_subdirectory(cli)
+add_subdirectory(bench)
 
 if(LANEWORK_FUZZ)
   add_subdirectory(fuzz)
