@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${LANEWORK_VENV:-$root/.venv}
 
 build_packages=(g++ cmake ninja-build ccache llvm-19-dev libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
-  libutf8proc-dev libpthreadpool-dev libgtest-dev)
+  libutf8proc-dev libgtest-dev)
 
 say() { echo "lanework: $*" >&2; }
 

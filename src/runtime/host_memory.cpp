@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <new>
 
@@ -14,28 +15,36 @@ constexpr std::align_val_t kAlignment{64};
 /// From here on memory is mapped, so that it comes zeroed and costs nothing until it is touched.
 constexpr uint64_t kMappedFrom = 256 << 10;
 
+constexpr uint64_t kHugePage = 2 << 20;
+
+/// On huge pages, buffers that start alike would compete for the same sets of each cache, element for
+/// element. So each starts some lines further on, by a step that is the golden section of both 4 KiB and 128
+/// KiB.
+uint64_t next_stagger() {
+  constexpr uint64_t kStep = (12 * 64 + 25) * 64;
+  static std::atomic<uint64_t> count = 0;
+  return count++ * kStep % (128 << 10);
+}
+
 class HostMemory final : public Memory {
  public:
-  explicit HostMemory(uint64_t size) : size_(size) {
-    if (size < kMappedFrom) {
-      bytes_ = static_cast<std::byte*>(operator new(size, kAlignment));
-      std::memset(bytes_, 0, size);
+  explicit HostMemory(uint64_t size) {
+    if (size >= kMappedFrom) {
+      map(size);
       return;
     }
-    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw std::bad_alloc();
-    madvise(pages, size, MADV_HUGEPAGE);  // Kernels stride through buffers, which small pages make slow.
-    bytes_ = static_cast<std::byte*>(pages);
+    bytes_ = static_cast<std::byte*>(operator new(size, kAlignment));
+    std::memset(bytes_, 0, size);
   }
 
   HostMemory(const HostMemory&) = delete;
   HostMemory& operator=(const HostMemory&) = delete;
 
   ~HostMemory() override {
-    if (size_ < kMappedFrom) {
-      operator delete(bytes_, kAlignment);
+    if (pages_) {
+      munmap(pages_, mapped_);
     } else {
-      munmap(bytes_, size_);
+      operator delete(bytes_, kAlignment);
     }
   }
 
@@ -50,8 +59,24 @@ class HostMemory final : public Memory {
   }
 
  private:
-  uint64_t size_;
+  /// Kernels stride through buffers, which small pages make slow. So each huge page that is at least half
+  /// used is asked for.
+  void map(uint64_t size) {
+    if (size > PTRDIFF_MAX) throw std::bad_alloc();
+    const uint64_t stagger = next_stagger();
+    const uint64_t huge = (size + kHugePage / 2) / kHugePage * kHugePage;
+    const uint64_t alignment = huge == 0 ? 1 : kHugePage;
+    mapped_ = std::max(stagger + size, huge) + alignment - 1;
+    pages_ = mmap(nullptr, mapped_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages_ == MAP_FAILED) throw std::bad_alloc();
+    std::byte* start = static_cast<std::byte*>(pages_) + -reinterpret_cast<uintptr_t>(pages_) % alignment;
+    madvise(start, huge, MADV_HUGEPAGE);
+    bytes_ = start + stagger;
+  }
+
   std::byte* bytes_ = nullptr;
+  void* pages_ = nullptr;
+  uint64_t mapped_ = 0;
 };
 
 }  // namespace

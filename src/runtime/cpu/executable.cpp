@@ -4,8 +4,9 @@
 #include <cfenv>
 #include <chrono>
 #include <cstddef>
-#include <mutex>
+#include <exception>
 
+#include "runtime/cpu/shares.h"
 #include "runtime/cpu/workers.h"
 
 namespace lanework::cpu {
@@ -13,10 +14,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Waking the pool takes about as long as this.
-constexpr double kSecondsWorthSharing = 100e-6;
-// Enough for threads to finish together, and few enough for each to stream through memory.
-constexpr uint64_t kChunksAThread = 16;
+/// Less work than this is not worth a chunk, nor a thread.
+constexpr double kLeastSeconds = 4e-6;
+/// Nor this, a thread that has to be woken.
+constexpr double kSecondsWorthWaking = 30e-6;
+/// A dispatch that was expected to be too short for every thread gets them all after this.
+constexpr std::chrono::microseconds kSecondThoughts{100};
+/// So that a wrong expectation is noticed in time.
+constexpr uint64_t kFewestChunksAThread = 8;
 
 static_assert(sizeof(runtime::BoundBuffer) == 16 && offsetof(runtime::BoundBuffer, size) == 8,
               "kernels read these");
@@ -45,50 +50,45 @@ std::byte* thread_scratch(uint64_t size) {
   return static_cast<std::byte*>(memory->address());
 }
 
-/// The workgroups of one dispatch, numbered along x first, which threads take in chunks.
-class Work {
+/// The (merged) workgroups of one dispatch, numbered along x first.
+class Grid {
  public:
-  Work(llvm::KernelFunction* function, const llvm::KernelLayout& layout, const runtime::Dispatch& dispatch,
-       uint32_t threads)
+  Grid(llvm::KernelFunction* function, const llvm::KernelLayout& layout, const runtime::Dispatch& dispatch)
       : function_(function),
         layout_(layout),
         cancelled_(*dispatch.cancelled),
         arguments_{dispatch.cancelled,
                    dispatch.buffers.data(),
                    {dispatch.workgroups[0], dispatch.workgroups[1], dispatch.workgroups[2]}},
-        width_((dispatch.workgroups[0] + layout.merged_workgroups - 1) / layout.merged_workgroups) {
-    // No dispatch gets as far as 2^62 workgroups.
-    const uint64_t rows = uint64_t{dispatch.workgroups[1]} * dispatch.workgroups[2];
-    total_ = std::min(rows, (uint64_t{1} << 62) / width_) * width_;
-    chunk_ = std::max<uint64_t>(total_ / (threads * kChunksAThread), 1);
-  }
+        width_((dispatch.workgroups[0] + layout.merged_workgroups - 1) / layout.merged_workgroups) {}
 
-  uint64_t total() const { return total_; }
-  bool is_left() const { return next_ < total_ && !cancelled_; }
+  uint64_t total() const { return width_ * arguments_.workgroups[1] * arguments_.workgroups[2]; }
 
-  /// Takes chunks for as long as `go_on()`.
-  template <typename GoOn>
-  void take(GoOn go_on) {
+  /// Runs chunks on this thread until none is left or the time has come. Gives how many workgroups that was.
+  uint64_t work(Shares& shares, uint32_t share, std::optional<Clock::time_point> until) const {
     std::byte* scratch = thread_scratch(layout_.variable_bytes + layout_.kept_bytes);
+    uint64_t done = 0;
     const auto take_chunks = [&] {
       const DefaultFloatingPoint floating_point;
-      do {
-        const uint64_t first = next_.fetch_add(chunk_, std::memory_order_relaxed);
-        run(first, std::min(first + chunk_, total_), scratch);
-      } while (is_left() && go_on());
+      while (const std::optional<Shares::Chunk> chunk = shares.take(share)) {
+        run(*chunk, scratch);
+        done += chunk->end - chunk->first;
+        if (cancelled_ || (until && Clock::now() > *until)) break;
+      }
     };
     run_with_stack(layout_.stack_bytes, std::cref(take_chunks));
+    return done;
   }
 
  private:
-  void run(uint64_t first, uint64_t end, std::byte* scratch) const {
-    while (first < end && !cancelled_) {
-      const uint64_t row = first / width_;
-      const uint64_t x = first % width_;
-      const uint64_t count = std::min(end - first, width_ - x);
+  void run(Shares::Chunk chunk, std::byte* scratch) const {
+    while (chunk.first < chunk.end && !cancelled_) {
+      const uint64_t row = chunk.first / width_;
+      const uint64_t x = chunk.first % width_;
+      const uint64_t count = std::min(chunk.end - chunk.first, width_ - x);
       function_(&arguments_, scratch, scratch + layout_.variable_bytes, x, x + count,
                 row % arguments_.workgroups[1], row / arguments_.workgroups[1]);
-      first += count;
+      chunk.first += count;
     }
   }
 
@@ -97,21 +97,24 @@ class Work {
   const std::atomic<bool>& cancelled_;
   llvm::KernelArguments arguments_;
   uint64_t width_;
-  uint64_t total_;
-  uint64_t chunk_;
-  std::atomic<uint64_t> next_ = 0;
 };
 
-void share(Work& work, uint32_t threads) {
+/// Has threads work on a grid, and notes how long a workgroup takes the caller.
+void share_out(const Grid& grid, Shares& shares, uint32_t threads, std::optional<Clock::time_point> until,
+               std::atomic<float>& seconds_a_workgroup) {
   std::exception_ptr failure;
-  std::once_flag first_failure;
-  run_on_workers(threads, [&] {
+  std::atomic_flag has_failed;
+  const auto task = [&](uint32_t thread) {
     try {
-      work.take([] { return true; });
+      const Clock::time_point start = Clock::now();
+      const uint64_t done = grid.work(shares, thread, until);
+      const std::chrono::duration<float> took = Clock::now() - start;
+      if (thread == 0 && done != 0) seconds_a_workgroup = took.count() / static_cast<float>(done);
     } catch (...) {
-      std::call_once(first_failure, [&] { failure = std::current_exception(); });
+      if (!has_failed.test_and_set()) failure = std::current_exception();
     }
-  });
+  };
+  run_on_workers(threads, std::cref(task));
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -121,18 +124,24 @@ Executable::Executable(std::string_view object, llvm::KernelLayout layout)
     : code_(object, llvm::kKernelSymbol), layout_(layout) {}
 
 runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
-  const uint32_t threads = dispatch.threads == 0 ? core_count() : std::min(dispatch.threads, core_count());
-  Work work(reinterpret_cast<llvm::KernelFunction*>(code_.entry()), layout_, dispatch, threads);
-  const auto total = static_cast<double>(work.total());
-  const Clock::time_point start = Clock::now();
-  const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
+  const Grid grid(reinterpret_cast<llvm::KernelFunction*>(code_.entry()), layout_, dispatch);
+  const uint64_t total = grid.total();
+  const auto allowed = static_cast<uint32_t>(
+      std::min<uint64_t>({dispatch.threads == 0 ? UINT32_MAX : dispatch.threads, core_count(), total}));
 
-  // What looks small starts on the caller, and is shared after all if it proves not to be.
-  if (threads == 1 || work.total() == 1 || seconds_a_workgroup_ * total < kSecondsWorthSharing) {
-    work.take([&] { return threads == 1 || seconds() < kSecondsWorthSharing; });
-  }
-  if (work.is_left()) share(work, static_cast<uint32_t>(std::min<uint64_t>(threads, work.total())));
-  seconds_a_workgroup_ = static_cast<float>(seconds() / total);
+  const auto workgroups_in = [&](double seconds) {
+    return static_cast<uint64_t>(seconds / (seconds_a_workgroup_ + 1e-12)) + 1;
+  };
+  const uint64_t least_share = workgroups_in(are_tasks_frequent() ? kLeastSeconds : kSecondsWorthWaking);
+  const auto threads = static_cast<uint32_t>(std::clamp<uint64_t>(total / least_share, 1, allowed));
+  const uint64_t least_chunk =
+      std::min(workgroups_in(kLeastSeconds), total / (threads * kFewestChunksAThread) + 1);
+
+  Shares shares(total, threads, allowed == 1 ? total : least_chunk);
+  if (threads < allowed)
+    share_out(grid, shares, threads, Clock::now() + kSecondThoughts, seconds_a_workgroup_);
+  if (shares.is_any_left() && !*dispatch.cancelled)
+    share_out(grid, shares, allowed, std::nullopt, seconds_a_workgroup_);
   return {.finished = !*dispatch.cancelled};
 }
 

@@ -19,7 +19,7 @@ class Executable : public runtime::Executable {
  private:
   LoadedCode code_;
   llvm::KernelLayout layout_;
-  /// What a workgroup took last time, which tells whether a dispatch is worth waking threads for.
+  /// What a workgroup took last time, which tells how many threads a dispatch is worth.
   mutable std::atomic<float> seconds_a_workgroup_ = 1;
 };
 

@@ -2,26 +2,113 @@
 
 #include <fmt/core.h>
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <memory>
+#include <span>
 #include <thread>
+#include <vector>
 
 #include "lanework/error.h"
 
 namespace lanework::cpu {
 namespace {
 
-std::atomic<bool> is_busy = false;
-pthreadpool_t pool = nullptr;
+using Clock = std::chrono::steady_clock;
 
-/// A child has none of its parent's threads, so it starts a pool of its own.
-void forget_pool() {
-  pool = nullptr;
-  is_busy = false;
+/// How long a thread watches for news before it sleeps. That spans the gap between dispatches that run back
+/// to back, and is a few times what waking costs.
+constexpr std::chrono::microseconds kPatience{200};
+
+std::atomic<Clock::time_point> last_task_end;
+
+/// Whether `is_done` came true in time. Any other thread that wants this core gets it meanwhile.
+template <typename IsDone>
+bool watch(IsDone is_done) {
+  if (is_done()) return true;
+  const auto end = Clock::now() + kPatience;
+  while (Clock::now() < end) {
+    std::this_thread::yield();
+    if (is_done()) return true;
+  }
+  return false;
 }
+
+/// A thread that never ends. Only the pool's one caller talks to it.
+class alignas(64) Worker {
+ public:
+  explicit Worker(uint32_t number) {
+    std::thread([this, number] { serve(number); }).detach();
+  }
+
+  void offer(const Task& task) {
+    task_ = &task;
+    if (state_.exchange(kOffered) == kAsleep) state_.notify_one();
+  }
+
+  /// Takes the offer back, or waits until the task has ended.
+  void finish() {
+    if (change(kOffered, kIdle) || watch([&] { return state_ != kWorking; })) return;
+    if (change(kWorking, kAwaited)) state_.wait(kAwaited);
+  }
+
+ private:
+  enum State : uint32_t { kIdle, kAsleep, kOffered, kWorking, kAwaited };
+
+  bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
+
+  [[noreturn]] void serve(uint32_t number) {
+    pthread_setname_np(pthread_self(), "lanework");
+    while (true) {
+      if (!watch([&] { return state_ == kOffered; }) && change(kIdle, kAsleep)) state_.wait(kAsleep);
+      if (!change(kOffered, kWorking)) continue;
+      (*task_)(number);
+      if (state_.exchange(kIdle) == kAwaited) state_.notify_one();
+    }
+  }
+
+  std::atomic<State> state_ = kIdle;
+  const Task* task_ = nullptr;
+};
+
+class Pool {
+ public:
+  /// Never destroyed, since its threads never end. The child of a fork has none of them, and gets a new pool.
+  static Pool& shared() {
+    static Pool* pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  void run(uint32_t threads, const Task& task) {
+    if (is_busy_.exchange(true)) return task(0);
+    const auto hired = hire(threads - 1);
+    for (const auto& worker : hired) worker->offer(task);
+    task(0);
+    for (const auto& worker : hired) worker->finish();
+    is_busy_ = false;
+  }
+
+ private:
+  Pool() { workers_.reserve(core_count()); }
+
+  std::span<const std::unique_ptr<Worker>> hire(size_t count) {
+    try {
+      while (workers_.size() < count) workers_.push_back(std::make_unique<Worker>(workers_.size() + 1));
+    } catch (const std::exception&) {
+      count = workers_.size();  // Fewer threads only cost time.
+    }
+    return std::span(workers_).first(count);
+  }
+
+  std::atomic<bool> is_busy_ = false;
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
 
 }  // namespace
 
@@ -35,16 +122,12 @@ uint32_t core_count() {
   return count;
 }
 
-void run_on_workers(uint32_t threads, const std::function<void()>& work) {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
-  if (is_busy.exchange(true)) return work();
-  if (!pool) pool = pthreadpool_create(core_count());
-  const auto task = [](void* context, size_t) { (*static_cast<const std::function<void()>*>(context))(); };
-  // Workers sleep afterwards rather than spin, so that they do not fight another library's threads.
-  pthreadpool_parallelize_1d(pool, task, const_cast<std::function<void()>*>(&work), threads,
-                             PTHREADPOOL_FLAG_YIELD_WORKERS);
-  is_busy = false;
+void run_on_workers(uint32_t threads, const Task& task) {
+  threads == 1 ? task(0) : Pool::shared().run(std::min(threads, core_count()), task);
+  last_task_end.store(Clock::now(), std::memory_order_relaxed);
 }
+
+bool are_tasks_frequent() { return Clock::now() - last_task_end.load(std::memory_order_relaxed) < kPatience; }
 
 void run_with_stack(uint64_t bytes, const std::function<void()>& work) {
   constexpr uint64_t kOrdinaryStack = 2 << 20;

@@ -8,9 +8,16 @@ namespace lanework::cpu {
 /// The cores that this process may use.
 uint32_t core_count();
 
-/// Calls `work` on up to `threads` threads, the caller's among them, and waits for all. Each call must take
-/// work until none is left, since there may be only one: the pool serves one dispatch at a time.
-void run_on_workers(uint32_t threads, const std::function<void()>& work);
+/// Must not throw. A number stays with its thread from one call to the next, and the caller's is 0.
+using Task = std::function<void(uint32_t thread)>;
+
+/// Runs a task on the caller, and on each of `threads - 1` workers that gets to it before the caller has
+/// ended; then waits for those. So each run must take work until none is left. The pool serves one caller at
+/// a time, and any other runs alone.
+void run_on_workers(uint32_t threads, const Task& task);
+
+/// Whether the last task ended so lately that workers are still awake, or worth waking for those to come.
+bool are_tasks_frequent();
 
 /// Calls `work`, which must not throw, on a thread of its own if the caller's stack may lack `bytes`.
 void run_with_stack(uint64_t bytes, const std::function<void()>& work);
