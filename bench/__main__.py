@@ -3,14 +3,17 @@
 import argparse
 import datetime
 import os
+import signal
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bench import machine, report
 from bench.case import ROOT, Case
+from bench.figures import Figures
 from bench.job import BenchError, Runner, scratch_folder
 from bench.measure import Benchmark, Method
 from bench.on_dawn import Dawn
@@ -37,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     peers.add_argument(
         "--peer", action="append", choices=["wgpu", "dawn"], help="by default wgpu, and on cuda Dawn as well"
     )
-    add("--rounds", type=positive, metavar="N", help="by default 5, or 3 with --no-peer, or 1 on cuda")
+    add("--rounds", type=positive, metavar="N", help="by default 5, 3 with --no-peer NAME, or 1 on cuda")
     add("--small", action="store_true", help="only check, at the tests' small sizes")
     add("--json", type=Path, metavar="FILE", help="write all the figures here too")
     add(
@@ -54,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def choose_cases(size: str, names: list[str]) -> list[Case]:
-    cases: list[Case] = [getattr(kernel, size) for kernel in KERNELS]
+    cases: list[Case] = [getattr(kernel, size) for kernel in KERNELS] + [EMPTY] * (size == "cpu")
     for name in names:
         if not any(name in case.name for case in cases):
             raise BenchError(
@@ -74,9 +77,8 @@ def choose_method(arguments: argparse.Namespace) -> Method:
         return Method(rounds=0, batch=machine.THREADS)
     if arguments.device == "cuda":  # A GPU's speed is steady.
         return Method(arguments.rounds or 1, batch=min(machine.THREADS, 9), runs=100)
-    return Method(
-        arguments.rounds or (3 if arguments.no_peer else 5), batch=1, cpu_targets=not arguments.no_peer
-    )
+    is_tuning = arguments.no_peer and arguments.names
+    return Method(arguments.rounds or (3 if is_tuning else 5), batch=1, cpu_targets=not is_tuning)
 
 
 def start_peers(arguments: argparse.Namespace) -> list[Runner]:
@@ -101,56 +103,68 @@ def find_probe(arguments: argparse.Namespace) -> machine.Probe | None:
     return machine.Probe(program)
 
 
+def describe_run(arguments: argparse.Namespace, benchmark: Benchmark) -> dict[str, Any]:
+    runners: list[Runner] = [benchmark.lanework, *benchmark.peers]
+    clock = "device" if arguments.device == "cuda" else "host"
+    return {
+        "date": datetime.date.today().isoformat(),
+        "device": arguments.device,
+        "machine": machine.describe(),
+        "versions": {runner.name: runner.description for runner in runners} | {"numpy": np.__version__},
+        "method": asdict(benchmark.method) | {"clock": clock, "max_isa": os.environ.get("LANEWORK_MAX_ISA")},
+    }
+
+
+def measure_and_print(benchmark: Benchmark, cases: list[Case]) -> list[Figures]:
+    peers = [peer.name for peer in benchmark.peers]
+    table = report.KernelTable([case.name for case in cases], peers, with_floors=benchmark.probe is not None)
+    rows = []
+    for figures in benchmark.measure(cases):
+        table.add(figures)
+        rows.append(figures)
+    return rows
+
+
 def run(arguments: argparse.Namespace, folder: Path) -> int:
     cases = choose_cases("small" if arguments.small else arguments.device, arguments.names)
     if not arguments.lanework.is_file():
         raise BenchError(f"{arguments.lanework} is absent")
     lanework = Lanework(arguments.lanework.resolve(), arguments.device)
-    peers = start_peers(arguments)
-    versions = {lanework.name: lanework.description} | {peer.name: peer.description for peer in peers}
-    print("\n".join(f"{name}: {description}" for name, description in versions.items()))
-    benchmark = Benchmark(lanework, peers, find_probe(arguments), choose_method(arguments), folder)
-
-    table = report.KernelTable(
-        [case.name for case in cases], [peer.name for peer in peers], bool(benchmark.probe)
+    benchmark = Benchmark(
+        lanework, start_peers(arguments), find_probe(arguments), choose_method(arguments), folder
     )
-    kernels = []
-    for figures in benchmark.measure(cases):
-        table.add(figures)
-        kernels.append(figures)
-    empty = next(benchmark.measure([EMPTY])) if arguments.device == "cpu" and not arguments.names else None
+    heading = describe_run(arguments, benchmark)
+    for name, description in heading["versions"].items():
+        print(f"{name}: {description}")
 
-    if rates := report.machine_rates(kernels):
-        print("\nthe machine:", ", ".join(f"{name} {rate:.1f}" for name, rate in rates.items()))
+    rows = measure_and_print(benchmark, cases)
+    kernels = [row for row in rows if row.name != EMPTY.name]
+    empty = next((row for row in rows if row.name == EMPTY.name), None)
+    rates = report.machine_rates(kernels)
+    heading["machine"] |= rates
+    report.print_rates(rates)
     targets = measured_targets(arguments.device, kernels, empty)
     report.print_targets(targets)
     if arguments.json:
-        heading = {
-            "date": datetime.date.today().isoformat(),
-            "device": arguments.device,
-            "machine": machine.describe() | rates,
-            "versions": versions | {"numpy": np.__version__},
-            "method": asdict(benchmark.method)
-            | {"clock": "device" if arguments.device == "cuda" else "host"},
-        }
         report.write_json(arguments.json, heading, kernels, empty, targets)
 
-    failures = [
-        f"{each.name} on {failure}" for each in [*kernels, empty] if each for failure in each.failures
-    ]
+    failures = [f"FAILED {row.name} on {failure}" for row in rows for failure in row.failures]
     for failure in failures:
-        print(f"FAILED {failure}", file=sys.stderr)
+        print(failure, file=sys.stderr)
     return 1 if failures else 0
 
 
 def main() -> int:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the scratch folder is removed.
     try:
         with scratch_folder() as folder:
             return run(arguments, Path(folder))
     except BenchError as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 130
 
 
 if __name__ == "__main__":

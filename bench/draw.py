@@ -39,6 +39,8 @@ def read_panel(path: Path) -> Panel:
     against = ("the faster of " if len(peers) > 1 else "") + " and ".join(peers)
     machine = document["machine"]
     where = f"{machine['threads']} {machine['vectors']} cores"
+    if max_isa := document["method"].get("max_isa"):
+        where += f", held to {max_isa.upper()}"
     if document["device"] == "cuda":
         where = document["versions"]["lanework"].split(" on ", 1)[1].split(",")[0]
     ratios = {kernel["name"]: kernel["ratio"] for kernel in kernels}

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,12 +49,16 @@ class Dawn:
             figures["firstMs"],
             figures["compileMs"],
             lambda runs: float(self._call("time", key, runs)),
-            lambda: self._call("close", key),
+            lambda: self._close(key),
         )
         return loaded, job.take_outputs(files)
 
     def cold_compile_ms(self, job: Job) -> float:
         return float(self._call("coldCompileMs", self._describe(job)))
+
+    def _close(self, key: str) -> None:
+        with suppress(BenchError):  # If Node.js has ended, a timing has said so.
+            self._call("close", key)
 
     @staticmethod
     def _describe(job: Job) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 //   bench_probe copy THREADS BYTES   the bytes a second, read and written, of a copy that moves BYTES in all
 //   bench_probe fma THREADS          the flops a second of f32 multiply-adds in the widest vectors
 
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -26,6 +27,18 @@
 
 namespace {
 
+/// Keeps this thread on the n-th of its cores. The scheduler may leave new threads on one core for longer
+/// than a measurement lasts, which would flatter every kernel.
+void stay_on_core(size_t n) {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return;
+  size_t seen = 0;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && seen++ != n) CPU_CLR(core, &cores);
+  }
+  if (n < seen) sched_setaffinity(0, sizeof(cores), &cores);
+}
+
 /// The median time in which `threads` threads each do `work(thread)`. A first round, not counted, touches
 /// pages.
 double seconds_of(size_t threads, const std::function<void(size_t)>& work) {
@@ -38,6 +51,7 @@ double seconds_of(size_t threads, const std::function<void(size_t)>& work) {
   std::vector<std::jthread> team;
   for (size_t thread = 0; thread < threads; ++thread) {
     team.emplace_back([&, thread] {
+      stay_on_core(thread);
       for (size_t round = 0; round <= kRounds; ++round) {
         work(thread);
         round_end.arrive_and_wait();
@@ -59,13 +73,13 @@ using Floats4 [[gnu::vector_size(16)]] = float;
 template <typename Vector, size_t kChains>
 [[gnu::always_inline]] inline double multiply_add() {
   constexpr size_t kSteps = 30'000'000 / kChains;
-  static volatile const float kUnknown = 0.5F;
-  const Vector half = Vector{} + kUnknown;
+  static volatile const float kUnknown = 1e-9F;
+  const Vector factor = Vector{} + kUnknown;
   Vector chains[kChains];
   for (Vector& chain : chains) chain = Vector{} + kUnknown;
   for (size_t step = 0; step < kSteps; ++step) {
 #pragma GCC unroll 32
-    for (size_t i = 0; i < kChains; ++i) chains[i] = chains[i] * half + half;
+    for (size_t i = 0; i < kChains; ++i) chains[i] += chains[i] * factor;
   }
   [[maybe_unused]] volatile Vector kept{};
 #pragma GCC unroll 32

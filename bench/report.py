@@ -75,6 +75,17 @@ def machine_rates(kernels: list[Figures]) -> dict[str, float]:
     return {name: statistics.median(values) for name, values in rates.items() if values}
 
 
+def print_rates(rates: dict[str, float]) -> None:
+    forms = {
+        "copy_gb_per_s": "a copy moves {:.1f} GB/s",
+        "fma_gflop_per_s": "multiply-adds run at {:.0f} GFLOP/s",
+    }
+    if rates:
+        print(
+            "\nOn this machine", " and ".join(forms[name].format(rate) for name, rate in rates.items()) + "."
+        )
+
+
 def as_json(figures: Figures) -> dict[str, Any]:
     derived = ("peer_ms", "ratio", "floor_ms", "of_floor", "at_floor")
     return (
