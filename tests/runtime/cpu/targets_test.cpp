@@ -38,6 +38,19 @@ TEST(Targets, GainNoFeaturesFromTheModel) {
   EXPECT_EQ(text.find("%k1"), std::string::npos);
 }
 
+TEST(Targets, KeepALoopInNeonRegisters) {
+  const std::string text = assembly({"aarch64-unknown-linux-gnu", "generic", "+neon"}, R"(
+    var sum = 0.0;
+    for (var k = 0u; k < n; k++) { sum += a[k] * a[k * n + gid.x]; }
+    out[gid.x] = sqrt(sum);)");
+  EXPECT_TRUE(has_line_with(text, "fmla\tv", ".4s"));
+  EXPECT_TRUE(has_line_with(text, "fsqrt\tv", ".4s"));
+  EXPECT_TRUE(has_line_with(text, "ldp\tq", "[x") || has_line_with(text, "ldr\tq", "[x"));
+  for (const char* scalar : {"fmadd\ts", "fmul\ts", "fadd\ts", "fsqrt\ts"})
+    EXPECT_EQ(text.find(scalar), std::string::npos) << scalar;
+  EXPECT_FALSE(has_line_with(text, "ld1\t", ".s }[")) << "a vector is loaded lane by lane";
+}
+
 TEST(Targets, ComputeTranscendentalsWithoutALibrary) {
   const std::string text = assembly({kX86, "x86-64", "+avx2,+fma"},
                                     "let x = a[gid.x]; out[gid.x] = pow(sin(x), tanh(x)) + atan(x);");
