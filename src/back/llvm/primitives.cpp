@@ -1,6 +1,7 @@
 #include "back/llvm/primitives.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/half.h"
@@ -11,8 +12,16 @@ namespace {
 using ir::Op;
 using ir::Scalar;
 
+/// To f32. Without a unit for f16, LLVM does all but the four basic operations on it one lane at a time, so a
+/// fence keeps it from narrowing them again.
+Val widen(Code& code, const Val& number) {
+  if (number.type.bits == 32) return number;
+  const Val wide = code.cast("fpext", number, number.type.with(kF32));
+  return wide.type.lanes == 0 || number.is_constant() ? wide : code.intrinsic("arithmetic.fence", {wide});
+}
+
 Val float_to_integer(Code& code, const Val& number, Scalar from, Scalar to) {
-  const Val x = code.cast("fpext", number, number.type.with(kF32));
+  const Val x = widen(code, number);
   const auto bound = [&](double value) {
     return constant(x.type, static_cast<int64_t>(ir::bits_of(Scalar::F32, value)));
   };
@@ -28,10 +37,11 @@ Val float_to_integer(Code& code, const Val& number, Scalar from, Scalar to) {
 
 Val convert(Code& code, const Val& a, Scalar from, Scalar to) {
   const Ty type = a.type.with(Ty::of(to));
-  if (to == Scalar::Bool) return code.compare(is_float(from) ? "une" : "ne", a, 0);
+  if (to == Scalar::Bool)
+    return is_float(from) ? code.compare("une", widen(code, a), 0) : code.compare("ne", a, 0);
   if (!is_float(from))
     return code.cast(!is_float(to) ? "zext" : from == Scalar::I32 ? "sitofp" : "uitofp", a, type);
-  if (is_float(to)) return code.cast(to == Scalar::F32 ? "fpext" : "fptrunc", a, type);
+  if (is_float(to)) return to == Scalar::F32 ? widen(code, a) : code.cast("fptrunc", a, type);
   return float_to_integer(code, a, from, to);
 }
 
@@ -52,12 +62,12 @@ Val divide(Code& code, Op op, bool is_signed, const Val& a, const Val& b) {
                        divisor);
   }
   // No vector unit divides integers, but a double's quotient of 32-bit ones truncates to the right answer.
-  const auto widen = [&](const Val& x) {
+  const auto to_double = [&](const Val& x) {
     return code.cast(is_signed ? "sitofp" : "uitofp", x, x.type.with(kF64));
   };
-  const Val dividend = widen(a);
+  const Val dividend = to_double(a);
   const Val quotient =
-      code.cast(is_signed ? "fptosi" : "fptoui", code.binary("fdiv", dividend, widen(divisor)), a.type);
+      code.cast(is_signed ? "fptosi" : "fptoui", code.binary("fdiv", dividend, to_double(divisor)), a.type);
   return op == Op::Div ? quotient : code.binary("sub", a, code.binary("mul", quotient, divisor));
 }
 
@@ -110,6 +120,15 @@ Val on_floats(Code& code, Op op, const Vals& x) {
   }
 }
 
+Val on_halves(Code& code, Op op, Vals x) {
+  constexpr std::array kDirect{Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Neg, Op::Abs};
+  const Ty type = x[0].type;
+  if (type.lanes == 0 || std::ranges::find(kDirect, op) != kDirect.end()) return on_floats(code, op, x);
+  for (Val& operand : x) operand = widen(code, operand);
+  const Val result = on_floats(code, op, x);
+  return result.type.kind == Ty::Float ? code.cast("fptrunc", result, type) : result;
+}
+
 Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
   switch (op) {
     case Op::Add: return code.binary("add", x[0], x[1]);
@@ -147,6 +166,7 @@ Val emit_primitive(Code& code, Op op, Scalar operand, Scalar result, const Vals&
   if (op == Op::Select) return code.select(operands[2], operands[1], operands[0]);
   if (op == Op::Convert) return convert(code, operands[0], operand, result);
   if (op == Op::Bitcast) return bitcast(code, operands[0], result);
+  if (operand == Scalar::F16) return on_halves(code, op, operands);
   return is_float(operand) ? on_floats(code, op, operands)
                            : on_integers(code, op, operand == Scalar::I32, operands);
 }

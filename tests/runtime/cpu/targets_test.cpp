@@ -51,6 +51,22 @@ TEST(Targets, KeepALoopInNeonRegisters) {
   EXPECT_FALSE(has_line_with(text, "ld1\t", ".s }[")) << "a vector is loaded lane by lane";
 }
 
+TEST(Targets, KeepHalvesInVectorsWithoutAUnitForThem) {
+  const auto kernel = wgsl::read(std::make_shared<Source>("test", R"(
+    enable f16;
+    @group(0) @binding(0) var<storage, read_write> h: array<f16>;
+    @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) gid: vec3u) {
+      let x = h[gid.x];
+      h[gid.x] = select(max(x * x + 1, floor(x)), sqrt(x), f32(x) < 0.5 && bool(x)) + f16(u32(x));
+    })"));
+  const std::string text = compile(kernel->make_kernel(0, {}), {}, {kX86, "x86-64", "+avx2,+fma,+f16c"},
+                                   llvm::Toolchain::Output::Assembly)
+                               .code;
+  EXPECT_TRUE(has_line_with(text, "vsqrtps", "ymm"));
+  for (const char* scalar : {"vsqrtss", "vroundss", "vucomiss", "213ss", "231ss"})
+    EXPECT_EQ(text.find(scalar), std::string::npos) << scalar;
+}
+
 TEST(Targets, ComputeTranscendentalsWithoutALibrary) {
   const std::string text = assembly({kX86, "x86-64", "+avx2,+fma"},
                                     "let x = a[gid.x]; out[gid.x] = pow(sin(x), tanh(x)) + atan(x);");
