@@ -117,6 +117,7 @@ class Rules {
     const Fact x = facts_.of(a_);
     const Fact y = facts_.of(b_);
     switch (inst_.op) {
+      case Op::Add: return recombined(a_, b_) ? recombined(a_, b_) : recombined(b_, a_);
       case Op::Sub:
       case Op::Xor:
       case Op::Ne:
@@ -132,6 +133,18 @@ class Rules {
       case Op::Rem: return x.low >= 0 && x.high < y.low ? a_ : nullptr;
       default: return nullptr;
     }
+  }
+
+  /// x / c * c + x % c = x, as when a flat index picks an element of a tile.
+  static Value* recombined(const Value* rows, const Value* column) {
+    const Inst* remainder = column->made_by(Op::Rem);
+    const Inst* product = rows->made_by(Op::Mul);
+    const Inst* quotient = product ? product->operands[0]->made_by(Op::Div) : nullptr;
+    if (!remainder || !quotient || quotient->operands != remainder->operands) return nullptr;
+    const Value* divisor = remainder->operands[1];
+    return divisor == product->operands[1] && divisor->is_constant() && divisor->bits() != 0
+               ? remainder->operands[0]
+               : nullptr;
   }
 
   Value* with_constant(uint32_t c) const {

@@ -158,13 +158,17 @@ Number inverse_sine(Number x, Op op) {
   return choose(is_far, choose(x < 0, pi - 2 * angle, 2 * angle), pi / 2 - with_sign_of(angle, x));
 }
 
+/// A rational fit, within six units in the last place. At the end of its interval it is just over 1.
+Number tanh(Number x) {
+  const Number near = confine(x, -9.02, 9.02);
+  const Number square = near * near;
+  return confine(near * polynomial(square, {1, 0.133826872, 0.00349745755, 2.06358201e-05, 1.33842874e-08}) /
+                     polynomial(square, {1, 0.467160084, 0.0258843605, 0.000328851713, 7.79024778e-07}),
+                 -1, 1);
+}
+
 Number hyperbolic(Number x, Op op) {
   const Number size = abs(x);
-  if (op == Op::Tanh) {
-    const Number near =
-        odd_series(size, {-0.333332839, 0.133314912, -0.0537434953, 0.020650579, -0.00571703656});
-    return with_sign_of(choose(size < 0.625, near, 1 - 2 / (exponential(size, 2 * log2e) + 1)), x);
-  }
   const Number half = exponential(size, log2e, -1);
   if (op == Op::Cosh) return half + 0.25 / half;
   return with_sign_of(
@@ -208,8 +212,8 @@ Number expansion(Op op, Number x, Number y) {
     case Op::Atan: return atan2(x, x.like(1));
     case Op::Atan2: return atan2(x, y);
     case Op::Sinh:
-    case Op::Cosh:
-    case Op::Tanh: return hyperbolic(x, op);
+    case Op::Cosh: return hyperbolic(x, op);
+    case Op::Tanh: return tanh(x);
     case Op::Asinh:
       return with_sign_of(inverse_hyperbolic(abs(x), abs(x) + x * x / (1 + sqrt(1 + x * x))), x);
     case Op::Acosh: return inverse_hyperbolic(x, x - 1 + sqrt(x - 1) * sqrt(x + 1));

@@ -6,10 +6,7 @@ namespace lanework::passes {
 using namespace ir;
 
 void fuse_multiply_add(Module& module) {
-  SideTable<Value, uint32_t> uses;
-  walk(module.entry().body, [&](const Inst& inst) {
-    for (const Value* operand : inst.operands) ++uses[operand];
-  });
+  const SideTable<Value, uint32_t> uses = count_uses(module);
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     const bool is_sum = (inst.op == Op::Add || inst.op == Op::Sub) && inst.result()->scalar() == Scalar::F32;
     for (size_t side = 0; is_sum && side < 2; ++side) {

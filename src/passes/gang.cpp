@@ -3,40 +3,23 @@
 #include <algorithm>
 #include <bit>
 
+#include "passes/gang_cost.h"
 #include "passes/rewrite.h"
-#include "passes/shapes.h"
 
 namespace lanework::passes {
 namespace {
 
 using namespace ir;
 
-constexpr uint32_t kMostRegistersAValue = 4;
-constexpr uint32_t kWidestGang = 64;
-// Compile time grows with the registers that a value takes.
-constexpr uint32_t kMostWidenedInstructions = 1200;
+constexpr uint32_t kMostRegistersAValue = 8;
+constexpr uint32_t kWidestGang = 128;
+/// Words in a cache line.
+constexpr uint32_t kFullRow = 16;
+/// A wider gang must save this much, since it takes longer to compile.
+constexpr double kWorthwhile = 0.95;
 
-/// The most varying values that one loop carries, and how many varying instructions there are.
-struct Load {
-  uint32_t carried = 0;
-  uint32_t instructions = 0;
-};
-
-Load measure(const Module& module, const Shapes& shapes) {
-  Load load;
-  const auto is_varying = [&](const Value* value) { return shapes.of(value).is_varying(); };
-  walk(module.entry().body, [&](const Inst& inst) {
-    load.instructions += std::ranges::count_if(inst.results, is_varying);
-    if (inst.op == Op::Loop)
-      load.carried =
-          std::max<uint32_t>(load.carried, std::ranges::count_if(inst.blocks[0].parameters, is_varying));
-  });
-  return load;
-}
-
-}  // namespace
-
-uint32_t choose_merge_factor(const Module& module, const VectorUnit& unit) {
+/// How many neighbouring workgroups may become one, so that a row of x is long enough.
+uint32_t merge_factor(const Module& module, const VectorUnit& unit) {
   const bool has_workgroup_memory = std::ranges::any_of(
       module.variables, [](const Variable* variable) { return variable->space == Space::Workgroup; });
   if (has_workgroup_memory || uses(module, kBarrier) || uses(module, kSubgroup)) return 1;
@@ -45,25 +28,36 @@ uint32_t choose_merge_factor(const Module& module, const VectorUnit& unit) {
     spreads_along_x |= inst.op == Op::Input && inst.input == Input::WorkgroupId && inst.axis == 0;
   });
   const uint32_t width = module.workgroup_size[0];
-  if (!spreads_along_x || width >= unit.lanes || !std::has_single_bit(width)) return 1;
-  return std::max(unit.lanes / width,
-                  unit.lanes * kMostRegistersAValue / std::bit_ceil(module.invocations()));
+  if (!spreads_along_x || width >= kFullRow || !std::has_single_bit(width)) return 1;
+  return std::max(kFullRow / width, 4 * unit.lanes / std::bit_ceil(module.invocations()));
 }
 
-uint32_t choose_lanes(const Module& module, const CompileOptions& options, const VectorUnit& unit) {
-  if (uses(module, kSubgroup)) return options.subgroup_size;
-  if (options.lanes != 0) return options.lanes;
-  const uint32_t invocations = module.invocations();
-  uint32_t lanes = std::min(unit.lanes, std::bit_ceil(invocations));
-  const Load load = measure(module, Shapes::of_gang(module, lanes));
-  for (uint32_t registers = 2; registers <= kMostRegistersAValue && 2 * lanes <= kWidestGang;
-       registers *= 2) {
-    const bool fits = load.carried * registers <= unit.registers * 3 / 4 &&
-                      load.instructions * registers <= kMostWidenedInstructions;
-    if (!fits || invocations % (2 * lanes) != 0) break;
-    lanes *= 2;
+}  // namespace
+
+std::vector<GangPlan> arrangements(const Module& module, const VectorUnit& unit) {
+  std::vector<GangPlan> plans{{.merged_workgroups = merge_factor(module, unit)}};
+  if (module.workgroup_size[1] == 1 || uses(module, kSubgroup)) return plans;
+  if (plans[0].merged_workgroups > 1 && module.workgroup_size[0] > 1) plans.push_back({});
+  plans.push_back({.runs_along_y = true});
+  return plans;
+}
+
+LaneChoice choose_lanes(const Module& module, const CompileOptions& options, const VectorUnit& unit,
+                        double size_budget) {
+  const auto with = [&](uint32_t lanes) { return LaneChoice{lanes, estimate(module, lanes, unit).cycles}; };
+  if (uses(module, kSubgroup)) return with(options.subgroup_size);
+  if (options.lanes != 0) return with(options.lanes);
+
+  const uint32_t most =
+      std::min({std::bit_ceil(module.invocations()), kMostRegistersAValue * unit.lanes, kWidestGang});
+  LaneChoice best = with(std::min(unit.lanes, most));
+  for (uint32_t lanes = 2 * unit.lanes; lanes <= most; lanes *= 2) {
+    const GangCost cost = estimate(module, lanes, unit);
+    if (cost.size > size_budget) break;
+    if (cost.cycles < kWorthwhile * best.cycles) best = {lanes, cost.cycles};
   }
-  return lanes;
+  const LaneChoice alone = with(1);
+  return alone.cycles < kWorthwhile * best.cycles ? alone : best;
 }
 
 }  // namespace lanework::passes

@@ -37,6 +37,13 @@ bool run_pass(Module& module, std::string_view name, Pass pass) {
 // Every round leaves a right module, so stopping early costs only speed.
 constexpr int kMostCleaningRounds = 6;
 constexpr int kMostUnrollingRounds = 8;
+// A larger kernel would take too long to compile twice.
+constexpr uint32_t kLargestSpeculated = 6000;
+// The instructions that a gang wider than one register may take.
+constexpr double kSizeBudget = 2000;
+constexpr double kFallbackBudget = 300;
+
+enum class Role : uint8_t { Only, Fast, Fallback };
 
 void clean(Module& module) {
   for (int round = 0; round < kMostCleaningRounds; ++round) {
@@ -46,6 +53,11 @@ void clean(Module& module) {
     changed |= RUN(tidy_control_flow);
     if (!changed) return;
   }
+}
+
+void optimise(Module& module) {
+  clean(module);
+  for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops); ++round) clean(module);
 }
 
 /// Each inlined call has variables of its own, and large values have copies, so the front end's check is not
@@ -69,28 +81,45 @@ void lower(Module& module, const CompileOptions& options, Layout layout) {
   RUN(spill_large_values);
   RUN(lower_memory, layout);
   RUN(scalarize, options.subgroup_size);
-  clean(module);
-  for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops); ++round) clean(module);
+  optimise(module);
   check_private_memory(module);
   RUN(drop_needless_zeroing, options.subgroup_size);
 }
 
-}  // namespace
-
-void lower_for_gpu(Module& module, const CompileOptions& options) {
-  lower(module, options, Layout::Wgsl);
-  RUN(zero_workgroup_memory);
+/// Brings a module as far as it gets before its lanes are known.
+void arrange(Module& module, const GangPlan& plan, const VectorUnit& unit, bool is_fast) {
+  RUN(arrange_invocations, plan, is_fast);
+  clean(module);
+  RUN(hoist_invariants);
+  if (RUN(unroll_strided_loops, unit.lanes)) RUN(simplify);
+  RUN(regroup_indices);
+  RUN(simplify);
+  RUN(remove_dead_code);
+  RUN(hoist_invariants);
 }
 
-GangPlan lower_for_cpu(Module& module, const CompileOptions& options, const VectorUnit& unit) {
-  lower(module, options, Layout::Planar);
-  RUN(expand_math);
-  RUN(hoist_constant_reads);
+CpuVersion choose_gang(const Module& module, const CompileOptions& options, const VectorUnit& unit,
+                       Role role) {
+  std::optional<CpuVersion> best;
+  double least_cycles = 0;
+  for (GangPlan plan : arrangements(module, unit)) {
+    if (best && size_of(module.entry().body) > kLargestSpeculated) break;
+    Module arranged = copy_of(module);
+    arrange(arranged, plan, unit, role == Role::Fast);
+    const LaneChoice choice =
+        choose_lanes(arranged, options, unit, role == Role::Fallback ? kFallbackBudget : kSizeBudget);
+    if (best && choice.cycles > 0.9 * least_cycles) continue;
+    plan.lanes = choice.lanes;
+    least_cycles = choice.cycles;
+    best = {std::move(arranged), plan};
+  }
+  return std::move(*best);
+}
 
-  GangPlan plan{.merged_workgroups = choose_merge_factor(module, unit)};
-  RUN(merge_workgroups, plan.merged_workgroups);
-  clean(module);
-  plan.lanes = choose_lanes(module, options, unit);
+CpuVersion vectorise(const Module& source, const CompileOptions& options, const VectorUnit& unit, Role role) {
+  CpuVersion version = choose_gang(source, options, unit, role);
+  Module& module = version.module;
+  GangPlan& plan = version.plan;
   plan.is_cut = module.invocations() > plan.lanes && uses(module, kBarrier);
   if (plan.is_cut) {
     RUN(make_barriers_uniform);
@@ -108,7 +137,33 @@ GangPlan lower_for_cpu(Module& module, const CompileOptions& options, const Vect
     RUN(fuse_multiply_add);
     RUN(remove_dead_code);
   }
-  return plan;
+  return version;
+}
+
+}  // namespace
+
+void lower_for_gpu(Module& module, const CompileOptions& options) {
+  lower(module, options, Layout::Wgsl);
+  RUN(zero_workgroup_memory);
+}
+
+CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const VectorUnit& unit) {
+  lower(module, options, Layout::Planar);
+  RUN(expand_math);
+  RUN(hoist_constant_reads);
+  clean(module);
+
+  Precondition precondition;
+  std::optional<CpuVersion> fast;
+  if (size_of(module.entry().body) <= kLargestSpeculated) {
+    Module copy = copy_of(module);
+    if (run_pass(copy, "speculate", [&] { return speculate(copy, precondition); })) {
+      optimise(copy);
+      fast = vectorise(copy, options, unit, Role::Fast);
+    }
+  }
+  CpuVersion general = vectorise(module, options, unit, fast ? Role::Fallback : Role::Only);
+  return {std::move(module), std::move(general), std::move(fast), std::move(precondition), unit};
 }
 
 }  // namespace lanework::passes

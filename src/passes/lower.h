@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
+
 #include "ir/module.h"
 #include "ir/options.h"
 #include "passes/gang.h"
+#include "passes/precondition.h"
 
 namespace lanework::passes {
 
@@ -16,16 +19,25 @@ namespace lanework::passes {
 ///  - buffers, and function, workgroup and constant variables. Instructions zero the workgroup's.
 void lower_for_gpu(ir::Module& module, const ir::CompileOptions& options);
 
-/// How the invocations of a kernel are put on a CPU.
-struct GangPlan {
-  uint32_t lanes = 1;
-  uint32_t merged_workgroups = 1;  ///< How many of the source's workgroups along x make one of the module's.
-  bool is_cut = false;             ///< Whether gangs must wait for each other at barriers.
+/// A kernel's code for a CPU. Workgroup and function variables are planar, indices are signed, workgroup
+/// memory is left for the back end to zero, no primitive is inexact, and the only local input is
+/// LocalInvocationIndex.
+struct CpuVersion {
+  ir::Module module;
+  GangPlan plan;
 };
 
-/// The same for a CPU. Workgroup and function variables are planar and take signed indices, workgroup memory
-/// is left for the back end to zero, no primitive is inexact, and the only local input is
-/// LocalInvocationIndex.
-GangPlan lower_for_cpu(ir::Module& module, const ir::CompileOptions& options, const VectorUnit& unit);
+struct CpuKernel {
+  ir::Module original;  ///< Only there for the names and types, which the versions refer to.
+  CpuVersion general;
+  std::optional<CpuVersion> fast;  ///< For the workgroups that meet the precondition.
+  Precondition precondition;
+  VectorUnit unit;
+
+  /// The version that most workgroups should run.
+  const CpuVersion& usual() const { return fast ? *fast : general; }
+};
+
+CpuKernel lower_for_cpu(ir::Module module, const ir::CompileOptions& options, const VectorUnit& unit);
 
 }  // namespace lanework::passes

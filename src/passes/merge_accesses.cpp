@@ -119,20 +119,12 @@ class Merger {
       if (members[i].position() != first.position() + static_cast<int64_t>(i) * size || !is_checked_alike)
         return false;
     }
-    if (!is_sparse(*first.inst, static_cast<int64_t>(count) * size)) return false;
+    // If the lanes are close, each access is cheap as it is.
+    if (!are_lanes_apart(shapes_, *first.inst, static_cast<int64_t>(count) * size)) return false;
     const auto [earliest, latest] = std::ranges::minmax(members, {}, &Member::order);
     for (const Member& member : members) is_grouped_[member.inst] = true;
     groups_[(first.inst->op == Op::Read ? earliest : latest).inst].assign(members.begin(), members.end());
     return true;
-  }
-
-  /// Whether neighbouring lanes are at least `bytes` apart. If not, each access is cheap as it is.
-  bool is_sparse(const Inst& access, int64_t bytes) const {
-    const Pattern* pattern = shapes_.of(access.operands[0]).pattern;
-    if (!pattern) return true;
-    return pattern->lanes.size() > 1 &&
-           (pattern->lanes[1].leader != 0 ||
-            std::abs(int64_t{pattern->lanes[1].offset}) * access.place.scale >= bytes);
   }
 
   Value* index_of(const Member& member, Builder& builder) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "ir/module.h"
+#include "passes/gang.h"
+#include "passes/precondition.h"
 
 namespace lanework::passes {
 
@@ -63,15 +65,31 @@ void zero_workgroup_memory(ir::Module& module);
 /// Replaces the inexact primitives, ldexp and frexp by polynomials and bit arithmetic.
 void expand_math(ir::Module& module);
 
-/// Makes one workgroup of `factor` neighbours along x, which must share nothing, and derives each local
-/// invocation id from the index.
-void merge_workgroups(ir::Module& module, uint32_t factor);
+/// Drops the bounds checks, and the tests and clamps for the edge of the problem, that a run of workgroups
+/// can be shown to pass before it starts. Adds what must be shown to the precondition; tells if there were
+/// any.
+bool speculate(ir::Module& module, Precondition& precondition);
+
+/// Renumbers the invocations as the plan says, and derives their ids from the new index. With `is_whole`, all
+/// the workgroups that are merged are known to be in the dispatch.
+void arrange_invocations(ir::Module& module, const GangPlan& plan, bool is_whole);
+
+/// Rewrites indices as `(the invocation's own part) + (a part that all share) + constant`, each summed from
+/// the outermost loop inwards. Little is then left to do for each lane in a loop.
+void regroup_indices(ir::Module& module);
+
+/// Moves integer arithmetic out of the loops that do not change it.
+void hoist_invariants(ir::Module& module);
+
+/// Makes four trips at a time in loops where each invocation walks along a row of its own, so that its reads
+/// can be merged.
+bool unroll_strided_loops(ir::Module& module, uint32_t lanes);
 
 /// Interleaves the function variables of a gang's lanes, so that a uniform index is a unit stride.
 void interleave_variables(ir::Module& module, uint32_t lanes);
 
-/// Moves the constant terms of indices into workgroup and function variables to their displacements, which
-/// leaves signed indices that neighbouring accesses share.
+/// Moves the constant terms of indices to their displacements, which leaves signed indices that neighbouring
+/// accesses share.
 void split_displacements(ir::Module& module);
 
 /// Merges accesses to neighbouring scalars where the lanes are too far apart for each to be a vector access.

@@ -42,11 +42,49 @@ void Cloner::copy(const Inst& inst, Block& to) {
   }
 }
 
+// A constant index may have passed its check only because of a branch, so the type's own size decides.
+bool is_constant_read(const Inst& inst) {
+  if (inst.op != Op::Read) return false;
+  const Place& place = inst.place;
+  const auto size = static_cast<int64_t>(inst.results.size() * inst.result()->type->size);
+  return !place.variable->writable && is_constant(inst.operands[0], 0) && is_constant(inst.operands[1], 1) &&
+         place.displacement >= 0 &&
+         place.displacement + size <= static_cast<int64_t>(place.variable->type->size);
+}
+
+Module copy_of(const Module& module) {
+  Module copy(module.source);
+  copy.workgroup_size = module.workgroup_size;
+  SideTable<Variable, Variable*> variables;
+  for (const Variable* variable : module.variables) variables[variable] = copy.add_variable(*variable);
+
+  Cloner cloner(copy);
+  walk(module.entry().body, [&](const Inst& inst) {
+    for (const Value* operand : inst.operands) {
+      if (operand->is_constant()) cloner.values.set(operand, copy.constant(operand->constant));
+    }
+  });
+  Block& body = copy.add_function(module.entry().name, nullptr, module.entry().span)->body;
+  for (const Inst* inst : module.entry().body.insts) cloner.copy(*inst, body);
+  walk(body, [&](Inst& inst) {
+    if (inst.place.variable) inst.place.variable = variables[inst.place.variable];
+  });
+  return copy;
+}
+
 Value* input_axis(Builder& builder, Input input, uint8_t axis) {
   Value* value = builder.emit(Op::Input, scalar_type(Scalar::U32), {});
   value->def->input = input;
   value->def->axis = axis;
   return value;
+}
+
+SideTable<Value, uint32_t> count_uses(const Module& module) {
+  SideTable<Value, uint32_t> uses;
+  walk(module.entry().body, [&](const Inst& inst) {
+    for (const Value* operand : inst.operands) ++uses[operand];
+  });
+  return uses;
 }
 
 uint32_t size_of(const Block& block) {

@@ -82,8 +82,16 @@ inline ir::Scalar in_memory(ir::Scalar scalar) {
   return scalar == ir::Scalar::Bool ? ir::Scalar::U32 : scalar;
 }
 
+/// Whether this reads a place that is fixed, read-only and in bounds wherever the read stands.
+bool is_constant_read(const ir::Inst& inst);
+
+/// A copy of a lowered module. It refers to the names and types of the first module that it descends from.
+ir::Module copy_of(const ir::Module& module);
+
 /// One component of a built-in input, as the lowered form has them.
 ir::Value* input_axis(ir::Builder& builder, ir::Input input, uint8_t axis);
+
+ir::SideTable<ir::Value, uint32_t> count_uses(const ir::Module& module);
 
 /// How many instructions a block holds, those of nested blocks included.
 uint32_t size_of(const ir::Block& block);

@@ -169,4 +169,12 @@ bool Shapes::has_uniform_results(const Inst& inst) const {
          (inst.op < Op::SubgroupInclusiveAdd || inst.op > Op::SubgroupExclusiveMul);
 }
 
+bool are_lanes_apart(const Shapes& shapes, const Inst& access, int64_t bytes) {
+  const Pattern* pattern = shapes.of(access.operands[0]).pattern;
+  if (!pattern) return true;
+  return pattern->lanes.size() > 1 &&
+         (pattern->lanes[1].leader != 0 ||
+          std::abs(int64_t{pattern->lanes[1].offset}) * access.place.scale >= bytes);
+}
+
 }  // namespace lanework::passes

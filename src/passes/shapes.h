@@ -83,4 +83,7 @@ class Shapes {
   bool must_repeat_ = false;
 };
 
+/// Whether the places that neighbouring lanes access are at least so many bytes apart, or may be.
+bool are_lanes_apart(const Shapes& shapes, const ir::Inst& access, int64_t bytes);
+
 }  // namespace lanework::passes

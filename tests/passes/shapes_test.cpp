@@ -12,8 +12,8 @@ namespace {
 /// and its offset; a `?` marks a guard.
 std::string shape_of(std::string_view body, std::string_view size = "64") {
   constexpr uint32_t kLanes = 8;
-  ir::Module module = test::kernel_of("", size, body);
-  lower_for_cpu(module, {.lanes = kLanes}, {.lanes = 4});
+  const CpuKernel kernel = lower_for_cpu(test::kernel_of("", size, body), {.lanes = kLanes}, {.lanes = 4});
+  const ir::Module& module = kernel.general.module;
   const Shapes shapes = Shapes::of_gang(module, kLanes);
   const ir::Value* index = test::find(module, ir::Op::Read, "a").at(0)->operands[0];
   const Shape shape = shapes.of(index);

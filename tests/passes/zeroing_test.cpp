@@ -21,8 +21,9 @@ bool needs_zeroing(std::string_view type, std::string_view body) {
     return true;
   };
   const bool on_gpu = verdict([](ir::Module& module) { lower_for_gpu(module, {}); });
-  EXPECT_EQ(on_gpu,
-            verdict([](ir::Module& module) { lower_for_cpu(module, {}, {.lanes = 8, .registers = 16}); }))
+  EXPECT_EQ(on_gpu, verdict([](ir::Module& module) {
+              module = lower_for_cpu(std::move(module), {}, {.lanes = 8, .registers = 16}).original;
+            }))
       << body;
   return on_gpu;
 }

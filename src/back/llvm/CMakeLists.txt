@@ -1,6 +1,6 @@
 lanework_library(back_llvm
-  SOURCES code.cpp cross_lane.cpp emit.cpp gang_emitter.cpp gang_values.cpp memory.cpp permute.cpp primitives.cpp
-          regions.cpp storage.cpp
+  SOURCES access.cpp atomics.cpp code.cpp cross_lane.cpp emit.cpp gang_emitter.cpp gang_values.cpp memory.cpp permute.cpp primitives.cpp
+          precondition.cpp regions.cpp remarks.cpp storage.cpp traffic.cpp version.cpp
   USES lanework_passes)
 
 # Only this plugin links LLVM, so that everything else runs where LLVM is absent.

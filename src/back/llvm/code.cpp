@@ -108,6 +108,10 @@ Val Code::extract(const Val& vector, const Val& lane) {
   return value(vector.type.scalar(), "extractelement {}, {}", vector.typed(), lane.typed());
 }
 
+Val Code::insert(const Val& vector, const Val& scalar, uint32_t lane) {
+  return value(vector.type, "insertelement {}, {}, i32 {}", vector.typed(), scalar.typed(), lane);
+}
+
 Val Code::shuffle(const Val& a, const Val& b, const std::vector<int>& lanes) {
   const Ty type = a.type.times(lanes.size());
   return value(type, "shufflevector {}, {} {}, {} <{}>", a.typed(), a.type.text(), b ? b.name : "poison",
@@ -140,11 +144,6 @@ Val Code::gather(Ty element, const Val& pointers) {
   const Ty type = pointers.type.with(element);
   return call(type, fmt::format("llvm.masked.gather.{}.{}", type.suffix(), pointers.type.suffix()),
               {pointers, constant(kI32, element.bytes()), ones(type.with(kI1)), {type, "poison"}});
-}
-
-void Code::scatter(const Val& vector, const Val& pointers) {
-  call({}, fmt::format("llvm.masked.scatter.{}.{}", vector.type.suffix(), pointers.type.suffix()),
-       {vector, pointers, constant(kI32, alignment(vector.type)), ones(vector.type.with(kI1))});
 }
 
 Val Code::variable(Ty type) {
@@ -187,7 +186,7 @@ void Code::require(const Val& condition, const Label& otherwise, Odds odds) {
 }
 
 Vals Code::choose(const Val& condition, const std::function<Vals()>& likely,
-                  const std::function<Vals()>& unlikely) {
+                  const std::function<Vals()>& unlikely, Odds odds) {
   if (condition.is_true()) return likely();
   const Label otherwise = label();
   const Label end = label();
@@ -199,7 +198,7 @@ Vals Code::choose(const Val& condition, const std::function<Vals()>& likely,
     }
     jump(end);
   };
-  require(condition, otherwise, Odds::Likely);
+  require(condition, otherwise, odds);
   Vals values = likely();
   finish_side(values);
   start(otherwise);
@@ -247,12 +246,16 @@ void Code::call_helper(const std::string& name, const Vals& arguments,
     Code helper;
     body(helper, parameters);
     helper.line("ret void");
-    globals_.merge(helper.globals_);
-    add_global(helper.function(
-        fmt::format("define private preserve_mostcc void @{}({}) noinline nounwind argmemonly", name,
-                    list(parameters, typed))));
+    add_function(std::move(helper),
+                 fmt::format("define private preserve_mostcc void @{}({}) noinline nounwind argmemonly", name,
+                             list(parameters, typed)));
   }
   line("call preserve_mostcc void @{}({})", name, list(arguments, typed));
+}
+
+void Code::add_function(Code body, std::string_view header) {
+  globals_.merge(body.globals_);
+  add_global(body.function(header));
 }
 
 std::string Code::function(std::string_view header) const {

@@ -105,6 +105,7 @@ class Code {
   Val splat(const Val& scalar, uint32_t lanes);
   Val extract(const Val& vector, const Val& lane);
   Val extract(const Val& vector, uint32_t lane) { return extract(vector, constant(kI32, lane)); }
+  Val insert(const Val& vector, const Val& scalar, uint32_t lane);
   /// Lanes of `a` followed by `b`, which may be absent. -1 leaves a lane undefined.
   Val shuffle(const Val& a, const Val& b, const std::vector<int>& lanes);
   /// Joins a power of two of equal vectors.
@@ -118,7 +119,6 @@ class Code {
   void store(const Val& value, const Val& pointer);
   /// Loads through each pointer of a vector.
   Val gather(Ty element, const Val& pointers);
-  void scatter(const Val& vector, const Val& pointers);
   /// Stack memory, which LLVM promotes to registers and phis.
   Val variable(Ty type);
   /// Loads a variable for the last time, so that it can be used again. LLVM promotes each in a walk of its
@@ -135,7 +135,7 @@ class Code {
   void require(const Val& condition, const Label& otherwise, Odds odds = Odds::Even);
   /// The values of `likely()` if the condition holds, and else of `unlikely()`.
   Vals choose(const Val& condition, const std::function<Vals()>& likely,
-              const std::function<Vals()>& unlikely);
+              const std::function<Vals()>& unlikely, Odds odds = Odds::Likely);
   /// Runs the body for each set bit of an integer, lowest first, giving it the bit's position.
   void for_each_bit(const Val& bits, const std::function<void(const Val&)>& body);
 
@@ -149,6 +149,8 @@ class Code {
   /// keep.
   void call_helper(const std::string& name, const Vals& arguments,
                    const std::function<void(Code&, const Vals&)>& body);
+  /// Adds another function to this one's module.
+  void add_function(Code body, std::string_view header);
   /// The stack that the function would take if no value stayed in a register.
   uint64_t stack_bound() const { return stack_bound_; }
   /// A module with this function.

@@ -1,168 +1,109 @@
 #include "back/llvm/emit.h"
 
+#include <algorithm>
 #include <cstddef>
 
-#include "back/llvm/regions.h"
-#include "passes/shared_code.h"
+#include "back/llvm/version.h"
 
 namespace lanework::llvm {
 namespace {
 
-using ir::Inst;
-using ir::Op;
+constexpr std::string_view kAttributes =
+    R"(nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" "probe-stack"="inline-asm")";
 
-/// Emits what runs once for a workgroup, and hands the rest to the regions.
-class WorkgroupEmitter {
+/// Writes the KernelFunction, which shares a row of workgroups out between the versions.
+class Dispatcher {
  public:
-  WorkgroupEmitter(Code& code, const ir::Module& module, GangValues& values, GangEmitter& gang,
-                   Regions& regions)
-      : code_(code), values_(values), gang_(gang), regions_(regions), shared_(module) {}
+  explicit Dispatcher(const passes::CpuKernel& kernel) : kernel_(kernel) {
+    add_version("general", kernel.general);
+    if (kernel.fast) add_version("fast", *kernel.fast);
+  }
 
-  void emit(const ir::Block& block) {
-    for (const Inst* inst : block.insts) {
-      if (!shared_.is_shared(*inst)) {
-        regions_.emit_for_each_gang(*inst);
-      } else if (inst->is(ir::kConstruct)) {
-        emit_construct(*inst);
-      } else if (inst->target) {
-        emit_jump(*inst);
-      } else {
-        if (!passes::is_steady(*inst)) regions_.close();
-        if (!inst->results.empty()) regions_.emit_once(*inst);
-      }
+  EmittedKernel finish() {
+    const Val first{kI32, "%first_x"};
+    const Val end{kI32, "%end_x"};
+    if (kernel_.fast) {
+      search(first, end);
+    } else {
+      run("general", kernel_.general, first, end);
     }
+    code_.line("ret void");
+    return {code_.finish(fmt::format("define void @{}({}) nounwind", kKernelSymbol, kParameters)), layout_};
   }
 
  private:
-  struct Frame {
-    Code::Label top;
-    Code::Label end;
-    size_t first_region = 0;
-  };
-
-  void emit_construct(const Inst& construct) {
-    const ir::Values& parameters = construct.blocks[0].parameters;
-    if (construct.op == Op::Loop) pass(parameters, construct.operands, nullptr);
-    regions_.close();
-    const Frame frame = frames_[&construct] = {code_.label(), code_.label(), regions_.count()};
-    if (construct.op == Op::If) {
-      const Code::Label otherwise = code_.label();
-      code_.require(values_.scalar(construct.operands[0]), otherwise);
-      emit(construct.blocks[0]);
-      code_.start(otherwise);
-    } else {
-      code_.jump(frame.top);
-      code_.start(frame.top);
-      receive(parameters);
-    }
-    emit(construct.blocks.back());
-    code_.start(frame.end);
-    receive(construct.results);
+  void add_version(std::string_view name, const passes::CpuVersion& version) {
+    Code code;
+    const KernelLayout needs = emit_version(code, kernel_, version);
+    code_.add_function(std::move(code),
+                       fmt::format("define private i1 @{}({}) noinline {}", name, kParameters, kAttributes));
+    layout_.variable_bytes = std::max(layout_.variable_bytes, needs.variable_bytes);
+    layout_.kept_bytes = std::max(layout_.kept_bytes, needs.kept_bytes);
+    layout_.stack_bytes = std::max(layout_.stack_bytes, needs.stack_bytes);
+    layout_.merged_workgroups = std::max(layout_.merged_workgroups, needs.merged_workgroups);
+    layout_.invocations = std::max(layout_.invocations, needs.invocations);
+    layout_.tallies = needs.tallies;
   }
 
-  void emit_jump(const Inst& jump) {
-    const Frame frame = frames_[jump.target];
-    const bool repeats = jump.op == Op::Repeat;
-    pass(repeats ? jump.target->blocks[0].parameters : jump.target->results, jump.operands,
-         repeats ? &frame : nullptr);
-    if (repeats) gang_.poll();
-    code_.jump(repeats ? frame.top : frame.end);
+  /// The caller counts in the larger of the versions' merged workgroups.
+  Val run(std::string_view name, const passes::CpuVersion& version, const Val& first, const Val& end) {
+    const int64_t factor = version.plan.merged_workgroups;
+    const Val count = code_.cast("zext", argument(code_, kI32, offsetof(KernelArguments, workgroups)), kI64);
+    const Val limit = code_.binary("udiv", code_.binary("add", count, factor - 1), factor);
+    const auto scaled = [&](const Val& x) {
+      const Val wide = code_.binary("mul", code_.cast("zext", x, kI64), layout_.merged_workgroups / factor);
+      return code_.cast("trunc", code_.intrinsic("umin", {wide, limit}), kI32).typed();
+    };
+    const std::string range = scaled(first) + ", " + scaled(end);
+    return code_.value(kI1, "call i1 @{}(ptr %arguments, ptr %variables, ptr %kept, {}, i32 %y, i32 %z)",
+                       name, range);
   }
 
-  Val variable_of(const ir::Value* value) {
-    if (!variables_[value]) variables_[value] = code_.variable(Ty::of(value->scalar()));
-    return variables_[value];
+  /// Offers the fast version runs that halve until it takes one. If it refuses a single workgroup, the
+  /// general version gets a run that doubles each time, so that a precondition which never holds costs
+  /// little.
+  void search(const Val& first, const Val& end) {
+    const Val position = code_.variable(kI32);
+    const Val offered = code_.variable(kI32);
+    const Val skipped = code_.variable(kI32);
+    const Val one = constant(kI32, 1);
+    const Code::Label top = code_.label();
+    const Code::Label refused = code_.label();
+    const Code::Label hopeless = code_.label();
+    const Code::Label done = code_.label();
+    const auto go_on = [&](const Val& from, const Val& offer, const Val& skip) {
+      code_.store(from, position);
+      code_.store(offer, offered);
+      code_.store(skip, skipped);
+      code_.branch(code_.compare("ne", from, end), top, done);
+    };
+    go_on(first, ones(kI32), one);
+
+    code_.start(top);
+    const Val from = code_.load(kI32, position);
+    const Val left = code_.binary("sub", end, from);
+    const Val offer = code_.intrinsic("umin", {code_.load(kI32, offered), left});
+    const Val skip = code_.intrinsic("umin", {code_.load(kI32, skipped), left});
+    code_.require(run("fast", *kernel_.fast, from, code_.binary("add", from, offer)), refused);
+    go_on(code_.binary("add", from, offer), offer, one);
+
+    code_.start(refused);
+    code_.require(code_.compare("ne", offer, 1), hopeless);
+    go_on(from, code_.binary("lshr", offer, 1), skip);
+
+    code_.start(hopeless);
+    run("general", kernel_.general, from, code_.binary("add", from, skip));
+    go_on(code_.binary("add", from, skip), ones(kI32), code_.intrinsic("uadd.sat", {skip, skip}));
+    code_.start(done);
   }
 
-  /// Ends the open region. `round` is the loop, if the values go round one.
-  void pass(const ir::Values& receivers, const ir::Values& given, const Frame* round) {
-    ir::Values own_receivers;
-    ir::Values own_given;
-    for (size_t i = 0; i < receivers.size(); ++i) {
-      if (shared_.is_shared(receivers[i])) continue;
-      own_receivers.push_back(receivers[i]);
-      own_given.push_back(given[i]);
-    }
-    round ? regions_.pass_round(own_receivers, own_given, round->first_region)
-          : regions_.pass(own_receivers, own_given);
-    regions_.close();
-    for (size_t i = 0; i < receivers.size(); ++i) {
-      if (shared_.is_shared(receivers[i])) code_.store(values_.scalar(given[i]), variable_of(receivers[i]));
-    }
-  }
-
-  void receive(const ir::Values& receivers) {
-    for (const ir::Value* value : receivers) {
-      if (!shared_.is_shared(value)) continue;
-      values_.define(value, code_.load(Ty::of(value->scalar()), variable_of(value)));
-      values_.pin(value);
-    }
-  }
-
-  Code& code_;
-  GangValues& values_;
-  GangEmitter& gang_;
-  Regions& regions_;
-  passes::SharedCode shared_;
-  ir::SideTable<Inst, Frame> frames_;
-  ir::SideTable<ir::Value, Val> variables_;
+  const passes::CpuKernel& kernel_;
+  Code code_;
+  KernelLayout layout_;
 };
 
 }  // namespace
 
-EmittedKernel emit(const ir::Module& module, const passes::GangPlan& plan) {
-  Code code;
-  const auto argument = [&](Ty type, size_t offset) {
-    return code.load(type, code.offset({kPtr, "%arguments"}, static_cast<int64_t>(offset)));
-  };
-  WorkgroupInputs inputs{.cancelled = argument(kPtr, offsetof(KernelArguments, cancelled)),
-                         .abort = code.label()};
-  for (size_t axis = 0; axis < 3; ++axis)
-    inputs.count[axis] = argument(kI32, offsetof(KernelArguments, workgroups) + 4 * axis);
-
-  const uint32_t gangs = (module.invocations() + plan.lanes - 1) / plan.lanes;
-  const passes::Shapes shapes = passes::Shapes::of_gang(module, plan.lanes);
-  Storage storage(code, module, argument(kPtr, offsetof(KernelArguments, buffers)), {kPtr, "%variables"},
-                  plan.is_cut ? gangs : 1);
-  GangValues values(code, shapes, plan.lanes);
-  GangEmitter gang(code, module, values, storage, inputs);
-  Regions regions(code, values, gang, {kPtr, "%kept"}, gangs);
-
-  const Val x = code.variable(kI32);
-  const Code::Label next_workgroup = code.label();
-  code.store({kI32, "%first_x"}, x);
-  code.jump(next_workgroup);
-  code.start(next_workgroup);
-  gang.poll();
-  inputs.id = {code.load(kI32, x), Val{kI32, "%y"}, Val{kI32, "%z"}};
-  for (const ir::Variable* variable : module.variables) {
-    if (variable->space == ir::Space::Workgroup && variable->needs_zeroing) storage.clear(variable);
-  }
-
-  const ir::Block& body = module.entry().body;
-  if (plan.is_cut) {
-    WorkgroupEmitter(code, module, values, gang, regions).emit(body);
-  } else {
-    for (const Inst* inst : std::span(body.insts).first(body.insts.size() - 1))
-      regions.emit_for_each_gang(*inst);
-  }
-  regions.close();
-
-  const Val next_x = code.binary("add", inputs.id[0], 1);
-  code.store(next_x, x);
-  code.branch(code.compare("ne", next_x, Val{kI32, "%end_x"}), next_workgroup, inputs.abort);
-  code.start(inputs.abort);
-  code.line("ret void");
-
-  const KernelLayout layout{storage.scratch_bytes(), regions.finish(), code.stack_bound(),
-                            plan.merged_workgroups};
-  return {code.finish(fmt::format(
-              "define void @{}(ptr noalias %arguments, ptr noalias align 64 %variables, ptr noalias align 64 "
-              "%kept, "
-              "i32 %first_x, i32 %end_x, i32 %y, i32 %z) nounwind \"min-legal-vector-width\"=\"512\" "
-              "\"prefer-vector-width\"=\"512\" \"probe-stack\"=\"inline-asm\"",
-              kKernelSymbol)),
-          layout};
-}
+EmittedKernel emit(const passes::CpuKernel& kernel) { return Dispatcher(kernel).finish(); }
 
 }  // namespace lanework::llvm

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "back/llvm/abi.h"
-#include "ir/module.h"
 #include "passes/lower.h"
 
 namespace lanework::llvm {
@@ -13,7 +12,6 @@ struct EmittedKernel {
   KernelLayout layout;
 };
 
-/// Takes the module as `passes::lower_for_cpu` leaves it.
-EmittedKernel emit(const ir::Module& module, const passes::GangPlan& plan);
+EmittedKernel emit(const passes::CpuKernel& kernel);
 
 }  // namespace lanework::llvm

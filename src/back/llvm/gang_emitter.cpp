@@ -4,9 +4,11 @@
 #include <ranges>
 #include <utility>
 
+#include "back/llvm/atomics.h"
 #include "back/llvm/cross_lane.h"
 #include "back/llvm/memory.h"
 #include "passes/facts.h"
+#include "passes/rewrite.h"
 
 namespace lanework::llvm {
 
@@ -33,6 +35,7 @@ Held Home::take(Code& code, const GangValues& values) const {
 }
 
 GangEmitter::GangEmitter(Code& code, const ir::Module& module, GangValues& values, Storage& storage,
+                         const Traffic& traffic, const passes::VectorUnit& unit,
                          const WorkgroupInputs& inputs)
     : code_(code),
       module_(module),
@@ -41,11 +44,9 @@ GangEmitter::GangEmitter(Code& code, const ir::Module& module, GangValues& value
       storage_(storage),
       inputs_(inputs),
       mask_(code, values.lanes()),
-      is_short_(passes::find_short_loops(module)) {
-  ir::walk(module.entry().body, [&](const Inst& inst) {
-    for (const ir::Value* operand : inst.operands) is_used_[operand] = true;
-  });
-}
+      gang_{code, values, mask_, storage, traffic, unit},
+      is_short_(passes::find_short_loops(module)),
+      uses_(passes::count_uses(module)) {}
 
 void GangEmitter::begin(const Val& gang) {
   const uint32_t lanes = values_.lanes();
@@ -81,9 +82,9 @@ void GangEmitter::emit(const Inst& inst) {
     case Op::ArrayLength: return values_.define(inst.result(), array_length(inst.place));
     // Inactive lanes are cleared too, but they are outside the variable's scope.
     case Op::Clear: return storage_.clear(inst.place.variable);
-    default:
-      return emit_access(code_, values_, mask_, storage_, inst,
-                         !inst.results.empty() && is_used_[inst.result()]);
+    case Op::Read: return emit_read(gang_, inst);
+    case Op::Write: return emit_write(gang_, inst);
+    default: return emit_atomic(gang_, inst, !inst.results.empty() && uses_[inst.result()] != 0);
   }
 }
 
@@ -144,15 +145,21 @@ void GangEmitter::emit_if(const Inst& inst) {
   const Val active = mask_.bits();
   const Val taken = code_.binary("and", active, holds);
   const Code::Label end = frames_.back().end;
-  const auto run = [&](const ir::Block& block, const Val& lanes, const Code::Label& after) {
+  const passes::LaneSet possible = mask_.possible();
+  const auto run = [&](bool outcome, const Val& lanes, const Code::Label& after) {
     frames_.back().resume = after;
     code_.require(code_.compare("ne", lanes, 0), after);
     mask_.set(lanes);
-    emit(block);
+    // A side that no lane can take is still written, for any lanes.
+    const passes::LaneSet here =
+        possible & passes::lanes_that_may(shapes_, inst.operands[0], outcome, values_.lanes());
+    mask_.set_possible(here.any() ? here : possible);
+    emit(inst.blocks[outcome ? 0 : 1]);
+    mask_.set_possible(possible);
   };
-  run(inst.blocks[0], taken, otherwise);
+  run(true, taken, otherwise);
   code_.start(otherwise);
-  run(inst.blocks[1], code_.binary("xor", active, taken), end);
+  run(false, code_.binary("xor", active, taken), end);
 }
 
 void GangEmitter::emit_loop(const Inst& loop) {

@@ -3,9 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "back/llvm/gang_values.h"
-#include "back/llvm/mask.h"
-#include "back/llvm/storage.h"
+#include "back/llvm/gang.h"
 
 namespace lanework::llvm {
 
@@ -36,7 +34,7 @@ struct Home {
 class GangEmitter {
  public:
   GangEmitter(Code& code, const ir::Module& module, GangValues& values, Storage& storage,
-              const WorkgroupInputs& inputs);
+              const Traffic& traffic, const passes::VectorUnit& unit, const WorkgroupInputs& inputs);
 
   /// Starts the code of a gang, given its number in the workgroup.
   void begin(const Val& gang);
@@ -75,11 +73,12 @@ class GangEmitter {
   Storage& storage_;
   const WorkgroupInputs& inputs_;
   Mask mask_;
+  Gang gang_;
   ir::SideTable<ir::Inst, bool> is_short_;
   Val first_invocation_;
   std::vector<Frame> frames_;
   uint32_t loop_depth_ = 0;
-  ir::SideTable<ir::Value, bool> is_used_;
+  ir::SideTable<ir::Value, uint32_t> uses_;
 };
 
 }  // namespace lanework::llvm

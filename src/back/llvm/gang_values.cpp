@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "back/llvm/primitives.h"
+#include "passes/nesting.h"
 
 namespace lanework::llvm {
 
@@ -48,6 +49,27 @@ Vals Held::parts() const {
   parts.insert(parts.end(), {guard, vector});
   std::erase_if(parts, [](const Val& part) { return !part; });
   return parts;
+}
+
+GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes)
+    : code_(code), shapes_(shapes), lanes_(lanes) {
+  const passes::Nesting nesting(module);
+  ir::SideTable<Value, bool> enters_loop;
+  ir::walk(module.entry().body, [&](const Inst& inst) {
+    for (const Value* operand : inst.operands)
+      enters_loop[operand] |= nesting.depth_of(inst) > nesting.depth_of(operand);
+  });
+  ir::walk(module.entry().body, [&](const Inst& inst) {
+    if (!inst.is(ir::kPrimitive)) return;
+    const Value* result = inst.result();
+    const Shape shape = shapes.of(result);
+    if (shape.is_varying() || is_float(result->scalar()) || is_slow_division(inst) ||
+        (shape.guarded && enters_loop[result]))
+      return;
+    uint32_t depth = 0;
+    for (const Value* operand : inst.operands) depth = std::max(depth, depths_[operand]);
+    if (depth < kDeepestRecomputation) depths_[result] = depth + 1;
+  });
 }
 
 GangValues::Sight::~Sight() {
@@ -127,6 +149,11 @@ Val GangValues::spread_out(const Held& held) {
 Val GangValues::on_vectors(const Inst& primitive) {
   Vals operands;
   for (const Value* operand : primitive.operands) operands.push_back(vector(operand));
+  if (is_slow_division(primitive) && is_integer(primitive.result()->scalar()) &&
+      shapes_.is_uniform(primitive.operands[1]) && lanes_ > 1) {
+    return divide_by_scalar(code_, primitive.op, primitive.result()->scalar(), operands[0],
+                            scalar(primitive.operands[1]));
+  }
   return emit_primitive(code_, primitive.op, primitive.operands[0]->scalar(), primitive.result()->scalar(),
                         operands);
 }
@@ -137,11 +164,7 @@ void GangValues::compute(const Inst& primitive) {
   if (held.shape.is_varying()) return define(result, on_vectors(primitive));
 
   Val holds = ones(kI1);
-  uint32_t depth = 0;
-  for (const Value* operand : primitive.operands) {
-    holds = code_.both(holds, guard(operand));
-    depth = std::max(depth, depths_[operand]);
-  }
+  for (const Value* operand : primitive.operands) holds = code_.both(holds, guard(operand));
   for (const uint32_t leader : held.shape.pattern->leaders()) {
     Vals operands;
     for (const Value* operand : primitive.operands) operands.push_back(lane(operand, leader));
@@ -151,18 +174,28 @@ void GangValues::compute(const Inst& primitive) {
     holds = code_.both(holds, check_guess(primitive, leader));
   }
   if (held.shape.guarded) held.guard = holds;
+  define(result, held.shape.guarded && !is_cheap_to_recompute(result) ? settled(primitive, held) : held);
+}
 
-  if (depth < kDeepestRecomputation && !is_slow_division(primitive) && !is_float(result->scalar())) {
-    depths_[result] = depth + 1;
-  } else if (held.shape.guarded) {
-    held.vector = code_.choose(
-        holds, [&] { return Vals{spread_out(held)}; },
-        [&] {
-          const Sight sight(*this);
-          return Vals{on_vectors(primitive)};
-        })[0];
-  }
-  define(result, std::move(held));
+/// A guarded value with its vector. Where the guard fails the pattern may hold all the same, as when a flat
+/// index is split at the end of a row and put together again.
+Held GangValues::settled(const Inst& primitive, const Held& guessed) {
+  const auto as_guessed = [&] {
+    Held held = guessed;
+    held.vector = spread_out(held);
+    return held.parts();
+  };
+  const auto in_full = [&] {
+    const Sight sight(*this);
+    Held held = guessed;
+    held.vector = on_vectors(primitive);
+    // Only the first lane's scalar, and what is known of it, is right whatever the guard says.
+    if (held.leaders.size() > 1) return held.parts();
+    const Val agrees = code_.compare("eq", held.vector, spread_out(held));
+    held.guard = code_.compare("eq", code_.cast("bitcast", agrees, Ty::integer(lanes_)), -1);
+    return held.parts();
+  };
+  return Held::from_parts(guessed.shape, code_.choose(guessed.guard, as_guessed, in_full));
 }
 
 Val GangValues::check_guess(const Inst& primitive, uint32_t leader) {
@@ -220,7 +253,7 @@ Val GangValues::surely_all(const Value* condition, uint32_t depth) {
   if (shape.is_varying()) return code_.compare("eq", bits(condition), -1);
 
   const Inst* test = condition->made_by(Op::Lt);
-  const bool is_order = test && is_integer(test->operands[0]->scalar());
+  const bool is_order = test && is_integer(test->operands[0]->scalar()) && is_cheap_to_recompute(condition);
   Val all = is_order ? guard(test->operands[0]) : guard(condition);
   if (is_order) all = code_.both(all, guard(test->operands[1]));
   for (const uint32_t leader : shape.pattern->leaders()) {

@@ -39,8 +39,7 @@ class GangValues {
     size_t mark_;
   };
 
-  GangValues(Code& code, const passes::Shapes& shapes, uint32_t lanes)
-      : code_(code), shapes_(shapes), lanes_(lanes) {}
+  GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes);
 
   /// Defines a value that is out of sight because an earlier region defined it.
   std::function<void(const ir::Value*)> recall;
@@ -79,6 +78,7 @@ class GangValues {
 
   Val on_vectors(const ir::Inst& primitive);
   Val spread_out(const Held& held);
+  Held settled(const ir::Inst& primitive, const Held& guessed);
   Val check_guess(const ir::Inst& primitive, uint32_t leader);
   Val ordered(const ir::Value* lesser, const ir::Value* greater, bool strictly,
               const passes::Pattern& classes, uint32_t leader);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "back/llvm/code.h"
+#include "passes/reach.h"
 
 namespace lanework::llvm {
 
@@ -9,15 +10,26 @@ namespace lanework::llvm {
 class Mask {
  public:
   Mask(Code& code, uint32_t lanes)
-      : code_(code), type_(Ty::integer(lanes)), variable_(code.variable(type_)) {}
+      : code_(code),
+        type_(Ty::integer(lanes)),
+        variable_(code.variable(type_)),
+        possible_(~passes::LaneSet() >> (passes::LaneSet().size() - lanes)) {}
 
   Ty type() const { return type_; }
   /// Whether every lane is known to be active here.
   bool is_full() const { return is_full_; }
 
+  /// The lanes that are not known to be inactive here.
+  const passes::LaneSet& possible() const { return possible_; }
+  void set_possible(const passes::LaneSet& lanes) { possible_ = lanes; }
+
   Val bits() const { return is_full_ ? ones(type_) : code_.load(type_, variable_); }
   Val vector() const { return code_.cast("bitcast", bits(), kI1.times(type_.bits)); }
   Val all_active() const { return is_full_ ? ones(kI1) : code_.compare("eq", bits(), -1); }
+  Val all_possible_active() const {
+    if (possible_.count() == type_.bits || type_.bits > 64) return all_active();
+    return code_.compare("eq", bits(), static_cast<int64_t>(possible_.to_ullong()));
+  }
   Val first_active() const { return is_full_ ? zero(kI32) : code_.intrinsic("cttz", {bits(), ones(kI1)}); }
   /// `active` in the active lanes and `inactive` in the others.
   Val blend(const Val& active, const Val& inactive) const {
@@ -39,6 +51,7 @@ class Mask {
   Code& code_;
   Ty type_;
   Val variable_;
+  passes::LaneSet possible_;
   bool is_full_ = true;
 };
 

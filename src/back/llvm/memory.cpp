@@ -2,141 +2,110 @@
 
 #include <algorithm>
 
-#include "back/llvm/cross_lane.h"
+#include "back/llvm/abi.h"
+#include "back/llvm/access.h"
 #include "back/llvm/permute.h"
-#include "back/llvm/primitives.h"
+#include "passes/rewrite.h"
 
 namespace lanework::llvm {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 using ir::Value;
 using passes::Pattern;
 
-/// The primitive that an atomic combines its operand with memory by, if any.
-std::optional<Op> combiner(Op atomic) {
-  switch (atomic) {
-    case Op::AtomicAdd: return Op::Add;
-    case Op::AtomicSub: return Op::Sub;
-    case Op::AtomicMin: return Op::Min;
-    case Op::AtomicMax: return Op::Max;
-    case Op::AtomicAnd: return Op::And;
-    case Op::AtomicOr: return Op::Or;
-    case Op::AtomicXor: return Op::Xor;
-    default: return std::nullopt;
-  }
-}
-
-class Access {
+class Transfer : Access {
  public:
-  Access(Code& code, GangValues& values, const Mask& mask, const Storage& storage, const ir::Inst& inst)
-      : code_(code),
-        values_(values),
-        shapes_(values.shapes()),
-        mask_(mask),
-        storage_(storage),
-        inst_(inst),
-        place_(inst.place),
-        index_(inst.operands[0]),
-        in_bounds_(inst.operands[1]),
-        data_(std::span(inst.operands).subspan(2)),
-        scalar_((data_.empty() ? inst.result() : data_[0])->scalar()),
-        element_(Ty::of(scalar_)),
-        count_(inst.op == Op::Write ? data_.size() : inst.results.size()),
-        lanes_(values.lanes()) {}
+  Transfer(const Gang& gang, const ir::Inst& inst)
+      : Access(gang, inst), mover_(code_, element_, count_, gang.unit.lanes) {}
 
-  Vals read() {
-    if (is_uniform()) return load_scalars(uniform_pointer());
+  Vals read() const {
+    if (is_uniform()) return read_uniform();
     if (shapes_.of(index_).is_varying()) return gather();
     const LaneAddresses addresses = pattern_addresses();
+    prefetch(addresses);
     return code_.choose(
-        pattern_is_safe(), [&] { return load_lanes(code_, addresses, element_, count_); },
-        [&] { return lane_by_lane(); });
+        pattern_is_safe(), [&] { return mover_.load(addresses); }, [&] { return carefully(addresses); });
   }
 
-  void write() {
+  void write() const {
     if (is_uniform()) return write_uniform();
     const Vals vectors = data_vectors();
-    const auto slowly = [&] { return lane_by_lane(); };
     if (shapes_.of(index_).is_varying()) {
       const Val all_in_bounds = values_.surely_all(in_bounds_);
-      code_.choose(code_.both(all_in_bounds, mask_.all_active()), [&] { return scatter(vectors); }, slowly);
+      code_.choose(
+          code_.both(all_in_bounds, mask_.all_possible_active()), [&] { return scatter(vectors); },
+          [&] { return one_by_one(); });
       return;
     }
     const LaneAddresses addresses = pattern_addresses();
+    const auto slowly = [&] { return carefully(addresses); };
     if (!mask_.is_full() && can_write_back()) {
       code_.choose(pattern_is_safe(), [&] { return write_back(addresses, vectors); }, slowly);
       return;
     }
     const Val all_in_bounds = pattern_is_in_bounds();
-    code_.choose(
-        code_.both(all_in_bounds, mask_.all_active()),
-        [&] { return store_lanes(code_, addresses, vectors), Vals{}; }, slowly);
-  }
-
-  Vals atomic(bool is_result_used) {
-    if (is_uniform() && inst_.op == Op::AtomicLoad) return one_atomic(uniform_pointer(), {});
-    const std::optional<Op> combine = combiner(inst_.op);
-    const bool is_sum = combine == Op::Add || combine == Op::Sub;
-    if (!is_uniform() || !combine || (is_result_used && !is_sum)) return lane_by_lane();
-    // One atomic for the gang, as if its lanes had gone in order.
-    const Val operand = values_.vector(data_[0]);
-    const Val total = reduce(code_, mask_, is_sum ? Op::Add : *combine, scalar_, operand);
-    const Val first = code_.splat(one_atomic(uniform_pointer(), {total})[0], lanes_);
-    if (!is_result_used) return {first};
-    const Val old = emit_primitive(code_, *combine, scalar_, scalar_,
-                                   {first, scan(code_, mask_, Op::Add, scalar_, operand, false)});
-    return {code_.select(values_.scalar(in_bounds_), old, zero(old.type))};
+    const Val all_active = has_small_offsets() ? mask_.all_possible_active() : mask_.all_active();
+    code_.choose(code_.both(all_in_bounds, all_active), [&] { return store(addresses, vectors); }, slowly);
   }
 
  private:
-  bool is_uniform() const { return shapes_.is_uniform(index_) && shapes_.is_uniform(in_bounds_); }
-  bool is_checked() const { return !in_bounds_->is_constant() || in_bounds_->bits() == 0; }
-
-  Val byte_offset(const Val& index) const {
-    const Val wide = code_.cast(index_->scalar() == Scalar::I32 ? "sext" : "zext", index, kI64);
-    return code_.binary("add", code_.binary("mul", wide, place_.scale), place_.displacement);
-  }
-
-  Val pointer_at(const Val& index) const {
-    const Val start = storage_.start(place_.variable);
-    return code_.offset(start, byte_offset(index));
-  }
-
-  Vals load_scalars(const Val& pointer) const {
+  Vals load_scalars(Code& code, const Val& pointer) const {
     Vals scalars;
     for (uint32_t i = 0; i < count_; ++i)
-      scalars.push_back(code_.load(element_, code_.offset(pointer, i * element_.bytes())));
+      scalars.push_back(code.load(element_, code.offset(pointer, i * element_.bytes())));
     return scalars;
   }
 
-  Vals store_scalars(const Val& pointer, const Vals& scalars) const {
-    for (uint32_t i = 0; i < count_; ++i)
-      code_.store(scalars[i], code_.offset(pointer, i * element_.bytes()));
+  Vals store_scalars(Code& code, const Val& pointer, const Vals& scalars) const {
+    for (uint32_t i = 0; i < count_; ++i) code.store(scalars[i], code.offset(pointer, i * element_.bytes()));
     return {};
   }
 
-  Vals data_vectors() const {
-    Vals vectors;
-    for (const Value* value : data_) vectors.push_back(values_.vector(value));
-    return vectors;
+  Vals one_by_one() const {
+    return lane_by_lane(
+        std::string(name_of(inst_.op)), [&](Code& code, const Val& pointer, const Vals& scalars) {
+          return inst_.op == Op::Read ? load_scalars(code, pointer) : store_scalars(code, pointer, scalars);
+        });
+  }
+
+  /// One lane's index, or a term of it, which must be active or patterned.
+  Val in_lane(const Value* value, uint32_t lane) const {
+    return shapes_.of(value).is_varying() ? code_.extract(values_.vector(value), lane)
+                                          : values_.lane(value, lane);
+  }
+
+  /// Where every lane is in bounds, the distance between two is exact in 32 bits. It leaves out a term that
+  /// the lanes share, so a loop which changes only that term works the distances out once.
+  Val pointer_in_lane(uint32_t lane, const Val& first) const {
+    const Value* sum = index_->made_by(Op::Bitcast) ? index_->def->operands[0] : index_;
+    const bool shares_term = sum->made_by(Op::Add) && (shapes_.is_uniform(sum->def->operands[0]) ||
+                                                       shapes_.is_uniform(sum->def->operands[1]));
+    if (!first || !shares_term || is_checked() || !mask_.is_full()) return pointer_at(in_lane(index_, lane));
+    const Value* own = sum->def->operands[shapes_.is_uniform(sum->def->operands[0]) ? 1 : 0];
+    const Val here = in_lane(own, lane);
+    const Val distance = code_.cast("sext", code_.binary("sub", here, in_lane(own, 0)), kI64);
+    return code_.offset(first, code_.binary("mul", distance, place_.scale));
+  }
+
+  void prefetch(const LaneAddresses& addresses) const {
+    const std::optional<passes::Stride>& ahead = gang_.traffic.lookahead(inst_);
+    if (!ahead) return;
+    Val bytes = constant(kI64, static_cast<int64_t>(ahead->constant));
+    for (const Value* factor : ahead->factors)
+      bytes = code_.binary("mul", bytes, code_.cast("sext", values_.scalar(factor), kI64));
+    mover_.prefetch(addresses, bytes, ahead->is_known());
   }
 
   // A uniform place.
 
-  /// Out of bounds, it points to zeros, or to memory that nothing else uses.
-  Val uniform_pointer() const {
-    Val pointer = pointer_at(values_.scalar(index_));
-    if (!is_checked()) return pointer;
-    Val elsewhere{kPtr, "@zeros"};
-    if (inst_.op == Op::Read) {
-      code_.add_global("@zeros = private constant [4 x i32] zeroinitializer");
-    } else {
-      elsewhere = code_.spill_area(kI64.times(2), 0);
-      if (inst_.is(ir::kAtomic)) code_.store(zero(kI32), elsewhere);
+  Vals read_uniform() const {
+    Vals scalars = load_scalars(code_, uniform_pointer());
+    for (uint32_t i = 0; i < count_ && element_ == kI32 && passes::is_constant_read(inst_); ++i) {
+      if (const Val word = storage_.fixed_word(place_.variable, place_.displacement + 4 * i))
+        scalars[i] = word;
     }
-    return code_.select(values_.scalar(in_bounds_), pointer, elsewhere);
+    return scalars;
   }
 
   /// Unless the kernel races, one lane is active or all agree.
@@ -147,7 +116,7 @@ class Access {
       scalars.push_back(shapes_.is_uniform(value) ? values_.scalar(value)
                                                   : code_.extract(values_.vector(value), lane));
     }
-    store_scalars(uniform_pointer(), scalars);
+    store_scalars(code_, uniform_pointer(), scalars);
   }
 
   // A patterned place.
@@ -155,13 +124,23 @@ class Access {
   const Pattern& pattern() const { return *shapes_.of(index_).pattern; }
 
   LaneAddresses pattern_addresses() const {
-    LaneAddresses addresses;
-    for (const auto& [leader, offset] : pattern().lanes) {
-      const Val pointer =
-          leader == addresses.size() ? pointer_at(values_.lane(index_, leader)) : addresses[leader].pointer;
-      addresses.push_back({pointer, int64_t{offset} * place_.scale});
+    Vals leaders(lanes_);
+    for (const uint32_t leader : pattern().leaders()) leaders[leader] = pointer_in_lane(leader, leaders[0]);
+    LaneAddresses addresses(lanes_);
+    for (uint32_t lane = 0; lane < lanes_; ++lane) {
+      const auto [leader, offset] = pattern().lanes[lane];
+      if (mask_.possible()[lane]) addresses[lane] = {leaders[leader], int64_t{offset} * place_.scale};
     }
     return addresses;
+  }
+
+  /// An address is its leader's plus an offset in 64 bits, which for a leader that is out of bounds is right
+  /// only if it did not wrap round.
+  bool has_small_offsets() const {
+    constexpr int64_t kLargestOffset = 1 << 24;
+    return std::ranges::all_of(pattern().lanes, [&](Pattern::Lane lane) {
+      return lane.offset <= kLargestOffset && lane.offset >= (place_.scale >= 4 ? -kLargestOffset : 0);
+    });
   }
 
   Val pattern_is_in_bounds() const {
@@ -176,24 +155,37 @@ class Access {
     if (mask_.is_full() || is_checked_against_length()) return is_safe;
     const int64_t margin = Storage::is_scratch(place_.variable) ? Storage::kMargin : 0;
     for (const uint32_t leader : pattern().leaders()) {
-      const auto [least, most] = pattern().spread(pattern(), leader);
-      const int64_t before = margin + least * place_.scale;
-      const int64_t after = margin - most * place_.scale - count_ * element_.bytes();
+      const std::optional<Pattern::Spread> spread = possible_spread(leader);
+      if (!spread) continue;
+      const int64_t before = margin + spread->least * place_.scale;
+      const int64_t after = margin - spread->most * place_.scale - count_ * element_.bytes();
       const auto offset_at = [&](int64_t index) {
         return static_cast<double>(index) * place_.scale + static_cast<double>(place_.displacement);
       };
-      const passes::Fact range = shapes_.fact(index_, leader);
+      const passes::Fact known = shapes_.fact(index_, leader);
+      const passes::Fact range = known.high <= INT32_MAX ? known : passes::Fact::unknown(ir::Scalar::I32);
       const Val offset = byte_offset(values_.lane(index_, leader));
       if (offset_at(range.low) < static_cast<double>(-before))
         is_safe = code_.both(is_safe, code_.compare("sge", offset, -before));
       if (offset_at(range.high) >
-          static_cast<double>(place_.variable->type->size) + static_cast<double>(after)) {
+          static_cast<double>(place_.variable->type->size) + static_cast<double>(after))
         is_safe = code_.both(
             is_safe,
             code_.compare("sle", offset, code_.binary("add", storage_.size(place_.variable), after)));
-      }
     }
     return is_safe;
+  }
+
+  /// The offsets of those of a class's lanes that may be active.
+  std::optional<Pattern::Spread> possible_spread(uint32_t leader) const {
+    std::optional<Pattern::Spread> spread;
+    for (uint32_t lane = 0; lane < lanes_; ++lane) {
+      const int64_t offset = pattern().lanes[lane].offset;
+      if (pattern().lanes[lane].leader != leader || !mask_.possible()[lane]) continue;
+      spread = spread ? Pattern::Spread{std::min(spread->least, offset), std::max(spread->most, offset)}
+                      : Pattern::Spread{offset, offset};
+    }
+    return spread;
   }
 
   /// Whether `in_bounds` is the whole check, `index < arrayLength`, of an element of this place's array.
@@ -218,27 +210,61 @@ class Access {
   }
 
   Vals write_back(const LaneAddresses& addresses, const Vals& vectors) const {
-    Vals blended = load_lanes(code_, addresses, element_, count_);
+    Vals blended = mover_.load(addresses);
     for (uint32_t i = 0; i < count_; ++i) blended[i] = mask_.blend(vectors[i], blended[i]);
-    store_lanes(code_, addresses, blended);
+    mover_.store(addresses, blended);
     return {};
   }
 
-  // A varying place. An index in bounds fits an i32, since no element is smaller than two bytes.
+  /// Whole lines of a large output go round the caches, which saves reading them first.
+  Vals store(const LaneAddresses& addresses, const Vals& vectors) const {
+    const auto plainly = [&] {
+      const GangValues::Sight sight(values_);
+      prefetch(addresses);
+      mover_.store(addresses, vectors);
+      return Vals{};
+    };
+    // A part of a line will do if the next gang fills the rest.
+    const uint64_t alignment = gang_.traffic.is_sequential() ? 4 * gang_.unit.lanes : kCacheLine;
+    const Val is_aligned =
+        gang_.traffic.may_stream(place_.variable) ? mover_.fills_lines(addresses, alignment) : Val{};
+    if (!is_aligned) return plainly();
+    const auto streaming = [&] { return mover_.stream(addresses, vectors, alignment), Vals{}; };
+    return code_.choose(code_.both(storage_.outgrows_caches(place_.variable), is_aligned), streaming, plainly,
+                        Code::Odds::Even);
+  }
 
-  /// The address of index 0.
-  Val origin() const { return code_.offset(storage_.start(place_.variable), place_.displacement); }
+  /// For a gang in which some lanes may be out of bounds, or must not store.
+  Vals carefully(const LaneAddresses& addresses) const {
+    const bool can_mask = gang_.unit.has_masked_moves() && !shapes_.of(index_).guarded &&
+                          has_small_offsets() && mover_.can_mask(addresses);
+    if (!can_mask) return one_by_one();
+    const GangValues::Sight sight(values_);
+    const Val in_bounds = values_.vector(in_bounds_);
+    const Val chosen = mask_.is_full() ? in_bounds : code_.binary("and", in_bounds, mask_.vector());
+    if (inst_.op == Op::Read) return {mover_.load_masked(addresses, chosen)};
+    mover_.store_masked(addresses, values_.vector(data_[0]), chosen);
+    return {};
+  }
+
+  // A varying place.
 
   Val pointers(const Val& origin, const Val& indices) const {
     return code_.value(indices.type.with(kPtr), "getelementptr [{} x i8], {}, {}", place_.scale,
                        origin.typed(), indices.typed());
   }
 
-  LaneAddresses each_address(const Val& origin, const Val& indices) const {
-    LaneAddresses addresses;
-    for (uint32_t lane = 0; lane < lanes_; ++lane)
-      addresses.push_back({pointers(origin, code_.extract(indices, lane))});
+  /// For lanes that are all in bounds, if they can be active.
+  LaneAddresses own_addresses() const {
+    LaneAddresses addresses(lanes_);
+    for (uint32_t lane = 0; lane < lanes_; ++lane) {
+      if (mask_.possible()[lane]) addresses[lane] = {pointer_in_lane(lane, addresses[0].pointer)};
+    }
     return addresses;
+  }
+
+  bool has_instruction() const {
+    return gang_.unit.has_gathers() && count_ == 1 && element_.bits == 32 && lanes_ > 4;
   }
 
   /// A constant index into a run-time sized array may put even index 0 past the buffer's end. Then no lane is
@@ -251,8 +277,13 @@ class Access {
     return code_.select(exists, origin(), storage_.start(place_.variable));
   }
 
-  /// Lanes that must not load take the least index that lies in the variable.
   Vals gather() const {
+    if (mask_.is_full() && !is_checked() && !has_instruction()) {
+      const LaneAddresses addresses = own_addresses();
+      prefetch_some(addresses);
+      return mover_.load(addresses);
+    }
+    // Lanes that must not load take the least index that lies in the variable.
     const Val from = readable_origin();
     Val indices = values_.vector(index_);
     const int64_t shortfall = std::max<int64_t>(-place_.displacement, 0);
@@ -261,122 +292,44 @@ class Access {
         constant(indices.type, (shortfall + place_.scale - 1) / place_.scale - surplus / place_.scale);
     if (is_checked()) indices = code_.select(values_.vector(in_bounds_), indices, harmless);
     indices = mask_.blend(indices, harmless);
-    Vals vectors = count_ == 1 ? Vals{code_.gather(element_, pointers(from, indices))}
-                               : load_lanes(code_, each_address(from, indices), element_, count_);
+    LaneAddresses addresses(lanes_);
+    for (uint32_t lane = 0; lane < lanes_; ++lane) {
+      if (mask_.possible()[lane]) addresses[lane] = {pointers(from, code_.extract(indices, lane))};
+    }
+    prefetch_some(addresses);
+    Vals vectors =
+        has_instruction() ? Vals{code_.gather(element_, pointers(from, indices))} : mover_.load(addresses);
     for (Val& vector : vectors) {
       if (is_checked()) vector = code_.select(values_.vector(in_bounds_), vector, zero(vector.type));
     }
     return vectors;
   }
 
+  /// An index that is computed, and not loaded, is likely to keep neighbouring lanes close.
+  void prefetch_some(LaneAddresses addresses) const {
+    constexpr uint32_t kLanesAPrefetch = 8;
+    for (uint32_t lane = 0; lane < lanes_; ++lane) {
+      if (lane % kLanesAPrefetch != 0) addresses[lane] = {};
+    }
+    prefetch(addresses);
+  }
+
   Vals scatter(const Vals& vectors) const {
     const GangValues::Sight sight(values_);
-    const Val indices = values_.vector(index_);
-    count_ == 1 ? code_.scatter(vectors[0], pointers(origin(), indices))
-                : store_lanes(code_, each_address(origin(), indices), vectors);
+    mover_.store(own_addresses(), vectors);
     return {};
   }
 
-  /// Makes the access for each lane that is active and in bounds; other lanes get zeros. The loop is in a
-  /// helper, since LLVM takes time for each loop in proportion to the function around it.
-  Vals lane_by_lane() const {
-    const GangValues::Sight sight(values_);
-    const Val in_bounds = code_.cast("bitcast", values_.vector(in_bounds_), mask_.type());
-    Vals arguments{code_.binary("and", in_bounds, mask_.bits()), origin(), constant(kI64, place_.scale)};
-    const auto pass_in_memory = [&](const Val& vector) {
-      code_.store(vector, arguments.emplace_back(code_.spill_area(vector.type, arguments.size())));
-    };
-    pass_in_memory(values_.vector(index_));
-    for (const Val& vector : data_vectors()) pass_in_memory(vector);
-    const Ty result = element_.times(lanes_);
-    for (size_t i = 0; i < inst_.results.size(); ++i) pass_in_memory(zero(result));
-
-    const std::string name = fmt::format("{}.{}x{}.{}", name_of(inst_.op), count_, name_of(scalar_),
-                                         place_.variable->is_buffer() ? "buffer" : "own");
-    code_.call_helper(name, arguments, [&](Code& helper, const Vals& parameters) {
-      Access(helper, values_, mask_, storage_, inst_).write_helper(parameters);
-    });
-    Vals results;
-    for (const Val& area : std::span(arguments).last(inst_.results.size()))
-      results.push_back(code_.load(result, area));
-    return results;
-  }
-
-  void write_helper(const Vals& parameters) const {
-    code_.for_each_bit(parameters[0], [&](const Val& lane) {
-      auto area = parameters.begin() + 3;
-      const auto next = [&](Ty type) {
-        return code_.offset(*area++, code_.binary("mul", lane, type.bytes()));
-      };
-      const Val index = code_.cast("sext", code_.load(kI32, next(kI32)), kI64);
-      const Val pointer = code_.offset(parameters[1], code_.binary("mul", index, parameters[2]));
-      Vals scalars;
-      for (size_t i = 0; i < data_.size(); ++i) scalars.push_back(code_.load(element_, next(element_)));
-      const Vals results = inst_.op == Op::Read    ? load_scalars(pointer)
-                           : inst_.op == Op::Write ? store_scalars(pointer, scalars)
-                                                   : one_atomic(pointer, scalars);
-      for (size_t i = 0; i < inst_.results.size(); ++i) code_.store(results[i], next(element_));
-    });
-  }
-
-  // Atomics.
-
-  Vals one_atomic(const Val& pointer, const Vals& operands) const {
-    if (place_.variable->is_buffer()) return {shared_atomic(pointer, operands)};
-    // One thread runs a whole workgroup, so its memory needs no lock.
-    const Val old = code_.load(kI32, pointer);
-    if (const std::optional<Op> combine = combiner(inst_.op)) {
-      code_.store(emit_primitive(code_, *combine, scalar_, scalar_, {old, operands[0]}), pointer);
-    } else if (inst_.op == Op::AtomicCompareExchange) {
-      code_.store(code_.select(code_.compare("eq", old, operands[0]), operands[1], old), pointer);
-    } else if (inst_.op != Op::AtomicLoad) {
-      code_.store(operands[0], pointer);
-    }
-    return {old};
-  }
-
-  Val shared_atomic(const Val& pointer, const Vals& operands) const {
-    if (inst_.op == Op::AtomicLoad)
-      return code_.value(kI32, "load atomic i32, {} monotonic, align 4", pointer.typed());
-    if (inst_.op == Op::AtomicStore) {
-      code_.line("store atomic {}, {} monotonic, align 4", operands[0].typed(), pointer.typed());
-      return {};
-    }
-    if (inst_.op == Op::AtomicCompareExchange) {
-      const Val pair = code_.value({}, "cmpxchg {}, {}, {} monotonic monotonic", pointer.typed(),
-                                   operands[0].typed(), operands[1].typed());
-      return code_.value(kI32, "extractvalue {{i32, i1}} {}, 0", pair.name);
-    }
-    const std::optional<Op> combine = combiner(inst_.op);
-    const bool is_unsigned_order = (combine == Op::Min || combine == Op::Max) && scalar_ == Scalar::U32;
-    return code_.value(kI32, "atomicrmw {}{} {}, {} monotonic", is_unsigned_order ? "u" : "",
-                       combine ? ir::name_of(*combine) : "xchg", pointer.typed(), operands[0].typed());
-  }
-
-  Code& code_;
-  GangValues& values_;
-  const passes::Shapes& shapes_;
-  const Mask& mask_;
-  const Storage& storage_;
-  const ir::Inst& inst_;
-  const ir::Place& place_;
-  const Value* index_;
-  const Value* in_bounds_;
-  std::span<Value* const> data_;
-  Scalar scalar_;
-  Ty element_;
-  uint32_t count_;
-  uint32_t lanes_;
+  Mover mover_;
 };
 
 }  // namespace
 
-void emit_access(Code& code, GangValues& values, const Mask& mask, const Storage& storage,
-                 const ir::Inst& inst, bool is_result_used) {
-  Access access(code, values, mask, storage, inst);
-  if (inst.op == Op::Write) return access.write();
-  const Vals results = inst.op == Op::Read ? access.read() : access.atomic(is_result_used);
-  for (size_t i = 0; i < inst.results.size(); ++i) values.define(inst.results[i], results[i]);
+void emit_read(const Gang& gang, const ir::Inst& read) {
+  const Vals results = Transfer(gang, read).read();
+  for (size_t i = 0; i < results.size(); ++i) gang.values.define(read.results[i], results[i]);
 }
+
+void emit_write(const Gang& gang, const ir::Inst& write) { Transfer(gang, write).write(); }
 
 }  // namespace lanework::llvm

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <map>
 #include <numeric>
 #include <tuple>
+
+#include "back/llvm/abi.h"
 
 namespace lanework::llvm {
 namespace {
@@ -13,54 +14,12 @@ namespace {
 // Scalars this close are cheaper to load together, and then shuffle, than apart.
 constexpr int64_t kWidestGap = 3;
 
-/// Consecutive scalars in memory, and which lanes' they are.
-struct Run {
-  LaneAddress start;
-  uint32_t length = 0;
-  std::vector<std::pair<uint32_t, uint32_t>> members;  ///< A lane, and where in the run its scalars start.
-};
+bool takes_part(const LaneAddress& address) { return bool(address.pointer); }
 
-std::vector<Run> find_runs(const LaneAddresses& addresses, int64_t size, uint32_t count, int64_t widest_gap) {
-  std::vector<uint32_t> order(addresses.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](uint32_t lane) {
-    return std::tuple(std::string_view(addresses[lane].pointer.name), addresses[lane].offset, lane);
-  });
-  std::vector<Run> runs;
-  for (const uint32_t lane : order) {
-    const LaneAddress& address = addresses[lane];
-    const auto position = [&] { return (address.offset - runs.back().start.offset) / size; };
-    if (runs.empty() || runs.back().start.pointer.name != address.pointer.name ||
-        position() > runs.back().length + widest_gap) {
-      runs.push_back({address});
-    }
-    runs.back().members.emplace_back(lane, position());
-    runs.back().length = position() + count;
-  }
-  return runs;
-}
-
-/// An odd length takes several loads, so a run grows to a power of two if that stays between its pointer's
-/// others.
-void round_lengths(std::vector<Run>& runs, int64_t size, uint32_t count) {
-  std::map<std::string_view, std::pair<int64_t, int64_t>> extents;
-  for (const Run& run : runs) {
-    extents.try_emplace(run.start.pointer.name, run.start.offset, 0).first->second.second =
-        run.start.offset + run.length * size;
-  }
-  for (Run& run : runs) {
-    const auto [begin, end] = extents[run.start.pointer.name];
-    const int64_t rounded = std::bit_ceil(run.length);
-    if (run.length == count || rounded * size > end - begin) continue;
-    const int64_t back = std::max<int64_t>(run.start.offset + rounded * size - end, 0);
-    run.start.offset -= back;
-    run.length = rounded;
-    for (auto& [lane, position] : run.members) position += back / size;
-  }
-}
-
-Val pointer_to(Code& code, const LaneAddress& address) {
-  return code.offset(address.pointer, address.offset);
+std::vector<int> counting(size_t count, size_t first = 0) {
+  std::vector<int> lanes(count);
+  std::iota(lanes.begin(), lanes.end(), first);
+  return lanes;
 }
 
 /// Transposes each 4×4 block of four vectors, which takes only the cheap shuffles that stay inside 128 bits.
@@ -77,87 +36,228 @@ Vals transpose_blocks(Code& code, const Vals& rows) {
           mix(pairs[1], pairs[3], {0, 1, 4, 5}), mix(pairs[1], pairs[3], {2, 3, 6, 7})};
 }
 
-Vals load_by_transposing(Code& code, const LaneAddresses& addresses, Ty element, uint32_t count) {
-  Vals rows;
-  for (size_t row = 0; row < 4; ++row) {
-    Vals pieces;
-    for (size_t lane = row; lane < addresses.size(); lane += 4) {
-      const Val piece = code.load(element.times(count), pointer_to(code, addresses[lane]));
-      pieces.push_back(count == 4 ? piece : code.shuffle(piece, {}, {0, 1, count == 3 ? 2 : -1, -1}));
-    }
-    rows.push_back(code.concatenate(std::move(pieces)));
-  }
-  Vals columns = transpose_blocks(code, rows);
-  columns.resize(count);
-  return columns;
+}  // namespace
+
+/// Consecutive scalars in memory, and which lanes' they are.
+struct Mover::Run {
+  LaneAddress start;
+  uint32_t length = 0;
+  std::vector<std::pair<uint32_t, uint32_t>> members;  ///< A lane, and where in the run its scalars start.
+};
+
+std::vector<Mover::Part> Mover::parts_of(const LaneAddresses& addresses) const {
+  const size_t lanes = std::min<size_t>(addresses.size(), register_lanes_);
+  std::vector<Part> parts;
+  for (size_t first = 0; first < addresses.size(); first += lanes)
+    parts.push_back(Part(addresses).subspan(first, lanes));
+  return parts;
 }
 
-void store_by_transposing(Code& code, const LaneAddresses& addresses, Vals vectors) {
-  std::vector<int> sources(vectors.size());
-  vectors.resize(4, vectors[0]);
-  const Vals rows = transpose_blocks(code, vectors);
-  for (size_t lane = 0; lane < addresses.size(); ++lane) {
-    std::iota(sources.begin(), sources.end(), lane / 4 * 4);
-    const Val piece = code.shuffle(rows[lane % 4], {}, sources);
-    code.store(piece, pointer_to(code, addresses[lane]));
+Val Mover::slice(const Val& vector, size_t part) const {
+  if (vector.type.lanes <= register_lanes_) return vector;
+  return code_.shuffle(vector, {}, counting(register_lanes_, part * register_lanes_));
+}
+
+std::vector<Mover::Run> Mover::find_runs(Part addresses, int64_t widest_gap) const {
+  std::vector<int> order = counting(addresses.size());
+  std::erase_if(order, [&](int lane) { return !takes_part(addresses[lane]); });
+  std::ranges::sort(order, {}, [&](int lane) {
+    return std::tuple(std::string_view(addresses[lane].pointer.name), addresses[lane].offset, lane);
+  });
+  std::vector<Run> runs;
+  for (const int lane : order) {
+    const LaneAddress& address = addresses[lane];
+    const auto position = [&] { return (address.offset - runs.back().start.offset) / element_.bytes(); };
+    if (runs.empty() || runs.back().start.pointer.name != address.pointer.name ||
+        position() > runs.back().length + widest_gap) {
+      runs.push_back({address});
+    }
+    runs.back().members.emplace_back(lane, position());
+    runs.back().length = position() + count_;
   }
+  return runs;
+}
+
+bool Mover::is_in_order(Part part) const {
+  const auto is_break = [&](const LaneAddress& a, const LaneAddress& b) {
+    return b != LaneAddress{a.pointer, a.offset + count_ * element_.bytes()};
+  };
+  return takes_part(part[0]) && std::ranges::adjacent_find(part, is_break) == part.end();
 }
 
 /// Transposing costs the same whatever the addresses; shuffling wins where few runs of few scalars cover
 /// them.
-bool should_transpose(size_t lanes, uint32_t count, const std::vector<Run>& runs) {
+bool Mover::should_transpose(Part part, const std::vector<Run>& runs) const {
   uint32_t scalars = 0;
   for (const Run& run : runs) scalars += run.length;
-  if (lanes < 4 || count == 1 || 2 * scalars <= lanes * count) return false;
-  return count > 2 || 2 * runs.size() > lanes;
+  if (part.size() < 4 || count_ == 1 || 2 * scalars <= part.size() * count_) return false;
+  return count_ > 2 || 2 * runs.size() > part.size();
 }
 
-}  // namespace
-
-Vals load_lanes(Code& code, const LaneAddresses& addresses, Ty element, uint32_t count) {
-  const auto lanes = static_cast<uint32_t>(addresses.size());
-  std::vector<Run> runs = find_runs(addresses, element.bytes(), count, kWidestGap);
-  if (should_transpose(lanes, count, runs)) return load_by_transposing(code, addresses, element, count);
-
-  round_lengths(runs, element.bytes(), count);
-  Vals vectors(count);
-  for (const Run& run : runs) {
-    const Val start = pointer_to(code, run.start);
-    const bool is_one_place = run.length == count;
-    const Val loaded = is_one_place ? Val{} : code.load(element.times(run.length), start);
-    for (uint32_t i = 0; i < count; ++i) {
-      std::vector<int> sources(lanes, -1);
-      std::vector<int> blend(lanes);
-      std::iota(blend.begin(), blend.end(), 0);
-      for (const auto& [lane, position] : run.members) {
-        sources[lane] = static_cast<int>(position + i);
-        blend[lane] += static_cast<int>(lanes);
-      }
-      const Val placed = is_one_place
-                             ? code.splat(code.load(element, code.offset(start, i * element.bytes())), lanes)
-                             : code.shuffle(loaded, {}, sources);
-      vectors[i] = vectors[i] ? code.shuffle(vectors[i], placed, blend) : placed;
-    }
+Vals Mover::load(const LaneAddresses& addresses) const {
+  const std::vector<Part> parts = parts_of(addresses);
+  std::vector<Vals> pieces(count_);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    // The rows of a gang often read the same.
+    const size_t twin =
+        std::ranges::find_if(parts, [&](Part part) { return std::ranges::equal(part, parts[i]); }) -
+        parts.begin();
+    const Vals loaded = twin == i ? load_part(parts[i]) : Vals{};
+    for (uint32_t j = 0; j < count_; ++j) pieces[j].push_back(twin == i ? loaded[j] : Val(pieces[j][twin]));
   }
+  Vals vectors;
+  for (Vals& of_one : pieces) vectors.push_back(code_.concatenate(std::move(of_one)));
   return vectors;
 }
 
-void store_lanes(Code& code, const LaneAddresses& addresses, const Vals& vectors) {
-  const auto lanes = static_cast<uint32_t>(addresses.size());
-  const auto count = static_cast<uint32_t>(vectors.size());
-  const std::vector<Run> runs = find_runs(addresses, vectors[0].type.scalar().bytes(), count, 0);
-  if (should_transpose(lanes, count, runs)) return store_by_transposing(code, addresses, vectors);
+Vals Mover::load_part(Part part) const {
+  const std::vector<Run> runs = find_runs(part, kWidestGap);
+  if (should_transpose(part, runs)) return load_by_transposing(part);
+  const Ty type = element_.times(part.size());
+  Vals vectors(count_, std::ranges::all_of(part, takes_part) ? Val{type, "poison"} : zero(type));
+  for (const Run& run : runs) load_run(run, vectors);
+  return vectors;
+}
 
+/// Loads a run in pieces of a power of two, the last of which may overlap the one before.
+void Mover::load_run(const Run& run, Vals& vectors) const {
+  const uint32_t lanes = vectors[0].type.lanes;
+  const uint32_t size = run.length == count_ ? 1
+                                             : std::min(std::bit_floor(run.length),
+                                                        element_.bits == 16 ? 4 * lanes : count_ * lanes);
+  for (uint32_t from = 0; from < run.length; from += size) {
+    const uint32_t first = std::min(from, run.length - size);
+    const Val piece = code_.load(
+        element_.times(size), code_.offset(run.start.pointer, run.start.offset + first * element_.bytes()));
+    for (uint32_t i = 0; i < count_; ++i) {
+      std::vector<int> sources(lanes, -1);
+      std::vector<int> blend = counting(lanes);
+      for (const auto& [lane, position] : run.members) {
+        if (position + i < from || position + i >= from + size) continue;
+        sources[lane] = static_cast<int>(position + i - first);
+        blend[lane] += static_cast<int>(lanes);
+      }
+      const auto served = std::ranges::count_if(sources, [](int source) { return source >= 0; });
+      if (served == 0) continue;
+      if (size == 1 && served == 1) {
+        vectors[i] = code_.insert(vectors[i], code_.extract(piece, 0), run.members[0].first);
+      } else {
+        const Val placed = code_.shuffle(piece, {}, sources);
+        vectors[i] = served == lanes ? placed : code_.shuffle(vectors[i], placed, blend);
+      }
+    }
+  }
+}
+
+Vals Mover::load_by_transposing(Part part) const {
+  const LaneAddress& any = *std::ranges::find_if(part, takes_part);
+  Vals rows;
+  for (size_t row = 0; row < 4; ++row) {
+    Vals pieces;
+    for (size_t lane = row; lane < part.size(); lane += 4) {
+      const Val piece =
+          code_.load(element_.times(count_), pointer_to(takes_part(part[lane]) ? part[lane] : any));
+      pieces.push_back(count_ == 4 ? piece : code_.shuffle(piece, {}, {0, 1, count_ == 3 ? 2 : -1, -1}));
+    }
+    rows.push_back(code_.concatenate(std::move(pieces)));
+  }
+  Vals columns = transpose_blocks(code_, rows);
+  columns.resize(count_);
+  return columns;
+}
+
+void Mover::stream(const LaneAddresses& addresses, const Vals& vectors, uint64_t alignment) const {
+  const std::vector<Part> parts = parts_of(addresses);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (std::ranges::none_of(parts[i], takes_part)) continue;
+    Vals slices;
+    for (const Val& vector : vectors) slices.push_back(slice(vector, i));
+    store_part(parts[i], slices, alignment);
+  }
+}
+
+void Mover::store_part(Part part, const Vals& vectors, uint64_t alignment) const {
+  const std::vector<Run> runs = find_runs(part, 0);
+  const bool transposes = should_transpose(part, runs);
   Vals padded = vectors;
-  padded.resize(std::bit_ceil(count), vectors[0]);
-  const Val all = code.concatenate(std::move(padded));
+  padded.resize(transposes ? 4 : std::bit_ceil(count_), vectors[0]);
+  if (transposes) {
+    const Vals rows = transpose_blocks(code_, padded);
+    for (size_t lane = 0; lane < part.size(); ++lane) {
+      if (takes_part(part[lane]))
+        store_piece(code_.shuffle(rows[lane % 4], {}, counting(count_, lane / 4 * 4)), part[lane], alignment);
+    }
+    return;
+  }
+  const Val all = code_.concatenate(std::move(padded));
   for (const Run& run : runs) {
     std::vector<int> sources(run.length);
     for (const auto& [lane, position] : run.members) {
-      for (uint32_t i = 0; i < count; ++i) sources[position + i] = static_cast<int>(i * lanes + lane);
+      for (uint32_t i = 0; i < count_; ++i) sources[position + i] = static_cast<int>(i * part.size() + lane);
     }
-    const Val piece = code.shuffle(all, {}, sources);
-    code.store(piece, pointer_to(code, run.start));
+    store_piece(code_.shuffle(all, {}, sources), run.start, alignment);
+  }
+}
+
+void Mover::store_piece(const Val& piece, const LaneAddress& address, uint64_t alignment) const {
+  const Val pointer = pointer_to(address);
+  if (alignment == 0) return code_.store(piece, pointer);
+  code_.add_global("!1 = !{i32 1}");
+  code_.line("store {}, {}, align {}, !nontemporal !1", piece.typed(), pointer.typed(),
+             std::min<uint64_t>(piece.type.bytes(), alignment));
+}
+
+Val Mover::fills_lines(const LaneAddresses& addresses, uint64_t alignment) const {
+  const bool has_wide_pieces = element_.bits == 32 ? count_ != 3 : count_ <= 2;
+  if (!has_wide_pieces || addresses.size() < register_lanes_ ||
+      !std::ranges::all_of(parts_of(addresses), [&](Part part) { return is_in_order(part); })) {
+    return {};
+  }
+  const std::vector<Run> runs = find_runs(addresses, 0);
+  const auto is_whole = [&](const Run& run) {
+    return run.length * element_.bytes() % kCacheLine == 0 && run.length == run.members.size() * count_;
+  };
+  if (!std::ranges::all_of(runs, is_whole)) return {};
+  Val bits = zero(kI64);
+  for (const Run& run : runs)
+    bits = code_.binary("or", bits, code_.cast("ptrtoint", pointer_to(run.start), kI64));
+  return code_.compare("eq", code_.binary("and", bits, static_cast<int64_t>(alignment) - 1), 0);
+}
+
+bool Mover::can_mask(const LaneAddresses& addresses) const {
+  return count_ == 1 && element_.bits == 32 && addresses.size() >= 4 &&
+         std::ranges::all_of(parts_of(addresses), [&](Part part) { return is_in_order(part); });
+}
+
+Val Mover::load_masked(const LaneAddresses& addresses, const Val& mask) const {
+  Vals pieces;
+  for (const Part part : parts_of(addresses)) {
+    const Ty type = element_.times(part.size());
+    pieces.push_back(
+        code_.call(type, fmt::format("llvm.masked.load.{}.p0", type.suffix()),
+                   {pointer_to(part[0]), constant(kI32, 4), slice(mask, pieces.size()), zero(type)}));
+  }
+  return code_.concatenate(std::move(pieces));
+}
+
+void Mover::store_masked(const LaneAddresses& addresses, const Val& vector, const Val& mask) const {
+  const std::vector<Part> parts = parts_of(addresses);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Val piece = slice(vector, i);
+    code_.call({}, fmt::format("llvm.masked.store.{}.p0", piece.type.suffix()),
+               {piece, pointer_to(parts[i][0]), constant(kI32, 4), slice(mask, i)});
+  }
+}
+
+void Mover::prefetch(const LaneAddresses& addresses, const Val& bytes, bool is_near) const {
+  const auto line = static_cast<int64_t>(kCacheLine);
+  for (const Run& run : find_runs(addresses, line / element_.bytes())) {
+    const Val ahead = code_.offset(run.start.pointer, bytes);
+    for (int64_t offset = 0; offset < run.length * element_.bytes(); offset += line) {
+      code_.call({}, "llvm.prefetch.p0",
+                 {code_.offset(ahead, run.start.offset + offset), zero(kI32), constant(kI32, is_near ? 3 : 2),
+                  constant(kI32, 1)});
+    }
   }
 }
 

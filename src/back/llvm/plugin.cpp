@@ -118,7 +118,7 @@ class LlvmToolchain : public Toolchain {
       return LLVMParseIRInContext(context.get(), source, &module, message);
     });
     check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
-    const Effort& effort = effort_for(LLVMGetFirstFunction(module));
+    const Effort& effort = effort_for(LLVMGetNamedFunction(module, "general"));
 
     LLVMTargetRef architecture = nullptr;
     check_message([&](char** message) {

@@ -162,6 +162,27 @@ Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
 
 }  // namespace
 
+Val divide_by_scalar(Code& code, Op op, Scalar scalar, const Val& dividends, const Val& divisor) {
+  const uint32_t lanes = dividends.type.lanes;
+  const auto magnitude = [&](const Val& x) { return on_integers(code, Op::Abs, scalar == Scalar::I32, {x}); };
+  const Val a = magnitude(dividends);
+  const Val d = code.intrinsic("umax", {magnitude(divisor), constant(kI32, 1)});
+  // With m = floor((2^32 - 1) / d), the high half of a * m is the quotient or one less.
+  const Val most = code.cast("uitofp", ones(kI32), kF64);
+  const Val m = code.cast("fptoui", code.binary("fdiv", most, code.cast("uitofp", d, kF64)), kI32);
+  const auto wide = [&](const Val& x) { return code.cast("zext", code.splat(x, lanes), kI64.times(lanes)); };
+  const Val scaled = wide(a);
+  const Val guess = code.cast("trunc", code.binary("lshr", code.binary("mul", scaled, wide(m)), 32), a.type);
+  const Val each = code.splat(d, lanes);
+  const Val rest = code.binary("sub", a, code.binary("mul", guess, each));
+  const Val result =
+      op == Op::Rem ? code.intrinsic("umin", {rest, code.binary("sub", rest, each)})
+                    : code.binary("add", guess, code.cast("zext", code.compare("uge", rest, each), a.type));
+  if (scalar == Scalar::U32) return result;
+  const Val signs = op == Op::Rem ? dividends : code.binary("xor", dividends, code.splat(divisor, lanes));
+  return code.select(code.compare("slt", signs, 0), code.binary("sub", zero(a.type), result), result);
+}
+
 Val emit_primitive(Code& code, Op op, Scalar operand, Scalar result, const Vals& operands) {
   if (op == Op::Select) return code.select(operands[2], operands[1], operands[0]);
   if (op == Op::Convert) return convert(code, operands[0], operand, result);

@@ -9,4 +9,8 @@ namespace lanework::llvm {
 /// operands, as in an inactive lane, it neither traps nor gives poison.
 Val emit_primitive(Code& code, ir::Op op, ir::Scalar operand, ir::Scalar result, const Vals& operands);
 
+/// Div or Rem of a vector of integers by one scalar, by multiplying. What depends on the scalar alone can
+/// leave a loop.
+Val divide_by_scalar(Code& code, ir::Op op, ir::Scalar scalar, const Val& dividends, const Val& divisor);
+
 }  // namespace lanework::llvm

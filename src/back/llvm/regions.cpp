@@ -2,32 +2,30 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
+
+#include "back/llvm/abi.h"
 
 namespace lanework::llvm {
-namespace {
 
 using ir::Value;
 
-constexpr uint64_t kCacheLine = 64;
-
-uint64_t round_up(uint64_t value, uint64_t multiple) { return (value + multiple - 1) / multiple * multiple; }
-
-}  // namespace
-
-Regions::Regions(Code& code, GangValues& values, GangEmitter& emitter, Val kept, uint32_t gangs)
+Regions::Regions(Code& code, const ir::Module& module, GangValues& values, GangEmitter& emitter, Val kept)
     : code_(code),
       values_(values),
       emitter_(emitter),
       kept_(std::move(kept)),
-      gangs_(gangs),
+      gangs_((module.invocations() + values.lanes() - 1) / values.lanes()),
       start_(code.point()),
       counter_(code.variable(kI32)) {
   values.recall = [this](const Value* value) { recall(value); };
 }
 
-void Regions::open() {
+void Regions::open(uint32_t gangs, const Val& invocations) {
   if (sight_) return;
   sight_.emplace(values_);
+  open_gangs_ = gangs;
+  open_invocations_ = invocations;
   Region& region = regions_.emplace_back(Region{.before = code_.point()});
   code_.store(zero(kI32), counter_);
   top_ = code_.label();
@@ -35,23 +33,40 @@ void Regions::open() {
   code_.start(top_);
   // The mask tells LLVM the range.
   const Val gang =
-      gangs_ == 1 ? zero(kI32) : code_.binary("and", code_.load(kI32, counter_), std::bit_ceil(gangs_) - 1);
+      gangs == 1 ? zero(kI32) : code_.binary("and", code_.load(kI32, counter_), std::bit_ceil(gangs) - 1);
   region.kept =
       code_.offset(kept_, code_.binary("mul", code_.cast("zext", gang, kI64), Val{kI64, "%kept_a_gang"}));
   emitter_.begin(gang);
+  for (const ir::Inst* inst : std::exchange(waiting_, {})) emitter_.emit(*inst);
 }
 
 void Regions::close() {
+  waiting_.clear();
   if (!sight_) return;
   regions_.back().end = code_.point();
   sight_.reset();
-  if (gangs_ == 1) return;
+  if (open_gangs_ == 1) return;
   const Val next = code_.binary("add nuw nsw", code_.load(kI32, counter_), 1);
   code_.store(next, counter_);
-  code_.require(code_.compare("eq", next, gangs_), top_);
+  Val is_done = code_.compare("eq", next, open_gangs_);
+  if (open_invocations_) {
+    const Val first = code_.binary("mul", next, values_.lanes());
+    is_done = code_.binary("or", is_done, code_.compare("uge", first, open_invocations_));
+  }
+  code_.require(is_done, top_);
+}
+
+void Regions::emit_within(const passes::Reach& reach, const ir::Inst& inst) {
+  const uint32_t gangs = (reach.fixed + values_.lanes() - 1) / values_.lanes();
+  if (2 * gangs > gangs_ && !reach.limit) return emit_for_each_gang(inst);
+  if (sight_) close();
+  open(gangs, reach.limit ? values_.scalar(reach.limit) : Val{});
+  emitter_.emit(inst);
+  close();
 }
 
 void Regions::emit_for_each_gang(const ir::Inst& inst) {
+  if (!sight_ && inst.is(ir::kPure) && can_recompute(inst.result())) return waiting_.push_back(&inst);
   open();
   emitter_.emit(inst);
   if (inst.results.empty()) return;
@@ -91,8 +106,7 @@ void Regions::store(const Value* slot, const Held& held, const Region& region) {
 }
 
 void Regions::recall(const Value* value) {
-  if (value->made_by(ir::Op::Input) || values_.is_cheap_to_recompute(value))
-    return emitter_.emit(*value->def);
+  if (can_recompute(value)) return emitter_.emit(*value->def);
   if (const Kept kept = kept_values_[value]; !kept.offset && kept.held) {
     code_.at(kept.after, [&] { store(value, *kept.held, regions_[kept.region - 1]); });
   }

@@ -12,10 +12,13 @@ namespace lanework::llvm {
 /// definition.
 class Regions {
  public:
-  Regions(Code& code, GangValues& values, GangEmitter& emitter, Val kept, uint32_t gangs);
+  Regions(Code& code, const ir::Module& module, GangValues& values, GangEmitter& emitter, Val kept);
 
   /// Emits an instruction for every gang, in the open region or a new one.
   void emit_for_each_gang(const ir::Inst& inst);
+  /// The same, for only the first gangs if the others would do nothing. The limit must be shared.
+  void emit_within(const passes::Reach& reach, const ir::Inst& inst);
+  void open() { open(gangs_); }
   /// Emits an instruction once, ahead of the open region, on which it must not depend.
   void emit_once(const ir::Inst& inst);
   void close();
@@ -44,7 +47,10 @@ class Regions {
     size_t last_recalled = 0;
   };
 
-  void open();
+  void open(uint32_t gangs, const Val& invocations = {});
+  bool can_recompute(const ir::Value* value) const {
+    return value->made_by(ir::Op::Input) || values_.is_cheap_to_recompute(value);
+  }
   void recall(const ir::Value* value);
   std::vector<std::pair<Ty, int64_t>> layout(const ir::Value* value);
   void store(const ir::Value* slot, const Held& held, const Region& region);
@@ -58,8 +64,11 @@ class Regions {
   uint64_t bytes_a_gang_ = 0;
   std::vector<Region> regions_;
   ir::SideTable<ir::Value, Kept> kept_values_;
+  std::vector<const ir::Inst*> waiting_;  ///< Cheap instructions that are not worth a region of their own.
   // Of the open region.
   std::optional<GangValues::Sight> sight_;
+  uint32_t open_gangs_ = 0;
+  Val open_invocations_;
   Val counter_;
   Code::Label top_;
 };

@@ -1,28 +1,29 @@
 #include "back/llvm/storage.h"
 
+#include "back/llvm/abi.h"
+
 namespace lanework::llvm {
 namespace {
 
 using ir::Space;
 using ir::Variable;
 
-constexpr uint64_t kCacheLine = 64;
-
 Val define_table(Code& code, const Variable& variable) {
   std::vector<std::byte> bytes(variable.type->size);
   variable.initializer.store(bytes.data());
   std::string text;
   for (const std::byte byte : bytes) text += fmt::format("\\{:02X}", static_cast<unsigned>(byte));
-  code.add_global(fmt::format("@table{} = private constant [{} x i8] c\"{}\", align 16", variable.id,
-                              bytes.size(), text));
-  return {kPtr, fmt::format("@table{}", variable.id)};
+  // Named by its contents, so that the versions share it.
+  const std::string name = fmt::format("@table{}", std::hash<std::string>{}(text));
+  code.add_global(fmt::format("{} = private constant [{} x i8] c\"{}\", align 16", name, bytes.size(), text));
+  return {kPtr, name};
 }
 
 }  // namespace
 
 Storage::Storage(Code& code, const ir::Module& module, const Val& buffers, const Val& scratch,
                  uint32_t copies)
-    : code_(code), has_copies_(copies > 1) {
+    : code_(code), buffers_(module.buffers()), has_copies_(copies > 1) {
   for (const Variable* variable : module.variables) {
     Entry& entry = entries_[variable];
     entry.size = constant(kI64, static_cast<int64_t>(variable->type->size));
@@ -34,7 +35,7 @@ Storage::Storage(Code& code, const ir::Module& module, const Val& buffers, const
     } else {
       entry.start = code.offset(scratch, static_cast<int64_t>(scratch_bytes_));
       const uint64_t bytes = variable->type->size * (variable->space == Space::Function ? copies : 1);
-      scratch_bytes_ += (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+      scratch_bytes_ += round_up(bytes, kCacheLine);
     }
   }
   scratch_bytes_ += kMargin;
@@ -44,6 +45,21 @@ Val Storage::start(const Variable* variable) const {
   const Entry& entry = entries_[variable];
   if (variable->space != Space::Function || !has_copies_) return entry.start;
   return code_.offset(entry.start, code_.binary("mul", code_.cast("zext", gang_, kI64), entry.size));
+}
+
+Val Storage::outgrows_caches(const Variable* buffer) const {
+  constexpr int64_t kLargestCached = 16 << 20;
+  return code_.compare("ugt", size(buffer), kLargestCached);
+}
+
+Val Storage::fix_word(uint32_t slot, int64_t offset) {
+  return fixed_words_[{buffers_[slot], offset}] =
+             code_.load(kI32, code_.offset(start(buffers_[slot]), offset));
+}
+
+Val Storage::fixed_word(const Variable* variable, int64_t offset) const {
+  const auto found = fixed_words_.find({variable, offset});
+  return found == fixed_words_.end() ? Val{} : found->second;
 }
 
 void Storage::clear(const Variable* variable) const {

@@ -26,15 +26,33 @@ class Storage {
 
   Val start(const ir::Variable* variable) const;
   Val size(const ir::Variable* variable) const { return entries_[variable].size; }
+  Val buffer_size(uint32_t slot) const { return size(buffers_[slot]); }
   void clear(const ir::Variable* variable) const;
+
+  Val outgrows_caches(const ir::Variable* buffer) const;
+
+  void set_private(uint32_t slot, Val is_private) {
+    entries_[buffers_[slot]].is_private = std::move(is_private);
+  }
+  /// Whether a buffer is the thread's own copy of a tally. Absent if it cannot be.
+  Val is_private(const ir::Variable* buffer) const { return entries_[buffer].is_private; }
+
+  /// Loads a word of a read-only buffer for the whole call. What was proved from it must stay true even if
+  /// the kernel changes it through another binding.
+  Val fix_word(uint32_t slot, int64_t offset);
+  /// Absent unless it has been fixed.
+  Val fixed_word(const ir::Variable* variable, int64_t offset) const;
 
  private:
   struct Entry {
     Val start;
     Val size;
+    Val is_private;
   };
 
   Code& code_;
+  const std::vector<ir::Variable*>& buffers_;
+  std::map<std::pair<const ir::Variable*, int64_t>, Val> fixed_words_;
   bool has_copies_;
   Val gang_;
   uint64_t scratch_bytes_ = kMargin;

@@ -22,8 +22,8 @@ passes::VectorUnit vector_unit(const llvm::Target& target) {
 CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target,
                        llvm::Toolchain::Output output) {
   const llvm::Toolchain& llvm = toolchain();
-  const passes::GangPlan plan = passes::lower_for_cpu(module, options, vector_unit(target));
-  const llvm::EmittedKernel kernel = llvm::emit(module, plan);
+  const llvm::EmittedKernel kernel =
+      llvm::emit(passes::lower_for_cpu(std::move(module), options, vector_unit(target)));
   try {
     return {kernel.layout, llvm.compile(kernel.text, target, output)};
   } catch (const std::runtime_error& failure) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <exception>
 
+#include "runtime/cpu/private_tallies.h"
 #include "runtime/cpu/shares.h"
 #include "runtime/cpu/workers.h"
 
@@ -57,6 +58,7 @@ class Grid {
       : function_(function),
         layout_(layout),
         cancelled_(*dispatch.cancelled),
+        buffers_(dispatch.buffers),
         arguments_{dispatch.cancelled,
                    dispatch.buffers.data(),
                    {dispatch.workgroups[0], dispatch.workgroups[1], dispatch.workgroups[2]}},
@@ -67,26 +69,32 @@ class Grid {
   /// Runs chunks on this thread until none is left or the time has come. Gives how many workgroups that was.
   uint64_t work(Shares& shares, uint32_t share, std::optional<Clock::time_point> until) const {
     std::byte* scratch = thread_scratch(layout_.variable_bytes + layout_.kept_bytes);
+    const PrivateTallies tallies(
+        layout_.tallies, buffers_,
+        std::min<uint64_t>(total(), UINT32_MAX) * layout_.invocations / core_count());
+    llvm::KernelArguments arguments = arguments_;
+    tallies.bind(arguments);
     uint64_t done = 0;
     const auto take_chunks = [&] {
       const DefaultFloatingPoint floating_point;
       while (const std::optional<Shares::Chunk> chunk = shares.take(share)) {
-        run(*chunk, scratch);
+        run(arguments, *chunk, scratch);
         done += chunk->end - chunk->first;
         if (cancelled_ || (until && Clock::now() > *until)) break;
       }
     };
     run_with_stack(layout_.stack_bytes, std::cref(take_chunks));
+    tallies.merge();
     return done;
   }
 
  private:
-  void run(Shares::Chunk chunk, std::byte* scratch) const {
+  void run(const llvm::KernelArguments& arguments, Shares::Chunk chunk, std::byte* scratch) const {
     while (chunk.first < chunk.end && !cancelled_) {
       const uint64_t row = chunk.first / width_;
       const uint64_t x = chunk.first % width_;
       const uint64_t count = std::min(chunk.end - chunk.first, width_ - x);
-      function_(&arguments_, scratch, scratch + layout_.variable_bytes, x, x + count,
+      function_(&arguments, scratch, scratch + layout_.variable_bytes, x, x + count,
                 row % arguments_.workgroups[1], row / arguments_.workgroups[1]);
       chunk.first += count;
     }
@@ -95,6 +103,7 @@ class Grid {
   llvm::KernelFunction* function_;
   const llvm::KernelLayout& layout_;
   const std::atomic<bool>& cancelled_;
+  std::span<const runtime::BoundBuffer> buffers_;
   llvm::KernelArguments arguments_;
   uint64_t width_;
 };

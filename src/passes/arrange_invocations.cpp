@@ -6,7 +6,8 @@ namespace lanework::passes {
 
 using namespace ir;
 
-void merge_workgroups(Module& module, uint32_t factor) {
+void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
+  const uint32_t factor = plan.merged_workgroups;
   const auto [width, height, depth] = module.workgroup_size;
   const uint32_t merged_width = module.workgroup_size[0] = width * factor;
 
@@ -15,12 +16,14 @@ void merge_workgroups(Module& module, uint32_t factor) {
   builder.origin.span = module.entry().span;
   Emitter emit(builder);
   const Number index = emit(input_axis(builder, Input::LocalInvocationIndex, 0));
-  const Number column = index(Op::Rem, {index.like(merged_width)});
-  const Number row = index / merged_width;
+  const auto modulo = [](Number number, uint32_t count) { return number(Op::Rem, {number.like(count)}); };
+  const Number column = modulo(plan.runs_along_y ? index / height : index, merged_width);
+  const Number row = modulo(plan.runs_along_y ? index : index / merged_width, height);
   const Number neighbour = factor == 1 ? index.like(0) : column / width;
   const Number workgroup_x = emit(input_axis(builder, Input::WorkgroupId, 0)) * factor + neighbour;
-  const std::array ids{column - neighbour * width, row(Op::Rem, {row.like(height)}), row / height};
-  const Number old_index = factor == 1 ? index : row * width + ids[0];
+  const std::array ids{modulo(column, width), row, index / (merged_width * height)};
+  const bool keeps_index = factor == 1 && !plan.runs_along_y;
+  const Number old_index = keeps_index ? index : (ids[2] * height + row) * width + ids[0];
 
   Substitution values;
   rebuild_all(module, old_body, [&](Inst& inst, Builder& at) {
@@ -36,9 +39,10 @@ void merge_workgroups(Module& module, uint32_t factor) {
   });
 
   // The last merged workgroup of a row may reach past the dispatch.
-  Inst* exists = builder.if_(
-      factor == 1 ? builder.boolean(true)
-                  : Emitter::value(workgroup_x < emit(input_axis(builder, Input::NumWorkgroups, 0))));
+  Inst* exists =
+      builder.if_(factor == 1 || is_whole
+                      ? builder.boolean(true)
+                      : Emitter::value(workgroup_x < emit(input_axis(builder, Input::NumWorkgroups, 0))));
   old_body.terminator()->op = Op::Exit;
   old_body.terminator()->target = exists;
   exists->blocks[0] = std::move(old_body);

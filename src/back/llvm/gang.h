@@ -1,0 +1,21 @@
+#pragma once
+
+#include "back/llvm/gang_values.h"
+#include "back/llvm/mask.h"
+#include "back/llvm/storage.h"
+#include "back/llvm/traffic.h"
+#include "passes/gang.h"
+
+namespace lanework::llvm {
+
+/// What the code for one instruction is written with.
+struct Gang {
+  Code& code;
+  GangValues& values;
+  const Mask& mask;
+  const Storage& storage;
+  const Traffic& traffic;
+  const passes::VectorUnit& unit;
+};
+
+}  // namespace lanework::llvm

@@ -1,0 +1,153 @@
+#include "back/llvm/traffic.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "back/llvm/abi.h"
+#include "passes/nesting.h"
+#include "passes/shared_code.h"
+
+namespace lanework::llvm {
+
+using ir::Inst;
+using ir::Op;
+using ir::Value;
+using passes::Stride;
+
+namespace {
+
+// About what must be on its way to keep one core's memory traffic up.
+constexpr double kBytesInFlight = 4096;
+constexpr double kBytesAheadInARow = 1024;
+constexpr double kMostTripsAhead = 8;
+
+/// An index without its constant terms and low-order noise, which neighbouring accesses share.
+const Value* root_of(const Value* index) {
+  const auto is_adjustment = [](const Value* value) {
+    return value->made_by(Op::Bitcast) ||
+           ((value->made_by(Op::Add) || value->made_by(Op::Shr)) && value->def->operands[1]->is_constant());
+  };
+  while (is_adjustment(index)) index = index->def->operands[0];
+  return index;
+}
+
+}  // namespace
+
+class Traffic::Planner {
+ public:
+  Planner(const passes::CpuVersion& version, const passes::Shapes& shapes, Traffic& traffic)
+      : module_(version.module),
+        plan_(version.plan),
+        shapes_(shapes),
+        traffic_(traffic),
+        strides_(shapes),
+        nesting_(module_),
+        holds_barrier_(passes::find_barriers(module_.entry().body)) {
+    ir::walk(module_.entry().body, [&](const Inst& inst) {
+      if (!inst.place.variable || !inst.place.variable->is_buffer() || inst.op == Op::ArrayLength) return;
+      traffic.is_read_[inst.place.variable] |= inst.op != Op::Write;
+      if (!shapes.is_uniform(inst.operands[0]) && !inst.is(ir::kAtomic)) accesses_.push_back(&inst);
+    });
+  }
+
+  void run() {
+    const bool shares_memory = std::ranges::any_of(module_.variables, [](const ir::Variable* variable) {
+      return variable->space == ir::Space::Workgroup;
+    });
+    const bool is_a_row = module_.invocations() == module_.workgroup_size[0];
+    traffic_.goes_by_rows_ =
+        !is_a_row && !plan_.is_cut && !shares_memory && !plan_.runs_along_y &&
+        std::ranges::all_of(accesses_, [&](const Inst* access) { return follows_row(*access); });
+    traffic_.is_sequential_ = is_a_row || traffic_.goes_by_rows_;
+    for (const Inst* access : accesses_) {
+      if (is_first_in_its_line(*access)) traffic_.lookaheads_[access] = lookahead(*access);
+    }
+  }
+
+ private:
+  static double bytes_a_lane(const Inst& access) {
+    const Value* scalar = access.op == Op::Read ? access.result() : access.operands[2];
+    return static_cast<double>(scalar->type->size *
+                               (access.op == Op::Read ? access.results.size() : access.operands.size() - 2));
+  }
+
+  /// Whether the next workgroup goes on where this one's row ends.
+  bool follows_row(const Inst& access) {
+    const std::optional<Stride> stride = strides_.along_x(access.operands[0]);
+    return stride && stride->is_known() && !stride->is_zero() && !shapes_.of(access.operands[0]).is_varying();
+  }
+
+  bool is_first_in_its_line(const Inst& access) {
+    const auto [entry, is_new] = prefetched_.try_emplace({access.place.variable, root_of(access.operands[0])},
+                                                         access.place.displacement);
+    if (!is_new && std::abs(entry->second - access.place.displacement) < static_cast<int64_t>(kCacheLine))
+      return false;
+    entry->second = access.place.displacement;
+    return true;
+  }
+
+  std::optional<Stride> lookahead(const Inst& access) {
+    const Inst* loop = nesting_.loop_of(access);
+    const std::optional<Stride> beside = in_bytes(strides_.along_x(access.operands[0]), access);
+    const std::optional<Stride> next =
+        loop ? in_bytes(strides_.round(*loop, access.operands[0]), access) : std::nullopt;
+    // A loop that stays in its workgroup's own block is best served by the workgroup before.
+    const bool has_own_block = beside && (!beside->is_known() || beside->constant >= kBytesInFlight);
+    if (next && !(has_own_block && next->is_known())) return trips_ahead(*next, access, *loop);
+    if (!beside || (loop && !has_own_block)) return std::nullopt;
+
+    Stride ahead = *beside;
+    if (traffic_.is_sequential_ && ahead.is_known() && !loop) {
+      ahead.constant *= std::ceil((traffic_.goes_by_rows_ ? kBytesAheadInARow : kBytesInFlight / 2) /
+                                  std::abs(ahead.constant));
+    } else if (!loop) {
+      ahead.constant *= std::ceil(kBytesInFlight / (module_.invocations() * bytes_a_lane(access)));
+    }
+    return ahead;
+  }
+
+  /// Only where each trip takes new lines far from the last: a tile, or the step of a whole grid.
+  std::optional<Stride> trips_ahead(Stride next, const Inst& access, const Inst& loop) {
+    const bool is_for_all = holds_barrier_[&loop] && plan_.is_cut;
+    if (!is_for_all && (next.is_known() || !has_run_time_step(loop))) return std::nullopt;
+    for (const Value* factor : next.factors) {
+      if (nesting_.is_inside(factor, loop)) return std::nullopt;
+    }
+    const double bytes = (is_for_all ? module_.invocations() : plan_.lanes) * bytes_a_lane(access);
+    next.constant *= std::clamp(std::floor(kBytesInFlight / 2 / bytes), 1.0, kMostTripsAhead);
+    return next;
+  }
+
+  bool has_run_time_step(const Inst& loop) {
+    return std::ranges::any_of(loop.blocks[0].parameters, [&](const Value* parameter) {
+      const std::optional<Stride> step =
+          is_integer(parameter->scalar()) ? strides_.round(loop, parameter) : std::nullopt;
+      return step && !step->is_known();
+    });
+  }
+
+  static std::optional<Stride> in_bytes(std::optional<Stride> stride, const Inst& access) {
+    if (!stride || stride->is_zero()) return std::nullopt;
+    stride->constant *= access.place.scale;
+    return std::abs(stride->constant) >= 1 && std::abs(stride->constant) < INT32_MAX ? stride : std::nullopt;
+  }
+
+  const ir::Module& module_;
+  const passes::GangPlan& plan_;
+  const passes::Shapes& shapes_;
+  Traffic& traffic_;
+  passes::Strides strides_;
+  passes::Nesting nesting_;
+  ir::SideTable<Inst, bool> holds_barrier_;
+  std::vector<const Inst*> accesses_;
+  std::map<std::pair<const ir::Variable*, const Value*>, int64_t> prefetched_;
+};
+
+Traffic::Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes, bool is_usual)
+    : is_usual_(is_usual) {
+  if (is_usual) Planner(version, shapes, *this).run();
+}
+
+}  // namespace lanework::llvm

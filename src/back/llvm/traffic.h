@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "passes/lower.h"
+#include "passes/strides.h"
+
+namespace lanework::llvm {
+
+/// Plans how a kernel goes through its buffers, which decides its speed once they outgrow the caches. None of
+/// it can change a result.
+class Traffic {
+ public:
+  /// With `is_usual` false the version is only for a few workgroups, and nothing is worth its code.
+  Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes, bool is_usual);
+
+  /// Whether each gang should go through a whole run of workgroups before the next starts. Rows are then read
+  /// from end to end rather than a tile at a time.
+  bool goes_by_rows() const { return goes_by_rows_; }
+  /// Whether a gang's stores carry on where those of the gang before it ended.
+  bool is_sequential() const { return is_sequential_; }
+  /// Whether the kernel only writes a buffer, so that its stores may go round the caches.
+  bool may_stream(const ir::Variable* buffer) const {
+    return is_usual_ && buffer->is_buffer() && !is_read_[buffer];
+  }
+  /// How many bytes ahead of an access to prefetch, if at all.
+  const std::optional<passes::Stride>& lookahead(const ir::Inst& access) const {
+    return lookaheads_[&access];
+  }
+
+ private:
+  class Planner;
+
+  bool is_usual_;
+  bool goes_by_rows_ = false;
+  bool is_sequential_ = false;
+  ir::SideTable<ir::Variable, bool> is_read_;
+  ir::SideTable<ir::Inst, std::optional<passes::Stride>> lookaheads_;
+};
+
+}  // namespace lanework::llvm

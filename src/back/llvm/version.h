@@ -1,0 +1,23 @@
+#pragma once
+
+#include "back/llvm/abi.h"
+#include "back/llvm/code.h"
+#include "passes/lower.h"
+
+namespace lanework::llvm {
+
+/// The parameters of a KernelFunction, which a version's function has too.
+constexpr std::string_view kParameters =
+    "ptr noalias %arguments, ptr noalias align 64 %variables, ptr noalias align 64 %kept, i32 %first_x, "
+    "i32 %end_x, i32 %y, i32 %z";
+
+/// One of the KernelArguments.
+inline Val argument(Code& code, Ty type, size_t offset) {
+  return code.load(type, code.offset({kPtr, "%arguments"}, static_cast<int64_t>(offset)));
+}
+
+/// Writes the body of a function that runs the version's own (merged) workgroups and gives true. The fast
+/// version gives false at once if its precondition does not hold.
+KernelLayout emit_version(Code& code, const passes::CpuKernel& kernel, const passes::CpuVersion& version);
+
+}  // namespace lanework::llvm

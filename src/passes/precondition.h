@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace lanework::passes {
+
+/// Every precondition requires the workgroup ids to be below this.
+constexpr uint32_t kMostFastWorkgroups = 1 << 20;
+
+class Precondition;
+
+/// A 64-bit integer that can be worked out before a run of workgroups starts.
+class Quantity {
+ public:
+  Quantity() = default;
+  Quantity(Precondition& owner, uint32_t node) : owner_(&owner), node_(node) {}
+
+  uint32_t node() const { return node_; }
+  Precondition& owner() const { return *owner_; }
+  /// What is known of it at compile time.
+  int64_t least() const;
+  int64_t most() const;
+  bool is_constant() const { return least() == most(); }
+  Quantity like(int64_t constant) const;
+
+  bool operator==(const Quantity&) const = default;
+
+ private:
+  Precondition* owner_ = nullptr;
+  uint32_t node_ = 0;
+};
+
+/// What must hold for a run of workgroups along x to take a kernel's fast version: a formula over their ids,
+/// the sizes of the buffers and words of the read-only ones. Nothing in it can overflow.
+class Precondition {
+ public:
+  enum class Op : uint8_t {
+    Constant,
+    FirstId,  ///< The least workgroup id on axis `value`.
+    LastId,
+    Count,       ///< The workgroups dispatched on axis `value`.
+    Word,        ///< The i32 at offset `value` in buffer `slot`.
+    BufferSize,  ///< Of buffer `slot`, in bytes.
+    Add,
+    Sub,
+    Mul,
+    Div,  ///< Toward zero, by at least 1.
+    Shl,
+    Shr,
+    And,
+    Min,
+    Max,
+    AllOnes,  ///< The least 2^n - 1 that is not below a non-negative operand.
+    AtMost,   ///< 1 or 0.
+    Choose,   ///< (1 or 0, if 1, if 0)
+  };
+
+  /// Operands come before their users.
+  struct Node {
+    Op op = Op::Constant;
+    std::array<uint32_t, 3> operands{};
+    uint32_t slot = 0;
+    int64_t value = 0;
+
+    uint32_t arity() const;
+    auto operator<=>(const Node&) const = default;
+  };
+
+  /// For each pair of nodes, the gap in `first + gap <= second`.
+  using Requirements = std::map<std::pair<uint32_t, uint32_t>, int64_t>;
+
+  Quantity constant(int64_t value) { return given({.value = value}, value, value); }
+  /// A node as it is, and its range.
+  Quantity given(const Node& node, int64_t least, int64_t most);
+  /// Folds what ranges decide, and shares equal nodes.
+  Quantity apply(Op op, Quantity a, Quantity b = {}, Quantity c = {});
+  /// Records a range that a quantity has by construction.
+  Quantity within(Quantity quantity, int64_t least, int64_t most);
+  /// Requires `a <= b`.
+  void require(Quantity a, Quantity b);
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const Requirements& requirements() const { return requirements_; }
+
+ private:
+  friend Quantity;
+
+  struct Range {
+    int64_t least = 0;
+    int64_t most = 0;
+  };
+
+  /// A quantity as another plus a constant.
+  std::pair<Quantity, int64_t> split(Quantity quantity);
+
+  std::vector<Node> nodes_;
+  std::vector<Range> ranges_;
+  std::map<Node, uint32_t> numbers_;
+  Requirements requirements_;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWORK_BINARY(name, op)                                                                      \
+  inline Quantity name(Quantity a, Quantity b) { return a.owner().apply(Precondition::Op::op, a, b); } \
+  inline Quantity name(Quantity a, int64_t b) { return name(a, a.like(b)); }                           \
+  inline Quantity name(int64_t a, Quantity b) { return name(b.like(a), b); }
+// NOLINTEND(bugprone-macro-parentheses)
+LANEWORK_BINARY(operator+, Add)
+LANEWORK_BINARY(operator-, Sub)
+LANEWORK_BINARY(operator*, Mul)
+LANEWORK_BINARY(operator/, Div)
+LANEWORK_BINARY(operator<<, Shl)
+LANEWORK_BINARY(operator>>, Shr)
+LANEWORK_BINARY(operator&, And)
+LANEWORK_BINARY(operator<=, AtMost)
+LANEWORK_BINARY(min, Min)
+LANEWORK_BINARY(max, Max)
+#undef LANEWORK_BINARY
+
+inline Quantity all_ones(Quantity a) { return a.owner().apply(Precondition::Op::AllOnes, a); }
+inline Quantity choose(Quantity condition, Quantity if_one, Quantity if_zero) {
+  return condition.owner().apply(Precondition::Op::Choose, condition, if_one, if_zero);
+}
+
+}  // namespace lanework::passes

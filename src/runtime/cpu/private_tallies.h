@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "back/llvm/abi.h"
+#include "runtime/backend.h"
+
+namespace lanework::cpu {
+
+/// One thread's own copies of a dispatch's tallies, so that their atomics need no lock and no line moves
+/// between cores. A tally stays shared if it is large, hardly used, or also bound somewhere else.
+class PrivateTallies {
+ public:
+  /// `invocations` is about how many the thread will run.
+  PrivateTallies(const llvm::Tallies& tallies, std::span<const runtime::BoundBuffer> buffers,
+                 uint64_t invocations);
+
+  /// Puts the copies in the place of their buffers.
+  void bind(llvm::KernelArguments& arguments) const;
+  void merge() const;
+
+ private:
+  struct Copy {
+    llvm::Tally::Merge merge;
+    void* shared;
+    std::vector<uint32_t> words;
+  };
+
+  std::vector<Copy> copies_;
+  std::vector<runtime::BoundBuffer> buffers_;
+  uint32_t private_bits_ = 0;
+};
+
+}  // namespace lanework::cpu
