@@ -7,6 +7,8 @@
 namespace lanework::llvm {
 
 constexpr const char* kKernelSymbol = "kernel";
+/// The function of the general version, which can be compiled apart from the rest.
+constexpr const char* kGeneralSymbol = "general";
 
 constexpr uint64_t kCacheLine = 64;
 

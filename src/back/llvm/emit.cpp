@@ -15,7 +15,7 @@ constexpr std::string_view kAttributes =
 class Dispatcher {
  public:
   explicit Dispatcher(const passes::CpuKernel& kernel) : kernel_(kernel) {
-    add_version("general", kernel.general);
+    add_version(kGeneralSymbol, kernel.general);
     if (kernel.fast) add_version("fast", *kernel.fast);
   }
 
@@ -25,7 +25,7 @@ class Dispatcher {
     if (kernel_.fast) {
       search(first, end);
     } else {
-      run("general", kernel_.general, first, end);
+      run(kGeneralSymbol, kernel_.general, first, end);
     }
     code_.line("ret void");
     return {code_.finish(fmt::format("define void @{}({}) nounwind", kKernelSymbol, kParameters)), layout_};
@@ -92,7 +92,7 @@ class Dispatcher {
     go_on(from, code_.binary("lshr", offer, 1), skip);
 
     code_.start(hopeless);
-    run("general", kernel_.general, from, code_.binary("add", from, skip));
+    run(kGeneralSymbol, kernel_.general, from, code_.binary("add", from, skip));
     go_on(code_.binary("add", from, skip), ones(kI32), code_.intrinsic("uadd.sat", {skip, skip}));
     code_.start(done);
   }

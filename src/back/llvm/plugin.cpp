@@ -11,6 +11,7 @@
 #include <memory>
 #include <stdexcept>
 #include <type_traits>
+#include <vector>
 
 #include "back/llvm/toolchain.h"
 
@@ -42,7 +43,7 @@ size_t weight_of(LLVMValueRef inst) {
   return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? (LLVMGetVectorSize(type) + 7) / 8 : 1;
 }
 
-const Effort& effort_for(LLVMValueRef function) {
+const Effort* effort_for(LLVMValueRef function) {
   const size_t blocks = LLVMCountBasicBlocks(function);
   size_t instructions = 0;
   for (auto* block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
@@ -50,9 +51,24 @@ const Effort& effort_for(LLVMValueRef function) {
       instructions += weight_of(inst);
     }
   }
-  return *std::ranges::find_if(kEfforts, [&](const Effort& effort) {
+  return std::ranges::find_if(kEfforts, [&](const Effort& effort) {
     return blocks <= effort.blocks && instructions <= effort.instructions;
   });
+}
+
+std::vector<LLVMValueRef> definitions_in(LLVMModuleRef module) {
+  std::vector<LLVMValueRef> definitions;
+  for (auto* function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function)) {
+    if (!LLVMIsDeclaration(function)) definitions.push_back(function);
+  }
+  return definitions;
+}
+
+/// The largest function decides.
+const Effort& effort_for(LLVMModuleRef module) {
+  const Effort* least = kEfforts.data();
+  for (LLVMValueRef function : definitions_in(module)) least = std::max(least, effort_for(function));
+  return *least;
 }
 
 template <typename Handle, auto kDispose>
@@ -80,10 +96,49 @@ void check_message(Call call) {
   if (failed) throw std::runtime_error(text);
 }
 
-void tune(LLVMModuleRef module, const std::string& cpu) {
-  for (auto* function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function)) {
-    if (!LLVMIsDeclaration(function)) LLVMAddTargetDependentFunctionAttr(function, "tune-cpu", cpu.c_str());
+LLVMModuleRef parse(LLVMContextRef context, const std::string& text) {
+  LLVMModuleRef module = nullptr;
+  check_message([&](char** message) {
+    LLVMMemoryBufferRef source =
+        LLVMCreateMemoryBufferWithMemoryRange(text.c_str(), text.size(), "kernel", 1);
+    return LLVMParseIRInContext(context, source, &module, message);
+  });
+  return module;
+}
+
+void run_passes(LLVMModuleRef module, const char* passes, LLVMTargetMachineRef machine) {
+  const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
+      LLVMCreatePassBuilderOptions());
+  check(LLVMRunPasses(module, passes, machine, options.get()));
+}
+
+void keep_only(LLVMModuleRef module, Part part) {
+  for (LLVMValueRef function : definitions_in(module)) LLVMSetLinkage(function, LLVMPrivateLinkage);
+  LLVMSetLinkage(LLVMGetNamedFunction(module, part.function), LLVMExternalLinkage);
+  if (part.elsewhere) {
+    LLVMValueRef defined = LLVMGetNamedFunction(module, part.elsewhere);
+    LLVMSetValueName2(defined, "", 0);
+    LLVMReplaceAllUsesWith(defined, LLVMAddFunction(module, part.elsewhere, LLVMGlobalGetValueType(defined)));
   }
+  run_passes(module, "globaldce", nullptr);
+}
+
+using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
+
+/// Also tells the module about it.
+Machine machine_for(LLVMModuleRef module, const Target& target, LLVMCodeGenOptLevel level) {
+  const char* triple = target.triple.c_str();
+  LLVMTargetRef architecture = nullptr;
+  check_message([&](char** message) { return LLVMGetTargetFromTriple(triple, &architecture, message); });
+  Machine machine(LLVMCreateTargetMachine(architecture, triple, "generic", target.features.c_str(), level,
+                                          LLVMRelocPIC, LLVMCodeModelSmall));
+  const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
+  LLVMSetTarget(module, triple);
+  LLVMSetModuleDataLayout(module, layout.get());
+  const std::string cpu = target.cpu.empty() ? take(LLVMGetHostCPUName()) : target.cpu;
+  for (LLVMValueRef function : definitions_in(module))
+    LLVMAddTargetDependentFunctionAttr(function, "tune-cpu", cpu.c_str());
+  return machine;
 }
 
 class LlvmToolchain : public Toolchain {
@@ -109,32 +164,15 @@ class LlvmToolchain : public Toolchain {
 
   std::string host_cpu() const override { return take(LLVMGetHostCPUName()); }
 
-  std::string compile(const std::string& text, const Target& target, Output output) const override {
+  std::string compile(const std::string& text, Part part, const Target& target,
+                      Output output) const override {
     const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
-    LLVMModuleRef module = nullptr;  // The context owns it.
-    check_message([&](char** message) {
-      LLVMMemoryBufferRef source =
-          LLVMCreateMemoryBufferWithMemoryRange(text.c_str(), text.size(), "kernel", 1);
-      return LLVMParseIRInContext(context.get(), source, &module, message);
-    });
+    LLVMModuleRef module = parse(context.get(), text);  // The context owns it.
+    keep_only(module, part);
     check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
-    const Effort& effort = effort_for(LLVMGetNamedFunction(module, "general"));
-
-    LLVMTargetRef architecture = nullptr;
-    check_message([&](char** message) {
-      return LLVMGetTargetFromTriple(target.triple.c_str(), &architecture, message);
-    });
-    const Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine(
-        LLVMCreateTargetMachine(architecture, target.triple.c_str(), "generic", target.features.c_str(),
-                                effort.level, LLVMRelocPIC, LLVMCodeModelSmall));
-    const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine.get()));
-    LLVMSetTarget(module, target.triple.c_str());
-    LLVMSetModuleDataLayout(module, layout.get());
-    tune(module, target.cpu.empty() ? host_cpu() : target.cpu);
-
-    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
-        LLVMCreatePassBuilderOptions());
-    check(LLVMRunPasses(module, effort.passes, machine.get(), options.get()));
+    const Effort& effort = effort_for(module);
+    const Machine machine = machine_for(module, target, effort.level);
+    run_passes(module, effort.passes, machine.get());
 
     LLVMMemoryBufferRef emitted = nullptr;
     check_message([&](char** message) {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "passes/lower.h"
 #include "runtime/cpu/plugin_loader.h"
+#include "runtime/cpu/workers.h"
 
 namespace lanework::cpu {
 
@@ -21,14 +22,36 @@ passes::VectorUnit vector_unit(const llvm::Target& target) {
 
 CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target,
                        llvm::Toolchain::Output output) {
-  const llvm::Toolchain& llvm = toolchain();
-  const llvm::EmittedKernel kernel =
-      llvm::emit(passes::lower_for_cpu(std::move(module), options, vector_unit(target)));
-  try {
-    return {kernel.layout, llvm.compile(kernel.text, target, output)};
-  } catch (const std::runtime_error& failure) {
-    internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
+  llvm::EmittedKernel emitted;
+  bool has_two_versions = false;
+  const auto lower = [&] {
+    const passes::CpuKernel kernel = passes::lower_for_cpu(std::move(module), options, vector_unit(target));
+    has_two_versions = kernel.fast.has_value();
+    emitted = llvm::emit(kernel);
+  };
+  run_both(toolchain, lower);  // LLVM takes as long to load as most kernels take to lower.
+
+  const auto generate = [&](llvm::Part part) {
+    try {
+      return toolchain().compile(emitted.text, part, target, output);
+    } catch (const std::runtime_error& failure) {
+      internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
+    }
+  };
+  if (!has_two_versions) return {emitted.layout, generate({llvm::kKernelSymbol})};
+  CompiledKernel compiled{emitted.layout};
+  run_both([&] { compiled.code = generate({llvm::kKernelSymbol, llvm::kGeneralSymbol}); },
+           [&] { compiled.general_code = generate({llvm::kGeneralSymbol}); });
+  return compiled;
+}
+
+std::string whole_assembly(const CompiledKernel& kernel) {
+  std::string text = kernel.code;
+  for (const char letter : kernel.general_code) {
+    text += letter;
+    if (text.ends_with(".L")) text += "general.";  // The parts number their labels alike.
   }
+  return text;
 }
 
 }  // namespace lanework::cpu

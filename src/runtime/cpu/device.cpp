@@ -12,6 +12,25 @@
 namespace lanework::cpu {
 namespace {
 
+/// In the cache, both object files follow this.
+struct ArtifactHeader {
+  llvm::KernelLayout layout;
+  uint64_t code_bytes = 0;
+};
+
+std::string to_artifact(const CompiledKernel& kernel) {
+  const ArtifactHeader header{kernel.layout, kernel.code.size()};
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + kernel.code +
+         kernel.general_code;
+}
+
+CompiledKernel from_artifact(const std::string& artifact) {
+  ArtifactHeader header;
+  std::memcpy(&header, artifact.data(), sizeof header);
+  return {header.layout, artifact.substr(sizeof header, header.code_bytes),
+          artifact.substr(sizeof header + header.code_bytes)};
+}
+
 /// LLVM is loaded only for a kernel that the cache lacks.
 class Device : public runtime::Backend {
  public:
@@ -26,15 +45,10 @@ class Device : public runtime::Backend {
 
   std::unique_ptr<runtime::Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                                const runtime::ArtifactCache& cache) override {
-    // An artifact is the layout and then an object file.
     const std::string artifact = cache(cache_key_, [&] {
-      const CompiledKernel kernel =
-          cpu::compile(std::move(module), options, host_, llvm::Toolchain::Output::Object);
-      return std::string(reinterpret_cast<const char*>(&kernel.layout), sizeof kernel.layout) + kernel.code;
+      return to_artifact(cpu::compile(std::move(module), options, host_, llvm::Toolchain::Output::Object));
     });
-    llvm::KernelLayout layout;
-    std::memcpy(&layout, artifact.data(), sizeof layout);
-    return std::make_unique<Executable>(std::string_view(artifact).substr(sizeof layout), layout);
+    return std::make_unique<Executable>(from_artifact(artifact));
   }
 
  private:
@@ -50,7 +64,8 @@ namespace lanework::runtime {
 std::shared_ptr<Backend> open_cpu() { return std::make_shared<cpu::Device>(); }
 
 std::string cpu_assembly(ir::Module module, const ir::CompileOptions& options) {
-  return cpu::compile(std::move(module), options, cpu::host_target(), llvm::Toolchain::Output::Assembly).code;
+  return cpu::whole_assembly(
+      cpu::compile(std::move(module), options, cpu::host_target(), llvm::Toolchain::Output::Assembly));
 }
 
 }  // namespace lanework::runtime

@@ -129,8 +129,12 @@ void share_out(const Grid& grid, Shares& shares, uint32_t threads, std::optional
 
 }  // namespace
 
-Executable::Executable(std::string_view object, llvm::KernelLayout layout)
-    : code_(object, llvm::kKernelSymbol), layout_(layout) {}
+Executable::Executable(const CompiledKernel& kernel)
+    : general_code_(kernel.general_code.empty()
+                        ? nullptr
+                        : std::make_unique<LoadedCode>(kernel.general_code, llvm::kGeneralSymbol)),
+      code_(kernel.code, llvm::kKernelSymbol, general_code_.get()),
+      layout_(kernel.layout) {}
 
 runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
   const Grid grid(reinterpret_cast<llvm::KernelFunction*>(code_.entry()), layout_, dispatch);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <string_view>
+#include <memory>
 
-#include "back/llvm/abi.h"
 #include "runtime/backend.h"
+#include "runtime/cpu/compile.h"
 #include "runtime/cpu/loaded_code.h"
 
 namespace lanework::cpu {
@@ -12,11 +12,12 @@ namespace lanework::cpu {
 /// A loaded kernel, which hands a dispatch's workgroups to threads in chunks.
 class Executable : public runtime::Executable {
  public:
-  Executable(std::string_view object, llvm::KernelLayout layout);
+  explicit Executable(const CompiledKernel& kernel);
 
   runtime::Outcome run(const runtime::Dispatch& dispatch) const override;
 
  private:
+  std::unique_ptr<LoadedCode> general_code_;
   LoadedCode code_;
   llvm::KernelLayout layout_;
   /// What a workgroup took last time, which tells how many threads a dispatch is worth.

@@ -9,7 +9,9 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <functional>
 #include <new>
+#include <string>
 #include <vector>
 
 #include "base/error.h"
@@ -57,6 +59,12 @@ uint32_t relocated_bits(uint32_t type, int64_t target, int64_t place) {
 
 #endif
 
+void* library_function(const std::string& name) {
+  if (void* address = dlsym(RTLD_DEFAULT, name.c_str())) return address;
+  throw Error(Error::Kind::Unavailable,
+              fmt::format("the kernel needs the function '{}', which this system's libraries lack", name));
+}
+
 /// Lays an object out as a stub for each symbol and then its sections.
 class Linker {
  public:
@@ -89,13 +97,13 @@ class Linker {
   }
 
   /// The image starts on a page.
-  void link(std::byte* image) const {
+  void link(std::byte* image, const std::function<void*(const std::string&)>& find_function) const {
     for (const Elf64_Shdr& section : sections_) {
       if (is_loaded(section)) copy(section.sh_offset, section.sh_size, image + section.sh_addr);
     }
     for (const Elf64_Sym& symbol : symbols_) {
       if (symbol.st_shndx != SHN_UNDEF || symbol.st_name == 0) continue;
-      new (image + offset_of(symbol)) Stub{kJump, library_function(name_of(symbol))};
+      new (image + offset_of(symbol)) Stub{kJump, find_function(name_of(symbol))};
     }
     for (const Elf64_Shdr& section : sections_) {
       if (section.sh_type == SHT_RELA && is_loaded(sections_[section.sh_info])) relocate(section, image);
@@ -104,12 +112,6 @@ class Linker {
 
  private:
   static bool is_loaded(const Elf64_Shdr& section) { return (section.sh_flags & SHF_ALLOC) != 0; }
-
-  static void* library_function(const char* name) {
-    if (void* address = dlsym(RTLD_DEFAULT, name)) return address;
-    throw Error(Error::Kind::Unavailable,
-                fmt::format("the kernel needs the function '{}', which this system's libraries lack", name));
-  }
 
   void copy(uint64_t offset, uint64_t bytes, void* to) const {
     ensure(object_.copy(static_cast<char*>(to), bytes, offset) == bytes, "a kernel is cut short");
@@ -150,12 +152,15 @@ class Linker {
 
 }  // namespace
 
-LoadedCode::LoadedCode(std::string_view object, std::string_view entry) {
+LoadedCode::LoadedCode(std::string_view object, const char* entry, const LoadedCode* callee)
+    : entry_name_(entry) {
   const Linker linker(object);
   void* pages = mmap(nullptr, linker.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   pages_ = {static_cast<std::byte*>(pages), Unmap{linker.size()}};
-  linker.link(pages_.get());
+  linker.link(pages_.get(), [&](const std::string& name) {
+    return callee && name == callee->entry_name_ ? callee->entry_ : library_function(name);
+  });
   if (mprotect(pages, linker.size(), PROT_READ | PROT_EXEC) != 0) {
     throw Error(Error::Kind::Unavailable,
                 fmt::format("cannot load the kernel's machine code: {}", std::strerror(errno)));

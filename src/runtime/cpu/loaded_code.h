@@ -10,8 +10,9 @@ namespace lanework::cpu {
 /// cached kernel run without LLVM, which takes a hundred times as long to load.
 class LoadedCode {
  public:
-  /// The object is position-independent and has no variables. It may call this process's libraries.
-  LoadedCode(std::string_view object, std::string_view entry);
+  /// The object is position-independent and has no variables. It may call this process's libraries, and the
+  /// entry of `callee`, which must outlive it.
+  LoadedCode(std::string_view object, const char* entry, const LoadedCode* callee = nullptr);
 
   void* entry() const { return entry_; }
 
@@ -22,6 +23,7 @@ class LoadedCode {
   };
 
   std::unique_ptr<std::byte, Unmap> pages_;
+  const char* entry_name_;
   void* entry_ = nullptr;
 };
 

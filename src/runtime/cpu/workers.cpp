@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <future>
 #include <memory>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
@@ -110,6 +112,31 @@ class Pool {
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 
+/// Joined when it is destroyed. The standard's threads cannot be given a size of stack.
+class Thread {
+ public:
+  /// `work` must not throw.
+  Thread(uint64_t stack_bytes, std::function<void()> work) : work_(std::move(work)) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    const auto start = [](void* self) -> void* { return static_cast<Thread*>(self)->work_(), nullptr; };
+    has_started_ = pthread_create(&thread_, &attributes, start, this) == 0;
+    pthread_attr_destroy(&attributes);
+  }
+  Thread(const Thread&) = delete;
+  ~Thread() {
+    if (has_started_) pthread_join(thread_, nullptr);
+  }
+
+  bool has_started() const { return has_started_; }
+
+ private:
+  std::function<void()> work_;
+  pthread_t thread_{};
+  bool has_started_ = false;
+};
+
 }  // namespace
 
 uint32_t core_count() {
@@ -129,25 +156,25 @@ void run_on_workers(uint32_t threads, const Task& task) {
 
 bool are_tasks_frequent() { return Clock::now() - last_task_end.load(std::memory_order_relaxed) < kPatience; }
 
+void run_both(const std::function<void()>& first, const std::function<void()>& second) {
+  constexpr uint64_t kMainThreadsStack = 8 << 20;
+  std::packaged_task<void()> task(second);
+  {
+    std::optional<Thread> thread;
+    if (core_count() > 1) thread.emplace(kMainThreadsStack, std::ref(task));
+    first();
+    if (!thread || !thread->has_started()) task();
+  }
+  task.get_future().get();
+}
+
 void run_with_stack(uint64_t bytes, const std::function<void()>& work) {
   constexpr uint64_t kOrdinaryStack = 2 << 20;
   if (bytes <= kOrdinaryStack) return work();
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, bytes + kOrdinaryStack);
-  const auto start = [](void* context) -> void* {
-    (*static_cast<const std::function<void()>*>(context))();
-    return nullptr;
-  };
-  pthread_t thread{};
-  const int failure = pthread_create(&thread, &attributes, start, const_cast<std::function<void()>*>(&work));
-  pthread_attr_destroy(&attributes);
-  if (failure != 0) {
-    throw Error(
-        Error::Kind::Unavailable,
-        fmt::format("cannot start a thread with the {} MiB of stack that the kernel needs", bytes >> 20));
-  }
-  pthread_join(thread, nullptr);
+  if (Thread(bytes + kOrdinaryStack, work).has_started()) return;
+  throw Error(
+      Error::Kind::Unavailable,
+      fmt::format("cannot start a thread with the {} MiB of stack that the kernel needs", bytes >> 20));
 }
 
 }  // namespace lanework::cpu

@@ -19,6 +19,10 @@ void run_on_workers(uint32_t threads, const Task& task);
 /// Whether the last task ended so lately that workers are still awake, or worth waking for those to come.
 bool are_tasks_frequent();
 
+/// Calls `first` on this thread and `second` on a new one, if there is a core for it. Throws what either
+/// does.
+void run_both(const std::function<void()>& first, const std::function<void()>& second);
+
 /// Calls `work`, which must not throw, on a thread of its own if the caller's stack may lack `bytes`.
 void run_with_stack(uint64_t bytes, const std::function<void()>& work);
 

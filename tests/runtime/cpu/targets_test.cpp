@@ -8,7 +8,8 @@ namespace lanework::cpu {
 namespace {
 
 std::string assembly(const llvm::Target& target, std::string_view body) {
-  return compile(test::kernel_of("", "64", body), {}, target, llvm::Toolchain::Output::Assembly).code;
+  return whole_assembly(
+      compile(test::kernel_of("", "64", body), {}, target, llvm::Toolchain::Output::Assembly));
 }
 
 bool has_line_with(const std::string& text, std::string_view instruction, std::string_view operand) {
@@ -59,9 +60,9 @@ TEST(Targets, KeepHalvesInVectorsWithoutAUnitForThem) {
       let x = h[gid.x];
       h[gid.x] = select(max(x * x + 1, floor(x)), sqrt(x), f32(x) < 0.5 && bool(x)) + f16(u32(x));
     })"));
-  const std::string text = compile(kernel->make_kernel(0, {}), {}, {kX86, "x86-64", "+avx2,+fma,+f16c"},
-                                   llvm::Toolchain::Output::Assembly)
-                               .code;
+  const std::string text =
+      whole_assembly(compile(kernel->make_kernel(0, {}), {}, {kX86, "x86-64", "+avx2,+fma,+f16c"},
+                             llvm::Toolchain::Output::Assembly));
   EXPECT_TRUE(has_line_with(text, "vsqrtps", "ymm"));
   for (const char* scalar : {"vsqrtss", "vroundss", "vucomiss", "213ss", "231ss"})
     EXPECT_EQ(text.find(scalar), std::string::npos) << scalar;
