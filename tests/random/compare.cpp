@@ -2,15 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <iterator>
 #include <sstream>
 
 #include "base/half.h"
 #include "random/dice.h"
 #include "random/generate.h"
-#include "support/run.h"
+#include "support/fenced_kernel.h"
 
 namespace lanework::random {
 namespace {
@@ -62,14 +64,17 @@ uint32_t any_size(Dice& dice) {
   return dice.one_of({dice.below(5), 1U << dice.below(7), dice.below(kLargestSize + 1)});
 }
 
-Bytes contents_of(const Binding& binding, const std::string& source) {
+uint64_t length_in_comment(const Binding& binding, const std::string& source) {
+  if (!test::runtime_array_of(*binding.type)) return 0;
+  return number_in_comment(source, "length", source.find("> " + binding.name + ":"));
+}
+
+Bytes contents_of(const Binding& binding, uint64_t length, uint64_t seed) {
   uint64_t size = binding.type->size;
   if (const Type* array = test::runtime_array_of(*binding.type)) {
-    const uint64_t length = number_in_comment(source, "length", source.find("> " + binding.name + ":"));
     const uint64_t offset = array == binding.type.get() ? 0 : binding.type->members.back().offset;
     size = std::max(size, (offset + length * array->stride + 3) / 4 * 4);
   }
-  uint64_t seed = number_in_comment(source, "seed");
   for (const char letter : binding.name) seed = seed * 131 + letter;
   Dice dice(seed);
   Bytes bytes(size, std::byte{0xCD});  // Padding must be left alone.
@@ -108,34 +113,98 @@ std::string difference(const Buffers& expected, const Buffers& actual) {
   return {};
 }
 
+/// One dispatch.
+struct Round {
+  Workgroups workgroups;
+  Buffers inputs;
+  std::string label;
+};
+
 class Trial {
  public:
-  Trial(const std::string& source, bool on_cuda) : module_(Module::from_wgsl(source)) {
-    comment(source, "workgroups") >> workgroups_.x >> workgroups_.y >> workgroups_.z;
+  Trial(const std::string& source, bool on_cuda)
+      : source_(source), module_(Module::from_wgsl(source)), seed_(number_in_comment(source, "seed")) {
     if (!on_cuda) subgroup_size_ = number_in_comment(source, "subgroup_size");
-    for (const Binding& binding : module_.bindings()) inputs_[binding.name] = contents_of(binding, source);
+    Round plain;
+    for (const Binding& binding : module_.bindings())
+      plain.inputs[binding.name] = contents_of(binding, length_in_comment(binding, source), seed_);
+    if (source.find(kRound) != std::string::npos) {
+      add_rounds(plain);
+    } else {
+      comment(source, "workgroups") >> plain.workgroups.x >> plain.workgroups.y >> plain.workgroups.z;
+      rounds_.push_back(std::move(plain));
+    }
   }
 
-  Buffers run(const Subject& subject) const {
-    static std::map<std::string, Device> devices;
-    const Device& device = devices.try_emplace(subject.device, subject.device).first->second;
-    Buffers results = test::run(device, module_, inputs_, workgroups_,
-                                {.strict = true, .subgroup_size = subgroup_size_, .lanes = subject.lanes},
-                                {.timeout = std::chrono::seconds(20)});
-    for (const Binding& binding : module_.bindings()) unify_nans(*binding.type, results.at(binding.name));
+  std::vector<Buffers> run(const Subject& subject) const {
+    const test::FencedKernel kernel(
+        subject.device, source_, {.strict = true, .subgroup_size = subgroup_size_, .lanes = subject.lanes});
+    std::vector<Buffers> results;
+    for (const Round& round : rounds_) {
+      // One thread has whole rows to search; several have runs that start anywhere.
+      Buffers& buffers = results.emplace_back(kernel.run(round.inputs, round.workgroups, results.size() % 2));
+      for (const Binding& binding : module_.bindings()) {
+        if (binding.writable) unify_nans(*binding.type, buffers.at(binding.name));
+      }
+    }
     return results;
   }
 
+  const std::string& label(size_t round) const { return rounds_[round].label; }
+
  private:
+  static constexpr std::string_view kRound = "// round ";
+
+  void add_rounds(Round round) {
+    constexpr std::string_view kOff = "probing = false";
+    const test::FencedKernel probe(
+        "interp", std::string(source_).replace(source_.find(kOff), kOff.size(), "probing = true"));
+    std::ranges::fill(round.inputs.at("reach"), std::byte{0});
+    std::istringstream lines(source_);
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with(kRound)) continue;
+      std::istringstream words(line.substr(kRound.size()));
+      std::string with;
+      words >> round.workgroups.x >> round.workgroups.y >> round.workgroups.z >> with;
+      round.inputs["p"] = test::bytes_of(std::vector(std::istream_iterator<uint32_t>(words), {}));
+      rounds_.push_back(fitted(round, probe));
+    }
+  }
+
+  /// Gives the arrays lengths that put their ends where the dispatch, or its first workgroups, just reach.
+  Round fitted(Round round, const test::FencedKernel& probe) const {
+    Dice dice(seed_ * 131 + rounds_.size());
+    Workgroups probed = round.workgroups;
+    if (dice.percent(35)) probed.x = dice.between(1, probed.x);
+    const auto reach = test::values_of<uint32_t>(probe.run(round.inputs, probed).at("reach"));
+    round.label = fmt::format(", in round {} with lengths", rounds_.size());
+    for (const Binding& binding : module_.bindings()) {
+      if (!test::runtime_array_of(*binding.type)) continue;
+      Dice own(seed_ * 131 + rounds_.size() * 1000 + binding.binding);
+      const uint32_t needed = std::max(binding.binding < reach.size() ? reach[binding.binding] : 0, 2U);
+      const uint32_t length = own.one_of({needed, needed, needed - 1, needed - 1, needed + own.below(40),
+                                          2 * needed, own.between(needed / 2, needed)});
+      round.inputs[binding.name] = contents_of(binding, length, seed_);
+      round.label += fmt::format(" {}={}", binding.name, length);
+    }
+    return round;
+  }
+
+  std::string source_;
   Module module_;
-  Workgroups workgroups_;
+  uint64_t seed_;
   uint32_t subgroup_size_ = 32;
-  Buffers inputs_;
+  std::vector<Round> rounds_;
 };
 
-std::string verdict_on(const Trial& trial, const Subject& subject, const Buffers& expected) {
+std::string verdict_on(const Trial& trial, const Subject& subject, const std::vector<Buffers>& expected) {
   try {
-    return difference(expected, trial.run(subject));
+    const std::vector<Buffers> actual = trial.run(subject);
+    for (size_t round = 0; round < actual.size(); ++round) {
+      const std::string found = difference(expected[round], actual[round]);
+      if (!found.empty()) return found + trial.label(round);
+    }
+    return {};
   } catch (const std::exception& error) {
     return std::string("failed: ") + error.what();
   }
@@ -156,7 +225,7 @@ std::string describe(const Subject& subject) {
 std::string compare(const std::string& source, const std::vector<Subject>& subjects) {
   try {
     const Trial trial(source, subjects.front().device == "cuda");
-    const Buffers expected = trial.run({"interp"});
+    const std::vector<Buffers> expected = trial.run({"interp"});
     for (const Subject& subject : subjects) {
       const std::string verdict = verdict_on(trial, subject, expected);
       if (!verdict.empty()) return describe(subject) + verdict;

@@ -3,6 +3,10 @@
 // A program carries all that it needs, so a saved one can be run again. Its comments give `seed`,
 // `workgroups` and `subgroup_size`, and the `length` of each run-time sized array. A buffer's contents follow
 // from the seed and its name.
+//
+// In place of `workgroups` it may give several `round`s, each with its workgroups and the words of the buffer
+// `p`. Then the interpreter first runs it with the constant `probing` true, for it to note in `reach`, by
+// binding, how long each array needs to be. The lengths are drawn from around those.
 #pragma once
 
 #include <cstdint>

@@ -17,4 +17,7 @@ struct GeneratorOptions {
 /// payloads of NaNs. Its leading comments say how to run it; see compare.h.
 Text generate(uint64_t seed, const GeneratorOptions& options = {});
 
+/// The same of a small program that is shaped like a real kernel, with several dispatches to run.
+Text generate_typical(uint64_t seed);
+
 }  // namespace lanework::random

@@ -21,13 +21,16 @@ struct Options {
   uint64_t count = 100;
   unsigned jobs = 0;
   unsigned most_failures = 5;
+  bool typical = false;
   bool tame = false;
   bool print = false;
   bool shrink = false;
   std::string save;
   std::vector<std::string> files;
 
-  Text draft(uint64_t seed) const { return generate(seed, {.wild_indices = !tame}); }
+  Text draft(uint64_t seed) const {
+    return typical ? generate_typical(seed) : generate(seed, {.wild_indices = !tame});
+  }
 
   std::vector<Subject> subjects() const {
     std::vector<Subject> chosen;
@@ -44,6 +47,7 @@ std::string compare_apart(const std::string& source, const std::vector<Subject>&
 /// A verdict without what changes as a program shrinks, so that shrinking does not slip to another fault.
 std::string kind_of(const std::string& verdict) {
   if (verdict.find(" differs in ") != std::string::npos) return "differs";
+  if (verdict.find(" wrote ") != std::string::npos) return "strays";
   std::string kind = verdict.substr(0, verdict.find('\n'));
   std::erase_if(kind, [](char c) { return c >= '0' && c <= '9'; });
   return kind;
@@ -120,7 +124,9 @@ int run(int argc, char** argv) {
   app.add_option("--most-failures", options.most_failures, "How many to show before stopping")
       ->capture_default_str()
       ->check(CLI::PositiveNumber);
-  app.add_flag("--tame", options.tame, "Keep every index in bounds");
+  CLI::Option* typical =
+      app.add_flag("--typical", options.typical, "Small programs that are shaped like real kernels");
+  app.add_flag("--tame", options.tame, "Keep every index in bounds")->excludes(typical);
   app.add_flag("--print", options.print, "Print the first seed's program and stop");
   app.add_flag("--shrink", options.shrink, "Make failing programs small");
   app.add_option("--save", options.save, "Write failing programs to this folder rather than print them");

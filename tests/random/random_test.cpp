@@ -20,6 +20,26 @@ TEST(RandomPrograms, AreValidAndRepeatable) { expect_agreement("interp", 100, {.
 
 TEST(RandomPrograms, AgreeOnCpu) { expect_agreement("cpu", 40); }
 
+void expect_typical_agreement(const std::string& device, size_t count) {
+  const std::vector<Subject> subjects = subjects_of(device);
+  const std::vector<std::string> verdicts = test::check_in_workers(count, 0, [&](size_t seed) {
+    // The device's own choice matters most; the other widths take turns.
+    return compare(render(generate_typical(seed)),
+                   {subjects[seed % 2 == 0 ? 0 : seed / 2 % subjects.size()]});
+  });
+  for (size_t seed = 0; seed < count; ++seed) {
+    EXPECT_EQ(verdicts[seed], "") << "see: random_programs --typical --shrink --count 1 --first-seed " << seed
+                                  << " --device " << device;
+  }
+}
+
+TEST(TypicalPrograms, AgreeOnCpu) { expect_typical_agreement("cpu", 120); }
+
+TEST(TypicalPrograms, AgreeOnCuda) {
+  if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
+  expect_typical_agreement("cuda", 60);
+}
+
 TEST(RandomPrograms, AgreeOnCuda) {
   if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
   expect_agreement("cuda", 60);
