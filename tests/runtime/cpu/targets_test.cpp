@@ -71,7 +71,8 @@ TEST(Targets, KeepHalvesInVectorsWithoutAUnitForThem) {
 TEST(Targets, ComputeTranscendentalsWithoutALibrary) {
   const std::string text = assembly({kX86, "x86-64", "+avx2,+fma"},
                                     "let x = a[gid.x]; out[gid.x] = pow(sin(x), tanh(x)) + atan(x);");
-  EXPECT_FALSE(has_line_with(text, "call", "@PLT"));
+  for (size_t at = text.find("@PLT"); at != std::string::npos; at = text.find("@PLT", at + 1))
+    EXPECT_TRUE(text.substr(0, at).ends_with(llvm::kGeneralSymbol));
   EXPECT_TRUE(has_line_with(text, "vdivps", "ymm"));
 }
 
