@@ -91,12 +91,20 @@ struct Place {
   bool operator==(const Place&) const = default;
 };
 
+/// A hint to a back end whose own compiler unrolls loops.
+enum class Unrolling : uint8_t {
+  Open,
+  NotWorthIt,
+  Done,  ///< So that reads can go ahead of their uses, which takes registers.
+};
+
 /// op.def says which operands and fields each operation has.
 struct Inst {
   Op op = Op::Return;
   Input input = Input::LocalInvocationIndex;
-  uint8_t axis = 0;  ///< Which component of the input, once lowered.
-  uint32_t id = 0;   ///< Dense in the module, for side tables.
+  uint8_t axis = 0;                       ///< Which component of the input, once lowered.
+  Unrolling unrolling = Unrolling::Open;  ///< Of a loop.
+  uint32_t id = 0;                        ///< Dense in the module, for side tables.
   Origin origin;
   Values operands;
   Values results;

@@ -5,5 +5,6 @@ lanework_library(passes
     make_barriers_uniform.cpp merge_accesses.cpp arrange_invocations.cpp interval.cpp intervals.cpp precondition.cpp speculate.cpp reach.cpp gang_cost.cpp hoist_invariants.cpp regroup_indices.cpp unroll_strided_loops.cpp strides.cpp tallies.cpp pattern.cpp promote_variables.cpp remove_dead_code.cpp
     rewrite.cpp scalarize.cpp shapes.cpp shared_code.cpp simplify.cpp spill_large_values.cpp
     split_displacements.cpp tidy_control_flow.cpp unroll_loops.cpp value_table.cpp zero_workgroup_memory.cpp
-    drop_needless_zeroing.cpp
+    batch_trips.cpp choose_grouping.cpp dependence.cpp drop_needless_zeroing.cpp guards.cpp
+    jam_workgroups.cpp pack_workgroups.cpp predicate_accesses.cpp progressions.cpp widen_accesses.cpp
   USES lanework_ir)

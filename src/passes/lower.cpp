@@ -5,6 +5,7 @@
 #include "base/diagnostic.h"
 #include "base/limits.h"
 #include "ir/verifier.h"
+#include "passes/gpu_passes.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 
@@ -140,11 +141,49 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
   return version;
 }
 
+void straighten_for_gpu(Module& module) {
+  constexpr uint32_t kUnrollingBudget = 320;
+  RUN(hoist_constant_reads);
+  clean(module);
+  if (RUN(predicate_accesses)) clean(module);
+  RUN(zero_workgroup_memory);
+  if (RUN(unroll_loops, kUnrollingBudget)) clean(module);
+}
+
+void finish_for_gpu(Module& module) {
+  RUN(batch_trips);
+  clean(module);
+  RUN(split_displacements, /*even_if_checked=*/true);
+  RUN(simplify);
+  RUN(widen_accesses);
+  RUN(remove_dead_code);
+}
+
+std::optional<GroupedKernel> group_workgroups(Module module) {
+  if (!may_group_workgroups(module)) return std::nullopt;
+  const Packing packing = choose_packing(module);
+  RUN(pack_workgroups, packing);
+  clean(module);
+  const Jamming jamming = choose_jamming(module);
+  if (packing.workgroups == 1 && jamming == Jamming{1, 1}) return std::nullopt;
+  RUN(jam_workgroups, jamming);
+  clean(module);
+  finish_for_gpu(module);
+  return GroupedKernel{std::move(module), packing, jamming};
+}
+
 }  // namespace
 
-void lower_for_gpu(Module& module, const CompileOptions& options) {
+GpuVariants lower_for_gpu(Module& module, const CompileOptions& options) {
   lower(module, options, Layout::Wgsl);
-  RUN(zero_workgroup_memory);
+  GpuVariants variants{.cautious = copy_of(module), .grouped = {}};
+  for (Variable* variable : variants.cautious.variables) variable->needs_zeroing = true;
+  zero_workgroup_memory(variants.cautious);
+
+  straighten_for_gpu(module);
+  variants.grouped = group_workgroups(copy_of(module));
+  finish_for_gpu(module);
+  return variants;
 }
 
 CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const VectorUnit& unit) {

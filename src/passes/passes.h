@@ -49,8 +49,9 @@ bool tidy_control_flow(ir::Module& module);
 
 bool remove_dead_code(ir::Module& module);
 
-/// Unrolls loops that are short, or whose unrolling lets a variable be promoted.
-bool unroll_loops(ir::Module& module);
+/// Unrolls loops that are short, or whose unrolling lets a variable be promoted. Any loop may become
+/// `least_budget` instructions.
+bool unroll_loops(ir::Module& module, uint32_t least_budget = 0);
 
 /// Clears `needs_zeroing` where it can. Indices must still be unsigned.
 void drop_needless_zeroing(ir::Module& module, uint32_t subgroup_size);
@@ -89,8 +90,8 @@ bool unroll_strided_loops(ir::Module& module, uint32_t lanes);
 void interleave_variables(ir::Module& module, uint32_t lanes);
 
 /// Moves the constant terms of indices to their displacements, which leaves signed indices that neighbouring
-/// accesses share.
-void split_displacements(ir::Module& module);
+/// accesses share. Of buffers, it takes only the accesses that need no check, unless told otherwise.
+void split_displacements(ir::Module& module, bool even_if_checked = false);
 
 /// Merges accesses to neighbouring scalars where the lanes are too far apart for each to be a vector access.
 void merge_accesses(ir::Module& module, uint32_t lanes);

@@ -56,7 +56,11 @@ Module copy_of(const Module& module) {
   Module copy(module.source);
   copy.workgroup_size = module.workgroup_size;
   SideTable<Variable, Variable*> variables;
-  for (const Variable* variable : module.variables) variables[variable] = copy.add_variable(*variable);
+  // Every buffer keeps its slot, even one that is no longer used.
+  for (const Variable* buffer : module.buffers()) variables[buffer] = copy.add_variable(*buffer);
+  for (const Variable* variable : module.variables) {
+    if (!variable->is_buffer()) variables[variable] = copy.add_variable(*variable);
+  }
 
   Cloner cloner(copy);
   walk(module.entry().body, [&](const Inst& inst) {

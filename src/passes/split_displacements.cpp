@@ -43,16 +43,17 @@ Value* without_constant_term(Value* value, uint32_t depth, Builder& builder) {
 }
 
 /// A buffer's check is simpler if it is of the index itself, and the index of an f16 may be near 2^31.
-bool can_split(const Inst& inst) {
+bool can_split(const Inst& inst, bool even_if_checked) {
   if (!inst.place.variable || inst.operands.empty() || inst.operands[0]->is_constant()) return false;
-  return !inst.place.variable->is_buffer() || (inst.operands[1]->is_constant() && inst.place.scale >= 4);
+  return !inst.place.variable->is_buffer() ||
+         ((even_if_checked || inst.operands[1]->is_constant()) && inst.place.scale >= 4);
 }
 
 }  // namespace
 
-void split_displacements(Module& module) {
+void split_displacements(Module& module, bool even_if_checked) {
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
-    if (can_split(inst)) {
+    if (can_split(inst, even_if_checked)) {
       Value*& index = inst.operands[0];
       const int64_t move = static_cast<int32_t>(constant_term(index, 0));
       if (move != 0 && std::abs(move) < kLargestMove) {

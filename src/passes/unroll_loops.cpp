@@ -29,8 +29,12 @@ struct Bound {
 
 class Unroller {
  public:
-  explicit Unroller(Module& module)
-      : module_(module), facts_(module), cloner_(module), size_(size_of(module.entry().body)) {}
+  Unroller(Module& module, uint32_t least_budget)
+      : module_(module),
+        least_budget_(least_budget),
+        facts_(module),
+        cloner_(module),
+        size_(size_of(module.entry().body)) {}
 
   bool run() { return visit(module_.entry().body); }
 
@@ -57,7 +61,9 @@ class Unroller {
         size_of({.insts = {body.insts.begin(), body.insts.begin() + static_cast<ptrdiff_t>(bound->tail)}});
     const uint64_t after = bound->trips * before + tail;
     const bool hardly_grows = after <= before + kFreeGrowth;
-    if (!hardly_grows && (after > budget(loop) || size_ + after > limits::kInstructions / 16)) return false;
+    if (!hardly_grows &&
+        (after > std::max(budget(loop), least_budget_) || size_ + after > limits::kInstructions / 16))
+      return false;
     size_ += after - before;
     unroll(loop, *bound);
     return true;
@@ -122,6 +128,7 @@ class Unroller {
   }
 
   Module& module_;
+  uint32_t least_budget_;
   Facts facts_;
   Cloner cloner_;
   uint64_t size_;
@@ -129,6 +136,6 @@ class Unroller {
 
 }  // namespace
 
-bool unroll_loops(Module& module) { return Unroller(module).run(); }
+bool unroll_loops(Module& module, uint32_t least_budget) { return Unroller(module, least_budget).run(); }
 
 }  // namespace lanework::passes

@@ -128,8 +128,9 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
     const runtime::Recipe recipe(*this, state_->program->interface(), options);
     ir::Module kernel = state_->program->make_kernel(recipe.entry, recipe.values);
     if (format == Format::Asm) return runtime::cpu_assembly(std::move(kernel), recipe.options);
-    passes::lower_for_gpu(kernel, recipe.options);
-    return format == Format::Cuda ? cuda::emit(kernel, recipe.options) : ir::print(kernel);
+    const passes::GpuVariants variants = passes::lower_for_gpu(kernel, recipe.options);
+    return format == Format::Cuda ? cuda::emit(kernel, variants.grouped, recipe.options)
+                                  : ir::print(variants.cautious);
   });
 }
 

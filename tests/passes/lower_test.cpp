@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
@@ -18,9 +19,11 @@ using test::find;
 
 constexpr VectorUnit kAvx2{.lanes = 8, .registers = 16};
 
+/// As the passes that both devices share leave it.
 ir::Module for_gpu(std::string_view declarations, std::string_view body) {
-  ir::Module module = test::kernel_of(declarations, "64", body);
-  lower_for_gpu(module, {});
+  static std::deque<ir::Module> originals;  // What the results borrow from.
+  ir::Module module =
+      lower_for_gpu(originals.emplace_back(test::kernel_of(declarations, "64", body)), {}).cautious;
   ir::verify(module, "the test");
   return module;
 }

@@ -113,13 +113,6 @@ std::string difference(const Buffers& expected, const Buffers& actual) {
   return {};
 }
 
-/// One dispatch.
-struct Round {
-  Workgroups workgroups;
-  Buffers inputs;
-  std::string label;
-};
-
 class Trial {
  public:
   Trial(const std::string& source, bool on_cuda)
@@ -150,6 +143,7 @@ class Trial {
     return results;
   }
 
+  const std::vector<Round>& rounds() const { return rounds_; }
   const std::string& label(size_t round) const { return rounds_[round].label; }
 
  private:
@@ -211,6 +205,8 @@ std::string verdict_on(const Trial& trial, const Subject& subject, const std::ve
 }
 
 }  // namespace
+
+std::vector<Round> rounds_of(const std::string& source) { return Trial(source, /*on_cuda=*/true).rounds(); }
 
 std::vector<Subject> subjects_of(const std::string& device) {
   if (device != "cpu") return {{device}};

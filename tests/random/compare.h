@@ -14,7 +14,19 @@
 #include <string_view>
 #include <vector>
 
+#include "support/run.h"
+
 namespace lanework::random {
+
+/// One dispatch.
+struct Round {
+  Workgroups workgroups;
+  test::Buffers inputs;
+  std::string label;
+};
+
+/// The dispatches that a program's comments ask for.
+std::vector<Round> rounds_of(const std::string& source);
 
 struct Subject {
   std::string device = "cpu";

@@ -8,6 +8,7 @@
 
 #include "random/compare.h"
 #include "random/generate.h"
+#include "random/loops.h"
 #include "support/shared.h"
 #include "support/workers.h"
 
@@ -23,12 +24,14 @@ struct Options {
   unsigned most_failures = 5;
   bool typical = false;
   bool tame = false;
+  bool loops = false;
   bool print = false;
   bool shrink = false;
   std::string save;
   std::vector<std::string> files;
 
   Text draft(uint64_t seed) const {
+    if (loops) return generate_loops(seed);
     return typical ? generate_typical(seed) : generate(seed, {.wild_indices = !tame});
   }
 
@@ -127,6 +130,8 @@ int run(int argc, char** argv) {
   CLI::Option* typical =
       app.add_flag("--typical", options.typical, "Small programs that are shaped like real kernels");
   app.add_flag("--tame", options.tame, "Keep every index in bounds")->excludes(typical);
+  app.add_flag("--loops", options.loops, "Small programs of guards and long counted loops")
+      ->excludes(typical, "--tame");
   app.add_flag("--print", options.print, "Print the first seed's program and stop");
   app.add_flag("--shrink", options.shrink, "Make failing programs small");
   app.add_option("--save", options.save, "Write failing programs to this folder rather than print them");

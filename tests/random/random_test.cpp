@@ -2,6 +2,7 @@
 
 #include "random/compare.h"
 #include "random/generate.h"
+#include "random/loops.h"
 #include "support/workers.h"
 
 namespace lanework::random {
@@ -43,6 +44,22 @@ TEST(TypicalPrograms, AgreeOnCuda) {
 TEST(RandomPrograms, AgreeOnCuda) {
   if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
   expect_agreement("cuda", 60);
+}
+
+void expect_loops_agree(const std::string& device) {
+  const std::vector<std::string> verdicts = test::check_in_workers(
+      20, 0, [&](size_t seed) { return compare(render(generate_loops(seed)), {{device}}); });
+  for (size_t seed = 0; seed < verdicts.size(); ++seed) {
+    EXPECT_EQ(verdicts[seed], "") << "see: random_programs --loops --shrink --count 1 --first-seed " << seed
+                                  << " --device " << device;
+  }
+}
+
+TEST(RandomLoops, AgreeOnCpu) { expect_loops_agree("cpu"); }
+
+TEST(RandomLoops, AgreeOnCuda) {
+  if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
+  expect_loops_agree("cuda");
 }
 
 TEST(Shrinking, KeepsWhatFailsAndWhatIsUnmarked) {

@@ -1,3 +1,3 @@
 lanework_library(back_cuda
-  SOURCES divergence.cpp emit.cpp expression.cpp helpers.cpp names.cpp survey.cpp wrap_guards.cpp
-  USES lanework_back_text lanework_ir)
+  SOURCES emit.cpp expression.cpp helpers.cpp launch.cpp names.cpp survey.cpp wrap_guards.cpp
+  USES lanework_back_text lanework_passes)

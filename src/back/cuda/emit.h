@@ -1,28 +1,31 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <string>
 
+#include "back/cuda/launch.h"
 #include "ir/module.h"
 #include "ir/options.h"
+#include "passes/lower.h"
 
 namespace lanework::cuda {
 
-/// CUDA C++ for a module that `passes::lower_for_gpu` has lowered. It includes no header and needs no option.
+/// CUDA C++ for a module that `passes::lower_for_gpu` has lowered, and for its grouped form if it has one. It
+/// includes no header and needs no option.
 ///
-/// A block is a workgroup, laid out along x. The kernel's parameters are:
+/// A block's threads are laid out along x. A kernel's parameters are:
 ///  - for each buffer, its address, a multiple of 16; then, if it ends in a run-time sized array, that
-///  array's
-///    length as a u32. Those that the kernel only reads are `__restrict__`;
-///  - the id of the launch's first workgroup and the size of the whole dispatch, each a uint3, since a
-///  dispatch
-///    may be too large for one launch.
-std::string emit(const ir::Module& module, const ir::CompileOptions& options);
+///    array's length as a u32. Those that the kernel only reads are `__restrict__`;
+///  - the id of the launch's first block and the size of the whole dispatch in workgroups, each a uint3,
+///    since a dispatch may be too large for one launch.
+std::string emit(const ir::Module& module, const std::optional<passes::GroupedKernel>& grouped,
+                 const ir::CompileOptions& options);
 
-/// The name of the kernel that `emit` defines.
+/// The names of the kernels that `emit` defines.
 std::string kernel_name(const ir::Module& module);
+std::string grouped_kernel_name(const ir::Module& module);
 
-/// The dynamic shared memory that a launch of that kernel must ask for.
-uint32_t dynamic_shared_bytes(const ir::Module& module);
+Launch launch_of(const ir::Module& module);
+Launch launch_of(const passes::GroupedKernel& kernel);
 
 }  // namespace lanework::cuda

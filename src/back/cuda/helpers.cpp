@@ -25,6 +25,31 @@ constexpr auto kHelpers = std::to_array<Helper>({
     {"vec2", "template <class T> struct alignas(2 * sizeof(T)) vec2 { T x, y; };"},
     {"vec4", "template <class T> struct alignas(4 * sizeof(T)) vec4 { T x, y, z, w; };"},
     {"at", "template <class T> __device__ T& at(const u8* address) { return *(T*)address; }"},
+    {"read_if", R"cuda(
+// One predicated instruction, through the read-only cache. `?:` would make a branch that hides the read from the
+// compiler's scheduling, and fetch the buffer's address again inside it.
+template <class T> __device__ T read_if(bool in_bounds, const u8* address) {
+#ifndef __restrict__
+  if constexpr (sizeof(T) >= 4) {
+    u32 w[4] = {};
+    const auto from = __cvta_generic_to_global(address);
+    if constexpr (sizeof(T) == 4) {
+      asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.nc.u32 %0, [%2];}"
+          : "+r"(w[0]) : "r"(u32(in_bounds)), "l"(from));
+    } else if constexpr (sizeof(T) == 8) {
+      asm("{.reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.nc.v2.u32 {%0, %1}, [%3];}"
+          : "+r"(w[0]), "+r"(w[1]) : "r"(u32(in_bounds)), "l"(from));
+    } else {
+      asm("{.reg .pred p; setp.ne.u32 p, %4, 0; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%5];}"
+          : "+r"(w[0]), "+r"(w[1]), "+r"(w[2]), "+r"(w[3]) : "r"(u32(in_bounds)), "l"(from));
+    }
+    T value;
+    memcpy(&value, w, sizeof(T));
+    return value;
+  }
+#endif
+  return in_bounds ? at<T>(address) : T{};
+})cuda"},
     {"clear", R"(
 template <u32 size> __device__ void clear(u8 (&bytes)[size]) {
   for (u32 i = 0; i < size; i += 16) at<vec4<u32>>(bytes + i) = {};

@@ -10,6 +10,7 @@ void Survey::Contents::add(const Contents& other) {
   subgroup |= other.subgroup;
   effect |= other.effect;
   read |= other.read;
+  buffer_read |= other.buffer_read;
   floats |= other.floats;
   outermost_yield = std::min(outermost_yield, other.outermost_yield);
 }
@@ -37,6 +38,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
   if (inst.is(ir::kConstruct)) {
     depth[&inst] = block_depth + 1;
     for (const ir::Block& block : inst.blocks) found.add(visit(block, block_depth + 1));
+    reads_ahead |= inst.unrolling == ir::Unrolling::Done && found.buffer_read;
     return contents[&inst] = found;
   }
   if (const ir::Variable* variable = inst.place.variable) {
@@ -47,6 +49,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
   found.subgroup = inst.is(ir::kSubgroup);
   found.effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) || inst.op == Op::Write;
   found.read = inst.op == Op::Read;
+  found.buffer_read = found.read && inst.place.variable->is_buffer();
   found.floats = !inst.results.empty() && ir::is_float(inst.result()->scalar());
   if (inst.op == Op::Exit && !inst.operands.empty()) found.outermost_yield = depth[inst.target];
   return found;

@@ -20,6 +20,7 @@ struct Survey {
     bool subgroup = false;
     bool effect = false;  ///< A write, an atomic or a barrier.
     bool read = false;
+    bool buffer_read = false;
     bool floats = false;
     uint32_t outermost_yield = UINT32_MAX;  ///< The least depth of a construct that an exit gives values to.
 
@@ -36,6 +37,7 @@ struct Survey {
   ir::SideTable<ir::Inst, uint32_t> depth;  ///< Of a construct; the outermost have 1.
   ir::SideTable<ir::Variable, bool> written;
   Contents whole;
+  bool reads_ahead = false;  ///< Whether a loop was unrolled so that its reads of buffers overlap.
   std::vector<const ir::Variable*> variables;  ///< Those in use, by first use.
 
  private:

@@ -24,6 +24,7 @@ Context::Context() : driver_(Driver::get()), nvrtc_(driver_.version / 1000) {
   driver_.check(driver_.get_device(&device_, 0), "find a GPU");
   capability_ =
       attribute(DeviceAttribute::CapabilityMajor) * 10 + attribute(DeviceAttribute::CapabilityMinor);
+  multiprocessors_ = attribute(DeviceAttribute::Multiprocessors);
   if (capability_ < kOldestCapability) {
     throw Error(Error::Kind::Unavailable,
                 fmt::format("the GPU has compute capability {}.{}, but 7.0 or later is needed",
@@ -54,7 +55,7 @@ std::string Context::description() const {
   driver_.check(driver_.get_device_name(name.data(), name.size() - 1, device_), "name the GPU");
   driver_.check(driver_.get_device_memory(&bytes, device_), "size the GPU's memory");
   return fmt::format("{}, sm_{}, {} multiprocessors, {} GiB, NVRTC {}", name.data(), capability_,
-                     attribute(DeviceAttribute::Multiprocessors), bytes >> 30, nvrtc_.version());
+                     multiprocessors_, bytes >> 30, nvrtc_.version());
 }
 
 void Context::release(std::function<void()> free) noexcept {

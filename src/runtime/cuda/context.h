@@ -38,6 +38,7 @@ class Context {
   const Nvrtc& nvrtc() const { return nvrtc_; }
   /// Such as 90.
   int capability() const { return capability_; }
+  uint32_t multiprocessors() const { return multiprocessors_; }
   std::string description() const;
 
   /// Frees something on the GPU. The driver would wait for a cancelled kernel first, perhaps for ever, so
@@ -60,6 +61,7 @@ class Context {
   const Nvrtc nvrtc_;
   int device_ = 0;
   int capability_ = 0;
+  uint32_t multiprocessors_ = 0;
   ContextHandle handle_ = nullptr;
 
   std::mutex mutex_;

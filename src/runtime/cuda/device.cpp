@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <thread>
 
@@ -17,7 +19,6 @@ namespace {
 using runtime::BoundBuffer;
 using runtime::Dispatch;
 using runtime::Outcome;
-using Triple = std::array<uint32_t, 3>;
 
 constexpr Stream kStream = Stream::OfThisThread;
 constexpr Triple kLargestGrid{0x7fffffff, 0xffff, 0xffff};
@@ -62,43 +63,62 @@ class DeviceMemory final : public runtime::Memory {
   void* address_ = nullptr;
 };
 
-/// A compiled kernel, as the cache holds it. The source is there for dispatches whose buffers overlap.
+/// A compiled kernel, as the cache holds it. The cautious form is compiled only if a dispatch needs it.
 struct Artifact {
-  uint32_t shared_bytes = 0;
-  std::string source;
+  struct Launches {
+    Launch plain;
+    Launch grouped;  ///< Of no threads, if there is no such form.
+    Launch cautious;
+  };
+
+  Launches launches;
+  std::string cautious_source;
   std::string image;
 
-  std::string pack() const { return fmt::format("{}{}{}{}{}", shared_bytes, '\0', source, '\0', image); }
+  std::string pack() const {
+    const std::string_view header(reinterpret_cast<const char*>(&launches), sizeof(launches));
+    return fmt::format("{}{}{}{}", header, cautious_source, '\0', image);
+  }
 
   static Artifact unpack(const std::string& bytes) {
-    const size_t source = bytes.find('\0') + 1;
-    const size_t image = bytes.find('\0', source) + 1;
-    ensure(source != 0 && image != 0, "a cached CUDA kernel is damaged");
-    return {static_cast<uint32_t>(std::stoul(bytes)), bytes.substr(source, image - 1 - source),
-            bytes.substr(image)};
+    const size_t end = bytes.find('\0', sizeof(Launches));
+    ensure(end != std::string::npos, "a cached CUDA kernel is damaged");
+    Artifact artifact{{}, bytes.substr(sizeof(Launches), end - sizeof(Launches)), bytes.substr(end + 1)};
+    std::memcpy(&artifact.launches, bytes.data(), sizeof(Launches));
+    return artifact;
   }
+};
+
+/// One form of a kernel, ready to launch.
+struct Form {
+  Launch launch;
+  Function kernel = nullptr;
+  Function gate = nullptr;
 };
 
 /// Machine code on the GPU.
 class LoadedCode {
  public:
-  LoadedCode(Context& context, const std::string& image, const std::string& name, uint32_t shared_bytes)
-      : module_(nullptr, Unload{&context}) {
+  LoadedCode(Context& context, const std::string& image) : module_(nullptr, Unload{&context}) {
     const Context::Use use(context);
-    const Driver& driver = context.driver();
     ModuleHandle module = nullptr;
-    driver.check(driver.load_module(&module, image.c_str()), "load the kernel");
+    context.driver().check(context.driver().load_module(&module, image.c_str()), "load the kernel");
     module_.reset(module);
-    driver.check(driver.get_function(&kernel, module, name.c_str()), "load the kernel");
-    driver.check(driver.get_function(&gate, module, Timer::kGateName), "load the kernel");
-    if (shared_bytes == 0) return;
-    driver.check(driver.set_function_attribute(kernel, FunctionAttribute::MaxDynamicSharedBytes,
-                                               static_cast<int>(shared_bytes)),
-                 fmt::format("give a workgroup {} bytes of memory", shared_bytes));
   }
 
-  Function kernel = nullptr;
-  Function gate = nullptr;
+  Form find(const std::string& name, const Launch& launch) const {
+    Context& context = *module_.get_deleter().context;
+    const Context::Use use(context);
+    const Driver& driver = context.driver();
+    Form form{launch};
+    driver.check(driver.get_function(&form.kernel, module_.get(), name.c_str()), "load the kernel");
+    driver.check(driver.get_function(&form.gate, module_.get(), Timer::kGateName), "load the kernel");
+    if (launch.shared_bytes == 0) return form;
+    driver.check(driver.set_function_attribute(form.kernel, FunctionAttribute::MaxDynamicSharedBytes,
+                                               static_cast<int>(launch.shared_bytes)),
+                 fmt::format("give a workgroup {} bytes of memory", launch.shared_bytes));
+    return form;
+  }
 
  private:
   struct Unload {
@@ -130,8 +150,8 @@ std::vector<Slot> slots_of(const ir::Module& module) {
 /// A launch's arguments, in the order that back/cuda/emit.h gives.
 class Arguments {
  public:
-  Arguments(const std::vector<Slot>& slots, const Dispatch& dispatch)
-      : addresses_(slots.size()), lengths_(slots.size()), workgroups_(dispatch.workgroups) {
+  Arguments(const std::vector<Slot>& slots, const Dispatch& dispatch, const Triple& blocks)
+      : addresses_(slots.size()), lengths_(slots.size()), blocks_(blocks), workgroups_(dispatch.workgroups) {
     for (size_t i = 0; i < slots.size(); ++i) {
       addresses_[i] = dispatch.buffers[i].address;
       ensure(reinterpret_cast<uintptr_t>(addresses_[i]) % kBufferAlignment == 0, "a buffer is misaligned");
@@ -149,13 +169,13 @@ class Arguments {
   void** pointers() { return pointers_.data(); }
 
   /// The part of the dispatch that this launch covers.
-  uint32_t grid(size_t axis) const { return std::min(workgroups_[axis] - first_[axis], kLargestGrid[axis]); }
+  uint32_t grid(size_t axis) const { return std::min(blocks_[axis] - first_[axis], kLargestGrid[axis]); }
 
   /// Moves on to the next part, if there is one.
   bool advance() {
     for (size_t axis = 0; axis < first_.size(); ++axis) {
       first_[axis] += grid(axis);
-      if (first_[axis] < workgroups_[axis]) return true;
+      if (first_[axis] < blocks_[axis]) return true;
       first_[axis] = 0;
     }
     return false;
@@ -165,6 +185,7 @@ class Arguments {
   std::vector<void*> addresses_;
   std::vector<uint32_t> lengths_;
   Triple first_{};
+  Triple blocks_;
   Triple workgroups_;
   std::vector<void*> pointers_;
 };
@@ -186,25 +207,37 @@ bool wait(const Timer& timer, const std::atomic<bool>& cancelled) {
   return true;
 }
 
+enum class Grouping : uint8_t { WhereItSuits, Always, Never };
+
+Grouping wanted_grouping() {
+  const char* value = std::getenv("LANEWORK_CUDA_GROUPING");
+  const std::string_view word = value ? value : "";
+  if (word.empty()) return Grouping::WhereItSuits;
+  if (word == "always") return Grouping::Always;
+  if (word == "never") return Grouping::Never;
+  throw Error(Error::Kind::InvalidCall,
+              fmt::format("LANEWORK_CUDA_GROUPING must be 'always', 'never' or empty, not '{}'", word));
+}
+
 class CudaExecutable final : public runtime::Executable {
  public:
   CudaExecutable(Context& context, ir::Module module, const ir::CompileOptions& options,
                  const runtime::ArtifactCache& cache)
-      : context_(context),
-        name_(kernel_name(module)),
-        threads_(module.invocations()),
-        slots_(slots_of(module)) {
+      : context_(context), name_(kernel_name(module)), slots_(slots_of(module)) {
     const std::string target =
         fmt::format("cuda sm_{} nvrtc {}", context.capability(), context.nvrtc().version());
     Artifact artifact = Artifact::unpack(cache(target, [&] { return build(module, options).pack(); }));
-    shared_bytes_ = artifact.shared_bytes;
-    source_ = std::move(artifact.source);
-    code_.emplace(context_, artifact.image, name_, shared_bytes_);
+    code_.emplace(context_, artifact.image);
+    plain_ = code_->find(name_, artifact.launches.plain);
+    if (artifact.launches.grouped.threads != 0 && grouping_ != Grouping::Never)
+      grouped_ = code_->find(grouped_kernel_name(module), artifact.launches.grouped);
+    cautious_.launch = artifact.launches.cautious;
+    cautious_source_ = std::move(artifact.cautious_source);
   }
 
   Outcome run(const Dispatch& dispatch) const override {
-    const LoadedCode& code = has_written_alias(dispatch.buffers) ? unrestricted_code() : *code_;
-    Arguments arguments(slots_, dispatch);
+    const Form& form = form_for(dispatch);
+    Arguments arguments(slots_, dispatch, form.launch.blocks_for(dispatch.workgroups));
     const Driver& driver = context_.driver();
     const Context::Use use(context_);
     std::unique_ptr<Timer> timer = context_.borrow_timer();
@@ -214,9 +247,10 @@ class CudaExecutable final : public runtime::Executable {
         outcome.finished = false;
         break;
       }
-      timer->start(code.gate);
-      driver.check(driver.launch(code.kernel, arguments.grid(0), arguments.grid(1), arguments.grid(2),
-                                 threads_, 1, 1, shared_bytes_, kStream, arguments.pointers(), nullptr),
+      timer->start(form.gate);
+      driver.check(driver.launch(form.kernel, arguments.grid(0), arguments.grid(1), arguments.grid(2),
+                                 form.launch.threads, 1, 1, form.launch.shared_bytes, kStream,
+                                 arguments.pointers(), nullptr),
                    "launch the kernel");
       timer->stop();
       if (!wait(*timer, *dispatch.cancelled)) {
@@ -231,10 +265,22 @@ class CudaExecutable final : public runtime::Executable {
 
  private:
   Artifact build(ir::Module& module, const ir::CompileOptions& options) const {
-    passes::lower_for_gpu(module, options);
-    Artifact artifact{dynamic_shared_bytes(module), emit(module, options).append(Timer::kGateSource)};
-    artifact.image = context_.nvrtc().compile(artifact.source, context_.capability());
-    return artifact;
+    const passes::GpuVariants variants = passes::lower_for_gpu(module, options);
+    const std::string source = emit(module, variants.grouped, options).append(Timer::kGateSource);
+    return {{launch_of(module), variants.grouped ? launch_of(*variants.grouped) : Launch{},
+             launch_of(variants.cautious)},
+            emit(variants.cautious, std::nullopt, options).append(Timer::kGateSource),
+            context_.nvrtc().compile(source, context_.capability())};
+  }
+
+  const Form& form_for(const Dispatch& dispatch) const {
+    if (has_written_alias(dispatch.buffers)) return cautious_form();
+    if (!grouped_) return plain_;
+    const Launch& launch = grouped_->launch;
+    const bool groups = grouping_ == Grouping::Always
+                            ? launch.can_cover(dispatch.workgroups)
+                            : launch.suits(dispatch.workgroups, context_.multiprocessors());
+    return groups ? *grouped_ : plain_;
   }
 
   /// Whether a writable buffer overlaps another.
@@ -248,24 +294,28 @@ class CudaExecutable final : public runtime::Executable {
   }
 
   /// The kernel without its promise that what it only reads stays unchanged.
-  const LoadedCode& unrestricted_code() const {
+  const Form& cautious_form() const {
     const std::lock_guard lock(mutex_);
-    if (!unrestricted_code_) {
-      const std::string image = context_.nvrtc().compile(source_, context_.capability(), {"-D__restrict__="});
-      unrestricted_code_.emplace(context_, image, name_, shared_bytes_);
+    if (!cautious_.kernel) {
+      const Nvrtc& nvrtc = context_.nvrtc();
+      cautious_code_.emplace(context_,
+                             nvrtc.compile(cautious_source_, context_.capability(), {"-D__restrict__="}));
+      cautious_ = cautious_code_->find(name_, cautious_.launch);
     }
-    return *unrestricted_code_;
+    return cautious_;
   }
 
   Context& context_;
+  const Grouping grouping_ = wanted_grouping();
   std::string name_;
-  uint32_t threads_;
   std::vector<Slot> slots_;
-  uint32_t shared_bytes_ = 0;
-  std::string source_;
   std::optional<LoadedCode> code_;
+  Form plain_;
+  std::optional<Form> grouped_;
+  std::string cautious_source_;
   mutable std::mutex mutex_;
-  mutable std::optional<LoadedCode> unrestricted_code_;
+  mutable std::optional<LoadedCode> cautious_code_;
+  mutable Form cautious_;
 };
 
 class CudaBackend final : public runtime::Backend {

@@ -9,6 +9,7 @@
 
 #include "lanework/lanework.h"
 #include "random/generate.h"
+#include "random/loops.h"
 #include "runtime/cuda/nvrtc.h"
 #include "support/shared.h"
 
@@ -95,6 +96,12 @@ TEST_F(CudaCompiles, RandomPrograms) {
         Module::from_wgsl(random::render(random::generate(seed)), fmt::format("seed {}", seed));
     expect_compiles(module, {.strict = seed % 2 == 0});
   }
+}
+
+TEST_F(CudaCompiles, RandomLoops) {
+  for (uint64_t seed = 0; seed < 5; ++seed)
+    expect_compiles(
+        Module::from_wgsl(random::render(random::generate_loops(seed)), fmt::format("seed {}", seed)));
 }
 
 TEST_F(CudaCompiles, AProgramThatRunsTheAssemblerOutOfPredicates) {

@@ -14,7 +14,7 @@ std::string cuda_for(const std::string& body, const KernelOptions& options = {})
   const std::string head =
       R"(enable subgroups; diagnostic(off, subgroup_uniformity); @group(0) @binding(0) var<storage, read_write> output: array<vec4f>;
     @group(0) @binding(1) var<storage, read_write> input: array<vec4f>;
-    @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {
+    @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32, @builtin(workgroup_id) group: vec3u) {
   )";
   return Module::from_wgsl(head + body + "}", "k.wgsl").emit(Format::Cuda, options);
 }
@@ -30,7 +30,7 @@ TEST(CudaText, RestrictsOnlyBuffersThatAreNotWritten) {
   const std::string code = cuda_for("output[i] = input[i];");
   EXPECT_PRED2(holds, code, "const u8* __restrict__ input");
   EXPECT_PRED2(holds, code, " u8* output");
-  EXPECT_PRED2(holds, code, "at<vec4<f32>>(input");
+  EXPECT_PRED2(holds, code, "read_if<vec4<f32>>(");
 }
 
 TEST(CudaText, HoldsOnlyTheHelpersThatItUses) {
@@ -65,6 +65,19 @@ TEST(CudaText, HidesACountersStartOnlyFromAWrapGuard) {
 
 TEST(CudaText, KeepsALoopThatOnlySpins) {
   EXPECT_PRED2(holds, cuda_for("var x = i; while x != 1 { x = x * x + 2; } output[i].x = 1;"), "pmevent");
+}
+
+TEST(CudaText, SaysHowToLaunchTheGroupedKernel) {
+  const std::string code = cuda_for("output[group.x * 64 + i] = vec4f(1);");
+  EXPECT_PRED2(holds, code, "__launch_bounds__(256) main_kernel_grouped(");
+  EXPECT_PRED2(holds, code, "on a grid of ceil(ceil(x / 4) * 1 / 1) by ceil(y / 1) by z");
+}
+
+TEST(CudaText, LetsABatchedLoopHaveRegistersAndNoFurtherUnrolling) {
+  const std::string code =
+      cuda_for("for (var k = i; k < arrayLength(&input); k += 64) { output[i] += input[k]; }");
+  EXPECT_PRED2(holds, code, "__launch_bounds__(64, 1) main_kernel(");
+  EXPECT_PRED2(holds, code, "#pragma unroll 1");
 }
 
 TEST(CudaText, RefusesAnotherSubgroupSize) {

@@ -37,6 +37,26 @@ TEST_F(CudaDevice, WorksInPlace) {
   EXPECT_EQ(data.to_vector<uint32_t>(), std::vector<uint32_t>(6400, 3));
 }
 
+TEST_F(CudaDevice, SeesItsOwnWriteThroughAnotherBinding) {
+  const Buffer data = words(4);
+  kernel(R"(
+    @group(0) @binding(0) var<storage> input: array<u32, 4>;
+    @group(0) @binding(1) var<storage, read_write> output: array<u32, 4>;
+    @compute @workgroup_size(1) fn main() { output[0] = 7; output[1] = input[0] + 1; })")
+      .dispatch({1}, {{"input", data}, {"output", data}});
+  EXPECT_EQ(data.to_vector<uint32_t>(), (std::vector<uint32_t>{7, 8, 0, 0}));
+}
+
+TEST_F(CudaDevice, PassesOverABufferThatOnlyDeadCodeUses) {
+  const Buffer output = words(1 << 20);
+  kernel(R"(
+    @group(0) @binding(0) var<storage> unused: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> output: array<u32>;
+    @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) { _ = unused[0]; output[id.x] = 5; })")
+      .dispatch({1 << 20}, {{"unused", words(1)}, {"output", output}});
+  EXPECT_EQ(output.to_vector<uint32_t>(), std::vector<uint32_t>(1 << 20, 5));
+}
+
 TEST_F(CudaDevice, RunsFromSeveralThreads) {
   const Kernel increment = kernel(kIncrement);
   std::vector<std::jthread> threads;

@@ -1,0 +1,40 @@
+#include "back/cuda/launch.h"
+
+namespace lanework::cuda {
+namespace {
+
+uint32_t divide_rounding_up(uint32_t count, uint32_t size) {
+  return count / size + (count % size != 0 ? 1 : 0);
+}
+
+/// The blocks at a ragged edge are part idle, or run their workgroups one by one.
+bool is_even_enough(uint32_t workgroups, uint32_t in_a_block) {
+  return workgroups % in_a_block == 0 || workgroups >= 6 * in_a_block;
+}
+
+}  // namespace
+
+bool Launch::can_cover(const Triple& workgroups) const {
+  return uint64_t{workgroups[0]} * packing.parts <= INT32_MAX && workgroups[1] <= INT32_MAX;
+}
+
+Triple Launch::blocks_for(const Triple& workgroups) const {
+  const uint32_t packed = divide_rounding_up(workgroups[0], packing.workgroups) * packing.parts;
+  return {divide_rounding_up(packed, jamming[0]), divide_rounding_up(workgroups[1], jamming[1]),
+          workgroups[2]};
+}
+
+bool Launch::suits(const Triple& workgroups, uint32_t multiprocessors) const {
+  // With fewer, multiprocessors would stand idle or have nothing to hide latency with.
+  constexpr double kLeastBlocks = 1.5;
+  constexpr double kLeastThreads = 120;
+  if (!can_cover(workgroups) || !is_even_enough(workgroups[0], packing.workgroups * jamming[0]) ||
+      !is_even_enough(workgroups[1], jamming[1])) {
+    return false;
+  }
+  const auto [x, y, z] = blocks_for(workgroups);
+  const double blocks = 1.0 * x * y * z / multiprocessors;
+  return blocks >= kLeastBlocks && blocks * threads >= kLeastThreads;
+}
+
+}  // namespace lanework::cuda

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "passes/gpu_passes.h"
+
+namespace lanework::cuda {
+
+using Triple = std::array<uint32_t, 3>;
+
+/// How a kernel must be launched.
+struct Launch {
+  uint32_t threads = 0;       ///< Of a block.
+  uint32_t shared_bytes = 0;  ///< The dynamic ones.
+  passes::Packing packing{};
+  passes::Jamming jamming{1, 1};
+
+  /// Whether the blocks of a dispatch can be numbered.
+  bool can_cover(const Triple& workgroups) const;
+  Triple blocks_for(const Triple& workgroups) const;
+  /// Whether a dispatch is large and even enough to gain by this grouping.
+  bool suits(const Triple& workgroups, uint32_t multiprocessors) const;
+};
+
+}  // namespace lanework::cuda

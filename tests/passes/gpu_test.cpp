@@ -1,0 +1,194 @@
+// What the GPU passes must achieve, and that they keep a kernel's results.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "back/cuda/emit.h"
+#include "ir/verifier.h"
+#include "passes/lower.h"
+#include "passes/lowered.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+#include "passes/simulator.h"
+#include "random/compare.h"
+#include "random/dice.h"
+#include "random/generate.h"
+#include "random/loops.h"
+
+namespace lanework::passes {
+namespace {
+
+using ir::Op;
+using test::find;
+
+struct Lowered {
+  ir::Module plain;
+  GpuVariants variants = lower_for_gpu(plain, {});
+
+  const GroupedKernel& grouped() const { return variants.grouped.value(); }
+};
+
+Lowered lowered(std::string_view size, std::string_view body, std::string_view declarations = "") {
+  return {test::kernel_of(declarations, size, body)};
+}
+
+size_t count_reads(const ir::Module& module, std::string_view variable, size_t width, bool is_checked) {
+  return std::ranges::count_if(find(module, Op::Read, variable), [&](const ir::Inst* read) {
+    return read->results.size() == width && read->operands[1]->is_constant() != is_checked;
+  });
+}
+
+TEST(GpuPasses, PredicatesABranchAroundARead) {
+  const Lowered kernel = lowered("64", "var x = 1.0; if gid.x < n { x = a[gid.x]; } out[gid.x] = x;");
+  EXPECT_TRUE(find(kernel.plain, Op::If).empty());
+  EXPECT_EQ(find(kernel.variants.cautious, Op::If).size(), 1);
+}
+
+TEST(GpuPasses, ChecksAStridedLoopOnceAndBatchesItsReads) {
+  const Lowered kernel =
+      lowered("256", "var x = 0.0; for (var i = gid.x; i < n; i += 4096) { x += a[i]; } out[gid.x] = x;");
+  EXPECT_EQ(count_reads(kernel.plain, "a", 1, false), 16 + 4);
+  EXPECT_EQ(count_reads(kernel.plain, "a", 1, true), 1);
+}
+
+TEST(GpuPasses, ReadsARowSixteenBytesAtATime) {
+  const Lowered kernel =
+      lowered("256", "var x = 0.0; for (var i = 0u; i < n; i++) { x += a[gid.x * n + i]; } out[gid.x] = x;");
+  EXPECT_EQ(count_reads(kernel.plain, "a", 4, false), 4 + 1);
+}
+
+TEST(GpuPasses, WidensOnlyAlignedNeighbours) {
+  const auto wide_reads = [](const std::string& first) {
+    const Lowered kernel =
+        lowered("256", "let i = " + first + "; out[gid.x] = a[i] + a[i + 1] + a[i + 2] + a[i + 3];");
+    return count_reads(kernel.plain, "a", 4, false);
+  };
+  EXPECT_EQ(wide_reads("gid.x * 4"), 1);
+  EXPECT_EQ(wide_reads("gid.x * 4 + 1"), 0);
+  EXPECT_EQ(wide_reads("gid.x * n"), 0);
+}
+
+TEST(GpuPasses, ReadsAStructsMembersTogether) {
+  const Lowered kernel =
+      lowered("256", "let body = bodies[gid.x]; out[gid.x] = length(body.place) * f32(body.mass);", R"(
+    struct Body { place: vec3f, mass: u32 }
+    @group(0) @binding(3) var<storage> bodies: array<Body>;)");
+  EXPECT_EQ(find(kernel.plain, Op::Read, "bodies").size(), 1);
+}
+
+TEST(GpuPasses, PacksSmallWorkgroups) {
+  EXPECT_EQ(lowered("1", "out[gid.x] = 1;").grouped().packing.workgroups, 256);
+  EXPECT_EQ(lowered("8, 8", "out[gid.x] = 1;").grouped().packing.workgroups, 4);
+  EXPECT_FALSE(lowered("256", "out[gid.x] = 1;").variants.grouped);
+}
+
+TEST(GpuPasses, TurnsWarpsToTheAxisThatIsDenseInMemory) {
+  EXPECT_TRUE(lowered("1, 64", "out[gid.y * n + gid.x] = 1;").grouped().packing.interleaves);
+  EXPECT_FALSE(lowered("1, 64", "out[gid.x * n + gid.y] = 1;").grouped().packing.interleaves);
+}
+
+TEST(GpuPasses, JamsAShortKernelUntilEnoughIsInFlight) {
+  EXPECT_EQ(lowered("256", "out[gid.x] = a[gid.x];").grouped().jamming, (Jamming{4, 1}));
+}
+
+TEST(GpuPasses, GivesAMatrixProductRegisterTilesAndSharedTiles) {
+  const Lowered kernel =
+      lowered("16, 16", R"(
+    var sum = 0.0;
+    for (var t = 0u; t < n; t += 16) {
+      rows[lid] = a[gid.y * n + t + lid % 16];
+      columns[lid] = a[(t + lid / 16) * n + gid.x];
+      workgroupBarrier();
+      for (var i = 0u; i < 16; i++) { sum += rows[lid / 16 * 16 + i] * columns[i * 16 + lid % 16]; }
+      workgroupBarrier();
+    }
+    out[gid.y * n + gid.x] = sum;)",
+              "var<workgroup> rows: array<f32, 256>; var<workgroup> columns: array<f32, 256>;");
+  EXPECT_EQ(kernel.grouped().jamming, (Jamming{4, 4}));
+  EXPECT_EQ(std::ranges::count(kernel.grouped().module.variables, ir::Space::Workgroup, &ir::Variable::space),
+            4 + 4);
+}
+
+TEST(GpuPasses, LeavesApartWorkgroupsThatMayWaitForEachOther) {
+  const std::string_view flags = "@group(0) @binding(3) var<storage, read_write> flags: array<atomic<u32>>;";
+  EXPECT_FALSE(
+      lowered("1", "while atomicLoad(&flags[gid.x]) == 0 {} atomicStore(&flags[gid.x + 1], 1);", flags)
+          .variants.grouped);
+  EXPECT_TRUE(lowered("1", "out[atomicAdd(&flags[0], 1)] = a[gid.x];", flags).variants.grouped);
+}
+
+TEST(GpuPasses, TheCautiousFormZeroesEverything) {
+  const Lowered kernel = lowered("64", "t[lid] = a[lid]; workgroupBarrier(); out[lid] = t[n];",
+                                 "var<workgroup> t: array<f32, 64>;");
+  EXPECT_EQ(find(kernel.plain, Op::Write, "t").size(), 1);
+  EXPECT_EQ(find(kernel.variants.cautious, Op::Write, "t").size(), 2);
+}
+
+/// Any grouping that is allowed, whether or not it would be chosen.
+GroupedKernel grouped_at_random(const ir::Module& module, uint64_t seed) {
+  random::Dice dice(seed);
+  GroupedKernel kernel{copy_of(module), {}, {1U << dice.below(3), 1U << dice.below(2)}};
+  const bool shares = uses(module, ir::kBarrier) || uses(module, ir::kSubgroup) ||
+                      std::ranges::count(module.variables, ir::Space::Workgroup, &ir::Variable::space) != 0;
+  if (!shares) {
+    const uint32_t rows = module.invocations() / module.workgroup_size[0];
+    kernel.packing = {1U << dice.below(3), dice.percent(50)};
+    if (kernel.packing.interleaves && rows % 2 == 0) kernel.packing.parts = 2;
+  }
+  pack_workgroups(kernel.module, kernel.packing);
+  simplify(kernel.module);
+  jam_workgroups(kernel.module, kernel.jamming);
+  return kernel;
+}
+
+void expect_forms_agree(const random::Text& draft, uint64_t seed) {
+  const std::string source = random::render(draft);
+  const Lowered kernel{wgsl::read(std::make_shared<Source>("test", source))->make_kernel(0, {})};
+  const GroupedKernel any_grouping = grouped_at_random(kernel.variants.cautious, seed);
+  for (const random::Round& round : random::rounds_of(source)) {
+    const cuda::Triple workgroups{round.workgroups.x, round.workgroups.y, round.workgroups.z};
+    const auto results = [&](const ir::Module& module, const cuda::Launch& launch) {
+      ir::verify(module, "the test");
+      return test::simulate(module, round.inputs, workgroups, launch.blocks_for(workgroups));
+    };
+    const auto results_of = [&](const GroupedKernel& form) {
+      return results(form.module, cuda::launch_of(form));
+    };
+
+    SCOPED_TRACE("seed " + std::to_string(seed) + round.label);
+    const test::Buffers expected = results(kernel.variants.cautious, {});
+    EXPECT_NO_THROW(EXPECT_TRUE(results(kernel.plain, {}) == expected));
+    EXPECT_NO_THROW(EXPECT_TRUE(!kernel.variants.grouped || results_of(kernel.grouped()) == expected));
+    EXPECT_NO_THROW(EXPECT_TRUE(results_of(any_grouping) == expected));
+  }
+}
+
+/// Each of --gtest_repeat's rounds takes new seeds.
+uint64_t next_seed() {
+  static uint64_t seed = 0;
+  return seed++;
+}
+
+TEST(GpuPasses, KeepTheResultsOfRandomLoops) {
+  for (int i = 0; i < 50; ++i) {
+    const uint64_t seed = next_seed();
+    expect_forms_agree(random::generate_loops(seed), seed);
+  }
+}
+
+TEST(GpuPasses, KeepTheResultsOfTypicalPrograms) {
+  for (int i = 0; i < 15; ++i) {
+    const uint64_t seed = next_seed();
+    expect_forms_agree(random::generate_typical(seed), seed);
+  }
+}
+
+TEST(GpuPasses, KeepTheResultsOfRandomPrograms) {
+  for (int i = 0; i < 30; ++i) {
+    const uint64_t seed = next_seed();
+    expect_forms_agree(random::generate(seed), seed);
+  }
+}
+
+}  // namespace
+}  // namespace lanework::passes
