@@ -63,6 +63,9 @@ inline std::string_view name_of(Op op) { return info(op).spelling; }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Ge; }
 
 /// The built-in inputs of a compute kernel. The first four are vec3<u32>, the rest u32.
+/// See Op::Small. It leaves room for the offsets of a gang's lanes below 2^31.
+constexpr uint32_t kLargestSmall = 0x7F000000;
+
 enum class Input : uint8_t {
   LocalInvocationId,
   GlobalInvocationId,

@@ -171,6 +171,8 @@ Fact derive(Op op, Scalar operand, Scalar result, std::span<const Fact> operands
     case Op::Bitcast:
       if (result == Scalar::Bool) return verdict(a.low > 0 || a.high < 0, false);
       return with_bits(result, wrapped(result, a.low, a.high), a.zeros, a.ones);
+    case Op::Small:
+      return with_low_bits(result, Fact::between(result, 0, kLargestSmall), std::min(known, 24U), a.ones);
     case Op::CountOneBits:
     case Op::CountLeadingZeros:
     case Op::CountTrailingZeros: return Fact::between(result, 0, 32);

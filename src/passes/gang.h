@@ -14,7 +14,7 @@ struct VectorUnit {
   uint32_t registers = 16;
   bool has_fma = true;
 
-  bool has_masked_moves() const { return lanes >= 8; }
+  bool has_avx2() const { return lanes >= 8; }
   /// AVX2 has them too, but on most processors they lose to plain loads.
   bool has_gathers() const { return lanes >= 16; }
 };

@@ -86,6 +86,9 @@ Interval shifted_right(const Interval& a, const Interval& count) {
 
 /// Of operands taken as u32.
 Interval masked(const Interval& a, const Interval& b) {
+  const bool keeps_all =
+      b.high.is_constant() && b.is_exact() && all_ones(b.high) == b.high && a.high.most() <= b.high.most();
+  if (keeps_all) return a;
   const bool rounds_down =
       b.low.is_constant() && b.is_exact() && std::has_single_bit(0 - static_cast<uint32_t>(b.low.least()));
   if (rounds_down || (a.is_exact() && b.is_exact())) return from_both(a.low & b.low, a.high & b.low, a, b);

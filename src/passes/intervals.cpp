@@ -43,6 +43,24 @@ std::optional<Order> order_of(const Value* condition, bool holds) {
                (test.op == Op::Lt) == holds ? 1 : 0};
 }
 
+void Intervals::walk(const Block& block, const std::function<void(const Inst&)>& visit) {
+  for (const Inst* inst : block.insts) {
+    if (!inst->is(kConstruct)) {
+      inst->op == Op::Exit ? arrive(*inst) : define(*inst);
+      visit(*inst);
+      continue;
+    }
+    if (inst->op == Op::Loop) enter_loop(*inst);
+    for (size_t i = 0; i < inst->blocks.size(); ++i) {
+      const auto before = mark();
+      if (inst->op == Op::If) assume(*inst, i == 0);
+      walk(inst->blocks[i], visit);
+      forget(before);
+    }
+    if (const std::optional<bool> outcome = outcome_to_go_on(*inst)) assume(*inst, *outcome);
+  }
+}
+
 // A value that the walk has not reached is in the loop that it is entering. What is worked out for it here
 // holds in every trip, since the parameters are still unknown.
 Interval Intervals::of(const Value* value, uint32_t depth) {

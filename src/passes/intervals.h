@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -16,22 +17,23 @@ class Intervals {
   Intervals(const ir::Module& module, Precondition& precondition)
       : facts_(module), precondition_(precondition) {}
 
+  /// Visits each instruction that is no construct, once its results are learnt.
+  void walk(const ir::Block& block, const std::function<void(const ir::Inst&)>& visit);
   Interval of(const ir::Value* value, uint32_t depth = 0);
-
-  void define(const ir::Inst& inst);
-  void enter_loop(const ir::Inst& loop);
-  void arrive(const ir::Inst& exit);
-
-  /// Learns what an If's outcome implies, until `forget` is given an earlier `mark`.
-  void assume(const ir::Inst& test, bool holds);
-  std::pair<size_t, size_t> mark() const { return {facts_.mark(), assumptions_.size()}; }
-  void forget(std::pair<size_t, size_t> mark);
 
  private:
   struct Assumption {
     const ir::Value* value;
     std::optional<Interval> before;
   };
+
+  void define(const ir::Inst& inst);
+  void enter_loop(const ir::Inst& loop);
+  void arrive(const ir::Inst& exit);
+  /// Learns what an If's outcome implies, until `forget` is given an earlier `mark`.
+  void assume(const ir::Inst& test, bool holds);
+  std::pair<size_t, size_t> mark() const { return {facts_.mark(), assumptions_.size()}; }
+  void forget(std::pair<size_t, size_t> mark);
 
   std::optional<Interval> derived(const ir::Inst& inst, uint32_t depth);
   std::optional<Interval> of_primitive(const ir::Inst& inst, uint32_t depth);

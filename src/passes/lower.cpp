@@ -87,12 +87,17 @@ void lower(Module& module, const CompileOptions& options, Layout layout) {
   RUN(drop_needless_zeroing, options.subgroup_size);
 }
 
+void split_tails(Module& module) {
+  RUN(hoist_invariants);
+  if (RUN(split_off_tails)) clean(module);
+}
+
 /// Brings a module as far as it gets before its lanes are known.
-void arrange(Module& module, const GangPlan& plan, const VectorUnit& unit, bool is_fast) {
-  RUN(arrange_invocations, plan, is_fast);
+void arrange(Module& module, const GangPlan& plan, const VectorUnit& unit, Role role) {
+  RUN(arrange_invocations, plan, role == Role::Fast);
   clean(module);
   RUN(hoist_invariants);
-  if (RUN(unroll_strided_loops, unit.lanes)) RUN(simplify);
+  if (role != Role::Fallback && RUN(unroll_strided_loops, unit.lanes)) RUN(simplify);
   RUN(regroup_indices);
   RUN(simplify);
   RUN(remove_dead_code);
@@ -106,7 +111,7 @@ CpuVersion choose_gang(const Module& module, const CompileOptions& options, cons
   for (GangPlan plan : arrangements(module, unit)) {
     if (best && size_of(module.entry().body) > kLargestSpeculated) break;
     Module arranged = copy_of(module);
-    arrange(arranged, plan, unit, role == Role::Fast);
+    arrange(arranged, plan, unit, role);
     const LaneChoice choice =
         choose_lanes(arranged, options, unit, role == Role::Fallback ? kFallbackBudget : kSizeBudget);
     if (best && choice.cycles > 0.9 * least_cycles) continue;
@@ -121,6 +126,8 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
   CpuVersion version = choose_gang(source, options, unit, role);
   Module& module = version.module;
   GangPlan& plan = version.plan;
+  RUN(distribute_loops, plan.lanes, unit);
+  RUN(remove_dead_code);
   plan.is_cut = module.invocations() > plan.lanes && uses(module, kBarrier);
   if (plan.is_cut) {
     RUN(make_barriers_uniform);
@@ -189,6 +196,7 @@ GpuVariants lower_for_gpu(Module& module, const CompileOptions& options) {
 CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const VectorUnit& unit) {
   lower(module, options, Layout::Planar);
   RUN(expand_math);
+  RUN(drop_atomicity);
   RUN(hoist_constant_reads);
   clean(module);
 
@@ -198,9 +206,12 @@ CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const Vect
     Module copy = copy_of(module);
     if (run_pass(copy, "speculate", [&] { return speculate(copy, precondition); })) {
       optimise(copy);
+      split_tails(copy);
+      run_pass(copy, "assume_small_dividends", [&] { assume_small_dividends(copy, precondition); });
       fast = vectorise(copy, options, unit, Role::Fast);
     }
   }
+  if (!fast) split_tails(module);
   CpuVersion general = vectorise(module, options, unit, fast ? Role::Fallback : Role::Only);
   return {std::move(module), std::move(general), std::move(fast), std::move(precondition), unit};
 }

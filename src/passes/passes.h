@@ -71,6 +71,20 @@ void expand_math(ir::Module& module);
 /// any.
 bool speculate(ir::Module& module, Precondition& precondition);
 
+/// Requires that what is divided on the way to an index is far from wrapping round, so that the index keeps
+/// its pattern without a guard.
+void assume_small_dividends(ir::Module& module, Precondition& precondition);
+
+/// Makes plain reads and writes of the atomic ones on workgroup memory, which one thread has to itself.
+void drop_atomicity(ir::Module& module);
+
+/// Runs `for (i = lane; i < n; i += step)` without a mask for as long as every invocation goes on.
+bool split_off_tails(ir::Module& module);
+
+/// Where a loop only computes, and carries more than the registers hold, runs it once for each group of
+/// results.
+void distribute_loops(ir::Module& module, uint32_t lanes, const VectorUnit& unit);
+
 /// Renumbers the invocations as the plan says, and derives their ids from the new index. With `is_whole`, all
 /// the workgroups that are merged are known to be in the dispatch.
 void arrange_invocations(ir::Module& module, const GangPlan& plan, bool is_whole);

@@ -59,8 +59,12 @@ class Deriver {
       return {operands_[0].pattern->is_uniform() ? Guess::SecondWins : Guess::FirstWins};
     if (is_comparison(op_)) return {Guess::SameOutcome};
     if (op_ == Op::Shr) return {Guess::NonNegative};
-    if (op_ == Op::Div || op_ == Op::Rem) return {Guess::NonNegative, Guess::SameQuotient};
-    return {};
+    if (op_ != Op::Div && op_ != Op::Rem) return {};
+    // By a constant, only if most gangs fall between two multiples.
+    const Pattern::Spread spread = operands_[0].pattern->spread(*operands_[0].pattern, 0);
+    const Fact divisor = operands_[1].fact(0);
+    if (divisor.is_constant() && 3 * (spread.most - spread.least) >= divisor.low) return {Guess::NonNegative};
+    return {Guess::NonNegative, Guess::SameQuotient};
   }
 
  private:
@@ -79,6 +83,7 @@ class Deriver {
       case Op::Sub: return d[0] - d[1];
       case Op::Neg:
       case Op::Not: return 0 - d[0];
+      case Op::Small:
       case Op::Bitcast: return d[0];
       case Op::Select: return d[0] == d[1] ? Offset(d[0]) : std::nullopt;
       default: break;
@@ -97,8 +102,6 @@ class Deriver {
   /// For `(base + distance) op right`.
   Offset by_uniform(const Fact& base, int32_t distance, const Fact& right, Guess guess) const {
     if (guess == Guess::SameQuotient) {
-      // By a constant, only if most gangs fall between two multiples.
-      if (right.is_constant() && 2 * std::abs(int64_t{distance}) >= right.low) return std::nullopt;
       return op_ == Op::Div ? 0 : distance;
     }
     if (!right.is_constant()) return std::nullopt;
@@ -118,7 +121,7 @@ class Deriver {
     }
     if (op_ == Op::And && (distance & (std::bit_ceil(uint64_t{c} + 1) - 1)) == 0) return 0;
 
-    const bool is_non_negative = guess == Guess::NonNegative ||
+    const bool is_non_negative = guess == Guess::NonNegative || operands_[0].is_small ||
                                  base.is_within(std::max(0, -distance), INT32_MAX - std::max(0, distance));
     if (!is_non_negative || (op_ != Op::Shr && op_ != Op::Div && op_ != Op::Rem)) return std::nullopt;
     const int64_t divisor = op_ == Op::Shr ? int64_t{1} << c % 32 : right.low;

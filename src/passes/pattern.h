@@ -58,6 +58,7 @@ struct PatternOperand {
   const Pattern* pattern;
   const LeaderFacts* facts;
   ir::Scalar scalar;
+  bool is_small = false;  ///< Whether every lane is known to be in [0, 2^31).
 
   Fact fact(uint32_t lane) const;
 };

@@ -82,6 +82,9 @@ class Precondition {
   /// Requires `a <= b`.
   void require(Quantity a, Quantity b);
 
+  /// Whether more requirements would cost more to check than they save.
+  bool is_full() const { return requirements_.size() >= 200; }
+
   const std::vector<Node>& nodes() const { return nodes_; }
   const Requirements& requirements() const { return requirements_; }
 

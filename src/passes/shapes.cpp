@@ -134,7 +134,8 @@ void Shapes::visit_primitive(const Inst& inst) {
   for (const Value* operand : inst.operands) {
     const LeaderFacts& facts = operand->is_constant() ? constants[operands.size()] = {fact(operand, 0)}
                                                       : std::as_const(values_)[operand].facts;
-    operands.push_back({of(operand).pattern, &facts, operand->scalar()});
+    operands.push_back(
+        {of(operand).pattern, &facts, operand->scalar(), operand->made_by(Op::Small) != nullptr});
     guarded |= of(operand).guarded;
   }
   DerivedPattern derived = derive_pattern(inst.op, result->scalar(), operands);

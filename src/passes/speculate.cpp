@@ -9,8 +9,6 @@ namespace {
 
 using namespace ir;
 
-// Past this many, checking them costs more than they save.
-constexpr size_t kMostRequirements = 200;
 constexpr uint32_t kDeepestCondition = 8;
 
 /// What a condition is expected to be, and how surely.
@@ -71,7 +69,11 @@ class Speculator {
         hopes_(module.entry().body) {}
 
   bool run() {
-    survey(module_.entry().body);
+    intervals_.walk(module_.entry().body, [&](const Inst& inst) {
+      if (!inst.is(kPrimitive) || !is_integer(inst.operands[0]->scalar()) || precondition_.is_full()) return;
+      outcomes_[&inst] = outcome_of(inst);
+      has_gained_ |= outcomes_[&inst] != nullptr;
+    });
     Substitution values;
     rebuild_all(module_, module_.entry().body, [&](Inst& inst, Builder& builder) {
       values.apply(inst.operands);
@@ -86,33 +88,6 @@ class Speculator {
   }
 
  private:
-  void survey(const Block& block) {
-    for (const Inst* inst : block.insts) {
-      if (inst->is(kConstruct)) {
-        survey_construct(*inst);
-        continue;
-      }
-      if (inst->op == Op::Exit) intervals_.arrive(*inst);
-      intervals_.define(*inst);
-      const bool is_on_integers = inst->is(kPrimitive) && is_integer(inst->operands[0]->scalar());
-      if (!is_on_integers || precondition_.requirements().size() >= kMostRequirements) continue;
-      outcomes_[inst] = outcome_of(*inst);
-      has_gained_ |= outcomes_[inst] != nullptr;
-    }
-  }
-
-  void survey_construct(const Inst& construct) {
-    if (construct.op == Op::Loop) intervals_.enter_loop(construct);
-    for (size_t i = 0; i < construct.blocks.size(); ++i) {
-      const auto mark = intervals_.mark();
-      if (construct.op == Op::If) intervals_.assume(construct, i == 0);
-      survey(construct.blocks[i]);
-      intervals_.forget(mark);
-    }
-    if (const std::optional<bool> outcome = outcome_to_go_on(construct))
-      intervals_.assume(construct, *outcome);
-  }
-
   /// What a primitive gives once the precondition requires more, or null to leave it alone.
   Value* outcome_of(const Inst& inst) {
     switch (inst.op) {

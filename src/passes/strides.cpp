@@ -61,6 +61,7 @@ std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, 
     case Op::Select: return a->is_zero() ? b : b->is_zero() || !a->is_known() ? a : b;
     case Op::Mul:
       return b->is_zero() ? times(*a, right) : a->is_zero() ? times(*b, inst.operands[0]) : std::nullopt;
+    case Op::Small:
     case Op::Bitcast: return a;
     // A flat index that is split by a size moves along its innermost coordinate.
     case Op::Rem: return right->is_constant() ? Stride{} : a;

@@ -14,8 +14,8 @@ using namespace ir;
 
 constexpr uint32_t kMostTrips = 64;
 constexpr uint32_t kFreeGrowth = 16;  // instructions
-// The instructions that a loop may become: any loop, one that holds a barrier (whose strides then become
-// constants), and one that keeps a function variable in memory.
+// The instructions that a loop may become: any loop, one that holds a barrier or reads a constant table
+// (whose strides or entries then become constants), and one that keeps a function variable in memory.
 constexpr uint32_t kPlainBudget = 192;
 constexpr uint32_t kBarrierBudget = 512;
 constexpr uint32_t kPromotingBudget = 4096;
@@ -98,7 +98,8 @@ class Unroller {
     walk(loop.blocks[0], [&](const Inst& inst) {
       const Variable* variable = inst.place.variable;
       if (inst.is(kPrimitive) && std::ranges::any_of(inst.operands, depends)) dependent.insert(inst.result());
-      if (inst.is(kBarrier)) budget = std::max(budget, kBarrierBudget);
+      const bool reads_table = variable && variable->space == Space::Constant && depends(inst.operands[0]);
+      if (inst.is(kBarrier) || reads_table) budget = std::max(budget, kBarrierBudget);
       if (variable && variable->space == Space::Function && variable->type->size <= kLargestPromoted &&
           !inst.operands.empty() && depends(inst.operands[0])) {
         budget = kPromotingBudget;

@@ -119,6 +119,13 @@ Val Code::shuffle(const Val& a, const Val& b, const std::vector<int>& lanes) {
                list(lanes, [](int lane) { return lane < 0 ? "i32 poison" : "i32 " + std::to_string(lane); }));
 }
 
+Val Code::pick(const Val& vector, uint32_t count, uint32_t first, uint32_t step) {
+  if (count == vector.type.lanes) return vector;
+  std::vector<int> lanes(count);
+  for (uint32_t i = 0; i < count; ++i) lanes[i] = static_cast<int>(first + i * step);
+  return shuffle(vector, {}, lanes);
+}
+
 Val Code::concatenate(Vals vectors) {
   for (size_t count = vectors.size(); count > 1; count /= 2) {
     std::vector<int> all(2 * vectors[0].type.lanes);

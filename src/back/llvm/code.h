@@ -108,6 +108,8 @@ class Code {
   Val insert(const Val& vector, const Val& scalar, uint32_t lane);
   /// Lanes of `a` followed by `b`, which may be absent. -1 leaves a lane undefined.
   Val shuffle(const Val& a, const Val& b, const std::vector<int>& lanes);
+  /// So many lanes of a vector, from the first on in steps.
+  Val pick(const Val& vector, uint32_t count, uint32_t first, uint32_t step = 1);
   /// Joins a power of two of equal vectors.
   Val concatenate(Vals vectors);
 

@@ -51,8 +51,9 @@ Vals Held::parts() const {
   return parts;
 }
 
-GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes)
-    : code_(code), shapes_(shapes), lanes_(lanes) {
+GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes,
+                       const passes::VectorUnit& unit)
+    : code_(code), shapes_(shapes), lanes_(lanes), unit_(unit) {
   const passes::Nesting nesting(module);
   ir::SideTable<Value, bool> enters_loop;
   ir::walk(module.entry().body, [&](const Inst& inst) {
@@ -149,6 +150,9 @@ Val GangValues::spread_out(const Held& held) {
 Val GangValues::on_vectors(const Inst& primitive) {
   Vals operands;
   for (const Value* operand : primitive.operands) operands.push_back(vector(operand));
+  if ((primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed) && unit_.has_avx2() &&
+      lanes_ >= 8)
+    return packed_dot_on_avx2(code_, primitive.op, operands[0], operands[1]);
   if (is_slow_division(primitive) && is_integer(primitive.result()->scalar()) &&
       shapes_.is_uniform(primitive.operands[1]) && lanes_ > 1) {
     return divide_by_scalar(code_, primitive.op, primitive.result()->scalar(), operands[0],

@@ -6,6 +6,7 @@
 
 #include "back/llvm/code.h"
 #include "ir/module.h"
+#include "passes/gang.h"
 #include "passes/shapes.h"
 
 namespace lanework::llvm {
@@ -39,7 +40,8 @@ class GangValues {
     size_t mark_;
   };
 
-  GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes);
+  GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes,
+             const passes::VectorUnit& unit);
 
   /// Defines a value that is out of sight because an earlier region defined it.
   std::function<void(const ir::Value*)> recall;
@@ -86,6 +88,7 @@ class GangValues {
   Code& code_;
   const passes::Shapes& shapes_;
   uint32_t lanes_;
+  const passes::VectorUnit& unit_;
   ir::SideTable<ir::Value, std::optional<Held>> visible_;
   ir::SideTable<ir::Value, std::optional<Held>> pinned_;
   ir::SideTable<ir::Value, Val> vectors_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "back/llvm/code.h"
 #include "passes/reach.h"
 
@@ -24,7 +26,19 @@ class Mask {
   void set_possible(const passes::LaneSet& lanes) { possible_ = lanes; }
 
   Val bits() const { return is_full_ ? ones(type_) : code_.load(type_, variable_); }
-  Val vector() const { return code_.cast("bitcast", bits(), kI1.times(type_.bits)); }
+  /// LLVM would make a bitcast of the bits one lane at a time, as soon as it wanted only some of them.
+  Val vector() const {
+    const uint32_t lanes = std::min(type_.bits, 32U);
+    std::vector<int64_t> own_bits(lanes);
+    for (uint32_t lane = 0; lane < lanes; ++lane) own_bits[lane] = int64_t{1} << lane;
+    const Val own = constant_vector(kI32, own_bits);
+    Vals parts;
+    for (uint32_t first = 0; first < type_.bits; first += lanes) {
+      const Val word = code_.cast(lanes < 32 ? "zext" : "trunc", code_.binary("lshr", bits(), first), kI32);
+      parts.push_back(code_.compare("eq", code_.binary("and", code_.splat(word, lanes), own), own));
+    }
+    return code_.concatenate(std::move(parts));
+  }
   Val all_active() const { return is_full_ ? ones(kI1) : code_.compare("eq", bits(), -1); }
   Val all_possible_active() const {
     if (possible_.count() == type_.bits || type_.bits > 64) return all_active();

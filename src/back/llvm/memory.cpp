@@ -25,7 +25,7 @@ class Transfer : Access {
     const LaneAddresses addresses = pattern_addresses();
     prefetch(addresses);
     return code_.choose(
-        pattern_is_safe(), [&] { return mover_.load(addresses); }, [&] { return carefully(addresses); });
+        pattern_is_safe(), [&] { return load(addresses); }, [&] { return carefully(addresses); });
   }
 
   void write() const {
@@ -60,6 +60,18 @@ class Transfer : Access {
   Vals store_scalars(Code& code, const Val& pointer, const Vals& scalars) const {
     for (uint32_t i = 0; i < count_; ++i) code.store(scalars[i], code.offset(pointer, i * element_.bytes()));
     return {};
+  }
+
+  /// Pairs of f16 move as words, whose shuffles are far cheaper.
+  Vals load(const LaneAddresses& addresses) const {
+    if (element_.bits != 16 || count_ % 2 != 0 || place_.scale % 4 != 0 || place_.displacement % 4 != 0)
+      return mover_.load(addresses);
+    Vals halves;
+    for (const Val& words : Mover(code_, kI32, count_ / 2, gang_.unit.lanes).load(addresses)) {
+      const Val pairs = code_.cast("bitcast", words, element_.times(2 * lanes_));
+      halves.insert(halves.end(), {code_.pick(pairs, lanes_, 0, 2), code_.pick(pairs, lanes_, 1, 2)});
+    }
+    return halves;
   }
 
   Vals one_by_one() const {
@@ -236,8 +248,8 @@ class Transfer : Access {
 
   /// For a gang in which some lanes may be out of bounds, or must not store.
   Vals carefully(const LaneAddresses& addresses) const {
-    const bool can_mask = gang_.unit.has_masked_moves() && !shapes_.of(index_).guarded &&
-                          has_small_offsets() && mover_.can_mask(addresses);
+    const bool can_mask = gang_.unit.has_avx2() && !shapes_.of(index_).guarded && has_small_offsets() &&
+                          mover_.can_mask(addresses);
     if (!can_mask) return one_by_one();
     const GangValues::Sight sight(values_);
     const Val in_bounds = values_.vector(in_bounds_);
@@ -281,7 +293,7 @@ class Transfer : Access {
     if (mask_.is_full() && !is_checked() && !has_instruction()) {
       const LaneAddresses addresses = own_addresses();
       prefetch_some(addresses);
-      return mover_.load(addresses);
+      return load(addresses);
     }
     // Lanes that must not load take the least index that lies in the variable.
     const Val from = readable_origin();
@@ -298,7 +310,7 @@ class Transfer : Access {
     }
     prefetch_some(addresses);
     Vals vectors =
-        has_instruction() ? Vals{code_.gather(element_, pointers(from, indices))} : mover_.load(addresses);
+        has_instruction() ? Vals{code_.gather(element_, pointers(from, indices))} : load(addresses);
     for (Val& vector : vectors) {
       if (is_checked()) vector = code_.select(values_.vector(in_bounds_), vector, zero(vector.type));
     }

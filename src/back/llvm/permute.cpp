@@ -16,9 +16,9 @@ constexpr int64_t kWidestGap = 3;
 
 bool takes_part(const LaneAddress& address) { return bool(address.pointer); }
 
-std::vector<int> counting(size_t count, size_t first = 0) {
+std::vector<int> counting(size_t count) {
   std::vector<int> lanes(count);
-  std::iota(lanes.begin(), lanes.end(), first);
+  std::iota(lanes.begin(), lanes.end(), 0);
   return lanes;
 }
 
@@ -54,8 +54,7 @@ std::vector<Mover::Part> Mover::parts_of(const LaneAddresses& addresses) const {
 }
 
 Val Mover::slice(const Val& vector, size_t part) const {
-  if (vector.type.lanes <= register_lanes_) return vector;
-  return code_.shuffle(vector, {}, counting(register_lanes_, part * register_lanes_));
+  return code_.pick(vector, std::min(vector.type.lanes, register_lanes_), part * register_lanes_);
 }
 
 std::vector<Mover::Run> Mover::find_runs(Part addresses, int64_t widest_gap) const {
@@ -185,7 +184,7 @@ void Mover::store_part(Part part, const Vals& vectors, uint64_t alignment) const
     const Vals rows = transpose_blocks(code_, padded);
     for (size_t lane = 0; lane < part.size(); ++lane) {
       if (takes_part(part[lane]))
-        store_piece(code_.shuffle(rows[lane % 4], {}, counting(count_, lane / 4 * 4)), part[lane], alignment);
+        store_piece(code_.pick(rows[lane % 4], count_, lane / 4 * 4), part[lane], alignment);
     }
     return;
   }

@@ -71,23 +71,23 @@ Val divide(Code& code, Op op, bool is_signed, const Val& a, const Val& b) {
   return op == Op::Div ? quotient : code.binary("sub", a, code.binary("mul", quotient, divisor));
 }
 
-/// In the shape that LLVM selects multiply-and-add-pairs instructions for.
+/// The even or the odd bytes of each word, as twice as many i16.
+Val bytes_of(Code& code, const Val& words, bool is_signed, bool odd) {
+  const Val pairs = code.cast("bitcast", words, kI16.times(2 * std::max(words.type.lanes, 1U)));
+  return code.binary(is_signed ? "ashr" : "lshr", odd ? pairs : code.binary("shl", pairs, 8), 8);
+}
+
 Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
   const uint32_t count = std::max(a.type.lanes, 1U);
   const auto bytes = [&](const Val& words, bool odd) {
-    const Val pairs = code.cast("bitcast", words, kI16.times(2 * count));
-    const Val small = code.binary(is_signed ? "ashr" : "lshr", odd ? pairs : code.binary("shl", pairs, 8), 8);
-    return code.cast("sext", small, kI32.times(2 * count));
+    return code.cast("sext", bytes_of(code, words, is_signed, odd), kI32.times(2 * count));
   };
   Val sum = zero(kI32.times(count));
   for (const bool odd : {false, true}) {
     const Val left = bytes(a, odd);
     const Val products = code.binary("mul", left, bytes(b, odd));
-    std::vector<int> lanes(count);
-    for (uint32_t i = 0; i < count; ++i) lanes[i] = static_cast<int>(2 * i);
-    const Val firsts = code.shuffle(products, {}, lanes);
-    for (int& lane : lanes) ++lane;
-    sum = code.binary("add", sum, code.binary("add", firsts, code.shuffle(products, {}, lanes)));
+    const Val firsts = code.pick(products, count, 0, 2);
+    sum = code.binary("add", sum, code.binary("add", firsts, code.pick(products, count, 1, 2)));
   }
   return code.cast("bitcast", sum, a.type);
 }
@@ -153,6 +153,8 @@ Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
     case Op::CountOneBits: return code.intrinsic("ctpop", x);
     case Op::CountLeadingZeros: return code.intrinsic("ctlz", {x[0], zero(kI1)});
     case Op::CountTrailingZeros: return code.intrinsic("cttz", {x[0], zero(kI1)});
+    // Lanes that stand for no invocation must keep to the range too.
+    case Op::Small: return code.intrinsic("umin", {x[0], constant(x[0].type, ir::kLargestSmall)});
     case Op::ReverseBits: return code.intrinsic("bitreverse", x);
     case Op::Dot4I8Packed:
     case Op::Dot4U8Packed: return packed_dot(code, op == Op::Dot4I8Packed, x[0], x[1]);
@@ -161,6 +163,22 @@ Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
 }
 
 }  // namespace
+
+Val packed_dot_on_avx2(Code& code, Op op, const Val& a, const Val& b) {
+  constexpr uint32_t kLanes = 8;
+  Vals parts;
+  for (uint32_t first = 0; first < a.type.lanes; first += kLanes) {
+    const auto products = [&](bool odd) {
+      const auto bytes = [&](const Val& words) {
+        return bytes_of(code, code.pick(words, kLanes, first), op == Op::Dot4I8Packed, odd);
+      };
+      return code.call(kI32.times(kLanes), "llvm.x86.avx2.pmadd.wd", {bytes(a), bytes(b)});
+    };
+    const Val even = products(false);
+    parts.push_back(code.binary("add", even, products(true)));
+  }
+  return code.concatenate(std::move(parts));
+}
 
 Val divide_by_scalar(Code& code, Op op, Scalar scalar, const Val& dividends, const Val& divisor) {
   const uint32_t lanes = dividends.type.lanes;

@@ -13,4 +13,7 @@ Val emit_primitive(Code& code, ir::Op op, ir::Scalar operand, ir::Scalar result,
 /// leave a loop.
 Val divide_by_scalar(Code& code, ir::Op op, ir::Scalar scalar, const Val& dividends, const Val& divisor);
 
+/// Dot4I8Packed or Dot4U8Packed on whole AVX2 registers, by an instruction that LLVM does not find by itself.
+Val packed_dot_on_avx2(Code& code, ir::Op op, const Val& a, const Val& b);
+
 }  // namespace lanework::llvm

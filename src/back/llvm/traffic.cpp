@@ -26,7 +26,7 @@ constexpr double kMostTripsAhead = 8;
 /// An index without its constant terms and low-order noise, which neighbouring accesses share.
 const Value* root_of(const Value* index) {
   const auto is_adjustment = [](const Value* value) {
-    return value->made_by(Op::Bitcast) ||
+    return value->made_by(Op::Bitcast) || value->made_by(Op::Small) ||
            ((value->made_by(Op::Add) || value->made_by(Op::Shr)) && value->def->operands[1]->is_constant());
   };
   while (is_adjustment(index)) index = index->def->operands[0];
@@ -96,7 +96,9 @@ class Traffic::Planner {
     // A loop that stays in its workgroup's own block is best served by the workgroup before.
     const bool has_own_block = beside && (!beside->is_known() || beside->constant >= kBytesInFlight);
     if (next && !(has_own_block && next->is_known())) return trips_ahead(*next, access, *loop);
-    if (!beside || (loop && !has_own_block)) return std::nullopt;
+    // In a loop, a prefetch for each lane would cost as much as the access.
+    if (!beside || (loop && (!has_own_block || passes::are_lanes_apart(shapes_, access, kCacheLine))))
+      return std::nullopt;
 
     Stride ahead = *beside;
     if (traffic_.is_sequential_ && ahead.is_known() && !loop) {

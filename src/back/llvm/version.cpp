@@ -190,7 +190,7 @@ KernelLayout emit_version(Code& code, const passes::CpuKernel& kernel, const pas
 
   const passes::Shapes shapes = passes::Shapes::of_gang(module, plan.lanes);
   const Traffic traffic(version, shapes, &version == &kernel.usual());
-  GangValues values(code, module, shapes, plan.lanes);
+  GangValues values(code, module, shapes, plan.lanes, kernel.unit);
   GangEmitter gang(code, module, values, storage, traffic, kernel.unit, inputs);
   Regions regions(code, module, values, gang, {kPtr, "%kept"});
 
