@@ -21,6 +21,8 @@ class TypicalWriter {
   Text program();
 
  private:
+  static constexpr uint32_t kBias = 100000;
+
   /// A kind of array element.
   struct Element {
     const char* type;

@@ -72,11 +72,10 @@ Text TypicalWriter::position(uint32_t depth) {
          return fill("select(#0, #1, #2)", {inner, dice_.percent(50) ? other() : amount(), comparison()});
        }},
       {1, [&] { return fill("(#0 + I(#1 % #2))", {inner, accumulator(), dice_.one_of({2, 7, 64})}); }},
-      // A large constant term that the rest makes up for.
-      {1,
+      // A constant term that is larger than any buffer, and that the rest makes up for.
+      {2,
        [&] {
-         return fill("((#0 - I(p.step) * #1) + #2)",
-                     {inner, dice_.one_of({1000, 20000}), dice_.one_of({1000, 2000, 40000})});
+         return fill(dice_.percent(70) ? "(#0 - I(p.bias) + #1)" : "(#0 + I(p.bias) - #1)", {inner, kBias});
        }},
   });
   return replaceable(made, "x");

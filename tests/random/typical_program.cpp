@@ -14,7 +14,7 @@ constexpr uint32_t kMostInvocations = 5000;
 // Whatever ends a loop or keeps stores apart is never wild: count, step, items, pitch and half.
 constexpr std::string_view kPrelude = R"(struct Parameters {
 w: u32, h: u32, n: u32, stride: u32, offset: u32, divisor: u32, shift: u32, first: u32, last: u32,
-count: u32, step: u32, items: u32, pitch: u32, half: u32,
+count: u32, step: u32, items: u32, pitch: u32, half: u32, bias: u32,
 }
 struct Record { a: u32, b: vec2u, c: f32 }
 @group(0) @binding(0) var<#0> p: Parameters;
@@ -104,7 +104,8 @@ Text TypicalWriter::round(bool is_wild) {
       dice_.between(1, 4),
       near(width * height * dice_.between(1, 3)) + dice_.one_of({0U, dice_.below(width)}),
       width + dice_.one_of({0, 0, 1, 16}),
-      dice_.percent(70) ? std::bit_ceil(invocations()) / 2 : dice_.below(invocations() + 2)};
+      dice_.percent(70) ? std::bit_ceil(invocations()) / 2 : dice_.below(invocations() + 2),
+      kBias};
   Text text = fill("// round #0 #1 1 with", {columns, rows});
   for (const uint32_t value : values) text += fill(" #0", {value});
   return text + "\n";

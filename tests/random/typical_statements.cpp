@@ -53,7 +53,7 @@ Text TypicalWriter::accumulate(const Text& value) {
 
 /// In the pattern, `#0` is the element and `#1` its index.
 Text TypicalWriter::access(const Array& array, const Text& index, std::string_view pattern) {
-  const Text name = fresh("i");
+  const Text name = fresh("at");
   Text text = fill(pattern, {fill("#0[#1]", {array.name, name}), name});
   if (dice_.percent(12)) {
     const bool is_fixed =
