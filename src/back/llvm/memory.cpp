@@ -279,14 +279,20 @@ class Transfer : Access {
     return gang_.unit.has_gathers() && count_ == 1 && element_.bits == 32 && lanes_ > 4;
   }
 
-  /// A constant index into a run-time sized array may put even index 0 past the buffer's end. Then no lane is
-  /// in bounds, and any memory will do.
+  /// For lanes that must not load: the least index that is not before the variable's start.
+  int64_t harmless_index() const {
+    const int64_t rounding = place_.displacement < 0 ? place_.scale - 1 : 0;
+    return std::max<int64_t>((rounding - place_.displacement) / place_.scale, INT32_MIN);
+  }
+
+  /// Even that may be past the end of a short buffer. Then no lane is in bounds, and any memory will do.
   Val readable_origin() const {
-    const int64_t end = place_.displacement + count_ * element_.bytes();
+    const int64_t harmless = harmless_index() * place_.scale;
+    const int64_t end = place_.displacement + harmless + count_ * element_.bytes();
     if (!place_.variable->is_buffer() || end <= static_cast<int64_t>(place_.variable->type->size))
       return origin();
     const Val exists = code_.compare("sge", storage_.size(place_.variable), end);
-    return code_.select(exists, origin(), storage_.start(place_.variable));
+    return code_.select(exists, origin(), code_.offset(storage_.start(place_.variable), -harmless));
   }
 
   Vals gather() const {
@@ -295,13 +301,9 @@ class Transfer : Access {
       prefetch_some(addresses);
       return load(addresses);
     }
-    // Lanes that must not load take the least index that lies in the variable.
     const Val from = readable_origin();
     Val indices = values_.vector(index_);
-    const int64_t shortfall = std::max<int64_t>(-place_.displacement, 0);
-    const int64_t surplus = place_.variable->is_buffer() ? 0 : std::max<int64_t>(place_.displacement, 0);
-    const Val harmless =
-        constant(indices.type, (shortfall + place_.scale - 1) / place_.scale - surplus / place_.scale);
+    const Val harmless = constant(indices.type, harmless_index());
     if (is_checked()) indices = code_.select(values_.vector(in_bounds_), indices, harmless);
     indices = mask_.blend(indices, harmless);
     LaneAddresses addresses(lanes_);
