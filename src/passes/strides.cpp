@@ -19,7 +19,7 @@ constexpr Bits kWideMask = 0xFFFF;
 
 std::optional<Stride> Strides::of(const Value* value, const Inst* loop, uint32_t depth) {
   if (value->is_constant()) return Stride{};
-  if (depth == kDeepest) return std::nullopt;
+  if (depth == kDeepest || is_float(value->scalar())) return std::nullopt;
   if (const auto found = known_.find({value, loop}); found != known_.end()) return found->second;
 
   const Inst& def = *value->def;
