@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <optional>
 
 #include "base/error.h"
@@ -10,6 +11,8 @@ namespace lanework::passes {
 namespace {
 
 using Op = Precondition::Op;
+
+constexpr int64_t kLargestMovedTerm = int64_t{1} << 40;
 
 int64_t evaluate(Op op, int64_t a, int64_t b) {
   int64_t result = 0;
@@ -106,7 +109,10 @@ std::pair<Quantity, int64_t> Precondition::split(Quantity quantity) {
   const Node node = nodes_[quantity.node()];
   if (node.op == Op::Constant) return {constant(0), node.value};
   if (node.op != Op::Add || nodes_[node.operands[1]].op != Op::Constant) return {quantity, 0};
-  return {{*this, node.operands[0]}, nodes_[node.operands[1]].value};
+  // A huge constant stays put: without it the rest could be far larger than the whole, and overflow.
+  const int64_t term = nodes_[node.operands[1]].value;
+  if (std::abs(term) > kLargestMovedTerm) return {quantity, 0};
+  return {{*this, node.operands[0]}, term};
 }
 
 Quantity Precondition::within(Quantity quantity, int64_t least, int64_t most) {

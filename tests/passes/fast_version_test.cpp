@@ -1,0 +1,171 @@
+// What the cpu pipeline makes of small, typical kernels. tests/runtime/cpu/fast_version_test.cpp runs their
+// like.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "passes/evaluated.h"
+#include "passes/lower.h"
+#include "passes/lowered.h"
+#include "passes/nesting.h"
+#include "passes/reach.h"
+#include "passes/tallies.h"
+
+namespace lanework::passes {
+namespace {
+
+using ir::Op;
+using test::find;
+
+CpuKernel lowered(std::string_view size, std::string_view body, std::string_view declarations = "",
+                  uint32_t lanes = 0) {
+  return lower_for_cpu(test::kernel_of(declarations, size, body), {.lanes = lanes},
+                       {.lanes = 8, .registers = 16});
+}
+
+size_t count_checks(const ir::Module& module) {
+  size_t count = 0;
+  for (const Op op : {Op::Read, Op::Write})
+    count += std::ranges::count_if(
+        find(module, op), [](const ir::Inst* access) { return !access->operands[1]->is_constant(); });
+  return count;
+}
+
+/// A letter for each of eight workgroups: F if the fast version would take it.
+std::string takers(const CpuKernel& kernel, uint32_t n, int64_t a_length, int64_t out_length) {
+  std::string letters;
+  for (int64_t id = 0; id < 8; ++id) {
+    const test::Dispatch dispatch{
+        {id}, {id}, {8, 1, 1}, {static_cast<int32_t>(n)}, {4 * a_length, 4 * out_length, 4}};
+    letters += test::holds(kernel.precondition, dispatch) ? 'F' : '-';
+  }
+  return letters;
+}
+
+TEST(Speculate, TakesJustTheWorkgroupsThatStayInside) {
+  const CpuKernel kernel =
+      lowered("16", "if gid.x >= n { return; } out[gid.x] = a[gid.x - 1] + a[gid.x + 1];");
+  ASSERT_TRUE(kernel.fast);
+  EXPECT_EQ(count_checks(kernel.fast->module), 0);
+  EXPECT_TRUE(find(kernel.fast->module, Op::If).empty());
+  EXPECT_EQ(takers(kernel, 128, 129, 128), "-FFFFFFF");
+  EXPECT_EQ(takers(kernel, 127, 129, 128), "-FFFFFF-");
+  EXPECT_EQ(takers(kernel, 128, 128, 128), "-FFFFFF-");
+  EXPECT_EQ(takers(kernel, 128, 129, 63), "-FF-----");
+  EXPECT_EQ(takers(kernel, 0, 129, 128), "--------");
+  EXPECT_EQ(takers(kernel, UINT32_MAX, 129, 128), "-FFFFFFF");
+}
+
+TEST(Speculate, DropsClampsAndBorderTests) {
+  const CpuKernel kernel = lowered("16", R"(
+    let x = i32(gid.x);
+    if x == 40 { out[x] = 0; return; }
+    out[x] = a[clamp(x - 2, 0, i32(n) - 1)] * 2 + a[x] * 3;)");
+  ASSERT_TRUE(kernel.fast);
+  for (const Op op : {Op::Min, Op::Max, Op::If}) EXPECT_TRUE(find(kernel.fast->module, op).empty());
+  EXPECT_EQ(takers(kernel, 110, 128, 128), "-F-FFFF-");
+  EXPECT_EQ(takers(kernel, 109, 128, 128), "-F-FFF--");
+  EXPECT_EQ(takers(kernel, 0x80000010, 128, 128), "--------");
+}
+
+TEST(Speculate, CountsALoopsTrips) {
+  const CpuKernel kernel = lowered("16", R"(
+    var sum = 0.0;
+    var at = gid.x;
+    for (var k = 0u; k < n; k += 2) { sum += a[at]; at += 100; }
+    out[gid.x] = sum;)");
+  ASSERT_TRUE(kernel.fast);
+  EXPECT_EQ(count_checks(kernel.fast->module), 0);
+  EXPECT_EQ(takers(kernel, 6, 328, 128), "FFFFFFFF");
+  EXPECT_EQ(takers(kernel, 6, 327, 128), "FFFFFFF-");
+  EXPECT_EQ(takers(kernel, 7, 328, 128), "F-------");
+  EXPECT_EQ(takers(kernel, UINT32_MAX, 1 << 30, 128), "--------") << "this loop never ends";
+}
+
+TEST(Speculate, RefusesAProductThatWrapsRoundIntoTheBuffer) {
+  const CpuKernel kernel = lowered("16", "out[gid.x] = a[gid.x * n];");
+  EXPECT_EQ(takers(kernel, 3, 382, 128), "FFFFFFFF");
+  for (const uint32_t stride : {0x80000000U, 0x11111112U, UINT32_MAX})
+    EXPECT_EQ(takers(kernel, stride, 1000, 128), "--------");
+}
+
+TEST(Speculate, KeepsTheCheckOfALoadedIndex) {
+  const CpuKernel kernel = lowered("16", "out[gid.x] = a[u32(a[gid.x])];");
+  ASSERT_TRUE(kernel.fast);
+  EXPECT_EQ(count_checks(kernel.fast->module), 1);
+  EXPECT_EQ(takers(kernel, 0, 128, 128), "FFFFFFFF");
+}
+
+TEST(Arrange, MergesNarrowWorkgroupsThatShareNothing) {
+  EXPECT_GE(lowered("1", "out[gid.x] = a[gid.x];").usual().plan.merged_workgroups, 8);
+  EXPECT_EQ(
+      lowered("2", "shared_word = a[gid.x]; out[gid.x] = shared_word;", "var<workgroup> shared_word: f32;")
+          .usual()
+          .plan.merged_workgroups,
+      1);
+}
+
+TEST(Arrange, PutsLanesAlongTheAxisThatMemoryFollows) {
+  EXPECT_TRUE(lowered("16, 16", "out[gid.x * n + gid.y] = a[gid.x * n + gid.y];").usual().plan.runs_along_y);
+  EXPECT_FALSE(lowered("16, 16", "out[gid.y * n + gid.x] = a[gid.y * n + gid.x];").usual().plan.runs_along_y);
+}
+
+TEST(Regroup, LeavesNoMultiplicationForEachLaneInALoop) {
+  const CpuKernel kernel = lowered("64", R"(
+    var sum = 0.0;
+    for (var k = 0u; k < n; k++) { sum += a[(gid.x + k) * n]; }
+    out[gid.x] = sum;)",
+                                   "", 8);
+  const ir::Module& module = kernel.usual().module;
+  const Nesting nesting(module);
+  const Shapes shapes = Shapes::of_gang(module, 8);
+  const std::vector<const ir::Inst*> products = find(module, Op::Mul);
+  const auto is_for_each_lane = [&](const ir::Inst* product) {
+    return shapes.of(product->result()).is_varying();
+  };
+  EXPECT_TRUE(std::ranges::any_of(products, is_for_each_lane));
+  for (const ir::Inst* product : products)
+    EXPECT_FALSE(is_for_each_lane(product) && nesting.loop_of(*product));
+}
+
+TEST(Unroll, ReadsARowFourElementsAtATime) {
+  const CpuKernel kernel = lowered("64", R"(
+    var sum = 0.0;
+    for (var k = 0u; k < n; k++) { sum += a[gid.x * n + k]; }
+    out[gid.x] = sum;)",
+                                   "", 8);
+  EXPECT_TRUE(std::ranges::any_of(find(kernel.usual().module, Op::Read, "a"),
+                                  [](const ir::Inst* read) { return read->results.size() == 4; }));
+}
+
+TEST(Reach, EndsAfterTheLastInvocationThatMayAct) {
+  const auto reach = [](const std::string& condition) {
+    const CpuKernel kernel = lowered("64", "if " + condition + " { out[lid] = 1; }");
+    const Reach found = reach_of(kernel.general.module, *find(kernel.general.module, Op::If).at(0));
+    return std::to_string(found.fixed) + (found.limit ? ", or a limit" : "");
+  };
+  EXPECT_EQ(reach("lid < 20"), "20");
+  EXPECT_EQ(reach("lid <= 20"), "21");
+  EXPECT_EQ(reach("lid == 0"), "1");
+  EXPECT_EQ(reach("lid * 4 < 30"), "8");
+  EXPECT_EQ(reach("lid - 8 < 4"), "12");
+  EXPECT_EQ(reach("lid < n"), "64, or a limit");
+  EXPECT_EQ(reach("lid > n"), "64");
+}
+
+TEST(Tallies, AreBuffersThatOnlyOneKindOfAtomicTouches) {
+  const auto count = [](std::string_view body) {
+    const CpuKernel kernel =
+        lowered("64", body, "@group(0) @binding(3) var<storage, read_write> bins: array<atomic<u32>>;");
+    return find_tallies(kernel.original).size();
+  };
+  EXPECT_EQ(count("atomicAdd(&bins[lid], 1); atomicSub(&bins[n % arrayLength(&bins)], 2);"), 1);
+  EXPECT_EQ(count("atomicMax(&bins[lid], n);"), 1);
+  EXPECT_EQ(count("atomicAdd(&bins[lid], 1); atomicMax(&bins[n], 2);"), 0);
+  EXPECT_EQ(count("out[atomicAdd(&bins[lid], 1)] = 1;"), 0);
+  EXPECT_EQ(count("atomicAdd(&bins[lid], 1); out[0] = f32(atomicLoad(&bins[0]));"), 0);
+  EXPECT_EQ(count("atomicAdd(&bins[lid], 1); atomicStore(&bins[0], 0);"), 0);
+}
+
+}  // namespace
+}  // namespace lanework::passes
