@@ -23,8 +23,9 @@ namespace {
 
 using namespace ir;
 
-constexpr uint32_t kLargestBatch = 1000;  // instructions
-constexpr uint32_t kMostGrowth = 20000;   // instructions
+constexpr uint32_t kLargestBatch = 1000;   // instructions
+constexpr uint32_t kMostGrowth = 20000;    // instructions
+constexpr uint32_t kScalarsInFlight = 64;  // Each takes a register.
 constexpr uint32_t kLongestStride = 1 << 16;
 constexpr uint32_t kWideScalars = 4;
 
@@ -102,6 +103,8 @@ class Batcher {
       const auto counter = progressions_.of(comparison.operands[*outcome ? 0 : 1]);
       Value* end = progressions_.invariant(comparison.operands[*outcome ? 1 : 0]);
       if (!counter || !counter->stride || !end || falls(counter->stride)) continue;
+      // With constant bounds and no buffer to wait for, the GPU's own compiler does better.
+      if (counter->first->is_constant() && end->is_constant() && !reads_a_buffer()) return std::nullopt;
       test_ = inst;
       const Number first = emit_(counter->first);
       const bool is_strict = (comparison.op == Op::Lt) == *outcome;
@@ -112,13 +115,25 @@ class Batcher {
     return std::nullopt;
   }
 
+  bool reads_a_buffer() const {
+    bool found = false;
+    walk(body_, [&](const Inst& inst) { found |= inst.op == Op::Read && inst.place.variable->is_buffer(); });
+    return found;
+  }
+
   static bool falls(const Value* stride) { return stride->is_constant() && stride->bits() > INT32_MAX; }
 
   /// The trips in a batch, for each new loop: falling powers of two.
-  std::vector<uint32_t> choose_sizes() const {
-    uint32_t reads = 0;
-    walk(body_, [&](const Inst& inst) { reads += inst.op == Op::Read ? 1 : 0; });
-    const uint32_t many = std::min(std::bit_floor(kLargestBatch / size_of(body_)), reads <= 1 ? 16U : 8U);
+  std::vector<uint32_t> choose_sizes() {
+    uint32_t scalars = 0;
+    bool is_regular = true;
+    walk(body_, [&](const Inst& inst) {
+      if (inst.op != Op::Read) return;
+      scalars += inst.results.size();
+      is_regular &= progressions_.of(inst.operands[0]).has_value();
+    });
+    const uint32_t wanted = std::clamp(kScalarsInFlight / std::max(scalars, 1U), 2U, is_regular ? 16U : 8U);
+    const uint32_t many = std::bit_floor(std::min(wanted, kLargestBatch / size_of(body_)));
     if (many < 8) return {many};
     return {many, many / 4};
   }

@@ -3,14 +3,11 @@
 // and a short kernel gets several reads in flight. A construct whose control differs between the copies is
 // repeated whole.
 //
-//   scope done {
-//     scope apart {
-//       the jammed kernel, which exits `apart` if any copy fails a guard
-//       exit done
-//     }
-//     loop over the copies { the original kernel }
-//   }
-#include "passes/emitter.h"
+// At the edge of a problem some copies fail the kernel's guards. They are *masked*: they go on computing, but
+// touch no buffer and enter no construct of their own. Masks slow a loop that reads buffers, so a kernel with
+// one first tries a version with no masks, and starts again if any copy fails a guard.
+#include <algorithm>
+
 #include "passes/gpu_passes.h"
 #include "passes/guards.h"
 #include "passes/rewrite.h"
@@ -23,17 +20,6 @@ using namespace ir;
 /// A copy's number, with its place along x in the low bits; or a set of such bits.
 using Copy = uint32_t;
 
-bool is_jammed_id(const Inst& inst) {
-  return inst.op == Op::Input && inst.input == Input::WorkgroupId && inst.axis < 2;
-}
-
-/// A copy's workgroup id, from the block's.
-Value* workgroup_id(const Inst& block_id, Value* copy, Jamming jamming, Builder& builder) {
-  Emitter emit(builder);
-  const Number place = block_id.axis == 0 ? emit(copy) & (jamming[0] - 1) : emit(copy) / jamming[0];
-  return Emitter::value(emit(block_id.result()) * jamming[block_id.axis] + place);
-}
-
 class Jammer {
  public:
   Jammer(Module& module, Jamming jamming)
@@ -43,13 +29,25 @@ class Jammer {
         guards_(strip_guards(module)),
         dependence_(on_workgroup(module)),
         values_(copies_),
-        variables_(copies_) {}
+        variables_(copies_),
+        is_alive_(copies_, module.constant(Scalar::Bool, 1)) {}
 
-  /// Appends the jammed kernel to the block of `apart`.
-  void run(const Block& body, Inst* apart, Inst* done) {
-    apart_ = apart;
-    done_ = done;
-    emit(body, apart->blocks[0], {});
+  void run() {
+    const bool has_barriers = uses(module_, kBarrier);
+    Block& body = module_.entry().body;
+    const Block stripped = std::exchange(body, {});
+    Builder builder(module_, body);
+    builder.origin.span = module_.entry().span;
+    done_ = builder.scope();
+    builder.return_();
+    builder.move_to(done_->blocks[0]);
+    if (reads_buffers_in_a_loop(stripped)) {
+      unmasked_ = builder.scope();
+      emit(stripped, unmasked_->blocks[0], {});
+      unmasked_ = nullptr;
+      if (has_barriers) builder.append(Op::WorkgroupBarrier);
+    }
+    emit(stripped, done_->blocks[0], {});
   }
 
  private:
@@ -58,6 +56,15 @@ class Jammer {
     Copy bits = 0;
     Copy copy = 0;
   };
+
+  static bool reads_buffers_in_a_loop(const Block& block, bool is_in_loop = false) {
+    return std::ranges::any_of(block.insts, [&](const Inst* inst) {
+      if (inst->op == Op::Read) return is_in_loop && inst->place.variable->is_buffer();
+      return std::ranges::any_of(inst->blocks, [&](const Block& inner) {
+        return reads_buffers_in_a_loop(inner, is_in_loop || inst->op == Op::Loop);
+      });
+    });
+  }
 
   template <typename Node>
   Copy bits_of(const Node* node) const {
@@ -110,22 +117,31 @@ class Jammer {
         emit_terminator(*inst, builder, settled);
       } else {
         for_each_copy(bits_of(inst), settled, [&](Copy copy) {
-          if (inst->is(kConstruct))
-            return emit_construct(*inst, builder, {settled.bits | bits_of(inst), copy});
-          emit_operation(*inst, builder, copy);
+          if (!inst->is(kConstruct)) return emit_operation(*inst, builder, {settled.bits, copy});
+          if ((bits_of(inst) & ~settled.bits) == 0) return emit_construct(*inst, builder, settled);
+          emit_own_construct(*inst, builder, {settled.bits | bits_of(inst), copy});
         });
       }
     }
   }
 
+  /// Whether any copy that agrees with this one in `bits` has passed the guards so far.
+  Value* is_needed(Copy bits, Copy copy, Builder& builder) const {
+    Value* any = builder.boolean(false);
+    for_each_copy(~bits, {bits, copy & bits},
+                  [&](Copy other) { any = builder.binary(Op::Or, any, is_alive_[other]); });
+    return any;
+  }
+
   void emit_guard(const Inst& guard, Builder& builder) {
-    Value* fails = builder.boolean(false);
-    for_each_copy(bits_of(&guard), {}, [&](Copy copy) {
-      Value* differs =
-          builder.binary(Op::Ne, use(guard.operands[0], copy), builder.boolean(*guards_[&guard]));
-      fails = builder.binary(Op::Or, fails, differs);
-    });
-    builder.exit_if(fails, apart_);
+    Value* all_pass = builder.boolean(true);
+    for (Copy copy = 0; copy < copies_; ++copy) {
+      Value* passes = builder.binary(Op::Eq, use(guard.operands[0], copy), builder.boolean(*guards_[&guard]));
+      Value*& so_far = unmasked_ ? all_pass : is_alive_[copy];
+      so_far = builder.binary(Op::And, so_far, passes);
+    }
+    Value* goes_on = unmasked_ ? all_pass : is_needed(0, 0, builder);
+    builder.exit_if(builder.emit(Op::Not, goes_on->type, {goes_on}), unmasked_ ? unmasked_ : done_);
   }
 
   void emit_terminator(const Inst& inst, Builder& builder, Settled settled) {
@@ -149,17 +165,43 @@ class Jammer {
     receive(inst.results, settled, [&](const Type* type) { return module_.add_result(construct, type); });
   }
 
-  void emit_operation(const Inst& inst, Builder& builder, Copy copy) {
-    Inst* operation = builder.append(inst.op);
+  /// A masked copy's loop might never end. No exit crosses the test, or its target would be repeated too.
+  void emit_own_construct(const Inst& inst, Builder& builder, Settled settled) {
+    Inst* test = builder.if_(is_needed(settled.bits, settled.copy, builder));
+    Builder needed = builder.in(test->blocks[0]);
+    emit_construct(inst, needed, settled);
+    const Values results = constructs_[&inst]->results;
+    needed.exit(test, results);
+    Values zeros;
+    for (const Value* result : results) zeros.push_back(builder.zero(result->type));
+    builder.in(test->blocks[1]).exit(test, std::move(zeros));
+    receive(inst.results, settled, [&](const Type* type) { return module_.add_result(test, type); });
+  }
+
+  void emit_operation(const Inst& inst, Builder& builder, Settled settled) {
+    const Copy copy = settled.copy;
+    Values operands;
+    for (Value* operand : inst.operands) operands.push_back(use(operand, copy));
+    if (inst.place.variable && !operands.empty()) {
+      // A guard may be what keeps the index in bounds, but then it is enough that one copy with that index
+      // passed.
+      const bool changes_buffer = inst.is(kEffect) && inst.place.variable->is_buffer();
+      const Copy bits = changes_buffer ? copies_ - 1 : bits_of(inst.operands[0]) | bits_of(inst.operands[1]);
+      if ((bits & ~settled.bits) != 0)
+        operands[1] = builder.binary(Op::And, operands[1], is_needed(bits | settled.bits, copy, builder));
+    }
+    Inst* operation = builder.append(inst.op, std::move(operands));
     operation->input = inst.input;
     operation->axis = inst.axis;
     operation->place = inst.place;
     operation->place.variable = use(inst.place.variable, copy);
-    for (Value* operand : inst.operands) operation->operands.push_back(use(operand, copy));
     for (const Value* result : inst.results)
       (twin(result, copy) = module_.add_result(operation, result->type))->name = result->name;
-    if (is_jammed_id(inst))
-      twin(inst.result(), copy) = workgroup_id(*operation, builder.u32(copy), jamming_, builder);
+
+    if (inst.op != Op::Input || inst.input != Input::WorkgroupId || inst.axis == 2) return;
+    Value* first = builder.binary(Op::Mul, operation->result(), builder.u32(jamming_[inst.axis]));
+    const uint32_t place = inst.axis == 0 ? copy % jamming_[0] : copy / jamming_[0];
+    twin(inst.result(), copy) = builder.binary(Op::Add, first, builder.u32(place));
   }
 
   Module& module_;
@@ -170,51 +212,15 @@ class Jammer {
   std::vector<SideTable<Value, Value*>> values_;
   std::vector<SideTable<Variable, Variable*>> variables_;
   SideTable<Inst, Inst*> constructs_;
-  Inst* apart_ = nullptr;
+  Values is_alive_;           ///< By copy.
+  Inst* unmasked_ = nullptr;  ///< The scope of the version with no masks, while that is being made.
   Inst* done_ = nullptr;
 };
-
-/// Runs the copies one after another, on the first one's variables.
-void run_apart(Block body, Jamming jamming, Builder& builder) {
-  Module& module = builder.module();
-  bool shares_memory = false;
-  walk(body, [&](const Inst& inst) {
-    shares_memory |= inst.place.variable && inst.place.variable->space == Space::Workgroup;
-  });
-  counted_loop(builder, builder.u32(0), jamming[0] * jamming[1], 1, [&](Builder& inside, Value* copy) {
-    if (shares_memory) inside.append(Op::WorkgroupBarrier);
-    Inst* scope = inside.scope();
-    body.terminator()->op = Op::Exit;
-    body.terminator()->target = scope;
-    Substitution values;
-    rebuild_all(module, body, [&](Inst& inst, Builder& at) {
-      values.apply(inst.operands);
-      keep(inst, at);
-      if (is_jammed_id(inst)) values.set(inst.result(), workgroup_id(inst, copy, jamming, at));
-    });
-    scope->blocks[0] = std::move(body);
-  });
-  builder.block().insts.back()->unrolling = Unrolling::NotWorthIt;
-}
 
 }  // namespace
 
 void jam_workgroups(Module& module, Jamming jamming) {
-  if (jamming == Jamming{1, 1}) return;
-  Block original;
-  Cloner cloner(module);
-  for (const Inst* inst : module.entry().body.insts) cloner.copy(*inst, original);
-
-  Jammer jammer(module, jamming);
-  const Block stripped = std::exchange(module.entry().body, {});
-  Builder builder(module, module.entry().body);
-  builder.origin.span = module.entry().span;
-  Inst* done = builder.scope();
-  builder.return_();
-  builder.move_to(done->blocks[0]);
-  jammer.run(stripped, builder.scope(), done);
-  run_apart(std::move(original), jamming, builder);
-  builder.exit(done);
+  if (jamming != Jamming{1, 1}) Jammer(module, jamming).run();
 }
 
 }  // namespace lanework::passes

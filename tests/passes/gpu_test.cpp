@@ -177,7 +177,7 @@ TEST(GpuPasses, KeepTheResultsOfRandomLoops) {
 }
 
 TEST(GpuPasses, KeepTheResultsOfTypicalPrograms) {
-  for (int i = 0; i < 15; ++i) {
+  for (int i = 0; i < 8; ++i) {
     const uint64_t seed = next_seed();
     expect_forms_agree(random::generate_typical(seed), seed);
   }

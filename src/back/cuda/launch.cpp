@@ -7,9 +7,9 @@ uint32_t divide_rounding_up(uint32_t count, uint32_t size) {
   return count / size + (count % size != 0 ? 1 : 0);
 }
 
-/// The blocks at a ragged edge are part idle, or run their workgroups one by one.
+/// The blocks at a ragged edge are part idle.
 bool is_even_enough(uint32_t workgroups, uint32_t in_a_block) {
-  return workgroups % in_a_block == 0 || workgroups >= 6 * in_a_block;
+  return workgroups % in_a_block == 0 || workgroups >= 4 * in_a_block;
 }
 
 }  // namespace
