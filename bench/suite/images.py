@@ -83,6 +83,6 @@ def transpose(rows: int, columns: int) -> Case:
 KERNELS = [
     Kernel(heat(41, 30), heat(5000, 3000), heat(8000, 7000)),
     Kernel(blur_tiled(41, 30), blur_tiled(4000, 3000), blur_tiled(7680, 5120)),
-    Kernel(blur_vertical(21, 100), blur_vertical(4000, 3000), blur_vertical(4000, 3000)),
+    Kernel(blur_vertical(21, 100), blur_vertical(4000, 3000), blur_vertical(8000, 3000)),
     Kernel(transpose(30, 41), transpose(4096, 4096), transpose(8192, 7168)),
 ]

@@ -87,6 +87,6 @@ def spmv(rows: int) -> Case:
 
 KERNELS = [
     Kernel(mandelbrot(44, 33), mandelbrot(1536, 1152), mandelbrot(4096, 3072)),
-    Kernel(collatz(101), collatz(125_000), collatz(250_000)),
+    Kernel(collatz(101), collatz(125_000), collatz(1_000_000)),
     Kernel(spmv(150), spmv(750_000), spmv(2_000_000)),
 ]

@@ -143,8 +143,8 @@ def conv2d(batch: int, channels: int, filters: int, height: int, width: int) -> 
 
 KERNELS = [
     Kernel(matmul_naive(20, 30, 41), matmul_naive(512, 512, 512), matmul_naive(1024, 1024, 1024)),
-    Kernel(matmul_tiled(20, 30, 41), matmul_tiled(512, 512, 512), matmul_tiled(1024, 1024, 1024)),
-    Kernel(matmul_int8(20, 30, 44), matmul_int8(512, 512, 1024), matmul_int8(1024, 1024, 1024)),
+    Kernel(matmul_tiled(20, 30, 41), matmul_tiled(512, 512, 512), matmul_tiled(2048, 1024, 1024)),
+    Kernel(matmul_int8(20, 30, 44), matmul_int8(512, 512, 1024), matmul_int8(2048, 1024, 1024)),
     Kernel(matvec_f16(10, 404), matvec_f16(12288, 4096), matvec_f16(28672, 8192)),
     Kernel(softmax(5, 300), softmax(3072, 4096), softmax(12288, 4096)),
     Kernel(attention(2, 70), attention(4, 512), attention(64, 512)),
