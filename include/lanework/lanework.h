@@ -28,6 +28,7 @@
 #include <vector>
 
 #include "lanework/error.h"
+#include "lanework/explanation.h"
 #include "lanework/reflection.h"
 
 namespace lanework {
@@ -147,6 +148,8 @@ class Module {
 
   /// A kernel as text. Only `Format::Asm` needs a device, the cpu.
   std::string emit(Format format, const KernelOptions& options = {}) const;
+  /// How a kernel compiles for this machine's cpu device, line by line. It needs no LLVM.
+  Explanation explain(const KernelOptions& options = {}) const;
 
  private:
   friend class Kernel;

@@ -6,6 +6,7 @@
 namespace lanework::cli {
 
 void bench(const Options& options);
+void explain(const Options& options);
 void reflect(const Options& options);
 
 }  // namespace lanework::cli

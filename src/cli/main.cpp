@@ -64,6 +64,7 @@ int execute(const Options& options) {
     case Command::Run: run(options); break;
     case Command::Bench: bench(options); break;
     case Command::Reflect: reflect(options); break;
+    case Command::Explain: explain(options); break;
     case Command::Compile: compile(options); break;
     case Command::Devices: list_devices(); break;
   }

@@ -135,6 +135,10 @@ void add_commands(CLI::App& app, Options& options) {
       command_on_file(Command::Reflect, "reflect", "List a shader's entry points, bindings and overrides");
   reflect.add_flag("--json", options.json, "Report as JSON");
 
+  CLI::App& explain = command_on_file(Command::Explain, "explain", "Show how each line compiles for the cpu");
+  add_kernel_settings(explain, options.settings);
+  explain.add_flag("--json", options.json, "Report as JSON");
+
   CLI::App& compile =
       command_on_file(Command::Compile, "compile", "Write a kernel as CUDA C++, IR or assembly");
   add(compile, "--to", "cuda|ir|asm", "What to write", [&](const std::string& text) {

@@ -34,7 +34,7 @@ struct Settings {
   std::optional<double> timeout;
 };
 
-enum class Command { Run, Bench, Validate, Reflect, Compile, Devices };
+enum class Command { Run, Bench, Validate, Reflect, Explain, Compile, Devices };
 
 struct Options {
   Command command = Command::Run;

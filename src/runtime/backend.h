@@ -13,6 +13,7 @@
 
 #include "ir/module.h"
 #include "ir/options.h"
+#include "lanework/explanation.h"
 
 namespace lanework::runtime {
 
@@ -78,5 +79,6 @@ std::shared_ptr<Backend> open_interp();
 
 /// The cpu device's machine code for a kernel, as text.
 std::string cpu_assembly(ir::Module module, const ir::CompileOptions& options);
+Explanation cpu_explanation(ir::Module module, const ir::CompileOptions& options);
 
 }  // namespace lanework::runtime

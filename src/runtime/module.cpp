@@ -134,4 +134,12 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
   });
 }
 
+Explanation Module::explain(const KernelOptions& options) const {
+  return runtime::reporting_errors(*state_->source, [&] {
+    const runtime::Recipe recipe(*this, state_->program->interface(), options);
+    return runtime::cpu_explanation(state_->program->make_kernel(recipe.entry, recipe.values),
+                                    recipe.options);
+  });
+}
+
 }  // namespace lanework

@@ -21,7 +21,7 @@ ENDLESS = """// lanework: --workgroups 3 --bind y=zeros:2
 
 def test_help_and_version() -> None:
     assert re.fullmatch(r"lanework \d+\.\d+\.\d+\n", lanework("--version").text())
-    for command in ["run", "bench", "validate", "reflect", "compile", "devices"]:
+    for command in ["run", "bench", "validate", "reflect", "explain", "compile", "devices"]:
         assert f"\n  {command} " in lanework("--help").text()
         assert f"Usage: lanework {command}" in lanework(command, "--help").text()
     assert lanework().status == 2

@@ -1,0 +1,206 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/source.h"
+#include "base/wording.h"
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/shader.h"
+
+namespace lanework::cli {
+namespace {
+
+/// ANSI's codes.
+enum class Colour : uint8_t { Plain = 0, Bold = 1, Faint = 2, Red = 31, Green = 32, Yellow = 33 };
+
+struct Verdict {
+  std::string_view name;
+  Colour colour;
+};
+
+/// The cheapest first.
+constexpr std::array<Verdict, 8> kVerdicts{{{"scalar", Colour::Faint},
+                                            {"uniform", Colour::Faint},
+                                            {"vector", Colour::Green},
+                                            {"masked", Colour::Yellow},
+                                            {"shuffle", Colour::Yellow},
+                                            {"serial", Colour::Red},
+                                            {"scatter", Colour::Red},
+                                            {"gather", Colour::Red}}};
+
+const Verdict* verdict_of(const Remark& remark) {
+  return std::ranges::find(kVerdicts.begin(), kVerdicts.end() - 1, remark.verdict, &Verdict::name);
+}
+
+bool wants_colour() {
+  const auto variable = [](const char* name) {
+    return std::string_view(std::getenv(name) ? std::getenv(name) : "");
+  };
+  return isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+/// Cut to fit a terminal, and with nothing that one would act on.
+std::string printable(std::string_view line) {
+  constexpr size_t kMostColumns = 100;
+  std::string text;
+  size_t columns = 0;
+  for (const char byte : line.substr(0, line.find_last_not_of(" \t") + 1)) {
+    if (starts_code_point(byte) && ++columns > kMostColumns) return text + "…";
+    const bool is_control = static_cast<unsigned char>(byte) < ' ' || byte == '\x7f';
+    text.append(byte == '\t' ? 4 : 1, is_control ? ' ' : byte);
+  }
+  return text;
+}
+
+/// What follows the verdict, as in "gather from x".
+std::string rest_of(const Remark& remark) {
+  const bool is_named = remark.verdict == "gather" || remark.verdict == "scatter";
+  std::string text = is_named ? "" : " " + remark.topic;
+  if (!remark.variable.empty())
+    text += (remark.topic == "load" ? " from " : remark.topic == "store" ? " to " : " on ") + remark.variable;
+  if (remark.count > 1) text += fmt::format(" ×{}", remark.count);
+  if (!remark.bounds_check.empty()) text += ", bounds check " + remark.bounds_check;
+  return text;
+}
+
+/// The source, with each line's dearest verdict in the margin and its accesses and branches beneath it.
+class Listing {
+ public:
+  Listing(const Module& module, const Explanation& explanation)
+      : source_(module.name(), std::string(module.text())), explanation_(explanation) {
+    for (const Remark& remark : explanation.remarks) lines_[remark.line].push_back(&remark);
+  }
+
+  void print(const std::string& entry) const {
+    const uint32_t registers = (explanation_.lanes - 1) / explanation_.register_lanes + 1;
+    const std::string room =
+        explanation_.lanes == 1
+            ? "scalar registers"
+            : fmt::format("{} of {} lanes", counted(registers, "register"), explanation_.register_lanes);
+    fmt::print("{}\n", painted(Colour::Bold, fmt::format("'{}' runs in gangs of {}, in {}", entry,
+                                                         counted(explanation_.lanes, "invocation"), room)));
+    for (const std::string& note : explanation_.notes) fmt::print("  {}\n", note);
+    if (lines_.empty()) return fmt::print("\nNo operation is left after optimisation.\n");
+
+    fmt::print("\n");
+    uint32_t next = 1;
+    for (const auto& [line, remarks] : lines_) {
+      print_plain_lines(next, line);
+      print_line(line, remarks);
+      next = line + 1;
+    }
+    const bool ends_in_break = source_.text(source_.line(source_.line_count())).empty();
+    print_plain_lines(next, source_.line_count() + (ends_in_break ? 0 : 1));
+    print_summary();
+  }
+
+ private:
+  std::string painted(Colour colour, std::string_view text) const {
+    return has_colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text) : std::string(text);
+  }
+
+  void print_row(std::string_view number, const Verdict& verdict, std::string_view text) const {
+    const size_t digits = std::max<size_t>(std::to_string(source_.line_count()).size(), 3);
+    fmt::print("{} {} {}{}{}\n", painted(Colour::Faint, fmt::format("{:>{}}", number, digits)),
+               painted(verdict.colour, fmt::format("{:<7}", verdict.name)), painted(Colour::Faint, "│"),
+               text.empty() ? "" : " ", text);
+  }
+
+  std::string text_of(uint32_t line) const { return printable(source_.text(source_.line(line))); }
+
+  /// A long run keeps only its ends.
+  void print_plain_lines(uint32_t first, uint32_t end) const {
+    constexpr uint32_t kContext = 3;
+    for (uint32_t line = first; line < end; ++line) {
+      const bool is_past_context = first == 1 || line - first == kContext;
+      const uint32_t resumed = end > lines_.rbegin()->first ? end : end - std::min(end, kContext);
+      if (is_past_context && line + 2 < resumed) {
+        print_row("⋮", {}, "");
+        line = resumed - 1;
+      } else {
+        print_row(std::to_string(line), {}, text_of(line));
+      }
+    }
+  }
+
+  void print_line(uint32_t line, const std::vector<const Remark*>& remarks) const {
+    const std::string text = text_of(line);
+    const Remark* dearest =
+        std::ranges::max(remarks, {}, [](const Remark* remark) { return verdict_of(*remark); });
+    print_row(std::to_string(line), *verdict_of(*dearest), text);
+    const std::string indent(std::min(text.find_first_not_of(' '), text.size()) + 2, ' ');
+    for (const Remark* remark : remarks) {
+      if (remark->topic == "arithmetic") continue;
+      print_row("", {},
+                indent + painted(verdict_of(*remark)->colour, "↳ " + remark->verdict) +
+                    painted(Colour::Faint, rest_of(*remark)));
+      if (remark->reason.empty()) continue;
+      const bool is_elsewhere = remark->reason_line != 0 && remark->reason_line != line;
+      print_row("", {},
+                fmt::format("{}  because {}{}", indent, remark->reason,
+                            is_elsewhere ? fmt::format(" (line {})", remark->reason_line) : ""));
+    }
+  }
+
+  void print_summary() const {
+    fmt::print("\n");
+    for (const bool of_branches : {false, true}) {
+      std::map<const Verdict*, uint32_t> counts;
+      for (const Remark& remark : explanation_.remarks) {
+        if (remark.topic != "arithmetic" && (remark.topic == "branch") == of_branches)
+          counts[verdict_of(remark)] += remark.count;
+      }
+      std::string list;
+      for (const auto& [verdict, count] : counts)
+        list +=
+            fmt::format("{}{} {}", list.empty() ? "" : ", ", count, painted(verdict->colour, verdict->name));
+      fmt::print("{}: {}\n", of_branches ? "branches" : "accesses", list.empty() ? "none" : list);
+    }
+  }
+
+  Source source_;
+  const Explanation& explanation_;
+  std::map<uint32_t, std::vector<const Remark*>> lines_;
+  bool has_colour_ = wants_colour();
+};
+
+void print_json(const std::string& entry, const Explanation& explanation) {
+  using Json = nlohmann::ordered_json;
+  const auto or_null = [](const auto& value) {
+    return value == std::decay_t<decltype(value)>() ? Json() : Json(value);
+  };
+  Json remarks = Json::array();
+  for (const Remark& remark : explanation.remarks) {
+    remarks.push_back({{"line", remark.line},
+                       {"column", remark.column},
+                       {"count", remark.count},
+                       {"topic", remark.topic},
+                       {"verdict", remark.verdict},
+                       {"variable", or_null(remark.variable)},
+                       {"bounds_check", or_null(remark.bounds_check)},
+                       {"reason", or_null(remark.reason)},
+                       {"reason_line", or_null(remark.reason_line)}});
+  }
+  const Json all = {{"entry", entry},
+                    {"lanes", explanation.lanes},
+                    {"register_lanes", explanation.register_lanes},
+                    {"notes", explanation.notes},
+                    {"remarks", remarks}};
+  fmt::print("{}\n", all.dump(2));
+}
+
+}  // namespace
+
+void explain(const Options& options) {
+  const Shader shader(options);
+  const Explanation explanation = shader.module.explain(shader.kernel_options);
+  if (options.json) return print_json(shader.entry().name, explanation);
+  Listing(shader.module, explanation).print(shader.entry().name);
+}
+
+}  // namespace lanework::cli
