@@ -23,7 +23,7 @@ bool is_checked(const Inst& access) { return !access.operands[1]->is_constant();
 std::string reason_for(const Value* value) {
   const Inst& def = *value->def;
   if (value->kind == Value::Kind::Parameter) return "changes differently in each lane as a loop goes round";
-  if (def.is(ir::kConstruct)) return "comes from a branch or loop where the lanes part";
+  if (def.is(ir::kConstruct)) return "depends on a branch or on how often a loop goes round";
   if (def.place.variable) return fmt::format("is loaded from '{}'", def.place.variable->name);
   if (def.is(ir::kSubgroup)) return "comes from a subgroup operation";
   if (def.op == Op::Mul) return "has a stride that is known only at run time";
@@ -42,6 +42,7 @@ class Reviewer {
     ir::walk(kernel.general.module.entry().body, [&](const Inst& inst) {
       if (is_access(inst) && is_checked(inst)) checked_in_general_.insert(inst.origin.span.begin);
     });
+    ir::walk(version_.module.entry().body, [&](const Inst& inst) { note_sources(inst); });
   }
 
   std::vector<Remark> run() const {
@@ -108,20 +109,29 @@ class Reviewer {
     return is_one_scalar && steps_by(static_cast<int64_t>(first->type->size)) ? Form::Vector : Form::Shuffle;
   }
 
+  /// Loops, and constructs that keep the lanes together, only pass values on.
+  void note_sources(const Inst& inst) {
+    if (inst.is(ir::kPrimitive)) sources_[inst.result()].assign(inst.operands.begin(), inst.operands.end());
+    const bool passes_on = inst.op == Op::Exit && !shapes_.diverges(*inst.target);
+    if (inst.op != Op::Loop && !passes_on) return;
+    const ir::Values& receivers = passes_on ? inst.target->results : inst.blocks[0].parameters;
+    for (size_t i = 0; i < receivers.size(); ++i) sources_[receivers[i]].push_back(inst.operands[i]);
+  }
+
   const Value* first_scattered(const Value* value) const {
-    while (value->kind == Value::Kind::Result && value->def->is(ir::kPrimitive)) {
-      const auto operand =
-          std::ranges::find_if(value->def->operands, [&](const Value* one) { return is_scattered(one); });
-      if (operand == value->def->operands.end()) break;
-      value = *operand;
+    while (true) {
+      const std::vector<const Value*>& sources = sources_[value];
+      const auto source = std::ranges::find_if(sources, [&](const Value* one) { return is_scattered(one); });
+      if (source == sources.end()) return value;
+      value = *source;
     }
-    return value;
   }
 
   const passes::CpuVersion& version_;
   passes::Shapes shapes_;
   uint32_t width_;
   std::set<uint32_t> checked_in_general_;
+  ir::SideTable<Value, std::vector<const Value*>> sources_;
 };
 
 }  // namespace
