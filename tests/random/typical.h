@@ -77,6 +77,7 @@ class TypicalWriter {
   Text tally();
   Text split_index();
   Text branch();
+  Text by_workgroup();
   Text loop_body(const Text& counter);
   Text counted_loop();
   Text wrapping_loop();

@@ -62,7 +62,7 @@ void TypicalWriter::choose_shape() {
   is_signed_ = dice_.percent(45);
   has_barriers_ = invocations() > 1 && dice_.percent(30);
   has_halves_ = dice_.percent(15);
-  accumulators_ = dice_.one_of({1, 1, 1, 2, 3, 12});
+  accumulators_ = dice_.one_of({1, 1, 1, 2, 3, 14});
 }
 
 /// A comment with the workgroups and the parameters of one dispatch.
@@ -114,14 +114,17 @@ Text TypicalWriter::round(bool is_wild) {
 TypicalWriter::Element TypicalWriter::any_element() {
   static constexpr Element kWord{"u32", "#0", "#0"};
   if (has_halves_ && dice_.percent(60)) {
-    return dice_.one_of<Element>({{"f16", "u32(i32(#0 * 64))", "f16(#0 % 1024)"},
-                                  {"vec2h", "u32(i32(#0.x * 64) - i32(#0.y))", "vec2h(f16(#0 % 1024), 2)"}});
+    return dice_.one_of<Element>(
+        {{"f16", "u32(i32(#0 * 64))", "f16(#0 % 1024)"},
+         {"vec4h", "u32(i32(#0.x * 64) - i32(#0.w))", "vec4h(f16(#0 % 1024), 2, 3, 4)"},
+         {"vec2h", "u32(i32(#0.x * 64) - i32(#0.y))", "vec2h(f16(#0 % 1024), 2)"}});
   }
   return dice_.one_of<Element>({kWord,
                                 kWord,
                                 kWord,
                                 kWord,
                                 {"f32", "bitcast<u32>(#0)", "f32(#0 % 4096)"},
+                                {"u32", "(dot4U8Packed(#0, ~#0) + u32(dot4I8Packed(#0, 0x80FF7F02)))", "#0"},
                                 {"vec2u", "(#0.x - #0.y)", "vec2u(#0, ~#0)"},
                                 {"vec3u", "(#0.x + #0.y * #0.z)", "vec3u(#0, 1, ~#0)"},
                                 {"vec4u", "dot(#0, vec4u(1, 3, 5, 7))", "(vec4u(1, 2, 3, 4) + #0)"},

@@ -27,6 +27,7 @@ Text TypicalWriter::statement() {
        }},
       {3 * nests, [&] { return split_index(); }},
       {6 * nests, [&] { return branch(); }},
+      {3 * nests, [&] { return by_workgroup(); }},
       {6 * nests, [&] { return counted_loop(); }},
       {2 * outermost, [&] { return wrapping_loop(); }},
       {2 * outermost, [&] { return grid_stride_loop(); }},
@@ -133,6 +134,19 @@ Text TypicalWriter::branch() {
                            : fill("if #0 {\n#1}\n", {test, taken});
 }
 
+/// Control that a workgroup agrees on, but not its neighbours, as when one dispatch does two jobs.
+Text TypicalWriter::by_workgroup() {
+  const Text from = dice_.one_of({"1", "3", "6", "I(p.step)", "I(p.count)"});
+  const Text k = fresh("k");
+  const Text own = fresh("own");
+  const bool loops = dice_.percent(30);
+  const Text place = fill("let #0 = (I(wid.x) - #1) * #2 + I(lid.x);\n", {own, loops ? k : from, size_[0]});
+  Text body = place + removable(load(dice_.percent(70) ? divided(own) : own));
+  body += with({own}, dice_.below(2));
+  if (loops) return fill("for (var #0: I = 0; #0 < min(I(wid.x), #1); #0++) {\n#2}\n", {k, from, body});
+  return fill("if I(wid.x) >= #0 {\n#1} else {\n#2}\n", {from, body, with({}, 1)});
+}
+
 Text TypicalWriter::loop_body(const Text& counter) {
   ++loops_;
   locals_.push_back(counter);
@@ -163,6 +177,8 @@ Text TypicalWriter::counted_loop() {
                 "var #0: I = #1; #0 > 0; #0--", "var #0: I = #1; #0 >= #2; #0 -= #2",
                 "var #0 = x; #0 < x + #1; #0 += #2", "var #0 = x; #0 < min(x + #1, width); #0++",
                 "var #0: I = 1; #0 < #1; #0 *= 2", "var #0 = lane; #0 < I(p.count) * 9; #0 += #4",
+                "var #0 = lane; #0 < I(p.count) * #4 / 3; #0 += #4",
+                "var #0 = lane % 4 + I(p.step); #0 < 3 * I(p.count); #0 += I(p.step)",
                 is_signed_ ? "var #0 = -I(p.step); #0 <= I(p.step); #0++" : "var #0: I = #1; #0 < 20; #0--"}),
            {k, count, step, start, std::max(invocations(), 8U)});
   if (dice_.percent(70)) return fill("for (#0) {\n#1}\n", {header, loop_body(k)});
