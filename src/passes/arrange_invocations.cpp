@@ -1,10 +1,30 @@
 #include "passes/emitter.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
+#include "passes/shapes.h"
 
 namespace lanework::passes {
 
 using namespace ir;
+
+namespace {
+
+/// What holds in a whole workgroup need not hold in its neighbours, where they take different paths.
+void forget_small_where_paths_part(Module& module) {
+  const Shapes shapes = Shapes::of_workgroup(module);
+  SideTable<Inst, bool> is_apart;
+  Substitution values;
+  rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
+    values.apply(inst.operands);
+    if (inst.op == Op::Small && is_apart[&inst]) return values.set(inst.result(), inst.operands[0]);
+    for (const Block& block : inst.blocks) {
+      for (const Inst* inner : block.insts) is_apart[inner] = is_apart[&inst] || shapes.diverges(inst);
+    }
+    keep(inst, builder);
+  });
+}
+
+}  // namespace
 
 void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
   const uint32_t factor = plan.merged_workgroups;
@@ -48,6 +68,7 @@ void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
   exists->blocks[0] = std::move(old_body);
   builder.in(exists->blocks[1]).exit(exists);
   builder.return_();
+  if (factor > 1) forget_small_where_paths_part(module);
 }
 
 }  // namespace lanework::passes

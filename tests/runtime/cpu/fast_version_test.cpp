@@ -85,6 +85,21 @@ TEST(Search, LeavesIdsPastItsLimitToTheGeneralVersion) {
   }
 }
 
+TEST(Merging, LetsNeighboursTakeDifferentPaths) {
+  const std::string source = R"(
+    @group(0) @binding(0) var<storage> a: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> out: array<u32>;
+    @compute @workgroup_size(4) fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+      let x = id.x * 4 + lane;
+      if id.x >= 3 { out[x] = a[((id.x - 3) * 4 + lane) / 2]; } else { out[x] = a[x] * 3 + a[x + 1]; }
+    })";
+  const Buffers given = buffers(counting(400), Words(400));
+  for (const uint32_t lanes : {0, 8, 16}) {
+    EXPECT_TRUE(are_equal(output(FencedKernel("cpu", source, {.lanes = lanes}), given, {100}, 1),
+                          output(FencedKernel("interp", source), given, {100})));
+  }
+}
+
 TEST(Gathers, MayHaveAConstantTermThatIsPastTheEnd) {
   for (const char* index : {"a[x] + 5000", "a[x] + 20"}) {
     const std::string source =
