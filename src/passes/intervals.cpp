@@ -16,6 +16,12 @@ using Leaf = Precondition::Op;
 constexpr uint32_t kDeepest = 6;
 constexpr int64_t kMostTrips = 1 << 30;
 
+/// A formula that follows a long chain of arithmetic, such as a hash, is slow to compile and to check.
+bool is_unwieldy(const Interval& interval) {
+  constexpr uint32_t kLongestFormula = 200;
+  return std::max(interval.low.depth(), interval.high.depth()) > kLongestFormula;
+}
+
 const Value* without_casts(const Value* value) {
   while (value->made_by(Op::Bitcast) && is_integer(value->def->operands[0]->scalar()))
     value = value->def->operands[0];
@@ -85,7 +91,9 @@ void Intervals::define(const Inst& inst) {
       if (inst.place.variable->is_buffer())
         intervals_[result] = Interval::exactly(precondition_.given(word, INT32_MIN, INT32_MAX));
     } else {
-      intervals_[result] = derived(inst, 0).value_or(Interval::of(facts_.of(result), precondition_));
+      const std::optional<Interval> found = derived(inst, 0);
+      intervals_[result] =
+          found && !is_unwieldy(*found) ? *found : Interval::of(facts_.of(result), precondition_);
     }
   }
 }

@@ -72,6 +72,7 @@ std::optional<Quantity> same_as(Op op, Quantity a, Quantity b, Quantity c) {
 
 int64_t Quantity::least() const { return owner_->ranges_[node_].least; }
 int64_t Quantity::most() const { return owner_->ranges_[node_].most; }
+uint32_t Quantity::depth() const { return owner_->depths_[node_]; }
 Quantity Quantity::like(int64_t constant) const { return owner_->constant(constant); }
 
 uint32_t Precondition::Node::arity() const {
@@ -83,6 +84,9 @@ Quantity Precondition::given(const Node& node, int64_t least, int64_t most) {
   if (is_new) {
     nodes_.push_back(node);
     ranges_.push_back({least, most});
+    uint32_t depth = 0;
+    for (uint32_t i = 0; i < node.arity(); ++i) depth = std::max(depth, depths_[node.operands[i]] + 1);
+    depths_.push_back(depth);
   }
   return {*this, entry->second};
 }

@@ -23,6 +23,8 @@ class Quantity {
   /// What is known of it at compile time.
   int64_t least() const;
   int64_t most() const;
+  /// The longest chain of nodes that it takes to work out.
+  uint32_t depth() const;
   bool is_constant() const { return least() == most(); }
   Quantity like(int64_t constant) const;
 
@@ -101,6 +103,7 @@ class Precondition {
 
   std::vector<Node> nodes_;
   std::vector<Range> ranges_;
+  std::vector<uint32_t> depths_;
   std::map<Node, uint32_t> numbers_;
   Requirements requirements_;
 };

@@ -96,6 +96,21 @@ TEST(Speculate, KeepsTheCheckOfALoadedIndex) {
   EXPECT_EQ(takers(kernel, 0, 128, 128), "FFFFFFFF");
 }
 
+TEST(Speculate, DoesNotFollowALongChain) {
+  const auto depth_after = [](int steps) {
+    std::string body = "var x = gid.x;";
+    for (int i = 0; i < steps; ++i) body += "x = u32(i32(x * n + 7) / i32(n));";
+    const CpuKernel kernel = lowered("16", body + "out[gid.x] = a[x];");
+    uint32_t depth = 0;
+    Precondition precondition = kernel.precondition;
+    for (const auto& [nodes, gap] : precondition.requirements())
+      depth = std::max(depth, Quantity(precondition, nodes.first).depth());
+    return depth;
+  };
+  EXPECT_GT(depth_after(2), 10);
+  EXPECT_LT(depth_after(200), 300);
+}
+
 TEST(Arrange, MergesNarrowWorkgroupsThatShareNothing) {
   EXPECT_GE(lowered("1", "out[gid.x] = a[gid.x];").usual().plan.merged_workgroups, 8);
   EXPECT_EQ(
@@ -136,6 +151,30 @@ TEST(Unroll, ReadsARowFourElementsAtATime) {
                                    "", 8);
   EXPECT_TRUE(std::ranges::any_of(find(kernel.usual().module, Op::Read, "a"),
                                   [](const ir::Inst* read) { return read->results.size() == 4; }));
+}
+
+TEST(SplitTails, PutsALoopThatAllLanesShareInFront) {
+  const CpuKernel kernel = lowered("64", R"(
+    var sum = 0.0;
+    for (var k = lid; k < n; k += 64) { sum += a[k]; }
+    out[gid.x] = sum;)",
+                                   "", 8);
+  const Shapes shapes = Shapes::of_gang(kernel.usual().module, 8);
+  const std::vector<const ir::Inst*> loops = find(kernel.usual().module, Op::Loop);
+  ASSERT_EQ(loops.size(), 2);
+  EXPECT_FALSE(shapes.diverges(*loops[0]));
+  EXPECT_TRUE(shapes.diverges(*loops[1]));
+}
+
+TEST(Distribute, LeavesNoLoopMoreSumsThanRegisters) {
+  const CpuKernel kernel = lowered("64", R"(
+    var sums: array<f32, 24>;
+    for (var k = 0u; k < n; k++) { for (var i = 0u; i < 24; i++) { sums[i] += a[k + i * 64 + gid.x] * a[k]; } }
+    for (var i = 0u; i < 24; i++) { out[gid.x + i * 64] = sums[i]; })",
+                                   "", 8);
+  const std::vector<const ir::Inst*> loops = find(kernel.usual().module, Op::Loop);
+  EXPECT_GE(loops.size(), 2);
+  for (const ir::Inst* loop : loops) EXPECT_LE(loop->results.size(), 16);
 }
 
 TEST(Reach, EndsAfterTheLastInvocationThatMayAct) {
