@@ -6,5 +6,5 @@ lanework_library(passes
     rewrite.cpp scalarize.cpp shapes.cpp shared_code.cpp simplify.cpp spill_large_values.cpp
     split_displacements.cpp tidy_control_flow.cpp unroll_loops.cpp value_table.cpp zero_workgroup_memory.cpp
     batch_trips.cpp choose_grouping.cpp dependence.cpp drop_needless_zeroing.cpp guards.cpp
-    jam_workgroups.cpp pack_workgroups.cpp predicate_accesses.cpp progressions.cpp widen_accesses.cpp
+    jam_workgroups.cpp first_warp.cpp pack_workgroups.cpp pad_tiles.cpp predicate_accesses.cpp progressions.cpp widen_accesses.cpp
   USES lanework_ir)

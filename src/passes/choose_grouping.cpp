@@ -34,13 +34,6 @@ bool accesses_buffer(const Inst& inst) {
   return inst.place.variable && inst.place.variable->is_buffer() && inst.op != Op::ArrayLength;
 }
 
-uint64_t bytes_in(const Module& module, Space space) {
-  uint64_t bytes = 0;
-  for (const Variable* variable : module.variables)
-    bytes += variable->space == space ? variable->type->size : 0;
-  return bytes;
-}
-
 /// About how many bytes of buffers an invocation touches that its neighbour along an axis does not.
 double traffic_along(const Module& module, uint8_t axis) {
   SideTable<Value, uint64_t> strides;  // Roughly, and no more than a sector.

@@ -12,6 +12,9 @@ namespace lanework::passes {
 /// need not wait for another.
 bool predicate_accesses(ir::Module& module);
 
+/// Leaves gaps in workgroup variables whose accesses would conflict in the memory's banks.
+bool pad_tiles(ir::Module& module);
+
 /// Puts before each innermost counted loop one that does several trips at a time, with the bounds checked
 /// once beforehand. The original finishes what that leaves.
 void batch_trips(ir::Module& module);

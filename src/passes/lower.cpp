@@ -153,8 +153,10 @@ void straighten_for_gpu(Module& module) {
   RUN(hoist_constant_reads);
   clean(module);
   if (RUN(predicate_accesses)) clean(module);
-  RUN(zero_workgroup_memory);
   if (RUN(unroll_loops, kUnrollingBudget)) clean(module);
+  if (RUN(pad_tiles)) clean(module);
+  RUN(zero_workgroup_memory);
+  if (RUN(unroll_loops)) clean(module);
 }
 
 void finish_for_gpu(Module& module) {

@@ -97,6 +97,13 @@ uint32_t size_of(const Block& block) {
   return size;
 }
 
+uint64_t bytes_in(const Module& module, Space space) {
+  uint64_t bytes = 0;
+  for (const Variable* variable : module.variables)
+    bytes += variable->space == space ? variable->type->size : 0;
+  return bytes;
+}
+
 bool uses(const Module& module, Traits traits) {
   bool found = false;
   walk(module.entry().body, [&](const Inst& inst) { found |= inst.is(traits); });

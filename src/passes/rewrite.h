@@ -96,6 +96,9 @@ ir::SideTable<ir::Value, uint32_t> count_uses(const ir::Module& module);
 /// How many instructions a block holds, those of nested blocks included.
 uint32_t size_of(const ir::Block& block);
 
+/// The size of all the variables in a space.
+uint64_t bytes_in(const ir::Module& module, ir::Space space);
+
 /// Whether any instruction of a lowered module has these traits.
 bool uses(const ir::Module& module, ir::Traits traits);
 

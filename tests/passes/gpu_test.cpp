@@ -76,6 +76,17 @@ TEST(GpuPasses, ReadsAStructsMembersTogether) {
   EXPECT_EQ(find(kernel.plain, Op::Read, "bodies").size(), 1);
 }
 
+TEST(GpuPasses, PadsOnlyATileWhoseBanksConflict) {
+  const auto words = [](const std::string& read) {
+    const Lowered kernel =
+        lowered("32, 32", "t[lid / 32][lid % 32] = a[lid]; workgroupBarrier(); out[lid] = " + read + ";",
+                "var<workgroup> t: array<array<f32, 32>, 32>;");
+    return bytes_in(kernel.plain, ir::Space::Workgroup) / 4;
+  };
+  EXPECT_EQ(words("t[lid % 32][lid / 32]"), 32 * 33);
+  EXPECT_EQ(words("t[31 - lid / 32][lid % 32]"), 32 * 32);
+}
+
 TEST(GpuPasses, PacksSmallWorkgroups) {
   EXPECT_EQ(lowered("1", "out[gid.x] = 1;").grouped().packing.workgroups, 256);
   EXPECT_EQ(lowered("8, 8", "out[gid.x] = 1;").grouped().packing.workgroups, 4);

@@ -28,6 +28,7 @@ class LoopWriter {
     text += buffer(3, "> halves: array<f16>", length());
     text += buffer(4, "> items: array<Item>", length());
     text += buffer(5, ", read_write> out: array<u32>", outputs - dice_.one_of({0U, dice_.below(kSlots)}));
+    text += fill("var<workgroup> wide: array<u32, #0>;\n", {invocations() * dice_.one_of({16U, 32U})});
     text += fill("var<workgroup> tile: array<u32, #0>;\n@compute @workgroup_size(#1, #2)\n",
                  {2 * invocations(), size_[0], size_[1]});
     text +=
@@ -120,7 +121,19 @@ class LoopWriter {
          dice_.one_of<Text>({"1u", uniform()}), invocations() * dice_.between(1, 2)});
   }
 
+  /// Strided accesses to a larger tile, which a GPU would pad.
+  Text strided_exchange() {
+    const uint32_t stride = dice_.one_of({2U, 8U, 16U, 20U, 32U});
+    const Text column = dice_.one_of<Text>({"0u", "1u", uniform() + " % 2u", uniform()});
+    return fill(
+        "wide[lane * #0u + #1] = sum;\nworkgroupBarrier();\n"
+        "sum += wide[lane] + 3u * wide[(lane ^ 1u) * #0u + 1u] + 5u * wide[lane / 2u * #0u + "
+        "#1];\nworkgroupBarrier();\n",
+        {stride, column});
+  }
+
   Text part() {
+    if (has_tile_ && dice_.percent(35)) return strided_exchange();
     if (has_tile_ && dice_.percent(60)) return tiled_loop();
     return dice_.percent(75) ? loop() : statement("gid.x");
   }
