@@ -64,22 +64,15 @@ class Batcher {
     const std::optional<Number> trips = count_sure_trips();
     if (!trips) return;
     sizes_ = choose_sizes();
-    const Number batched = *trips & ~(sizes_.back() - 1);
-    const std::optional<Number> fits = hoist_checks(batched - 1);
-    Value* count = Emitter::value(fits ? choose(*fits, batched, batched.like(0)) : batched);
+    // A short run goes straight to the original loop.
+    Inst* test = builder_.if_(Emitter::value(*trips >= sizes_.back()));
+    builder_.in(test->blocks[1]).exit(test, loop_.operands);
+    for (const Value* first : loop_.operands) module_.add_result(test, first->type);
 
-    Values rest;
-    if (Value* aligned = find_alignment()) {
-      Inst* choice = builder_.if_(aligned);
-      for (const size_t side : {0, 1}) {
-        Builder inside = builder_.in(choice->blocks[side]);
-        inside.exit(choice, emit_batches(count, side == 0, inside));
-      }
-      for (const Value* first : loop_.operands) rest.push_back(module_.add_result(choice, first->type));
-    } else {
-      rest = emit_batches(count, false, builder_);
-    }
-    finish(std::move(rest));
+    builder_.move_to(test->blocks[0]);
+    builder_.exit(test, emit_versions(*trips & ~(sizes_.back() - 1)));
+    builder_.move_to(replacement_);
+    finish(test->results);
   }
 
  private:
@@ -215,7 +208,21 @@ class Batcher {
     return inst.op != Op::Mul ? nullptr : left ? left : right;
   }
 
-  /// Gives the parameters of the first trip that is left.
+  /// Like the two below, it gives the parameters of the first trip that is left.
+  Values emit_versions(Number trips) {
+    const std::optional<Number> fits = hoist_checks(trips - 1);
+    Value* count = Emitter::value(fits ? choose(*fits, trips, trips.like(0)) : trips);
+    Value* aligned = find_alignment();
+    if (!aligned) return emit_batches(count, false, builder_);
+    Inst* choice = builder_.if_(aligned);
+    for (const size_t side : {0, 1}) {
+      Builder inside = builder_.in(choice->blocks[side]);
+      inside.exit(choice, emit_batches(count, side == 0, inside));
+    }
+    for (const Value* first : loop_.operands) module_.add_result(choice, first->type);
+    return choice->results;
+  }
+
   Values emit_batches(Value* trips, bool is_aligned, Builder& builder) {
     Values firsts = loop_.operands;
     for (const uint32_t size : sizes_) {

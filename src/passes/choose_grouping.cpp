@@ -34,21 +34,25 @@ bool accesses_buffer(const Inst& inst) {
   return inst.place.variable && inst.place.variable->is_buffer() && inst.op != Op::ArrayLength;
 }
 
-/// About how many bytes of buffers an invocation touches that its neighbour along an axis does not.
-double traffic_along(const Module& module, uint8_t axis) {
-  SideTable<Value, uint64_t> strides;  // Roughly, and no more than a sector.
-  double traffic = 0;
+/// Whether an input grows by one from an invocation to its neighbour along an axis.
+bool steps_along(const Inst& input, uint8_t axis, const Module& module) {
+  const bool is_flat = module.workgroup_size[axis] == 1;
+  if (input.input == Input::LocalInvocationIndex) return !is_flat;
+  return input.axis == axis && input.input == (is_flat ? Input::WorkgroupId : Input::LocalInvocationId);
+}
+
+/// Visits each access to a buffer with its depth, and roughly how many bytes away, up to a sector, the
+/// neighbouring invocation's is.
+template <typename Visit>
+void walk_with_strides(const Module& module, uint8_t axis, Visit visit) {
+  SideTable<Value, uint64_t> strides;
   walk_with_depth(module.entry().body, [&](const Inst& inst, int depth) {
     uint64_t stride = 0;
     for (const Value* operand : inst.operands) stride = std::max(stride, strides[operand]);
     if (accesses_buffer(inst))
-      traffic +=
-          frequency(depth) * std::min<double>(strides[inst.operands[0]] * inst.place.scale, kSectorBytes);
+      visit(inst, depth, std::min<uint64_t>(strides[inst.operands[0]] * inst.place.scale, kSectorBytes));
     if (inst.op == Op::Input) {
-      const bool is_local = inst.input == Input::LocalInvocationId;
-      stride = inst.input == Input::LocalInvocationIndex
-                   ? axis != 0
-                   : inst.axis == axis && (is_local || (axis == 0 && inst.input == Input::WorkgroupId));
+      stride = steps_along(inst, axis, module) ? 1 : 0;
     } else if (inst.op == Op::Read || inst.op == Op::Mul) {
       const Value* factor = inst.operands[1];
       stride *= inst.op == Op::Mul && factor->is_constant() ? factor->bits() : kSectorBytes;
@@ -61,7 +65,23 @@ double traffic_along(const Module& module, uint8_t axis) {
     for (const Value* result : inst.op == Op::Exit ? inst.target->results : inst.results)
       strides[result] = std::max(strides[result], stride);
   });
+}
+
+double traffic_along(const Module& module, uint8_t axis) {
+  double traffic = 0;
+  walk_with_strides(module, axis, [&](const Inst&, int depth, uint64_t bytes) {
+    traffic += frequency(depth) * static_cast<double>(bytes);
+  });
   return traffic;
+}
+
+/// Then it waits for parts of sectors to be merged, and more of them in flight make that worse.
+bool scatters_writes(const Module& module) {
+  bool scatters = false;
+  walk_with_strides(module, 0, [&](const Inst& inst, int, uint64_t bytes) {
+    scatters |= inst.op == Op::Write && bytes == kSectorBytes;
+  });
+  return scatters;
 }
 
 /// What a kernel costs, parted by the axes along which workgroups differ in it.
@@ -93,8 +113,8 @@ class JamModel {
 
   /// Whether its loops read one thing by rows and another by columns, as a matrix product does.
   bool is_outer_product() const { return reads_in_loops_[kAlongX] && reads_in_loops_[kAlongY]; }
-  /// Whether it reads buffers in loops or branches that jamming would not overlap.
-  bool reads_by_turns() const { return reads_by_turns_; }
+  /// Whether it has no loop, and jamming would overlap all its reads of buffers.
+  bool reads_at_once() const { return reads_at_once_; }
   /// About how much new data an invocation asks for.
   uint32_t bytes_in_flight() const { return bytes_in_flight_; }
 
@@ -124,7 +144,7 @@ class JamModel {
       if (inst->op == Op::Read && accesses_buffer(*inst) && (causes & kAlongX) != 0) {
         uint32_t& stride = strides_read_[inst->place.variable];
         stride = std::max(stride, std::min(inst->place.scale, kSectorBytes));
-        reads_by_turns_ |= control != 0 || depth > 0;
+        reads_at_once_ &= control == 0;
       }
       if (inst->op == Op::Loop) visit_loop(*inst, causes);
       for (const Block& inner : inst->blocks) visit(inner, causes, depth + (inst->op == Op::Loop ? 1 : 0));
@@ -132,7 +152,7 @@ class JamModel {
   }
 
   void visit_loop(const Inst& loop, Dependence::Causes control) {
-    reads_by_turns_ |= control != 0;
+    reads_at_once_ = false;
     ByCauses carried{};
     for (const Value* parameter : loop.blocks[0].parameters)
       carried[dependence_.of(parameter) & kBoth & ~control] += 1;
@@ -148,7 +168,7 @@ class JamModel {
   std::array<bool, kBoth + 1> reads_in_loops_{};
   SideTable<Variable, uint32_t> strides_read_;
   uint32_t bytes_in_flight_ = 0;
-  bool reads_by_turns_ = false;
+  bool reads_at_once_ = true;
 };
 
 /// Doubles along the better axis for as long as that saves enough work.
@@ -176,7 +196,7 @@ Jamming jam_to_fill_memory(const JamModel& model) {
   constexpr uint32_t kEnoughBytes = 16;
   constexpr double kMostInstructions = 1500;
   Jamming best{1, 1};
-  if (model.reads_by_turns() || model.bytes_in_flight() == 0) return best;
+  if (!model.reads_at_once() || model.bytes_in_flight() == 0) return best;
   while (best[0] < kMostAlongAnAxis && model.bytes_in_flight() * best[0] < kEnoughBytes) {
     const Jamming wider{2 * best[0], 1};
     if (!model.fits(wider) || model.instructions(wider) > kMostInstructions) break;
@@ -216,13 +236,13 @@ Packing choose_packing(const Module& module) {
   return {.workgroups = std::bit_floor(std::max(kFullBlock / invocations, 1U))};
 }
 
-Jamming choose_jamming(const Module& module) {
-  if (bytes_in(module, Space::Function) != 0) return {1, 1};
-  Module stripped = copy_of(module);
+Jamming choose_jamming(const Module& plain, const Module& packed) {
+  if (bytes_in(packed, Space::Function) != 0) return {1, 1};
+  Module stripped = copy_of(packed);
   strip_guards(stripped);
   const JamModel model(stripped);
   const Jamming sharing = jam_to_share_work(model);
-  return sharing[1] > 1 ? sharing : std::max(sharing, jam_to_fill_memory(model));
+  return sharing[1] > 1 || scatters_writes(plain) ? sharing : std::max(sharing, jam_to_fill_memory(model));
 }
 
 }  // namespace lanework::passes

@@ -42,7 +42,6 @@ void jam_workgroups(ir::Module& module, Jamming jamming);
 /// Whether it is safe, and could be useful, to run a kernel's workgroups in step with each other.
 bool may_group_workgroups(const ir::Module& module);
 Packing choose_packing(const ir::Module& module);
-/// For a module that is packed already.
-Jamming choose_jamming(const ir::Module& module);
+Jamming choose_jamming(const ir::Module& plain, const ir::Module& packed);
 
 }  // namespace lanework::passes

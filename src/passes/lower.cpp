@@ -168,12 +168,13 @@ void finish_for_gpu(Module& module) {
   RUN(remove_dead_code);
 }
 
-std::optional<GroupedKernel> group_workgroups(Module module) {
-  if (!may_group_workgroups(module)) return std::nullopt;
-  const Packing packing = choose_packing(module);
+std::optional<GroupedKernel> group_workgroups(const Module& plain) {
+  if (!may_group_workgroups(plain)) return std::nullopt;
+  const Packing packing = choose_packing(plain);
+  Module module = copy_of(plain);
   RUN(pack_workgroups, packing);
   clean(module);
-  const Jamming jamming = choose_jamming(module);
+  const Jamming jamming = choose_jamming(plain, module);
   if (packing.workgroups == 1 && jamming == Jamming{1, 1}) return std::nullopt;
   RUN(jam_workgroups, jamming);
   clean(module);
@@ -190,7 +191,7 @@ GpuVariants lower_for_gpu(Module& module, const CompileOptions& options) {
   zero_workgroup_memory(variants.cautious);
 
   straighten_for_gpu(module);
-  variants.grouped = group_workgroups(copy_of(module));
+  variants.grouped = group_workgroups(module);
   finish_for_gpu(module);
   return variants;
 }

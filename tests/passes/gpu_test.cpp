@@ -100,6 +100,7 @@ TEST(GpuPasses, TurnsWarpsToTheAxisThatIsDenseInMemory) {
 
 TEST(GpuPasses, JamsAShortKernelUntilEnoughIsInFlight) {
   EXPECT_EQ(lowered("256", "out[gid.x] = a[gid.x];").grouped().jamming, (Jamming{4, 1}));
+  EXPECT_FALSE(lowered("256", "out[gid.x * n] = a[gid.x];").variants.grouped) << "its writes are scattered";
 }
 
 TEST(GpuPasses, GivesAMatrixProductRegisterTilesAndSharedTiles) {

@@ -64,12 +64,10 @@ class Emitter {
         survey_(module),
         out_(module.source ? module.source->name() : "") {}
 
-  std::string run(const std::string& wanted_name) {
+  std::string run(const std::string& wanted_name, bool has_register_tile = false) {
     const std::string name = namer_.fresh(wanted_name);
-    // Unless told that one block at a time will do, the assembler saves registers by delaying reads.
-    out_.open(fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {})",
-                          module_.invocations(), survey_.reads_ahead ? ", 1" : "", name,
-                          fmt::join(parameters(), ",\n    ")));
+    out_.open(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {})",
+                          launch_bounds(has_register_tile), name, fmt::join(parameters(), ",\n    ")));
     declare_variables();
     emit_block(module_.entry().body, survey_.whole.subgroup ? start_tracking() : "");
     out_.close();
@@ -87,6 +85,17 @@ class Emitter {
   };
 
   // Declarations.
+
+  /// The threads of a block, and perhaps how many blocks must fit a multiprocessor, which limits the
+  /// registers.
+  std::string launch_bounds(bool has_register_tile) const {
+    constexpr uint32_t kThreadsAt128Registers = 512;
+    const uint32_t threads = module_.invocations();
+    // Unless told that one block will do, the assembler saves registers by delaying reads.
+    if (survey_.reads_ahead) return fmt::format("{}, 1", threads);
+    if (!has_register_tile || threads < kWarp) return std::to_string(threads);
+    return fmt::format("{}, {}", threads, std::max(kThreadsAt128Registers / threads, 1U));
+  }
 
   std::vector<std::string> parameters() {
     first_workgroup_ = namer_.fresh("first_workgroup");
@@ -495,7 +504,9 @@ std::string emit(const ir::Module& module, const std::optional<passes::GroupedKe
                             options.subgroup_size));
   }
   std::string kernels = Emitter(module, options).run(kernel_name(module));
-  if (grouped) kernels += '\n' + Emitter(grouped->module, options).run(grouped_kernel_name(module));
+  if (grouped)
+    kernels +=
+        '\n' + Emitter(grouped->module, options).run(grouped_kernel_name(module), grouped->jamming[1] > 1);
   return fmt::format("{}\n{}\n{}", heading(module, grouped), helpers_for(kernels), kernels);
 }
 
