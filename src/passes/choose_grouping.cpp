@@ -241,8 +241,9 @@ Jamming choose_jamming(const Module& plain, const Module& packed) {
   Module stripped = copy_of(packed);
   strip_guards(stripped);
   const JamModel model(stripped);
-  const Jamming sharing = jam_to_share_work(model);
-  return sharing[1] > 1 || scatters_writes(plain) ? sharing : std::max(sharing, jam_to_fill_memory(model));
+  if (model.is_outer_product()) return jam_to_share_work(model);
+  return scatters_writes(plain) ? Jamming{1, 1}
+                                : std::max(jam_to_share_work(model), jam_to_fill_memory(model));
 }
 
 }  // namespace lanework::passes

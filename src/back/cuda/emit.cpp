@@ -64,10 +64,10 @@ class Emitter {
         survey_(module),
         out_(module.source ? module.source->name() : "") {}
 
-  std::string run(const std::string& wanted_name, bool has_register_tile = false) {
+  std::string run(const std::string& wanted_name, bool is_jammed_both_ways = false) {
     const std::string name = namer_.fresh(wanted_name);
     out_.open(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {})",
-                          launch_bounds(has_register_tile), name, fmt::join(parameters(), ",\n    ")));
+                          launch_bounds(is_jammed_both_ways), name, fmt::join(parameters(), ",\n    ")));
     declare_variables();
     emit_block(module_.entry().body, survey_.whole.subgroup ? start_tracking() : "");
     out_.close();
@@ -88,12 +88,15 @@ class Emitter {
 
   /// The threads of a block, and perhaps how many blocks must fit a multiprocessor, which limits the
   /// registers.
-  std::string launch_bounds(bool has_register_tile) const {
+  std::string launch_bounds(bool is_jammed_both_ways) const {
+    constexpr size_t kLargeTile = 32;
     constexpr uint32_t kThreadsAt128Registers = 512;
     const uint32_t threads = module_.invocations();
     // Unless told that one block will do, the assembler saves registers by delaying reads.
     if (survey_.reads_ahead) return fmt::format("{}, 1", threads);
-    if (!has_register_tile || threads < kWarp) return std::to_string(threads);
+    // Left alone, it gives a large register tile a few too many, and so loses a block.
+    if (!is_jammed_both_ways || survey_.most_carried < kLargeTile || threads < kWarp)
+      return std::to_string(threads);
     return fmt::format("{}, {}", threads, std::max(kThreadsAt128Registers / threads, 1U));
   }
 

@@ -38,6 +38,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
   if (inst.is(ir::kConstruct)) {
     depth[&inst] = block_depth + 1;
     for (const ir::Block& block : inst.blocks) found.add(visit(block, block_depth + 1));
+    most_carried = std::max(most_carried, inst.blocks[0].parameters.size());
     reads_ahead |= inst.unrolling == ir::Unrolling::Done && found.buffer_read;
     return contents[&inst] = found;
   }

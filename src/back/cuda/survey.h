@@ -37,6 +37,7 @@ struct Survey {
   ir::SideTable<ir::Inst, uint32_t> depth;  ///< Of a construct; the outermost have 1.
   ir::SideTable<ir::Variable, bool> written;
   Contents whole;
+  size_t most_carried = 0;   ///< The parameters of the loop that has most.
   bool reads_ahead = false;  ///< Whether a loop was unrolled so that its reads of buffers overlap.
   std::vector<const ir::Variable*> variables;  ///< Those in use, by first use.
 
