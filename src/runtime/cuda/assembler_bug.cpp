@@ -20,9 +20,7 @@ std::vector<std::string_view> words_of(std::string_view line) {
   return words;
 }
 
-}  // namespace
-
-bool may_lose_a_complement(std::string_view ptx) {
+bool kernel_may_lose_a_complement(std::string_view ptx) {
   std::set<std::string_view> tested;
   std::set<std::string_view> in_bitwise;
   std::map<std::string_view, std::string_view> complements;
@@ -39,6 +37,15 @@ bool may_lose_a_complement(std::string_view ptx) {
   return std::ranges::any_of(complements, [&](const auto& entry) {
     return in_bitwise.contains(entry.first) && tested.contains(entry.second);
   });
+}
+
+}  // namespace
+
+// Each kernel numbers its registers anew.
+bool may_lose_a_complement(std::string_view ptx) {
+  const size_t next = ptx.find(".entry", 1);
+  if (kernel_may_lose_a_complement(ptx.substr(0, next))) return true;
+  return next != std::string_view::npos && may_lose_a_complement(ptx.substr(next));
 }
 
 }  // namespace lanework::cuda
