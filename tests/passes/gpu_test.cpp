@@ -175,6 +175,24 @@ void expect_forms_agree(const random::Text& draft, uint64_t seed) {
   }
 }
 
+void expect_forms_agree_on(const std::string& body) {
+  expect_forms_agree(R"(// seed 1
+    // workgroups 7 1 1
+    @group(0) @binding(0) var<storage> a: array<u32>; // length 100
+    @group(0) @binding(1) var<storage, read_write> out: array<u32>; // length 112
+    @compute @workgroup_size(16) fn main(@builtin(global_invocation_id) gid: vec3u) {)" +
+                         body + "}",
+                     1);
+}
+
+TEST(GpuPasses, KeepTheCheckOfAnIndexThatWrapsBackIntoBounds) {
+  expect_forms_agree_on("for (var k = 0u; k < gid.x % 8; k++) { out[gid.x] += a[k * 0x55555556]; }");
+}
+
+TEST(GpuPasses, MaskAReadThatOnlyAGuardKeepsInBounds) {
+  expect_forms_agree_on("if gid.x >= arrayLength(&a) { return; } out[gid.x] = a[gid.x];");
+}
+
 /// Each of --gtest_repeat's rounds takes new seeds.
 uint64_t next_seed() {
   static uint64_t seed = 0;
