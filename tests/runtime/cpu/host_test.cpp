@@ -59,7 +59,7 @@ TEST_F(Host, LinksCallsAndConstants) {
   EXPECT_EQ(out, (std::array<float, 4>{1, 98, 204, 307}));
 }
 
-// The next two give wrong results on a machine with AVX-512 if the features above are let in.
+// The next two have the shapes in which those faults show, on a machine with AVX-512.
 
 TEST_F(Host, ComparesHalvesUnderAMask) {
   const Module module = Module::from_wgsl(R"(
