@@ -52,6 +52,7 @@ TEST(Fact, AllowsWhatEveryIntegerPrimitiveGives) {
         const std::array facts{a.fact, b.fact};
         const Fact derived = derive(row.op, scalar, result, std::span(facts).first(is_unary ? 1 : 2));
         for (const Bits x : a.values) {
+          if (row.op == Op::Small && x > ir::kLargestSmall) continue;  // It promises that there is no such.
           for (const Bits y : b.values) {
             ASSERT_TRUE(allows(derived, result, ir::evaluate(row.op, scalar, result, std::array{x, y})))
                 << row.spelling << " of " << x << " and " << y << " as " << name_of(scalar);
