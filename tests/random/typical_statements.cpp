@@ -141,7 +141,12 @@ Text TypicalWriter::by_workgroup() {
   const Text own = fresh("own");
   const bool loops = dice_.percent(30);
   const Text place = fill("let #0 = (I(wid.x) - #1) * #2 + I(lid.x);\n", {own, loops ? k : from, size_[0]});
-  Text body = place + removable(load(dice_.percent(70) ? divided(own) : own));
+  Text body =
+      place + removable(load(fill(dice_.one_of({"#0", "#0 / 2", "#0 >> 1u", "#1"}), {own, divided(own)})));
+  if (dice_.percent(40)) {
+    const Text row = fill("(I(wid.x) - #0) * I(p.stride) + lane", {loops ? k : from});
+    body += removable(fill("if lane < #0 {\n#1}\n", {amount(), load(row)}));
+  }
   body += with({own}, dice_.below(2));
   if (loops) return fill("for (var #0: I = 0; #0 < min(I(wid.x), #1); #0++) {\n#2}\n", {k, from, body});
   return fill("if I(wid.x) >= #0 {\n#1} else {\n#2}\n", {from, body, with({}, 1)});
