@@ -186,11 +186,12 @@ void expect_forms_agree_on(const std::string& body) {
 }
 
 TEST(GpuPasses, KeepTheCheckOfAnIndexThatWrapsBackIntoBounds) {
-  expect_forms_agree_on("for (var k = 0u; k < gid.x % 8; k++) { out[gid.x] += a[k * 0x55555556]; }");
+  expect_forms_agree_on(
+      "for (var k = 0u; k < gid.x % (arrayLength(&a) - 92); k++) { out[gid.x] += a[k * 0x55555556]; }");
 }
 
 TEST(GpuPasses, MaskAReadThatOnlyAGuardKeepsInBounds) {
-  expect_forms_agree_on("if gid.x >= arrayLength(&a) { return; } out[gid.x] = a[gid.x];");
+  expect_forms_agree_on("if gid.x < arrayLength(&a) { out[gid.x] = a[gid.x]; }");
 }
 
 /// Each of --gtest_repeat's rounds takes new seeds.

@@ -81,7 +81,7 @@ class LoopWriter {
   }
 
   Text statement(const Text& k) {
-    const Text use = fill("sum = sum * 31u + #0;\n", {read(k)});
+    Text use = fill("sum = sum * 31u + #0;\n", {read(k)});
     switch (dice_.below(12)) {
       case 0: return fill("if #0 < #1 {\n#2}\n", {id(), uniform(), use});
       case 1:
