@@ -102,7 +102,12 @@ enum class Unrolling : uint8_t {
 struct Inst {
   Op op = Op::Return;
   Input input = Input::LocalInvocationIndex;
-  uint8_t axis = 0;                       ///< Which component of the input, once lowered.
+  uint8_t axis = 0;  ///< Which component of the input, once lowered.
+  /// Of a Read: its index is in bounds even in the invocations that branch past it while others do not.
+  bool is_safe_when_idle = false;
+  /// Of a Read or Write of four scalars: a gang holds them in the order of memory, so that each of the four
+  /// values has whole vectors of a quarter of the lanes. Only the last pass may set it.
+  bool is_interleaved = false;
   Unrolling unrolling = Unrolling::Open;  ///< Of a loop.
   uint32_t id = 0;                        ///< Dense in the module, for side tables.
   Origin origin;

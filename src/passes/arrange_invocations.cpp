@@ -10,12 +10,13 @@ using namespace ir;
 namespace {
 
 /// What holds in a whole workgroup need not hold in its neighbours, where they take different paths.
-void forget_small_where_paths_part(Module& module) {
+void forget_promises(Module& module) {
   const Shapes shapes = Shapes::of_workgroup(module);
   SideTable<Inst, bool> is_apart;
   Substitution values;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
+    inst.is_safe_when_idle = false;
     if (inst.op == Op::Small && is_apart[&inst]) return values.set(inst.result(), inst.operands[0]);
     for (const Block& block : inst.blocks) {
       for (const Inst* inner : block.insts) is_apart[inner] = is_apart[&inst] || shapes.diverges(inst);
@@ -68,7 +69,7 @@ void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
   exists->blocks[0] = std::move(old_body);
   builder.in(exists->blocks[1]).exit(exists);
   builder.return_();
-  if (factor > 1) forget_small_where_paths_part(module);
+  if (factor > 1) forget_promises(module);
 }
 
 }  // namespace lanework::passes

@@ -57,14 +57,16 @@ Number odd_series(Number x, std::initializer_list<double> coefficients) {
 /// 2^(x * factor + bias)
 Number exponential(Number x, double factor, int bias = 0) {
   x = confine(x, -160 / factor, 140 / factor);
-  const Number rounded = fma(x, factor, x.like(kRounder));
-  Number fraction = fma(x, factor, kRounder - rounded);
+  // The low bits of `rounded` become the exponent plus the biases of two factors.
+  const double rounder = kRounder + 2 * 127 + bias;
+  const Number rounded = fma(x, factor, x.like(rounder));
+  Number fraction = fma(x, factor, rounder - rounded);
   if (residue(factor) != 0) fraction = fma(x, residue(factor), fraction);
   const Number power = polynomial(
       fraction, {1, 0.693147206, 0.240226513, 0.0555032774, 0.00961800541, 0.00134002831, 0.000154758982});
   // In two steps, so that the result may be subnormal or overflow.
-  const Number exponent = rounded.as(Scalar::I32) - (x.like(kRounder).as(Scalar::I32) - bias);
-  return power * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+  const Number half = bits(rounded) >> 1;
+  return power * (half << 23).as(Scalar::F32) * ((bits(rounded) - half) << 23).as(Scalar::F32);
 }
 
 /// |x| = mantissa * 2^exponent, with the mantissa in [least, 2 * least).

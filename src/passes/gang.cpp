@@ -50,8 +50,9 @@ LaneChoice choose_lanes(const Module& module, const CompileOptions& options, con
 
   const uint32_t most =
       std::min({std::bit_ceil(module.invocations()), kMostRegistersAValue * unit.lanes, kWidestGang});
-  LaneChoice best = with(std::min(unit.lanes, most));
-  for (uint32_t lanes = 2 * unit.lanes; lanes <= most; lanes *= 2) {
+  const GangCost narrow = estimate(module, std::min(unit.lanes, most), unit);
+  LaneChoice best{std::min(unit.lanes, most), narrow.cycles};
+  for (uint32_t lanes = 2 * unit.lanes; lanes <= most && narrow.size < size_budget; lanes *= 2) {
     const GangCost cost = estimate(module, lanes, unit);
     if (cost.size > size_budget) break;
     if (cost.cycles < kWorthwhile * best.cycles) best = {lanes, cost.cycles};

@@ -15,8 +15,8 @@ struct VectorUnit {
   bool has_fma = true;
 
   bool has_avx2() const { return lanes >= 8; }
-  /// AVX2 has them too, but on most processors they lose to plain loads.
-  bool has_gathers() const { return lanes >= 16; }
+  /// On most processors with only AVX2, plain loads beat the gather instruction.
+  bool has_quick_gathers() const { return lanes >= 16; }
 };
 
 /// How the invocations of a kernel are put on a CPU.

@@ -147,7 +147,7 @@ void Intervals::arrive(const Inst& exit) {
 }
 
 void Intervals::enter_loop(const Inst& loop) {
-  facts_.enter_loop(loop);
+  if (!shapes_ || !shapes_->diverges(loop)) facts_.enter_loop(loop);
   const Block& body = loop.blocks[0];
   for (const Inst* test : body.insts) {
     const std::optional<bool> outcome = outcome_to_go_on(*test);
@@ -218,6 +218,7 @@ void Intervals::assume(const Inst& test, bool holds) {
   if (outcome_to_go_on(test) == holds) {
     for (const auto& [parameter, interval] : past_tests_[&test]) narrow(parameter, interval);
   }
+  if (shapes_ && !shapes_->is_uniform(test.operands[0])) return;
   facts_.assume(test.operands[0], holds);
   assume(test.operands[0], holds, 0);
 }

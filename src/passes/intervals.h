@@ -7,6 +7,7 @@
 #include "ir/module.h"
 #include "passes/facts.h"
 #include "passes/interval.h"
+#include "passes/shapes.h"
 
 namespace lanework::passes {
 
@@ -14,8 +15,10 @@ namespace lanework::passes {
 /// order. They are true where the precondition holds, to which they add what they take for granted.
 class Intervals {
  public:
-  Intervals(const ir::Module& module, Precondition& precondition)
-      : facts_(module), precondition_(precondition) {}
+  /// Given shapes, it learns nothing from branches where invocations part. Its intervals then hold in those
+  /// that do not take the branch too.
+  Intervals(const ir::Module& module, Precondition& precondition, const Shapes* shapes = nullptr)
+      : facts_(module), precondition_(precondition), shapes_(shapes) {}
 
   /// Visits each instruction that is no construct, once its results are learnt.
   void walk(const ir::Block& block, const std::function<void(const ir::Inst&)>& visit);
@@ -46,6 +49,7 @@ class Intervals {
 
   Facts facts_;
   Precondition& precondition_;
+  const Shapes* shapes_;
   ir::SideTable<ir::Value, std::optional<Interval>> intervals_;
   /// By the test that counts a loop's trips, what its parameters can be once that has let them through.
   ir::SideTable<ir::Inst, std::vector<std::pair<const ir::Value*, Interval>>> past_tests_;

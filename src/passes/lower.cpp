@@ -56,9 +56,10 @@ void clean(Module& module) {
   }
 }
 
-void optimise(Module& module) {
+void optimise(Module& module, Layout layout) {
+  const Unrolling policy{.is_memory_quick = layout == Layout::Planar};
   clean(module);
-  for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops); ++round) clean(module);
+  for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops, policy); ++round) clean(module);
 }
 
 /// Each inlined call has variables of its own, and large values have copies, so the front end's check is not
@@ -82,7 +83,7 @@ void lower(Module& module, const CompileOptions& options, Layout layout) {
   RUN(spill_large_values);
   RUN(lower_memory, layout);
   RUN(scalarize, options.subgroup_size);
-  optimise(module);
+  optimise(module, layout);
   check_private_memory(module);
   RUN(drop_needless_zeroing, options.subgroup_size);
 }
@@ -145,6 +146,7 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
     RUN(fuse_multiply_add);
     RUN(remove_dead_code);
   }
+  RUN(interleave_vectors, plan.lanes);
   return version;
 }
 
@@ -153,10 +155,10 @@ void straighten_for_gpu(Module& module) {
   RUN(hoist_constant_reads);
   clean(module);
   if (RUN(predicate_accesses)) clean(module);
-  if (RUN(unroll_loops, kUnrollingBudget)) clean(module);
+  if (RUN(unroll_loops, Unrolling{.least_budget = kUnrollingBudget})) clean(module);
   if (RUN(pad_tiles)) clean(module);
   RUN(zero_workgroup_memory);
-  if (RUN(unroll_loops)) clean(module);
+  if (RUN(unroll_loops, Unrolling{})) clean(module);
 }
 
 void finish_for_gpu(Module& module) {
@@ -208,9 +210,9 @@ CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const Vect
   if (size_of(module.entry().body) <= kLargestSpeculated) {
     Module copy = copy_of(module);
     if (run_pass(copy, "speculate", [&] { return speculate(copy, precondition); })) {
-      optimise(copy);
+      optimise(copy, Layout::Planar);
       split_tails(copy);
-      run_pass(copy, "assume_small_dividends", [&] { assume_small_dividends(copy, precondition); });
+      run_pass(copy, "speculate_on_patterns", [&] { speculate_on_patterns(copy, precondition); });
       fast = vectorise(copy, options, unit, Role::Fast);
     }
   }

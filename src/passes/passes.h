@@ -49,9 +49,15 @@ bool tidy_control_flow(ir::Module& module);
 
 bool remove_dead_code(ir::Module& module);
 
-/// Unrolls loops that are short, or whose unrolling lets a variable be promoted. Any loop may become
-/// `least_budget` instructions.
-bool unroll_loops(ir::Module& module, uint32_t least_budget = 0);
+struct Unrolling {
+  uint32_t least_budget = 0;  ///< The instructions that any loop may become.
+  /// Whether a variable that stays in memory costs so little that a long loop which seldom uses it stays
+  /// rolled.
+  bool is_memory_quick = false;
+};
+
+/// Unrolls loops that are short, or whose unrolling lets a variable be promoted.
+bool unroll_loops(ir::Module& module, Unrolling policy);
 
 /// Clears `needs_zeroing` where it can. Indices must still be unsigned.
 void drop_needless_zeroing(ir::Module& module, uint32_t subgroup_size);
@@ -71,9 +77,9 @@ void expand_math(ir::Module& module);
 /// any.
 bool speculate(ir::Module& module, Precondition& precondition);
 
-/// Requires that what is divided on the way to an index is far from wrapping round, so that the index keeps
-/// its pattern without a guard.
-void assume_small_dividends(ir::Module& module, Precondition& precondition);
+/// Requires more, so that patterned reads need no slow path: that what is divided on the way to an index is
+/// far from wrapping round, and that lanes under a mask stay inside the buffer.
+void speculate_on_patterns(ir::Module& module, Precondition& precondition);
 
 /// Makes plain reads and writes of the atomic ones on workgroup memory, which one thread has to itself.
 void drop_atomicity(ir::Module& module);
@@ -114,6 +120,9 @@ void merge_accesses(ir::Module& module, uint32_t lanes);
 void hoist_constant_reads(ir::Module& module);
 
 void fuse_multiply_add(ir::Module& module);
+
+/// Where vectors are read, worked on alike in every component and written, spares them both transpositions.
+void interleave_vectors(ir::Module& module, uint32_t lanes);
 
 /// Leaves every construct that holds a barrier with control flow that is uniform across the workgroup.
 void make_barriers_uniform(ir::Module& module);

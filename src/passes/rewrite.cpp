@@ -13,6 +13,7 @@ Inst* Cloner::copy_shell(const Inst& inst, Block& to) {
   Inst* copy = to.insts.emplace_back(module_.make_inst(inst.op, inst.origin));
   copy->input = inst.input;
   copy->axis = inst.axis;
+  copy->is_safe_when_idle = inst.is_safe_when_idle;
   copy->callee = inst.callee;
   copy->place = inst.place;
   copy->cases = inst.cases;

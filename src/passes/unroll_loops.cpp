@@ -19,6 +19,7 @@ constexpr uint32_t kFreeGrowth = 16;  // instructions
 constexpr uint32_t kPlainBudget = 192;
 constexpr uint32_t kBarrierBudget = 512;
 constexpr uint32_t kPromotingBudget = 4096;
+constexpr uint32_t kSeldom = 32;             // instructions an access
 constexpr uint64_t kLargestPromoted = 1024;  // bytes
 
 /// A loop has surely ended once it has repeated `trips` times and then run its first `tail` instructions.
@@ -29,9 +30,9 @@ struct Bound {
 
 class Unroller {
  public:
-  Unroller(Module& module, uint32_t least_budget)
+  Unroller(Module& module, Unrolling policy)
       : module_(module),
-        least_budget_(least_budget),
+        policy_(policy),
         facts_(module),
         cloner_(module),
         size_(size_of(module.entry().body)) {}
@@ -62,7 +63,7 @@ class Unroller {
     const uint64_t after = bound->trips * before + tail;
     const bool hardly_grows = after <= before + kFreeGrowth;
     if (!hardly_grows &&
-        (after > std::max(budget(loop), least_budget_) || size_ + after > limits::kInstructions / 16))
+        (after > std::max(budget(loop), policy_.least_budget) || size_ + after > limits::kInstructions / 16))
       return false;
     size_ += after - before;
     unroll(loop, *bound);
@@ -90,11 +91,12 @@ class Unroller {
     return std::nullopt;
   }
 
-  static uint32_t budget(const Inst& loop) {
+  uint32_t budget(const Inst& loop) const {
     std::unordered_set<const Value*> dependent(loop.blocks[0].parameters.begin(),
                                                loop.blocks[0].parameters.end());
     const auto depends = [&](const Value* value) { return dependent.contains(value); };
     uint32_t budget = kPlainBudget;
+    uint32_t promotable = 0;
     walk(loop.blocks[0], [&](const Inst& inst) {
       const Variable* variable = inst.place.variable;
       if (inst.is(kPrimitive) && std::ranges::any_of(inst.operands, depends)) dependent.insert(inst.result());
@@ -102,10 +104,11 @@ class Unroller {
       if (inst.is(kBarrier) || reads_table) budget = std::max(budget, kBarrierBudget);
       if (variable && variable->space == Space::Function && variable->type->size <= kLargestPromoted &&
           !inst.operands.empty() && depends(inst.operands[0])) {
-        budget = kPromotingBudget;
+        ++promotable;
       }
     });
-    return budget;
+    const bool is_seldom = policy_.is_memory_quick && size_of(loop.blocks[0]) > kSeldom * promotable;
+    return promotable == 0 || is_seldom ? budget : kPromotingBudget;
   }
 
   /// The loop becomes a scope, so its exits need no change.
@@ -129,7 +132,7 @@ class Unroller {
   }
 
   Module& module_;
-  uint32_t least_budget_;
+  Unrolling policy_;
   Facts facts_;
   Cloner cloner_;
   uint64_t size_;
@@ -137,6 +140,6 @@ class Unroller {
 
 }  // namespace
 
-bool unroll_loops(Module& module, uint32_t least_budget) { return Unroller(module, least_budget).run(); }
+bool unroll_loops(Module& module, Unrolling policy) { return Unroller(module, policy).run(); }
 
 }  // namespace lanework::passes

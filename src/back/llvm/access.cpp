@@ -20,6 +20,10 @@ Access::Access(const Gang& gang, const ir::Inst& inst)
       lanes_(gang.values.lanes()) {}
 
 Vals Access::data_vectors() const {
+  return inst_.is_interleaved && !data_.empty() ? deinterleave(code_, held_vectors()) : held_vectors();
+}
+
+Vals Access::held_vectors() const {
   Vals vectors;
   for (const ir::Value* value : data_) vectors.push_back(values_.vector(value));
   return vectors;
@@ -51,7 +55,8 @@ Val Access::uniform_pointer() const {
 }
 
 // The loop is in a helper, since LLVM takes time for each loop in proportion to the function around it.
-Vals Access::lane_by_lane(const std::string& name, const OneLane& one_lane, bool is_hot) const {
+Vals Access::lane_by_lane(const std::string& name, const OneLane& one_lane, size_t results,
+                          bool is_hot) const {
   const GangValues::Sight sight(values_);
   const Val in_bounds = code_.cast("bitcast", values_.vector(in_bounds_), mask_.type());
   Vals arguments{code_.binary("and", in_bounds, mask_.bits()), origin(), constant(kI64, place_.scale)};
@@ -61,17 +66,16 @@ Vals Access::lane_by_lane(const std::string& name, const OneLane& one_lane, bool
   pass_in_memory(values_.vector(index_));
   for (const Val& vector : data_vectors()) pass_in_memory(vector);
   const Ty result = element_.times(lanes_);
-  for (size_t i = 0; i < inst_.results.size(); ++i) pass_in_memory(zero(result));
+  for (size_t i = 0; i < results; ++i) pass_in_memory(zero(result));
 
   const std::string whole_name =
       fmt::format("{}.{}.{}x{}.{}", name, lanes_, count_, name_of(scalar_), is_hot ? place_.scale : 0);
   code_.call_helper(whole_name, arguments, [&](Code& helper, const Vals& parameters) {
     write_helper(helper, parameters, one_lane, is_hot);
   });
-  Vals results;
-  for (const Val& area : std::span(arguments).last(inst_.results.size()))
-    results.push_back(code_.load(result, area));
-  return results;
+  Vals vectors;
+  for (const Val& area : std::span(arguments).last(results)) vectors.push_back(code_.load(result, area));
+  return vectors;
 }
 
 void Access::write_helper(Code& helper, const Vals& parameters, const OneLane& one_lane, bool is_hot) const {

@@ -19,6 +19,8 @@ class Access {
 
   bool is_uniform() const { return shapes_.is_uniform(index_) && shapes_.is_uniform(in_bounds_); }
   bool is_checked() const { return !in_bounds_->is_constant() || in_bounds_->bits() == 0; }
+  /// The data as the gang holds it, and as a vector for each of a lane's scalars.
+  Vals held_vectors() const;
   Vals data_vectors() const;
 
   /// In bounds an index fits an i32, since no element is smaller than two bytes.
@@ -31,7 +33,8 @@ class Access {
 
   /// Makes the access for each lane that is active and in bounds; other lanes get zeros. Equal names must
   /// come with equal `one_lane`s. With `is_hot`, a whole gang takes straight code.
-  Vals lane_by_lane(const std::string& name, const OneLane& one_lane, bool is_hot = false) const;
+  Vals lane_by_lane(const std::string& name, const OneLane& one_lane, size_t results,
+                    bool is_hot = false) const;
 
   const Gang& gang_;
   Code& code_;

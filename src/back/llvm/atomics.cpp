@@ -40,8 +40,7 @@ class Atomic : Access {
     if (is_uniform() && combiner_ && (is_sum || !is_result_used_)) return combined(one, is_sum);
     const std::string name = fmt::format("{}.{}.{}", name_of(inst_.op), is_shared ? "locked" : "plain",
                                          is_result_used_ ? "used" : "unused");
-    const Vals old = lane_by_lane(name, one, !is_shared);
-    return is_result_used_ ? old : Vals{};
+    return lane_by_lane(name, one, is_result_used_ ? 1 : 0, !is_shared);
   }
 
   /// One atomic for the gang, as if its lanes had gone in order.

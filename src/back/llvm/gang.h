@@ -16,6 +16,7 @@ struct Gang {
   const Storage& storage;
   const Traffic& traffic;
   const passes::VectorUnit& unit;
+  bool saves_code;
 };
 
 }  // namespace lanework::llvm

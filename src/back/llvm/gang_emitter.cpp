@@ -15,6 +15,9 @@ namespace lanework::llvm {
 using ir::Inst;
 using ir::Op;
 
+// In instructions. The general version of a larger kernel gives up some speed to compile sooner.
+constexpr uint32_t kLargestRoomy = 600;
+
 Home::Home(Code& code, const GangValues& values, const ir::Value* value) : value(value) {
   for (const Ty type : Held::part_types(values.shapes().of(value), value->scalar(), values.lanes()))
     variables.push_back(code.variable(type));
@@ -43,8 +46,14 @@ GangEmitter::GangEmitter(Code& code, const ir::Module& module, GangValues& value
       shapes_(values.shapes()),
       storage_(storage),
       inputs_(inputs),
-      mask_(code, values.lanes()),
-      gang_{code, values, mask_, storage, traffic, unit},
+      mask_(code, values.lanes(), module.invocations() % values.lanes() != 0),
+      gang_{code,
+            values,
+            mask_,
+            storage,
+            traffic,
+            unit,
+            !traffic.is_usual() && passes::size_of(module.entry().body) > kLargestRoomy},
       is_short_(passes::find_short_loops(module)),
       uses_(passes::count_uses(module)) {}
 

@@ -11,13 +11,16 @@ namespace lanework::llvm {
 /// Arithmetic ignores it, so it is only made into a vector where lanes meet or touch memory.
 class Mask {
  public:
-  Mask(Code& code, uint32_t lanes)
+  Mask(Code& code, uint32_t lanes, bool is_ragged)
       : code_(code),
         type_(Ty::integer(lanes)),
         variable_(code.variable(type_)),
-        possible_(~passes::LaneSet() >> (passes::LaneSet().size() - lanes)) {}
+        possible_(~passes::LaneSet() >> (passes::LaneSet().size() - lanes)),
+        is_ragged_(is_ragged) {}
 
   Ty type() const { return type_; }
+  /// Whether the last gang has lanes that stand for no invocation.
+  bool is_ragged() const { return is_ragged_; }
   /// Whether every lane is known to be active here.
   bool is_full() const { return is_full_; }
 
@@ -66,6 +69,7 @@ class Mask {
   Ty type_;
   Val variable_;
   passes::LaneSet possible_;
+  bool is_ragged_;
   bool is_full_ = true;
 };
 

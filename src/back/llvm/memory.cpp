@@ -21,11 +21,14 @@ class Transfer : Access {
 
   Vals read() const {
     if (is_uniform()) return read_uniform();
-    if (shapes_.of(index_).is_varying()) return gather();
+    if (shapes_.of(index_).is_varying()) return as_held(gather());
     const LaneAddresses addresses = pattern_addresses();
-    prefetch(addresses);
+    prefetch(mover_, addresses);
+    if (prefers_small_code(addresses)) return gather_by_instruction();
     return code_.choose(
-        pattern_is_safe(), [&] { return load(addresses); }, [&] { return carefully(addresses); });
+        pattern_is_safe(),
+        [&] { return is_whole(addresses) ? load_whole(addresses) : as_held(load(addresses)); },
+        [&] { return as_held(carefully(addresses)); });
   }
 
   void write() const {
@@ -46,10 +49,25 @@ class Transfer : Access {
     }
     const Val all_in_bounds = pattern_is_in_bounds();
     const Val all_active = has_small_offsets() ? mask_.all_possible_active() : mask_.all_active();
-    code_.choose(code_.both(all_in_bounds, all_active), [&] { return store(addresses, vectors); }, slowly);
+    code_.choose(
+        code_.both(all_in_bounds, all_active),
+        [&] {
+          if (!is_whole(addresses)) return store(mover_, addresses, vectors);
+          const GangValues::Sight sight(values_);
+          return store(Mover(code_, element_, 1, gang_.unit.lanes), as_scalars(addresses),
+                       {code_.concatenate(held_vectors())});
+        },
+        slowly);
   }
 
  private:
+  /// Shuffles are about twice as quick as a gather, but with their checks take ten times the code.
+  bool prefers_small_code(const LaneAddresses& addresses) const {
+    const bool has_slow_path = is_checked() || !mask_.is_full() || shapes_.of(index_).guarded;
+    return gang_.saves_code && has_slow_path && count_ == 1 && has_instruction() &&
+           mover_.most_loads(addresses) > 1;
+  }
+
   Vals load_scalars(Code& code, const Val& pointer) const {
     Vals scalars;
     for (uint32_t i = 0; i < count_; ++i)
@@ -68,17 +86,43 @@ class Transfer : Access {
       return mover_.load(addresses);
     Vals halves;
     for (const Val& words : Mover(code_, kI32, count_ / 2, gang_.unit.lanes).load(addresses)) {
-      const Val pairs = code_.cast("bitcast", words, element_.times(2 * lanes_));
-      halves.insert(halves.end(), {code_.pick(pairs, lanes_, 0, 2), code_.pick(pairs, lanes_, 1, 2)});
+      const Vals both = split_words(code_, words, gang_.unit.lanes);
+      for (const Val& half : both) halves.push_back(code_.cast("bitcast", half, element_.times(lanes_)));
     }
     return halves;
   }
 
+  Vals as_held(const Vals& components) const {
+    return inst_.is_interleaved ? interleave(code_, components) : components;
+  }
+
+  /// Whether the vectors are in memory just as they are held.
+  bool is_whole(const LaneAddresses& addresses) const {
+    return inst_.is_interleaved && is_in_order(addresses, 16);
+  }
+
+  /// Each of the four is then a plain vector of scalars.
+  LaneAddresses as_scalars(const LaneAddresses& addresses) const {
+    LaneAddresses scalars;
+    for (int64_t i = 0; i < 4 * lanes_; ++i)
+      scalars.push_back({addresses[0].pointer, addresses[0].offset + 4 * i});
+    return scalars;
+  }
+
+  Vals load_whole(const LaneAddresses& addresses) const {
+    const Val all = Mover(code_, element_, 1, gang_.unit.lanes).load(as_scalars(addresses))[0];
+    Vals quarters;
+    for (uint32_t i = 0; i < 4; ++i) quarters.push_back(code_.pick(all, lanes_, i * lanes_));
+    return quarters;
+  }
+
   Vals one_by_one() const {
     return lane_by_lane(
-        std::string(name_of(inst_.op)), [&](Code& code, const Val& pointer, const Vals& scalars) {
+        std::string(name_of(inst_.op)),
+        [&](Code& code, const Val& pointer, const Vals& scalars) {
           return inst_.op == Op::Read ? load_scalars(code, pointer) : store_scalars(code, pointer, scalars);
-        });
+        },
+        inst_.results.size());
   }
 
   /// One lane's index, or a term of it, which must be active or patterned.
@@ -100,13 +144,13 @@ class Transfer : Access {
     return code_.offset(first, code_.binary("mul", distance, place_.scale));
   }
 
-  void prefetch(const LaneAddresses& addresses) const {
+  void prefetch(const Mover& mover, const LaneAddresses& addresses) const {
     const std::optional<passes::Stride>& ahead = gang_.traffic.lookahead(inst_);
     if (!ahead) return;
     Val bytes = constant(kI64, static_cast<int64_t>(ahead->constant));
     for (const Value* factor : ahead->factors)
       bytes = code_.binary("mul", bytes, code_.cast("sext", values_.scalar(factor), kI64));
-    mover_.prefetch(addresses, bytes, ahead->is_known());
+    mover.prefetch(addresses, bytes, ahead->is_known());
   }
 
   // A uniform place.
@@ -164,7 +208,8 @@ class Transfer : Access {
   /// branch. So under a mask the memory that the pattern covers is checked too.
   Val pattern_is_safe() const {
     Val is_safe = pattern_is_in_bounds();
-    if (mask_.is_full() || is_checked_against_length()) return is_safe;
+    if (mask_.is_full() || is_checked_against_length() || (inst_.is_safe_when_idle && !mask_.is_ragged()))
+      return is_safe;
     const int64_t margin = Storage::is_scratch(place_.variable) ? Storage::kMargin : 0;
     for (const uint32_t leader : pattern().leaders()) {
       const std::optional<Pattern::Spread> spread = possible_spread(leader);
@@ -229,42 +274,41 @@ class Transfer : Access {
   }
 
   /// Whole lines of a large output go round the caches, which saves reading them first.
-  Vals store(const LaneAddresses& addresses, const Vals& vectors) const {
+  Vals store(const Mover& mover, const LaneAddresses& addresses, const Vals& vectors) const {
     const auto plainly = [&] {
       const GangValues::Sight sight(values_);
-      prefetch(addresses);
-      mover_.store(addresses, vectors);
+      prefetch(mover, addresses);
+      mover.store(addresses, vectors);
       return Vals{};
     };
     // A part of a line will do if the next gang fills the rest.
     const uint64_t alignment = gang_.traffic.is_sequential() ? 4 * gang_.unit.lanes : kCacheLine;
     const Val is_aligned =
-        gang_.traffic.may_stream(place_.variable) ? mover_.fills_lines(addresses, alignment) : Val{};
+        gang_.traffic.may_stream(place_.variable) ? mover.fills_lines(addresses, alignment) : Val{};
     if (!is_aligned) return plainly();
-    const auto streaming = [&] { return mover_.stream(addresses, vectors, alignment), Vals{}; };
+    const auto streaming = [&] { return mover.stream(addresses, vectors, alignment), Vals{}; };
     return code_.choose(code_.both(storage_.outgrows_caches(place_.variable), is_aligned), streaming, plainly,
                         Code::Odds::Even);
+  }
+
+  Val chosen_lanes() const {
+    const Val in_bounds = values_.vector(in_bounds_);
+    return mask_.is_full() ? in_bounds : code_.binary("and", in_bounds, mask_.vector());
   }
 
   /// For a gang in which some lanes may be out of bounds, or must not store.
   Vals carefully(const LaneAddresses& addresses) const {
     const bool can_mask = gang_.unit.has_avx2() && !shapes_.of(index_).guarded && has_small_offsets() &&
                           mover_.can_mask(addresses);
-    if (!can_mask) return one_by_one();
+    if (!can_mask) return inst_.op == Op::Read && has_instruction() ? gather_by_instruction() : one_by_one();
     const GangValues::Sight sight(values_);
-    const Val in_bounds = values_.vector(in_bounds_);
-    const Val chosen = mask_.is_full() ? in_bounds : code_.binary("and", in_bounds, mask_.vector());
+    const Val chosen = chosen_lanes();
     if (inst_.op == Op::Read) return {mover_.load_masked(addresses, chosen)};
     mover_.store_masked(addresses, values_.vector(data_[0]), chosen);
     return {};
   }
 
   // A varying place.
-
-  Val pointers(const Val& origin, const Val& indices) const {
-    return code_.value(indices.type.with(kPtr), "getelementptr [{} x i8], {}, {}", place_.scale,
-                       origin.typed(), indices.typed());
-  }
 
   /// For lanes that are all in bounds, if they can be active.
   LaneAddresses own_addresses() const {
@@ -275,8 +319,21 @@ class Transfer : Access {
     return addresses;
   }
 
+  /// The instruction scales an i32 by four.
   bool has_instruction() const {
-    return gang_.unit.has_gathers() && count_ == 1 && element_.bits == 32 && lanes_ > 4;
+    constexpr uint32_t kLargestScale = 128;
+    return gang_.unit.has_avx2() && lanes_ >= 8 && element_.bits == 32 && place_.scale % 4 == 0 &&
+           place_.scale <= kLargestScale;
+  }
+
+  Vals gather_by_instruction() const {
+    const GangValues::Sight sight(values_);
+    const Val words = code_.binary("mul", values_.vector(index_), place_.scale / 4);
+    const Val chosen = chosen_lanes();
+    Vals vectors;
+    for (uint32_t i = 0; i < count_; ++i)
+      vectors.push_back(mover_.gather(code_.offset(origin(), 4 * i), words, chosen));
+    return vectors;
   }
 
   /// For lanes that must not load: the least index that is not before the variable's start.
@@ -296,11 +353,13 @@ class Transfer : Access {
   }
 
   Vals gather() const {
-    if (mask_.is_full() && !is_checked() && !has_instruction()) {
-      const LaneAddresses addresses = own_addresses();
-      prefetch_some(addresses);
-      return load(addresses);
-    }
+    const bool is_plain = mask_.is_full() && !is_checked();
+    const bool is_narrowed = 2 * mask_.possible().count() <= lanes_;
+    prefetch_some();
+    if (count_ == 1 && has_instruction() && !is_narrowed &&
+        (gang_.unit.has_quick_gathers() || gang_.saves_code))
+      return gather_by_instruction();
+    if (is_plain) return load(own_addresses());
     const Val from = readable_origin();
     Val indices = values_.vector(index_);
     const Val harmless = constant(indices.type, harmless_index());
@@ -308,11 +367,11 @@ class Transfer : Access {
     indices = mask_.blend(indices, harmless);
     LaneAddresses addresses(lanes_);
     for (uint32_t lane = 0; lane < lanes_; ++lane) {
-      if (mask_.possible()[lane]) addresses[lane] = {pointers(from, code_.extract(indices, lane))};
+      if (mask_.possible()[lane])
+        addresses[lane] = {code_.offset(
+            from, code_.binary("mul", code_.cast("sext", code_.extract(indices, lane), kI64), place_.scale))};
     }
-    prefetch_some(addresses);
-    Vals vectors =
-        has_instruction() ? Vals{code_.gather(element_, pointers(from, indices))} : load(addresses);
+    Vals vectors = load(addresses);
     for (Val& vector : vectors) {
       if (is_checked()) vector = code_.select(values_.vector(in_bounds_), vector, zero(vector.type));
     }
@@ -320,12 +379,13 @@ class Transfer : Access {
   }
 
   /// An index that is computed, and not loaded, is likely to keep neighbouring lanes close.
-  void prefetch_some(LaneAddresses addresses) const {
+  void prefetch_some() const {
     constexpr uint32_t kLanesAPrefetch = 8;
-    for (uint32_t lane = 0; lane < lanes_; ++lane) {
-      if (lane % kLanesAPrefetch != 0) addresses[lane] = {};
-    }
-    prefetch(addresses);
+    if (!gang_.traffic.lookahead(inst_)) return;
+    LaneAddresses addresses(lanes_);
+    for (uint32_t lane = 0; lane < lanes_; lane += kLanesAPrefetch)
+      addresses[lane] = {pointer_at(in_lane(index_, lane))};
+    prefetch(mover_, addresses);
   }
 
   Vals scatter(const Vals& vectors) const {

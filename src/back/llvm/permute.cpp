@@ -12,7 +12,7 @@ namespace lanework::llvm {
 namespace {
 
 // Scalars this close are cheaper to load together, and then shuffle, than apart.
-constexpr int64_t kWidestGap = 3;
+constexpr int64_t kWidestGap = 6;
 
 bool takes_part(const LaneAddress& address) { return bool(address.pointer); }
 
@@ -37,6 +37,48 @@ Vals transpose_blocks(Code& code, const Vals& rows) {
 }
 
 }  // namespace
+
+bool is_in_order(std::span<const LaneAddress> addresses, int64_t bytes) {
+  const auto is_break = [&](const LaneAddress& a, const LaneAddress& b) {
+    return b != LaneAddress{a.pointer, a.offset + bytes};
+  };
+  return takes_part(addresses[0]) && std::ranges::adjacent_find(addresses, is_break) == addresses.end();
+}
+
+// First inside each 128 bits, and then by 64 bits at a time: two instructions, where LLVM would find six.
+Vals split_words(Code& code, const Val& words, uint32_t register_lanes) {
+  const uint32_t lanes = std::min(words.type.lanes, register_lanes);
+  std::array<Vals, 2> halves;
+  for (uint32_t first = 0; first < words.type.lanes; first += lanes) {
+    const Val pairs = code.cast("bitcast", code.pick(words, lanes, first), kI16.times(2 * lanes));
+    if (lanes < 4) return {code.pick(pairs, lanes, 0, 2), code.pick(pairs, lanes, 1, 2)};
+    std::vector<int> sources(2 * lanes);
+    for (uint32_t i = 0; i < 2 * lanes; ++i) sources[i] = static_cast<int>(i / 8 * 8 + i % 4 * 2 + i % 8 / 4);
+    const Val fours = code.cast("bitcast", code.shuffle(pairs, {}, sources), kI64.times(lanes / 2));
+    for (const uint32_t half : {0, 1})
+      halves[half].push_back(code.cast("bitcast", code.pick(fours, lanes / 4, half, 2), kI16.times(lanes)));
+  }
+  return {code.concatenate(halves[0]), code.concatenate(halves[1])};
+}
+
+Vals interleave(Code& code, const Vals& components) {
+  const uint32_t lanes = components[0].type.lanes;
+  const Val all = code.concatenate(components);
+  Vals quarters;
+  for (uint32_t first = 0; first < 4 * lanes; first += lanes) {
+    std::vector<int> sources(lanes);
+    for (uint32_t i = 0; i < lanes; ++i) sources[i] = static_cast<int>(i % 4 * lanes + (first + i) / 4);
+    quarters.push_back(code.shuffle(all, {}, sources));
+  }
+  return quarters;
+}
+
+Vals deinterleave(Code& code, const Vals& quarters) {
+  const Val all = code.concatenate(quarters);
+  Vals components;
+  for (uint32_t i = 0; i < 4; ++i) components.push_back(code.pick(all, quarters[0].type.lanes, i, 4));
+  return components;
+}
 
 /// Consecutive scalars in memory, and which lanes' they are.
 struct Mover::Run {
@@ -75,13 +117,6 @@ std::vector<Mover::Run> Mover::find_runs(Part addresses, int64_t widest_gap) con
     runs.back().length = position() + count_;
   }
   return runs;
-}
-
-bool Mover::is_in_order(Part part) const {
-  const auto is_break = [&](const LaneAddress& a, const LaneAddress& b) {
-    return b != LaneAddress{a.pointer, a.offset + count_ * element_.bytes()};
-  };
-  return takes_part(part[0]) && std::ranges::adjacent_find(part, is_break) == part.end();
 }
 
 /// Transposing costs the same whatever the addresses; shuffling wins where few runs of few scalars cover
@@ -223,6 +258,16 @@ Val Mover::fills_lines(const LaneAddresses& addresses, uint64_t alignment) const
   return code_.compare("eq", code_.binary("and", bits, static_cast<int64_t>(alignment) - 1), 0);
 }
 
+size_t Mover::most_loads(const LaneAddresses& addresses) const {
+  size_t most = 0;
+  for (const Part part : parts_of(addresses)) {
+    size_t loads = 0;
+    for (const Run& run : find_runs(part, kWidestGap)) loads += (run.length + part.size() - 1) / part.size();
+    most = std::max(most, loads);
+  }
+  return most;
+}
+
 bool Mover::can_mask(const LaneAddresses& addresses) const {
   return count_ == 1 && element_.bits == 32 && addresses.size() >= 4 &&
          std::ranges::all_of(parts_of(addresses), [&](Part part) { return is_in_order(part); });
@@ -246,6 +291,20 @@ void Mover::store_masked(const LaneAddresses& addresses, const Val& vector, cons
     code_.call({}, fmt::format("llvm.masked.store.{}.p0", piece.type.suffix()),
                {piece, pointer_to(parts[i][0]), constant(kI32, 4), slice(mask, i)});
   }
+}
+
+// LLVM's own gather becomes a branch for each lane unless it thinks the instruction quick.
+Val Mover::gather(const Val& pointer, const Val& words, const Val& mask) const {
+  const Ty type = kI32.times(std::min(words.type.lanes, register_lanes_));
+  Vals pieces;
+  for (size_t part = 0; part < words.type.lanes / type.lanes; ++part) {
+    const Val chosen = slice(mask, part);
+    pieces.push_back(code_.call(
+        type, type.lanes == 8 ? "llvm.x86.avx2.gather.d.d.256" : "llvm.x86.avx512.mask.gather.dpi.512",
+        {zero(type), pointer, slice(words, part), type.lanes == 8 ? code_.cast("sext", chosen, type) : chosen,
+         constant(type.lanes == 8 ? kI8 : kI32, 4)}));
+  }
+  return code_.cast("bitcast", code_.concatenate(std::move(pieces)), words.type.with(element_));
 }
 
 void Mover::prefetch(const LaneAddresses& addresses, const Val& bytes, bool is_near) const {

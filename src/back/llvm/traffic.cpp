@@ -95,7 +95,9 @@ class Traffic::Planner {
         loop ? in_bytes(strides_.round(*loop, access.operands[0]), access) : std::nullopt;
     // A loop that stays in its workgroup's own block is best served by the workgroup before.
     const bool has_own_block = beside && (!beside->is_known() || beside->constant >= kBytesInFlight);
-    if (next && !(has_own_block && next->is_known())) return trips_ahead(*next, access, *loop);
+    if (next && !(has_own_block && next->is_known())) {
+      if (std::optional<Stride> ahead = trips_ahead(*next, access, *loop)) return ahead;
+    }
     // In a loop, a prefetch for each lane would cost as much as the access.
     if (!beside || (loop && (!has_own_block || passes::are_lanes_apart(shapes_, access, kCacheLine))))
       return std::nullopt;

@@ -15,6 +15,7 @@ class Traffic {
   /// With `is_usual` false the version is only for a few workgroups, and nothing is worth its code.
   Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes, bool is_usual);
 
+  bool is_usual() const { return is_usual_; }
   /// Whether each gang should go through a whole run of workgroups before the next starts. Rows are then read
   /// from end to end rather than a tile at a time.
   bool goes_by_rows() const { return goes_by_rows_; }
