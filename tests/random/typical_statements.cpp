@@ -252,7 +252,7 @@ Text TypicalWriter::tree() {
   const Text group = "I(wid.y * groups.x + wid.x)";
   Text text = fill("#0[lane] = #1 + u32(x);\nworkgroupBarrier();\n", {tile, accumulator()});
   text += removable_whole(step + "workgroupBarrier();\n}\n");
-  const Text sum = accumulate(fill("#0[#1]", {tile, dice_.one_of({"0", "lane"})}));
+  Text sum = accumulate(fill("#0[#1]", {tile, dice_.one_of({"0", "lane"})}));
   return text + choose({{2, [&] { return sum; }},
                         {2, [&] { return fill("if lane == 0 {\n#0#1}\n", {sum, removable(store(group))}); }},
                         {2, [&] { return fill("if lane < #0 {\n#1#2}\n", {amount(), sum, with({}, 1)}); }}});
