@@ -11,10 +11,20 @@ namespace {
 
 using namespace ir;
 
+/// Whether something was shown of the values in invocations that skip a branch. Simplifying under that branch
+/// could change them.
+bool has_promises(const Module& module) {
+  bool found = false;
+  walk(module.entry().body,
+       [&](const Inst& inst) { found |= inst.op == Op::Small || inst.is_safe_when_idle; });
+  return found;
+}
+
 /// One walk in order, which knows at each point the values in sight and what the branches so far imply.
 class Simplifier {
  public:
-  explicit Simplifier(Module& module) : module_(module), facts_(module) {}
+  explicit Simplifier(Module& module)
+      : module_(module), facts_(module), learns_from_branches_(!has_promises(module)) {}
 
   bool run() {
     simplify(module_.entry().body);
@@ -150,7 +160,7 @@ class Simplifier {
       const size_t table_mark = table_.mark();
       const size_t facts_mark = facts_.mark();
       const uint32_t arrived = arrivals_[&inst].count;
-      if (inst.op == Op::If) facts_.assume(inst.operands[0], i == 0);
+      if (inst.op == Op::If) assume(inst.operands[0], i == 0);
       simplify(inst.blocks[i]);
       // What was learnt inside a scope that dissolves stays true after it.
       if (inst.op == Op::Scope && dissolve(inst, builder)) return;
@@ -163,8 +173,12 @@ class Simplifier {
     learn_results(inst, builder);
     if (const auto [then_does, else_does] = reaches_end_[&inst];
         inst.op == Op::If && then_does != else_does) {
-      facts_.assume(inst.operands[0], then_does);
+      assume(inst.operands[0], then_does);
     }
+  }
+
+  void assume(const Value* condition, bool holds) {
+    if (learns_from_branches_) facts_.assume(condition, holds);
   }
 
   void choose_branch(Inst& inst) {
@@ -189,7 +203,7 @@ class Simplifier {
       body.parameters.clear();
       return become_scope(loop);
     }
-    facts_.enter_loop(loop);
+    if (learns_from_branches_) facts_.enter_loop(loop);
     table_.note_effects(loop);
   }
 
@@ -239,6 +253,7 @@ class Simplifier {
 
   Module& module_;
   Facts facts_;
+  bool learns_from_branches_;
   ValueTable table_;
   Substitution values_;
   SideTable<Inst, Arrivals> arrivals_;

@@ -68,39 +68,39 @@ class FrontLoop {
   FrontLoop(const CountedLoop& counted, Values first, uint32_t margin, Builder& builder)
       : counted_(counted),
         loop_(builder.loop(std::move(first))),
-        inside(builder.in(loop_->blocks[0])),
-        carried(loop_->blocks[0].parameters) {
-    for (const Value* parameter : carried) builder.module().add_result(loop_, parameter->type);
-    Value* counter = carried[counted.counter];
-    Value* left = inside.convert(inside.binary(Op::Sub, counted.limit, counter), Scalar::U32);
-    inside.exit_if(inside.binary(Op::Le, counted.limit, counter), loop_, carried);
-    inside.exit_if(inside.binary(Op::Le, left, inside.u32(margin)), loop_, carried);
+        inside_(builder.in(loop_->blocks[0])),
+        carried_(loop_->blocks[0].parameters) {
+    for (const Value* parameter : carried_) builder.module().add_result(loop_, parameter->type);
+    Value* left = inside_.convert(inside_.binary(Op::Sub, counted.limit, counter()), Scalar::U32);
+    inside_.exit_if(inside_.binary(Op::Le, counted.limit, counter()), loop_, carried_);
+    inside_.exit_if(inside_.binary(Op::Le, left, inside_.u32(margin)), loop_, carried_);
   }
+
+  Builder& inside() { return inside_; }
+  Value*& counter() { return carried_[counted_.counter]; }
 
   /// Appends one of the original's trips, without its test.
   void add_trip() {
     const Block& body = counted_.body();
-    Cloner cloner(inside.module());
-    for (size_t i = 0; i < carried.size(); ++i) cloner.values.set(body.parameters[i], carried[i]);
+    Cloner cloner(inside_.module());
+    for (size_t i = 0; i < carried_.size(); ++i) cloner.values.set(body.parameters[i], carried_[i]);
     for (const Inst* inst : body.insts) {
-      if (inst != counted_.test && inst != body.terminator()) cloner.copy(*inst, inside.block());
+      if (inst != counted_.test && inst != body.terminator()) cloner.copy(*inst, inside_.block());
     }
-    carried = body.terminator()->operands;
-    cloner.values.apply(carried);
+    carried_ = body.terminator()->operands;
+    cloner.values.apply(carried_);
   }
 
   void finish() {
-    inside.repeat(loop_, carried);
+    inside_.repeat(loop_, carried_);
     counted_.loop->operands = loop_->results;
   }
 
  private:
   const CountedLoop& counted_;
   Inst* loop_;
-
- public:
-  Builder inside;
-  Values carried;
+  Builder inside_;
+  Values carried_;
 };
 
 /// Whether each invocation reads a row of its own, a scalar a trip.
@@ -164,12 +164,12 @@ class TailSplitter {
     Value*& start = first[counted.counter] = builder.zero(own->type);
     for (Value* term : shared) start = builder.binary(Op::Add, start, builder.convert(term, scalar));
     FrontLoop front(counted, first, static_cast<uint32_t>(range.high), builder);
-    Value* common = front.carried[counted.counter];
-    front.carried[counted.counter] = front.inside.binary(Op::Add, common, own);
+    Value* common = front.counter();
+    front.counter() = front.inside().binary(Op::Add, common, own);
     front.add_trip();
-    front.carried[counted.counter] = front.inside.binary(Op::Add, common, counted.step);
+    front.counter() = front.inside().binary(Op::Add, common, counted.step);
     // The step of a whole grid is far, so the workgroup takes each together, and reads one stretch of memory.
-    if (is_outermost && !counted.step->is_constant()) front.inside.append(Op::WorkgroupBarrier);
+    if (is_outermost && !counted.step->is_constant()) front.inside().append(Op::WorkgroupBarrier);
     front.finish();
     Value*& resumed = counted.loop->operands[counted.counter];
     resumed = builder.binary(Op::Add, resumed, own);

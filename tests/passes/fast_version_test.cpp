@@ -177,6 +177,20 @@ TEST(Distribute, LeavesNoLoopMoreSumsThanRegisters) {
   for (const ir::Inst* loop : loops) EXPECT_LE(loop->results.size(), 16);
 }
 
+TEST(Interleave, OnlyVectorsWhoseComponentsAreTreatedAlike) {
+  const auto is_interleaved = [](const std::string& body) -> bool {
+    const CpuKernel kernel = lowered("64", "let v = x[gid.x];" + body, R"(
+      @group(0) @binding(3) var<storage> x: array<vec4f>;
+      @group(0) @binding(4) var<storage, read_write> y: array<vec4f>;)");
+    return find(kernel.usual().module, Op::Write, "y").at(0)->is_interleaved;
+  };
+  EXPECT_TRUE(is_interleaved("y[gid.x] = tanh(v * f32(n) + x[gid.x % n]);"));
+  EXPECT_FALSE(is_interleaved("y[gid.x] = v.yxzw;"));
+  EXPECT_FALSE(is_interleaved("y[gid.x] = v * a[gid.x];"));
+  EXPECT_FALSE(is_interleaved("y[gid.x] = v + vec4f(1, 2, 3, 4);"));
+  EXPECT_FALSE(is_interleaved("y[gid.x] = v; out[gid.x] = v.x;"));
+}
+
 TEST(Reach, EndsAfterTheLastInvocationThatMayAct) {
   const auto reach = [](const std::string& condition) {
     const CpuKernel kernel = lowered("64", "if " + condition + " { out[lid] = 1; }");

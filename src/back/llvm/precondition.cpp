@@ -69,6 +69,10 @@ void require(Code& code, const Precondition& precondition, const WorkgroupRun& r
   code.require(holds, otherwise);
 
   Evaluator evaluate(code, precondition, run, storage);
+  // A word counts even if it was folded away: two reads of it were taken to be equal.
+  for (uint32_t node = 0; node < precondition.nodes().size(); ++node) {
+    if (precondition.nodes()[node].op == Op::Word) evaluate(node);
+  }
   holds = ones(kI1);
   for (const auto& [nodes, gap] : precondition.requirements()) {
     const Val lesser = code.binary("add", evaluate(nodes.first), gap);

@@ -222,6 +222,30 @@ TEST(Cancelling, StopsTheFastVersionInALongLoop) {
       Error);
 }
 
+TEST(Interleaving, GivesEachComponentItsPlaceOnEveryPath) {
+  // Whole, strided, gathered, masked and out-of-bounds accesses, and a value that crosses a barrier.
+  const std::string source = R"(
+    @group(0) @binding(0) var<storage> a: array<vec4u>;
+    @group(0) @binding(1) var<storage, read_write> out: array<vec4u>;
+    @group(0) @binding(2) var<storage> p: vec4u;
+    @compute @workgroup_size(48) fn main(@builtin(global_invocation_id) gid: vec3u) {
+      let x = gid.x;
+      let v = a[x] * p.x + (a[x % p.y] ^ a[x * 3]) + a[(x * x) & 127] / p.y;
+      out[x] = v;
+      storageBarrier();
+      if x % 5 != 0 { out[x + 500] = min(v, a[x + 7]); }
+      out[1000 + x * 7 % 481] = v * v;
+    })";
+  const FencedKernel oracle("interp", source);
+  for (const uint32_t lanes : {0, 4, 8, 32}) {
+    const FencedKernel compiled("cpu", source, {.lanes = lanes});
+    for (const uint32_t length : {200, 1500}) {
+      const Buffers given = buffers(counting(4 * length), Words(4 * 1481), {3, 37});
+      ASSERT_TRUE(are_equal(output(compiled, given, {10}), output(oracle, given, {10}))) << lanes << " lanes";
+    }
+  }
+}
+
 TEST(Division, ByAUniformIsExactAtEveryEdge) {
   const std::string source = kernel(
       "64", "let v = a[x]; out[x] = vec4u(v / p.x, v % p.x, u32(i32(v) / i32(p.x)), u32(i32(v) % i32(p.x)));",
