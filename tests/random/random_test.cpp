@@ -46,6 +46,12 @@ TEST(RandomPrograms, AgreeOnCuda) {
   expect_agreement("cuda", 60);
 }
 
+TEST(RandomPrograms, OneWhoseSignedIndicesWrapAgreesOnCuda) {
+  if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
+  const auto verdict = [](size_t) { return compare(render(generate(2196)), {{"cuda"}}); };
+  EXPECT_EQ(test::check_in_workers(1, 0, verdict).at(0), "");
+}
+
 void expect_loops_agree(const std::string& device) {
   const std::vector<std::string> verdicts = test::check_in_workers(
       20, 0, [&](size_t seed) { return compare(render(generate_loops(seed)), {{device}}); });

@@ -244,7 +244,12 @@ class Emitter {
       if (index->is_constant()) offset += ir::to_integer(index->scalar(), index->bits()) * inst.place.scale;
       return offset == 0 ? base : fmt::format("{} + {}", base, offset);
     }
-    const std::string scaled = fmt::format("{} * {}ll", use(index).enclosed(), inst.place.scale);
+    // NVRTC moves constants out of a signed index even where the sum wraps, which puts the address off by a
+    // multiple of 2^32. Workgroup memory's addresses have only 32 bits.
+    const bool is_hidden =
+        index->scalar() == ir::Scalar::I32 && inst.place.variable->space != Space::Workgroup;
+    const std::string scaled = fmt::format(
+        "{} * {}ll", is_hidden ? "opaque(" + use(index).text + ")" : use(index).enclosed(), inst.place.scale);
     if (offset < 0) return fmt::format("{} + ({} - {})", base, scaled, -offset);
     return offset == 0 ? fmt::format("{} + {}", base, scaled)
                        : fmt::format("{} + {} + {}", base, scaled, offset);

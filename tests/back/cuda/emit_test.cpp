@@ -59,8 +59,12 @@ TEST(CudaText, NeedsNoBallotWhereLanesStayTogether) {
 }
 
 TEST(CudaText, HidesACountersStartOnlyFromAWrapGuard) {
-  EXPECT_PRED2(holds, cuda_for("for (var k = i; k >= i; k += 3) { output[k].x += 1; }"), "opaque(i)");
-  EXPECT_PRED2(lacks, cuda_for("for (var k = i; k < i + 900; k += 3) { output[k].x += 1; }"), "opaque");
+  EXPECT_PRED2(holds, cuda_for("for (var k = i; k >= i; k += 3) { output[k].x += 1; }"), "= opaque(i)");
+  EXPECT_PRED2(lacks, cuda_for("for (var k = i; k < i + 900; k += 3) { output[k].x += 1; }"), "= opaque(");
+}
+
+TEST(CudaText, HidesASignedIndexFromNvrtc) {
+  EXPECT_PRED2(holds, cuda_for("output[(i + 1737) * 0x40000001] = vec4f(1);"), "output + opaque(");
 }
 
 TEST(CudaText, KeepsALoopThatOnlySpins) {
