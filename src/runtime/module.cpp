@@ -8,7 +8,7 @@
 #include "base/wording.h"
 #include "front/wgsl/wgsl.h"
 #include "ir/printer.h"
-#include "passes/lower.h"
+#include "passes/gpu/lower.h"
 #include "runtime/recipe.h"
 #include "runtime/reflect.h"
 #include "runtime/state.h"

@@ -5,7 +5,7 @@
 #include <bit>
 #include <vector>
 
-#include "passes/precondition.h"
+#include "passes/cpu/precondition.h"
 
 namespace lanework::test {
 

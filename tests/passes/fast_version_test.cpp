@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "passes/cpu/lower.h"
+#include "passes/cpu/nesting.h"
+#include "passes/cpu/reach.h"
+#include "passes/cpu/tallies.h"
 #include "passes/evaluated.h"
-#include "passes/lower.h"
 #include "passes/lowered.h"
-#include "passes/nesting.h"
-#include "passes/reach.h"
-#include "passes/tallies.h"
 
 namespace lanework::passes {
 namespace {

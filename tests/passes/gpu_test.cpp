@@ -5,7 +5,7 @@
 
 #include "back/cuda/emit.h"
 #include "ir/verifier.h"
-#include "passes/lower.h"
+#include "passes/gpu/lower.h"
 #include "passes/lowered.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"

@@ -1,5 +1,5 @@
 // Random expressions over a dispatch's parameters and a workgroup id, worked out as intervals and as numbers.
-#include "passes/interval.h"
+#include "passes/cpu/interval.h"
 
 #include <gtest/gtest.h>
 

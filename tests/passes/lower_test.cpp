@@ -1,6 +1,7 @@
 // What the passes must achieve. That they keep a kernel's meaning is for tests/devices and tests/random to
 // show.
-#include "passes/lower.h"
+#include "passes/cpu/lower.h"
+#include "passes/gpu/lower.h"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
-#include "passes/shapes.h"
+#include "passes/cpu/shapes.h"
 
 #include <gtest/gtest.h>
 
-#include "passes/lower.h"
+#include "passes/cpu/lower.h"
 #include "passes/lowered.h"
 
 namespace lanework::passes {

@@ -2,7 +2,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "passes/lower.h"
+#include "passes/cpu/lower.h"
+#include "passes/gpu/lower.h"
 #include "passes/lowered.h"
 
 namespace lanework::passes {

@@ -15,7 +15,7 @@
 #include "back/text/code_writer.h"
 #include "back/text/namer.h"
 #include "base/error.h"
-#include "passes/dependence.h"
+#include "passes/gpu/dependence.h"
 
 namespace lanework::cuda {
 namespace {

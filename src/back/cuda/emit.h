@@ -6,7 +6,7 @@
 #include "back/cuda/launch.h"
 #include "ir/module.h"
 #include "ir/options.h"
-#include "passes/lower.h"
+#include "passes/gpu/lower.h"
 
 namespace lanework::cuda {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "passes/gpu_passes.h"
+#include "passes/gpu/passes.h"
 
 namespace lanework::cuda {
 

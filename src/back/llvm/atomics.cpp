@@ -3,7 +3,7 @@
 #include "back/llvm/access.h"
 #include "back/llvm/cross_lane.h"
 #include "back/llvm/primitives.h"
-#include "passes/tallies.h"
+#include "passes/cpu/tallies.h"
 
 namespace lanework::llvm {
 namespace {

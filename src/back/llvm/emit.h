@@ -3,7 +3,7 @@
 #include <string>
 
 #include "back/llvm/abi.h"
-#include "passes/lower.h"
+#include "passes/cpu/lower.h"
 
 namespace lanework::llvm {
 

@@ -4,7 +4,7 @@
 #include "back/llvm/mask.h"
 #include "back/llvm/storage.h"
 #include "back/llvm/traffic.h"
-#include "passes/gang.h"
+#include "passes/cpu/gang.h"
 
 namespace lanework::llvm {
 

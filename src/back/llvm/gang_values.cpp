@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "back/llvm/primitives.h"
-#include "passes/nesting.h"
+#include "passes/cpu/nesting.h"
 
 namespace lanework::llvm {
 

@@ -6,8 +6,8 @@
 
 #include "back/llvm/code.h"
 #include "ir/module.h"
-#include "passes/gang.h"
-#include "passes/shapes.h"
+#include "passes/cpu/gang.h"
+#include "passes/cpu/shapes.h"
 
 namespace lanework::llvm {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "back/llvm/code.h"
-#include "passes/reach.h"
+#include "passes/cpu/reach.h"
 
 namespace lanework::llvm {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "back/llvm/storage.h"
-#include "passes/precondition.h"
+#include "passes/cpu/precondition.h"
 
 namespace lanework::llvm {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "passes/shapes.h"
+#include "passes/cpu/shapes.h"
 
 namespace lanework::llvm {
 namespace {

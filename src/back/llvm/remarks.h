@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "passes/lower.h"
+#include "passes/cpu/lower.h"
 
 namespace lanework::llvm {
 

@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "back/llvm/abi.h"
-#include "passes/nesting.h"
-#include "passes/shared_code.h"
+#include "passes/cpu/nesting.h"
+#include "passes/cpu/shared_code.h"
 
 namespace lanework::llvm {
 

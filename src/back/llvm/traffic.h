@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "passes/lower.h"
-#include "passes/strides.h"
+#include "passes/cpu/lower.h"
+#include "passes/cpu/strides.h"
 
 namespace lanework::llvm {
 

@@ -4,8 +4,8 @@
 
 #include "back/llvm/precondition.h"
 #include "back/llvm/regions.h"
-#include "passes/shared_code.h"
-#include "passes/tallies.h"
+#include "passes/cpu/shared_code.h"
+#include "passes/cpu/tallies.h"
 
 namespace lanework::llvm {
 namespace {

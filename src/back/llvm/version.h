@@ -2,7 +2,7 @@
 
 #include "back/llvm/abi.h"
 #include "back/llvm/code.h"
-#include "passes/lower.h"
+#include "passes/cpu/lower.h"
 
 namespace lanework::llvm {
 

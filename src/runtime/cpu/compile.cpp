@@ -4,7 +4,7 @@
 
 #include "back/llvm/emit.h"
 #include "base/error.h"
-#include "passes/lower.h"
+#include "passes/cpu/lower.h"
 #include "runtime/cpu/plugin_loader.h"
 #include "runtime/cpu/workers.h"
 

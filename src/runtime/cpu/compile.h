@@ -6,7 +6,7 @@
 #include "back/llvm/toolchain.h"
 #include "ir/module.h"
 #include "ir/options.h"
-#include "passes/gang.h"
+#include "passes/cpu/gang.h"
 
 namespace lanework::cpu {
 

@@ -86,7 +86,9 @@ std::string why_this_gang(const passes::CpuVersion& version, const ir::CompileOp
   if (options.lanes != 0) return "This many lanes were asked for.";
   if (version.module.invocations() == 1)
     return "A workgroup has one invocation, and cannot share a gang with its neighbours.";
-  if (lanes == 1) return "By the cost estimate, vectors would not repay their gathers and masks. Ask for lanes to see those.";
+  if (lanes == 1)
+    return "By the cost estimate, vectors would not repay their gathers and masks. Ask for lanes to see "
+           "those.";
   if (lanes >= version.module.invocations()) return "The gang is the whole workgroup.";
   return "By the cost estimate, a wider gang would not repay its registers and its code.";
 }

@@ -9,7 +9,7 @@
 
 #include "back/cuda/emit.h"
 #include "base/error.h"
-#include "passes/lower.h"
+#include "passes/gpu/lower.h"
 #include "runtime/backend.h"
 #include "runtime/cuda/context.h"
 

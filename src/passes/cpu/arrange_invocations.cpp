@@ -1,0 +1,75 @@
+#include "passes/cpu/passes.h"
+#include "passes/cpu/shapes.h"
+#include "passes/emitter.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+
+using namespace ir;
+
+namespace {
+
+/// What holds in a whole workgroup need not hold in its neighbours, where they take different paths.
+void forget_promises(Module& module) {
+  const Shapes shapes = Shapes::of_workgroup(module);
+  SideTable<Inst, bool> is_apart;
+  Substitution values;
+  rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
+    values.apply(inst.operands);
+    inst.is_safe_when_idle = false;
+    if (inst.op == Op::Small && is_apart[&inst]) return values.set(inst.result(), inst.operands[0]);
+    for (const Block& block : inst.blocks) {
+      for (const Inst* inner : block.insts) is_apart[inner] = is_apart[&inst] || shapes.diverges(inst);
+    }
+    keep(inst, builder);
+  });
+}
+
+}  // namespace
+
+void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
+  const uint32_t factor = plan.merged_workgroups;
+  const auto [width, height, depth] = module.workgroup_size;
+  const uint32_t merged_width = module.workgroup_size[0] = width * factor;
+
+  Block old_body = std::exchange(module.entry().body, {});
+  Builder builder(module, module.entry().body);
+  builder.origin.span = module.entry().span;
+  Emitter emit(builder);
+  const Number index = emit(input_axis(builder, Input::LocalInvocationIndex, 0));
+  const auto modulo = [](Number number, uint32_t count) { return number(Op::Rem, {number.like(count)}); };
+  const Number column = modulo(plan.runs_along_y ? index / height : index, merged_width);
+  const Number row = modulo(plan.runs_along_y ? index : index / merged_width, height);
+  const Number neighbour = factor == 1 ? index.like(0) : column / width;
+  const Number workgroup_x = emit(input_axis(builder, Input::WorkgroupId, 0)) * factor + neighbour;
+  const std::array ids{modulo(column, width), row, index / (merged_width * height)};
+  const bool keeps_index = factor == 1 && !plan.runs_along_y;
+  const Number old_index = keeps_index ? index : (ids[2] * height + row) * width + ids[0];
+
+  Substitution values;
+  rebuild_all(module, old_body, [&](Inst& inst, Builder& at) {
+    values.apply(inst.operands);
+    if (inst.op != Op::Input) return keep(inst, at);
+    if (inst.input == Input::LocalInvocationId)
+      return values.set(inst.result(), Emitter::value(ids[inst.axis]));
+    if (inst.input == Input::LocalInvocationIndex)
+      return values.set(inst.result(), Emitter::value(old_index));
+    if (inst.input == Input::WorkgroupId && inst.axis == 0)
+      return values.set(inst.result(), Emitter::value(workgroup_x));
+    keep(inst, at);
+  });
+
+  // The last merged workgroup of a row may reach past the dispatch.
+  Inst* exists =
+      builder.if_(factor == 1 || is_whole
+                      ? builder.boolean(true)
+                      : Emitter::value(workgroup_x < emit(input_axis(builder, Input::NumWorkgroups, 0))));
+  old_body.terminator()->op = Op::Exit;
+  old_body.terminator()->target = exists;
+  exists->blocks[0] = std::move(old_body);
+  builder.in(exists->blocks[1]).exit(exists);
+  builder.return_();
+  if (factor > 1) forget_promises(module);
+}
+
+}  // namespace lanework::passes

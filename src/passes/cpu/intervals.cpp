@@ -1,0 +1,264 @@
+#include "passes/cpu/intervals.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/limits.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+using Leaf = Precondition::Op;
+
+// How far to look through conditions, and through values that the walk has not reached.
+constexpr uint32_t kDeepest = 6;
+constexpr int64_t kMostTrips = 1 << 30;
+
+/// A formula that follows a long chain of arithmetic, such as a hash, is slow to compile and to check.
+bool is_unwieldy(const Interval& interval) {
+  constexpr uint32_t kLongestFormula = 200;
+  return std::max(interval.low.depth(), interval.high.depth()) > kLongestFormula;
+}
+
+const Value* without_casts(const Value* value) {
+  while (value->made_by(Op::Bitcast) && is_integer(value->def->operands[0]->scalar()))
+    value = value->def->operands[0];
+  return value;
+}
+
+/// The divisor, if this is `a - a / b * b`, whose terms' intervals alone would say little.
+const Value* divisor_of_remainder(const Inst& inst) {
+  const Inst* product = inst.op == Op::Sub ? inst.operands[1]->made_by(Op::Mul) : nullptr;
+  for (size_t side = 0; product && side < 2; ++side) {
+    const Inst* quotient = product->operands[side]->made_by(Op::Div);
+    if (quotient && quotient->operands == Values{inst.operands[0], product->operands[1 - side]})
+      return quotient->operands[1];
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::optional<Order> order_of(const Value* condition, bool holds) {
+  if (!condition->made_by(Op::Lt) && !condition->made_by(Op::Le)) return std::nullopt;
+  const Inst& test = *condition->def;
+  if (!is_integer(test.operands[0]->scalar())) return std::nullopt;
+  return Order{test.operands[holds ? 0 : 1], test.operands[holds ? 1 : 0],
+               (test.op == Op::Lt) == holds ? 1 : 0};
+}
+
+void Intervals::walk(const Block& block, const std::function<void(const Inst&)>& visit) {
+  for (const Inst* inst : block.insts) {
+    if (!inst->is(kConstruct)) {
+      inst->op == Op::Exit ? arrive(*inst) : define(*inst);
+      visit(*inst);
+      continue;
+    }
+    if (inst->op == Op::Loop) enter_loop(*inst);
+    for (size_t i = 0; i < inst->blocks.size(); ++i) {
+      const auto before = mark();
+      if (inst->op == Op::If) assume(*inst, i == 0);
+      walk(inst->blocks[i], visit);
+      forget(before);
+    }
+    if (const std::optional<bool> outcome = outcome_to_go_on(*inst)) assume(*inst, *outcome);
+  }
+}
+
+// A value that the walk has not reached is in the loop that it is entering. What is worked out for it here
+// holds in every trip, since the parameters are still unknown.
+Interval Intervals::of(const Value* value, uint32_t depth) {
+  value = without_casts(value);
+  if (value->is_constant())
+    return Interval::exactly(precondition_.constant(static_cast<int32_t>(value->bits())));
+  if (const std::optional<Interval> known = intervals_[value]) return *known;
+  const bool can_look_ahead = value->kind == Value::Kind::Result && depth < kDeepest;
+  const std::optional<Interval> found = can_look_ahead ? derived(*value->def, depth + 1) : std::nullopt;
+  return found ? *found : Interval::of(facts_.of(value), precondition_);
+}
+
+void Intervals::define(const Inst& inst) {
+  facts_.define(inst);
+  for (size_t i = 0; i < inst.results.size(); ++i) {
+    const Value* result = inst.results[i];
+    if (!is_integer(result->scalar())) continue;
+    if (is_constant_read(inst)) {
+      const Precondition::Node word{.op = Leaf::Word,
+                                    .slot = inst.place.variable->slot,
+                                    .value = inst.place.displacement + 4 * int64_t(i)};
+      if (inst.place.variable->is_buffer())
+        intervals_[result] = Interval::exactly(precondition_.given(word, INT32_MIN, INT32_MAX));
+    } else {
+      const std::optional<Interval> found = derived(inst, 0);
+      intervals_[result] =
+          found && !is_unwieldy(*found) ? *found : Interval::of(facts_.of(result), precondition_);
+    }
+  }
+}
+
+std::optional<Interval> Intervals::derived(const Inst& inst, uint32_t depth) {
+  if (inst.is(kPrimitive)) return of_primitive(inst, depth);
+  if (inst.op == Op::Input) return of_input(inst);
+  if (inst.op != Op::ArrayLength) return std::nullopt;
+  const Quantity size = precondition_.given({.op = Leaf::BufferSize, .slot = inst.place.variable->slot},
+                                            inst.place.displacement, limits::kBindingBytes);
+  return Interval::exactly((size - inst.place.displacement) / inst.place.scale);
+}
+
+std::optional<Interval> Intervals::of_primitive(const Inst& inst, uint32_t depth) {
+  const Scalar scalar = inst.operands[0]->scalar();
+  if (!is_integer(scalar) || !is_integer(inst.result()->scalar())) return std::nullopt;
+  const Interval a = of(inst.operands[0], depth);
+  if (const Value* divisor = divisor_of_remainder(inst)) {
+    const Interval b = of(divisor, depth).as(scalar);
+    if (b.is_tight()) {
+      precondition_.require(b.low.like(1), b.low);
+      return derive(Op::Rem, scalar, a, b);
+    }
+  }
+  const Interval b = inst.operands.size() > 1 ? of(inst.operands[1], depth) : a;
+  return inst.op == Op::Select ? either(a, b) : derive(inst.op, scalar, a, b);
+}
+
+std::optional<Interval> Intervals::of_input(const Inst& input) {
+  const auto leaf = [&](Leaf op, int64_t most) {
+    return precondition_.given({.op = op, .value = input.axis}, 0, most);
+  };
+  if (input.input == Input::NumWorkgroups) return Interval::exactly(leaf(Leaf::Count, UINT32_MAX));
+  if (input.input == Input::WorkgroupId) {
+    const Quantity last = leaf(Leaf::LastId, kMostFastWorkgroups - 1);
+    return Interval{input.axis == 0 ? leaf(Leaf::FirstId, kMostFastWorkgroups - 1) : last, last, true, true,
+                    true};
+  }
+  Interval local = Interval::of(facts_.of(input.result()), precondition_);
+  local.high_is_tight = true;
+  return local;
+}
+
+void Intervals::arrive(const Inst& exit) {
+  for (size_t i = 0; i < exit.operands.size(); ++i) {
+    const Value* result = exit.target->results[i];
+    if (!is_integer(result->scalar())) continue;
+    const Interval given = of(exit.operands[i]);
+    intervals_[result] = intervals_[result] ? either(*intervals_[result], given) : given;
+  }
+}
+
+void Intervals::enter_loop(const Inst& loop) {
+  if (!shapes_ || !shapes_->diverges(loop)) facts_.enter_loop(loop);
+  const Block& body = loop.blocks[0];
+  for (const Inst* test : body.insts) {
+    const std::optional<bool> outcome = outcome_to_go_on(*test);
+    const std::optional<Quantity> trips =
+        outcome ? count_trips(loop, test->operands[0], *outcome) : std::nullopt;
+    if (!trips) continue;
+    const Order order = *order_of(test->operands[0], *outcome);
+    // The counter of a grid-stride loop starts with the workgroup, yet ends in the same place for all.
+    const bool is_steady = of(order.lesser).drifts == of(order.greater).drifts;
+    std::vector<std::pair<const Value*, Interval>> at_top;
+    for (size_t i = 0; i < loop.operands.size(); ++i) {
+      const std::optional<Interval> stride = stride_of(loop, i);
+      if (!stride) continue;
+      const auto after = [&](Quantity steps) {
+        Interval reached = of(loop.operands[i]) + Interval{steps.like(0), steps} * *stride;
+        reached.drifts &=
+            is_steady && body.parameters[i] != order.lesser && body.parameters[i] != order.greater;
+        return std::pair(body.parameters[i], reached);
+      };
+      at_top.push_back(after(*trips));
+      past_tests_[test].push_back(after(max(*trips - 1, 0)));
+    }
+    for (const auto& [parameter, interval] : at_top) intervals_[parameter] = interval;
+    return;
+  }
+}
+
+/// What each trip adds to a parameter, if that is all that happens to it.
+std::optional<Interval> Intervals::stride_of(const Inst& loop, size_t index) {
+  const Inst* step = step_of(loop, index);
+  if (!step || !is_integer(step->result()->scalar()) || (step->op != Op::Add && step->op != Op::Sub))
+    return std::nullopt;
+  const Interval amount = of(step->operands[1]);
+  return (step->op == Op::Add ? amount : *derive(Op::Neg, Scalar::I32, amount, amount)).as(Scalar::I32);
+}
+
+/// The most times that a condition can come out so, if it has a parameter step towards a limit.
+std::optional<Quantity> Intervals::count_trips(const Inst& loop, const Value* condition, bool holds) {
+  const std::optional<Order> order = order_of(condition, holds);
+  const Values& parameters = loop.blocks[0].parameters;
+  for (size_t i = 0; order && i < parameters.size(); ++i) {
+    const bool rises = parameters[i] == order->lesser;
+    const std::optional<Interval> stride = stride_of(loop, i);
+    if (!stride || (!rises && parameters[i] != order->greater)) continue;
+    const Scalar scalar = parameters[i]->scalar();
+    const Interval first = of(loop.operands[i]).as(scalar);
+    const Interval limit = of(rises ? order->greater : order->lesser).as(scalar);
+    const Quantity shortest = rises ? stride->low : 0 - stride->high;
+    const bool is_tight =
+        rises ? first.low_is_tight && limit.high_is_tight : first.high_is_tight && limit.low_is_tight;
+    if (!is_tight || !stride->is_tight() || shortest.most() < 1) continue;
+
+    const Fact any = Fact::unknown(scalar);
+    const Quantity overshoot = rises ? limit.high - order->gap + stride->high - any.high
+                                     : any.low - (limit.low + order->gap + stride->low);
+    if (overshoot.least() > 0) continue;
+    const Quantity distance = (rises ? limit.high - first.low : first.high - limit.low) - order->gap;
+    const Quantity trips = max(distance + shortest, 0) / max(shortest, 1);
+    precondition_.require(shortest.like(1), shortest);
+    precondition_.require(overshoot, overshoot.like(0));
+    precondition_.require(trips, trips.like(kMostTrips));
+    return min(trips, kMostTrips);
+  }
+  return std::nullopt;
+}
+
+void Intervals::assume(const Inst& test, bool holds) {
+  if (outcome_to_go_on(test) == holds) {
+    for (const auto& [parameter, interval] : past_tests_[&test]) narrow(parameter, interval);
+  }
+  if (shapes_ && !shapes_->is_uniform(test.operands[0])) return;
+  facts_.assume(test.operands[0], holds);
+  assume(test.operands[0], holds, 0);
+}
+
+void Intervals::assume(const Value* condition, bool holds, uint32_t depth) {
+  if (const std::optional<Order> order = order_of(condition, holds))
+    return assume_order(order->lesser, order->greater, order->gap);
+  const bool is_negation = condition->made_by(Op::Not) != nullptr;
+  if (depth == kDeepest || (!is_negation && !condition->made_by(holds ? Op::And : Op::Or))) return;
+  for (const Value* operand : condition->def->operands) assume(operand, holds != is_negation, depth + 1);
+}
+
+// The ends never cross, even where the condition cannot hold: the ranges of quantities rely on that.
+void Intervals::assume_order(const Value* lesser, const Value* greater, int64_t gap) {
+  Interval a = of(lesser).as(lesser->scalar());
+  Interval b = of(greater).as(lesser->scalar());
+  Quantity ceiling = b.high - gap;
+  if (const Fact fact = facts_.of(lesser); fact.known_low_bits() > 0 && fact.known_low_bits() < 31) {
+    const int64_t step = int64_t{1} << fact.known_low_bits();
+    ceiling = ceiling - ((ceiling - (fact.ones & (step - 1))) & (step - 1));
+  }
+  const Quantity floor = a.low + gap;
+  a.high = max(a.low, min(a.high, ceiling));
+  a.high_is_tight |= b.high_is_tight;
+  b.low = min(b.high, max(b.low, floor));
+  b.low_is_tight |= a.low_is_tight;
+  // A limit that is the same for all stays exact.
+  if (!of(lesser).is_exact() || of(lesser).drifts) narrow(lesser, a);
+  if (!of(greater).is_exact() || of(greater).drifts) narrow(greater, b);
+}
+
+void Intervals::narrow(const Value* value, const Interval& interval) {
+  value = without_casts(value);
+  assumptions_.push_back({value, std::exchange(intervals_[value], interval)});
+}
+
+void Intervals::forget(std::pair<size_t, size_t> mark) {
+  facts_.forget(mark.first);
+  for (; assumptions_.size() > mark.second; assumptions_.pop_back())
+    intervals_[assumptions_.back().value] = assumptions_.back().before;
+}
+
+}  // namespace lanework::passes

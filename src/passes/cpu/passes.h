@@ -1,0 +1,63 @@
+// The passes for a CPU. lower.cpp puts them in order.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/module.h"
+#include "passes/cpu/gang.h"
+#include "passes/cpu/precondition.h"
+
+namespace lanework::passes {
+
+/// Replaces the inexact primitives, ldexp and frexp by polynomials and bit arithmetic.
+void expand_math(ir::Module& module);
+
+/// Drops the bounds checks, and the tests and clamps for the edge of the problem, that a run of workgroups
+/// can be shown to pass before it starts. Adds what must be shown to the precondition; tells if there were
+/// any.
+bool speculate(ir::Module& module, Precondition& precondition);
+
+/// Requires more, so that patterned reads need no slow path: that what is divided on the way to an index is
+/// far from wrapping round, and that lanes under a mask stay inside the buffer.
+void speculate_on_patterns(ir::Module& module, Precondition& precondition);
+
+/// Makes plain reads and writes of the atomic ones on workgroup memory, which one thread has to itself.
+void drop_atomicity(ir::Module& module);
+
+/// Runs `for (i = lane; i < n; i += step)` without a mask for as long as every invocation goes on.
+bool split_off_tails(ir::Module& module);
+
+/// Where a loop only computes, and carries more than the registers hold, runs it once for each group of
+/// results.
+void distribute_loops(ir::Module& module, uint32_t lanes, const VectorUnit& unit);
+
+/// Renumbers the invocations as the plan says, and derives their ids from the new index. With `is_whole`, all
+/// the workgroups that are merged are known to be in the dispatch.
+void arrange_invocations(ir::Module& module, const GangPlan& plan, bool is_whole);
+
+/// Rewrites indices as `(the invocation's own part) + (a part that all share) + constant`, each summed from
+/// the outermost loop inwards. Little is then left to do for each lane in a loop.
+void regroup_indices(ir::Module& module);
+
+/// Moves integer arithmetic out of the loops that do not change it.
+void hoist_invariants(ir::Module& module);
+
+/// Makes four trips at a time in loops where each invocation walks along a row of its own, so that its reads
+/// can be merged.
+bool unroll_strided_loops(ir::Module& module, uint32_t lanes);
+
+/// Interleaves the function variables of a gang's lanes, so that a uniform index is a unit stride.
+void interleave_variables(ir::Module& module, uint32_t lanes);
+
+/// Merges accesses to neighbouring scalars where the lanes are too far apart for each to be a vector access.
+void merge_accesses(ir::Module& module, uint32_t lanes);
+
+void fuse_multiply_add(ir::Module& module);
+
+/// Where vectors are read, worked on alike in every component and written, spares them both transpositions.
+void interleave_vectors(ir::Module& module, uint32_t lanes);
+
+/// Leaves every construct that holds a barrier with control flow that is uniform across the workgroup.
+void make_barriers_uniform(ir::Module& module);
+
+}  // namespace lanework::passes

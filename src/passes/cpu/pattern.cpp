@@ -1,0 +1,201 @@
+#include "passes/cpu/pattern.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "ir/evaluate.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+/// Each lane follows the first leader for which `offset_from(lane, leader)` has an answer, or else leads.
+template <typename OffsetFrom>
+Pattern classify(size_t count, OffsetFrom offset_from) {
+  Pattern pattern;
+  std::vector<uint8_t> leaders;
+  for (uint32_t lane = 0; lane < count; ++lane) {
+    Pattern::Lane entry{static_cast<uint8_t>(lane), 0};
+    for (const uint8_t leader : leaders) {
+      if (const std::optional<int32_t> offset = offset_from(lane, leader)) {
+        entry = {leader, *offset};
+        break;
+      }
+    }
+    if (entry.leader == lane) leaders.push_back(entry.leader);
+    pattern.lanes.push_back(entry);
+  }
+  return pattern;
+}
+
+bool share_class(const Pattern& pattern, uint32_t a, uint32_t b) {
+  return pattern.lanes[a].leader == pattern.lanes[b].leader;
+}
+
+/// Finds the offset of a primitive's result in one lane from that in another, given a guess to lean on.
+class Deriver {
+ public:
+  Deriver(Op op, Scalar result, std::span<const PatternOperand> operands)
+      : op_(op), result_(result), operands_(operands) {}
+
+  Pattern pattern(Guess guess) const {
+    return classify(operands_[0].pattern->lanes.size(),
+                    [&](uint32_t lane, uint32_t leader) { return offset(lane, leader, guess); });
+  }
+
+  Fact fact(uint32_t lane) const {
+    std::array<Fact, 3> facts;
+    std::ranges::transform(operands_, facts.begin(),
+                           [&](const PatternOperand& operand) { return operand.fact(lane); });
+    return derive(op_, operands_[0].scalar, result_, {facts.data(), operands_.size()});
+  }
+
+  /// The guesses that are worth making, cheapest first.
+  std::vector<Guess> guesses() const {
+    if (!is_integer(operands_[0].scalar)) return {};
+    if (op_ == Op::Min || op_ == Op::Max)
+      return {operands_[0].pattern->is_uniform() ? Guess::SecondWins : Guess::FirstWins};
+    if (is_comparison(op_)) return {Guess::SameOutcome};
+    if (op_ == Op::Shr) return {Guess::NonNegative};
+    if (op_ != Op::Div && op_ != Op::Rem) return {};
+    // By a constant, only if most gangs fall between two multiples.
+    const Pattern::Spread spread = operands_[0].pattern->spread(*operands_[0].pattern, 0);
+    const Fact divisor = operands_[1].fact(0);
+    if (divisor.is_constant() && 3 * (spread.most - spread.least) >= divisor.low) return {Guess::NonNegative};
+    return {Guess::NonNegative, Guess::SameQuotient};
+  }
+
+ private:
+  using Offset = std::optional<int32_t>;
+
+  Offset offset(uint32_t lane, uint32_t leader, Guess guess) const {
+    std::array<uint32_t, 3> d{};
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      if (!share_class(*operands_[i].pattern, lane, leader)) return std::nullopt;
+      d[i] = operands_[i].pattern->distance(lane, leader);
+    }
+    if (d == std::array<uint32_t, 3>{}) return 0;
+    if (is_float(result_)) return std::nullopt;
+    switch (op_) {
+      case Op::Add: return d[0] + d[1];
+      case Op::Sub: return d[0] - d[1];
+      case Op::Neg:
+      case Op::Not: return 0 - d[0];
+      case Op::Small:
+      case Op::Bitcast: return d[0];
+      case Op::Select: return d[0] == d[1] ? Offset(d[0]) : std::nullopt;
+      default: break;
+    }
+    if (guess == Guess::FirstWins || guess == Guess::SecondWins) return d[guess == Guess::FirstWins ? 0 : 1];
+    if (const Fact here = fact(lane), there = fact(leader); here.is_constant() && there.is_constant()) {
+      if (result_ != Scalar::Bool || here.low == there.low) return here.bits() - there.bits();
+      return std::nullopt;
+    }
+    if (guess == Guess::SameOutcome) return 0;
+    if (operands_.size() != 2 || d[1] != 0) return std::nullopt;
+    return by_uniform(operands_[0].fact(leader), static_cast<int32_t>(d[0]), operands_[1].fact(leader),
+                      guess);
+  }
+
+  /// For `(base + distance) op right`.
+  Offset by_uniform(const Fact& base, int32_t distance, const Fact& right, Guess guess) const {
+    if (guess == Guess::SameQuotient) {
+      return op_ == Op::Div ? 0 : distance;
+    }
+    if (!right.is_constant()) return std::nullopt;
+    const uint32_t c = right.bits();
+    if (op_ == Op::Mul) return distance * c;
+
+    // While no carry leaves the low bits that are known, they alone decide.
+    const int64_t block = int64_t{1} << base.known_low_bits();
+    const int64_t low = base.ones & (block - 1);
+    const int64_t moved = low + distance;
+    const bool stays_in_block = moved >= 0 && moved < block && block <= INT32_MAX;
+    if (stays_in_block && (op_ == Op::And || op_ == Op::Or || op_ == Op::Xor || op_ == Op::Shr)) {
+      const auto on = [&](int64_t bits) {
+        return evaluate(op_, Scalar::U32, Scalar::U32, std::array<Bits, 2>{Bits(bits), c});
+      };
+      return on(moved) - on(low);
+    }
+    if (op_ == Op::And && (distance & (std::bit_ceil(uint64_t{c} + 1) - 1)) == 0) return 0;
+
+    const bool is_non_negative = guess == Guess::NonNegative || operands_[0].is_small ||
+                                 base.is_within(std::max(0, -distance), INT32_MAX - std::max(0, distance));
+    if (!is_non_negative || (op_ != Op::Shr && op_ != Op::Div && op_ != Op::Rem)) return std::nullopt;
+    const int64_t divisor = op_ == Op::Shr ? int64_t{1} << c % 32 : right.low;
+    if (divisor <= 0 || (distance % divisor != 0 && block % divisor != 0)) return std::nullopt;
+    const int64_t sum = low % divisor + distance;
+    const int64_t quotient = sum / divisor - (sum % divisor < 0 ? 1 : 0);
+    return op_ == Op::Rem ? distance - quotient * divisor : quotient;
+  }
+
+  Op op_;
+  Scalar result_;
+  std::span<const PatternOperand> operands_;
+};
+
+}  // namespace
+
+std::vector<uint32_t> Pattern::leaders() const {
+  std::vector<uint32_t> found;
+  for (uint32_t lane = 0; lane < lanes.size(); ++lane) {
+    if (lanes[lane].leader == lane) found.push_back(lane);
+  }
+  return found;
+}
+
+int32_t Pattern::distance(uint32_t lane, uint32_t from) const {
+  return static_cast<int32_t>(static_cast<uint32_t>(lanes[lane].offset) -
+                              static_cast<uint32_t>(lanes[from].offset));
+}
+
+Pattern::Spread Pattern::spread(const Pattern& finer, uint32_t leader) const {
+  Spread spread;
+  for (uint32_t lane = 0; lane < lanes.size(); ++lane) {
+    if (finer.lanes[lane].leader != leader) continue;
+    spread.least = std::min<int64_t>(spread.least, distance(lane, leader));
+    spread.most = std::max<int64_t>(spread.most, distance(lane, leader));
+  }
+  return spread;
+}
+
+bool Pattern::is_uniform() const {
+  return std::ranges::all_of(lanes, [](Lane lane) { return lane == Lane{}; });
+}
+
+Fact PatternOperand::fact(uint32_t lane) const {
+  const auto [leader, offset] = pattern->lanes[lane];
+  if (offset == 0) return (*facts)[leader];
+  return derive(Op::Add, scalar, scalar,
+                std::array{(*facts)[leader], Fact::exactly(scalar, static_cast<uint32_t>(offset))});
+}
+
+DerivedPattern derive_pattern(Op op, Scalar result, std::span<const PatternOperand> operands) {
+  const Deriver deriver(op, result, operands);
+  DerivedPattern best{deriver.pattern(Guess::None)};
+  // A few classes that are sure beat one that is guessed.
+  const auto is_good = [](const Pattern& pattern) {
+    return pattern.leaders().size() <= std::max<size_t>(1, pattern.lanes.size() / 8);
+  };
+  for (const Guess guess : deriver.guesses()) {
+    if (is_good(best.pattern)) break;
+    Pattern guessed = deriver.pattern(guess);
+    if (guessed.leaders().size() < best.pattern.leaders().size()) best = {std::move(guessed), {}, guess};
+  }
+  const std::vector<uint32_t> leaders = best.pattern.leaders();
+  best.facts.resize(leaders.back() + 1);
+  for (const uint32_t leader : leaders) best.facts[leader] = deriver.fact(leader);
+  return best;
+}
+
+Pattern either(const Pattern& a, const Pattern& b) {
+  return classify(a.lanes.size(), [&](uint32_t lane, uint32_t leader) -> std::optional<int32_t> {
+    if (!share_class(a, lane, leader) || !share_class(b, lane, leader)) return std::nullopt;
+    if (a.distance(lane, leader) != b.distance(lane, leader)) return std::nullopt;
+    return a.distance(lane, leader);
+  });
+}
+
+}  // namespace lanework::passes

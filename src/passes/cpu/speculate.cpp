@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "passes/cpu/intervals.h"
+#include "passes/cpu/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+constexpr uint32_t kDeepestCondition = 8;
+
+/// What a condition is expected to be, and how surely.
+enum class Hope : uint8_t { None, Unsure, False, True, InBounds };
+
+/// Reads hopes from the way that conditions are used: the short side of a branch is for the edge.
+class Hopes {
+ public:
+  explicit Hopes(const Block& body) {
+    walk(body, [&](const Inst& inst) {
+      if (inst.op == Op::If) visit_if(inst);
+      if (inst.op == Op::Select && inst.operands[0]->is_constant() != inst.operands[1]->is_constant())
+        note(inst.operands[2], inst.operands[0]->is_constant() ? Hope::True : Hope::False);
+      if (inst.place.variable && inst.operands.size() > 1) note(inst.operands[1], Hope::InBounds);
+    });
+  }
+
+  Hope operator[](const Value* condition) const { return hopes_[condition]; }
+
+ private:
+  void visit_if(const Inst& inst) {
+    if (const std::optional<bool> outcome = outcome_to_go_on(inst))
+      return note(inst.operands[0], *outcome ? Hope::True : Hope::False);
+    const uint32_t then_size = size_of(inst.blocks[0]);
+    const uint32_t else_size = size_of(inst.blocks[1]);
+    if (then_size >= 2 * else_size) note(inst.operands[0], Hope::True);
+    if (else_size >= 2 * then_size) note(inst.operands[0], Hope::False);
+  }
+
+  void note(const Value* condition, Hope hope, uint32_t depth = 0) {
+    if (condition->is_constant() || depth == kDeepestCondition) return;
+    Hope& known = hopes_[condition];
+    if (known != Hope::InBounds)
+      known = known == Hope::None || known == hope || hope == Hope::InBounds ? hope : Hope::Unsure;
+    const bool holds = hope != Hope::False;
+    if (const Inst* negation = condition->made_by(Op::Not))
+      note(negation->operands[0], holds ? Hope::False : Hope::True, depth + 1);
+    if (const Inst* junction = condition->made_by(holds ? Op::And : Op::Or)) {
+      for (const Value* operand : junction->operands) note(operand, hope, depth + 1);
+    }
+  }
+
+  SideTable<Value, Hope> hopes_;
+};
+
+/// Whether one side is a coordinate and the other the same for all.
+bool is_edge(const Interval& a, const Interval& b) {
+  const auto is_limit = [](const Interval& x) { return x.is_exact() && !x.drifts; };
+  return (a.drifts && is_limit(b)) || (b.drifts && is_limit(a));
+}
+
+class Speculator {
+ public:
+  Speculator(Module& module, Precondition& precondition)
+      : module_(module),
+        precondition_(precondition),
+        intervals_(module, precondition),
+        hopes_(module.entry().body) {}
+
+  bool run() {
+    intervals_.walk(module_.entry().body, [&](const Inst& inst) {
+      if (!inst.is(kPrimitive) || !is_integer(inst.operands[0]->scalar()) || precondition_.is_full()) return;
+      outcomes_[&inst] = outcome_of(inst);
+      has_gained_ |= outcomes_[&inst] != nullptr;
+    });
+    Substitution values;
+    rebuild_all(module_, module_.entry().body, [&](Inst& inst, Builder& builder) {
+      values.apply(inst.operands);
+      if (Value* outcome = outcomes_[&inst]) return values.set(inst.result(), values(outcome));
+      keep(inst, builder);
+      // The mask changes nothing, but lets the other passes see the id's range.
+      if (inst.op == Op::Input && inst.input == Input::WorkgroupId)
+        values.set(inst.result(),
+                   builder.binary(Op::And, inst.result(), builder.u32(kMostFastWorkgroups - 1)));
+    });
+    return has_gained_;
+  }
+
+ private:
+  /// What a primitive gives once the precondition requires more, or null to leave it alone.
+  Value* outcome_of(const Inst& inst) {
+    switch (inst.op) {
+      case Op::Lt:
+      case Op::Le: return outcome_of_order(inst.result());
+      case Op::Eq:
+      case Op::Ne: return outcome_of_equality(inst);
+      case Op::Min:
+      case Op::Max: return outcome_of_clamp(inst);
+      default: return nullptr;
+    }
+  }
+
+  Interval number(const Value* value) { return intervals_.of(value).as(value->scalar()); }
+
+  /// Refuses what is sure to fail, or likely to because it rests on data that has not been read.
+  bool require(const Interval& lesser, const Interval& greater, int64_t gap) {
+    if (!lesser.high_is_tight || !greater.low_is_tight || lesser.high.least() + gap > greater.low.most())
+      return false;
+    precondition_.require(lesser.high + gap, greater.low);
+    return true;
+  }
+
+  Value* outcome_of_order(const Value* condition) {
+    const Hope hope = hopes_[condition];
+    if (hope == Hope::None || hope == Hope::Unsure) return nullptr;
+    const bool holds = hope != Hope::False;
+    const Order order = *order_of(condition, holds);
+    const Interval lesser = number(order.lesser);
+    const Interval greater = number(order.greater);
+    const bool is_likely = (hope == Hope::InBounds && is_length(order.greater)) || is_edge(lesser, greater);
+    return is_likely && require(lesser, greater, order.gap) ? module_.constant(Scalar::Bool, holds) : nullptr;
+  }
+
+  static bool is_length(const Value* value) {
+    return value->is_constant() || value->made_by(Op::ArrayLength);
+  }
+
+  Value* outcome_of_equality(const Inst& inst) {
+    const Interval a = number(inst.operands[0]);
+    const Interval b = number(inst.operands[1]);
+    if (!is_edge(a, b) || !a.is_tight() || !b.is_tight()) return nullptr;
+    precondition_.require(a.low.like(1), max(a.low - b.high, b.low - a.high));
+    return module_.constant(Scalar::Bool, inst.op == Op::Ne);
+  }
+
+  Value* outcome_of_clamp(const Inst& inst) {
+    const Interval a = number(inst.operands[0]);
+    const Interval b = number(inst.operands[1]);
+    if (!is_edge(a, b)) return nullptr;
+    const bool is_first_lesser = a.drifts == (inst.op == Op::Min);
+    if (!(is_first_lesser ? require(a, b, 0) : require(b, a, 0))) return nullptr;
+    return inst.operands[a.drifts ? 0 : 1];
+  }
+
+  Module& module_;
+  Precondition& precondition_;
+  Intervals intervals_;
+  Hopes hopes_;
+  SideTable<Inst, Value*> outcomes_;
+  bool has_gained_ = false;
+};
+
+}  // namespace
+
+bool speculate(Module& module, Precondition& precondition) { return Speculator(module, precondition).run(); }
+
+}  // namespace lanework::passes

@@ -1,0 +1,344 @@
+// A GPU hides the latency of memory only if a thread has several reads in flight, and a loop's exit test
+// keeps them apart. So a counted loop becomes
+//
+//   trips = those that are sure to pass the test, or 0 unless every index stays in bounds through them
+//   loop { many of those trips, with no test and no checks }
+//   loop { a few of them, likewise }
+//   the original loop, from where that stopped
+//
+// If some reads walk through consecutive scalars, the new loops have a second version for when those are
+// aligned, in which `widen_accesses` will merge them.
+#include <algorithm>
+#include <bit>
+
+#include "passes/emitter.h"
+#include "passes/facts.h"
+#include "passes/gpu/dependence.h"
+#include "passes/gpu/passes.h"
+#include "passes/gpu/progressions.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+constexpr uint32_t kLargestBatch = 1000;   // instructions
+constexpr uint32_t kMostGrowth = 20000;    // instructions
+constexpr uint32_t kScalarsInFlight = 64;  // Each takes a register.
+constexpr uint32_t kLongestStride = 1 << 16;
+constexpr uint32_t kWideScalars = 4;
+
+void list_conjuncts(Value* condition, Values& conjuncts) {
+  constexpr size_t kMostConjuncts = 16;
+  const Inst* both = condition->made_by(Op::And);
+  if (!both || conjuncts.size() >= kMostConjuncts) return conjuncts.push_back(condition);
+  for (Value* operand : both->operands) list_conjuncts(operand, conjuncts);
+}
+
+/// Only innermost loops, and none whose invocations must stay together.
+bool is_candidate(const Inst& loop) {
+  const Block& body = loop.blocks[0];
+  bool is_plain = body.terminator()->op == Op::Repeat && loop.unrolling == Unrolling::Open;
+  walk(body, [&](const Inst& inst) {
+    is_plain &= inst.op != Op::Loop && !inst.is(kBarrier) && !inst.is(kSubgroup);
+  });
+  return is_plain && 2 * size_of(body) <= kLargestBatch;
+}
+
+class Batcher {
+ public:
+  Batcher(Module& module, Inst& loop, const Dependence& lanes, uint32_t known_values)
+      : module_(module),
+        loop_(loop),
+        body_(loop.blocks[0]),
+        lanes_(lanes),
+        known_values_(known_values),
+        builder_(module, replacement_),
+        emit_(builder_),
+        progressions_(loop, builder_) {
+    builder_.origin = loop.origin;
+  }
+
+  void run() {
+    const std::optional<Number> trips = count_sure_trips();
+    if (!trips) return;
+    sizes_ = choose_sizes();
+    // A short run goes straight to the original loop.
+    Inst* test = builder_.if_(Emitter::value(*trips >= sizes_.back()));
+    builder_.in(test->blocks[1]).exit(test, loop_.operands);
+    for (const Value* first : loop_.operands) module_.add_result(test, first->type);
+
+    builder_.move_to(test->blocks[0]);
+    builder_.exit(test, emit_versions(*trips & ~(sizes_.back() - 1)));
+    builder_.move_to(replacement_);
+    finish(test->results);
+  }
+
+ private:
+  /// An access of the loop's own block that is in bounds in every trip, a constant number of elements further
+  /// on.
+  struct Stream {
+    uint32_t stride = 0;
+    bool is_wide = false;
+    Value* index = nullptr;  ///< In the first trip of the batch that is being made.
+  };
+
+  Number as_u32(Value* value) { return emit_(value).as(Scalar::U32); }
+
+  /// How many trips pass the first test of a rising counter against a fixed end.
+  std::optional<Number> count_sure_trips() {
+    for (const Inst* inst : body_.insts) {
+      const std::optional<bool> outcome = outcome_to_go_on(*inst);
+      const Value* condition = outcome && inst->results.empty() ? inst->operands[0] : nullptr;
+      if (!condition || (!condition->made_by(Op::Lt) && !condition->made_by(Op::Le))) continue;
+      const Inst& comparison = *condition->def;
+      const auto counter = progressions_.of(comparison.operands[*outcome ? 0 : 1]);
+      Value* end = progressions_.invariant(comparison.operands[*outcome ? 1 : 0]);
+      if (!counter || !counter->stride || !end || falls(counter->stride)) continue;
+      // With constant bounds and no buffer to wait for, the GPU's own compiler does better.
+      if (counter->first->is_constant() && end->is_constant() && !reads_a_buffer()) return std::nullopt;
+      test_ = inst;
+      const Number first = emit_(counter->first);
+      const bool is_strict = (comparison.op == Op::Lt) == *outcome;
+      const Number room = as_u32(end) - as_u32(counter->first) - (is_strict ? 1 : 0);
+      const Number starts = is_strict ? first < emit_(end) : first <= emit_(end);
+      return choose(starts, room / as_u32(counter->stride) + 1, room.like(0));
+    }
+    return std::nullopt;
+  }
+
+  bool reads_a_buffer() const {
+    bool found = false;
+    walk(body_, [&](const Inst& inst) { found |= inst.op == Op::Read && inst.place.variable->is_buffer(); });
+    return found;
+  }
+
+  static bool falls(const Value* stride) { return stride->is_constant() && stride->bits() > INT32_MAX; }
+
+  /// The trips in a batch, for each new loop: falling powers of two.
+  std::vector<uint32_t> choose_sizes() {
+    uint32_t scalars = 0;
+    bool is_regular = true;
+    walk(body_, [&](const Inst& inst) {
+      if (inst.op != Op::Read) return;
+      scalars += inst.results.size();
+      is_regular &= progressions_.of(inst.operands[0]).has_value();
+    });
+    const uint32_t wanted = std::clamp(kScalarsInFlight / std::max(scalars, 1U), 2U, is_regular ? 16U : 8U);
+    const uint32_t many = std::bit_floor(std::min(wanted, kLargestBatch / size_of(body_)));
+    if (many < 8) return {many};
+    return {many, many / 4};
+  }
+
+  /// Whether the checks that can be made beforehand pass up to the trip `last`, if there are any.
+  std::optional<Number> hoist_checks(Number last) {
+    std::optional<Number> all_fit;
+    walk(body_, [&](const Inst& inst) {
+      if (!inst.place.variable || inst.operands.empty()) return;
+      Values conjuncts;
+      list_conjuncts(inst.operands[1], conjuncts);
+      Number is_skipped = emit_(builder_.boolean(false));
+      for (Value* conjunct : conjuncts) {
+        if (Value* fixed = progressions_.invariant(conjunct)) is_skipped = is_skipped | ~emit_(fixed);
+      }
+      Values& left = checks_left_[&inst];
+      for (Value* conjunct : conjuncts) {
+        if (const std::optional<Number> fits = passes_until(last, conjunct, inst)) {
+          all_fit = all_fit ? *all_fit & (is_skipped | *fits) : is_skipped | *fits;
+        } else if (!is_constant(conjunct, 1)) {
+          left.push_back(conjunct);
+        }
+      }
+    });
+    return all_fit;
+  }
+
+  std::optional<Number> passes_until(Number last, const Value* check, const Inst& access) {
+    const Inst* comparison = check->made_by(Op::Lt);
+    if (!comparison || comparison->operands[0]->scalar() != Scalar::U32) return std::nullopt;
+    // Any other test is the kernel's own, and may well fail.
+    if (comparison->operands[0] != access.operands[0] && !comparison->operands[1]->made_by(Op::ArrayLength))
+      return std::nullopt;
+    const auto index = progressions_.of(comparison->operands[0]);
+    Value* length = progressions_.invariant(comparison->operands[1]);
+    if (!index || !index->stride || !length || falls(index->stride)) return std::nullopt;
+    const Number first = emit_(index->first);
+    const Number stride = emit_(index->stride);
+    const Number cannot_wrap = last(Op::CountLeadingZeros) + stride(Op::CountLeadingZeros) >= 32;
+    return (first < emit_(length)) & cannot_wrap & (last * stride < emit_(length) - first);
+  }
+
+  /// Lists the streams, and gives the condition on which the wide ones are aligned; null if there are none.
+  Value* find_alignment() {
+    Value* all_aligned = nullptr;
+    for (const Inst* inst : body_.insts) {
+      if ((inst->op != Op::Read && inst->op != Op::Write) || !checks_left_[inst].empty()) continue;
+      const auto index = progressions_.of(inst->operands[0]);
+      if (!index || !index->stride || !index->stride->is_constant() || index->stride->bits() > kLongestStride)
+        continue;
+      Stream& stream = streams_[inst] = {static_cast<uint32_t>(index->stride->bits())};
+
+      const uint32_t size = inst->op == Op::Read ? inst->result()->type->size : 0;
+      const bool is_dense = inst->results.size() == 1 && stream.stride == 1 && inst->place.scale == size &&
+                            inst->place.displacement % (kWideScalars * size) == 0;
+      Value* aligned = is_dense && sizes_.front() >= kWideScalars ? is_multiple(index->first, 0) : nullptr;
+      if (!aligned) continue;
+      stream.is_wide = true;
+      all_aligned = all_aligned ? builder_.binary(Op::And, all_aligned, aligned) : aligned;
+    }
+    return all_aligned;
+  }
+
+  /// A condition that implies that the value is a multiple of kWideScalars, or null. A whole warp agrees on
+  /// it, since one that did not would run both versions.
+  Value* is_multiple(Value* value, int depth) {
+    constexpr int kDeepest = 8;
+    if (value->is_constant()) return value->bits() % kWideScalars == 0 ? builder_.boolean(true) : nullptr;
+    if (value->id < known_values_ && lanes_.of(value) == 0)
+      return Emitter::value((emit_(value) & (kWideScalars - 1)) == 0);
+    if (value->kind != Value::Kind::Result || depth == kDeepest) return nullptr;
+    const Inst& inst = *value->def;
+    if (inst.op == Op::Bitcast && is_integer(inst.operands[0]->scalar()))
+      return is_multiple(inst.operands[0], depth + 1);
+    if (inst.op != Op::Add && inst.op != Op::Sub && inst.op != Op::Mul) return nullptr;
+    Value* left = is_multiple(inst.operands[0], depth + 1);
+    Value* right = is_multiple(inst.operands[1], depth + 1);
+    if (left && right) return builder_.binary(inst.op == Op::Mul ? Op::Or : Op::And, left, right);
+    return inst.op != Op::Mul ? nullptr : left ? left : right;
+  }
+
+  /// Like the two below, it gives the parameters of the first trip that is left.
+  Values emit_versions(Number trips) {
+    const std::optional<Number> fits = hoist_checks(trips - 1);
+    Value* count = Emitter::value(fits ? choose(*fits, trips, trips.like(0)) : trips);
+    Value* aligned = find_alignment();
+    if (!aligned) return emit_batches(count, false, builder_);
+    Inst* choice = builder_.if_(aligned);
+    for (const size_t side : {0, 1}) {
+      Builder inside = builder_.in(choice->blocks[side]);
+      inside.exit(choice, emit_batches(count, side == 0, inside));
+    }
+    for (const Value* first : loop_.operands) module_.add_result(choice, first->type);
+    return choice->results;
+  }
+
+  Values emit_batches(Value* trips, bool is_aligned, Builder& builder) {
+    Values firsts = loop_.operands;
+    for (const uint32_t size : sizes_) {
+      firsts.push_back(builder.binary(Op::Div, trips, builder.u32(size)));
+      firsts = emit_loop(firsts, size, is_aligned && size >= kWideScalars, builder);
+      trips = builder.binary(Op::Rem, trips, builder.u32(size));
+    }
+    return firsts;
+  }
+
+  /// The last of the first values counts the batches.
+  Values emit_loop(const Values& firsts, uint32_t size, bool is_aligned, Builder& builder) {
+    Inst* batches = builder.loop(firsts);
+    batches->unrolling = Unrolling::Done;
+    Builder inside = builder.in(batches->blocks[0]);
+    Values parameters = batches->blocks[0].parameters;
+    Value* batches_left = parameters.back();
+    parameters.pop_back();
+    inside.exit_if(inside.binary(Op::Eq, batches_left, inside.u32(0)), batches, parameters);
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      module_.add_result(batches, parameters[i]->type)->name = parameters[i]->name =
+          body_.parameters[i]->name;
+    }
+
+    Cloner cloner(module_);
+    for (uint32_t trip = 0; trip < size; ++trip) {
+      for (size_t i = 0; i < parameters.size(); ++i) cloner.values.set(body_.parameters[i], parameters[i]);
+      for (const Inst* inst : std::span(body_.insts).first(body_.insts.size() - 1)) {
+        if (inst != test_) copy_unchecked(*inst, cloner, inside);
+        if (const auto stream = streams_.find(inst); stream != streams_.end())
+          address_from_first_trip(stream->second, trip, is_aligned, inside);
+      }
+      parameters = body_.terminator()->operands;
+      cloner.values.apply(parameters);
+    }
+    parameters.push_back(inside.binary(Op::Sub, batches_left, inside.u32(1)));
+    inside.repeat(batches, parameters);
+    return batches->results;
+  }
+
+  void copy_unchecked(const Inst& inst, Cloner& cloner, Builder& builder) {
+    builder.origin = inst.origin;
+    Value* in_bounds = nullptr;
+    if (const auto left = checks_left_.find(&inst); left != checks_left_.end()) {
+      in_bounds = builder.boolean(true);
+      for (Value* check : left->second) in_bounds = builder.binary(Op::And, in_bounds, cloner.values(check));
+    }
+    Inst* copy = cloner.copy_shell(inst, builder.block());
+    if (in_bounds) copy->operands[1] = in_bounds;
+    for (size_t i = 0; i < inst.blocks.size(); ++i) {
+      Builder inside = builder.in(copy->blocks[i]);
+      for (const Inst* inner : inst.blocks[i].insts) copy_unchecked(*inner, cloner, inside);
+    }
+  }
+
+  /// Lets the access just made share the index of the batch's first trip.
+  void address_from_first_trip(Stream& stream, uint32_t trip, bool is_aligned, Builder& builder) {
+    std::vector<Inst*>& insts = builder.block().insts;
+    Inst* access = insts.back();
+    insts.pop_back();
+    if (trip == 0) {
+      // The mask changes nothing, but shows the alignment.
+      const bool is_wide = is_aligned && stream.is_wide;
+      stream.index =
+          builder.binary(Op::And, access->operands[0], builder.u32(is_wide ? ~(kWideScalars - 1) : ~0U));
+    }
+    access->operands[0] = stream.index;
+    access->place.displacement += int64_t{trip} * stream.stride * access->place.scale;
+    insts.push_back(access);
+  }
+
+  /// The loop becomes a scope, which the batches' other exits leave.
+  void finish(Values firsts) {
+    Inst* rest = builder_.loop();
+    rest->unrolling = Unrolling::NotWorthIt;
+    rest->operands = std::move(firsts);
+    rest->blocks[0] = std::move(body_);
+    for (Value* parameter : rest->blocks[0].parameters) parameter->def = rest;
+    walk(rest->blocks[0], [&](Inst& inst) {
+      if (inst.target == &loop_) inst.target = rest;
+    });
+    for (const Value* result : loop_.results) module_.add_result(rest, result->type);
+    builder_.exit(&loop_, rest->results);
+    loop_.op = Op::Scope;
+    loop_.operands.clear();
+    loop_.blocks[0] = std::move(replacement_);
+  }
+
+  Module& module_;
+  Inst& loop_;
+  Block& body_;
+  const Dependence& lanes_;
+  const uint32_t known_values_;  ///< Later ones are newer than `lanes_`.
+  Block replacement_;
+  Builder builder_;
+  Emitter emit_;
+  Progressions progressions_;
+  const Inst* test_ = nullptr;
+  std::vector<uint32_t> sizes_;
+  std::unordered_map<const Inst*, Values> checks_left_;
+  std::unordered_map<const Inst*, Stream> streams_;
+};
+
+}  // namespace
+
+void batch_trips(Module& module) {
+  std::vector<Inst*> loops;
+  walk(module.entry().body, [&](Inst& inst) {
+    if (inst.op == Op::Loop && is_candidate(inst)) loops.push_back(&inst);
+  });
+  const Dependence lanes = Dependence::on_lane(module);
+  const uint32_t known_values = module.value_count();
+  const uint32_t most_insts = module.inst_count() + kMostGrowth;
+  for (Inst* loop : loops) {
+    if (module.inst_count() < most_insts) Batcher(module, *loop, lanes, known_values).run();
+  }
+}
+
+}  // namespace lanework::passes

@@ -1,0 +1,249 @@
+// The cost models that decide how workgroups are put into a GPU's blocks.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "passes/gpu/guards.h"
+#include "passes/gpu/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+constexpr uint32_t kWarp = 32;
+constexpr uint32_t kSectorBytes = 32;
+constexpr uint32_t kFullBlock = 256;
+constexpr uint32_t kMostAlongAnAxis = 4;
+constexpr double kTripsOfALoop = 16;
+
+/// Visits each instruction with the number of loops around it.
+template <typename Visit>
+void walk_with_depth(const Block& block, Visit&& visit, int depth = 0) {
+  for (const Inst* inst : block.insts) {
+    visit(*inst, depth);
+    for (const Block& inner : inst->blocks)
+      walk_with_depth(inner, visit, depth + (inst->op == Op::Loop ? 1 : 0));
+  }
+}
+
+double frequency(int depth) { return std::pow(kTripsOfALoop, std::min(depth, 4)); }
+
+bool accesses_buffer(const Inst& inst) {
+  return inst.place.variable && inst.place.variable->is_buffer() && inst.op != Op::ArrayLength;
+}
+
+/// Whether an input grows by one from an invocation to its neighbour along an axis.
+bool steps_along(const Inst& input, uint8_t axis, const Module& module) {
+  const bool is_flat = module.workgroup_size[axis] == 1;
+  if (input.input == Input::LocalInvocationIndex) return !is_flat;
+  return input.axis == axis && input.input == (is_flat ? Input::WorkgroupId : Input::LocalInvocationId);
+}
+
+/// Visits each access to a buffer with its depth, and roughly how many bytes away, up to a sector, the
+/// neighbouring invocation's is.
+template <typename Visit>
+void walk_with_strides(const Module& module, uint8_t axis, Visit visit) {
+  SideTable<Value, uint64_t> strides;
+  walk_with_depth(module.entry().body, [&](const Inst& inst, int depth) {
+    uint64_t stride = 0;
+    for (const Value* operand : inst.operands) stride = std::max(stride, strides[operand]);
+    if (accesses_buffer(inst))
+      visit(inst, depth, std::min<uint64_t>(strides[inst.operands[0]] * inst.place.scale, kSectorBytes));
+    if (inst.op == Op::Input) {
+      stride = steps_along(inst, axis, module) ? 1 : 0;
+    } else if (inst.op == Op::Read || inst.op == Op::Mul) {
+      const Value* factor = inst.operands[1];
+      stride *= inst.op == Op::Mul && factor->is_constant() ? factor->bits() : kSectorBytes;
+    }
+    stride = std::min<uint64_t>(stride, kSectorBytes);
+    if (inst.op == Op::Loop) {
+      for (size_t i = 0; i < inst.operands.size(); ++i)
+        strides[inst.blocks[0].parameters[i]] = strides[inst.operands[i]];
+    }
+    for (const Value* result : inst.op == Op::Exit ? inst.target->results : inst.results)
+      strides[result] = std::max(strides[result], stride);
+  });
+}
+
+double traffic_along(const Module& module, uint8_t axis) {
+  double traffic = 0;
+  walk_with_strides(module, axis, [&](const Inst&, int depth, uint64_t bytes) {
+    traffic += frequency(depth) * static_cast<double>(bytes);
+  });
+  return traffic;
+}
+
+/// Then it waits for parts of sectors to be merged, and more of them in flight make that worse.
+bool scatters_writes(const Module& module) {
+  bool scatters = false;
+  walk_with_strides(module, 0, [&](const Inst& inst, int, uint64_t bytes) {
+    scatters |= inst.op == Op::Write && bytes == kSectorBytes;
+  });
+  return scatters;
+}
+
+/// What a kernel costs, parted by the axes along which workgroups differ in it.
+class JamModel {
+ public:
+  explicit JamModel(const Module& module)
+      : dependence_(on_workgroup(module)), threads_(module.invocations()) {
+    visit(module.entry().body, 0, 0);
+    for (const Variable* variable : module.variables) {
+      if (variable->space == Space::Workgroup)
+        workgroup_bytes_[dependence_.of(variable) & kBoth] += static_cast<double>(variable->type->size);
+      bytes_in_flight_ += strides_read_[variable];
+    }
+  }
+
+  /// For one workgroup.
+  double time(Jamming jamming) const { return total(time_, jamming) / (jamming[0] * jamming[1]); }
+  double instructions(Jamming jamming) const { return total(size_, jamming); }
+
+  bool fits(Jamming jamming) const {
+    constexpr double kMostInstructions = 6000;
+    constexpr double kMostWorkgroupBytes = 32 << 10;
+    constexpr double kMostCarried = 80;
+    constexpr double kRegistersOfABlock = 64 << 10;
+    return instructions(jamming) <= kMostInstructions &&
+           total(workgroup_bytes_, jamming) <= kMostWorkgroupBytes &&
+           total(carried_, jamming) <= std::min(kMostCarried, kRegistersOfABlock / threads_ / 3);
+  }
+
+  /// Whether its loops read one thing by rows and another by columns, as a matrix product does.
+  bool is_outer_product() const { return reads_in_loops_[kAlongX] && reads_in_loops_[kAlongY]; }
+  /// Whether it has no loop, and jamming would overlap all its reads of buffers.
+  bool reads_at_once() const { return reads_at_once_; }
+  /// About how much new data an invocation asks for.
+  uint32_t bytes_in_flight() const { return bytes_in_flight_; }
+
+ private:
+  static constexpr Dependence::Causes kBoth = kAlongX | kAlongY;
+  static constexpr double kSizeOfASubgroupOperation = 50;
+  using ByCauses = std::array<double, kBoth + 1>;
+
+  static double total(const ByCauses& amounts, Jamming jamming) {
+    return amounts[0] + amounts[kAlongX] * jamming[0] + amounts[kAlongY] * jamming[1] +
+           amounts[kBoth] * jamming[0] * jamming[1];
+  }
+
+  /// In the issue slots of a simple instruction.
+  static double time_of(const Inst& inst) {
+    if (inst.op == Op::Read || inst.op == Op::Write || inst.is(kAtomic)) return 4;
+    if (inst.is(kInexact) || inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt) return 10;
+    return inst.op == Op::Exit || inst.op == Op::Bitcast ? 0 : 1;
+  }
+
+  void visit(const Block& block, Dependence::Causes control, int depth) {
+    for (const Inst* inst : block.insts) {
+      const Dependence::Causes causes = (dependence_.of(inst) | control) & kBoth;
+      time_[causes] += frequency(depth) * time_of(*inst);
+      size_[causes] += inst->is(kSubgroup) ? kSizeOfASubgroupOperation : 1;
+      if (inst->op == Op::Read) reads_in_loops_[causes] |= depth > 0;
+      if (inst->op == Op::Read && accesses_buffer(*inst) && (causes & kAlongX) != 0) {
+        uint32_t& stride = strides_read_[inst->place.variable];
+        stride = std::max(stride, std::min(inst->place.scale, kSectorBytes));
+        reads_at_once_ &= control == 0;
+      }
+      if (inst->op == Op::Loop) visit_loop(*inst, causes);
+      for (const Block& inner : inst->blocks) visit(inner, causes, depth + (inst->op == Op::Loop ? 1 : 0));
+    }
+  }
+
+  void visit_loop(const Inst& loop, Dependence::Causes control) {
+    reads_at_once_ = false;
+    ByCauses carried{};
+    for (const Value* parameter : loop.blocks[0].parameters)
+      carried[dependence_.of(parameter) & kBoth & ~control] += 1;
+    for (size_t i = 0; i < carried.size(); ++i) carried_[i] = std::max(carried_[i], carried[i]);
+  }
+
+  const Dependence dependence_;
+  const uint32_t threads_;
+  ByCauses time_{};
+  ByCauses size_{};
+  ByCauses carried_{};
+  ByCauses workgroup_bytes_{};
+  std::array<bool, kBoth + 1> reads_in_loops_{};
+  SideTable<Variable, uint32_t> strides_read_;
+  uint32_t bytes_in_flight_ = 0;
+  bool reads_at_once_ = true;
+};
+
+/// Doubles along the better axis for as long as that saves enough work.
+Jamming jam_to_share_work(const JamModel& model) {
+  // Fewer threads hide less latency, which only registers full of reused values are sure to make up for.
+  const double least_gain = model.is_outer_product() ? 1.1 : 1.3;
+  Jamming best{1, 1};
+  for (Jamming before{}; before != best;) {
+    before = best;
+    for (size_t axis = 0; axis < (model.is_outer_product() ? 2 : 1); ++axis) {
+      Jamming wider = before;
+      wider[axis] *= 2;
+      const double time = model.time(wider);
+      if (wider[axis] <= kMostAlongAnAxis && model.fits(wider) && time * least_gain <= model.time(before) &&
+          time < model.time(best)) {
+        best = wider;
+      }
+    }
+  }
+  return best;
+}
+
+/// A thread that reads a few bytes once spends its life waiting for them, and the memory stands part idle.
+Jamming jam_to_fill_memory(const JamModel& model) {
+  constexpr uint32_t kEnoughBytes = 16;
+  constexpr double kMostInstructions = 1500;
+  Jamming best{1, 1};
+  if (!model.reads_at_once() || model.bytes_in_flight() == 0) return best;
+  while (best[0] < kMostAlongAnAxis && model.bytes_in_flight() * best[0] < kEnoughBytes) {
+    const Jamming wider{2 * best[0], 1};
+    if (!model.fits(wider) || model.instructions(wider) > kMostInstructions) break;
+    best = wider;
+  }
+  return best;
+}
+
+}  // namespace
+
+bool may_group_workgroups(const Module& module) {
+  constexpr uint32_t kLargestKernel = 6000;
+  // A loop that looks at an atomic may be waiting for another workgroup, as a single-pass scan does.
+  bool may_wait = false;
+  bool tells_workgroups_apart = false;
+  SideTable<Value, bool> is_polled;
+  walk_with_depth(module.entry().body, [&](const Inst& inst, int depth) {
+    tells_workgroups_apart |= inst.op == Op::Input && inst.input == Input::WorkgroupId;
+    for (const Value* operand : inst.operands) may_wait |= is_polled[operand];
+    for (const Value* result : inst.results)
+      is_polled[result] = depth > 0 && inst.is(kAtomic) && accesses_buffer(inst);
+  });
+  return tells_workgroups_apart && !may_wait && size_of(module.entry().body) <= kLargestKernel;
+}
+
+Packing choose_packing(const Module& module) {
+  constexpr uint32_t kNarrowestRow = 8;  // A sector of f32.
+  const uint32_t invocations = module.invocations();
+  const uint32_t width = module.workgroup_size[0];
+  if (bytes_in(module, Space::Workgroup) != 0 || uses(module, kBarrier) || uses(module, kSubgroup)) return {};
+  const bool is_upright = width < kNarrowestRow && width < invocations && std::has_single_bit(invocations);
+  const uint8_t next_axis = module.workgroup_size[1] > 1 ? 1 : 2;
+  if (is_upright && traffic_along(module, 0) < traffic_along(module, next_axis)) {
+    const uint32_t workgroups = std::max(kWarp / width, kFullBlock / invocations);
+    return {.workgroups = workgroups, .interleaves = true, .parts = invocations * workgroups / kFullBlock};
+  }
+  return {.workgroups = std::bit_floor(std::max(kFullBlock / invocations, 1U))};
+}
+
+Jamming choose_jamming(const Module& plain, const Module& packed) {
+  if (bytes_in(packed, Space::Function) != 0) return {1, 1};
+  Module stripped = copy_of(packed);
+  strip_guards(stripped);
+  const JamModel model(stripped);
+  if (model.is_outer_product()) return jam_to_share_work(model);
+  return scatters_writes(plain) ? Jamming{1, 1}
+                                : std::max(jam_to_share_work(model), jam_to_fill_memory(model));
+}
+
+}  // namespace lanework::passes

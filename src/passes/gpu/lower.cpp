@@ -1,0 +1,59 @@
+#include "passes/gpu/lower.h"
+
+#include "passes/pipeline.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+void straighten_for_gpu(Module& module) {
+  constexpr uint32_t kUnrollingBudget = 320;
+  RUN(hoist_constant_reads);
+  clean(module);
+  if (RUN(predicate_accesses)) clean(module);
+  if (RUN(unroll_loops, Unrolling{.least_budget = kUnrollingBudget})) clean(module);
+  if (RUN(pad_tiles)) clean(module);
+  RUN(zero_workgroup_memory);
+  if (RUN(unroll_loops, Unrolling{})) clean(module);
+}
+
+void finish_for_gpu(Module& module) {
+  RUN(batch_trips);
+  clean(module);
+  RUN(split_displacements, /*even_if_checked=*/true);
+  RUN(simplify);
+  RUN(widen_accesses);
+  RUN(remove_dead_code);
+}
+
+std::optional<GroupedKernel> group_workgroups(const Module& plain) {
+  if (!may_group_workgroups(plain)) return std::nullopt;
+  const Packing packing = choose_packing(plain);
+  Module module = copy_of(plain);
+  RUN(pack_workgroups, packing);
+  clean(module);
+  const Jamming jamming = choose_jamming(plain, module);
+  if (packing.workgroups == 1 && jamming == Jamming{1, 1}) return std::nullopt;
+  RUN(jam_workgroups, jamming);
+  clean(module);
+  finish_for_gpu(module);
+  return GroupedKernel{std::move(module), packing, jamming};
+}
+
+}  // namespace
+
+GpuVariants lower_for_gpu(Module& module, const CompileOptions& options) {
+  lower(module, options, Layout::Wgsl);
+  GpuVariants variants{.cautious = copy_of(module), .grouped = {}};
+  for (Variable* variable : variants.cautious.variables) variable->needs_zeroing = true;
+  zero_workgroup_memory(variants.cautious);
+
+  straighten_for_gpu(module);
+  variants.grouped = group_workgroups(module);
+  finish_for_gpu(module);
+  return variants;
+}
+
+}  // namespace lanework::passes

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <span>
+
+#include "passes/gpu/dependence.h"
+#include "passes/gpu/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+// A warp that no longer skips the branch pays this much at most, in simple instructions.
+constexpr uint32_t kMostCost = 72;
+
+uint32_t cost_of(const Inst& inst) {
+  if (inst.op == Op::Read || inst.op == Op::Write) return 2;
+  if (inst.op == Op::Bitcast || inst.op == Op::ArrayLength) return 0;
+  if (!inst.is(kPure)) return kMostCost + 1;
+  return inst.is(kInexact) || inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt ? 20 : 1;
+}
+
+std::span<Inst* const> before_terminator(const Block& block) {
+  return std::span(block.insts).first(block.insts.size() - 1);
+}
+
+class Predicator {
+ public:
+  explicit Predicator(Module& module) : module_(module), lanes_(Dependence::on_lane(module)) {}
+
+  bool run() {
+    visit(module_.entry().body, /*ends_kernel=*/true);
+    return changed_;
+  }
+
+ private:
+  /// A branch that holds all the rest of the kernel has nothing to overlap with.
+  void visit(Block& block, bool ends_kernel) {
+    const Inst* last = ends_kernel && block.insts.size() > 1 ? before_terminator(block).back() : nullptr;
+    rebuild(module_, block, [&](Inst& inst, Builder& builder) {
+      const bool varies = lanes_.of(&inst) != 0;
+      values_.apply(inst.operands);
+      for (Block& inner : inst.blocks) visit(inner, &inst == last && inst.op != Op::Loop);
+      if (inst.op == Op::If && varies && &inst != last && is_worth_it(inst)) return flatten(inst, builder);
+      keep(inst, builder);
+    });
+  }
+
+  static bool is_worth_it(const Inst& branch) {
+    // Such a test, like `lane == 0`, lets most warps skip the branch.
+    if (branch.operands[0]->made_by(Op::Eq)) return false;
+    uint32_t cost = 0;
+    bool reads_buffer = false;
+    for (const Block& side : branch.blocks) {
+      if (side.terminator()->target != &branch) return false;
+      for (const Inst* inst : before_terminator(side)) {
+        if ((cost += cost_of(*inst)) > kMostCost) return false;
+        reads_buffer |= inst->op == Op::Read && inst->place.variable->is_buffer();
+      }
+    }
+    return reads_buffer;
+  }
+
+  void flatten(const Inst& branch, Builder& builder) {
+    Value* condition = branch.operands[0];
+    const std::array is_taken{condition, builder.emit(Op::Not, condition->type, {condition})};
+    for (const size_t side : {0, 1}) {
+      for (Inst* inst : before_terminator(branch.blocks[side])) {
+        if (!inst->is(kPure)) inst->operands[1] = builder.binary(Op::And, is_taken[side], inst->operands[1]);
+        keep(*inst, builder);
+      }
+    }
+    for (size_t i = 0; i < branch.results.size(); ++i) {
+      Value* chosen = builder.select(branch.blocks[1].terminator()->operands[i],
+                                     branch.blocks[0].terminator()->operands[i], condition);
+      chosen->name = branch.results[i]->name;
+      values_.set(branch.results[i], chosen);
+    }
+    changed_ = true;
+  }
+
+  Module& module_;
+  const Dependence lanes_;
+  Substitution values_;
+  bool changed_ = false;
+};
+
+}  // namespace
+
+bool predicate_accesses(Module& module) { return Predicator(module).run(); }
+
+}  // namespace lanework::passes

@@ -1,0 +1,61 @@
+#include "passes/pipeline.h"
+
+#include <fmt/core.h>
+
+#include "base/diagnostic.h"
+#include "base/limits.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+// Every round leaves a right module, so stopping early costs only speed.
+constexpr int kMostCleaningRounds = 6;
+constexpr int kMostUnrollingRounds = 8;
+
+/// Each inlined call has variables of its own, and large values have copies, so the front end's check is not
+/// enough.
+void check_private_memory(const Module& module) {
+  constexpr uint64_t kMostAfterInlining = 7 * limits::kPrivateBytes;
+  uint64_t bytes = 0;
+  for (const Variable* variable : module.variables) {
+    if (variable->space == Space::Function && (bytes += variable->type->size) > kMostAfterInlining) {
+      throw CompileError(variable->span,
+                         fmt::format("private memory passes the limit of {} KiB an invocation, counting each "
+                                     "inlined call and each copy of a large value",
+                                     kMostAfterInlining >> 10));
+    }
+  }
+}
+
+}  // namespace
+
+void clean(Module& module) {
+  for (int round = 0; round < kMostCleaningRounds; ++round) {
+    bool changed = RUN(promote_variables);
+    changed |= RUN(simplify);
+    changed |= RUN(remove_dead_code);
+    changed |= RUN(tidy_control_flow);
+    if (!changed) return;
+  }
+}
+
+void optimise(Module& module, Layout layout) {
+  const Unrolling policy{.is_memory_quick = layout == Layout::Planar};
+  clean(module);
+  for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops, policy); ++round) clean(module);
+}
+
+void lower(Module& module, const CompileOptions& options, Layout layout) {
+  RUN(inline_calls);
+  RUN(lower_statements);
+  RUN(spill_large_values);
+  RUN(lower_memory, layout);
+  RUN(scalarize, options.subgroup_size);
+  optimise(module, layout);
+  check_private_memory(module);
+  RUN(drop_needless_zeroing, options.subgroup_size);
+}
+
+}  // namespace lanework::passes

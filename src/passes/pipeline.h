@@ -1,0 +1,41 @@
+// What the pipelines of cpu/lower.cpp and gpu/lower.cpp are made of.
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+
+#include "ir/options.h"
+#include "ir/verifier.h"
+#include "passes/passes.h"
+
+namespace lanework::passes {
+
+#ifdef NDEBUG
+constexpr bool kVerifies = false;
+#else
+constexpr bool kVerifies = true;
+#endif
+
+/// Tells whether the pass may have changed the module.
+template <typename Pass>
+bool run_pass(ir::Module& module, std::string_view name, Pass pass) {
+  bool changed = true;
+  if constexpr (std::is_void_v<decltype(pass())>) {
+    pass();
+  } else {
+    changed = pass();
+  }
+  if (kVerifies) verify(module, name);
+  return changed;
+}
+
+#define RUN(pass, ...) run_pass(module, #pass, [&] { return pass(module __VA_OPT__(, ) __VA_ARGS__); })
+
+/// Runs the cheap optimisations until they find no more.
+void clean(ir::Module& module);
+/// The same, and unrolls loops.
+void optimise(ir::Module& module, Layout layout);
+/// Brings a module from the whole form to the lowered one, and optimises it.
+void lower(ir::Module& module, const ir::CompileOptions& options, Layout layout);
+
+}  // namespace lanework::passes
