@@ -193,9 +193,9 @@ Val divide_by_scalar(Code& code, Op op, Scalar scalar, const Val& dividends, con
   const Val guess = code.cast("trunc", code.binary("lshr", code.binary("mul", scaled, wide(m)), 32), a.type);
   const Val each = code.splat(d, lanes);
   const Val rest = code.binary("sub", a, code.binary("mul", guess, each));
-  const Val result =
-      op == Op::Rem ? code.intrinsic("umin", {rest, code.binary("sub", rest, each)})
-                    : code.binary("add", guess, code.cast("zext", code.compare("uge", rest, each), a.type));
+  Val result = op == Op::Rem
+                   ? code.intrinsic("umin", {rest, code.binary("sub", rest, each)})
+                   : code.binary("add", guess, code.cast("zext", code.compare("uge", rest, each), a.type));
   if (scalar == Scalar::U32) return result;
   const Val signs = op == Op::Rem ? dividends : code.binary("xor", dividends, code.splat(divisor, lanes));
   return code.select(code.compare("slt", signs, 0), code.binary("sub", zero(a.type), result), result);
