@@ -1,5 +1,6 @@
 // The polynomials are minimax fits, lowest power first, each within half a unit in the last place on its
 // interval.
+#include <algorithm>
 #include <initializer_list>
 #include <limits>
 #include <numbers>
@@ -227,20 +228,53 @@ Number expansion(Op op, Number x, Number y) {
   }
 }
 
+bool needs_expanding(const Inst& inst) {
+  return inst.is(kInexact) || inst.op == Op::Ldexp || inst.op == Op::FrexpFraction ||
+         inst.op == Op::FrexpExponent;
+}
+
+/// The expansions of neighbouring instructions, such as those of a vector's components. Each is one long
+/// chain, so they take turns, and the processor can overlap them.
+class Braid {
+ public:
+  bool can_take(const Inst& inst) const {
+    const auto is_pending = [&](const Value* operand) {
+      return std::ranges::find(results_, operand) != results_.end();
+    };
+    return needs_expanding(inst) && strands_.size() < 4 && std::ranges::none_of(inst.operands, is_pending);
+  }
+
+  Value* add(const Inst& inst, const Builder& builder) {
+    Builder strand = builder.in(strands_.emplace_back());
+    Emitter emit(strand);
+    const Number result = expansion(inst.op, emit(inst.operands.front()), emit(inst.operands.back()));
+    return results_.emplace_back(Emitter::value(result));
+  }
+
+  void flush(Block& block) {
+    for (size_t step = 0; !strands_.empty(); ++step) {
+      std::erase_if(strands_, [&](const Block& strand) { return step == strand.insts.size(); });
+      for (const Block& strand : strands_) block.insts.push_back(strand.insts[step]);
+    }
+    results_.clear();
+  }
+
+ private:
+  std::vector<Block> strands_;
+  Values results_;
+};
+
 }  // namespace
 
 void expand_math(Module& module) {
   Substitution values;
+  Braid braid;
   const uint32_t before = module.inst_count();
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
-    if (!inst.is(kInexact) && inst.op != Op::Ldexp && inst.op != Op::FrexpFraction &&
-        inst.op != Op::FrexpExponent) {
-      return keep(inst, builder);
-    }
-    Emitter emit(builder);
-    values.set(inst.result(),
-               Emitter::value(expansion(inst.op, emit(inst.operands.front()), emit(inst.operands.back()))));
+    if (!braid.can_take(inst)) braid.flush(builder.block());
+    if (!needs_expanding(inst)) return keep(inst, builder);
+    values.set(inst.result(), braid.add(inst, builder));
     check_size(module, module.inst_count() - before);
   });
 }
