@@ -177,6 +177,16 @@ TEST(Distribute, LeavesNoLoopMoreSumsThanRegisters) {
   for (const ir::Inst* loop : loops) EXPECT_LE(loop->results.size(), 16);
 }
 
+TEST(Merge, GroupsAVectorWithTheMemberAfterIt) {
+  const CpuKernel kernel =
+      lowered("64", "let b = bodies[gid.x]; out[gid.x] = length(b.position) * b.mass;", R"(
+    struct Body { position: vec3f, mass: f32 }
+    @group(0) @binding(3) var<storage> bodies: array<Body>;)");
+  const std::vector<const ir::Inst*> reads = find(kernel.usual().module, Op::Read, "bodies");
+  ASSERT_EQ(reads.size(), 1);
+  EXPECT_EQ(reads[0]->results.size(), 4);
+}
+
 TEST(Interleave, OnlyVectorsWhoseComponentsAreTreatedAlike) {
   const auto is_interleaved = [](const std::string& body) -> bool {
     const CpuKernel kernel = lowered("64", "let v = x[gid.x];" + body, R"(

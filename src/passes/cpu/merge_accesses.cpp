@@ -49,6 +49,30 @@ Member member_of(Inst& inst, size_t order) {
   }
 }
 
+/// Takes apart the short vectors in a struct, so that they can be grouped afresh with the members beside
+/// them.
+void split_short_vectors(Module& module, uint32_t lanes) {
+  const Shapes shapes = Shapes::of_gang(module, lanes);
+  Substitution values;
+  rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
+    const size_t count = inst.op == Op::Read    ? inst.results.size()
+                         : inst.op == Op::Write ? inst.operands.size() - 2
+                                                : 0;
+    const Type* type = count == 0 ? nullptr : (inst.op == Op::Read ? inst.result() : inst.operands[2])->type;
+    const bool splits = (count == 2 || count == 3) && inst.place.scale >= 4 * type->size &&
+                        !inst.is_safe_when_idle && are_lanes_apart(shapes, inst, inst.place.scale);
+    values.apply(inst.operands);
+    if (!splits) return keep(inst, builder);
+    for (size_t i = 0; i < count; ++i) {
+      Inst* one = builder.append(inst.op, {inst.operands[0], inst.operands[1]});
+      one->place = inst.place;
+      one->place.displacement += static_cast<int64_t>(i * type->size);
+      if (inst.op == Op::Write) one->operands.push_back(inst.operands[2 + i]);
+      if (inst.op == Op::Read) values.set(inst.results[i], module.add_result(one, type));
+    }
+  });
+}
+
 class Merger {
  public:
   Merger(Module& module, uint32_t lanes) : module_(module), shapes_(Shapes::of_gang(module, lanes)) {}
@@ -102,10 +126,16 @@ class Merger {
         continue;
       }
       std::ranges::sort(members, {}, &Member::position);
-      for (std::span<const Member> rest = members; !rest.empty();)
-        rest = rest.subspan(try_group(rest, 4) ? 4 : try_group(rest, 2) ? 2 : 1);
+      for (std::span<const Member> rest = members; !rest.empty();) rest = rest.subspan(group_from(rest));
       entry = open_.erase(entry);
     }
+  }
+
+  /// Makes the longest group that starts with the first member, and gives its size.
+  size_t group_from(std::span<const Member> members) {
+    size_t count = 4;
+    while (count > 1 && !try_group(members, count)) --count;
+    return count;
   }
 
   bool try_group(std::span<const Member> members, size_t count) {
@@ -183,6 +213,9 @@ class Merger {
 
 }  // namespace
 
-void merge_accesses(Module& module, uint32_t lanes) { Merger(module, lanes).run(module.entry().body); }
+void merge_accesses(Module& module, uint32_t lanes) {
+  split_short_vectors(module, lanes);
+  Merger(module, lanes).run(module.entry().body);
+}
 
 }  // namespace lanework::passes
