@@ -111,6 +111,20 @@ bool uses(const Module& module, Traits traits) {
   return found;
 }
 
+bool may_wait(const Module& module) {
+  const SideTable<Value, uint32_t> uses = count_uses(module);
+  SideTable<Inst, bool> is_in_loop;
+  bool found = false;
+  walk(module.entry().body, [&](const Inst& inst) {
+    for (const Block& block : inst.blocks) {
+      for (const Inst* inner : block.insts) is_in_loop[inner] = is_in_loop[&inst] || inst.op == Op::Loop;
+    }
+    found |= is_in_loop[&inst] && inst.is(kAtomic) && inst.place.variable->is_buffer() &&
+             !inst.results.empty() && uses[inst.result()] != 0;
+  });
+  return found;
+}
+
 void check_size(const Module& module, uint64_t instructions) {
   if (instructions <= limits::kInstructions) return;
   throw CompileError(module.entry().span,

@@ -102,6 +102,10 @@ uint64_t bytes_in(const ir::Module& module, ir::Space space);
 /// Whether any instruction of a lowered module has these traits.
 bool uses(const ir::Module& module, ir::Traits traits);
 
+/// Whether a loop looks at an atomic in a buffer, and so may be waiting for another workgroup, as a
+/// single-pass scan does. Such workgroups must start in order, and each on its own.
+bool may_wait(const ir::Module& module);
+
 /// Refuses a kernel that has grown to `instructions`, if that passes the limit.
 void check_size(const ir::Module& module, uint64_t instructions);
 

@@ -46,6 +46,7 @@ struct KernelLayout {
   uint64_t merged_workgroups = 1;
   uint64_t invocations = 1;  ///< In so many workgroups.
   Tallies tallies{};
+  uint64_t may_wait = 0;  ///< 1 if a workgroup may wait for an earlier one.
 };
 
 }  // namespace lanework::llvm

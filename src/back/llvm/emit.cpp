@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "back/llvm/version.h"
+#include "passes/rewrite.h"
 
 namespace lanework::llvm {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::string_view kAttributes =
 class Dispatcher {
  public:
   explicit Dispatcher(const passes::CpuKernel& kernel) : kernel_(kernel) {
+    layout_.may_wait = passes::may_wait(kernel.original) ? 1 : 0;
     add_version(kGeneralSymbol, kernel.general);
     if (kernel.fast) add_version("fast", *kernel.fast);
   }

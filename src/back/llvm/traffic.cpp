@@ -8,6 +8,7 @@
 #include "back/llvm/abi.h"
 #include "passes/cpu/nesting.h"
 #include "passes/cpu/shared_code.h"
+#include "passes/rewrite.h"
 
 namespace lanework::llvm {
 
@@ -58,7 +59,7 @@ class Traffic::Planner {
     });
     const bool is_a_row = module_.invocations() == module_.workgroup_size[0];
     traffic_.goes_by_rows_ =
-        !is_a_row && !plan_.is_cut && !shares_memory && !plan_.runs_along_y &&
+        !is_a_row && !plan_.is_cut && !shares_memory && !plan_.runs_along_y && !passes::may_wait(module_) &&
         std::ranges::all_of(accesses_, [&](const Inst* access) { return follows_row(*access); });
     traffic_.is_sequential_ = is_a_row || traffic_.goes_by_rows_;
     for (const Inst* access : accesses_) {

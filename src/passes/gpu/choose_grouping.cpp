@@ -209,17 +209,11 @@ Jamming jam_to_fill_memory(const JamModel& model) {
 
 bool may_group_workgroups(const Module& module) {
   constexpr uint32_t kLargestKernel = 6000;
-  // A loop that looks at an atomic may be waiting for another workgroup, as a single-pass scan does.
-  bool may_wait = false;
   bool tells_workgroups_apart = false;
-  SideTable<Value, bool> is_polled;
-  walk_with_depth(module.entry().body, [&](const Inst& inst, int depth) {
+  walk(module.entry().body, [&](const Inst& inst) {
     tells_workgroups_apart |= inst.op == Op::Input && inst.input == Input::WorkgroupId;
-    for (const Value* operand : inst.operands) may_wait |= is_polled[operand];
-    for (const Value* result : inst.results)
-      is_polled[result] = depth > 0 && inst.is(kAtomic) && accesses_buffer(inst);
   });
-  return tells_workgroups_apart && !may_wait && size_of(module.entry().body) <= kLargestKernel;
+  return tells_workgroups_apart && !may_wait(module) && size_of(module.entry().body) <= kLargestKernel;
 }
 
 Packing choose_packing(const Module& module) {

@@ -146,7 +146,10 @@ runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
     return static_cast<uint64_t>(seconds / (seconds_a_workgroup_ + 1e-12)) + 1;
   };
   const uint64_t least_share = workgroups_in(are_tasks_frequent() ? kLeastSeconds : kSecondsWorthWaking);
-  const auto threads = static_cast<uint32_t>(std::clamp<uint64_t>(total / least_share, 1, allowed));
+  // A thread that stopped for second thoughts could leave another waiting for its share.
+  const auto threads = layout_.may_wait != 0
+                           ? allowed
+                           : static_cast<uint32_t>(std::clamp<uint64_t>(total / least_share, 1, allowed));
   const uint64_t least_chunk =
       std::min(workgroups_in(kLeastSeconds), total / (threads * kFewestChunksAThread) + 1);
 

@@ -100,6 +100,16 @@ TEST(Merging, LetsNeighboursTakeDifferentPaths) {
   }
 }
 
+TEST(Merging, LetsAWorkgroupWaitForTheOneBefore) {
+  const std::string body = R"(
+    var before = 0u;
+    while x > 0 && before == 0 { before = atomicLoad(&out[x - 1]); }
+    atomicStore(&out[x], before + a[x]);)";
+  const FencedKernel compiled("cpu", kernel("1", body, "array<atomic<u32>>"), {.lanes = 8});
+  for (const uint32_t threads : {1, 0})
+    EXPECT_TRUE(are_equal(output(compiled, buffers(Words(64, 1), Words(64)), {64}, threads), counting(64)));
+}
+
 TEST(Gathers, MayHaveAConstantTermThatIsPastTheEnd) {
   for (const char* index : {"a[x] + 5000", "a[x] + 20"}) {
     const std::string source =
