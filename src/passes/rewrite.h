@@ -1,6 +1,7 @@
 // What passes share: replacing values, copying instructions, rebuilding blocks.
 #pragma once
 
+#include <span>
 #include <utility>
 
 #include "ir/builder.h"
@@ -80,6 +81,14 @@ void counted_loop(ir::Builder& builder, ir::Value* first, uint32_t end, uint32_t
 /// A bool is kept in memory as a u32.
 inline ir::Scalar in_memory(ir::Scalar scalar) {
   return scalar == ir::Scalar::Bool ? ir::Scalar::U32 : scalar;
+}
+
+/// Whether this is a Read, a Write or an atomic, whose first operands are an index and its check.
+inline bool is_access(const ir::Inst& inst) { return inst.place.variable && inst.operands.size() > 1; }
+
+/// What a Read gives, or a Write is given.
+inline std::span<ir::Value* const> scalars_of(const ir::Inst& access) {
+  return access.op == ir::Op::Read ? std::span(access.results) : std::span(access.operands).subspan(2);
 }
 
 /// Whether this reads a place that is fixed, read-only and in bounds wherever the read stands.

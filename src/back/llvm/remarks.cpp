@@ -6,6 +6,7 @@
 #include <set>
 
 #include "passes/cpu/shapes.h"
+#include "passes/rewrite.h"
 
 namespace lanework::llvm {
 namespace {
@@ -13,11 +14,11 @@ namespace {
 using ir::Inst;
 using ir::Op;
 using ir::Value;
+using passes::is_access;
 using passes::Pattern;
 using Form = Remark::Form;
 using Topic = Remark::Topic;
 
-bool is_access(const Inst& inst) { return inst.place.variable && inst.operands.size() > 1; }
 bool is_checked(const Inst& access) { return !access.operands[1]->is_constant(); }
 
 std::string reason_for(const Value* value) {
@@ -94,7 +95,7 @@ class Reviewer {
     const Value* index = access.operands[0];
     if (width_ == 1 || shapes_.is_uniform(index)) return Form::Scalar;
     if (access.is(ir::kAtomic) || is_scattered(index)) return Form::EachLane;
-    const Value* first = access.op == Op::Read ? access.result() : access.operands[2];
+    const Value* first = passes::scalars_of(access)[0];
     const std::vector<Pattern::Lane>& lanes = shapes_.of(index).pattern->lanes;
     const auto steps_by = [&](int64_t bytes) {
       for (uint32_t lane = 1; lane < lanes.size(); ++lane) {

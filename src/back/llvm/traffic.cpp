@@ -69,9 +69,8 @@ class Traffic::Planner {
 
  private:
   static double bytes_a_lane(const Inst& access) {
-    const Value* scalar = access.op == Op::Read ? access.result() : access.operands[2];
-    return static_cast<double>(scalar->type->size *
-                               (access.op == Op::Read ? access.results.size() : access.operands.size() - 2));
+    const auto scalars = passes::scalars_of(access);
+    return static_cast<double>(scalars[0]->type->size * scalars.size());
   }
 
   /// Whether the next workgroup goes on where this one's row ends.

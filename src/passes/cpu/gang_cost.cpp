@@ -144,7 +144,7 @@ class Estimator {
 
   double work_of(const Inst& inst) {
     if (inst.op == Op::If) return work_of_branch(inst);
-    if (inst.place.variable && inst.operands.size() > 1) return work_of_access(inst);
+    if (is_access(inst)) return work_of_access(inst);
     if (inst.results.empty()) return 0;
     const bool divides = inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt;
     const Shape shape = shapes_.of(inst.result());
@@ -187,9 +187,7 @@ class Estimator {
   /// Each register's lanes are moved together, and once if another's are the same.
   double work_of_pattern(const Pattern& pattern, const Inst& access, double scalars) const {
     const uint32_t width = std::min(lanes_, unit_.lanes);
-    const double bytes =
-        scalars *
-        static_cast<double>((access.op == Op::Read ? access.result() : access.operands[2])->type->size);
+    const double bytes = scalars * static_cast<double>(scalars_of(access)[0]->type->size);
     std::set<std::vector<Pattern::Lane>> parts;
     for (auto first = pattern.lanes.begin(); first != pattern.lanes.end(); first += width)
       parts.emplace(first, first + width);

@@ -19,8 +19,7 @@ bool moves_vectors(const Inst& inst, const Shapes& shapes) {
   const bool has_four =
       inst.op == Op::Read ? inst.results.size() == 4 : inst.op == Op::Write && operands.size() == 6;
   return has_four && inst.place.variable->is_buffer() && inst.place.scale % 4 == 0 &&
-         !shapes.is_uniform(operands[0]) &&
-         (inst.op == Op::Read ? inst.result() : operands[2])->type->size == 4;
+         !shapes.is_uniform(operands[0]) && scalars_of(inst)[0]->type->size == 4;
 }
 
 /// Follows the four components of what is written back to the reads that they come from.

@@ -20,7 +20,7 @@ struct Member {
 
   Value* index() const { return inst->operands[0]; }
   Value* in_bounds() const { return inst->operands[1]; }
-  const Type* type() const { return (inst->op == Op::Read ? inst->result() : inst->operands[2])->type; }
+  const Type* type() const { return scalars_of(*inst)[0]->type; }
   int64_t position() const { return addend * inst->place.scale + inst->place.displacement; }
 
   /// What the index is compared with, if that is the whole check.
@@ -55,10 +55,8 @@ void split_short_vectors(Module& module, uint32_t lanes) {
   const Shapes shapes = Shapes::of_gang(module, lanes);
   Substitution values;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
-    const size_t count = inst.op == Op::Read    ? inst.results.size()
-                         : inst.op == Op::Write ? inst.operands.size() - 2
-                                                : 0;
-    const Type* type = count == 0 ? nullptr : (inst.op == Op::Read ? inst.result() : inst.operands[2])->type;
+    const size_t count = inst.op == Op::Read || inst.op == Op::Write ? scalars_of(inst).size() : 0;
+    const Type* type = count == 0 ? nullptr : scalars_of(inst)[0]->type;
     const bool splits = (count == 2 || count == 3) && inst.place.scale >= 4 * type->size &&
                         !inst.is_safe_when_idle && are_lanes_apart(shapes, inst, inst.place.scale);
     values.apply(inst.operands);

@@ -33,8 +33,7 @@ class Regrouper {
       for (const Value* parameter : inst.op == Op::Loop ? inst.blocks[0].parameters : Values{})
         depths_[parameter] = nesting_.depth_of(parameter);
       for (const Value* result : inst.results) depths_[result] = least_depth(inst);
-      if (inst.place.variable && inst.operands.size() > 1)
-        consider(inst.operands[0], nesting_.depth_of(inst));
+      if (is_access(inst)) consider(inst.operands[0], nesting_.depth_of(inst));
     });
     rebuild_all(module_, module_.entry().body, [&](Inst& inst, Builder& builder) {
       values_.apply(inst.operands);

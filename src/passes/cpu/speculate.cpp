@@ -22,7 +22,7 @@ class Hopes {
       if (inst.op == Op::If) visit_if(inst);
       if (inst.op == Op::Select && inst.operands[0]->is_constant() != inst.operands[1]->is_constant())
         note(inst.operands[2], inst.operands[0]->is_constant() ? Hope::True : Hope::False);
-      if (inst.place.variable && inst.operands.size() > 1) note(inst.operands[1], Hope::InBounds);
+      if (is_access(inst)) note(inst.operands[1], Hope::InBounds);
     });
   }
 

@@ -40,7 +40,7 @@ class Dividends {
         return std::abs(int64_t{static_cast<int32_t>(operand->bits())}) > kLargestFactor;
       });
     }
-    if (inst.place.variable && inst.operands.size() > 1) mark(inst.operands[0], 0);
+    if (is_access(inst)) mark(inst.operands[0], 0);
   }
 
   void mark(const Value* value, uint32_t depth) {

@@ -15,10 +15,6 @@ using namespace ir;
 
 constexpr int64_t kMostScalars = 4;
 
-std::span<Value* const> scalars_of(const Inst& access) {
-  return access.op == Op::Read ? std::span(access.results) : std::span(access.operands).subspan(2);
-}
-
 /// An access at `root * scale + begin`, in bytes.
 struct Member {
   Inst* inst;
