@@ -8,9 +8,9 @@ lanework_library(passes
     cpu/arrange_invocations.cpp cpu/distribute_loops.cpp cpu/drop_atomicity.cpp cpu/expand_math.cpp
     cpu/fuse_multiply_add.cpp cpu/gang.cpp cpu/gang_cost.cpp cpu/hoist_invariants.cpp cpu/interleave_variables.cpp
     cpu/interleave_vectors.cpp cpu/interval.cpp cpu/intervals.cpp cpu/lower.cpp cpu/make_barriers_uniform.cpp
-    cpu/merge_accesses.cpp cpu/pattern.cpp cpu/precondition.cpp cpu/reach.cpp cpu/regroup_indices.cpp cpu/shapes.cpp
-    cpu/shared_code.cpp cpu/speculate.cpp cpu/speculate_on_patterns.cpp cpu/split_loops.cpp cpu/strides.cpp
-    cpu/tallies.cpp
+    cpu/merge_accesses.cpp cpu/narrow_reads.cpp cpu/pattern.cpp cpu/precondition.cpp cpu/reach.cpp
+    cpu/regroup_indices.cpp cpu/shapes.cpp cpu/shared_code.cpp cpu/speculate.cpp cpu/speculate_on_patterns.cpp
+    cpu/split_loops.cpp cpu/strides.cpp cpu/tallies.cpp
 
     gpu/batch_trips.cpp gpu/choose_grouping.cpp gpu/dependence.cpp gpu/first_warp.cpp gpu/guards.cpp
     gpu/jam_workgroups.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp

@@ -44,6 +44,20 @@ void Cloner::copy(const Inst& inst, Block& to) {
 }
 
 // A constant index may have passed its check only because of a branch, so the type's own size decides.
+Offset as_offset(Value* integer) {
+  for (Offset offset{integer};;) {
+    const Inst* cast = offset.root->made_by(Op::Bitcast);
+    const Inst* sum = offset.root->made_by(Op::Add);
+    if (cast && is_integer(cast->operands[0]->scalar())) {
+      offset.root = cast->operands[0];
+    } else if (sum && sum->operands[1]->is_constant()) {
+      offset = {sum->operands[0], static_cast<int32_t>(offset.addend + sum->operands[1]->bits())};
+    } else {
+      return offset;
+    }
+  }
+}
+
 bool is_constant_read(const Inst& inst) {
   if (inst.op != Op::Read) return false;
   const Place& place = inst.place;

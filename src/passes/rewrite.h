@@ -91,6 +91,14 @@ inline std::span<ir::Value* const> scalars_of(const ir::Inst& access) {
   return access.op == ir::Op::Read ? std::span(access.results) : std::span(access.operands).subspan(2);
 }
 
+/// An integer as `root + addend`, modulo 2^32 and whatever the signs.
+struct Offset {
+  ir::Value* root = nullptr;
+  int64_t addend = 0;
+};
+
+Offset as_offset(ir::Value* integer);
+
 /// Whether this reads a place that is fixed, read-only and in bounds wherever the read stands.
 bool is_constant_read(const ir::Inst& inst);
 

@@ -230,5 +230,34 @@ TEST(Tallies, AreBuffersThatOnlyOneKindOfAtomicTouches) {
   EXPECT_EQ(count("atomicAdd(&bins[lid], 1); atomicStore(&bins[0], 0);"), 0);
 }
 
+/// The kinds of what the fast version reads from `w`, at the half-word `i` or the even byte `b`.
+std::string reads_of(std::string_view value) {
+  const CpuKernel kernel =
+      lowered("16", "let i = gid.x + n; let b = i * 18; out[gid.x] = f32(" + std::string(value) + ");",
+              "@group(0) @binding(3) var<storage> w: array<u32>;"
+              "fn half(b: u32) -> u32 { return select(w[b / 4] & 0xffff, w[b / 4] >> 16, (b & 2) != 0); }");
+  std::string kinds;
+  for (const ir::Inst* read : find(kernel.fast->module, Op::Read, "w")) {
+    for (const ir::Value* result : read->results) kinds += result->scalar() == ir::Scalar::F16 ? 'h' : 'w';
+    kinds += ';';
+  }
+  return kinds;
+}
+
+TEST(NarrowReads, ReadTheHalfThatAnAddressNames) {
+  EXPECT_EQ(reads_of("(w[i / 2] >> (i % 2 * 16)) & 0xffff"), "h;");
+  EXPECT_EQ(reads_of("unpack2x16float(w[n + i / 2])[i % 2]"), "h;");
+  EXPECT_EQ(reads_of("extractBits(w[b >> 2], (b & 2) * 8, 16)"), "h;");
+  EXPECT_EQ(reads_of("select(w[i / 2] & 0xffff0000, w[i / 2] << 16, (i & 1) == 0)"), "h;");
+  EXPECT_EQ(reads_of("half(b) + half(b + 2) * 3 + half(b + 4) * 5 + half(b + 6) * 7"), "ww;");
+}
+
+TEST(NarrowReads, LeaveAHalfThatSomethingElseNames) {
+  EXPECT_EQ(reads_of("(w[i / 2] >> (n % 2 * 16)) & 0xffff"), "w;");
+  EXPECT_EQ(reads_of("(w[i / 4] >> (i % 2 * 16)) & 0xffff"), "w;");
+  EXPECT_EQ(reads_of("select(w[i / 2] & 0xffff, w[i / 2] >> 16, (i & 1) == 0)"), "w;");
+  EXPECT_EQ(reads_of("select(w[i / 2] << 16, w[i / 2] >> 16, (i & 1) == 1)"), "w;");
+}
+
 }  // namespace
 }  // namespace lanework::passes

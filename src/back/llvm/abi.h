@@ -39,6 +39,14 @@ struct Tally {
 
 using Tallies = std::array<Tally, 4>;
 
+/// A buffer that a loop reads alike in all the workgroups of a column, as a product reads its second matrix.
+struct Strips {
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  uint32_t slot = kNone;
+  uint32_t width = 0;  ///< The bytes from one column's strip to the next, or 0 if each is a block of its own.
+};
+
 struct KernelLayout {
   uint64_t variable_bytes = 0;  ///< Workgroup and function variables.
   uint64_t kept_bytes = 0;      ///< Values that live across barriers.
@@ -46,6 +54,7 @@ struct KernelLayout {
   uint64_t merged_workgroups = 1;
   uint64_t invocations = 1;  ///< In so many workgroups.
   Tallies tallies{};
+  Strips strips;
   uint64_t may_wait = 0;  ///< 1 if a workgroup may wait for an earlier one.
 };
 

@@ -23,7 +23,7 @@ class Access {
   Vals held_vectors() const;
   Vals data_vectors() const;
 
-  /// In bounds an index fits an i32, since no element is smaller than two bytes.
+  /// In bounds an index fits an i32: it counts at least two bytes, or is into a buffer under 2 GiB.
   Val byte_offset(const Val& index) const;
   Val pointer_at(const Val& index) const;
   /// The address of index 0.

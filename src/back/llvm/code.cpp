@@ -140,7 +140,8 @@ Val Code::offset(const Val& pointer, const Val& bytes) {
 }
 
 Val Code::load(Ty type, const Val& pointer) {
-  return value(type, "load {}, {}, align {}", type.text(), pointer.typed(), alignment(type));
+  // A pair of halves is loaded as a word, wherever it is.
+  return value(type, "load {}, {}, align {}", type.text(), pointer.typed(), std::min(alignment(type), 2U));
 }
 
 void Code::store(const Val& value, const Val& pointer) {

@@ -12,48 +12,46 @@ namespace {
 constexpr std::string_view kAttributes =
     R"(nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" "probe-stack"="inline-asm")";
 
+constexpr std::string_view kFast = "fast";
+
+std::string header_of(std::string_view linkage, std::string_view name) {
+  return fmt::format("define {} i1 @{}({}) noinline {}", linkage, name, kParameters, kAttributes);
+}
+
 /// Writes the KernelFunction, which shares a row of workgroups out between the versions.
 class Dispatcher {
  public:
-  explicit Dispatcher(const passes::CpuKernel& kernel) : kernel_(kernel) {
-    layout_.may_wait = passes::may_wait(kernel.original) ? 1 : 0;
-    add_version(kGeneralSymbol, kernel.general);
-    if (kernel.fast) add_version("fast", *kernel.fast);
-  }
+  explicit Dispatcher(const passes::CpuKernel& kernel)
+      : kernel_(kernel),
+        merged_workgroups_(
+            std::max(kernel.general.plan.merged_workgroups, kernel.usual().plan.merged_workgroups)) {}
 
-  EmittedKernel finish() {
+  EmittedModule emit() {
+    Code usual;
+    KernelLayout layout = emit_version(usual, kernel_, kernel_.usual());
+    layout.may_wait = passes::may_wait(kernel_.original) ? 1 : 0;
+    code_.add_function(std::move(usual), header_of("private", kernel_.fast ? kFast : kGeneralSymbol));
+
     const Val first{kI32, "%first_x"};
     const Val end{kI32, "%end_x"};
     if (kernel_.fast) {
+      code_.add_global(fmt::format("declare i1 @{}({})", kGeneralSymbol, kParameters));
       search(first, end);
     } else {
       run(kGeneralSymbol, kernel_.general, first, end);
     }
     code_.line("ret void");
-    return {code_.finish(fmt::format("define void @{}({}) nounwind", kKernelSymbol, kParameters)), layout_};
+    return {code_.finish(fmt::format("define void @{}({}) nounwind", kKernelSymbol, kParameters)), layout};
   }
 
  private:
-  void add_version(std::string_view name, const passes::CpuVersion& version) {
-    Code code;
-    const KernelLayout needs = emit_version(code, kernel_, version);
-    code_.add_function(std::move(code),
-                       fmt::format("define private i1 @{}({}) noinline {}", name, kParameters, kAttributes));
-    layout_.variable_bytes = std::max(layout_.variable_bytes, needs.variable_bytes);
-    layout_.kept_bytes = std::max(layout_.kept_bytes, needs.kept_bytes);
-    layout_.stack_bytes = std::max(layout_.stack_bytes, needs.stack_bytes);
-    layout_.merged_workgroups = std::max(layout_.merged_workgroups, needs.merged_workgroups);
-    layout_.invocations = std::max(layout_.invocations, needs.invocations);
-    layout_.tallies = needs.tallies;
-  }
-
   /// The caller counts in the larger of the versions' merged workgroups.
   Val run(std::string_view name, const passes::CpuVersion& version, const Val& first, const Val& end) {
     const int64_t factor = version.plan.merged_workgroups;
     const Val count = code_.cast("zext", argument(code_, kI32, offsetof(KernelArguments, workgroups)), kI64);
     const Val limit = code_.binary("udiv", code_.binary("add", count, factor - 1), factor);
     const auto scaled = [&](const Val& x) {
-      const Val wide = code_.binary("mul", code_.cast("zext", x, kI64), layout_.merged_workgroups / factor);
+      const Val wide = code_.binary("mul", code_.cast("zext", x, kI64), merged_workgroups_ / factor);
       return code_.cast("trunc", code_.intrinsic("umin", {wide, limit}), kI32).typed();
     };
     const std::string range = scaled(first) + ", " + scaled(end);
@@ -86,7 +84,7 @@ class Dispatcher {
     const Val left = code_.binary("sub", end, from);
     const Val offer = code_.intrinsic("umin", {code_.load(kI32, offered), left});
     const Val skip = code_.intrinsic("umin", {code_.load(kI32, skipped), left});
-    code_.require(run("fast", *kernel_.fast, from, code_.binary("add", from, offer)), refused);
+    code_.require(run(kFast, *kernel_.fast, from, code_.binary("add", from, offer)), refused);
     go_on(code_.binary("add", from, offer), offer, one);
 
     code_.start(refused);
@@ -100,12 +98,27 @@ class Dispatcher {
   }
 
   const passes::CpuKernel& kernel_;
+  int64_t merged_workgroups_;
   Code code_;
-  KernelLayout layout_;
 };
 
 }  // namespace
 
-EmittedKernel emit(const passes::CpuKernel& kernel) { return Dispatcher(kernel).finish(); }
+EmittedModule emit_kernel(const passes::CpuKernel& kernel) { return Dispatcher(kernel).emit(); }
+
+EmittedModule emit_fallback(const passes::CpuKernel& kernel) {
+  Code code;
+  const KernelLayout layout = emit_version(code, kernel, kernel.general);
+  return {code.finish(header_of("external", kGeneralSymbol)), layout};
+}
+
+KernelLayout for_both(KernelLayout usual, const KernelLayout& fallback) {
+  for (const auto need :
+       {&KernelLayout::variable_bytes, &KernelLayout::kept_bytes, &KernelLayout::stack_bytes,
+        &KernelLayout::merged_workgroups, &KernelLayout::invocations}) {
+    usual.*need = std::max(usual.*need, fallback.*need);
+  }
+  return usual;
+}
 
 }  // namespace lanework::llvm

@@ -151,8 +151,10 @@ Val GangValues::on_vectors(const Inst& primitive) {
   Vals operands;
   for (const Value* operand : primitive.operands) operands.push_back(vector(operand));
   if ((primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed) && unit_.has_avx2() &&
-      lanes_ >= 8)
-    return packed_dot_on_avx2(code_, primitive.op, operands[0], operands[1]);
+      lanes_ >= 8) {
+    return unit_.has_vnni ? packed_dot_on_vnni(code_, primitive.op, operands[0], operands[1], unit_.lanes)
+                          : packed_dot_on_avx2(code_, primitive.op, operands[0], operands[1]);
+  }
   if (is_slow_division(primitive) && is_integer(primitive.result()->scalar()) &&
       shapes_.is_uniform(primitive.operands[1]) && lanes_ > 1) {
     return divide_by_scalar(code_, primitive.op, primitive.result()->scalar(), operands[0],

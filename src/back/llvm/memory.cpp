@@ -82,8 +82,7 @@ class Transfer : Access {
 
   /// Pairs of f16 move as words, whose shuffles are far cheaper.
   Vals load(const LaneAddresses& addresses) const {
-    if (element_.bits != 16 || count_ % 2 != 0 || place_.scale % 4 != 0 || place_.displacement % 4 != 0)
-      return mover_.load(addresses);
+    if (element_.bits != 16 || count_ % 2 != 0) return mover_.load(addresses);
     Vals halves;
     for (const Val& words : Mover(code_, kI32, count_ / 2, gang_.unit.lanes).load(addresses)) {
       const Vals both = split_words(code_, words, gang_.unit.lanes);
@@ -156,12 +155,21 @@ class Transfer : Access {
   // A uniform place.
 
   Vals read_uniform() const {
+    if (lanes_ == 1 && is_checked() && !passes::is_constant_read(inst_)) return read_behind_branch();
     Vals scalars = load_scalars(code_, uniform_pointer());
     for (uint32_t i = 0; i < count_ && element_ == kI32 && passes::is_constant_read(inst_); ++i) {
       if (const Val word = storage_.fixed_word(place_.variable, place_.displacement + 4 * i))
         scalars[i] = word;
     }
     return scalars;
+  }
+
+  /// Scalar code is bound by its number of instructions, and a branch takes fewer than choosing an address.
+  Vals read_behind_branch() const {
+    const Val pointer = pointer_at(values_.scalar(index_));
+    return code_.choose(
+        values_.scalar(in_bounds_), [&] { return load_scalars(code_, pointer); },
+        [&] { return Vals(count_, zero(element_)); });
   }
 
   /// Unless the kernel races, one lane is active or all agree.

@@ -110,7 +110,8 @@ std::vector<Mover::Run> Mover::find_runs(Part addresses, int64_t widest_gap) con
     const LaneAddress& address = addresses[lane];
     const auto position = [&] { return (address.offset - runs.back().start.offset) / element_.bytes(); };
     if (runs.empty() || runs.back().start.pointer.name != address.pointer.name ||
-        position() > runs.back().length + widest_gap) {
+        position() > runs.back().length + widest_gap ||
+        (address.offset - runs.back().start.offset) % element_.bytes() != 0) {
       runs.push_back({address});
     }
     runs.back().members.emplace_back(lane, position());

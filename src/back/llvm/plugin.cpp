@@ -112,17 +112,6 @@ void run_passes(LLVMModuleRef module, const char* passes, LLVMTargetMachineRef m
   check(LLVMRunPasses(module, passes, machine, options.get()));
 }
 
-void keep_only(LLVMModuleRef module, Part part) {
-  for (LLVMValueRef function : definitions_in(module)) LLVMSetLinkage(function, LLVMPrivateLinkage);
-  LLVMSetLinkage(LLVMGetNamedFunction(module, part.function), LLVMExternalLinkage);
-  if (part.elsewhere) {
-    LLVMValueRef defined = LLVMGetNamedFunction(module, part.elsewhere);
-    LLVMSetValueName2(defined, "", 0);
-    LLVMReplaceAllUsesWith(defined, LLVMAddFunction(module, part.elsewhere, LLVMGlobalGetValueType(defined)));
-  }
-  run_passes(module, "globaldce", nullptr);
-}
-
 using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 
 /// Also tells the module about it.
@@ -164,11 +153,9 @@ class LlvmToolchain : public Toolchain {
 
   std::string host_cpu() const override { return take(LLVMGetHostCPUName()); }
 
-  std::string compile(const std::string& text, Part part, const Target& target,
-                      Output output) const override {
+  std::string compile(const std::string& text, const Target& target, Output output) const override {
     const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
     LLVMModuleRef module = parse(context.get(), text);  // The context owns it.
-    keep_only(module, part);
     check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
     const Effort& effort = effort_for(module);
     const Machine machine = machine_for(module, target, effort.level);

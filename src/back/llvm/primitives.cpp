@@ -180,6 +180,26 @@ Val packed_dot_on_avx2(Code& code, Op op, const Val& a, const Val& b) {
   return code.concatenate(std::move(parts));
 }
 
+// The instruction multiplies unsigned bytes by signed ones. So one side is moved by 128 into the range that
+// it lacks, and 128 times the sum of the other side is taken back.
+Val packed_dot_on_vnni(Code& code, Op op, const Val& a, const Val& b, uint32_t register_lanes) {
+  const Ty type = kI32.times(std::min(a.type.lanes, register_lanes));
+  const Val signs = constant(type, static_cast<int32_t>(0x80808080));
+  const auto add_products = [&](const Val& sum, const Val& moved, const Val& other) {
+    const bool is_signed = op == Op::Dot4I8Packed;
+    return code.call(type, fmt::format("llvm.x86.avx512.vpdpbusd.{}", 8 * type.bytes()),
+                     {sum, is_signed ? moved : other, is_signed ? other : moved});
+  };
+  Vals parts;
+  for (uint32_t first = 0; first < a.type.lanes; first += type.lanes) {
+    const Val other = code.pick(b, type.lanes, first);
+    const Val excess = add_products(zero(type), signs, other);
+    const Val moved = code.binary("xor", code.pick(a, type.lanes, first), signs);
+    parts.push_back(add_products(code.binary("sub", zero(type), excess), moved, other));
+  }
+  return code.concatenate(std::move(parts));
+}
+
 Val divide_by_scalar(Code& code, Op op, Scalar scalar, const Val& dividends, const Val& divisor) {
   const uint32_t lanes = dividends.type.lanes;
   const auto magnitude = [&](const Val& x) { return on_integers(code, Op::Abs, scalar == Scalar::I32, {x}); };

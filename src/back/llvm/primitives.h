@@ -15,5 +15,7 @@ Val divide_by_scalar(Code& code, ir::Op op, ir::Scalar scalar, const Val& divide
 
 /// Dot4I8Packed or Dot4U8Packed on whole AVX2 registers, by an instruction that LLVM does not find by itself.
 Val packed_dot_on_avx2(Code& code, ir::Op op, const Val& a, const Val& b);
+/// The same by VNNI, on registers of eight or sixteen lanes.
+Val packed_dot_on_vnni(Code& code, ir::Op op, const Val& a, const Val& b, uint32_t register_lanes);
 
 }  // namespace lanework::llvm

@@ -12,12 +12,6 @@ struct Target {
   std::string features;  ///< Such as "+avx2,+fma".
 };
 
-/// One function of a module, with what it uses.
-struct Part {
-  const char* function;
-  const char* elsewhere = nullptr;  ///< A function that it calls, but that another part defines.
-};
-
 /// Usable from several threads at once.
 class Toolchain {
  public:
@@ -26,9 +20,8 @@ class Toolchain {
   virtual ~Toolchain() = default;
   virtual std::string version() const = 0;
   virtual std::string host_cpu() const = 0;
-  /// Optimises and compiles a part of a module of LLVM IR.
-  virtual std::string compile(const std::string& text, Part part, const Target& target,
-                              Output output) const = 0;
+  /// Optimises and compiles a module of LLVM IR.
+  virtual std::string compile(const std::string& text, const Target& target, Output output) const = 0;
 };
 
 }  // namespace lanework::llvm

@@ -5,7 +5,6 @@
 #include <map>
 #include <tuple>
 
-#include "back/llvm/abi.h"
 #include "passes/cpu/nesting.h"
 #include "passes/cpu/shared_code.h"
 #include "passes/rewrite.h"
@@ -25,13 +24,11 @@ constexpr double kBytesAheadInARow = 1024;
 constexpr double kMostTripsAhead = 8;
 
 /// An index without its constant terms and low-order noise, which neighbouring accesses share.
-const Value* root_of(const Value* index) {
-  const auto is_adjustment = [](const Value* value) {
-    return value->made_by(Op::Bitcast) || value->made_by(Op::Small) ||
-           ((value->made_by(Op::Add) || value->made_by(Op::Shr)) && value->def->operands[1]->is_constant());
-  };
-  while (is_adjustment(index)) index = index->def->operands[0];
-  return index;
+const Value* root_of(Value* index) {
+  Value* root = passes::as_offset(index).root;
+  while (root->made_by(Op::Small) || (root->made_by(Op::Shr) && root->def->operands[1]->is_constant()))
+    root = passes::as_offset(root->def->operands[0]).root;
+  return root;
 }
 
 }  // namespace
@@ -65,6 +62,7 @@ class Traffic::Planner {
     for (const Inst* access : accesses_) {
       if (is_first_in_its_line(*access)) traffic_.lookaheads_[access] = lookahead(*access);
     }
+    if (!passes::may_wait(module_)) find_strips();
   }
 
  private:
@@ -75,8 +73,22 @@ class Traffic::Planner {
 
   /// Whether the next workgroup goes on where this one's row ends.
   bool follows_row(const Inst& access) {
-    const std::optional<Stride> stride = strides_.along_x(access.operands[0]);
+    const std::optional<Stride> stride = strides_.across(access.operands[0]);
     return stride && stride->is_known() && !stride->is_zero() && !shapes_.of(access.operands[0]).is_varying();
+  }
+
+  void find_strips() {
+    passes::Strides downwards(shapes_, 1);
+    for (const Inst* access : accesses_) {
+      const Value* index = access->operands[0];
+      const std::optional<Stride> beside = in_bytes(strides_.across(index), *access);
+      const std::optional<Stride> below = downwards.across(index);
+      if (access->op != Op::Read || !nesting_.loop_of(*access) || !beside || !below || !below->is_zero())
+        continue;
+      const double width = beside->is_known() ? std::abs(beside->constant) / plan_.merged_workgroups : 0;
+      traffic_.strips_ = {access->place.variable->slot, static_cast<uint32_t>(width)};
+      return;
+    }
   }
 
   bool is_first_in_its_line(const Inst& access) {
@@ -90,7 +102,7 @@ class Traffic::Planner {
 
   std::optional<Stride> lookahead(const Inst& access) {
     const Inst* loop = nesting_.loop_of(access);
-    const std::optional<Stride> beside = in_bytes(strides_.along_x(access.operands[0]), access);
+    const std::optional<Stride> beside = in_bytes(strides_.across(access.operands[0]), access);
     const std::optional<Stride> next =
         loop ? in_bytes(strides_.round(*loop, access.operands[0]), access) : std::nullopt;
     // A loop that stays in its workgroup's own block is best served by the workgroup before.

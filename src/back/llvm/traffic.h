@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "back/llvm/abi.h"
 #include "passes/cpu/lower.h"
 #include "passes/cpu/strides.h"
 
@@ -25,6 +26,7 @@ class Traffic {
   bool may_stream(const ir::Variable* buffer) const {
     return is_usual_ && buffer->is_buffer() && !is_read_[buffer];
   }
+  const Strips& strips() const { return strips_; }
   /// How many bytes ahead of an access to prefetch, if at all.
   const std::optional<passes::Stride>& lookahead(const ir::Inst& access) const {
     return lookaheads_[&access];
@@ -36,6 +38,7 @@ class Traffic {
   bool is_usual_;
   bool goes_by_rows_ = false;
   bool is_sequential_ = false;
+  Strips strips_;
   ir::SideTable<ir::Variable, bool> is_read_;
   ir::SideTable<ir::Inst, std::optional<passes::Stride>> lookaheads_;
 };

@@ -217,8 +217,8 @@ KernelLayout emit_version(Code& code, const passes::CpuKernel& kernel, const pas
   code.line("ret i1 true");
   code.start(refuse);
   code.line("ret i1 false");
-  return {storage.scratch_bytes(), regions.finish(),     code.stack_bound(),
-          plan.merged_workgroups,  module.invocations(), tallies};
+  return {storage.scratch_bytes(), regions.finish(), code.stack_bound(), plan.merged_workgroups,
+          module.invocations(),    tallies,          traffic.strips()};
 }
 
 }  // namespace lanework::llvm

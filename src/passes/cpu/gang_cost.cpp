@@ -179,7 +179,7 @@ class Estimator {
     double work = shape.is_varying() ? as_gather + check * registers_
                                      : work_of_pattern(*shape.pattern, inst, scalars) + check;
     if (are_lanes_apart(shapes_, inst, 8) && scalars == 1 &&
-        neighbours_[{inst.place.variable, without_constant(index)}]++ % 4 != 0)
+        neighbours_[{inst.place.variable, as_offset(inst.operands[0]).root}]++ % 4 != 0)
       work *= 0.25;  // It will be merged.
     return work + (shape.guarded ? kCheck + 3 * as_gather * lanes_ / kGuessedRun : 0);
   }
@@ -205,12 +205,6 @@ class Estimator {
                        : static_cast<double>(pieces.size()) * kLaneOfGather + scalars * kVectorOperation;
     }
     return work;
-  }
-
-  static const Value* without_constant(const Value* index) {
-    while (index->made_by(Op::Bitcast) || (index->made_by(Op::Add) && index->def->operands[1]->is_constant()))
-      index = index->def->operands[0];
-    return index;
   }
 
   /// The cycles until a value is ready: from the start of its stretch, and from the loop's carried values.

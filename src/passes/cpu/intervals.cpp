@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/limits.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -102,8 +101,7 @@ std::optional<Interval> Intervals::derived(const Inst& inst, uint32_t depth) {
   if (inst.is(kPrimitive)) return of_primitive(inst, depth);
   if (inst.op == Op::Input) return of_input(inst);
   if (inst.op != Op::ArrayLength) return std::nullopt;
-  const Quantity size = precondition_.given({.op = Leaf::BufferSize, .slot = inst.place.variable->slot},
-                                            inst.place.displacement, limits::kBindingBytes);
+  const Quantity size = precondition_.size_of(inst.place.variable->slot, inst.place.displacement);
   return Interval::exactly((size - inst.place.displacement) / inst.place.scale);
 }
 

@@ -72,6 +72,7 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
   RUN(split_displacements);
   RUN(simplify);
   RUN(merge_accesses, plan.lanes);
+  RUN(read_pairs_as_words);
   RUN(simplify);
   RUN(remove_dead_code);
   if (unit.has_fma && !options.strict) {
@@ -97,6 +98,7 @@ CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const Vect
     Module copy = copy_of(module);
     if (run_pass(copy, "speculate", [&] { return speculate(copy, precondition); })) {
       optimise(copy, Layout::Planar);
+      if (run_pass(copy, "narrow_reads", [&] { return narrow_reads(copy, precondition); })) clean(copy);
       split_tails(copy);
       run_pass(copy, "speculate_on_patterns", [&] { speculate_on_patterns(copy, precondition); });
       fast = vectorise(copy, options, unit, Role::Fast);

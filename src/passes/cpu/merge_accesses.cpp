@@ -34,19 +34,8 @@ struct Member {
 using Group = std::vector<Member>;
 
 Member member_of(Inst& inst, size_t order) {
-  Member member{&inst, inst.operands[0], 0, order};
-  for (;;) {
-    const Inst* cast = member.root->made_by(Op::Bitcast);
-    const Inst* sum = member.root->made_by(Op::Add);
-    if (cast && is_integer(cast->operands[0]->scalar())) {
-      member.root = cast->operands[0];
-    } else if (sum && sum->operands[1]->is_constant()) {
-      member.root = sum->operands[0];
-      member.addend = static_cast<int32_t>(member.addend + sum->operands[1]->bits());
-    } else {
-      return member;
-    }
-  }
+  const auto [root, addend] = as_offset(inst.operands[0]);
+  return {&inst, root, addend, order};
 }
 
 /// Takes apart the short vectors in a struct, so that they can be grouped afresh with the members beside
@@ -165,6 +154,8 @@ class Merger {
   Values access(std::span<const Member> members, Value* in_bounds, Builder& builder) {
     Inst* merged = builder.append(members[0].inst->op, {index_of(members[0], builder), in_bounds});
     merged->place = members[0].inst->place;
+    merged->is_safe_when_idle =
+        std::ranges::all_of(members, [](const Member& member) { return member.inst->is_safe_when_idle; });
     for (const Member& member : members) {
       if (merged->op == Op::Read) module_.add_result(merged, member.type());
       if (merged->op == Op::Write) merged->operands.push_back(member.inst->operands[2]);

@@ -17,6 +17,13 @@ void expand_math(ir::Module& module);
 /// any.
 bool speculate(ir::Module& module, Precondition& precondition);
 
+/// Where an unchecked word of a read-only buffer is read only to pick the half that an address names, reads
+/// that half.
+bool narrow_reads(ir::Module& module, Precondition& precondition);
+
+/// Where halves are read together only for their bits, reads words, at any even address.
+void read_pairs_as_words(ir::Module& module);
+
 /// Requires more, so that patterned reads need no slow path: that what is divided on the way to an index is
 /// far from wrapping round, and that lanes under a mask stay inside the buffer.
 void speculate_on_patterns(ir::Module& module, Precondition& precondition);

@@ -5,6 +5,8 @@
 #include <map>
 #include <vector>
 
+#include "base/limits.h"
+
 namespace lanework::passes {
 
 /// Every precondition requires the workgroup ids to be below this.
@@ -77,6 +79,10 @@ class Precondition {
   Quantity constant(int64_t value) { return given({.value = value}, value, value); }
   /// A node as it is, and its range.
   Quantity given(const Node& node, int64_t least, int64_t most);
+  /// In bytes.
+  Quantity size_of(uint32_t slot, int64_t least = 0) {
+    return given({.op = Op::BufferSize, .slot = slot}, least, limits::kBindingBytes);
+  }
   /// Folds what ranges decide, and shares equal nodes.
   Quantity apply(Op op, Quantity a, Quantity b = {}, Quantity c = {});
   /// Records a range that a quantity has by construction.

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/limits.h"
 #include "passes/cpu/intervals.h"
 #include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
@@ -81,15 +80,14 @@ bool require_small(const Interval& dividend, Precondition& precondition) {
 bool reads_own_rows(const Inst& inst, Strides& strides) {
   if (inst.op != Op::Read || !inst.place.variable->is_buffer() || !is_constant(inst.operands[1], 1))
     return false;
-  const std::optional<Stride> stride = strides.along_x(inst.operands[0]);
+  const std::optional<Stride> stride = strides.across(inst.operands[0]);
   return stride && !stride->is_zero() && !stride->is_known();
 }
 
 bool require_inside(const Inst& read, const Interval& index, Precondition& precondition) {
   if (!index.is_tight() || index.low.most() < 0) return false;
   const Place& place = read.place;
-  const Quantity size = precondition.given({.op = Precondition::Op::BufferSize, .slot = place.variable->slot},
-                                           0, limits::kBindingBytes);
+  const Quantity size = precondition.size_of(place.variable->slot);
   const auto bytes = static_cast<int64_t>(read.results.size() * read.result()->type->size);
   precondition.require(index.low.like(0), index.low);
   precondition.require(index.high, index.high.like(INT32_MAX));

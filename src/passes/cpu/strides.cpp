@@ -29,7 +29,7 @@ std::optional<Stride> Strides::of(const Value* value, const Inst* loop, uint32_t
   } else if (def.is(kPrimitive)) {
     stride = of_primitive(def, loop, depth + 1);
   } else if (def.op == Op::Input) {
-    stride = Stride{!loop && def.input == Input::WorkgroupId && def.axis == 0 ? 1.0 : 0.0};
+    stride = Stride{!loop && def.input == Input::WorkgroupId && def.axis == axis_ ? 1.0 : 0.0};
   } else if (def.op == Op::ArrayLength || (def.op == Op::Read && def.operands[0]->is_constant())) {
     stride = Stride{};
   }

@@ -22,10 +22,10 @@ struct Stride {
 
 class Strides {
  public:
-  explicit Strides(const Shapes& shapes) : shapes_(shapes) {}
+  explicit Strides(const Shapes& shapes, uint8_t axis = 0) : shapes_(shapes), axis_(axis) {}
 
-  /// From a workgroup to its neighbour along x. Absent if the value depends on data.
-  std::optional<Stride> along_x(const ir::Value* value) { return of(value, nullptr, 0); }
+  /// From a workgroup to its neighbour along the axis. Absent if the value depends on data.
+  std::optional<Stride> across(const ir::Value* value) { return of(value, nullptr, 0); }
   std::optional<Stride> round(const ir::Inst& loop, const ir::Value* value) { return of(value, &loop, 0); }
 
  private:
@@ -35,6 +35,7 @@ class Strides {
   std::optional<Stride> times(Stride stride, const ir::Value* factor) const;
 
   const Shapes& shapes_;
+  uint8_t axis_;
   std::map<std::pair<const ir::Value*, const ir::Inst*>, std::optional<Stride>> known_;
 };
 

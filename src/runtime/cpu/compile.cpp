@@ -16,33 +16,30 @@ passes::VectorUnit vector_unit(const llvm::Target& target) {
     return features.find(fmt::format("+{},", name)) != std::string::npos;
   };
   if (!target.triple.starts_with("x86")) return {.lanes = 4, .registers = 32};
-  if (has("avx512f")) return {.lanes = 16, .registers = 32};
-  return {.lanes = has("avx2") ? 8U : 4U, .registers = 16, .has_fma = has("fma")};
+  if (has("avx512f")) return {.lanes = 16, .registers = 32, .has_vnni = has("avx512vnni") && has("avx512vl")};
+  return {.lanes = has("avx2") ? 8U : 4U, .registers = 16, .has_fma = has("fma"), .has_vnni = has("avxvnni")};
 }
 
 CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target,
                        llvm::Toolchain::Output output) {
-  llvm::EmittedKernel emitted;
-  bool has_two_versions = false;
-  const auto lower = [&] {
-    const passes::CpuKernel kernel = passes::lower_for_cpu(std::move(module), options, vector_unit(target));
-    has_two_versions = kernel.fast.has_value();
-    emitted = llvm::emit(kernel);
-  };
-  run_both(toolchain, lower);  // LLVM takes as long to load as most kernels take to lower.
+  std::optional<passes::CpuKernel> kernel;
+  // LLVM takes as long to load as most kernels take to lower.
+  run_both(toolchain,
+           [&] { kernel = passes::lower_for_cpu(std::move(module), options, vector_unit(target)); });
 
-  const auto generate = [&](llvm::Part part) {
+  const auto generate = [&](const llvm::EmittedModule& emitted) -> CompiledKernel {
     try {
-      return toolchain().compile(emitted.text, part, target, output);
+      return {emitted.layout, toolchain().compile(emitted.text, target, output)};
     } catch (const std::runtime_error& failure) {
       internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
     }
   };
-  if (!has_two_versions) return {emitted.layout, generate({llvm::kKernelSymbol})};
-  CompiledKernel compiled{emitted.layout};
-  run_both([&] { compiled.code = generate({llvm::kKernelSymbol, llvm::kGeneralSymbol}); },
-           [&] { compiled.general_code = generate({llvm::kGeneralSymbol}); });
-  return compiled;
+  if (!kernel->fast) return generate(llvm::emit_kernel(*kernel));
+  CompiledKernel fast;
+  CompiledKernel general;
+  run_both([&] { fast = generate(llvm::emit_kernel(*kernel)); },
+           [&] { general = generate(llvm::emit_fallback(*kernel)); });
+  return {llvm::for_both(fast.layout, general.layout), std::move(fast.code), std::move(general.code)};
 }
 
 std::string whole_assembly(const CompiledKernel& kernel) {

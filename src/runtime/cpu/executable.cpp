@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <exception>
 
+#include "runtime/cpu/bands.h"
 #include "runtime/cpu/private_tallies.h"
 #include "runtime/cpu/shares.h"
 #include "runtime/cpu/workers.h"
@@ -51,7 +52,18 @@ std::byte* thread_scratch(uint64_t size) {
   return static_cast<std::byte*>(memory->address());
 }
 
-/// The (merged) workgroups of one dispatch, numbered along x first.
+uint32_t most_threads(const runtime::Dispatch& dispatch) {
+  return std::min(dispatch.threads == 0 ? UINT32_MAX : dispatch.threads, core_count());
+}
+
+uint64_t band_width(uint64_t width, const llvm::Strips& strips, const runtime::Dispatch& dispatch) {
+  if (strips.slot == llvm::Strips::kNone || dispatch.workgroups[1] == 1) return width;
+  const uint64_t bands =
+      count_bands(strips, dispatch.buffers[strips.slot].size, dispatch.workgroups[0], most_threads(dispatch));
+  return (width + bands - 1) / bands;
+}
+
+/// The (merged) workgroups of one dispatch.
 class Grid {
  public:
   Grid(llvm::KernelFunction* function, const llvm::KernelLayout& layout, const runtime::Dispatch& dispatch)
@@ -62,7 +74,8 @@ class Grid {
         arguments_{dispatch.cancelled,
                    dispatch.buffers.data(),
                    {dispatch.workgroups[0], dispatch.workgroups[1], dispatch.workgroups[2]}},
-        width_((dispatch.workgroups[0] + layout.merged_workgroups - 1) / layout.merged_workgroups) {}
+        width_((dispatch.workgroups[0] + layout.merged_workgroups - 1) / layout.merged_workgroups),
+        bands_(width_, dispatch.workgroups[1], band_width(width_, layout.strips, dispatch)) {}
 
   uint64_t total() const { return width_ * arguments_.workgroups[1] * arguments_.workgroups[2]; }
 
@@ -91,11 +104,9 @@ class Grid {
  private:
   void run(const llvm::KernelArguments& arguments, Shares::Chunk chunk, std::byte* scratch) const {
     while (chunk.first < chunk.end && !cancelled_) {
-      const uint64_t row = chunk.first / width_;
-      const uint64_t x = chunk.first % width_;
-      const uint64_t count = std::min(chunk.end - chunk.first, width_ - x);
-      function_(&arguments, scratch, scratch + layout_.variable_bytes, x, x + count,
-                row % arguments_.workgroups[1], row / arguments_.workgroups[1]);
+      const auto [x, y, z, to_edge] = bands_.run_from(chunk.first);
+      const uint64_t count = std::min(chunk.end - chunk.first, to_edge);
+      function_(&arguments, scratch, scratch + layout_.variable_bytes, x, x + count, y, z);
       chunk.first += count;
     }
   }
@@ -106,6 +117,7 @@ class Grid {
   std::span<const runtime::BoundBuffer> buffers_;
   llvm::KernelArguments arguments_;
   uint64_t width_;
+  Bands bands_;
 };
 
 /// Has threads work on a grid, and notes how long a workgroup takes the caller.
@@ -139,8 +151,7 @@ Executable::Executable(const CompiledKernel& kernel)
 runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
   const Grid grid(reinterpret_cast<llvm::KernelFunction*>(code_.entry()), layout_, dispatch);
   const uint64_t total = grid.total();
-  const auto allowed = static_cast<uint32_t>(
-      std::min<uint64_t>({dispatch.threads == 0 ? UINT32_MAX : dispatch.threads, core_count(), total}));
+  const auto allowed = static_cast<uint32_t>(std::min<uint64_t>(most_threads(dispatch), total));
 
   const auto workgroups_in = [&](double seconds) {
     return static_cast<uint64_t>(seconds / (seconds_a_workgroup_ + 1e-12)) + 1;

@@ -280,5 +280,33 @@ TEST(Division, ByAUniformIsExactAtEveryEdge) {
   }
 }
 
+TEST(NarrowReads, GiveWhatTheInterpreterGives) {
+  const std::vector<std::string> halves{
+      "select(a[b / 4] & 0xffff, a[b / 4] >> 16, (b & 2) != 0)",
+      "select(a[b / 4] & 0xffff0000, a[b / 4] << 16, (b & 2) == 0)",
+      "extractBits(a[p.y + b / 4], (b & 2) * 8, 16)",
+      "(a[b / 2] >> (b % 2 * 16)) & 0xffff",
+      "bitcast<u32>(unpack2x16float(a[b / 2 + p.y])[b % 2])",
+  };
+  Words words = counting(900);
+  for (uint32_t& word : words) word = word * 2654435761U & 0xBFFFBFFF;  // No half is a NaN.
+  for (const std::string& half : halves) {
+    for (const char* start :
+         {"x * 18 + p.x * 2", "x / 2 * 18 + x % 2 * 8 + 2", "x * 3 + p.x", "2000 - x * 10"}) {
+      const std::string source = kernel("24", fmt::format(R"(
+        if x % 7 == p.z {{ return; }}
+        var hash = 0u;
+        for (var k = 0u; k < 5; k++) {{ let b = {} + 2 * k; hash = hash * 31 + ({}); }}
+        out[x] = hash;)",
+                                                          start, half));
+      const Buffers given = buffers(words, Words(240), {3, 5, 2});
+      const Words expected = output(FencedKernel("interp", source), given, {10});
+      for (const uint32_t lanes : {0, 16})
+        ASSERT_TRUE(are_equal(output(FencedKernel("cpu", source, {.lanes = lanes}), given, {10}), expected))
+            << source;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lanework

@@ -39,6 +39,14 @@ TEST(Targets, GainNoFeaturesFromTheModel) {
   EXPECT_EQ(text.find("%k1"), std::string::npos);
 }
 
+TEST(Targets, MakePackedDotProductsByVnni) {
+  constexpr std::string_view kDot = "out[gid.x] = f32(dot4I8Packed(bitcast<u32>(a[gid.x]), n));";
+  EXPECT_TRUE(has_line_with(assembly({kX86, "x86-64", "+avx2"}, kDot), "vpmaddwd", "ymm"));
+  EXPECT_TRUE(has_line_with(assembly({kX86, "x86-64", "+avx2,+avxvnni"}, kDot), "vpdpbusd", "ymm"));
+  EXPECT_TRUE(has_line_with(assembly({kX86, "x86-64", "+avx512f,+avx512vl,+avx512vnni,+evex512"}, kDot),
+                            "vpdpbusd", "zmm"));
+}
+
 TEST(Targets, KeepALoopInNeonRegisters) {
   const std::string text = assembly({"aarch64-unknown-linux-gnu", "generic", "+neon"}, R"(
     var sum = 0.0;

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "runtime/backend.h"
+#include "runtime/cpu/bands.h"
 #include "runtime/cpu/shares.h"
 #include "runtime/cpu/workers.h"
 #include "support/run.h"
@@ -197,6 +198,31 @@ TEST(HostMemory, StartsEqualBuffersOnDifferentCacheSets) {
     lines.insert(address % 4096);
   }
   EXPECT_EQ(lines.size(), 16);
+}
+
+TEST(Bands, NumberEveryWorkgroupOnce) {
+  constexpr uint64_t kWidth = 7;
+  constexpr uint64_t kHeight = 3;
+  for (uint64_t band_width = 1; band_width <= kWidth; ++band_width) {
+    const cpu::Bands bands(kWidth, kHeight, band_width);
+    std::vector<int> visits(kWidth * kHeight * 2);
+    for (uint64_t number = 0; number < visits.size(); ++number) {
+      const auto [x, y, z, count] = bands.run_from(number);
+      ++visits.at((z * kHeight + y) * kWidth + x);
+      EXPECT_EQ(x + count, std::min((x / band_width + 1) * band_width, kWidth));
+    }
+    EXPECT_EQ(visits, std::vector(visits.size(), 1));
+  }
+}
+
+TEST(Bands, AreCutOnlyWhereAStripWouldStayInTheCache) {
+  const auto for_square = [](uint64_t n) {
+    return cpu::count_bands({.slot = 0, .width = 32}, 4 * n * n, n / 8, 2);
+  };
+  EXPECT_EQ(for_square(64), 1);
+  EXPECT_EQ(for_square(512), 2);
+  EXPECT_EQ(for_square(1024), 1);
+  EXPECT_EQ(for_square(2000), 30);
 }
 
 }  // namespace

@@ -1,0 +1,225 @@
+// WGSL has no 16-bit integers, so quantised kernels read a word and pick a half by a bit of the address.
+// Across a gang that is a shuffle and a blend for each read, where the halves themselves lie in a plain row.
+#include <algorithm>
+#include <optional>
+
+#include "passes/cpu/passes.h"
+#include "passes/emitter.h"
+#include "passes/facts.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+/// What a kernel makes of sixteen bits.
+enum class Form : uint8_t { Integer, Half, Widened, Bfloat };
+
+struct Half {
+  Value* word;
+  Form form;
+};
+
+struct FixedHalf : Half {
+  bool is_high;
+};
+
+struct Bit {
+  Value* of;
+  uint32_t position;
+
+  bool operator==(const Bit&) const = default;
+};
+
+/// The high half if the bit is set, and else the low one.
+struct ChosenHalf : Half {
+  Bit bit;
+};
+
+struct BitTest {
+  Bit bit;
+  bool is_set;
+};
+
+/// The x in `x op constant`, or null.
+Value* operand_of(const Value* value, Op op, Bits constant) {
+  const Inst* inst = value->made_by(op);
+  return inst && is_constant(inst->operands[1], constant) ? inst->operands[0] : nullptr;
+}
+
+Value* without_sign(Value* value) {
+  const Inst* cast = value->made_by(Op::Bitcast);
+  return cast && is_integer(value->scalar()) && is_integer(cast->operands[0]->scalar()) ? cast->operands[0]
+                                                                                        : value;
+}
+
+/// `x & 1` or `x & 2`.
+std::optional<Bit> masked_bit(Value* value) {
+  for (const uint32_t position : {0, 1}) {
+    if (Value* of = operand_of(without_sign(value), Op::And, 1U << position)) return Bit{of, position};
+  }
+  return std::nullopt;
+}
+
+std::optional<BitTest> bit_test(const Value* condition) {
+  const Inst* test = condition->made_by(Op::Eq) ? condition->def : condition->made_by(Op::Ne);
+  const std::optional<Bit> bit = test ? masked_bit(test->operands[0]) : std::nullopt;
+  if (!bit) return std::nullopt;
+  if (is_constant(test->operands[1], 0)) return BitTest{*bit, test->op == Op::Ne};
+  if (is_constant(test->operands[1], 1U << bit->position)) return BitTest{*bit, test->op == Op::Eq};
+  return std::nullopt;
+}
+
+std::optional<Half> low_half(const Value* value) {
+  if (Value* word = operand_of(value, Op::And, 0xFFFF)) return Half{word, Form::Integer};
+  if (Value* word = operand_of(value, Op::Mul, 0x10000)) return Half{word, Form::Bfloat};
+  const bool is_widened = value->made_by(Op::Convert) && value->scalar() == Scalar::F32;
+  const Value* half = is_widened ? value->def->operands[0] : value;
+  if (half->scalar() != Scalar::F16 || !half->made_by(Op::Bitcast)) return std::nullopt;
+  return Half{half->def->operands[0], is_widened ? Form::Widened : Form::Half};
+}
+
+std::optional<FixedHalf> fixed_half(const Value* value) {
+  if (Value* word = operand_of(value, Op::Shr, 16)) return FixedHalf{{word, Form::Integer}, true};
+  if (Value* word = operand_of(value, Op::And, 0xFFFF0000)) return FixedHalf{{word, Form::Bfloat}, true};
+  const std::optional<Half> low = low_half(value);
+  if (!low) return std::nullopt;
+  Value* shifted = operand_of(low->word, Op::Shr, 16);
+  return shifted ? FixedHalf{{shifted, low->form}, true} : FixedHalf{*low, false};
+}
+
+/// `select(low, high, bit)`, or the chain of selects that indexes a vector of two.
+std::optional<ChosenHalf> selected_half(const Inst& select) {
+  const std::optional<BitTest> test = bit_test(select.operands[2]);
+  if (!test) return std::nullopt;
+  const Value* otherwise = select.operands[0];
+  if (const Inst* inner = otherwise->made_by(Op::Select)) {
+    const std::optional<BitTest> other = bit_test(inner->operands[2]);
+    if (other && other->bit == test->bit && other->is_set != test->is_set) otherwise = inner->operands[1];
+  }
+  const std::optional<FixedHalf> a = fixed_half(select.operands[1]);
+  const std::optional<FixedHalf> b = fixed_half(otherwise);
+  if (!a || !b || a->word != b->word || a->form != b->form || a->is_high != test->is_set ||
+      b->is_high == test->is_set) {
+    return std::nullopt;
+  }
+  return ChosenHalf{*a, test->bit};
+}
+
+/// The low half of `word >> (16 * bit)`.
+std::optional<ChosenHalf> shifted_half(const Value* value) {
+  const std::optional<Half> low = low_half(value);
+  const Inst* shift = low ? low->word->made_by(Op::Shr) : nullptr;
+  const Inst* count = shift ? without_sign(shift->operands[1])->made_by(Op::Mul) : nullptr;
+  const std::optional<Bit> bit = count ? masked_bit(count->operands[0]) : std::nullopt;
+  if (!bit || !is_constant(count->operands[1], 16 >> bit->position)) return std::nullopt;
+  return ChosenHalf{{shift->operands[0], low->form}, *bit};
+}
+
+/// A read of the word `base + (position >> (bit + 1))`, where the bit is the one that chooses the half.
+struct Narrowing {
+  ChosenHalf half;
+  Value* base;  ///< Null for none.
+};
+
+std::optional<Narrowing> narrowing_of(const Inst& inst) {
+  if (!inst.is(kPrimitive)) return std::nullopt;
+  const std::optional<ChosenHalf> half =
+      inst.op == Op::Select ? selected_half(inst) : shifted_half(inst.result());
+  const Inst* read = half ? half->word->made_by(Op::Read) : nullptr;
+  if (!read || read->results.size() != 1 || half->word->scalar() != Scalar::U32 || read->place.scale != 4 ||
+      !read->place.variable->is_buffer() || read->place.variable->writable ||
+      !is_constant(read->operands[1], 1)) {
+    return std::nullopt;
+  }
+  const auto is_word_of_bit = [&](Value* term) {
+    return operand_of(without_sign(term), Op::Shr, half->bit.position + 1) == half->bit.of;
+  };
+  Value* index = without_sign(read->operands[0]);
+  if (is_word_of_bit(index)) return Narrowing{*half, nullptr};
+  for (size_t side = 0; side < 2 && index->made_by(Op::Add); ++side) {
+    if (is_word_of_bit(index->def->operands[side])) return Narrowing{*half, index->def->operands[1 - side]};
+  }
+  return std::nullopt;
+}
+
+Number in_form(Number half, Form form) {
+  switch (form) {
+    case Form::Integer: return half.as(Scalar::U32);
+    case Form::Half: return half;
+    case Form::Widened: return half.to(Scalar::F32);
+    default: return half.as(Scalar::U32) << 16;
+  }
+}
+
+/// The word's index is in bounds, so twice it does not wrap, nor does four times it in a buffer under 2 GiB.
+Value* read_half(const Narrowing& narrowing, bool counts_bytes, Builder& builder) {
+  const auto& [half, base] = narrowing;
+  Emitter emit(builder);
+  const uint32_t scale = counts_bytes ? 1 : 2;
+  Number index = (counts_bytes ? emit(half.bit.of) : emit(half.bit.of) >> half.bit.position).as(Scalar::U32);
+  if (base) index = index + emit(base).as(Scalar::U32) * (counts_bytes ? 4 : 2);
+  Inst* read = builder.append(Op::Read, {Emitter::value(index), builder.boolean(true)});
+  read->place = half.word->def->place;
+  read->place.scale = scale;
+  return Emitter::value(
+      in_form(emit(builder.module().add_result(read, scalar_type(Scalar::F16))), half.form));
+}
+
+}  // namespace
+
+bool narrow_reads(Module& module, Precondition& precondition) {
+  Facts facts(module);
+  Substitution values;
+  bool changed = false;
+  rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
+    values.apply(inst.operands);
+    if (inst.op == Op::Loop) facts.enter_loop(inst);
+    if (!inst.is(kConstruct)) facts.define(inst);
+    const std::optional<Narrowing> narrowing = narrowing_of(inst);
+    if (!narrowing) return keep(inst, builder);
+
+    // An even address serves as it is, and then keeps the constants that are added to it in sight.
+    const Bit bit = narrowing->half.bit;
+    const bool counts_bytes = bit.position == 1 && (facts.of(bit.of).zeros & 1) != 0;
+    if (counts_bytes) {
+      const Quantity size = precondition.size_of(narrowing->half.word->def->place.variable->slot);
+      precondition.require(size, size.like(INT32_MAX));
+    }
+    values.set(inst.result(), read_half(*narrowing, counts_bytes, builder));
+    changed = true;
+  });
+  return changed;
+}
+
+void read_pairs_as_words(Module& module) {
+  SideTable<Value, bool> is_float;
+  walk(module.entry().body, [&](const Inst& inst) {
+    for (const Value* operand : inst.operands) is_float[operand] |= inst.op != Op::Bitcast;
+  });
+  SideTable<Value, Value*> bits;
+  Substitution values;
+  rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
+    values.apply(inst.operands);
+    if (inst.op == Op::Bitcast && bits[inst.operands[0]])
+      return values.set(inst.result(),
+                        builder.emit(Op::Bitcast, inst.result()->type, {bits[inst.operands[0]]}));
+    keep(inst, builder);
+    const auto is_only_bits = [&](const Value* half) {
+      return half->scalar() == Scalar::F16 && !is_float[half];
+    };
+    if (inst.op != Op::Read || !inst.place.variable->is_buffer() || inst.results.size() % 2 != 0 ||
+        !std::ranges::all_of(inst.results, is_only_bits)) {
+      return;
+    }
+    const Values halves = std::exchange(inst.results, {});
+    for (size_t i = 0; i < halves.size(); i += 2) {
+      Value* word = module.add_result(&inst, scalar_type(Scalar::U32));
+      bits[halves[i]] = builder.binary(Op::And, word, builder.u32(0xFFFF));
+      bits[halves[i + 1]] = builder.binary(Op::Shr, word, builder.u32(16));
+    }
+  });
+}
+
+}  // namespace lanework::passes
