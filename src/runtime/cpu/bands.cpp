@@ -12,6 +12,8 @@ constexpr uint64_t kNearestBytes = 32 << 10;
 /// Of each row. Less than this wastes the processor's own prefetching.
 constexpr uint64_t kNarrowestBand = 256;
 constexpr uint64_t kPage = 4096;
+/// A thread that has finished helps with another's last band, which should be a small part of its share.
+constexpr uint64_t kBandsAThread = 4;
 
 }  // namespace
 
@@ -25,7 +27,8 @@ Bands::Run Bands::run_from(uint64_t number) const {
 
 uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t columns, uint32_t threads) {
   if (buffer_bytes <= kNearestBytes) return 1;
-  const uint64_t wanted = std::max<uint64_t>(buffer_bytes / kCachedBytes, threads);
+  const uint64_t wanted =
+      std::max<uint64_t>(buffer_bytes / kCachedBytes, threads > 1 ? kBandsAThread * threads : 1);
   if (strips.width == 0) return wanted;
   // Rows that start at few places in a page use few of a cache's sets, however narrow the band.
   const uint64_t pitch = columns * strips.width;

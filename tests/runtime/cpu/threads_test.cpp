@@ -220,7 +220,7 @@ TEST(Bands, AreCutOnlyWhereAStripWouldStayInTheCache) {
     return cpu::count_bands({.slot = 0, .width = 32}, 4 * n * n, n / 8, 2);
   };
   EXPECT_EQ(for_square(64), 1);
-  EXPECT_EQ(for_square(512), 2);
+  EXPECT_EQ(for_square(512), 8);
   EXPECT_EQ(for_square(1024), 1);
   EXPECT_EQ(for_square(2000), 30);
 }
