@@ -22,6 +22,7 @@ add_subdirectory(src/runtime/cpu)
 add_subdirectory(src/runtime/cuda)
 add_subdirectory(src/runtime/interp)
 add_subdirectory(src/runtime)
+add_subdirectory(src/check)
 add_subdirectory(src/cli)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import machine, report
+from bench import checker, machine, report
 from bench.case import ROOT, Case
 from bench.figures import Figures
 from bench.job import BenchError, Runner, scratch_folder
@@ -42,6 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--rounds", type=positive, metavar="N", help="by default 5, 3 with --no-peer NAME, or 1 on cuda")
     add("--small", action="store_true", help="only check, at the tests' small sizes")
+    add("--checker", action="store_true", help="measure `lanework check` instead")
     add("--json", type=Path, metavar="FILE", help="write all the figures here too")
     add(
         "--lanework",
@@ -137,6 +138,8 @@ def run(arguments: argparse.Namespace, folder: Path) -> int:
     for name, description in heading["versions"].items():
         print(f"{name}: {description}")
 
+    if arguments.checker:
+        return checker.measure(benchmark)
     rows = measure_and_print(benchmark, cases)
     kernels = [row for row in rows if row.name != EMPTY.name]
     empty = next((row for row in rows if row.name == EMPTY.name), None)

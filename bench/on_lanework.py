@@ -21,7 +21,7 @@ class Lanework:
     name = "lanework"
 
     def __init__(self, program: Path, device: str) -> None:
-        self._program = program
+        self.program = program
         self._device = device
         devices = dict(line.split(maxsplit=1) for line in output_of(program, "devices").splitlines())
         if devices[device].startswith("absent"):
@@ -51,13 +51,13 @@ class Lanework:
         """Of a job that has been loaded."""
         return float(self._bench(job, 1)["compile_ms"])
 
+    def command(self, verb: str, job: Job, *options: str) -> list[str]:
+        case = job.case
+        words = [str(self.program), verb, str(case.shader), f"--entry={case.entry}"]
+        words += ["--workgroups=" + ",".join(map(str, case.workgroups))]
+        return words + [f"--bind=0:{binding}={path}" for binding, path in job.files.items()] + list(options)
+
     def _bench(self, job: Job, runs: int, *options: str) -> Any:
         """Each job has a kernel cache of its own, so its first compilation is cold and no other is."""
-        case = job.case
-        arguments = ["--json", f"--device={self._device}", f"--entry={case.entry}", f"--runs={runs}"]
-        arguments += ["--workgroups=" + ",".join(map(str, case.workgroups))]
-        arguments += [f"--bind=0:{binding}={path}" for binding, path in job.files.items()]
-        environment = os.environ | {"XDG_CACHE_HOME": str(job.folder)}
-        return json.loads(
-            output_of(self._program, "bench", case.shader, *arguments, *options, environment=environment)
-        )
+        command = self.command("bench", job, "--json", f"--device={self._device}", f"--runs={runs}", *options)
+        return json.loads(output_of(*command, environment=os.environ | {"XDG_CACHE_HOME": str(job.folder)}))

@@ -26,6 +26,7 @@ add_subdirectory(back/cuda)
 add_subdirectory(runtime/cpu)
 add_subdirectory(runtime/cuda)
 add_subdirectory(runtime)
+add_subdirectory(check)
 add_subdirectory(cli)
 add_subdirectory(bench)
 

@@ -15,6 +15,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -27,6 +28,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "lanework/check.h"
 #include "lanework/error.h"
 #include "lanework/explanation.h"
 #include "lanework/reflection.h"
@@ -184,6 +186,23 @@ struct DispatchResult {
   std::optional<double> device_ms;
 };
 
+struct CheckOptions {
+  /// A check that is stopped gives what it has found so far.
+  std::optional<std::chrono::duration<double>> timeout;
+  std::stop_token stop;
+  /// Is told how many workgroups are done, about ten times a second. It may throw an Error.
+  std::function<void(uint64_t workgroups)> progress;
+};
+
+struct TraceOptions {
+  Id invocation{};    ///< The global id.
+  uint32_t line = 0;  ///< The one line to show, or 0 for all.
+  /// Otherwise the dispatch ends with the invocation's workgroup, and leaves its buffers partly written.
+  bool runs_whole_dispatch = true;
+  std::optional<std::chrono::duration<double>> timeout;
+  std::stop_token stop;
+};
+
 /// An entry point, compiled for a device.
 class Kernel {
  public:
@@ -201,6 +220,22 @@ class Kernel {
   DispatchResult dispatch(Workgroups workgroups, std::initializer_list<Argument> arguments,
                           const DispatchOptions& options = {}) const {
     return dispatch(workgroups, std::span(arguments.begin(), arguments.size()), options);
+  }
+
+  /// Does what `dispatch` does, but in the interpreter, and looks for races, overruns and other faults.
+  CheckReport check(Workgroups workgroups, std::span<const Argument> arguments,
+                    const CheckOptions& options = {}) const;
+  CheckReport check(Workgroups workgroups, std::initializer_list<Argument> arguments,
+                    const CheckOptions& options = {}) const {
+    return check(workgroups, std::span(arguments.begin(), arguments.size()), options);
+  }
+
+  /// Likewise, and hands over each line that one invocation runs, as it goes. `take` may throw an Error.
+  void trace(Workgroups workgroups, std::span<const Argument> arguments, const TraceOptions& options,
+             const std::function<void(const TraceLine&)>& take) const;
+  void trace(Workgroups workgroups, std::initializer_list<Argument> arguments, const TraceOptions& options,
+             const std::function<void(const TraceLine&)>& take) const {
+    trace(workgroups, std::span(arguments.begin(), arguments.size()), options, take);
   }
 
  private:

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/source.h"
+
 namespace lanework {
 namespace {
 
@@ -42,6 +44,17 @@ std::string_view nearest_name(std::string_view name, const std::vector<std::stri
     }
   }
   return best;
+}
+
+std::string printable(std::string_view line, size_t most_columns) {
+  std::string text;
+  size_t columns = 0;
+  for (const char byte : line.substr(0, line.find_last_not_of(" \t") + 1)) {
+    if (starts_code_point(byte) && ++columns > most_columns) return text + "…";
+    const bool is_control = static_cast<unsigned char>(byte) < ' ' || byte == '\x7f';
+    text.append(byte == '\t' ? 4 : 1, is_control ? ' ' : byte);
+  }
+  return text;
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

@@ -11,6 +11,9 @@ namespace lanework {
 /// The known name that a misspelt one most likely means; empty if none is close.
 std::string_view nearest_name(std::string_view name, const std::vector<std::string_view>& known);
 
+/// Cut to fit a terminal, and with nothing that one would act on.
+std::string printable(std::string_view line, size_t most_columns);
+
 /// "1 element", "2 elements".
 std::string counted(uint64_t count, std::string_view noun);
 

@@ -6,6 +6,6 @@ lanework_library(cli_data
   SOURCES buffer_stream.cpp json_buffer.cpp layout.cpp npy_buffer.cpp npy_format.cpp print.cpp report.cpp source.cpp
   USES lanework::lanework lanework_base nlohmann_json::nlohmann_json)
 
-add_executable(lanework_cli bench.cpp explain.cpp job.cpp main.cpp options.cpp reflect.cpp shader.cpp)
+add_executable(lanework_cli bench.cpp check.cpp explain.cpp job.cpp main.cpp options.cpp reflect.cpp shader.cpp)
 target_link_libraries(lanework_cli PRIVATE lanework_cli_data CLI11::CLI11)
 set_target_properties(lanework_cli PROPERTIES OUTPUT_NAME lanework)

@@ -6,6 +6,9 @@
 namespace lanework::cli {
 
 void bench(const Options& options);
+/// Gives the exit status.
+int check(const Options& options);
+void trace(const Options& options);
 void explain(const Options& options);
 void reflect(const Options& options);
 

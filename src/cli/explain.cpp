@@ -44,18 +44,7 @@ bool wants_colour() {
   return isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
-/// Cut to fit a terminal, and with nothing that one would act on.
-std::string printable(std::string_view line) {
-  constexpr size_t kMostColumns = 100;
-  std::string text;
-  size_t columns = 0;
-  for (const char byte : line.substr(0, line.find_last_not_of(" \t") + 1)) {
-    if (starts_code_point(byte) && ++columns > kMostColumns) return text + "…";
-    const bool is_control = static_cast<unsigned char>(byte) < ' ' || byte == '\x7f';
-    text.append(byte == '\t' ? 4 : 1, is_control ? ' ' : byte);
-  }
-  return text;
-}
+constexpr size_t kMostColumns = 100;
 
 /// What follows the verdict, as in "gather from x".
 std::string rest_of(const Remark& remark) {
@@ -111,7 +100,9 @@ class Listing {
                text.empty() ? "" : " ", text);
   }
 
-  std::string text_of(uint32_t line) const { return printable(source_.text(source_.line(line))); }
+  std::string text_of(uint32_t line) const {
+    return printable(source_.text(source_.line(line)), kMostColumns);
+  }
 
   /// A long run keeps only its ends.
   void print_plain_lines(uint32_t first, uint32_t end) const {

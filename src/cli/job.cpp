@@ -30,6 +30,16 @@ void Job::check_bound(const Binding& binding) const {
          binding.group, binding.binding, binding.type->name, tail_of(*binding.type) ? "zeros:N" : "zeros");
 }
 
+const Binding* Job::owner_of(const std::string& source) const {
+  constexpr std::string_view kSame = "same:";
+  if (!source.starts_with(kSame)) return nullptr;
+  const Binding& owner = shader_.binding(source.substr(kSame.size()));
+  const auto bind = std::ranges::find(settings_.binds, owner.name, &Assignment::name);
+  if (bind == settings_.binds.end() || bind->value.starts_with(kSame))
+    refuse("'{}' needs '{}' to be bound to data of its own", source, owner.name);
+  return &owner;
+}
+
 void Job::check_save(const Assignment& save) const {
   check_bound(shader_.binding(save.name));
   const std::string extension = extension_of(save.value);
@@ -46,9 +56,14 @@ void Job::load_buffers() {
   const bool first_time = contents_.empty();
   arguments_.clear();
   contents_.clear();
+  std::vector<std::pair<const Binding*, const Binding*>> sharers;
   for (const Assignment& bind : settings_.binds) {
     const Binding& binding = shader_.binding(bind.name);
     const std::string subject = fmt::format("binding '{}'", binding.name);
+    if (const Binding* owner = concerning(subject, [&] { return owner_of(bind.value); })) {
+      sharers.emplace_back(&binding, owner);
+      continue;
+    }
     Contents contents = concerning(
         subject, [&] { return load_source(bind.value, binding, device_, settings_.seed.value_or(0)); });
     if (first_time && !contents.note.empty()) {
@@ -56,6 +71,11 @@ void Job::load_buffers() {
     }
     arguments_.push_back({binding.name, contents.buffer});
     contents_.emplace(&binding, std::move(contents));
+  }
+  for (const auto& [binding, owner] : sharers) {
+    const Buffer buffer = contents_.at(owner).buffer;
+    arguments_.push_back({binding->name, buffer});
+    contents_.emplace(binding, Contents{buffer});
   }
 }
 
@@ -101,7 +121,8 @@ void Job::summarise_written_buffers() const {
 
 uint64_t Job::buffer_bytes() const {
   uint64_t total = 0;
-  for (const Argument& argument : arguments_) total += argument.buffer.size();
+  for (const Assignment& bind : settings_.binds)
+    total += owner_of(bind.value) ? 0 : contents_.at(&shader_.binding(bind.name)).buffer.size();
   return total;
 }
 

@@ -9,7 +9,7 @@
 
 namespace lanework::cli {
 
-/// A compiled kernel with its buffers: what run and bench share.
+/// A compiled kernel with its buffers: what the commands that dispatch share.
 class Job {
  public:
   /// Finds what it can of the faults in the settings, so that none waits for the end of a long run.
@@ -19,6 +19,11 @@ class Job {
   void load_buffers();
   DispatchResult dispatch() const;
 
+  const Kernel& kernel() const { return kernel_; }
+  Workgroups workgroups() const { return *settings_.workgroups; }
+  std::span<const Argument> arguments() const { return arguments_; }
+  std::optional<std::chrono::duration<double>> timeout() const { return dispatch_options_.timeout; }
+
   bool has_outputs() const { return !settings_.saves.empty() || !settings_.prints.empty(); }
   /// Does every --print and --save. No file is replaced until all are written.
   void write_outputs() const;
@@ -27,6 +32,8 @@ class Job {
 
  private:
   void check_bound(const Binding& binding) const;
+  /// The binding whose buffer a source of the form `same:TARGET` names; else null.
+  const Binding* owner_of(const std::string& source) const;
   void check_save(const Assignment& save) const;
 
   const Shader& shader_;

@@ -61,6 +61,8 @@ void list_devices() {
 int execute(const Options& options) {
   switch (options.command) {
     case Command::Validate: return validate(options);
+    case Command::Check: return check(options);
+    case Command::Trace: trace(options); break;
     case Command::Run: run(options); break;
     case Command::Bench: bench(options); break;
     case Command::Reflect: reflect(options); break;

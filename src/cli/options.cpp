@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
 #include <functional>
 
 #include "base/parse_number.h"
@@ -49,15 +48,16 @@ void add_assignments(CLI::App& app, const std::string& name, const std::string& 
   });
 }
 
-Workgroups parse_workgroups(const std::string& text) {
-  std::array<uint32_t, 3> counts{1, 1, 1};
+/// X[,Y[,Z]]
+Id parse_axes(const std::string& text, uint32_t left_out) {
+  Id counts{left_out, left_out, left_out};
   size_t begin = 0;
   for (uint32_t& count : counts) {
     const size_t comma = text.find(',', begin);
     const auto number = parse_number<uint32_t>(CLI::detail::trim_copy(text.substr(begin, comma - begin)));
     if (!number) break;
     count = *number;
-    if (comma == std::string::npos) return {counts[0], counts[1], counts[2]};
+    if (comma == std::string::npos) return counts;
     begin = comma + 1;
   }
   refuse("expected X[,Y[,Z]] in whole numbers up to {}, not '{}'", UINT32_MAX, text);
@@ -88,8 +88,10 @@ void add_kernel_settings(CLI::App& app, Settings& settings) {
 
 void add_run_settings(CLI::App& app, Settings& settings) {
   add(app, "--device", "NAME", "cpu (the default), cuda or interp", text_into(settings.device));
-  add(app, "--workgroups", "X[,Y[,Z]]", "How many workgroups to dispatch",
-      [&](const std::string& text) { settings.workgroups = parse_workgroups(text); });
+  add(app, "--workgroups", "X[,Y[,Z]]", "How many workgroups to dispatch", [&](const std::string& text) {
+    const auto [x, y, z] = parse_axes(text, 1);
+    settings.workgroups = {x, y, z};
+  });
   add_assignments(app, "--bind", "TARGET=SOURCE", "Give a binding its data", settings.binds);
   add_assignments(app, "--save", "TARGET=FILE", "Write a binding to a .npy or .bin file", settings.saves);
   add(app, "--print", "TARGET", "Print a binding as JSON",
@@ -104,7 +106,7 @@ void add_run_settings(CLI::App& app, Settings& settings) {
 
 constexpr const char* kRunFooter = R"(TARGET is a variable's name, or GROUP:BINDING.
 SOURCE is a .npy, .bin or .json file; zeros:N or random:N, for N elements of the run-time sized array;
-or JSON, as in params='{"width": 640, "scale": [1, 2]}'.
+same:TARGET, for the buffer of another binding; or JSON, as in params='{"width": 640, "scale": [1, 2]}'.
 A comment such as "// lanework: --workgroups 8 --bind x=random:512" in the shader gives defaults.)";
 
 void add_commands(CLI::App& app, Options& options) {
@@ -121,12 +123,20 @@ void add_commands(CLI::App& app, Options& options) {
 
   CLI::App& run = command_on_file(Command::Run, "run", "Run a kernel");
   CLI::App& bench = command_on_file(Command::Bench, "bench", "Time a kernel and its compilation");
-  for (CLI::App* runner : {&run, &bench}) {
+  CLI::App& check =
+      command_on_file(Command::Check, "check", "Look for races, overruns and other faults in a run");
+  CLI::App& trace = command_on_file(Command::Trace, "trace", "Show the lines and values of one invocation");
+  for (CLI::App* runner : {&run, &bench, &check, &trace}) {
     add_run_settings(*runner, options.settings);
     runner->footer(kRunFooter)->add_flag("--no-cache", options.no_cache, "Leave the kernel cache alone");
   }
   add(bench, "--runs", "N", "Time exactly N dispatches", number_into(options.runs, 1U));
   bench.add_flag("--json", options.json, "Report as JSON");
+  check.add_flag("--json", options.json, "Report as JSON");
+  add(trace, "--invocation", "X[,Y[,Z]]", "The global id of the invocation to follow",
+      [&](const std::string& text) { options.invocation = parse_axes(text, 0); })
+      ->required();
+  add(trace, "--line", "N", "Show only this line", number_into(options.line, 1U));
 
   CLI::App& validate = command(Command::Validate, "validate", "Check that shaders are valid");
   validate.add_option("FILE", options.files, ".wgsl files")->required()->type_name("");

@@ -34,7 +34,7 @@ struct Settings {
   std::optional<double> timeout;
 };
 
-enum class Command { Run, Bench, Validate, Reflect, Explain, Compile, Devices };
+enum class Command { Run, Bench, Check, Trace, Validate, Reflect, Explain, Compile, Devices };
 
 struct Options {
   Command command = Command::Run;
@@ -44,6 +44,8 @@ struct Options {
   bool json = false;
   bool no_cache = false;
   std::optional<uint32_t> runs;
+  Id invocation{};
+  std::optional<uint32_t> line;
   Format format = Format::Ir;
   std::optional<std::string> output;
 };

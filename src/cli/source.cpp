@@ -102,7 +102,7 @@ Contents load_source(const std::string& source, const Binding& binding, const De
   if (word == "zeros") return {Buffer(device, size_asked(source, type))};
   if (word == "random") return {make_random(size_asked(source, type), binding, device, seed)};
   if (looks_like_json(source)) return {load_json(source, type, device)};
-  refuse("expected a .npy, .bin or .json file, zeros:N, random:N or JSON, not '{}'", source);
+  refuse("expected a .npy, .bin or .json file, zeros:N, random:N, same:TARGET or JSON, not '{}'", source);
 }
 
 }  // namespace lanework::cli

@@ -48,6 +48,9 @@ struct Interface {
 /// Values by index into `Interface::overrides`, each already of the override's type.
 using OverrideValues = std::map<uint32_t, Constant>;
 
+/// A kernel for tracing has an Op::Name for each parameter and `let`, and only the interpreter takes it.
+enum class Purpose : uint8_t { Running, Tracing };
+
 /// Immutable, so usable from several threads.
 class Program {
  public:
@@ -57,7 +60,12 @@ class Program {
   virtual const std::vector<Diagnostic>& warnings() const = 0;
   /// The kernel of an entry point, given by its index. The module does not refer to the program. Throws a
   /// CompileError if the values make the source invalid, or if the entry point cannot run.
-  virtual Module make_kernel(uint32_t entry, const OverrideValues& values) const = 0;
+  Module make_kernel(uint32_t entry, const OverrideValues& values, Purpose purpose = Purpose::Running) const {
+    return kernel_of(entry, values, purpose);
+  }
+
+ private:
+  virtual Module kernel_of(uint32_t entry, const OverrideValues& values, Purpose purpose) const = 0;
 };
 
 }  // namespace lanework::ir

@@ -13,4 +13,3 @@ target_compile_features(lanework_runtime PUBLIC cxx_std_20)
 set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS LANEWORK_VERSION="${PROJECT_VERSION}")
 # The kernel cache tells builds of the compiler apart by this id.
 target_link_options(lanework_build_id INTERFACE LINKER:--build-id)
-add_library(lanework::lanework ALIAS lanework_runtime)

@@ -63,6 +63,8 @@ class Backend {
   virtual ~Backend() = default;
   /// One line for `lanework devices`.
   virtual std::string description() const = 0;
+  /// Whether the host can use the addresses of its memory.
+  virtual bool is_on_host() const { return true; }
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
   /// Takes the module in its whole form.
   virtual std::unique_ptr<Executable> compile(ir::Module module, const ir::CompileOptions& options,

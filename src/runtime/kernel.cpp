@@ -49,7 +49,7 @@ void check_size(const Binding& binding, uint64_t size) {
   }
 }
 
-void check(Workgroups workgroups, const DispatchOptions& options) {
+void check_call(Workgroups workgroups, const DispatchOptions& options) {
   if (workgroups.z != 0 && uint64_t{workgroups.x} * workgroups.y > kMostWorkgroups / workgroups.z) {
     refuse(fmt::format("{},{},{} workgroups are over the limit of 2^62 a dispatch", workgroups.x,
                        workgroups.y, workgroups.z));
@@ -60,18 +60,6 @@ void check(Workgroups workgroups, const DispatchOptions& options) {
 }
 
 }  // namespace
-
-struct Kernel::State {
-  std::shared_ptr<const Device::State> device;
-  Module module;
-  const EntryPoint* entry = nullptr;
-  std::array<uint32_t, 3> workgroup_size{};
-  std::vector<const Binding*> slots;
-  std::unique_ptr<runtime::Executable> executable;
-
-  void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound) const;
-  runtime::Outcome run(runtime::Dispatch dispatch, const DispatchOptions& options) const;
-};
 
 void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound) const {
   for (const auto& [target, buffer] : arguments) {
@@ -94,26 +82,43 @@ void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime:
   }
 }
 
-runtime::Outcome Kernel::State::run(runtime::Dispatch dispatch, const DispatchOptions& options) const {
-  std::atomic<bool> cancelled = false;
-  dispatch.cancelled = &cancelled;
-  const std::stop_callback on_stop(options.stop, [&] { cancelled = true; });
-  if (cancelled) return {.finished = false};
-  std::optional<runtime::Deadline> deadline;
-  if (options.timeout) deadline.emplace(*options.timeout, cancelled);
-  return executable->run(dispatch);
+runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argument> arguments,
+                                    const DispatchOptions& options, const Work& work) const {
+  check_call(workgroups, options);
+  return runtime::reporting_errors(source(), [&] {
+    std::array<std::byte, 512> stack;  // Enough that a usual dispatch allocates nothing.
+    std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+    std::pmr::vector<runtime::BoundBuffer> bound(slots.size(), &memory);
+    bind(arguments, bound);
+    const auto [x, y, z] = workgroups;
+    if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
+
+    std::atomic<bool> cancelled = false;
+    const std::stop_callback on_stop(options.stop, [&] { cancelled = true; });
+    if (cancelled) return runtime::Outcome{.finished = false};
+    std::optional<runtime::Deadline> deadline;
+    if (options.timeout) deadline.emplace(*options.timeout, cancelled);
+    return work(
+        {.workgroups = {x, y, z}, .buffers = bound, .threads = options.threads, .cancelled = &cancelled});
+  });
+}
+
+void Kernel::State::throw_cancelled(const DispatchOptions& options) const {
+  throw Error(Error::Kind::Cancelled,
+              options.timeout && !options.stop.stop_requested()
+                  ? fmt::format("'{}' timed out after {} s", entry->name, options.timeout->count())
+                  : fmt::format("'{}' was cancelled", entry->name));
 }
 
 Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& options) {
-  const Source& source = *module.state_->source;
-  const ir::Program& program = *module.state_->program;
-  runtime::reporting_errors(source, [&] {
-    const runtime::Recipe recipe(module, program.interface(), options);
-    ir::Module kernel = program.make_kernel(recipe.entry, recipe.values);
-    const EntryPoint& entry = module.entry_points()[recipe.entry];
-    State state{device.state_, module, &entry, kernel.workgroup_size, slots_of(kernel, module, entry)};
-    state.executable = device.state_->backend->compile(std::move(kernel), recipe.options,
-                                                       artifact_cache(source, recipe, options.cache));
+  runtime::reporting_errors(*module.state_->source, [&] {
+    State state{device.state_, module, {module, module.state_->program->interface(), options}};
+    ir::Module kernel = state.make(ir::Purpose::Running);
+    state.entry = &module.entry_points()[state.recipe.entry];
+    state.workgroup_size = kernel.workgroup_size;
+    state.slots = slots_of(kernel, module, *state.entry);
+    state.executable = device.state_->backend->compile(
+        std::move(kernel), state.recipe.options, artifact_cache(state.source(), state.recipe, options.cache));
     state_ = std::make_shared<State>(std::move(state));
   });
 }
@@ -124,23 +129,11 @@ std::array<uint32_t, 3> Kernel::workgroup_size() const { return state_->workgrou
 
 DispatchResult Kernel::dispatch(Workgroups workgroups, std::span<const Argument> arguments,
                                 const DispatchOptions& options) const {
-  check(workgroups, options);
-  const runtime::Outcome outcome = runtime::reporting_errors(*state_->module.state_->source, [&] {
-    std::array<std::byte, 512> stack;  // Enough that a usual dispatch allocates nothing.
-    std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
-    std::pmr::vector<runtime::BoundBuffer> bound(state_->slots.size(), &memory);
-    state_->bind(arguments, bound);
-    const auto [x, y, z] = workgroups;
-    if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
-    return state_->run({.workgroups = {x, y, z}, .buffers = bound, .threads = options.threads}, options);
-  });
-
-  if (outcome.finished) return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt};
-  const std::string& name = state_->entry->name;
-  throw Error(Error::Kind::Cancelled,
-              options.timeout && !options.stop.stop_requested()
-                  ? fmt::format("'{}' timed out after {} s", name, options.timeout->count())
-                  : fmt::format("'{}' was cancelled", name));
+  const runtime::Outcome outcome =
+      state_->run(workgroups, arguments, options,
+                  [&](const runtime::Dispatch& dispatch) { return state_->executable->run(dispatch); });
+  if (!outcome.finished) state_->throw_cancelled(options);
+  return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt};
 }
 
 }  // namespace lanework

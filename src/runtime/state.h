@@ -11,6 +11,7 @@
 #include "ir/program.h"
 #include "lanework/lanework.h"
 #include "runtime/backend.h"
+#include "runtime/recipe.h"
 
 namespace lanework {
 
@@ -32,6 +33,30 @@ struct Module::State {
   std::vector<Binding> bindings;
   std::vector<Override> overrides;
   std::vector<std::string> warnings;
+};
+
+struct Kernel::State {
+  using Work = std::function<runtime::Outcome(const runtime::Dispatch&)>;
+
+  std::shared_ptr<const Device::State> device;
+  Module module;
+  runtime::Recipe recipe;
+  const EntryPoint* entry = nullptr;
+  std::array<uint32_t, 3> workgroup_size{};
+  std::vector<const Binding*> slots;
+  std::unique_ptr<runtime::Executable> executable;
+
+  const Source& source() const { return *module.state_->source; }
+  /// The kernel afresh, in its whole form.
+  ir::Module make(ir::Purpose purpose) const {
+    return module.state_->program->make_kernel(recipe.entry, recipe.values, purpose);
+  }
+
+  /// Checks a call, and has `work` do the dispatch unless that is empty.
+  runtime::Outcome run(Workgroups workgroups, std::span<const Argument> arguments,
+                       const DispatchOptions& options, const Work& work) const;
+  void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound) const;
+  [[noreturn]] void throw_cancelled(const DispatchOptions& options) const;
 };
 
 namespace runtime {

@@ -148,7 +148,7 @@ def test_json_files_as_people_save_them(encoding: str) -> None:
         (
             "array<f32>",
             "a.csv",
-            "expected a .npy, .bin or .json file, zeros:N, random:N or JSON, not 'a.csv'",
+            "expected a .npy, .bin or .json file, zeros:N, random:N, same:TARGET or JSON, not 'a.csv'",
         ),
         ("array<f32>", "absent.npy", "cannot read 'absent.npy': No such file or directory"),
     ],

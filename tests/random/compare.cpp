@@ -218,6 +218,19 @@ std::string describe(const Subject& subject) {
                             : fmt::format("{} at {} lanes: ", subject.device, subject.lanes);
 }
 
+std::string first_error(const std::string& source) {
+  const Device device("interp");
+  const Kernel kernel(device, Module::from_wgsl(source),
+                      {.subgroup_size = static_cast<uint32_t>(number_in_comment(source, "subgroup_size"))});
+  for (const Round& round : rounds_of(source)) {
+    std::vector<Argument> arguments;
+    for (const auto& [name, bytes] : round.inputs) arguments.push_back({name, Buffer::from(device, bytes)});
+    if (const CheckReport report = kernel.check(round.workgroups, arguments); report.has_errors())
+      return report.findings[0].text;
+  }
+  return {};
+}
+
 std::string compare(const std::string& source, const std::vector<Subject>& subjects) {
   try {
     const Trial trial(source, subjects.front().device == "cuda");

@@ -43,6 +43,9 @@ constexpr std::string_view kUnsound = "unsound: ";
 /// none does. Results are compared bit for bit, but any NaN equals any other.
 std::string compare(const std::string& source, const std::vector<Subject>& subjects);
 
+/// The first error that the checker finds in a program; empty if there is none.
+std::string first_error(const std::string& source);
+
 std::string describe(const Subject& subject);
 
 }  // namespace lanework::random

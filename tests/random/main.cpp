@@ -25,6 +25,7 @@ struct Options {
   bool typical = false;
   bool tame = false;
   bool loops = false;
+  bool check = false;
   bool print = false;
   bool shrink = false;
   std::string save;
@@ -41,10 +42,15 @@ struct Options {
     for (const uint32_t width : lanes) chosen.push_back({device, width});
     return chosen.empty() ? subjects_of(device) : chosen;
   }
+
+  std::string verdict_on(const std::string& source, const std::vector<Subject>& on) const {
+    return check ? first_error(source) : compare(source, on);
+  }
 };
 
-std::string compare_apart(const std::string& source, const std::vector<Subject>& subjects) {
-  return test::check_in_workers(1, 1, [&](size_t) { return compare(source, subjects); })[0];
+std::string compare_apart(const Options& options, const std::string& source,
+                          const std::vector<Subject>& subjects) {
+  return test::check_in_workers(1, 1, [&](size_t) { return options.verdict_on(source, subjects); })[0];
 }
 
 /// A verdict without what changes as a program shrinks, so that shrinking does not slip to another fault.
@@ -65,7 +71,7 @@ void report(const Options& options, uint64_t seed, std::string verdict) {
     if (culprit != subjects.end()) subjects = {Subject(*culprit)};
     const std::string kind = kind_of(verdict);
     draft = shrink(draft, [&](const std::string& source) {
-      const std::string found = compare_apart(source, subjects);
+      const std::string found = compare_apart(options, source, subjects);
       if (kind_of(found) != kind) return false;
       verdict = found;
       return true;
@@ -87,7 +93,7 @@ int check_seeds(const Options& options) {
     const uint64_t first = options.first_seed + checked;
     const std::vector<std::string> verdicts = test::check_in_workers(
         std::min(kBatch, options.count - checked), options.jobs,
-        [&](size_t i) { return compare(render(options.draft(first + i)), options.subjects()); });
+        [&](size_t i) { return options.verdict_on(render(options.draft(first + i)), options.subjects()); });
     for (size_t i = 0; i < verdicts.size(); ++i) {
       if (verdicts[i].empty()) continue;
       if (++failures <= options.most_failures) {
@@ -99,14 +105,15 @@ int check_seeds(const Options& options) {
     checked += verdicts.size();
     if (checked < options.count) fmt::print(stderr, "{} checked, {} failed\n", checked, failures);
   }
-  fmt::print("{} of {} programs agree on {} and interp\n", checked - failures, checked, options.device);
+  fmt::print("{} of {} programs {}\n", checked - failures, checked,
+             options.check ? "pass the checker" : "agree on " + options.device + " and interp");
   return failures == 0 ? 0 : 1;
 }
 
 int check_files(const Options& options) {
   bool failed = false;
   for (const std::string& file : options.files) {
-    const std::string verdict = compare_apart(test::read_text(file), options.subjects());
+    const std::string verdict = compare_apart(options, test::read_text(file), options.subjects());
     fmt::print("{}: {}\n", file, verdict.empty() ? "agrees" : verdict);
     failed |= !verdict.empty();
   }
@@ -132,6 +139,7 @@ int run(int argc, char** argv) {
   app.add_flag("--tame", options.tame, "Keep every index in bounds")->excludes(typical);
   app.add_flag("--loops", options.loops, "Small programs of guards and long counted loops")
       ->excludes(typical, "--tame");
+  app.add_flag("--check", options.check, "Fail on an error of the checker instead");
   app.add_flag("--print", options.print, "Print the first seed's program and stop");
   app.add_flag("--shrink", options.shrink, "Make failing programs small");
   app.add_option("--save", options.save, "Write failing programs to this folder rather than print them");

@@ -19,6 +19,13 @@ void expect_agreement(const std::string& device, size_t count, const GeneratorOp
 
 TEST(RandomPrograms, AreValidAndRepeatable) { expect_agreement("interp", 100, {.wild_indices = false}); }
 
+TEST(RandomPrograms, AreCleanUnderTheCheckerWhenTame) {
+  const std::vector<std::string> errors = test::check_in_workers(
+      100, 0, [](size_t seed) { return first_error(render(generate(seed, {.wild_indices = false}))); });
+  for (size_t seed = 0; seed < errors.size(); ++seed)
+    EXPECT_EQ(errors[seed], "") << "see: random_programs --check --tame --count 1 --first-seed " << seed;
+}
+
 TEST(RandomPrograms, AgreeOnCpu) { expect_agreement("cpu", 40); }
 
 void expect_typical_agreement(const std::string& device, size_t count) {

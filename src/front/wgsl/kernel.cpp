@@ -72,7 +72,7 @@ void check_memory(const typed::Module& module, const Variables& variables, const
 }  // namespace
 
 ir::Module build_kernel(std::shared_ptr<const Source> source, const ast::Module& syntax,
-                        const ast::Decl& entry, const GivenValues& overrides) {
+                        const ast::Decl& entry, const GivenValues& overrides, ir::Purpose purpose) {
   ir::Module kernel(std::move(source));
   typed::Module module(syntax, kernel.types);
   const std::vector<bool> reached = reached_from(entry, syntax);
@@ -88,7 +88,7 @@ ir::Module build_kernel(std::shared_ptr<const Source> source, const ast::Module&
   refuse_textures(variables, entry);
   check_workgroup_size(module.functions.back());
   check_memory(module, variables, entry);
-  lower(module, variables, kernel);
+  lower(module, variables, purpose, kernel);
   return kernel;
 }
 

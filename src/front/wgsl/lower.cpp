@@ -22,12 +22,13 @@ class FunctionLowering {
  public:
   /// `values` and `functions` are by declaration.
   FunctionLowering(ir::Module& module, ir::Function& function, Values& values,
-                   const std::vector<ir::Function*>& functions)
+                   const std::vector<ir::Function*>& functions, ir::Purpose purpose)
       : module_(module),
         function_(function),
         builder_(module, function.body),
         values_(values),
-        functions_(functions) {}
+        functions_(functions),
+        purpose_(purpose) {}
 
   void run(const typed::Function& source) {
     for (size_t i = 0; i < source.parameters.size(); ++i) {
@@ -52,6 +53,8 @@ class FunctionLowering {
   void define(const typed::Symbol& symbol, Value* value) {
     if (!value->is_constant() && value->name.empty()) value->name = symbol.decl->name;
     values_[symbol.id()] = value;
+    if (purpose_ == ir::Purpose::Tracing)
+      at(symbol.decl->span).emit(Op::Name, value->type, {value})->name = symbol.decl->name;
   }
 
   Value* inputs(const Type* type, const std::vector<const typed::BuiltinValue*>& builtins) {
@@ -280,6 +283,7 @@ class FunctionLowering {
   ir::Builder builder_;
   Values& values_;
   const std::vector<ir::Function*>& functions_;
+  ir::Purpose purpose_;
   Value* target_ = nullptr;  ///< Of the assignment at hand.
   Inst* break_target_ = nullptr;
   Inst* continue_target_ = nullptr;
@@ -287,7 +291,8 @@ class FunctionLowering {
 
 }  // namespace
 
-void lower(const typed::Module& from, std::span<const typed::Symbol* const> variables, ir::Module& to) {
+void lower(const typed::Module& from, std::span<const typed::Symbol* const> variables, ir::Purpose purpose,
+           ir::Module& to) {
   Values values(from.symbols.size());
   for (const typed::Symbol* symbol : variables) {
     values[symbol->id()] = to.add_variable({.name = symbol->decl->name,
@@ -304,7 +309,7 @@ void lower(const typed::Module& from, std::span<const typed::Symbol* const> vari
   for (const typed::Function& function : from.functions) {
     const ast::Decl& decl = *function.decl;
     functions[decl.id] = to.add_function(decl.name, function.result, decl.span);
-    FunctionLowering(to, *functions[decl.id], values, functions).run(function);
+    FunctionLowering(to, *functions[decl.id], values, functions, purpose).run(function);
   }
   to.workgroup_size = from.functions.back().workgroup_size;
 }

@@ -322,6 +322,8 @@ class CudaBackend final : public runtime::Backend {
  public:
   std::string description() const override { return context_.description(); }
 
+  bool is_on_host() const override { return false; }
+
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
     auto memory = std::make_unique<DeviceMemory>(context_, size);
     memory->zero(size);

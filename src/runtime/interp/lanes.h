@@ -51,6 +51,7 @@ class Lanes {
 
   const Mask& mask() const { return mask_; }
   bool empty() const { return count_ == 0; }
+  uint32_t count() const { return count_; }
   uint32_t first() const { return first_; }
   uint32_t end() const { return end_; }
   uint32_t extent() const { return end_ - first_; }

@@ -2,17 +2,37 @@
 #include "runtime/interp/machine.h"
 
 #include <algorithm>
+#include <cfenv>
 #include <cstring>
 
 #include "base/error.h"
 
 namespace lanework::interp {
+namespace {
+
+/// Undoes, while it lives, any flushing of subnormals or other rounding that the host program has set.
+class DefaultFloatEnvironment {
+ public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
+
+ private:
+  std::fenv_t saved_{};
+};
+
+}  // namespace
 
 Machine::Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_size,
-                 const runtime::Dispatch& dispatch)
+                 const runtime::Dispatch& dispatch, Observer* observer)
     : module_(module),
       plan_(plan),
       dispatch_(dispatch),
+      observer_(observer),
       invocations_(module.invocations()),
       subgroup_size_(subgroup_size),
       everyone_(Mask::first(invocations_)),
@@ -40,9 +60,23 @@ Machine::Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_s
   }
 }
 
-bool Machine::run_workgroup(std::array<uint32_t, 3> id) {
+runtime::Outcome Machine::run() {
+  const DefaultFloatEnvironment environment;
+  auto& [x, y, z] = workgroup_;
+  for (z = 0; z < dispatch_.workgroups[2]; ++z) {
+    for (y = 0; y < dispatch_.workgroups[1]; ++y) {
+      for (x = 0; x < dispatch_.workgroups[0]; ++x) {
+        if (observer_ && !observer_->begin_workgroup(workgroup_, regions_)) return {};
+        if (!run_workgroup()) return {.finished = false};
+      }
+    }
+  }
+  return {};
+}
+
+/// False if the dispatch was cancelled.
+bool Machine::run_workgroup() {
   if (dispatch_.cancelled->load(std::memory_order_relaxed)) return false;
-  workgroup_ = id;
   std::ranges::fill(workgroup_memory_, std::byte{0});
   activate(everyone_);
   return run_steps();
@@ -80,6 +114,8 @@ void Machine::execute(const Step& step) {
     case Store: return store(step);
     case Atomic: return atomic(step);
     case Barrier: return;
+    case Before: return observer_->before({step, active_, {cells(0), invocations_}, invocations_});
+    case After: return observer_->after({step, active_, {cells(0), invocations_}, invocations_});
     default: internal_error("a control step among the others");
   }
 }

@@ -8,6 +8,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/interp/lanes.h"
+#include "runtime/interp/observer.h"
 #include "runtime/interp/plan.h"
 
 namespace lanework::interp {
@@ -17,10 +18,9 @@ namespace lanework::interp {
 class Machine {
  public:
   Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_size,
-          const runtime::Dispatch& dispatch);
+          const runtime::Dispatch& dispatch, Observer* observer);
 
-  /// False if the dispatch was cancelled.
-  bool run_workgroup(std::array<uint32_t, 3> id);
+  runtime::Outcome run();
 
  private:
   struct ConstructMasks {
@@ -42,6 +42,7 @@ class Machine {
   bool take(ConstructMasks& construct, const Mask& chosen);
 
   // machine.cpp
+  bool run_workgroup();
   void execute(const Step& step);
   void fill(Column out, Cell value);
   void copy(Column out, Column from, uint32_t count);
@@ -67,6 +68,7 @@ class Machine {
   const ir::Module& module_;
   const Plan& plan_;
   const runtime::Dispatch& dispatch_;
+  Observer* observer_;  ///< That of the plan, if any.
   const uint32_t invocations_;
   const uint32_t subgroup_size_;
   const Mask everyone_;

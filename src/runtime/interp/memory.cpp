@@ -28,23 +28,14 @@ void gather(const Lanes& lanes, Cell* out, const std::byte* base, const Cell* po
       [=](uint32_t lane) { out[lane] = pointer[lane] == kNowhere ? 0 : read<Stored>(base + pointer[lane]); });
 }
 
-Cell updated(ir::Op op, bool is_signed, Cell old, Cell operand, Cell replacement) {
-  const bool is_lower = is_signed ? static_cast<int32_t>(operand) < static_cast<int32_t>(old) : operand < old;
-  switch (op) {
-    using enum ir::Op;
-    case AtomicLoad: return old;
-    case AtomicStore:
-    case AtomicExchange: return operand;
-    case AtomicAdd: return old + operand;
-    case AtomicSub: return old - operand;
-    case AtomicMin: return is_lower ? operand : old;
-    case AtomicMax: return is_lower ? old : operand;
-    case AtomicAnd: return old & operand;
-    case AtomicOr: return old | operand;
-    case AtomicXor: return old ^ operand;
-    case AtomicCompareExchange: return old == operand ? replacement : old;
-    default: internal_error("an unknown atomic");
-  }
+/// The commonest wide load, in one pass.
+void gather_fours(const Lanes& lanes, Cell* out, size_t invocations, const std::byte* base,
+                  const Cell* pointer) {
+  lanes.for_each([=](uint32_t lane) {
+    std::array<Cell, 4> words{};
+    if (pointer[lane] != kNowhere) std::memcpy(words.data(), base + pointer[lane], sizeof words);
+    for (size_t i = 0; i < words.size(); ++i) out[i * invocations + lane] = words[i];
+  });
 }
 
 /// Replaces a word by a function of it, and gives the old one. Another thread's dispatch may share a buffer.
@@ -65,6 +56,25 @@ Cell update_owned(std::byte* address, Update update) {
 }
 
 }  // namespace
+
+Cell updated(ir::Op op, bool is_signed, Cell old, Cell operand, Cell replacement) {
+  const bool is_lower = is_signed ? static_cast<int32_t>(operand) < static_cast<int32_t>(old) : operand < old;
+  switch (op) {
+    using enum ir::Op;
+    case AtomicLoad: return old;
+    case AtomicStore:
+    case AtomicExchange: return operand;
+    case AtomicAdd: return old + operand;
+    case AtomicSub: return old - operand;
+    case AtomicMin: return is_lower ? operand : old;
+    case AtomicMax: return is_lower ? old : operand;
+    case AtomicAnd: return old & operand;
+    case AtomicOr: return old | operand;
+    case AtomicXor: return old ^ operand;
+    case AtomicCompareExchange: return old == operand ? replacement : old;
+    default: internal_error("an unknown atomic");
+  }
+}
 
 // No operation chooses between pointers, so the active invocations agree on the variable.
 std::span<std::byte> Machine::region_of(Column pointer) { return regions_[*active_cells(pointer + 1)]; }
@@ -122,6 +132,9 @@ void Machine::store_columns(const Step& step) {
 
 void Machine::load(const Step& step) {
   const std::byte* base = region_of(step.a).data();
+  if (step.count == 4 && step.fields[3].offset == 12 &&
+      std::none_of(step.fields, step.fields + 4, [](Field field) { return field.is_half; }))
+    return gather_fours(active_, cells(step.out), invocations_, base, cells(step.a));
   for (uint32_t i = 0; i < step.count; ++i) {
     const Field field = step.fields[i];
     const auto gather_field = field.is_half ? gather<uint16_t> : gather<uint32_t>;

@@ -57,6 +57,10 @@ struct Step {
     Atomic,        ///< out = the instruction's operation on *a, b and c
     Barrier,       ///< Nothing: the invocations already run in step.
 
+    // Stops for an observer. `table` has the first column of each operand.
+    Before,
+    After,  ///< The result is in `out`.
+
     // Control, with the masks of the construct `number`. A step that leaves none active goes to `next`.
     Enter,   ///< None has left; the active ones wait for a block.
     Branch,  ///< Activates the waiting ones in which a is true.
@@ -97,7 +101,12 @@ struct Plan {
   std::map<const ir::Type*, std::vector<Field>> fields;
 };
 
+class Observer;
+
 /// Takes the whole form. Throws a CompileError if the kernel passes a limit.
-Plan make_plan(const ir::Module& module);
+Plan make_plan(const ir::Module& module, Observer* observer = nullptr);
+
+/// The primitive that a subgroup operation combines lanes by, if it does.
+ir::ColumnFunction combiner_of(ir::Op op, ir::Scalar scalar);
 
 }  // namespace lanework::interp

@@ -10,7 +10,9 @@
 #include "base/limits.h"
 #include "ir/expand.h"
 #include "runtime/interp/columns.h"
+#include "runtime/interp/last_uses.h"
 #include "runtime/interp/layout.h"
+#include "runtime/interp/observer.h"
 #include "runtime/interp/plan.h"
 
 namespace lanework::interp {
@@ -29,63 +31,12 @@ constexpr uint32_t kConstantColumns = 128;
 /// One instruction may become many steps, so they need a bound of their own.
 constexpr uint64_t kMostSteps = 4 * limits::kInstructions;
 
-/// For each value, the last instruction of its own block to use it, itself or in a nested block.
-class LastUses {
- public:
-  explicit LastUses(const ir::Module& module) {
-    for (const ir::Function* function : module.functions) visit(function->body);
-  }
-
-  const Inst* of(const Value* result) const { return last_[result]; }
-
- private:
-  void visit(const Block& block) {
-    for (const Inst* inst : block.insts) {
-      enclosing_.push_back(inst);
-      for (const Value* operand : inst->operands) {
-        if (operand->kind == Value::Kind::Result) last_[operand] = enclosing_[depth_[operand]];
-      }
-      for (const Block& inner : inst->blocks) visit(inner);
-      enclosing_.pop_back();
-      for (const Value* result : inst->results) {
-        depth_[result] = enclosing_.size();
-        last_[result] = inst;
-      }
-    }
-  }
-
-  std::vector<const Inst*> enclosing_;
-  ir::SideTable<Value, size_t> depth_;
-  ir::SideTable<Value, const Inst*> last_;
-};
-
-/// The primitive that a subgroup operation combines lanes by, if it does.
-ir::ColumnFunction combiner_of(Op op, Scalar scalar) {
-  const auto primitive = [=](Op combine) { return ir::column_function(combine, scalar, scalar); };
-  switch (op) {
-    case Op::SubgroupAdd:
-    case Op::SubgroupInclusiveAdd:
-    case Op::SubgroupExclusiveAdd: return primitive(Op::Add);
-    case Op::SubgroupMul:
-    case Op::SubgroupInclusiveMul:
-    case Op::SubgroupExclusiveMul: return primitive(Op::Mul);
-    case Op::SubgroupMin: return primitive(Op::Min);
-    case Op::SubgroupMax: return primitive(Op::Max);
-    case Op::SubgroupAnd:
-    case Op::SubgroupAll: return primitive(Op::And);
-    case Op::SubgroupOr:
-    case Op::SubgroupAny: return primitive(Op::Or);
-    case Op::SubgroupXor: return primitive(Op::Xor);
-    default: return nullptr;
-  }
-}
-
 Constant u32(uint64_t value) { return {Scalar::U32, value}; }
 
 class Planner final : private ir::Arithmetic {
  public:
-  explicit Planner(const ir::Module& module)
-      : module_(module), last_uses_(module), allocator_(module.invocations()) {}
+  Planner(const ir::Module& module, Observer* observer)
+      : module_(module), observer_(observer), last_uses_(module), allocator_(module.invocations()) {}
 
   Plan run() && {
     allocator_.restart(kConstantColumns);
@@ -255,7 +206,10 @@ class Planner final : private ir::Arithmetic {
     for (const Inst* inst : block.insts) {
       inst_ = inst;
       const size_t outer_temporaries = temporaries_.size();
+      const Observer::Interest interest = observer_ ? observer_->interest_in(*inst) : Observer::Interest{};
+      if (interest.before) plan_stop(*inst, Kind::Before);
       plan_inst(*inst, block);
+      if (interest.after) plan_stop(*inst, Kind::After);
       if (inst->is(ir::kConstruct)) joins.push_back(position() - 1);
 
       for (; temporaries_.size() > outer_temporaries; temporaries_.pop_back())
@@ -282,6 +236,7 @@ class Planner final : private ir::Arithmetic {
         return;
       case Op::Call: return plan_call(inst);
       case Op::Input: return emit_result({.kind = Kind::Input});
+      case Op::Name:
       case Op::Construct: return plan_construction(inst);
       case Op::Extract: return plan_extract(inst);
       case Op::Declare: return plan_declare(inst, block);
@@ -298,6 +253,14 @@ class Planner final : private ir::Arithmetic {
         return plan_barrier();
       default: internal_error("the interpreter takes the whole form of the IR");
     }
+  }
+
+  void plan_stop(const Inst& inst, Kind kind) {
+    std::vector<Column> operands(inst.operands.size());
+    for (size_t i = inst.op == Op::Extract ? 1 : 0; i < operands.size(); ++i)
+      operands[i] = read(inst.operands[i]);
+    const Column result = kind == Kind::After && !inst.results.empty() ? read(inst.result()) : 0;
+    emit({.kind = kind, .out = result, .table = keep(std::move(operands))});
   }
 
   /// Emits a step that writes the current instruction's result.
@@ -559,6 +522,7 @@ class Planner final : private ir::Arithmetic {
   };
 
   const ir::Module& module_;
+  Observer* observer_;
   const LastUses last_uses_;
   Plan plan_;
   ColumnAllocator allocator_;
@@ -579,6 +543,6 @@ class Planner final : private ir::Arithmetic {
 
 }  // namespace
 
-Plan make_plan(const ir::Module& module) { return Planner(module).run(); }
+Plan make_plan(const ir::Module& module, Observer* observer) { return Planner(module, observer).run(); }
 
 }  // namespace lanework::interp

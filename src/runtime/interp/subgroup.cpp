@@ -143,6 +143,26 @@ class Subgroup {
 
 }  // namespace
 
+ir::ColumnFunction combiner_of(Op op, Scalar scalar) {
+  const auto primitive = [=](Op combine) { return ir::column_function(combine, scalar, scalar); };
+  switch (op) {
+    case Op::SubgroupAdd:
+    case Op::SubgroupInclusiveAdd:
+    case Op::SubgroupExclusiveAdd: return primitive(Op::Add);
+    case Op::SubgroupMul:
+    case Op::SubgroupInclusiveMul:
+    case Op::SubgroupExclusiveMul: return primitive(Op::Mul);
+    case Op::SubgroupMin: return primitive(Op::Min);
+    case Op::SubgroupMax: return primitive(Op::Max);
+    case Op::SubgroupAnd:
+    case Op::SubgroupAll: return primitive(Op::And);
+    case Op::SubgroupOr:
+    case Op::SubgroupAny: return primitive(Op::Or);
+    case Op::SubgroupXor: return primitive(Op::Xor);
+    default: return nullptr;
+  }
+}
+
 void Machine::subgroup(const Step& step) {
   const bool is_ballot = step.inst->op == Op::SubgroupBallot;
   for (uint32_t base = active_.first() & ~(subgroup_size_ - 1); base < active_.end();

@@ -1,0 +1,75 @@
+"""What `lanework check` costs: time beside a peer's unchecked run, and memory beside the writable buffers."""
+
+import json
+import statistics
+import sys
+import time
+
+from bench.case import error_of
+from bench.job import BenchError, Job
+from bench.measure import Benchmark
+from bench.on_lanework import output_of
+from bench.suite.seeds import gemm
+
+MIB = 2**20
+
+# Two invocations read each element, and then one writes it: the most that the checker has to remember.
+IN_PLACE = """enable f16;
+@group(0) @binding(0) var<storage> x: array<{0}>;
+@group(0) @binding(1) var<storage, read_write> y: array<{0}>;
+@compute @workgroup_size(256) fn main(@builtin(global_invocation_id) id: vec3u) {{
+  let sum = x[id.x] + y[id.x] + y[id.x ^ 1];
+  storageBarrier();
+  y[id.x] = sum;
+}}"""
+
+# A fresh parent, since a child's peak memory starts at its parent's.
+PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+
+
+def compare_time(benchmark: Benchmark) -> None:
+    case = gemm(256, 256, 256)
+    if not case.shader.exists():
+        print(f"skipped: {case.shader} is absent")
+        return
+    job = Job(case, benchmark.folder)
+    files = job.output_files("check")
+    saves = [f"--save=0:{binding}={path}" for binding, path in files.items()]
+    report = json.loads(output_of(*benchmark.lanework.command("check", job, "--json", *saves)))
+    if report["findings"] or not error_of(job.take_outputs(files), job.expected) <= case.tolerance:
+        raise BenchError(f"the check of {case.name} is wrong")
+
+    def check_ms() -> float:
+        start = time.perf_counter()
+        output_of(*benchmark.lanework.command("check", job))
+        return (time.perf_counter() - start) * 1e3
+
+    for peer in benchmark.peers:
+        loaded, _ = peer.load(job)
+        rounds = [(check_ms(), loaded.time(9)) for _ in range(max(benchmark.method.rounds, 1))]
+        ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+        print(
+            f"{case.name} {case.size}: check {ours:.0f} ms, {peer.name} {theirs:.1f} ms: {ours / theirs:.1f}x"
+        )
+
+
+def compare_memory(benchmark: Benchmark) -> None:
+    size = 64 * MIB
+    for scalar, scalar_bytes in [("f32", 4), ("f16", 2)]:
+        shader = benchmark.folder / "in_place.wgsl"
+        shader.write_text(IN_PLACE.format(scalar), encoding="utf-8")
+        count = size // scalar_bytes
+        words = [str(shader), "--device=interp", f"--workgroups={count // 256}"]
+        words += [f"--bind=x=random:{count}", f"--bind=y=random:{count}"]
+        checked, plain = (
+            1024
+            * int(output_of(sys.executable, "-c", PEAK, benchmark.lanework.program, verb, *words).split()[-1])
+            for verb in ("check", "run")
+        )
+        print(f"{scalar} in place: shadow memory is {(checked - plain) / size:.2f}x the writable buffer")
+
+
+def measure(benchmark: Benchmark) -> int:
+    compare_time(benchmark)
+    compare_memory(benchmark)
+    return 0

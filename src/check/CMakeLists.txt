@@ -1,0 +1,8 @@
+lanework_library(check
+  SOURCES api.cpp bounds.cpp checker.cpp coverage.cpp findings.cpp names.cpp numbers.cpp race_wording.cpp scene.cpp
+          shadow.cpp shared_memory.cpp tracer.cpp
+  USES lanework_runtime)
+
+# These look at every invocation of nearly every step.
+set_source_files_properties(bounds.cpp numbers.cpp shared_memory.cpp PROPERTIES COMPILE_OPTIONS -O3)
+add_library(lanework::lanework ALIAS lanework_check)

@@ -1,0 +1,122 @@
+// Kernel::check and Kernel::trace.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/wording.h"
+#include "check/checker.h"
+#include "check/names.h"
+#include "check/tracer.h"
+#include "runtime/state.h"
+
+namespace lanework {
+namespace {
+
+using runtime::BoundBuffer;
+using runtime::refuse;
+
+/// Copies on the host of a device's buffers, which overlap as those do.
+class HostCopies {
+ public:
+  HostCopies(std::span<const BoundBuffer> bound, std::vector<const Buffer*> buffers)
+      : buffers_(std::move(buffers)), copies_(bound.begin(), bound.end()) {
+    const auto begin_of = [&](size_t slot) { return reinterpret_cast<uintptr_t>(bound[slot].address); };
+    std::vector<size_t> slots(bound.size());
+    std::iota(slots.begin(), slots.end(), 0);
+    std::ranges::sort(slots, {}, begin_of);
+    for (auto first = slots.begin(), last = first; first != slots.end(); first = last) {
+      const uintptr_t begin = begin_of(*first) / kAlignment * kAlignment;
+      uintptr_t end = begin_of(*first) + 1;
+      for (; last != slots.end() && begin_of(*last) < end; ++last)
+        end = std::max(end, begin_of(*last) + bound[*last].size);
+      auto* start =
+          static_cast<std::byte*>(memory_.emplace_back(runtime::allocate_on_host(end - begin))->address());
+      for (const size_t slot : std::span(first, last)) {
+        copies_[slot].address = start + (begin_of(slot) - begin);
+        buffers_[slot]->read(0, bytes_of(slot));
+      }
+    }
+  }
+
+  std::span<const BoundBuffer> copies() const { return copies_; }
+  void write_back(size_t slot) const { buffers_[slot]->write(0, bytes_of(slot)); }
+
+ private:
+  static constexpr uintptr_t kAlignment = 16;
+
+  std::span<std::byte> bytes_of(size_t slot) const {
+    return {static_cast<std::byte*>(copies_[slot].address), copies_[slot].size};
+  }
+
+  std::vector<const Buffer*> buffers_;
+  std::vector<BoundBuffer> copies_;
+  std::vector<std::unique_ptr<runtime::Memory>> memory_;
+};
+
+/// Runs a kernel's work in the interpreter, whatever its device.
+template <typename KernelState, typename Interpret>
+runtime::Outcome run_on_host(const KernelState& kernel, Workgroups workgroups,
+                             std::span<const Argument> arguments, const DispatchOptions& options,
+                             Interpret interpret) {
+  return kernel.run(workgroups, arguments, options, [&](runtime::Dispatch dispatch) {
+    if (kernel.device->backend->is_on_host()) return interpret(dispatch);
+    std::vector<const Buffer*> buffers;
+    for (const Binding* binding : kernel.slots) {
+      const auto binds_it = [&](const Argument& argument) {
+        return &kernel.module.binding(argument.target, *kernel.entry) == binding;
+      };
+      buffers.push_back(&std::ranges::find_if(arguments, binds_it)->buffer);
+    }
+    const HostCopies host(dispatch.buffers, std::move(buffers));
+    dispatch.buffers = host.copies();
+    const runtime::Outcome outcome = interpret(dispatch);
+    for (size_t slot = 0; slot < kernel.slots.size(); ++slot) {
+      if (kernel.slots[slot]->writable) host.write_back(slot);
+    }
+    return outcome;
+  });
+}
+
+void check_invocation(Id invocation, Workgroups workgroups, Id workgroup_size) {
+  const std::array<uint64_t, 3> size{uint64_t{workgroups.x} * workgroup_size[0],
+                                     uint64_t{workgroups.y} * workgroup_size[1],
+                                     uint64_t{workgroups.z} * workgroup_size[2]};
+  if (std::ranges::equal(invocation, size, std::less())) return;
+  refuse(fmt::format("there is no invocation {}: the dispatch has {} by {} by {}", check::spell(invocation),
+                     size[0], size[1], size[2]));
+}
+
+}  // namespace
+
+CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> arguments,
+                          const CheckOptions& options) const {
+  CheckReport report;
+  const auto interpret = [&](const runtime::Dispatch& dispatch) {
+    report = check::check(state_->make(ir::Purpose::Running), state_->recipe.options.subgroup_size, dispatch,
+                          options.progress);
+    return runtime::Outcome{report.finished};
+  };
+  report.finished = run_on_host(*state_, workgroups, arguments,
+                                {.timeout = options.timeout, .stop = options.stop}, interpret)
+                        .finished;
+  return report;
+}
+
+void Kernel::trace(Workgroups workgroups, std::span<const Argument> arguments, const TraceOptions& options,
+                   const std::function<void(const TraceLine&)>& take) const {
+  check_invocation(options.invocation, workgroups, workgroup_size());
+  if (const uint32_t lines = state_->source().line_of(state_->source().text().size() - 1);
+      options.line > lines)
+    refuse(fmt::format("there is no line {}: '{}' has {}", options.line, state_->module.name(),
+                       counted(lines, "line")));
+  const auto interpret = [&](const runtime::Dispatch& dispatch) {
+    return check::trace(state_->make(ir::Purpose::Tracing), state_->recipe.options.subgroup_size, dispatch,
+                        options, take);
+  };
+  const DispatchOptions limits{.timeout = options.timeout, .stop = options.stop};
+  if (!run_on_host(*state_, workgroups, arguments, limits, interpret).finished)
+    state_->throw_cancelled(limits);
+}
+
+}  // namespace lanework

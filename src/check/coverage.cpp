@@ -1,0 +1,104 @@
+#include "check/coverage.h"
+
+#include <fmt/core.h>
+
+#include "base/wording.h"
+#include "check/names.h"
+
+namespace lanework::check {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+/// A store that names the buffer, though it may never run.
+const ir::Inst* find_write(const ir::Module& module, const ir::Variable& buffer) {
+  const ir::Inst* found = nullptr;
+  const auto visit = [&](const ir::Inst& inst) {
+    if (found || (inst.op != Op::Store && inst.op != Op::AtomicStore)) return;
+    const ir::Value* pointer = inst.operands[0];
+    while (pointer->made_by(Op::Access)) pointer = pointer->def->operands[0];
+    if (pointer == buffer.pointer) found = &inst;
+  };
+  for (const ir::Function* function : module.functions) ir::walk(function->body, visit);
+  return found;
+}
+
+/// Counts the elements of the outermost arrays, and the members beside those.
+class Census {
+ public:
+  Census(const ir::Variable& buffer, uint64_t bytes, const std::function<bool(uint64_t)>& was_written)
+      : buffer_(buffer), bytes_(bytes), was_written_(was_written) {
+    visit(buffer.type, 0);
+  }
+
+  uint64_t elements = 0;
+  uint64_t incomplete = 0;
+  bool is_any_partial = false;
+  std::string first;
+
+ private:
+  struct Scalars {
+    std::optional<uint64_t> first_unwritten;
+    bool is_any_written = false;
+  };
+
+  void visit(const Type* type, uint64_t offset) {
+    if (type->is(Type::Kind::Struct)) {
+      for (const ir::Member& member : type->members) visit(member.type, offset + member.offset);
+    } else if (type->is(Type::Kind::Array)) {
+      const uint64_t count = type->count != 0 ? type->count : (bytes_ - offset) / type->stride;
+      for (uint64_t i = 0; i < count; ++i) count_element(type->element, offset + i * type->stride);
+    } else {
+      count_element(type, offset);
+    }
+  }
+
+  void count_element(const Type* type, uint64_t offset) {
+    Scalars scalars;
+    look_at(type, offset, scalars);
+    ++elements;
+    is_any_partial |= scalars.first_unwritten && scalars.is_any_written;
+    if (scalars.first_unwritten && incomplete++ == 0)
+      first = element_at(buffer_, *scalars.first_unwritten, scalars.is_any_written ? nullptr : type);
+  }
+
+  void look_at(const Type* type, uint64_t offset, Scalars& scalars) const {
+    if (!type->is_scalar() && !type->is(Type::Kind::Atomic)) {
+      for (uint32_t i = 0; i < type->count; ++i) look_at(type->part(i), offset + type->offset_of(i), scalars);
+    } else if (was_written_(offset)) {
+      scalars.is_any_written = true;
+    } else if (!scalars.first_unwritten) {
+      scalars.first_unwritten = offset;
+    }
+  }
+
+  const ir::Variable& buffer_;
+  uint64_t bytes_;
+  const std::function<bool(uint64_t)>& was_written_;
+};
+
+}  // namespace
+
+void check_coverage(const ir::Variable& buffer, const ir::Inst* write, const Scene& scene, Findings& findings,
+                    const std::function<bool(uint64_t offset)>& was_written) {
+  if (!write) write = find_write(scene.module, buffer);
+  if (!write) return;
+  const Census census(buffer, scene.memory_of(buffer).size(), was_written);
+  if (census.incomplete == 0) return;
+  Findings::Entry* entry =
+      findings.count({.kind = Kind::Unwritten, .variable = buffer.name}, {}, census.incomplete);
+  if (!entry) return;
+  entry->description = {
+      {.message = fmt::format("{} of the {} of '{}' {} left unwritten{}, starting with {}", census.incomplete,
+                              counted(census.elements, "element"), buffer.name,
+                              census.incomplete == 1 ? "was" : "were",
+                              census.is_any_partial ? " in whole or in part" : "", census.first),
+       .hint =
+           "check that there are enough workgroups, and that no guard or index skips a part of the output",
+       .variable = std::string(buffer.name),
+       .element = census.first},
+      write->origin.span};
+}
+
+}  // namespace lanework::check

@@ -1,0 +1,88 @@
+#include "check/findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "check/names.h"
+
+namespace lanework::check {
+namespace {
+
+constexpr uint32_t kMostOfAKind = 20;
+constexpr size_t kMostInvocations = 4;
+constexpr size_t kMostFrames = 8;
+
+constexpr std::array<std::string_view, 6> kKindNames{"race", "out-of-bounds", "divergent-barrier",
+                                                     "nan",  "unwritten",     "uninitialized"};
+
+void add_notes(const Finding::Event& event, std::string_view article, std::vector<std::string>& notes) {
+  notes.push_back(fmt::format("{} {} is by invocation {} (local {} in workgroup {})", article, event.action,
+                              spell(event.invocation), spell(event.local_invocation),
+                              spell(event.workgroup)));
+  if (event.path.size() == 1) return;
+  notes.back() += fmt::format("\n        in {}()", event.path[0].function);
+  for (size_t i = 1; i < event.path.size(); ++i) {
+    if (i < kMostFrames || i + 1 == event.path.size()) {
+      notes.back() +=
+          fmt::format("\n        called from {}(), line {}", event.path[i].function, event.path[i].line);
+    } else if (i == kMostFrames) {
+      notes.back() += "\n        ...";
+    }
+  }
+}
+
+std::string repeats_of(const Finding& finding) {
+  std::string text = fmt::format("this happened {} times, in invocation{}", finding.count,
+                                 finding.invocations.size() > 1 ? "s" : "");
+  for (size_t i = 0; i < finding.invocations.size(); ++i)
+    text += (i == 0 ? " " : "; ") + spell(finding.invocations[i]);
+  return finding.invocations.size() == kMostInvocations && finding.count > kMostInvocations ? text + "; ..."
+                                                                                            : text;
+}
+
+Finding finish(Findings::Entry entry, const Source& source) {
+  auto& [finding, span, labels, notes] = *entry.description;
+  const Position position = source.position(span.begin);
+  finding.kind = kKindNames[static_cast<size_t>(entry.kind)];
+  finding.is_error = entry.kind < Kind::Nan;
+  finding.line = position.line;
+  finding.column = position.column;
+  finding.count = entry.count;
+  finding.invocations = std::move(entry.invocations);
+
+  Diagnostic diagnostic{finding.is_error ? Severity::Error : Severity::Warning, span,
+                        fmt::format("{} [{}]", finding.message, finding.kind), std::move(labels)};
+  for (const Finding::Event& event : finding.events) {
+    const bool is_twin = &event != finding.events.data() && event.action == finding.events[0].action;
+    add_notes(event, is_twin ? "the other" : "the", diagnostic.notes);
+  }
+  diagnostic.notes.insert(diagnostic.notes.end(), notes.begin(), notes.end());
+  if (finding.count > 1 && !finding.invocations.empty()) diagnostic.notes.push_back(repeats_of(finding));
+  finding.text = render(diagnostic, source) + "\nhint: " + finding.hint;
+  return std::move(finding);
+}
+
+}  // namespace
+
+Findings::Entry* Findings::count(const Key& key, std::optional<Id> invocation, uint64_t occurrences) {
+  const auto [found, is_new] = by_key_.try_emplace(key);
+  Entry*& entry = found->second;
+  if (is_new && kept_[key.kind]++ < kMostOfAKind) entry = &entries_.emplace_back(Entry{key.kind});
+  if (!entry) return nullptr;
+  entry->count += occurrences;
+  std::vector<Id>& known = entry->invocations;
+  if (invocation && known.size() < kMostInvocations && std::ranges::find(known, *invocation) == known.end())
+    known.push_back(*invocation);
+  return entry;
+}
+
+CheckReport Findings::report(const Source& source) && {
+  CheckReport report{.omitted = by_key_.size() - entries_.size()};
+  for (Entry& entry : entries_) report.findings.push_back(finish(std::move(entry), source));
+  std::ranges::stable_partition(report.findings, &Finding::is_error);
+  return report;
+}
+
+}  // namespace lanework::check

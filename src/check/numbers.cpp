@@ -1,0 +1,114 @@
+#include "check/numbers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "check/names.h"
+
+namespace lanework::check {
+namespace {
+
+using ir::Inst;
+using ir::Op;
+using ir::Scalar;
+
+/// All set in a NaN or an infinity.
+Cell exponent_bits(Scalar scalar) { return scalar == Scalar::F16 ? 0x7C00 : 0x7F800000; }
+
+bool is_finite(Scalar scalar, Cell cell) { return !is_float(scalar) || (~cell & exponent_bits(scalar)) != 0; }
+
+bool are_all_finite(const ir::Type* type, interp::Columns columns, const interp::Lanes& active) {
+  const Cell exponent = exponent_bits(type->scalar);
+  Cell found = 0;
+  for (uint32_t i = 0; i < type->scalars; ++i) {
+    const Cell* cells = columns[i];
+    active.for_each([&](uint32_t lane) { found |= Cell{(cells[lane] & exponent) == exponent}; });
+  }
+  return found == 0;
+}
+
+/// Those that a scalar of the result depends on.
+bool are_operands_finite(const Stop& stop, uint32_t scalar, uint32_t lane) {
+  const bool goes_by_component = stop.inst.is(ir::kComponentWise) || stop.inst.is(ir::kSubgroup);
+  for (size_t i = 0; i < stop.inst.operands.size(); ++i) {
+    const ir::Type* type = stop.inst.operands[i]->type;
+    for (uint32_t part = 0; part < type->scalars; ++part) {
+      const bool matters = !goes_by_component || type->is_scalar() || part == scalar;
+      if (matters && !is_finite(type->scalar, stop.operand(i)[part][lane])) return false;
+    }
+  }
+  return true;
+}
+
+std::string operation_of(const Stop& stop, uint32_t lane) {
+  std::vector<std::string> operands;
+  for (size_t i = 0; i < stop.inst.operands.size(); ++i)
+    operands.push_back(value_of(stop.inst.operands[i]->type, stop.operand(i), lane).text);
+  const auto infix = [&](char symbol) { return fmt::format("{} {} {}", operands[0], symbol, operands[1]); };
+  switch (stop.inst.op) {
+    case Op::Add: return infix('+');
+    case Op::Sub: return infix('-');
+    case Op::Mul:
+    case Op::MatMul: return infix('*');
+    case Op::Div: return infix('/');
+    case Op::Rem: return infix('%');
+    default: break;
+  }
+  std::string text = stop.inst.op == Op::Convert ? ir::to_string(stop.inst.result()->type)
+                                                 : std::string(name_of(stop.inst.op));
+  for (size_t i = 0; i < operands.size(); ++i) text += (i == 0 ? "(" : ", ") + operands[i];
+  return text + ")";
+}
+
+std::string_view hint_for(const Inst& inst, bool is_nan) {
+  switch (inst.op) {
+    case Op::Div:
+    case Op::Rem:
+    case Op::Normalize:
+    case Op::InverseSqrt: return "keep the divisor away from zero, by a test or a small epsilon";
+    case Op::Exp:
+    case Op::Exp2: return "keep the argument small, as a softmax does by subtracting the largest";
+    case Op::Log:
+    case Op::Log2: return "keep the argument above zero";
+    default: break;
+  }
+  if (is_nan) return "clamp the argument to the function's domain";
+  return inst.result()->scalar() == Scalar::F16 ? "f16 ends at 65504; work in f32, or scale the values down"
+                                                : "scale or clamp the operands";
+}
+
+}  // namespace
+
+bool computes_floats(const Inst& inst) {
+  const bool computes = inst.is(ir::kSubgroup)
+                            ? interp::combiner_of(inst.op, inst.result()->scalar()) != nullptr
+                            : inst.is(ir::kComposite);
+  return computes && inst.op != Op::Bitcast && inst.op != Op::Unpack2x16Float &&
+         !inst.result()->type->is(ir::Type::Kind::Struct) && is_float(inst.result()->scalar());
+}
+
+void check_numbers(const Stop& stop, Scene& scene, Findings& findings) {
+  const ir::Type* type = stop.inst.result()->type;
+  if (are_all_finite(type, stop.result(), stop.active)) return;
+  if (stop.inst.is(ir::kSubgroup) && !are_all_finite(type, stop.operand(0), stop.active)) return;
+  const Site& site = scene.site_of(stop.inst);
+  stop.active.for_each([&](uint32_t lane) {
+    for (uint32_t scalar = 0; scalar < type->scalars; ++scalar) {
+      const Cell cell = stop.result()[scalar][lane];
+      if (is_finite(type->scalar, cell) || !are_operands_finite(stop, scalar, lane)) continue;
+      return findings.add({Kind::Nan, site.line}, scene.invocation(lane), [&] {
+        const bool is_nan = std::isnan(ir::to_double(type->scalar, cell));
+        return Description{
+            {.message = fmt::format("{} made {}", operation_of(stop, lane), is_nan ? "a NaN" : "an infinity"),
+             .hint = fmt::format("{}; WGSL leaves such a result open, so platforms differ",
+                                 hint_for(stop.inst, is_nan)),
+             .events = {scene.event("operation", site, lane, scene.workgroup())}},
+            stop.inst.origin.span};
+      });
+    }
+  });
+}
+
+}  // namespace lanework::check

@@ -1,0 +1,83 @@
+#include "check/race_wording.h"
+
+#include <fmt/core.h>
+
+namespace lanework::check {
+namespace {
+
+template <typename Test>
+bool has_instruction(const ir::Module& module, Test test) {
+  bool found = false;
+  for (const ir::Function* function : module.functions)
+    ir::walk(function->body, [&](const ir::Inst& inst) { found |= test(inst); });
+  return found;
+}
+
+std::string hint_for(const Party& earlier, const Party& later, const ir::Module& module) {
+  if (earlier.variable != later.variable) return "give the two bindings buffers of their own";
+  if (earlier.is_beside || later.is_beside)
+    return "let one invocation write the whole vector, or use an array of scalars";
+  if (earlier.site == later.site)
+    return "give each invocation an element of its own, let only one of them write, or use an atomic";
+  if (earlier.workgroup != later.workgroup)
+    return "no barrier orders two workgroups, nor does an atomic: write to another buffer, split the work "
+           "into "
+           "two dispatches, or make both accesses atomic";
+  const bool is_storage = later.variable->is_buffer();
+  const ir::Op right = is_storage ? ir::Op::StorageBarrier : ir::Op::WorkgroupBarrier;
+  const ir::Op wrong = is_storage ? ir::Op::WorkgroupBarrier : ir::Op::StorageBarrier;
+  std::string hint = fmt::format("put a {}() between the two", name_of(right));
+  if (earlier.site->line == later.site->line && !is_write(earlier.use) && is_write(later.use))
+    hint = fmt::format("read into a 'let', call {}(), and then write; or use an atomic", name_of(right));
+  if (has_instruction(module, [&](const ir::Inst& inst) { return inst.op == wrong; }))
+    hint += fmt::format("; {}() does not order {} memory", name_of(wrong), name_of(later.variable->space));
+  return hint;
+}
+
+Finding::Event event_of(const Party& party, const Scene& scene) {
+  Finding::Event event = scene.event(name_of(party.use), *party.site, party.lane, party.workgroup);
+  event.element = party.element;
+  return event;
+}
+
+}  // namespace
+
+Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene,
+                          uint32_t subgroup_size) {
+  const auto verb = [](const Party& party) { return is_write(party.use) ? "write" : "read"; };
+  Description found{
+      {.message = fmt::format("{}-after-{} race on {}", verb(later), verb(earlier), later.element),
+       .hint = hint_for(earlier, later, scene.module),
+       .variable = std::string(later.variable->name),
+       .element = later.element,
+       .events = {event_of(later, scene)},
+       .same_value = is_same_value},
+      later.site->inst->origin.span};
+  if (earlier.is_nameless) {
+    found.notes.push_back(
+        fmt::format("the {} is by another invocation of that workgroup", name_of(earlier.use)));
+    return found;
+  }
+  found.finding.events.push_back(event_of(earlier, scene));
+  if (earlier.site->inst != later.site->inst) {
+    found.labels.push_back(
+        {earlier.site->inst->origin.span,
+         fmt::format("it races with this {} of {}", name_of(earlier.use), earlier.element)});
+  }
+
+  if (is_same_value) found.notes.emplace_back("both wrote the same value, which WGSL still counts as a race");
+  if (earlier.is_beside || later.is_beside)
+    found.notes.emplace_back("a write to one component of a vector may touch the whole vector");
+  if (earlier.variable != later.variable) {
+    found.notes.push_back(fmt::format("'{}' and '{}' are bound to the same memory", later.variable->name,
+                                      earlier.variable->name));
+  }
+  const bool are_neighbours =
+      earlier.workgroup == later.workgroup && earlier.lane / subgroup_size == later.lane / subgroup_size;
+  if (are_neighbours &&
+      has_instruction(scene.module, [](const ir::Inst& inst) { return inst.is(ir::kSubgroup); }))
+    found.notes.emplace_back("they are of one subgroup, but its invocations need not move in lockstep");
+  return found;
+}
+
+}  // namespace lanework::check

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "check/findings.h"
+#include "check/scene.h"
+
+namespace lanework::check {
+
+/// One side of a race.
+struct Party {
+  const Site* site = nullptr;
+  Use use = Use::Read;
+  const ir::Variable* variable = nullptr;
+  std::string element;
+  uint32_t lane = 0;
+  uint64_t workgroup = 0;
+  bool is_beside = false;    ///< It wrote another component of the vector.
+  bool is_nameless = false;  ///< Only its workgroup is known.
+};
+
+/// Of two accesses, in the order in which they happened to run.
+Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene,
+                          uint32_t subgroup_size);
+
+}  // namespace lanework::check

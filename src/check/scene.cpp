@@ -1,0 +1,141 @@
+#include "check/scene.h"
+
+#include <algorithm>
+
+#include "check/names.h"
+
+namespace lanework::check {
+namespace {
+
+using ir::Inst;
+using ir::Op;
+using ir::Value;
+
+Id id_of(uint64_t number, Id size) {
+  return {static_cast<uint32_t>(number % size[0]), static_cast<uint32_t>(number / size[0] % size[1]),
+          static_cast<uint32_t>(number / size[0] / size[1])};
+}
+
+}  // namespace
+
+Use use_of(const Inst& access) {
+  if (access.is(ir::kAtomic)) return access.op == Op::AtomicLoad ? Use::AtomicRead : Use::AtomicWrite;
+  if (access.op == Op::Store) return Use::Write;
+  return access.operands[0]->type->element->is(ir::Type::Kind::Atomic) ? Use::AtomicRead : Use::Read;
+}
+
+std::string_view name_of(Use use) {
+  constexpr std::array<std::string_view, 4> kNames{"read", "write", "atomic read", "atomic write"};
+  return kNames[static_cast<size_t>(use)];
+}
+
+bool is_access(const Inst& inst) {
+  return inst.op == Op::Load || inst.op == Op::Store || inst.op == Op::UniformLoad || inst.is(ir::kAtomic);
+}
+
+const ir::Type* composite_of(const Inst& step) {
+  return step.op == Op::Access ? step.operands[0]->type->element : step.operands[0]->type;
+}
+
+bool has_open_index(const Inst& inst) {
+  if (inst.op != Op::Access && inst.op != Op::Extract) return false;
+  return !inst.operands[1]->is_constant() || inst.operands[1]->bits() >= composite_of(inst)->count;
+}
+
+interp::Observer::Interest Scene::interest_in(const Inst& inst) {
+  return {.before = inst.op == Op::Call || has_open_index(inst), .after = inst.op == Op::Call};
+}
+
+void Scene::begin_workgroup(Id id, std::span<const std::span<std::byte>> memory) {
+  workgroup_ = (uint64_t{id[2]} * workgroups_[1] + id[1]) * workgroups_[0] + id[0];
+  if (memory_.empty()) memory_.assign(memory.begin(), memory.end());
+}
+
+// The lanes that are not active cannot use what the step gives, so their old indices need not be kept.
+void Scene::before(const Stop& stop) {
+  if (stop.inst.op == Op::Call) call_ = &site_of(stop.inst);
+  if (stop.inst.op != Op::Access && stop.inst.op != Op::Extract) return;
+  Indices& indices = indices_[&stop.inst];
+  indices.cells.assign(stop.operand(1)[0], stop.operand(1)[0] + stop.active.end());
+  ++indices.runs;
+}
+
+void Scene::after(const Stop& stop) {
+  if (stop.inst.op == Op::Call) call_ = call_->call;
+}
+
+const Site& Scene::site_of(const Inst& inst) {
+  const Site*& last = last_site_[&inst];
+  if (last && last->call == call_) return *last;
+  const auto [entry, is_new] = sites_.try_emplace({call_, &inst});
+  if (is_new)
+    entry->second = {&inst, call_, source().line_of(inst.origin.span.begin),
+                     static_cast<uint32_t>(sites_.size())};
+  return *(last = &entry->second);
+}
+
+std::string_view Scene::function_of(const Site& site) const {
+  return site.call ? site.call->inst->callee->name : module.entry().name;
+}
+
+Route Scene::route_of(const Value* value, const Site& site) const {
+  Route route;
+  for (const Site* call = site.call;;) {
+    const bool is_pointer = value->type->is(ir::Type::Kind::Pointer);
+    if (is_pointer && value->kind == Value::Kind::Parameter) {
+      const ir::Values& parameters = call->inst->callee->body.parameters;
+      value = call->inst->operands[std::ranges::find(parameters, value) - parameters.begin()];
+      call = call->call;
+    } else if (value->made_by(Op::Access) ||
+               (value->made_by(Op::Extract) && (value->name.empty() || route.steps.empty()))) {
+      route.steps.push_back(value->def);
+      value = value->def->operands[0];
+    } else {
+      break;
+    }
+  }
+  route.root = value;
+  std::ranges::reverse(route.steps);
+  route.name = value->variable ? value->variable->name : value->name;
+  if (value->is_constant() &&
+      !route.steps.empty()) {  // A constant keeps no name, but the source may show one.
+    const std::string_view indexed = source().text(route.steps[0]->origin.span);
+    const std::string_view name = indexed.substr(0, indexed.rfind('['));
+    if (name.find_first_of("[(. ") == std::string_view::npos) route.name = name;
+  }
+  return route;
+}
+
+int64_t Scene::index_of(const Inst& step, uint32_t lane) const {
+  const Value* index = step.operands[1];
+  const Cell bits = index->is_constant() ? static_cast<Cell>(index->bits()) : indices_[&step].cells[lane];
+  return index->scalar() == ir::Scalar::I32 ? int64_t{static_cast<int32_t>(bits)} : int64_t{bits};
+}
+
+std::string Scene::element_of(const Route& route, uint32_t lane) const {
+  std::string text(route.name);
+  for (const Inst* step : route.steps) text += part_name(composite_of(*step), index_of(*step, lane));
+  return text;
+}
+
+Id Scene::global_id(uint32_t lane, uint64_t workgroup) const {
+  Id id = id_of(lane, module.workgroup_size);
+  const Id group = id_of(workgroup, workgroups_);
+  for (size_t axis = 0; axis < 3; ++axis) id[axis] += group[axis] * module.workgroup_size[axis];
+  return id;
+}
+
+Finding::Event Scene::event(std::string_view action, const Site& site, uint32_t lane,
+                            uint64_t workgroup) const {
+  Finding::Event event{.action = std::string(action),
+                       .line = site.line,
+                       .column = source().position(site.inst->origin.span.begin).column,
+                       .invocation = global_id(lane, workgroup),
+                       .local_invocation = id_of(lane, module.workgroup_size),
+                       .workgroup = id_of(workgroup, workgroups_)};
+  for (const Site* at = &site; at; at = at->call)
+    event.path.push_back({std::string(function_of(*at)), at->line});
+  return event;
+}
+
+}  // namespace lanework::check

@@ -1,0 +1,210 @@
+#include "check/tracer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/wording.h"
+#include "check/names.h"
+#include "check/scene.h"
+#include "runtime/interp/layout.h"
+
+namespace lanework::check {
+namespace {
+
+using ir::Inst;
+using ir::Op;
+
+constexpr size_t kSourceColumns = 60;
+constexpr uint32_t kDeepestIndent = 8;
+
+/// Whether an instruction is what a statement, or the test of one, comes down to.
+bool is_statement(const Inst& inst, const Source& source) {
+  switch (inst.op) {
+    case Op::If:
+      return inst.results.empty();  // Else it is a `&&` or a `||`.
+    // A block that merely ends has its construct's place, and a function its brace.
+    case Op::Exit: return inst.origin.span.begin != inst.target->origin.span.begin;
+    case Op::Return: return source.text(inst.origin.span) != "}";
+    case Op::Switch:
+    case Op::Store: return true;
+    default: return inst.is(ir::kBarrier);
+  }
+}
+
+/// Whether an instruction has a value to show once it has run.
+bool has_outcome(const Inst& inst) {
+  if (inst.op == Op::Load) return !interp::lives_in_columns(inst.operands[0]->type->space);
+  return inst.op == Op::Name || inst.op == Op::Declare || inst.op == Op::UniformLoad || inst.is(ir::kAtomic);
+}
+
+std::string excerpt(const Source& source, Span span, size_t indent = 0) {
+  const std::string_view text = source.text(span);
+  return std::string(indent, ' ') +
+         printable(text.substr(std::min(text.find_first_not_of(" \t"), text.size())),
+                   kSourceColumns - indent - 1);
+}
+
+std::string text_of(const TraceLine& line, const Source& source) {
+  const std::string text =
+      excerpt(source, source.line(line.line), 2 * size_t{std::min(line.depth, kDeepestIndent)});
+  std::string values;
+  for (const TraceLine::Value& value : line.values) {
+    const bool is_found = value.kind == "read" || value.kind == "condition";
+    values += values.empty() ? "" : "; ";
+    values += value.name + (value.kind == "return" ? " " : is_found ? " is " : " = ") + value.text;
+  }
+  return values.empty() ? fmt::format("{:>5} | {}", line.line, text)
+                        : fmt::format("{:>5} | {:<{}} | {}", line.line, text, kSourceColumns, values);
+}
+
+class Tracer final : public interp::Observer {
+ public:
+  Tracer(const ir::Module& module, Id workgroups, const TraceOptions& options,
+         const std::function<void(const TraceLine&)>& take)
+      : scene_(module, workgroups), options_(options), take_(take) {
+    for (size_t axis = 3; axis-- > 0;) {
+      workgroup_[axis] = options.invocation[axis] / module.workgroup_size[axis];
+      lane_ = lane_ * module.workgroup_size[axis] + options.invocation[axis] % module.workgroup_size[axis];
+    }
+  }
+
+  Interest interest_in(const Inst& inst) override {
+    if (is_statement(inst, scene_.source()) || inst.op == Op::Repeat) return {.before = true};
+    return has_outcome(inst) ? Interest{.after = true} : Scene::interest_in(inst);
+  }
+
+  bool begin_workgroup(Id id, std::span<const std::span<std::byte>> memory) override {
+    end_line();
+    if (is_watching_ && !options_.runs_whole_dispatch) return false;
+    is_watching_ = id == workgroup_;
+    scene_.begin_workgroup(id, memory);
+    return true;
+  }
+
+  void before(const Stop& stop) override {
+    if (!is_watching_) return;
+    if (stop.active.mask().contains(lane_)) show_statement(stop);
+    scene_.before(stop);
+  }
+
+  void after(const Stop& stop) override {
+    if (!is_watching_) return;
+    scene_.after(stop);
+    if (stop.active.mask().contains(lane_)) show_outcome(stop);
+  }
+
+  void end_line() {
+    if (line_.line != 0 && (options_.line == 0 || options_.line == line_.line)) {
+      line_.text = text_of(line_, scene_.source());
+      take_(line_);
+    }
+    line_ = {};
+    has_gone_round_ = false;
+    just_declared_ = nullptr;
+  }
+
+ private:
+  void show_statement(const Stop& stop) {
+    const Inst& inst = stop.inst;
+    if (inst.op == Op::Access || inst.op == Op::Extract) return;
+    if (inst.op == Op::Repeat) return go_round(inst);
+    go_to(inst);
+    if (inst.op == Op::Call) return end_line();
+    if (inst.op == Op::Store) {
+      // A variable's first value replaces its zeros.
+      if (inst.operands[0] == just_declared_) line_.values.pop_back();
+      show("write", element_of(inst.operands[0], stop), inst.operands[1]->type, stop.operand(1));
+    } else if (inst.op == Op::If || inst.op == Op::Switch) {
+      show("condition", excerpt(scene_.source(), inst.origin.span), inst.operands[0]->type, stop.operand(0));
+    } else if (inst.op == Op::Return && !inst.operands.empty()) {
+      show("return", "returns", inst.operands[0]->type, stop.operand(0));
+    }
+  }
+
+  /// The step of a `for` shares a line with the test that follows it.
+  void go_round(const Inst& repeat) {
+    const bool is_step = line_.line == scene_.site_of(repeat).line && !has_gone_round_ &&
+                         std::ranges::count(line_.values, "condition", &TraceLine::Value::kind) == 0;
+    if (!is_step) end_line();
+    has_gone_round_ = is_step;
+  }
+
+  void show_outcome(const Stop& stop) {
+    const Inst& inst = stop.inst;
+    if (inst.op == Op::Call) return end_line();
+    go_to(inst);
+    if (inst.op == Op::Declare) {
+      const Cell zero = 0;
+      line_.values.push_back(value_of(inst.result()->type->element, {&zero, 0}, 0));
+      name_last("write", std::string(inst.result()->name));
+      just_declared_ = inst.result();
+    } else if (inst.op == Op::Name && inst.result()->type->is(ir::Type::Kind::Pointer)) {
+      line_.values.push_back({.text = "&" + element_of(inst.operands[0], stop)});
+      name_last("value", std::string(inst.result()->name));
+    } else if (inst.op == Op::Name) {
+      show("value", std::string(inst.result()->name), inst.result()->type, stop.result());
+    } else if (!inst.results.empty()) {
+      show("read", element_of(inst.operands[0], stop), inst.result()->type, stop.result());
+    }
+    if (inst.is(ir::kAtomic) && inst.op != Op::AtomicLoad) show_update(stop);
+  }
+
+  void show_update(const Stop& atomic) {
+    const Inst& inst = atomic.inst;
+    const ir::Type* type = inst.operands[1]->type;
+    const Cell updated = interp::updated(
+        inst.op, type->scalar == ir::Scalar::I32, inst.results.empty() ? 0 : atomic.result()[0][lane_],
+        atomic.operand(1)[0][lane_], atomic.operand(inst.operands.size() - 1)[0][lane_]);
+    line_.values.push_back(value_of(type, {&updated, 0}, 0));
+    name_last("write", element_of(inst.operands[0], atomic));
+  }
+
+  /// The pointer is the instruction's first operand.
+  std::string element_of(const ir::Value* pointer, const Stop& stop) {
+    const std::string element = scene_.element_of(scene_.route_of(pointer, scene_.site_of(stop.inst)), lane_);
+    return stop.operand(0)[0][lane_] == interp::kNowhere ? element + " (out of bounds)" : element;
+  }
+
+  void go_to(const Inst& inst) {
+    const Site& site = scene_.site_of(inst);
+    if (site.line == line_.line) return;
+    end_line();
+    line_.line = site.line;
+    line_.function = scene_.function_of(site);
+    for (const Site* call = site.call; call; call = call->call) ++line_.depth;
+  }
+
+  void show(std::string_view kind, std::string name, const ir::Type* type, interp::Columns columns) {
+    line_.values.push_back(value_of(type, columns, lane_));
+    name_last(kind, std::move(name));
+  }
+
+  void name_last(std::string_view kind, std::string name) {
+    line_.values.back().kind = kind;
+    line_.values.back().name = std::move(name);
+    just_declared_ = nullptr;
+  }
+
+  Scene scene_;
+  const TraceOptions& options_;
+  const std::function<void(const TraceLine&)>& take_;
+  Id workgroup_{};
+  uint32_t lane_ = 0;
+  bool is_watching_ = false;
+  TraceLine line_;
+  bool has_gone_round_ = false;
+  const ir::Value* just_declared_ = nullptr;
+};
+
+}  // namespace
+
+runtime::Outcome trace(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
+                       const TraceOptions& options, const std::function<void(const TraceLine&)>& take) {
+  Tracer tracer(module, dispatch.workgroups, options, take);
+  const runtime::Outcome outcome = interp::observe(module, subgroup_size, dispatch, tracer);
+  tracer.end_line();
+  return outcome;
+}
+
+}  // namespace lanework::check

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "ir/module.h"
+#include "lanework/lanework.h"
+#include "runtime/backend.h"
+
+namespace lanework::check {
+
+/// Runs a kernel that was made for tracing, on buffers of the host. The invocation is one of the dispatch.
+runtime::Outcome trace(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
+                       const TraceOptions& options, const std::function<void(const TraceLine&)>& take);
+
+}  // namespace lanework::check

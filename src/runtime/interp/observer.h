@@ -1,0 +1,70 @@
+// How the checker and the tracer watch the interpreter.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/backend.h"
+#include "runtime/interp/lanes.h"
+#include "runtime/interp/plan.h"
+
+namespace lanework::interp {
+
+/// A value in every invocation of a workgroup: `columns[scalar][lane]`.
+class Columns {
+ public:
+  Columns(const Cell* first, uint32_t invocations) : first_(first), invocations_(invocations) {}
+
+  const Cell* operator[](uint64_t scalar) const { return first_ + scalar * invocations_; }
+
+ private:
+  const Cell* first_;
+  uint32_t invocations_;
+};
+
+/// A workgroup, stopped at an instruction.
+class Stop {
+ public:
+  Stop(const Step& step, const Lanes& lanes, Columns all, uint32_t invocations)
+      : inst(*step.inst), active(lanes), step_(step), all_(all), invocations_(invocations) {}
+
+  /// Any but the composite of an Extract, which may be a huge constant.
+  Columns operand(size_t index) const { return {all_[step_.table[index]], invocations_}; }
+  /// Only after the instruction.
+  Columns result() const { return {all_[step_.out], invocations_}; }
+
+  const ir::Inst& inst;
+  const Lanes& active;  ///< Never empty.
+
+ private:
+  const Step& step_;
+  Columns all_;
+  uint32_t invocations_;
+};
+
+class Observer {
+ public:
+  struct Interest {
+    bool before = false;
+    bool after = false;  ///< Not of a construct or a terminator.
+  };
+
+  virtual ~Observer() = default;
+
+  /// Asked once of each instruction, before any runs.
+  virtual Interest interest_in(const ir::Inst& inst) = 0;
+  /// False ends the dispatch. `memory` is that of each buffer and workgroup variable, by the variable's id.
+  virtual bool begin_workgroup(std::array<uint32_t, 3> id, std::span<const std::span<std::byte>> memory) = 0;
+  virtual void before(const Stop& stop) = 0;
+  virtual void after(const Stop& stop) = 0;
+};
+
+/// Runs a kernel in its whole form.
+runtime::Outcome observe(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
+                         Observer& observer);
+
+/// What an atomic leaves in a word that held `old`.
+Cell updated(ir::Op op, bool is_signed, Cell old, Cell operand, Cell replacement);
+
+}  // namespace lanework::interp
