@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(lanework VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LANEWORK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWORK_PYTHON "Build the Python package; needs nanobind" OFF)
 option(LANEWORK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(LANEWORK_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 
@@ -24,6 +25,10 @@ add_subdirectory(src/runtime/interp)
 add_subdirectory(src/runtime)
 add_subdirectory(src/check)
 add_subdirectory(src/cli)
+
+if(LANEWORK_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench)

@@ -33,6 +33,8 @@
 #include "lanework/explanation.h"
 #include "lanework/reflection.h"
 
+#pragma GCC visibility push(default)
+
 namespace lanework {
 
 /// Such as "0.1.0".
@@ -244,3 +246,5 @@ class Kernel {
 };
 
 }  // namespace lanework
+
+#pragma GCC visibility pop
