@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # lanework_test(NAME SOURCES ... USES ...) makes the program test_NAME, which CTest runs whole.
 function(lanework_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})

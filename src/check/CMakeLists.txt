@@ -5,4 +5,3 @@ lanework_library(check
 
 # These look at every invocation of nearly every step.
 set_source_files_properties(bounds.cpp numbers.cpp shared_memory.cpp PROPERTIES COMPILE_OPTIONS -O3)
-add_library(lanework::lanework ALIAS lanework_check)

@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # Between buffers and the files and text that users give.
 lanework_library(cli_data
   SOURCES buffer_stream.cpp json_buffer.cpp layout.cpp npy_buffer.cpp npy_format.cpp print.cpp report.cpp source.cpp

@@ -1,14 +1,11 @@
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY NAMES libxxhash.a xxhash REQUIRED)
-
 lanework_library(host_memory SOURCES host_memory.cpp USES lanework_ir)
 lanework_library(build_id SOURCES build_id.cpp)
 
 lanework_library(runtime
   SOURCES buffer.cpp deadline.cpp device.cpp kernel.cpp kernel_cache.cpp module.cpp recipe.cpp reflect.cpp target.cpp
   USES lanework_build_id lanework_cpu lanework_cuda lanework_interp lanework_passes lanework_wgsl
-       ${XXHASH_LIBRARY} Threads::Threads)
-target_include_directories(lanework_runtime PRIVATE ${XXHASH_INCLUDE_DIR})
+       ${LANEWORK_XXHASH_LIBRARY} Threads::Threads)
+target_include_directories(lanework_runtime PRIVATE ${LANEWORK_XXHASH_INCLUDE_DIR})
 target_compile_features(lanework_runtime PUBLIC cxx_std_20)
 set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS LANEWORK_VERSION="${PROJECT_VERSION}")
 # The kernel cache tells builds of the compiler apart by this id.

@@ -3,16 +3,14 @@ lanework_library(back_llvm
           precondition.cpp regions.cpp remarks.cpp storage.cpp traffic.cpp version.cpp
   USES lanework_passes)
 
-# Only this plugin links LLVM, so that everything else runs where LLVM is absent.
-find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21)
-if(NOT LLVM_CONFIG)
-  message(WARNING "LLVM 19 or later was not found (Debian: llvm-19-dev), so this build has no cpu device")
+if(NOT TARGET lanework_llvm_libraries)
   return()
 endif()
-execute_process(COMMAND ${LLVM_CONFIG} --includedir OUTPUT_VARIABLE llvm_include OUTPUT_STRIP_TRAILING_WHITESPACE)
-execute_process(COMMAND ${LLVM_CONFIG} --link-shared --libfiles OUTPUT_VARIABLE llvm_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+
+# Only this plugin links LLVM, so that everything else runs where LLVM is absent. It exports one function, and so its
+# own copy of LLVM cannot clash with another in the process, such as Mesa's or Triton's.
 add_library(lanework-llvm MODULE plugin.cpp)
 target_include_directories(lanework-llvm PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(lanework-llvm SYSTEM PRIVATE ${llvm_include})
-target_link_libraries(lanework-llvm PRIVATE ${llvm_library})
+target_link_libraries(lanework-llvm PRIVATE lanework_llvm_libraries)
+lanework_export_only(lanework-llvm ${CMAKE_CURRENT_SOURCE_DIR}/plugin.map)
 add_dependencies(lanework_back_llvm lanework-llvm)

@@ -14,19 +14,29 @@
 namespace lanework::cpu {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr const char* kPluginName = "liblanework-llvm.so";
 
-std::string find_plugin() {
-  if (const char* named = std::getenv("LANEWORK_LLVM_PLUGIN")) return named;
+/// The folder of the program or shared library that holds this code.
+fs::path own_folder() {
   Dl_info info;
   link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&find_plugin), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  dladdr1(reinterpret_cast<void*>(&own_folder), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
   const bool is_program = !object || *object->l_name == '\0';
   std::error_code ignored;
-  const auto beside =
-      std::filesystem::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path() /
-      kPluginName;
-  return std::filesystem::exists(beside, ignored) ? beside.string() : kPluginName;
+  return fs::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path();
+}
+
+/// A bare name is left to the system's loader.
+std::string find_plugin() {
+  if (const char* named = std::getenv("LANEWORK_LLVM_PLUGIN")) return named;
+  const fs::path own = own_folder();
+  std::error_code ignored;
+  for (const fs::path& folder : {own, own / LANEWORK_BIN_TO_LIB}) {
+    if (fs::exists(folder / kPluginName, ignored)) return folder / kPluginName;
+  }
+  return kPluginName;
 }
 
 const llvm::Toolchain* load() {

@@ -7,7 +7,7 @@
 namespace lanework::cpu {
 
 /// Loads the LLVM plugin on first use: the file that LANEWORK_LLVM_PLUGIN names, or else the one beside this
-/// program or library. Throws an Unavailable error if it or LLVM is missing.
+/// program or library, or with the installed libraries. Throws an Unavailable error if it or LLVM is missing.
 const llvm::Toolchain& toolchain();
 
 /// Tells builds of the plugin apart, if it can without loading one. Throws as `toolchain` if there is none.

@@ -1,0 +1,22 @@
+# lanework::lanework. To other projects it is one shared library, which exports the public API and keeps its
+# dependencies to itself. The project's own programs link the same code statically, and may look inside.
+
+# These hold the public API; the linker takes from the other libraries what they use.
+add_library(lanework_shared SHARED $<TARGET_OBJECTS:lanework_runtime> $<TARGET_OBJECTS:lanework_check>)
+target_link_libraries(lanework_shared PRIVATE lanework_check)
+target_include_directories(lanework_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(lanework_shared INTERFACE cxx_std_20)
+lanework_export_only(lanework_shared ${CMAKE_CURRENT_LIST_DIR}/library.map)
+
+# The API's structs gain members from one minor version to the next, and that changes the ABI.
+set_target_properties(lanework_shared PROPERTIES
+  OUTPUT_NAME lanework
+  EXPORT_NAME lanework
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_library(lanework::lanework ALIAS lanework_check)
+else()
+  add_library(lanework::lanework ALIAS lanework_shared)
+endif()

@@ -1,0 +1,56 @@
+# Makes the target lanework_llvm_libraries, if LLVM 19 or later is installed with its headers. It asks llvm-config,
+# since LLVM's own CMake package demands the headers of all that LLVM was built with.
+
+# lanework_ask_llvm(RESULT ARGUMENT...) gives a list, which is empty if llvm-config fails.
+function(lanework_ask_llvm result)
+  execute_process(COMMAND ${LANEWORK_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE answer RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(answer "")
+  endif()
+  separate_arguments(answer UNIX_COMMAND "${answer}")
+  set(${result} "${answer}" PARENT_SCOPE)
+endfunction()
+
+function(lanework_find_static_llvm result)
+  lanework_ask_llvm(libraries --link-static --libfiles irreader passes x86codegen aarch64codegen)
+  if(libraries)
+    # The object writer can compress. LLVM's other system libraries, z3 and libxml2, serve parts that are not linked.
+    foreach(name z zstd)
+      string(TOUPPER LANEWORK_${name}_LIBRARY library)
+      find_library(${library} NAMES ${name} lib${name}.so.1)
+      if(${library})
+        list(APPEND libraries ${${library}})
+      endif()
+    endforeach()
+    list(APPEND libraries Threads::Threads ${CMAKE_DL_LIBS})
+  else()
+    message(WARNING "LLVM's static libraries were not found, so this build needs the shared one to run")
+  endif()
+  set(${result} "${libraries}" PARENT_SCOPE)
+endfunction()
+
+function(lanework_find_llvm)
+  find_program(LANEWORK_LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config)
+  lanework_ask_llvm(version --version)
+  lanework_ask_llvm(headers --includedir)
+  if(NOT version VERSION_GREATER_EQUAL 19 OR NOT EXISTS "${headers}/llvm-c/Core.h")
+    unset(LANEWORK_LLVM_CONFIG CACHE)  # So that the next run looks again.
+    return()
+  endif()
+
+  set(libraries "")
+  if(LANEWORK_STATIC_LLVM)
+    lanework_find_static_llvm(libraries)
+  endif()
+  if(NOT libraries)
+    lanework_ask_llvm(libraries --link-shared --libfiles)
+  endif()
+  if(libraries)
+    add_library(lanework_llvm_libraries INTERFACE IMPORTED)
+    target_include_directories(lanework_llvm_libraries INTERFACE ${headers})
+    target_link_libraries(lanework_llvm_libraries INTERFACE ${libraries})
+    set_target_properties(lanework_llvm_libraries PROPERTIES VERSION ${version})
+  endif()
+endfunction()
+
+lanework_find_llvm()
