@@ -3,6 +3,8 @@
 install(TARGETS lanework_cli lanework-llvm RUNTIME DESTINATION lanework LIBRARY DESTINATION lanework)
 set_target_properties(lanework_shared PROPERTIES EXCLUDE_FROM_ALL ON)
 
+set(licences ${SKBUILD_METADATA_DIR}/licenses)
+
 # lanework_ship_licence(NAME DEBIAN_PACKAGE) copies the system's licence of code that is linked in or bundled.
 function(lanework_ship_licence name package)
   file(GLOB found /usr/share/doc/${package}/copyright /usr/share/licenses/${name}/*)
@@ -11,7 +13,7 @@ function(lanework_ship_licence name package)
   endif()
   foreach(link ${found})
     file(REAL_PATH ${link} file)
-    install(FILES ${file} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/${name})
+    install(FILES ${file} DESTINATION ${licences}/${name})
   endforeach()
 endfunction()
 
@@ -24,3 +26,16 @@ lanework_ship_licence(nlohmann-json nlohmann-json3-dev)
 lanework_ship_licence(utf8proc libutf8proc-dev)
 lanework_ship_licence(xxhash libxxhash-dev)
 lanework_ship_licence(zstd libzstd1)
+
+file(GLOB nanobind_licence ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${nanobind_licence} DESTINATION ${licences}/nanobind)
+
+# The hash map inside nanobind has its licence only as the first comment of its headers.
+set(robin_map ${nanobind_DIR}/../ext/robin_map/include/tsl/robin_map.h)
+if(EXISTS ${robin_map})
+  file(READ ${robin_map} header)
+  string(FIND "${header}" "#ifndef" end)
+  string(SUBSTRING "${header}" 0 ${end} notice)
+  file(WRITE ${PROJECT_BINARY_DIR}/robin-map/LICENSE "${notice}")
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/robin-map DESTINATION ${licences})
+endif()

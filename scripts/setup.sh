@@ -49,7 +49,7 @@ install_python_tools() {
   [[ -e $stamp ]] && "$tools/bin/python" -c '' 2> /dev/null && return
   install_packages python3 python3-venv ca-certificates
   say "installing with pip into $tools: $(grep -o '^[a-z0-9-]\+' "$1" | xargs)"
-  python3 -m venv "$tools"
+  "$tools/bin/python" -m pip --version &> /dev/null || python3 -m venv "$tools"
   "$tools/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1" >&2
   touch "$stamp"
 }

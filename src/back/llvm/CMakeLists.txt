@@ -9,7 +9,7 @@ endif()
 
 # Only this plugin links LLVM, so that everything else runs where LLVM is absent. It exports one function, and so its
 # own copy of LLVM cannot clash with another in the process, such as Mesa's or Triton's.
-add_library(lanework-llvm MODULE plugin.cpp)
+add_library(lanework-llvm MODULE old_glibc.cpp plugin.cpp)
 target_include_directories(lanework-llvm PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lanework-llvm PRIVATE lanework_llvm_libraries)
 lanework_export_only(lanework-llvm ${CMAKE_CURRENT_SOURCE_DIR}/plugin.map)
