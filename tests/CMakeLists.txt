@@ -27,6 +27,7 @@ add_subdirectory(runtime)
 add_subdirectory(check)
 add_subdirectory(cli)
 add_subdirectory(bench)
+add_subdirectory(install)
 
 if(LANEWORK_FUZZ)
   add_subdirectory(fuzz)
