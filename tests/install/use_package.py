@@ -17,18 +17,16 @@ fn twice(@builtin(local_invocation_index) i: u32) { y[i] = 2 * x[i]; }
 """
 
 twice = lanework.compile(SOURCE, device="cpu")
-racy = lanework.compile(SOURCE.replace("y[i]", "y[i / 2]"), device="cpu")
+racy = lanework.compile(SOURCE.replace("x[i]", "y[3 - i] + x[i]"), device="cpu")
 x = np.arange(4, dtype=np.float32)
 y = np.zeros_like(x)
 twice(workgroups=(1,), x=x, y=y)
+findings = [kernel.check(workgroups=(1,), x=x, y=np.zeros_like(x)) for kernel in (twice, racy)]
 
 mappings = [line.split(maxsplit=5) for line in Path("/proc/self/maps").read_text().splitlines()]
 report = {
     "y": y.tolist(),
-    "findings": [
-        [finding.kind for finding in k.check(workgroups=(1,), x=x, y=y[:n])]
-        for k, n in [(twice, 4), (racy, 2)]
-    ],
+    "findings": [[finding.kind for finding in found] for found in findings],
     "libraries": sorted({fields[5] for fields in mappings if ".so" in fields[-1]}),
     "version": metadata.version("lanework"),
 }
