@@ -62,7 +62,7 @@ struct CheckReport {
 /// One execution of a line of the source.
 struct TraceLine {
   struct Value {
-    /// "value" of a `let` or a parameter, "write", "read", "condition" or "return".
+    /// "value" of a `let` or a parameter, "write", "read", "condition", "call" or "return".
     std::string kind;
     std::string name;             ///< Such as "sum", "tile[3]" or "i < n".
     std::string text;             ///< Such as "(1.0, 2.5)". A large value is cut short.

@@ -27,9 +27,9 @@ class Checker final : public interp::Observer {
  public:
   Checker(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
           const std::function<void(uint64_t)>& progress)
-      : scene_(module, dispatch.workgroups),
+      : scene_(module, subgroup_size, dispatch.workgroups),
         bounds_(scene_, findings_),
-        memory_(scene_, findings_, dispatch.buffers, subgroup_size),
+        memory_(scene_, findings_, dispatch.buffers),
         progress_(progress) {}
 
   Interest interest_in(const Inst& inst) override {

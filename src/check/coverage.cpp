@@ -11,19 +11,6 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-/// A store that names the buffer, though it may never run.
-const ir::Inst* find_write(const ir::Module& module, const ir::Variable& buffer) {
-  const ir::Inst* found = nullptr;
-  const auto visit = [&](const ir::Inst& inst) {
-    if (found || (inst.op != Op::Store && inst.op != Op::AtomicStore)) return;
-    const ir::Value* pointer = inst.operands[0];
-    while (pointer->made_by(Op::Access)) pointer = pointer->def->operands[0];
-    if (pointer == buffer.pointer) found = &inst;
-  };
-  for (const ir::Function* function : module.functions) ir::walk(function->body, visit);
-  return found;
-}
-
 /// Counts the elements of the outermost arrays, and the members beside those.
 class Census {
  public:
@@ -80,10 +67,24 @@ class Census {
 
 }  // namespace
 
-void check_coverage(const ir::Variable& buffer, const ir::Inst* write, const Scene& scene, Findings& findings,
+ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module) {
+  ir::SideTable<ir::Value, PointerUses> uses;
+  const auto add = [&](const ir::Value* pointer, PointerUses more) {
+    while (pointer->made_by(Op::Access)) pointer = pointer->def->operands[0];
+    uses[pointer] = {uses[pointer].is_read || more.is_read, more.write ? more.write : uses[pointer].write};
+  };
+  const auto visit = [&](const ir::Inst& inst) {
+    const bool only_writes = inst.op == Op::Store || inst.op == Op::AtomicStore;
+    if (is_access(inst)) add(inst.operands[0], {!only_writes, only_writes ? &inst : nullptr});
+    for (size_t i = 0; inst.op == Op::Call && i < inst.operands.size(); ++i)
+      add(inst.operands[i], uses[inst.callee->body.parameters[i]]);
+  };
+  for (const ir::Function* function : module.functions) ir::walk(function->body, visit);
+  return uses;
+}
+
+void check_coverage(const ir::Variable& buffer, const ir::Inst& write, const Scene& scene, Findings& findings,
                     const std::function<bool(uint64_t offset)>& was_written) {
-  if (!write) write = find_write(scene.module, buffer);
-  if (!write) return;
   const Census census(buffer, scene.memory_of(buffer).size(), was_written);
   if (census.incomplete == 0) return;
   Findings::Entry* entry =
@@ -98,7 +99,7 @@ void check_coverage(const ir::Variable& buffer, const ir::Inst* write, const Sce
            "check that there are enough workgroups, and that no guard or index skips a part of the output",
        .variable = std::string(buffer.name),
        .element = census.first},
-      write->origin.span};
+      write.origin.span};
 }
 
 }  // namespace lanework::check

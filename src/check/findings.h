@@ -29,7 +29,7 @@ class Findings {
   struct Key {
     Kind kind;
     uint32_t line = 0;
-    uint32_t other_line = 0;
+    uint32_t detail = 0;  ///< A race's other line, or which of an element's indices is out of bounds.
     std::string_view variable;
 
     auto operator<=>(const Key&) const = default;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "check/names.h"
 
@@ -43,6 +44,7 @@ bool are_operands_finite(const Stop& stop, uint32_t scalar, uint32_t lane) {
 }
 
 std::string operation_of(const Stop& stop, uint32_t lane) {
+  if (stop.inst.is(ir::kSubgroup)) return fmt::format("{}()", name_of(stop.inst.op));
   std::vector<std::string> operands;
   for (size_t i = 0; i < stop.inst.operands.size(); ++i)
     operands.push_back(value_of(stop.inst.operands[i]->type, stop.operand(i), lane).text);
@@ -66,10 +68,10 @@ std::string_view hint_for(const Inst& inst, bool is_nan) {
   switch (inst.op) {
     case Op::Div:
     case Op::Rem:
-    case Op::Normalize:
-    case Op::InverseSqrt: return "keep the divisor away from zero, by a test or a small epsilon";
+    case Op::Normalize: return "keep the divisor away from zero, by a test or a small epsilon";
     case Op::Exp:
     case Op::Exp2: return "keep the argument small, as a softmax does by subtracting the largest";
+    case Op::InverseSqrt:
     case Op::Log:
     case Op::Log2: return "keep the argument above zero";
     default: break;
@@ -92,9 +94,15 @@ bool computes_floats(const Inst& inst) {
 void check_numbers(const Stop& stop, Scene& scene, Findings& findings) {
   const ir::Type* type = stop.inst.result()->type;
   if (are_all_finite(type, stop.result(), stop.active)) return;
-  if (stop.inst.is(ir::kSubgroup) && !are_all_finite(type, stop.operand(0), stop.active)) return;
+  std::set<uint32_t> spoilt_subgroups;
+  stop.active.for_each([&](uint32_t lane) {
+    for (uint32_t scalar = 0; stop.inst.is(ir::kSubgroup) && scalar < type->scalars; ++scalar) {
+      if (!are_operands_finite(stop, scalar, lane)) spoilt_subgroups.insert(lane / scene.subgroup_size);
+    }
+  });
   const Site& site = scene.site_of(stop.inst);
   stop.active.for_each([&](uint32_t lane) {
+    if (spoilt_subgroups.contains(lane / scene.subgroup_size)) return;
     for (uint32_t scalar = 0; scalar < type->scalars; ++scalar) {
       const Cell cell = stop.result()[scalar][lane];
       if (is_finite(type->scalar, cell) || !are_operands_finite(stop, scalar, lane)) continue;

@@ -13,22 +13,37 @@ bool has_instruction(const ir::Module& module, Test test) {
   return found;
 }
 
+/// As in `total[0] += x`.
+bool is_one_update(const Party& a, const Party& b, const Source& source) {
+  const auto [read, write] = is_write(a.use) ? std::pair(&b, &a) : std::pair(&a, &b);
+  return !is_write(read->use) && a.site->line == b.site->line &&
+         source.text(write->site->inst->origin.span).starts_with(source.text(read->site->inst->origin.span));
+}
+
 std::string hint_for(const Party& earlier, const Party& later, const ir::Module& module) {
   if (earlier.variable != later.variable) return "give the two bindings buffers of their own";
   if (earlier.is_beside || later.is_beside)
     return "let one invocation write the whole vector, or use an array of scalars";
-  if (earlier.site == later.site)
-    return "give each invocation an element of its own, let only one of them write, or use an atomic";
-  if (earlier.workgroup != later.workgroup)
-    return "no barrier orders two workgroups, nor does an atomic: write to another buffer, split the work "
-           "into "
-           "two dispatches, or make both accesses atomic";
+  if (is_one_update(earlier, later, *module.source))
+    return "several invocations update one element, and updates get lost: use an atomic, or a reduction";
+  constexpr const char* kOwnElements =
+      "give each invocation an element of its own, let only one of them write, or use an atomic";
+  const bool is_one_store = earlier.site == later.site;
+  if (earlier.workgroup != later.workgroup) {
+    return is_one_store ? kOwnElements
+                        : "no barrier orders two workgroups, nor does an atomic: write to another buffer, "
+                          "split the work into "
+                          "two dispatches, or make both accesses atomic";
+  }
   const bool is_storage = later.variable->is_buffer();
   const ir::Op right = is_storage ? ir::Op::StorageBarrier : ir::Op::WorkgroupBarrier;
   const ir::Op wrong = is_storage ? ir::Op::WorkgroupBarrier : ir::Op::StorageBarrier;
   std::string hint = fmt::format("put a {}() between the two", name_of(right));
-  if (earlier.site->line == later.site->line && !is_write(earlier.use) && is_write(later.use))
-    hint = fmt::format("read into a 'let', call {}(), and then write; or use an atomic", name_of(right));
+  if (is_one_store) {
+    hint = fmt::format("{}; if they are in different rounds of a loop, {}", kOwnElements, hint);
+  } else if (earlier.site->line == later.site->line && !is_write(earlier.use)) {
+    hint = fmt::format("read into a 'let', call {}(), and then write", name_of(right));
+  }
   if (has_instruction(module, [&](const ir::Inst& inst) { return inst.op == wrong; }))
     hint += fmt::format("; {}() does not order {} memory", name_of(wrong), name_of(later.variable->space));
   return hint;
@@ -42,8 +57,7 @@ Finding::Event event_of(const Party& party, const Scene& scene) {
 
 }  // namespace
 
-Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene,
-                          uint32_t subgroup_size) {
+Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene) {
   const auto verb = [](const Party& party) { return is_write(party.use) ? "write" : "read"; };
   Description found{
       {.message = fmt::format("{}-after-{} race on {}", verb(later), verb(earlier), later.element),
@@ -72,8 +86,8 @@ Description describe_race(const Party& earlier, const Party& later, bool is_same
     found.notes.push_back(fmt::format("'{}' and '{}' are bound to the same memory", later.variable->name,
                                       earlier.variable->name));
   }
-  const bool are_neighbours =
-      earlier.workgroup == later.workgroup && earlier.lane / subgroup_size == later.lane / subgroup_size;
+  const bool are_neighbours = earlier.workgroup == later.workgroup &&
+                              earlier.lane / scene.subgroup_size == later.lane / scene.subgroup_size;
   if (are_neighbours &&
       has_instruction(scene.module, [](const ir::Inst& inst) { return inst.is(ir::kSubgroup); }))
     found.notes.emplace_back("they are of one subgroup, but its invocations need not move in lockstep");

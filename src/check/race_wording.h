@@ -20,7 +20,6 @@ struct Party {
 };
 
 /// Of two accesses, in the order in which they happened to run.
-Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene,
-                          uint32_t subgroup_size);
+Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene);
 
 }  // namespace lanework::check

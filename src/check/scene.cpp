@@ -11,6 +11,19 @@ using ir::Inst;
 using ir::Op;
 using ir::Value;
 
+/// `table[1]` of `table[1][i + j[0]]`, and `f()` of `f().x`; empty if that is too long for a name.
+std::string_view without_last_part(std::string_view text) {
+  constexpr size_t kLongest = 60;
+  size_t end = text.ends_with(']') ? text.size() : text.rfind('.');
+  for (int depth = 0; text.ends_with(']') && end != 0;) {
+    --end;
+    if ((depth += text[end] == ']' ? 1 : text[end] == '[' ? -1 : 0) == 0) break;
+  }
+  if (end == 0 || end > kLongest) return {};
+  text = text.substr(0, text.find_last_not_of(" \t", end - 1) + 1);
+  return text.find_first_of("\r\n") == std::string_view::npos ? text : std::string_view();
+}
+
 Id id_of(uint64_t number, Id size) {
   return {static_cast<uint32_t>(number % size[0]), static_cast<uint32_t>(number / size[0] % size[1]),
           static_cast<uint32_t>(number / size[0] / size[1])};
@@ -97,12 +110,8 @@ Route Scene::route_of(const Value* value, const Site& site) const {
   route.root = value;
   std::ranges::reverse(route.steps);
   route.name = value->variable ? value->variable->name : value->name;
-  if (value->is_constant() &&
-      !route.steps.empty()) {  // A constant keeps no name, but the source may show one.
-    const std::string_view indexed = source().text(route.steps[0]->origin.span);
-    const std::string_view name = indexed.substr(0, indexed.rfind('['));
-    if (name.find_first_of("[(. ") == std::string_view::npos) route.name = name;
-  }
+  if (route.name.empty() && !route.steps.empty())
+    route.name = without_last_part(source().text(route.steps[0]->origin.span));
   return route;
 }
 

@@ -26,7 +26,7 @@ struct Site {
 struct Route {
   const ir::Value* root = nullptr;     ///< A variable's pointer, or a value.
   std::vector<const ir::Inst*> steps;  ///< Each Access or Extract from there on.
-  std::string_view name;               ///< Of the root; empty if it has none.
+  std::string_view name;               ///< Of the root, or else its text in the source; it may be empty.
 };
 
 /// What a Load, a Store or an atomic does to memory.
@@ -49,7 +49,8 @@ const ir::Type* composite_of(const ir::Inst& step);
 /// Follows where a running kernel is, so that the checker and the tracer can speak in the source's terms.
 class Scene {
  public:
-  Scene(const ir::Module& kernel, Id workgroups) : module(kernel), workgroups_(workgroups) {}
+  Scene(const ir::Module& kernel, uint32_t lanes_a_subgroup, Id workgroups)
+      : module(kernel), subgroup_size(lanes_a_subgroup), workgroups_(workgroups) {}
 
   // An observer passes these on.
   static interp::Observer::Interest interest_in(const ir::Inst& inst);
@@ -79,6 +80,7 @@ class Scene {
   Finding::Event event(std::string_view action, const Site& site, uint32_t lane, uint64_t workgroup) const;
 
   const ir::Module& module;
+  const uint32_t subgroup_size;
 
  private:
   struct Indices {

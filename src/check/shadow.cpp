@@ -25,7 +25,7 @@ void Clock::step() {
 
 void Clock::begin_workgroup(uint64_t number) {
   step();
-  if (number != 0 && (runs_.empty() || runs_.back().length != now_ - start_))
+  if (remembers_ && number != 0 && (runs_.empty() || runs_.back().length != now_ - start_))
     runs_.push_back({start_, now_ - start_, workgroup_});
   start_ = now_;
   workgroup_ = number;

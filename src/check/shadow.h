@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -18,6 +19,9 @@ namespace lanework::check {
 /// The time of one address space. It is never 0.
 class Clock {
  public:
+  /// One that forgets cannot tell the workgroup of a time before the present one's.
+  explicit Clock(bool remembers) : remembers_(remembers) {}
+
   /// They come in order, from 0.
   void begin_workgroup(uint64_t number);
   void pass_barrier();
@@ -38,6 +42,7 @@ class Clock {
 
   void step();
 
+  bool remembers_;
   uint32_t now_ = 0;
   uint32_t start_ = 0;
   uint64_t workgroup_ = 0;
@@ -45,20 +50,34 @@ class Clock {
   std::vector<Run> runs_;
 };
 
+/// What a plain write did to a granule.
+enum class Effect : uint8_t {
+  Wrote,
+  Changed,  ///< It replaced another value, of a write that a later one may race with too.
+  Brushed,  ///< It was to another component of the vector, and this one has never been written.
+  BrushedWritten,
+};
+
+/// Who else made any other use of a granule, at the same time.
+enum class Company : uint8_t {
+  None,
+  NoneButEarlier,  ///< There was such a use at an earlier time.
+  Others,
+  Settled,  ///< Others read it, and more reads at this time would show nothing new.
+};
+
 /// One invocation's access to a granule. All zeros stand for none.
 struct Record {
   uint32_t time = 0;
   uint32_t access : 20 = 0;  ///< The caller's number for the site.
   uint32_t lane : 10 = 0;
-  uint32_t marks : 2 = 0;
+  uint32_t state : 2 = 0;  ///< An Effect or a Company.
 
-  // The marks of a write.
-  static constexpr uint32_t kBeside = 1;   ///< It was to another component of this vector.
-  static constexpr uint32_t kWritten = 2;  ///< It, or one before it, was to this very granule.
-  // The marks of any other use.
-  static constexpr uint32_t kShared = 1;    ///< Another lane did the same at this time.
-  static constexpr uint32_t kSettled = 2;   ///< Of a read: more, at this time, would show nothing new.
-  static constexpr uint32_t kRepeated = 2;  ///< Of an atomic: there was one at an earlier time.
+  Effect effect() const { return static_cast<Effect>(state); }
+  Company company() const { return static_cast<Company>(state); }
+  Record with(auto effect_or_company) const {
+    return {time, access, lane, static_cast<uint32_t>(effect_or_company)};
+  }
 };
 
 constexpr bool can_race(Use a, Use b) {
@@ -107,14 +126,15 @@ class Shadow::Present {
     Record record;
     bool is_nameless = false;  ///< The record only says that some other lane did the like.
 
-    bool is_beside() const { return use == Use::Write && (record.marks & Record::kBeside) != 0; }
+    bool is_beside() const { return use == Use::Write && record.effect() >= Effect::Brushed; }
   };
 
   explicit Present(Shadow& shadow)
       : layers_(shadow.layers_),
         seconds_(shadow.seconds_),
         granules_(shadow.granules_),
-        shift_(shadow.granule_bytes_ / 2),
+        is_lasting_(shadow.is_lasting_),
+        shift_(std::countr_zero(shadow.granule_bytes_)),
         now_(shadow.clock_.now()),
         earliest_(shadow.is_lasting_ ? 1 : shadow.clock_.start_of_workgroup()),
         earlier_times_(shadow.clock_.start_of_workgroup() - earliest_) {}
@@ -128,7 +148,7 @@ class Shadow::Present {
     if (!layer(earlier)) return false;
     const Record& record = layer(earlier)[granule];
     if (record.time != now_) return is_of_earlier_workgroup(record);
-    return record.lane != lane || (earlier != Use::Write && (record.marks & Record::kShared) != 0);
+    return record.lane != lane || (earlier != Use::Write && record.company() >= Company::Others);
   }
 
   template <Use kUse>
@@ -156,33 +176,43 @@ class Shadow::Present {
   /// Whether the one write so far is an atomic of another lane, which might as well have come later.
   bool awaits_atomic(uint64_t granule, uint32_t lane) const {
     const Record* atomics = layer(Use::AtomicWrite);
-    return atomics && atomics[granule].time == now_ && atomics[granule].marks == 0 &&
+    return atomics && atomics[granule].time == now_ && atomics[granule].company() == Company::None &&
            atomics[granule].lane != lane;
   }
 
-  /// A use must be prepared before it is noted.
-  void note_read(uint64_t granule, uint32_t access, uint32_t lane, bool is_initialized) const {
-    if (keep(Use::Read, granule, {now_, access, lane}) && is_initialized &&
-        !races<Use::Read>(granule, kNoLane))
-      layer(Use::Read)[granule].marks |= Record::kSettled;
-  }
-
-  /// Any other. With `is_beside`, it writes another component of the granule's vector.
-  void note(Use use, uint64_t granule, uint32_t access, uint32_t lane, bool is_beside) const {
-    Record& kept = layer(use)[granule];
-    if (use == Use::Write) {
-      const uint32_t written = !is_beside || is_written(kept) ? Record::kWritten : 0;
-      kept = {now_, access, lane, written | (is_beside ? Record::kBeside : 0)};
-    } else {
-      keep(use, granule, {now_, access, lane, kept.time >= earliest_ ? Record::kRepeated : 0});
-    }
-    if (layer(Use::Read) && is_settled(granule)) layer(Use::Read)[granule].marks = Record::kShared;
+  /// The last write to this very granule, if a later one might race with it.
+  const Record* open_write(uint64_t granule) const {
+    const Record& write = layer(Use::Write)[granule];
+    const bool is_open = is_lasting_ ? write.time != 0 : write.time == now_;
+    return is_open && write.effect() < Effect::Brushed ? &write : nullptr;
   }
 
   /// Most reads are of what others have just read, and need no more than this look.
   bool is_settled(uint64_t granule) const {
     const Record& read = layer(Use::Read)[granule];
-    return read.time == now_ && (read.marks & Record::kSettled) != 0;
+    return read.time == now_ && read.company() == Company::Settled;
+  }
+
+  // A use must be prepared before it is noted.
+
+  void note_read(uint64_t granule, uint32_t access, uint32_t lane, bool is_initialized) const {
+    Record& kept = layer(Use::Read)[granule];
+    if (keep(Use::Read, granule, {now_, access, lane}) && is_initialized &&
+        !races<Use::Read>(granule, kNoLane))
+      kept = kept.with(Company::Settled);
+  }
+
+  void note_write(uint64_t granule, uint32_t access, uint32_t lane, Effect effect) const {
+    Record& kept = layer(Use::Write)[granule];
+    kept = Record{now_, access, lane}.with(
+        effect == Effect::Brushed && is_written(kept) ? Effect::BrushedWritten : effect);
+    unsettle(granule);
+  }
+
+  void note_atomic(Use use, uint64_t granule, uint32_t access, uint32_t lane) const {
+    const bool is_first = layer(use)[granule].time < earliest_;
+    keep(use, granule, Record{now_, access, lane}.with(is_first ? Company::None : Company::NoneButEarlier));
+    unsettle(granule);
   }
 
  private:
@@ -200,20 +230,25 @@ class Shadow::Present {
       if (!is_of_earlier_workgroup(kept)) kept = record;
       return false;
     }
-    if ((kept.marks & Record::kShared) != 0 || kept.lane == record.lane) return false;
-    kept.marks |= Record::kShared;
+    if (kept.company() >= Company::Others || kept.lane == record.lane) return false;
+    kept = kept.with(Company::Others);
     second_of(use, granule) = {granule, record};
     return true;
   }
 
-  bool is_written(Record write) const {
-    return write.time >= earliest_ && (write.marks & Record::kWritten) != 0;
+  void unsettle(uint64_t granule) const {
+    if (Record* reads = layer(Use::Read); reads && is_settled(granule))
+      reads[granule] = reads[granule].with(Company::Others);
   }
+
+  bool is_written(Record write) const { return write.time >= earliest_ && write.effect() != Effect::Brushed; }
+  /// A time before the earliest wraps round to a huge one.
   bool is_of_earlier_workgroup(Record record) const { return record.time - earliest_ < earlier_times_; }
 
   std::array<Record*, 4> layers_;
   std::array<std::vector<Second>, 4>& seconds_;
   uint64_t granules_;
+  bool is_lasting_;
   uint32_t shift_;
   uint32_t now_;
   uint32_t earliest_;  ///< Older records are void.

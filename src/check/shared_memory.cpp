@@ -23,6 +23,19 @@ bool holds_halves(const Type* type) {
   return type->is(Type::Kind::Array) ? holds_halves(type->element) : type->scalar == ir::Scalar::F16;
 }
 
+/// For each vector, a bit for each component that anything uses.
+ir::SideTable<ir::Value, uint32_t> find_used_components(const ir::Module& module) {
+  ir::SideTable<ir::Value, uint32_t> used;
+  const auto visit = [&](const ir::Inst& inst) {
+    const bool picks_one =
+        inst.op == Op::Extract && !has_open_index(inst) && composite_of(inst)->is(Type::Kind::Vector);
+    for (const ir::Value* operand : inst.operands)
+      used[operand] |= picks_one ? 1U << inst.operands[1]->bits() : UINT32_MAX;
+  };
+  for (const ir::Function* function : module.functions) ir::walk(function->body, visit);
+  return used;
+}
+
 struct Extent {
   int64_t begin;
   int64_t end;
@@ -32,14 +45,13 @@ struct Extent {
 
 }  // namespace
 
-SharedMemory::SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers,
-                           uint32_t subgroup_size)
-    : scene_(scene), findings_(findings), subgroup_size_(subgroup_size) {
+SharedMemory::SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers)
+    : scene_(scene), findings_(findings), used_components_(find_used_components(scene.module)) {
   shadow_buffers(buffers);
   for (const Variable* variable : scene.module.variables) {
     if (variable->space != ir::Space::Workgroup) continue;
     regions_.push_back(
-        {{variable->type->size, holds_halves(variable->type) ? 2U : 4U, workgroup_clock_, false}, 1});
+        {{variable->type->size, holds_halves(variable->type) ? 2U : 4U, workgroup_clock_, false}});
     views_[variable] = {{&regions_.back(), 0}};
   }
 }
@@ -67,7 +79,7 @@ void SharedMemory::shadow_buffers(std::span<const runtime::BoundBuffer> buffers)
     });
     regions_.push_back(
         {{static_cast<uint64_t>(extent.end - extent.begin), is_fine ? 2U : 4U, storage_clock_, true},
-         static_cast<uint32_t>(sharers.size())});
+         sharers});
     for (const Variable* variable : sharers)
       views_[variable].push_back({&regions_.back(), extent_of(variable).begin - extent.begin});
   }
@@ -89,6 +101,9 @@ uint32_t SharedMemory::number_of(const Site& site) {
     access.component = route.steps.back();
     access.type = composite_of(*access.component);
   }
+  if (site.inst->op == Op::Load && access.type->is(Type::Kind::Vector) &&
+      used_components_[site.inst->result()] != 0)
+    access.unused = ~used_components_[site.inst->result()];
   accesses_.push_back(access);
   return *(number = accesses_.size() - 1);
 }
@@ -107,74 +122,98 @@ void SharedMemory::check(const Stop& access) {
   const uint32_t number = number_of(scene_.site_of(access.inst));
   const Use use = use_of(access.inst);
   for (const View& view : views_[accesses_[number].variable]) {
-    Region& region = *view.region;
-    region.is_read |= use != Use::Write && access.inst.op != Op::AtomicStore;
-    if (is_write(use) && !region.first_write) region.first_write = &access.inst;
-    if (use == Use::Read) check_lanes<Use::Read>(access, access.active, number, view);
-    if (use == Use::Write) check_lanes<Use::Write>(access, access.active, number, view);
-    if (is_atomic(use)) check_atomic(access, number, view);
+    Shadow& shadow = view.region->shadow;
+    if (use == Use::Read) {
+      shadow.prepare(use);
+      for_each_touch(access, number, view, use, [&](const Touch& touch) { check_read(touch); });
+    } else if (use == Use::Write) {
+      shadow.prepare(use);
+      for_each_touch(access, number, view, use, [&](const Touch& touch) { check_write(touch); });
+    } else if (view.region->bindings.size() != 1) {
+      shadow.prepare(Use::AtomicRead);
+      shadow.prepare(Use::AtomicWrite);
+      for_each_touch(access, number, view, use, [&](const Touch& touch) { check_atomic(touch); });
+    } else if (access.inst.op == Op::AtomicStore) {
+      // In a buffer of its own an atomic meets no plain access, so it matters only as an output.
+      shadow.prepare(Use::Write);
+      for_each_touch(access, number, view, use, [&](const Touch& touch) {
+        touch.for_each_granule([&](uint64_t granule, uint32_t) {
+          touch.shadow.note_write(granule, number, touch.lane, Effect::Wrote);
+        });
+      });
+    }
   }
 }
 
-/// A compare-exchange that fails only reads.
-void SharedMemory::check_atomic(const Stop& stop, uint32_t number, const View& view) {
-  interp::Mask writers;
+template <typename Check>
+void SharedMemory::for_each_touch(const Stop& stop, uint32_t number, const View& view, Use use, Check check) {
+  const Access& access = accesses_[number];
+  Shadow& shadow = view.region->shadow;
+  clock_of(access.variable->space).use();
+  Touch touch{
+      stop, access, number, view, Shadow::Present(shadow), offsets_in(access.type, shadow.granule_bytes()),
+      use};
+  const Cell* pointers = stop.operand(0)[0];
   stop.active.for_each([&](uint32_t lane) {
-    const bool has_failed =
-        stop.inst.op == Op::AtomicCompareExchange && stop.result()[0][lane] != stop.operand(1)[0][lane];
-    if (use_of(stop.inst) == Use::AtomicWrite && !has_failed) writers.insert(lane);
+    if (pointers[lane] == interp::kNowhere) return;
+    touch.lane = lane;
+    touch.start = pointers[lane];
+    if (access.component)
+      touch.start -= scene_.index_of(*access.component, lane) * static_cast<int64_t>(access.type->stride);
+    check(touch);
   });
-  interp::Mask readers = stop.active.mask();
-  readers.erase(writers);
-  check_lanes<Use::AtomicRead>(stop, {readers, stop.active.end()}, number, view);
-  check_lanes<Use::AtomicWrite>(stop, {writers, stop.active.end()}, number, view);
 }
 
-template <Use kUse>
-void SharedMemory::check_lanes(const Stop& stop, const interp::Lanes& lanes, uint32_t number,
-                               const View& view) {
-  const Access& access = accesses_[number];
-  const std::vector<uint32_t>& offsets = offsets_in(access.type, view.region->shadow.granule_bytes());
-  const bool must_be_written =
-      kUse != Use::Write && access.variable->space == ir::Space::Workgroup && stop.inst.op != Op::AtomicStore;
-  // Only through a second binding can an atomic meet a plain access, so in a buffer it need only count as
-  // written.
-  const bool may_race = !is_atomic(kUse) || view.region->bindings > 1 || !access.variable->is_buffer();
-  const bool is_noted = may_race || is_write(kUse);
-  const Use noted_use = may_race ? kUse : Use::Write;
-  if (is_noted && !lanes.empty()) view.region->shadow.prepare(noted_use);
-  clock_of(access.variable->space).use();
-
-  const Shadow::Present shadow(view.region->shadow);
-  const Cell* pointers = stop.operand(0)[0];
-  const bool is_component = kUse == Use::Write && access.component;
-  lanes.for_each([&, origin = view.origin](uint32_t lane) {
-    if (pointers[lane] == interp::kNowhere) return;
-    int64_t start = pointers[lane];
-    if (is_component)
-      start -= scene_.index_of(*access.component, lane) * static_cast<int64_t>(access.type->stride);
-    const auto touch = [&] { return Touch{stop, access, view, offsets, kUse, lane, start}; };
-
-    bool races = false;
-    bool was_written = true;
-    for (const uint32_t offset : offsets) {
-      const uint64_t granule = shadow.granule_at(origin + start + offset);
-      if (!shadow.has(granule) || (kUse == Use::Read && shadow.is_settled(granule))) continue;
-      races |= may_race && shadow.races<kUse>(granule, lane);
-      const bool is_ready = !must_be_written || (shadow.was_written(granule) &&
-                                                 !(is_atomic(kUse) && shadow.awaits_atomic(granule, lane)));
-      was_written &= is_ready;
-      // A read replaces no record that its own report needs.
-      if (kUse == Use::Read) shadow.note_read(granule, number, lane, is_ready);
-    }
-    if (races) report_races(touch());
-    if (!was_written) report_uninitialized(touch());
-    if (kUse == Use::Read || !is_noted) return;
-    for (const uint32_t offset : offsets) {
-      if (const uint64_t granule = shadow.granule_at(origin + start + offset); shadow.has(granule))
-        shadow.note(noted_use, granule, number, lane, is_component && is_beside(touch(), offset));
-    }
+void SharedMemory::check_read(const Touch& touch) {
+  const Shadow::Present& shadow = touch.shadow;
+  bool races = false;
+  bool is_initialized = true;
+  touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
+    if (shadow.is_settled(granule)) return;
+    races |= shadow.races<Use::Read>(granule, touch.lane);
+    const bool has_value = touch.access.variable->is_buffer() || shadow.was_written(granule);
+    is_initialized &= has_value || touch.is_dropped(offset);
+    shadow.note_read(granule, touch.number, touch.lane,
+                     has_value);  // This hides nothing that a report needs.
   });
+  if (races) report_races(touch);
+  if (!is_initialized) report_uninitialized(touch);
+}
+
+void SharedMemory::check_write(const Touch& touch) {
+  bool races = false;
+  touch.for_each_granule(
+      [&](uint64_t granule, uint32_t) { races |= touch.shadow.races<Use::Write>(granule, touch.lane); });
+  const bool is_kept = keeps_value(touch);
+  if (races) report_races(touch, is_kept);
+  touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
+    const Effect effect = is_beside(touch, offset) ? Effect::Brushed
+                          : is_kept                ? Effect::Wrote
+                                                   : Effect::Changed;
+    touch.shadow.note_write(granule, touch.number, touch.lane, effect);
+  });
+}
+
+/// A compare-exchange that fails only reads.
+void SharedMemory::check_atomic(Touch touch) {
+  const Stop& stop = touch.stop;
+  if (stop.inst.op == Op::AtomicCompareExchange &&
+      stop.result()[0][touch.lane] != stop.operand(1)[0][touch.lane])
+    touch.use = Use::AtomicRead;
+  const bool needs_value = !touch.access.variable->is_buffer() && stop.inst.op != Op::AtomicStore;
+  const Shadow::Present& shadow = touch.shadow;
+  bool races = false;
+  bool is_initialized = true;
+  touch.for_each_granule([&](uint64_t granule, uint32_t) {
+    races |= is_write(touch.use) ? shadow.races<Use::AtomicWrite>(granule, touch.lane)
+                                 : shadow.races<Use::AtomicRead>(granule, touch.lane);
+    is_initialized &=
+        !needs_value || (shadow.was_written(granule) && !shadow.awaits_atomic(granule, touch.lane));
+  });
+  if (races) report_races(touch);
+  if (!is_initialized) report_uninitialized(touch);
+  touch.for_each_granule(
+      [&](uint64_t granule, uint32_t) { shadow.note_atomic(touch.use, granule, touch.number, touch.lane); });
 }
 
 /// Whether a write only brushes this granule, by being to another component of its vector.
@@ -184,32 +223,28 @@ bool SharedMemory::is_beside(const Touch& touch, uint32_t offset) const {
 }
 
 /// One for each kind of earlier use, on a granule that both really share if there is one.
-void SharedMemory::report_races(const Touch& touch) {
-  const Shadow::Present shadow(touch.view.region->shadow);
+void SharedMemory::report_races(const Touch& touch, bool keeps_value) {
   for (const Use earlier : {Use::Write, Use::AtomicWrite, Use::Read, Use::AtomicRead}) {
     if (!can_race(earlier, touch.use)) continue;
     std::optional<std::pair<uint32_t, Shadow::Present::Conflict>> best;
     int fewest_brushes = INT32_MAX;
-    for (const uint32_t offset : touch.offsets) {
-      const uint64_t granule = shadow.granule_at(touch.view.origin + touch.start + offset);
-      if (fewest_brushes == 0 || !shadow.has(granule) || !shadow.is_unordered(earlier, granule, touch.lane))
-        continue;
-      const Shadow::Present::Conflict conflict = shadow.conflict_with(earlier, granule, touch.lane);
+    touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
+      if (fewest_brushes == 0 || !touch.shadow.is_unordered(earlier, granule, touch.lane)) return;
+      const Shadow::Present::Conflict conflict = touch.shadow.conflict_with(earlier, granule, touch.lane);
       const int brushes = int{is_beside(touch, offset)} + int{conflict.is_beside()};
       if (brushes < fewest_brushes) best = {offset, conflict};
       fewest_brushes = std::min(fewest_brushes, brushes);
-    }
-    if (best) report_race(touch, best->first, best->second);
+    });
+    if (best) report_race(touch, best->first, best->second, keeps_value && fewest_brushes == 0);
   }
 }
 
-void SharedMemory::report_race(const Touch& touch, uint32_t offset,
-                               const Shadow::Present::Conflict& conflict) {
+void SharedMemory::report_race(const Touch& touch, uint32_t offset, const Shadow::Present::Conflict& conflict,
+                               bool keeps_value) {
   const Access& own = touch.access;
   const Access& other = accesses_[conflict.record.access];
   const bool is_other_beside = conflict.is_beside();
-  const bool is_same_value = touch.use == Use::Write && conflict.use == Use::Write && !is_other_beside &&
-                             !is_beside(touch, offset) && writes_same_value(touch, conflict.record);
+  const bool is_same_value = keeps_value && conflict.use == Use::Write;
   const auto [first_line, last_line] = std::minmax(own.site->line, other.site->line);
   Findings::Entry* entry =
       findings_.count({Kind::Race, first_line, last_line, std::min(own.variable->name, other.variable->name)},
@@ -236,15 +271,26 @@ void SharedMemory::report_race(const Touch& touch, uint32_t offset,
       .lane = touch.lane,
       .workgroup = scene_.workgroup(),
       .is_beside = is_beside(touch, offset)};
-  entry->description = describe_race(earlier, later, is_same_value, scene_, subgroup_size_);
+  entry->description = describe_race(earlier, later, is_same_value, scene_);
 }
 
-/// The store has not happened yet, so the other value is in memory, unless it is another lane's in this
-/// store.
-bool SharedMemory::writes_same_value(const Touch& touch, Record other) const {
+/// Whether a store gives the value that every write before it did which it might race with. It has not
+/// happened yet, so the last of those is in memory, unless it is another lane's in this very store.
+bool SharedMemory::keeps_value(const Touch& touch) const {
+  const Record* last = nullptr;
+  bool has_changed = false;
+  touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
+    const Record* write = touch.shadow.open_write(granule);
+    if (!write || is_beside(touch, offset)) return;
+    last = write;
+    has_changed |= write->effect() == Effect::Changed;
+  });
+  if (!last || has_changed) return !last;
+
+  const Record other = *last;
   const Stop& store = touch.stop;
   const Cell* pointers = store.operand(0)[0];
-  const bool is_in_this_store = &accesses_[other.access] == &touch.access && other.lane < touch.lane &&
+  const bool is_in_this_store = other.access == touch.number && other.lane < touch.lane &&
                                 store.active.mask().contains(other.lane) &&
                                 pointers[other.lane] == pointers[touch.lane];
   const std::byte* stored = scene_.memory_of(*touch.access.variable).data() + pointers[touch.lane];
@@ -262,9 +308,9 @@ void SharedMemory::report_uninitialized(const Touch& touch) {
   const Access& access = touch.access;
   findings_.add(
       {Kind::Uninitialized, access.site->line, 0, access.variable->name}, scene_.invocation(touch.lane), [&] {
-        const Shadow::Present shadow(touch.view.region->shadow);
         const auto was_written = [&](uint32_t offset) {
-          return shadow.was_written(shadow.granule_at(touch.start + offset));
+          return touch.is_dropped(offset) ||
+                 touch.shadow.was_written(touch.shadow.granule_at(touch.start + offset));
         };
         const auto unwritten = std::ranges::find_if_not(touch.offsets, was_written);
         const bool is_sure = unwritten != touch.offsets.end();
@@ -273,8 +319,8 @@ void SharedMemory::report_uninitialized(const Touch& touch) {
                        std::ranges::any_of(touch.offsets, was_written) ? nullptr : access.type);
         Description found{
             {.message = element + (is_sure ? " is" : " may be") + " read before anything is written to it",
-             .hint = "write it first, and then pass a barrier; WGSL makes it zero, but not every platform "
-                     "does, and the zeroing takes time",
+             .hint = "write it first, and then pass a barrier; WGSL gives zero here, but HLSL, CUDA and some "
+                     "WebGPU drivers do not",
              .variable = std::string(access.variable->name),
              .element = element,
              .events = {scene_.event(name_of(touch.use), *access.site, touch.lane, scene_.workgroup())}},
@@ -285,13 +331,16 @@ void SharedMemory::report_uninitialized(const Touch& touch) {
 }
 
 void SharedMemory::check_outputs() {
-  for (const Variable* buffer : scene_.module.buffers()) {
-    if (!buffer->writable) continue;
-    const View& view = views_[buffer].front();
-    if (view.region->is_read) continue;
-    const Shadow::Present shadow(view.region->shadow);
-    check_coverage(*buffer, view.region->first_write, scene_, findings_, [&](uint64_t offset) {
-      return shadow.was_written(shadow.granule_at(view.origin + static_cast<int64_t>(offset)));
+  const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(scene_.module);
+  for (Region& region : regions_) {
+    const auto is_read = [&](const Variable* buffer) { return uses[buffer->pointer].is_read; };
+    const auto output = std::ranges::find_if(
+        region.bindings, [&](const Variable* buffer) { return uses[buffer->pointer].write != nullptr; });
+    if (output == region.bindings.end() || std::ranges::any_of(region.bindings, is_read)) continue;
+    const Shadow::Present shadow(region.shadow);
+    const int64_t origin = views_[*output].front().origin;
+    check_coverage(**output, *uses[(*output)->pointer].write, scene_, findings_, [&](uint64_t offset) {
+      return shadow.was_written(shadow.granule_at(origin + static_cast<int64_t>(offset)));
     });
   }
 }

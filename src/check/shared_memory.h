@@ -15,8 +15,7 @@ namespace lanework::check {
 /// are left unwritten.
 class SharedMemory {
  public:
-  SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers,
-               uint32_t subgroup_size);
+  SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers);
 
   void begin_workgroup();
   void pass_barrier(ir::Space space) { clock_of(space).pass_barrier(); }
@@ -29,9 +28,7 @@ class SharedMemory {
   /// Bindings that overlap share a shadow. It covers what the writable ones do.
   struct Region {
     Shadow shadow;
-    uint32_t bindings = 0;
-    bool is_read = false;
-    const ir::Inst* first_write = nullptr;
+    std::vector<ir::Variable*> bindings;  ///< None for a workgroup variable.
   };
 
   struct View {
@@ -45,17 +42,32 @@ class SharedMemory {
     const ir::Variable* variable;
     const ir::Type* type;                 ///< What it may touch: for a write to a component, the vector.
     const ir::Inst* component = nullptr;  ///< The step that picks that component.
+    uint32_t unused = 0;  ///< A bit for each component of a vector that is loaded, but that a swizzle drops.
   };
 
   /// One lane's access, in one view.
   struct Touch {
     const Stop& stop;
     const Access& access;
+    uint32_t number;  ///< Of the access.
     const View& view;
-    const std::vector<uint32_t>& offsets;  ///< Of its granules, from its start.
+    Shadow::Present shadow;
+    std::span<const uint32_t> offsets;  ///< Of its granules, from its start.
     Use use;
-    uint32_t lane;
-    int64_t start;  ///< In the variable.
+    uint32_t lane = 0;
+    int64_t start = 0;  ///< In the variable.
+
+    /// Calls `visit(granule, offset)` for those that the region has.
+    template <typename Visit>
+    void for_each_granule(Visit visit) const {
+      for (const uint32_t offset : offsets) {
+        if (const uint64_t granule = shadow.granule_at(view.origin + start + offset); shadow.has(granule))
+          visit(granule, offset);
+      }
+    }
+    bool is_dropped(uint32_t offset) const {
+      return access.unused != 0 && (access.unused >> offset / access.type->stride & 1) != 0;
+    }
   };
 
   Clock& clock_of(ir::Space space) {
@@ -65,22 +77,25 @@ class SharedMemory {
   uint32_t number_of(const Site& site);
   const std::vector<uint32_t>& offsets_in(const ir::Type* type, uint32_t granule_bytes);
 
-  template <Use kUse>
-  void check_lanes(const Stop& stop, const interp::Lanes& lanes, uint32_t number, const View& view);
-  void check_atomic(const Stop& stop, uint32_t number, const View& view);
+  template <typename Check>
+  void for_each_touch(const Stop& stop, uint32_t number, const View& view, Use use, Check check);
+  void check_read(const Touch& touch);
+  void check_write(const Touch& touch);
+  void check_atomic(Touch touch);
   bool is_beside(const Touch& touch, uint32_t offset) const;
-  void report_races(const Touch& touch);
-  void report_race(const Touch& touch, uint32_t offset, const Shadow::Present::Conflict& conflict);
-  bool writes_same_value(const Touch& touch, Record other) const;
+  bool keeps_value(const Touch& touch) const;
+  void report_races(const Touch& touch, bool keeps_value = false);
+  void report_race(const Touch& touch, uint32_t offset, const Shadow::Present::Conflict& conflict,
+                   bool keeps_value);
   void report_uninitialized(const Touch& touch);
 
   Scene& scene_;
   Findings& findings_;
-  uint32_t subgroup_size_;
-  Clock workgroup_clock_;
-  Clock storage_clock_;
+  Clock workgroup_clock_{false};
+  Clock storage_clock_{true};
   std::deque<Region> regions_;
   ir::SideTable<ir::Variable, std::vector<View>> views_;
+  ir::SideTable<ir::Value, uint32_t> used_components_;
   std::vector<Access> accesses_;
   ir::SideTable<Site, std::optional<uint32_t>> numbers_;
   std::map<std::pair<const ir::Type*, uint32_t>, std::vector<uint32_t>> offsets_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/wording.h"
+#include "check/bounds.h"
 #include "check/names.h"
 #include "check/scene.h"
 #include "runtime/interp/layout.h"
@@ -17,6 +18,7 @@ using ir::Op;
 
 constexpr size_t kSourceColumns = 60;
 constexpr uint32_t kDeepestIndent = 8;
+constexpr const char* kOutOfBounds = " (out of bounds)";
 
 /// Whether an instruction is what a statement, or the test of one, comes down to.
 bool is_statement(const Inst& inst, const Source& source) {
@@ -52,7 +54,11 @@ std::string text_of(const TraceLine& line, const Source& source) {
   for (const TraceLine::Value& value : line.values) {
     const bool is_found = value.kind == "read" || value.kind == "condition";
     values += values.empty() ? "" : "; ";
-    values += value.name + (value.kind == "return" ? " " : is_found ? " is " : " = ") + value.text;
+    values += value.name +
+              (value.kind == "return" || value.kind == "call" ? " "
+               : is_found                                     ? " is "
+                                                              : " = ") +
+              value.text;
   }
   return values.empty() ? fmt::format("{:>5} | {}", line.line, text)
                         : fmt::format("{:>5} | {:<{}} | {}", line.line, text, kSourceColumns, values);
@@ -60,9 +66,9 @@ std::string text_of(const TraceLine& line, const Source& source) {
 
 class Tracer final : public interp::Observer {
  public:
-  Tracer(const ir::Module& module, Id workgroups, const TraceOptions& options,
+  Tracer(const ir::Module& module, uint32_t subgroup_size, Id workgroups, const TraceOptions& options,
          const std::function<void(const TraceLine&)>& take)
-      : scene_(module, workgroups), options_(options), take_(take) {
+      : scene_(module, subgroup_size, workgroups), options_(options), take_(take) {
     for (size_t axis = 3; axis-- > 0;) {
       workgroup_[axis] = options.invocation[axis] / module.workgroup_size[axis];
       lane_ = lane_ * module.workgroup_size[axis] + options.invocation[axis] % module.workgroup_size[axis];
@@ -71,7 +77,8 @@ class Tracer final : public interp::Observer {
 
   Interest interest_in(const Inst& inst) override {
     if (is_statement(inst, scene_.source()) || inst.op == Op::Repeat) return {.before = true};
-    return has_outcome(inst) ? Interest{.after = true} : Scene::interest_in(inst);
+    const Interest own = Scene::interest_in(inst);
+    return {own.before, own.after || has_outcome(inst) || Bounds::may_fail(inst)};
   }
 
   bool begin_workgroup(Id id, std::span<const std::span<std::byte>> memory) override {
@@ -110,8 +117,11 @@ class Tracer final : public interp::Observer {
     if (inst.op == Op::Access || inst.op == Op::Extract) return;
     if (inst.op == Op::Repeat) return go_round(inst);
     go_to(inst);
-    if (inst.op == Op::Call) return end_line();
-    if (inst.op == Op::Store) {
+    if (inst.op == Op::Call) {
+      line_.values.push_back({.text = std::string(inst.callee->name) + "()"});
+      name_last("call", "calls");
+      end_line();
+    } else if (inst.op == Op::Store) {
       // A variable's first value replaces its zeros.
       if (inst.operands[0] == just_declared_) line_.values.pop_back();
       show("write", element_of(inst.operands[0], stop), inst.operands[1]->type, stop.operand(1));
@@ -133,6 +143,7 @@ class Tracer final : public interp::Observer {
   void show_outcome(const Stop& stop) {
     const Inst& inst = stop.inst;
     if (inst.op == Op::Call) return end_line();
+    if (!has_outcome(inst)) return show_if_out_of_bounds(stop);
     go_to(inst);
     if (inst.op == Op::Declare) {
       const Cell zero = 0;
@@ -150,8 +161,22 @@ class Tracer final : public interp::Observer {
     if (inst.is(ir::kAtomic) && inst.op != Op::AtomicLoad) show_update(stop);
   }
 
+  /// Of a read of the invocation's own, which is otherwise no news.
+  void show_if_out_of_bounds(const Stop& read) {
+    const Inst& inst = read.inst;
+    if (inst.op == Op::Load ? read.operand(0)[0][lane_] != interp::kNowhere
+                            : read.operand(1)[0][lane_] < composite_of(inst)->count)
+      return;
+    go_to(inst);
+    const Route route =
+        scene_.route_of(inst.op == Op::Load ? inst.operands[0] : inst.result(), scene_.site_of(inst));
+    show("read", scene_.element_of(route, lane_) + kOutOfBounds, inst.result()->type, read.result());
+  }
+
   void show_update(const Stop& atomic) {
     const Inst& inst = atomic.inst;
+    if (inst.op == Op::AtomicCompareExchange && atomic.result()[0][lane_] != atomic.operand(1)[0][lane_])
+      return;
     const ir::Type* type = inst.operands[1]->type;
     const Cell updated = interp::updated(
         inst.op, type->scalar == ir::Scalar::I32, inst.results.empty() ? 0 : atomic.result()[0][lane_],
@@ -163,7 +188,7 @@ class Tracer final : public interp::Observer {
   /// The pointer is the instruction's first operand.
   std::string element_of(const ir::Value* pointer, const Stop& stop) {
     const std::string element = scene_.element_of(scene_.route_of(pointer, scene_.site_of(stop.inst)), lane_);
-    return stop.operand(0)[0][lane_] == interp::kNowhere ? element + " (out of bounds)" : element;
+    return stop.operand(0)[0][lane_] == interp::kNowhere ? element + kOutOfBounds : element;
   }
 
   void go_to(const Inst& inst) {
@@ -201,7 +226,7 @@ class Tracer final : public interp::Observer {
 
 runtime::Outcome trace(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                        const TraceOptions& options, const std::function<void(const TraceLine&)>& take) {
-  Tracer tracer(module, dispatch.workgroups, options, take);
+  Tracer tracer(module, subgroup_size, dispatch.workgroups, options, take);
   const runtime::Outcome outcome = interp::observe(module, subgroup_size, dispatch, tracer);
   tracer.end_line();
   return outcome;

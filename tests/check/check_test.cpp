@@ -102,6 +102,19 @@ TEST(Races, SayWhenBothAlwaysWroteTheSameValue) {
   EXPECT_FALSE(is_same("out[0] = f32(lane == 3);"));
   EXPECT_FALSE(is_same("out[0] = f32(lane == 0);")) << "the others write what was there at first";
   EXPECT_FALSE(is_same("if lane < 2 { v[lane] = 0; }"));
+  EXPECT_FALSE(check("", "if lane < 2 { out[0] = f32(lane); }\nif lane == 2 { out[0] = 1; }")
+                   .findings.at(1)
+                   .same_value);
+}
+
+TEST(Races, HaveAHintThatFits) {
+  const auto hint = [](std::string_view body) { return check("", body).findings.at(0).hint; };
+  EXPECT_TRUE(hint("out[0] += 1;").starts_with("several invocations update one element"));
+  EXPECT_EQ(hint("out[lane] += out[lane + 1];"), "read into a 'let', call storageBarrier(), and then write");
+  EXPECT_TRUE(
+      hint("for (var k = 0u; k < 2; k++) { out[lane + k] = 1; workgroupBarrier(); }")
+          .ends_with(
+              "put a storageBarrier() between the two; workgroupBarrier() does not order storage memory"));
 }
 
 TEST(Races, AreFoundBetweenTwoBindingsOfOneBuffer) {
@@ -146,7 +159,7 @@ TEST(Races, AreFoundEvenWhereTheOtherReaderIsForgotten) {
 }
 
 TEST(Clock, KnowsTheWorkgroupOfEveryTime) {
-  check::Clock clock;
+  check::Clock clock(true);
   std::vector<uint64_t> workgroups{0};
   uint64_t number = 0;
   for (const int barriers : {0, 0, 2, 2, 2, 1, 0, 3}) {
@@ -175,7 +188,10 @@ TEST(Bounds, AreCheckedOnEveryKindOfIndex) {
   EXPECT_EQ(overruns("", "_ = a[100];"), "2: index 100 is out of bounds: a has 8 elements x4");
   EXPECT_EQ(overruns("", "var v: vec3f; v[lane] = 1;"), only("v has 3 components"));
   EXPECT_EQ(overruns("", "let v = vec3(id); _ = v[lane];"), only("v has 3 components"));
-  EXPECT_EQ(overruns("", "_ = vec3f()[lane];"), only("this vec3<f32> has 3 components"));
+  EXPECT_EQ(overruns("", "_ = vec3f()[lane];"), only("vec3f() has 3 components"));
+  EXPECT_EQ(overruns("const t = array(vec3(1), vec3(2)); const u = array(0, 1, 2, 3);",
+                     "_ = t[1] [u[lane]] + t[0][u[lane]];"),
+            only("t[1] has 3 components") + " | " + only("t[0] has 3 components"));
   EXPECT_EQ(overruns("const table = array(1, 2, 3);", "_ = table[lane];"), only("table has 3 elements"));
   EXPECT_EQ(overruns("var<private> m: mat3x4f;", "_ = m[lane];"), only("m has 3 columns"));
   EXPECT_EQ(overruns("var<private> m: mat4x3f;", "_ = m[1][lane];"), only("m[1] has 3 components"));
@@ -237,7 +253,7 @@ TEST(Nans, AreReportedWhereTheyAreMade) {
   EXPECT_EQ(nans("_ = exp(f32(lane) * 30);"), "2: exp(90.0) made an infinity x1");
   EXPECT_EQ(nans("_ = f16(lane * 30000);"), "2: f16(90000) made an infinity x1");
   EXPECT_EQ(nans("_ = normalize(vec2(f32(lane), 0));"), "2: normalize((0.0, 0.0)) made a NaN x1");
-  EXPECT_EQ(nans("_ = subgroupAdd(a[0] + 3e38);"), "2: subgroupAdd(3e+38) made an infinity x4");
+  EXPECT_EQ(nans("_ = subgroupAdd(a[0] + 3e38);"), "2: subgroupAdd() made an infinity x4");
   EXPECT_EQ(nans("let inf = bitcast<f32>(0x7f800000 + u32(a[0])); _ = max(-inf, 1) + inf - inf;"), "");
   EXPECT_EQ(nans("_ = tanh(f32(lane) * 1e30); if lane != 0 { _ = 1 / f32(lane); }"), "");
   EXPECT_FALSE(check("", "_ = 1 / a[0];").has_errors());
@@ -251,6 +267,10 @@ TEST(Outputs, AreReportedIfLeftUntouched) {
             "2: 4 of the 8 elements of 'out' were left unwritten, starting with out[4] x4");
   EXPECT_EQ(unwritten("", "if id > 9 { out[id] = 0; }", 1),
             "2: 8 of the 8 elements of 'out' were left unwritten, starting with out[0] x8");
+  EXPECT_NE(
+      unwritten("fn put(p: ptr<storage, f32, read_write>) { *p = 1; }", "if id > 9 { put(&out[0]); }", 1),
+      "");
+  EXPECT_EQ(unwritten("", "if id > 9 { out[id] += 1; }", 1), "");
   EXPECT_EQ(unwritten("", "out[id] = 0;", 2), "");
   EXPECT_EQ(unwritten("", "out[id] += 1;", 1), "") << "it is an input too";
   EXPECT_EQ(unwritten("", "_ = arrayLength(&out);", 1), "");
@@ -269,6 +289,17 @@ TEST(WorkgroupMemory, IsReportedIfReadBeforeAnyWrite) {
             "2: tile[0] is read before anything is written to it x4");
   EXPECT_EQ(unset("_ = tile[0]; _ = tile[0];"), "2: tile[0] is read before anything is written to it x16");
   EXPECT_EQ(unset("tile[lane] = 1; workgroupBarrier(); _ = tile[3 - lane];"), "");
+}
+
+TEST(WorkgroupMemory, NeedsOnlyTheComponentsThatASwizzleTakes) {
+  const auto unset = [](std::string_view use) {
+    return summary(check("var<workgroup> v: array<vec4f, 4>;",
+                         fmt::format("v[lane].x = 1; v[lane].y = 2; _ = length({});", use)),
+                   "uninitialized");
+  };
+  EXPECT_EQ(unset("v[lane].xy"), "");
+  EXPECT_EQ(unset("v[lane].xw"), "2: v[0].w is read before anything is written to it x4");
+  EXPECT_EQ(unset("v[lane]"), "2: v[0].z is read before anything is written to it x4");
 }
 
 TEST(WorkgroupMemory, IsNotInitialisedByAnAtomicThatMayComeLater) {

@@ -43,13 +43,18 @@ TEST(Trace, FollowsOnlyItsOwnPath) {
 TEST(Trace, GoesThroughCalls) {
   EXPECT_EQ(trace("fn twice(p: ptr<function, u32>, by: u32) -> u32 {\n*p += by;\nreturn *p * 2;\n}",
                   "var n = id;\nlet r = twice(&n, 1);"),
-            (Lines{"2: n=6", "3:", "5: p=&n by=1", "6: n=7", "7: returns=14", "3: r=14"}));
+            (Lines{"2: n=6", "3: calls=twice()", "5: p=&n by=1", "6: n=7", "7: returns=14", "3: r=14"}));
 }
 
 TEST(Trace, ShowsBothSidesOfAnAtomic) {
   EXPECT_EQ(
       trace("var<workgroup> c: atomic<i32>;", "atomicSub(&c, 5);\nworkgroupBarrier(); atomicStore(&c, 1);"),
       (Lines{"2: c=-10 c=-15", "3: c=1"}));
+}
+
+TEST(Trace, MarksAReadOfItsOwnThatIsOutOfBounds) {
+  EXPECT_EQ(trace("", "var v = vec2(1, 2); let w = v;\nlet x = v[lane] + w[id] + w[lane - 1];"),
+            (Lines{"2: v=(1, 2) w=(1, 2)", "3: v[2] (out of bounds)=0 w[6] (out of bounds)=0 x=2"}));
 }
 
 TEST(Trace, NarrowsToALine) {
