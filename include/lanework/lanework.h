@@ -12,6 +12,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -74,6 +75,14 @@ class Buffer {
     return buffer;
   }
 
+  /// Memory of the caller's, with no copy. It must stay until all work on it has ended, hold whole elements,
+  /// and be aligned: to 16 bytes on cuda, and elsewhere to 4, or to 2 for an array of f16.
+  static Buffer wrap(const Device& device, void* address, uint64_t size);
+
+  /// Holds a copy of some bytes on the host, which a kernel on any device may read: its parameters, as a
+  /// rule.
+  static Buffer constant(std::span<const std::byte> bytes);
+
   uint64_t size() const;
   void write(uint64_t offset, std::span<const std::byte> source) const;
   void read(uint64_t offset, std::span<std::byte> destination) const;
@@ -90,6 +99,7 @@ class Buffer {
  private:
   friend class Kernel;
   struct State;
+  explicit Buffer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };
 
@@ -181,6 +191,11 @@ struct DispatchOptions {
   uint32_t threads = 0;
   std::optional<std::chrono::duration<double>> timeout;
   std::stop_token stop;
+  /// Setting this stops it too, which even a signal handler may do. The other two ways set it.
+  std::atomic<bool>* stop_flag = nullptr;
+  /// On cuda, a CUstream of the primary context. The work is queued there, or captured into a graph, and is
+  /// not waited for; so it cannot be stopped or timed.
+  std::optional<uintptr_t> stream;
 };
 
 struct DispatchResult {
@@ -192,6 +207,7 @@ struct CheckOptions {
   /// A check that is stopped gives what it has found so far.
   std::optional<std::chrono::duration<double>> timeout;
   std::stop_token stop;
+  std::atomic<bool>* stop_flag = nullptr;
   /// Is told how many workgroups are done, about ten times a second. It may throw an Error.
   std::function<void(uint64_t workgroups)> progress;
 };
@@ -203,6 +219,7 @@ struct TraceOptions {
   bool runs_whole_dispatch = true;
   std::optional<std::chrono::duration<double>> timeout;
   std::stop_token stop;
+  std::atomic<bool>* stop_flag = nullptr;
 };
 
 /// An entry point, compiled for a device.

@@ -97,9 +97,11 @@ CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> argum
                           options.progress);
     return runtime::Outcome{report.finished};
   };
-  report.finished = run_on_host(*state_, workgroups, arguments,
-                                {.timeout = options.timeout, .stop = options.stop}, interpret)
-                        .finished;
+  report.finished =
+      run_on_host(*state_, workgroups, arguments,
+                  {.timeout = options.timeout, .stop = options.stop, .stop_flag = options.stop_flag},
+                  interpret)
+          .finished;
   return report;
 }
 
@@ -114,7 +116,8 @@ void Kernel::trace(Workgroups workgroups, std::span<const Argument> arguments, c
     return check::trace(state_->make(ir::Purpose::Tracing), state_->recipe.options.subgroup_size, dispatch,
                         options, take);
   };
-  const DispatchOptions limits{.timeout = options.timeout, .stop = options.stop};
+  const DispatchOptions limits{
+      .timeout = options.timeout, .stop = options.stop, .stop_flag = options.stop_flag};
   if (!run_on_host(*state_, workgroups, arguments, limits, interpret).finished)
     state_->throw_cancelled(limits);
 }

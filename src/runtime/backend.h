@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -38,6 +39,8 @@ struct Dispatch {
   std::span<const BoundBuffer> buffers;          ///< By slot.
   uint32_t threads = 0;                          ///< 0 stands for every core.
   const std::atomic<bool>* cancelled = nullptr;  ///< Never null.
+  std::span<const uint32_t> constants;  ///< The slots whose buffers are on the host, whatever the device.
+  std::optional<uintptr_t> stream;      ///< Only for a device that is not on the host.
 };
 
 struct Outcome {
@@ -49,7 +52,7 @@ struct Outcome {
 class Executable {
  public:
   virtual ~Executable() = default;
-  /// Returns when the work has ended.
+  /// Returns when the work has ended, or is queued on the stream.
   virtual Outcome run(const Dispatch& dispatch) const = 0;
 };
 
@@ -57,6 +60,10 @@ class Executable {
 /// kernel, its options and lanework's build), or calls `build` and stores what that returns.
 using ArtifactCache =
     std::function<std::string(std::string_view target, const std::function<std::string()>& build)>;
+
+// Memory for the devices that run on the host.
+std::unique_ptr<Memory> allocate_on_host(uint64_t size);
+std::unique_ptr<Memory> wrap_on_host(void* address);
 
 class Backend {
  public:
@@ -66,13 +73,12 @@ class Backend {
   /// Whether the host can use the addresses of its memory.
   virtual bool is_on_host() const { return true; }
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
+  /// Memory that is another's.
+  virtual std::unique_ptr<Memory> wrap(void* address) { return wrap_on_host(address); }
   /// Takes the module in its whole form.
   virtual std::unique_ptr<Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                               const ArtifactCache& cache) = 0;
 };
-
-/// Memory for the devices that run on the host.
-std::unique_ptr<Memory> allocate_on_host(uint64_t size);
 
 // Each throws an Unavailable error that says why, if the device is absent.
 std::shared_ptr<Backend> open_cpu();

@@ -24,6 +24,20 @@ Buffer::Buffer(const Device& device, uint64_t size) try {
               fmt::format("out of memory: the {} device cannot allocate {} bytes", device.name(), size));
 }
 
+Buffer Buffer::wrap(const Device& device, void* address, uint64_t size) {
+  if (!address && size != 0) runtime::refuse(fmt::format("cannot wrap {} bytes at a null address", size));
+  return Buffer(
+      std::make_shared<State>(State{device.state_, size, device.state_->backend->wrap(address), true}));
+}
+
+Buffer Buffer::constant(std::span<const std::byte> bytes) try {
+  auto memory = runtime::allocate_on_host(std::max<uint64_t>(bytes.size(), 1));
+  memory->write(0, bytes);
+  return Buffer(std::make_shared<State>(State{nullptr, bytes.size(), std::move(memory)}));
+} catch (const std::bad_alloc&) {
+  throw Error(Error::Kind::Unavailable, fmt::format("out of memory: cannot copy {} bytes", bytes.size()));
+}
+
 uint64_t Buffer::size() const { return state_->size; }
 
 void Buffer::write(uint64_t offset, std::span<const std::byte> source) const {

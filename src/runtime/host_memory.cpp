@@ -26,7 +26,25 @@ uint64_t next_stagger() {
   return count++ * kStep % (128 << 10);
 }
 
-class HostMemory final : public Memory {
+class HostBytes : public Memory {
+ public:
+  explicit HostBytes(void* address = nullptr) : bytes_(static_cast<std::byte*>(address)) {}
+
+  void* address() const override { return bytes_; }
+
+  void read(uint64_t offset, std::span<std::byte> destination) const override {
+    std::copy_n(bytes_ + offset, destination.size(), destination.begin());
+  }
+
+  void write(uint64_t offset, std::span<const std::byte> source) override {
+    std::ranges::copy(source, bytes_ + offset);
+  }
+
+ protected:
+  std::byte* bytes_;
+};
+
+class HostMemory final : public HostBytes {
  public:
   explicit HostMemory(uint64_t size) {
     if (size >= kMappedFrom) {
@@ -48,16 +66,6 @@ class HostMemory final : public Memory {
     }
   }
 
-  void* address() const override { return bytes_; }
-
-  void read(uint64_t offset, std::span<std::byte> destination) const override {
-    std::copy_n(bytes_ + offset, destination.size(), destination.begin());
-  }
-
-  void write(uint64_t offset, std::span<const std::byte> source) override {
-    std::ranges::copy(source, bytes_ + offset);
-  }
-
  private:
   /// Kernels stride through buffers, which small pages make slow. So each huge page that is at least half
   /// used is asked for.
@@ -74,7 +82,6 @@ class HostMemory final : public Memory {
     bytes_ = start + stagger;
   }
 
-  std::byte* bytes_ = nullptr;
   void* pages_ = nullptr;
   uint64_t mapped_ = 0;
 };
@@ -82,5 +89,7 @@ class HostMemory final : public Memory {
 }  // namespace
 
 std::unique_ptr<Memory> allocate_on_host(uint64_t size) { return std::make_unique<HostMemory>(size); }
+
+std::unique_ptr<Memory> wrap_on_host(void* address) { return std::make_unique<HostBytes>(address); }
 
 }  // namespace lanework::runtime

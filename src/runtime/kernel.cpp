@@ -49,6 +49,24 @@ void check_size(const Binding& binding, uint64_t size) {
   }
 }
 
+void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, bool is_on_host) {
+  const Type& type = *binding.type;
+  const uint32_t alignment = is_on_host ? std::min(type.align, 4U) : 16;
+  if (reinterpret_cast<uintptr_t>(buffer.address) % alignment != 0) {
+    refuse(fmt::format("{} is misaligned: its address, {}, must be a multiple of {} bytes", describe(binding),
+                       buffer.address, alignment));
+  }
+  const bool is_struct = type.kind == Type::Kind::Struct;
+  const Type& last = is_struct ? *type.members.back().type : type;
+  if (last.kind != Type::Kind::Array || last.count != 0 || buffer.size == type.size) return;
+  if (const uint64_t rest = (buffer.size - (is_struct ? type.members.back().offset : 0)) % last.stride;
+      rest != 0) {
+    refuse(fmt::format(
+        "{} ends inside an element: it has {} bytes, but {} needs {}, as its elements take {} each",
+        describe(binding), buffer.size, type.name, buffer.size + last.stride - rest, last.stride));
+  }
+}
+
 void check_call(Workgroups workgroups, const DispatchOptions& options) {
   if (workgroups.z != 0 && uint64_t{workgroups.x} * workgroups.y > kMostWorkgroups / workgroups.z) {
     refuse(fmt::format("{},{},{} workgroups are over the limit of 2^62 a dispatch", workgroups.x,
@@ -61,19 +79,24 @@ void check_call(Workgroups workgroups, const DispatchOptions& options) {
 
 }  // namespace
 
-void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound) const {
+void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound,
+                         std::pmr::vector<uint32_t>& constants) const {
   for (const auto& [target, buffer] : arguments) {
     const Binding& binding = module.binding(target, *entry);
     const auto slot = std::ranges::find(slots, &binding);
     if (slot == slots.end()) continue;
     runtime::BoundBuffer& place = bound[slot - slots.begin()];
     if (place.size != 0) refuse(describe(binding) + " is given twice");
-    if (buffer.state_->device != device) {
+    if (!buffer.state_->device) {
+      if (binding.writable) refuse(describe(binding) + " can be written, so it cannot be given a constant");
+      constants.push_back(slot - slots.begin());
+    } else if (buffer.state_->device != device) {
       refuse(fmt::format("{} is given a buffer on the {} device, but the kernel is on the {} device",
                          describe(binding), buffer.state_->device->name, device->name));
     }
     check_size(binding, buffer.size());
     place = {buffer.state_->memory->address(), buffer.size()};
+    if (buffer.state_->is_wrapped) check_wrapped(binding, place, device->backend->is_on_host());
   }
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     if (bound[slot].size != 0) continue;
@@ -85,21 +108,30 @@ void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime:
 runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argument> arguments,
                                     const DispatchOptions& options, const Work& work) const {
   check_call(workgroups, options);
+  if (options.stream && device->backend->is_on_host())
+    refuse(fmt::format("the {} device has no streams", device->name));
+  if (options.stream && options.timeout) refuse("work that is queued on a stream cannot have a timeout");
   return runtime::reporting_errors(source(), [&] {
     std::array<std::byte, 512> stack;  // Enough that a usual dispatch allocates nothing.
     std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
     std::pmr::vector<runtime::BoundBuffer> bound(slots.size(), &memory);
-    bind(arguments, bound);
+    std::pmr::vector<uint32_t> constants(&memory);
+    bind(arguments, bound, constants);
     const auto [x, y, z] = workgroups;
     if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
 
-    std::atomic<bool> cancelled = false;
+    std::atomic<bool> own_flag = false;
+    std::atomic<bool>& cancelled = options.stop_flag ? *options.stop_flag : own_flag;
     const std::stop_callback on_stop(options.stop, [&] { cancelled = true; });
     if (cancelled) return runtime::Outcome{.finished = false};
     std::optional<runtime::Deadline> deadline;
     if (options.timeout) deadline.emplace(*options.timeout, cancelled);
-    return work(
-        {.workgroups = {x, y, z}, .buffers = bound, .threads = options.threads, .cancelled = &cancelled});
+    return work({.workgroups = {x, y, z},
+                 .buffers = bound,
+                 .threads = options.threads,
+                 .cancelled = &cancelled,
+                 .constants = constants,
+                 .stream = options.stream});
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <memory_resource>
 #include <new>
 #include <string>
 #include <system_error>
@@ -21,9 +22,10 @@ struct Device::State {
 };
 
 struct Buffer::State {
-  std::shared_ptr<const Device::State> device;
+  std::shared_ptr<const Device::State> device;  ///< Null for a constant.
   uint64_t size = 0;
   std::unique_ptr<runtime::Memory> memory;
+  bool is_wrapped = false;
 };
 
 struct Module::State {
@@ -55,7 +57,8 @@ struct Kernel::State {
   /// Checks a call, and has `work` do the dispatch unless that is empty.
   runtime::Outcome run(Workgroups workgroups, std::span<const Argument> arguments,
                        const DispatchOptions& options, const Work& work) const;
-  void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound) const;
+  void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound,
+            std::pmr::vector<uint32_t>& constants) const;
   [[noreturn]] void throw_cancelled(const DispatchOptions& options) const;
 };
 

@@ -36,6 +36,7 @@ class Context {
 
   const Driver& driver() const { return driver_; }
   const Nvrtc& nvrtc() const { return nvrtc_; }
+  int ordinal() const { return device_; }
   /// Such as 90.
   int capability() const { return capability_; }
   uint32_t multiprocessors() const { return multiprocessors_; }

@@ -4,14 +4,17 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <list>
 #include <optional>
 #include <thread>
+#include <tuple>
 
 #include "back/cuda/emit.h"
 #include "base/error.h"
 #include "passes/gpu/lower.h"
 #include "runtime/backend.h"
 #include "runtime/cuda/context.h"
+#include "runtime/cuda/upload.h"
 
 namespace lanework::cuda {
 namespace {
@@ -24,23 +27,13 @@ constexpr Stream kStream = Stream::OfThisThread;
 constexpr Triple kLargestGrid{0x7fffffff, 0xffff, 0xffff};
 constexpr uintptr_t kBufferAlignment = 16;
 
-class DeviceMemory final : public runtime::Memory {
+class DeviceBytes : public runtime::Memory {
  public:
-  DeviceMemory(Context& context, uint64_t size) : context_(context), driver_(context.driver()) {
-    const Context::Use use(context_);
-    driver_.check(driver_.allocate(&address_, std::max<uint64_t>(size, 1)),
-                  fmt::format("allocate {} bytes", size));
-  }
-  ~DeviceMemory() override {
-    context_.release([free = driver_.free, address = address_] { free(address); });
-  }
+  DeviceBytes(Context& context, void* address)
+      : context_(context), driver_(context.driver()), address_(address) {}
 
   void* address() const override { return address_; }
 
-  void zero(uint64_t size) {
-    const Context::Use use(context_);
-    finish(driver_.fill(address_, 0, size, kStream), "zero a buffer");
-  }
   void read(uint64_t offset, std::span<std::byte> destination) const override {
     const Context::Use use(context_);
     finish(driver_.copy_to_host(destination.data(), at(offset), destination.size(), kStream),
@@ -51,7 +44,7 @@ class DeviceMemory final : public runtime::Memory {
     finish(driver_.copy_to_device(at(offset), source.data(), source.size(), kStream), "write a buffer");
   }
 
- private:
+ protected:
   void* at(uint64_t offset) const { return static_cast<std::byte*>(address_) + offset; }
   void finish(Status queued, std::string_view action) const {
     driver_.check(queued, action);
@@ -60,7 +53,24 @@ class DeviceMemory final : public runtime::Memory {
 
   Context& context_;
   const Driver& driver_;
-  void* address_ = nullptr;
+  void* address_;
+};
+
+class DeviceMemory final : public DeviceBytes {
+ public:
+  DeviceMemory(Context& context, uint64_t size) : DeviceBytes(context, nullptr) {
+    const Context::Use use(context_);
+    driver_.check(driver_.allocate(&address_, std::max<uint64_t>(size, 1)),
+                  fmt::format("allocate {} bytes", size));
+  }
+  ~DeviceMemory() override {
+    context_.release([free = driver_.free, address = address_] { free(address); });
+  }
+
+  void zero(uint64_t size) {
+    const Context::Use use(context_);
+    finish(driver_.fill(address_, 0, size, kStream), "zero a buffer");
+  }
 };
 
 /// A compiled kernel, as the cache holds it. The cautious form is compiled only if a dispatch needs it.
@@ -120,6 +130,14 @@ class LoadedCode {
     return form;
   }
 
+  /// A graph may launch it at any time.
+  void keep_for_ever() const { is_kept_ = true; }
+
+  LoadedCode(const LoadedCode&) = delete;
+  ~LoadedCode() {
+    if (is_kept_) std::ignore = module_.release();
+  }
+
  private:
   struct Unload {
     Context* context;
@@ -129,6 +147,7 @@ class LoadedCode {
   };
 
   std::unique_ptr<OpaqueModule, Unload> module_;
+  mutable std::atomic<bool> is_kept_ = false;
 };
 
 /// What a dispatch must know of a buffer's variable.
@@ -166,6 +185,7 @@ class Arguments {
   Arguments(const Arguments&) = delete;
   Arguments& operator=(const Arguments&) = delete;
 
+  void move_buffer(uint32_t slot, void* address) { addresses_[slot] = address; }
   void** pointers() { return pointers_.data(); }
 
   /// The part of the dispatch that this launch covers.
@@ -238,22 +258,42 @@ class CudaExecutable final : public runtime::Executable {
   Outcome run(const Dispatch& dispatch) const override {
     const Form& form = form_for(dispatch);
     Arguments arguments(slots_, dispatch, form.launch.blocks_for(dispatch.workgroups));
-    const Driver& driver = context_.driver();
     const Context::Use use(context_);
+    const Stream stream = dispatch.stream ? static_cast<Stream>(*dispatch.stream) : kStream;
+    std::list<Upload> uploads;
+    for (const uint32_t slot : dispatch.constants)
+      arguments.move_buffer(slot, uploads.emplace_back(context_, stream, dispatch.buffers[slot]).address());
+    if (!dispatch.stream) return run_and_wait(form, arguments, *dispatch.cancelled);
+
+    if (is_capturing(context_.driver(), stream))
+      (&form == &cautious_ ? cautious_code_ : code_)->keep_for_ever();
+    do {
+      launch(form, arguments, stream);
+    } while (arguments.advance());
+    return {};
+  }
+
+ private:
+  void launch(const Form& form, Arguments& arguments, Stream stream) const {
+    const Driver& driver = context_.driver();
+    driver.check(driver.launch(form.kernel, arguments.grid(0), arguments.grid(1), arguments.grid(2),
+                               form.launch.threads, 1, 1, form.launch.shared_bytes, stream,
+                               arguments.pointers(), nullptr),
+                 "launch the kernel");
+  }
+
+  Outcome run_and_wait(const Form& form, Arguments& arguments, const std::atomic<bool>& cancelled) const {
     std::unique_ptr<Timer> timer = context_.borrow_timer();
     Outcome outcome;
     do {
-      if (*dispatch.cancelled) {
+      if (cancelled) {
         outcome.finished = false;
         break;
       }
       timer->start(form.gate);
-      driver.check(driver.launch(form.kernel, arguments.grid(0), arguments.grid(1), arguments.grid(2),
-                                 form.launch.threads, 1, 1, form.launch.shared_bytes, kStream,
-                                 arguments.pointers(), nullptr),
-                   "launch the kernel");
+      launch(form, arguments, kStream);
       timer->stop();
-      if (!wait(*timer, *dispatch.cancelled)) {
+      if (!wait(*timer, cancelled)) {
         context_.abandon(std::move(timer));
         return {.finished = false};
       }
@@ -263,7 +303,6 @@ class CudaExecutable final : public runtime::Executable {
     return outcome;
   }
 
- private:
   Artifact build(ir::Module& module, const ir::CompileOptions& options) const {
     const passes::GpuVariants variants = passes::lower_for_gpu(module, options);
     const std::string source = emit(module, variants.grouped, options).append(Timer::kGateSource);
@@ -328,6 +367,10 @@ class CudaBackend final : public runtime::Backend {
     auto memory = std::make_unique<DeviceMemory>(context_, size);
     memory->zero(size);
     return memory;
+  }
+
+  std::unique_ptr<runtime::Memory> wrap(void* address) override {
+    return std::make_unique<DeviceBytes>(context_, address);
   }
 
   std::unique_ptr<runtime::Executable> compile(ir::Module module, const ir::CompileOptions& options,

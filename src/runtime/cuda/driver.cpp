@@ -27,7 +27,14 @@ void bind_functions(Driver& driver, const SharedLibrary& library) {
   library.bind(driver.fill, "cuMemsetD8Async");
   library.bind(driver.copy_to_device, "cuMemcpyHtoDAsync_v2");
   library.bind(driver.copy_to_host, "cuMemcpyDtoHAsync_v2");
+  library.bind(driver.create_pool, "cuMemPoolCreate");
+  library.bind(driver.set_pool_attribute, "cuMemPoolSetAttribute");
+  library.bind(driver.allocate_in_order, "cuMemAllocFromPoolAsync");
+  library.bind(driver.free_in_order, "cuMemFreeAsync");
+  library.bind(driver.create_stream, "cuStreamCreate");
   library.bind(driver.synchronize, "cuStreamSynchronize");
+  library.bind(driver.get_capture_status, "cuStreamIsCapturing");
+  library.bind(driver.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
   library.bind(driver.load_module, "cuModuleLoadData");
   library.bind(driver.unload_module, "cuModuleUnload");
   library.bind(driver.get_function, "cuModuleGetFunction");

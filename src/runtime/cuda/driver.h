@@ -2,6 +2,7 @@
 // toolkit.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 
@@ -10,7 +11,10 @@ namespace lanework::cuda {
 enum class Status : int { Success = 0, NoDevice = 100, NotReady = 600 };
 enum class DeviceAttribute : int { Multiprocessors = 16, CapabilityMajor = 75, CapabilityMinor = 76 };
 enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
+enum class CaptureMode : int { Relaxed = 2 };
+enum class PoolAttribute : int { ReleaseThreshold = 4 };
 
+using Pool = struct OpaquePool*;
 using ContextHandle = struct OpaqueContext*;
 using ModuleHandle = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
@@ -18,6 +22,15 @@ using Event = struct OpaqueEvent*;
 
 /// A handle in the driver. Each host thread has a stream of its own, so threads never wait for each other.
 enum class Stream : size_t { OfThisThread = 2 };
+
+/// Of a pool of a device's memory that no other process shares.
+struct PoolProperties {
+  int allocation_type = 1;
+  int handle_types = 0;
+  int location_type = 1;
+  int device = 0;
+  std::array<void*, 9> unused{};
+};
 
 /// Device addresses are 64-bit integers in the driver, which pass as pointers do.
 struct Driver {
@@ -46,7 +59,15 @@ struct Driver {
   Status (*fill)(void* address, unsigned char byte, size_t size, Stream stream);
   Status (*copy_to_device)(void* destination, const void* source, size_t size, Stream stream);
   Status (*copy_to_host)(void* destination, const void* source, size_t size, Stream stream);
+  Status (*create_pool)(Pool* pool, const PoolProperties* properties);
+  Status (*set_pool_attribute)(Pool pool, PoolAttribute attribute, void* value);
+  Status (*allocate_in_order)(void** address, size_t size, Pool pool, Stream stream);
+  Status (*free_in_order)(void* address, Stream stream);
+
+  Status (*create_stream)(Stream* stream, unsigned flags);
   Status (*synchronize)(Stream stream);
+  Status (*get_capture_status)(Stream stream, int* status);
+  Status (*exchange_capture_mode)(CaptureMode* mode);
 
   Status (*load_module)(ModuleHandle* module, const void* image);
   Status (*unload_module)(ModuleHandle module);

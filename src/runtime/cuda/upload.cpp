@@ -1,0 +1,74 @@
+#include "runtime/cuda/upload.h"
+
+#include <cstdint>
+
+namespace lanework::cuda {
+namespace {
+
+constexpr std::string_view kAction = "upload a constant";
+
+/// Lets this thread allocate and wait during a capture, which would otherwise spoil it.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { driver_.exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver_.exchange_capture_mode(&mode_); }
+
+ private:
+  const Driver& driver_;
+  CaptureMode mode_ = CaptureMode::Relaxed;
+};
+
+/// The device's own pool gives its memory back at every wait, which makes the next allocation slow.
+Pool own_pool(const Context& context) {
+  static Pool pool = [&] {
+    const Driver& driver = context.driver();
+    const PoolProperties properties{.device = context.ordinal()};
+    uint64_t kept_bytes = 32 << 20;
+    Pool made = nullptr;
+    driver.check(driver.create_pool(&made, &properties), kAction);
+    driver.check(driver.set_pool_attribute(made, PoolAttribute::ReleaseThreshold, &kept_bytes), kAction);
+    return made;
+  }();
+  return pool;
+}
+
+Stream side_stream(const Driver& driver) {
+  static const Stream kStream = [&] {
+    constexpr unsigned kNonBlocking = 1;
+    Stream made{};
+    driver.check(driver.create_stream(&made, kNonBlocking), kAction);
+    return made;
+  }();
+  return kStream;
+}
+
+}  // namespace
+
+bool is_capturing(const Driver& driver, Stream stream) {
+  int status = 0;
+  driver.check(driver.get_capture_status(stream, &status), "use the stream");
+  return status != 0;
+}
+
+// It delegates, so that the destructor runs if it throws.
+Upload::Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes)
+    : Upload(context.driver(), stream) {
+  const RelaxedCapture relaxed(driver_);
+  if (is_capturing(driver_, stream)) {
+    driver_.check(driver_.allocate(&address_, bytes.size), kAction);
+    driver_.check(driver_.copy_to_device(address_, bytes.address, bytes.size, side_stream(driver_)), kAction);
+    driver_.check(driver_.synchronize(side_stream(driver_)), kAction);
+    return;
+  }
+  driver_.check(driver_.allocate_in_order(&address_, bytes.size, own_pool(context), stream), kAction);
+  is_pooled_ = true;
+  // From memory that is not pinned, the driver has taken the bytes by the time that this returns.
+  driver_.check(driver_.copy_to_device(address_, bytes.address, bytes.size, stream), kAction);
+}
+
+Upload::~Upload() {
+  if (is_pooled_) driver_.free_in_order(address_, stream_);
+}
+
+}  // namespace lanework::cuda
