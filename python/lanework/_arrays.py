@@ -1,0 +1,90 @@
+"""What only an array's own library can do. Each copy is on the array's device, in its current stream."""
+
+import sys
+from typing import Any
+
+from lanework._errors import ArgumentError
+
+_CUDA_DEVICE_TYPES = (2, 13)
+_LEGACY_STREAM = 1
+_STREAM_OF_THIS_THREAD = 2
+
+
+def library_of(array: object) -> Any:
+    """The module torch or cupy, if the array is theirs; else None."""
+    for name, kind in (("torch", "Tensor"), ("cupy", "ndarray")):
+        module = sys.modules.get(name)
+        if module is not None and isinstance(array, getattr(module, kind, ())):
+            return module
+    return None
+
+
+def is_on_gpu(value: Any) -> bool:
+    is_cuda = getattr(value, "is_cuda", None)  # PyTorch's own is many times quicker.
+    if is_cuda is not None:
+        return bool(is_cuda)
+    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
+
+
+def export(array: Any, stream: int | None) -> tuple[object, bool]:
+    """A DLPack capsule, and whether writing through it may be allowed."""
+    ordering = (
+        {"stream": _STREAM_OF_THIS_THREAD if stream is None else stream or _LEGACY_STREAM}
+        if is_on_gpu(array)
+        else {}
+    )
+    try:
+        capsule = array.__dlpack__(**ordering, max_version=(1, 0), copy=False)
+    except TypeError:  # It predates those two.
+        capsule = array.__dlpack__(**ordering)
+    # JAX's arrays never change, though its capsules do not say so.
+    return capsule, not type(array).__module__.startswith("jax")
+
+
+def _on_host(array: Any) -> Any:
+    import numpy as np
+
+    try:
+        return np.asarray(memoryview(array))
+    except (TypeError, BufferError):
+        pass
+    try:
+        return np.from_dlpack(array)
+    except (BufferError, RuntimeError):
+        raise ArgumentError("expected a contiguous, aligned array in the shader's layout") from None
+
+
+def packed_copy(array: Any) -> Any:
+    library = library_of(array)
+    if library is not None and library.__name__ == "torch":
+        return array.clone(memory_format=library.contiguous_format)
+    if library is not None:
+        return array.copy(order="C")
+    copy = _on_host(array).copy(order="C")
+    return copy if hasattr(array, "dtype") or copy.dtype != "u1" else copy.tobytes()
+
+
+def padded_to_four(array: Any) -> Any:
+    """Of an array whose last axis has three."""
+    import numpy as np
+
+    library = library_of(array)
+    shape = (*array.shape[:-1], 4)
+    if library is None:
+        array = _on_host(array)
+    padded = (
+        array.new_zeros(shape) if hasattr(array, "new_zeros") else (library or np).zeros(shape, array.dtype)
+    )
+    padded[..., :3] = array
+    return padded
+
+
+def as_plain(array: Any) -> Any:
+    """Numbers, lists and dicts with the values of an array or a scalar."""
+    names = getattr(getattr(array, "dtype", None), "names", None)
+    if names is None:
+        plain = array.tolist()
+        return plain if isinstance(plain, int | float | list) else repr(plain)
+    if array.ndim != 0:
+        return [as_plain(element) for element in array]
+    return {name: as_plain(array[name]) for name in names}

@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+
+from lanework._core import Finding
+
+
+class Error(Exception):
+    """Every failure of lanework's. Its text is a whole message, fit to show to a user."""
+
+
+class CompileError(Error):
+    """The source is wrong, or passes a limit. The text has the file, the line and a caret."""
+
+
+class ArgumentError(Error, ValueError, TypeError):
+    """An argument, a binding or a file is wrong. Nothing was written."""
+
+
+class UnavailableError(Error, RuntimeError):
+    """The machine lacks something: a driver, NVRTC, memory."""
+
+
+class CancelledError(Error, RuntimeError):
+    """The work timed out or was interrupted, and left its outputs partly written."""
+
+    findings: Sequence[Finding] = ()
+    """What a check had found by then."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args  # The text holds the findings too.

@@ -1,0 +1,244 @@
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+from lanework import _core, _cuda
+from lanework._core import Binding, EntryPoint, Explanation, Finding, Override, TraceLine
+from lanework._errors import ArgumentError, CancelledError, UnavailableError
+
+Source = str | os.PathLike[str]
+Axes = int | Sequence[int]
+
+
+class Findings(list[Finding]):
+    """What a check found, errors first. `str` gives the whole report."""
+
+    omitted = 0
+    """How many more there were, past the twenty that are kept of each kind."""
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self)) or "no findings"
+
+
+class Trace(list[TraceLine]):
+    """The lines that an invocation ran, in order. `str` gives them with their values."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self))
+
+
+@dataclass(frozen=True)
+class Reflection:
+    """What a source declares, by name."""
+
+    entry_points: Mapping[str, EntryPoint]
+    bindings: Mapping[str, Binding]
+    overrides: Mapping[str, Override]
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """All that makes a kernel, and so all that a pickle holds."""
+
+    name: str
+    device: str
+    entry: str
+    overrides: dict[str, float]
+    strict: bool
+    subgroup_size: int
+    cache: bool
+
+
+class Kernel:
+    """An entry point, compiled for a device; `lanework.compile` makes one.
+
+    It may be called from several threads at once. It pickles as its source, and is compiled again where it is loaded.
+    """
+
+    def __init__(self, module: _core.Module, recipe: _Recipe) -> None:
+        self._module = module
+        self._recipe = recipe
+        self._options = _core.KernelOptions(
+            recipe.entry, recipe.overrides, recipe.strict, recipe.subgroup_size, 0, recipe.cache
+        )
+        self._callable = _core.Callable(_open(recipe.device), module, self._options)
+        self._is_on_gpu = recipe.device == "cuda"
+
+    def __call__(self, workgroups: Axes | None = None, /, **bindings: Any) -> None:
+        """Runs the kernel, which writes its outputs in place.
+
+        Args:
+            workgroups: How many, as a number or as up to three; by position or by name.
+            **bindings: A value for each binding that the entry point uses, by its name. An array of NumPy, PyTorch,
+                CuPy or any library with DLPack or the buffer protocol is shared, not copied. A binding that is only
+                read also takes a dict, a sequence or a number, laid out by its type. Unless a binding has the name,
+                `timeout` is in seconds, and `threads` limits those of the cpu.
+
+        On cuda the work is queued on the current stream of the arrays' library, and the call returns at once.
+
+        Raises:
+            ArgumentError: A binding is wrong, missing or unknown. Nothing was written.
+            CancelledError: The timeout passed.
+        """
+        self._callable.dispatch(workgroups, bindings, self._queue(bindings) if self._is_on_gpu else None)
+
+    def check(self, workgroups: Axes | None = None, /, **bindings: Any) -> Findings:
+        """Does what a call does, in the interpreter, and gives the races, overruns and other faults that it finds.
+
+        If the timeout passes, the `findings` of the CancelledError are those so far.
+        """
+        found, omitted, is_finished = self._callable.check(workgroups, bindings, self._queue(bindings))
+        findings = Findings(found)
+        findings.omitted = omitted
+        if not is_finished:
+            error = CancelledError(f"the check of '{self.entry}' was stopped; so far it found:\n{findings}")
+            error.findings = findings
+            raise error
+        return findings
+
+    def trace(
+        self, workgroups: Axes | None = None, invocation: Axes | None = None, /, **bindings: Any
+    ) -> Trace:
+        """Does what a call does, in the interpreter, and gives each line that one invocation runs, with its values.
+
+        `invocation` is a global id, by position or by name. `line=N` leaves out all other lines.
+        """
+        return Trace(self._callable.trace(workgroups, invocation, bindings, self._queue(bindings)))
+
+    def explain(self) -> Explanation:
+        """How each line compiles for this machine's cpu."""
+        return self._module.explain(self._options)
+
+    def export(self, to: Literal["cuda", "ir", "asm"]) -> str:
+        """The kernel as CUDA C++, as lanework's IR, or as this machine's assembly."""
+        return self._module.emit(to, self._options)
+
+    @property
+    def entry(self) -> str:
+        """The entry point's name."""
+        return self._callable.entry_point.name
+
+    @property
+    def device(self) -> str:
+        return self._recipe.device
+
+    @property
+    def workgroup_size(self) -> tuple[int, int, int]:
+        """With overrides applied."""
+        x, y, z = self._callable.workgroup_size
+        return x, y, z
+
+    @property
+    def bindings(self) -> Mapping[str, Binding]:
+        """Those that the entry point uses, by name."""
+        every = self._module.bindings
+        return _by_name(every[index] for index in self._callable.entry_point._bindings)
+
+    @property
+    def overrides(self) -> Mapping[str, Override]:
+        """Those that the entry point uses, by name."""
+        every = self._module.overrides
+        return _by_name(every[index] for index in self._callable.entry_point._overrides)
+
+    def __repr__(self) -> str:
+        return f"<lanework.Kernel {self.entry}({', '.join(self.bindings)}) of {self._recipe.name} on {self.device}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickle, (self._module.text, vars(self._recipe))
+
+    def _queue(self, bindings: Mapping[str, Any]) -> _cuda.Queue | None:
+        return _cuda.queue_for(bindings.values()) if self._is_on_gpu else None
+
+
+def _unpickle(text: str, fields: dict[str, Any]) -> Kernel:
+    """Stored pickles name this function and the recipe's fields, so a new field needs a default."""
+    recipe = _Recipe(**fields)
+    return Kernel(_core.Module.from_wgsl(text.encode(), recipe.name), recipe)
+
+
+def _by_name(items: Iterable[Any]) -> dict[str, Any]:
+    return {item.name: item for item in items}
+
+
+def _open(device: str) -> _core.Device:
+    if device == "cuda":
+        _cuda.load_nvrtc()
+    return _core.Device(device)
+
+
+def _read(source: Source) -> tuple[_core.Module, str]:
+    """With the name that messages call it by."""
+    if not isinstance(source, str | os.PathLike):
+        raise ArgumentError(f"source: expected WGSL text or a path, not a {type(source).__name__}")
+    if isinstance(source, str) and (not source or any(mark in source for mark in "{;\n")):
+        name = "<wgsl>"
+        module = _core.Module.from_wgsl(source.removeprefix("\ufeff").encode(errors="surrogatepass"), name)
+    else:
+        name = os.fsencode(source).decode(errors="replace")
+        module = _core.Module.load(os.fsencode(source))
+    for warning in module.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return module, name
+
+
+def _override_values(overrides: Mapping[Any, Any]) -> dict[str, float]:
+    for key, value in overrides.items():
+        if not isinstance(value, Real) and getattr(value, "shape", None) != ():
+            raise ArgumentError(f"override '{key}': expected a number or a bool, not {value!r}")
+    return {str(key): float(value) for key, value in overrides.items()}
+
+
+def compile(
+    source: Source,
+    entry: str | None = None,
+    device: str = "cpu",
+    overrides: Mapping[str, float] | Mapping[int, float] | Mapping[str | int, float] | None = None,
+    *,
+    strict: bool = False,
+    subgroup_size: int = 32,
+    cache: bool = True,
+) -> Kernel:
+    """Compiles an entry point for a device.
+
+    Args:
+        source: WGSL text, or the path of a .wgsl file. A string with no brace, semicolon or line break is a path.
+        entry: The entry point's name; it may be left out if there is one.
+        device: "cpu", "cuda" or "interp", or a `torch.device` of one of those.
+        overrides: Values by name or by `@id`.
+        strict: Never fuses a multiply with an add, so that devices can be compared exactly.
+        subgroup_size: A power of two from 4 to 128; always 32 on cuda.
+        cache: Whether to use the kernel cache on disk.
+
+    Raises:
+        CompileError: The source is wrong.
+        ArgumentError: Another argument is, or the file cannot be read.
+        UnavailableError: The machine lacks the device.
+    """
+    if not isinstance(subgroup_size, int) or not 0 <= subgroup_size < 2**32:
+        raise ArgumentError(f"subgroup_size: expected a power of two from 4 to 128, not {subgroup_size!r}")
+    module, name = _read(source)
+    values = _override_values(overrides or {})
+    device_name = str(device).removesuffix(":0")
+    return Kernel(
+        module, _Recipe(name, device_name, str(entry or ""), values, bool(strict), subgroup_size, bool(cache))
+    )
+
+
+def reflect(source: Source) -> Reflection:
+    """Validates a source, as `compile` takes it, and gives what it declares. It compiles nothing."""
+    module, _ = _read(source)
+    return Reflection(_by_name(module.entry_points), _by_name(module.bindings), _by_name(module.overrides))
+
+
+def devices() -> dict[str, str]:
+    """The devices that this machine has, each with a line that describes it."""
+    found = {}
+    for name in _core.Device.names():
+        try:
+            found[name] = _open(name).description()
+        except UnavailableError:
+            continue
+    return found

@@ -1,0 +1,104 @@
+"""Between a shader's types and NumPy's structured dtypes.
+
+A dtype cannot put gaps between the elements of an array, so a vec3 that is an element or a column has four scalars.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanework._core import Binding, Type
+from lanework._errors import ArgumentError
+
+_SCALARS = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "u32": np.uint32}
+
+
+def _dtype_of(type_: Type, length: int | None, is_padded: bool = False) -> np.dtype[Any]:
+    if type_.kind == "struct":
+        formats = [_dtype_of(member.type, length) for member in type_.members]
+        offsets = [member.offset for member in type_.members]
+        end = offsets[-1] + formats[-1].itemsize
+        names = [member.name for member in type_.members]
+        size = max(type_.size, end)
+        return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
+    if type_.element is None:
+        return np.dtype(_SCALARS[type_.scalar or ""])
+    count = 4 if is_padded else type_.count or length
+    if count is None:
+        raise ArgumentError(f"the dtype depends on the length of the {type_.name}")
+    element = _element_dtype(type_)
+    return np.dtype((element.base, (count, *element.shape)))
+
+
+def _element_dtype(type_: Type) -> np.dtype[Any]:
+    assert type_.element is not None
+    return _dtype_of(type_.element, None, is_padded=type_.stride != type_.element.size)
+
+
+def dtype_for(binding: Binding, length: int | None) -> np.dtype[Any]:
+    if binding.space == "handle":
+        raise ArgumentError(f"binding '{binding.name}': {binding.type.name} is not a buffer")
+    return _element_dtype(binding.type) if binding.type.kind == "array" else _dtype_of(binding.type, length)
+
+
+def _struct_for(given: np.dtype[Any], type_: Type) -> Type:
+    """The struct that each element of a structured array stands for."""
+    while type_.kind != "struct" or (len(type_.members) == 1 and given.names != (type_.members[0].name,)):
+        inner = type_.members[0].type if type_.members else type_.element
+        if inner is None:
+            raise ArgumentError(f"the array is structured, but the binding holds plain {type_.name} values")
+        type_ = inner
+    return type_
+
+
+def _check(source: NDArray[Any], target: NDArray[Any], leading_axes: int, field: str) -> None:
+    subject = f"the field '{field}'" if field else "the array"
+    if target.dtype.names is not None:
+        if sorted(source.dtype.names or ()) != sorted(target.dtype.names):
+            raise ArgumentError(
+                f"{subject} has the fields {source.dtype.names}, but expected {target.dtype.names}"
+            )
+    elif source.dtype != target.dtype:
+        raise ArgumentError(f"{subject} holds {source.dtype} values, but expected {target.dtype}")
+    if source.shape != target.shape:
+        given, wanted = source.shape[leading_axes:], target.shape[leading_axes:]
+        raise ArgumentError(f"{subject} has the shape {given}, but expected {wanted}")
+
+
+def _fill(
+    source: NDArray[Any], target: NDArray[Any], type_: Type, leading_axes: int, field: str = ""
+) -> None:
+    """Copies by field, and refuses any value that would have to be converted."""
+    while type_.element is not None and type_.kind != "vector":
+        type_ = type_.element
+    if type_.kind == "vector" and type_.count == 3 and source.shape[-1:] == (3,):
+        target = target[..., :3]
+    _check(source, target, leading_axes, field)
+    for member in type_.members:
+        name = member.name
+        _fill(source[name], target[name], member.type, leading_axes, f"{field}.{name}".lstrip("."))
+    if not type_.members:
+        target[...] = source
+
+
+def conform(value: Any, binding: Binding) -> Any:
+    """A structured array itself if it is laid out as the binding is; else, for an input, a copy that is."""
+    array = np.asarray(value)
+    struct = _struct_for(array.dtype, binding.type)
+    last = struct.members[-1]
+    is_open = last.type.kind == "array" and last.type.count == 0
+    shape = array.dtype[last.name].shape if is_open and last.name in (array.dtype.names or ()) else ()
+    wanted = _dtype_of(struct, shape[0] if shape else 1)
+    if is_open and array.size != 1:
+        raise ArgumentError(f"expected one {struct.name}, not {array.size}")
+    if array.dtype == wanted:
+        return value
+    copy = np.zeros(array.shape, wanted)
+    _fill(array, copy, struct, array.ndim)
+    if binding.writable:
+        raise ArgumentError(
+            f"the kernel can write it, so expected the shader's own layout, {wanted}, which "
+            f"kernel.bindings['{binding.name}'].dtype() gives"
+        )
+    return copy

@@ -1,0 +1,171 @@
+#include "array.h"
+
+#include <string_view>
+
+namespace lanework::python {
+namespace {
+
+/// From a format of the `struct` module. Only the machine's own byte order is a number.
+Dtype dtype_of(std::string_view format, uint32_t bytes) {
+  if (format.find("T{") != std::string_view::npos) return {'V', bytes};
+  if (format.find_first_of("@=<") == 0) format.remove_prefix(1);
+  const auto is_among = [&](std::string_view letters) {
+    return format.size() == 1 && letters.find(format[0]) != std::string_view::npos;
+  };
+  const char kind = is_among("efdg")          ? 'f'
+                    : is_among("bhilqn")      ? 'i'
+                    : is_among("BHILQN")      ? 'u'
+                    : is_among("?")           ? 'b'
+                    : format.starts_with('Z') ? 'c'
+                                              : '?';
+  return {kind, bytes};
+}
+
+Dtype dtype_of(nb::dlpack::dtype dtype) {
+  constexpr std::string_view kKinds = "iuf?Bcb";
+  const bool is_known = dtype.code < kKinds.size() && dtype.lanes == 1 && dtype.bits % 8 == 0;
+  return {is_known ? kKinds[dtype.code] : '?', dtype.bits / 8U};
+}
+
+std::optional<Array> from_buffer(nb::handle object) {
+  struct Released : Py_buffer {
+    ~Released() { PyBuffer_Release(this); }
+  };
+  auto view = std::make_shared<Released>();
+  if (PyObject_GetBuffer(object.ptr(), view.get(), PyBUF_RECORDS_RO) != 0) return std::nullopt;
+  Array array{.address = view->buf,
+              .bytes = static_cast<uint64_t>(view->len),
+              .dtype = dtype_of(view->format ? view->format : "B", view->itemsize),
+              .axes = static_cast<uint32_t>(view->ndim),
+              .is_contiguous = PyBuffer_IsContiguous(view.get(), 'C') != 0,
+              .is_writable = view->readonly == 0};
+  if (view->ndim != 0) {
+    array.first_extent = view->shape[0];
+    array.last_extent = view->shape[view->ndim - 1];
+  }
+  array.is_raw = array.dtype == Dtype{'u', 1} && !nb::hasattr(object, "dtype");
+  array.view = std::move(view);
+  return array;
+}
+
+Array::Home home_of(int device_type) {
+  switch (device_type) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value: return Array::Home::Host;
+    case nb::device::cuda::value: return Array::Home::Cuda;
+    case nb::device::cuda_managed::value: return Array::Home::Both;
+    default: return Array::Home::Elsewhere;
+  }
+}
+
+Array from_capsule(nb::handle capsule) {
+  Array array;
+  nb::ndarray<> writable;
+  array.is_writable = nb::try_cast(capsule, writable, false);
+  array.tensor =
+      array.is_writable ? nb::ndarray<nb::ro>(writable) : nb::cast<nb::ndarray<nb::ro>>(capsule, false);
+  const auto& tensor = array.tensor;
+  array.address = const_cast<void*>(tensor.data());
+  array.bytes = tensor.nbytes();
+  array.dtype = dtype_of(tensor.dtype());
+  array.axes = tensor.ndim();
+  array.home = home_of(tensor.device_type());
+  array.ordinal = tensor.device_id();
+  int64_t stride = 1;
+  for (size_t axis = tensor.ndim(); axis-- > 0; stride *= static_cast<int64_t>(tensor.shape(axis)))
+    array.is_contiguous &= tensor.shape(axis) == 1 || tensor.stride(axis) == stride || array.bytes == 0;
+  if (tensor.ndim() != 0) {
+    array.first_extent = tensor.shape(0);
+    array.last_extent = tensor.shape(tensor.ndim() - 1);
+  }
+  return array;
+}
+
+/// PyTorch's `__dlpack__` is written in Python, and takes longer than a small kernel.
+class Torch {
+ public:
+  /// Null unless the program has imported it.
+  static const Torch* get() {
+    static const Torch* torch = nullptr;  // Never destroyed, since Python may end first.
+    if (!torch) {
+      const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+      if (module && nb::hasattr(module, "utils")) torch = new Torch(module);
+    }
+    return torch;
+  }
+
+  bool owns(nb::handle object) const {
+    return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(tensor_.ptr()));
+  }
+
+  nb::object capsule_of(nb::handle tensor) const {
+    if (nb::getattr(tensor, requires_grad_).is(Py_True))
+      refuse("the tensor requires grad, and a kernel has none; pass tensor.detach()");
+    if (is_neg_(tensor).is(Py_True)) refuse("the tensor is a negated view; pass tensor.resolve_neg()");
+    return to_dlpack_(tensor);
+  }
+
+ private:
+  explicit Torch(nb::handle module)
+      : tensor_(module.attr("Tensor")),
+        is_neg_(tensor_.attr("is_neg")),
+        to_dlpack_(module.attr("to_dlpack")) {}
+
+  nb::object tensor_;
+  nb::object is_neg_;
+  nb::object to_dlpack_;
+  nb::object requires_grad_ = nb::steal(PyUnicode_InternFromString("requires_grad"));
+};
+
+Array from_dlpack(nb::handle object, std::optional<uintptr_t> stream) {
+  const nb::object exported =
+      helper("lanework._arrays", "export")(object, stream ? nb::cast(*stream) : nb::none());
+  Array array = from_capsule(exported[0]);
+  array.is_writable &= exported[1].is(Py_True);
+  return array;
+}
+
+}  // namespace
+
+Dtype Dtype::of(ScalarType scalar) {
+  switch (scalar) {
+    case ScalarType::F32: return {'f', 4};
+    case ScalarType::F16: return {'f', 2};
+    case ScalarType::I32: return {'i', 4};
+    default: return {'u', 4};
+  }
+}
+
+std::string Dtype::name() const {
+  switch (kind) {
+    case 'f': return fmt::format("float{}", 8 * bytes);
+    case 'B': return fmt::format("bfloat{}", 8 * bytes);
+    case 'i': return fmt::format("int{}", 8 * bytes);
+    case 'u': return fmt::format("uint{}", 8 * bytes);
+    case 'c': return fmt::format("complex{}", 8 * bytes);
+    case 'b': return "bool";
+    default: return "foreign or byte-swapped";
+  }
+}
+
+std::string Array::place() const {
+  if (home == Home::Elsewhere) return "an unknown device";
+  return home == Home::Host ? "the cpu" : fmt::format("cuda:{}", ordinal);
+}
+
+std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> stream) try {
+  if (PyObject_CheckBuffer(object.ptr())) {
+    if (std::optional<Array> array = from_buffer(object)) return array;
+    nb::python_error refusal;
+    if (!nb::hasattr(object, "__dlpack__")) throw std::move(refusal);
+  }
+  if (const Torch* torch = Torch::get(); torch && torch->owns(object))
+    return from_capsule(torch->capsule_of(object));
+  if (nb::hasattr(object, "__dlpack__")) return from_dlpack(object, stream);
+  return std::nullopt;
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_Exception)) throw;
+  refuse("the {} will not share its memory: {}", type_name_of(object), nb::str(error.value()).c_str());
+}
+
+}  // namespace lanework::python

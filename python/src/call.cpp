@@ -1,0 +1,153 @@
+#include "call.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+
+#include <algorithm>
+
+#include "interrupt.h"
+
+namespace lanework::python {
+namespace {
+
+constexpr size_t kMostTraceLines = 1'000'000;
+
+uint32_t count_from(nb::handle value, std::string_view name) {
+  uint32_t count = 0;
+  if (!PyIndex_Check(value.ptr()) || PyBool_Check(value.ptr()) || !nb::try_cast(value, count))
+    refuse("{}: expected a whole number from 0 to {}, not {}", name, UINT32_MAX, repr_of(value));
+  return count;
+}
+
+/// From a number, or a sequence of up to three.
+Id axes_from(nb::handle value, std::string_view name, uint32_t left_out) {
+  if (value.is_none()) refuse("{0} is missing: expected {0}=(x, y, z)", name);
+  Id axes{left_out, left_out, left_out};
+  const Py_ssize_t size = PyLong_Check(value.ptr()) ? -1 : PySequence_Size(value.ptr());
+  PyErr_Clear();
+  if (size == 0 || size > 3) refuse("{}: expected one to three numbers, not {}", name, repr_of(value));
+  if (size < 0) axes[0] = count_from(value, name);
+  for (Py_ssize_t i = 0; i < size; ++i) axes[i] = count_from(value[i], name);
+  return axes;
+}
+
+}  // namespace
+
+/// The arguments of one call, checked and held.
+class Callable::Call {
+ public:
+  using Options = std::initializer_list<std::pair<std::string_view, nb::handle*>>;
+
+  Call(const Callable& callable, nb::handle given_workgroups, const nb::dict& keywords, nb::handle queue,
+       Options options)
+      : queue_(queue) {
+    if (!queue.is_none()) stream = nb::cast<std::optional<uintptr_t>>(queue.attr("stream"));
+    nb::handle given_timeout = nb::none();
+    arguments.reserve(keywords.size());
+    held_.reserve(keywords.size());
+    for (const auto [key, value] : keywords) {
+      const auto name = nb::cast<std::string_view>(key);
+      const auto parameter = callable.parameters_.find(name);
+      const auto* option = std::ranges::find(options, name, &Options::value_type::first);
+      if (name == "workgroups" && given_workgroups.is_none()) {
+        given_workgroups = value;
+      } else if (parameter != callable.parameters_.end()) {
+        add(parameter->first, parameter->second, value);
+      } else if (name == "timeout") {
+        given_timeout = value;
+      } else if (option != options.end()) {
+        *option->second = value;
+      } else {
+        add_other(callable, name, value);
+      }
+    }
+    const auto [x, y, z] = axes_from(given_workgroups, "workgroups", 1);
+    workgroups = {x, y, z};
+    double seconds = 0;
+    if (given_timeout.is_none()) return;
+    if (!nb::try_cast(given_timeout, seconds))
+      refuse("timeout: expected seconds, not {}", repr_of(given_timeout));
+    timeout.emplace(seconds);
+  }
+
+  /// For work that cannot be queued: waits until the arrays are ready, and leaves the stream.
+  void leave_stream() {
+    if (std::exchange(stream, std::nullopt)) queue_.attr("wait")();
+  }
+
+  bool must_wait() const { return stream && (timeout || queue_.attr("is_mixed").is(Py_True)); }
+
+  Workgroups workgroups;
+  std::vector<Argument> arguments;
+  std::optional<std::chrono::duration<double>> timeout;
+  std::optional<uintptr_t> stream;
+
+ private:
+  void add(const std::string& name, const Parameter& parameter, nb::handle value) {
+    arguments.push_back({name, parameter.buffer_for(value, stream, held_)});
+  }
+
+  /// "GROUP:BINDING", or a binding that the entry point does not use.
+  void add_other(const Callable& callable, std::string_view target, nb::handle value) {
+    const auto used =
+        callable.parameters_.find(callable.module_.binding(target, callable.kernel_.entry_point()).name);
+    if (used != callable.parameters_.end()) add(used->first, used->second, value);
+  }
+
+  nb::handle queue_;
+  std::vector<Array> held_;
+};
+
+Callable::Callable(const Device& device, const Module& module, const KernelOptions& options)
+    : module_(module), kernel_(device, module, options) {
+  for (const uint32_t index : kernel_.entry_point().bindings) {
+    const Binding& binding = module_.bindings()[index];
+    parameters_.try_emplace(binding.name, binding, device);
+  }
+}
+
+void Callable::dispatch(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const {
+  nb::handle given_threads = nb::none();
+  Call call(*this, workgroups, keywords, queue, {{"threads", &given_threads}});
+  const uint32_t threads = given_threads.is_none() ? 0 : count_from(given_threads, "threads");
+  if (call.must_wait()) call.leave_stream();
+  without_gil([&](std::atomic<bool>* flag) {
+    kernel_.dispatch(call.workgroups, call.arguments,
+                     {.threads = threads, .timeout = call.timeout, .stop_flag = flag, .stream = call.stream});
+  });
+}
+
+CheckReport Callable::check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const {
+  nb::handle threads;  // It takes what a dispatch takes.
+  Call call(*this, workgroups, keywords, queue, {{"threads", &threads}});
+  call.leave_stream();
+  CheckReport report = without_gil([&](std::atomic<bool>* flag) {
+    return kernel_.check(call.workgroups, call.arguments, {.timeout = call.timeout, .stop_flag = flag});
+  });
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  return report;
+}
+
+std::vector<TraceLine> Callable::trace(nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
+                                       nb::handle queue) const {
+  nb::handle threads;
+  nb::handle line = nb::none();
+  Call call(*this, workgroups, keywords, queue,
+            {{"threads", &threads}, {"invocation", &invocation}, {"line", &line}});
+  TraceOptions options{.invocation = axes_from(invocation, "invocation", 0),
+                       .line = line.is_none() ? 0 : count_from(line, "line"),
+                       .timeout = call.timeout};
+  call.leave_stream();
+  std::vector<TraceLine> lines;
+  without_gil([&](std::atomic<bool>* flag) {
+    options.stop_flag = flag;
+    kernel_.trace(call.workgroups, call.arguments, options, [&](const TraceLine& next) {
+      if (lines.size() == kMostTraceLines)
+        refuse("the trace passes the limit of {} lines; narrow it with line=", kMostTraceLines);
+      lines.push_back(next);
+    });
+  });
+  return lines;
+}
+
+}  // namespace lanework::python

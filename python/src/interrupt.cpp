@@ -1,0 +1,54 @@
+#include "interrupt.h"
+
+#include <pthread.h>
+
+#include <csignal>
+
+namespace lanework::python {
+namespace {
+
+uint64_t main_thread = 0;
+std::atomic<bool> is_interrupted = false;
+/// Python's, or that of whoever took its place.
+struct sigaction previous{};
+bool is_in_use = false;
+
+void on_interrupt(int signal, siginfo_t* info, void* context) {
+  (previous.sa_flags & SA_SIGINFO) != 0 ? previous.sa_sigaction(signal, info, context)
+                                        : previous.sa_handler(signal);
+  is_interrupted = true;
+}
+
+void restore() {
+  if (std::exchange(is_in_use, false)) sigaction(SIGINT, &previous, nullptr);
+}
+
+}  // namespace
+
+void Interruptible::find_main_thread() {
+  main_thread = nb::cast<uint64_t>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  pthread_atfork(nullptr, nullptr, [] {
+    main_thread = PyThread_get_thread_ident();
+    restore();
+  });
+}
+
+Interruptible::Interruptible() {
+  if (PyThread_get_thread_ident() != main_thread || is_in_use) return;
+  sigaction(SIGINT, nullptr, &previous);
+  if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) return;
+  is_interrupted = false;
+  is_installed_ = is_in_use = true;
+  struct sigaction ours = previous;
+  ours.sa_sigaction = on_interrupt;
+  ours.sa_flags |= SA_SIGINFO;
+  sigaction(SIGINT, &ours, nullptr);
+}
+
+Interruptible::~Interruptible() {
+  if (is_installed_) restore();
+}
+
+std::atomic<bool>* Interruptible::flag() const { return is_installed_ ? &is_interrupted : nullptr; }
+
+}  // namespace lanework::python

@@ -1,0 +1,9 @@
+import pytest
+
+import lanework
+from kernels import AXPY
+
+
+@pytest.fixture(scope="session")
+def axpy():
+    return lanework.compile(AXPY)

@@ -1,0 +1,119 @@
+"""Threads, signals, processes and memory."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lanework
+from kernels import AXPY, PARAMS, WAIT, ramp
+
+LARGE = 1 << 20
+
+
+def once_running(state, action):
+    """Acts from another thread, which can run only if the kernel has let go of the GIL."""
+
+    def watch():
+        while not state[1]:
+            pass
+        action()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def total_of_axpy(kernel, a):
+    y = np.zeros(LARGE, np.float32)
+    kernel(LARGE // 4, params={"a": a, "n": LARGE}, x=np.ones(LARGE, np.float32), y=y)
+    return y.sum(dtype=np.float64) / LARGE
+
+
+def test_other_threads_run_meanwhile():
+    state = np.zeros(2, np.uint32)
+    once_running(state, lambda: state.put(0, 1))
+    lanework.compile(WAIT)(1, state=state, timeout=60)
+    assert state.all()
+
+
+def test_threads_share_a_kernel(axpy):
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(total_of_axpy, [axpy] * 32, range(32))) == list(range(32))
+
+
+@pytest.mark.parametrize("method", ["__call__", "check", "trace"])
+def test_ctrl_c_ends_an_endless_kernel(axpy, method):
+    state = np.zeros(2, np.uint32)
+    more = {"invocation": 0, "line": 1} if method == "trace" else {}
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    once_running(state, lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        getattr(lanework.compile(WAIT), method)(workgroups=4, state=state, **more)
+    signal.signal(signal.SIGINT, previous)
+    assert total_of_axpy(axpy, 3) == 3
+
+
+def test_a_handler_that_does_not_raise_still_learns_of_the_end():
+    state = np.zeros(2, np.uint32)
+    signals = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: signals.append(number))
+    once_running(state, lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(lanework.CancelledError, match="'main' was cancelled"):
+        lanework.compile(WAIT)(1, state=state)
+    signal.signal(signal.SIGINT, previous)
+    assert signals == [signal.SIGINT]
+
+
+def test_a_timeout():
+    with pytest.raises(lanework.CancelledError, match=r"timed out after 0\.05 s"):
+        lanework.compile(WAIT)(1, state=np.zeros(2, np.uint32), timeout=0.05)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_processes(axpy, method):
+    assert total_of_axpy(axpy, 1) == 1  # So that this process has started its threads.
+    with multiprocessing.get_context(method).Pool(2) as pool:
+        assert pool.starmap_async(total_of_axpy, [(axpy, a) for a in range(4)]).get(120) == [0, 1, 2, 3]
+
+
+def test_the_example_on_a_local_dask_cluster():
+    pytest.importorskip("distributed")
+    example = Path(__file__).parents[2] / "examples/dask_blocks.py"
+    output = subprocess.check_output([sys.executable, example], text=True, timeout=240)
+    assert output == "16 blocks on 2 workers: the same as NumPy's\n"
+
+
+def resident_mib():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def growth_over(count, step):
+    for i in range(count // 10):
+        step(i)
+    before = resident_mib()
+    for i in range(count):
+        step(i)
+    return resident_mib() - before
+
+
+def test_memory_stays_flat_over_calls(axpy):
+    strided, y = ramp(16)[::2], ramp()
+    references = sys.getrefcount(y)
+    assert growth_over(100_000, lambda _: axpy(2, params=PARAMS, x=strided, y=y)) < 1
+    assert sys.getrefcount(y) == references
+
+
+def test_memory_stays_flat_over_kernels():
+    def compile_and_drop(i):
+        # One in ten is new to the cache, since those take most of the time.
+        kernel = lanework.compile(AXPY, overrides={"offset": i % 3}, cache=i % 10 != 0)
+        kernel(2, params=PARAMS, x=ramp(), y=ramp())
+
+    assert growth_over(1000, compile_and_drop) < 4

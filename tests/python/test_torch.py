@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from kernels import PARAMS, copier, refusal
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize(
+    "x", [torch.arange(8.0), torch.arange(8.0).reshape(4, 2).T.contiguous().T, np.arange(8, dtype="f4")]
+)
+def test_tensors_are_written_in_place(axpy, x):
+    whole = torch.ones(12)
+    axpy(2, params={"a": torch.tensor(2), "n": 8}, x=x, y=whole[3:11])
+    assert whole.tolist() == [1, 1, 1, *range(1, 17, 2), 1]
+
+
+def test_an_expanded_input_and_other_dtypes(axpy):
+    y = torch.zeros(8)
+    axpy(2, params=PARAMS, x=torch.ones(1).expand(8), y=y)
+    assert y.tolist() == [2] * 8
+    for scalar, dtype in {"f16": torch.float16, "i32": torch.int32, "u32": torch.uint32}.items():
+        sink = torch.zeros(2, dtype=dtype)
+        copier(f"alias T = vec2<{scalar}>;")(1, source=torch.tensor([3, 4], dtype=dtype), sink=sink)
+        assert sink.tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"x": torch.zeros(8, dtype=torch.bfloat16)}, "binding 'x': the array holds bfloat16 values"),
+        ({"x": torch.nn.Parameter(torch.zeros(8))}, "binding 'x': the tensor requires grad"),
+        ({"x": torch.zeros(8, dtype=torch.cfloat).conj().imag}, "binding 'x': the tensor is a negated view"),
+        ({"x": torch.zeros(8, device="meta")}, "binding 'x': the "),
+        ({"x": torch.zeros(8).to_sparse()}, "binding 'x': the torch.Tensor will not share its memory"),
+        (
+            {"y": torch.zeros(1).expand(8)},
+            "binding 'y': the kernel can write it, so expected a C-contiguous array",
+        ),
+    ],
+)
+def test_a_wrong_tensor(axpy, change, message):
+    assert refusal(
+        axpy, 2, **{"params": PARAMS, "x": torch.zeros(8), "y": torch.zeros(8)} | change
+    ).startswith(message)
