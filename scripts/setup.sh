@@ -90,7 +90,8 @@ build_program() {
 
 # Everything that the tests and the linters need, short of building.
 set_up_for_development() {
-  install_packages "${build_packages[@]}"
+  install_packages "${build_packages[@]}" python3-dev
   install_python_tools "$root/scripts/requirements.txt"
-  configure -DPython3_EXECUTABLE="$tools/bin/python"
+  install_python_tools "$root/scripts/wheel-requirements.txt"
+  configure -DLANEWORK_PYTHON=ON -DPython{,3}_EXECUTABLE="$tools/bin/python"
 }
