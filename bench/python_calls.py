@@ -59,9 +59,7 @@ def small_calls(kernel: lanework.Kernel) -> None:
 
 
 def alternation(kernel: lanework.Kernel) -> None:
-    print(
-        "| PyTorch's operation | µs alone | in turns | lanework's µs alone | in turns |\n|---|--:|--:|--:|--:|"
-    )
+    print("| PyTorch | µs alone | in turns | lanework's µs alone | in turns |\n|---|--:|--:|--:|--:|")
     for side, count, repeats in [
         (128, 1 << 14, 64),
         (256, 1 << 17, 64),
@@ -70,18 +68,18 @@ def alternation(kernel: lanework.Kernel) -> None:
     ]:
         ours = checked_call(kernel, torch.rand(count), torch.empty(count), repeats)
         a = torch.rand(side, side)
-        theirs = partial(torch.mm, a, a, out=torch.empty_like(a))
+        theirs: Work = partial(torch.mm, a, a, out=torch.empty_like(a))
         turns = max(4, (1 << 28) // side**3)
         rounds = []
         for _ in range(ROUNDS):
             times = []
             for works in ([theirs], [ours], [theirs, ours]):
                 time.sleep(0.05)  # So that no thread still spins.
-                microseconds_each(list(works), 2)
-                times += microseconds_each(list(works), turns)
+                microseconds_each(works, 2)
+                times += microseconds_each(works, turns)
             rounds.append((times[0], times[2] / times[0], times[1], times[3] / times[1]))
         torch_us, torch_ratio, our_us, our_ratio = np.median(rounds, axis=0)
-        print(f"| `mm` {side}³ | {torch_us:.0f} | {torch_ratio:.2f}× | {our_us:.0f} | {our_ratio:.2f}× |")
+        print(f"| `mm` {side}³ | {torch_us:.0f} | {torch_ratio:.2f}x | {our_us:.0f} | {our_ratio:.2f}x |")
 
 
 def memory() -> None:

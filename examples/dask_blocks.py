@@ -33,7 +33,8 @@ def main() -> None:
     y = x.map_blocks(silu, kernel=kernel, meta=np.empty((0, 0), np.float32))
     # Give Client the address of a scheduler instead, and the same runs on many machines.
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster, Client(cluster):
-        np.testing.assert_allclose(*dask.array.compute(y, x / (1 + np.exp(-x))), rtol=1e-5)
+        ours, reference = dask.array.compute(y, x / (1 + np.exp(-x)))
+        np.testing.assert_allclose(ours, reference, rtol=1e-5)
         print(f"{y.npartitions} blocks on {len(cluster.workers)} workers: the same as NumPy's")
 
 

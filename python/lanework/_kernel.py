@@ -55,7 +55,7 @@ class _Recipe:
 class Kernel:
     """An entry point, compiled for a device; `lanework.compile` makes one.
 
-    It may be called from several threads at once. It pickles as its source, and is compiled again where it is loaded.
+    It may be called from several threads at once. It pickles as its source, and is compiled again on loading.
     """
 
     def __init__(self, module: _core.Module, recipe: _Recipe) -> None:
@@ -72,10 +72,10 @@ class Kernel:
 
         Args:
             workgroups: How many, as a number or as up to three; by position or by name.
-            **bindings: A value for each binding that the entry point uses, by its name. An array of NumPy, PyTorch,
-                CuPy or any library with DLPack or the buffer protocol is shared, not copied. A binding that is only
-                read also takes a dict, a sequence or a number, laid out by its type. Unless a binding has the name,
-                `timeout` is in seconds, and `threads` limits those of the cpu.
+            **bindings: A value for each binding that the entry point uses, by its name. An array of NumPy,
+                PyTorch, CuPy or any library with DLPack or the buffer protocol is shared, not copied. A
+                binding that is only read also takes a dict, a sequence or a number, laid out by its type.
+                Unless a binding has the name, `timeout` is in seconds, and `threads` limits those of the cpu.
 
         On cuda the work is queued on the current stream of the arrays' library, and the call returns at once.
 
@@ -86,7 +86,7 @@ class Kernel:
         self._callable.dispatch(workgroups, bindings, self._queue(bindings) if self._is_on_gpu else None)
 
     def check(self, workgroups: Axes | None = None, /, **bindings: Any) -> Findings:
-        """Does what a call does, in the interpreter, and gives the races, overruns and other faults that it finds.
+        """Does what a call does, in the interpreter, and gives the races, overruns and other faults.
 
         If the timeout passes, the `findings` of the CancelledError are those so far.
         """
@@ -102,7 +102,7 @@ class Kernel:
     def trace(
         self, workgroups: Axes | None = None, invocation: Axes | None = None, /, **bindings: Any
     ) -> Trace:
-        """Does what a call does, in the interpreter, and gives each line that one invocation runs, with its values.
+        """Does what a call does, in the interpreter, and gives the lines and values of one invocation.
 
         `invocation` is a global id, by position or by name. `line=N` leaves out all other lines.
         """
@@ -144,7 +144,8 @@ class Kernel:
         return _by_name(every[index] for index in self._callable.entry_point._overrides)
 
     def __repr__(self) -> str:
-        return f"<lanework.Kernel {self.entry}({', '.join(self.bindings)}) of {self._recipe.name} on {self.device}>"
+        signature = f"{self.entry}({', '.join(self.bindings)})"
+        return f"<lanework.Kernel {signature} of {self._recipe.name} on {self.device}>"
 
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickle, (self._module.text, vars(self._recipe))
@@ -204,7 +205,7 @@ def compile(
     """Compiles an entry point for a device.
 
     Args:
-        source: WGSL text, or the path of a .wgsl file. A string with no brace, semicolon or line break is a path.
+        source: WGSL text, or the path of a .wgsl file, as is any string with no brace, semicolon or newline.
         entry: The entry point's name; it may be left out if there is one.
         device: "cpu", "cuda" or "interp", or a `torch.device` of one of those.
         overrides: Values by name or by `@id`.

@@ -1,6 +1,6 @@
 """Between a shader's types and NumPy's structured dtypes.
 
-A dtype cannot put gaps between the elements of an array, so a vec3 that is an element or a column has four scalars.
+A dtype has no gaps between the elements of an array, so a vec3 that is an element or a column has 4 scalars.
 """
 
 from typing import Any

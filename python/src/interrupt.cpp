@@ -13,7 +13,12 @@ std::atomic<bool> is_interrupted = false;
 struct sigaction previous{};
 bool is_in_use = false;
 
+bool has_handler(const struct sigaction& action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
 void on_interrupt(int signal, siginfo_t* info, void* context) {
+  if (!has_handler(previous)) return;
   (previous.sa_flags & SA_SIGINFO) != 0 ? previous.sa_sigaction(signal, info, context)
                                         : previous.sa_handler(signal);
   is_interrupted = true;
@@ -35,14 +40,15 @@ void Interruptible::find_main_thread() {
 
 Interruptible::Interruptible() {
   if (PyThread_get_thread_ident() != main_thread || is_in_use) return;
-  sigaction(SIGINT, nullptr, &previous);
-  if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) return;
   is_interrupted = false;
-  is_installed_ = is_in_use = true;
-  struct sigaction ours = previous;
+  // Each system call is a tenth of a small dispatch, so this does not look first.
+  struct sigaction ours{};
   ours.sa_sigaction = on_interrupt;
-  ours.sa_flags |= SA_SIGINFO;
-  sigaction(SIGINT, &ours, nullptr);
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigaction(SIGINT, &ours, &previous);
+  is_in_use = true;
+  is_installed_ = has_handler(previous);
+  if (!is_installed_) restore();
 }
 
 Interruptible::~Interruptible() {

@@ -2,8 +2,10 @@
 
 import array
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -137,7 +139,10 @@ def test_a_struct_that_ends_in_an_array():
         struct List { total: f32, items: array<vec2f> }
         @group(0) @binding(0) var<storage> given: List;
         @group(0) @binding(1) var<storage, read_write> made: List;
-        @compute @workgroup_size(1) fn main() { made.total = f32(arrayLength(&given.items)); made.items[2] = given.items[1]; }""")
+        @compute @workgroup_size(1) fn main() {
+          made.total = f32(arrayLength(&given.items));
+          made.items[2] = given.items[1];
+        }""")
     made = np.zeros((), kernel.bindings["made"].dtype(3))
     kernel(1, given={"total": 0, "items": [1, 2, 3, 4]}, made=made)
     assert (made["total"], made["items"].tolist()) == (2, [[0, 0], [0, 0], [3, 4]])
@@ -239,3 +244,11 @@ def test_the_package_runs_as_the_program():
     assert subprocess.check_output([sys.executable, "-m", "lanework", "--version"], text=True) == (
         f"lanework {lanework.__version__}\n"
     )
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_examples_run(page, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    (example,) = re.findall(r"```python\n(.*?)```", Path(page).read_text(encoding="utf-8"), re.DOTALL)
+    assert "assert" in example
+    exec(example, {})

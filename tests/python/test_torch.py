@@ -1,7 +1,10 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
-from kernels import PARAMS, copier, refusal
+from kernels import AXPY, PARAMS, copier, refusal
 
 torch = pytest.importorskip("torch")
 
@@ -43,3 +46,44 @@ def test_a_wrong_tensor(axpy, change, message):
     assert refusal(
         axpy, 2, **{"params": PARAMS, "x": torch.zeros(8), "y": torch.zeros(8)} | change
     ).startswith(message)
+
+
+PROGRAM = """
+import os, sys, torch
+
+def run_kernel():
+    import lanework
+    x, y = torch.empty(1 << 22), torch.empty(1 << 22)
+    x.numpy().fill(1), y.numpy().fill(1)
+    lanework.compile(sys.argv[1])(1 << 20, params={"a": 2, "n": 1 << 22}, x=x, y=y)
+    assert (y.numpy() == 3).all()
+
+def run_torch():
+    assert torch.ones(1 << 22).sum() == 1 << 22
+
+def in_child(*works):
+    if os.fork() == 0:
+        import signal
+        signal.alarm(60)
+        for work in works:
+            work()
+        os._exit(0)
+    assert os.wait()[1] == 0
+
+def own_threads():
+    tasks = "/proc/self/task"
+    return sum(open(f"{tasks}/{task}/comm").read() == "lanework\\n" for task in os.listdir(tasks))
+"""
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "run_torch(); run_kernel(); assert own_threads() == 0; in_child(run_kernel); run_kernel()",
+        "run_kernel(); in_child(run_torch, run_kernel); run_torch()",
+        "run_torch(); in_child(run_kernel)",
+        "torch.set_num_threads(1); run_kernel(); assert own_threads() == len(os.sched_getaffinity(0)) - 1",
+    ],
+)
+def test_pytorchs_threads_are_shared_and_no_fork_hangs(steps):
+    subprocess.run([sys.executable, "-W", "ignore", "-c", PROGRAM + steps, AXPY], check=True, timeout=120)

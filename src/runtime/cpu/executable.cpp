@@ -53,7 +53,7 @@ std::byte* thread_scratch(uint64_t size) {
 }
 
 uint32_t most_threads(const runtime::Dispatch& dispatch) {
-  return std::min(dispatch.threads == 0 ? UINT32_MAX : dispatch.threads, core_count());
+  return std::min(dispatch.threads == 0 ? UINT32_MAX : dispatch.threads, worker_count());
 }
 
 uint64_t band_width(uint64_t width, const llvm::Strips& strips, const runtime::Dispatch& dispatch) {

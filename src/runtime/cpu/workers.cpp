@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "lanework/error.h"
+#include "runtime/cpu/openmp.h"
 
 namespace lanework::cpu {
 namespace {
@@ -137,6 +138,12 @@ class Thread {
   bool has_started_ = false;
 };
 
+/// 0 if the team is too small to stand in for our own threads, as when a program has held it to one.
+uint32_t size_of_usable_team() {
+  const uint32_t size = openmp_team_size();
+  return size > 1 && 2 * size >= core_count() ? size : 0;
+}
+
 }  // namespace
 
 uint32_t core_count() {
@@ -149,8 +156,19 @@ uint32_t core_count() {
   return count;
 }
 
+uint32_t worker_count() {
+  const uint32_t team = size_of_usable_team();
+  return team != 0 ? team : core_count();
+}
+
 void run_on_workers(uint32_t threads, const Task& task) {
-  threads == 1 ? task(0) : Pool::shared().run(std::min(threads, core_count()), task);
+  if (threads == 1) {
+    task(0);
+  } else if (size_of_usable_team() != 0) {
+    run_on_openmp(threads, task);
+  } else {
+    Pool::shared().run(std::min(threads, core_count()), task);
+  }
   last_task_end.store(Clock::now(), std::memory_order_relaxed);
 }
 

@@ -8,6 +8,9 @@ namespace lanework::cpu {
 /// The cores that this process may use.
 uint32_t core_count();
 
+/// The most threads that a task of the calling thread can have.
+uint32_t worker_count();
+
 /// Must not throw. A number stays with its thread from one call to the next, and the caller's is 0.
 using Task = std::function<void(uint32_t thread)>;
 

@@ -1,0 +1,18 @@
+// An OpenMP team spins for milliseconds after its work, and would take half of each core from threads of
+// ours. So in a program that has one, as every program with PyTorch does, the main thread's dispatches run on
+// that team.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/cpu/workers.h"
+
+namespace lanework::cpu {
+
+/// How many threads the calling thread's team has; 0 if there is none that it may use.
+uint32_t openmp_team_size();
+
+/// As `run_on_workers`, where there is a team.
+void run_on_openmp(uint32_t threads, const Task& task);
+
+}  // namespace lanework::cpu
