@@ -55,7 +55,7 @@ class Device {
  private:
   friend class Buffer;
   friend class Kernel;
-  struct State;
+  struct __attribute__((visibility("hidden"))) State;
   std::shared_ptr<const State> state_;
 };
 
@@ -98,7 +98,7 @@ class Buffer {
 
  private:
   friend class Kernel;
-  struct State;
+  struct __attribute__((visibility("hidden"))) State;
   explicit Buffer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };
@@ -167,7 +167,7 @@ class Module {
 
  private:
   friend class Kernel;
-  struct State;
+  struct __attribute__((visibility("hidden"))) State;
   explicit Module(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };
@@ -258,7 +258,7 @@ class Kernel {
   }
 
  private:
-  struct State;
+  struct __attribute__((visibility("hidden"))) State;
   std::shared_ptr<const State> state_;
 };
 

@@ -130,7 +130,10 @@ void share_out(const Grid& grid, Shares& shares, uint32_t threads, std::optional
       const Clock::time_point start = Clock::now();
       const uint64_t done = grid.work(shares, thread, until);
       const std::chrono::duration<float> took = Clock::now() - start;
-      if (thread == 0 && done != 0) seconds_a_workgroup = took.count() / static_cast<float>(done);
+      // Sharing has a cost of its own, which would make a tiny dispatch seem worth sharing ever after.
+      const double seconds = std::max(took.count() - (threads > 1 ? kLeastSeconds : 0), 0.0);
+      if (thread == 0 && done != 0)
+        seconds_a_workgroup = static_cast<float>(seconds / static_cast<double>(done));
     } catch (...) {
       if (!has_failed.test_and_set()) failure = std::current_exception();
     }

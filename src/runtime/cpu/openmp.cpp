@@ -29,6 +29,7 @@ struct Runtime {
 
 // Only the main thread uses these, but for the handlers of a fork.
 Runtime runtime;
+int processors = 0;
 bool is_usable = false;
 bool is_forked = false;
 
@@ -63,6 +64,7 @@ void search() {
       !find(runtime.pause, "omp_pause_resource_all")) {
     return;
   }
+  processors = runtime.processors();
   is_forked = was_forked_unseen();
   is_usable = !is_forked;
   // We may be the first to start the team, which must not then hang a child's own use of OpenMP.
@@ -78,7 +80,7 @@ void search() {
 uint32_t openmp_team_size() {
   if (!is_main_thread() || is_forked) return 0;
   if (!is_usable) search();
-  return is_usable ? std::max(std::min(runtime.most_threads(), runtime.processors()), 0) : 0;
+  return is_usable ? std::max(std::min(runtime.most_threads(), processors), 0) : 0;
 }
 
 // The whole team takes part, since the runtime would end the threads that are left out.
