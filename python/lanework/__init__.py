@@ -5,7 +5,10 @@ kernel(workgroups=16, x=x, y=y, params={"factor": 2.0})
 assert kernel.check(workgroups=16, x=x, y=y, params={"factor": 2.0}) == []
 """
 
-from lanework._core import (
+from lanework._core import version as __version__
+from lanework._errors import ArgumentError, CancelledError, CompileError, Error, UnavailableError
+from lanework._kernel import Findings, Kernel, Reflection, Trace, compile, devices, reflect
+from lanework._records import (
     Binding,
     EntryPoint,
     Event,
@@ -19,9 +22,6 @@ from lanework._core import (
     TraceValue,
     Type,
 )
-from lanework._core import version as __version__
-from lanework._errors import ArgumentError, CancelledError, CompileError, Error, UnavailableError
-from lanework._kernel import Findings, Kernel, Reflection, Trace, compile, devices, reflect
 
 __all__ = [
     "ArgumentError",

@@ -1,5 +1,6 @@
 """What only an array's own library can do. Each copy is on the array's device, in its current stream."""
 
+import mmap
 import sys
 from typing import Any
 
@@ -24,6 +25,15 @@ def is_on_gpu(value: Any) -> bool:
     if is_cuda is not None:
         return bool(is_cuda)
     return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
+
+
+def is_raw(array: object) -> bool:
+    """Whether some bytes claim no type."""
+    return isinstance(array.obj if isinstance(array, memoryview) else array, bytes | bytearray | mmap.mmap)
+
+
+def is_structured(array: object) -> bool:
+    return getattr(getattr(array, "dtype", None), "names", None) is not None
 
 
 def export(array: Any, stream: int | None) -> tuple[object, bool]:
@@ -61,7 +71,7 @@ def packed_copy(array: Any) -> Any:
     if library is not None:
         return array.copy(order="C")
     copy = _on_host(array).copy(order="C")
-    return copy if hasattr(array, "dtype") or copy.dtype != "u1" else copy.tobytes()
+    return copy.tobytes() if is_raw(array) and copy.dtype == "u1" else copy
 
 
 def padded_to_four(array: Any) -> Any:
@@ -81,10 +91,10 @@ def padded_to_four(array: Any) -> Any:
 
 def as_plain(array: Any) -> Any:
     """Numbers, lists and dicts with the values of an array or a scalar."""
-    names = getattr(getattr(array, "dtype", None), "names", None)
-    if names is None:
+    if not is_structured(array):
         plain = array.tolist()
-        return plain if isinstance(plain, int | float | list) else repr(plain)
+        is_time = getattr(getattr(array, "dtype", None), "kind", "") in ("m", "M")
+        return plain if isinstance(plain, int | float | list) and not is_time else repr(array)
     if array.ndim != 0:
         return [as_plain(element) for element in array]
-    return {name: as_plain(array[name]) for name in names}
+    return {name: as_plain(array[name]) for name in array.dtype.names}

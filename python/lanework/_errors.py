@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from lanework._core import Finding
+from lanework._records import Finding
 
 
 class Error(Exception):
@@ -20,10 +20,7 @@ class UnavailableError(Error, RuntimeError):
 
 
 class CancelledError(Error, RuntimeError):
-    """The work timed out or was interrupted, and left its outputs partly written."""
+    """The work timed out, and left its outputs partly written."""
 
     findings: Sequence[Finding] = ()
     """What a check had found by then."""
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self), self.args  # The text holds the findings too.

@@ -2,15 +2,15 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, Literal
+from numbers import Integral, Real
+from typing import Any, Literal, SupportsFloat, SupportsIndex
 
 from lanework import _core, _cuda
-from lanework._core import Binding, EntryPoint, Explanation, Finding, Override, TraceLine
 from lanework._errors import ArgumentError, CancelledError, UnavailableError
+from lanework._records import Binding, EntryPoint, Explanation, Finding, Override, TraceLine
 
 Source = str | os.PathLike[str]
-Axes = int | Sequence[int]
+Axes = SupportsIndex | Sequence[SupportsIndex]
 
 
 class Findings(list[Finding]):
@@ -20,7 +20,8 @@ class Findings(list[Finding]):
     """How many more there were, past the twenty that are kept of each kind."""
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self)) or "no findings"
+        more = [f"and {self.omitted} more"] if self.omitted else []
+        return "\n\n".join([*map(str, self), *more]) or "no findings"
 
 
 class Trace(list[TraceLine]):
@@ -114,12 +115,12 @@ class Kernel:
 
     def export(self, to: Literal["cuda", "ir", "asm"]) -> str:
         """The kernel as CUDA C++, as lanework's IR, or as this machine's assembly."""
-        return self._module.emit(to, self._options)
+        return self._module.emit(str(to), self._options)
 
     @property
     def entry(self) -> str:
         """The entry point's name."""
-        return self._callable.entry_point.name
+        return self._callable.entry
 
     @property
     def device(self) -> str:
@@ -134,14 +135,14 @@ class Kernel:
     @property
     def bindings(self) -> Mapping[str, Binding]:
         """Those that the entry point uses, by name."""
-        every = self._module.bindings
-        return _by_name(every[index] for index in self._callable.entry_point._bindings)
+        used = self._entry_point().bindings
+        return _by_name(binding for binding in self._module.bindings if binding.name in used)
 
     @property
     def overrides(self) -> Mapping[str, Override]:
         """Those that the entry point uses, by name."""
-        every = self._module.overrides
-        return _by_name(every[index] for index in self._callable.entry_point._overrides)
+        used = self._entry_point().overrides
+        return _by_name(override for override in self._module.overrides if override.name in used)
 
     def __repr__(self) -> str:
         signature = f"{self.entry}({', '.join(self.bindings)})"
@@ -149,6 +150,9 @@ class Kernel:
 
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickle, (self._module.text, vars(self._recipe))
+
+    def _entry_point(self) -> EntryPoint:
+        return next(entry for entry in self._module.entry_points if entry.name == self.entry)
 
     def _queue(self, bindings: Mapping[str, Any]) -> _cuda.Queue | None:
         return _cuda.queue_for(bindings.values()) if self._is_on_gpu else None
@@ -185,18 +189,18 @@ def _read(source: Source) -> tuple[_core.Module, str]:
     return module, name
 
 
-def _override_values(overrides: Mapping[Any, Any]) -> dict[str, float]:
-    for key, value in overrides.items():
-        if not isinstance(value, Real) and getattr(value, "shape", None) != ():
-            raise ArgumentError(f"override '{key}': expected a number or a bool, not {value!r}")
-    return {str(key): float(value) for key, value in overrides.items()}
+def _override_value(key: object, value: Any) -> float:
+    is_bool = getattr(value, "shape", None) == () and isinstance(value.item(), bool)
+    if not is_bool and (not isinstance(value, Real) or (isinstance(value, int) and abs(value) > 2**128)):
+        raise ArgumentError(f"override '{key}': expected a number or a bool, not {value!r:.60}")
+    return float(value)
 
 
 def compile(
     source: Source,
     entry: str | None = None,
     device: str = "cpu",
-    overrides: Mapping[str, float] | Mapping[int, float] | Mapping[str | int, float] | None = None,
+    overrides: Mapping[Any, SupportsFloat] | None = None,
     *,
     strict: bool = False,
     subgroup_size: int = 32,
@@ -218,13 +222,16 @@ def compile(
         ArgumentError: Another argument is, or the file cannot be read.
         UnavailableError: The machine lacks the device.
     """
-    if not isinstance(subgroup_size, int) or not 0 <= subgroup_size < 2**32:
+    if not isinstance(subgroup_size, Integral) or not 0 <= subgroup_size < 2**32:
         raise ArgumentError(f"subgroup_size: expected a power of two from 4 to 128, not {subgroup_size!r}")
     module, name = _read(source)
-    values = _override_values(overrides or {})
+    if overrides is not None and not isinstance(overrides, Mapping):
+        raise ArgumentError(f"overrides: expected a dict, not a {type(overrides).__name__}")
+    values = {str(key): _override_value(key, value) for key, value in (overrides or {}).items()}
     device_name = str(device).removesuffix(":0")
     return Kernel(
-        module, _Recipe(name, device_name, str(entry or ""), values, bool(strict), subgroup_size, bool(cache))
+        module,
+        _Recipe(name, device_name, str(entry or ""), values, bool(strict), int(subgroup_size), bool(cache)),
     )
 
 

@@ -3,15 +3,21 @@
 A dtype has no gaps between the elements of an array, so a vec3 that is an element or a column has 4 scalars.
 """
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanework._core import Binding, Type
 from lanework._errors import ArgumentError
+from lanework._records import Binding, Type
 
 _SCALARS = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "u32": np.uint32}
+
+
+def _is_open(struct: Type) -> bool:
+    last = struct.members[-1].type
+    return last.kind == "array" and last.count == 0
 
 
 def _dtype_of(type_: Type, length: int | None, is_padded: bool = False) -> np.dtype[Any]:
@@ -20,13 +26,17 @@ def _dtype_of(type_: Type, length: int | None, is_padded: bool = False) -> np.dt
         offsets = [member.offset for member in type_.members]
         end = offsets[-1] + formats[-1].itemsize
         names = [member.name for member in type_.members]
+        if _is_open(type_) and end < type_.size:
+            raise ArgumentError(
+                f"{type_.name} takes at least {type_.size} bytes, so '{names[-1]}' is too short"
+            )
         size = max(type_.size, end)
         return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
     if type_.element is None:
         return np.dtype(_SCALARS[type_.scalar or ""])
     count = 4 if is_padded else type_.count or length
-    if count is None:
-        raise ArgumentError(f"the dtype depends on the length of the {type_.name}")
+    if not isinstance(count, Integral) or count < 1:
+        raise ArgumentError(f"length: expected the number of elements of the {type_.name}, not {length!r}")
     element = _element_dtype(type_)
     return np.dtype((element.base, (count, *element.shape)))
 
@@ -86,11 +96,13 @@ def conform(value: Any, binding: Binding) -> Any:
     """A structured array itself if it is laid out as the binding is; else, for an input, a copy that is."""
     array = np.asarray(value)
     struct = _struct_for(array.dtype, binding.type)
-    last = struct.members[-1]
-    is_open = last.type.kind == "array" and last.type.count == 0
-    shape = array.dtype[last.name].shape if is_open and last.name in (array.dtype.names or ()) else ()
-    wanted = _dtype_of(struct, shape[0] if shape else 1)
-    if is_open and array.size != 1:
+    last = struct.members[-1].name
+    shape = array.dtype[last].shape if _is_open(struct) and last in (array.dtype.names or ()) else ()
+    wanted = _dtype_of(struct, shape[0] if shape else struct.size)
+    outer = binding.type
+    while outer is not struct and outer.members:
+        outer = outer.members[0].type
+    if outer is struct and array.size != 1:
         raise ArgumentError(f"expected one {struct.name}, not {array.size}")
     if array.dtype == wanted:
         return value

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "base/limits.h"
+
 namespace lanework::python {
 namespace {
 
@@ -39,11 +41,7 @@ std::optional<Array> from_buffer(nb::handle object) {
               .axes = static_cast<uint32_t>(view->ndim),
               .is_contiguous = PyBuffer_IsContiguous(view.get(), 'C') != 0,
               .is_writable = view->readonly == 0};
-  if (view->ndim != 0) {
-    array.first_extent = view->shape[0];
-    array.last_extent = view->shape[view->ndim - 1];
-  }
-  array.is_raw = array.dtype == Dtype{'u', 1} && !nb::hasattr(object, "dtype");
+  array.is_raw = array.dtype == Dtype{'u', 1} && helper("lanework._arrays", "is_raw")(object).is(Py_True);
   array.view = std::move(view);
   return array;
 }
@@ -52,8 +50,8 @@ Array::Home home_of(int device_type) {
   switch (device_type) {
     case nb::device::cpu::value:
     case nb::device::cuda_host::value: return Array::Home::Host;
-    case nb::device::cuda::value: return Array::Home::Cuda;
-    case nb::device::cuda_managed::value: return Array::Home::Both;
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value: return Array::Home::Cuda;
     default: return Array::Home::Elsewhere;
   }
 }
@@ -74,10 +72,6 @@ Array from_capsule(nb::handle capsule) {
   int64_t stride = 1;
   for (size_t axis = tensor.ndim(); axis-- > 0; stride *= static_cast<int64_t>(tensor.shape(axis)))
     array.is_contiguous &= tensor.shape(axis) == 1 || tensor.stride(axis) == stride || array.bytes == 0;
-  if (tensor.ndim() != 0) {
-    array.first_extent = tensor.shape(0);
-    array.last_extent = tensor.shape(tensor.ndim() - 1);
-  }
   return array;
 }
 
@@ -89,7 +83,8 @@ class Torch {
     static const Torch* torch = nullptr;  // Never destroyed, since Python may end first.
     if (!torch) {
       const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-      if (module && nb::hasattr(module, "utils")) torch = new Torch(module);
+      if (module && nb::hasattr(module, "to_dlpack") && nb::hasattr(module, "autograd"))
+        torch = new Torch(module);
     }
     return torch;
   }
@@ -98,22 +93,33 @@ class Torch {
     return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(tensor_.ptr()));
   }
 
-  nb::object capsule_of(nb::handle tensor) const {
+  Array array_of(nb::handle tensor) const {
     if (nb::getattr(tensor, requires_grad_).is(Py_True))
       refuse("the tensor requires grad, and a kernel has none; pass tensor.detach()");
     if (is_neg_(tensor).is(Py_True)) refuse("the tensor is a negated view; pass tensor.resolve_neg()");
-    return to_dlpack_(tensor);
+    Array array = from_capsule(to_dlpack_(tensor));
+    // Once a storage is freed, as sharded training does, its views have only their offsets for addresses.
+    if (array.bytes != 0 && reinterpret_cast<uintptr_t>(array.address) < limits::kBindingBytes &&
+        nb::cast<uint64_t>(tensor.attr("untyped_storage")().attr("data_ptr")()) == 0) {
+      refuse("the tensor has no memory behind it");
+    }
+    return array;
   }
+
+  /// So that autograd refuses a gradient that would rest on the old values.
+  void note_write(nb::handle tensor) const { increment_version_(tensor); }
 
  private:
   explicit Torch(nb::handle module)
       : tensor_(module.attr("Tensor")),
         is_neg_(tensor_.attr("is_neg")),
-        to_dlpack_(module.attr("to_dlpack")) {}
+        to_dlpack_(module.attr("to_dlpack")),
+        increment_version_(module.attr("autograd").attr("graph").attr("increment_version")) {}
 
   nb::object tensor_;
   nb::object is_neg_;
   nb::object to_dlpack_;
+  nb::object increment_version_;
   nb::object requires_grad_ = nb::steal(PyUnicode_InternFromString("requires_grad"));
 };
 
@@ -148,6 +154,10 @@ std::string Dtype::name() const {
   }
 }
 
+void Array::note_write(nb::handle object) {
+  if (const Torch* torch = Torch::get(); torch && torch->owns(object)) torch->note_write(object);
+}
+
 std::string Array::place() const {
   if (home == Home::Elsewhere) return "an unknown device";
   return home == Home::Host ? "the cpu" : fmt::format("cuda:{}", ordinal);
@@ -157,10 +167,11 @@ std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> strea
   if (PyObject_CheckBuffer(object.ptr())) {
     if (std::optional<Array> array = from_buffer(object)) return array;
     nb::python_error refusal;
+    // The protocol has no words for fields that are out of order.
+    if (helper("lanework._arrays", "is_structured")(object).is(Py_True)) return Array{.dtype = {'V'}};
     if (!nb::hasattr(object, "__dlpack__")) throw std::move(refusal);
   }
-  if (const Torch* torch = Torch::get(); torch && torch->owns(object))
-    return from_capsule(torch->capsule_of(object));
+  if (const Torch* torch = Torch::get(); torch && torch->owns(object)) return torch->array_of(object);
   if (nb::hasattr(object, "__dlpack__")) return from_dlpack(object, stream);
   return std::nullopt;
 } catch (const nb::python_error& error) {

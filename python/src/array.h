@@ -21,22 +21,24 @@ struct Dtype {
   bool operator==(const Dtype&) const = default;
 };
 
-/// Another library's array, whose memory stays where it is while this lives.
+/// Another library's array, which is kept alive while this lives.
 struct Array {
-  enum class Home : uint8_t { Host, Cuda, Both, Elsewhere };
+  enum class Home : uint8_t { Host, Cuda, Elsewhere };
 
   /// Through the buffer protocol or DLPack; empty if it has neither. On a GPU, its pending work is put before
   /// whatever is queued on `stream`.
   static std::optional<Array> of(nb::handle object, std::optional<uintptr_t> stream);
 
+  /// Tells an array's library, if it cares, that a kernel is about to write it.
+  static void note_write(nb::handle object);
+
+  uint64_t extent(uint32_t axis) const { return view ? view->shape[axis] : tensor.shape(axis); }
   std::string place() const;
 
   void* address = nullptr;
   uint64_t bytes = 0;
   Dtype dtype;
   uint32_t axes = 0;
-  uint64_t first_extent = 1;
-  uint64_t last_extent = 1;
   Home home = Home::Host;
   int ordinal = 0;  ///< Of a GPU.
   bool is_contiguous = true;

@@ -4,6 +4,8 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <list>
+#include <mutex>
 
 #include "interrupt.h"
 
@@ -23,7 +25,8 @@ uint32_t count_from(nb::handle value, std::string_view name) {
 Id axes_from(nb::handle value, std::string_view name, uint32_t left_out) {
   if (value.is_none()) refuse("{0} is missing: expected {0}=(x, y, z)", name);
   Id axes{left_out, left_out, left_out};
-  const Py_ssize_t size = PyLong_Check(value.ptr()) ? -1 : PySequence_Size(value.ptr());
+  const Py_ssize_t size =
+      PyLong_Check(value.ptr()) || PyBytes_Check(value.ptr()) ? -1 : PySequence_Size(value.ptr());
   PyErr_Clear();
   if (size == 0 || size > 3) refuse("{}: expected one to three numbers, not {}", name, repr_of(value));
   if (size < 0) axes[0] = count_from(value, name);
@@ -53,6 +56,8 @@ class Callable::Call {
         given_workgroups = value;
       } else if (parameter != callable.parameters_.end()) {
         add(parameter->first, parameter->second, value);
+      } else if (name == "workgroups") {
+        refuse("workgroups is given twice");
       } else if (name == "timeout") {
         given_timeout = value;
       } else if (option != options.end()) {
@@ -73,6 +78,14 @@ class Callable::Call {
   /// For work that cannot be queued: waits until the arrays are ready, and leaves the stream.
   void leave_stream() {
     if (std::exchange(stream, std::nullopt)) queue_.attr("wait")();
+  }
+
+  /// A GPU cannot be stopped, so what it works on must not be used for anything else.
+  void hold_for_ever() {
+    static auto& kept = *new std::list<std::vector<Array>>;
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    kept.push_back(std::move(held_));
   }
 
   bool must_wait() const { return stream && (timeout || queue_.attr("is_mixed").is(Py_True)); }
@@ -112,8 +125,14 @@ void Callable::dispatch(nb::handle workgroups, const nb::dict& keywords, nb::han
   const uint32_t threads = given_threads.is_none() ? 0 : count_from(given_threads, "threads");
   if (call.must_wait()) call.leave_stream();
   without_gil([&](std::atomic<bool>* flag) {
-    kernel_.dispatch(call.workgroups, call.arguments,
-                     {.threads = threads, .timeout = call.timeout, .stop_flag = flag, .stream = call.stream});
+    try {
+      kernel_.dispatch(
+          call.workgroups, call.arguments,
+          {.threads = threads, .timeout = call.timeout, .stop_flag = flag, .stream = call.stream});
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::Cancelled && !queue.is_none()) call.hold_for_ever();
+      throw;
+    }
   });
 }
 
@@ -121,10 +140,10 @@ CheckReport Callable::check(nb::handle workgroups, const nb::dict& keywords, nb:
   nb::handle threads;  // It takes what a dispatch takes.
   Call call(*this, workgroups, keywords, queue, {{"threads", &threads}});
   call.leave_stream();
-  CheckReport report = without_gil([&](std::atomic<bool>* flag) {
-    return kernel_.check(call.workgroups, call.arguments, {.timeout = call.timeout, .stop_flag = flag});
+  CheckReport report;
+  without_gil([&](std::atomic<bool>* flag) {
+    report = kernel_.check(call.workgroups, call.arguments, {.timeout = call.timeout, .stop_flag = flag});
   });
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
   return report;
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 uint64_t main_thread = 0;
 std::atomic<bool> is_interrupted = false;
+std::atomic<bool> is_stopped = false;  ///< A timeout sets this too.
 /// Python's, or that of whoever took its place.
 struct sigaction previous{};
 bool is_in_use = false;
@@ -21,7 +22,7 @@ void on_interrupt(int signal, siginfo_t* info, void* context) {
   if (!has_handler(previous)) return;
   (previous.sa_flags & SA_SIGINFO) != 0 ? previous.sa_sigaction(signal, info, context)
                                         : previous.sa_handler(signal);
-  is_interrupted = true;
+  is_stopped = is_interrupted = true;
 }
 
 void restore() {
@@ -40,7 +41,8 @@ void Interruptible::find_main_thread() {
 
 Interruptible::Interruptible() {
   if (PyThread_get_thread_ident() != main_thread || is_in_use) return;
-  is_interrupted = false;
+  is_interrupted.store(false, std::memory_order_relaxed);
+  is_stopped.store(false, std::memory_order_relaxed);
   // Each system call is a tenth of a small dispatch, so this does not look first.
   struct sigaction ours{};
   ours.sa_sigaction = on_interrupt;
@@ -55,6 +57,13 @@ Interruptible::~Interruptible() {
   if (is_installed_) restore();
 }
 
-std::atomic<bool>* Interruptible::flag() const { return is_installed_ ? &is_interrupted : nullptr; }
+std::atomic<bool>* Interruptible::flag() const { return is_installed_ ? &is_stopped : nullptr; }
+
+void Interruptible::raise_if_interrupted() const {
+  if (!is_installed_ || !is_interrupted) return;
+  restore();  // The handler may set another.
+  if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
+  throw nb::python_error();
+}
 
 }  // namespace lanework::python

@@ -19,24 +19,26 @@ class Interruptible {
 
   /// Null on any other thread.
   std::atomic<bool>* flag() const;
+  /// If Ctrl-C was pressed, runs Python's handler; and since the work is lost, raises even if that does not.
+  void raise_if_interrupted() const;
 
  private:
   bool is_installed_ = false;
 };
 
-/// Does work without the GIL, giving it the flag. If Ctrl-C was pressed, Python's handler has its say before
-/// any error of the work's.
+/// Does work without the GIL, giving it the flag.
 template <typename Work>
-auto without_gil(Work work) {
+void without_gil(Work work) {
+  const Interruptible interruptible;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();  // One that came before.
   try {
-    const Interruptible interruptible;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    const nb::gil_scoped_release released;
-    return work(interruptible.flag());
+    const WithoutGil released;
+    work(interruptible.flag());
   } catch (const Error&) {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    interruptible.raise_if_interrupted();
     throw;
   }
+  interruptible.raise_if_interrupted();
 }
 
 }  // namespace lanework::python

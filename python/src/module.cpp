@@ -7,13 +7,13 @@
 
 #include "call.h"
 #include "interrupt.h"
-#include "python.h"
+#include "records.h"
 
 namespace lanework::python {
 namespace {
 
 using namespace nb::literals;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using Unlocked = nb::call_guard<WithoutGil>;
 
 const char* class_for(Error::Kind kind) {
   switch (kind) {
@@ -29,10 +29,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    // A message may quote a source that is not UTF-8.
-    const std::string_view text = error.what();
-    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-    PyErr_SetObject(helper("lanework._errors", class_for(error.kind())).ptr(), message.ptr());
+    PyErr_SetObject(helper("lanework._errors", class_for(error.kind())).ptr(), as_text(error.what()).ptr());
   }
 }
 
@@ -53,54 +50,65 @@ void bind_module(nb::module_& core) {
       .def_static("from_wgsl",
                   [](const nb::bytes& text, std::string name) {
                     std::string copy = string_of(text);
-                    const nb::gil_scoped_release released;
+                    const WithoutGil released;
                     return Module::from_wgsl(std::move(copy), std::move(name));
                   })
       .def_static("load",
                   [](const nb::bytes& path) {
                     const std::string copy = string_of(path);
-                    const nb::gil_scoped_release released;
+                    const WithoutGil released;
                     return Module::load(copy);
                   })
       .def_prop_ro("text", &Module::text)
-      .def_prop_ro("entry_points", &Module::entry_points)
-      .def_prop_ro("bindings", &Module::bindings)
-      .def_prop_ro("overrides", &Module::overrides)
-      .def_prop_ro("warnings", &Module::warnings)
+      .def_prop_ro("entry_points",
+                   [](const Module& module) {
+                     return tuple_of(module.entry_points(),
+                                     [&](const EntryPoint& entry) { return to_python(entry, module); });
+                   })
+      .def_prop_ro("bindings", [](const Module& module) { return tuple_of(module.bindings()); })
+      .def_prop_ro("overrides", [](const Module& module) { return tuple_of(module.overrides()); })
+      .def_prop_ro("warnings", [](const Module& module) { return tuple_of(module.warnings(), as_text); })
       .def(
           "emit",
           [](const Module& module, std::string_view to, const KernelOptions& options) {
             return module.emit(format_named(to), options);
           },
-          WithoutGil())
-      .def("explain", &Module::explain, WithoutGil());
+          Unlocked())
+      .def("explain", [](const Module& module, const KernelOptions& options) {
+        return to_python([&] {
+          const WithoutGil released;
+          return module.explain(options);
+        }());
+      });
 }
 
 void bind_kernel(nb::module_& core) {
   nb::class_<Device>(core, "Device")
-      .def(nb::init<std::string_view>(), WithoutGil())
+      .def(nb::init<std::string_view>(), Unlocked())
       .def_static("names", &Device::names)
-      .def("description", &Device::description, WithoutGil());
+      .def("description", &Device::description, Unlocked());
   const auto any = [](const char* name) { return nb::arg(name).none(); };
   nb::class_<Callable>(core, "Callable")
       .def("__init__",
            [](Callable* self, const Device& device, const Module& module, const KernelOptions& options) {
-             const nb::gil_scoped_release released;
+             const WithoutGil released;
              new (self) Callable(device, module, options);
            })
-      .def_prop_ro(
-          "entry_point", [](const Callable& self) { return self.kernel().entry_point(); },
-          nb::rv_policy::move)
+      .def_prop_ro("entry", [](const Callable& self) { return self.kernel().entry_point().name; })
       .def_prop_ro("workgroup_size", [](const Callable& self) { return self.kernel().workgroup_size(); })
       .def("dispatch", &Callable::dispatch, any("workgroups"), "keywords"_a, any("queue"))
       .def(
           "check",
           [](const Callable& self, nb::handle workgroups, const nb::dict& keywords, nb::handle queue) {
-            CheckReport report = self.check(workgroups, keywords, queue);
-            return nb::make_tuple(std::move(report.findings), report.omitted, report.finished);
+            const CheckReport report = self.check(workgroups, keywords, queue);
+            return nb::make_tuple(tuple_of(report.findings), report.omitted, report.finished);
           },
           any("workgroups"), "keywords"_a, any("queue"))
-      .def("trace", &Callable::trace, any("workgroups"), any("invocation"), "keywords"_a, any("queue"));
+      .def(
+          "trace",
+          [](const Callable& self, nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
+             nb::handle queue) { return tuple_of(self.trace(workgroups, invocation, keywords, queue)); },
+          any("workgroups"), any("invocation"), "keywords"_a, any("queue"));
 }
 
 }  // namespace
@@ -113,7 +121,6 @@ NB_MODULE(_core, core) {
   nanobind::register_exception_translator(python::translate);
   python::Interruptible::find_main_thread();
   core.attr("version") = lanework::version();
-  python::bind_records(core);
   python::bind_module(core);
   python::bind_kernel(core);
 }

@@ -2,16 +2,29 @@
 
 #include <algorithm>
 
+#include "records.h"
 #include "values.h"
 
 namespace lanework::python {
 namespace {
 
-void find_scalars(const Type& type, std::set<const Type*>& seen, std::set<ScalarType>& scalars) {
-  if (!seen.insert(&type).second) return;
-  if (type.element) return find_scalars(*type.element, seen, scalars);
-  if (type.kind != Type::Kind::Struct) scalars.insert(type.scalar);
-  for (const Type::Member& member : type.members) find_scalars(*member.type, seen, scalars);
+using Counts = std::map<ScalarType, uint64_t>;
+
+const Counts& count_scalars(const Type& type, std::map<const Type*, Counts>& known) {
+  Counts& counts = known[&type];
+  if (!counts.empty()) return counts;
+  const auto add = [&](const Type& part, uint64_t times) {
+    for (const auto& [scalar, count] : count_scalars(part, known)) counts[scalar] += times * count;
+  };
+  if (type.element) add(*type.element, std::max(type.count, 1U));
+  for (const Type::Member& member : type.members) add(*member.type, 1);
+  if (counts.empty()) counts[type.scalar] = 1;
+  return counts;
+}
+
+bool is_open(const Type& type) {
+  return type.members.empty() ? type.kind == Type::Kind::Array && type.count == 0
+                              : is_open(*type.members.back().type);
 }
 
 }  // namespace
@@ -20,12 +33,16 @@ Parameter::Parameter(const Binding& binding, Device device)
     : binding_(binding),
       device_(std::move(device)),
       is_on_gpu_(device_.name() == "cuda"),
-      cell_(binding.type.get()) {
-  std::set<const Type*> seen;
-  find_scalars(*binding.type, seen, scalars_);
-  while (cell_->members.size() == 1) cell_ = cell_->members[0].type.get();
-  for (; cell_->element; cell_ = cell_->element.get())
-    has_padded_threes_ |= cell_->stride != cell_->element->size;
+      outer_(binding.type.get()) {
+  std::map<const Type*, Counts> known;
+  scalars_ = count_scalars(*binding.type, known);
+  uint64_t bytes = 0;
+  for (const auto& [scalar, count] : scalars_) bytes += count * Dtype::of(scalar).bytes;
+  has_padding_ = bytes != binding.type->size;
+  while (outer_->members.size() == 1) outer_ = outer_->members[0].type.get();
+  const Type* cell = outer_;
+  for (; cell->element; cell = cell->element.get()) has_padded_threes_ |= cell->stride != cell->element->size;
+  has_padded_threes_ &= cell->members.empty();
 }
 
 Buffer Parameter::buffer_for(nb::handle value, std::optional<uintptr_t> stream,
@@ -47,7 +64,7 @@ Buffer Parameter::convert(nb::handle value, std::optional<uintptr_t> stream, std
   }
   std::optional<Array> given = Array::of(value, stream);
   if (!given) {
-    refuse("expected an array{} for {}, not a {}", binding_.writable ? "" : ", a dict or a sequence",
+    refuse("expected an array{} for {}, not a {}", binding_.writable ? "" : ", a dict or a list",
            binding_.type->name, type_name_of(value));
   }
   const bool is_shared = is_at_home(*given);
@@ -60,12 +77,12 @@ Buffer Parameter::convert(nb::handle value, std::optional<uintptr_t> stream, std
            is_on_gpu_ ? "cuda:0" : "the cpu");
   }
   const Array& array = held.emplace_back(conform(value, std::move(*given), stream));
+  if (binding_.writable && !array.view) Array::note_write(value);
   if (is_shared) return Buffer::wrap(device_, array.address, array.bytes);
   return Buffer::constant({static_cast<const std::byte*>(array.address), array.bytes});
 }
 
 bool Parameter::is_at_home(const Array& array) const {
-  if (array.home == Array::Home::Both) return true;
   return is_on_gpu_ ? array.home == Array::Home::Cuda && array.ordinal == 0 : array.home == Array::Home::Host;
 }
 
@@ -78,18 +95,17 @@ Array Parameter::conform(nb::handle value, Array array, std::optional<uintptr_t>
     current = std::move(copy);
   };
   if (array.dtype.kind == 'V') {
-    nb::object laid_out =
-        helper("lanework._layout", "conform")(value, nb::cast(&binding_, nb::rv_policy::reference));
+    nb::object laid_out = conform_fields(value, array);
     if (!laid_out.is(value)) replace_by(std::move(laid_out));
   } else if (!array.is_raw) {
     check_dtype(array);
-    if (has_padded_threes_ && cell_->members.empty() && array.axes > 1 && array.last_extent == 3) {
+    if (has_padded_threes_ && array.axes > 1 && array.extent(array.axes - 1) == 3) {
       if (binding_.writable)
         refuse("each vec3 of {} takes the room of four, so expected a last axis of 4, not 3",
                binding_.type->name);
       replace_by(helper("lanework._arrays", "padded_to_four")(value));
     }
-    check_rows(array);
+    check_shape(array);
   }
 
   const uintptr_t alignment =
@@ -113,7 +129,7 @@ void Parameter::check_dtype(const Array& array) const {
         "uint8",
         array.dtype.name(), type, binding_.writable ? "" : "a dict, ");
   }
-  const Dtype wanted = Dtype::of(*scalars_.begin());
+  const Dtype wanted = Dtype::of(scalars_.begin()->first);
   if (array.dtype == wanted) return;
   const bool may_be_meant = wanted.kind != 'f' && array.dtype.bytes <= wanted.bytes &&
                             (array.dtype.kind == 'i' || array.dtype.kind == 'u');
@@ -121,17 +137,32 @@ void Parameter::check_dtype(const Array& array) const {
          may_be_meant ? fmt::format("; to pass its bits, view it as {}", wanted.name()) : "");
 }
 
-/// Rows that are not whole structs most likely lack the layout's padding, and would be misread.
-void Parameter::check_rows(const Array& array) const {
-  const Type* outer = binding_.type.get();
-  while (outer->members.size() == 1) outer = outer->members[0].type.get();
-  if (cell_->members.empty() || cell_ == outer || array.axes < 2 || array.bytes == 0) return;
-  if (const uint64_t row = array.bytes / array.first_extent; row % cell_->size != 0) {
+/// A flat array is taken to be in the shader's layout. One with several axes must show that it is.
+void Parameter::check_shape(const Array& array) const {
+  if (array.axes < 2 || array.bytes == 0) return;
+  const std::string& type = binding_.type->name;
+  if (!is_open(*outer_) && array.bytes > outer_->size)
+    refuse("the array has {} bytes, but {} takes {}", array.bytes, type, outer_->size);
+  const bool is_array = outer_->kind == Type::Kind::Array;
+  if (!has_padding_ && (!is_array || outer_->element->members.empty())) return;
+  const uint64_t wanted = is_array ? outer_->stride : outer_->size;
+  uint64_t row = array.dtype.bytes;
+  for (uint32_t axis = array.axes; axis > 0 && row < wanted;) row *= array.extent(--axis);
+  if (has_padding_ ? row != wanted || (!is_array && is_open(*outer_)) : row % wanted != 0) {
     refuse(
-        "the array's rows have {} bytes, but {} takes {}; expected a structured array, or a flat one in that "
-        "layout",
-        row, cell_->name, cell_->size);
+        "the array's last axes do not make up the {} bytes of one {}; expected a structured array, or one in "
+        "that layout",
+        wanted, is_array ? outer_->element->name : type);
   }
+}
+
+nb::object Parameter::conform_fields(nb::handle value, const Array& array) const {
+  const char* format = array.view ? array.view->format : "";
+  if (array.view && array.bytes == known_layout_.second && known_layout_.first == format)
+    return nb::borrow(value);
+  nb::object laid_out = helper("lanework._layout", "conform")(value, to_python(binding_));
+  if (laid_out.is(value)) known_layout_ = {format, array.bytes};
+  return laid_out;
 }
 
 }  // namespace lanework::python

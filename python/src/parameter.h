@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "array.h"
@@ -23,14 +23,18 @@ class Parameter {
   Array conform(nb::handle value, Array array, std::optional<uintptr_t> stream) const;
   bool is_at_home(const Array& array) const;
   void check_dtype(const Array& array) const;
-  void check_rows(const Array& array) const;
+  void check_shape(const Array& array) const;
+  nb::object conform_fields(nb::handle value, const Array& array) const;
 
   const Binding& binding_;
   Device device_;
   bool is_on_gpu_;
-  std::set<ScalarType> scalars_;
-  const Type* cell_;                ///< What is left without the arrays, matrices and vectors around it.
-  bool has_padded_threes_ = false;  ///< Whether the innermost of those is a vec3 that takes the room of four.
+  std::map<ScalarType, uint64_t> scalars_;  ///< How many of each; a run-time sized array counts one element.
+  const Type* outer_;                       ///< What is inside any structs that have only one member.
+  bool has_padding_ = false;
+  bool has_padded_threes_ = false;  ///< Whether it is only vec3s, each of which takes the room of four.
+  /// The format and size of the last structured array that needed no copy. Finding that out is slow.
+  mutable std::pair<std::string, uint64_t> known_layout_;
 };
 
 }  // namespace lanework::python

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <string>
 #include <utility>
@@ -20,10 +21,17 @@ template <typename... Arguments>
 
 inline std::string type_name_of(nb::handle value) { return nb::type_name(value.type()).c_str(); }
 
-/// Cut short.
+/// A message may quote a path or a source that is not UTF-8.
+inline nb::object as_text(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+/// In ASCII, and cut short.
 inline std::string repr_of(nb::handle value) {
   constexpr size_t kLongest = 60;
-  return fmt::format("{:.{}}", nb::repr(value).c_str(), kLongest);
+  const nb::object text = nb::steal(PyObject_ASCII(value.ptr()));
+  if (!text.is_valid()) throw nb::python_error();
+  return std::string(nb::str(text).c_str()).substr(0, kLongest);
 }
 
 /// A function of one of the package's own modules.
@@ -31,7 +39,22 @@ inline nb::object helper(const char* module, const char* name) {
   return nb::module_::import_(module).attr(name);
 }
 
-/// The plain structs of the public headers.
-void bind_records(nb::module_& module);
+/// Lets other threads run Python while it lives.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // Python is ending, and ends a daemon thread by unwinding it, which no destructor may let through.
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
 
 }  // namespace lanework::python

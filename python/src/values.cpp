@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include <nanobind/stl/string.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -77,7 +79,8 @@ class Writer {
   static void check_names(nb::handle dict, const Type& type, const Path& path) {
     const std::vector<std::string> known = names_of(type.members);
     for (const nb::handle key : dict) {
-      const std::string name = nb::str(key).c_str();
+      std::string name;
+      if (!nb::try_cast(key, name)) name = repr_of(key);
       if (std::ranges::find(known, name) == known.end())
         refuse_at(path, fmt::format("{} has no member '{}'; {}", type.name, name,
                                     offer_choices(name, known, "members")));
@@ -86,14 +89,17 @@ class Writer {
 
   void write_parts(nb::handle value, const Type& type, uint64_t offset, const Path& path) {
     if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr()))
-      refuse_at(path, fmt::format("expected a sequence for {}, not {}", type.name, repr_of(value)));
+      refuse_at(path, fmt::format("expected a list for {}, not {}", type.name, repr_of(value)));
     const uint64_t given = nb::len(value);
     const bool is_flat = scalars_in(*type.element) > 1 && given != 0 && is_number(value[0]);
     const uint64_t each = is_flat ? scalars_in(*type.element) : 1;
-    if (type.count != 0 ? given != type.count * each : given % each != 0 || given == 0) {
-      const std::string wanted = type.count != 0 ? std::to_string(type.count * each)
-                                 : is_flat       ? fmt::format("a multiple of {}", each)
-                                                 : "at least 1";
+    // A struct's size is rounded up, and its array has as many elements as fit.
+    const uint64_t least =
+        type.count != 0 ? type.count : (bytes.size() - offset + type.stride - 1) / type.stride;
+    if (type.count != 0 ? given != least * each : given % each != 0 || given < least * each) {
+      const std::string wanted = given % each != 0 && type.count == 0
+                                     ? fmt::format("a multiple of {}", each)
+                                     : fmt::format("{}{}", type.count == 0 ? "at least " : "", least * each);
       refuse_at(path, fmt::format("{} given, but {} needs {}", counted(given, "value"), type.name, wanted));
     }
     if (type.count == 0) grow(offset + given / each * type.stride);

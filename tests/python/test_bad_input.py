@@ -30,7 +30,11 @@ WRITTEN = "binding 'y': the kernel can write it, "
             "binding 'x' (0:1) is too small: it has 0 bytes, but array<f32> needs at least 4",
         ),
         ({"x": bytes(7)}, "binding 'x' (0:1) ends inside an element: it has 7 bytes, but array<f32> needs 8"),
-        ({"x": None}, "binding 'x': expected an array, a dict or a sequence for array<f32>, not a NoneType"),
+        ({"x": memoryview(np.zeros(32, np.uint8))}, "binding 'x': the array holds uint8 values"),
+        ({"params": {"a": 2, "n": np.timedelta64(5, "ns")}}, "binding 'params': at n: expected an int"),
+        ({"params": {"\ud800": 1}}, "binding 'params': Params has no member"),
+        ({"params": np.zeros(5, [("a", "f4"), ("n", "u4")])}, "binding 'params': expected one Params, not 5"),
+        ({"x": None}, "binding 'x': expected an array, a dict or a list for array<f32>, not a NoneType"),
         ({"x": "abcd"}, "binding 'x': expected an array"),
         ({"x": []}, "binding 'x': 0 values given, but array<f32> needs at least 1"),
         ({"x": [1, "2"]}, "binding 'x': at [1]: expected a number, not '2'"),
@@ -105,9 +109,7 @@ def test_integers_are_not_taken_for_others():
 def test_structs_in_another_layout_are_not_misread():
     kernel = copier("struct P { at: vec3f } struct Q { p: vec3f, v: vec3f } alias T = array<Q, 4>;")
     right = np.zeros(4, kernel.bindings["sink"].dtype())
-    assert "rows have 24 bytes, but Q takes 32" in refusal(
-        kernel, 1, source=np.zeros((8, 6), np.float32), sink=right
-    )
+    assert "the 32 bytes of one Q" in refusal(kernel, 1, source=np.zeros((4, 6), np.float32), sink=right)
     packed = np.zeros(4, [("p", "f4", 3), ("v", "f4", 3)])
     assert "kernel.bindings['sink'].dtype()" in refusal(kernel, 1, source=right, sink=packed)
     assert "the field 'p' has the shape (2,)" in refusal(
@@ -123,8 +125,40 @@ def test_structs_in_another_layout_are_not_misread():
         ({"device": "gpu"}, "unknown device 'gpu'"),
         ({"overrides": {"ofset": 1}}, "'<wgsl>' has no override 'ofset'; did you mean 'offset'?"),
         ({"overrides": {"offset": "1"}}, "override 'offset': expected a number or a bool, not '1'"),
+        ({"overrides": {"offset": np.complex64(1)}}, "override 'offset': expected a number"),
+        ({"overrides": [1]}, "overrides: expected a dict"),
         ({"subgroup_size": -1}, "subgroup_size: expected a power of two"),
     ],
 )
 def test_a_wrong_argument_of_compile(arguments, message):
     assert refusal(lanework.compile, **{"source": AXPY} | arguments).startswith(message)
+
+
+def reader(declarations):
+    return lanework.compile(
+        f"{declarations} @group(0) @binding(0) var<storage> x: T;"
+        "@compute @workgroup_size(1) fn main() { _ = &x; }"
+    )
+
+
+@pytest.mark.parametrize(
+    ("declarations", "wrong", "right"),
+    [
+        ("alias T = array<mat3x3f>;", (4, 9), (4, 12)),
+        ("struct P { p: vec3f, v: vec3f } alias T = array<P>;", (2, 4, 6), (2, 4, 2, 4)),
+        ("struct P { v: vec3f } alias T = array<P>;", (2, 4, 3), (2, 4, 4)),
+        ("struct P { a: f32, b: f32 } alias T = array<P>;", (4, 3), (4, 6)),
+        ("struct T { n: f32, v: array<vec3f> }", (4, 3), (12,)),
+        ("alias T = mat2x2f;", (3, 3), (2, 2)),
+    ],
+)
+def test_a_shape_that_belies_the_layout(declarations, wrong, right):
+    kernel = reader(declarations)
+    kernel(1, x=np.zeros(right, np.float32))
+    assert refusal(kernel, 1, x=np.zeros(wrong, np.float32)).startswith("binding 'x': the array")
+
+
+def test_an_array_that_its_struct_would_lengthen():
+    kernel = reader("struct T { n: vec4f, m: u32, v: array<f32> }")
+    assert refusal(kernel, 1, x={"n": [0] * 4, "m": 0, "v": [1, 2]}).endswith("array<f32> needs at least 3")
+    assert "'v' is too short" in refusal(kernel.bindings["x"].dtype, 2)

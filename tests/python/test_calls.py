@@ -110,6 +110,7 @@ def test_dlpack_alone_will_do(axpy):
         np.array([(8, 2)], [("n", "u4"), ("a", "f4")]),
         np.array([(2, 8)], [("a", "f4"), ("n", "u4")])[0],
         np.rec.array([(2, 8)], [("a", "f4"), ("n", "u4")]),
+        np.array([(8, 2)], [("n", "u4"), ("a", "f4")])[["a", "n"]],
     ],
 )
 def test_a_uniform_may_be_a_dict_or_a_structured_array(axpy, params):
@@ -178,6 +179,17 @@ def test_a_check_takes_the_same_and_gives_findings(axpy):
     assert str(findings).startswith("<wgsl>:8:46: error: index 7 is out of bounds")
 
 
+def test_reports_are_plain_data(axpy):
+    arguments = {"workgroups": 2, "params": PARAMS, "x": ramp(7), "y": ramp()}
+    for report in (
+        axpy.check(**arguments),
+        axpy.trace(invocation=1, **arguments),
+        axpy.explain(),
+        axpy.bindings,
+    ):
+        assert pickle.loads(pickle.dumps(report)) == report
+
+
 def test_a_check_finds_a_race_between_views_that_overlap(axpy):
     data = ramp(20)
     assert axpy.check(2, params=PARAMS, x=data, y=data) == []
@@ -192,13 +204,13 @@ def test_a_check_that_times_out_keeps_its_findings():
         @compute @workgroup_size(2) fn main() { while y < 2 { y = 1; } }""")
     with pytest.raises(lanework.CancelledError, match="race on y") as caught:
         kernel.check(1, y=np.zeros(1, np.uint32), timeout=0.05)
-    assert caught.value.findings[0].kind == "race"
+    assert pickle.loads(pickle.dumps(caught.value)).findings[0].kind == "race"
 
 
 def test_a_trace(axpy):
     trace = axpy.trace(workgroups=2, invocation=5, line=8, params=PARAMS, x=ramp(), y=ramp())
     assert [(value.name, value.scalars) for value in trace[0].values if value.kind == "write"] == [
-        ("y[5]", [15])
+        ("y[5]", (15,))
     ]
     assert str(trace).endswith("y[5] = 15.0")
 

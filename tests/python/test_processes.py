@@ -64,10 +64,26 @@ def test_a_handler_that_does_not_raise_still_learns_of_the_end():
     signals = []
     previous = signal.signal(signal.SIGINT, lambda number, _: signals.append(number))
     once_running(state, lambda: os.kill(os.getpid(), signal.SIGINT))
-    with pytest.raises(lanework.CancelledError, match="'main' was cancelled"):
+    with pytest.raises(KeyboardInterrupt):
         lanework.compile(WAIT)(1, state=state)
     signal.signal(signal.SIGINT, previous)
     assert signals == [signal.SIGINT]
+
+
+@pytest.mark.parametrize("work", ["lanework.compile(source, cache=False)", "kernel(1)"])
+def test_python_may_end_while_a_daemon_thread_works(work):
+    program = f"""if True:
+        import threading, lanework
+        source = "@compute @workgroup_size(1) fn main() {{}}"
+        kernel, started = lanework.compile(source), threading.Event()
+        def loop():
+            while True:
+                {work}
+                started.set()
+        threading.Thread(target=loop, daemon=True).start()
+        started.wait()"""
+    for _ in range(3):
+        subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
 
 
 def test_a_timeout():

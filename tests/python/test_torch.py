@@ -18,6 +18,23 @@ def test_tensors_are_written_in_place(axpy, x):
     assert whole.tolist() == [1, 1, 1, *range(1, 17, 2), 1]
 
 
+def test_autograd_learns_of_a_write(axpy):
+    y = torch.ones(8)
+    loss = (torch.ones(8, requires_grad=True) * y).sum()
+    axpy(2, params=PARAMS, x=torch.ones(8), y=y)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        axpy(2, params=PARAMS, x=y, y=torch.ones(8))
+
+
+def test_a_view_of_a_freed_storage(axpy):
+    whole = torch.ones(16)
+    view = whole[8:]
+    whole.untyped_storage().resize_(0)
+    assert "binding 'x'" in refusal(axpy, 2, params=PARAMS, x=view, y=torch.ones(8))
+
+
 def test_an_expanded_input_and_other_dtypes(axpy):
     y = torch.zeros(8)
     axpy(2, params=PARAMS, x=torch.ones(1).expand(8), y=y)

@@ -6,6 +6,10 @@
 #include <cstddef>
 #include <exception>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 #include "runtime/cpu/bands.h"
 #include "runtime/cpu/private_tallies.h"
 #include "runtime/cpu/shares.h"
@@ -31,15 +35,24 @@ static_assert(sizeof(runtime::BoundBuffer) == 16 && offsetof(runtime::BoundBuffe
 /// Subnormals and rounding as IEEE 754 has them, whatever the calling program has set.
 class DefaultFloatingPoint {
  public:
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+#ifdef __x86_64__
+  // Kernels use no x87, whose state is ten times slower to save.
+  DefaultFloatingPoint() { _mm_setcsr(_MM_MASK_MASK); }
+  ~DefaultFloatingPoint() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_ = _mm_getcsr();
+#else
   DefaultFloatingPoint() {
     std::fegetenv(&saved_);
     std::fesetenv(FE_DFL_ENV);
   }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
   ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
 
  private:
   std::fenv_t saved_;
+#endif
 };
 
 std::byte* thread_scratch(uint64_t size) {
@@ -122,18 +135,17 @@ class Grid {
 
 /// Has threads work on a grid, and notes how long a workgroup takes the caller.
 void share_out(const Grid& grid, Shares& shares, uint32_t threads, std::optional<Clock::time_point> until,
-               std::atomic<float>& seconds_a_workgroup) {
+               Pace& pace) {
   std::exception_ptr failure;
   std::atomic_flag has_failed;
   const auto task = [&](uint32_t thread) {
     try {
       const Clock::time_point start = Clock::now();
       const uint64_t done = grid.work(shares, thread, until);
-      const std::chrono::duration<float> took = Clock::now() - start;
+      const std::chrono::duration<double> took = Clock::now() - start;
       // Sharing has a cost of its own, which would make a tiny dispatch seem worth sharing ever after.
       const double seconds = std::max(took.count() - (threads > 1 ? kLeastSeconds : 0), 0.0);
-      if (thread == 0 && done != 0)
-        seconds_a_workgroup = static_cast<float>(seconds / static_cast<double>(done));
+      if (thread == 0 && done != 0) pace.note(seconds / static_cast<double>(done));
     } catch (...) {
       if (!has_failed.test_and_set()) failure = std::current_exception();
     }
@@ -157,7 +169,7 @@ runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
   const auto allowed = static_cast<uint32_t>(std::min<uint64_t>(most_threads(dispatch), total));
 
   const auto workgroups_in = [&](double seconds) {
-    return static_cast<uint64_t>(seconds / (seconds_a_workgroup_ + 1e-12)) + 1;
+    return static_cast<uint64_t>(seconds / (pace_.seconds() + 1e-12)) + 1;
   };
   const uint64_t least_share = workgroups_in(are_tasks_frequent() ? kLeastSeconds : kSecondsWorthWaking);
   // A thread that stopped for second thoughts could leave another waiting for its share.
@@ -168,10 +180,8 @@ runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
       std::min(workgroups_in(kLeastSeconds), total / (threads * kFewestChunksAThread) + 1);
 
   Shares shares(total, threads, allowed == 1 ? total : least_chunk);
-  if (threads < allowed)
-    share_out(grid, shares, threads, Clock::now() + kSecondThoughts, seconds_a_workgroup_);
-  if (shares.is_any_left() && !*dispatch.cancelled)
-    share_out(grid, shares, allowed, std::nullopt, seconds_a_workgroup_);
+  if (threads < allowed) share_out(grid, shares, threads, Clock::now() + kSecondThoughts, pace_);
+  if (shares.is_any_left() && !*dispatch.cancelled) share_out(grid, shares, allowed, std::nullopt, pace_);
   return {.finished = !*dispatch.cancelled};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 
@@ -8,6 +9,23 @@
 #include "runtime/cpu/loaded_code.h"
 
 namespace lanework::cpu {
+
+/// How long a workgroup takes, which tells how many threads a dispatch is worth. It is the lesser of the last
+/// two times, since an interrupt may have stretched either.
+class Pace {
+ public:
+  double seconds() const {
+    return std::min(last_.load(std::memory_order_relaxed), before_.load(std::memory_order_relaxed));
+  }
+  void note(double seconds) {
+    before_.store(last_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+    last_.store(seconds, std::memory_order_relaxed);
+  }
+
+ private:
+  std::atomic<double> last_ = 1;
+  std::atomic<double> before_ = 1;
+};
 
 /// A loaded kernel, which hands a dispatch's workgroups to threads in chunks.
 class Executable : public runtime::Executable {
@@ -20,8 +38,7 @@ class Executable : public runtime::Executable {
   std::unique_ptr<LoadedCode> general_code_;
   LoadedCode code_;
   llvm::KernelLayout layout_;
-  /// What a workgroup took last time, which tells how many threads a dispatch is worth.
-  mutable std::atomic<float> seconds_a_workgroup_ = 1;
+  mutable Pace pace_;
 };
 
 }  // namespace lanework::cpu

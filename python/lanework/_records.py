@@ -1,0 +1,191 @@
+"""Plain data: what a source declares, and what the checker, the tracer and `explain` report.
+
+The extension makes these, giving each field by name. Lines and columns count from 1.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Id = tuple[int, int, int]
+Scalar = Literal["bool", "i32", "u32", "f32", "f16"]
+
+
+@dataclass(frozen=True)
+class Type:
+    """A type with its layout in memory. Sizes and offsets are in bytes."""
+
+    kind: Literal["scalar", "vector", "matrix", "array", "struct", "atomic", "opaque"] = field(repr=False)
+    name: str
+    """As WGSL spells it."""
+    scalar: Scalar | None = field(repr=False)
+    size: int
+    """A run-time sized array counts one element."""
+    align: int
+    element: Type | None = field(repr=False)
+    """A vector's component, a matrix's column, an array's element."""
+    count: int = field(repr=False)
+    """How many of those; 0 in a run-time sized array."""
+    stride: int = field(repr=False)
+    members: tuple[Member, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    offset: int
+    type: Type
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A resource variable."""
+
+    name: str
+    group: int
+    binding: int
+    space: Literal["uniform", "storage", "handle"]
+    writable: bool
+    type: Type
+
+    def dtype(self, length: int | None = None) -> np.dtype[Any]:
+        """The NumPy dtype of one element, or of the whole value if it is no array.
+
+        A struct that ends in a run-time sized array needs that array's length.
+        """
+        from lanework._layout import dtype_for
+
+        return dtype_for(self, length)
+
+
+@dataclass(frozen=True)
+class Override:
+    """A constant that `compile` may set."""
+
+    name: str
+    id: int | None
+    type: Scalar
+    has_default: bool
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    name: str
+    stage: Literal["compute", "vertex", "fragment"]
+    workgroup_size: Id
+    """0 where an override decides."""
+    bindings: tuple[str, ...]
+    """The names of those that it uses."""
+    overrides: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    function: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Event:
+    """What one invocation did."""
+
+    action: str
+    line: int
+    column: int
+    element: str
+    invocation: Id
+    """The global id."""
+    local_invocation: Id
+    workgroup: Id
+    path: tuple[Frame, ...]
+    """From the event's own function out to the entry point."""
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """One fault, with its repeats from the same lines. `str` gives it whole, with its source lines."""
+
+    kind: Literal["race", "out-of-bounds", "divergent-barrier", "nan", "unwritten", "uninitialized"]
+    severity: Literal["error", "warning"]
+    line: int
+    column: int
+    message: str
+    hint: str
+    text: str
+    variable: str
+    element: str
+    count: int
+    invocations: tuple[Id, ...]
+    """The first few in which it occurred."""
+    events: tuple[Event, ...]
+    """The one at `line`, and for a race the other."""
+    same_value: bool
+    """Of a race: each time, both wrote the same value."""
+    index: int | None
+    length: int | None
+
+    def __repr__(self) -> str:
+        return f"<lanework.Finding {self.kind} at line {self.line}: {self.message}>"
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class TraceValue:
+    """A value that a line read or produced."""
+
+    kind: Literal["value", "write", "read", "condition", "call", "return"]
+    name: str
+    text: str
+    scalars: tuple[float, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TraceLine:
+    """One execution of a line. `str` gives its source and values."""
+
+    line: int
+    function: str
+    depth: int
+    values: tuple[TraceValue, ...]
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Remark:
+    """What became of the like operations on one line."""
+
+    line: int
+    column: int
+    count: int
+    topic: str
+    verdict: str
+    variable: str
+    bounds_check: str
+    reason: str
+    reason_line: int
+
+    def __str__(self) -> str:
+        access = f" of {self.variable}, bounds check {self.bounds_check}" if self.variable else ""
+        return f"line {self.line}: {self.verdict} {self.topic}{access}{self.reason and ': '}{self.reason}"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How a kernel compiles for the cpu device."""
+
+    lanes: int
+    register_lanes: int
+    notes: tuple[str, ...]
+    remarks: tuple[Remark, ...]
+
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, "", *map(str, self.remarks)])
