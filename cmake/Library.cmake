@@ -2,7 +2,8 @@
 # dependencies to itself. The project's own programs link the same code statically, and may look inside.
 
 # These hold the public API; the linker takes from the other libraries what they use.
-add_library(lanework_shared SHARED $<TARGET_OBJECTS:lanework_runtime> $<TARGET_OBJECTS:lanework_check>)
+add_library(lanework_shared SHARED $<TARGET_OBJECTS:lanework_runtime> $<TARGET_OBJECTS:lanework_check>
+                                   $<TARGET_OBJECTS:lanework_tile>)
 target_link_libraries(lanework_shared PRIVATE lanework_check)
 target_include_directories(lanework_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(lanework_shared INTERFACE cxx_std_20)

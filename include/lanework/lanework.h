@@ -22,6 +22,7 @@
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <source_location>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -144,6 +145,9 @@ class Module {
   static Module from_wgsl(std::string text, std::string name = "<wgsl>");
   /// From a .wgsl file in UTF-8, with or without a byte order mark, or in UTF-16 with one.
   static Module load(const std::string& path);
+  /// From what `body` does with the tiles of lanework/tile.h. Its one entry point has the name.
+  static Module from_tiles(std::string name, const std::function<void()>& body,
+                           std::source_location where = std::source_location::current());
 
   const std::string& name() const;
   std::string_view text() const;

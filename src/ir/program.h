@@ -51,6 +51,14 @@ using OverrideValues = std::map<uint32_t, Constant>;
 /// A kernel for tracing has an Op::Name for each parameter and `let`, and only the interpreter takes it.
 enum class Purpose : uint8_t { Running, Tracing };
 
+/// What a kernel is made for. Only a language that leaves its workgroups to the compiler looks at the
+/// processor.
+struct Request {
+  Purpose purpose = Purpose::Running;
+  bool is_for_cpu = false;
+  uint32_t subgroup_size = 32;
+};
+
 /// Immutable, so usable from several threads.
 class Program {
  public:
@@ -60,12 +68,12 @@ class Program {
   virtual const std::vector<Diagnostic>& warnings() const = 0;
   /// The kernel of an entry point, given by its index. The module does not refer to the program. Throws a
   /// CompileError if the values make the source invalid, or if the entry point cannot run.
-  Module make_kernel(uint32_t entry, const OverrideValues& values, Purpose purpose = Purpose::Running) const {
-    return kernel_of(entry, values, purpose);
+  Module make_kernel(uint32_t entry, const OverrideValues& values, const Request& request = {}) const {
+    return kernel_of(entry, values, request);
   }
 
  private:
-  virtual Module kernel_of(uint32_t entry, const OverrideValues& values, Purpose purpose) const = 0;
+  virtual Module kernel_of(uint32_t entry, const OverrideValues& values, const Request& request) const = 0;
 };
 
 }  // namespace lanework::ir

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/wording.h"
+#include "front/tile/program.h"
 #include "front/wgsl/wgsl.h"
 #include "ir/printer.h"
 #include "passes/gpu/lower.h"
@@ -55,20 +56,25 @@ const EntryPoint& only_entry_point(const Module& module) {
 
 }  // namespace
 
+Module::State::State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked)
+    : source(std::move(text)),
+      program(std::move(checked)),
+      entry_points(runtime::reflect_entry_points(program->interface())),
+      bindings(runtime::reflect_bindings(program->interface())),
+      overrides(runtime::reflect_overrides(program->interface())),
+      warnings(render_warnings(program->warnings(), *source)) {}
+
 Module Module::from_wgsl(std::string text, std::string name) {
   if (text.size() > limits::kSourceBytes) refuse_size(name);
   const auto source = std::make_shared<const Source>(std::move(name), std::move(text));
-  return runtime::reporting_errors(*source, [&] {
-    auto state = std::make_shared<State>();
-    state->source = source;
-    state->program = wgsl::read(source);
-    const ir::Interface& interface = state->program->interface();
-    state->entry_points = runtime::reflect_entry_points(interface);
-    state->bindings = runtime::reflect_bindings(interface);
-    state->overrides = runtime::reflect_overrides(interface);
-    state->warnings = render_warnings(state->program->warnings(), *source);
-    return Module(std::move(state));
-  });
+  return runtime::reporting_errors(
+      *source, [&] { return Module(std::make_shared<State>(source, wgsl::read(source))); });
+}
+
+Module Module::from_tiles(std::string name, const std::function<void()>& body, std::source_location where) {
+  tile::Graph graph = tile::record(std::move(name), body, where);
+  const std::shared_ptr<const Source> source = graph.source;
+  return Module(std::make_shared<State>(source, tile::program_of(std::move(graph))));
 }
 
 Module Module::load(const std::string& path) try {
@@ -126,7 +132,9 @@ const Override& Module::override(std::string_view key) const {
 std::string Module::emit(Format format, const KernelOptions& options) const {
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe(*this, state_->program->interface(), options);
-    ir::Module kernel = state_->program->make_kernel(recipe.entry, recipe.values);
+    ir::Module kernel = state_->program->make_kernel(
+        recipe.entry, recipe.values,
+        {.is_for_cpu = format == Format::Asm, .subgroup_size = options.subgroup_size});
     if (format == Format::Asm) return runtime::cpu_assembly(std::move(kernel), recipe.options);
     const passes::GpuVariants variants = passes::lower_for_gpu(kernel, recipe.options);
     return format == Format::Cuda ? cuda::emit(kernel, variants.grouped, recipe.options)
@@ -137,7 +145,8 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
 Explanation Module::explain(const KernelOptions& options) const {
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe(*this, state_->program->interface(), options);
-    return runtime::cpu_explanation(state_->program->make_kernel(recipe.entry, recipe.values),
+    const ir::Request request{.is_for_cpu = true, .subgroup_size = options.subgroup_size};
+    return runtime::cpu_explanation(state_->program->make_kernel(recipe.entry, recipe.values, request),
                                     recipe.options);
   });
 }

@@ -29,6 +29,7 @@ struct Buffer::State {
 };
 
 struct Module::State {
+  State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked);
   std::shared_ptr<const Source> source;
   std::unique_ptr<ir::Program> program;
   std::vector<EntryPoint> entry_points;
@@ -51,7 +52,8 @@ struct Kernel::State {
   const Source& source() const { return *module.state_->source; }
   /// The kernel afresh, in its whole form.
   ir::Module make(ir::Purpose purpose) const {
-    return module.state_->program->make_kernel(recipe.entry, recipe.values, purpose);
+    return module.state_->program->make_kernel(
+        recipe.entry, recipe.values, {purpose, device->name == "cpu", recipe.options.subgroup_size});
   }
 
   /// Checks a call, and has `work` do the dispatch unless that is empty.

@@ -29,7 +29,8 @@ class Program final : public ir::Program {
   const ir::Interface& interface() const override { return reflection_.interface; }
   const std::vector<Diagnostic>& warnings() const override { return warnings_; }
 
-  ir::Module kernel_of(uint32_t entry, const ir::OverrideValues& values, ir::Purpose purpose) const override {
+  ir::Module kernel_of(uint32_t entry, const ir::OverrideValues& values,
+                       const ir::Request& request) const override {
     const ast::Decl& decl = *reflection_.entries.at(entry);
     if (const typed::Stage stage = interface().entries[entry].stage; stage != typed::Stage::Compute) {
       throw Fault(decl.span, "'{}' cannot run: it is a {} entry point, and only compute is supported",
@@ -37,7 +38,7 @@ class Program final : public ir::Program {
     }
     GivenValues given;
     for (const auto& [index, value] : values) given[reflection_.overrides.at(index)] = value;
-    return build_kernel(source_, syntax_, decl, given, purpose);
+    return build_kernel(source_, syntax_, decl, given, request.purpose);
   }
 
  private:

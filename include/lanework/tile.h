@@ -1,0 +1,477 @@
+// Kernels on whole tiles. docs/tile.md is the manual.
+//
+//   Module scale = Module::from_tiles("scale", [] {
+//     const auto x = tile::input<float, 1>("x");
+//     const auto y = tile::output<float, 1>("y");
+//     store(y, {tile::bid(0)}, load<256>(x, {tile::bid(0)}) * tile::parameter<float>("factor"));
+//   });
+//
+// The body runs once, and what it does to tiles is recorded. Each block of a dispatch then does that.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "lanework/lanework.h"
+#include "lanework/tile_core.h"
+
+namespace lanework::tile {
+
+template <typename T>
+concept Element = std::same_as<T, float> || std::same_as<T, int32_t> || std::same_as<T, bool>;
+
+template <Element T, Shape kShape>
+class TileOf;
+
+template <Element T, uint32_t... kExtents>
+using Tile = TileOf<T, detail::kShapeOf<kExtents...>>;
+using Index = Tile<int32_t>;
+
+namespace detail {
+
+template <Element T>
+constexpr ScalarType kTypeOf = std::same_as<T, float>  ? ScalarType::F32
+                               : std::same_as<T, bool> ? ScalarType::Bool
+                                                       : ScalarType::I32;
+
+template <typename T>
+concept AnyTile = requires {
+  T::kShape;
+  typename T::Element;
+};
+template <typename T>
+concept Operand = AnyTile<T> || std::is_arithmetic_v<T>;
+
+template <Operand T>
+constexpr Shape shape_of() {
+  if constexpr (AnyTile<T>) return T::kShape;
+  return {};
+}
+
+/// A number takes the type of the tile beside it.
+template <Element T, Operand From>
+Node node_of(const From& operand, Where where) {
+  if constexpr (AnyTile<From>) {
+    static_assert(std::same_as<typename From::Element, T>, "the tiles' element types differ; use astype");
+    return snapshot(operand.node(), where);
+  } else {
+    static_assert(std::same_as<T, float> || std::is_integral_v<From>, "a fraction beside a tile of integers");
+    return record(Operation::Constant, kTypeOf<T>, {}, {}, static_cast<double>(operand), where);
+  }
+}
+
+template <Element T, Shape kShape>
+TileOf<T, kShape> make(Operation operation, std::initializer_list<Node> operands, Where where,
+                       double number = 0) {
+  return TileOf<T, kShape>(
+      record(operation, kTypeOf<T>, kShape, {operands.begin(), operands.size()}, number, where));
+}
+
+template <Operand... Operands>
+constexpr Shape common_shape() {
+  constexpr Shape kShape = [] {
+    Shape shape;
+    ((shape = joined(shape, shape_of<Operands>())), ...);
+    return shape;
+  }();
+  static_assert((broadcasts(shape_of<Operands>(), kShape) && ...), "the tiles' shapes do not broadcast");
+  return kShape;
+}
+
+/// The element type of the first that is a tile, or else of the first number.
+template <Operand A, Operand B>
+auto element_of() {
+  if constexpr (AnyTile<A>) {
+    return typename A::Element();
+  } else if constexpr (AnyTile<B>) {
+    return typename B::Element();
+  } else {
+    return std::conditional_t<std::is_integral_v<std::common_type_t<A, B>>, int32_t, float>();
+  }
+}
+
+template <Operation kOperation, Operand A, Operand B>
+auto binary(const A& a, const B& b, Where where) {
+  using T = decltype(element_of<A, B>());
+  constexpr bool kIsLogic = kOperation == Operation::And || kOperation == Operation::Or;
+  static_assert(std::same_as<T, bool> == kIsLogic,
+                "only & | ! and where take tiles of bool, and those take no others");
+  constexpr bool kCompares = kOperation >= Operation::Lt && kOperation <= Operation::Ne;
+  return make<std::conditional_t<kCompares, bool, T>, common_shape<A, B>()>(
+      kOperation, {node_of<T>(a, where), node_of<T>(b, where)}, where);
+}
+
+inline void effect(Operation operation, std::initializer_list<Node> operands, Where where) {
+  record(operation, ScalarType::Bool, {}, {operands.begin(), operands.size()}, 0, where);
+}
+
+}  // namespace detail
+
+/// A value for each element of a shape. It never changes; a Variable does. Operators broadcast as NumPy's do.
+template <tile::Element T, Shape kOwnShape>
+class TileOf {
+  static_assert(kOwnShape.size() <= Shape::kMostElements && std::has_single_bit(kOwnShape.size()),
+                "a tile's extents must be powers of two, with at most 65,536 elements in all");
+  using Where = detail::Where;
+  using Operation = detail::Operation;
+
+ protected:
+  /// An operator can have no default argument, but a conversion of its operand can.
+  struct Located {
+    Located(const TileOf& operand, Where place = Where::current()) : tile(operand), where(place) {}
+    const TileOf& tile;
+    Where where;
+  };
+
+ public:
+  using Element = T;
+  static constexpr Shape kShape = kOwnShape;
+
+  /// The same number in every element.
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  TileOf(Number number, Where where = Where::current())
+      : TileOf(detail::make<T, kShape>(Operation::Broadcast, {detail::node_of<T>(number, where)}, where)) {}
+  explicit TileOf(detail::Node node) : node_(node) {}
+  TileOf(const TileOf& other, Where where = Where::current()) : node_(detail::snapshot(other.node_, where)) {}
+  TileOf& operator=(const TileOf&) = delete;
+
+  detail::Node node() const { return node_; }
+
+  // NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWORK_TILE_OPERATOR(symbol, name)                    \
+  template <detail::Operand Other>                              \
+  friend auto operator symbol(Located a, const Other& b) {      \
+    return detail::binary<Operation::name>(a.tile, b, a.where); \
+  }                                                             \
+  template <typename Number>                                    \
+    requires std::is_arithmetic_v<Number>                       \
+  friend auto operator symbol(Number a, Located b) {            \
+    return detail::binary<Operation::name>(a, b.tile, b.where); \
+  }
+  // NOLINTEND(bugprone-macro-parentheses)
+  LANEWORK_TILE_OPERATOR(+, Add)
+  LANEWORK_TILE_OPERATOR(-, Sub)
+  LANEWORK_TILE_OPERATOR(*, Mul)
+  LANEWORK_TILE_OPERATOR(/, Div)
+  LANEWORK_TILE_OPERATOR(%, Rem)
+  LANEWORK_TILE_OPERATOR(<, Lt)
+  LANEWORK_TILE_OPERATOR(<=, Le)
+  LANEWORK_TILE_OPERATOR(>, Gt)
+  LANEWORK_TILE_OPERATOR(>=, Ge)
+  LANEWORK_TILE_OPERATOR(&, And)
+  LANEWORK_TILE_OPERATOR(|, Or)
+#undef LANEWORK_TILE_OPERATOR
+
+  friend TileOf operator-(Located a)
+    requires(!std::same_as<T, bool>)
+  {
+    return detail::make<T, kShape>(Operation::Neg, {a.tile.node_}, a.where);
+  }
+  friend TileOf operator!(Located a)
+    requires std::same_as<T, bool>
+  {
+    return detail::make<T, kShape>(Operation::Not, {a.tile.node_}, a.where);
+  }
+
+ private:
+  detail::Node node_;
+};
+
+// C++20 rewrites these two unless they are declared so. A comparison can be at fault in nothing, and needs no
+// place.
+template <detail::Operand A, detail::Operand B>
+  requires(detail::AnyTile<A> || detail::AnyTile<B>)
+auto operator==(const A& a, const B& b) {
+  return detail::binary<detail::Operation::Eq>(a, b, {});
+}
+template <detail::Operand A, detail::Operand B>
+  requires(detail::AnyTile<A> || detail::AnyTile<B>)
+auto operator!=(const A& a, const B& b) {
+  return detail::binary<detail::Operation::Ne>(a, b, {});
+}
+
+/// A tile that may be given new values, and so be carried round a loop or out of a branch.
+template <Element T, Shape kShape>
+class Variable : public TileOf<T, kShape> {
+  using Value = TileOf<T, kShape>;
+  using Operation = detail::Operation;
+
+ public:
+  Variable(const Value& first, detail::Where where = detail::Where::current())
+      : Value(detail::record(Operation::Declare, detail::kTypeOf<T>, kShape, std::array{first.node()}, 0,
+                             where)) {}
+  Variable(const Variable& other) : Variable(static_cast<const Value&>(other)) {}
+
+  Variable& operator=(const Variable& other) { return *this = Value(other); }
+  template <detail::Operand Other>
+  Variable& operator=(const Other& value) {
+    static_assert(detail::broadcasts(detail::shape_of<Other>(), kShape),
+                  "the value does not fit the variable's shape");
+    const detail::Node next =
+        detail::make<T, kShape>(Operation::Broadcast, {detail::node_of<T>(value, {})}, {}).node();
+    detail::effect(Operation::Assign, {this->node(), next}, {});
+    return *this;
+  }
+  template <detail::Operand Other>
+  friend void operator+=(Variable& variable, const Other& value) {
+    variable = detail::binary<Operation::Add>(variable, value, {});
+  }
+};
+
+template <Element T, Shape kShape>
+Variable(const TileOf<T, kShape>&) -> Variable<T, kShape>;
+
+// Each function's last argument is its place in the source, for findings and traces.
+#define LANEWORK_HERE detail::Where where = detail::Where::current()
+
+// What a kernel is given.
+
+/// An array in C order, whose extents are known only when the kernel runs.
+template <Element T, uint32_t kRank, bool kIsWritable>
+class Tensor {
+  static_assert(kRank >= 1 && kRank <= Shape::kMostAxes && !std::same_as<T, bool>,
+                "a tensor has one to four axes of numbers");
+
+ public:
+  Tensor(std::string_view name, Storage storage, detail::Where where)
+      : number_(detail::declare_tensor(name, storage, detail::kTypeOf<T>, kRank, kIsWritable, where)) {}
+
+  template <uint32_t kAxis>
+  Index extent(LANEWORK_HERE) const {
+    static_assert(kAxis < kRank, "the tensor has no such axis");
+    return detail::make<int32_t, Shape{}>(detail::Operation::Extent, {}, where,
+                                          number_ * Shape::kMostAxes + kAxis);
+  }
+  uint32_t number() const { return number_; }
+
+ private:
+  uint32_t number_;
+};
+
+template <Element T>
+constexpr Storage kOwnStorage = std::same_as<T, float> ? Storage::F32 : Storage::I32;
+
+template <Element T, uint32_t kRank>
+Tensor<T, kRank, false> input(std::string_view name, Storage storage = kOwnStorage<T>, LANEWORK_HERE) {
+  return {name, storage, where};
+}
+/// It may be read too.
+template <Element T, uint32_t kRank>
+Tensor<T, kRank, true> output(std::string_view name, Storage storage = kOwnStorage<T>, LANEWORK_HERE) {
+  return {name, storage, where};
+}
+template <Element T>
+Tile<T> parameter(std::string_view name, LANEWORK_HERE) {
+  static_assert(!std::same_as<T, bool>, "a parameter is a number");
+  return Tile<T>(detail::declare_parameter(name, detail::kTypeOf<T>, where));
+}
+
+/// This block's id, and how many there are, on an axis of the dispatch.
+inline Index bid(uint32_t axis, LANEWORK_HERE) {
+  return detail::make<int32_t, Shape{}>(detail::Operation::BlockId, {}, where, axis);
+}
+inline Index num_blocks(uint32_t axis, LANEWORK_HERE) {
+  return detail::make<int32_t, Shape{}>(detail::Operation::BlockCount, {}, where, axis);
+}
+
+// Making and shaping tiles.
+
+/// 0, 1, 2, ... in C order.
+template <uint32_t... kExtents>
+Tile<int32_t, kExtents...> iota(LANEWORK_HERE) {
+  return detail::make<int32_t, detail::kShapeOf<kExtents...>>(detail::Operation::Iota, {}, where);
+}
+
+template <uint32_t... kExtents, Element T, Shape kShape>
+Tile<T, kExtents...> broadcast(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
+  static_assert(detail::broadcasts(kShape, detail::kShapeOf<kExtents...>),
+                "the tile does not broadcast to that shape");
+  return detail::make<T, detail::kShapeOf<kExtents...>>(detail::Operation::Broadcast, {tile.node()}, where);
+}
+
+template <uint32_t... kExtents, Element T, Shape kShape>
+Tile<T, kExtents...> reshape(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
+  static_assert(kShape.size() == detail::kShapeOf<kExtents...>.size(),
+                "that shape has another number of elements");
+  return detail::make<T, detail::kShapeOf<kExtents...>>(detail::Operation::Reshape, {tile.node()}, where);
+}
+
+template <Element To, Element T, Shape kShape>
+TileOf<To, kShape> astype(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
+  return detail::make<To, kShape>(detail::Operation::Convert, {tile.node()}, where);
+}
+
+// Arithmetic.
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWORK_TILE_FUNCTION(function, name)                                         \
+  template <Shape kShape>                                                              \
+  TileOf<float, kShape> function(const TileOf<float, kShape>& tile, LANEWORK_HERE) {   \
+    return detail::make<float, kShape>(detail::Operation::name, {tile.node()}, where); \
+  }
+/// Along one axis, which is left with an extent of 1; or of the whole tile, as a scalar.
+#define LANEWORK_TILE_REDUCTION(function, name)                                                             \
+  template <uint32_t kAxis, Element T, Shape kShape>                                                        \
+  auto function(const TileOf<T, kShape>& tile, LANEWORK_HERE) {                                             \
+    static_assert(kAxis < kShape.rank && !std::same_as<T, bool>, "expected an axis of a tile of numbers");  \
+    return detail::make<T, detail::collapsed(kShape, kAxis)>(detail::Operation::name, {tile.node()}, where, \
+                                                             kAxis);                                        \
+  }                                                                                                         \
+  template <Element T, Shape kShape>                                                                        \
+  Tile<T> function(const TileOf<T, kShape>& tile, LANEWORK_HERE) {                                          \
+    return reshape<>(function<0>(reshape<kShape.size()>(tile, where), where), where);                       \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+LANEWORK_TILE_FUNCTION(abs, Abs)
+LANEWORK_TILE_FUNCTION(floor, Floor)
+LANEWORK_TILE_FUNCTION(sqrt, Sqrt)
+LANEWORK_TILE_FUNCTION(rsqrt, Rsqrt)
+LANEWORK_TILE_FUNCTION(exp, Exp)
+LANEWORK_TILE_FUNCTION(log, Log)
+LANEWORK_TILE_FUNCTION(tanh, Tanh)
+LANEWORK_TILE_REDUCTION(sum, SumAlong)
+LANEWORK_TILE_REDUCTION(max, MaxAlong)
+LANEWORK_TILE_REDUCTION(min, MinAlong)
+#undef LANEWORK_TILE_FUNCTION
+#undef LANEWORK_TILE_REDUCTION
+
+template <detail::Operand A, detail::Operand B>
+auto maximum(const A& a, const B& b, LANEWORK_HERE) {
+  return detail::binary<detail::Operation::Max>(a, b, where);
+}
+template <detail::Operand A, detail::Operand B>
+auto minimum(const A& a, const B& b, LANEWORK_HERE) {
+  return detail::binary<detail::Operation::Min>(a, b, where);
+}
+
+/// Rounding up; `count` is not negative.
+inline Index cdiv(const Index& count, const Index& size, LANEWORK_HERE) {
+  return count / size + astype<int32_t>(count % size != 0, where);
+}
+
+template <Shape kShape, detail::Operand A, detail::Operand B>
+auto where(const TileOf<bool, kShape>& condition, const A& if_true, const B& if_false,
+           detail::Where place = detail::Where::current()) {
+  using T = decltype(detail::element_of<A, B>());
+  return detail::make<T, detail::common_shape<TileOf<bool, kShape>, A, B>()>(
+      detail::Operation::Select,
+      {detail::node_of<T>(if_false, place), detail::node_of<T>(if_true, place), condition.node()}, place);
+}
+
+template <Element T, Shape kLeft, Shape kRight>
+auto matmul(const TileOf<T, kLeft>& a, const TileOf<T, kRight>& b, LANEWORK_HERE) {
+  static_assert(
+      kLeft.rank == 2 && kRight.rank == 2 && kLeft.extents[1] == kRight.extents[0] && !std::same_as<T, bool>,
+      "matmul takes tiles of numbers, of m by k and k by n");
+  return detail::make<T, detail::kShapeOf<kLeft.extents[0], kRight.extents[1]>>(detail::Operation::Matmul,
+                                                                                {a.node(), b.node()}, where);
+}
+
+// Memory.
+
+namespace detail {
+
+template <size_t kRank>
+Node by_partition(Operation operation, uint32_t tensor, ScalarType type, Shape shape, Node value,
+                  const Index (&index)[kRank], Where where) {
+  std::array<Node, kRank + 1> operands{value};
+  for (size_t axis = 0; axis < kRank; ++axis) operands[axis + 1] = index[axis].node();
+  return record(operation, type, shape, operands, tensor, where);
+}
+
+}  // namespace detail
+
+/// Of the tensor cut into tiles of this shape, the one at `index`. Past the tensor's edge it holds `fill`.
+template <uint32_t... kExtents, Element T, uint32_t kRank, bool kIsWritable, size_t kIndices>
+Tile<T, kExtents...> load(const Tensor<T, kRank, kIsWritable>& tensor, const Index (&index)[kIndices],
+                          const std::type_identity_t<Tile<T>>& fill = 0, LANEWORK_HERE) {
+  static_assert(sizeof...(kExtents) == kRank && kIndices == kRank,
+                "the tile and its index need as many axes as the tensor");
+  return Tile<T, kExtents...>(detail::by_partition(detail::Operation::Load, tensor.number(),
+                                                   detail::kTypeOf<T>, detail::kShapeOf<kExtents...>,
+                                                   fill.node(), index, where));
+}
+
+/// What is past the tensor's edge is dropped.
+template <Element T, uint32_t kRank, size_t kIndices, Shape kShape>
+void store(const Tensor<T, kRank, true>& tensor, const Index (&index)[kIndices],
+           const TileOf<T, kShape>& tile, LANEWORK_HERE) {
+  static_assert(kShape.rank == kRank && kIndices == kRank,
+                "the tile and its index need as many axes as the tensor");
+  detail::by_partition(detail::Operation::Store, tensor.number(), detail::kTypeOf<T>, kShape, tile.node(),
+                       index, where);
+}
+
+/// The elements at some offsets in C order, and `fill` where the mask is false.
+template <Element T, uint32_t kRank, bool kIsWritable, Shape kShape, detail::Operand Mask = bool,
+          detail::Operand Fill = T>
+TileOf<T, kShape> gather(const Tensor<T, kRank, kIsWritable>& tensor, const TileOf<int32_t, kShape>& offsets,
+                         const Mask& mask = true, const Fill& fill = {}, LANEWORK_HERE) {
+  static_assert(detail::common_shape<TileOf<T, kShape>, Mask, Fill>() == kShape,
+                "the mask and the fill must broadcast to the offsets");
+  return detail::make<T, kShape>(
+      detail::Operation::Gather,
+      {detail::node_of<T>(fill, where), offsets.node(), detail::node_of<bool>(mask, where)}, where,
+      tensor.number());
+}
+
+template <Element T, uint32_t kRank, Shape kShape, detail::Operand Values, detail::Operand Mask = bool>
+void scatter(const Tensor<T, kRank, true>& tensor, const TileOf<int32_t, kShape>& offsets,
+             const Values& values, const Mask& mask = true, LANEWORK_HERE) {
+  static_assert(detail::common_shape<TileOf<T, kShape>, Values, Mask>() == kShape,
+                "the values and the mask must broadcast to the offsets");
+  detail::make<T, kShape>(
+      detail::Operation::Scatter,
+      {detail::node_of<T>(values, where), offsets.node(), detail::node_of<bool>(mask, where)}, where,
+      tensor.number());
+}
+
+// Control flow. A body is recorded once; a tile that is made in it cannot be used after it.
+
+/// `body(i)` for each i from `begin` up to `end`.
+template <std::invocable<const Index&> Body>
+void loop(const Index& begin, const Index& end, Body&& body, LANEWORK_HERE) {
+  body(detail::make<int32_t, Shape{}>(detail::Operation::Loop, {begin.node(), end.node()}, where));
+  detail::effect(detail::Operation::EndLoop, {}, where);
+}
+
+/// Leaves the innermost loop.
+inline void leave_if(const Tile<bool>& condition, LANEWORK_HERE) {
+  detail::effect(detail::Operation::Leave, {condition.node()}, where);
+}
+
+template <std::invocable Then, std::invocable Else = void(*)()>
+void when(const Tile<bool>& condition, Then&& then, Else&& otherwise = [] {}, LANEWORK_HERE) {
+  detail::effect(detail::Operation::If, {condition.node()}, where);
+  then();
+  detail::effect(detail::Operation::Else, {}, where);
+  otherwise();
+  detail::effect(detail::Operation::EndIf, {}, where);
+}
+
+#undef LANEWORK_HERE
+
+// Dispatching.
+
+/// A tensor or a parameter, by its name.
+struct Given {
+  Given(std::string_view key, Buffer bytes, std::vector<uint64_t> extents)
+      : name(key), value(std::move(bytes)), shape(std::move(extents)) {}
+  Given(std::string_view key, double number) : name(key), value(number) {}
+
+  std::string name;
+  std::variant<double, Buffer> value;
+  std::vector<uint64_t> shape;
+};
+
+/// What `dispatch`, `check` and `trace` take for a module of tiles. Each of its tensors and parameters must
+/// be given.
+__attribute__((visibility("default"))) std::vector<Argument> arguments(const Module& module,
+                                                                       const std::vector<Given>& given);
+
+}  // namespace lanework::tile

@@ -1,0 +1,140 @@
+// What lanework/tile.h is made of. Of all this, only Shape and Storage are for programs to name.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <source_location>
+#include <span>
+#include <string_view>
+
+#include "lanework/reflection.h"
+
+#pragma GCC visibility push(default)
+
+namespace lanework::tile {
+
+/// How a tensor's elements lie in memory. Those of the first three are `float` in a kernel.
+enum class Storage : uint8_t { F32, F16, BF16, I32 };
+
+/// A tile's extents, which are powers of two. A scalar has none.
+struct Shape {
+  static constexpr uint32_t kMostAxes = 4;
+  static constexpr uint32_t kMostElements = 1 << 16;
+
+  uint32_t rank = 0;
+  std::array<uint32_t, kMostAxes> extents{};
+
+  constexpr bool operator==(const Shape&) const = default;
+
+  constexpr uint64_t size() const {
+    uint64_t product = 1;
+    for (uint32_t axis = 0; axis < rank; ++axis) product *= extents[axis];
+    return product;
+  }
+  /// Counting from the last axis, and 1 past the first.
+  constexpr uint32_t from_end(uint32_t count) const { return count < rank ? extents[rank - 1 - count] : 1; }
+};
+
+namespace detail {
+
+template <uint32_t... kExtents>
+constexpr Shape kShapeOf{sizeof...(kExtents), {kExtents...}};
+
+/// By NumPy's rule, if they broadcast at all.
+constexpr Shape joined(Shape a, Shape b) {
+  Shape shape{std::max(a.rank, b.rank)};
+  for (uint32_t i = 0; i < shape.rank; ++i)
+    shape.extents[shape.rank - 1 - i] = std::max(a.from_end(i), b.from_end(i));
+  return shape;
+}
+
+constexpr bool broadcasts(Shape from, Shape to) {
+  for (uint32_t i = 0; i < from.rank; ++i) {
+    if (from.from_end(i) != 1 && from.from_end(i) != to.from_end(i)) return false;
+  }
+  return from.rank <= to.rank;
+}
+
+constexpr Shape collapsed(Shape shape, uint32_t axis) {
+  shape.extents[axis] = 1;
+  return shape;
+}
+
+using Where = std::source_location;
+
+enum class Operation : uint8_t {
+  // Of each element.
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Rem,
+  Min,
+  Max,
+  Lt,
+  Le,
+  Gt,
+  Ge,
+  Eq,
+  Ne,
+  And,
+  Or,
+  Not,
+  Neg,
+  Abs,
+  Floor,
+  Sqrt,
+  Rsqrt,
+  Exp,
+  Log,
+  Tanh,
+  Select,
+  Convert,
+  // The rest. `number` is a constant's value, or an axis, or that of a tensor.
+  Constant,
+  Iota,
+  Broadcast,
+  Reshape,
+  BlockId,
+  BlockCount,
+  Parameter,
+  Extent,
+  SumAlong,
+  MaxAlong,
+  MinAlong,
+  Matmul,
+  Load,
+  Store,
+  Gather,
+  Scatter,
+  Declare,
+  Read,
+  Assign,
+  Loop,
+  EndLoop,
+  Leave,
+  If,
+  Else,
+  EndIf,
+};
+
+/// One step of the kernel that this thread is recording.
+struct Node {
+  uint64_t recording = 0;
+  uint32_t number = 0;
+};
+
+/// An operand of another shape than the step's is broadcast to it, where the operation is of each element.
+Node record(Operation operation, ScalarType type, Shape shape, std::span<const Node> operands, double number,
+            Where where);
+/// A variable's present value; any other node itself.
+Node snapshot(Node node, Where where);
+uint32_t declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank,
+                        bool is_writable, Where where);
+Node declare_parameter(std::string_view name, ScalarType type, Where where);
+
+}  // namespace detail
+}  // namespace lanework::tile
+
+#pragma GCC visibility pop

@@ -1,0 +1,119 @@
+#include "front/tile/exchange.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "base/diagnostic.h"
+#include "base/limits.h"
+
+namespace lanework::tile {
+namespace {
+
+using ir::Op;
+using ir::Scalar;
+using ir::Value;
+
+Op subgroup_form(Op op) {
+  return op == Op::Add ? Op::SubgroupAdd : op == Op::Min ? Op::SubgroupMin : Op::SubgroupMax;
+}
+
+}  // namespace
+
+Value* combine(ir::Builder& builder, Op op, ir::Values values) {
+  for (size_t count = values.size() / 2; count != 0; count /= 2) {
+    for (size_t i = 0; i < count; ++i) values[i] = builder.binary(op, values[2 * i], values[2 * i + 1]);
+  }
+  return values[0];
+}
+
+Exchange::Exchange(ir::Builder& builder, uint32_t subgroup_size)
+    : builder_(builder),
+      subgroup_size_(subgroup_size),
+      lane_(builder.input(ir::Input::LocalInvocationIndex)) {}
+
+uint32_t Exchange::invocation_bits() const { return std::countr_zero(builder_.module().invocations()); }
+
+Value* Exchange::is_first_holder(uint32_t lane_mask) const {
+  const uint32_t others = (builder_.module().invocations() - 1) & ~lane_mask;
+  if (others == 0) return builder_.boolean(true);
+  return builder_.binary(Op::Eq, builder_.binary(Op::And, lane_, builder_.u32(others)), builder_.u32(0));
+}
+
+Value* Exchange::share(const Held& tile, uint32_t bits, bool is_in_loop) {
+  ir::Module& module = builder_.module();
+  const Scalar own = tile.begin()->second->scalar();
+  const Scalar stored = own == Scalar::Bool ? Scalar::U32 : own;
+  const ir::Type* type = module.types.array(ir::scalar_type(stored), 1U << bits);
+  if ((shared_bytes_ += type->size) > limits::kWorkgroupBytes) {
+    throw CompileError(
+        builder_.origin.span,
+        fmt::format("the tiles that change hands up to here pass the limit of {} KiB of workgroup memory; "
+                    "make them smaller",
+                    limits::kWorkgroupBytes >> 10));
+  }
+  Value* shared = module
+                      .add_variable({.name = module.keep(fmt::format("exchange{}", module.variable_count())),
+                                     .space = ir::Space::Workgroup,
+                                     .type = type,
+                                     .span = builder_.origin.span})
+                      ->pointer;
+  if (is_in_loop) builder_.append(Op::WorkgroupBarrier);  // The last round's readers must be done.
+  only_if(builder_, is_first_holder(tile.begin()->first.lane_mask({0, bits})), [&](ir::Builder& inside) {
+    for (const auto& [pick, value] : tile) {
+      Value* place = inside.access(shared, pick.number({0, bits}, lane_, inside));
+      inside.store(place, inside.convert(value, stored));
+    }
+  });
+  builder_.append(Op::WorkgroupBarrier);
+  return shared;
+}
+
+Value* Exchange::read(Value* shared, Value* number, Scalar type) const {
+  return builder_.convert(builder_.load(builder_.access(shared, number)), type);
+}
+
+Value* Exchange::within_subgroup(Op op, Value* value, uint32_t lane_mask) const {
+  if (lane_mask % subgroup_size_ == subgroup_size_ - 1)
+    return builder_.emit(subgroup_form(op), value->type, {value});
+  for (uint32_t distance = 1; distance < subgroup_size_; distance *= 2) {
+    if ((lane_mask & distance) == 0) continue;
+    value = builder_.binary(
+        op, value, builder_.emit(Op::SubgroupShuffleXor, value->type, {value, builder_.u32(distance)}));
+  }
+  return value;
+}
+
+Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool is_in_loop) {
+  // Of the axis, only the bits that tell subgroups apart are left: they are the highest of the invocations'.
+  const Pick& first = partial.begin()->first;
+  const uint32_t lane_mask = first.lane_mask(axis);
+  const uint32_t inner = std::popcount(lane_mask % subgroup_size_);
+  const uint32_t outer = std::popcount(lane_mask / subgroup_size_);
+  const Bits left{axis.low, axis.low + outer};
+  Held by_subgroup;
+  for (const auto& [pick, value] : partial) {
+    by_subgroup[pick.without({axis.low + inner + outer, axis.high}).without({axis.low, axis.low + inner})] =
+        within_subgroup(op, value, lane_mask);
+  }
+  if (outer == 0) return by_subgroup;
+
+  const uint32_t shared_bits = bits - axis.count() + outer;
+  Value* shared = share(by_subgroup, shared_bits, is_in_loop);
+  const bool has_whole_subgroup = 1U << inner == subgroup_size_ && 1U << outer <= subgroup_size_ && outer > 2;
+  Held result;
+  for (const auto& [pick, value] : by_subgroup) {
+    Pick wanted = pick;
+    for (uint32_t bit = left.low; bit < left.high; ++bit)
+      wanted.lane_bits[bit] = has_whole_subgroup ? static_cast<int8_t>(bit - left.low) : Pick::kFixed;
+    ir::Values parts;
+    for (const Pick& part : wanted.slots(left))
+      parts.push_back(read(shared, part.number({0, shared_bits}, lane_, builder_), value->scalar()));
+    // Each lane has then read one subgroup's part, or each has read them all.
+    result[pick.without(left)] =
+        has_whole_subgroup ? within_subgroup(op, parts[0], (1U << outer) - 1) : combine(builder_, op, parts);
+  }
+  return result;
+}
+
+}  // namespace lanework::tile

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "front/tile/layout.h"
+
+namespace lanework::tile {
+
+/// What each invocation holds of a tile: all the slots of one pick.
+using Held = std::map<Pick, ir::Value*>;
+
+/// Runs `body` where the condition holds.
+template <typename Body>
+void only_if(ir::Builder& builder, ir::Value* condition, Body body) {
+  ir::Inst* choice = builder.if_(condition);
+  ir::Builder inside = builder.in(choice->blocks[0]);
+  body(inside);
+  inside.exit(choice);
+  builder.in(choice->blocks[1]).exit(choice);
+}
+
+/// Moves values between the invocations of a workgroup: by subgroup operations where it can, and else through
+/// workgroup memory.
+class Exchange {
+ public:
+  Exchange(ir::Builder& builder, uint32_t subgroup_size);
+
+  ir::Value* lane() const { return lane_; }
+  uint32_t invocation_bits() const;
+  /// True in just one of each set of invocations that agree in these bits of their index.
+  ir::Value* is_first_holder(uint32_t lane_mask) const;
+
+  /// A pointer to an array with the whole tile in it.
+  ir::Value* share(const Held& tile, uint32_t bits, bool is_in_loop);
+  ir::Value* read(ir::Value* shared, ir::Value* number, ir::Scalar type) const;
+
+  /// Combines along an axis, by Add, Min or Max. `partial` has had its own slots along it combined; its picks
+  /// are still those of the whole tile.
+  Held reduce(ir::Op op, const Held& partial, uint32_t bits, Bits axis, bool is_in_loop);
+
+ private:
+  ir::Value* within_subgroup(ir::Op op, ir::Value* value, uint32_t lane_mask) const;
+
+  ir::Builder& builder_;
+  uint32_t subgroup_size_;
+  ir::Value* lane_;
+  uint64_t shared_bytes_ = 0;
+};
+
+/// A tree, which rounds less and runs faster than a chain.
+ir::Value* combine(ir::Builder& builder, ir::Op op, ir::Values values);
+
+}  // namespace lanework::tile

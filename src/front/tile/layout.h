@@ -1,0 +1,58 @@
+// Which invocation holds which element of a tile.
+//
+// Extents are powers of two, so an element's number in C order is a string of bits, and each axis owns some
+// of them. Reshaping leaves the bits alone, and broadcasting and reducing drop some.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "ir/builder.h"
+#include "lanework/tile_core.h"
+
+namespace lanework::tile {
+
+/// The bits from `low` up to `high`.
+struct Bits {
+  uint32_t low = 0;
+  uint32_t high = 0;
+
+  uint32_t count() const { return high - low; }
+};
+
+uint32_t bits_in(Shape shape);
+Bits bits_of_axis(Shape shape, uint32_t axis);
+
+/// One element for each invocation: each bit of its number is a bit of the invocation's index, or is fixed.
+/// So an invocation's *slots* of a tile are the picks that differ only in their fixed bits.
+struct Pick {
+  static constexpr int8_t kFixed = -1;
+  static constexpr uint32_t kMostBits = 16;
+
+  std::array<int8_t, kMostBits> lane_bits = filled();
+  uint32_t fixed = 0;  ///< 0 where a bit is not fixed.
+
+  /// The lowest bits are the invocation's, so that neighbours hold neighbours. In a small tile several hold
+  /// each.
+  static Pick dealt(uint32_t bits, uint32_t invocation_bits);
+
+  /// Every setting of those of these bits that are fixed, in order.
+  std::vector<Pick> slots(Bits bits) const;
+  Pick without(Bits bits) const;
+  /// The bits of the invocation's index that these bits are.
+  uint32_t lane_mask(Bits bits) const;
+  /// These bits of the element's number, as a u32.
+  ir::Value* number(Bits bits, ir::Value* lane, ir::Builder& builder) const;
+
+  auto operator<=>(const Pick&) const = default;
+
+ private:
+  static constexpr std::array<int8_t, kMostBits> filled() {
+    std::array<int8_t, kMostBits> bits{};
+    bits.fill(kFixed);
+    return bits;
+  }
+};
+
+}  // namespace lanework::tile

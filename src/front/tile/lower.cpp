@@ -1,0 +1,309 @@
+// Steps that touch memory or other invocations are lowered where they stand, and leave a tile *held* in some
+// layout. All others are formulas, worked out only when a step asks for an element, in the layout that it
+// wants. So a mean that a reduction left in every invocation of a row is broadcast along that row for
+// nothing. A held tile that is asked for in another layout goes through workgroup memory.
+#include "front/tile/lower.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/diagnostic.h"
+#include "base/error.h"
+#include "base/limits.h"
+#include "front/tile/tensors.h"
+
+namespace lanework::tile {
+namespace {
+
+using ir::Op;
+using ir::Scalar;
+using ir::Value;
+
+// How many elements of the largest tile an invocation should hold. A GPU's thread wants many loads in flight;
+// on a CPU each is a whole subgroup's worth of registers.
+constexpr uint32_t kSlotsOnGpu = 16;
+constexpr uint32_t kSlotsOnCpu = 8;
+constexpr uint32_t kDeepestFormula = 2000;
+
+constexpr std::array kElementOps{
+    Op::Add,   Op::Sub,  Op::Mul,         Op::Div, Op::Rem, Op::Min,  Op::Max,    Op::Lt,     Op::Le,
+    Op::Gt,    Op::Ge,   Op::Eq,          Op::Ne,  Op::And, Op::Or,   Op::Not,    Op::Neg,    Op::Abs,
+    Op::Floor, Op::Sqrt, Op::InverseSqrt, Op::Exp, Op::Log, Op::Tanh, Op::Select, Op::Convert};
+static_assert(kElementOps.size() == static_cast<size_t>(Operation::Constant));
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const ir::Request& request, ir::Module& module)
+      : graph_(graph),
+        module_(module),
+        builder_(module, module.entry().body),
+        exchange_(builder_, request.subgroup_size),
+        tensors_(graph, builder_, exchange_),
+        is_traced_(request.purpose == ir::Purpose::Tracing),
+        held_(graph.steps.size()) {}
+
+  void run() {
+    for (uint32_t number = 0; number < graph_.steps.size(); ++number) {
+      builder_.origin.span = graph_.steps[number].span;
+      lower(number);
+      if (module_.inst_count() > limits::kInstructions)
+        throw CompileError(builder_.origin.span, fmt::format("the kernel passes the limit of {} instructions",
+                                                             limits::kInstructions));
+    }
+    builder_.return_();
+  }
+
+ private:
+  /// A block of the IR, and what is known only inside it.
+  struct Scope {
+    ir::Inst* construct = nullptr;
+    ir::Block* outer = nullptr;
+    std::map<std::pair<uint32_t, Pick>, Value*> elements;
+    std::map<uint32_t, Value*> shared;
+  };
+
+  void lower(uint32_t number) {
+    const Step& step = graph_.steps[number];
+    const std::vector<uint32_t>& operands = step.operands;
+    switch (step.operation) {
+      case Operation::SumAlong: held_[number] = reduce(Op::Add, step); break;
+      case Operation::MaxAlong: held_[number] = reduce(Op::Max, step); break;
+      case Operation::MinAlong: held_[number] = reduce(Op::Min, step); break;
+      case Operation::Matmul: held_[number] = multiply(step); break;
+      case Operation::Load:
+      case Operation::Store: held_[number] = by_partition(step); break;
+      case Operation::Gather:
+      case Operation::Scatter: {
+        const std::array parts{dealt(operands[0]), dealt(operands[1]), dealt(operands[2])};
+        held_[number] = tensors_.by_offsets(step, parts[0], parts[1], parts[2]);
+        break;
+      }
+      case Operation::Declare:
+        for (const Pick& pick : slots_of(step.shape))
+          held_[number][pick] = builder_.declare(ir::scalar_type(step.type));
+        return assign(number, operands[0]);
+      case Operation::Assign: return assign(operands[0], operands[1]);
+      case Operation::Read:
+        for (const auto& [pick, pointer] : held_[operands[0]]) held_[number][pick] = builder_.load(pointer);
+        return;
+      default: return lower_control(number);
+    }
+    if (is_traced_ && step.operation >= Operation::SumAlong && step.operation <= Operation::Matmul) {
+      for (const auto& [pick, value] : held_[number])
+        builder_.emit(Op::Name, value->type, {value})->name = "result";
+    }
+  }
+
+  void lower_control(uint32_t number) {
+    const Step& step = graph_.steps[number];
+    switch (step.operation) {
+      case Operation::Loop: {
+        Value* end = scalar(step.operands[1]);
+        ir::Inst* loop = builder_.loop({scalar(step.operands[0])});
+        open(loop, 0);
+        Value* counter = held_[number][Pick()] = loop->blocks[0].parameters[0];
+        return builder_.exit_if(builder_.binary(Op::Le, end, counter), loop);
+      }
+      case Operation::EndLoop: {
+        ir::Inst* loop = scopes_.back().construct;
+        builder_.repeat(loop, {builder_.binary(Op::Add, loop->blocks[0].parameters[0],
+                                               module_.constant(Scalar::I32, 1))});
+        return close();
+      }
+      case Operation::Leave: return builder_.exit_if(scalar(step.operands[0]), innermost_loop());
+      case Operation::If: return open(builder_.if_(scalar(step.operands[0])), 0);
+      case Operation::Else:
+      case Operation::EndIf: {
+        ir::Inst* choice = scopes_.back().construct;
+        builder_.exit(choice);
+        close();
+        if (step.operation == Operation::Else) open(choice, 1);
+        return;
+      }
+      default: return;
+    }
+  }
+
+  void open(ir::Inst* construct, size_t block) {
+    scopes_.push_back({construct, &builder_.block()});
+    builder_.move_to(construct->blocks[block]);
+  }
+
+  void close() {
+    builder_.move_to(*scopes_.back().outer);
+    scopes_.pop_back();
+  }
+
+  ir::Inst* innermost_loop() const {
+    const auto found = std::find_if(scopes_.rbegin(), scopes_.rend() - 1,
+                                    [](const Scope& scope) { return scope.construct->op == Op::Loop; });
+    return found->construct;
+  }
+
+  // Held tiles.
+
+  std::vector<Pick> slots_of(Shape shape) const {
+    return Pick::dealt(bits_in(shape), exchange_.invocation_bits()).slots({0, bits_in(shape)});
+  }
+
+  Held dealt(uint32_t number) {
+    Held tile;
+    for (const Pick& pick : slots_of(graph_.steps[number].shape)) tile[pick] = element(number, pick);
+    return tile;
+  }
+
+  void assign(uint32_t variable, uint32_t value) {
+    for (const auto& [pick, next] : dealt(value)) builder_.store(held_[variable].at(pick), next);
+  }
+
+  Held by_partition(const Step& step) {
+    ir::Values index;
+    for (const uint32_t operand : std::span(step.operands).subspan(1)) index.push_back(scalar(operand));
+    Held values;
+    for (const Pick& pick : slots_of(step.shape))
+      values[pick] = element(step.operands[0], step.operation == Operation::Load ? Pick() : pick);
+    return tensors_.by_partition(step, values, index);
+  }
+
+  Held reduce(Op op, const Step& step) {
+    const Shape shape = graph_.steps[step.operands[0]].shape;
+    const Bits axis = bits_of_axis(shape, step.index());
+    Held partial;
+    for (const Pick& pick : slots_of(shape)) {
+      if ((pick.fixed >> axis.low) % (1U << axis.count()) != 0) continue;
+      ir::Values along;
+      for (const Pick& part : pick.slots(axis)) along.push_back(element(step.operands[0], part));
+      partial[pick] = combine(builder_, op, std::move(along));
+    }
+    return exchange_.reduce(op, partial, bits_in(shape), axis, innermost_loop() != nullptr);
+  }
+
+  Held multiply(const Step& step) {
+    Value* left = shared(step.operands[0]);
+    Value* right = shared(step.operands[1]);
+    const uint32_t depth = graph_.steps[step.operands[0]].shape.extents[1];
+    Held product;
+    ir::Values first{builder_.u32(0)};
+    for (const Pick& pick : slots_of(step.shape))
+      first.push_back(product[pick] = builder_.zero(ir::scalar_type(step.type)));
+    ir::Inst* loop = builder_.loop(first);
+    const ir::Values& carried = loop->blocks[0].parameters;
+    open(loop, 0);
+    builder_.exit_if(builder_.binary(Op::Le, builder_.u32(depth), carried[0]), loop,
+                     {carried.begin() + 1, carried.end()});
+    const auto read = [&](Value* matrix, Value* row, uint32_t columns, Value* column) {
+      return exchange_.read(
+          matrix, builder_.binary(Op::Add, builder_.binary(Op::Mul, row, builder_.u32(columns)), column),
+          step.type);
+    };
+    ir::Values next{builder_.binary(Op::Add, carried[0], builder_.u32(1))};
+    for (auto& [pick, value] : product) {
+      Value* a =
+          read(left, pick.number(bits_of_axis(step.shape, 0), exchange_.lane(), builder_), depth, carried[0]);
+      Value* b = read(right, carried[0], step.shape.extents[1],
+                      pick.number(bits_of_axis(step.shape, 1), exchange_.lane(), builder_));
+      next.push_back(builder_.binary(Op::Add, carried[next.size()], builder_.binary(Op::Mul, a, b)));
+      value = module_.add_result(loop, value->type);
+    }
+    builder_.repeat(loop, std::move(next));
+    close();
+    return product;
+  }
+
+  /// The whole of a tile, in workgroup memory.
+  Value* shared(uint32_t number) {
+    for (const Scope& scope : scopes_) {
+      if (const auto found = scope.shared.find(number); found != scope.shared.end()) return found->second;
+    }
+    const Held tile = held_[number].empty() ? dealt(number) : held_[number];
+    return scopes_.back().shared[number] =
+               exchange_.share(tile, bits_in(graph_.steps[number].shape), innermost_loop() != nullptr);
+  }
+
+  // Formulas.
+
+  Value* scalar(uint32_t number) { return element(number, Pick()); }
+
+  Value* element(uint32_t number, const Pick& pick) {
+    for (const Scope& scope : scopes_) {
+      if (const auto found = scope.elements.find({number, pick}); found != scope.elements.end())
+        return found->second;
+    }
+    const Span outer = std::exchange(builder_.origin.span, graph_.steps[number].span);
+    if (++depth_ > kDeepestFormula)
+      throw CompileError(builder_.origin.span,
+                         fmt::format("a chain of operations passes the limit of {}; break it with a Variable",
+                                     kDeepestFormula));
+    Value* value = work_out(number, pick);
+    --depth_;
+    builder_.origin.span = outer;
+    return scopes_.back().elements[{number, pick}] = value;
+  }
+
+  Value* work_out(uint32_t number, const Pick& pick) {
+    const Step& step = graph_.steps[number];
+    const Bits all{0, bits_in(step.shape)};
+    if (const Held& tile = held_[number]; !tile.empty()) {
+      if (const auto found = tile.find(pick); found != tile.end()) return found->second;
+      Value* whole = shared(number);
+      return exchange_.read(whole, pick.number(all, exchange_.lane(), builder_), step.type);
+    }
+    const auto as_index = [&](Value* value) { return builder_.convert(value, Scalar::I32); };
+    const auto of_dispatch = [&](ir::Input input) {
+      return as_index(builder_.extract(builder_.input(input), builder_.u32(step.index())));
+    };
+    switch (step.operation) {
+      case Operation::Constant: return module_.constant(step.type, ir::bits_of(step.type, step.number));
+      case Operation::Iota: return as_index(pick.number(all, exchange_.lane(), builder_));
+      case Operation::Reshape: return element(step.operands[0], pick);
+      case Operation::Broadcast: return element(step.operands[0], before_broadcast(step, pick));
+      case Operation::BlockId: return of_dispatch(ir::Input::WorkgroupId);
+      case Operation::BlockCount: return of_dispatch(ir::Input::NumWorkgroups);
+      case Operation::Parameter: return tensors_.parameter(step.index());
+      case Operation::Extent:
+        return as_index(tensors_.extent(step.index() / Shape::kMostAxes, step.index() % Shape::kMostAxes));
+      default: break;
+    }
+    ensure(step.operation <= Operation::Convert, "a step with no value is an operand");
+    ir::Values operands;
+    for (const uint32_t operand : step.operands) operands.push_back(element(operand, pick));
+    if (step.operation == Operation::Convert) return builder_.convert(operands[0], step.type);
+    return builder_.emit(kElementOps[static_cast<size_t>(step.operation)], ir::scalar_type(step.type),
+                         std::move(operands));
+  }
+
+  Pick before_broadcast(const Step& step, Pick pick) const {
+    const Shape from = graph_.steps[step.operands[0]].shape;
+    for (uint32_t axis = 0; axis < step.shape.rank; ++axis) {
+      if (from.from_end(step.shape.rank - 1 - axis) == 1) pick = pick.without(bits_of_axis(step.shape, axis));
+    }
+    return pick;
+  }
+
+  const Graph& graph_;
+  ir::Module& module_;
+  ir::Builder builder_;
+  Exchange exchange_;
+  Tensors tensors_;
+  bool is_traced_;
+  std::vector<Held> held_;  ///< By step; of a variable, its pointers.
+  std::vector<Scope> scopes_{1};
+  uint32_t depth_ = 0;
+};
+
+}  // namespace
+
+ir::Module lower(const Graph& graph, const ir::Request& request) {
+  uint64_t largest = 1;
+  for (const Step& step : graph.steps) largest = std::max(largest, step.shape.size());
+  ir::Module module(graph.source);
+  module.workgroup_size[0] = std::clamp<uint32_t>(largest / (request.is_for_cpu ? kSlotsOnCpu : kSlotsOnGpu),
+                                                  request.subgroup_size, limits::kWorkgroupInvocations);
+  module.add_function(module.keep(graph.name), nullptr, {});
+  Lowering(graph, request, module).run();
+  return module;
+}
+
+}  // namespace lanework::tile

@@ -1,0 +1,175 @@
+#include "front/tile/tensors.h"
+
+namespace lanework::tile {
+namespace {
+
+using ir::Builder;
+using ir::Op;
+using ir::Scalar;
+using ir::Value;
+
+bool writes(const Step& step) {
+  return step.operation == Operation::Store || step.operation == Operation::Scatter;
+}
+
+/// A bf16 is the high half of an f32, and is kept in the bits of an f16.
+Value* widen(Builder& builder, Value* stored, Storage storage) {
+  if (storage != Storage::BF16)
+    return storage == Storage::F16 ? builder.convert(stored, Scalar::F32) : stored;
+  Value* pair = builder.construct(ir::vector_type(Scalar::F16, 2), {builder.zero(stored->type), stored});
+  return builder.emit(Op::Bitcast, ir::scalar_type(Scalar::F32), {pair});
+}
+
+Value* narrow(Builder& builder, Value* value, Storage storage) {
+  if (storage != Storage::BF16) return storage == Storage::F16 ? builder.convert(value, Scalar::F16) : value;
+  // To the nearest, and ties to even; but a NaN must not carry into its sign.
+  Value* bits = builder.emit(Op::Bitcast, ir::scalar_type(Scalar::U32), {value});
+  Value* is_odd = builder.binary(Op::And, builder.binary(Op::Shr, bits, builder.u32(16)), builder.u32(1));
+  Value* rounded = builder.binary(Op::Add, builder.binary(Op::Add, bits, builder.u32(0x7FFF)), is_odd);
+  Value* chosen = builder.select(rounded, builder.u32(0x7FC00000), builder.binary(Op::Ne, value, value));
+  return builder.extract(builder.emit(Op::Bitcast, ir::vector_type(Scalar::F16, 2), {chosen}),
+                         builder.u32(1));
+}
+
+bool is_true(const Value* condition) { return condition->is_constant() && condition->bits() != 0; }
+
+Value* both(Builder& builder, Value* a, Value* b) {
+  return is_true(a) ? b : is_true(b) ? a : builder.binary(Op::And, a, b);
+}
+
+}  // namespace
+
+std::vector<ir::Variable> buffers_of(const Graph& graph, ir::TypeTable& types) {
+  std::vector<ir::Variable> buffers;
+  std::vector<ir::Member> members;
+  const auto add = [&](std::string_view name, ir::Space space, const ir::Type* type, bool is_writable) {
+    buffers.push_back({.name = name,
+                       .space = space,
+                       .type = type,
+                       .writable = is_writable,
+                       .binding = static_cast<uint32_t>(buffers.size())});
+  };
+  for (const Input& input : graph.inputs) {
+    members.push_back({input.name, input.rank == 0   ? ir::scalar_type(input.type)
+                                   : input.rank == 1 ? ir::scalar_type(Scalar::U32)
+                                                     : ir::vector_type(Scalar::U32, input.rank)});
+    const bool is_narrow = input.storage == Storage::F16 || input.storage == Storage::BF16;
+    if (input.rank != 0)
+      add(input.name, ir::Space::Storage,
+          types.array(ir::scalar_type(is_narrow ? Scalar::F16 : input.type), 0), input.is_writable);
+  }
+  if (!members.empty())
+    add(kSizesName, ir::Space::Uniform, types.structure("Sizes", std::move(members)), false);
+  return buffers;
+}
+
+Tensors::Tensors(const Graph& graph, Builder& builder, const Exchange& exchange)
+    : graph_(graph), builder_(builder), exchange_(exchange), accesses_(graph.inputs.size()) {
+  ir::Module& module = builder.module();
+  for (ir::Variable buffer : buffers_of(graph, module.types)) {
+    buffer.name = module.keep(std::string(buffer.name));
+    module.add_variable(buffer);
+  }
+  auto buffer = module.buffers().begin();
+  for (const Input& input : graph.inputs) {
+    buffers_.push_back(input.rank == 0 ? nullptr : (*buffer++)->pointer);
+    members_.push_back(
+        builder.load(builder.access(module.buffers().back()->pointer, builder.u32(members_.size()))));
+  }
+  uint32_t loops = 0;
+  for (const Step& step : graph.steps) {
+    loops += step.operation == Operation::Loop ? 1 : step.operation == Operation::EndLoop ? -1 : 0;
+    // A scatter in a loop may meet itself; a store gives each element to the same invocation every time.
+    if (step.operation >= Operation::Load && step.operation <= Operation::Scatter)
+      accesses_[step.index()] += step.operation == Operation::Scatter && loops != 0 ? 2 : 1;
+  }
+}
+
+Value* Tensors::extent(uint32_t input, uint32_t axis) const {
+  return members_[input]->type->is_scalar() ? members_[input]
+                                            : builder_.extract(members_[input], builder_.u32(axis));
+}
+
+Value* Tensors::access(const Step& step, Builder& builder, Value* offset, Value* value, Value* mask) const {
+  const Storage storage = graph_.inputs[step.index()].storage;
+  const auto plainly = [&](Builder& at) -> Value* {
+    Value* place = at.access(buffers_[step.index()], offset);
+    if (!writes(step)) return widen(at, at.load(place), storage);
+    at.store(place, narrow(at, value, storage));
+    return nullptr;
+  };
+  if (is_true(mask)) return plainly(builder);
+  ir::Inst* choice = builder.if_(mask);
+  Builder inside = builder.in(choice->blocks[0]);
+  Value* read = plainly(inside);
+  inside.exit(choice, read ? ir::Values{read} : ir::Values{});
+  builder.in(choice->blocks[1]).exit(choice, read ? ir::Values{value} : ir::Values{});
+  return read ? builder.module().add_result(choice, read->type) : nullptr;
+}
+
+/// With `may_access` null, the whole tile is inside the tensor, and each element has one holder or is only
+/// read.
+ir::Values Tensors::each_slot(const Step& step, Builder& builder, const Held& values,
+                              std::span<Value* const> index, Value* may_access) const {
+  ir::Values results;
+  for (const auto& [pick, value] : values) {
+    Value* offset = builder.u32(0);
+    Value* mask = may_access ? may_access : builder.boolean(true);
+    for (uint32_t axis = 0; axis < step.shape.rank; ++axis) {
+      Value* extent = index[step.shape.rank + axis];
+      Value* position =
+          builder.binary(Op::Add, builder.binary(Op::Mul, index[axis], builder.u32(step.shape.extents[axis])),
+                         pick.number(bits_of_axis(step.shape, axis), exchange_.lane(), builder));
+      offset = builder.binary(Op::Add, builder.binary(Op::Mul, offset, extent), position);
+      if (may_access) mask = both(builder, mask, builder.binary(Op::Lt, position, extent));
+    }
+    if (Value* result = access(step, builder, offset, value, mask)) results.push_back(result);
+  }
+  return results;
+}
+
+Held Tensors::by_partition(const Step& step, const Held& values, std::span<Value* const> index) const {
+  ir::Values index_and_extents;
+  for (Value* position : index) index_and_extents.push_back(builder_.convert(position, Scalar::U32));
+  Value* is_holder =
+      writes(step) ? exchange_.is_first_holder(values.begin()->first.lane_mask({0, bits_in(step.shape)}))
+                   : builder_.boolean(true);
+  Value* is_whole = builder_.boolean(is_true(is_holder));
+  Value* may_access = is_holder;
+  for (uint32_t axis = 0; axis < step.shape.rank; ++axis) {
+    Value* size = index_and_extents.emplace_back(extent(step.index(), axis));
+    Value* whole_tiles = builder_.binary(Op::Div, size, builder_.u32(step.shape.extents[axis]));
+    is_whole = both(builder_, is_whole, builder_.binary(Op::Lt, index_and_extents[axis], whole_tiles));
+    // Or else the position could wrap round into the tensor.
+    may_access = both(builder_, may_access, builder_.binary(Op::Le, index_and_extents[axis], whole_tiles));
+  }
+  ir::Inst* choice = builder_.if_(is_whole);
+  for (const size_t side : {0, 1}) {
+    Builder inside = builder_.in(choice->blocks[side]);
+    ir::Values results = each_slot(step, inside, values, index_and_extents, side == 0 ? nullptr : may_access);
+    inside.exit(choice, std::move(results));
+  }
+  Held loaded = writes(step) ? Held() : values;
+  for (auto& [pick, value] : loaded) value = builder_.module().add_result(choice, value->type);
+  keep_order(step);
+  return loaded;
+}
+
+Held Tensors::by_offsets(const Step& step, const Held& values, const Held& offsets, const Held& mask) const {
+  Value* is_holder =
+      writes(step) ? exchange_.is_first_holder(values.begin()->first.lane_mask({0, bits_in(step.shape)}))
+                   : builder_.boolean(true);
+  Held loaded;
+  for (const auto& [pick, value] : values)
+    loaded[pick] = access(step, builder_, offsets.at(pick), value, both(builder_, is_holder, mask.at(pick)));
+  keep_order(step);
+  return loaded;
+}
+
+/// A block's steps happen in order, whichever invocations make them.
+void Tensors::keep_order(const Step& step) const {
+  if (graph_.inputs[step.index()].is_writable && accesses_[step.index()] > 1)
+    builder_.append(Op::StorageBarrier);
+}
+
+}  // namespace lanework::tile

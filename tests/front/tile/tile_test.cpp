@@ -1,0 +1,235 @@
+// The interp device maps tiles as a GPU does, so both mappings run, and are checked, on every machine.
+#include "lanework/tile.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "support/device_test.h"
+
+namespace lanework::tile {
+namespace {
+
+using Floats = std::vector<float>;
+
+/// Small integers, whose sums are exact in any order.
+Floats numbers(size_t count) {
+  Floats values(count);
+  for (size_t i = 0; i < count; ++i) values[i] = static_cast<float>(i * 2654435761U >> 7 & 15) - 8;
+  return values;
+}
+
+class Tiles : public test::DeviceTest {
+ protected:
+  /// The tensor `y`, from a dispatch that the checker finds no error in and agrees with.
+  static Floats run(const std::function<void()>& body, Workgroups blocks, std::vector<Given> given,
+                    const std::vector<uint64_t>& shape, uint32_t subgroup_size = 32) {
+    const Module module = Module::from_tiles("test", body);
+    const Kernel kernel(device(), module, {.subgroup_size = subgroup_size});
+    std::vector<Floats> results;
+    for (const bool is_checked : {false, true}) {
+      const Buffer y(device(), 4 * std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies()));
+      given.emplace_back("y", y, shape);
+      if (!is_checked) kernel.dispatch(blocks, arguments(module, given));
+      for (const Finding& finding :
+           is_checked ? kernel.check(blocks, arguments(module, given)).findings : std::vector<Finding>())
+        EXPECT_FALSE(finding.is_error || finding.kind == "uninitialized") << finding.text;
+      given.pop_back();
+      results.push_back(y.to_vector<float>());
+    }
+    EXPECT_EQ(results[0], results[1]);
+    return results[0];
+  }
+
+  static Buffer on_device(const Floats& values) { return Buffer::from(device(), values); }
+
+  /// Each element less the sum along each axis in turn, which moves a tile between every kind of layout.
+  template <uint32_t kA, uint32_t kB, uint32_t kC>
+  static void expect_reductions(uint32_t subgroup_size) {
+    const Floats x = numbers(size_t{kA} * kB * kC);
+    const auto body = [] {
+      const auto tile = load<kA, kB, kC>(input<float, 3>("x"), {0, 0, 0});
+      const auto along_last = sum<2>(tile);
+      store(output<float, 3>("y"), {0, 0, 0},
+            tile - sum<0>(tile) + max<1>(tile) * 3 - along_last + min<0>(along_last) + sum(tile));
+    };
+    const Floats y = run(body, {1}, {{"x", on_device(x), {kA, kB, kC}}}, {kA, kB, kC}, subgroup_size);
+    const auto at = [&](size_t a, size_t b, size_t c) { return x[(a * kB + b) * kC + c]; };
+    const auto row = [&](size_t a, size_t b) {
+      return std::reduce(&x[(a * kB + b) * kC], &x[(a * kB + b) * kC] + kC);
+    };
+    const float total = std::reduce(x.begin(), x.end());
+    for (size_t i = 0; i < x.size(); ++i) {
+      const size_t a = i / kC / kB, b = i / kC % kB, c = i % kC;
+      float down = 0, most = -99, least = 1e9;
+      for (size_t k = 0; k < kA; ++k) down += at(k, b, c), least = std::min(least, row(k, b));
+      for (size_t k = 0; k < kB; ++k) most = std::max(most, at(a, k, c));
+      ASSERT_EQ(y[i], x[i] - down + most * 3 - row(a, b) + least + total)
+          << kA << "x" << kB << "x" << kC << " at " << i;
+    }
+  }
+};
+ON_EVERY_DEVICE(Tiles);
+
+TEST_P(Tiles, AreCutAtTheTensorsEdge) {
+  const Floats x = numbers(5 * 37);
+  const auto body = [] {
+    const auto tile = load<2, 16>(input<float, 2>("x"), {bid(1), bid(0) - 1}, 100);
+    store(output<float, 2>("y"), {bid(1), bid(0)}, tile * parameter<float>("factor"));
+  };
+  const Floats y = run(body, {5, 4}, {{"x", on_device(x), {5, 37}}, {"factor", 2}}, {7, 60});
+  for (size_t i = 0; i < y.size(); ++i) {
+    const size_t row = i / 60, column = i % 60 - 16;
+    ASSERT_EQ(y[i], 2 * (row < 5 && column < 37 ? x[row * 37 + column] : 100)) << i;
+  }
+}
+
+TEST_P(Tiles, ReduceAndBroadcastAlongEveryAxis) {
+  for (const uint32_t subgroup_size : is("interp") ? std::vector{4U, 32U, 128U} : std::vector{32U}) {
+    expect_reductions<2, 1, 4>(subgroup_size);
+    expect_reductions<4, 8, 16>(subgroup_size);
+    expect_reductions<1, 2, 2048>(subgroup_size);
+    expect_reductions<64, 16, 2>(subgroup_size);
+  }
+}
+
+TEST_P(Tiles, MultiplyInALoopThatCarriesTheSum) {
+  constexpr size_t kM = 40, kN = 21, kK = 35;
+  const Floats a = numbers(kM * kK), b = numbers(kK * kN);
+  const auto body = [] {
+    const auto left = input<float, 2>("a"), right = input<float, 2>("b");
+    Variable total = Tile<float, 32, 16>(0);
+    loop(0, cdiv(left.extent<1>(), 8), [&](const Index& k) {
+      total += matmul(load<32, 8>(left, {bid(0), k}), load<8, 16>(right, {k, bid(1)}));
+    });
+    store(output<float, 2>("y"), {bid(0), bid(1)}, total);
+  };
+  const Floats y =
+      run(body, {2, 2}, {{"a", on_device(a), {kM, kK}}, {"b", on_device(b), {kK, kN}}}, {kM, kN});
+  for (size_t i = 0; i < y.size(); ++i) {
+    float expected = 0;
+    for (size_t k = 0; k < kK; ++k) expected += a[i / kN * kK + k] * b[k * kN + i % kN];
+    ASSERT_EQ(y[i], expected) << i;
+  }
+}
+
+TEST_P(Tiles, GatherAndScatterUnderMasks) {
+  const auto body = [] {
+    const auto i = iota<8>();
+    const auto values = gather(input<float, 1>("x"), 5 - i, i < 6, astype<float>(i) * -1);
+    scatter(output<float, 1>("y"), i, values + where(i % 2 == 0, 0.5, 0), (i != 1) & !(i > 6));
+  };
+  EXPECT_EQ(run(body, {1}, {{"x", on_device({1, 2, 3, 4, 5, 6}), {6}}}, {8}),
+            (Floats{6.5, 0, 4.5, 3, 2.5, 1, -5.5, 0}));
+}
+
+TEST_P(Tiles, BranchAndLeaveOnScalars) {
+  const auto body = [] {
+    Variable x = astype<float>(iota<4>());
+    const Tile<float, 4> before = x;
+    loop(0, parameter<int32_t>("most"), [&](const Index& i) {
+      leave_if(sum(x) > 40);
+      when(i % 2 == 0, [&] { x = x * 2; }, [&] { x += 1; });
+    });
+    when(bid(0) == 1, [&] { store(output<float, 1>("y"), {0}, x + before * 100); });
+  };
+  EXPECT_EQ(run(body, {2}, {{"most", 99}}, {4}), (Floats{6, 114, 222, 330}));
+  EXPECT_EQ(run(body, {2}, {{"most", -1}}, {4}), (Floats{0, 101, 202, 303}));
+}
+
+TEST_P(Tiles, SeeTheirOwnBlocksStores) {
+  const auto body = [] {
+    const auto y = output<float, 1>("y");
+    const auto i = iota<2048>();
+    store(y, {0}, astype<float>(i));
+    store(y, {0}, gather(y, 2047 - i));
+  };
+  const Floats y = run(body, {1}, {}, {2048});
+  for (size_t i = 0; i < y.size(); ++i) ASSERT_EQ(y[i], 2047 - i);
+}
+
+TEST_P(Tiles, RoundToSixteenBits) {
+  const Floats x{1.00390625F, 1.01171875F, -3e38F, INFINITY, std::bit_cast<float>(0x7FFFFFFF)};
+  const Module module = Module::from_tiles("round", [] {
+    const auto tile = load<8>(input<float, 1>("x"), {0});
+    const auto brains = output<float, 1>("brains", Storage::BF16);
+    store(brains, {0}, tile);
+    store(output<float, 1>("halves", Storage::F16), {0}, load<8>(brains, {0}));
+  });
+  const Buffer brains(device(), 10), halves(device(), 8);
+  Kernel(device(), module)
+      .dispatch({1}, arguments(module,
+                               {{"x", on_device(x), {5}}, {"brains", brains, {5}}, {"halves", halves, {4}}}));
+  EXPECT_EQ(brains.to_vector<uint16_t>(), (std::vector<uint16_t>{0x3F80, 0x3F82, 0xFF62, 0x7F80, 0x7FC0}));
+  EXPECT_EQ(halves.to_vector<uint16_t>(), (std::vector<uint16_t>{0x3C00, 0x3C10, 0xFC00, 0x7C00}));
+}
+
+TEST(TileFindings, PointAtTheLineOfCpp) {
+  constexpr uint32_t kFirst = __LINE__ + 2;
+  const Module module = Module::from_tiles("faulty", [] {
+    const auto values = gather(input<float, 1>("x"), iota<8>());
+    const auto inverses = 1 / values;
+    store(output<float, 1>("y"), {0}, inverses);
+  });
+  const Device device("interp");
+  const CheckReport report =
+      Kernel(device, module)
+          .check({2}, arguments(module, {{"x", Buffer(device, 28), {7}}, {"y", Buffer(device, 32), {8}}}));
+  std::vector<std::pair<std::string, uint32_t>> found;
+  for (const Finding& finding : report.findings) found.emplace_back(finding.kind, finding.line - kFirst);
+  EXPECT_EQ(found, (decltype(found){{"out-of-bounds", 0}, {"race", 2}, {"nan", 1}}));
+  EXPECT_TRUE(report.findings[0].text.starts_with(fmt::format("{}:{}:", __FILE__, kFirst)))
+      << report.findings[0].text;
+}
+
+template <typename Work>
+std::string error_of(Work work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    const std::string_view text = error.what();
+    return std::string(
+        text.substr(text.find("error: ") == std::string_view::npos ? 0 : text.find("error: ") + 7));
+  }
+  return {};
+}
+
+TEST(TileMistakes, AreNamed) {
+  const auto refusal = [](const std::function<void()>& body) {
+    return error_of([&] { Kernel(Device("interp"), Module::from_tiles("wrong", body)); });
+  };
+  EXPECT_TRUE(refusal([] {
+                std::optional<Index> inner;
+                loop(0, 2, [&](const Index& i) { inner.emplace(i + 1); });
+                *inner + 1;
+              }).ends_with("in a loop or a branch that has ended; carry it out in a Variable"));
+  EXPECT_EQ(refusal([] { parameter<float>("x"), input<float, 1>("x"); }), "'x' is declared twice");
+  EXPECT_EQ(refusal([] { leave_if(true); }), "leave_if must be in a loop");
+  EXPECT_EQ(refusal([] { bid(3); }), "a dispatch has only the axes 0, 1 and 2");
+  EXPECT_EQ(refusal([] { input<int32_t, 1>("x", Storage::F16); }),
+            "the storage of 'x' does not hold its type");
+  EXPECT_TRUE(
+      refusal([] { matmul(iota<128, 128>(), iota<128, 128>()); }).starts_with("the tiles that change hands"));
+  EXPECT_EQ(error_of([] { bid(0); }), "a tile can be used only in the body that Module::from_tiles is given");
+}
+
+TEST(TileArguments, AreChecked) {
+  const Module module = Module::from_tiles("two", [] { input<float, 2>("x"), parameter<int32_t>("count"); });
+  const Buffer buffer(Device("interp"), 24);
+  const auto refusal = [&](const std::vector<Given>& given) {
+    return error_of([&] { arguments(module, given); });
+  };
+  EXPECT_EQ(refusal({{"x", buffer, {2, 3}}, {"count", 1}}), "");
+  EXPECT_EQ(refusal({{"x", buffer, {2, 4}}, {"count", 1}}),
+            "tensor 'x' needs 32 bytes for its shape, but its buffer has 24");
+  EXPECT_EQ(refusal({{"x", buffer, {6}}, {"count", 1}}), "'x' is a tensor, and takes a buffer and 2 extents");
+  EXPECT_EQ(refusal({{"x", buffer, {2, 3}}, {"count", 0.5}}),
+            "parameter 'count' is an int32_t, which cannot hold 0.5");
+  EXPECT_EQ(refusal({{"x", buffer, {2, 3}}}), "'count' is missing");
+  EXPECT_EQ(refusal({{"cuont", 1}}), "the kernel has no tensor or parameter 'cuont'; did you mean 'count'?");
+}
+
+}  // namespace
+}  // namespace lanework::tile
