@@ -57,6 +57,7 @@ class Device {
   friend class Buffer;
   friend class Kernel;
   struct __attribute__((visibility("hidden"))) State;
+  explicit Device(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };
 
@@ -84,6 +85,10 @@ class Buffer {
   /// rule.
   static Buffer constant(std::span<const std::byte> bytes);
 
+  /// A constant has none.
+  std::optional<Device> device() const;
+  /// As kernels on its device see it.
+  void* address() const;
   uint64_t size() const;
   void write(uint64_t offset, std::span<const std::byte> source) const;
   void read(uint64_t offset, std::span<std::byte> destination) const;

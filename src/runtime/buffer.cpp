@@ -38,6 +38,12 @@ Buffer Buffer::constant(std::span<const std::byte> bytes) try {
   throw Error(Error::Kind::Unavailable, fmt::format("out of memory: cannot copy {} bytes", bytes.size()));
 }
 
+std::optional<Device> Buffer::device() const {
+  return state_->device ? std::optional(Device(state_->device)) : std::nullopt;
+}
+
+void* Buffer::address() const { return state_->memory->address(); }
+
 uint64_t Buffer::size() const { return state_->size; }
 
 void Buffer::write(uint64_t offset, std::span<const std::byte> source) const {
