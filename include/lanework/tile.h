@@ -387,14 +387,18 @@ Node by_partition(Operation operation, uint32_t tensor, ScalarType type, Shape s
 }  // namespace detail
 
 /// Of the tensor cut into tiles of this shape, the one at `index`. Past the tensor's edge it holds `fill`.
-template <uint32_t... kExtents, Element T, uint32_t kRank, bool kIsWritable, size_t kIndices>
+template <uint32_t... kExtents, Element T, uint32_t kRank, bool kIsWritable, size_t kIndices,
+          detail::Operand Fill = T>
 Tile<T, kExtents...> load(const Tensor<T, kRank, kIsWritable>& tensor, const Index (&index)[kIndices],
-                          const std::type_identity_t<Tile<T>>& fill = 0, LANEWORK_HERE) {
+                          const Fill& fill = {}, LANEWORK_HERE) {
   static_assert(sizeof...(kExtents) == kRank && kIndices == kRank,
                 "the tile and its index need as many axes as the tensor");
+  constexpr Shape kShape = detail::kShapeOf<kExtents...>;
+  static_assert(detail::broadcasts(detail::shape_of<Fill>(), kShape), "the fill must broadcast to the tile");
+  const auto fills =
+      detail::make<T, kShape>(detail::Operation::Broadcast, {detail::node_of<T>(fill, where)}, where);
   return Tile<T, kExtents...>(detail::by_partition(detail::Operation::Load, tensor.number(),
-                                                   detail::kTypeOf<T>, detail::kShapeOf<kExtents...>,
-                                                   fill.node(), index, where));
+                                                   detail::kTypeOf<T>, kShape, fills.node(), index, where));
 }
 
 /// What is past the tensor's edge is dropped.

@@ -120,8 +120,8 @@ class Rules {
       case Op::Add: return recombined(a_, b_) ? recombined(a_, b_) : recombined(b_, a_);
       case Op::Sub:
       case Op::Xor:
-      case Op::Ne:
-      case Op::Lt: return a_ == b_ ? constant(0) : nullptr;
+      case Op::Ne: return a_ == b_ ? constant(0) : nullptr;
+      case Op::Lt: return a_ == b_ ? constant(0) : compare_by_runs(y);
       case Op::Eq:
       case Op::Le: return a_ == b_ ? constant(1) : nullptr;
       case Op::And: return a_ == b_ || (x.zeros | y.ones) == UINT32_MAX ? a_ : nullptr;
@@ -133,6 +133,18 @@ class Rules {
       case Op::Rem: return x.low >= 0 && x.high < y.low ? a_ : nullptr;
       default: return nullptr;
     }
+  }
+
+  /// 4 i + 3 < 4 n just if 4 i < 4 n, so neighbours share a bounds check.
+  Value* compare_by_runs(const Fact& limit) const {
+    const Inst* sum = a_->made_by(Op::Add);
+    if (!sum || !sum->operands[1]->is_constant() || !b_->made_by(Op::ArrayLength)) return nullptr;
+    const uint32_t clear = facts_.of(sum->operands[0]).zeros & limit.zeros;
+    const Bits within_run = sum->operands[1]->bits() & clear & ~(clear + 1);
+    if (within_run == 0) return nullptr;
+    const Number start =
+        emit_(Emitter::value(emit_.constant(a_->scalar(), sum->operands[1]->bits() - within_run)));
+    return value(emit_(sum->operands[0]) + start < b());
   }
 
   /// x / c * c + x % c = x, as when a flat index picks an element of a tile.

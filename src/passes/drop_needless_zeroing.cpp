@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bitset>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "base/limits.h"
@@ -65,7 +66,7 @@ class Rehearsal {
 
   void run() {
     for (Variable* variable : module_.variables) {
-      if (variable->space != Space::Workgroup) continue;
+      if (variable->space != Space::Workgroup || !variable->needs_zeroing) continue;
       slots_[variable] = variables_.size();
       variables_.push_back(variable);
       variable->needs_zeroing = false;
@@ -237,8 +238,8 @@ class Rehearsal {
   // Memory.
 
   bool is_in_doubt(const Variable* variable) const {
-    return variable && variable->space == Space::Workgroup && !variable->needs_zeroing &&
-           here_.memory[slots_[variable]];
+    return variable && variable->space == Space::Workgroup && !variable->needs_zeroing && slots_[variable] &&
+           here_.memory[*slots_[variable]];
   }
 
   bool has_doubts(const Block& block) {
@@ -281,7 +282,7 @@ class Rehearsal {
     const Column index = column(inst.operands[0]);
     const Column in_bounds = column(inst.operands[1]);
     const Lanes lanes = here_.lanes & (writes ? in_bounds.where(true) : ~in_bounds.where(false));
-    std::shared_ptr<Cells>& cells = here_.memory[slots_[inst.place.variable]];
+    std::shared_ptr<Cells>& cells = here_.memory[*slots_[inst.place.variable]];
     const auto first_cell = [&](int64_t at) {
       return (at * inst.place.scale + inst.place.displacement) / kCellBytes;
     };
@@ -307,7 +308,7 @@ class Rehearsal {
   const uint32_t subgroup_size_;
   Lanes everyone_;
   std::vector<Variable*> variables_;
-  SideTable<Variable, size_t> slots_;
+  SideTable<Variable, std::optional<size_t>> slots_;  ///< None if its front end vouches for it.
   SideTable<Value, Column> columns_;
   std::vector<Frame> frames_;
   Path here_;

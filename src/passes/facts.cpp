@@ -182,9 +182,21 @@ void Facts::assume(const Value* condition, bool holds, uint32_t depth) {
   } else if (op == (holds ? Op::Eq : Op::Ne)) {
     narrow(a, of(b));
     narrow(b, of(a));
+    if (of(b).is_constant() && of(b).low == 0) assume_bits_clear(a, UINT32_MAX, depth);
   } else if (op == Op::Eq || op == Op::Ne) {
     assume_unequal(a, of(b));
   }
+}
+
+void Facts::assume_bits_clear(const Value* value, uint32_t bits, uint32_t depth) {
+  Fact fact = Fact::unknown(value->scalar());
+  fact.zeros = bits;
+  narrow(value, fact);
+  if (depth == kDeepestCondition) return;
+  if (const Inst* masking = value->made_by(Op::And); masking && masking->operands[1]->is_constant())
+    assume_bits_clear(masking->operands[0], bits & masking->operands[1]->bits(), depth + 1);
+  for (size_t side = 0; side < 2 && value->made_by(Op::Or); ++side)
+    assume_bits_clear(value->def->operands[side], bits, depth + 1);
 }
 
 void Facts::assume_order(const Value* lesser, const Value* greater, int64_t gap) {

@@ -35,6 +35,7 @@ class Facts {
   };
 
   void narrow(const ir::Value* value, Fact fact);
+  void assume_bits_clear(const ir::Value* value, uint32_t bits, uint32_t depth);
   void assume_order(const ir::Value* lesser, const ir::Value* greater, int64_t gap);
   void assume_unequal(const ir::Value* value, const Fact& other);
   Fact of_input(const ir::Inst& input) const;

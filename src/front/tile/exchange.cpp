@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "base/diagnostic.h"
@@ -32,19 +33,19 @@ Exchange::Exchange(ir::Builder& builder, uint32_t subgroup_size)
       subgroup_size_(subgroup_size),
       lane_(builder.input(ir::Input::LocalInvocationIndex)) {}
 
-uint32_t Exchange::invocation_bits() const { return std::countr_zero(builder_.module().invocations()); }
-
 Value* Exchange::is_first_holder(uint32_t lane_mask) const {
   const uint32_t others = (builder_.module().invocations() - 1) & ~lane_mask;
   if (others == 0) return builder_.boolean(true);
   return builder_.binary(Op::Eq, builder_.binary(Op::And, lane_, builder_.u32(others)), builder_.u32(0));
 }
 
-Value* Exchange::share(const Held& tile, uint32_t bits, bool is_in_loop) {
-  ir::Module& module = builder_.module();
-  const Scalar own = tile.begin()->second->scalar();
-  const Scalar stored = own == Scalar::Bool ? Scalar::U32 : own;
-  const ir::Type* type = module.types.array(ir::scalar_type(stored), 1U << bits);
+Value* Exchange::take_array(const ir::Type* type) {
+  const auto spare = std::find_if(arrays_.begin() + taken_, arrays_.end(),
+                                  [&](const ir::Variable* array) { return array->type == type; });
+  if (spare != arrays_.end()) {
+    std::iter_swap(spare, arrays_.begin() + taken_);
+    return arrays_[taken_++]->pointer;
+  }
   if ((shared_bytes_ += type->size) > limits::kWorkgroupBytes) {
     throw CompileError(
         builder_.origin.span,
@@ -52,12 +53,21 @@ Value* Exchange::share(const Held& tile, uint32_t bits, bool is_in_loop) {
                     "make them smaller",
                     limits::kWorkgroupBytes >> 10));
   }
-  Value* shared = module
-                      .add_variable({.name = module.keep(fmt::format("exchange{}", module.variable_count())),
-                                     .space = ir::Space::Workgroup,
-                                     .type = type,
-                                     .span = builder_.origin.span})
-                      ->pointer;
+  ir::Module& module = builder_.module();
+  ir::Variable* array = module.add_variable({.name = module.keep(fmt::format("exchange{}", arrays_.size())),
+                                             .space = ir::Space::Workgroup,
+                                             .type = type,
+                                             .needs_zeroing = false,
+                                             .span = builder_.origin.span});
+  arrays_.insert(arrays_.begin() + taken_++, array);
+  return array->pointer;
+}
+
+Value* Exchange::share(const Held& tile, uint32_t bits, bool is_in_loop) {
+  ir::Module& module = builder_.module();
+  const Scalar own = tile.begin()->second->scalar();
+  const Scalar stored = own == Scalar::Bool ? Scalar::U32 : own;
+  Value* shared = take_array(module.types.array(ir::scalar_type(stored), 1U << bits));
   if (is_in_loop) builder_.append(Op::WorkgroupBarrier);  // The last round's readers must be done.
   only_if(builder_, is_first_holder(tile.begin()->first.lane_mask({0, bits})), [&](ir::Builder& inside) {
     for (const auto& [pick, value] : tile) {
@@ -85,16 +95,18 @@ Value* Exchange::within_subgroup(Op op, Value* value, uint32_t lane_mask) const 
 }
 
 Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool is_in_loop) {
-  // Of the axis, only the bits that tell subgroups apart are left: they are the highest of the invocations'.
-  const Pick& first = partial.begin()->first;
-  const uint32_t lane_mask = first.lane_mask(axis);
+  // Of the axis, only the bits that tell subgroups apart are left.
+  const uint32_t lane_mask = partial.begin()->first.lane_mask(axis);
   const uint32_t inner = std::popcount(lane_mask % subgroup_size_);
   const uint32_t outer = std::popcount(lane_mask / subgroup_size_);
   const Bits left{axis.low, axis.low + outer};
   Held by_subgroup;
   for (const auto& [pick, value] : partial) {
-    by_subgroup[pick.without({axis.low + inner + outer, axis.high}).without({axis.low, axis.low + inner})] =
-        within_subgroup(op, value, lane_mask);
+    Pick rest = pick;
+    for (uint32_t bit = axis.high; bit-- > axis.low;) {
+      if (pick.lane_mask({bit, bit + 1}) < subgroup_size_) rest = rest.without({bit, bit + 1});
+    }
+    by_subgroup[rest] = within_subgroup(op, value, lane_mask);
   }
   if (outer == 0) return by_subgroup;
 

@@ -27,7 +27,8 @@ class Exchange {
   Exchange(ir::Builder& builder, uint32_t subgroup_size);
 
   ir::Value* lane() const { return lane_; }
-  uint32_t invocation_bits() const;
+  /// What follows never runs in the same dispatch as what came before, and so may reuse its memory.
+  void start_afresh() { taken_ = 0; }
   /// True in just one of each set of invocations that agree in these bits of their index.
   ir::Value* is_first_holder(uint32_t lane_mask) const;
 
@@ -40,11 +41,14 @@ class Exchange {
   Held reduce(ir::Op op, const Held& partial, uint32_t bits, Bits axis, bool is_in_loop);
 
  private:
+  ir::Value* take_array(const ir::Type* type);
   ir::Value* within_subgroup(ir::Op op, ir::Value* value, uint32_t lane_mask) const;
 
   ir::Builder& builder_;
   uint32_t subgroup_size_;
   ir::Value* lane_;
+  std::vector<ir::Variable*> arrays_;
+  std::ptrdiff_t taken_ = 0;  ///< How many of the first are in use.
   uint64_t shared_bytes_ = 0;
 };
 

@@ -14,13 +14,6 @@ Bits bits_of_axis(Shape shape, uint32_t axis) {
   return {low, low + std::countr_zero(shape.extents[axis])};
 }
 
-Pick Pick::dealt(uint32_t bits, uint32_t invocation_bits) {
-  Pick pick;
-  for (uint32_t bit = 0; bit < std::min(bits, invocation_bits); ++bit)
-    pick.lane_bits[bit] = static_cast<int8_t>(bit);
-  return pick;
-}
-
 std::vector<Pick> Pick::slots(Bits bits) const {
   std::vector<Pick> picks{*this};
   for (uint32_t bit = bits.low; bit < bits.high; ++bit) {
@@ -37,6 +30,14 @@ Pick Pick::without(Bits bits) const {
   for (uint32_t bit = 0; bit + bits.count() < kMostBits; ++bit)
     pick.lane_bits[bit] = lane_bits[bit < bits.low ? bit : bit + bits.count()];
   pick.fixed = (fixed & ((1U << bits.low) - 1)) | (fixed >> bits.high << bits.low);
+  return pick;
+}
+
+Pick Pick::before_broadcast(Shape from, Shape to) const {
+  Pick pick = *this;
+  for (uint32_t axis = 0; axis < to.rank; ++axis) {
+    if (from.from_end(to.rank - 1 - axis) == 1) pick = pick.without(bits_of_axis(to, axis));
+  }
   return pick;
 }
 
@@ -58,6 +59,26 @@ ir::Value* Pick::number(Bits bits, ir::Value* lane, ir::Builder& builder) const 
     sum = builder.binary(Op::Add, sum, builder.binary(Op::Mul, run, builder.u32(1U << (first - bits.low))));
   }
   return builder.binary(Op::Add, sum, builder.u32(fixed >> bits.low & ((1U << bits.count()) - 1)));
+}
+
+Dealer::Dealer(std::vector<Shape> largest, uint32_t invocations, uint32_t run)
+    : largest_(std::move(largest)),
+      invocation_bits_(std::countr_zero(invocations)),
+      run_bits_(std::countr_zero(run)) {}
+
+Pick Dealer::in_runs(Shape shape) const {
+  Pick pick;
+  for (uint32_t bit = run_bits_; bit < std::min(bits_in(shape), run_bits_ + invocation_bits_); ++bit)
+    pick.lane_bits[bit] = static_cast<int8_t>(bit - run_bits_);
+  return pick;
+}
+
+std::vector<Pick> Dealer::slots_of(Shape shape) const {
+  const auto whole =
+      std::ranges::find_if(largest_, [&](Shape large) { return detail::broadcasts(shape, large); });
+  const Pick pick =
+      whole == largest_.end() ? in_runs(shape) : in_runs(*whole).before_broadcast(shape, *whole);
+  return pick.slots({0, bits_in(shape)});
 }
 
 }  // namespace lanework::tile

@@ -33,13 +33,11 @@ struct Pick {
   std::array<int8_t, kMostBits> lane_bits = filled();
   uint32_t fixed = 0;  ///< 0 where a bit is not fixed.
 
-  /// The lowest bits are the invocation's, so that neighbours hold neighbours. In a small tile several hold
-  /// each.
-  static Pick dealt(uint32_t bits, uint32_t invocation_bits);
-
   /// Every setting of those of these bits that are fixed, in order.
   std::vector<Pick> slots(Bits bits) const;
   Pick without(Bits bits) const;
+  /// The element that this one of a tile of shape `to` is a copy of.
+  Pick before_broadcast(Shape from, Shape to) const;
   /// The bits of the invocation's index that these bits are.
   uint32_t lane_mask(Bits bits) const;
   /// These bits of the element's number, as a u32.
@@ -53,6 +51,25 @@ struct Pick {
     bits.fill(kFixed);
     return bits;
   }
+};
+
+/// Chooses the layout of each tile that has none yet.
+class Dealer {
+ public:
+  /// `largest` has the shapes of the kernel's largest tiles. An invocation gets `run` neighbours at a time.
+  Dealer(std::vector<Shape> largest, uint32_t invocations, uint32_t run);
+
+  uint32_t run() const { return 1U << run_bits_; }
+  /// Neighbouring invocations hold neighbouring runs. But a tile that broadcasts to one of the largest is
+  /// laid out so that doing so costs nothing. In a small tile several invocations hold each element.
+  std::vector<Pick> slots_of(Shape shape) const;
+
+ private:
+  Pick in_runs(Shape shape) const;
+
+  std::vector<Shape> largest_;
+  uint32_t invocation_bits_;
+  uint32_t run_bits_;
 };
 
 }  // namespace lanework::tile

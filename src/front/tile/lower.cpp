@@ -25,6 +25,7 @@ using ir::Value;
 // on a CPU each is a whole subgroup's worth of registers.
 constexpr uint32_t kSlotsOnGpu = 16;
 constexpr uint32_t kSlotsOnCpu = 8;
+constexpr uint32_t kRun = 4;
 constexpr uint32_t kDeepestFormula = 2000;
 
 constexpr std::array kElementOps{
@@ -35,13 +36,15 @@ static_assert(kElementOps.size() == static_cast<size_t>(Operation::Constant));
 
 class Lowering {
  public:
-  Lowering(const Graph& graph, const ir::Request& request, ir::Module& module)
+  Lowering(const Graph& graph, ir::Builder& builder, Exchange& exchange, const Tensors& tensors,
+           Dealer dealer, bool is_traced)
       : graph_(graph),
-        module_(module),
-        builder_(module, module.entry().body),
-        exchange_(builder_, request.subgroup_size),
-        tensors_(graph, builder_, exchange_),
-        is_traced_(request.purpose == ir::Purpose::Tracing),
+        module_(builder.module()),
+        builder_(builder),
+        exchange_(exchange),
+        tensors_(tensors),
+        dealer_(std::move(dealer)),
+        is_traced_(is_traced),
         held_(graph.steps.size()) {}
 
   void run() {
@@ -52,7 +55,6 @@ class Lowering {
         throw CompileError(builder_.origin.span, fmt::format("the kernel passes the limit of {} instructions",
                                                              limits::kInstructions));
     }
-    builder_.return_();
   }
 
  private:
@@ -81,7 +83,7 @@ class Lowering {
         break;
       }
       case Operation::Declare:
-        for (const Pick& pick : slots_of(step.shape))
+        for (const Pick& pick : dealer_.slots_of(step.shape))
           held_[number][pick] = builder_.declare(ir::scalar_type(step.type));
         return assign(number, operands[0]);
       case Operation::Assign: return assign(operands[0], operands[1]);
@@ -144,13 +146,9 @@ class Lowering {
 
   // Held tiles.
 
-  std::vector<Pick> slots_of(Shape shape) const {
-    return Pick::dealt(bits_in(shape), exchange_.invocation_bits()).slots({0, bits_in(shape)});
-  }
-
   Held dealt(uint32_t number) {
     Held tile;
-    for (const Pick& pick : slots_of(graph_.steps[number].shape)) tile[pick] = element(number, pick);
+    for (const Pick& pick : dealer_.slots_of(graph_.steps[number].shape)) tile[pick] = element(number, pick);
     return tile;
   }
 
@@ -161,17 +159,14 @@ class Lowering {
   Held by_partition(const Step& step) {
     ir::Values index;
     for (const uint32_t operand : std::span(step.operands).subspan(1)) index.push_back(scalar(operand));
-    Held values;
-    for (const Pick& pick : slots_of(step.shape))
-      values[pick] = element(step.operands[0], step.operation == Operation::Load ? Pick() : pick);
-    return tensors_.by_partition(step, values, index);
+    return tensors_.by_partition(step, dealt(step.operands[0]), index, dealer_.run());
   }
 
   Held reduce(Op op, const Step& step) {
     const Shape shape = graph_.steps[step.operands[0]].shape;
     const Bits axis = bits_of_axis(shape, step.index());
     Held partial;
-    for (const Pick& pick : slots_of(shape)) {
+    for (const Pick& pick : dealer_.slots_of(shape)) {
       if ((pick.fixed >> axis.low) % (1U << axis.count()) != 0) continue;
       ir::Values along;
       for (const Pick& part : pick.slots(axis)) along.push_back(element(step.operands[0], part));
@@ -186,7 +181,7 @@ class Lowering {
     const uint32_t depth = graph_.steps[step.operands[0]].shape.extents[1];
     Held product;
     ir::Values first{builder_.u32(0)};
-    for (const Pick& pick : slots_of(step.shape))
+    for (const Pick& pick : dealer_.slots_of(step.shape))
       first.push_back(product[pick] = builder_.zero(ir::scalar_type(step.type)));
     ir::Inst* loop = builder_.loop(first);
     const ir::Values& carried = loop->blocks[0].parameters;
@@ -258,7 +253,9 @@ class Lowering {
       case Operation::Constant: return module_.constant(step.type, ir::bits_of(step.type, step.number));
       case Operation::Iota: return as_index(pick.number(all, exchange_.lane(), builder_));
       case Operation::Reshape: return element(step.operands[0], pick);
-      case Operation::Broadcast: return element(step.operands[0], before_broadcast(step, pick));
+      case Operation::Broadcast:
+        return element(step.operands[0],
+                       pick.before_broadcast(graph_.steps[step.operands[0]].shape, step.shape));
       case Operation::BlockId: return of_dispatch(ir::Input::WorkgroupId);
       case Operation::BlockCount: return of_dispatch(ir::Input::NumWorkgroups);
       case Operation::Parameter: return tensors_.parameter(step.index());
@@ -274,35 +271,64 @@ class Lowering {
                          std::move(operands));
   }
 
-  Pick before_broadcast(const Step& step, Pick pick) const {
-    const Shape from = graph_.steps[step.operands[0]].shape;
-    for (uint32_t axis = 0; axis < step.shape.rank; ++axis) {
-      if (from.from_end(step.shape.rank - 1 - axis) == 1) pick = pick.without(bits_of_axis(step.shape, axis));
-    }
-    return pick;
-  }
-
   const Graph& graph_;
   ir::Module& module_;
-  ir::Builder builder_;
-  Exchange exchange_;
-  Tensors tensors_;
+  ir::Builder& builder_;
+  Exchange& exchange_;
+  const Tensors& tensors_;
+  Dealer dealer_;
   bool is_traced_;
   std::vector<Held> held_;  ///< By step; of a variable, its pointers.
   std::vector<Scope> scopes_{1};
   uint32_t depth_ = 0;
 };
 
+std::vector<Shape> largest_shapes(const Graph& graph) {
+  std::vector<Shape> shapes{Shape()};
+  for (const Step& step : graph.steps) {
+    if (step.shape.size() > shapes[0].size()) shapes.clear();
+    if (shapes.empty() ||
+        (step.shape.size() == shapes[0].size() && std::ranges::count(shapes, step.shape) == 0))
+      shapes.push_back(step.shape);
+  }
+  return shapes;
+}
+
+uint32_t invocations_for(uint32_t elements, const ir::Request& request) {
+  // One subgroup alone reduces without a barrier, which is worth twice the slots.
+  const uint32_t slots = request.is_for_cpu ? kSlotsOnCpu : kSlotsOnGpu;
+  if (elements <= 2 * slots * request.subgroup_size) return request.subgroup_size;
+  return std::min(elements / slots, limits::kWorkgroupInvocations);
+}
+
 }  // namespace
 
 ir::Module lower(const Graph& graph, const ir::Request& request) {
-  uint64_t largest = 1;
-  for (const Step& step : graph.steps) largest = std::max(largest, step.shape.size());
+  const std::vector<Shape> largest = largest_shapes(graph);
   ir::Module module(graph.source);
-  module.workgroup_size[0] = std::clamp<uint32_t>(largest / (request.is_for_cpu ? kSlotsOnCpu : kSlotsOnGpu),
-                                                  request.subgroup_size, limits::kWorkgroupInvocations);
-  module.add_function(module.keep(graph.name), nullptr, {});
-  Lowering(graph, request, module).run();
+  const uint32_t invocations = module.workgroup_size[0] = invocations_for(largest[0].size(), request);
+  ir::Builder builder(module, module.add_function(module.keep(graph.name), nullptr, {})->body);
+  Exchange exchange(builder, request.subgroup_size);
+  const Tensors tensors(graph, builder, exchange, request.is_for_cpu);
+  const auto lower_in_runs = [&](uint32_t run) {
+    exchange.start_afresh();
+    Lowering(graph, builder, exchange, tensors, {largest, invocations, run},
+             request.purpose == ir::Purpose::Tracing)
+        .run();
+    builder.return_();
+  };
+
+  // A GPU's thread moves four neighbours at once, where the tensors' sizes let it.
+  const bool wants_runs =
+      !request.is_for_cpu && request.subgroup_size > 1 && largest[0].size() >= kRun * invocations;
+  if (Value* are_in_runs = wants_runs ? tensors.are_in_runs(kRun) : nullptr) {
+    ir::Inst* choice = builder.if_(are_in_runs);
+    builder.move_to(choice->blocks[0]);
+    lower_in_runs(kRun);
+    builder.in(choice->blocks[1]).exit(choice);
+    builder.move_to(module.entry().body);
+  }
+  lower_in_runs(1);
   return module;
 }
 

@@ -1,5 +1,10 @@
 #include "front/tile/tensors.h"
 
+#include <algorithm>
+#include <bit>
+#include <iterator>
+#include <set>
+
 namespace lanework::tile {
 namespace {
 
@@ -63,8 +68,12 @@ std::vector<ir::Variable> buffers_of(const Graph& graph, ir::TypeTable& types) {
   return buffers;
 }
 
-Tensors::Tensors(const Graph& graph, Builder& builder, const Exchange& exchange)
-    : graph_(graph), builder_(builder), exchange_(exchange), accesses_(graph.inputs.size()) {
+Tensors::Tensors(const Graph& graph, Builder& builder, const Exchange& exchange, bool is_for_cpu)
+    : graph_(graph),
+      builder_(builder),
+      exchange_(exchange),
+      is_for_cpu_(is_for_cpu),
+      accesses_(graph.inputs.size()) {
   ir::Module& module = builder.module();
   for (ir::Variable buffer : buffers_of(graph, module.types)) {
     buffer.name = module.keep(std::string(buffer.name));
@@ -90,78 +99,116 @@ Value* Tensors::extent(uint32_t input, uint32_t axis) const {
                                             : builder_.extract(members_[input], builder_.u32(axis));
 }
 
-Value* Tensors::access(const Step& step, Builder& builder, Value* offset, Value* value, Value* mask) const {
+Value* Tensors::are_in_runs(uint32_t run) const {
+  std::set<uint32_t> tensors;
+  for (const Step& step : graph_.steps) {
+    const bool is_by_partition = step.operation == Operation::Load || step.operation == Operation::Store;
+    if (is_by_partition && step.shape.from_end(0) >= run) tensors.insert(step.index());
+  }
+  Value* lengths = nullptr;
+  for (const uint32_t tensor : tensors) {
+    // With the buffer's length too, one bounds check serves a run.
+    Value* length = builder_.emit(Op::ArrayLength, ir::scalar_type(Scalar::U32), {buffers_[tensor]});
+    length = builder_.binary(Op::Or, length, extent(tensor, graph_.inputs[tensor].rank - 1));
+    lengths = lengths ? builder_.binary(Op::Or, lengths, length) : length;
+  }
+  return lengths ? builder_.binary(Op::Eq, builder_.binary(Op::And, lengths, builder_.u32(run - 1)),
+                                   builder_.u32(0))
+                 : nullptr;
+}
+
+ir::Values Tensors::access(const Step& step, Builder& builder, Value* offset, const ir::Values& values,
+                           Value* mask) const {
   const Storage storage = graph_.inputs[step.index()].storage;
-  const auto plainly = [&](Builder& at) -> Value* {
-    Value* place = at.access(buffers_[step.index()], offset);
-    if (!writes(step)) return widen(at, at.load(place), storage);
-    at.store(place, narrow(at, value, storage));
-    return nullptr;
+  const auto plainly = [&](Builder& at) {
+    ir::Values read;
+    for (uint32_t i = 0; i < values.size(); ++i) {
+      Value* place =
+          at.access(buffers_[step.index()], i == 0 ? offset : at.binary(Op::Add, offset, at.u32(i)));
+      writes(step) ? at.store(place, narrow(at, values[i], storage))
+                   : read.push_back(widen(at, at.load(place), storage));
+    }
+    return read;
   };
   if (is_true(mask)) return plainly(builder);
   ir::Inst* choice = builder.if_(mask);
   Builder inside = builder.in(choice->blocks[0]);
-  Value* read = plainly(inside);
-  inside.exit(choice, read ? ir::Values{read} : ir::Values{});
-  builder.in(choice->blocks[1]).exit(choice, read ? ir::Values{value} : ir::Values{});
-  return read ? builder.module().add_result(choice, read->type) : nullptr;
+  const ir::Values read = plainly(inside);
+  inside.exit(choice, read);
+  builder.in(choice->blocks[1]).exit(choice, writes(step) ? ir::Values() : values);
+  for (const Value* value : read) builder.module().add_result(choice, value->type);
+  return choice->results;
 }
 
 /// With `may_access` null, the whole tile is inside the tensor, and each element has one holder or is only
 /// read.
-ir::Values Tensors::each_slot(const Step& step, Builder& builder, const Held& values,
-                              std::span<Value* const> index, Value* may_access) const {
+ir::Values Tensors::each_run(const Step& step, Builder& builder, const Held& values,
+                             const Partition& partition, Value* may_access) const {
   ir::Values results;
-  for (const auto& [pick, value] : values) {
+  for (auto slot = values.begin(); slot != values.end();) {
     Value* offset = builder.u32(0);
     Value* mask = may_access ? may_access : builder.boolean(true);
     for (uint32_t axis = 0; axis < step.shape.rank; ++axis) {
-      Value* extent = index[step.shape.rank + axis];
-      Value* position =
-          builder.binary(Op::Add, builder.binary(Op::Mul, index[axis], builder.u32(step.shape.extents[axis])),
-                         pick.number(bits_of_axis(step.shape, axis), exchange_.lane(), builder));
-      offset = builder.binary(Op::Add, builder.binary(Op::Mul, offset, extent), position);
-      if (may_access) mask = both(builder, mask, builder.binary(Op::Lt, position, extent));
+      Value* start = builder.binary(Op::Mul, partition.index[axis], builder.u32(step.shape.extents[axis]));
+      Value* position = builder.binary(
+          Op::Add, start, slot->first.number(bits_of_axis(step.shape, axis), exchange_.lane(), builder));
+      offset = builder.binary(Op::Add, builder.binary(Op::Mul, offset, partition.extents[axis]), position);
+      if (may_access) mask = both(builder, mask, builder.binary(Op::Lt, position, partition.extents[axis]));
     }
-    if (Value* result = access(step, builder, offset, value, mask)) results.push_back(result);
+    ir::Values run;
+    while (run.size() < partition.run) run.push_back(slot++->second);
+    std::ranges::copy(access(step, builder, offset, run, mask), std::back_inserter(results));
   }
   return results;
 }
 
-Held Tensors::by_partition(const Step& step, const Held& values, std::span<Value* const> index) const {
-  ir::Values index_and_extents;
-  for (Value* position : index) index_and_extents.push_back(builder_.convert(position, Scalar::U32));
-  Value* is_holder =
-      writes(step) ? exchange_.is_first_holder(values.begin()->first.lane_mask({0, bits_in(step.shape)}))
-                   : builder_.boolean(true);
-  Value* is_whole = builder_.boolean(is_true(is_holder));
-  Value* may_access = is_holder;
+Value* Tensors::may_touch(const Step& step, const Held& values) const {
+  return writes(step) ? exchange_.is_first_holder(values.begin()->first.lane_mask({0, bits_in(step.shape)}))
+                      : builder_.boolean(true);
+}
+
+Held Tensors::by_partition(const Step& step, const Held& values, std::span<Value* const> index,
+                           uint32_t run) const {
+  const bool holds_runs =
+      step.shape.from_end(0) >= run &&
+      values.begin()->first.lane_mask({0, static_cast<uint32_t>(std::countr_zero(run))}) == 0;
+  Partition partition{.run = holds_runs ? run : 1};
+  Value* may_access = may_touch(step, values);
+  Value* is_whole = builder_.boolean(is_true(may_access));
   for (uint32_t axis = 0; axis < step.shape.rank; ++axis) {
-    Value* size = index_and_extents.emplace_back(extent(step.index(), axis));
+    Value* position = partition.index.emplace_back(builder_.convert(index[axis], Scalar::U32));
+    Value* size = partition.extents.emplace_back(extent(step.index(), axis));
     Value* whole_tiles = builder_.binary(Op::Div, size, builder_.u32(step.shape.extents[axis]));
-    is_whole = both(builder_, is_whole, builder_.binary(Op::Lt, index_and_extents[axis], whole_tiles));
+    is_whole = both(builder_, is_whole, builder_.binary(Op::Lt, position, whole_tiles));
     // Or else the position could wrap round into the tensor.
-    may_access = both(builder_, may_access, builder_.binary(Op::Le, index_and_extents[axis], whole_tiles));
+    may_access = both(builder_, may_access, builder_.binary(Op::Le, position, whole_tiles));
   }
-  ir::Inst* choice = builder_.if_(is_whole);
-  for (const size_t side : {0, 1}) {
-    Builder inside = builder_.in(choice->blocks[side]);
-    ir::Values results = each_slot(step, inside, values, index_and_extents, side == 0 ? nullptr : may_access);
-    inside.exit(choice, std::move(results));
+  // A mask costs a GPU next to nothing.
+  ir::Values results = is_for_cpu_ ? ir::Values() : each_run(step, builder_, values, partition, may_access);
+  if (is_for_cpu_) {
+    ir::Inst* choice = builder_.if_(is_whole);
+    for (const size_t side : {0, 1}) {
+      Builder inside = builder_.in(choice->blocks[side]);
+      results = each_run(step, inside, values, partition, side == 0 ? nullptr : may_access);
+      inside.exit(choice, results);
+    }
+    for (Value*& result : results) result = builder_.module().add_result(choice, result->type);
   }
   Held loaded = writes(step) ? Held() : values;
-  for (auto& [pick, value] : loaded) value = builder_.module().add_result(choice, value->type);
+  auto result = results.begin();
+  for (auto& [pick, value] : loaded) value = *result++;
   keep_order(step);
   return loaded;
 }
 
 Held Tensors::by_offsets(const Step& step, const Held& values, const Held& offsets, const Held& mask) const {
-  Value* is_holder =
-      writes(step) ? exchange_.is_first_holder(values.begin()->first.lane_mask({0, bits_in(step.shape)}))
-                   : builder_.boolean(true);
+  Value* is_holder = may_touch(step, values);
   Held loaded;
-  for (const auto& [pick, value] : values)
-    loaded[pick] = access(step, builder_, offsets.at(pick), value, both(builder_, is_holder, mask.at(pick)));
+  for (const auto& [pick, value] : values) {
+    for (Value* read :
+         access(step, builder_, offsets.at(pick), {value}, both(builder_, is_holder, mask.at(pick))))
+      loaded[pick] = read;
+  }
   keep_order(step);
   return loaded;
 }

@@ -14,28 +14,43 @@ std::vector<ir::Variable> buffers_of(const Graph& graph, ir::TypeTable& types);
 /// Reads and writes a kernel's tensors, and gives its sizes and parameters.
 class Tensors {
  public:
-  Tensors(const Graph& graph, ir::Builder& builder, const Exchange& exchange);
+  Tensors(const Graph& graph, ir::Builder& builder, const Exchange& exchange, bool is_for_cpu);
 
   ir::Value* parameter(uint32_t input) const { return members_[input]; }
   /// A u32.
   ir::Value* extent(uint32_t input, uint32_t axis) const;
 
-  /// A Load or a Store at an index. `values` has each slot's fill, or what to store.
-  Held by_partition(const Step& step, const Held& values, std::span<ir::Value* const> index) const;
+  /// Whether runs of so many elements are aligned, and inside or outside as one, in each load and store. Null
+  /// if no tile that is loaded or stored is that wide.
+  ir::Value* are_in_runs(uint32_t run) const;
+
+  /// A Load or a Store at an index. `values` has each slot's fill, or what to store. A `run` of more than 1
+  /// is for where `are_in_runs` holds.
+  Held by_partition(const Step& step, const Held& values, std::span<ir::Value* const> index,
+                    uint32_t run) const;
   /// A Gather or a Scatter.
   Held by_offsets(const Step& step, const Held& values, const Held& offsets, const Held& mask) const;
 
  private:
-  /// One slot's. What it gives is null for a write.
-  ir::Value* access(const Step& step, ir::Builder& builder, ir::Value* offset, ir::Value* value,
+  /// Where a tile lies in a tensor.
+  struct Partition {
+    ir::Values index;
+    ir::Values extents;
+    uint32_t run = 1;
+  };
+
+  /// Of consecutive elements. It gives nothing for a write.
+  ir::Values access(const Step& step, ir::Builder& builder, ir::Value* offset, const ir::Values& values,
                     ir::Value* mask) const;
-  ir::Values each_slot(const Step& step, ir::Builder& builder, const Held& values,
-                       std::span<ir::Value* const> index, ir::Value* may_access) const;
+  ir::Values each_run(const Step& step, ir::Builder& builder, const Held& values, const Partition& partition,
+                      ir::Value* may_access) const;
+  ir::Value* may_touch(const Step& step, const Held& values) const;
   void keep_order(const Step& step) const;
 
   const Graph& graph_;
   ir::Builder& builder_;
   const Exchange& exchange_;
+  bool is_for_cpu_;
   ir::Values buffers_;  ///< By input.
   ir::Values members_;
   std::vector<uint32_t> accesses_;  ///< How many steps touch each.
