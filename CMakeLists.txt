@@ -27,6 +27,7 @@ add_subdirectory(src/runtime/cuda)
 add_subdirectory(src/runtime/interp)
 add_subdirectory(src/runtime)
 add_subdirectory(src/check)
+add_subdirectory(src/ops)
 include(cmake/Library.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

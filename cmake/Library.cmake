@@ -3,8 +3,8 @@
 
 # These hold the public API; the linker takes from the other libraries what they use.
 add_library(lanework_shared SHARED $<TARGET_OBJECTS:lanework_runtime> $<TARGET_OBJECTS:lanework_check>
-                                   $<TARGET_OBJECTS:lanework_tile>)
-target_link_libraries(lanework_shared PRIVATE lanework_check)
+                                   $<TARGET_OBJECTS:lanework_tile> $<TARGET_OBJECTS:lanework_ops>)
+target_link_libraries(lanework_shared PRIVATE lanework_ops)
 target_include_directories(lanework_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(lanework_shared INTERFACE cxx_std_20)
 lanework_export_only(lanework_shared ${CMAKE_CURRENT_LIST_DIR}/library.map)
@@ -17,7 +17,7 @@ set_target_properties(lanework_shared PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(PROJECT_IS_TOP_LEVEL)
-  add_library(lanework::lanework ALIAS lanework_check)
+  add_library(lanework::lanework ALIAS lanework_ops)
 else()
   add_library(lanework::lanework ALIAS lanework_shared)
 endif()

@@ -1,0 +1,69 @@
+#include "ops/rows.h"
+
+namespace lanework::ops {
+namespace {
+
+using namespace tile;
+
+/// A row is one channel of one sample, so its statistics are worked out once. A block has `parts` tiles of
+/// it.
+template <typename Layout>
+void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine) {
+  using PerRow = typename Layout::template PerRow<float>;
+  const Rows<Layout> rows(plan);
+  const auto channel = Layout::rows() % parameter<int32_t>("channels");
+  const auto of_channel = [&](std::string_view name, const std::optional<ops::Tensor>& vector,
+                              float otherwise) {
+    return vector ? gather(*input_if(name, vector), channel) : PerRow(otherwise);
+  };
+  const auto mean = of_channel("running_mean", statistics.running_mean, 0);
+  const auto variance = of_channel("running_var", statistics.running_var, 1);
+  const auto scale = of_channel("weight", affine.weight, 1) / sqrt(variance + parameter<float>("eps"));
+  const auto bias = of_channel("bias", affine.bias, 0);
+
+  const Index parts = parameter<int32_t>("parts");
+  const Index first = bid(1) * parts;
+  loop(first, minimum(first + parts, cdiv(rows.length(), Layout::kLength)),
+       [&](const Index& part) { rows.write_part(part, (rows.read(part, 0) - mean) * scale + bias); });
+}
+
+}  // namespace
+
+void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics, const Affine& affine,
+                float eps, const Options& options) {
+  const Call call("batch_norm", "x", x, Call::Takes::AnyFloats, options);
+  const uint64_t channels = call.channels_of(x);
+  const RowPlan plan{x.storage, call.check_twin(x, out)};
+  const std::array<std::pair<std::string_view, const std::optional<Tensor>&>, 4> vectors{
+      {{"running_mean", statistics.running_mean},
+       {"running_var", statistics.running_var},
+       {"weight", affine.weight},
+       {"bias", affine.bias}}};
+  for (const auto& [name, vector] : vectors) call.check_vector(name, vector, channels, out);
+  call.check_eps(eps);
+  if (product_of(x.shape) == 0) return;
+
+  const uint64_t rows = x.shape[0] * channels;
+  const uint64_t area = product_of(x.shape) / rows;
+  const auto run = [&]<typename Layout>(Layout, uint32_t parts) {
+    const auto body = [&] { kernel<Layout>(plan, statistics, affine); };
+    const Compiled& compiled =
+        tile_kernel(call.device(), "batch_norm",
+                    {Layout::kLength, plan.key(), key_of(statistics.running_mean),
+                     key_of(statistics.running_var), key_of(affine.weight), key_of(affine.bias)},
+                    std::cref(body));
+    std::vector<tile::Given> given = plan.given(x, out, {rows, area});
+    for (const auto& [name, vector] : vectors) give_if(given, name, vector);
+    given.insert(
+        given.end(),
+        {{"eps", eps}, {"channels", static_cast<double>(channels)}, {"parts", static_cast<double>(parts)}});
+    call.launch(compiled,
+                {ceil_div(rows, Layout::kHeight), ceil_div(area, uint64_t{parts} * Layout::kLength)},
+                arguments(compiled.module, given));
+  };
+  if (call.is_on_cpu()) return area <= 2 ? run(Along<32, 1>(), 2) : run(Along<1, 32>(), 1024);
+  if (area <= 4) return run(Along<512, 1>(), 4);
+  return area <= 256 ? run(Along<16, 32>(), 8) : run(Along<1, 1024>(), 2);
+}
+
+}  // namespace lanework::ops

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ops/kernels.h"
+
+namespace lanework::ops {
+
+constexpr uint32_t ceil_div(uint64_t count, uint64_t size) {
+  return static_cast<uint32_t>((count + size - 1) / size);
+}
+constexpr uint32_t bytes_of(Storage storage) {
+  return storage == Storage::F16 || storage == Storage::BF16 ? 2 : 4;
+}
+/// It stops at UINT64_MAX.
+uint64_t product_of(std::span<const uint64_t> extents);
+/// "[2, 3]"
+std::string to_string(const Extents& shape);
+
+/// Memory on the host for this thread's operation, which its next one takes over.
+Buffer scratch(const Device& device, uint32_t which, uint64_t bytes);
+
+template <typename Sizes>
+Buffer as_uniform(const Sizes& sizes) {
+  return Buffer::constant(std::as_bytes(std::span(&sizes, 1)));
+}
+
+/// One call of an operation: it checks the arguments, and makes the dispatches.
+class Call {
+ public:
+  enum class Takes : uint8_t { AnyFloats, NoBf16, NoBf16AnyStrides };
+
+  /// It checks the first tensor, whose device is the call's.
+  Call(std::string_view operation, std::string_view name, const Tensor& first, Takes takes,
+       const Options& options);
+
+  const Device& device() const { return device_; }
+  bool is_on_cpu() const { return device_.name() == "cpu"; }
+
+  [[noreturn]] void refuse(const std::string& message) const;
+  void check_device(std::string_view name, const Device& device) const;
+  void check(std::string_view name, const Tensor& tensor) const;
+  /// If it is given, it has that length and is apart from the output.
+  void check_vector(std::string_view name, const std::optional<Tensor>& vector, uint64_t length,
+                    const Tensor& out) const;
+  void check_output(const Tensor& out, const Extents& shape) const;
+  void check_apart(std::string_view name, const Tensor& input, const Tensor& out) const;
+  void check_eps(float eps) const;
+  /// The second extent, which there must be.
+  uint64_t channels_of(const Tensor& x) const;
+  /// For an output like the input. Tells whether it is the input.
+  bool check_twin(const Tensor& x, const Tensor& out) const;
+
+  void launch(const Compiled& compiled, Workgroups workgroups, std::span<const Argument> arguments) const;
+  void launch(const Compiled& compiled, Workgroups workgroups,
+              std::initializer_list<Argument> arguments) const {
+    launch(compiled, workgroups, std::span(arguments.begin(), arguments.size()));
+  }
+
+ private:
+  Device device_of(std::string_view name, const Tensor& tensor) const;
+  void check_order(std::string_view name, const Tensor& tensor) const;
+
+  std::string_view operation_;
+  std::string_view first_;
+  Takes takes_;
+  const Options& options_;
+  Device device_;
+};
+
+}  // namespace lanework::ops

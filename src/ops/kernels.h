@@ -1,0 +1,43 @@
+// The operations' kernels. Each variant is compiled on its first use, and kept.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <string_view>
+#include <variant>
+
+#include "lanework/ops.h"
+
+namespace lanework::ops {
+
+/// The 32-bit lanes in a vector register of this machine's cpu device.
+uint32_t cpu_lanes();
+
+struct Compiled {
+  Module module;
+  KernelOptions options;
+  Kernel kernel;
+};
+
+/// A kernel in tiles. `variant` must hold all that `body` depends on.
+const Compiled& tile_kernel(const Device& device, std::string_view name,
+                            std::initializer_list<uint32_t> variant, const std::function<void()>& body,
+                            std::source_location where = std::source_location::current());
+
+struct Shader {
+  std::string_view name;
+  std::string_view text;
+};
+
+/// What a shader leaves to be declared: a constant, or the alias of a storage type.
+struct Setting {
+  std::string_view name;
+  std::variant<uint32_t, bool, Storage> value;
+};
+
+/// The shaders' texts are joined. On the cpu device `lanes` invocations share a vector, unless that is 0.
+const Compiled& shader_kernel(const Device& device, std::initializer_list<Shader> shaders,
+                              std::initializer_list<Setting> settings, uint32_t lanes = 0);
+
+}  // namespace lanework::ops

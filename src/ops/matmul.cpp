@@ -1,0 +1,129 @@
+// Brings NumPy's shapes down to batches of plain products.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ops/product.h"
+
+namespace lanework::ops {
+namespace {
+
+/// An axis of the result, and the strides along it.
+struct Axis {
+  uint64_t extent = 1;
+  uint64_t a = 0;
+  uint64_t b = 0;
+  uint64_t c = 0;
+};
+
+uint64_t from_end(const Extents& extents, size_t count, uint64_t otherwise) {
+  return count < extents.size() ? extents[extents.size() - 1 - count] : otherwise;
+}
+
+/// With 0 along an axis of 1, which broadcasts.
+Extents strides_of(const Tensor& tensor) {
+  Extents strides = tensor.strides;
+  strides.resize(tensor.shape.size());
+  uint64_t size = 1;
+  for (size_t axis = strides.size(); axis-- > 0; size *= tensor.shape[axis]) {
+    if (tensor.strides.empty()) strides[axis] = size;
+    if (tensor.shape[axis] == 1) strides[axis] = 0;
+  }
+  return strides;
+}
+
+/// Joins an axis to the next one inwards, if together they have one stride.
+bool join(Axis& inner, const Axis& outer) {
+  if (inner.extent == 1) return inner = outer, true;
+  const bool follows = outer.a == inner.a * inner.extent && outer.b == inner.b * inner.extent &&
+                       outer.c == inner.c * inner.extent;
+  if (follows) inner.extent *= outer.extent;
+  return follows || outer.extent == 1;
+}
+
+/// A kernel takes the first of the axes, and this goes through the rest.
+void multiply(const Call& call, Product product, std::span<const Axis> batch) {
+  if (batch.size() > 1) {
+    for (uint64_t i = 0; i < batch.back().extent; ++i) {
+      multiply(call, product, batch.first(batch.size() - 1));
+      product.a.strides.first += batch.back().a;
+      product.b.strides.first += batch.back().b;
+      product.c.strides.first += batch.back().c;
+    }
+    return;
+  }
+  product.batches = batch[0].extent;
+  product.a.strides.batch = batch[0].a;
+  product.b.strides.batch = batch[0].b;
+  product.c.strides.batch = batch[0].c;
+  if (std::min(product.m, product.n) <= kThin || product.k == 0) return multiply_thin(call, product);
+  call.is_on_cpu() ? multiply_on_cpu(call, product) : multiply_on_gpu(call, product);
+}
+
+}  // namespace
+
+Extents matmul_shape(const Extents& a, const Extents& b) {
+  const auto refuse = [&](std::string_view reason) {
+    throw Error(Error::Kind::InvalidCall, fmt::format("matmul: 'a' has the shape {} and 'b' has {}, but {}",
+                                                      to_string(a), to_string(b), reason));
+  };
+  if (a.empty() || b.empty()) refuse("each needs an axis");
+  if (a.back() != from_end(b, 1, b.back())) refuse("the rows of 'a' must be as long as the columns of 'b'");
+  Extents shape;
+  for (size_t count = std::max(a.size(), b.size()); count-- > 2;) {
+    const uint64_t left = from_end(a, count, 1);
+    const uint64_t right = from_end(b, count, 1);
+    if (left != right && left != 1 && right != 1) refuse("their leading axes must broadcast");
+    shape.push_back(left == 1 ? right : left);
+  }
+  if (a.size() > 1) shape.push_back(from_end(a, 1, 1));
+  if (b.size() > 1) shape.push_back(b.back());
+  return shape;
+}
+
+void matmul(const Tensor& a, const Tensor& b, const Tensor& out, const Epilogue& epilogue,
+            const Options& options) {
+  const Call call("matmul", "a", a, Call::Takes::NoBf16AnyStrides, options);
+  call.check("b", b);
+  call.check_output(out, matmul_shape(a.shape, b.shape));
+  call.check_apart("a", a, out);
+  call.check_apart("b", b, out);
+  const bool is_b_a_vector = b.shape.size() == 1;
+  const uint64_t n = is_b_a_vector ? 1 : b.shape.back();
+  call.check_vector("bias", epilogue.bias, n, out);
+  if (epilogue.activation > Activation::Silu) call.refuse("'activation' is none of those known");
+  if (product_of(out.shape) == 0) return;
+
+  const Extents a_strides = strides_of(a);
+  const Extents b_strides = strides_of(b);
+  // Matrices of `a` that follow each other, times the same one of `b`, are one taller matrix.
+  Axis rows{from_end(a.shape, 1, 1), from_end(a_strides, 1, 0), 0, n};
+  std::vector<Axis> batch{Axis()};
+  uint64_t size = rows.extent * n;
+  for (size_t count = 2; count < std::max(a.shape.size(), b.shape.size()); ++count) {
+    const uint64_t extent = std::max(from_end(a.shape, count, 1), from_end(b.shape, count, 1));
+    const Axis axis{extent, from_end(a_strides, count, 0), from_end(b_strides, count, 0), size};
+    if ((axis.b != 0 || !join(rows, axis)) && !join(batch.back(), axis)) batch.push_back(axis);
+    size *= extent;
+  }
+  std::ranges::stable_sort(batch, std::greater(), &Axis::extent);
+
+  const auto strides = [](uint64_t outer, uint64_t inner) {
+    return Strides{.outer = static_cast<uint32_t>(outer), .inner = static_cast<uint32_t>(inner)};
+  };
+  Product product{
+      .m = static_cast<uint32_t>(rows.extent),
+      .n = static_cast<uint32_t>(n),
+      .k = static_cast<uint32_t>(a.shape.back()),
+      .a = {&a, strides(rows.a, a_strides.back())},
+      .b = {&b, strides(is_b_a_vector ? 0 : b_strides.back(), from_end(b_strides, 1, b_strides.back()))},
+      .c = {&out, strides(rows.c, 1)},
+      .epilogue = &epilogue};
+  if (product.k != 0) return multiply(call, product, batch);
+  // Nothing is read, but a binding cannot be empty.
+  const Tensor zeros{Buffer::constant(std::array<std::byte, 16>()), {}};
+  product.a.tensor = product.b.tensor = &zeros;
+  multiply(call, product, batch);
+}
+
+}  // namespace lanework::ops

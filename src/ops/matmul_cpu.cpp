@@ -1,0 +1,113 @@
+// The right factor is packed a block of columns at a time, so that the kernel reads it in order. The left one
+// is read where it lies, unless it must be converted or is not dense along k.
+#include <algorithm>
+#include <bit>
+
+#include "ops/product.h"
+#include "ops/shaders.h"
+
+namespace lanework::ops {
+namespace {
+
+constexpr uint32_t kRows = 6;
+constexpr uint32_t kPackingDepth = 16;
+/// Of each factor's packed block, unless one panel is more.
+constexpr uint64_t kBlockBytes = 4 << 20;
+/// Of small matrices that are packed together, to be still in the cache when they are used.
+constexpr uint64_t kBatchBytes = 512 << 10;
+
+/// With six rows, its sums take 12 of 16 registers, or 24 of 32.
+uint32_t panel_width() { return cpu_lanes() == 8 ? 16 : 4 * cpu_lanes(); }
+
+/// Some rows of the left factor, or columns of the right one, in some of the batch.
+struct Block {
+  uint32_t first_batch = 0;
+  uint32_t batches = 0;
+  uint32_t first = 0;
+  uint32_t count = 0;
+
+  Strides within(Strides strides) const {
+    strides.first += first_batch * strides.batch + first * strides.outer;
+    return strides;
+  }
+};
+
+struct Panels {
+  Buffer buffer;
+  Strides strides;
+};
+
+Panels pack(const Call& call, uint32_t which, const Matrices& factor, const Block& block, uint32_t k,
+            uint32_t width) {
+  const uint32_t panels = ceil_div(block.count, width);
+  const uint32_t batches = factor.strides.batch == 0 ? 1 : block.batches;
+  const uint64_t elements = uint64_t{panels} * width * k;
+  const Buffer packed = scratch(call.device(), which, batches * elements * sizeof(float));
+  const Compiled& compiled = shader_kernel(call.device(), {shaders::pack_panels},
+                                           {{"Source", factor.storage()},
+                                            {"WIDTH", width},
+                                            {"DEPTH", kPackingDepth},
+                                            {"IS_DENSE_ACROSS", factor.strides.outer == 1},
+                                            {"IS_DENSE_ALONG", factor.strides.inner == 1}});
+  struct {
+    Strides strides;
+    uint32_t count, k;
+  } const sizes{block.within(factor.strides), block.count, k};
+  call.launch(compiled, {panels, ceil_div(k, kPackingDepth), batches},
+              {{"source", factor.buffer()}, {"panels", packed}, {"sizes", as_uniform(sizes)}});
+  return {packed, {.batch = batches == 1 ? 0 : static_cast<uint32_t>(elements)}};
+}
+
+/// In whole panels, and in blocks of about the same size.
+uint32_t block_length(uint32_t count, uint32_t k, uint32_t width) {
+  const uint32_t panels = ceil_div(count, width);
+  const uint64_t most = std::max<uint64_t>(kBlockBytes / (sizeof(float) * k * width), 1);
+  return ceil_div(panels, ceil_div(panels, most)) * width;
+}
+
+}  // namespace
+
+void multiply_on_cpu(const Call& call, const Product& product) {
+  const auto& [batches, m, n, k, a, b, c, epilogue] = product;
+  const uint32_t width = panel_width();
+  const bool packs_a = a.storage() != Storage::F32 || (a.strides.inner != 1 && k > 1);
+  const Compiled& compiled = shader_kernel(call.device(), {shaders::matmul_cpu, shaders::epilogue},
+                                           {{"A", Storage::F32},
+                                            {"B", Storage::F32},
+                                            {"C", c.storage()},
+                                            {"Bias", product.bias().storage},
+                                            {"HAS_BIAS", epilogue->bias.has_value()},
+                                            {"ACTIVATION", static_cast<uint32_t>(epilogue->activation)},
+                                            {"ROWS", kRows},
+                                            {"WIDTH", width},
+                                            {"A_IS_PACKED", packs_a}},
+                                           width);
+
+  const uint32_t most_columns = block_length(n, k, width);
+  const uint32_t most_rows = packs_a ? block_length(m, k, kRows) : m;
+  const uint64_t packed_bytes = sizeof(float) * k * std::max(most_columns, packs_a ? most_rows : 0);
+  const auto most_batches = static_cast<uint32_t>(std::max<uint64_t>(kBatchBytes / packed_bytes, 1));
+  for (uint32_t batch = 0; batch < batches; batch += most_batches) {
+    const uint32_t together = std::min(most_batches, batches - batch);
+    for (uint32_t column = 0; column < n; column += most_columns) {
+      const Block columns{batch, together, column, std::min(most_columns, n - column)};
+      const Panels right = pack(call, 0, b, columns, k, width);
+      for (uint32_t row = 0; row < m; row += most_rows) {
+        const Block rows{batch, together, row, std::min(most_rows, m - row)};
+        const Panels left =
+            packs_a ? pack(call, 1, a, rows, k, kRows) : Panels{a.buffer(), rows.within(a.strides)};
+        ProductSizes sizes{left.strides, right.strides, rows.within(c.strides), rows.count, columns.count, k,
+                           column};
+        sizes.c.first += column;
+        call.launch(compiled, {ceil_div(columns.count, width), ceil_div(rows.count, kRows), together},
+                    {{"a", left.buffer},
+                     {"b", right.buffer},
+                     {"bias", product.bias().buffer},
+                     {"c", c.buffer()},
+                     {"sizes", as_uniform(sizes)}});
+      }
+    }
+  }
+}
+
+}  // namespace lanework::ops

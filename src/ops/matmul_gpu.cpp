@@ -1,0 +1,49 @@
+#include "ops/product.h"
+#include "ops/shaders.h"
+
+namespace lanework::ops {
+namespace {
+
+/// With fewer large tiles than this, multiprocessors would stand idle.
+constexpr uint64_t kFewestLargeTiles = 96;
+
+bool goes_along_inner(const Strides& strides) { return strides.inner <= strides.outer; }
+
+bool is_in_fours(const Matrices& matrices, uint32_t outer_count, uint32_t inner_count) {
+  const Strides& strides = matrices.strides;
+  const bool is_inner = goes_along_inner(strides);
+  const uint64_t length = matrices.buffer().size() / bytes_of(matrices.storage());
+  const uint64_t all = length | strides.first | strides.batch |
+                       (is_inner ? strides.outer | inner_count : strides.inner | outer_count);
+  return (is_inner ? strides.inner : strides.outer) == 1 && all % 4 == 0;
+}
+
+}  // namespace
+
+void multiply_on_gpu(const Call& call, const Product& product) {
+  const auto& [batches, m, n, k, a, b, c, epilogue] = product;
+  const bool is_large =
+      std::min(m, n) > 64 && uint64_t{ceil_div(m, 128)} * ceil_div(n, 128) * batches >= kFewestLargeTiles;
+  const uint32_t tile = is_large ? 128 : 64;
+  const Compiled& compiled =
+      shader_kernel(call.device(), {shaders::matmul_gpu, shaders::epilogue},
+                    {{"A", a.storage()},
+                     {"B", b.storage()},
+                     {"C", c.storage()},
+                     {"Bias", product.bias().storage},
+                     {"HAS_BIAS", epilogue->bias.has_value()},
+                     {"ACTIVATION", static_cast<uint32_t>(epilogue->activation)},
+                     {"QUADS", tile / 64},
+                     {"DEPTH", 1024 / tile},
+                     {"A_ALONG_K", goes_along_inner(a.strides)},
+                     {"B_ALONG_K", goes_along_inner(b.strides)},
+                     {"IS_ALIGNED", is_in_fours(a, m, k) && is_in_fours(b, n, k) && is_in_fours(c, m, n)}});
+  call.launch(compiled, {ceil_div(n, tile), ceil_div(m, tile), batches},
+              {{"a", a.buffer()},
+               {"b", b.buffer()},
+               {"bias", product.bias().buffer},
+               {"c", c.buffer()},
+               {"sizes", as_uniform(ProductSizes{a.strides, b.strides, c.strides, m, n, k})}});
+}
+
+}  // namespace lanework::ops

@@ -1,0 +1,171 @@
+// Layer, RMS and group norms.
+#include <fmt/core.h>
+
+#include "ops/rows.h"
+
+namespace lanework::ops {
+namespace {
+
+using namespace tile;
+
+/// The mean comes in two parts, since a large one loses digits that the differences from it still have.
+template <typename Layout>
+auto standardiser(const Rows<Layout>& rows) {
+  using Part = typename Rows<Layout>::Part;
+  const auto length = astype<float>(rows.length());
+  const auto rough = rows.template sums<1>(0, [](const Part& x) { return std::array{x}; })[0] / length;
+  const auto moments = rows.template sums<2>(rough, [&](const Part& x) {
+    const Part offset = x - rough;
+    return std::array<Part, 2>{offset, offset * offset};
+  });
+  const auto rest = moments[0] / length;
+  const auto scale = 1 / sqrt(maximum(moments[1] / length - rest * rest, 0) + parameter<float>("eps"));
+  return [=](const Part& x) { return (x - rough - rest) * scale; };
+}
+
+template <typename Layout>
+auto rms_normaliser(const Rows<Layout>& rows) {
+  using Part = typename Rows<Layout>::Part;
+  const auto squares = rows.template sums<1>(0, [](const Part& x) { return std::array{x * x}; })[0];
+  const auto scale = 1 / sqrt(squares / astype<float>(rows.length()) + parameter<float>("eps"));
+  return [=](const Part& x) { return x * scale; };
+}
+
+template <typename Layout>
+void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
+  using Part = typename Rows<Layout>::Part;
+  const Rows<Layout> rows(plan);
+  const auto weight = input_if("weight", affine.weight);
+  const auto bias = input_if("bias", affine.bias);
+  const auto offset = is_rms ? parameter<float>("weight_offset") : Tile<float>(0);
+  const auto normalise = is_rms ? std::function<Part(const Part&)>(rms_normaliser(rows)) : standardiser(rows);
+  rows.write([&](const Part& x, const Index& part) {
+    const auto read = [&](const auto& vector) { return load<1, Layout::kLength>(*vector, {0, part}); };
+    const Part scaled =
+        weight ? normalise(x) * (is_rms ? read(weight) + offset : read(weight)) : normalise(x);
+    return bias ? scaled + read(bias) : scaled;
+  });
+}
+
+/// A row is one group of one sample. Each `kRun` neighbours are in the same channel.
+template <typename Layout, uint32_t kRun>
+void group_kernel(const RowPlan& plan, const Affine& affine) {
+  using Part = typename Rows<Layout>::Part;
+  constexpr uint32_t kRows = Layout::kHeight;
+  constexpr uint32_t kWidth = Layout::kLength;
+  const Rows<Layout> rows(plan);
+  const auto weight = input_if("weight", affine.weight);
+  const auto bias = input_if("bias", affine.bias);
+  const Index area = parameter<int32_t>("area");
+  const auto first_channel = Layout::rows() % parameter<int32_t>("groups") * (rows.length() / area);
+  const auto standardise = standardiser(rows);
+
+  const auto finish = [&](const Part& x, const auto& read) {
+    const Part scaled = weight ? standardise(x) * read(*weight) : standardise(x);
+    return bias ? scaled + read(*bias) : scaled;
+  };
+  const auto in_any_channels = [&](const Part& x, const Index& part) {
+    const auto position = minimum(part * kWidth + iota<1, kWidth / kRun, 1>() * kRun, rows.length() - 1);
+    const auto channel = reshape<kRows, 1, 1>(first_channel) + position / area;
+    return finish(x, [&](const auto& vector) {
+      return reshape<kRows, kWidth>(broadcast<kRows, kWidth / kRun, kRun>(gather(vector, channel)));
+    });
+  };
+  if (plan.held_parts != 0 || (!weight && !bias)) return rows.write(in_any_channels);
+
+  rows.write([&](const Part& x, const Index& part) {
+    const Index start = part * kWidth;
+    const Index channel = start / area;
+    Variable result = x;
+    when(
+        start - channel * area + kWidth <= area,
+        [&] {
+          result = finish(x, [&](const auto& vector) { return gather(vector, first_channel + channel); });
+        },
+        [&] { result = in_any_channels(x, part); });
+    return Part(result);
+  });
+}
+
+void check_affine(const Call& call, const Affine& affine, float eps, uint64_t length,
+                  const ops::Tensor& out) {
+  call.check_vector("weight", affine.weight, length, out);
+  call.check_vector("bias", affine.bias, length, out);
+  call.check_eps(eps);
+}
+
+std::vector<Given> given_to_norm(const RowPlan& plan, const ops::Tensor& x, const ops::Tensor& out,
+                                 const Extents& shape, const Affine& affine, float eps) {
+  std::vector<Given> given = plan.given(x, out, shape);
+  give_if(given, "weight", affine.weight);
+  give_if(given, "bias", affine.bias);
+  given.emplace_back("eps", eps);
+  return given;
+}
+
+/// An RMS norm has an offset.
+void norm_last_axis(const ops::Tensor& x, const ops::Tensor& out, const Affine& affine, float eps,
+                    std::optional<float> weight_offset, const Options& options) {
+  const std::string_view name = weight_offset ? "rms_norm" : "layer_norm";
+  const Call call(name, "x", x, Call::Takes::AnyFloats, options);
+  if (x.shape.empty()) call.refuse("'x' has no axis");
+  const bool is_in_place = call.check_twin(x, out);
+  const uint64_t length = x.shape.back();
+  check_affine(call, affine, eps, length, out);
+  if (product_of(x.shape) == 0) return;
+
+  const uint64_t rows = product_of(x.shape) / length;
+  with_layout(call, length, [&]<typename Layout>(Layout, uint32_t held_parts) {
+    const RowPlan plan{x.storage, is_in_place, held_parts};
+    const auto body = [&] { last_axis_kernel<Layout>(plan, affine, weight_offset.has_value()); };
+    const Compiled& compiled = tile_kernel(
+        call.device(), name, {Layout::kLength, plan.key(), key_of(affine.weight), key_of(affine.bias)},
+        std::cref(body));
+    std::vector<Given> given = given_to_norm(plan, x, out, {rows, length}, affine, eps);
+    if (weight_offset) given.emplace_back("weight_offset", *weight_offset);
+    call.launch(compiled, {ceil_div(rows, Layout::kHeight)}, arguments(compiled.module, given));
+  });
+}
+
+}  // namespace
+
+void layer_norm(const Tensor& x, const Tensor& out, const Affine& affine, float eps, const Options& options) {
+  norm_last_axis(x, out, affine, eps, std::nullopt, options);
+}
+
+void rms_norm(const Tensor& x, const Tensor& out, const Affine& affine, float eps, float weight_offset,
+              const Options& options) {
+  norm_last_axis(x, out, affine, eps, weight_offset, options);
+}
+
+void group_norm(const Tensor& x, uint64_t groups, const Tensor& out, const Affine& affine, float eps,
+                const Options& options) {
+  const Call call("group_norm", "x", x, Call::Takes::AnyFloats, options);
+  const uint64_t channels = call.channels_of(x);
+  if (groups == 0 || channels % groups != 0)
+    call.refuse(
+        fmt::format("'groups' is {}, which does not divide the {} channels of 'x'", groups, channels));
+  const bool is_in_place = call.check_twin(x, out);
+  check_affine(call, affine, eps, channels, out);
+  if (product_of(x.shape) == 0) return;
+
+  const uint64_t area = product_of(std::span(x.shape).subspan(2));
+  const uint64_t rows = x.shape[0] * groups;
+  const uint64_t length = channels / groups * area;
+  with_layout(call, length, [&]<typename Layout>(Layout, uint32_t held_parts) {
+    const RowPlan plan{x.storage, is_in_place, held_parts};
+    const bool has_runs = !call.is_on_cpu() && area % 4 == 0;
+    const auto body = [&] {
+      has_runs ? group_kernel<Layout, 4>(plan, affine) : group_kernel<Layout, 1>(plan, affine);
+    };
+    const Compiled& compiled = tile_kernel(
+        call.device(), "group_norm",
+        {Layout::kLength, plan.key(), key_of(affine.weight), key_of(affine.bias), has_runs}, std::cref(body));
+    std::vector<Given> given = given_to_norm(plan, x, out, {rows, length}, affine, eps);
+    given.emplace_back("area", area);
+    given.emplace_back("groups", groups);
+    call.launch(compiled, {ceil_div(rows, Layout::kHeight)}, arguments(compiled.module, given));
+  });
+}
+
+}  // namespace lanework::ops

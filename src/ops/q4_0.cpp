@@ -1,0 +1,110 @@
+// The Q4_0 format. A block is an f16 scale d and 16 bytes. Weight j is d * (the low nibble of byte j - 8),
+// and weight j + 16 has the high nibble.
+#include "ops/q4_0.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "base/half.h"
+#include "base/limits.h"
+#include "ops/call.h"
+
+namespace lanework::ops {
+namespace {
+
+using State = Q4_0::State;
+
+constexpr uint64_t kScaleBytes = 2;
+constexpr uint64_t kNibbleBytes = Q4_0::kBlockBytes - kScaleBytes;
+
+[[noreturn]] void refuse(const std::string& message) { throw Error(Error::Kind::InvalidCall, message); }
+
+void quantize_block(std::span<const float> weights, std::byte* block) {
+  // The first of the greatest magnitude, or the first NaN, becomes -8.
+  float extreme = weights[0];
+  for (const float weight : weights) {
+    if (!std::isnan(extreme) && !(std::abs(weight) <= std::abs(extreme))) extreme = weight;
+  }
+  const float scale = extreme / -8;
+  const float inverse = scale == 0 ? 0 : 1 / scale;
+  const auto nibble = [&](float weight) {
+    const float level = weight * inverse + 8.5F;
+    return std::isfinite(level) ? std::min(static_cast<int>(level), 15) : 0;
+  };
+  const uint16_t half = to_half(scale);
+  std::memcpy(block, &half, kScaleBytes);
+  for (size_t j = 0; j < kNibbleBytes; ++j)
+    block[kScaleBytes + j] =
+        static_cast<std::byte>(nibble(weights[j]) | nibble(weights[j + kNibbleBytes]) << 4);
+}
+
+/// A few groups at a time, so that there is never a third copy of the whole.
+void repack(const State& matrix, std::span<const std::byte> blocks) {
+  constexpr uint64_t kRows = State::kGroupRows;
+  constexpr uint64_t kMostBytes = 1 << 20;
+  const uint64_t row_blocks = matrix.k / Q4_0::kBlockWeights;
+  const bool is_for_cpu = matrix.device.name() == "cpu";
+  const uint64_t step = std::max<uint64_t>(kMostBytes / (kRows * row_blocks * kNibbleBytes), 1) * kRows;
+  for (uint64_t first = 0; first < matrix.n; first += step) {
+    const uint64_t rows = std::min(step, matrix.n - first);
+    std::vector<uint16_t> scales(ceil_div(rows, kRows) * kRows * row_blocks);
+    std::vector<uint32_t> words(scales.size() * State::kBlockWords);
+    const std::byte* from = blocks.data() + first * row_blocks * Q4_0::kBlockBytes;
+    for (uint64_t row = 0; row < rows; ++row) {
+      for (uint64_t block = 0; block < row_blocks; ++block, from += Q4_0::kBlockBytes) {
+        const uint64_t start = (row / kRows * row_blocks + block) * kRows;
+        std::memcpy(&scales[start + row % kRows], from, kScaleBytes);
+        for (uint64_t word = 0; word < State::kBlockWords; ++word) {
+          const uint64_t place =
+              is_for_cpu ? word * kRows + row % kRows : row % kRows * State::kBlockWords + word;
+          std::memcpy(&words[start * State::kBlockWords + place], from + kScaleBytes + 4 * word, 4);
+        }
+      }
+    }
+    matrix.scales.write(first * row_blocks * kScaleBytes, std::as_bytes(std::span(scales)));
+    matrix.nibbles.write(first * row_blocks * kNibbleBytes, std::as_bytes(std::span(words)));
+  }
+}
+
+}  // namespace
+
+Q4_0::Q4_0(const Device& device, std::span<const std::byte> blocks, uint64_t n, uint64_t k) {
+  if (k % kBlockWeights != 0)
+    refuse(fmt::format("Q4_0: 'shape' has rows of {} weights; expected a multiple of 32", k));
+  const uint64_t padded = std::max(n, k) > INT32_MAX ? UINT64_MAX
+                                                     : uint64_t{ceil_div(n, State::kGroupRows)} *
+                                                           State::kGroupRows * (k / kBlockWeights);
+  if (padded > limits::kBindingBytes / kNibbleBytes)
+    refuse(fmt::format(
+        "Q4_0: 'shape' is [{}, {}], which is over the limit of 4 GiB a matrix; pass it in pieces", n, k));
+  if (const uint64_t count = n * (k / kBlockWeights); blocks.size() != count * kBlockBytes) {
+    refuse(
+        fmt::format("Q4_0: 'blocks' has {} bytes, but the shape [{}, {}] takes {} blocks of 18, which is {}",
+                    blocks.size(), n, k, count, count * kBlockBytes));
+  }
+  state_ = std::make_shared<State>(
+      State{device, n, k, {device, padded * kNibbleBytes}, {device, padded * kScaleBytes}});
+  if (padded != 0) repack(*state_, blocks);
+}
+
+uint64_t Q4_0::n() const { return state_->n; }
+
+uint64_t Q4_0::k() const { return state_->k; }
+
+const Device& Q4_0::device() const { return state_->device; }
+
+std::vector<std::byte> quantize_q4_0(std::span<const float> weights) {
+  if (weights.size() % Q4_0::kBlockWeights != 0)
+    refuse(
+        fmt::format("quantize_q4_0: 'weights' has {} elements; expected a multiple of 32", weights.size()));
+  std::vector<std::byte> blocks(weights.size() / Q4_0::kBlockWeights * Q4_0::kBlockBytes);
+  for (size_t block = 0; block * Q4_0::kBlockWeights < weights.size(); ++block)
+    quantize_block(weights.subspan(block * Q4_0::kBlockWeights, Q4_0::kBlockWeights),
+                   &blocks[block * Q4_0::kBlockBytes]);
+  return blocks;
+}
+
+}  // namespace lanework::ops

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "lanework/ops.h"
+
+namespace lanework::ops {
+
+/// Rows lie in groups of 16, padded with zeros, so that neighbouring invocations read neighbouring rows.
+struct Q4_0::State {
+  static constexpr uint32_t kGroupRows = 16;
+  static constexpr uint32_t kBlockWords = 4;
+
+  Device device;
+  uint64_t n = 0;
+  uint64_t k = 0;
+  /// [group][block][word][row] for a CPU's vectors, and [group][block][row][word] for a GPU's threads.
+  Buffer nibbles;
+  Buffer scales;  ///< [group][block][row], in f16.
+
+  static const State& of(const Q4_0& matrix) { return *matrix.state_; }
+};
+
+}  // namespace lanework::ops

@@ -1,0 +1,163 @@
+// What the kernels that reduce rows have in common: a row of any length, taken a tile at a time.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lanework/tile.h"
+#include "ops/call.h"
+
+namespace lanework::ops {
+
+using tile::Index;
+using tile::Tile;
+using tile::Variable;
+
+/// A block has `kRows` rows of a matrix.
+template <uint32_t kRows, uint32_t kWidth>
+struct Along {
+  static constexpr uint32_t kRank = 2;
+  static constexpr uint32_t kHeight = kRows;
+  static constexpr uint32_t kLength = kWidth;
+  template <typename T>
+  using Part = Tile<T, kRows, kWidth>;
+  template <typename T>
+  using PerRow = Tile<T, kRows, 1>;
+
+  static auto rows() { return tile::bid(0) * kRows + tile::iota<kRows, 1>(); }
+  static auto positions(const Index& part) { return part * kWidth + tile::iota<1, kWidth>(); }
+  static auto read(const auto& tensor, const Index& part, const auto& fill) {
+    return tile::load<kRows, kWidth>(tensor, {tile::bid(0), part}, fill);
+  }
+  static void write(const auto& tensor, const Index& part, const Part<float>& values) {
+    store(tensor, {tile::bid(0), part}, values);
+  }
+};
+
+/// A row goes down the middle axis of three, and a block has `kRows` that lie side by side.
+template <uint32_t kRows, uint32_t kDepth>
+struct Down {
+  static constexpr uint32_t kRank = 3;
+  static constexpr uint32_t kHeight = kRows;
+  static constexpr uint32_t kLength = kDepth;
+  template <typename T>
+  using Part = Tile<T, 1, kDepth, kRows>;
+  template <typename T>
+  using PerRow = Tile<T, 1, 1, kRows>;
+
+  static auto positions(const Index& part) { return part * kDepth + tile::iota<1, kDepth, 1>(); }
+  static auto read(const auto& tensor, const Index& part, const auto& fill) {
+    return tile::load<1, kDepth, kRows>(tensor, {tile::bid(1), part, tile::bid(0)}, fill);
+  }
+  static void write(const auto& tensor, const Index& part, const Part<float>& values) {
+    store(tensor, {tile::bid(1), part, tile::bid(0)}, values);
+  }
+};
+
+/// What a variant of such a kernel depends on.
+struct RowPlan {
+  Storage storage = Storage::F32;
+  bool is_in_place = false;
+  /// How many tiles hold a whole row, which is then read once; or 0 to read it again in each pass.
+  uint32_t held_parts = 0;
+
+  uint32_t key() const {
+    return (held_parts * 4 + static_cast<uint32_t>(storage)) * 2 + (is_in_place ? 1 : 0);
+  }
+
+  /// The arguments `x` and `y`.
+  std::vector<tile::Given> given(const Tensor& x, const Tensor& out, const Extents& shape) const {
+    std::vector<tile::Given> all;
+    all.reserve(8);
+    all.emplace_back("y", out.buffer, shape);
+    if (!is_in_place) all.emplace_back("x", x.buffer, shape);
+    return all;
+  }
+};
+
+/// A block's rows of the tensors `x` and `y`. Axis 1 of each part runs along them.
+template <typename Layout>
+class Rows {
+ public:
+  using Part = typename Layout::template Part<float>;
+  using PerRow = typename Layout::template PerRow<float>;
+
+  explicit Rows(const RowPlan& plan)
+      : x_(plan.is_in_place ? std::nullopt
+                            : std::optional(tile::input<float, Layout::kRank>("x", plan.storage))),
+        y_(tile::output<float, Layout::kRank>("y", plan.storage)) {
+    held_.reserve(plan.held_parts);
+    for (uint32_t part = 0; part < plan.held_parts; ++part) held_.push_back(read(part, 0));
+  }
+
+  Index length() const { return y_.template extent<1>(); }
+  Part read(const Index& part, const auto& fill) const {
+    return x_ ? Layout::read(*x_, part, fill) : Layout::read(y_, part, fill);
+  }
+  void write_part(const Index& part, const Part& values) const { Layout::write(y_, part, values); }
+
+  /// `visit(values, part)` for each part. Past the end of a row it holds `fill`.
+  void each(const auto& fill, const auto& visit) const {
+    if (held_.empty())
+      return tile::loop(0, cdiv(length(), Layout::kLength),
+                        [&](const Index& part) { visit(read(part, fill), part); });
+    for (uint32_t part = 0; part < held_.size(); ++part)
+      visit(Part(where(Layout::positions(part) < length(), held_[part], fill)), Index(part));
+  }
+
+  /// The sum along each row of each of the tiles that `terms(values)` gives.
+  template <size_t kCount>
+  std::vector<PerRow> sums(const auto& fill, const auto& terms) const {
+    std::vector<PerRow> totals;
+    totals.reserve(kCount);
+    std::vector<Variable<float, Part::kShape>> partial;
+    partial.reserve(kCount);
+    for (size_t i = 0; i < kCount; ++i) partial.emplace_back(-0.0F);
+    each(fill, [&](const Part& values, const Index&) {
+      const std::array<Part, kCount> next = terms(values);
+      for (size_t i = 0; i < kCount; ++i) partial[i] += next[i];
+    });
+    for (const Part& part : partial) totals.push_back(tile::sum<1>(part));
+    return totals;
+  }
+
+  /// Gives `y` the parts that `result(values, part)` makes.
+  void write(const auto& result) const {
+    if (held_.empty())
+      return each(0, [&](const Part& values, const Index& part) { write_part(part, result(values, part)); });
+    for (uint32_t part = 0; part < held_.size(); ++part) write_part(part, result(held_[part], Index(part)));
+  }
+
+ private:
+  std::optional<tile::Tensor<float, Layout::kRank, false>> x_;
+  tile::Tensor<float, Layout::kRank, true> y_;
+  std::vector<Part> held_;
+};
+
+/// Calls `use(layout, held_parts)` with what suits rows of a length. A CPU reads a row again from its cache.
+/// A GPU keeps it in registers, up to what a multiprocessor has.
+template <typename Use>
+void with_layout(const Call& call, uint64_t length, Use use) {
+  if (call.is_on_cpu()) return cpu_lanes() >= 16 ? use(Along<1, 64>(), 0) : use(Along<1, 32>(), 0);
+  if (length <= 32) return use(Along<32, 32>(), 1);
+  if (length <= 512) return use(Along<4, 128>(), ceil_div(length, 128));
+  if (length <= 2048) return use(Along<1, 1024>(), ceil_div(length, 1024));
+  if (length <= 8192) return use(Along<1, 4096>(), ceil_div(length, 4096));
+  return use(Along<1, 8192>(), length <= uint64_t{5} * 8192 ? ceil_div(length, 8192) : 0);
+}
+
+/// A vector that a kernel may be given. As part of a variant, it is 0 if absent.
+inline uint32_t key_of(const std::optional<Tensor>& vector) {
+  return vector ? 1 + static_cast<uint32_t>(vector->storage) : 0;
+}
+
+inline auto input_if(std::string_view name, const std::optional<Tensor>& vector) {
+  return vector ? std::optional(tile::input<float, 2>(name, vector->storage)) : std::nullopt;
+}
+
+inline void give_if(std::vector<tile::Given>& given, std::string_view name,
+                    const std::optional<Tensor>& vector) {
+  if (vector) given.emplace_back(name, vector->buffer, Extents{1, vector->shape[0]});
+}
+
+}  // namespace lanework::ops

@@ -1,0 +1,37 @@
+// A workgroup keeps ROWS by WIDTH sums in registers, an invocation for each column. `b` is in panels of WIDTH.
+// Given also: whether A_IS_PACKED, in panels of ROWS; if not, it is dense along k.
+
+const UNROLLED = 4u;
+
+@compute @workgroup_size(WIDTH)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let first_row = group.y * ROWS;
+  var a_starts: array<u32, ROWS>;
+  for (var r = 0u; r < ROWS; r++) {
+    let in_rows = min(first_row + r, sizes.m - 1) * sizes.a.outer;
+    a_starts[r] = start_of(sizes.a, group.z) + select(in_rows, first_row * sizes.k + r, A_IS_PACKED);
+  }
+  const a_step = select(1u, ROWS, A_IS_PACKED);
+  let b_start = group.z * sizes.b.batch + group.x * sizes.k * WIDTH + lane;
+
+  var sums: array<f32, ROWS>;
+  let whole = sizes.k / UNROLLED * UNROLLED;
+  for (var k = 0u; k < whole; k += UNROLLED) {
+    for (var i = 0u; i < UNROLLED; i++) {
+      let factor = b[b_start + (k + i) * WIDTH];
+      for (var r = 0u; r < ROWS; r++) { sums[r] += a[a_starts[r] + (k + i) * a_step] * factor; }
+    }
+  }
+  for (var k = whole; k < sizes.k; k++) {
+    let factor = b[b_start + k * WIDTH];
+    for (var r = 0u; r < ROWS; r++) { sums[r] += a[a_starts[r] + k * a_step] * factor; }
+  }
+
+  let column = group.x * WIDTH + lane;
+  if column >= sizes.n { return; }
+  for (var r = 0u; r < ROWS; r++) {
+    if first_row + r < sizes.m {
+      c[start_of(sizes.c, group.z) + (first_row + r) * sizes.c.outer + column] = finish(sums[r], column);
+    }
+  }
+}

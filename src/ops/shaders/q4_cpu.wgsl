@@ -1,0 +1,74 @@
+// An invocation for each row, so that the weights are vectors and the activations are the same for all.
+
+@group(0) @binding(4) var<storage> gate_nibbles: array<u32>;
+@group(0) @binding(5) var<storage> up_nibbles: array<u32>;
+@group(0) @binding(6) var<storage> x: array<u32>;  // From q4_prepare.wgsl.
+
+fn word_at(matrix: u32, index: u32) -> u32 {
+  if matrix == 0 { return gate_nibbles[index]; }
+  return up_nibbles[index];
+}
+
+alias PerToken = array<f32, TOKENS>;
+
+fn exact_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerToken {
+  // One token alone would wait for each addition.
+  const CHAINS = select(1u, 2u, TOKENS == 1);
+  var sums: array<PerToken, CHAINS>;
+  for (var w = 0u; w < 4; w++) {
+    let nibbles = bitcast<i32>(word_at(matrix, first_word + w * GROUP_ROWS) ^ 0x88888888);
+    for (var i = 0u; i < 8; i++) {
+      let weight = f32((nibbles << (28 - 4 * i)) >> 28);
+      for (var t = 0u; t < TOKENS; t++) {
+        sums[i % CHAINS][t] += weight * bitcast<f32>(x[starts[t] * 32 + i % 2 * 16 + w * 4 + i / 2]);
+      }
+    }
+  }
+  if CHAINS == 2 { sums[0][0] += sums[CHAINS - 1][0]; }
+  return sums[0];
+}
+
+fn int8_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerToken {
+  var sums: array<i32, TOKENS>;
+  for (var w = 0u; w < 4; w++) {
+    let nibbles = word_at(matrix, first_word + w * GROUP_ROWS);
+    for (var t = 0u; t < TOKENS; t++) {
+      sums[t] += dot4I8Packed(nibbles & 0x0F0F0F0F, x[starts[t] * 10 + w]);
+      sums[t] += dot4I8Packed((nibbles >> 4) & 0x0F0F0F0F, x[starts[t] * 10 + 4 + w]);
+    }
+  }
+  var scaled: PerToken;
+  for (var t = 0u; t < TOKENS; t++) {
+    scaled[t] = f32(sums[t] + bitcast<i32>(x[starts[t] * 10 + 9])) * bitcast<f32>(x[starts[t] * 10 + 8]);
+  }
+  return scaled;
+}
+
+@compute @workgroup_size(GROUP_ROWS)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+  // Tokens go along x, so that a group of rows stays in the cache for them all.
+  let row_group = select(group.y, group.x, TOKENS == 1);
+  let token_group = select(group.x, group.y, TOKENS == 1);
+  var firsts: array<u32, TOKENS>;
+  for (var t = 0u; t < TOKENS; t++) { firsts[t] = token_of(token_group, t) * sizes.blocks; }
+
+  var sums: array<PerToken, MATRICES>;
+  for (var block = 0u; block < sizes.blocks; block++) {
+    let place = (row_group * sizes.blocks + block) * GROUP_ROWS;
+    var starts: array<u32, TOKENS>;
+    for (var t = 0u; t < TOKENS; t++) { starts[t] = firsts[t] + block; }
+    for (var matrix = 0u; matrix < MATRICES; matrix++) {
+      var products: PerToken;
+      if IS_INT8 {
+        products = int8_block(matrix, place * 4 + lane, starts);
+      } else {
+        products = exact_block(matrix, place * 4 + lane, starts);
+      }
+      let scale = scale_at(matrix, place + lane);
+      for (var t = 0u; t < TOKENS; t++) { sums[matrix][t] += scale * products[t]; }
+    }
+  }
+  for (var t = 0u; t < TOKENS; t++) {
+    put(token_group * TOKENS + t, row_group * GROUP_ROWS + lane, sums[0][t], sums[MATRICES - 1][t]);
+  }
+}

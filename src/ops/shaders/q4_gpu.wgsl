@@ -1,0 +1,128 @@
+// A workgroup has a group of rows, and cuts k into SLICES. An invocation reads a block in one access, and those
+// beside it have the same block of the next rows, so they want the same activations.
+// Given also: the type X.
+
+const THREADS = GROUP_ROWS * SLICES;
+const STAGED = 64u;  // How many blocks of activations are rounded at a time.
+
+@group(0) @binding(4) var<storage> gate_nibbles: array<vec4u>;
+@group(0) @binding(5) var<storage> up_nibbles: array<vec4u>;
+@group(0) @binding(6) var<storage> x: array<vec4<X>>;
+
+var<workgroup> levels: array<array<vec2u, 4 * STAGED>, TOKENS>;
+var<workgroup> level_scales: array<array<f32, STAGED>, TOKENS>;
+var<workgroup> partial: array<array<array<f32, THREADS>, TOKENS>, MATRICES>;
+
+var<private> sums: array<array<f32, TOKENS>, MATRICES>;
+
+struct Block { nibbles: array<vec4u, MATRICES>, scales: array<f32, MATRICES> }
+
+fn block_at(index: u32) -> Block {
+  var block: Block;
+  block.nibbles[0] = gate_nibbles[index];
+  if MATRICES == 2 { block.nibbles[MATRICES - 1] = up_nibbles[index]; }
+  for (var matrix = 0u; matrix < MATRICES; matrix++) { block.scales[matrix] = scale_at(matrix, index); }
+  return block;
+}
+
+// Converting is slow. So a nibble stays where it is, under the exponent that makes its lowest bit worth 1.
+fn weight_of(word: u32, nibble: u32, hidden_zero: u32) -> f32 {
+  let half = select(word, word >> 16, nibble >= 4);
+  let shift = nibble % 4 * 4;
+  let exponent = ((150 - shift) << 23) + hidden_zero;
+  return bitcast<f32>((half & (15u << shift)) | exponent) - f32((1u << (23 - shift)) + 8);
+}
+
+fn add_exact(weights: Block, token_group: u32, block: u32) {
+  // All tokens go in one dispatch. With an exponent that is no constant, masking and setting it are one instruction.
+  let hidden_zero = sizes.first_token;
+  var products: array<array<f32, TOKENS>, MATRICES>;
+  for (var i = 0u; i < 8; i++) {
+    for (var t = 0u; t < TOKENS; t++) {
+      let four = vec4f(x[(token_of(token_group, t) * sizes.blocks + block) * 8 + i]);
+      for (var matrix = 0u; matrix < MATRICES; matrix++) {
+        for (var j = 0u; j < 4; j++) {
+          products[matrix][t] += weight_of(weights.nibbles[matrix][i % 4], 2 * j + i / 4, hidden_zero) * four[j];
+        }
+      }
+    }
+  }
+  for (var matrix = 0u; matrix < MATRICES; matrix++) {
+    for (var t = 0u; t < TOKENS; t++) { sums[matrix][t] += weights.scales[matrix] * products[matrix][t]; }
+  }
+}
+
+// A quad of invocations rounds a block to 8 bits: each what one word of weights is multiplied by.
+fn stage(token_group: u32, first: u32, lane: u32) {
+  for (var done = 0u; done < 4 * STAGED; done += THREADS) {
+    let item = done + lane;
+    let block = min(first + item / 4, sizes.blocks - 1);
+    for (var t = 0u; t < TOKENS; t++) {
+      let start = (token_of(token_group, t) * sizes.blocks + block) * 8 + item % 4;
+      let low = vec4f(x[start]);
+      let high = vec4f(x[start + 4]);
+      let magnitudes = max(abs(low), abs(high));
+      var most = max(max(magnitudes.x, magnitudes.y), max(magnitudes.z, max(magnitudes.w, 1e-30)));
+      var poison = dot(low, vec4f()) + dot(high, vec4f());  // NaN if any is not finite.
+      most = max(most, quadSwapX(most));
+      most = max(most, quadSwapY(most));
+      poison += quadSwapX(poison);
+      poison += quadSwapY(poison);
+      let inverse = 127.0 / most;
+      levels[t][item] = vec2(pack4xI8(vec4i(round(low * inverse))), pack4xI8(vec4i(round(high * inverse))));
+      if item % 4 == 0 { level_scales[t][item / 4] = most * (1.0 / (127.0 * 16.0)) + poison; }
+    }
+  }
+}
+
+// In the high half of a byte, with its top bit flipped, a nibble is 16 times its weight.
+fn add_int8(weights: Block, staged: u32) {
+  for (var matrix = 0u; matrix < MATRICES; matrix++) {
+    for (var t = 0u; t < TOKENS; t++) {
+      var product = 0;
+      for (var w = 0u; w < 4; w++) {
+        let word = weights.nibbles[matrix][w] ^ 0x88888888;
+        let both = levels[t][staged * 4 + w];
+        product += dot4I8Packed((word << 4) & 0xF0F0F0F0, both.x) + dot4I8Packed(word & 0xF0F0F0F0, both.y);
+      }
+      sums[matrix][t] += weights.scales[matrix] * level_scales[t][staged] * f32(product);
+    }
+  }
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+  // Tokens go along x, so that a group of rows stays in the cache for them all.
+  let row_group = select(group.y, group.x, TOKENS == 1);
+  let token_group = select(group.x, group.y, TOKENS == 1);
+  let slice = lane / GROUP_ROWS;
+  let start = row_group * sizes.blocks * GROUP_ROWS + lane % GROUP_ROWS;
+
+  // The next block is read while this one is multiplied.
+  var next: Block;
+  if slice < sizes.blocks { next = block_at(start + slice * GROUP_ROWS); }
+  for (var first = 0u; first < sizes.blocks; first += SLICES) {
+    let weights = next;
+    let block = first + slice;
+    if block + SLICES < sizes.blocks { next = block_at(start + (block + SLICES) * GROUP_ROWS); }
+    if IS_INT8 && first % STAGED == 0 {
+      workgroupBarrier();
+      stage(token_group, first, lane);
+      workgroupBarrier();
+    }
+    if block < sizes.blocks {
+      if IS_INT8 { add_int8(weights, block % STAGED); } else { add_exact(weights, token_group, block); }
+    }
+  }
+
+  for (var matrix = 0u; matrix < MATRICES; matrix++) {
+    for (var t = 0u; t < TOKENS; t++) { partial[matrix][t][lane] = sums[matrix][t]; }
+  }
+  workgroupBarrier();
+  if slice >= TOKENS { return; }
+  var totals: array<f32, MATRICES>;
+  for (var matrix = 0u; matrix < MATRICES; matrix++) {
+    for (var s = 0u; s < SLICES; s++) { totals[matrix] += partial[matrix][slice][s * GROUP_ROWS + lane % GROUP_ROWS]; }
+  }
+  put(token_group * TOKENS + slice, row_group * GROUP_ROWS + lane % GROUP_ROWS, totals[0], totals[MATRICES - 1]);
+}

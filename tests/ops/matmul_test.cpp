@@ -1,0 +1,187 @@
+#include <cmath>
+#include <numbers>
+
+#include "ops/fixture.h"
+
+namespace lanework::ops {
+namespace {
+
+constexpr double kTolerance = 2e-6;
+
+double activate(double x, Activation activation) {
+  switch (activation) {
+    case Activation::Relu: return std::max(x, 0.0);
+    case Activation::Gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Activation::GeluTanh:
+      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    case Activation::Silu: return x / (1 + std::exp(-x));
+    default: return x;
+  }
+}
+
+/// Where an element of the result's batch starts in a factor, which has strides and as many axes.
+uint64_t start_of(const Tensor& factor, const Extents& shape, uint64_t number) {
+  uint64_t start = 0;
+  for (size_t axis = shape.size() - 2; axis-- > 0; number /= shape[axis])
+    start += number % shape[axis] % factor.shape[axis] * factor.strides[axis];
+  return start;
+}
+
+Numbers reference(const Array& a, const Array& b) {
+  const Extents shape = matmul_shape(a.tensor.shape, b.tensor.shape);
+  const size_t row = shape.size() - 2;
+  const size_t column = row + 1;
+  const Numbers left = a.read();
+  const Numbers right = b.read();
+  Numbers product(size_of(shape));
+  for (size_t i = 0; i < product.size(); ++i) {
+    const uint64_t batch = i / shape[column] / shape[row];
+    const uint64_t in_a =
+        start_of(a.tensor, shape, batch) + i / shape[column] % shape[row] * a.tensor.strides[row];
+    const uint64_t in_b = start_of(b.tensor, shape, batch) + i % shape[column] * b.tensor.strides[column];
+    for (size_t k = 0; k < a.tensor.shape[column]; ++k)
+      product[i] += left[in_a + k * a.tensor.strides[column]] * right[in_b + k * b.tensor.strides[row]];
+  }
+  return product;
+}
+
+enum class Order : uint8_t { Plain, Transposed, Padded, Spread };
+
+class Matmul : public OpsTest {
+ protected:
+  Array factor(const Extents& shape, Order order = Order::Plain, Storage storage = Storage::F32) {
+    Extents strides(shape.size());
+    uint64_t size = order == Order::Spread ? 2 : 1;
+    for (size_t count = 0; count < shape.size(); ++count) {
+      const size_t axis = shape.size() - 1 - (order == Order::Transposed && count < 2 ? 1 - count : count);
+      strides[axis] = size;
+      size *= shape[axis] + (order == Order::Padded ? 4 : 0);
+    }
+    Array array(device(), normal(size), shape, storage);
+    array.tensor.strides = strides;
+    return array;
+  }
+
+  void expect_product(const Array& a, const Array& b, Storage storage = Storage::F32,
+                      Activation activation = Activation::None) {
+    const Array out = blank(matmul_shape(a.tensor.shape, b.tensor.shape), storage);
+    SCOPED_TRACE(testing::PrintToString(
+        std::array{a.tensor.shape, a.tensor.strides, b.tensor.shape, b.tensor.strides}));
+    Numbers expected = reference(a, b);
+    const Array bias = random({out.tensor.shape.back()}, storage);
+    const Epilogue epilogue{activation == Activation::None ? std::nullopt : std::optional(bias.tensor),
+                            activation};
+    const Numbers biases = bias.read();
+    for (size_t i = 0; i < expected.size() && epilogue.bias; ++i)
+      expected[i] = activate(expected[i] + biases[i % biases.size()], activation);
+    expect_result([&](const Options& options) { matmul(a.tensor, b.tensor, out.tensor, epilogue, options); },
+                  out, expected, kTolerance);
+  }
+};
+ON_EVERY_DEVICE(Matmul);
+
+TEST_P(Matmul, TakesRaggedSizesInAnyOrder) {
+  for (int round = 0; round < 64; ++round) {
+    const auto extent = [&] {
+      return between(0, 3) == 0 ? between(1, 5) : round % 2 == 0 ? 4 * between(2, 20) : between(5, 80);
+    };
+    const Extents sizes{extent(), extent(), extent()};
+    const auto order = [&] { return static_cast<Order>(between(0, 3)); };
+    const Array a = factor({sizes[0], sizes[1]}, order());
+    expect_product(a, factor({sizes[1], sizes[2]}, order()));
+  }
+}
+
+TEST_P(Matmul, TakesManyTiles) {
+  expect_product(factor({24, 132, 12}), factor({24, 12, 136}));
+  expect_product(factor({24, 129, 9}, Order::Transposed), factor({24, 9, 131}, Order::Transposed));
+}
+
+TEST_P(Matmul, PacksALongProductInBlocks) {
+  if (is("interp")) GTEST_SKIP() << "it has no blocks, and would be slow";
+  const Array a = factor({2, 40, 30000}, Order::Transposed);
+  const Array b = factor({2, 30000, 70});
+  const Array out = blank({2, 40, 70});
+  matmul(a.tensor, b.tensor, out.tensor);
+  expect_near(out, reference(a, b), 2e-5);
+}
+
+TEST_P(Matmul, BroadcastsOnBothSides) {
+  const Array a(device(), {2, 3}, {2, 1, 1, 1});
+  const Array b(device(), {10, 100, 1000}, {1, 3, 1, 1});
+  const Array out = blank({2, 3, 1, 1});
+  matmul(a.tensor, b.tensor, out.tensor);
+  expect_near(out, {20, 200, 2000, 30, 300, 3000}, 0);
+
+  for (int round = 0; round < 24; ++round) {
+    const uint64_t k = between(1, 9);
+    Extents left{2, 3, 2, between(1, 9), k};
+    Extents right{2, 3, 2, k, between(1, 9)};
+    for (size_t axis = 0; axis < 3; ++axis) {
+      for (Extents* shape : {&left, &right}) (*shape)[axis] = between(0, 1) == 0 ? 1 : (*shape)[axis];
+    }
+    const Array first = factor(left, round % 2 == 0 ? Order::Plain : Order::Padded);
+    expect_product(first, factor(right));
+  }
+}
+
+TEST_P(Matmul, TakesVectors) {
+  const Array row = factor({1, 300});
+  const Array column = factor({300, 1});
+  const Array wide = factor({300, 70});
+  const Array tall = factor({70, 300});
+  const auto expect = [&](const Tensor& a, const Tensor& b, const Extents& shape, const Numbers& expected) {
+    const Array out = blank(shape);
+    expect_result([&](const Options& options) { matmul(a, b, out.tensor, {}, options); }, out, expected,
+                  kTolerance);
+  };
+  expect({row.tensor.buffer, {300}}, wide.tensor, {70}, reference(row, wide));
+  expect(tall.tensor, {column.tensor.buffer, {300}}, {70}, reference(tall, column));
+  expect({tall.tensor.buffer, {7, 10, 300}}, {column.tensor.buffer, {300}}, {7, 10}, reference(tall, column));
+  expect({row.tensor.buffer, {300}}, {column.tensor.buffer, {300}}, {}, reference(row, column));
+}
+
+TEST_P(Matmul, AddsABiasAndActivates) {
+  for (const Activation activation :
+       {Activation::Relu, Activation::Gelu, Activation::GeluTanh, Activation::Silu})
+    expect_product(factor({20, 4}), factor({4, 37}), Storage::F32, activation);
+  expect_product(factor({2, 9}), factor({9, 37}), Storage::F32, Activation::Relu);
+  expect_product(factor({37, 9}), factor({9, 3}), Storage::F32, Activation::Relu);
+  expect_product(factor({7, 0}), factor({0, 9}), Storage::F32, Activation::Relu);
+}
+
+TEST_P(Matmul, AccumulatesHalvesInF32) {
+  for (const uint64_t m : {1, 24, 25}) {
+    expect_product(factor({m, 500}, Order::Plain, Storage::F16),
+                   factor({500, 36}, Order::Transposed, Storage::F16), Storage::F16);
+    expect_product(factor({m, 52}), factor({52, 36}, Order::Plain, Storage::F16));
+  }
+}
+
+TEST_P(Matmul, KeepsANanInItsRow) {
+  Numbers numbers = normal(77);
+  numbers[21] = kNan;
+  Array a(device(), numbers, {11, 7});
+  a.tensor.strides = {7, 1};
+  expect_product(a, factor({7, 19}));
+}
+
+TEST_P(Matmul, NamesTheArgumentThatIsWrong) {
+  const Array square = random({3, 3});
+  const Array brain = random({3, 3}, Storage::BF16);
+  const Array out = blank({3, 3});
+  expect_refusal([] { matmul_shape({2, 3}, {4, 2}); },
+                 "matmul: 'a' has the shape [2, 3] and 'b' has [4, 2], but the rows of 'a' must be as long "
+                 "as the columns of 'b'");
+  expect_refusal(
+      [] { matmul_shape({2, 1, 1}, {3, 1, 1}); },
+      "matmul: 'a' has the shape [2, 1, 1] and 'b' has [3, 1, 1], but their leading axes must broadcast");
+  expect_refusal([&] { matmul(square.tensor, out.tensor, out.tensor); },
+                 "matmul: 'out' shares memory with 'b'");
+  expect_refusal([&] { matmul(square.tensor, brain.tensor, out.tensor); },
+                 "matmul: 'b' holds bf16; expected f32 or f16");
+  expect_product(factor({0, 3, 3}), factor({1, 3, 3}));
+}
+
+}  // namespace
+}  // namespace lanework::ops
