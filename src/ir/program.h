@@ -56,7 +56,7 @@ enum class Purpose : uint8_t { Running, Tracing };
 struct Request {
   Purpose purpose = Purpose::Running;
   bool is_for_cpu = false;
-  uint32_t subgroup_size = 32;
+  uint32_t subgroup_size = 32;  ///< 1 asks for a kernel that suits any device, whatever its subgroups.
 };
 
 /// Immutable, so usable from several threads.

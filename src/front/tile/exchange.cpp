@@ -15,6 +15,9 @@ using ir::Op;
 using ir::Scalar;
 using ir::Value;
 
+/// Without subgroups, an invocation combines at most 16 parts in each stage of a reduction.
+constexpr uint32_t kMostBitsInAStage = 4;
+
 Op subgroup_form(Op op) {
   return op == Op::Add ? Op::SubgroupAdd : op == Op::Min ? Op::SubgroupMin : Op::SubgroupMax;
 }
@@ -84,7 +87,7 @@ Value* Exchange::read(Value* shared, Value* number, Scalar type) const {
 }
 
 Value* Exchange::within_subgroup(Op op, Value* value, uint32_t lane_mask) const {
-  if (lane_mask % subgroup_size_ == subgroup_size_ - 1)
+  if (subgroup_size_ > 1 && lane_mask % subgroup_size_ == subgroup_size_ - 1)
     return builder_.emit(subgroup_form(op), value->type, {value});
   for (uint32_t distance = 1; distance < subgroup_size_; distance *= 2) {
     if ((lane_mask & distance) == 0) continue;
@@ -111,6 +114,7 @@ Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool
   if (outer == 0) return by_subgroup;
 
   const uint32_t shared_bits = bits - axis.count() + outer;
+  if (subgroup_size_ == 1) return reduce_in_stages(op, std::move(by_subgroup), shared_bits, left, is_in_loop);
   Value* shared = share(by_subgroup, shared_bits, is_in_loop);
   const bool has_whole_subgroup = 1U << inner == subgroup_size_ && 1U << outer <= subgroup_size_ && outer > 2;
   Held result;
@@ -126,6 +130,27 @@ Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool
         has_whole_subgroup ? within_subgroup(op, parts[0], (1U << outer) - 1) : combine(builder_, op, parts);
   }
   return result;
+}
+
+/// Every bit of the axis is one of the invocation's.
+Held Exchange::reduce_in_stages(Op op, Held partial, uint32_t bits, Bits axis, bool is_in_loop) {
+  for (uint32_t stages = (axis.count() - 1) / kMostBitsInAStage + 1; stages != 0; --stages) {
+    Value* shared = share(partial, bits, is_in_loop);
+    const Bits stage{axis.high - axis.count() / stages, axis.high};
+    Held combined;
+    for (const auto& [pick, value] : partial) {
+      Pick wanted = pick;
+      for (uint32_t bit = stage.low; bit < stage.high; ++bit) wanted.lane_bits[bit] = Pick::kFixed;
+      ir::Values parts;
+      for (const Pick& part : wanted.slots(stage))
+        parts.push_back(read(shared, part.number({0, bits}, lane_, builder_), value->scalar()));
+      combined[pick.without(stage)] = combine(builder_, op, std::move(parts));
+    }
+    partial = std::move(combined);
+    bits -= stage.count();
+    axis.high = stage.low;
+  }
+  return partial;
 }
 
 }  // namespace lanework::tile

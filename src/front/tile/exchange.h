@@ -21,7 +21,7 @@ void only_if(ir::Builder& builder, ir::Value* condition, Body body) {
 }
 
 /// Moves values between the invocations of a workgroup: by subgroup operations where it can, and else through
-/// workgroup memory.
+/// workgroup memory. A subgroup size of 1 stands for a device without subgroups.
 class Exchange {
  public:
   Exchange(ir::Builder& builder, uint32_t subgroup_size);
@@ -43,6 +43,7 @@ class Exchange {
  private:
   ir::Value* take_array(const ir::Type* type);
   ir::Value* within_subgroup(ir::Op op, ir::Value* value, uint32_t lane_mask) const;
+  Held reduce_in_stages(ir::Op op, Held partial, uint32_t bits, Bits axis, bool is_in_loop);
 
   ir::Builder& builder_;
   uint32_t subgroup_size_;
