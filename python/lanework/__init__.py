@@ -5,6 +5,7 @@ kernel(workgroups=16, x=x, y=y, params={"factor": 2.0})
 assert kernel.check(workgroups=16, x=x, y=y, params={"factor": 2.0}) == []
 """
 
+from lanework import ops
 from lanework._core import version as __version__
 from lanework._errors import ArgumentError, CancelledError, CompileError, Error, UnavailableError
 from lanework._kernel import Findings, Kernel, Reflection, Trace, compile, devices, reflect
@@ -48,6 +49,7 @@ __all__ = [
     "__version__",
     "compile",
     "devices",
+    "ops",
     "reflect",
 ]
 

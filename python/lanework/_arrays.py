@@ -1,5 +1,6 @@
 """What only an array's own library can do. Each copy is on the array's device, in its current stream."""
 
+import math
 import mmap
 import sys
 from typing import Any
@@ -9,6 +10,7 @@ from lanework._errors import ArgumentError
 _CUDA_DEVICE_TYPES = (2, 13)
 _LEGACY_STREAM = 1
 _STREAM_OF_THIS_THREAD = 2
+_CACHE_LINE = 64
 
 
 def library_of(array: object) -> Any:
@@ -36,6 +38,12 @@ def is_structured(array: object) -> bool:
     return getattr(getattr(array, "dtype", None), "names", None) is not None
 
 
+def bits_of_bfloat16(array: Any) -> Any:
+    """A view as uint16, if it is a NumPy array of that type from ml_dtypes; else None."""
+    is_bfloat16 = hasattr(array, "__array_interface__") and str(getattr(array, "dtype", "")) == "bfloat16"
+    return array.view("u2") if is_bfloat16 else None
+
+
 def export(array: Any, stream: int | None) -> tuple[object, bool]:
     """A DLPack capsule, and whether writing through it may be allowed."""
     ordering = (
@@ -54,6 +62,8 @@ def export(array: Any, stream: int | None) -> tuple[object, bool]:
 def _on_host(array: Any) -> Any:
     import numpy as np
 
+    if isinstance(array, np.ndarray):
+        return np.asarray(array)
     try:
         return np.asarray(memoryview(array))
     except (TypeError, BufferError):
@@ -72,6 +82,34 @@ def packed_copy(array: Any) -> Any:
         return array.copy(order="C")
     copy = _on_host(array).copy(order="C")
     return copy.tobytes() if is_raw(array) and copy.dtype == "u1" else copy
+
+
+def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
+    """Of the same library and device, or NumPy's for any other array on the host."""
+    import numpy as np
+
+    library = library_of(like)
+    if library is not None and library.__name__ == "torch":
+        return library.empty(shape, dtype=getattr(library, dtype), device=like.device)
+    if library is not None:
+        with like.device:
+            return library.empty(shape, dtype)
+    if is_on_gpu(like):
+        raise ArgumentError(f"cannot make a {type(like).__name__}; give one that is contiguous and aligned")
+    # NumPy aligns to only 16 bytes, and wider vectors would straddle cache lines.
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+
+
+def assign(target: Any, source: Any) -> None:
+    """From an array that `empty` made like the target."""
+    (target if library_of(target) else _on_host(target))[...] = source
+
+
+def as_float32(array: Any) -> Any:
+    """Of one on the host."""
+    return array.float() if library_of(array) else _on_host(array).astype("f4")
 
 
 def padded_to_four(array: Any) -> Any:

@@ -39,6 +39,8 @@ std::optional<Array> from_buffer(nb::handle object) {
               .bytes = static_cast<uint64_t>(view->len),
               .dtype = dtype_of(view->format ? view->format : "B", view->itemsize),
               .axes = static_cast<uint32_t>(view->ndim),
+              .extents = view->shape,
+              .strides = view->strides,
               .is_contiguous = PyBuffer_IsContiguous(view.get(), 'C') != 0,
               .is_writable = view->readonly == 0};
   array.is_raw = array.dtype == Dtype{'u', 1} && helper("lanework._arrays", "is_raw")(object).is(Py_True);
@@ -56,24 +58,56 @@ Array::Home home_of(int device_type) {
   }
 }
 
-Array from_capsule(nb::handle capsule) {
-  Array array;
-  nb::ndarray<> writable;
-  array.is_writable = nb::try_cast(capsule, writable, false);
-  array.tensor =
-      array.is_writable ? nb::ndarray<nb::ro>(writable) : nb::cast<nb::ndarray<nb::ro>>(capsule, false);
-  const auto& tensor = array.tensor;
-  array.address = const_cast<void*>(tensor.data());
-  array.bytes = tensor.nbytes();
-  array.dtype = dtype_of(tensor.dtype());
-  array.axes = tensor.ndim();
-  array.home = home_of(tensor.device_type());
-  array.ordinal = tensor.device_id();
-  int64_t stride = 1;
-  for (size_t axis = tensor.ndim(); axis-- > 0; stride *= static_cast<int64_t>(tensor.shape(axis)))
-    array.is_contiguous &= tensor.shape(axis) == 1 || tensor.stride(axis) == stride || array.bytes == 0;
+Array described_by(const nb::dlpack::dltensor& tensor) {
+  Array array{.address = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+              .dtype = dtype_of(tensor.dtype),
+              .axes = static_cast<uint32_t>(tensor.ndim),
+              .extents = tensor.shape,
+              .strides = tensor.strides,
+              .home = home_of(tensor.device.device_type),
+              .ordinal = tensor.device.device_id};
+  int64_t count = 1;
+  for (uint32_t axis = array.axes; axis-- > 0; count *= tensor.shape[axis])
+    array.is_contiguous &= !tensor.strides || tensor.shape[axis] == 1 || tensor.strides[axis] == count;
+  array.is_contiguous |= count == 0;
+  array.bytes = (static_cast<uint64_t>(count) * tensor.dtype.bits * tensor.dtype.lanes + 7) / 8;
   return array;
 }
+
+Array from_capsule(nb::handle capsule) {
+  nb::ndarray<> writable;
+  const bool is_writable = nb::try_cast(capsule, writable, false);
+  auto tensor = is_writable ? nb::ndarray<nb::ro>(writable) : nb::cast<nb::ndarray<nb::ro>>(capsule, false);
+  Array array = described_by({.data = const_cast<void*>(tensor.data()),
+                              .device = {tensor.device_type(), tensor.device_id()},
+                              .ndim = static_cast<int32_t>(tensor.ndim()),
+                              .dtype = tensor.dtype(),
+                              .shape = const_cast<int64_t*>(tensor.shape_ptr()),
+                              .strides = const_cast<int64_t*>(tensor.stride_ptr())});
+  array.is_writable = is_writable;
+  array.tensor = std::move(tensor);
+  return array;
+}
+
+/// Version 1 of DLPack's table of C functions, which PyTorch has from 2.10.
+struct ExchangeApi {
+  uint32_t major;
+  uint32_t minor;
+  const void* older;
+  const void* allocate;
+  const void* export_owned;
+  const void* import_owned;
+  int (*describe)(void* object, nb::dlpack::dltensor* tensor);
+
+  /// Null if the type has none that will do.
+  static const ExchangeApi* of(nb::handle type) {
+    constexpr const char* kName = "dlpack_exchange_api";
+    const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+    if (!PyCapsule_IsValid(capsule.ptr(), kName)) return nullptr;
+    const auto* api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+    return api->major == 1 && api->describe ? api : nullptr;
+  }
+};
 
 /// PyTorch's `__dlpack__` is written in Python, and takes longer than a small kernel.
 class Torch {
@@ -97,7 +131,7 @@ class Torch {
     if (nb::getattr(tensor, requires_grad_).is(Py_True))
       refuse("the tensor requires grad, and a kernel has none; pass tensor.detach()");
     if (is_neg_(tensor).is(Py_True)) refuse("the tensor is a negated view; pass tensor.resolve_neg()");
-    Array array = from_capsule(to_dlpack_(tensor));
+    Array array = exchange_ ? borrow(tensor) : from_capsule(to_dlpack_(tensor));
     // Once a storage is freed, as sharded training does, its views have only their offsets for addresses.
     if (array.bytes != 0 && reinterpret_cast<uintptr_t>(array.address) < limits::kBindingBytes &&
         nb::cast<uint64_t>(tensor.attr("untyped_storage")().attr("data_ptr")()) == 0) {
@@ -114,12 +148,22 @@ class Torch {
       : tensor_(module.attr("Tensor")),
         is_neg_(tensor_.attr("is_neg")),
         to_dlpack_(module.attr("to_dlpack")),
-        increment_version_(module.attr("autograd").attr("graph").attr("increment_version")) {}
+        increment_version_(module.attr("autograd").attr("graph").attr("increment_version")),
+        exchange_(ExchangeApi::of(tensor_)) {}
+
+  Array borrow(nb::handle tensor) const {
+    nb::dlpack::dltensor description;
+    if (exchange_->describe(tensor.ptr(), &description) != 0) throw nb::python_error();
+    Array array = described_by(description);
+    array.owner = nb::borrow(tensor);
+    return array;
+  }
 
   nb::object tensor_;
   nb::object is_neg_;
   nb::object to_dlpack_;
   nb::object increment_version_;
+  const ExchangeApi* exchange_;
   nb::object requires_grad_ = nb::steal(PyUnicode_InternFromString("requires_grad"));
 };
 
@@ -154,8 +198,13 @@ std::string Dtype::name() const {
   }
 }
 
+bool Array::is_torch(nb::handle object) {
+  const Torch* torch = Torch::get();
+  return torch && torch->owns(object);
+}
+
 void Array::note_write(nb::handle object) {
-  if (const Torch* torch = Torch::get(); torch && torch->owns(object)) torch->note_write(object);
+  if (is_torch(object)) Torch::get()->note_write(object);
 }
 
 std::string Array::place() const {
@@ -169,9 +218,16 @@ std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> strea
     nb::python_error refusal;
     // The protocol has no words for fields that are out of order.
     if (helper("lanework._arrays", "is_structured")(object).is(Py_True)) return Array{.dtype = {'V'}};
+    // Nor for a bfloat16.
+    if (const nb::object bits = helper("lanework._arrays", "bits_of_bfloat16")(object); !bits.is_none()) {
+      std::optional<Array> array = from_buffer(bits);
+      if (!array) throw nb::python_error();
+      array->dtype.kind = 'B';
+      return array;
+    }
     if (!nb::hasattr(object, "__dlpack__")) throw std::move(refusal);
   }
-  if (const Torch* torch = Torch::get(); torch && torch->owns(object)) return torch->array_of(object);
+  if (is_torch(object)) return Torch::get()->array_of(object);
   if (nb::hasattr(object, "__dlpack__")) return from_dlpack(object, stream);
   return std::nullopt;
 } catch (const nb::python_error& error) {

@@ -32,13 +32,19 @@ struct Array {
   /// Tells an array's library, if it cares, that a kernel is about to write it.
   static void note_write(nb::handle object);
 
-  uint64_t extent(uint32_t axis) const { return view ? view->shape[axis] : tensor.shape(axis); }
+  static bool is_torch(nb::handle object);
+
+  uint64_t extent(uint32_t axis) const { return extents[axis]; }
+  /// In bytes. Only for an array that is not contiguous.
+  int64_t stride(uint32_t axis) const { return view ? strides[axis] : strides[axis] * dtype.bytes; }
   std::string place() const;
 
   void* address = nullptr;
   uint64_t bytes = 0;
   Dtype dtype;
   uint32_t axes = 0;
+  const int64_t* extents = nullptr;
+  const int64_t* strides = nullptr;  ///< In the unit of the protocol that gave them.
   Home home = Home::Host;
   int ordinal = 0;  ///< Of a GPU.
   bool is_contiguous = true;
@@ -48,6 +54,7 @@ struct Array {
   // One of these keeps it.
   std::shared_ptr<Py_buffer> view;
   nb::ndarray<nb::ro> tensor;
+  nb::object owner;
 };
 
 }  // namespace lanework::python

@@ -7,6 +7,7 @@
 
 #include "call.h"
 #include "interrupt.h"
+#include "ops.h"
 #include "records.h"
 
 namespace lanework::python {
@@ -123,4 +124,5 @@ NB_MODULE(_core, core) {
   core.attr("version") = lanework::version();
   python::bind_module(core);
   python::bind_kernel(core);
+  python::bind_ops(core);
 }

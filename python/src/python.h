@@ -23,7 +23,7 @@ inline std::string type_name_of(nb::handle value) { return nb::type_name(value.t
 
 /// A message may quote a path or a source that is not UTF-8.
 inline nb::object as_text(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 /// In ASCII, and cut short.

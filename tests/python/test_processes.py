@@ -59,6 +59,17 @@ def test_ctrl_c_ends_an_endless_kernel(axpy, method):
     assert total_of_axpy(axpy, 3) == 3
 
 
+def test_ctrl_c_ends_an_operation():
+    side, depth = 4096, 16384
+    a, out = np.broadcast_to(np.ones(depth, np.float32), (side, depth)), np.zeros((side, side), np.float32)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    once_running(out[0], lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        lanework.ops.matmul(a, a.T, out=out)
+    signal.signal(signal.SIGINT, previous)
+    assert (out != depth).any()
+
+
 def test_a_handler_that_does_not_raise_still_learns_of_the_end():
     state = np.zeros(2, np.uint32)
     signals = []
