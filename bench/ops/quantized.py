@@ -72,9 +72,8 @@ def swiglu(tokens: int, n: int, k: int, device: str, _compiles: bool) -> Contest
     }
     if device == "cpu" and find_spec("ggml"):
         contenders["ggml"] = Contender(on_ggml, INT8_TOLERANCE)
-    if tokens == 1:
+    if device == "cuda":
         contenders["reading"] = Contender(reading, tolerance=None)
-        if device == "cuda":
-            contenders["PyTorch's sum"] = Contender(summing, tolerance=None)
+        contenders["PyTorch's sum"] = Contender(summing, tolerance=None)
     expected = torch.nn.functional.silu(product_in_float64(x, gate)) * product_in_float64(x, up)
     return Contest(expected, contenders)

@@ -261,6 +261,7 @@ def test_the_package_runs_as_the_program():
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_manuals_examples_run(page, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
-    (example,) = re.findall(r"```python\n(.*?)```", Path(page).read_text(encoding="utf-8"), re.DOTALL)
-    assert "assert" in example
-    exec(example, {})
+    examples = re.findall(r"```python\n(.*?)```", Path(page).read_text(encoding="utf-8"), re.DOTALL)
+    assert examples
+    assert all("assert" in example for example in examples)
+    exec("\n".join(examples), {})

@@ -1,6 +1,7 @@
 """Q4_0 weights, judged by the `gguf` package."""
 
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,8 @@ def test_blocks_come_in_any_form_and_are_copied():
         assert_close(ops.q4_matmul(x, w), expected)
 
 
-def test_the_example_keeps_a_models_logits():
+def test_the_example_keeps_a_models_logits(monkeypatch):
+    monkeypatch.setitem(sys.modules, "kernels", None)  # transformers would take ours for its own.
     torch, transformers = map(pytest.importorskip, ("torch", "transformers"))
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/smollm_q4.py"))
     torch.manual_seed(0)
