@@ -13,6 +13,8 @@ constexpr uint32_t kRows = 6;
 constexpr uint32_t kPackingDepth = 16;
 /// Of each factor's packed block, unless one panel is more.
 constexpr uint64_t kBlockBytes = 4 << 20;
+/// A right factor of this size stays in the nearest caches as it is.
+constexpr uint64_t kMostUnpackedBytes = 64 << 10;
 /// Of small matrices that are packed together, to be still in the cache when they are used.
 constexpr uint64_t kBatchBytes = 512 << 10;
 
@@ -71,6 +73,8 @@ void multiply_on_cpu(const Call& call, const Product& product) {
   const auto& [batches, m, n, k, a, b, c, epilogue] = product;
   const uint32_t width = panel_width();
   const bool packs_a = a.storage() != Storage::F32 || (a.strides.inner != 1 && k > 1);
+  const bool packs_b = b.storage() != Storage::F32 || b.strides.outer != 1 || n % width != 0 ||
+                       sizeof(float) * k * b.strides.inner > kMostUnpackedBytes;
   const Compiled& compiled = shader_kernel(call.device(), {shaders::matmul_cpu, shaders::epilogue},
                                            {{"A", Storage::F32},
                                             {"B", Storage::F32},
@@ -80,18 +84,21 @@ void multiply_on_cpu(const Call& call, const Product& product) {
                                             {"ACTIVATION", static_cast<uint32_t>(epilogue->activation)},
                                             {"ROWS", kRows},
                                             {"WIDTH", width},
-                                            {"A_IS_PACKED", packs_a}},
+                                            {"A_IS_PACKED", packs_a},
+                                            {"B_IS_PACKED", packs_b}},
                                            width);
 
-  const uint32_t most_columns = block_length(n, k, width);
+  const uint32_t most_columns = packs_b ? block_length(n, k, width) : n;
   const uint32_t most_rows = packs_a ? block_length(m, k, kRows) : m;
-  const uint64_t packed_bytes = sizeof(float) * k * std::max(most_columns, packs_a ? most_rows : 0);
-  const auto most_batches = static_cast<uint32_t>(std::max<uint64_t>(kBatchBytes / packed_bytes, 1));
+  const uint64_t packed_bytes =
+      sizeof(float) * k * std::max(packs_b ? most_columns : 0, packs_a ? most_rows : 0);
+  const auto most_batches = packed_bytes == 0 ? batches : ceil_div(kBatchBytes, packed_bytes);
   for (uint32_t batch = 0; batch < batches; batch += most_batches) {
     const uint32_t together = std::min(most_batches, batches - batch);
     for (uint32_t column = 0; column < n; column += most_columns) {
       const Block columns{batch, together, column, std::min(most_columns, n - column)};
-      const Panels right = pack(call, 0, b, columns, k, width);
+      const Panels right =
+          packs_b ? pack(call, 0, b, columns, k, width) : Panels{b.buffer(), columns.within(b.strides)};
       for (uint32_t row = 0; row < m; row += most_rows) {
         const Block rows{batch, together, row, std::min(most_rows, m - row)};
         const Panels left =

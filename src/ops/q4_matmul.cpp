@@ -61,7 +61,7 @@ struct Job {
   void prepare_and_multiply(Sizes sizes) const {
     const Compiled& prepare =
         shader_kernel(call.device(), {shaders::q4_prepare}, {{"X", x.storage}, {"IS_INT8", is_int8}});
-    const uint64_t token_bytes = uint64_t{sizes.blocks} * (is_int8 ? 40 : 128);
+    const uint64_t token_bytes = uint64_t{sizes.blocks} * (is_int8 ? 48 : 128);
     const auto most = static_cast<uint32_t>(
         std::max<uint64_t>(kMostPreparedBytes / token_bytes / kTokensTogether, 1) * kTokensTogether);
     for (const uint32_t all = sizes.tokens; sizes.first_token < all; sizes.first_token += most) {

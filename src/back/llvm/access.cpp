@@ -42,6 +42,13 @@ Val Access::pointer_at(const Val& index) const {
 }
 
 Val Access::uniform_pointer() const {
+  if (const auto [start, counter] = gang_.traffic.walk_of(inst_); start) {
+    const auto bytes = [&](const ir::Value* part) {
+      return code_.binary("mul", code_.cast("sext", values_.scalar(part), kI64), place_.scale);
+    };
+    const Val row = code_.offset(storage_.start(place_.variable), bytes(start));
+    return code_.offset(code_.offset(row, bytes(counter)), place_.displacement);
+  }
   Val pointer = pointer_at(values_.scalar(index_));
   if (!is_checked()) return pointer;
   Val elsewhere{kPtr, "@zeros"};

@@ -152,6 +152,11 @@ Val GangValues::on_vectors(const Inst& primitive) {
   for (const Value* operand : primitive.operands) operands.push_back(vector(operand));
   if ((primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed) && unit_.has_avx2() &&
       lanes_ >= 8) {
+    for (size_t side = 0; side < 2 && primitive.op == Op::Dot4I8Packed; ++side) {
+      const Inst* masking = primitive.operands[side]->made_by(Op::And);
+      if (masking && masking->operands[1]->is_constant() && (masking->operands[1]->bits() & 0x80808080) == 0)
+        return mixed_packed_dot(code_, operands[side], operands[1 - side], unit_.has_vnni, unit_.lanes);
+    }
     return unit_.has_vnni ? packed_dot_on_vnni(code_, primitive.op, operands[0], operands[1], unit_.lanes)
                           : packed_dot_on_avx2(code_, primitive.op, operands[0], operands[1]);
   }

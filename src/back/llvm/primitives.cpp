@@ -200,6 +200,25 @@ Val packed_dot_on_vnni(Code& code, Op op, const Val& a, const Val& b, uint32_t r
   return code.concatenate(std::move(parts));
 }
 
+Val mixed_packed_dot(Code& code, const Val& a, const Val& b, bool has_vnni, uint32_t register_lanes) {
+  const Ty type = kI32.times(has_vnni ? std::min(a.type.lanes, register_lanes) : 8);
+  Vals parts;
+  for (uint32_t first = 0; first < a.type.lanes; first += type.lanes) {
+    const Val left = code.pick(a, type.lanes, first);
+    const Val right = code.pick(b, type.lanes, first);
+    if (has_vnni) {
+      parts.push_back(code.call(type, fmt::format("llvm.x86.avx512.vpdpbusd.{}", 8 * type.bytes()),
+                                {zero(type), left, right}));
+      continue;
+    }
+    // Two products of at most 127 by 128 do not saturate.
+    const auto bytes = [&](const Val& words) { return code.cast("bitcast", words, kI8.times(32)); };
+    const Val pairs = code.call(kI16.times(16), "llvm.x86.avx2.pmadd.ub.sw", {bytes(left), bytes(right)});
+    parts.push_back(code.call(type, "llvm.x86.avx2.pmadd.wd", {pairs, constant(pairs.type, 1)}));
+  }
+  return code.concatenate(std::move(parts));
+}
+
 Val divide_by_scalar(Code& code, Op op, Scalar scalar, const Val& dividends, const Val& divisor) {
   const uint32_t lanes = dividends.type.lanes;
   const auto magnitude = [&](const Val& x) { return on_integers(code, Op::Abs, scalar == Scalar::I32, {x}); };

@@ -18,4 +18,7 @@ Val packed_dot_on_avx2(Code& code, ir::Op op, const Val& a, const Val& b);
 /// The same by VNNI, on registers of eight or sixteen lanes.
 Val packed_dot_on_vnni(Code& code, ir::Op op, const Val& a, const Val& b, uint32_t register_lanes);
 
+/// Dot4I8Packed where no byte of `a` is negative, which is what both kinds of instruction are made for.
+Val mixed_packed_dot(Code& code, const Val& a, const Val& b, bool has_vnni, uint32_t register_lanes);
+
 }  // namespace lanework::llvm

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <tuple>
 
 #include "passes/cpu/nesting.h"
 #include "passes/cpu/shared_code.h"
+#include "passes/facts.h"
 #include "passes/rewrite.h"
 
 namespace lanework::llvm {
@@ -41,9 +43,12 @@ class Traffic::Planner {
         shapes_(shapes),
         traffic_(traffic),
         strides_(shapes),
+        downwards_(shapes, 1),
         nesting_(module_),
         holds_barrier_(passes::find_barriers(module_.entry().body)) {
     ir::walk(module_.entry().body, [&](const Inst& inst) {
+      if (inst.op == Op::Loop) find_walks(inst);
+      has_rows_ |= inst.op == Op::Input && inst.input == ir::Input::WorkgroupId && inst.axis == 1;
       if (!inst.place.variable || !inst.place.variable->is_buffer() || inst.op == Op::ArrayLength) return;
       traffic.is_read_[inst.place.variable] |= inst.op != Op::Write;
       if (!shapes.is_uniform(inst.operands[0]) && !inst.is(ir::kAtomic)) accesses_.push_back(&inst);
@@ -62,6 +67,7 @@ class Traffic::Planner {
     for (const Inst* access : accesses_) {
       if (is_first_in_its_line(*access)) traffic_.lookaheads_[access] = lookahead(*access);
     }
+    leave_prefetching_to_last_pass();
     if (!passes::may_wait(module_)) find_strips();
   }
 
@@ -77,13 +83,49 @@ class Traffic::Planner {
     return stride && stride->is_known() && !stride->is_zero() && !shapes_.of(access.operands[0]).is_varying();
   }
 
+  /// The counter starts small and takes short steps, and each trip's index is in bounds: so none wraps.
+  void find_walks(const Inst& loop) {
+    const auto is_small = [](const Value* value) { return value->is_constant() && value->bits() < 1 << 16; };
+    const ir::Block& body = loop.blocks[0];
+    for (const Inst* inst : body.insts) {
+      if (inst->op != Op::Read || !inst->operands[1]->is_constant() || inst->place.scale < 4) continue;
+      const Value* index = inst->operands[0];
+      if (index->made_by(Op::Bitcast) && is_integer(index->def->operands[0]->scalar()))
+        index = index->def->operands[0];
+      if (!index->made_by(Op::Add) || nesting_.is_inside(index->def->operands[1], loop)) continue;
+      const size_t number =
+          std::ranges::find(body.parameters, index->def->operands[0]) - body.parameters.begin();
+      const Inst* step = number < body.parameters.size() ? passes::step_of(loop, number) : nullptr;
+      if (!step || step->op != Op::Add || !is_small(step->operands[1]) || !is_small(loop.operands[number]))
+        continue;
+      const Walk walk{index->def->operands[1], body.parameters[number]};
+      if (shapes_.is_uniform(walk.start) && shapes_.is_uniform(walk.counter)) traffic_.walks_[inst] = walk;
+    }
+  }
+
+  /// Where several loops read the same row, the next row is fetched during the last, which as a rule also
+  /// writes. Reading and writing then overlap.
+  void leave_prefetching_to_last_pass() {
+    std::map<const ir::Variable*, const Inst*> last_loops;
+    for (const Inst* access : accesses_ | std::views::reverse) {
+      const Inst* loop = nesting_.loop_of(*access);
+      if (access->op != Op::Read || !loop || !is_for_next_workgroup_[access]) continue;
+      if (last_loops.try_emplace(access->place.variable, loop).first->second != loop)
+        traffic_.lookaheads_[access].reset();
+    }
+  }
+
+  /// Whether the workgroups above have read the same.
+  bool is_shared_by_rows(const Inst& access) {
+    const std::optional<Stride> below = downwards_.across(access.operands[0]);
+    return below && below->is_zero();
+  }
+
   void find_strips() {
-    passes::Strides downwards(shapes_, 1);
     for (const Inst* access : accesses_) {
       const Value* index = access->operands[0];
       const std::optional<Stride> beside = in_bytes(strides_.across(index), *access);
-      const std::optional<Stride> below = downwards.across(index);
-      if (access->op != Op::Read || !nesting_.loop_of(*access) || !beside || !below || !below->is_zero())
+      if (access->op != Op::Read || !nesting_.loop_of(*access) || !beside || !is_shared_by_rows(*access))
         continue;
       const double width = beside->is_known() ? std::abs(beside->constant) / plan_.merged_workgroups : 0;
       traffic_.strips_ = {access->place.variable->slot, static_cast<uint32_t>(width)};
@@ -114,6 +156,9 @@ class Traffic::Planner {
     if (!beside || (loop && (!has_own_block || passes::are_lanes_apart(shapes_, access, kCacheLine))))
       return std::nullopt;
 
+    if (loop && has_rows_ && is_shared_by_rows(access)) return std::nullopt;
+
+    is_for_next_workgroup_[&access] = true;
     Stride ahead = *beside;
     if (traffic_.is_sequential_ && ahead.is_known() && !loop) {
       ahead.constant *= std::ceil((traffic_.goes_by_rows_ ? kBytesAheadInARow : kBytesInFlight / 2) /
@@ -155,8 +200,11 @@ class Traffic::Planner {
   const passes::Shapes& shapes_;
   Traffic& traffic_;
   passes::Strides strides_;
+  passes::Strides downwards_;
   passes::Nesting nesting_;
   ir::SideTable<Inst, bool> holds_barrier_;
+  bool has_rows_ = false;  ///< Whether the workgroups differ along y.
+  ir::SideTable<Inst, bool> is_for_next_workgroup_;
   std::vector<const Inst*> accesses_;
   std::map<std::pair<const ir::Variable*, const Value*>, int64_t> prefetched_;
 };

@@ -32,6 +32,14 @@ class Traffic {
     return lookaheads_[&access];
   }
 
+  /// Of a uniform access that walks along a row in a loop: where the row starts, and how far along it is.
+  /// Their sum never wraps, so the row can have a pointer of its own.
+  struct Walk {
+    const ir::Value* start = nullptr;
+    const ir::Value* counter = nullptr;
+  };
+  const Walk& walk_of(const ir::Inst& access) const { return walks_[&access]; }
+
  private:
   class Planner;
 
@@ -41,6 +49,7 @@ class Traffic {
   Strips strips_;
   ir::SideTable<ir::Variable, bool> is_read_;
   ir::SideTable<ir::Inst, std::optional<passes::Stride>> lookaheads_;
+  ir::SideTable<ir::Inst, Walk> walks_;
 };
 
 }  // namespace lanework::llvm

@@ -1,7 +1,6 @@
-// A workgroup keeps ROWS by WIDTH sums in registers, an invocation for each column. `b` is in panels of WIDTH.
-// Given also: whether A_IS_PACKED, in panels of ROWS; if not, it is dense along k.
-
-const UNROLLED = 4u;
+// A workgroup keeps ROWS by WIDTH sums in registers, an invocation for each column.
+// Given also: whether A_IS_PACKED, in panels of ROWS, or else is dense along k; and whether B_IS_PACKED, in panels of
+// WIDTH, or else has dense rows of whole panels.
 
 @compute @workgroup_size(WIDTH)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
@@ -12,18 +11,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     a_starts[r] = start_of(sizes.a, group.z) + select(in_rows, first_row * sizes.k + r, A_IS_PACKED);
   }
   const a_step = select(1u, ROWS, A_IS_PACKED);
-  let b_start = group.z * sizes.b.batch + group.x * sizes.k * WIDTH + lane;
+  let b_step = select(sizes.b.inner, WIDTH, B_IS_PACKED);
+  let b_start = start_of(sizes.b, group.z) + group.x * WIDTH * select(1u, sizes.k, B_IS_PACKED) + lane;
 
   var sums: array<f32, ROWS>;
-  let whole = sizes.k / UNROLLED * UNROLLED;
-  for (var k = 0u; k < whole; k += UNROLLED) {
-    for (var i = 0u; i < UNROLLED; i++) {
-      let factor = b[b_start + (k + i) * WIDTH];
-      for (var r = 0u; r < ROWS; r++) { sums[r] += a[a_starts[r] + (k + i) * a_step] * factor; }
-    }
-  }
-  for (var k = whole; k < sizes.k; k++) {
-    let factor = b[b_start + k * WIDTH];
+  for (var k = 0u; k < sizes.k; k++) {
+    let factor = b[b_start + k * b_step];
     for (var r = 0u; r < ROWS; r++) { sums[r] += a[a_starts[r] + k * a_step] * factor; }
   }
 

@@ -2,7 +2,7 @@
 
 @group(0) @binding(4) var<storage> gate_nibbles: array<u32>;
 @group(0) @binding(5) var<storage> up_nibbles: array<u32>;
-@group(0) @binding(6) var<storage> x: array<u32>;  // From q4_prepare.wgsl.
+@group(0) @binding(6) var<storage> x: array<vec4u>;  // From q4_prepare.wgsl.
 
 fn word_at(matrix: u32, index: u32) -> u32 {
   if matrix == 0 { return gate_nibbles[index]; }
@@ -17,10 +17,11 @@ fn exact_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerT
   var sums: array<PerToken, CHAINS>;
   for (var w = 0u; w < 4; w++) {
     let nibbles = bitcast<i32>(word_at(matrix, first_word + w * GROUP_ROWS) ^ 0x88888888);
-    for (var i = 0u; i < 8; i++) {
-      let weight = f32((nibbles << (28 - 4 * i)) >> 28);
+    for (var half = 0u; half < 2; half++) {
+      let weights = vec4f((vec4(nibbles) << (vec4(28u, 20, 12, 4) - 4 * half)) >> vec4(28));
       for (var t = 0u; t < TOKENS; t++) {
-        sums[i % CHAINS][t] += weight * bitcast<f32>(x[starts[t] * 32 + i % 2 * 16 + w * 4 + i / 2]);
+        let terms = weights * bitcast<vec4f>(x[starts[t] * 8 + half * 4 + w]);
+        sums[half % CHAINS][t] = sums[half % CHAINS][t] + terms.x + terms.y + terms.z + terms.w;
       }
     }
   }
@@ -33,13 +34,13 @@ fn int8_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerTo
   for (var w = 0u; w < 4; w++) {
     let nibbles = word_at(matrix, first_word + w * GROUP_ROWS);
     for (var t = 0u; t < TOKENS; t++) {
-      sums[t] += dot4I8Packed(nibbles & 0x0F0F0F0F, x[starts[t] * 10 + w]);
-      sums[t] += dot4I8Packed((nibbles >> 4) & 0x0F0F0F0F, x[starts[t] * 10 + 4 + w]);
+      sums[t] += dot4I8Packed(nibbles & 0x0F0F0F0F, x[starts[t] * 3][w]);
+      sums[t] += dot4I8Packed((nibbles >> 4) & 0x0F0F0F0F, x[starts[t] * 3 + 1][w]);
     }
   }
   var scaled: PerToken;
   for (var t = 0u; t < TOKENS; t++) {
-    scaled[t] = f32(sums[t] + bitcast<i32>(x[starts[t] * 10 + 9])) * bitcast<f32>(x[starts[t] * 10 + 8]);
+    scaled[t] = f32(sums[t] + bitcast<i32>(x[starts[t] * 3 + 2].y)) * bitcast<f32>(x[starts[t] * 3 + 2].x);
   }
   return scaled;
 }
@@ -48,7 +49,7 @@ fn int8_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerTo
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
   // Tokens go along x, so that a group of rows stays in the cache for them all.
   let row_group = select(group.y, group.x, TOKENS == 1);
-  let token_group = select(group.x, group.y, TOKENS == 1);
+  let token_group = select(group.x, 0u, TOKENS == 1);
   var firsts: array<u32, TOKENS>;
   for (var t = 0u; t < TOKENS; t++) { firsts[t] = token_of(token_group, t) * sizes.blocks; }
 

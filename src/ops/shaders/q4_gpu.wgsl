@@ -94,7 +94,7 @@ fn add_int8(weights: Block, staged: u32) {
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
   // Tokens go along x, so that a group of rows stays in the cache for them all.
   let row_group = select(group.y, group.x, TOKENS == 1);
-  let token_group = select(group.x, group.y, TOKENS == 1);
+  let token_group = select(group.x, 0u, TOKENS == 1);
   let slice = lane / GROUP_ROWS;
   let start = row_group * sizes.blocks * GROUP_ROWS + lane % GROUP_ROWS;
 

@@ -1,5 +1,5 @@
 // Gives q4_cpu.wgsl its activations, a block for each workgroup: in f32, or in 8 words of bytes, their scale, and
-// their sum times -8.
+// their sum times -8, padded to 12 words.
 // Given: the type X; IS_INT8.
 
 struct Sizes { first: u32 }
@@ -30,12 +30,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     poison += poisons[i];
   }
   let levels = vec4i(round(four * (127.0 / most)));
-  prepared[group.x * 10 + lane] = pack4xI8(levels);
+  prepared[group.x * 12 + lane] = pack4xI8(levels);
   totals[lane] = levels.x + levels.y + levels.z + levels.w;
   workgroupBarrier();
   if lane != 0 { return; }
   var total = 0;
   for (var i = 0u; i < 8; i++) { total += totals[i]; }
-  prepared[group.x * 10 + 8] = bitcast<u32>(most / 127.0 + poison);
-  prepared[group.x * 10 + 9] = bitcast<u32>(-8 * total);
+  prepared[group.x * 12 + 8] = bitcast<u32>(most / 127.0 + poison);
+  prepared[group.x * 12 + 9] = bitcast<u32>(-8 * total);
 }

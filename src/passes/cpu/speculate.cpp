@@ -2,6 +2,7 @@
 
 #include "passes/cpu/intervals.h"
 #include "passes/cpu/passes.h"
+#include "passes/cpu/shapes.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -60,13 +61,33 @@ bool is_edge(const Interval& a, const Interval& b) {
   return (a.drifts && is_limit(b)) || (b.drifts && is_limit(a));
 }
 
+/// In a kernel whose work is in a long loop, the tests that cost nothing beside it: those after the last such
+/// loop, and those before it that all invocations agree on. Keeping them lets the workgroups at the edge be
+/// fast too.
+SideTable<Inst, bool> find_cheap_tests(const Module& module) {
+  const SideTable<Inst, bool> is_short = find_short_loops(module);
+  const std::vector<Inst*>& insts = module.entry().body.insts;
+  const auto is_long_loop = [&](const Inst* inst) { return inst->op == Op::Loop && !is_short[inst]; };
+  const auto after = std::find_if(insts.rbegin(), insts.rend(), is_long_loop).base();
+  SideTable<Inst, bool> is_cheap;
+  if (after == insts.begin()) return is_cheap;
+  const Shapes shapes = Shapes::of_workgroup(module);
+  for (auto inst = insts.begin(); inst != insts.end(); ++inst) {
+    is_cheap[*inst] = inst >= after || ((*inst)->is(kPrimitive) && shapes.is_uniform((*inst)->result()));
+    for (size_t i = 0; i < (*inst)->blocks.size() && inst >= after; ++i)
+      walk((*inst)->blocks[i], [&](const Inst& inner) { is_cheap[&inner] = true; });
+  }
+  return is_cheap;
+}
+
 class Speculator {
  public:
   Speculator(Module& module, Precondition& precondition)
       : module_(module),
         precondition_(precondition),
         intervals_(module, precondition),
-        hopes_(module.entry().body) {}
+        hopes_(module.entry().body),
+        is_cheap_(find_cheap_tests(module)) {}
 
   bool run() {
     intervals_.walk(module_.entry().body, [&](const Inst& inst) {
@@ -90,6 +111,7 @@ class Speculator {
  private:
   /// What a primitive gives once the precondition requires more, or null to leave it alone.
   Value* outcome_of(const Inst& inst) {
+    if (is_cheap_[&inst] && !(inst.op == Op::Lt && is_length(inst.operands[1]))) return nullptr;
     switch (inst.op) {
       case Op::Lt:
       case Op::Le: return outcome_of_order(inst.result());
@@ -147,6 +169,7 @@ class Speculator {
   Precondition& precondition_;
   Intervals intervals_;
   Hopes hopes_;
+  SideTable<Inst, bool> is_cheap_;
   SideTable<Inst, Value*> outcomes_;
   bool has_gained_ = false;
 };

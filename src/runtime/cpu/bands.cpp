@@ -1,5 +1,7 @@
 #include "runtime/cpu/bands.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -25,10 +27,18 @@ Bands::Run Bands::run_from(uint64_t number) const {
   return {left + in_band % width, in_band / width, number / (width_ * height_), width - in_band % width};
 }
 
-uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t columns, uint32_t threads) {
+uint64_t band_bytes_on_host() {
+  // The rest is for what each row of workgroups brings, and for pages that share sets.
+  static const long kSecondCache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return kSecondCache > 0 ? std::clamp<uint64_t>(kSecondCache / 3, kNearestBytes, kCachedBytes)
+                          : kCachedBytes / 2;
+}
+
+uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t columns, uint32_t threads,
+                     uint64_t band_bytes) {
   if (buffer_bytes <= kNearestBytes) return 1;
   const uint64_t wanted =
-      std::max<uint64_t>(buffer_bytes / kCachedBytes, threads > 1 ? kBandsAThread * threads : 1);
+      std::max<uint64_t>(buffer_bytes / band_bytes, threads > 1 ? kBandsAThread * threads : 1);
   if (strips.width == 0) return wanted;
   // Rows that start at few places in a page use few of a cache's sets, however narrow the band.
   const uint64_t pitch = columns * strips.width;

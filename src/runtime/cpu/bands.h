@@ -33,6 +33,9 @@ class Bands {
 /// How many bands to cut a dispatch into, if each of its `columns` of workgroups reads a strip of one buffer.
 /// A band's strips should stay in one core's cache, and in no other's: on some Xeons, lines that two cores
 /// share are read at the speed of the last cache.
-uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t columns, uint32_t threads);
+uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t columns, uint32_t threads,
+                     uint64_t band_bytes);
+/// How much of a buffer a band should read, on this machine.
+uint64_t band_bytes_on_host();
 
 }  // namespace lanework::cpu

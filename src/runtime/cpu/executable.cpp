@@ -71,8 +71,11 @@ uint32_t most_threads(const runtime::Dispatch& dispatch) {
 
 uint64_t band_width(uint64_t width, const llvm::Strips& strips, const runtime::Dispatch& dispatch) {
   if (strips.slot == llvm::Strips::kNone || dispatch.workgroups[1] == 1) return width;
+  // As a rule each plane has its own part of the buffer, and threads can take whole planes.
+  const uint64_t planes = dispatch.workgroups[2];
   const uint64_t bands =
-      count_bands(strips, dispatch.buffers[strips.slot].size, dispatch.workgroups[0], most_threads(dispatch));
+      count_bands(strips, dispatch.buffers[strips.slot].size / planes, dispatch.workgroups[0],
+                  (most_threads(dispatch) + planes - 1) / planes, band_bytes_on_host());
   return (width + bands - 1) / bands;
 }
 

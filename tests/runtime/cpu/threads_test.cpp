@@ -217,7 +217,7 @@ TEST(Bands, NumberEveryWorkgroupOnce) {
 
 TEST(Bands, AreCutOnlyWhereAStripWouldStayInTheCache) {
   const auto for_square = [](uint64_t n) {
-    return cpu::count_bands({.slot = 0, .width = 32}, 4 * n * n, n / 8, 2);
+    return cpu::count_bands({.slot = 0, .width = 32}, 4 * n * n, n / 8, 2, 512 << 10);
   };
   EXPECT_EQ(for_square(64), 1);
   EXPECT_EQ(for_square(512), 8);
