@@ -48,6 +48,71 @@ std::optional<Array> from_buffer(nb::handle object) {
   return array;
 }
 
+/// NumPy's buffer protocol formats a description of each array anew, which is a tenth of a small operation.
+class NumPy {
+ public:
+  /// Null unless the program has imported it.
+  static const NumPy* get() {
+    static const NumPy* numpy = nullptr;  // Never destroyed, since Python may end first.
+    if (!numpy) {
+      const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+      if (module && nb::hasattr(module, "ndarray") && nb::hasattr(module, "__version__"))
+        numpy = new NumPy(module);
+    }
+    return numpy;
+  }
+
+  bool owns(nb::handle object) const {
+    return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray_.ptr()));
+  }
+
+  /// Empty unless it holds plain float32 or float16.
+  std::optional<Array> floats_of(nb::handle object) const {
+    if (!is_layout_known_) return std::nullopt;
+    const auto& fields = *reinterpret_cast<const Fields*>(object.ptr());
+    if (fields.dtype != float32_.ptr() && fields.dtype != float16_.ptr()) return std::nullopt;
+    Array array{.address = fields.data,
+                .dtype = {'f', fields.dtype == float32_.ptr() ? 4U : 2U},
+                .axes = static_cast<uint32_t>(fields.axes),
+                .extents = fields.extents,
+                .strides = fields.strides,
+                .is_contiguous = (fields.flags & kContiguous) != 0,
+                .is_writable = (fields.flags & (kWritable | kWarnsOfWrites)) == kWritable,
+                .owner = nb::borrow(object)};
+    array.bytes = array.dtype.bytes;
+    for (uint32_t axis = 0; axis < array.axes; ++axis) array.bytes *= array.extent(axis);
+    return array;
+  }
+
+ private:
+  /// The start of `PyArrayObject`, which the ABIs of NumPy 1 and 2 both fix.
+  struct Fields {
+    PyObject head;
+    void* data;
+    int axes;
+    const int64_t* extents;
+    const int64_t* strides;
+    PyObject* base;
+    PyObject* dtype;
+    uint32_t flags;
+  };
+  static constexpr uint32_t kContiguous = 1;
+  static constexpr uint32_t kWritable = 1 << 10;
+  static constexpr uint32_t kWarnsOfWrites = 1U << 31;
+
+  explicit NumPy(nb::handle module)
+      : ndarray_(module.attr("ndarray")),
+        float32_(module.attr("dtype")("float32")),
+        float16_(module.attr("dtype")("float16")),
+        is_layout_known_(
+            module.attr("__version__").attr("startswith")(nb::make_tuple("1.", "2.")).is(Py_True)) {}
+
+  nb::object ndarray_;
+  nb::object float32_;
+  nb::object float16_;
+  bool is_layout_known_;
+};
+
 Array::Home home_of(int device_type) {
   switch (device_type) {
     case nb::device::cpu::value:
@@ -64,6 +129,7 @@ Array described_by(const nb::dlpack::dltensor& tensor) {
               .axes = static_cast<uint32_t>(tensor.ndim),
               .extents = tensor.shape,
               .strides = tensor.strides,
+              .stride_unit = tensor.dtype.bits / 8,
               .home = home_of(tensor.device.device_type),
               .ordinal = tensor.device.device_id};
   int64_t count = 1;
@@ -198,6 +264,11 @@ std::string Dtype::name() const {
   }
 }
 
+bool Array::is_numpy(nb::handle object) {
+  const NumPy* numpy = NumPy::get();
+  return numpy && numpy->owns(object);
+}
+
 bool Array::is_torch(nb::handle object) {
   const Torch* torch = Torch::get();
   return torch && torch->owns(object);
@@ -214,6 +285,9 @@ std::string Array::place() const {
 
 std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> stream) try {
   if (PyObject_CheckBuffer(object.ptr())) {
+    if (is_numpy(object)) {
+      if (std::optional<Array> array = NumPy::get()->floats_of(object)) return array;
+    }
     if (std::optional<Array> array = from_buffer(object)) return array;
     nb::python_error refusal;
     // The protocol has no words for fields that are out of order.
@@ -232,7 +306,8 @@ std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> strea
   return std::nullopt;
 } catch (const nb::python_error& error) {
   if (!error.matches(PyExc_Exception)) throw;
-  refuse("the {} will not share its memory: {}", type_name_of(object), nb::str(error.value()).c_str());
+  const std::string reason = nb::str(error.value()).c_str();  // PyTorch may add its C++ stack.
+  refuse("the {} will not share its memory: {}", type_name_of(object), reason.substr(0, reason.find('\n')));
 }
 
 }  // namespace lanework::python

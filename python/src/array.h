@@ -32,11 +32,12 @@ struct Array {
   /// Tells an array's library, if it cares, that a kernel is about to write it.
   static void note_write(nb::handle object);
 
+  static bool is_numpy(nb::handle object);
   static bool is_torch(nb::handle object);
 
   uint64_t extent(uint32_t axis) const { return extents[axis]; }
   /// In bytes. Only for an array that is not contiguous.
-  int64_t stride(uint32_t axis) const { return view ? strides[axis] : strides[axis] * dtype.bytes; }
+  int64_t stride(uint32_t axis) const { return strides[axis] * stride_unit; }
   std::string place() const;
 
   void* address = nullptr;
@@ -44,7 +45,8 @@ struct Array {
   Dtype dtype;
   uint32_t axes = 0;
   const int64_t* extents = nullptr;
-  const int64_t* strides = nullptr;  ///< In the unit of the protocol that gave them.
+  const int64_t* strides = nullptr;
+  int64_t stride_unit = 1;  ///< In bytes.
   Home home = Home::Host;
   int ordinal = 0;  ///< Of a GPU.
   bool is_contiguous = true;

@@ -93,7 +93,7 @@ ops::Tensor Operands::output_in_place_of(nb::handle given, const ops::Tensor& fi
 
 Operands::Held Operands::import(nb::handle value) {
   // Other libraries must be told the stream as they hand an array over.
-  if (!is_numpy(value) && !Array::is_torch(value)) find_queue();
+  if (!Array::is_numpy(value) && !Array::is_torch(value)) find_queue();
   Array array = array_of(value, stream_);
   if (array.home == Array::Home::Elsewhere || (array.home == Array::Home::Cuda && array.ordinal != 0))
     refuse("the array is on {}; expected the cpu or cuda:0", array.place());

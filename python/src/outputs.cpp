@@ -12,7 +12,6 @@ constexpr double kBytesWorthAligning = 256 << 10;
 nb::handle kept(const char* module, const char* name) { return helper(module, name).release(); }
 
 // These are not initialised as statics: an import lets other threads run, which would wait with the GIL held.
-nb::handle numpy_array;
 nb::handle numpy_empty;
 nb::handle torch_empty_like;
 
@@ -32,14 +31,9 @@ bool is_small(const ops::Extents& shape, Dtype dtype) {
 
 }  // namespace
 
-bool is_numpy(nb::handle object) {
-  if (!numpy_array) numpy_array = kept("numpy", "ndarray");
-  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(numpy_array.ptr()));
-}
-
 nb::object empty_like(nb::handle like, const Array& model, const ops::Extents& shape, Dtype dtype) {
   // The helper does it all, but takes as long as a small operation.
-  if (dtype == model.dtype && is_numpy(like) && is_small(shape, dtype)) {
+  if (dtype == model.dtype && Array::is_numpy(like) && is_small(shape, dtype)) {
     if (!numpy_empty) numpy_empty = kept("numpy", "empty");
     static const nb::handle dtype_name = PyUnicode_InternFromString("dtype");
     return numpy_empty(as_tuple(shape), nb::getattr(like, dtype_name));

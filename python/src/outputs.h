@@ -6,8 +6,6 @@
 
 namespace lanework::python {
 
-bool is_numpy(nb::handle object);
-
 /// A new array in C order, of the library and on the device of `like`, whose description is `model`.
 nb::object empty_like(nb::handle like, const Array& model, const ops::Extents& shape, Dtype dtype);
 

@@ -1,5 +1,7 @@
 """The norms, sparsemax and matmul, on each library's arrays."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -168,6 +170,13 @@ def test_a_large_result_starts_on_a_cache_line():
     y = ops.layer_norm(x)
     assert y.ctypes.data % 64 == 0
     assert_close(y, standardized(wide(x)))
+
+
+def test_an_array_that_has_only_dlpack_gives_one_of_numpys():
+    x = np.random.default_rng(0).standard_normal((37, 19), np.float32)
+    foreign = SimpleNamespace(__dlpack__=x.T.__dlpack__, __dlpack_device__=x.__dlpack_device__)
+    assert_close(ops.matmul(foreign, x), wide(x).T @ wide(x))
+    assert_close(ops.layer_norm(foreign), standardized(wide(x).T))
 
 
 def test_any_buffer_will_do():
