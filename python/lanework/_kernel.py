@@ -113,8 +113,8 @@ class Kernel:
         """How each line compiles for this machine's cpu."""
         return self._module.explain(self._options)
 
-    def export(self, to: Literal["cuda", "ir", "asm"]) -> str:
-        """The kernel as CUDA C++, as lanework's IR, or as this machine's assembly."""
+    def export(self, to: Literal["wgsl", "cuda", "ir", "asm"]) -> str:
+        """The kernel as WGSL, as CUDA C++, as lanework's IR, or as this machine's assembly."""
         return self._module.emit(str(to), self._options)
 
     @property

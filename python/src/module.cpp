@@ -37,10 +37,11 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 Format format_named(std::string_view name) {
+  if (name == "wgsl") return Format::Wgsl;
   if (name == "cuda") return Format::Cuda;
   if (name == "ir") return Format::Ir;
   if (name == "asm") return Format::Asm;
-  refuse("cannot export to '{}'; expected 'cuda', 'ir' or 'asm'", name);
+  refuse("cannot export to '{}'; expected 'wgsl', 'cuda', 'ir' or 'asm'", name);
 }
 
 void bind_module(nb::module_& core) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "back/cuda/emit.h"
+#include "back/wgsl/emit.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/wording.h"
@@ -10,6 +11,7 @@
 #include "front/wgsl/wgsl.h"
 #include "ir/printer.h"
 #include "passes/gpu/lower.h"
+#include "passes/wgsl/lower.h"
 #include "runtime/recipe.h"
 #include "runtime/reflect.h"
 #include "runtime/state.h"
@@ -132,9 +134,14 @@ const Override& Module::override(std::string_view key) const {
 std::string Module::emit(Format format, const KernelOptions& options) const {
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe(*this, state_->program->interface(), options);
-    ir::Module kernel = state_->program->make_kernel(
-        recipe.entry, recipe.values,
-        {.is_for_cpu = format == Format::Asm, .subgroup_size = options.subgroup_size});
+    ir::Module kernel =
+        state_->program->make_kernel(recipe.entry, recipe.values,
+                                     {.is_for_cpu = format == Format::Asm,
+                                      .subgroup_size = format == Format::Wgsl ? 1 : options.subgroup_size});
+    if (format == Format::Wgsl) {
+      passes::lower_for_wgsl(kernel);
+      return wgsl::back::emit(kernel);
+    }
     if (format == Format::Asm) return runtime::cpu_assembly(std::move(kernel), recipe.options);
     const passes::GpuVariants variants = passes::lower_for_gpu(kernel, recipe.options);
     return format == Format::Cuda ? cuda::emit(kernel, variants.grouped, recipe.options)

@@ -234,7 +234,9 @@ def test_reflect_as_json() -> None:
     assert [member["offset"] for member in found["structs"][0]["members"]] == [0, 12]
 
 
-@pytest.mark.parametrize(("target", "sign"), [("cuda", "__global__"), ("ir", "main"), ("asm", ".text")])
+@pytest.mark.parametrize(
+    ("target", "sign"), [("wgsl", "@compute"), ("cuda", "__global__"), ("ir", "main"), ("asm", ".text")]
+)
 def test_compile(target: str, sign: str) -> None:
     text = lanework("compile", shader(DOUBLE), "--to", target).text()
     assert sign in text
@@ -247,7 +249,7 @@ def test_compile_refusals() -> None:
     shader(DOUBLE)
     assert lanework("compile", "k.wgsl").refusal() == "--to is required; see --help"
     assert lanework("compile", "k.wgsl", "--to", "hlsl").refusal() == (
-        "--to: 'hlsl' is not supported; expected cuda, ir or asm"
+        "--to: 'hlsl' is not supported; expected wgsl, cuda, ir or asm"
     )
     assert lanework("compile", "k.wgsl", "--to", "ir", "-o", "./k.wgsl").refusal() == (
         "-o would overwrite the shader, 'k.wgsl'"

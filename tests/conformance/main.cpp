@@ -5,6 +5,7 @@
 
 #include "conformance/scale.h"
 #include "conformance/suites.h"
+#include "support/dawn.h"
 #include "support/workers.h"
 
 namespace lanework::conformance {
@@ -22,15 +23,15 @@ class Report {
     if (tally.run == 0) return;
     // Rounded down, so that 100% means all.
     const size_t hundredths = passed * 10000 / tally.run;
-    rows_ += fmt::format("| {:<11} | {:<6} | {:>6} | {:>6} | {:>3}.{:02}% | {:>8} |\n", suite.name, device,
+    rows_ += fmt::format("| {:<17} | {:<6} | {:>6} | {:>6} | {:>3}.{:02}% | {:>8} |\n", suite.name, device,
                          passed, tally.run, hundredths / 100, hundredths % 100, tally.left_out);
   }
 
   int finish() const {
     if (rows_.empty()) throw std::runtime_error("no case was chosen");
     fmt::print(
-        "| suite       | device | passed |     of |   share | left out |\n"
-        "|-------------|--------|-------:|-------:|--------:|---------:|\n{}",
+        "| suite             | device | passed |     of |   share | left out |\n"
+        "|-------------------|--------|-------:|-------:|--------:|---------:|\n{}",
         rows_);
     return failed_ ? 1 : 0;
   }
@@ -44,8 +45,9 @@ class Report {
 std::vector<std::string> present_devices(const std::vector<std::string>& asked) {
   std::vector<std::string> present;
   for (const std::string& device :
-       asked.empty() ? std::vector<std::string>{"interp", "cpu", "cuda"} : asked) {
-    const std::string why = test::why_absent_in_workers(device);
+       asked.empty() ? std::vector<std::string>{"interp", "cpu", "cuda", "dawn"} : asked) {
+    const std::string why =
+        device == "dawn" ? test::why_dawn_is_absent() : test::why_absent_in_workers(device);
     if (why.empty()) {
       present.push_back(device);
     } else if (asked.empty()) {
@@ -62,9 +64,12 @@ int run(int argc, char** argv) {
   std::vector<std::string> devices;
   Selection selection;
   CLI::App app("Runs the conformance data in shared/, or in $LANEWORK_SHARED.");
-  app.add_option("--suite", names, "valid, validation, compilation, execution or cases [all]")
+  app.add_option("--suite", names,
+                 "valid, validation, compilation, execution, cases, or "
+                 "export-{valid,validation,execution,cases} [all]")
       ->delimiter(',');
-  app.add_option("--device", devices, "interp, cpu or cuda [all that are present]")->delimiter(',');
+  app.add_option("--device", devices, "interp, cpu, cuda or, for exports, dawn [all that are present]")
+      ->delimiter(',');
   app.add_option("--sample", selection.sample, "At most this many cases of each suite, evenly spread");
   app.add_option("--filter", selection.filter, "Only cases with this in their name");
   app.add_option("--jobs", selection.jobs, "Processes [one a core]");
@@ -84,7 +89,8 @@ int run(int argc, char** argv) {
     if (!suite.is_present())
       throw std::runtime_error(fmt::format("shared/{} is absent; set LANEWORK_SHARED", suite.path));
     for (const std::string& device : suite.needs_device ? devices : std::vector<std::string>{""}) {
-      report.add(suite, device, suite.run(device, selection));
+      if (suite.is_of_exports() ? device == "interp" || device == "dawn" : device != "dawn")
+        report.add(suite, device, suite.run(device, selection));
     }
   }
   return report.finish();

@@ -10,7 +10,8 @@
 #include <sstream>
 
 #include "base/half.h"
-#include "support/run.h"
+#include "support/dawn.h"
+#include "support/export.h"
 #include "support/shared.h"
 #include "support/workers.h"
 
@@ -132,7 +133,33 @@ std::string check_compiles(const Case& item, const std::string& device) {
   return {};
 }
 
+/// An entry point that runs exports as WGSL that we accept, and on "dawn" that Dawn does.
+std::string check_exports(const Case& item, const std::string& device) {
+  if (!item.facts.value("valid", true)) return {};
+  const Module module = Module::from_wgsl(item.source);
+  for (const EntryPoint& entry : module.entry_points()) {
+    if (entry.stage != EntryPoint::Stage::Compute) continue;
+    const Json pipeline = item.facts.value("pipeline", Json::object());
+    const KernelOptions options = pipeline.value("entry", "") == entry.name
+                                      ? options_of(pipeline)
+                                      : KernelOptions{.entry = entry.name, .cache = false};
+    if (!refusal_of([&] { const Kernel kernel(device_named("interp"), module, options); }).empty()) continue;
+    const std::string source(test::exported(module, options).text());
+    if (std::string refusal = device == "dawn" ? test::refusal_by_dawn(source) : ""; !refusal.empty())
+      return refusal;
+  }
+  return {};
+}
+
 // Results.
+
+using Runner = test::Buffers (*)(const std::string& device, const Module& module, test::Buffers buffers,
+                                 Workgroups workgroups, const KernelOptions& options);
+
+test::Buffers run_as_it_is(const std::string& device, const Module& module, test::Buffers buffers,
+                           Workgroups workgroups, const KernelOptions& options) {
+  return test::run(device_named(device), module, std::move(buffers), workgroups, options);
+}
 
 template <typename T>
 T read_at(const Bytes& bytes, size_t offset) {
@@ -175,14 +202,15 @@ std::string check_buffer(const Json& expected, const Bytes& actual) {
                      read_at<uint32_t>(right, word));
 }
 
+template <Runner kRun>
 std::string check_execution(const Case& item, const std::string& device) {
   test::Buffers buffers;
   for (const Json& buffer : item.facts.at("buffers")) {
     buffers[target_of(buffer)] = from_base64(buffer.at("data").get<std::string_view>(), buffer.at("size"));
   }
   const Json& count = item.facts.at("workgroups");
-  buffers = test::run(device_named(device), Module::from_wgsl(item.source), std::move(buffers),
-                      {count[0], count[1], count[2]}, options_of(item.facts));
+  buffers = kRun(device, Module::from_wgsl(item.source), std::move(buffers), {count[0], count[1], count[2]},
+                 options_of(item.facts));
   for (const Json& expected : item.facts.at("expected")) {
     const std::string fault = check_buffer(expected, buffers.at(target_of(expected)));
     if (!fault.empty()) return fmt::format("in buffer {}, {}", target_of(expected), fault);
@@ -191,9 +219,11 @@ std::string check_execution(const Case& item, const std::string& device) {
 }
 
 /// The first line of the source lists the leading words of `out`.
+template <Runner kRun>
 std::string check_leading_words(const Case& item, const std::string& device) {
-  const test::Buffers buffers =
-      test::run(device_named(device), Module::from_wgsl(item.source), {{"out", Bytes(64)}});
+  test::Buffers buffers;
+  buffers["out"].resize(64);
+  buffers = kRun(device, Module::from_wgsl(item.source), std::move(buffers), {}, {});
   const auto actual = test::values_of<uint32_t>(buffers.at("out"));
   const std::string first_line = item.source.substr(0, item.source.find('\n'));
   std::istringstream words(first_line.substr(first_line.find(':') + 1));
@@ -208,8 +238,12 @@ constexpr std::array kSuites{
     Suite{"valid", "conformance/wgsl_valid.jsonl", false, check_accepted},
     Suite{"validation", "conformance/wgsl_validation.jsonl", false, check_verdict},
     Suite{"compilation", "conformance/wgsl_valid.jsonl", true, check_compiles, "compute"},
-    Suite{"execution", "conformance/wgsl_execution.jsonl", true, check_execution},
-    Suite{"cases", "cases", true, check_leading_words},
+    Suite{"execution", "conformance/wgsl_execution.jsonl", true, check_execution<run_as_it_is>},
+    Suite{"cases", "cases", true, check_leading_words<run_as_it_is>},
+    Suite{"export-valid", "conformance/wgsl_valid.jsonl", true, check_exports, "compute"},
+    Suite{"export-validation", "conformance/wgsl_validation.jsonl", true, check_exports},
+    Suite{"export-execution", "conformance/wgsl_execution.jsonl", true, check_execution<test::run_export>},
+    Suite{"export-cases", "cases", true, check_leading_words<test::run_export>},
 };
 
 }  // namespace

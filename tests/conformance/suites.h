@@ -36,6 +36,8 @@ struct Suite {
   std::string_view tag = {};  ///< That a case must have.
 
   bool is_present() const;
+  /// Such a suite runs on interp, and on "dawn".
+  bool is_of_exports() const { return name.starts_with("export"); }
   Tally run(const std::string& device, const Selection& selection) const;
 };
 

@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <random>
 
 #include "base/half.h"
 #include "support/device_test.h"
+#include "support/export.h"
 #include "support/shared.h"
 
 namespace lanework::test {
@@ -48,7 +50,15 @@ struct QuantizedMatrix {
   }
 };
 
-void check_swiglu(const Device& device, uint32_t n, uint32_t k) {
+using Runner = std::function<Buffers(const Module&, Buffers, Workgroups)>;
+
+Runner on(const Device& device) {
+  return [=](const Module& module, Buffers buffers, Workgroups workgroups) {
+    return run(device, module, std::move(buffers), workgroups);
+  };
+}
+
+void check_swiglu(const Runner& runner, uint32_t n, uint32_t k) {
   FIND_SHARED_OR_SKIP(path, "seeds/swiglu_q4_0.wgsl");
   std::mt19937 random(n);
   const std::vector<float> x = random_floats(k, random);
@@ -57,18 +67,18 @@ void check_swiglu(const Device& device, uint32_t n, uint32_t k) {
   std::vector<double> y(n);
   for (uint32_t i = 0; i < n; ++i) y[i] = gate.product[i] / (1 + std::exp(-gate.product[i])) * up.product[i];
 
-  const Buffers buffers = run(device, Module::load(path),
-                              {{"0:0", gate.blocks},
-                               {"0:1", up.blocks},
-                               {"0:2", bytes_of(x)},
-                               {"0:3", Bytes(4 * n)},
-                               {"0:4", bytes_of<uint32_t>({n, k, 0, 0})}},
-                              {(n + 3) / 4});
+  const Buffers buffers = runner(Module::load(path),
+                                 {{"0:0", gate.blocks},
+                                  {"0:1", up.blocks},
+                                  {"0:2", bytes_of(x)},
+                                  {"0:3", Bytes(4 * n)},
+                                  {"0:4", bytes_of<uint32_t>({n, k, 0, 0})}},
+                                 {(n + 3) / 4});
   expect_close(buffers.at("0:3"), y);
 }
 
 /// A batch of left matrices, each by the same right one.
-void check_gemm(const Device& device, uint32_t batch, uint32_t m, uint32_t k, uint32_t n) {
+void check_gemm(const Runner& runner, uint32_t batch, uint32_t m, uint32_t k, uint32_t n) {
   FIND_SHARED_OR_SKIP(path, "seeds/tfjs_gemm.wgsl");
   std::mt19937 random(m);
   const std::vector<float> a = random_floats(batch * m * k, random);
@@ -85,8 +95,8 @@ void check_gemm(const Device& device, uint32_t batch, uint32_t m, uint32_t k, ui
   uniforms.insert(uniforms.end(), {batch, m, k, 0, m * k, k, 0, 0});
   uniforms.insert(uniforms.end(), {1, k, n, 0, k * n, n, 0, 0});
   uniforms.insert(uniforms.end(), {batch, m, n, 0, m * n, n, m, n, k, 0, 0, 0});
-  const Buffers buffers = run(
-      device, Module::load(path),
+  const Buffers buffers = runner(
+      Module::load(path),
       {{"0:0", Bytes(4 * c.size())}, {"0:1", bytes_of(a)}, {"0:2", bytes_of(b)}, {"0:3", bytes_of(uniforms)}},
       {n / 32, m / 32, batch});
   expect_close(buffers.at("0:0"), c);
@@ -94,15 +104,26 @@ void check_gemm(const Device& device, uint32_t batch, uint32_t m, uint32_t k, ui
 
 DEVICE_SUITE(Seeds);
 
-TEST_P(Seeds, SwigluWithRowsLeftOver) { check_swiglu(device(), 37, 96); }
+TEST_P(Seeds, SwigluWithRowsLeftOver) { check_swiglu(on(device()), 37, 96); }
 
-TEST_P(Seeds, SwigluAtFullSize) { check_swiglu(device(), is("interp") ? 512 : 8192, 2048); }
+TEST_P(Seeds, SwigluAtFullSize) { check_swiglu(on(device()), is("interp") ? 512 : 8192, 2048); }
 
-TEST_P(Seeds, GemmWithABroadcastMatrix) { check_gemm(device(), 3, 64, 96, 128); }
+TEST_P(Seeds, GemmWithABroadcastMatrix) { check_gemm(on(device()), 3, 64, 96, 128); }
 
 TEST_P(Seeds, GemmAtFullSize) {
   const uint32_t size = is("interp") ? 256 : 1024;
-  check_gemm(device(), 1, size, size, size);
+  check_gemm(on(device()), 1, size, size, size);
+}
+
+TEST(ExportedSeeds, GiveTheSameSums) {
+  for (const std::string& judge : present_judges()) {
+    SCOPED_TRACE(judge);
+    const Runner runner = [&](const Module& module, Buffers buffers, Workgroups workgroups) {
+      return run_export(judge, module, std::move(buffers), workgroups);
+    };
+    check_swiglu(runner, 37, 96);
+    check_gemm(runner, 3, 64, 96, 128);
+  }
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "base/half.h"
+#include "support/export.h"
 
 namespace lanework::ops {
 namespace {
@@ -95,6 +97,21 @@ void OpsTest::expect_result(const std::function<void(const Options&)>& operation
       EXPECT_FALSE(finding.is_error || finding.kind == "uninitialized") << finding.text;
   }});
   expect_near(out, expected, tolerance);
+  if (!is("interp")) return;
+
+  // Lavapipe takes up to a second to compile a kernel, so Dawn gets only the first case of a test.
+  static const testing::TestInfo* last_test = nullptr;
+  const testing::TestInfo* this_test = testing::UnitTest::GetInstance()->current_test_info();
+  const bool is_first_case = std::exchange(last_test, this_test) != this_test;
+  for (const std::string& judge :
+       is_first_case ? test::present_judges() : std::vector<std::string>{"interp"}) {
+    SCOPED_TRACE("exported, on " + judge);
+    out.whole.write(0, before);
+    operation({.instead = [&](const Launch& launch) {
+      test::dispatch_export(judge, launch.module, launch.options, launch.workgroups, launch.arguments);
+    }});
+    expect_near(out, expected, tolerance);
+  }
 }
 
 void OpsTest::expect_refusal(const std::function<void()>& operation, const std::string& message) {

@@ -131,7 +131,8 @@ class Trial {
 
   std::vector<Buffers> run(const Subject& subject) const {
     const test::FencedKernel kernel(
-        subject.device, source_, {.strict = true, .subgroup_size = subgroup_size_, .lanes = subject.lanes});
+        subject.device, subject.is_exported ? module_.emit(Format::Wgsl) : source_,
+        {.strict = true, .subgroup_size = subgroup_size_, .lanes = subject.lanes});
     std::vector<Buffers> results;
     for (const Round& round : rounds_) {
       // One thread has whole rows to search; several have runs that start anywhere.
@@ -214,8 +215,9 @@ std::vector<Subject> subjects_of(const std::string& device) {
 }
 
 std::string describe(const Subject& subject) {
-  return subject.lanes == 0 ? subject.device + ": "
-                            : fmt::format("{} at {} lanes: ", subject.device, subject.lanes);
+  return fmt::format("{}{}{}: ", subject.device,
+                     subject.lanes == 0 ? "" : fmt::format(" at {} lanes", subject.lanes),
+                     subject.is_exported ? ", exported" : "");
 }
 
 std::string first_error(const std::string& source) {

@@ -31,6 +31,7 @@ std::vector<Round> rounds_of(const std::string& source);
 struct Subject {
   std::string device = "cpu";
   uint32_t lanes = 0;
+  bool is_exported = false;  ///< As WGSL, which is then read back.
 };
 
 /// The ways in which a device is tested: for cpu, its own choice of lanes, then 4, 8 and 16.

@@ -17,6 +17,7 @@ namespace {
 
 struct Options {
   std::string device = "cpu";
+  bool is_exported = false;
   std::vector<uint32_t> lanes;
   uint64_t first_seed = 0;
   uint64_t count = 100;
@@ -40,7 +41,9 @@ struct Options {
     std::vector<Subject> chosen;
     chosen.reserve(lanes.size());
     for (const uint32_t width : lanes) chosen.push_back({device, width});
-    return chosen.empty() ? subjects_of(device) : chosen;
+    if (chosen.empty()) chosen = subjects_of(device);
+    for (Subject& subject : chosen) subject.is_exported = is_exported;
+    return chosen;
   }
 
   std::string verdict_on(const std::string& source, const std::vector<Subject>& on) const {
@@ -140,6 +143,7 @@ int run(int argc, char** argv) {
   app.add_flag("--loops", options.loops, "Small programs of guards and long counted loops")
       ->excludes(typical, "--tame");
   app.add_flag("--check", options.check, "Fail on an error of the checker instead");
+  app.add_flag("--export", options.is_exported, "Give the device the program's export as WGSL");
   app.add_flag("--print", options.print, "Print the first seed's program and stop");
   app.add_flag("--shrink", options.shrink, "Make failing programs small");
   app.add_option("--save", options.save, "Write failing programs to this folder rather than print them");

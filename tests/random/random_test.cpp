@@ -3,6 +3,7 @@
 #include "random/compare.h"
 #include "random/generate.h"
 #include "random/loops.h"
+#include "support/dawn.h"
 #include "support/workers.h"
 
 namespace lanework::random {
@@ -73,6 +74,35 @@ TEST(RandomLoops, AgreeOnCpu) { expect_loops_agree("cpu"); }
 TEST(RandomLoops, AgreeOnCuda) {
   if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
   expect_loops_agree("cuda");
+}
+
+/// A hundred programs of each family.
+void expect_of_exports(std::string (*check)(const std::string& source)) {
+  const std::vector<std::string> verdicts = test::check_in_workers(300, 0, [&](size_t i) {
+    return check(render(i < 100   ? generate(i)
+                        : i < 200 ? generate_typical(i - 100)
+                                  : generate_loops(i - 200)));
+  });
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    EXPECT_EQ(verdicts[i], "") << "see: random_programs --export --device interp --count 1 --first-seed "
+                               << i % 100
+                               << (i < 100   ? ""
+                                   : i < 200 ? " --typical"
+                                             : " --loops");
+  }
+}
+
+TEST(RandomExports, AgreeWithTheirSources) {
+  expect_of_exports(
+      [](const std::string& source) { return compare(source, {{.device = "interp", .is_exported = true}}); });
+}
+
+// Their results rest on what WebGPU leaves open: accesses out of bounds, NaNs and the size of a subgroup.
+TEST(RandomExports, AreAcceptedByDawn) {
+  if (const std::string why = test::why_dawn_is_absent(); !why.empty()) GTEST_SKIP() << why;
+  expect_of_exports([](const std::string& source) {
+    return test::refusal_by_dawn(Module::from_wgsl(source).emit(Format::Wgsl));
+  });
 }
 
 TEST(Shrinking, KeepsWhatFailsAndWhatIsUnmarked) {

@@ -19,6 +19,10 @@ class Namer {
 
   /// A new name, made from the hint. An empty hint gives v1, v2 and so on.
   std::string fresh(std::string_view hint);
+  /// Takes a name just as it is, if nothing else has it. The caller must know that the language allows it.
+  bool claim(std::string_view name) { return last_suffix_.try_emplace(std::string(name), 0).second; }
+  /// Lets a name be given out again, once its scope has ended.
+  void release(const std::string& name) { last_suffix_.erase(name); }
 
  private:
   IsReserved is_reserved_;

@@ -295,6 +295,8 @@ std::vector<Shape> largest_shapes(const Graph& graph) {
 }
 
 uint32_t invocations_for(uint32_t elements, const ir::Request& request) {
+  // Without subgroups it is for any WebGPU device, and those promise only 256 invocations.
+  if (request.subgroup_size == 1) return std::clamp(elements / kSlotsOnGpu, 32U, 256U);
   // One subgroup alone reduces without a barrier, which is worth twice the slots.
   const uint32_t slots = request.is_for_cpu ? kSlotsOnCpu : kSlotsOnGpu;
   if (elements <= 2 * slots * request.subgroup_size) return request.subgroup_size;

@@ -4,9 +4,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/unicode.h"
+#include "base/wgsl_words.h"
 #include "front/wgsl/fault.h"
 #include "front/wgsl/number.h"
-#include "front/wgsl/unicode.h"
 
 namespace lanework::wgsl {
 namespace {
@@ -19,22 +20,6 @@ constexpr std::string_view kSpellings[] = {
 #undef KEYWORD
 #undef SYMBOL
 };
-
-constexpr std::string_view kReservedWords =
-    "NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become cast "
-    "catch class co_await co_return co_yield coherent column_major common compile compile_fragment concept "
-    "const_cast consteval constexpr constinit crate debugger decltype delete demote demote_to_helper do "
-    "dynamic_cast enum explicit export extends extern external fallthrough filter final finally friend from "
-    "fxgroup get goto groupshared highp impl implements import inline instanceof interface layout lowp macro "
-    "macro_rules match mediump meta mod module move mut mutable namespace new nil noexcept noinline "
-    "nointerpolation non_coherent noncoherent noperspective null nullptr of operator package packoffset "
-    "partition pass patch pixelfragment precise precision premerge priv protected pub public readonly ref "
-    "regardless register reinterpret_cast require resource restrict self set shared sizeof smooth snorm "
-    "static "
-    "static_assert static_cast std subroutine super target template this thread_local throw trait try type "
-    "typedef typeid typename typeof union unless unorm unsafe unsized use using varying virtual volatile "
-    "wgsl "
-    "where with writeonly yield";
 
 struct Vocabulary {
   std::unordered_map<std::string_view, Tok> keywords;

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "support/device_test.h"
+#include "support/export.h"
 
 namespace lanework::tile {
 namespace {
@@ -40,7 +41,19 @@ class Tiles : public test::DeviceTest {
       results.push_back(y.to_vector<float>());
     }
     EXPECT_EQ(results[0], results[1]);
+    if (is("interp") && subgroup_size == 32) expect_exports_to_give(results[0], module, blocks, given, shape);
     return results[0];
+  }
+
+  static void expect_exports_to_give(const Floats& expected, const Module& module, Workgroups blocks,
+                                     std::vector<Given> given, const std::vector<uint64_t>& shape) {
+    const Buffer y(device(), 4 * expected.size());
+    given.emplace_back("y", y, shape);
+    for (const std::string& judge : test::present_judges()) {
+      y.write(0, test::Bytes(y.size()));
+      test::dispatch_export(judge, module, {}, blocks, arguments(module, given));
+      EXPECT_EQ(y.to_vector<float>(), expected) << "exported, on " << judge;
+    }
   }
 
   static Buffer on_device(const Floats& values) { return Buffer::from(device(), values); }

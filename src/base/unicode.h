@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace lanework::wgsl {
+namespace lanework {
 
 struct CodePoint {
   char32_t value = 0;
@@ -25,4 +25,4 @@ bool starts_name(char32_t c);
 /// XID_Continue.
 bool continues_name(char32_t c);
 
-}  // namespace lanework::wgsl
+}  // namespace lanework

@@ -1,9 +1,9 @@
 // utf8proc has general categories but not the XID properties, so these follow their derivation in UAX #31.
-#include "front/wgsl/unicode.h"
+#include "base/unicode.h"
 
 #include <utf8proc.h>
 
-namespace lanework::wgsl {
+namespace lanework {
 namespace {
 
 constexpr bool within(char32_t c, char32_t first, char32_t last) { return c >= first && c <= last; }
@@ -59,4 +59,4 @@ bool continues_name(char32_t c) {
   }
 }
 
-}  // namespace lanework::wgsl
+}  // namespace lanework

@@ -1,0 +1,243 @@
+// A value that is used once *waits* at its declaration for that use. If it reads or writes memory it waits in
+// a queue, and whatever would overtake it there makes the whole queue *settle* as declarations.
+#include <algorithm>
+#include <utility>
+
+#include "back/text/steps.h"
+
+namespace lanework::text {
+namespace {
+
+using ir::Op;
+
+/// Keeps lines readable, and expressions well inside any compiler's limit on nesting.
+constexpr uint32_t kMostOperations = 48;
+
+/// What evaluating an expression involves.
+struct Cost {
+  uint32_t operations = 0;
+  bool reads = false;
+  bool writes = false;
+  bool is_path =
+      true;  ///< It only names a fixed part of something that never changes, so it may be repeated.
+
+  bool is_ordered() const { return reads || writes; }
+  void operator+=(const Cost& other) {
+    operations += other.operations;
+    reads |= other.reads;
+    writes |= other.writes;
+    is_path &= other.is_path;
+  }
+};
+
+/// Leaving out the operands.
+Cost own_cost(const Expr& expr) {
+  if (expr.kind == Expr::Kind::Local) {
+    const bool changes =
+        expr.local->kind == Local::Kind::Variable || expr.local->kind == Local::Kind::Carried;
+    const bool reads = changes && !expr.type->is(ir::Type::Kind::Pointer);
+    return {.reads = reads, .is_path = !reads};
+  }
+  if (expr.kind == Expr::Kind::ShortCircuit) return {.operations = 1, .is_path = false};
+  if (expr.kind != Expr::Kind::Operation) return {.is_path = expr.kind != Expr::Kind::Swizzle};
+  if (expr.op == Op::Access || expr.op == Op::Extract) {
+    const bool is_fixed = expr.operands[1]->kind == Expr::Kind::Constant;
+    return {.operations = is_fixed ? 0U : 1U, .is_path = is_fixed};
+  }
+  if (expr.op == Op::Load) {
+    const bool reads = expr.operands[0]->type->space != ir::Space::Uniform;
+    return {.reads = reads, .is_path = !reads};
+  }
+  return {.operations = 1,
+          .reads = expr.callee || is(expr.op, ir::kSubgroup),
+          .writes = expr.writes,
+          .is_path = false};
+}
+
+bool declares_value(const Stmt& stmt) {
+  return stmt.kind == Stmt::Kind::Declare && stmt.local->kind == Local::Kind::Value;
+}
+
+class Inliner {
+ public:
+  explicit Inliner(Outline& outline) : outline_(outline) {}
+
+  void run(Block& body) {
+    count_uses(body);
+    inline_in(body);
+  }
+
+ private:
+  struct Usage {
+    uint32_t count = 0;
+    const Block* block = nullptr;  ///< Of a use.
+    Stmt* waiting = nullptr;       ///< Its declaration, while that may still move.
+    Expr* path = nullptr;          ///< What stands for it at every use.
+  };
+
+  struct Queue {
+    std::vector<Local*> locals;  ///< Some may have left already.
+    uint32_t writers = 0;
+  };
+
+  /// Goes backwards, so that what only dead values use is dead too.
+  void count_uses(Block& block) {
+    for (auto place = block.rbegin(); place != block.rend(); ++place) {
+      Stmt& stmt = **place;
+      if (declares_value(stmt) && usage_[stmt.local].count == 0) {
+        if (!stmt.value->writes && !stmt.value->callee) {
+          *place = nullptr;
+          continue;
+        }
+        stmt.kind = Stmt::Kind::Evaluate;
+      }
+      for (Block& inner : stmt.blocks) count_uses(inner);
+      for (const Expr* root : {stmt.target, stmt.value}) {
+        walk(root, [&](const Expr& expr) {
+          if (!expr.local || (&expr == stmt.target && expr.local->kind == Local::Kind::Result)) return;
+          ++usage_[expr.local].count;
+          usage_[expr.local].block = &block;
+        });
+      }
+    }
+    std::erase(block, nullptr);
+  }
+
+  void inline_in(Block& block) {
+    Queue outer = std::exchange(queue_, {});
+    Stmt* previous = nullptr;
+    for (Stmt* stmt : block) {
+      for (Block& inner : stmt->blocks) inline_in(inner);
+      Cost cost;
+      if (previous && is_short_circuit(*previous, *stmt)) {
+        cost = short_circuit(*previous, *stmt);
+      } else {
+        if (stmt->op && queue_.writers != 0) settle();  // `x += f()` reads x before the call.
+        if (stmt->value) cost += substitute(stmt->value);
+        if (stmt->target) cost += substitute(stmt->target);
+      }
+      costs_[stmt] = cost;
+      if (!declares_value(*stmt) || !wait(*stmt, block)) run_here(*stmt);
+      previous = stmt;
+    }
+    settle();
+    std::erase_if(block, [&](const Stmt* stmt) { return is_gone_[stmt]; });
+    queue_ = std::move(outer);
+  }
+
+  bool wait(Stmt& declaration, const Block& block) {
+    Usage& usage = usage_[declaration.local];
+    const Cost& cost = costs_[&declaration];
+    if (!declaration.local->name.empty()) return false;
+    if (cost.is_path) {
+      usage.path = declaration.value;
+      is_gone_[&declaration] = true;
+      return true;
+    }
+    if (usage.count != 1 || usage.block != &block || cost.operations > kMostOperations) return false;
+    usage.waiting = &declaration;
+    if (cost.is_ordered()) queue_.locals.push_back(declaration.local);
+    queue_.writers += cost.writes;
+    return true;
+  }
+
+  void run_here(const Stmt& stmt) {
+    const Cost& cost = costs_[&stmt];
+    if (stmt.kind != Stmt::Kind::Declare || cost.writes || (cost.reads && queue_.writers != 0)) settle();
+  }
+
+  void settle() {
+    for (const Local* local : queue_.locals) usage_[local].waiting = nullptr;
+    queue_.locals.clear();
+    queue_.writers = 0;
+  }
+
+  /// Takes the last operand first, since it was the last to join the queue.
+  Cost substitute(Expr*& expr) {
+    if (expr->kind == Expr::Kind::Local) {
+      if (Expr* path = usage_[expr->local].path) {
+        expr = path;
+        return {};
+      }
+      if (const Stmt* declaration = take(expr->local)) {
+        expr = declaration->value;
+        return costs_[declaration];
+      }
+    }
+    // `v[f()]` reads v after the call.
+    if (expr->is(Op::Extract) && expr->operands[1]->kind != Expr::Kind::Constant && queue_.writers != 0)
+      settle();
+    Cost cost = own_cost(*expr);
+    for (auto operand = expr->operands.rbegin(); operand != expr->operands.rend(); ++operand)
+      cost += substitute(*operand);
+    return cost;
+  }
+
+  Stmt* take(const Local* local) {
+    Stmt* declaration = usage_[local].waiting;
+    if (!declaration) return nullptr;
+    const Cost& cost = costs_[declaration];
+    while (!queue_.locals.empty() && !usage_[queue_.locals.back()].waiting) queue_.locals.pop_back();
+    if (cost.is_ordered() && queue_.writers != 0 && queue_.locals.back() != local) {
+      settle();
+      return nullptr;
+    }
+    queue_.writers -= cost.writes;
+    usage_[local].waiting = nullptr;
+    is_gone_[declaration] = true;
+    return declaration;
+  }
+
+  // `var r; if a { r = b } else { r = false }` is `a && b`, and likewise for `||`.
+
+  static bool is_setting(const Block& arm, bool value) {
+    const Expr& given = *arm[0]->value;
+    return given.kind == Expr::Kind::Constant && (given.leaf->bits() != 0) == value;
+  }
+
+  bool is_short_circuit(const Stmt& declaration, const Stmt& choice) const {
+    const auto only_sets_it = [&](const Block& arm) {
+      return arm.size() == 1 && arm[0]->kind == Stmt::Kind::Assign &&
+             arm[0]->target->local == declaration.local && costs_[arm[0]].operations <= kMostOperations;
+    };
+    return choice.kind == Stmt::Kind::If && choice.value->kind != Expr::Kind::Constant &&
+           declaration.kind == Stmt::Kind::Declare && declaration.local->kind == Local::Kind::Result &&
+           declaration.local->type == ir::scalar_type(ir::Scalar::Bool) &&
+           std::ranges::all_of(choice.blocks, only_sets_it) &&
+           (is_setting(choice.blocks[0], true) || is_setting(choice.blocks[1], false));
+  }
+
+  Cost short_circuit(const Stmt& declaration, Stmt& choice) {
+    const bool is_and = is_setting(choice.blocks[1], false);
+    const Stmt& right = *choice.blocks[is_and ? 0 : 1][0];
+    Cost cost = substitute(choice.value);
+    choice.value = outline_.make(Expr{.kind = Expr::Kind::ShortCircuit,
+                                      .op = is_and ? Op::And : Op::Or,
+                                      .type = declaration.local->type,
+                                      .operands = {choice.value, right.value}});
+    cost += costs_[&right];
+    cost += own_cost(*choice.value);
+
+    choice.kind = Stmt::Kind::Declare;
+    choice.local = declaration.local;
+    choice.blocks.clear();
+    choice.local->kind = Local::Kind::Value;
+    is_gone_[&declaration] = true;
+    return cost;
+  }
+
+  Outline& outline_;
+  ir::SideTable<Local, Usage> usage_;
+  ir::SideTable<Stmt, Cost> costs_;
+  ir::SideTable<Stmt, bool> is_gone_;
+  Queue queue_;
+};
+
+}  // namespace
+
+void inline_values(Outline& outline) {
+  Inliner inliner(outline);
+  for (Routine& routine : outline.routines) inliner.run(routine.body);
+}
+
+}  // namespace lanework::text

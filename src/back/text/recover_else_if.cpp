@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <utility>
+
+#include "back/text/steps.h"
+
+namespace lanework::text {
+namespace {
+
+// Dawn counts each `else if` as a level of nesting, and stops at 127. So a long chain stays a Once, which is
+// flat. A short one nests less than a Once would.
+constexpr size_t kDeepestChain = 48;
+constexpr size_t kShortChain = 4;
+
+/// An `if` with no `else`, after whose block control goes elsewhere.
+bool is_guard(const Stmt* stmt) {
+  if (stmt->kind != Stmt::Kind::If || stmt->blocks[0].empty() || !stmt->blocks[1].empty()) return false;
+  const Stmt::Kind last = stmt->blocks[0].back()->kind;
+  return last == Stmt::Kind::Jump || last == Stmt::Kind::Return;
+}
+
+/// The positions of the guards that are to be arms, if they hold every jump out of the Once.
+std::optional<std::vector<size_t>> arms_of(const Stmt& once) {
+  const Block& body = once.blocks[0];
+  std::vector<size_t> arms;
+  uint32_t jumps_left = once.jumps;
+  for (size_t i = 0; i < body.size() && (jumps_left != 0 || is_guard(body[i])); ++i) {
+    if (!is_guard(body[i])) continue;
+    arms.push_back(i);
+    jumps_left -= body[i]->blocks[0].back()->destination == &once;
+  }
+  return jumps_left == 0 ? std::optional(std::move(arms)) : std::nullopt;
+}
+
+/// What follows each arm becomes its `else`.
+Block chain(Stmt& once, const std::vector<size_t>& arms) {
+  Block body = std::move(once.blocks[0]);
+  for (auto arm = arms.rbegin(); arm != arms.rend(); ++arm) {
+    Stmt& guard = *body[*arm];
+    if (guard.blocks[0].back()->destination == &once) guard.blocks[0].pop_back();
+    guard.blocks[1].assign(body.begin() + static_cast<ptrdiff_t>(*arm) + 1, body.end());
+    body.resize(*arm + 1);
+  }
+  return body;
+}
+
+void recover_in(Block& block, size_t depth) {
+  for (Stmt* stmt : std::exchange(block, {})) {
+    const auto arms = stmt->kind == Stmt::Kind::Once && !stmt->is_loop_body ? arms_of(*stmt) : std::nullopt;
+    if (arms && (arms->size() <= kShortChain || depth + arms->size() <= kDeepestChain)) {
+      Block chained = chain(*stmt, *arms);
+      recover_in(chained, depth);
+      block.insert(block.end(), chained.begin(), chained.end());
+    } else {
+      for (Block& inner : stmt->blocks) recover_in(inner, depth + 1);
+      block.push_back(stmt);
+    }
+  }
+}
+
+}  // namespace
+
+void recover_else_if(Outline& outline) {
+  for (Routine& routine : outline.routines) recover_in(routine.body, 0);
+}
+
+}  // namespace lanework::text

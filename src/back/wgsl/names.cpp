@@ -1,0 +1,148 @@
+#include "back/wgsl/names.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/unicode.h"
+#include "base/wgsl_words.h"
+
+namespace lanework::wgsl::back {
+namespace {
+
+using Words = std::unordered_set<std::string_view>;
+
+Words set_of(std::string_view list) {
+  const std::vector<std::string_view> words = text::words_of(list);
+  return {words.begin(), words.end()};
+}
+
+bool is_keyword(std::string_view name) {
+  static const Words keywords = set_of(
+      "_ alias break case const const_assert continue continuing default diagnostic discard else enable "
+      "false fn "
+      "for if let loop override requires return struct switch true var while");
+  static const Words reserved = set_of(kReservedWords);
+  return keywords.contains(name) || reserved.contains(name);
+}
+
+/// `vec3f`, `mat2x2` and the like.
+bool is_shape(std::string_view name) {
+  const auto take = [&](std::string_view letters) {
+    const bool is_there = !name.empty() && letters.find(name[0]) != std::string_view::npos;
+    name.remove_prefix(is_there ? 1 : 0);
+    return is_there;
+  };
+  const bool is_matrix = name.starts_with("mat");
+  if (!is_matrix && !name.starts_with("vec")) return false;
+  name.remove_prefix(3);
+  if (!take("234") || (is_matrix && !(take("x") && take("234")))) return false;
+  take("fhiu");
+  return name.empty();
+}
+
+/// Any output may need these.
+bool is_for_types(std::string_view name) {
+  static const Words words = set_of("array atomic bitcast bool f16 f32 i32 ptr u32");
+  return words.contains(name) || is_shape(name);
+}
+
+bool is_space_or_access(std::string_view name) {
+  static const Words words = set_of("function private read read_write storage uniform workgroup");
+  return words.contains(name);
+}
+
+bool is_builtin_function(std::string_view name) {
+  static const Words functions = [] {
+    Words spellings;
+    for (const ir::OpInfo& op : ir::all_ops()) {
+      if (!op.signatures.empty()) spellings.insert(op.spelling);
+    }
+    return spellings;
+  }();
+  return functions.contains(name);
+}
+
+bool is_reserved(std::string_view name) {
+  return is_keyword(name) || is_for_types(name) || is_space_or_access(name) || is_builtin_function(name);
+}
+
+bool is_identifier(std::string_view name) {
+  if (name.empty() || name.starts_with("__") || !starts_name(decode(name).value)) return false;
+  while (!name.empty()) {
+    const CodePoint next = decode(name);
+    if (next.length == 0 || !continues_name(next.value)) return false;
+    name.remove_prefix(next.length);
+  }
+  return true;
+}
+
+/// The builtin functions, spaces and access modes that its output may spell.
+Words words_needed_by(const ir::Module& module) {
+  Words words;
+  const auto note = [&](const ir::Type* type) {
+    if (!type->is(ir::Type::Kind::Pointer)) return;
+    words.insert(name_of(type->space));
+    if (type->space == ir::Space::Storage)
+      words.insert(type->access == ir::AccessMode::Read ? "read" : "read_write");
+  };
+  for (const ir::Variable* variable : module.variables) note(variable->pointer->type);
+  for (const ir::Function* function : module.functions) {
+    for (const ir::Value* parameter : function->body.parameters) note(parameter->type);
+    walk(function->body, [&](const ir::Inst& inst) {
+      if (!info(inst.op).signatures.empty()) words.insert(name_of(inst.op));
+    });
+  }
+  return words;
+}
+
+}  // namespace
+
+Names::Names(const ir::Module& module) : namer_(is_reserved) {
+  // The host knows the entry point and the buffers by name. So they choose first, and may hide a predeclared
+  // name.
+  const Words needed = words_needed_by(module);
+  const auto claim = [&](std::string_view name) {
+    const bool is_allowed =
+        is_identifier(name) && !is_keyword(name) && !is_for_types(name) && !needed.contains(name);
+    return is_allowed && namer_.claim(name) ? std::string(name) : std::string();
+  };
+  for (const ir::Variable* buffer : module.buffers()) variables_[buffer] = claim(buffer->name);
+  functions_[&module.entry()] = claim(module.entry().name);
+
+  for (const ir::Variable* variable : module.variables) {
+    if (variables_[variable].empty()) variables_[variable] = fresh(variable->name);
+  }
+  for (const ir::Function* function : module.functions) {
+    if (functions_[function].empty()) functions_[function] = fresh(function->name);
+  }
+}
+
+const std::vector<std::string>& Names::members_of(const ir::Type* structure) {
+  std::vector<std::string>& names = members_[structure];
+  if (!names.empty()) return names;
+  text::Namer namer(is_keyword);
+  for (const ir::Member& member : structure->members)
+    names.push_back(is_identifier(member.name) && !is_keyword(member.name) && namer.claim(member.name)
+                        ? member.name
+                        : "");
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i].empty()) names[i] = namer.fresh(structure->members[i].name);
+  }
+  return names;
+}
+
+std::string Names::fresh(std::string_view hint) {
+  return is_identifier(hint) && !is_reserved(hint) && namer_.claim(hint) ? std::string(hint)
+                                                                         : namer_.fresh(hint);
+}
+
+const std::string& Names::declare(const text::Local* local) {
+  in_scope_.push_back(local);
+  return locals_[local] = fresh(local->name);
+}
+
+void Names::forget(size_t mark) {
+  for (; in_scope_.size() > mark; in_scope_.pop_back()) namer_.release(locals_[in_scope_.back()]);
+}
+
+}  // namespace lanework::wgsl::back

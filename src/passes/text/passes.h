@@ -1,0 +1,15 @@
+// Passes for any target that is printed from the whole form, one file each.
+#pragma once
+
+#include "ir/module.h"
+
+namespace lanework::passes {
+
+/// Does the arithmetic that a person would not have left in: on constants alone, with 0 or 1, and again for
+/// the same place in the source. What would be an error in a constant expression is left as it is.
+void tidy_arithmetic(ir::Module& module);
+
+/// Leaves Inputs in the entry point alone, which passes them to the functions that need them.
+void pass_inputs_down(ir::Module& module);
+
+}  // namespace lanework::passes

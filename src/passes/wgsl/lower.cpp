@@ -1,0 +1,22 @@
+#include "passes/wgsl/lower.h"
+
+#include "passes/pipeline.h"
+#include "passes/text/passes.h"
+#include "passes/wgsl/passes.h"
+
+namespace lanework::passes {
+
+void lower_for_wgsl(ir::Module& module) {
+  RUN(weaken_compare_exchange);  // First, while a front end's pattern is intact.
+  RUN(copy_result_structs);
+  RUN(match_overloads);
+  RUN(tidy_arithmetic);
+  RUN(hide_constants);  // After folding, which makes new constants and leaves only what would be an error.
+  RUN(compute_workgroup_index);
+  RUN(prove_uniformity);
+  RUN(zero_variables_in_loops);
+  RUN(give_loops_an_exit);
+  RUN(pass_inputs_down);  // Last, since proving uniformity adds inputs.
+}
+
+}  // namespace lanework::passes

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ir/module.h"
+
+namespace lanework::passes {
+
+/// Leaves a module in the whole form, with nothing in it that WGSL cannot say. It is fit only for printing.
+void lower_for_wgsl(ir::Module& module);
+
+}  // namespace lanework::passes

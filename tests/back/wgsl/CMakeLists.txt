@@ -1,0 +1,1 @@
+lanework_test(wgsl_export SOURCES export_test.cpp from_ir_test.cpp USES lanework_back_wgsl lanework_test_support)
