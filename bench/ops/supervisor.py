@@ -18,6 +18,7 @@ ENVIRONMENT_ON_CPU = {
 SECONDS_TO_START = 120
 SECONDS_FOR_A_CASE = {"cpu": 120, "cuda": 45}
 SECONDS_TO_COMPILE = 120
+SECONDS_TO_END = 3
 
 
 def work(settings: Settings, done: set[str], pipe: Connection) -> None:
@@ -42,6 +43,7 @@ def messages_of_a_worker(settings: Settings, done: set[str]) -> Iterator[object]
     except EOFError:
         return
     finally:
+        process.join(SECONDS_TO_END)
         process.kill()
         process.join()
 
