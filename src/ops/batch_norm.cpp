@@ -8,10 +8,11 @@ using namespace tile;
 /// A row is one channel of one sample, so its statistics are worked out once. A block has `parts` tiles of
 /// it.
 template <typename Layout>
-void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine) {
+void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts) {
   using PerRow = typename Layout::template PerRow<float>;
-  const Rows<Layout> rows(plan);
-  const auto channel = Layout::rows() % parameter<int32_t>("channels");
+  const Index blocks_a_row = parameter<int32_t>("blocks_a_row");
+  const Rows<Layout> rows(plan, bid(0) / blocks_a_row);
+  const auto channel = rows.numbers() % parameter<int32_t>("channels");
   const auto of_channel = [&](std::string_view name, const std::optional<ops::Tensor>& vector,
                               float otherwise) {
     return vector ? gather(*input_if(name, vector), channel) : PerRow(otherwise);
@@ -21,10 +22,12 @@ void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& aff
   const auto scale = of_channel("weight", affine.weight, 1) / sqrt(variance + parameter<float>("eps"));
   const auto bias = of_channel("bias", affine.bias, 0);
 
-  const Index parts = parameter<int32_t>("parts");
-  const Index first = bid(1) * parts;
-  loop(first, minimum(first + parts, cdiv(rows.length(), Layout::kLength)),
-       [&](const Index& part) { rows.write_part(part, (rows.read(part, 0) - mean) * scale + bias); });
+  const auto normalise = [&](const Index& part) {
+    rows.write_part(part, (rows.read(part, 0) - mean) * scale + bias);
+  };
+  const Index first = bid(0) % blocks_a_row * parts;
+  if (parts == 1) return normalise(first);
+  loop(first, minimum(first + parts, cdiv(rows.length(), Layout::kLength)), normalise);
 }
 
 }  // namespace
@@ -46,7 +49,7 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
   const uint64_t rows = x.shape[0] * channels;
   const uint64_t area = product_of(x.shape) / rows;
   const auto run = [&]<typename Layout>(Layout, uint32_t parts) {
-    const auto body = [&] { kernel<Layout>(plan, statistics, affine); };
+    const auto body = [&] { kernel<Layout>(plan, statistics, affine, parts); };
     const Compiled& compiled =
         tile_kernel(call.device(), "batch_norm",
                     {Layout::kLength, plan.key(), key_of(statistics.running_mean),
@@ -54,16 +57,16 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
                     std::cref(body));
     std::vector<tile::Given> given = plan.given(x, out, {rows, area});
     for (const auto& [name, vector] : vectors) give_if(given, name, vector);
-    given.insert(
-        given.end(),
-        {{"eps", eps}, {"channels", static_cast<double>(channels)}, {"parts", static_cast<double>(parts)}});
-    call.launch(compiled,
-                {ceil_div(rows, Layout::kHeight), ceil_div(area, uint64_t{parts} * Layout::kLength)},
+    const uint32_t blocks_a_row = ceil_div(area, uint64_t{parts} * Layout::kLength);
+    given.emplace_back("eps", eps);
+    given.emplace_back("channels", channels);
+    given.emplace_back("blocks_a_row", blocks_a_row);
+    call.launch(compiled, {ceil_div(rows, Layout::kHeight) * blocks_a_row},
                 arguments(compiled.module, given));
   };
-  if (call.is_on_cpu()) return area <= 2 ? run(Along<32, 1>(), 2) : run(Along<1, 32>(), 1024);
-  if (area <= 4) return run(Along<512, 1>(), 4);
-  return area <= 256 ? run(Along<16, 32>(), 8) : run(Along<1, 1024>(), 2);
+  if (call.is_on_cpu()) return area <= 2 ? run(Along<32, 1>(), 1) : run(Along<1, 32>(), 1024);
+  if (area <= 4) return run(Along<256, 1>(), 1);
+  return area <= 256 ? run(Along<16, 32>(), 1) : run(Along<1, 512>(), 1);
 }
 
 }  // namespace lanework::ops

@@ -18,7 +18,7 @@ void multiply_thin(const Call& call, Product product) {
   const uint32_t rows = m == 1 ? 1 : kThin;
   // A CPU's sums fill its registers. A GPU needs many threads, however few the columns.
   const uint32_t gang = cpu_lanes() * (rows == 1 ? 8 : 2);
-  const uint32_t columns = call.is_on_cpu() ? (along_k ? 1 : gang) : (along_k ? 4 : 32);
+  const uint32_t columns = call.is_on_cpu() ? (along_k ? 1 : n > 1024 ? 512 : 128) : (along_k ? 4 : 32);
   const uint32_t slices = call.is_on_cpu() ? (along_k ? std::min(gang, 32U) : 1) : (along_k ? 64 : 8);
   const Compiled& compiled = shader_kernel(call.device(), {shaders::matmul_thin, shaders::epilogue},
                                            {{"A", a.storage()},
@@ -33,7 +33,7 @@ void multiply_thin(const Call& call, Product product) {
                                             {"ALONG_K", along_k},
                                             {"IS_DENSE", is_dense},
                                             {"IS_TRANSPOSED", is_transposed}},
-                                           call.is_on_cpu() ? columns * slices : 0);
+                                           call.is_on_cpu() ? std::min(gang, columns * slices) : 0);
   call.launch(compiled, {ceil_div(n, columns), ceil_div(m, rows), batches},
               {{"a", a.buffer()},
                {"b", b.buffer()},

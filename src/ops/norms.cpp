@@ -8,28 +8,35 @@ namespace {
 
 using namespace tile;
 
-/// The mean comes in two parts, since a large one loses digits that the differences from it still have.
+/// `(x - rough - rest) * scale`. A mean comes in two parts, since a large one loses digits that the
+/// differences from it still have.
 template <typename Layout>
-auto standardiser(const Rows<Layout>& rows) {
+struct Normaliser {
   using Part = typename Rows<Layout>::Part;
-  const auto length = astype<float>(rows.length());
-  const auto rough = rows.template sums<1>(0, [](const Part& x) { return std::array{x}; })[0] / length;
-  const auto moments = rows.template sums<2>(rough, [&](const Part& x) {
-    const Part offset = x - rough;
-    return std::array<Part, 2>{offset, offset * offset};
-  });
-  const auto rest = moments[0] / length;
-  const auto scale = 1 / sqrt(maximum(moments[1] / length - rest * rest, 0) + parameter<float>("eps"));
-  return [=](const Part& x) { return (x - rough - rest) * scale; };
-}
+  using PerRow = typename Rows<Layout>::PerRow;
 
-template <typename Layout>
-auto rms_normaliser(const Rows<Layout>& rows) {
-  using Part = typename Rows<Layout>::Part;
-  const auto squares = rows.template sums<1>(0, [](const Part& x) { return std::array{x * x}; })[0];
-  const auto scale = 1 / sqrt(squares / astype<float>(rows.length()) + parameter<float>("eps"));
-  return [=](const Part& x) { return x * scale; };
-}
+  PerRow rough;
+  std::optional<PerRow> rest;
+  PerRow scale;
+
+  Part operator()(const Part& x) const { return (rest ? x - rough - *rest : x) * scale; }
+
+  static Normaliser by_mean_and_variance(const Rows<Layout>& rows) {
+    const auto length = astype<float>(rows.length());
+    const auto rough = rows.template sums<1>(0, [](const Part& x) { return std::array{x}; })[0] / length;
+    const auto moments = rows.template sums<2>(rough, [&](const Part& x) {
+      const Part offset = x - rough;
+      return std::array<Part, 2>{offset, offset * offset};
+    });
+    const auto rest = moments[0] / length;
+    return {rough, rest, 1 / sqrt(maximum(moments[1] / length - rest * rest, 0) + parameter<float>("eps"))};
+  }
+
+  static Normaliser by_mean_square(const Rows<Layout>& rows) {
+    const auto squares = rows.template sums<1>(0, [](const Part& x) { return std::array{x * x}; })[0];
+    return {0, std::nullopt, 1 / sqrt(squares / astype<float>(rows.length()) + parameter<float>("eps"))};
+  }
+};
 
 template <typename Layout>
 void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
@@ -38,8 +45,9 @@ void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
   const auto weight = input_if("weight", affine.weight);
   const auto bias = input_if("bias", affine.bias);
   const auto offset = is_rms ? parameter<float>("weight_offset") : Tile<float>(0);
-  const auto normalise = is_rms ? std::function<Part(const Part&)>(rms_normaliser(rows)) : standardiser(rows);
-  rows.write([&](const Part& x, const Index& part) {
+  const auto normalise =
+      is_rms ? Normaliser<Layout>::by_mean_square(rows) : Normaliser<Layout>::by_mean_and_variance(rows);
+  rows.write(normalise.rough, [&](const Part& x, const Index& part) {
     const auto read = [&](const auto& vector) { return load<1, Layout::kLength>(*vector, {0, part}); };
     const Part scaled =
         weight ? normalise(x) * (is_rms ? read(weight) + offset : read(weight)) : normalise(x);
@@ -57,8 +65,8 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
   const auto weight = input_if("weight", affine.weight);
   const auto bias = input_if("bias", affine.bias);
   const Index area = parameter<int32_t>("area");
-  const auto first_channel = Layout::rows() % parameter<int32_t>("groups") * (rows.length() / area);
-  const auto standardise = standardiser(rows);
+  const auto first_channel = rows.numbers() % parameter<int32_t>("groups") * (rows.length() / area);
+  const auto standardise = Normaliser<Layout>::by_mean_and_variance(rows);
 
   const auto finish = [&](const Part& x, const auto& read) {
     const Part scaled = weight ? standardise(x) * read(*weight) : standardise(x);
@@ -71,9 +79,9 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
       return reshape<kRows, kWidth>(broadcast<kRows, kWidth / kRun, kRun>(gather(vector, channel)));
     });
   };
-  if (plan.held_parts != 0 || (!weight && !bias)) return rows.write(in_any_channels);
+  if (plan.held_parts != 0 || (!weight && !bias)) return rows.write(standardise.rough, in_any_channels);
 
-  rows.write([&](const Part& x, const Index& part) {
+  rows.write(0, [&](const Part& x, const Index& part) {
     const Index start = part * kWidth;
     const Index channel = start / area;
     Variable result = x;

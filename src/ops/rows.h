@@ -24,13 +24,13 @@ struct Along {
   template <typename T>
   using PerRow = Tile<T, kRows, 1>;
 
-  static auto rows() { return tile::bid(0) * kRows + tile::iota<kRows, 1>(); }
+  static auto rows(const Index& block) { return block * kRows + tile::iota<kRows, 1>(); }
   static auto positions(const Index& part) { return part * kWidth + tile::iota<1, kWidth>(); }
-  static auto read(const auto& tensor, const Index& part, const auto& fill) {
-    return tile::load<kRows, kWidth>(tensor, {tile::bid(0), part}, fill);
+  static auto read(const auto& tensor, const Index& block, const Index& part, const auto& fill) {
+    return tile::load<kRows, kWidth>(tensor, {block, part}, fill);
   }
-  static void write(const auto& tensor, const Index& part, const Part<float>& values) {
-    store(tensor, {tile::bid(0), part}, values);
+  static void write(const auto& tensor, const Index& block, const Index& part, const Part<float>& values) {
+    store(tensor, {block, part}, values);
   }
 };
 
@@ -46,11 +46,11 @@ struct Down {
   using PerRow = Tile<T, 1, 1, kRows>;
 
   static auto positions(const Index& part) { return part * kDepth + tile::iota<1, kDepth, 1>(); }
-  static auto read(const auto& tensor, const Index& part, const auto& fill) {
-    return tile::load<1, kDepth, kRows>(tensor, {tile::bid(1), part, tile::bid(0)}, fill);
+  static auto read(const auto& tensor, const Index& block, const Index& part, const auto& fill) {
+    return tile::load<1, kDepth, kRows>(tensor, {tile::bid(1), part, block}, fill);
   }
-  static void write(const auto& tensor, const Index& part, const Part<float>& values) {
-    store(tensor, {tile::bid(1), part, tile::bid(0)}, values);
+  static void write(const auto& tensor, const Index& block, const Index& part, const Part<float>& values) {
+    store(tensor, {tile::bid(1), part, block}, values);
   }
 };
 
@@ -82,19 +82,21 @@ class Rows {
   using Part = typename Layout::template Part<float>;
   using PerRow = typename Layout::template PerRow<float>;
 
-  explicit Rows(const RowPlan& plan)
-      : x_(plan.is_in_place ? std::nullopt
+  explicit Rows(const RowPlan& plan, const Index& block = tile::bid(0))
+      : block_(block),
+        x_(plan.is_in_place ? std::nullopt
                             : std::optional(tile::input<float, Layout::kRank>("x", plan.storage))),
         y_(tile::output<float, Layout::kRank>("y", plan.storage)) {
     held_.reserve(plan.held_parts);
     for (uint32_t part = 0; part < plan.held_parts; ++part) held_.push_back(read(part, 0));
   }
 
+  auto numbers() const { return Layout::rows(block_); }
   Index length() const { return y_.template extent<1>(); }
   Part read(const Index& part, const auto& fill) const {
-    return x_ ? Layout::read(*x_, part, fill) : Layout::read(y_, part, fill);
+    return x_ ? Layout::read(*x_, block_, part, fill) : Layout::read(y_, block_, part, fill);
   }
-  void write_part(const Index& part, const Part& values) const { Layout::write(y_, part, values); }
+  void write_part(const Index& part, const Part& values) const { Layout::write(y_, block_, part, values); }
 
   /// `visit(values, part)` for each part. Past the end of a row it holds `fill`.
   void each(const auto& fill, const auto& visit) const {
@@ -110,25 +112,42 @@ class Rows {
   std::vector<PerRow> sums(const auto& fill, const auto& terms) const {
     std::vector<PerRow> totals;
     totals.reserve(kCount);
-    std::vector<Variable<float, Part::kShape>> partial;
-    partial.reserve(kCount);
-    for (size_t i = 0; i < kCount; ++i) partial.emplace_back(-0.0F);
-    each(fill, [&](const Part& values, const Index&) {
-      const std::array<Part, kCount> next = terms(values);
-      for (size_t i = 0; i < kCount; ++i) partial[i] += next[i];
-    });
-    for (const Part& part : partial) totals.push_back(tile::sum<1>(part));
+    for (const Part& part : held_.empty() ? add_in_loop<kCount>(fill, terms) : add_held(fill, terms))
+      totals.push_back(tile::sum<1>(part));
     return totals;
   }
 
-  /// Gives `y` the parts that `result(values, part)` makes.
-  void write(const auto& result) const {
-    if (held_.empty())
-      return each(0, [&](const Part& values, const Index& part) { write_part(part, result(values, part)); });
-    for (uint32_t part = 0; part < held_.size(); ++part) write_part(part, result(held_[part], Index(part)));
+  /// Gives `y` the parts that `result(values, part)` makes. With the fill of the last sums, work is shared
+  /// with them.
+  void write(const auto& fill, const auto& result) const {
+    each(fill, [&](const Part& values, const Index& part) { write_part(part, result(values, part)); });
   }
 
  private:
+  template <size_t kCount>
+  std::vector<Part> add_in_loop(const auto& fill, const auto& terms) const {
+    std::vector<Variable<float, Part::kShape>> sums;
+    sums.reserve(kCount);
+    for (size_t i = 0; i < kCount; ++i) sums.emplace_back(0);
+    each(fill, [&](const Part& values, const Index&) {
+      const std::array<Part, kCount> next = terms(values);
+      for (size_t i = 0; i < kCount; ++i) sums[i] += next[i];
+    });
+    return {sums.begin(), sums.end()};
+  }
+
+  /// Unlike variables, formulas take no registers until they are reduced.
+  std::vector<Part> add_held(const auto& fill, const auto& terms) const {
+    std::vector<Part> sums;
+    each(fill, [&](const Part& values, const Index&) {
+      std::vector<Part> next;
+      for (const Part& term : terms(values)) next.push_back(sums.empty() ? term : sums[next.size()] + term);
+      sums.swap(next);
+    });
+    return sums;
+  }
+
+  Index block_;
   std::optional<tile::Tensor<float, Layout::kRank, false>> x_;
   tile::Tensor<float, Layout::kRank, true> y_;
   std::vector<Part> held_;

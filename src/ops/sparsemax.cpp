@@ -59,7 +59,7 @@ void kernel(const RowPlan& plan) {
   solve([&] { return rows.template sums<2>(-kInfinity, terms); });
 
   const PerRow threshold = tau;
-  rows.write([&](const Part& x, const Index&) {
+  rows.write(-kInfinity, [&](const Part& x, const Index&) {
     const Part excess = shifted(x) - threshold;
     return where(excess <= 0, 0, excess);
   });

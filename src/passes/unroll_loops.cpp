@@ -19,6 +19,8 @@ constexpr uint32_t kFreeGrowth = 16;  // instructions
 constexpr uint32_t kPlainBudget = 192;
 constexpr uint32_t kBarrierBudget = 512;
 constexpr uint32_t kPromotingBudget = 4096;
+// A loop that carries more values has no registers to spare for its counter, or to read a trip ahead.
+constexpr uint32_t kRegisterTile = 48;
 constexpr uint32_t kSeldom = 32;             // instructions an access
 constexpr uint64_t kLargestPromoted = 1024;  // bytes
 
@@ -95,7 +97,8 @@ class Unroller {
     std::unordered_set<const Value*> dependent(loop.blocks[0].parameters.begin(),
                                                loop.blocks[0].parameters.end());
     const auto depends = [&](const Value* value) { return dependent.contains(value); };
-    uint32_t budget = kPlainBudget;
+    const bool is_register_tile = !policy_.is_memory_quick && loop.operands.size() > kRegisterTile;
+    uint32_t budget = is_register_tile ? kPromotingBudget : kPlainBudget;
     uint32_t promotable = 0;
     walk(loop.blocks[0], [&](const Inst& inst) {
       const Variable* variable = inst.place.variable;

@@ -90,13 +90,16 @@ class Emitter {
   /// registers.
   std::string launch_bounds(bool is_jammed_both_ways) const {
     constexpr size_t kLargeTile = 32;
+    constexpr size_t kLargestTile = 72;  // That 128 registers have room for.
     constexpr uint32_t kThreadsAt128Registers = 512;
     const uint32_t threads = module_.invocations();
     // Unless told that one block will do, the assembler saves registers by delaying reads.
     if (survey_.reads_ahead) return fmt::format("{}, 1", threads);
     // Left alone, it gives a large register tile a few too many, and so loses a block.
-    if (!is_jammed_both_ways || survey_.most_carried < kLargeTile || threads < kWarp)
-      return std::to_string(threads);
+    const size_t carried = survey_.most_carried;
+    const bool has_large_tile =
+        is_jammed_both_ways ? carried >= kLargeTile : carried >= kLargestTile - 16 && carried <= kLargestTile;
+    if (!has_large_tile || threads < kWarp) return std::to_string(threads);
     return fmt::format("{}, {}", threads, std::max(kThreadsAt128Registers / threads, 1U));
   }
 

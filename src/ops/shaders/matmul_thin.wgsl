@@ -18,11 +18,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   }
 
   var sums: array<f32, ROWS>;
-  if column < sizes.n {
-    for (var k = slice; k < sizes.k; k += SLICES) {
-      let factor = f32(b[b_start + k * b_step]);
-      for (var r = 0u; r < ROWS; r++) { sums[r] += f32(a[a_starts[r] + k * a_step]) * factor; }
+  // Down a wide strip, a CPU's gangs take turns, so that together they read a few rows from end to end.
+  const TAKES_TURNS = SLICES == 1;
+  let stretch = select(sizes.k, 8u, TAKES_TURNS);
+  for (var first = 0u; first < sizes.k; first += stretch) {
+    if column < sizes.n {
+      let end = min(first + stretch, sizes.k);
+      for (var k = first + slice; k < end; k += SLICES) {
+        let factor = f32(b[b_start + k * b_step]);
+        for (var r = 0u; r < ROWS; r++) { sums[r] += f32(a[a_starts[r] + k * a_step]) * factor; }
+      }
     }
+    if !TAKES_TURNS { break; }
+    workgroupBarrier();
   }
   if SLICES > 1 {
     for (var r = 0u; r < ROWS; r++) { partial[r][lane] = sums[r]; }

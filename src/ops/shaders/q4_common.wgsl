@@ -10,11 +10,6 @@ const GROUP_ROWS = 16u;
 @group(0) @binding(2) var<storage> gate_scales: array<f16>;
 @group(0) @binding(3) var<storage> up_scales: array<f16>;
 
-fn scale_at(matrix: u32, index: u32) -> f32 {
-  if matrix == 0 { return f32(gate_scales[index]); }
-  return f32(up_scales[index]);
-}
-
 // A workgroup's last tokens may be repeats, whose results are dropped.
 fn token_of(group: u32, t: u32) -> u32 {
   return select(min(group * TOKENS + t, sizes.tokens - 1), group, TOKENS == 1);

@@ -9,6 +9,11 @@ fn word_at(matrix: u32, index: u32) -> u32 {
   return up_nibbles[index];
 }
 
+fn scale_at(matrix: u32, index: u32) -> f32 {
+  if matrix == 0 { return f32(gate_scales[index]); }
+  return f32(up_scales[index]);
+}
+
 alias PerToken = array<f32, TOKENS>;
 
 fn exact_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerToken {

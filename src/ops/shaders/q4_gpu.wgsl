@@ -15,40 +15,47 @@ var<workgroup> partial: array<array<array<f32, THREADS>, TOKENS>, MATRICES>;
 
 var<private> sums: array<array<f32, TOKENS>, MATRICES>;
 
-struct Block { nibbles: array<vec4u, MATRICES>, scales: array<f32, MATRICES> }
+struct Block { nibbles: array<vec4u, MATRICES>, scales: array<f16, MATRICES> }
 
 fn block_at(index: u32) -> Block {
   var block: Block;
   block.nibbles[0] = gate_nibbles[index];
-  if MATRICES == 2 { block.nibbles[MATRICES - 1] = up_nibbles[index]; }
-  for (var matrix = 0u; matrix < MATRICES; matrix++) { block.scales[matrix] = scale_at(matrix, index); }
+  block.scales[0] = gate_scales[index];
+  if MATRICES == 2 {
+    block.nibbles[MATRICES - 1] = up_nibbles[index];
+    block.scales[MATRICES - 1] = up_scales[index];
+  }
   return block;
 }
 
-// Converting is slow. So a nibble stays where it is, under the exponent that makes its lowest bit worth 1.
-fn weight_of(word: u32, nibble: u32, hidden_zero: u32) -> f32 {
-  let half = select(word, word >> 16, nibble >= 4);
-  let shift = nibble % 4 * 4;
-  let exponent = ((150 - shift) << 23) + hidden_zero;
-  return bitcast<f32>((half & (15u << shift)) | exponent) - f32((1u << (23 - shift)) + 8);
+// The low nibbles of a word's bytes, or the high ones. Converting is slow, so each stays where it is in its half of
+// the word, under the exponent that makes its lowest bit worth 1.
+fn weights_of(word: u32, are_high: u32) -> vec4f {
+  let shifts = vec4(0u, 8, 0, 8) + 4 * are_high;
+  // Here the first token is 0. With an exponent that is no constant, masking and setting it are one instruction.
+  let exponents = ((150 - shifts) << vec4(23)) + sizes.first_token;
+  let halves = vec4(word, word, word >> 16, word >> 16);
+  return bitcast<vec4f>((halves & (vec4(15u) << shifts)) | exponents) - vec4f((vec4(1u) << (23 - shifts)) + 8);
 }
 
 fn add_exact(weights: Block, token_group: u32, block: u32) {
-  // All tokens go in one dispatch. With an exponent that is no constant, masking and setting it are one instruction.
-  let hidden_zero = sizes.first_token;
   var products: array<array<f32, TOKENS>, MATRICES>;
+  var words: array<array<u32, 4>, MATRICES>;
+  for (var matrix = 0u; matrix < MATRICES; matrix++) {
+    let all = weights.nibbles[matrix];
+    words[matrix] = array(all.x, all.y, all.z, all.w);
+  }
   for (var i = 0u; i < 8; i++) {
     for (var t = 0u; t < TOKENS; t++) {
       let four = vec4f(x[(token_of(token_group, t) * sizes.blocks + block) * 8 + i]);
       for (var matrix = 0u; matrix < MATRICES; matrix++) {
-        for (var j = 0u; j < 4; j++) {
-          products[matrix][t] += weight_of(weights.nibbles[matrix][i % 4], 2 * j + i / 4, hidden_zero) * four[j];
-        }
+        let terms = weights_of(words[matrix][i % 4], i / 4) * four;
+        products[matrix][t] = products[matrix][t] + terms.x + terms.y + terms.z + terms.w;
       }
     }
   }
   for (var matrix = 0u; matrix < MATRICES; matrix++) {
-    for (var t = 0u; t < TOKENS; t++) { sums[matrix][t] += weights.scales[matrix] * products[matrix][t]; }
+    for (var t = 0u; t < TOKENS; t++) { sums[matrix][t] += f32(weights.scales[matrix]) * products[matrix][t]; }
   }
 }
 
@@ -85,7 +92,7 @@ fn add_int8(weights: Block, staged: u32) {
         let both = levels[t][staged * 4 + w];
         product += dot4I8Packed((word << 4) & 0xF0F0F0F0, both.x) + dot4I8Packed(word & 0xF0F0F0F0, both.y);
       }
-      sums[matrix][t] += weights.scales[matrix] * level_scales[t][staged] * f32(product);
+      sums[matrix][t] += f32(weights.scales[matrix]) * level_scales[t][staged] * f32(product);
     }
   }
 }
@@ -99,12 +106,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   let start = row_group * sizes.blocks * GROUP_ROWS + lane % GROUP_ROWS;
 
   // The next block is read while this one is multiplied.
-  var next: Block;
-  if slice < sizes.blocks { next = block_at(start + slice * GROUP_ROWS); }
+  var next = block_at(start + min(slice, sizes.blocks - 1) * GROUP_ROWS);
   for (var first = 0u; first < sizes.blocks; first += SLICES) {
     let weights = next;
     let block = first + slice;
-    if block + SLICES < sizes.blocks { next = block_at(start + (block + SLICES) * GROUP_ROWS); }
+    next = block_at(start + min(block + SLICES, sizes.blocks - 1) * GROUP_ROWS);
     if IS_INT8 && first % STAGED == 0 {
       workgroupBarrier();
       stage(token_group, first, lane);

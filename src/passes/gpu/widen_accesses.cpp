@@ -55,13 +55,7 @@ bool has_true_position(const Member& member) {
 
 class Widener {
  public:
-  explicit Widener(Module& module) : module_(module), facts_(module) {
-    walk(module.entry().body, [&](Inst& inst) {
-      pad_vector_of_three(inst);
-      if (inst.op == Op::Loop) facts_.enter_loop(inst);
-      if (!inst.is(kConstruct)) facts_.define(inst);
-    });
-  }
+  explicit Widener(Module& module) : module_(module), facts_(module) { learn(module.entry().body); }
 
   void run(Block& block) {
     for (size_t i = 0; i < block.insts.size(); ++i) survey(*block.insts[i], i);
@@ -75,6 +69,25 @@ class Widener {
 
  private:
   using Key = std::tuple<Op, uint32_t, uint32_t, uint32_t, int64_t>;
+
+  /// What is defined in a branch keeps what the branch implies.
+  void learn(const Block& block) {
+    const size_t at_start = facts_.mark();
+    for (Inst* inst : block.insts) {
+      pad_vector_of_three(*inst);
+      if (inst->op == Op::Loop) facts_.enter_loop(*inst);
+      if (!inst->is(kConstruct)) facts_.define(*inst);
+      for (size_t i = 0; i < inst->blocks.size(); ++i) {
+        const size_t before = facts_.mark();
+        if (inst->op == Op::If) facts_.assume(inst->operands[0], i == 0);
+        learn(inst->blocks[i]);
+        facts_.forget(before);
+      }
+      if (const std::optional<bool> outcome = outcome_to_go_on(*inst))
+        facts_.assume(inst->operands[0], *outcome);
+    }
+    facts_.forget(at_start);
+  }
 
   static Key key_of(const Member& member) {
     const Inst& inst = *member.inst;
