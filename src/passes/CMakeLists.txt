@@ -16,7 +16,7 @@ lanework_library(passes
     gpu/jam_workgroups.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp
     gpu/progressions.cpp gpu/widen_accesses.cpp gpu/zero_workgroup_memory.cpp
 
-    text/pass_inputs_down.cpp text/tidy_arithmetic.cpp
+    text/pass_inputs_down.cpp text/sink_declarations.cpp text/tidy_arithmetic.cpp
 
     wgsl/compute_workgroup_index.cpp wgsl/copy_result_structs.cpp wgsl/give_loops_an_exit.cpp wgsl/hide_constants.cpp
     wgsl/lower.cpp wgsl/match_overloads.cpp wgsl/prove_uniformity.cpp wgsl/weaken_compare_exchange.cpp

@@ -1,6 +1,8 @@
 // A value that is used once *waits* at its declaration for that use. If it reads or writes memory it waits in
-// a queue, and whatever would overtake it there makes the whole queue *settle* as declarations.
+// a queue, and whatever would overtake it there makes the whole queue *settle* as declarations. An assignment
+// to a variable whose address is never taken overtakes only the values that mention it.
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "back/text/steps.h"
@@ -63,25 +65,28 @@ class Inliner {
   explicit Inliner(Outline& outline) : outline_(outline) {}
 
   void run(Block& body) {
-    count_uses(body);
-    inline_in(body);
+    count_uses(body, nullptr);
+    inline_in(body, nullptr);
   }
 
  private:
   struct Usage {
     uint32_t count = 0;
     const Block* block = nullptr;  ///< Of a use.
-    Stmt* waiting = nullptr;       ///< Its declaration, while that may still move.
-    Expr* path = nullptr;          ///< What stands for it at every use.
+    const Stmt* loop = nullptr;    ///< The innermost around that.
+    bool is_addressed = false;
+    Stmt* waiting = nullptr;  ///< Its declaration, while that may still move.
+    Expr* path = nullptr;     ///< What stands for it at every use.
   };
 
   struct Queue {
     std::vector<Local*> locals;  ///< Some may have left already.
     uint32_t writers = 0;
+    std::unordered_map<const Local*, uint32_t> assigned_by;  ///< The id of the latest statement to do so.
   };
 
   /// Goes backwards, so that what only dead values use is dead too.
-  void count_uses(Block& block) {
+  void count_uses(Block& block, const Stmt* loop) {
     for (auto place = block.rbegin(); place != block.rend(); ++place) {
       Stmt& stmt = **place;
       if (declares_value(stmt) && usage_[stmt.local].count == 0) {
@@ -91,23 +96,26 @@ class Inliner {
         }
         stmt.kind = Stmt::Kind::Evaluate;
       }
-      for (Block& inner : stmt.blocks) count_uses(inner);
+      for (Block& inner : stmt.blocks) count_uses(inner, stmt.kind == Stmt::Kind::Loop ? &stmt : loop);
       for (const Expr* root : {stmt.target, stmt.value}) {
         walk(root, [&](const Expr& expr) {
           if (!expr.local || (&expr == stmt.target && expr.local->kind == Local::Kind::Result)) return;
-          ++usage_[expr.local].count;
-          usage_[expr.local].block = &block;
+          Usage& usage = usage_[expr.local];
+          ++usage.count;
+          usage.block = &block;
+          usage.loop = loop;
+          usage.is_addressed |= expr.type != expr.local->type && &expr != stmt.target;
         });
       }
     }
     std::erase(block, nullptr);
   }
 
-  void inline_in(Block& block) {
+  void inline_in(Block& block, const Stmt* loop) {
     Queue outer = std::exchange(queue_, {});
     Stmt* previous = nullptr;
     for (Stmt* stmt : block) {
-      for (Block& inner : stmt->blocks) inline_in(inner);
+      for (Block& inner : stmt->blocks) inline_in(inner, stmt->kind == Stmt::Kind::Loop ? stmt : loop);
       Cost cost;
       if (previous && is_short_circuit(*previous, *stmt)) {
         cost = short_circuit(*previous, *stmt);
@@ -117,7 +125,7 @@ class Inliner {
         if (stmt->target) cost += substitute(stmt->target);
       }
       costs_[stmt] = cost;
-      if (!declares_value(*stmt) || !wait(*stmt, block)) run_here(*stmt);
+      if (!declares_value(*stmt) || !wait(*stmt, block, loop)) run_here(*stmt);
       previous = stmt;
     }
     settle();
@@ -125,7 +133,7 @@ class Inliner {
     queue_ = std::move(outer);
   }
 
-  bool wait(Stmt& declaration, const Block& block) {
+  bool wait(Stmt& declaration, const Block& block, const Stmt* loop) {
     Usage& usage = usage_[declaration.local];
     const Cost& cost = costs_[&declaration];
     if (!declaration.local->name.empty()) return false;
@@ -134,7 +142,8 @@ class Inliner {
       is_gone_[&declaration] = true;
       return true;
     }
-    if (usage.count != 1 || usage.block != &block || cost.operations > kMostOperations) return false;
+    const bool is_near = cost.is_ordered() ? usage.block == &block : usage.loop == loop;
+    if (usage.count != 1 || !is_near || cost.operations > kMostOperations) return false;
     usage.waiting = &declaration;
     if (cost.is_ordered()) queue_.locals.push_back(declaration.local);
     queue_.writers += cost.writes;
@@ -143,7 +152,21 @@ class Inliner {
 
   void run_here(const Stmt& stmt) {
     const Cost& cost = costs_[&stmt];
-    if (stmt.kind != Stmt::Kind::Declare || cost.writes || (cost.reads && queue_.writers != 0)) settle();
+    const Local* variable = stmt.kind == Stmt::Kind::Assign ? stmt.target->local : nullptr;
+    const bool is_private =
+        variable && variable->kind != Local::Kind::Value && !usage_[variable].is_addressed;
+    if (is_private) queue_.assigned_by[variable] = stmt.id;
+    const bool is_harmless = is_private || stmt.kind == Stmt::Kind::Declare;
+    if (!is_harmless || cost.writes || (cost.reads && queue_.writers != 0)) settle();
+  }
+
+  bool is_outdated(const Stmt& declaration) const {
+    bool found = false;
+    walk(declaration.value, [&](const Expr& expr) {
+      const auto assignment = queue_.assigned_by.find(expr.local);
+      found |= assignment != queue_.assigned_by.end() && assignment->second > declaration.id;
+    });
+    return found;
   }
 
   void settle() {
@@ -178,8 +201,9 @@ class Inliner {
     if (!declaration) return nullptr;
     const Cost& cost = costs_[declaration];
     while (!queue_.locals.empty() && !usage_[queue_.locals.back()].waiting) queue_.locals.pop_back();
-    if (cost.is_ordered() && queue_.writers != 0 && queue_.locals.back() != local) {
-      settle();
+    if (cost.is_ordered() &&
+        (is_outdated(*declaration) || (queue_.writers != 0 && queue_.locals.back() != local))) {
+      if (queue_.writers != 0) settle();
       return nullptr;
     }
     queue_.writers -= cost.writes;

@@ -58,6 +58,7 @@ struct Expr {
 struct Stmt;
 using Block = std::vector<Stmt*>;
 
+/// Those that come straight from instructions are numbered in their order.
 struct Stmt {
   enum class Kind : uint8_t {
     Declare,   ///< `local = value`; a variable with no value is zeroed

@@ -34,7 +34,9 @@ Value* combine(ir::Builder& builder, Op op, ir::Values values) {
 Exchange::Exchange(ir::Builder& builder, uint32_t subgroup_size)
     : builder_(builder),
       subgroup_size_(subgroup_size),
-      lane_(builder.input(ir::Input::LocalInvocationIndex)) {}
+      lane_(builder.input(ir::Input::LocalInvocationIndex)) {
+  lane_->name = "lane";
+}
 
 Value* Exchange::is_first_holder(uint32_t lane_mask) const {
   const uint32_t others = (builder_.module().invocations() - 1) & ~lane_mask;

@@ -13,6 +13,7 @@ using Held = std::map<Pick, ir::Value*>;
 /// Runs `body` where the condition holds.
 template <typename Body>
 void only_if(ir::Builder& builder, ir::Value* condition, Body body) {
+  if (condition == builder.boolean(true)) return body(builder);
   ir::Inst* choice = builder.if_(condition);
   ir::Builder inside = builder.in(choice->blocks[0]);
   body(inside);

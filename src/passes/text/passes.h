@@ -9,6 +9,9 @@ namespace lanework::passes {
 /// the same place in the source. What would be an error in a constant expression is left as it is.
 void tidy_arithmetic(ir::Module& module);
 
+/// Declares a nameless variable where it gets its first value, so that one statement can do both.
+void sink_declarations(ir::Module& module);
+
 /// Leaves Inputs in the entry point alone, which passes them to the functions that need them.
 void pass_inputs_down(ir::Module& module);
 

@@ -70,7 +70,7 @@ class ArithmeticTidier {
 
   Value* simpler(const Inst& inst) const {
     const Type* type = inst.result()->type;
-    if (!type->is_scalar() || !is_integer(type->scalar)) return nullptr;
+    if (!type->is_scalar() || is_float(type->scalar)) return nullptr;
     Value* a = inst.operands.front();
     Value* b = inst.operands.back();
     if (inst.is(kCommutative) && a->is_constant()) std::swap(a, b);
@@ -79,6 +79,8 @@ class ArithmeticTidier {
       case Op::Shr: return is_constant(b, 0) ? a : nullptr;
       case Op::Mul: return is_constant(b, 1) ? a : is_constant(b, 0) ? b : nullptr;
       case Op::Div: return is_constant(b, 1) ? a : nullptr;
+      case Op::Le:
+        return a->scalar() == Scalar::U32 && is_constant(a, 0) ? module_.constant(Scalar::Bool, 1) : nullptr;
       case Op::And: return b->is_constant() && (possible_bits(a) & ~b->bits()) == 0 ? a : nullptr;
       case Op::Convert: {
         const Inst* earlier = a->made_by(Op::Convert);
@@ -90,10 +92,11 @@ class ArithmeticTidier {
   }
 
   /// Those that may be set.
-  Bits possible_bits(const Value* integer) const {
-    const Inst* shift = integer->made_by(Op::Shr);
+  Bits possible_bits(const Value* value) const {
+    if (value->scalar() == Scalar::Bool) return 1;
+    const Inst* shift = value->made_by(Op::Shr);
     const bool is_shifted = shift && shift->operands[1]->is_constant();
-    const Inst* input = (is_shifted ? shift->operands[0] : integer)->made_by(Op::Input);
+    const Inst* input = (is_shifted ? shift->operands[0] : value)->made_by(Op::Input);
     if (!input || input->input != Input::LocalInvocationIndex) return UINT32_MAX;
     return (std::bit_ceil(module_.invocations()) - 1) >> (is_shifted ? shift->operands[1]->bits() % 32 : 0);
   }

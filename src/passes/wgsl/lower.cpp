@@ -12,6 +12,7 @@ void lower_for_wgsl(ir::Module& module) {
   RUN(match_overloads);
   RUN(tidy_arithmetic);
   RUN(hide_constants);  // After folding, which makes new constants and leaves only what would be an error.
+  RUN(sink_declarations);
   RUN(compute_workgroup_index);
   RUN(prove_uniformity);
   RUN(zero_variables_in_loops);
