@@ -33,8 +33,9 @@ void multiply_on_gpu(const Call& call, const Product& product) {
                      {"Bias", product.bias().storage},
                      {"HAS_BIAS", epilogue->bias.has_value()},
                      {"ACTIVATION", static_cast<uint32_t>(epilogue->activation)},
-                     {"QUADS", tile / 64},
-                     {"DEPTH", 1024 / tile},
+                     {"HEIGHT", tile},
+                     {"WIDTH", tile},
+                     {"DEPTH", 16U},
                      {"A_ALONG_K", goes_along_inner(a.strides)},
                      {"B_ALONG_K", goes_along_inner(b.strides)},
                      {"IS_ALIGNED", is_in_fours(a, m, k) && is_in_fours(b, n, k) && is_in_fours(c, m, n)}});

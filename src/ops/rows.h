@@ -58,7 +58,7 @@ struct Down {
 struct RowPlan {
   Storage storage = Storage::F32;
   bool is_in_place = false;
-  /// How many tiles hold a whole row, which is then read once; or 0 to read it again in each pass.
+  /// How many tiles it takes to hold a row, which is then read once; or 0 to read it again in each pass.
   uint32_t held_parts = 0;
 
   uint32_t key() const {
@@ -103,8 +103,9 @@ class Rows {
     if (held_.empty())
       return tile::loop(0, cdiv(length(), Layout::kLength),
                         [&](const Index& part) { visit(read(part, fill), part); });
-    for (uint32_t part = 0; part < held_.size(); ++part)
-      visit(Part(where(Layout::positions(part) < length(), held_[part], fill)), Index(part));
+    const uint32_t last = held_.size() - 1;
+    for (uint32_t part = 0; part < last; ++part) visit(held_[part], Index(part));
+    visit(Part(where(Layout::positions(last) < length(), held_[last], fill)), Index(last));
   }
 
   /// The sum along each row of each of the tiles that `terms(values)` gives.

@@ -24,6 +24,7 @@ constexpr auto kHelpers = std::to_array<Helper>({
     {"f16", "struct f16 { u16 bits; };"},
     {"vec2", "template <class T> struct alignas(2 * sizeof(T)) vec2 { T x, y; };"},
     {"vec4", "template <class T> struct alignas(4 * sizeof(T)) vec4 { T x, y, z, w; };"},
+    {"copied", "template <u32 size> struct alignas(16) copied { u8 data[size]; };"},
     {"at", "template <class T> __device__ T& at(const u8* address) { return *(T*)address; }"},
     {"read_if", R"cuda(
 // One predicated instruction, through the read-only cache. `?:` would make a branch that hides the read from the

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "back/cuda/launch.h"
+#include "passes/rewrite.h"
+
 namespace lanework::cuda {
 
 using ir::Op;
@@ -15,7 +18,14 @@ void Survey::Contents::add(const Contents& other) {
   outermost_yield = std::min(outermost_yield, other.outermost_yield);
 }
 
-Survey::Survey(const ir::Module& module) { whole = visit(module.entry().body, 0); }
+Survey::Survey(const ir::Module& module) {
+  constexpr uint32_t kMostCopies = 16;  // A kernel's parameters have 4 KiB in all.
+  for (const ir::Variable* buffer : module.buffers()) {
+    may_be_copied[buffer] = !buffer->writable && buffer->slot < kMostCopies &&
+                            buffer->type->size <= kCopyBytes && !ir::runtime_array_of(buffer->type).type;
+  }
+  whole = visit(module.entry().body, 0);
+}
 
 bool Survey::looks_idle(const ir::Inst& loop) const {
   const Contents& inside = contents[&loop];
@@ -45,6 +55,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
   if (const ir::Variable* variable = inst.place.variable) {
     if (!listed_[variable]) variables.push_back(variable);
     listed_[variable] = true;
+    may_be_copied[variable] &= passes::is_constant_read(inst);
     written[variable] |= inst.is(ir::kEffect);
   }
   found.subgroup = inst.is(ir::kSubgroup);

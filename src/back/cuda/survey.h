@@ -36,6 +36,8 @@ struct Survey {
   ir::SideTable<ir::Inst, Contents> contents;
   ir::SideTable<ir::Inst, uint32_t> depth;  ///< Of a construct; the outermost have 1.
   ir::SideTable<ir::Variable, bool> written;
+  /// Whether a buffer is small, and only read at fixed places, so that a copy among the parameters will do.
+  ir::SideTable<ir::Variable, bool> may_be_copied;
   Contents whole;
   size_t most_carried = 0;   ///< The parameters of the loop that has most.
   bool reads_ahead = false;  ///< Whether a loop was unrolled so that its reads of buffers overlap.

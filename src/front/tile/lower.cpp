@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/diagnostic.h"
@@ -294,13 +295,29 @@ std::vector<Shape> largest_shapes(const Graph& graph) {
   return shapes;
 }
 
-uint32_t invocations_for(uint32_t elements, const ir::Request& request) {
+/// The most bytes that a block loads of one tensor, outside loops, in tiles of a size.
+uint32_t most_loaded(const Graph& graph, uint32_t elements) {
+  std::vector<uint32_t> bytes(graph.inputs.size() + 1);
+  uint32_t loops = 0;
+  for (const Step& step : graph.steps) {
+    loops += step.operation == Operation::Loop ? 1 : step.operation == Operation::EndLoop ? -1 : 0;
+    if (step.operation != Operation::Load || loops != 0 || step.shape.size() != elements) continue;
+    const Storage storage = graph.inputs[step.index()].storage;
+    bytes[step.index()] += elements * (storage == Storage::F16 || storage == Storage::BF16 ? 2 : 4);
+  }
+  return std::ranges::max(bytes);
+}
+
+uint32_t invocations_for(const Graph& graph, uint32_t elements, const ir::Request& request) {
   // Without subgroups it is for any WebGPU device, and those promise only 256 invocations.
   if (request.subgroup_size == 1) return std::clamp(elements / kSlotsOnGpu, 32U, 256U);
-  // One subgroup alone reduces without a barrier, which is worth twice the slots.
   const uint32_t slots = request.is_for_cpu ? kSlotsOnCpu : kSlotsOnGpu;
-  if (elements <= 2 * slots * request.subgroup_size) return request.subgroup_size;
-  return std::min(elements / slots, limits::kWorkgroupInvocations);
+  const uint32_t loaded = request.is_for_cpu ? 0 : most_loaded(graph, elements);
+  const uint32_t words = loaded == 0 ? elements : std::bit_floor(loaded / 4);
+  // One subgroup alone reduces without a barrier, which is worth twice the slots.
+  if (std::max(words, elements) <= 2 * slots * request.subgroup_size) return request.subgroup_size;
+  return std::clamp(std::min(words / slots, elements / kRun), request.subgroup_size,
+                    limits::kWorkgroupInvocations);
 }
 
 }  // namespace
@@ -308,7 +325,7 @@ uint32_t invocations_for(uint32_t elements, const ir::Request& request) {
 ir::Module lower(const Graph& graph, const ir::Request& request) {
   const std::vector<Shape> largest = largest_shapes(graph);
   ir::Module module(graph.source);
-  const uint32_t invocations = module.workgroup_size[0] = invocations_for(largest[0].size(), request);
+  const uint32_t invocations = module.workgroup_size[0] = invocations_for(graph, largest[0].size(), request);
   ir::Builder builder(module, module.add_function(module.keep(graph.name), nullptr, {})->body);
   Exchange exchange(builder, request.subgroup_size);
   const Tensors tensors(graph, builder, exchange, request.is_for_cpu);

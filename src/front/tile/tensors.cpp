@@ -4,6 +4,7 @@
 #include <bit>
 #include <iterator>
 #include <set>
+#include <utility>
 
 namespace lanework::tile {
 namespace {
@@ -15,6 +16,10 @@ using ir::Value;
 
 bool writes(const Step& step) {
   return step.operation == Operation::Store || step.operation == Operation::Scatter;
+}
+
+bool is_by_partition(const Step& step) {
+  return step.operation == Operation::Load || step.operation == Operation::Store;
 }
 
 /// A bf16 is the high half of an f32, and is kept in the bits of an f16.
@@ -73,7 +78,8 @@ Tensors::Tensors(const Graph& graph, Builder& builder, const Exchange& exchange,
       builder_(builder),
       exchange_(exchange),
       is_for_cpu_(is_for_cpu),
-      accesses_(graph.inputs.size()) {
+      is_revisited_(graph.inputs.size()),
+      is_reshuffled_(graph.inputs.size()) {
   ir::Module& module = builder.module();
   for (ir::Variable buffer : buffers_of(graph, module.types)) {
     buffer.name = module.keep(std::string(buffer.name));
@@ -85,12 +91,19 @@ Tensors::Tensors(const Graph& graph, Builder& builder, const Exchange& exchange,
     members_.push_back(
         builder.load(builder.access(module.buffers().back()->pointer, builder.u32(members_.size()))));
   }
+  // Loads and stores of one shape give an element to the same invocation every time. A scatter in a loop may
+  // meet itself.
+  std::vector<const Step*> latest(graph.inputs.size());
   uint32_t loops = 0;
   for (const Step& step : graph.steps) {
     loops += step.operation == Operation::Loop ? 1 : step.operation == Operation::EndLoop ? -1 : 0;
-    // A scatter in a loop may meet itself; a store gives each element to the same invocation every time.
-    if (step.operation >= Operation::Load && step.operation <= Operation::Scatter)
-      accesses_[step.index()] += step.operation == Operation::Scatter && loops != 0 ? 2 : 1;
+    if (step.operation < Operation::Load || step.operation > Operation::Scatter) continue;
+    const Step* last = std::exchange(latest[step.index()], &step);
+    const bool is_alike =
+        last && last->shape == step.shape && is_by_partition(*last) && is_by_partition(step);
+    if ((last && !is_alike) || (step.operation == Operation::Scatter && loops != 0))
+      is_reshuffled_[step.index()] = true;
+    if (last) is_revisited_[step.index()] = true;
   }
 }
 
@@ -102,8 +115,7 @@ Value* Tensors::extent(uint32_t input, uint32_t axis) const {
 Value* Tensors::are_in_runs(uint32_t run) const {
   std::set<uint32_t> tensors;
   for (const Step& step : graph_.steps) {
-    const bool is_by_partition = step.operation == Operation::Load || step.operation == Operation::Store;
-    if (is_by_partition && step.shape.from_end(0) >= run) tensors.insert(step.index());
+    if (is_by_partition(step) && step.shape.from_end(0) >= run) tensors.insert(step.index());
   }
   Value* lengths = nullptr;
   for (const uint32_t tensor : tensors) {
@@ -197,7 +209,7 @@ Held Tensors::by_partition(const Step& step, const Held& values, std::span<Value
   Held loaded = writes(step) ? Held() : values;
   auto result = results.begin();
   for (auto& [pick, value] : loaded) value = *result++;
-  keep_order(step);
+  keep_order(step, values);
   return loaded;
 }
 
@@ -209,14 +221,16 @@ Held Tensors::by_offsets(const Step& step, const Held& values, const Held& offse
          access(step, builder_, offsets.at(pick), {value}, both(builder_, is_holder, mask.at(pick))))
       loaded[pick] = read;
   }
-  keep_order(step);
+  keep_order(step, values);
   return loaded;
 }
 
 /// A block's steps happen in order, whichever invocations make them.
-void Tensors::keep_order(const Step& step) const {
-  if (graph_.inputs[step.index()].is_writable && accesses_[step.index()] > 1)
-    builder_.append(Op::StorageBarrier);
+void Tensors::keep_order(const Step& step, const Held& values) const {
+  const bool has_one_holder =
+      values.begin()->first.lane_mask({0, bits_in(step.shape)}) + 1 == builder_.module().invocations();
+  const bool changes_hands = is_reshuffled_[step.index()] || (is_revisited_[step.index()] && !has_one_holder);
+  if (graph_.inputs[step.index()].is_writable && changes_hands) builder_.append(Op::StorageBarrier);
 }
 
 }  // namespace lanework::tile

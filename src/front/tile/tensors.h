@@ -45,7 +45,7 @@ class Tensors {
   ir::Values each_run(const Step& step, ir::Builder& builder, const Held& values, const Partition& partition,
                       ir::Value* may_access) const;
   ir::Value* may_touch(const Step& step, const Held& values) const;
-  void keep_order(const Step& step) const;
+  void keep_order(const Step& step, const Held& values) const;
 
   const Graph& graph_;
   ir::Builder& builder_;
@@ -53,7 +53,8 @@ class Tensors {
   bool is_for_cpu_;
   ir::Values buffers_;  ///< By input.
   ir::Values members_;
-  std::vector<uint32_t> accesses_;  ///< How many steps touch each.
+  std::vector<bool> is_revisited_;   ///< Whether several steps touch each.
+  std::vector<bool> is_reshuffled_;  ///< Whether they lay it out differently.
 };
 
 }  // namespace lanework::tile

@@ -40,6 +40,10 @@ void list_conjuncts(Value* condition, Values& conjuncts) {
 bool is_candidate(const Inst& loop) {
   const Block& body = loop.blocks[0];
   bool is_plain = body.terminator()->op == Op::Repeat && loop.unrolling == Unrolling::Open;
+  // One that hands what it reads to its next trip is reading ahead already.
+  for (const Value* next : body.terminator()->operands)
+    is_plain &=
+        !next->made_by(Op::Read) || !next->def->place.variable->is_buffer() || next->def->results.size() == 1;
   walk(body, [&](const Inst& inst) {
     is_plain &= inst.op != Op::Loop && !inst.is(kBarrier) && !inst.is(kSubgroup);
   });

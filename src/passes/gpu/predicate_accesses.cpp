@@ -24,6 +24,12 @@ std::span<Inst* const> before_terminator(const Block& block) {
   return std::span(block.insts).first(block.insts.size() - 1);
 }
 
+/// Such a value is zero wherever the block's reads are skipped.
+bool is_read_in(const Block& block, const Value* value) {
+  if (value->made_by(Op::Convert)) value = value->def->operands[0];
+  return value->made_by(Op::Read) && std::ranges::count(block.insts, value->def) != 0;
+}
+
 class Predicator {
  public:
   explicit Predicator(Module& module) : module_(module), lanes_(Dependence::on_lane(module)) {}
@@ -71,8 +77,10 @@ class Predicator {
       }
     }
     for (size_t i = 0; i < branch.results.size(); ++i) {
-      Value* chosen = builder.select(branch.blocks[1].terminator()->operands[i],
-                                     branch.blocks[0].terminator()->operands[i], condition);
+      Value* if_true = branch.blocks[0].terminator()->operands[i];
+      Value* if_false = branch.blocks[1].terminator()->operands[i];
+      const bool is_zero_anyway = is_constant(if_false, 0) && is_read_in(branch.blocks[0], if_true);
+      Value* chosen = is_zero_anyway ? if_true : builder.select(if_false, if_true, condition);
       chosen->name = branch.results[i]->name;
       values_.set(branch.results[i], chosen);
     }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -169,12 +170,17 @@ std::vector<Slot> slots_of(const ir::Module& module) {
 /// A launch's arguments, in the order that back/cuda/emit.h gives.
 class Arguments {
  public:
-  Arguments(const std::vector<Slot>& slots, const Dispatch& dispatch, const Triple& blocks)
-      : addresses_(slots.size()), lengths_(slots.size()), blocks_(blocks), workgroups_(dispatch.workgroups) {
+  Arguments(const std::vector<Slot>& slots, const Dispatch& dispatch, const Launch& launch)
+      : addresses_(slots.size()),
+        lengths_(slots.size()),
+        copies_(std::bit_width(launch.copied_slots)),
+        blocks_(launch.blocks_for(dispatch.workgroups)),
+        workgroups_(dispatch.workgroups) {
     for (size_t i = 0; i < slots.size(); ++i) {
       addresses_[i] = dispatch.buffers[i].address;
       ensure(reinterpret_cast<uintptr_t>(addresses_[i]) % kBufferAlignment == 0, "a buffer is misaligned");
       pointers_.push_back(static_cast<void*>(&addresses_[i]));
+      if (launch.copies(i)) pointers_.push_back(copies_[i].data());
       if (slots[i].array_stride == 0) continue;
       lengths_[i] =
           static_cast<uint32_t>((dispatch.buffers[i].size - slots[i].array_offset) / slots[i].array_stride);
@@ -186,6 +192,10 @@ class Arguments {
   Arguments& operator=(const Arguments&) = delete;
 
   void move_buffer(uint32_t slot, void* address) { addresses_[slot] = address; }
+  void copy_buffer(uint32_t slot, const BoundBuffer& on_host) {
+    addresses_[slot] = nullptr;
+    std::memcpy(copies_[slot].data(), on_host.address, std::min<uint64_t>(on_host.size, kCopyBytes));
+  }
   void** pointers() { return pointers_.data(); }
 
   /// The part of the dispatch that this launch covers.
@@ -204,6 +214,7 @@ class Arguments {
  private:
   std::vector<void*> addresses_;
   std::vector<uint32_t> lengths_;
+  std::vector<std::array<std::byte, kCopyBytes>> copies_;
   Triple first_{};
   Triple blocks_;
   Triple workgroups_;
@@ -257,12 +268,17 @@ class CudaExecutable final : public runtime::Executable {
 
   Outcome run(const Dispatch& dispatch) const override {
     const Form& form = form_for(dispatch);
-    Arguments arguments(slots_, dispatch, form.launch.blocks_for(dispatch.workgroups));
+    Arguments arguments(slots_, dispatch, form.launch);
     const Context::Use use(context_);
     const Stream stream = dispatch.stream ? static_cast<Stream>(*dispatch.stream) : kStream;
     std::list<Upload> uploads;
-    for (const uint32_t slot : dispatch.constants)
-      arguments.move_buffer(slot, uploads.emplace_back(context_, stream, dispatch.buffers[slot]).address());
+    for (const uint32_t slot : dispatch.constants) {
+      if (form.launch.copies(slot)) {
+        arguments.copy_buffer(slot, dispatch.buffers[slot]);
+      } else {
+        arguments.move_buffer(slot, uploads.emplace_back(context_, stream, dispatch.buffers[slot]).address());
+      }
+    }
     if (!dispatch.stream) return run_and_wait(form, arguments, *dispatch.cancelled);
 
     if (is_capturing(context_.driver(), stream))
