@@ -9,7 +9,6 @@
 namespace lanework::ops {
 namespace {
 
-constexpr uint32_t kRows = 6;
 constexpr uint32_t kPackingDepth = 16;
 /// Of each factor's packed block, unless one panel is more.
 constexpr uint64_t kBlockBytes = 4 << 20;
@@ -18,8 +17,9 @@ constexpr uint64_t kMostUnpackedBytes = 64 << 10;
 /// Of small matrices that are packed together, to be still in the cache when they are used.
 constexpr uint64_t kBatchBytes = 512 << 10;
 
-/// With six rows, its sums take 12 of 16 registers, or 24 of 32.
-uint32_t panel_width() { return cpu_lanes() == 8 ? 16 : 4 * cpu_lanes(); }
+/// The sums of a tile take 12 of 16 registers, or 16 to 24 of 32.
+uint32_t tile_height() { return cpu_lanes() == 16 ? 8 : 6; }
+uint32_t tile_width() { return cpu_lanes() == 16 ? 32 : 16; }
 
 /// Some rows of the left factor, or columns of the right one, in some of the batch.
 struct Block {
@@ -71,7 +71,8 @@ uint32_t block_length(uint32_t count, uint32_t k, uint32_t width) {
 
 void multiply_on_cpu(const Call& call, const Product& product) {
   const auto& [batches, m, n, k, a, b, c, epilogue] = product;
-  const uint32_t width = panel_width();
+  const uint32_t height = tile_height();
+  const uint32_t width = tile_width();
   const bool packs_a = a.storage() != Storage::F32 || (a.strides.inner != 1 && k > 1);
   const bool packs_b = b.storage() != Storage::F32 || b.strides.outer != 1 || n % width != 0 ||
                        sizeof(float) * k * b.strides.inner > kMostUnpackedBytes;
@@ -82,14 +83,14 @@ void multiply_on_cpu(const Call& call, const Product& product) {
                                             {"Bias", product.bias().storage},
                                             {"HAS_BIAS", epilogue->bias.has_value()},
                                             {"ACTIVATION", static_cast<uint32_t>(epilogue->activation)},
-                                            {"ROWS", kRows},
+                                            {"ROWS", height},
                                             {"WIDTH", width},
                                             {"A_IS_PACKED", packs_a},
                                             {"B_IS_PACKED", packs_b}},
                                            width);
 
   const uint32_t most_columns = packs_b ? block_length(n, k, width) : n;
-  const uint32_t most_rows = packs_a ? block_length(m, k, kRows) : m;
+  const uint32_t most_rows = packs_a ? block_length(m, k, height) : m;
   const uint64_t packed_bytes =
       sizeof(float) * k * std::max(packs_b ? most_columns : 0, packs_a ? most_rows : 0);
   const auto most_batches = packed_bytes == 0 ? batches : ceil_div(kBatchBytes, packed_bytes);
@@ -102,11 +103,11 @@ void multiply_on_cpu(const Call& call, const Product& product) {
       for (uint32_t row = 0; row < m; row += most_rows) {
         const Block rows{batch, together, row, std::min(most_rows, m - row)};
         const Panels left =
-            packs_a ? pack(call, 1, a, rows, k, kRows) : Panels{a.buffer(), rows.within(a.strides)};
+            packs_a ? pack(call, 1, a, rows, k, height) : Panels{a.buffer(), rows.within(a.strides)};
         ProductSizes sizes{left.strides, right.strides, rows.within(c.strides), rows.count, columns.count, k,
                            column};
         sizes.c.first += column;
-        call.launch(compiled, {ceil_div(columns.count, width), ceil_div(rows.count, kRows), together},
+        call.launch(compiled, {ceil_div(columns.count, width), ceil_div(rows.count, height), together},
                     {{"a", left.buffer},
                      {"b", right.buffer},
                      {"bias", product.bias().buffer},

@@ -103,8 +103,8 @@ void check_affine(const Call& call, const Affine& affine, float eps, uint64_t le
 }
 
 std::vector<Given> given_to_norm(const RowPlan& plan, const ops::Tensor& x, const ops::Tensor& out,
-                                 const Extents& shape, const Affine& affine, float eps) {
-  std::vector<Given> given = plan.given(x, out, shape);
+                                 Extents shape, const Affine& affine, float eps) {
+  std::vector<Given> given = plan.given(x, out, std::move(shape));
   give_if(given, "weight", affine.weight);
   give_if(given, "bias", affine.bias);
   given.emplace_back("eps", eps);

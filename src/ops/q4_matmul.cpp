@@ -14,6 +14,7 @@ using Matrix = Q4_0::State;
 /// How many tokens share the work of unpacking a weight.
 constexpr uint32_t kTokensTogether = 4;
 constexpr uint32_t kGpuSlices = 8;
+constexpr uint32_t kGpuStagedBlocks = 128;
 constexpr uint64_t kMostPreparedBytes = 1 << 20;
 
 /// The uniform of shaders/q4_common.wgsl.
@@ -44,11 +45,13 @@ struct Job {
          {"TOKENS", together},
          {"MATRICES", matrices},
          {"IS_INT8", is_int8},
-         {"SLICES", kGpuSlices}},
+         {"SLICES", kGpuSlices},
+         {"STAGED", kGpuStagedBlocks / together}},
         is_on_cpu ? (together == 1 ? Matrix::kGroupRows : std::min(Matrix::kGroupRows, cpu_lanes())) : 0);
     const uint32_t groups = ceil_div(sizes.n, Matrix::kGroupRows);
     call.launch(compiled,
-                together == 1 ? Workgroups{groups} : Workgroups{ceil_div(sizes.tokens, together), groups},
+                together == 1 && is_on_cpu ? Workgroups{groups}
+                                           : Workgroups{ceil_div(sizes.tokens, together), groups},
                 {{"sizes", as_uniform(sizes)},
                  {"y", out.buffer},
                  {"x", activations},

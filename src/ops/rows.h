@@ -66,11 +66,11 @@ struct RowPlan {
   }
 
   /// The arguments `x` and `y`.
-  std::vector<tile::Given> given(const Tensor& x, const Tensor& out, const Extents& shape) const {
+  std::vector<tile::Given> given(const Tensor& x, const Tensor& out, Extents shape) const {
     std::vector<tile::Given> all;
     all.reserve(8);
-    all.emplace_back("y", out.buffer, shape);
     if (!is_in_place) all.emplace_back("x", x.buffer, shape);
+    all.emplace_back("y", out.buffer, std::move(shape));
     return all;
   }
 };
@@ -101,8 +101,7 @@ class Rows {
   /// `visit(values, part)` for each part. Past the end of a row it holds `fill`.
   void each(const auto& fill, const auto& visit) const {
     if (held_.empty())
-      return tile::loop(0, cdiv(length(), Layout::kLength),
-                        [&](const Index& part) { visit(read(part, fill), part); });
+      return tile::loop(0, parts(), [&](const Index& part) { visit(read(part, fill), part); });
     const uint32_t last = held_.size() - 1;
     for (uint32_t part = 0; part < last; ++part) visit(held_[part], Index(part));
     visit(Part(where(Layout::positions(last) < length(), held_[last], fill)), Index(last));
@@ -125,16 +124,30 @@ class Rows {
   }
 
  private:
+  Index parts() const { return cdiv(length(), Layout::kLength); }
+
+  /// The sums of `terms(i)` for each i from `begin` up to `end`.
   template <size_t kCount>
-  std::vector<Part> add_in_loop(const auto& fill, const auto& terms) const {
+  static std::vector<Part> add_over(const Index& begin, const Index& end, const auto& terms) {
     std::vector<Variable<float, Part::kShape>> sums;
     sums.reserve(kCount);
     for (size_t i = 0; i < kCount; ++i) sums.emplace_back(0);
-    each(fill, [&](const Part& values, const Index&) {
-      const std::array<Part, kCount> next = terms(values);
+    tile::loop(begin, end, [&](const Index& number) {
+      const auto next = terms(number);
       for (size_t i = 0; i < kCount; ++i) sums[i] += next[i];
     });
     return {sums.begin(), sums.end()};
+  }
+
+  template <size_t kCount>
+  std::vector<Part> add_in_loop(const auto& fill, const auto& terms) const {
+    const auto of_part = [&](const Index& part) { return terms(read(part, fill)); };
+    if (Layout::kLength >= 1024) return add_over<kCount>(0, parts(), of_part);
+    // Narrow tiles make for many additions to each sum, which would round badly in one chain.
+    const Index stretch = maximum(parts() / 2048, 128);
+    return add_over<kCount>(0, cdiv(parts(), stretch), [&](const Index& number) {
+      return add_over<kCount>(number * stretch, minimum(number * stretch + stretch, parts()), of_part);
+    });
   }
 
   /// Unlike variables, formulas take no registers until they are reduced.

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <new>
+#include <vector>
 
 #include "runtime/backend.h"
 
 namespace lanework::runtime {
 namespace {
 
-constexpr std::align_val_t kAlignment{64};
+constexpr uint64_t kAlignment = 64;
 
 /// From here on memory is mapped, so that it comes zeroed and costs nothing until it is touched.
 constexpr uint64_t kMappedFrom = 256 << 10;
@@ -51,19 +51,16 @@ class HostMemory final : public HostBytes {
       map(size);
       return;
     }
-    bytes_ = static_cast<std::byte*>(operator new(size, kAlignment));
-    std::memset(bytes_, 0, size);
+    // An allocator takes several times as long to align memory itself.
+    heap_.resize(size + kAlignment - 1);
+    bytes_ = heap_.data() + -reinterpret_cast<uintptr_t>(heap_.data()) % kAlignment;
   }
 
   HostMemory(const HostMemory&) = delete;
   HostMemory& operator=(const HostMemory&) = delete;
 
   ~HostMemory() override {
-    if (pages_) {
-      munmap(pages_, mapped_);
-    } else {
-      operator delete(bytes_, kAlignment);
-    }
+    if (pages_) munmap(pages_, mapped_);
   }
 
  private:
@@ -82,6 +79,7 @@ class HostMemory final : public HostBytes {
     bytes_ = start + stagger;
   }
 
+  std::vector<std::byte> heap_;
   void* pages_ = nullptr;
   uint64_t mapped_ = 0;
 };

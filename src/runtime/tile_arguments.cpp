@@ -43,7 +43,23 @@ Argument put_tensor(const Given& given, const Binding& binding, const Type& type
   if (bytes > static_cast<double>(buffer->size()))
     refuse(fmt::format("tensor '{}' needs {:.0f} bytes for its shape, but its buffer has {}", given.name,
                        bytes, buffer->size()));
-  return {given.name, *buffer};
+  return {{binding.group, binding.binding}, *buffer};
+}
+
+/// Some name is unknown, missing or given twice.
+[[noreturn]] void refuse_names(const std::vector<Type::Member>& members, const std::vector<Given>& given) {
+  for (const Given& one : given) {
+    if (std::ranges::count(members, one.name, &Type::Member::name) == 0) {
+      refuse(fmt::format("the kernel has no tensor or parameter '{}'; {}", one.name,
+                         offer_choices(one.name, names_of(members), "names")));
+    }
+  }
+  const auto times = [&](const Type::Member& member) {
+    return std::ranges::count(given, member.name, &Given::name);
+  };
+  const auto wrong =
+      std::ranges::find_if(members, [&](const Type::Member& member) { return times(member) != 1; });
+  refuse(fmt::format("'{}' is {}", wrong->name, times(*wrong) == 0 ? "missing" : "given twice"));
 }
 
 }  // namespace
@@ -53,28 +69,23 @@ std::vector<Argument> arguments(const Module& module, const std::vector<Given>& 
   static const std::vector<Type::Member> kNone;
   const bool has_sizes = !bindings.empty() && bindings.back().name == kSizesName;
   const std::vector<Type::Member>& members = has_sizes ? bindings.back().type->members : kNone;
-  for (const Given& one : given) {
-    if (std::ranges::count(members, one.name, &Type::Member::name) == 0)
-      refuse(fmt::format("the kernel has no tensor or parameter '{}'; {}", one.name,
-                         offer_choices(one.name, names_of(members), "names")));
-  }
+  if (given.size() != members.size()) refuse_names(members, given);
   if (!has_sizes) return {};
 
   std::vector<Argument> made;
   made.reserve(bindings.size());
   std::vector<std::byte> sizes(bindings.back().type->size);
+  // The tensors' bindings are in the order of their members.
   for (const Type::Member& member : members) {
-    if (const auto times = std::ranges::count(given, member.name, &Given::name); times != 1)
-      refuse(fmt::format("'{}' is {}", member.name, times == 0 ? "missing" : "given twice"));
-    const Given& one = *std::ranges::find(given, member.name, &Given::name);
-    if (const auto tensor = std::ranges::find(bindings, member.name, &Binding::name);
-        tensor != bindings.end()) {
-      made.push_back(put_tensor(one, *tensor, *member.type, &sizes[member.offset]));
+    const auto one = std::ranges::find(given, member.name, &Given::name);
+    if (one == given.end()) refuse_names(members, given);
+    if (const Binding& next = bindings[made.size()]; next.name == member.name) {
+      made.push_back(put_tensor(*one, next, *member.type, &sizes[member.offset]));
     } else {
-      put_parameter(one, *member.type, &sizes[member.offset]);
+      put_parameter(*one, *member.type, &sizes[member.offset]);
     }
   }
-  made.push_back({kSizesName, Buffer::constant(sizes)});
+  made.push_back({{bindings.back().group, bindings.back().binding}, Buffer::constant(sizes)});
   return made;
 }
 

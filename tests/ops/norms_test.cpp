@@ -82,8 +82,8 @@ TEST_P(Norms, AreStableUnderALargeMean) {
   group_norm(group.tensor, 1, group.tensor);
   expect_near(group, expected, 2e-7);
 
-  for (const uint64_t length : {1000, 50000}) {
-    const Array x = random({2, length}, Storage::F32, 1e6);
+  for (const uint64_t length : {1000, 50000, 2000000}) {
+    const Array x = random({1, length}, Storage::F32, 1e6 + 300);
     const Numbers exact = normalised(x.read(), length, true, 1e-5);
     layer_norm(x.tensor, x.tensor);
     expect_near(x, exact, 1e-5);

@@ -1,15 +1,16 @@
 // A workgroup has a group of rows, and cuts k into SLICES. An invocation reads a block in one access, and those
 // beside it have the same block of the next rows, so they want the same activations.
-// Given also: the type X.
+// Given also: the type X; how many blocks of it are STAGED in workgroup memory at a time.
 
 const THREADS = GROUP_ROWS * SLICES;
-const STAGED = 64u;  // How many blocks of activations are rounded at a time.
+
 
 @group(0) @binding(4) var<storage> gate_nibbles: array<vec4u>;
 @group(0) @binding(5) var<storage> up_nibbles: array<vec4u>;
 @group(0) @binding(6) var<storage> x: array<vec4<X>>;
 
-var<workgroup> levels: array<array<vec2u, 4 * STAGED>, TOKENS>;
+var<workgroup> activations: array<array<vec4f, select(8 * STAGED, 1, IS_INT8)>, TOKENS>;
+var<workgroup> levels: array<array<vec2u, select(1, 4 * STAGED, IS_INT8)>, TOKENS>;
 var<workgroup> level_scales: array<array<f32, STAGED>, TOKENS>;
 var<workgroup> partial: array<array<array<f32, THREADS>, TOKENS>, MATRICES>;
 
@@ -38,7 +39,16 @@ fn weights_of(word: u32, are_high: u32) -> vec4f {
   return bitcast<vec4f>((halves & (vec4(15u) << shifts)) | exponents) - vec4f((vec4(1u) << (23 - shifts)) + 8);
 }
 
-fn add_exact(weights: Block, token_group: u32, block: u32) {
+fn stage_exact(token_group: u32, first: u32, lane: u32) {
+  for (var done = 0u; done < 8 * STAGED; done += THREADS) {
+    let four = min(first * 8 + done + lane, sizes.blocks * 8 - 1);
+    for (var t = 0u; t < TOKENS; t++) {
+      activations[t][done + lane] = vec4f(x[token_of(token_group, t) * sizes.blocks * 8 + four]);
+    }
+  }
+}
+
+fn add_exact(weights: Block, staged: u32) {
   var products: array<array<f32, TOKENS>, MATRICES>;
   var words: array<array<u32, 4>, MATRICES>;
   for (var matrix = 0u; matrix < MATRICES; matrix++) {
@@ -47,7 +57,7 @@ fn add_exact(weights: Block, token_group: u32, block: u32) {
   }
   for (var i = 0u; i < 8; i++) {
     for (var t = 0u; t < TOKENS; t++) {
-      let four = vec4f(x[(token_of(token_group, t) * sizes.blocks + block) * 8 + i]);
+      let four = activations[t][staged * 8 + i];
       for (var matrix = 0u; matrix < MATRICES; matrix++) {
         let terms = weights_of(words[matrix][i % 4], i / 4) * four;
         products[matrix][t] = products[matrix][t] + terms.x + terms.y + terms.z + terms.w;
@@ -60,7 +70,7 @@ fn add_exact(weights: Block, token_group: u32, block: u32) {
 }
 
 // A quad of invocations rounds a block to 8 bits: each what one word of weights is multiplied by.
-fn stage(token_group: u32, first: u32, lane: u32) {
+fn stage_int8(token_group: u32, first: u32, lane: u32) {
   for (var done = 0u; done < 4 * STAGED; done += THREADS) {
     let item = done + lane;
     let block = min(first + item / 4, sizes.blocks - 1);
@@ -100,7 +110,7 @@ fn add_int8(weights: Block, staged: u32) {
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
   // Tokens go along x, so that a group of rows stays in the cache for them all.
-  let row_group = select(group.y, group.x, TOKENS == 1);
+  let row_group = group.y;
   let token_group = select(group.x, 0u, TOKENS == 1);
   let slice = lane / GROUP_ROWS;
   let start = row_group * sizes.blocks * GROUP_ROWS + lane % GROUP_ROWS;
@@ -111,13 +121,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     let weights = next;
     let block = first + slice;
     next = block_at(start + min(block + SLICES, sizes.blocks - 1) * GROUP_ROWS);
-    if IS_INT8 && first % STAGED == 0 {
+    if first % STAGED == 0 {
       workgroupBarrier();
-      stage(token_group, first, lane);
+      if IS_INT8 { stage_int8(token_group, first, lane); } else { stage_exact(token_group, first, lane); }
       workgroupBarrier();
     }
     if block < sizes.blocks {
-      if IS_INT8 { add_int8(weights, block % STAGED); } else { add_exact(weights, token_group, block); }
+      if IS_INT8 { add_int8(weights, block % STAGED); } else { add_exact(weights, block % STAGED); }
     }
   }
 
