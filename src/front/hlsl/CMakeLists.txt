@@ -1,0 +1,4 @@
+lanework_library(hlsl
+  SOURCES
+    preprocessor.cpp
+  USES lanework_ir)
