@@ -1,2 +1,4 @@
-add_executable(example_saxpy saxpy.cpp)
-target_link_libraries(example_saxpy PRIVATE lanework::lanework)
+foreach(name saxpy tile_layer_norm)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE lanework::lanework)
+endforeach()

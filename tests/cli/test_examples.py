@@ -66,3 +66,15 @@ def test_blur(device: str) -> None:
 def test_the_program_that_uses_the_api(device: str) -> None:
     output = subprocess.check_output([PROGRAM.with_name("example_saxpy"), device], text=True)
     assert output == "y = 1, 3, 5, ..., 1999\n"
+
+
+def test_the_layer_norm_on_tiles(device: str) -> None:
+    row = np.arange(1001)
+    y = (row - row.mean()) / row.std()
+    output = subprocess.check_output([PROGRAM.with_name("example_tile_layer_norm"), device], text=True)
+    assert output == f"y = {y[0]:.3f}, {y[1]:.3f}, ..., {y[-1]:.3f}\nfindings: 0\n"
+
+
+def test_the_manual_shows_that_kernel() -> None:
+    kernel = (EXAMPLES.parent / "docs/tile.md").read_text().split("```cpp\n")[1].split("```")[0]
+    assert kernel in (EXAMPLES / "tile_layer_norm.cpp").read_text()

@@ -1,0 +1,18 @@
+# Compiles mistakes.h with COMPILER, and looks for each line's message, and for the line itself.
+set(file ${CMAKE_CURRENT_LIST_DIR}/mistakes.h)
+execute_process(COMMAND ${COMPILER} -std=c++20 -fsyntax-only -I${INCLUDE} -x c++ ${file} ERROR_VARIABLE errors)
+string(REGEX MATCHALL "[^\n;]*error: [^\n;]*" messages "${errors}")
+
+file(READ ${file} text)
+string(REPLACE ";" "" text "${text}")
+string(REPLACE "\n" ";" lines "${text}")
+set(number 0)
+foreach(line IN LISTS lines)
+  math(EXPR number "${number} + 1")
+  if(line MATCHES "^  [^/]+// (.*)")
+    set(wanted "${CMAKE_MATCH_1}")
+    if(NOT messages MATCHES "${wanted}" OR NOT errors MATCHES "mistakes.h:${number}:")
+      message(SEND_ERROR "line ${number} did not fail with: ${wanted}")
+    endif()
+  endif()
+endforeach()
