@@ -45,6 +45,35 @@ TEST_P(Bounds, LoadsGiveZeroInEverySpace) {
             (Words{11111111, 44444444, 0, 0, 0, 0, 0, 22222222}));
 }
 
+TEST_P(Bounds, NeighboursShareACheckOnlyIfTheLengthLetsThem) {
+  const std::string source = kOut + R"(
+    @group(0) @binding(1) var<storage> words: array<u32>;
+    fn four(i: u32) -> u32 { return words[4 * i] + words[4 * i + 1] + words[4 * i + 2] + words[4 * i + 3]; }
+    @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) lane: u32) {
+      if (arrayLength(&words) & 3) == 0 { out[lane] = 100 + four(lane); } else { out[lane] = four(lane); }
+    })";
+  EXPECT_EQ(output_of<uint32_t>(source, 4, {{"words", bytes_of(counting(8, 1))}}),
+            (Words{110, 126, 100, 100}));
+  EXPECT_EQ(output_of<uint32_t>(source, 4, {{"words", bytes_of(counting(6, 1))}}), (Words{10, 11, 0, 0}));
+}
+
+TEST_P(Bounds, ConstantBuffersOfAnySizeChangeBetweenDispatches) {
+  const Kernel kernel(device(), Module::from_wgsl(kOut + R"(
+    @group(0) @binding(1) var<uniform> small: vec4u;
+    @group(0) @binding(2) var<storage> indexed: array<u32, 4>;
+    @group(0) @binding(3) var<storage> large: array<u32, 100>;
+    @compute @workgroup_size(1) fn main() { out[small.x] = small.w + indexed[small.y] + large[99]; })"));
+  const Buffer out(device(), 3 * sizeof(uint32_t));
+  const auto constant = [](const Words& words) { return Buffer::constant(bytes_of(words)); };
+  for (const uint32_t i : {0, 1, 2}) {
+    kernel.dispatch({1}, {{"out", out},
+                          {"small", constant({i, 2 + i, 0, 1000 * i})},
+                          {"indexed", constant({1, 2, 3, 4})},
+                          {"large", constant(counting(100, i))}});
+  }
+  EXPECT_EQ(out.to_vector<uint32_t>(), (Words{102, 1104, 2101}));
+}
+
 TEST_P(Bounds, EachIndexIsCheckedByItself) {
   const std::string source = R"(
     struct Grid { cells: array<array<u32, 2>, 2>, row: vec3<u32>, after: u32, read: array<u32, 4> }

@@ -239,5 +239,12 @@ TEST_P(Numbers, Integers) {
          {"dot4U8Packed(a, a)", 260100U, ~0U}});
 }
 
+TEST_P(Numbers, PackedDotProductsOfMaskedBytes) {
+  check({{"dot4I8Packed(a & 0x7F7F7F7F, b)", -4 * 127 * 128, ~0U, 0x80808080U},
+         {"dot4I8Packed(b, a & 0x7F7F7F7F)", 4 * 127 * 127, ~0U, 0x7F7F7F7FU},
+         {"dot4I8Packed(a & 0x8F0F0F0F, b)", 113 - 3 * 15, ~0U, ~0U},
+         {"dot4U8Packed(a & 0x7F7F7F7F, b)", 4U * 127 * 255, ~0U, ~0U}});
+}
+
 }  // namespace
 }  // namespace lanework::test

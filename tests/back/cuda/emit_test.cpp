@@ -33,6 +33,16 @@ TEST(CudaText, RestrictsOnlyBuffersThatAreNotWritten) {
   EXPECT_PRED2(holds, code, "read_if<vec4<f32>>(");
 }
 
+TEST(CudaText, TakesASmallBufferAsAParameterUnlessItIsIndexed) {
+  const auto reading = [](const std::string& element) {
+    const std::string head = R"(@group(0) @binding(0) var<storage, read_write> output: u32;
+      @group(0) @binding(1) var<uniform> sizes: vec4u; @compute @workgroup_size(1) fn main() { output = )";
+    return Module::from_wgsl(head + element + "; }").emit(Format::Cuda);
+  };
+  EXPECT_PRED2(holds, reading("sizes.y"), "__grid_constant__");
+  EXPECT_PRED2(lacks, reading("sizes[output]"), "__grid_constant__");
+}
+
 TEST(CudaText, HoldsOnlyTheHelpersThatItUses) {
   EXPECT_PRED2(lacks, cuda_for("output[i] = input[i];"), "reduce_angle");
   EXPECT_PRED2(holds, cuda_for("output[i] = sin(input[i]);"), "f32 reduce_angle(");

@@ -47,6 +47,11 @@ TEST(Targets, MakePackedDotProductsByVnni) {
                             "vpdpbusd", "zmm"));
 }
 
+TEST(Targets, MultiplyBytesDirectlyWhereOneSideHasNoSign) {
+  constexpr std::string_view kDot = "out[gid.x] = f32(dot4I8Packed(bitcast<u32>(a[gid.x]) & 0x0F0F0F0F, n));";
+  EXPECT_TRUE(has_line_with(assembly({kX86, "x86-64", "+avx2"}, kDot), "vpmaddubsw", "ymm"));
+}
+
 TEST(Targets, KeepALoopInNeonRegisters) {
   const std::string text = assembly({"aarch64-unknown-linux-gnu", "generic", "+neon"}, R"(
     var sum = 0.0;
