@@ -34,8 +34,8 @@ Span excerpt_of(const Source& source, Span line, uint32_t caret) {
 
 /// The line of a span, and under it a caret and an underline.
 std::string quote(const Source& source, Span span) {
-  const uint32_t number = source.line_of(span.begin);
-  const Span line = source.line(number);
+  const Span line = source.line(source.line_of(span.begin));
+  const uint32_t number = source.position(line.begin).line;
   const uint32_t caret = std::min(span.begin, line.end);
   const Span excerpt = excerpt_of(source, line, caret);
 
@@ -61,14 +61,31 @@ std::string paragraph(const Source& source, Span span, std::string_view kind, st
   if (!span.known()) return fmt::format("{}: {}: {}", source.name(), kind, message);
   span.begin = std::min<size_t>(span.begin, source.text().size());
   const Position at = source.position(span.begin);
-  return fmt::format("{}:{}:{}: {}: {}{}", source.name(), at.line, at.column, kind, message,
-                     quote(source, span));
+  return fmt::format("{}:{}:{}: {}: {}{}", at.file, at.line, at.column, kind, message, quote(source, span));
+}
+
+/// Notes on the macro and the `#include`s that a span came through.
+std::string history_of(const Source& source, Span span) {
+  constexpr int kMostInclusions = 8;
+  std::string text;
+  const std::vector<Provenance::MacroUse>& uses = source.provenance().macro_uses;
+  const auto macro = std::ranges::find_if(
+      uses, [&](const auto& other) { return other.use.begin == span.begin && other.use.end == span.end; });
+  if (macro != uses.end())
+    text += "\n" + paragraph(source, macro->name, "note", "in the expansion of this macro");
+  for (int depth = 0; (span = source.stretch_at(span.begin).inclusion).known(); ++depth) {
+    if (depth == kMostInclusions) return text + "\nnote: and so on";
+    const Position at = source.position(span.begin);
+    text += fmt::format("\nnote: included from {}:{}", at.file, at.line);
+  }
+  return text;
 }
 
 }  // namespace
 
 std::string render(const Diagnostic& diagnostic, const Source& source) {
   std::string text = paragraph(source, diagnostic.span, name_of(diagnostic.severity), diagnostic.message);
+  text += history_of(source, diagnostic.span);
   for (const Label& label : diagnostic.labels)
     text += "\n" + paragraph(source, label.span, "note", label.text);
   for (const std::string& note : diagnostic.notes) text += "\nnote: " + note;

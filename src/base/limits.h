@@ -6,6 +6,8 @@
 namespace lanework::limits {
 
 constexpr uint64_t kSourceBytes = 16 << 20;
+constexpr uint64_t kMacroBytes = 16 << 20;  ///< Of all the text that expanding macros copies.
+constexpr uint32_t kInclusions = 10'000;
 constexpr uint32_t kNesting = 256;
 constexpr uint32_t kNestingAfterInlining = 1024;
 constexpr uint64_t kInstructions = 1'000'000;

@@ -14,21 +14,41 @@ size_t line_break_at(std::string_view text) {
   return 0;
 }
 
-}  // namespace
+size_t c_line_break_at(std::string_view text) {
+  return text[0] == '\n' || text[0] == '\r' ? line_break_at(text) : 0;
+}
 
-Source::Source(std::string name, std::string text) : name_(std::move(name)), text_(std::move(text)) {
-  const auto size = static_cast<uint32_t>(text_.size());
+std::vector<Span> split_lines(std::string_view text, size_t break_at(std::string_view)) {
+  const auto size = static_cast<uint32_t>(text.size());
+  std::vector<Span> lines;
   uint32_t begin = 0;
   for (uint32_t at = 0; at < size;) {
-    const size_t length = line_break_at(this->text().substr(at));
+    const size_t length = break_at(text.substr(at));
     if (length == 0) {
       ++at;
       continue;
     }
-    lines_.push_back({begin, at});
+    lines.push_back({begin, at});
     begin = at += length;
   }
-  lines_.push_back({begin, size});
+  lines.push_back({begin, size});
+  return lines;
+}
+
+}  // namespace
+
+Source::Source(std::string name, std::string text)
+    : text_(std::move(text)),
+      provenance_{static_cast<uint32_t>(text_.size()), {std::move(name)}, {Provenance::Stretch()}, {}},
+      lines_(split_lines(text_, line_break_at)) {}
+
+Source::Source(std::string text, Provenance provenance)
+    : text_(std::move(text)),
+      provenance_(std::move(provenance)),
+      lines_(split_lines(text_, c_line_break_at)) {}
+
+const Provenance::Stretch& Source::stretch_at(uint32_t offset) const {
+  return *(std::ranges::upper_bound(provenance_.stretches, offset, {}, &Provenance::Stretch::begin) - 1);
 }
 
 uint32_t Source::line_of(uint32_t offset) const {
@@ -38,7 +58,9 @@ uint32_t Source::line_of(uint32_t offset) const {
 Position Source::position(uint32_t offset) const {
   const uint32_t number = line_of(offset);
   const std::string_view before = text({line(number).begin, offset});
-  return {number, 1 + static_cast<uint32_t>(std::ranges::count_if(before, starts_code_point))};
+  const Provenance::Stretch& stretch = stretch_at(offset);
+  return {provenance_.files[stretch.file], stretch.first_line + number - line_of(stretch.begin),
+          1 + static_cast<uint32_t>(std::ranges::count_if(before, starts_code_point))};
 }
 
 }  // namespace lanework

@@ -15,32 +15,64 @@ struct Span {
   bool known() const { return end != 0; }
 };
 
-/// Counted from 1; the column is in code points.
+/// A place as a user knows it. Counted from 1; the column is in code points.
 struct Position {
+  std::string_view file;
   uint32_t line = 1;
   uint32_t column = 1;
 };
 
 inline bool starts_code_point(char byte) { return (byte & 0xC0) != 0x80; }
 
+/// How a preprocessor put a text together: the kernel's own file first, then each that was included.
+struct Provenance {
+  /// Consecutive lines of one file, up to the next stretch.
+  struct Stretch {
+    uint32_t begin = 0;
+    uint32_t file = 0;  ///< An index into `files`.
+    uint32_t first_line = 1;
+    Span inclusion;  ///< The `#include` that brought it in, if one did.
+  };
+
+  struct MacroUse {
+    Span use;
+    Span name;  ///< In the macro's definition.
+  };
+
+  uint32_t own_bytes = 0;
+  std::vector<std::string> files;
+  std::vector<Stretch> stretches;  ///< In order, and the first begins at 0.
+  std::vector<MacroUse> macro_uses;
+};
+
 /// A kernel's UTF-8 text, and the name that messages call it by.
 class Source {
  public:
   Source(std::string name, std::string text);
+  /// Its lines end as C's do, at CR and LF only.
+  Source(std::string text, Provenance provenance);
 
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return provenance_.files.front(); }
   std::string_view text() const { return text_; }
   std::string_view text(Span span) const { return text().substr(span.begin, span.end - span.begin); }
+  /// Without what it includes.
+  std::string_view own_text() const { return text({0, provenance_.own_bytes}); }
+  const Provenance& provenance() const { return provenance_; }
+  const Provenance::Stretch& stretch_at(uint32_t offset) const;
 
-  uint32_t line_of(uint32_t offset) const;
   Position position(uint32_t offset) const;
+  /// Where a line of the whole text starts.
+  Position position_of_line(uint32_t number) const { return position(line(number).begin); }
+
+  /// These count through the whole text, so a number tells lines apart but is not for users to see.
+  uint32_t line_of(uint32_t offset) const;
   uint32_t line_count() const { return static_cast<uint32_t>(lines_.size()); }
   /// A line without its line break.
   Span line(uint32_t number) const { return lines_[number - 1]; }
 
  private:
-  std::string name_;
   std::string text_;
+  Provenance provenance_;
   std::vector<Span> lines_;
 };
 

@@ -14,8 +14,10 @@ namespace lanework::hlsl {
 struct PreprocessorOptions {
   /// As `#define KEY VALUE`, before the first line.
   std::map<std::string, std::string> defines;
-  /// Where the text's own `#include`s are looked for. Without one, it can include nothing.
+  /// Where the text's own `#include`s are looked for. Without one, nothing is read from disk.
   std::optional<std::string> folder;
+  /// Texts that `#include` finds first, by their paths from that folder.
+  std::map<std::string, std::string> includes;
 };
 
 struct Preprocessed {
@@ -24,6 +26,8 @@ struct Preprocessed {
   /// The last is End.
   std::vector<Token> tokens;
   std::vector<Diagnostic> warnings;
+  /// What was included. Given as `PreprocessorOptions::includes`, it makes the folder needless.
+  std::map<std::string, std::string> includes;
   /// Keeps the tokens' texts alive.
   std::shared_ptr<const void> spellings;
 };

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "front/hlsl/lexer.h"
+
+namespace lanework::hlsl {
+
+struct Macro {
+  /// One token of the body, with any `#` or `##` before it folded in.
+  struct Piece {
+    Lexeme token;
+    std::optional<uint32_t> parameter;
+    bool is_quoted = false;
+    bool is_pasted_on = false;
+  };
+
+  Lexeme name;
+  bool takes_arguments = false;
+  bool is_variadic = false;
+  uint32_t parameters = 0;  ///< With `...` as the last.
+  std::vector<Piece> body;
+  bool is_expanding = false;
+
+  bool means_the_same_as(const Macro& other) const;
+};
+
+/// From the rest of a `#define` line after the name. The last token is End.
+Macro parse_macro(const Lexeme& name, std::span<const Lexeme> rest);
+
+}  // namespace lanework::hlsl

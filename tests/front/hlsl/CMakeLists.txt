@@ -1,0 +1,1 @@
+lanework_test(hlsl_preprocessor SOURCES preprocessor_test.cpp USES lanework_hlsl)
