@@ -1,6 +1,7 @@
 # Each shader becomes a string in shaders.h, named after its file.
 set(strings "")
-foreach(name epilogue matmul_cpu matmul_gpu matmul_thin pack_panels q4_common q4_cpu q4_gpu q4_prepare)
+foreach(name epilogue matmul_cpu matmul_gpu matmul_strip matmul_thin pack_panels q4_common q4_cpu q4_gpu
+        q4_prepare)
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${name}.wgsl)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

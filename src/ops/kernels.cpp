@@ -70,15 +70,20 @@ const Compiled& tile_kernel(const Device& device, std::string_view name,
 }
 
 const Compiled& shader_kernel(const Device& device, std::initializer_list<Shader> shaders,
-                              std::initializer_list<Setting> settings, uint32_t lanes) {
+                              std::initializer_list<Setting> settings, uint32_t lanes,
+                              std::initializer_list<Setting> more) {
   Key key(device, shaders.begin()->name);
-  for (const Setting& setting : settings)
-    key.add(std::visit([](auto value) { return static_cast<uint32_t>(value); }, setting.value));
+  for (const auto list : {settings, more}) {
+    for (const Setting& setting : list)
+      key.add(std::visit([](auto value) { return static_cast<uint32_t>(value); }, setting.value));
+  }
   return find_or_make(key, [&] {
     // The first shader keeps its line numbers.
     std::string text = "enable f16, subgroups; ";
     for (const Shader& shader : shaders) text += shader.text;
-    for (const Setting& setting : settings) text += declaration_of(setting);
+    for (const auto list : {settings, more}) {
+      for (const Setting& setting : list) text += declaration_of(setting);
+    }
     const Module module = Module::from_wgsl(std::move(text), std::string(key.name));
     const KernelOptions options{.lanes = lanes};
     return Compiled{module, options, {device, module, options}};

@@ -38,6 +38,7 @@ struct Setting {
 
 /// The shaders' texts are joined. On the cpu device `lanes` invocations share a vector, unless that is 0.
 const Compiled& shader_kernel(const Device& device, std::initializer_list<Shader> shaders,
-                              std::initializer_list<Setting> settings, uint32_t lanes = 0);
+                              std::initializer_list<Setting> settings, uint32_t lanes = 0,
+                              std::initializer_list<Setting> more = {});
 
 }  // namespace lanework::ops

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ops/product.h"
+#include "ops/shaders.h"
 
 namespace lanework::ops {
 namespace {
@@ -61,6 +62,18 @@ void multiply(const Call& call, Product product, std::span<const Axis> batch) {
 }
 
 }  // namespace
+
+const Compiled& product_kernel(const Call& call, const Product& product, const Shader& shader,
+                               std::array<Storage, 2> factors, std::initializer_list<Setting> settings,
+                               uint32_t lanes) {
+  return shader_kernel(call.device(), {shader, shaders::epilogue}, settings, lanes,
+                       {{"A", factors[0]},
+                        {"B", factors[1]},
+                        {"C", product.c.storage()},
+                        {"Bias", product.bias().storage},
+                        {"HAS_BIAS", product.epilogue->bias.has_value()},
+                        {"ACTIVATION", static_cast<uint32_t>(product.epilogue->activation)}});
+}
 
 Extents matmul_shape(const Extents& a, const Extents& b) {
   const auto refuse = [&](std::string_view reason) {

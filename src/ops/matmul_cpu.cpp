@@ -76,18 +76,9 @@ void multiply_on_cpu(const Call& call, const Product& product) {
   const bool packs_a = a.storage() != Storage::F32 || (a.strides.inner != 1 && k > 1);
   const bool packs_b = b.storage() != Storage::F32 || b.strides.outer != 1 || n % width != 0 ||
                        sizeof(float) * k * b.strides.inner > kMostUnpackedBytes;
-  const Compiled& compiled = shader_kernel(call.device(), {shaders::matmul_cpu, shaders::epilogue},
-                                           {{"A", Storage::F32},
-                                            {"B", Storage::F32},
-                                            {"C", c.storage()},
-                                            {"Bias", product.bias().storage},
-                                            {"HAS_BIAS", epilogue->bias.has_value()},
-                                            {"ACTIVATION", static_cast<uint32_t>(epilogue->activation)},
-                                            {"ROWS", height},
-                                            {"WIDTH", width},
-                                            {"A_IS_PACKED", packs_a},
-                                            {"B_IS_PACKED", packs_b}},
-                                           width);
+  const Compiled& compiled = product_kernel(
+      call, product, shaders::matmul_cpu, {Storage::F32, Storage::F32},
+      {{"ROWS", height}, {"WIDTH", width}, {"A_IS_PACKED", packs_a}, {"B_IS_PACKED", packs_b}}, width);
 
   const uint32_t most_columns = packs_b ? block_length(n, k, width) : n;
   const uint32_t most_rows = packs_a ? block_length(m, k, height) : m;

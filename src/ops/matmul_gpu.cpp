@@ -26,19 +26,13 @@ void multiply_on_gpu(const Call& call, const Product& product) {
       std::min(m, n) > 64 && uint64_t{ceil_div(m, 128)} * ceil_div(n, 128) * batches >= kFewestLargeTiles;
   const uint32_t tile = is_large ? 128 : 64;
   const Compiled& compiled =
-      shader_kernel(call.device(), {shaders::matmul_gpu, shaders::epilogue},
-                    {{"A", a.storage()},
-                     {"B", b.storage()},
-                     {"C", c.storage()},
-                     {"Bias", product.bias().storage},
-                     {"HAS_BIAS", epilogue->bias.has_value()},
-                     {"ACTIVATION", static_cast<uint32_t>(epilogue->activation)},
-                     {"HEIGHT", tile},
-                     {"WIDTH", tile},
-                     {"DEPTH", 16U},
-                     {"A_ALONG_K", goes_along_inner(a.strides)},
-                     {"B_ALONG_K", goes_along_inner(b.strides)},
-                     {"IS_ALIGNED", is_in_fours(a, m, k) && is_in_fours(b, n, k) && is_in_fours(c, m, n)}});
+      product_kernel(call, product, shaders::matmul_gpu, product.storages(),
+                     {{"HEIGHT", tile},
+                      {"WIDTH", tile},
+                      {"DEPTH", 16U},
+                      {"A_ALONG_K", goes_along_inner(a.strides)},
+                      {"B_ALONG_K", goes_along_inner(b.strides)},
+                      {"IS_ALIGNED", is_in_fours(a, m, k) && is_in_fours(b, n, k) && is_in_fours(c, m, n)}});
   call.launch(compiled, {ceil_div(n, tile), ceil_div(m, tile), batches},
               {{"a", a.buffer()},
                {"b", b.buffer()},

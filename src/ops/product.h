@@ -1,6 +1,7 @@
-// A batch of matrix products, and the three ways to work it out.
+// A batch of matrix products, and the ways to work it out.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "ops/call.h"
@@ -34,6 +35,7 @@ struct Product {
 
   /// A shader binds one even if it reads none.
   const Tensor& bias() const { return epilogue->bias ? *epilogue->bias : *a.tensor; }
+  std::array<Storage, 2> storages() const { return {a.storage(), b.storage()}; }
 };
 
 /// The uniform of shaders/epilogue.wgsl.
@@ -44,6 +46,11 @@ struct ProductSizes {
   uint32_t k = 0;
   uint32_t first_column = 0;
 };
+
+/// The shader with shaders/epilogue.wgsl, for factors that are stored so.
+const Compiled& product_kernel(const Call& call, const Product& product, const Shader& shader,
+                               std::array<Storage, 2> factors, std::initializer_list<Setting> settings,
+                               uint32_t lanes = 0);
 
 /// A factor with no more rows or columns than this is not worth a tile.
 constexpr uint32_t kThin = 4;

@@ -139,6 +139,12 @@ TEST_P(Matmul, TakesVectors) {
   expect(tall.tensor, {column.tensor.buffer, {300}}, {70}, reference(tall, column));
   expect({tall.tensor.buffer, {7, 10, 300}}, {column.tensor.buffer, {300}}, {7, 10}, reference(tall, column));
   expect({row.tensor.buffer, {300}}, {column.tensor.buffer, {300}}, {}, reference(row, column));
+
+  const Array widest = factor({11, 4111});
+  for (const uint64_t m : {1, 3}) {
+    const Array few = factor({m, 11});
+    expect(few.tensor, widest.tensor, {m, 4111}, reference(few, widest));
+  }
 }
 
 TEST_P(Matmul, AddsABiasAndActivates) {

@@ -121,6 +121,16 @@ class Traffic::Planner {
     return below && below->is_zero();
   }
 
+  /// Whether a loop takes steps of a run-time length, so that what is beside the access is wanted only after
+  /// all of them.
+  bool goes_down_a_strip(const Inst& access) {
+    for (const Inst* loop = nesting_.loop_of(access); loop; loop = nesting_.loop_of(*loop)) {
+      const std::optional<Stride> step = strides_.round(*loop, access.operands[0]);
+      if (step && !step->is_known()) return true;
+    }
+    return false;
+  }
+
   void find_strips() {
     for (const Inst* access : accesses_) {
       const Value* index = access->operands[0];
@@ -157,6 +167,7 @@ class Traffic::Planner {
       return std::nullopt;
 
     if (loop && has_rows_ && is_shared_by_rows(access)) return std::nullopt;
+    if (loop && beside->is_known() && goes_down_a_strip(access)) return std::nullopt;
 
     is_for_next_workgroup_[&access] = true;
     Stride ahead = *beside;

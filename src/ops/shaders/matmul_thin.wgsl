@@ -18,30 +18,20 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   }
 
   var sums: array<f32, ROWS>;
-  // Down a wide strip, a CPU's gangs take turns, so that together they read a few rows from end to end.
-  const TAKES_TURNS = SLICES == 1;
-  let stretch = select(sizes.k, 8u, TAKES_TURNS);
-  for (var first = 0u; first < sizes.k; first += stretch) {
-    if column < sizes.n {
-      let end = min(first + stretch, sizes.k);
-      for (var k = first + slice; k < end; k += SLICES) {
-        let factor = f32(b[b_start + k * b_step]);
-        for (var r = 0u; r < ROWS; r++) { sums[r] += f32(a[a_starts[r] + k * a_step]) * factor; }
-      }
+  if column < sizes.n {
+    for (var k = slice; k < sizes.k; k += SLICES) {
+      let factor = f32(b[b_start + k * b_step]);
+      for (var r = 0u; r < ROWS; r++) { sums[r] += f32(a[a_starts[r] + k * a_step]) * factor; }
     }
-    if !TAKES_TURNS { break; }
-    workgroupBarrier();
   }
-  if SLICES > 1 {
-    for (var r = 0u; r < ROWS; r++) { partial[r][lane] = sums[r]; }
-    workgroupBarrier();
-  }
+  for (var r = 0u; r < ROWS; r++) { partial[r][lane] = sums[r]; }
+  workgroupBarrier();
 
   let own_column = group.x * COLUMNS + lane;
   if lane >= COLUMNS || own_column >= sizes.n { return; }
   for (var r = 0u; r < ROWS; r++) {
-    var sum = select(0.0, sums[r], SLICES == 1);
-    for (var s = 0u; s < SLICES && SLICES > 1; s++) {
+    var sum = 0.0;
+    for (var s = 0u; s < SLICES; s++) {
       sum += partial[r][select(s * COLUMNS + lane, lane * SLICES + s, ALONG_K)];
     }
     let row = first_row + r;

@@ -1,0 +1,52 @@
+// A few rows times a matrix that is denser along its rows, for a CPU. A workgroup goes down a wide strip, DEPTH rows
+// at a time and from end to end, as the processor's prefetchers like.
+// Given: ROWS; the LANES of a workgroup; a strip's greatest WIDTH; whether b IS_DENSE; whether the product
+// IS_TRANSPOSED.
+
+const DEPTH = select(4u, 8u, ROWS == 1);
+
+// The padding keeps the rows in different sets of the cache.
+var<workgroup> sums: array<array<f32, WIDTH + LANES>, ROWS>;
+var<private> a_starts: array<u32, ROWS>;
+
+fn add_rows(first: u32, count: u32, b_start: u32, width: u32, lane: u32) {
+  var factors: array<array<f32, DEPTH>, ROWS>;
+  for (var r = 0u; r < ROWS; r++) {
+    for (var k = 0u; k < count; k++) { factors[r][k] = f32(a[a_starts[r] + (first + k) * sizes.a.inner]); }
+  }
+  for (var j = lane; j < width; j += LANES) {
+    let top = b_start + first * sizes.b.inner + j * select(sizes.b.outer, 1u, IS_DENSE);
+    for (var r = 0u; r < ROWS; r++) {
+      var sum = sums[r][j];
+      for (var k = 0u; k < count; k++) { sum += factors[r][k] * f32(b[top + k * sizes.b.inner]); }
+      sums[r][j] = sum;
+    }
+  }
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
+        @builtin(local_invocation_index) lane: u32) {
+  let first_row = group.y * ROWS;
+  let share = ((sizes.n - 1) / groups.x / LANES + 1) * LANES;
+  let first_column = min(group.x * share, sizes.n);
+  let width = min(min(share, WIDTH), sizes.n - first_column);
+  let b_start = start_of(sizes.b, group.z) + first_column * sizes.b.outer;
+  for (var r = 0u; r < ROWS; r++) {
+    a_starts[r] = start_of(sizes.a, group.z) + min(first_row + r, sizes.m - 1) * sizes.a.outer;
+    for (var j = 0u; j < WIDTH; j += LANES) { sums[r][j + lane] = 0.0; }
+  }
+
+  let whole = sizes.k - sizes.k % DEPTH;
+  for (var k = 0u; k < whole; k += DEPTH) { add_rows(k, DEPTH, b_start, width, lane); }
+  for (var k = whole; k < sizes.k; k++) { add_rows(k, 1, b_start, width, lane); }
+
+  for (var r = 0u; r < ROWS && first_row + r < sizes.m; r++) {
+    let row = first_row + r;
+    for (var j = lane; j < width; j += LANES) {
+      let column = first_column + j;
+      let place = start_of(sizes.c, group.z) + row * sizes.c.outer + column * sizes.c.inner;
+      c[place] = finish(sums[r][j], select(column, row, IS_TRANSPOSED));
+    }
+  }
+}
