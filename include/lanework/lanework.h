@@ -141,7 +141,7 @@ struct KernelOptions {
   bool cache = true;
 };
 
-enum class Format { Cuda, Ir, Asm, Wgsl };
+enum class Format { Cuda, Ir, Asm, Wgsl, Hlsl };
 
 /// A checked source, for no device in particular.
 class Module {

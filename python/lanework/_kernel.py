@@ -113,7 +113,7 @@ class Kernel:
         """How each line compiles for this machine's cpu."""
         return self._module.explain(self._options)
 
-    def export(self, to: Literal["wgsl", "cuda", "ir", "asm"]) -> str:
+    def export(self, to: Literal["wgsl", "hlsl", "cuda", "ir", "asm"]) -> str:
         """The kernel as WGSL, as CUDA C++, as lanework's IR, or as this machine's assembly."""
         return self._module.emit(str(to), self._options)
 

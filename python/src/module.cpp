@@ -38,10 +38,11 @@ std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.siz
 
 Format format_named(std::string_view name) {
   if (name == "wgsl") return Format::Wgsl;
+  if (name == "hlsl") return Format::Hlsl;
   if (name == "cuda") return Format::Cuda;
   if (name == "ir") return Format::Ir;
   if (name == "asm") return Format::Asm;
-  refuse("cannot export to '{}'; expected 'wgsl', 'cuda', 'ir' or 'asm'", name);
+  refuse("cannot export to '{}'; expected 'wgsl', 'hlsl', 'cuda', 'ir' or 'asm'", name);
 }
 
 void bind_module(nb::module_& core) {

@@ -71,10 +71,11 @@ double parse_seconds(const std::string& text) {
 
 Format parse_format(const std::string& text) {
   if (text == "wgsl") return Format::Wgsl;
+  if (text == "hlsl") return Format::Hlsl;
   if (text == "cuda") return Format::Cuda;
   if (text == "ir") return Format::Ir;
   if (text == "asm") return Format::Asm;
-  refuse("'{}' is not supported; expected wgsl, cuda, ir or asm", text);
+  refuse("'{}' is not supported; expected wgsl, hlsl, cuda, ir or asm", text);
 }
 
 void add_kernel_settings(CLI::App& app, Settings& settings) {
@@ -152,7 +153,7 @@ void add_commands(CLI::App& app, Options& options) {
 
   CLI::App& compile =
       command_on_file(Command::Compile, "compile", "Write a kernel as CUDA C++, IR or assembly");
-  add(compile, "--to", "wgsl|cuda|ir|asm", "What to write", [&](const std::string& text) {
+  add(compile, "--to", "wgsl|hlsl|cuda|ir|asm", "What to write", [&](const std::string& text) {
     options.format = parse_format(text);
   })->required();
   add(compile, "-o,--output", "FILE", "Where to write (default: standard output)", text_into(options.output));

@@ -16,9 +16,13 @@ lanework_library(passes
     gpu/jam_workgroups.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp
     gpu/progressions.cpp gpu/widen_accesses.cpp gpu/zero_workgroup_memory.cpp
 
-    text/pass_inputs_down.cpp text/sink_declarations.cpp text/tidy_arithmetic.cpp
+    text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp
+    text/tidy_arithmetic.cpp
 
-    wgsl/compute_workgroup_index.cpp wgsl/copy_result_structs.cpp wgsl/give_loops_an_exit.cpp wgsl/hide_constants.cpp
-    wgsl/lower.cpp wgsl/match_overloads.cpp wgsl/prove_uniformity.cpp wgsl/weaken_compare_exchange.cpp
-    wgsl/zero_variables_in_loops.cpp
+    hlsl/address_by_bytes.cpp hlsl/check_bounds.cpp hlsl/compute_inputs.cpp hlsl/helpers.cpp hlsl/lower.cpp
+    hlsl/match_interlocked.cpp hlsl/match_waves.cpp hlsl/ranges.cpp hlsl/replace_builtins.cpp
+    hlsl/specialize_functions.cpp hlsl/wrap_integers.cpp hlsl/zero_groupshared.cpp
+
+    wgsl/copy_result_structs.cpp wgsl/give_loops_an_exit.cpp wgsl/hide_constants.cpp wgsl/lower.cpp
+    wgsl/prove_uniformity.cpp wgsl/weaken_compare_exchange.cpp wgsl/zero_variables_in_loops.cpp
   USES lanework_ir)

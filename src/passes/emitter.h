@@ -7,7 +7,7 @@
 
 namespace lanework::passes {
 
-/// The Arithmetic whose primitives are instructions.
+/// The Arithmetic whose primitives are instructions. In the whole form, a term may be a vector.
 class Emitter : public ir::Arithmetic {
  public:
   explicit Emitter(ir::Builder& builder) : builder_(builder) {}
@@ -23,8 +23,12 @@ class Emitter : public ir::Arithmetic {
 
   ir::Term apply(ir::Op op, ir::Scalar result, std::span<const ir::Term> operands) override {
     ir::Values values;
-    for (const ir::Term operand : operands) values.push_back(value(operand));
-    return term(builder_.emit(op, ir::scalar_type(result), std::move(values)));
+    const ir::Type* type = ir::scalar_type(result);
+    for (const ir::Term operand : operands) {
+      const ir::Type* shape = values.emplace_back(value(operand))->type;
+      if (!shape->is_scalar()) type = ir::with_scalar(shape, result);
+    }
+    return term(builder_.emit(op, type, std::move(values)));
   }
 
  private:

@@ -165,7 +165,8 @@ Fact Facts::range_when_repeating(const Inst& loop, const Value* parameter) const
 
 void Facts::assume(const Value* condition, bool holds, uint32_t depth) {
   narrow(condition, Fact::exactly(Scalar::Bool, holds));
-  if (condition->kind != Value::Kind::Result || !condition->def->is(kPrimitive) || depth == kDeepestCondition)
+  if (condition->kind != Value::Kind::Result || !condition->def->is(kComponentWise) ||
+      depth == kDeepestCondition)
     return;
   const Op op = condition->def->op;
   const Value* a = condition->def->operands.front();
@@ -179,6 +180,8 @@ void Facts::assume(const Value* condition, bool holds, uint32_t depth) {
     return;
   } else if (op == Op::Lt || op == Op::Le) {
     assume_order(holds ? a : b, holds ? b : a, (op == Op::Lt) == holds ? 1 : 0);
+  } else if (op == Op::Gt || op == Op::Ge) {
+    assume_order(holds ? b : a, holds ? a : b, (op == Op::Gt) == holds ? 1 : 0);
   } else if (op == (holds ? Op::Eq : Op::Ne)) {
     narrow(a, of(b));
     narrow(b, of(a));

@@ -27,13 +27,6 @@ void lower_switch(Inst& inst, Module& module) {
   inst.cases.clear();
 }
 
-void lower_uniform_load(Inst& inst, Builder& builder) {
-  inst.op = inst.operands[0]->type->element->is(Type::Kind::Atomic) ? Op::AtomicLoad : Op::Load;
-  builder.append(Op::WorkgroupBarrier);
-  keep(inst, builder);
-  builder.append(Op::WorkgroupBarrier);
-}
-
 void declare_privates(Module& module, Builder& builder, Substitution& pointers) {
   std::erase_if(module.variables, [&](const Variable* variable) {
     if (variable->space != Space::Private) return false;

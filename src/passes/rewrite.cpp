@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/diagnostic.h"
 #include "base/limits.h"
 
@@ -67,6 +69,23 @@ bool is_constant_read(const Inst& inst) {
          place.displacement + size <= static_cast<int64_t>(place.variable->type->size);
 }
 
+void lower_uniform_load(Inst& inst, Builder& builder) {
+  inst.op = inst.operands[0]->type->element->is(Type::Kind::Atomic) ? Op::AtomicLoad : Op::Load;
+  builder.append(Op::WorkgroupBarrier);
+  keep(inst, builder);
+  builder.append(Op::WorkgroupBarrier);
+}
+
+Path path_of(Value* pointer) {
+  Path path{pointer};
+  while (const Inst* access = path.root->made_by(Op::Access)) {
+    path.steps.push_back(access);
+    path.root = access->operands[0];
+  }
+  std::ranges::reverse(path.steps);
+  return path;
+}
+
 Module copy_of(const Module& module) {
   Module copy(module.source);
   copy.workgroup_size = module.workgroup_size;
@@ -100,9 +119,11 @@ Value* input_axis(Builder& builder, Input input, uint8_t axis) {
 
 SideTable<Value, uint32_t> count_uses(const Module& module) {
   SideTable<Value, uint32_t> uses;
-  walk(module.entry().body, [&](const Inst& inst) {
-    for (const Value* operand : inst.operands) ++uses[operand];
-  });
+  for (const Function* function : module.functions) {
+    walk(function->body, [&](const Inst& inst) {
+      for (const Value* operand : inst.operands) ++uses[operand];
+    });
+  }
   return uses;
 }
 

@@ -1,8 +1,10 @@
 // What passes share: replacing values, copying instructions, rebuilding blocks.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "ir/builder.h"
 #include "ir/module.h"
@@ -63,6 +65,24 @@ void rebuild_all(ir::Module& module, ir::Block& block, Visit&& visit) {
 
 inline void keep(ir::Inst& inst, const ir::Builder& builder) { builder.block().insts.push_back(&inst); }
 
+/// Offers each instruction of each function to `replace`, with a builder before it. That gives nothing to keep
+/// the instruction, or else what stands for its result, if it has one. Functions that it adds are not visited.
+template <typename Replace>
+void replace_all(ir::Module& module, Replace&& replace) {
+  Substitution replacements;
+  for (ir::Function* function : std::vector(module.functions)) {
+    rebuild_all(module, function->body, [&](ir::Inst& inst, ir::Builder& builder) {
+      replacements.apply(inst.operands);
+      const uint32_t first_new = module.value_count();
+      const std::optional<ir::Value*> value = replace(inst, builder);
+      if (!value) return keep(inst, builder);
+      if (!*value) return;
+      if ((*value)->id >= first_new && !(*value)->is_constant()) (*value)->name = inst.result()->name;
+      replacements.set(inst.result(), *value);
+    });
+  }
+}
+
 inline bool is_constant(const ir::Value* value, ir::Bits bits) {
   return value->is_constant() && value->bits() == bits;
 }
@@ -101,6 +121,17 @@ Offset as_offset(ir::Value* integer);
 
 /// Whether this reads a place that is fixed, read-only and in bounds wherever the read stands.
 bool is_constant_read(const ir::Inst& inst);
+
+/// Keeps a workgroupUniformLoad as a load between two barriers.
+void lower_uniform_load(ir::Inst& inst, ir::Builder& builder);
+
+/// How a pointer is reached from a variable or a parameter.
+struct Path {
+  ir::Value* root = nullptr;
+  std::vector<const ir::Inst*> steps{};  ///< Each an Access.
+};
+
+Path path_of(ir::Value* pointer);
 
 /// A copy of a lowered module. It refers to the names and types of the first module that it descends from.
 ir::Module copy_of(const ir::Module& module);

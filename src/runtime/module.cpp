@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "back/cuda/emit.h"
+#include "back/hlsl/emit.h"
 #include "back/wgsl/emit.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -11,6 +12,7 @@
 #include "front/wgsl/wgsl.h"
 #include "ir/printer.h"
 #include "passes/gpu/lower.h"
+#include "passes/hlsl/lower.h"
 #include "passes/wgsl/lower.h"
 #include "runtime/recipe.h"
 #include "runtime/reflect.h"
@@ -134,10 +136,14 @@ const Override& Module::override(std::string_view key) const {
 std::string Module::emit(Format format, const KernelOptions& options) const {
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe(*this, state_->program->interface(), options);
-    ir::Module kernel =
-        state_->program->make_kernel(recipe.entry, recipe.values,
-                                     {.is_for_cpu = format == Format::Asm,
-                                      .subgroup_size = format == Format::Wgsl ? 1 : options.subgroup_size});
+    const bool is_for_any_gpu = format == Format::Wgsl || format == Format::Hlsl;
+    ir::Module kernel = state_->program->make_kernel(
+        recipe.entry, recipe.values,
+        {.is_for_cpu = format == Format::Asm, .subgroup_size = is_for_any_gpu ? 1 : options.subgroup_size});
+    if (format == Format::Hlsl) {
+      passes::lower_for_hlsl(kernel);
+      return hlsl::back::emit(kernel);
+    }
     if (format == Format::Wgsl) {
       passes::lower_for_wgsl(kernel);
       return wgsl::back::emit(kernel);

@@ -248,8 +248,8 @@ def test_compile(target: str, sign: str) -> None:
 def test_compile_refusals() -> None:
     shader(DOUBLE)
     assert lanework("compile", "k.wgsl").refusal() == "--to is required; see --help"
-    assert lanework("compile", "k.wgsl", "--to", "hlsl").refusal() == (
-        "--to: 'hlsl' is not supported; expected wgsl, cuda, ir or asm"
+    assert lanework("compile", "k.wgsl", "--to", "msl").refusal() == (
+        "--to: 'msl' is not supported; expected wgsl, hlsl, cuda, ir or asm"
     )
     assert lanework("compile", "k.wgsl", "--to", "ir", "-o", "./k.wgsl").refusal() == (
         "-o would overwrite the shader, 'k.wgsl'"

@@ -34,9 +34,9 @@ void CodeWriter::reopen(std::string_view header) {
   open(fmt::format("}} {}", header));
 }
 
-void CodeWriter::close() {
+void CodeWriter::close(std::string_view rest) {
   --depth_;
-  write("}");
+  line("}}{}", rest);
 }
 
 void CodeWriter::write(std::string_view line) {

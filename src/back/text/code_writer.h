@@ -26,7 +26,8 @@ class CodeWriter {
   void open(std::string_view header = {});
   /// `} header {`
   void reopen(std::string_view header);
-  void close();
+  /// `}`, and what follows it on the line.
+  void close(std::string_view rest = {});
 
   const std::string& text() const { return text_; }
 

@@ -40,7 +40,8 @@ Cost own_cost(const Expr& expr) {
     const bool reads = changes && !expr.type->is(ir::Type::Kind::Pointer);
     return {.reads = reads, .is_path = !reads};
   }
-  if (expr.kind == Expr::Kind::ShortCircuit) return {.operations = 1, .is_path = false};
+  if (expr.kind == Expr::Kind::ShortCircuit || expr.kind == Expr::Kind::Conditional)
+    return {.operations = 1, .is_path = false};
   if (expr.kind != Expr::Kind::Operation) return {.is_path = expr.kind != Expr::Kind::Swizzle};
   if (expr.op == Op::Access || expr.op == Op::Extract) {
     const bool is_fixed = expr.operands[1]->kind == Expr::Kind::Constant;
@@ -51,13 +52,23 @@ Cost own_cost(const Expr& expr) {
     return {.reads = reads, .is_path = !reads};
   }
   return {.operations = 1,
-          .reads = expr.callee || is(expr.op, ir::kSubgroup),
+          .reads = expr.callee || is(expr.op, ir::kReads) || is(expr.op, ir::kSubgroup),
           .writes = expr.writes,
           .is_path = false};
 }
 
 bool declares_value(const Stmt& stmt) {
   return stmt.kind == Stmt::Kind::Declare && stmt.local->kind == Local::Kind::Value;
+}
+
+bool makes_aggregate(const Expr& expr) { return expr.is(Op::Construct) && is_aggregate(expr.type); }
+
+/// Where an expression stands in its statement.
+enum class Position : uint8_t { Operand, Whole, Initializer, PartOfAggregate };
+
+Position position_of_value(const Stmt& stmt) {
+  if (stmt.kind == Stmt::Kind::Declare) return Position::Initializer;
+  return stmt.target && !stmt.target->operands.empty() ? Position::Operand : Position::Whole;
 }
 
 class Inliner {
@@ -117,12 +128,12 @@ class Inliner {
     for (Stmt* stmt : block) {
       for (Block& inner : stmt->blocks) inline_in(inner, stmt->kind == Stmt::Kind::Loop ? stmt : loop);
       Cost cost;
-      if (previous && is_short_circuit(*previous, *stmt)) {
-        cost = short_circuit(*previous, *stmt);
+      if (previous && can_be_operator(*previous, *stmt)) {
+        cost = make_operator(*previous, *stmt);
       } else {
         if (stmt->op && queue_.writers != 0) settle();  // `x += f()` reads x before the call.
-        if (stmt->value) cost += substitute(stmt->value);
-        if (stmt->target) cost += substitute(stmt->target);
+        if (stmt->value) cost += substitute(stmt->value, position_of_value(*stmt));
+        if (stmt->target) cost += substitute(stmt->target, Position::Operand);
       }
       costs_[stmt] = cost;
       if (!declares_value(*stmt) || !wait(*stmt, block, loop)) run_here(*stmt);
@@ -176,13 +187,13 @@ class Inliner {
   }
 
   /// Takes the last operand first, since it was the last to join the queue.
-  Cost substitute(Expr*& expr) {
+  Cost substitute(Expr*& expr, Position position) {
     if (expr->kind == Expr::Kind::Local) {
       if (Expr* path = usage_[expr->local].path) {
         expr = path;
         return {};
       }
-      if (const Stmt* declaration = take(expr->local)) {
+      if (const Stmt* declaration = take(expr->local, position)) {
         expr = declaration->value;
         return costs_[declaration];
       }
@@ -192,17 +203,27 @@ class Inliner {
       settle();
     Cost cost = own_cost(*expr);
     for (auto operand = expr->operands.rbegin(); operand != expr->operands.rend(); ++operand)
-      cost += substitute(*operand);
+      cost += substitute(*operand, makes_aggregate(*expr) ? Position::PartOfAggregate : Position::Operand);
     return cost;
   }
 
-  Stmt* take(const Local* local) {
+  bool may_stand_at(const Stmt& declaration, Position position) const {
+    if (position == Position::Initializer) return true;
+    const Dialect& dialect = outline_.dialect;
+    return (position == Position::Whole || dialect.orders_operands || !costs_[&declaration].writes) &&
+           (position == Position::PartOfAggregate || dialect.has_constructors ||
+            !makes_aggregate(*declaration.value));
+  }
+
+  Stmt* take(const Local* local, Position position) {
     Stmt* declaration = usage_[local].waiting;
     if (!declaration) return nullptr;
     const Cost& cost = costs_[declaration];
     while (!queue_.locals.empty() && !usage_[queue_.locals.back()].waiting) queue_.locals.pop_back();
-    if (cost.is_ordered() &&
-        (is_outdated(*declaration) || (queue_.writers != 0 && queue_.locals.back() != local))) {
+    const bool is_overtaken =
+        cost.is_ordered() &&
+        (is_outdated(*declaration) || (queue_.writers != 0 && queue_.locals.back() != local));
+    if (is_overtaken || !may_stand_at(*declaration, position)) {
       if (queue_.writers != 0) settle();
       return nullptr;
     }
@@ -212,36 +233,42 @@ class Inliner {
     return declaration;
   }
 
-  // `var r; if a { r = b } else { r = false }` is `a && b`, and likewise for `||`.
+  // `var r; if a { r = b } else { r = c }` is `a ? b : c`; or `a && b` if c is false, and likewise for `||`.
 
   static bool is_setting(const Block& arm, bool value) {
     const Expr& given = *arm[0]->value;
-    return given.kind == Expr::Kind::Constant && (given.leaf->bits() != 0) == value;
+    return given.kind == Expr::Kind::Constant && given.type == ir::scalar_type(ir::Scalar::Bool) &&
+           (given.leaf->bits() != 0) == value;
   }
 
-  bool is_short_circuit(const Stmt& declaration, const Stmt& choice) const {
+  bool can_be_operator(const Stmt& declaration, const Stmt& choice) const {
     const auto only_sets_it = [&](const Block& arm) {
       return arm.size() == 1 && arm[0]->kind == Stmt::Kind::Assign &&
              arm[0]->target->local == declaration.local && costs_[arm[0]].operations <= kMostOperations;
     };
     return choice.kind == Stmt::Kind::If && choice.value->kind != Expr::Kind::Constant &&
            declaration.kind == Stmt::Kind::Declare && declaration.local->kind == Local::Kind::Result &&
-           declaration.local->type == ir::scalar_type(ir::Scalar::Bool) &&
            std::ranges::all_of(choice.blocks, only_sets_it) &&
-           (is_setting(choice.blocks[0], true) || is_setting(choice.blocks[1], false));
+           (is_setting(choice.blocks[0], true) || is_setting(choice.blocks[1], false) ||
+            (outline_.dialect.has_conditional_operator && !is_aggregate(declaration.local->type)));
   }
 
-  Cost short_circuit(const Stmt& declaration, Stmt& choice) {
+  Cost make_operator(const Stmt& declaration, Stmt& choice) {
+    Cost cost = substitute(choice.value, Position::Whole);
+    Expr expr{.kind = Expr::Kind::Conditional, .type = declaration.local->type, .operands = {choice.value}};
     const bool is_and = is_setting(choice.blocks[1], false);
-    const Stmt& right = *choice.blocks[is_and ? 0 : 1][0];
-    Cost cost = substitute(choice.value);
-    choice.value = outline_.make(Expr{.kind = Expr::Kind::ShortCircuit,
-                                      .op = is_and ? Op::And : Op::Or,
-                                      .type = declaration.local->type,
-                                      .operands = {choice.value, right.value}});
-    cost += costs_[&right];
-    cost += own_cost(*choice.value);
+    if (is_and || is_setting(choice.blocks[0], true)) {
+      expr.kind = Expr::Kind::ShortCircuit;
+      expr.op = is_and ? Op::And : Op::Or;
+      choice.blocks.erase(choice.blocks.begin() + (is_and ? 1 : 0));
+    }
+    for (const Block& arm : choice.blocks) {
+      expr.operands.push_back(arm[0]->value);
+      cost += costs_[arm[0]];
+    }
+    cost += own_cost(expr);
 
+    choice.value = outline_.make(std::move(expr));
     choice.kind = Stmt::Kind::Declare;
     choice.local = declaration.local;
     choice.blocks.clear();

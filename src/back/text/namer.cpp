@@ -50,4 +50,9 @@ std::vector<std::string_view> words_of(std::string_view code) {
   return words;
 }
 
+Words set_of(std::string_view list) {
+  const std::vector<std::string_view> words = words_of(list);
+  return {words.begin(), words.end()};
+}
+
 }  // namespace lanework::text

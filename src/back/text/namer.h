@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 namespace lanework::text {
@@ -32,5 +33,8 @@ class Namer {
 
 /// The identifiers and numbers in a piece of code, in order.
 std::vector<std::string_view> words_of(std::string_view code);
+
+using Words = std::unordered_set<std::string_view>;
+Words set_of(std::string_view list);
 
 }  // namespace lanework::text

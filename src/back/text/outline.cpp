@@ -17,7 +17,7 @@ std::optional<Op> opposite_of(const Expr& test) {
 
 }  // namespace
 
-Outline::Outline(ir::Module& module) : module_(module) {
+Outline::Outline(ir::Module& module, Dialect language) : dialect(language), module_(module) {
   transcribe(module, *this);
   inline_values(*this);  // First, since the others look for conditions that are one expression.
   recover_else_if(*this);
@@ -55,6 +55,12 @@ Stmt* Outline::declare(Local* local, Expr* value) {
 
 Stmt* Outline::assign(Local* local, Expr* value) {
   return make(Stmt{.kind = Stmt::Kind::Assign, .target = read(local), .value = value});
+}
+
+bool mentions(const Expr* root, const Local* local) {
+  bool found = false;
+  walk(root, [&](const Expr& expr) { found |= expr.local == local; });
+  return found;
 }
 
 bool is_conditional(const Stmt& stmt, Stmt::Kind kind) {

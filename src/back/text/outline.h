@@ -13,6 +13,17 @@
 
 namespace lanework::text {
 
+/// Where languages differ in what they can say.
+struct Dialect {
+  bool has_pointers = false;    ///< If not, a place is spelt out wherever it is used.
+  bool has_continuing = false;  ///< If not, what runs between a loop's trips fits the step of a `for`.
+  /// If not, a struct or an array is made only as what a declaration gives, or as a part of that.
+  bool has_constructors = false;
+  /// If not, whatever writes is the whole value of its statement.
+  bool orders_operands = false;
+  bool has_conditional_operator = false;
+};
+
 /// Something that a function declares. Its name is a hint: it may be empty, reserved or another's too.
 struct Local {
   enum class Kind : uint8_t {
@@ -39,6 +50,7 @@ struct Expr {
     Operation,     ///< `op`, as op.def has it; but a vector may be made of vectors, or of one scalar
     Swizzle,       ///< `components` of the operand
     ShortCircuit,  ///< `op`, which is And or Or
+    Conditional,   ///< `operands[0] ? operands[1] : operands[2]`, of a scalar, vector or matrix
   };
 
   Kind kind = Kind::Operation;
@@ -101,10 +113,11 @@ struct Routine {
 class Outline {
  public:
   /// The module must be in the whole form.
-  explicit Outline(ir::Module& module);
+  Outline(ir::Module& module, Dialect language);
   Outline(const Outline&) = delete;
   Outline& operator=(const Outline&) = delete;
 
+  const Dialect dialect;
   /// Those that the entry point reaches, callees first.
   std::vector<Routine> routines;
 
@@ -145,6 +158,12 @@ void walk(const Block& block, Visit&& visit) {
     if (stmt->step) visit(*stmt->step);
   }
 }
+
+inline bool is_aggregate(const ir::Type* type) {
+  return type->is(ir::Type::Kind::Struct) || type->is(ir::Type::Kind::Array);
+}
+
+bool mentions(const Expr* root, const Local* local);
 
 /// Whether this is `if value { ... }` with one statement in it, of this kind.
 bool is_conditional(const Stmt& stmt, Stmt::Kind kind);

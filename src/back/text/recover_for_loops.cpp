@@ -8,12 +8,6 @@ namespace {
 using ir::Op;
 using Kind = Stmt::Kind;
 
-bool mentions(const Expr* root, const Local* local) {
-  bool found = false;
-  walk(root, [&](const Expr& expr) { found |= expr.local == local; });
-  return found;
-}
-
 /// `n > i` reads better as `i < n`. Nothing in n can change a carried variable.
 void put_counter_first(Expr& test) {
   if (!test.is(Op::Gt) && !test.is(Op::Ge)) return;

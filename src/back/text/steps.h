@@ -10,7 +10,7 @@ namespace lanework::text {
 void transcribe(const ir::Module& module, Outline& outline);
 
 /// Moves nameless values into the expressions that use them, where that leaves the order of effects as it is.
-/// Drops unused ones, and finds `&&` and `||`.
+/// Drops unused ones, and finds `&&`, `||` and `?:`.
 void inline_values(Outline& outline);
 
 /// Turns a Once that only guards jump out of into `if ... else if`.

@@ -14,12 +14,6 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-/// A language has no name for such a pointer, so it is spelt out at each use.
-bool points_to_component(const Value* value) {
-  const Inst* access = value->made_by(Op::Access);
-  return access && access->operands[0]->type->element->is(Type::Kind::Vector);
-}
-
 /// The vector of which a nameless value is a fixed component, if it is one.
 const Value* vector_behind(const Value* value) {
   const Inst* extract = value->made_by(Op::Extract);
@@ -83,6 +77,17 @@ class Transcriber {
 
   // Expressions.
 
+  /// No language has a name for a pointer to a vector's component.
+  bool is_spelt_at_each_use(const Value* value) const {
+    const Inst* access = value->made_by(Op::Access);
+    return access &&
+           (!outline_.dialect.has_pointers || access->operands[0]->type->element->is(Type::Kind::Vector));
+  }
+
+  bool needs_declaration(const Value* value) const {
+    return !outline_.dialect.has_constructors && value->made_by(Op::Construct) && is_aggregate(value->type);
+  }
+
   Expr* use(const Value* value) {
     if (value->is_constant() || value->variable) {
       const Expr::Kind kind = value->variable ? Expr::Kind::Global : Expr::Kind::Constant;
@@ -91,7 +96,7 @@ class Transcriber {
     if (const Inst* input = value->made_by(Op::Input))
       return outline_.make(
           Expr{.kind = Expr::Kind::Input, .input = input->input, .type = value->type, .leaf = value});
-    if (points_to_component(value)) return operation(*value->def);
+    if (is_spelt_at_each_use(value)) return operation(*value->def);
     return outline_.make(Expr{.kind = Expr::Kind::Local, .type = value->type, .local = locals_[value]});
   }
 
@@ -182,7 +187,7 @@ class Transcriber {
   void evaluate(const Inst& inst, Block& out) {
     if (inst.results.empty()) return out.push_back(outline_.make(Stmt{.value = operation(inst)}));
     const Value* result = inst.result();
-    if (points_to_component(result)) return;
+    if (is_spelt_at_each_use(result)) return;
     Expr* value = operation(inst);
     out.push_back(locals_[result] ? outline_.assign(locals_[result], value)
                                   : outline_.declare(new_local(result, Local::Kind::Value), value));
@@ -252,7 +257,7 @@ class Transcriber {
     for (size_t i = 0; i < exit.operands.size(); ++i) {
       const Value* value = exit.operands[i];
       if (homes_[value] == &block && uses_[value] == 1 && value->name.empty() && value->def->op != Op::Loop &&
-          value->def->op != Op::Input && value->scalar() != ir::Scalar::Bool) {
+          value->def->op != Op::Input && value->scalar() != ir::Scalar::Bool && !needs_declaration(value)) {
         locals_[value] = locals_[exit.target->results[i]];
       }
     }

@@ -2,21 +2,18 @@
 
 #include <map>
 #include <string>
-#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "back/text/code_writer.h"
-#include "back/wgsl/names.h"
+#include "back/text/names.h"
 
 namespace lanework::wgsl::back {
-
-/// A literal, whose type is the scalar's own wherever it stands in an expression that is not constant.
-std::string literal(ir::Scalar scalar, ir::Bits bits);
 
 /// Spells types and constants, and collects the module-scope declarations that those spellings need.
 class Declarations {
  public:
-  explicit Declarations(Names& names) : names_(names) {}
+  explicit Declarations(text::Names& names) : names_(names) {}
 
   std::string type(const ir::Type* type);
   std::string constant(const ir::Constant& constant);
@@ -30,9 +27,9 @@ class Declarations {
   const std::string& table(const ir::Constant& constant);
   std::string in_place(const ir::Constant& constant);
 
-  Names& names_;
+  text::Names& names_;
   text::CodeWriter out_;
-  std::unordered_map<const ir::Type*, std::string> structures_;
+  std::unordered_set<const ir::Type*> declared_;
   std::map<std::pair<const void*, const ir::Type*>, std::string> tables_;
   bool uses_f16_ = false;
 };

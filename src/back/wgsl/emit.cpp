@@ -2,57 +2,49 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
-#include "back/wgsl/expressions.h"
-#include "base/error.h"
+#include "back/text/literals.h"
+#include "back/text/printer.h"
+#include "back/wgsl/declarations.h"
+#include "back/wgsl/vocabulary.h"
 
 namespace lanework::wgsl::back {
 namespace {
 
 using ir::Op;
-using text::Block;
 using text::Expr;
 using text::Stmt;
 
-constexpr size_t kLongestSignature = 110;
+constexpr text::Dialect kDialect{
+    .has_pointers = true, .has_continuing = true, .has_constructors = true, .orders_operands = true};
 
-/// What the routines mention.
-struct Survey {
-  ir::SideTable<ir::Variable, bool> is_used;
-  std::map<ir::Input, std::string_view> inputs;  ///< With a name for each.
-  bool has_subgroup_operations = false;
+class Expressions final : public text::Expressions {
+ public:
+  Expressions(text::Names& names, Declarations& declarations)
+      : text::Expressions(names), declarations_(declarations) {}
 
-  explicit Survey(const text::Outline& outline) {
-    for (const text::Routine& routine : outline.routines) {
-      walk(routine.body, [&](const Stmt& stmt) {
-        for (const Expr* root : {stmt.target, stmt.value}) walk(root, [&](const Expr& expr) { note(expr); });
-      });
-    }
+ private:
+  std::string constant(const ir::Constant& constant) override { return declarations_.constant(constant); }
+  Text address_of(Text place) override { return {"&" + place.code, Level::Unary}; }
+  Text pointee_of(const std::string& name) override { return {"*" + name, Level::Unary}; }
+
+  Text operation(const Expr& expr) override {
+    const std::string callee = callee_of(expr);
+    return callee.empty() ? text::Expressions::operation(expr) : call(callee, operands_of(expr));
   }
 
-  void note(const Expr& expr) {
-    if (expr.kind == Expr::Kind::Global) is_used[expr.leaf->variable] = true;
-    if (expr.kind == Expr::Kind::Operation) has_subgroup_operations |= is(expr.op, ir::kSubgroup);
-    if (expr.kind != Expr::Kind::Input) return;
-    std::string_view& name = inputs.try_emplace(expr.input, name_of(expr.input)).first->second;
-    if (!expr.leaf->name.empty()) name = expr.leaf->name;
+  /// Empty unless it is a constructor or a builtin function.
+  std::string callee_of(const Expr& expr) {
+    if (expr.op == Op::Construct || expr.op == Op::Convert) return declarations_.type(expr.type);
+    if (expr.op == Op::Bitcast) return fmt::format("bitcast<{}>", declarations_.type(expr.type));
+    return std::string(info(expr.op).signatures.empty() ? "" : name_of(expr.op));
   }
 
-  bool uses_subgroups() const {
-    return has_subgroup_operations || inputs.lower_bound(ir::Input::SubgroupInvocationId) != inputs.end();
-  }
+  Declarations& declarations_;
 };
 
-bool is_one(const Expr& expr) {
-  return expr.kind == Expr::Kind::Constant && expr.type->is_scalar() && is_integer(expr.type->scalar) &&
-         expr.leaf->bits() == 1;
-}
-
-class Printer {
+class Printer final : text::Printer {
  public:
-  explicit Printer(ir::Module& module)
-      : module_(module), outline_(module), survey_(outline_), names_(module) {}
+  explicit Printer(ir::Module& module) : text::Printer(module, kDialect, vocabulary_for(module)) {}
 
   std::string run() {
     for (const ir::Variable* variable : module_.variables) {
@@ -66,7 +58,9 @@ class Printer {
   std::string directives() const {
     std::string lines;
     if (declarations_.uses_f16()) lines += "enable f16;\n";
-    if (survey_.uses_subgroups()) lines += "enable subgroups;\n";
+    const bool has_subgroup_inputs =
+        survey_.inputs.lower_bound(ir::Input::SubgroupInvocationId) != survey_.inputs.end();
+    if (survey_.has_subgroup_operations || has_subgroup_inputs) lines += "enable subgroups;\n";
     // The IR gives them a meaning under any control flow.
     if (survey_.has_subgroup_operations) lines += "diagnostic(off, subgroup_uniformity);\n";
     return lines.empty() ? lines : lines + "\n";
@@ -97,11 +91,8 @@ class Printer {
     if (is_entry) begin_entry_point(parameters);
 
     const ir::Type* result = routine.function->result;
-    std::string list = fmt::format("{}", fmt::join(parameters, ", "));
-    const std::string& name = names_.of(routine.function);
-    if (name.size() + list.size() > kLongestSignature)
-      list = fmt::format("\n  {},\n", fmt::join(parameters, ",\n  "));
-    out_.open(fmt::format("fn {}({}){}", name, list, result ? " -> " + declarations_.type(result) : ""));
+    out_.open(fmt::format("fn {}{}", signature(names_.of(routine.function), parameters),
+                          result ? " -> " + declarations_.type(result) : ""));
     // A pipeline's layout has only the bindings that are mentioned.
     for (const ir::Variable* buffer : module_.buffers()) {
       if (is_entry && !survey_.is_used[buffer]) out_.line("_ = &{};", names_.of(buffer));
@@ -121,78 +112,23 @@ class Printer {
     }
   }
 
-  void statements(const Block& block) {
-    for (const Stmt* stmt : block) statement(*stmt);
+  text::Expressions& expressions() override { return expressions_; }
+  std::string condition(const Expr& expr) override { return expressions_.value(expr); }
+
+  std::string declaration(const Stmt& stmt) override {
+    const std::string rest =
+        stmt.value ? " = " + expressions_.value(*stmt.value) : ": " + declarations_.type(stmt.local->type);
+    const bool is_value = stmt.local->kind == text::Local::Kind::Value;
+    return fmt::format("{} {}{}", is_value ? "let" : "var", names_.declare(stmt.local), rest);
   }
 
-  void scoped(const Block& block) {
-    const size_t scope = names_.mark();
-    statements(block);
-    names_.forget(scope);
+  std::string evaluation(const Expr& expr) override {
+    const bool must_be_used = expr.op == Op::UniformLoad || expr.op == Op::AtomicLoad;
+    return (must_be_used ? "_ = " : "") + expressions_.value(expr);
   }
 
-  void braced(std::string_view header, const Block& block) {
-    out_.open(header);
-    scoped(block);
-    out_.close();
-  }
-
-  void statement(const Stmt& stmt) {
-    switch (stmt.kind) {
-      case Stmt::Kind::If: return if_statement(stmt);
-      case Stmt::Kind::Switch:
-      case Stmt::Kind::Once: return switch_statement(stmt);
-      case Stmt::Kind::Loop: return loop(stmt);
-      case Stmt::Kind::For: return for_loop(stmt);
-      default: return out_.line("{};", simple(stmt));
-    }
-  }
-
-  std::string simple(const Stmt& stmt) {
-    const std::string value = stmt.value ? expressions_.value(*stmt.value) : "";
-    switch (stmt.kind) {
-      case Stmt::Kind::Declare: {
-        const std::string rest = stmt.value ? " = " + value : ": " + declarations_.type(stmt.local->type);
-        const bool is_value = stmt.local->kind == text::Local::Kind::Value;
-        return fmt::format("{} {}{}", is_value ? "let" : "var", names_.declare(stmt.local), rest);
-      }
-      case Stmt::Kind::Assign: {
-        const std::string symbol(stmt.op ? symbol_of(*stmt.op) : "");
-        const std::string target = expressions_.place(*stmt.target);
-        return is_step(stmt) ? target + symbol + symbol : fmt::format("{} {}= {}", target, symbol, value);
-      }
-      case Stmt::Kind::Evaluate: {
-        const bool must_be_used = stmt.value->op == Op::UniformLoad || stmt.value->op == Op::AtomicLoad;
-        return must_be_used ? "_ = " + value : value;
-      }
-      case Stmt::Kind::Break: return "break";
-      case Stmt::Kind::Continue: return "continue";
-      case Stmt::Kind::Return: return stmt.value ? "return " + value : "return";
-      default: internal_error("not a simple statement");
-    }
-  }
-
-  /// Whether `++` or `--` says it.
-  static bool is_step(const Stmt& assignment) {
-    const ir::Type* type = assignment.target->type;
-    return (assignment.op == Op::Add || assignment.op == Op::Sub) && is_one(*assignment.value) &&
-           (type->is(ir::Type::Kind::Pointer) ? type->element : type)->is_scalar();
-  }
-
-  void if_statement(const Stmt& first) {
-    out_.open("if " + expressions_.value(*first.value));
-    for (const Stmt* stmt = &first;;) {
-      scoped(stmt->blocks[0]);
-      const Block& otherwise = stmt->blocks[1];
-      if (otherwise.size() == 1 && otherwise[0]->kind == Stmt::Kind::If) {
-        stmt = otherwise[0];
-        out_.reopen("else if " + expressions_.value(*stmt->value));
-        continue;
-      }
-      if (!otherwise.empty()) out_.reopen("else");
-      scoped(otherwise);
-      return out_.close();
-    }
+  void construct(const Stmt& stmt) override {
+    stmt.kind == Stmt::Kind::Loop ? loop(stmt) : switch_statement(stmt);
   }
 
   /// A Once is a switch too, since a `continue` passes through that.
@@ -201,7 +137,7 @@ class Printer {
     for (size_t i = 0; i + 1 < stmt.blocks.size(); ++i) {
       std::vector<std::string> selectors;
       for (const uint32_t bits : (*stmt.cases)[i])
-        selectors.push_back(literal(stmt.value->type->scalar, bits));
+        selectors.push_back(text::literal(stmt.value->type->scalar, bits));
       braced(fmt::format("case {}:", fmt::join(selectors, ", ")), stmt.blocks[i]);
     }
     braced("default:", stmt.blocks.back());
@@ -227,22 +163,8 @@ class Printer {
     names_.forget(scope);
   }
 
-  void for_loop(const Stmt& stmt) {
-    const size_t scope = names_.mark();
-    const std::string start = stmt.start ? simple(*stmt.start) : "";
-    const std::string test = expressions_.value(*stmt.value);
-    braced(stmt.step ? fmt::format("for ({}; {}; {})", start, test, simple(*stmt.step)) : "while " + test,
-           stmt.blocks[0]);
-    names_.forget(scope);
-  }
-
-  const ir::Module& module_;
-  const text::Outline outline_;
-  const Survey survey_;
-  Names names_;
   Declarations declarations_{names_};
   Expressions expressions_{names_, declarations_};
-  text::CodeWriter out_;
 };
 
 }  // namespace

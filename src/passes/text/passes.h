@@ -9,6 +9,12 @@ namespace lanework::passes {
 /// the same place in the source. What would be an error in a constant expression is left as it is.
 void tidy_arithmetic(ir::Module& module);
 
+/// Leaves each component-wise operation with operands that every language has an overload for.
+void match_overloads(ir::Module& module);
+
+/// Puts that input in terms of the workgroup's id.
+void compute_workgroup_index(ir::Module& module);
+
 /// Declares a nameless variable where it gets its first value, so that one statement can do both.
 void sink_declarations(ir::Module& module);
 

@@ -15,15 +15,9 @@ void weaken_compare_exchange(ir::Module& module);
 /// WGSL cannot name the structs that builtins give. So those are only taken apart, and all else gets a copy.
 void copy_result_structs(ir::Module& module);
 
-/// Leaves each component-wise operation with operands that WGSL has an overload for.
-void match_overloads(ir::Module& module);
-
 /// Gives a Name to each constant that WGSL would refuse where it stands, such as a divisor of zero, and makes
 /// infinities and NaNs from named bits. A named value is no constant expression.
 void hide_constants(ir::Module& module);
-
-/// Puts that input in terms of the workgroup's id.
-void compute_workgroup_index(ir::Module& module);
 
 /// Stores the zero that a variable in a loop starts with.
 void zero_variables_in_loops(ir::Module& module);

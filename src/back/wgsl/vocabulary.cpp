@@ -1,7 +1,4 @@
-#include "back/wgsl/names.h"
-
-#include <algorithm>
-#include <unordered_set>
+#include "back/wgsl/vocabulary.h"
 
 #include "base/unicode.h"
 #include "base/wgsl_words.h"
@@ -9,18 +6,13 @@
 namespace lanework::wgsl::back {
 namespace {
 
-using Words = std::unordered_set<std::string_view>;
-
-Words set_of(std::string_view list) {
-  const std::vector<std::string_view> words = text::words_of(list);
-  return {words.begin(), words.end()};
-}
+using text::set_of;
+using text::Words;
 
 bool is_keyword(std::string_view name) {
   static const Words keywords = set_of(
       "_ alias break case const const_assert continue continuing default diagnostic discard else enable "
-      "false fn "
-      "for if let loop override requires return struct switch true var while");
+      "false fn for if let loop override requires return struct switch true var while");
   static const Words reserved = set_of(kReservedWords);
   return keywords.contains(name) || reserved.contains(name);
 }
@@ -97,52 +89,13 @@ Words words_needed_by(const ir::Module& module) {
 
 }  // namespace
 
-Names::Names(const ir::Module& module) : namer_(is_reserved) {
-  // The host knows the entry point and the buffers by name. So they choose first, and may hide a predeclared
-  // name.
-  const Words needed = words_needed_by(module);
-  const auto claim = [&](std::string_view name) {
-    const bool is_allowed =
-        is_identifier(name) && !is_keyword(name) && !is_for_types(name) && !needed.contains(name);
-    return is_allowed && namer_.claim(name) ? std::string(name) : std::string();
-  };
-  for (const ir::Variable* buffer : module.buffers()) variables_[buffer] = claim(buffer->name);
-  functions_[&module.entry()] = claim(module.entry().name);
-
-  for (const ir::Variable* variable : module.variables) {
-    if (variables_[variable].empty()) variables_[variable] = fresh(variable->name);
-  }
-  for (const ir::Function* function : module.functions) {
-    if (functions_[function].empty()) functions_[function] = fresh(function->name);
-  }
-}
-
-const std::vector<std::string>& Names::members_of(const ir::Type* structure) {
-  std::vector<std::string>& names = members_[structure];
-  if (!names.empty()) return names;
-  text::Namer namer(is_keyword);
-  for (const ir::Member& member : structure->members)
-    names.push_back(is_identifier(member.name) && !is_keyword(member.name) && namer.claim(member.name)
-                        ? member.name
-                        : "");
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (names[i].empty()) names[i] = namer.fresh(structure->members[i].name);
-  }
-  return names;
-}
-
-std::string Names::fresh(std::string_view hint) {
-  return is_identifier(hint) && !is_reserved(hint) && namer_.claim(hint) ? std::string(hint)
-                                                                         : namer_.fresh(hint);
-}
-
-const std::string& Names::declare(const text::Local* local) {
-  in_scope_.push_back(local);
-  return locals_[local] = fresh(local->name);
-}
-
-void Names::forget(size_t mark) {
-  for (; in_scope_.size() > mark; in_scope_.pop_back()) namer_.release(locals_[in_scope_.back()]);
+text::Vocabulary vocabulary_for(const ir::Module& module) {
+  return {.is_identifier = is_identifier,
+          .is_reserved = is_reserved,
+          .is_reserved_for_members = is_keyword,
+          .may_be_hidden = [needed = words_needed_by(module)](std::string_view name) {
+            return !is_keyword(name) && !is_for_types(name) && !needed.contains(name);
+          }};
 }
 
 }  // namespace lanework::wgsl::back

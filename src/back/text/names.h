@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -9,38 +10,51 @@
 #include "back/text/namer.h"
 #include "back/text/outline.h"
 
-namespace lanework::wgsl::back {
+namespace lanework::text {
 
-/// What everything is called in the output. A name of the source's stays if WGSL allows it, and nothing is
-/// ever shadowed.
+/// A language's rules for names.
+struct Vocabulary {
+  bool (*is_identifier)(std::string_view name) = nullptr;
+  Namer::IsReserved is_reserved = nullptr;
+  Namer::IsReserved is_reserved_for_members = nullptr;
+  /// Whether the entry point or a buffer, which the host knows by name, may keep one that is reserved.
+  std::function<bool(std::string_view name)> may_be_hidden;
+  bool members_hide_types = false;
+};
+
+/// What everything is called in the output. A name of the source's stays if the language allows it, and
+/// nothing is ever shadowed.
 class Names {
  public:
   /// Names the functions and the module-scope variables.
-  explicit Names(const ir::Module& module);
+  Names(const ir::Module& module, Vocabulary vocabulary);
 
   const std::string& of(const ir::Function* function) const { return functions_.at(function); }
   const std::string& of(const ir::Variable* variable) const { return variables_[variable]; }
-  const std::string& of(const text::Local* local) const { return locals_[local]; }
+  const std::string& of(const Local* local) const { return locals_[local]; }
   const std::string& of(ir::Input input) const { return inputs_.at(input); }
+  const std::string& of(const ir::Type* structure);
   const std::vector<std::string>& members_of(const ir::Type* structure);
 
   /// A name that is never given out again.
   std::string fresh(std::string_view hint);
   const std::string& declare(ir::Input input, std::string_view hint) { return inputs_[input] = fresh(hint); }
-  const std::string& declare(const text::Local* local);
+  const std::string& declare(const Local* local);
 
   /// `forget` ends the scope of the locals that have been declared since a `mark`.
   size_t mark() const { return in_scope_.size(); }
   void forget(size_t mark);
 
  private:
-  text::Namer namer_;
+  Vocabulary vocabulary_;
+  Namer namer_;
   std::unordered_map<const ir::Function*, std::string> functions_;
   ir::SideTable<ir::Variable, std::string> variables_;
-  ir::SideTable<text::Local, std::string> locals_;
+  ir::SideTable<Local, std::string> locals_;
   std::map<ir::Input, std::string> inputs_;
+  std::unordered_map<const ir::Type*, std::string> structures_;
   std::unordered_map<const ir::Type*, std::vector<std::string>> members_;
-  std::vector<const text::Local*> in_scope_;
+  std::vector<const Local*> in_scope_;
 };
 
-}  // namespace lanework::wgsl::back
+}  // namespace lanework::text

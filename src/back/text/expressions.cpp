@@ -1,15 +1,14 @@
-#include "back/wgsl/expressions.h"
+#include "back/text/expressions.h"
 
 #include <fmt/format.h>
 
 #include "base/error.h"
 
-namespace lanework::wgsl::back {
+namespace lanework::text {
 namespace {
 
 using ir::Op;
 using ir::Type;
-using text::Expr;
 
 constexpr std::string_view kComponents = "xyzw";
 
@@ -43,15 +42,15 @@ std::string_view symbol_of(Op op) {
 
 Expressions::Text Expressions::spell(const Expr& expr) {
   if (expr.local && expr.type == expr.local->type) return {names_.of(expr.local)};
-  if (is_pointer(expr.type)) return {"&" + place(expr), Level::Unary};
+  if (is_pointer(expr.type)) return address_of(reference(expr));
   switch (expr.kind) {
     case Expr::Kind::Constant: {
-      std::string code = declarations_.constant(expr.leaf->constant);
-      const Level level = code.starts_with('-') ? Level::Unary : Level::Primary;
+      std::string code = constant(expr.leaf->constant);
+      const Level level = code.starts_with('-') || code.starts_with('(') ? Level::Unary : Level::Primary;
       return {std::move(code), level};
     }
     case Expr::Kind::Input: return {names_.of(expr.input)};
-    case Expr::Kind::ShortCircuit: return binary(expr.op == Op::And ? "&&" : "||", Level::Logical, expr);
+    case Expr::Kind::ShortCircuit: return short_circuit(expr.op, operands_of(expr));
     case Expr::Kind::Swizzle: {
       std::string code = spell(*expr.operands[0]).at_most(Level::Primary) + ".";
       for (uint32_t i = 0; i < expr.type->count; ++i) code += kComponents[expr.components[i]];
@@ -65,32 +64,25 @@ Expressions::Text Expressions::reference(const Expr& expr) {
   if (expr.kind == Expr::Kind::Global) return {names_.of(expr.leaf->variable)};
   if (!expr.local)
     return part(reference(*expr.operands[0]), expr.operands[0]->type->element, *expr.operands[1]);
-  return is_pointer(expr.local->type) ? Text{"*" + names_.of(expr.local), Level::Unary}
+  return is_pointer(expr.local->type) ? pointee_of(names_.of(expr.local))
                                       : Text{names_.of(expr.local)};
 }
 
+std::vector<Expressions::Text> Expressions::operands_of(const Expr& expr) {
+  std::vector<Text> operands;
+  operands.reserve(expr.operands.size());
+  for (const Expr* operand : expr.operands) operands.push_back(spell(*operand));
+  return operands;
+}
+
 Expressions::Text Expressions::operation(const Expr& expr) {
-  const Op op = expr.op;
-  if (const std::string_view symbol = symbol_of(op); !symbol.empty()) {
-    const Level level = is_comparison(op)                ? Level::Comparison
-                        : op == Op::Add || op == Op::Sub ? Level::Sum
-                        : op == Op::Shl || op == Op::Shr ? Level::Shift
-                        : op >= Op::And && op <= Op::Xor ? Level::Bitwise
-                                                         : Level::Product;
-    return binary(symbol, level, expr);
-  }
-  switch (op) {
+  switch (expr.op) {
     case Op::Load: return reference(*expr.operands[0]);
     case Op::Extract: return part(spell(*expr.operands[0]), expr.operands[0]->type, *expr.operands[1]);
     case Op::Neg: return unary('-', *expr.operands[0]);
     case Op::Not: return unary(expr.type->scalar == ir::Scalar::Bool ? '!' : '~', *expr.operands[0]);
-    case Op::Construct:
-    case Op::Convert: return call(declarations_.type(expr.type), expr);
-    case Op::Bitcast: return call(fmt::format("bitcast<{}>", declarations_.type(expr.type)), expr);
-    case Op::Call: return call(names_.of(expr.callee), expr);
-    default:
-      ensure(!info(op).signatures.empty(), "an operation of the lowered form in the whole one");
-      return call(std::string(name_of(op)), expr);
+    case Op::Call: return call(names_.of(expr.callee), operands_of(expr));
+    default: return binary(expr.op, operands_of(expr));
   }
 }
 
@@ -110,9 +102,21 @@ Expressions::Text Expressions::unary(char symbol, const Expr& operand) {
   return {symbol + std::move(inner).at_most(would_decrement ? Level::Primary : Level::Unary), Level::Unary};
 }
 
-Expressions::Text Expressions::binary(std::string_view symbol, Level level, const Expr& expr) {
-  Text left = spell(*expr.operands[0]);
-  Text right = spell(*expr.operands[1]);
+Expressions::Text Expressions::binary(Op op, std::vector<Text> operands) {
+  ensure(!symbol_of(op).empty(), "an operation that the language cannot spell");
+  const Level level = is_comparison(op)                ? Level::Comparison
+                      : op == Op::Add || op == Op::Sub ? Level::Sum
+                      : op == Op::Shl || op == Op::Shr ? Level::Shift
+                      : op >= Op::And && op <= Op::Xor ? Level::Bitwise
+                                                       : Level::Product;
+  return infix(symbol_of(op), level, std::move(operands[0]), std::move(operands[1]));
+}
+
+Expressions::Text Expressions::short_circuit(Op op, std::vector<Text> operands) {
+  return infix(op == Op::And ? "&&" : "||", Level::Logical, std::move(operands[0]), std::move(operands[1]));
+}
+
+Expressions::Text Expressions::infix(std::string_view symbol, Level level, Text left, Text right) {
   Level loosest = level == Level::Sum          ? Level::Product
                   : level == Level::Comparison ? Level::Shift
                   : level == Level::Logical    ? Level::Comparison
@@ -125,18 +129,15 @@ Expressions::Text Expressions::binary(std::string_view symbol, Level level, cons
           has_bare_less};
 }
 
-Expressions::Text Expressions::call(const std::string& callee, const Expr& expr) {
-  std::vector<Text> arguments;
-  arguments.reserve(expr.operands.size());
-  for (const Expr* operand : expr.operands) arguments.push_back(spell(*operand));
+Expressions::Text Expressions::call(std::string_view callee, std::vector<Text> arguments) {
   std::vector<std::string> codes(arguments.size());
   bool greater_follows = false;
   for (size_t i = arguments.size(); i-- > 0;) {
-    const Level loosest = greater_follows && arguments[i].has_bare_less ? Level::Primary : Level::Logical;
+    const Level loosest = greater_follows && arguments[i].has_bare_less ? Level::Primary : Level::Conditional;
     codes[i] = std::move(arguments[i]).at_most(loosest);
     greater_follows |= has_greater(codes[i]);
   }
   return {fmt::format("{}({})", callee, fmt::join(codes, ", "))};
 }
 
-}  // namespace lanework::wgsl::back
+}  // namespace lanework::text

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "passes/rewrite.h"
-#include "passes/wgsl/passes.h"
+#include "passes/text/passes.h"
 
 namespace lanework::passes {
 namespace {

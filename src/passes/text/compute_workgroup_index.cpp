@@ -1,6 +1,6 @@
-// WGSL has `workgroup_index` uniform, but Dawn does not, and would refuse a barrier that depends on it.
+// HLSL has no such input. WGSL has it uniform, but Dawn does not, and would refuse a barrier that depends on it.
 #include "passes/rewrite.h"
-#include "passes/wgsl/passes.h"
+#include "passes/text/passes.h"
 
 namespace lanework::passes {
 

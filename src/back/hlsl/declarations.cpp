@@ -1,0 +1,143 @@
+#include "back/hlsl/declarations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "back/text/literals.h"
+
+namespace lanework::hlsl::back {
+namespace {
+
+using ir::Scalar;
+using ir::Type;
+
+// `half` would be 32 bits wide, with no warning, where 16-bit types are not enabled.
+constexpr std::array kScalarNames{"bool", "int", "uint", "float", "float16_t"};
+
+}  // namespace
+
+std::string literal(Scalar scalar, ir::Bits bits) {
+  if (scalar == Scalar::I32 && bits == 0x80000000) return "int(0x80000000u)";
+  if (!is_float(scalar)) return text::literal(scalar, bits);
+  const double number = to_double(scalar, bits);
+  if (scalar == Scalar::F16)
+    return std::isfinite(number) ? text::literal(scalar, bits) : fmt::format("asfloat16(uint16_t({:#x}u))", bits);
+  return number == 0 || std::isnormal(static_cast<float>(number)) ? text::literal(scalar, bits) + "f"
+                                                                  : fmt::format("asfloat({:#x}u)", bits);
+}
+
+std::string Declarations::declarator(const Type* type, std::string_view name) {
+  std::string after = name.empty() ? "" : " " + std::string(name);
+  for (; type->is(Type::Kind::Array); type = type->element) after += fmt::format("[{}]", type->count);
+  if (type->is(Type::Kind::Struct)) return structure(type) + after;
+  uses_f16_ |= type->scalar == Scalar::F16;
+  std::string spelling = kScalarNames[static_cast<size_t>(type->scalar)];
+  if (type->is(Type::Kind::Vector)) spelling += std::to_string(type->count);
+  // A row of HLSL's is a column of the IR's, so that indices and constructors agree.
+  if (type->is(Type::Kind::Matrix)) spelling += fmt::format("{}x{}", type->count, type->rows());
+  return spelling + after;
+}
+
+std::string Declarations::result_type(const Type* type) {
+  if (!type) return "void";
+  if (!type->is(Type::Kind::Array)) return this->type(type);
+  std::string& name = typedefs_[type];
+  if (!name.empty()) return name;
+  name = names_.fresh("array_" + this->type(type));
+  types_.line("typedef {};\n", declarator(type, name));
+  return name;
+}
+
+const std::string& Declarations::structure(const Type* type) {
+  const std::string& name = names_.of(type);
+  if (!structures_.insert(type).second) return name;
+  std::vector<std::string> members(type->count);
+  for (uint32_t i = 0; i < type->count; ++i) members[i] = declarator(type->part(i), names_.members_of(type)[i]);
+  types_.open("struct " + name);
+  for (const std::string& member : members) types_.line("{};", member);
+  types_.close(";\n");
+  return name;
+}
+
+std::string Declarations::constant(const ir::Constant& constant) {
+  const Type* whole = constant.type();
+  if (whole->is_scalar() || whole->is(Type::Kind::Atomic)) {
+    uses_f16_ |= whole->scalar == Scalar::F16;
+    return literal(whole->scalar, constant.bits());
+  }
+  if (constant.is_zero()) return fmt::format("({})0", type(whole));
+  return text::is_aggregate(whole) ? table(constant) : numbers(constant);
+}
+
+/// Of a vector or a matrix.
+std::string Declarations::numbers(const ir::Constant& constant) {
+  const Type* whole = constant.type();
+  std::vector<std::string> parts(whole->count);
+  for (uint32_t i = 0; i < whole->count; ++i) parts[i] = this->constant(constant.part(i));
+  const bool is_splat = whole->is(Type::Kind::Vector) && std::ranges::count(parts, parts[0]) == whole->count;
+  return is_splat && !parts[0].starts_with('-') ? fmt::format("({}){}", type(whole), parts[0])
+                                                : fmt::format("{}({})", type(whole), fmt::join(parts, ", "));
+}
+
+std::string Declarations::initializer(const ir::Constant& constant) {
+  std::vector<std::string> parts(constant.type()->count);
+  for (uint32_t i = 0; i < parts.size(); ++i) {
+    const ir::Constant part = constant.part(i);
+    const bool is_small_list = text::is_aggregate(part.type()) && part.type()->scalars <= text::kMostScalarsInPlace;
+    parts[i] = is_small_list ? initializer(part) : this->constant(part);
+  }
+  return "{" + text::in_rows(parts) + "}";
+}
+
+const std::string& Declarations::table(const ir::Constant& constant) {
+  std::string& name = tables_[{constant.identity(), constant.type()}];
+  if (!name.empty()) return name;
+  name = names_.fresh("table");
+  const std::string parts = initializer(constant);
+  types_.line("static const {} = {};\n", declarator(constant.type(), name), parts);
+  return name;
+}
+
+void Declarations::declare(const ir::Variable& variable) {
+  const std::string& name = names_.of(&variable);
+  const auto bound = [&](char kind) {
+    return fmt::format("{} : register({}{}, space{})", name, kind, variable.binding, variable.group);
+  };
+  switch (variable.space) {
+    case ir::Space::Storage:
+      return variables_.line("{}ByteAddressBuffer {};", variable.writable ? "RW" : "",
+                             bound(variable.writable ? 'u' : 't'));
+    case ir::Space::Uniform:
+      rows_[&variable] = names_.fresh(name + "_rows");
+      return variables_.line("cbuffer {} {{ uint4 {}[{}]; }};", bound('b'), rows_[&variable],
+                             (variable.type->size + 15) / 16);
+    case ir::Space::Workgroup: return variables_.line("groupshared {};", declarator(variable.type, name));
+    default:
+      const bool is_given = variable.initializer.type() != nullptr;
+      return variables_.line("static {} = {};", declarator(variable.type, name),
+                             constant(is_given ? variable.initializer : ir::Constant::zero(variable.type)));
+  }
+}
+
+const std::string& Declarations::size_of(const ir::Variable& buffer) {
+  std::string& name = sizes_[&buffer];
+  if (!name.empty()) return name;
+  const std::string& whole = names_.of(&buffer);
+  name = names_.fresh(whole + "_bytes");
+  const std::string_view size = whole == "size" ? "bytes" : "size";
+  functions_.open(fmt::format("uint {}()", name));
+  functions_.line("uint {};", size);
+  functions_.line("{}.GetDimensions({});", whole, size);
+  functions_.line("return {};", size);
+  functions_.close("\n");
+  return name;
+}
+
+std::string Declarations::text() const {
+  return types_.text() + variables_.text() + (variables_.text().empty() ? "" : "\n") + functions_.text();
+}
+
+}  // namespace lanework::hlsl::back

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "back/text/code_writer.h"
+#include "back/text/names.h"
+
+namespace lanework::hlsl::back {
+
+/// An int has no suffix, so its type is open unless an operand beside it has one.
+std::string literal(ir::Scalar scalar, ir::Bits bits);
+
+/// Spells types, constants and buffers, and collects the declarations that those spellings need.
+class Declarations {
+ public:
+  explicit Declarations(text::Names& names) : names_(names) {}
+
+  /// `float name[4]` or, with no name, `float[4]`.
+  std::string declarator(const ir::Type* type, std::string_view name);
+  std::string type(const ir::Type* type) { return declarator(type, {}); }
+  /// An array needs a name to be a function's result.
+  std::string result_type(const ir::Type* type);
+  std::string constant(const ir::Constant& constant);
+
+  void declare(const ir::Variable& variable);
+  /// The array of `uint4` in a uniform buffer.
+  const std::string& rows_of(const ir::Variable& buffer) const { return rows_[&buffer]; }
+  /// The function that gives a storage buffer's size in bytes.
+  const std::string& size_of(const ir::Variable& buffer);
+
+  bool uses_f16() const { return uses_f16_; }
+  /// Each group is followed by an empty line.
+  std::string text() const;
+
+ private:
+  const std::string& structure(const ir::Type* type);
+  const std::string& table(const ir::Constant& constant);
+  std::string initializer(const ir::Constant& constant);
+  std::string numbers(const ir::Constant& constant);
+
+  text::Names& names_;
+  text::CodeWriter types_;
+  text::CodeWriter variables_;
+  text::CodeWriter functions_;
+  std::unordered_set<const ir::Type*> structures_;
+  std::unordered_map<const ir::Type*, std::string> typedefs_;
+  std::map<std::pair<const void*, const ir::Type*>, std::string> tables_;
+  ir::SideTable<ir::Variable, std::string> rows_;
+  ir::SideTable<ir::Variable, std::string> sizes_;
+  bool uses_f16_ = false;
+};
+
+}  // namespace lanework::hlsl::back

@@ -1,0 +1,145 @@
+#include "back/hlsl/emit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "back/hlsl/expressions.h"
+#include "back/hlsl/vocabulary.h"
+#include "back/text/printer.h"
+#include "base/error.h"
+
+namespace lanework::hlsl::back {
+namespace {
+
+using ir::Input;
+using text::Block;
+using text::Local;
+using text::Stmt;
+
+constexpr text::Dialect kDialect{.has_conditional_operator = true};
+
+std::string_view semantic_for(Input input) {
+  switch (input) {
+    case Input::LocalInvocationId: return "SV_GroupThreadID";
+    case Input::GlobalInvocationId: return "SV_DispatchThreadID";
+    case Input::WorkgroupId: return "SV_GroupID";
+    case Input::LocalInvocationIndex: return "SV_GroupIndex";
+    default: internal_error("an input with no semantic");
+  }
+}
+
+bool is_of_wave(Input input) { return input == Input::SubgroupInvocationId || input == Input::SubgroupSize; }
+
+bool ends_in_jump(const Block& block) { return !block.empty() && block.back()->kind >= Stmt::Kind::Break; }
+
+/// Whether a Continue in the block belongs to a loop round it.
+bool continues(const Block& block) {
+  return std::ranges::any_of(block, [](const Stmt* stmt) {
+    if (stmt->kind == Stmt::Kind::Loop || stmt->kind == Stmt::Kind::For) return false;
+    return stmt->kind == Stmt::Kind::Continue || std::ranges::any_of(stmt->blocks, continues);
+  });
+}
+
+class Printer final : text::Printer {
+ public:
+  explicit Printer(ir::Module& module) : text::Printer(module, kDialect, vocabulary()) {}
+
+  std::string run() {
+    for (const ir::Variable* variable : module_.variables) {
+      if (variable->is_buffer() || survey_.is_used[variable]) declarations_.declare(*variable);
+    }
+    for (const text::Routine& routine : outline_.routines) function(routine);
+    return fmt::format("// dxc -T cs_6_2 -HV 2021 -E {}{}\n\n{}{}", names_.of(&module_.entry()),
+                       declarations_.uses_f16() ? " -enable-16bit-types" : "", declarations_.text(), out_.text());
+  }
+
+ private:
+  void function(const text::Routine& routine) {
+    const bool is_entry = routine.function == &module_.entry();
+    const size_t scope = names_.mark();
+    const std::string result = declarations_.result_type(routine.function->result);
+    std::vector<std::string> parameters;
+    for (const Local* parameter : routine.parameters) {
+      const bool is_pointer = parameter->type->is(ir::Type::Kind::Pointer);
+      parameters.push_back((is_pointer ? "inout " : "") +
+                           declare(parameter, is_pointer ? parameter->type->element : parameter->type));
+    }
+    if (!out_.text().empty()) out_.line("");
+    if (is_entry) begin_entry_point(parameters);
+    out_.open(result + " " + signature(names_.of(routine.function), parameters));
+    for (const auto& [input, hint] : survey_.inputs) {
+      if (!is_entry || !is_of_wave(input)) continue;
+      out_.line("const uint {} = WaveGetLane{}();", names_.declare(input, hint),
+                input == Input::SubgroupSize ? "Count" : "Index");
+    }
+    statements(routine.body);
+    out_.close();
+    names_.forget(scope);
+  }
+
+  void begin_entry_point(std::vector<std::string>& parameters) {
+    out_.line("[numthreads({})]", fmt::join(module_.workgroup_size, ", "));
+    for (const auto& [input, hint] : survey_.inputs) {
+      if (is_of_wave(input)) continue;
+      parameters.push_back(fmt::format("{} : {}", declarations_.declarator(type_of(input), names_.declare(input, hint)),
+                                       semantic_for(input)));
+    }
+  }
+
+  std::string declare(const Local* local, const ir::Type* type) {
+    return declarations_.declarator(type, names_.declare(local));
+  }
+
+  text::Expressions& expressions() override { return expressions_; }
+  std::string condition(const text::Expr& expr) override { return "(" + expressions_.value(expr) + ")"; }
+
+  std::string declaration(const Stmt& stmt) override {
+    const Local* local = stmt.local;
+    if (!stmt.value && local->kind == Local::Kind::Result) return declare(local, local->type);
+    const std::string value =
+        stmt.value ? expressions_.value(*stmt.value) : declarations_.constant(ir::Constant::zero(local->type));
+    return fmt::format("{}{} = {}", local->kind == Local::Kind::Value ? "const " : "", declare(local, local->type), value);
+  }
+
+  void construct(const Stmt& stmt) override {
+    if (stmt.kind == Stmt::Kind::Loop) return loop(stmt);
+    // A `continue` passes through a switch, and not through a `do`.
+    if (stmt.kind == Stmt::Kind::Switch || continues(stmt.blocks[0])) return switch_statement(stmt);
+    out_.open("do");
+    scoped(stmt.blocks[0]);
+    out_.close(" while (false);");
+  }
+
+  void switch_statement(const Stmt& stmt) {
+    out_.open("switch " + (stmt.value ? condition(*stmt.value) : "(0)"));
+    for (size_t i = 0; i < stmt.blocks.size(); ++i) {
+      std::vector<std::string> labels;
+      if (i + 1 == stmt.blocks.size()) {
+        labels.emplace_back("default:");
+      } else {
+        for (const uint32_t bits : (*stmt.cases)[i])
+          labels.push_back(fmt::format("case {}:", literal(stmt.value->type->scalar, bits)));
+      }
+      out_.open(fmt::format("{}", fmt::join(labels, " ")));
+      scoped(stmt.blocks[i]);
+      if (!ends_in_jump(stmt.blocks[i])) out_.line("break;");
+      out_.close();
+    }
+    out_.close();
+  }
+
+  void loop(const Stmt& stmt) {
+    const bool has_step = stmt.blocks.size() == 2 && !stmt.blocks[1].empty();
+    braced(has_step ? fmt::format("for (;; {})", simple(*stmt.blocks[1][0])) : "while (true)", stmt.blocks[0]);
+  }
+
+  Declarations declarations_{names_};
+  Expressions expressions_{names_, declarations_};
+};
+
+}  // namespace
+
+std::string emit(ir::Module& module) { return Printer(module).run(); }
+
+}  // namespace lanework::hlsl::back

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "back/text/names.h"
+
+namespace lanework::hlsl::back {
+
+text::Vocabulary vocabulary();
+
+}  // namespace lanework::hlsl::back

@@ -1,0 +1,57 @@
+#include "back/text/literals.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "base/error.h"
+
+namespace lanework::text {
+namespace {
+
+using ir::Scalar;
+
+constexpr size_t kTableWidth = 100;
+
+/// The shortest digits that give this f32 by way of a double, as a literal without a suffix does.
+std::string digits_of(float number) {
+  const std::string digits = fmt::format("{}", number);
+  double read = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), read);
+  const bool comes_back =
+      std::abs(read) <= std::numeric_limits<float>::max() && static_cast<float>(read) == number;
+  return comes_back ? digits : fmt::format("{}", double{number});
+}
+
+std::string with_point(const std::string& digits) {
+  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+}
+
+}  // namespace
+
+std::string literal(Scalar scalar, ir::Bits bits) {
+  switch (scalar) {
+    case Scalar::Bool: return bits != 0 ? "true" : "false";
+    case Scalar::I32: return std::to_string(to_integer(scalar, bits));
+    // A large number that is not round is most likely a pattern of bits.
+    case Scalar::U32:
+      return bits > 0xFFFF && bits % 100 != 0 ? fmt::format("{:#x}u", bits) : fmt::format("{}u", bits);
+    case Scalar::F32: return with_point(digits_of(static_cast<float>(to_double(scalar, bits))));
+    // In full, since a compiler may round a literal either way.
+    case Scalar::F16: return with_point(fmt::format("{}", to_double(scalar, bits))) + "h";
+    default: internal_error("an abstract constant");
+  }
+}
+
+std::string in_rows(const std::vector<std::string>& parts) {
+  std::vector<std::string> rows(1);
+  for (const std::string& part : parts) {
+    if (!rows.back().empty() && rows.back().size() + part.size() > kTableWidth) rows.emplace_back();
+    rows.back() += (rows.back().empty() ? "" : ", ") + part;
+  }
+  return rows.size() == 1 ? rows[0] : fmt::format("\n  {},\n", fmt::join(rows, ",\n  "));
+}
+
+}  // namespace lanework::text

@@ -1,0 +1,173 @@
+// HLSL would lay a struct out by rules of its own, so the layout is spelt out instead.
+#include <algorithm>
+#include <map>
+
+#include "passes/emitter.h"
+#include "passes/hlsl/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+constexpr uint32_t kRowBytes = 16;
+
+/// A part of a buffer, at a sum that is not yet emitted.
+struct Location {
+  struct Term {
+    Value* index;
+    uint64_t stride;
+  };
+
+  Value* buffer = nullptr;
+  const Type* type = nullptr;
+  std::vector<Term> terms{};
+  uint64_t offset = 0;
+
+  Location part(Value* index) const {
+    Location inner = *this;
+    inner.type = type->part(index->is_constant() ? index->bits() : 0);
+    if (index->is_constant()) inner.offset += type->offset_of(index->bits());
+    if (!index->is_constant()) inner.terms.push_back({index, type->stride});
+    return inner;
+  }
+
+  bool moves_by_multiples_of(uint32_t bytes) const {
+    return std::ranges::all_of(terms, [&](const Term& term) { return term.stride % bytes == 0; });
+  }
+
+  /// Rounded down.
+  Value* in_units_of(uint32_t bytes, Builder& builder) const {
+    if (!moves_by_multiples_of(bytes)) return builder.binary(Op::Div, in_units_of(1, builder), builder.u32(bytes));
+    Value* sum = builder.u32(0);
+    for (const Term& term : terms)
+      sum = builder.binary(Op::Add, sum, builder.binary(Op::Mul, term.index, builder.u32(term.stride / bytes)));
+    return builder.binary(Op::Add, sum, builder.u32(offset / bytes));
+  }
+
+  /// Which of the `count` units of `bytes` it is, in a run of those.
+  Value* position(uint32_t bytes, uint32_t count, Builder& builder) const {
+    if (moves_by_multiples_of(bytes * count)) return builder.u32(offset / bytes % count);
+    return builder.binary(Op::Rem, in_units_of(bytes, builder), builder.u32(count));
+  }
+};
+
+Location locate(const Path& path) {
+  Location location{path.root, path.root->type->element};
+  for (const Inst* step : path.steps) location = location.part(step->operands[1]);
+  return location;
+}
+
+bool is_one_access(const Type* type) { return type->is_scalar() || type->is(Type::Kind::Vector); }
+
+Value* read_from_rows(const Location& whole, Builder& builder) {
+  const Type* type = whole.type;
+  const bool is_half = type->scalar == Scalar::F16;
+  std::map<uint64_t, Value*> rows;
+  Values scalars;
+  for (uint32_t i = 0; i < type->scalars; ++i) {
+    const Location one = type->is_scalar() ? whole : whole.part(builder.u32(i));
+    // A vector lies in one row if its size divides all that its place depends on.
+    const uint32_t unit = one.moves_by_multiples_of(kRowBytes) ? kRowBytes
+                          : one.moves_by_multiples_of(type->align) ? type->align
+                                                                   : 1;
+    Value*& row = rows[one.offset / unit];
+    if (!row)
+      row = builder.emit(Op::Read, vector_type(Scalar::U32, 4), {one.buffer, one.in_units_of(kRowBytes, builder)});
+    Value* bits = builder.extract(row, one.position(4, 4, builder));
+    if (is_half) {
+      bits = builder.binary(Op::Shr, bits, builder.binary(Op::Mul, one.position(2, 2, builder), builder.u32(16)));
+      bits = builder.emit(Op::Bitcast, one.type, {bits});
+    }
+    scalars.push_back(bits);
+  }
+  Value* value = type->is_scalar() ? scalars[0] : builder.construct(with_scalar(type, scalars[0]->scalar()), scalars);
+  return value->type == type ? value : builder.emit(Op::Bitcast, type, {value});
+}
+
+Value* load(const Location& from, Builder& builder) {
+  const Type* type = from.type;
+  check_size(builder.module(), builder.block().insts.size());
+  if (is_one_access(type)) {
+    if (from.buffer->type->space == Space::Uniform) return read_from_rows(from, builder);
+    return builder.emit(Op::Read, type, {from.buffer, from.in_units_of(1, builder)});
+  }
+  if (type->is(Type::Kind::Array)) {
+    Value* elements = builder.declare(type, "elements");
+    counted_loop(builder, builder.u32(0), type->count, 1, [&](Builder& trip, Value* index) {
+      trip.store(trip.access(elements, index), load(from.part(index), trip));
+    });
+    return builder.load(elements);
+  }
+  Values parts;
+  for (uint32_t i = 0; i < type->count; ++i) parts.push_back(load(from.part(builder.u32(i)), builder));
+  return builder.construct(type, std::move(parts));
+}
+
+void store(const Location& to, Value* value, Builder& builder) {
+  const auto store_part = [&](Builder& at, Value* index) { store(to.part(index), at.extract(value, index), at); };
+  check_size(builder.module(), builder.block().insts.size());
+  if (is_one_access(to.type)) {
+    builder.append(Op::Write, {to.buffer, to.in_units_of(1, builder), value});
+  } else if (to.type->is(Type::Kind::Array)) {
+    counted_loop(builder, builder.u32(0), to.type->count, 1, store_part);
+  } else {
+    for (uint32_t i = 0; i < to.type->count; ++i) store_part(builder, builder.u32(i));
+  }
+}
+
+Value* length(const Location& array, Builder& builder) {
+  Emitter emit(builder);
+  Number bytes = emit(builder.emit(Op::ArrayLength, scalar_type(Scalar::U32), {array.buffer}));
+  if (array.offset != 0) bytes = bytes - static_cast<double>(array.offset);
+  return Emitter::value(bytes / static_cast<double>(array.type->stride));
+}
+
+/// A raw buffer's InterlockedMin and InterlockedMax are unsigned for some compilers, whatever they are given.
+Value* signed_extreme(Op extreme, Value* buffer, Value* offset, Value* value, Builder& builder) {
+  const Type* word = offset->type;
+  Inst* loop = builder.loop({builder.emit(Op::AtomicLoad, word, {buffer, offset})});
+  Builder trip = builder.in(loop->blocks[0]);
+  Value* seen = loop->blocks[0].parameters[0];
+  seen->name = "seen";
+  Value* wanted = trip.convert(trip.binary(extreme, trip.convert(seen, Scalar::I32), value), Scalar::U32);
+  wanted->name = "wanted";
+  trip.exit_if(trip.binary(Op::Eq, wanted, seen), loop, {seen});
+  Value* found = trip.emit(Op::AtomicCompareExchange, word, {buffer, offset, seen, wanted});
+  trip.exit_if(trip.binary(Op::Eq, found, seen), loop, {seen});
+  trip.repeat(loop, {found});
+  return builder.convert(builder.module().add_result(loop, word), Scalar::I32);
+}
+
+Value* atomic(const Inst& inst, const Location& at, Builder& builder) {
+  Values operands{at.buffer, at.in_units_of(1, builder)};
+  if (at.type->scalar == Scalar::I32 && (inst.op == Op::AtomicMin || inst.op == Op::AtomicMax)) {
+    return signed_extreme(inst.op == Op::AtomicMin ? Op::Min : Op::Max, operands[0], operands[1],
+                          inst.operands[1], builder);
+  }
+  for (size_t i = 1; i < inst.operands.size(); ++i)
+    operands.push_back(builder.convert(inst.operands[i], Scalar::U32));
+  Inst* raw = builder.append(inst.op, std::move(operands));
+  if (inst.results.empty()) return nullptr;
+  return builder.convert(builder.module().add_result(raw, scalar_type(Scalar::U32)), at.type->scalar);
+}
+
+}  // namespace
+
+void address_by_bytes(Module& module) {
+  replace_all(module, [](const Inst& inst, Builder& builder) -> std::optional<Value*> {
+    if (inst.operands.empty()) return std::nullopt;
+    const Path path = path_of(inst.operands[0]);
+    if (!path.root->variable || !path.root->variable->is_buffer()) return std::nullopt;
+    switch (inst.op) {
+      case Op::Access: return nullptr;
+      case Op::ArrayLength: return length(locate(path), builder);
+      case Op::Load: return load(locate(path), builder);
+      case Op::Store: store(locate(path), inst.operands[1], builder); return nullptr;
+      default: return atomic(inst, locate(path), builder);
+    }
+  });
+}
+
+}  // namespace lanework::passes

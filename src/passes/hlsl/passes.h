@@ -1,0 +1,43 @@
+// What the IR allows or promises and HLSL does not, one file a pass. lower.cpp puts them in order.
+#pragma once
+
+#include "ir/module.h"
+
+namespace lanework::passes {
+
+/// Leaves only pointer parameters for which `inout` will do. For any other pointer, a copy of the callee knows
+/// the variable and is given the indices.
+void specialize_functions(ir::Module& module);
+
+/// Leaves the subgroup operations that are wave or quad intrinsics.
+void match_waves(ir::Module& module);
+
+/// Leaves the inputs that are semantics or intrinsics. The number of workgroups becomes one more uniform buffer,
+/// binding 0 of the group after the last.
+void compute_inputs(ir::Module& module);
+
+/// Starts the entry point by zeroing workgroup memory, behind a barrier.
+void zero_groupshared(ir::Module& module);
+
+/// Guards each access that is not proven in bounds. One to a buffer, or a guarded one to another module-scope
+/// variable, becomes a call to a function that is named after its path.
+void check_bounds(ir::Module& module);
+
+/// Leaves no pointer into a buffer. These operations then have the buffer as their first operand:
+///   Read (byte offset)       a scalar or vector; of a uniform buffer, the vec4<u32> with that index
+///   Write (byte offset, scalar or vector)
+///   an atomic (byte offset, values), on u32
+///   ArrayLength              the size in bytes
+void address_by_bytes(ir::Module& module);
+
+/// Leaves the atomics that are Interlocked functions. They have no result; if the old value is wanted, a last
+/// operand points to where it goes.
+void match_interlocked(ir::Module& module);
+
+/// Does in u32 the signed arithmetic that may overflow, and masks the counts of shifts.
+void wrap_integers(ir::Module& module);
+
+/// Replaces the arithmetic that HLSL lacks, or leaves undefined for some operands, as a rule by small functions.
+void replace_builtins(ir::Module& module);
+
+}  // namespace lanework::passes

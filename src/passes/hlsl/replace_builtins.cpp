@@ -1,0 +1,249 @@
+// Where `ir::expand` has a formula that HLSL computes as the IR does, that is the helper. The others are here.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/half.h"
+#include "passes/emitter.h"
+#include "passes/hlsl/helpers.h"
+#include "passes/hlsl/passes.h"
+#include "passes/hlsl/ranges.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+// Formulas, for scalars and vectors alike.
+
+Number named(std::string_view name, Number number) {
+  Emitter::value(number)->name = name;
+  return number;
+}
+
+/// Dividing by 1 gives what is due wherever the quotient is undefined.
+Number safe_divisor(Number a, Number b) {
+  Number undefined = b == 0;
+  if (a.scalar() == Scalar::I32) undefined = undefined | ((a == INT32_MIN) & (b == -1));
+  return named("divisor", choose(undefined, b.like(1), b));
+}
+
+/// HLSL's `%` is undefined for a negative operand.
+Number remainder(Number a, Number b) {
+  const Number divisor = safe_divisor(a, b);
+  return a.scalar() == Scalar::U32 ? a(Op::Rem, {divisor}) : a - a / divisor * divisor;
+}
+
+Number to_integer(Number x, Scalar kind) {
+  const float past_end = std::ldexp(1.0F, kind == Scalar::I32 ? 31 : 32);
+  const bool is_half = x.scalar() == Scalar::F16;
+  const double high = is_half ? kLargestHalf : std::nextafter(past_end, 0.0F);
+  const double low = kind == Scalar::U32 ? 0 : is_half ? -kLargestHalf : -past_end;
+  return choose(x == x, clamp(x.to(Scalar::F32), low, high).to(kind), x.constant(kind, 0));
+}
+
+/// HLSL's own multiplies by 2^exponent, which may be no float. A step down leaves a normal number unless the
+/// result is zero, so nothing is rounded twice.
+Number ldexp(Number value, Number exponent) {
+  const auto power = [](Number e) { return ((e + 127) << 23).as(Scalar::F32); };
+  Number x = value.to(Scalar::F32);
+  for (int steps = 0; steps < 2; ++steps) {
+    const Number down = choose(exponent < -126, exponent.like(-102), exponent.like(0));
+    const Number part = named("part", choose(exponent > 127, exponent.like(127), down));
+    x = x * power(part);
+    exponent = named("rest", exponent - part);
+  }
+  return (x * power(clamp(exponent, -126, 127))).to(value.scalar());
+}
+
+/// HLSL's own drops the sign, and knows no subnormals.
+Values frexp(Number value) {
+  const Number x = value.to(Scalar::F32);
+  const Number is_tiny = named("is_tiny", abs(x) < std::numeric_limits<float>::min());
+  const Number bits = named("bits", choose(is_tiny, x * 0x1p32, x).as(Scalar::U32));
+  const Number field = named("field", ((bits >> 23) & 255).to(Scalar::I32));
+  const Number is_special = named("is_special", (field == 0) | (field == 255));
+  const Number fraction = ((bits & 0x807FFFFF) | 0x3F000000).as(Scalar::F32);
+  const Number bias = choose(is_tiny, field.like(126 + 32), field.like(126));
+  return {Emitter::value(choose(is_special, x, fraction).to(value.scalar())),
+          Emitter::value(choose(is_special, field.like(0), field - bias))};
+}
+
+/// Past 2^24, 1 is lost beside x * x, which later overflows.
+Number inverse_hyperbolic(Op op, Number value) {
+  const Number x = value.to(Scalar::F32);
+  if (op == Op::Atanh) return (0.5 * ((1 + x) / (1 - x))(Op::Log)).to(value.scalar());
+  const Number a = op == Op::Asinh ? named("a", abs(x)) : x;
+  const Number root = sqrt(op == Op::Asinh ? a * a + 1 : a * a - 1);
+  const Number y = named("y", choose(a > 0x1p24, a(Op::Log) + std::log(2.0), (a + root)(Op::Log)));
+  return (op == Op::Asinh ? choose(x < 0, -y, y) : y).to(value.scalar());
+}
+
+/// HLSL's functions on bits give u32, and not every compiler has them for i32.
+Number count_bits(Op op, Number value) {
+  if (op == Op::FirstLeadingBit && value.scalar() == Scalar::I32)
+    return (value ^ (value >> 31)).to(Scalar::U32)(op).to(Scalar::I32);
+  const Number bits = value.to(Scalar::U32);
+  const Number count = op == Op::CountLeadingZeros    ? 31 - bits(Op::FirstLeadingBit)
+                       : op == Op::CountTrailingZeros ? min(bits(Op::FirstTrailingBit), bits.like(32))
+                                                      : bits(op);
+  return count.to(value.scalar());
+}
+
+Value* expanded(Op op, const Type* result, const Values& values, Builder& builder) {
+  Emitter emit(builder);
+  const bool takes_vectors_whole = is(op, kComponentWise) && op != Op::Bitcast;
+  std::vector<Operand> operands;
+  for (Value* value : values) {
+    Operand& operand = operands.emplace_back(Operand{value->type, {Emitter::term(value)}});
+    if (takes_vectors_whole || value->type->is_scalar()) continue;
+    operand.terms.clear();
+    for (uint32_t i = 0; i < value->type->count; ++i)
+      operand.terms.push_back(Emitter::term(builder.extract(value, builder.u32(i))));
+  }
+  Values parts;
+  for (const Term term : expand(emit, op, takes_vectors_whole ? scalar_type(result->scalar) : result, operands))
+    parts.push_back(Emitter::value(term));
+  return parts.size() == 1 ? parts[0] : builder.construct(result, std::move(parts));
+}
+
+Value* body_of(Op op, const Type* result, const Values& operands, Builder& builder) {
+  Emitter emit(builder);
+  const Number a = emit(operands.front());
+  const Number b = emit(operands.back());
+  switch (op) {
+    case Op::Div: return Emitter::value(a / safe_divisor(a, b));
+    case Op::Rem:
+      return is_float(a.scalar()) ? expanded(op, result, operands, builder) : Emitter::value(remainder(a, b));
+    case Op::Convert: return Emitter::value(to_integer(a, result->scalar));
+    case Op::Ldexp: return Emitter::value(ldexp(a, b));
+    case Op::Frexp: return builder.construct(result, frexp(a));
+    case Op::Modf: {
+      const Number whole = named("whole", a(Op::Trunc));
+      return builder.construct(result, {Emitter::value(a - whole), Emitter::value(whole)});
+    }
+    case Op::Asinh:
+    case Op::Acosh:
+    case Op::Atanh: return Emitter::value(inverse_hyperbolic(op, a));
+    default: return expanded(op, result, operands, builder);
+  }
+}
+
+// Which operations need them.
+
+/// As HLSL spells it.
+std::string name_of_shape(const Type* type) {
+  constexpr std::array kNames{"bool", "int", "uint", "float", "half"};
+  return kNames[static_cast<size_t>(type->scalar)] + (type->is_scalar() ? "" : std::to_string(type->count));
+}
+
+Helpers::Purpose purpose_of(Op op, const Type* result, const Values& operands) {
+  const std::string first = name_of_shape(operands[0]->type);
+  if (op == Op::Convert || op == Op::Bitcast)
+    return {first + (op == Op::Convert ? "_to_" : "_as_") + name_of_shape(result), result, {"x"}};
+  if (op >= Op::Pack4x8Snorm) return {std::string(name_of(op)), result, {"x"}};
+  const std::string name = std::string(name_of(op)) + "_" + first;
+  if (op == Op::ExtractBits) return {name, result, {"x", "offset", "count"}};
+  if (op == Op::InsertBits) return {name, result, {"x", "inserted", "offset", "count"}};
+  if (op == Op::Ldexp) return {name, result, {"x", "exponent"}};
+  return operands.size() == 1 ? Helpers::Purpose{name, result, {"x"}} : Helpers::Purpose{name, result, {"a", "b", "t"}};
+}
+
+bool is_in_order(const Constant& low, const Constant& high) {
+  const Type* type = low.type();
+  if (type->is_scalar()) return to_double(type->scalar, low.bits()) <= to_double(type->scalar, high.bits());
+  for (uint32_t i = 0; i < type->count; ++i) {
+    if (!is_in_order(low.part(i), high.part(i))) return false;
+  }
+  return true;
+}
+
+class BuiltinReplacer {
+ public:
+  explicit BuiltinReplacer(const Module& module) : ranges_(module) {}
+
+  std::optional<Value*> operator()(const Inst& inst, Builder& builder) {
+    if (!inst.is(kComposite)) return std::nullopt;
+    if (needs_helper(inst)) return call(inst.op, inst.result()->type, inst.operands, builder);
+    Value* value = in_place(inst, builder);
+    return value ? std::optional(value) : std::nullopt;
+  }
+
+ private:
+  bool needs_helper(const Inst& inst) const {
+    const Type* from = inst.operands[0]->type;
+    const Type* to = inst.result()->type;
+    switch (inst.op) {
+      case Op::Div: return is_integer(from->scalar) && !divides_plainly(inst);
+      case Op::Rem: return is_float(from->scalar) || !divides_plainly(inst);
+      case Op::Convert: return is_float(from->scalar) && is_integer(to->scalar);
+      case Op::Bitcast: return from->scalars != to->scalars;
+      case Op::Sign: return is_float(from->scalar);  // HLSL's gives an int.
+      case Op::Mix:  // `lerp` may miss the far end.
+      case Op::Ldexp:
+      case Op::Frexp:
+      case Op::Modf:
+      case Op::Asinh:
+      case Op::Acosh:
+      case Op::Atanh:
+      case Op::ExtractBits:
+      case Op::InsertBits: return true;
+      case Op::Pack2x16Float:
+      case Op::Unpack2x16Float: return false;
+      default: return inst.op >= Op::Pack4x8Snorm && inst.op <= Op::Unpack4xU8;
+    }
+  }
+
+  bool divides_plainly(const Inst& inst) const {
+    const Inst* input = inst.operands[1]->made_by(Op::Input);
+    if (input && input->input == Input::SubgroupSize) return true;
+    const Fact divisor = ranges_.of(inst, 1);
+    return inst.op == Op::Div ? divisor.low > 0 || divisor.high < -1
+                              : divisor.low > 0 && ranges_.of(inst, 0).low >= 0;
+  }
+
+  Value* call(Op op, const Type* result, const Values& operands, Builder& builder) {
+    return helpers_.call(builder, purpose_of(op, result, operands), operands,
+                         [&](Builder& body, const Values& parameters) {
+                           return body_of(op, result, parameters, body);
+                         });
+  }
+
+  /// Null if the operation stays.
+  Value* in_place(const Inst& inst, Builder& builder) {
+    Emitter emit(builder);
+    const Values& x = inst.operands;
+    const Type* result = inst.result()->type;
+    switch (inst.op) {
+      case Op::Bitcast: return x[0]->type == result ? x[0] : nullptr;
+      case Op::Clamp:
+        if (x[1]->is_constant() && x[2]->is_constant() && is_in_order(x[1]->constant, x[2]->constant))
+          return nullptr;
+        return builder.binary(Op::Min, builder.binary(Op::Max, x[0], x[1]), x[2]);
+      case Op::Length: return x[0]->type->is_scalar() ? builder.emit(Op::Abs, result, x) : nullptr;
+      case Op::Distance: return x[0]->type->is_scalar() ? Emitter::value(abs(emit(x[0]) - emit(x[1]))) : nullptr;
+      case Op::FaceForward:  // HLSL's gives zero for a product of zero.
+        return Emitter::value(
+            choose(emit(builder.emit(Op::Dot, result->element, {x[1], x[2]})) < 0, emit(x[0]), -emit(x[0])));
+      case Op::Dot4I8Packed:  // The intrinsics need Shader Model 6.4.
+      case Op::Dot4U8Packed: {
+        const Op unpack = inst.op == Op::Dot4I8Packed ? Op::Unpack4xI8 : Op::Unpack4xU8;
+        const Type* bytes = vector_type(result->scalar, 4);
+        return builder.emit(Op::Dot, result, {call(unpack, bytes, {x[0]}, builder), call(unpack, bytes, {x[1]}, builder)});
+      }
+      default:
+        const bool is_on_bits = inst.op >= Op::CountOneBits && inst.op <= Op::FirstTrailingBit;
+        return is_on_bits ? Emitter::value(count_bits(inst.op, emit(x[0]))) : nullptr;
+    }
+  }
+
+  const Ranges ranges_;
+  Helpers helpers_;
+};
+
+}  // namespace
+
+void replace_builtins(Module& module) { replace_all(module, BuiltinReplacer(module)); }
+
+}  // namespace lanework::passes

@@ -1,0 +1,129 @@
+// `inout` copies a value in and out again. That is no pointer for memory that other invocations see, nor for an
+// element that may be out of bounds, where a load gives zero whatever was stored.
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "passes/hlsl/passes.h"
+#include "passes/rewrite.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+/// What a version of a function knows of an argument.
+struct Shape {
+  struct Step {
+    const Type* passed_index = nullptr;
+    Bits member = 0;  ///< If no index is passed.
+
+    auto operator<=>(const Step&) const = default;
+  };
+
+  Variable* variable = nullptr;
+  const Type* passed_root = nullptr;  ///< If there is no variable.
+  std::vector<Step> steps{};
+
+  auto operator<=>(const Shape&) const = default;
+};
+
+bool can_be_copied(const Path& path) {
+  const Space space = path.root->type->space;
+  return (space == Space::Function || space == Space::Private) &&
+         std::ranges::all_of(path.steps, [](const Inst* step) {
+           const Value* index = step->operands[1];
+           return index->is_constant() && index->bits() < step->operands[0]->type->element->count;
+         });
+}
+
+/// Appends what is passed in place of the argument.
+Shape take_apart(Value* argument, Values& passed) {
+  Path path = path_of(argument);
+  if (!argument->type->is(Type::Kind::Pointer) || can_be_copied(path)) path = {argument};
+  const bool is_fixed = path.root->variable && !can_be_copied(path);
+  Shape shape{is_fixed ? path.root->variable : nullptr, is_fixed ? nullptr : path.root->type};
+  if (!is_fixed) passed.push_back(path.root);
+  for (const Inst* step : path.steps) {
+    Value* index = step->operands[1];
+    const bool is_member = step->operands[0]->type->element->is(Type::Kind::Struct);
+    shape.steps.push_back(is_member ? Shape::Step{.member = index->bits()} : Shape::Step{index->type});
+    if (!is_member) passed.push_back(index);
+  }
+  return shape;
+}
+
+class Specializer {
+ public:
+  explicit Specializer(Module& module) : module_(module) {}
+
+  /// Callers go first, so all of a function's versions are known by its turn.
+  void run() {
+    const std::vector<Function*> originals = module_.functions;
+    std::vector<Function*> done{originals.back()};
+    redirect_calls(*originals.back());
+    const uint32_t before = module_.inst_count();
+    for (auto original = originals.rbegin() + 1; original != originals.rend(); ++original) {
+      for (const Version& version : wanted_[*original]) {
+        fill(*version.function, **original, *version.shapes);
+        redirect_calls(*done.emplace_back(version.function));
+        module_.functions.assign({originals.back()});
+        check_size(module_, module_.inst_count() - before);
+      }
+    }
+    module_.functions.assign(done.rbegin(), done.rend());
+  }
+
+ private:
+  struct Version {
+    Function* function;
+    const std::vector<Shape>* shapes;
+  };
+
+  void redirect_calls(const Function& caller) {
+    walk(caller.body, [&](Inst& inst) {
+      if (!inst.callee) return;
+      std::vector<Shape> shapes;
+      for (Value* argument : std::exchange(inst.operands, {}))
+        shapes.push_back(take_apart(argument, inst.operands));
+      const auto [entry, is_new] = versions_.try_emplace({inst.callee, std::move(shapes)});
+      if (is_new) {
+        entry->second = module_.add_function(inst.callee->name, inst.callee->result, inst.callee->span);
+        wanted_[inst.callee].push_back({entry->second, &entry->first.second});
+      }
+      inst.callee = entry->second;
+    });
+  }
+
+  void fill(Function& version, const Function& original, const std::vector<Shape>& shapes) {
+    Builder builder(module_, version.body);
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const Value* parameter = original.body.parameters[i];
+      const auto passed = [&](const Type* type, std::string_view name) {
+        Value* value = module_.add_parameter(version.body, type);
+        value->name = name;
+        return value;
+      };
+      const Shape& shape = shapes[i];
+      Value* value = shape.variable ? shape.variable->pointer : passed(shape.passed_root, parameter->name);
+      for (const Shape::Step& step : shape.steps) {
+        value = builder.access(
+            value, step.passed_index ? passed(step.passed_index, module_.keep(std::string(parameter->name) + "_index"))
+                                     : builder.u32(step.member));
+      }
+      cloner_.values.set(parameter, value);
+    }
+    for (const Inst* inst : original.body.insts) cloner_.copy(*inst, version.body);
+  }
+
+  Module& module_;
+  Cloner cloner_{module_};
+  std::map<std::pair<const Function*, std::vector<Shape>>, Function*> versions_;
+  std::unordered_map<const Function*, std::vector<Version>> wanted_;  ///< In the order of their first calls.
+};
+
+}  // namespace
+
+void specialize_functions(Module& module) { Specializer(module).run(); }
+
+}  // namespace lanework::passes
