@@ -21,7 +21,6 @@ constexpr uint32_t kBarrierBudget = 512;
 constexpr uint32_t kPromotingBudget = 4096;
 // A loop that carries more values has no registers to spare for its counter, or to read a trip ahead.
 constexpr uint32_t kRegisterTile = 48;
-constexpr uint32_t kRegisterTileBudget = 8192;
 constexpr uint32_t kSeldom = 32;             // instructions an access
 constexpr uint64_t kLargestPromoted = 1024;  // bytes
 
@@ -99,7 +98,7 @@ class Unroller {
                                                loop.blocks[0].parameters.end());
     const auto depends = [&](const Value* value) { return dependent.contains(value); };
     const bool is_register_tile = !policy_.is_memory_quick && loop.operands.size() > kRegisterTile;
-    uint32_t budget = is_register_tile ? kRegisterTileBudget : kPlainBudget;
+    uint32_t budget = is_register_tile ? kPromotingBudget : kPlainBudget;
     uint32_t promotable = 0;
     walk(loop.blocks[0], [&](const Inst& inst) {
       const Variable* variable = inst.place.variable;
@@ -112,7 +111,7 @@ class Unroller {
       }
     });
     const bool is_seldom = policy_.is_memory_quick && size_of(loop.blocks[0]) > kSeldom * promotable;
-    return promotable == 0 || is_seldom ? budget : std::max(budget, kPromotingBudget);
+    return promotable == 0 || is_seldom ? budget : kPromotingBudget;
   }
 
   /// The loop becomes a scope, so its exits need no change.

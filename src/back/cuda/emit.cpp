@@ -96,9 +96,10 @@ class Emitter {
     // Unless told that one block will do, the assembler saves registers by delaying reads.
     if (survey_.reads_ahead) return fmt::format("{}, 1", threads);
     // Left alone, it gives a large register tile a few too many, and so loses a block.
-    const size_t carried = survey_.most_carried;
-    const bool has_large_tile =
-        is_jammed_both_ways ? carried >= kLargeTile : carried >= 2 * kLargeTile && carried <= kLargestTile;
+    const size_t carried = survey_.most_carried();
+    const bool has_large_tile = is_jammed_both_ways
+                                    ? carried >= kLargeTile
+                                    : carried >= 2 * kLargeTile && survey_.most_held() <= kLargestTile;
     if (!has_large_tile || threads < kWarp) return std::to_string(threads);
     return fmt::format("{}, {}", threads, std::max(kThreadsAt128Registers / threads, 1U));
   }

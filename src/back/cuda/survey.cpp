@@ -1,6 +1,7 @@
 #include "back/cuda/survey.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "back/cuda/launch.h"
 #include "passes/rewrite.h"
@@ -34,6 +35,20 @@ bool Survey::looks_idle(const ir::Inst& loop) const {
   return !inside.effect && !(has_results && (inside.read || inside.floats));
 }
 
+size_t Survey::most_held() const {
+  if (!fullest_loop) return 0;
+  std::unordered_set<const ir::Inst*> inside{fullest_loop};
+  std::unordered_set<const ir::Value*> earlier;
+  ir::walk(fullest_loop->blocks[0], [&](const ir::Inst& inst) { inside.insert(&inst); });
+  ir::walk(fullest_loop->blocks[0], [&](const ir::Inst& inst) {
+    for (const ir::Value* operand : inst.operands) {
+      if (!operand->is_constant() && ir::is_float(operand->scalar()) && !inside.contains(operand->def))
+        earlier.insert(operand);
+    }
+  });
+  return most_carried() + earlier.size();
+}
+
 Survey::Contents Survey::visit(const ir::Block& block, uint32_t block_depth) {
   Contents found;
   for (const ir::Inst* inst : block.insts) {
@@ -48,7 +63,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
   if (inst.is(ir::kConstruct)) {
     depth[&inst] = block_depth + 1;
     for (const ir::Block& block : inst.blocks) found.add(visit(block, block_depth + 1));
-    most_carried = std::max(most_carried, inst.blocks[0].parameters.size());
+    if (inst.op == Op::Loop && inst.operands.size() > most_carried()) fullest_loop = &inst;
     reads_ahead |= inst.unrolling == ir::Unrolling::Done && found.buffer_read;
     return contents[&inst] = found;
   }

@@ -32,6 +32,10 @@ struct Survey {
   /// Whether NVIDIA's assembler, which takes every loop to end, might find this one useless and drop it.
   bool looks_idle(const ir::Inst& loop) const;
 
+  size_t most_carried() const { return fullest_loop ? fullest_loop->operands.size() : 0; }
+  /// Those, and the floats from before that loop which it reads: all need registers throughout.
+  size_t most_held() const;
+
   ir::SideTable<ir::Value, Uses> uses;
   ir::SideTable<ir::Inst, Contents> contents;
   ir::SideTable<ir::Inst, uint32_t> depth;  ///< Of a construct; the outermost have 1.
@@ -39,7 +43,7 @@ struct Survey {
   /// Whether a buffer is small, and only read at fixed places, so that a copy among the parameters will do.
   ir::SideTable<ir::Variable, bool> may_be_copied;
   Contents whole;
-  size_t most_carried = 0;   ///< The parameters of the loop that has most.
+  const ir::Inst* fullest_loop = nullptr;  ///< The one that carries most values, if any carries some.
   bool reads_ahead = false;  ///< Whether a loop was unrolled so that its reads of buffers overlap.
   std::vector<const ir::Variable*> variables;  ///< Those in use, by first use.
 

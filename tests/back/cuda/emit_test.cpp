@@ -94,6 +94,21 @@ TEST(CudaText, LetsABatchedLoopHaveRegistersAndNoFurtherUnrolling) {
   EXPECT_PRED2(holds, code, "#pragma unroll 1");
 }
 
+TEST(CudaText, LimitsRegistersOnlyWhereATileFitsThem) {
+  const auto with_factor = [](const std::string& factor) {
+    return cuda_for(R"(var sums: array<vec4f, 16>; var held: array<vec4f, 16>;
+      for (var d = 0u; d < 16; d++) { held[d] = input[i * 16 + d]; }
+      for (var k = 0u; k < group.x; k++) {
+        for (var d = 0u; d < 16; d++) { sums[d] += input[k + d] * )" +
+                    factor + R"(; }
+        workgroupBarrier();
+      }
+      for (var d = 0u; d < 16; d++) { output[i * 16 + d] = sums[d]; })");
+  };
+  EXPECT_PRED2(holds, with_factor("held[0]"), "__launch_bounds__(64, 8) main_kernel(");
+  EXPECT_PRED2(holds, with_factor("held[d]"), "__launch_bounds__(64) main_kernel(");
+}
+
 TEST(CudaText, RefusesAnotherSubgroupSize) {
   try {
     cuda_for("output[i] = input[i];", {.subgroup_size = 8});
