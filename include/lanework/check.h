@@ -16,6 +16,7 @@ using Id = std::array<uint32_t, 3>;
 struct Finding {
   struct Frame {
     std::string function;
+    std::string file;
     uint32_t line = 0;
   };
 
@@ -23,6 +24,7 @@ struct Finding {
   struct Event {
     /// "read", "write", "atomic read", "atomic write", "operation" or "barrier".
     std::string action;
+    std::string file;
     uint32_t line = 0;
     uint32_t column = 0;
     std::string element;  ///< Such as "tile[3][5]".
@@ -35,6 +37,7 @@ struct Finding {
   /// "race", "out-of-bounds" or "divergent-barrier", which are errors; "nan", "unwritten" or "uninitialized".
   std::string kind;
   bool is_error = false;
+  std::string file;  ///< The module's name, unless HLSL's `#include` or `#line` gives another.
   uint32_t line = 0;
   uint32_t column = 0;
   std::string message;  ///< One sentence.
@@ -69,6 +72,7 @@ struct TraceLine {
     std::vector<double> scalars;  ///< Those of the text.
   };
 
+  std::string file;
   uint32_t line = 0;
   std::string function;
   uint32_t depth = 0;  ///< Of calls.

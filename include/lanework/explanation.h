@@ -10,8 +10,10 @@ namespace lanework {
 
 /// What became of the like operations on one line of the source. Lines and columns count from 1.
 struct Remark {
+  std::string file;  ///< The module's name, unless HLSL's `#include` or `#line` gives another.
   uint32_t line = 0;
   uint32_t column = 0;  ///< Of the first of them.
+  std::string source;   ///< The line's text, cut short and fit to show to a user.
   uint32_t count = 0;   ///< After inlining and unrolling.
   std::string topic;    ///< "arithmetic", "load", "store", "atomic" or "branch".
   /// "scalar", "vector", "shuffle", "gather", "scatter" or "serial"; of a branch, "uniform" or "masked".
@@ -19,6 +21,7 @@ struct Remark {
   std::string variable;      ///< Of an access.
   std::string bounds_check;  ///< Of an access: "removed", "hoisted" or "kept".
   std::string reason;        ///< Why an access goes lane by lane.
+  std::string reason_file;
   uint32_t reason_line = 0;  ///< The line that is to blame for it, or 0.
 };
 

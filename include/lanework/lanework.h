@@ -223,7 +223,7 @@ struct CheckOptions {
 
 struct TraceOptions {
   Id invocation{};    ///< The global id.
-  uint32_t line = 0;  ///< The one line to show, or 0 for all.
+  uint32_t line = 0;  ///< The number of the line to show, in whichever file; or 0 for all.
   /// Otherwise the dispatch ends with the invocation's workgroup, and leaves its buffers partly written.
   bool runs_whole_dispatch = true;
   std::optional<std::chrono::duration<double>> timeout;

@@ -86,6 +86,7 @@ class EntryPoint:
 @dataclass(frozen=True)
 class Frame:
     function: str
+    file: str
     line: int
 
 
@@ -94,6 +95,7 @@ class Event:
     """What one invocation did."""
 
     action: str
+    file: str
     line: int
     column: int
     element: str
@@ -111,6 +113,8 @@ class Finding:
 
     kind: Literal["race", "out-of-bounds", "divergent-barrier", "nan", "unwritten", "uninitialized"]
     severity: Literal["error", "warning"]
+    file: str
+    """The source's name, unless HLSL's `#include` or `#line` gives another."""
     line: int
     column: int
     message: str
@@ -149,6 +153,7 @@ class TraceValue:
 class TraceLine:
     """One execution of a line. `str` gives its source and values."""
 
+    file: str
     line: int
     function: str
     depth: int
@@ -163,19 +168,24 @@ class TraceLine:
 class Remark:
     """What became of the like operations on one line."""
 
+    file: str
     line: int
     column: int
+    source: str
+    """The line's text, cut short."""
     count: int
     topic: str
     verdict: str
     variable: str
     bounds_check: str
     reason: str
+    reason_file: str
     reason_line: int
 
     def __str__(self) -> str:
         access = f" of {self.variable}, bounds check {self.bounds_check}" if self.variable else ""
-        return f"line {self.line}: {self.verdict} {self.topic}{access}{self.reason and ': '}{self.reason}"
+        reason = self.reason and f": {self.reason}"
+        return f"{self.file}:{self.line}: {self.verdict} {self.topic}{access}{reason}"
 
 
 @dataclass(frozen=True)

@@ -43,13 +43,14 @@ nb::object convert(const Type& type, std::unordered_map<const Type*, nb::object>
 
 nb::object convert_event(const Finding::Event& event) {
   const auto convert_frame = [](const Finding::Frame& frame) {
-    return record("Frame")("function"_a = frame.function, "line"_a = frame.line);
+    return record("Frame")("function"_a = frame.function, "file"_a = as_text(frame.file),
+                           "line"_a = frame.line);
   };
-  return record("Event")("action"_a = event.action, "line"_a = event.line, "column"_a = event.column,
-                         "element"_a = event.element, "invocation"_a = as_tuple(event.invocation),
-                         "local_invocation"_a = as_tuple(event.local_invocation),
-                         "workgroup"_a = as_tuple(event.workgroup),
-                         "path"_a = tuple_of(event.path, convert_frame));
+  return record("Event")(
+      "action"_a = event.action, "file"_a = as_text(event.file), "line"_a = event.line,
+      "column"_a = event.column, "element"_a = event.element, "invocation"_a = as_tuple(event.invocation),
+      "local_invocation"_a = as_tuple(event.local_invocation), "workgroup"_a = as_tuple(event.workgroup),
+      "path"_a = tuple_of(event.path, convert_frame));
 }
 
 }  // namespace
@@ -76,10 +77,11 @@ nb::object to_python(const EntryPoint& entry, const Module& module) {
 
 nb::object to_python(const Finding& finding) {
   return record("Finding")(
-      "kind"_a = finding.kind, "severity"_a = finding.is_error ? "error" : "warning", "line"_a = finding.line,
-      "column"_a = finding.column, "message"_a = finding.message, "hint"_a = finding.hint,
-      "text"_a = as_text(finding.text), "variable"_a = finding.variable, "element"_a = finding.element,
-      "count"_a = finding.count, "invocations"_a = tuple_of(finding.invocations, as_tuple),
+      "kind"_a = finding.kind, "severity"_a = finding.is_error ? "error" : "warning",
+      "file"_a = as_text(finding.file), "line"_a = finding.line, "column"_a = finding.column,
+      "message"_a = finding.message, "hint"_a = finding.hint, "text"_a = as_text(finding.text),
+      "variable"_a = finding.variable, "element"_a = finding.element, "count"_a = finding.count,
+      "invocations"_a = tuple_of(finding.invocations, as_tuple),
       "events"_a = tuple_of(finding.events, convert_event), "same_value"_a = finding.same_value,
       "index"_a = finding.index, "length"_a = finding.length);
 }
@@ -89,16 +91,20 @@ nb::object to_python(const TraceLine& line) {
     return record("TraceValue")("kind"_a = value.kind, "name"_a = value.name, "text"_a = value.text,
                                 "scalars"_a = tuple_of(value.scalars, std::identity()));
   };
-  return record("TraceLine")("line"_a = line.line, "function"_a = line.function, "depth"_a = line.depth,
-                             "values"_a = tuple_of(line.values, convert_value), "text"_a = line.text);
+  return record("TraceLine")("file"_a = as_text(line.file), "line"_a = line.line,
+                             "function"_a = line.function, "depth"_a = line.depth,
+                             "values"_a = tuple_of(line.values, convert_value),
+                             "text"_a = as_text(line.text));
 }
 
 nb::object to_python(const Explanation& explanation) {
   const auto convert_remark = [](const Remark& remark) {
-    return record("Remark")("line"_a = remark.line, "column"_a = remark.column, "count"_a = remark.count,
-                            "topic"_a = remark.topic, "verdict"_a = remark.verdict,
+    return record("Remark")("file"_a = as_text(remark.file), "line"_a = remark.line,
+                            "column"_a = remark.column, "source"_a = as_text(remark.source),
+                            "count"_a = remark.count, "topic"_a = remark.topic, "verdict"_a = remark.verdict,
                             "variable"_a = remark.variable, "bounds_check"_a = remark.bounds_check,
-                            "reason"_a = remark.reason, "reason_line"_a = remark.reason_line);
+                            "reason"_a = remark.reason, "reason_file"_a = as_text(remark.reason_file),
+                            "reason_line"_a = remark.reason_line);
   };
   return record("Explanation")("lanes"_a = explanation.lanes, "register_lanes"_a = explanation.register_lanes,
                                "notes"_a = tuple_of(explanation.notes, std::identity()),

@@ -87,6 +87,15 @@ void check_invocation(Id invocation, Workgroups workgroups, Id workgroup_size) {
                      size[0], size[1], size[2]));
 }
 
+void check_line(uint32_t line, const Source& source) {
+  const size_t size = source.own_text().size();
+  const bool has_other_numbers = std::ranges::any_of(source.provenance().stretches, [&](const auto& stretch) {
+    return stretch.inclusion.known() || (stretch.begin != 0 && stretch.begin < size);
+  });
+  if (const uint32_t lines = source.line_of(size - 1); line > lines && !has_other_numbers)
+    refuse(fmt::format("there is no line {}: '{}' has {}", line, source.name(), counted(lines, "line")));
+}
+
 }  // namespace
 
 CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> arguments,
@@ -108,10 +117,7 @@ CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> argum
 void Kernel::trace(Workgroups workgroups, std::span<const Argument> arguments, const TraceOptions& options,
                    const std::function<void(const TraceLine&)>& take) const {
   check_invocation(options.invocation, workgroups, workgroup_size());
-  if (const uint32_t lines = state_->source().line_of(state_->source().text().size() - 1);
-      options.line > lines)
-    refuse(fmt::format("there is no line {}: '{}' has {}", options.line, state_->module.name(),
-                       counted(lines, "line")));
+  check_line(options.line, state_->source());
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
     return check::trace(state_->make(ir::Purpose::Tracing), state_->recipe.options.subgroup_size, dispatch,
                         options, take);

@@ -25,8 +25,9 @@ void add_notes(const Finding::Event& event, std::string_view article, std::vecto
   notes.back() += fmt::format("\n        in {}()", event.path[0].function);
   for (size_t i = 1; i < event.path.size(); ++i) {
     if (i < kMostFrames || i + 1 == event.path.size()) {
-      notes.back() +=
-          fmt::format("\n        called from {}(), line {}", event.path[i].function, event.path[i].line);
+      const auto& [function, file, line] = event.path[i];
+      notes.back() += fmt::format("\n        called from {}(), {}{}", function,
+                                  file == event.file ? "line " : file + ":", line);
     } else if (i == kMostFrames) {
       notes.back() += "\n        ...";
     }
@@ -47,6 +48,7 @@ Finding finish(Findings::Entry entry, const Source& source) {
   const Position position = source.position(span.begin);
   finding.kind = kKindNames[static_cast<size_t>(entry.kind)];
   finding.is_error = entry.kind < Kind::Nan;
+  finding.file = position.file;
   finding.line = position.line;
   finding.column = position.column;
   finding.count = entry.count;

@@ -136,14 +136,18 @@ Id Scene::global_id(uint32_t lane, uint64_t workgroup) const {
 
 Finding::Event Scene::event(std::string_view action, const Site& site, uint32_t lane,
                             uint64_t workgroup) const {
+  const Position position = source().position(site.inst->origin.span.begin);
   Finding::Event event{.action = std::string(action),
-                       .line = site.line,
-                       .column = source().position(site.inst->origin.span.begin).column,
+                       .file = std::string(position.file),
+                       .line = position.line,
+                       .column = position.column,
                        .invocation = global_id(lane, workgroup),
                        .local_invocation = id_of(lane, module.workgroup_size),
                        .workgroup = id_of(workgroup, workgroups_)};
-  for (const Site* at = &site; at; at = at->call)
-    event.path.push_back({std::string(function_of(*at)), at->line});
+  for (const Site* at = &site; at; at = at->call) {
+    const Position place = source().position_of_line(at->line);
+    event.path.push_back({std::string(function_of(*at)), std::string(place.file), place.line});
+  }
   return event;
 }
 

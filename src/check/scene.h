@@ -18,8 +18,8 @@ using interp::Stop;
 struct Site {
   const ir::Inst* inst = nullptr;
   const Site* call = nullptr;  ///< Null in the entry point.
-  uint32_t line = 0;
-  uint32_t id = 0;  ///< Dense, for side tables.
+  uint32_t line = 0;           ///< Counted through the whole source, with what it includes.
+  uint32_t id = 0;             ///< Dense, for side tables.
 };
 
 /// How a pointer, or a part of a value, was reached.

@@ -47,9 +47,8 @@ std::string excerpt(const Source& source, Span span, size_t indent = 0) {
                    kSourceColumns - indent - 1);
 }
 
-std::string text_of(const TraceLine& line, const Source& source) {
-  const std::string text =
-      excerpt(source, source.line(line.line), 2 * size_t{std::min(line.depth, kDeepestIndent)});
+std::string text_of(const TraceLine& line, const Source& source, Span span) {
+  const std::string text = excerpt(source, span, 2 * size_t{std::min(line.depth, kDeepestIndent)});
   std::string values;
   for (const TraceLine::Value& value : line.values) {
     const bool is_found = value.kind == "read" || value.kind == "condition";
@@ -60,8 +59,10 @@ std::string text_of(const TraceLine& line, const Source& source) {
                                                               : " = ") +
               value.text;
   }
-  return values.empty() ? fmt::format("{:>5} | {}", line.line, text)
-                        : fmt::format("{:>5} | {:<{}} | {}", line.line, text, kSourceColumns, values);
+  const std::string file = line.file == source.name() ? "" : line.file.substr(line.file.rfind('/') + 1) + ":";
+  const std::string place = file + std::to_string(line.line);
+  return values.empty() ? fmt::format("{:>5} | {}", place, text)
+                        : fmt::format("{:>5} | {:<{}} | {}", place, text, kSourceColumns, values);
 }
 
 class Tracer final : public interp::Observer {
@@ -102,11 +103,12 @@ class Tracer final : public interp::Observer {
   }
 
   void end_line() {
-    if (line_.line != 0 && (options_.line == 0 || options_.line == line_.line)) {
-      line_.text = text_of(line_, scene_.source());
+    if (source_line_ != 0 && (options_.line == 0 || options_.line == line_.line)) {
+      line_.text = text_of(line_, scene_.source(), scene_.source().line(source_line_));
       take_(line_);
     }
     line_ = {};
+    source_line_ = 0;
     has_gone_round_ = false;
     just_declared_ = nullptr;
   }
@@ -134,7 +136,7 @@ class Tracer final : public interp::Observer {
 
   /// The step of a `for` shares a line with the test that follows it.
   void go_round(const Inst& repeat) {
-    const bool is_step = line_.line == scene_.site_of(repeat).line && !has_gone_round_ &&
+    const bool is_step = source_line_ == scene_.site_of(repeat).line && !has_gone_round_ &&
                          std::ranges::count(line_.values, "condition", &TraceLine::Value::kind) == 0;
     if (!is_step) end_line();
     has_gone_round_ = is_step;
@@ -193,9 +195,12 @@ class Tracer final : public interp::Observer {
 
   void go_to(const Inst& inst) {
     const Site& site = scene_.site_of(inst);
-    if (site.line == line_.line) return;
+    if (site.line == source_line_) return;
     end_line();
-    line_.line = site.line;
+    source_line_ = site.line;
+    const Position place = scene_.source().position_of_line(site.line);
+    line_.file = place.file;
+    line_.line = place.line;
     line_.function = scene_.function_of(site);
     for (const Site* call = site.call; call; call = call->call) ++line_.depth;
   }
@@ -218,6 +223,7 @@ class Tracer final : public interp::Observer {
   uint32_t lane_ = 0;
   bool is_watching_ = false;
   TraceLine line_;
+  uint32_t source_line_ = 0;  ///< That of its Site, or 0 between lines.
   bool has_gone_round_ = false;
   const ir::Value* just_declared_ = nullptr;
 };

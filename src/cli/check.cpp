@@ -55,19 +55,31 @@ class ProgressLine {
 
 Json to_json(const Finding::Event& event) {
   Json path = Json::array();
-  for (const auto& [function, line] : event.path) path.push_back({{"function", function}, {"line", line}});
-  return {{"action", event.action},         {"line", event.line},
-          {"column", event.column},         {"element", event.element},
-          {"invocation", event.invocation}, {"local_invocation", event.local_invocation},
-          {"workgroup", event.workgroup},   {"path", path}};
+  for (const auto& [function, file, line] : event.path)
+    path.push_back({{"function", function}, {"file", file}, {"line", line}});
+  return {{"action", event.action},
+          {"file", event.file},
+          {"line", event.line},
+          {"column", event.column},
+          {"element", event.element},
+          {"invocation", event.invocation},
+          {"local_invocation", event.local_invocation},
+          {"workgroup", event.workgroup},
+          {"path", path}};
 }
 
 Json to_json(const Finding& finding) {
-  Json json{{"kind", finding.kind},         {"severity", finding.is_error ? "error" : "warning"},
-            {"line", finding.line},         {"column", finding.column},
-            {"message", finding.message},   {"hint", finding.hint},
-            {"variable", finding.variable}, {"element", finding.element},
-            {"count", finding.count},       {"invocations", finding.invocations},
+  Json json{{"kind", finding.kind},
+            {"severity", finding.is_error ? "error" : "warning"},
+            {"file", finding.file},
+            {"line", finding.line},
+            {"column", finding.column},
+            {"message", finding.message},
+            {"hint", finding.hint},
+            {"variable", finding.variable},
+            {"element", finding.element},
+            {"count", finding.count},
+            {"invocations", finding.invocations},
             {"events", Json::array()}};
   for (const Finding::Event& event : finding.events) json["events"].push_back(to_json(event));
   if (finding.kind == "race") json["same_value"] = finding.same_value;

@@ -57,12 +57,23 @@ std::string rest_of(const Remark& remark) {
   return text;
 }
 
+std::string place_of_reason(const Remark& remark) {
+  if (remark.reason_line == 0) return "";
+  if (remark.reason_file != remark.file)
+    return fmt::format(" ({}:{})", remark.reason_file, remark.reason_line);
+  return remark.reason_line == remark.line ? "" : fmt::format(" (line {})", remark.reason_line);
+}
+
 /// The source, with each line's dearest verdict in the margin and its accesses and branches beneath it.
 class Listing {
  public:
   Listing(const Module& module, const Explanation& explanation)
       : source_(module.name(), std::string(module.text())), explanation_(explanation) {
-    for (const Remark& remark : explanation.remarks) lines_[remark.line].push_back(&remark);
+    for (const Remark& remark : explanation.remarks) {
+      const bool is_own = remark.file == source_.name() && remark.line - 1 < source_.line_count() &&
+                          remark.source == text_of(remark.line);
+      (is_own ? lines_ : other_files_[remark.file])[remark.line].push_back(&remark);
+    }
   }
 
   void print(const std::string& entry) const {
@@ -74,8 +85,20 @@ class Listing {
     fmt::print("{}\n", painted(Colour::Bold, fmt::format("'{}' runs in gangs of {}, in {}", entry,
                                                          counted(explanation_.lanes, "invocation"), room)));
     for (const std::string& note : explanation_.notes) fmt::print("  {}\n", note);
-    if (lines_.empty()) return fmt::print("\nNo operation is left after optimisation.\n");
+    if (explanation_.remarks.empty()) return fmt::print("\nNo operation is left after optimisation.\n");
 
+    if (!lines_.empty()) print_own_lines();
+    for (const auto& [file, lines] : other_files_) {
+      fmt::print("\n{}\n", painted(Colour::Bold, file + ":"));
+      for (const auto& [line, remarks] : lines) print_line(line, remarks);
+    }
+    print_summary();
+  }
+
+ private:
+  using Lines = std::map<uint32_t, std::vector<const Remark*>>;
+
+  void print_own_lines() const {
     fmt::print("\n");
     uint32_t next = 1;
     for (const auto& [line, remarks] : lines_) {
@@ -85,10 +108,8 @@ class Listing {
     }
     const bool ends_in_break = source_.text(source_.line(source_.line_count())).empty();
     print_plain_lines(next, source_.line_count() + (ends_in_break ? 0 : 1));
-    print_summary();
   }
 
- private:
   std::string painted(Colour colour, std::string_view text) const {
     return has_colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text) : std::string(text);
   }
@@ -120,7 +141,7 @@ class Listing {
   }
 
   void print_line(uint32_t line, const std::vector<const Remark*>& remarks) const {
-    const std::string text = text_of(line);
+    const std::string& text = remarks.front()->source;
     const Remark* dearest =
         std::ranges::max(remarks, {}, [](const Remark* remark) { return verdict_of(*remark); });
     print_row(std::to_string(line), *verdict_of(*dearest), text);
@@ -131,10 +152,7 @@ class Listing {
                 indent + painted(verdict_of(*remark)->colour, "↳ " + remark->verdict) +
                     painted(Colour::Faint, rest_of(*remark)));
       if (remark->reason.empty()) continue;
-      const bool is_elsewhere = remark->reason_line != 0 && remark->reason_line != line;
-      print_row("", {},
-                fmt::format("{}  because {}{}", indent, remark->reason,
-                            is_elsewhere ? fmt::format(" (line {})", remark->reason_line) : ""));
+      print_row("", {}, fmt::format("{}  because {}{}", indent, remark->reason, place_of_reason(*remark)));
     }
   }
 
@@ -156,7 +174,9 @@ class Listing {
 
   Source source_;
   const Explanation& explanation_;
-  std::map<uint32_t, std::vector<const Remark*>> lines_;
+  Lines lines_;
+  std::map<std::string, Lines>
+      other_files_;  ///< Included or renumbered, and shown without their plain lines.
   bool has_colour_ = wants_colour();
 };
 
@@ -167,14 +187,17 @@ void print_json(const std::string& entry, const Explanation& explanation) {
   };
   Json remarks = Json::array();
   for (const Remark& remark : explanation.remarks) {
-    remarks.push_back({{"line", remark.line},
+    remarks.push_back({{"file", remark.file},
+                       {"line", remark.line},
                        {"column", remark.column},
+                       {"source", remark.source},
                        {"count", remark.count},
                        {"topic", remark.topic},
                        {"verdict", remark.verdict},
                        {"variable", or_null(remark.variable)},
                        {"bounds_check", or_null(remark.bounds_check)},
                        {"reason", or_null(remark.reason)},
+                       {"reason_file", or_null(remark.reason_file)},
                        {"reason_line", or_null(remark.reason_line)}});
   }
   const Json all = {{"entry", entry},
@@ -182,7 +205,7 @@ void print_json(const std::string& entry, const Explanation& explanation) {
                     {"register_lanes", explanation.register_lanes},
                     {"notes", explanation.notes},
                     {"remarks", remarks}};
-  fmt::print("{}\n", all.dump(2));
+  fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
 }  // namespace

@@ -17,10 +17,19 @@ using runtime::refuse;
 /// Backends number the workgroups of a dispatch in 64 bits.
 constexpr uint64_t kMostWorkgroups = uint64_t{1} << 62;
 
+/// The text holds all definitions and included files. This says where each begins, and what brought it in.
+std::string outline_of(const Source& source) {
+  std::string outline;
+  for (const auto& [begin, file, first_line, inclusion] : source.provenance().stretches)
+    outline += fmt::format("{} {} {} {};", begin, file, first_line, inclusion.begin);
+  for (const std::string& file : source.provenance().files) outline += '\0' + file;
+  return outline;
+}
+
 runtime::ArtifactCache artifact_cache(const Source& source, const runtime::Recipe& recipe, bool enabled) {
   return [&source, &recipe, enabled](std::string_view target, const std::function<std::string()>& build) {
     const auto cache = enabled ? runtime::KernelCache::of_user() : std::nullopt;
-    return cache ? cache->get({source.name(), source.text(), recipe.key(), target}, build) : build();
+    return cache ? cache->get({outline_of(source), source.text(), recipe.key(), target}, build) : build();
   };
 }
 

@@ -79,6 +79,7 @@ def test_the_json_of_a_finding():
     assert finding == {
         "kind": "out-of-bounds",
         "severity": "error",
+        "file": "k.wgsl",
         "line": 4,
         "column": 81,
         "message": "index 3 is out of bounds: y has 3 elements",
@@ -91,13 +92,14 @@ def test_the_json_of_a_finding():
         "events": [
             {
                 "action": "write",
+                "file": "k.wgsl",
                 "line": 4,
                 "column": 81,
                 "element": "y[3]",
                 "invocation": [3, 0, 0],
                 "local_invocation": [3, 0, 0],
                 "workgroup": [0, 0, 0],
-                "path": [{"function": "main", "line": 4}],
+                "path": [{"function": "main", "file": "k.wgsl", "line": 4}],
             }
         ],
     }

@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -108,10 +109,12 @@ def test_json() -> None:
         "notes": [line.strip() for line in LISTING.split("\n\n")[0].splitlines()[1:]],
     }
     load = {"line": 8, "column": 32, "topic": "load", "variable": "x", "bounds_check": "hoisted"}
+    load |= {"file": "k.wgsl", "source": Path("k.wgsl").read_text().splitlines()[7]}
     stride = "the index has a stride that is known only at run time"
     assert [remark for remark in remarks if remark["variable"] == "x"] == [
-        load | {"count": 5, "verdict": "vector", "reason": None, "reason_line": None},
-        load | {"count": 1, "verdict": "gather", "reason": stride, "reason_line": 12},
+        load | {"count": 5, "verdict": "vector", "reason": None, "reason_file": None, "reason_line": None},
+        load
+        | {"count": 1, "verdict": "gather", "reason": stride, "reason_file": "k.wgsl", "reason_line": 12},
     ]
     assert {remark["topic"] for remark in remarks} == {"arithmetic", "load", "store", "atomic", "branch"}
 

@@ -59,10 +59,7 @@ std::string access_type(const Value* scalar, size_t width) {
 class Emitter {
  public:
   Emitter(const ir::Module& module, const ir::CompileOptions& options)
-      : module_(module),
-        options_(options),
-        survey_(module),
-        out_(module.source ? module.source->name() : "") {}
+      : module_(module), options_(options), survey_(module) {}
 
   std::string run(const std::string& wanted_name, bool is_jammed_both_ways = false) {
     const std::string name = namer_.fresh(wanted_name);
@@ -185,6 +182,13 @@ class Emitter {
     return module_.source && inst.origin.span.known() ? module_.source->line_of(inst.origin.span.begin) : 0;
   }
 
+  void locate(const Inst& inst) {
+    if (const uint32_t line = line_of(inst)) {
+      const Position place = module_.source->position_of_line(line);
+      out_.locate(place.file, place.line);
+    }
+  }
+
   Expression use(const Value* value) const {
     return value->is_constant() ? literal(value->scalar(), value->bits()) : values_[value];
   }
@@ -198,7 +202,7 @@ class Emitter {
   const std::string& name(const Value* value) { return (values_[value] = {namer_.fresh(value->name)}).text; }
 
   void define(const Inst& inst, const Value* value, const std::string& text) {
-    out_.locate(line_of(inst));
+    locate(inst);
     out_.line("const {} {} = {};", type_of(value), name(value), text);
   }
 
@@ -271,7 +275,7 @@ class Emitter {
 
   void emit_if_in_bounds(const Inst& access, const std::string& statement) {
     const Value* in_bounds = access.operands[1];
-    out_.locate(line_of(access));
+    locate(access);
     out_.line("{}{};", is_true(in_bounds) ? "" : "if (" + use(in_bounds).text + ") ", statement);
   }
 
@@ -296,7 +300,7 @@ class Emitter {
         continue;
       }
       const std::string vector = namer_.fresh(first->name);
-      out_.locate(line_of(inst));
+      locate(inst);
       out_.line("const {} {} = {};", type, vector, read);
       for (size_t k = 0; k < width; ++k) values_[inst.results[i + k]] = {vector + '.' + "xyzw"[k]};
     }
@@ -345,7 +349,7 @@ class Emitter {
       return;
     }
     if (inst.is(ir::kBarrier)) {
-      out_.locate(line_of(inst));
+      locate(inst);
       return out_.line("__syncthreads();");
     }
     switch (inst.op) {
@@ -396,7 +400,7 @@ class Emitter {
     const auto does_nothing = [&](const Block& block) {
       return block.insts.size() == 1 && block.terminator()->target == &inst && inst.results.empty();
     };
-    out_.locate(line_of(inst));
+    locate(inst);
     if (does_nothing(inst.blocks[0])) {
       out_.open(fmt::format("if (!{})", condition.enclosed()));
       emit_block(inst.blocks[1], not_taken);
@@ -425,7 +429,7 @@ class Emitter {
       active = frames_.back().loop_mask;
     }
     if (inst.unrolling != ir::Unrolling::Open) out_.line("#pragma unroll 1");
-    out_.locate(line_of(inst));
+    locate(inst);
     out_.open("while (true)");
     emit_block(body, active);
     out_.close();
@@ -453,7 +457,7 @@ class Emitter {
 
   void emit_exit(const Inst& inst) {
     for (size_t i = 0; i < inst.operands.size(); ++i) {
-      if (use(inst.operands[i]).compound) out_.locate(line_of(inst));
+      if (use(inst.operands[i]).compound) locate(inst);
       out_.line("{} = {};", use(inst.target->results[i]).text, use(inst.operands[i]).text);
     }
     const size_t target = survey_.depth[inst.target] - 1;

@@ -17,10 +17,14 @@ std::string without_escapes(std::string name) {
 
 }  // namespace
 
-void CodeWriter::locate(uint32_t source_line) {
-  if (file_.empty() || source_line == 0 || source_line == presumed_line_) return;
-  text_ += presumed_line_ == 0 ? fmt::format("#line {} \"{}\"\n", source_line, without_escapes(file_))
-                               : fmt::format("#line {}\n", source_line);
+void CodeWriter::locate(std::string_view file, uint32_t source_line) {
+  if (file.empty() || source_line == 0) return;
+  if (file != presumed_file_) {
+    presumed_file_ = file;
+    text_ += fmt::format("#line {} \"{}\"\n", source_line, without_escapes(presumed_file_));
+  } else if (source_line != presumed_line_) {
+    text_ += fmt::format("#line {}\n", source_line);
+  }
   presumed_line_ = source_line;
 }
 

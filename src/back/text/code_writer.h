@@ -12,11 +12,8 @@ namespace lanework::text {
 /// Collects indented lines of code, with the `#line` directives that tie them to their source.
 class CodeWriter {
  public:
-  /// With no file name there are no directives.
-  explicit CodeWriter(std::string file = {}) : file_(std::move(file)) {}
-
-  /// Attributes the next line to a line of the source; 0 stands for an unknown one.
-  void locate(uint32_t source_line);
+  /// Attributes the next line to a line of a file.
+  void locate(std::string_view file, uint32_t source_line);
 
   template <typename... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
@@ -34,7 +31,7 @@ class CodeWriter {
  private:
   void write(std::string_view line);
 
-  std::string file_;
+  std::string presumed_file_;
   std::string text_;
   uint32_t depth_ = 0;
   uint32_t presumed_line_ = 0;  ///< What a compiler takes the next line for; 0 before the first directive.

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "back/llvm/remarks.h"
+#include "base/wording.h"
 #include "passes/rewrite.h"
 #include "runtime/backend.h"
 #include "runtime/cpu/compile.h"
@@ -17,6 +18,8 @@ namespace {
 using Check = llvm::Remark::Check;
 using Form = llvm::Remark::Form;
 using Topic = llvm::Remark::Topic;
+
+constexpr size_t kMostColumns = 100;
 
 const char* name_of(Topic topic) {
   switch (topic) {
@@ -59,23 +62,30 @@ std::vector<Remark> folded(const std::vector<llvm::Remark>& remarks, const Sourc
     auto& [first_offset, remark] = groups[{line, topic, form, check, variable, reason}];
     first_offset = std::min(first_offset, origin.span.begin);
     if (remark.count++ != 0) continue;
-    remark = {.line = line,
+    const Position place = source.position_of_line(line);
+    const Position blamed =
+        cause.known() ? source.position_of_line(source.line_of(cause.begin)) : Position{.line = 0};
+    remark = {.file = std::string(place.file),
+              .line = place.line,
+              .source = printable(source.text(source.line(line)), kMostColumns),
               .count = 1,
               .topic = name_of(topic),
               .verdict = verdict_on(topic, form),
               .variable = std::string(variable),
               .bounds_check = name_of(check),
               .reason = reason,
-              .reason_line = cause.known() ? source.line_of(cause.begin) : 0};
+              .reason_file = std::string(blamed.file),
+              .reason_line = blamed.line};
   }
 
+  std::vector<Group*> in_order;
+  for (auto& [key, group] : groups) in_order.push_back(&group);
+  std::ranges::stable_sort(in_order, {}, &Group::first_offset);
   std::vector<Remark> all;
-  for (auto& [key, group] : groups) {
-    group.remark.column = source.position(group.first_offset).column;
-    all.push_back(std::move(group.remark));
+  for (Group* group : in_order) {
+    group->remark.column = source.position(group->first_offset).column;
+    all.push_back(std::move(group->remark));
   }
-  std::ranges::stable_sort(all, {},
-                           [](const Remark& remark) { return std::pair(remark.line, remark.column); });
   return all;
 }
 

@@ -6,14 +6,17 @@ namespace lanework::text {
 namespace {
 
 TEST(CodeWriter, GivesADirectiveOnlyWhereCountingLinesWouldMislead) {
-  CodeWriter out("a \"b\".wgsl");
-  out.locate(7);
+  const std::string file = "a \"b\".wgsl";
+  CodeWriter out;
+  out.locate(file, 7);
   out.open("if (x)");
-  out.locate(8);
+  out.locate(file, 8);
   out.line("f({});", 1);
   out.reopen("else");
-  out.locate(8);
+  out.locate(file, 8);
   out.line("g();");
+  out.locate("c.h", 9);
+  out.line("h();");
   out.close();
   EXPECT_EQ(out.text(), R"(#line 7 "a _b_.wgsl"
 if (x) {
@@ -21,6 +24,8 @@ if (x) {
 } else {
 #line 8
   g();
+#line 9 "c.h"
+  h();
 }
 )");
 }
