@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/arena.h"
 #include "base/source.h"
-#include "front/wgsl/arena.h"
 #include "front/wgsl/lexer.h"
 
 namespace lanework::wgsl::ast {

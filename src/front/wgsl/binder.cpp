@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 #include "front/wgsl/predeclared.h"
 
 namespace lanework::wgsl {

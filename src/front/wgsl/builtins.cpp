@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 
 namespace lanework::wgsl {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 
 namespace lanework::wgsl {
 namespace {

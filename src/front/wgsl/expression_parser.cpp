@@ -10,21 +10,12 @@ namespace {
 using ast::Expr;
 using Kind = Expr::Kind;
 
-Fault too_deep(Span span, std::string_view what) {
-  return {span, "{} nest more than {} deep, which is the limit", what, limits::kNesting};
-}
-
 bool is_binary_operator(Tok token) {
   return (token >= Tok::Plus && token <= Tok::ShiftRight) || is_comparison(token) || token == Tok::AndAnd ||
          token == Tok::OrOr;
 }
 
 }  // namespace
-
-ExpressionParser::Nested::Nested(uint32_t& depth, Span span, std::string_view what) : depth_(depth) {
-  if (depth == limits::kNesting) throw too_deep(span, what);
-  ++depth;
-}
 
 Token ExpressionParser::take() {
   const Token token = peek();

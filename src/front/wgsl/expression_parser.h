@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fault.h"
 #include "front/wgsl/ast.h"
-#include "front/wgsl/fault.h"
 
 namespace lanework::wgsl {
 
@@ -14,16 +14,6 @@ class ExpressionParser {
   explicit ExpressionParser(ast::Module& module) : module_(module), tokens_(tokenize(module.source.text())) {}
 
  protected:
-  /// One more level of nesting, for as long as it lives.
-  class Nested {
-   public:
-    Nested(uint32_t& depth, Span span, std::string_view what);
-    ~Nested() { --depth_; }
-
-   private:
-    uint32_t& depth_;
-  };
-
   const Token& peek(size_t ahead = 0) const { return tokens_[std::min(at_ + ahead, tokens_.size() - 1)]; }
   bool at(Tok kind) const { return peek().kind == kind; }
   Token take();

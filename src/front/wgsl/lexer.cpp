@@ -4,9 +4,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/fault.h"
 #include "base/unicode.h"
 #include "base/wgsl_words.h"
-#include "front/wgsl/fault.h"
 #include "front/wgsl/number.h"
 
 namespace lanework::wgsl {

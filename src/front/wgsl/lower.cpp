@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/fault.h"
 #include "base/limits.h"
-#include "front/wgsl/fault.h"
 #include "ir/builder.h"
 
 namespace lanework::wgsl {

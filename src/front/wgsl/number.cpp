@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 #include "ir/constant_eval.h"
 
 namespace lanework::wgsl {

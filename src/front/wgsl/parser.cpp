@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "front/wgsl/expression_parser.h"
+#include "front/wgsl/predeclared.h"
 
 namespace lanework::wgsl {
 namespace {

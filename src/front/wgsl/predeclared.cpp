@@ -87,4 +87,8 @@ std::string_view unsupported_feature_of(std::string_view name) {
   return {};
 }
 
+Fault unsupported(Span span, std::string_view feature) {
+  return {span, "the WGSL feature '{}' is not supported", feature};
+}
+
 }  // namespace lanework::wgsl

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "base/fault.h"
 #include "front/wgsl/builtins.h"
-#include "front/wgsl/fault.h"
 
 namespace lanework::wgsl {
 
@@ -39,5 +39,8 @@ const Predeclared* find_predeclared(std::string_view name);
 Names predeclared_names();
 /// The feature that would declare a name, if it is one that lanework lacks.
 std::string_view unsupported_feature_of(std::string_view name);
+
+/// The refusal of a part of WGSL that lanework lacks.
+Fault unsupported(Span span, std::string_view feature);
 
 }  // namespace lanework::wgsl

@@ -152,8 +152,7 @@ const Type* Resolver::array_type(const ast::Expr& expr) {
 }
 
 const Type* Resolver::within_limits(const Type* type, Span span) {
-  if (type->depth > limits::kNesting)
-    throw Fault(span, "types nest more than {} deep, which is the limit", limits::kNesting);
+  if (type->depth > limits::kNesting) throw too_deep(span, "types");
   if (type->size >= limits::kBindingBytes) {
     throw Fault(span, "this type takes {} bytes; the limit is under {} GiB", type->size,
                 limits::kBindingBytes >> 30);

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 #include "front/wgsl/predeclared.h"
 #include "front/wgsl/typed.h"
 #include "ir/constant_eval.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 
 namespace lanework::wgsl {
 namespace {

@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 #include "front/wgsl/flow_graph.h"
 
 namespace lanework::wgsl {

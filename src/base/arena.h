@@ -6,7 +6,7 @@
 #include <span>
 #include <type_traits>
 
-namespace lanework::wgsl {
+namespace lanework {
 
 /// A list that lives in an arena.
 template <typename T>
@@ -41,4 +41,4 @@ class Arena {
   std::pmr::monotonic_buffer_resource memory_;
 };
 
-}  // namespace lanework::wgsl
+}  // namespace lanework

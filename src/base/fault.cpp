@@ -1,8 +1,10 @@
-#include "front/wgsl/fault.h"
+#include "base/fault.h"
 
 #include <algorithm>
 
-namespace lanework::wgsl {
+#include "base/limits.h"
+
+namespace lanework {
 namespace {
 
 constexpr size_t kLongestWord = 100;
@@ -56,8 +58,13 @@ Names split(std::string_view text, char separator) {
   return words;
 }
 
-Fault unsupported(Span span, std::string_view feature) {
-  return {span, "the WGSL feature '{}' is not supported", feature};
+Fault too_deep(Span span, std::string_view what) {
+  return {span, "{} nest more than {} deep, which is the limit", what, limits::kNesting};
 }
 
-}  // namespace lanework::wgsl
+Nested::Nested(uint32_t& depth, Span span, std::string_view what) : depth_(depth) {
+  if (depth == limits::kNesting) throw too_deep(span, what);
+  ++depth;
+}
+
+}  // namespace lanework

@@ -9,7 +9,7 @@
 #include "base/diagnostic.h"
 #include "base/wording.h"
 
-namespace lanework::wgsl {
+namespace lanework {
 
 using Names = std::vector<std::string_view>;
 
@@ -46,7 +46,18 @@ std::string one_of(const Names& names);
 /// The words of a table's cell.
 Names split(std::string_view text, char separator = ' ');
 
-/// The refusal of a part of WGSL that lanework lacks.
-Fault unsupported(Span span, std::string_view feature);
+/// `what` is a plural, such as "statements".
+Fault too_deep(Span span, std::string_view what);
 
-}  // namespace lanework::wgsl
+/// Counts one level of nesting while it lives, and refuses one too many.
+class Nested {
+ public:
+  Nested(uint32_t& depth, Span span, std::string_view what);
+  Nested(const Nested&) = delete;
+  ~Nested() { --depth_; }
+
+ private:
+  uint32_t& depth_;
+};
+
+}  // namespace lanework
