@@ -140,19 +140,7 @@ class CheckedArithmetic final : public Arithmetic {
     return keep(result, std::move(made));
   }
 
-  void flatten(const Constant& value, std::vector<Term>& terms) {
-    const Type* type = value.type();
-    if (type->is_scalar()) return terms.push_back(constant(type->scalar, value.bits()));
-    for (uint32_t i = 0; i < type->count; ++i) flatten(value.part(i), terms);
-  }
-
-  Constant assemble(const Type* type, const Term*& next, Span span) const {
-    if (type->is_scalar()) return scalar_or_throw(type->scalar, outcome(*next++), span);
-    std::vector<Constant> parts;
-    parts.reserve(type->count);
-    for (uint32_t i = 0; i < type->count; ++i) parts.push_back(assemble(type->part(i), next, span));
-    return {type, std::move(parts)};
-  }
+  Constant value_of(Term term, Span span) const { return scalar_or_throw(term.scalar, outcome(term), span); }
 
  private:
   const Outcome& outcome(Term term) const { return outcomes_[term.handle]; }
@@ -165,6 +153,46 @@ class CheckedArithmetic final : public Arithmetic {
   Op whole_;
   std::vector<Outcome> outcomes_;
 };
+
+/// On terms whose handles are their bits.
+class WrappingArithmetic final : public Arithmetic {
+ public:
+  Term constant(Scalar scalar, Bits bits) override { return {scalar, bits}; }
+
+  Term apply(Op op, Scalar result, std::span<const Term> operands) override {
+    Bits bits[3] = {};
+    std::ranges::transform(operands, bits, &Term::handle);
+    return {result, evaluate(op, operands[0].scalar, result, {bits, operands.size()})};
+  }
+};
+
+void flatten(Arithmetic& arithmetic, const Constant& value, std::vector<Term>& terms) {
+  const Type* type = value.type();
+  if (type->is_scalar()) return terms.push_back(arithmetic.constant(type->scalar, value.bits()));
+  for (uint32_t i = 0; i < type->count; ++i) flatten(arithmetic, value.part(i), terms);
+}
+
+template <typename Read>
+Constant assemble(const Type* type, const Term*& next, Read read) {
+  if (type->is_scalar()) return read(Term{type->scalar, next++->handle});
+  std::vector<Constant> parts;
+  parts.reserve(type->count);
+  for (uint32_t i = 0; i < type->count; ++i) parts.push_back(assemble(type->part(i), next, read));
+  return {type, std::move(parts)};
+}
+
+/// `read` makes a constant of each scalar of the result.
+template <typename Read>
+Constant compute(Arithmetic& arithmetic, Op op, const Type* result, Known operands, Read read) {
+  std::vector<Operand> inputs(operands.size());
+  for (size_t i = 0; i < operands.size(); ++i) {
+    inputs[i].type = operands[i]->type();
+    flatten(arithmetic, *operands[i], inputs[i].terms);
+  }
+  const std::vector<Term> terms = expand(arithmetic, op, result, inputs);
+  const Term* next = terms.data();
+  return assemble(result, next, read);
+}
 
 std::string out_of_range(std::string_view what, const Constant& value, int64_t end) {
   if (integer(value) >= 0 && integer(value) < end) return {};
@@ -239,14 +267,14 @@ void check_operands(Op op, const Type* result, Known operands, Span span) {
 Constant evaluate_constant(Op op, const Type* result, Known operands, Span span) {
   check_operands(op, result, operands, span);
   CheckedArithmetic arithmetic(op);
-  std::vector<Operand> inputs(operands.size());
-  for (size_t i = 0; i < operands.size(); ++i) {
-    inputs[i].type = operands[i]->type();
-    arithmetic.flatten(*operands[i], inputs[i].terms);
-  }
-  const std::vector<Term> terms = expand(arithmetic, op, result, inputs);
-  const Term* next = terms.data();
-  return arithmetic.assemble(result, next, span);
+  return compute(arithmetic, op, result, operands,
+                 [&](Term term) { return arithmetic.value_of(term, span); });
+}
+
+Constant fold_constant(Op op, const Type* result, Known operands) {
+  WrappingArithmetic arithmetic;
+  return compute(arithmetic, op, result, operands,
+                 [](Term term) { return Constant(term.scalar, term.handle); });
 }
 
 Constant ConstantConverter::convert(const Constant& constant, const Type* to, Span span) {

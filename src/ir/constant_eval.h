@@ -24,6 +24,9 @@ void check_operands(Op op, const Type* result, std::span<const Constant* const> 
 /// Any operation with the trait kComposite. Throws a CompileError at the span if it has no finite result.
 Constant evaluate_constant(Op op, const Type* result, std::span<const Constant* const> operands, Span span);
 
+/// The same as a kernel would compute it, which never fails.
+Constant fold_constant(Op op, const Type* result, std::span<const Constant* const> operands);
+
 /// Converts constants scalar by scalar. Each shared part is converted once, so a constant that doubles at
 /// every level of nesting stays small.
 class ConstantConverter {

@@ -44,7 +44,7 @@ Value* Module::constant(const Constant& constant) {
     value->constant = constant;
     return value;
   };
-  if (!constant.type()->is_scalar()) return make();
+  if (!constant.type()->is_scalar() || is_abstract(constant.type()->scalar)) return make();
   Value*& known = scalars_[constant.bits() << 8 | static_cast<uint8_t>(constant.type()->scalar)];
   if (!known) known = make();
   return known;

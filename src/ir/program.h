@@ -4,12 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/diagnostic.h"
 #include "ir/module.h"
+#include "lanework/reflection.h"
 
 namespace lanework::ir {
 
@@ -20,6 +22,8 @@ struct BindingInfo {
   Space space = Space::Storage;
   bool writable = false;
   const Type* type = nullptr;  ///< Lives as long as the program.
+  /// Stands in for `type`, where the language lays memory out in ways that the IR's types cannot say.
+  std::shared_ptr<const lanework::Type> reflected;
 };
 
 struct OverrideInfo {
@@ -37,6 +41,7 @@ struct EntryInfo {
   std::array<uint32_t, 3> workgroup_size{};  ///< 0 where an override decides.
   std::vector<uint32_t> bindings;            ///< Those that it uses, as indices into the interface's.
   std::vector<uint32_t> overrides;           ///< Likewise.
+  bool is_strict = false;                    ///< Whether the source forbids fusing a multiply with an add.
 };
 
 struct Interface {

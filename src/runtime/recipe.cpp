@@ -65,6 +65,7 @@ Recipe::Recipe(const Module& module, const ir::Interface& interface, const Kerne
     : entry(static_cast<uint32_t>(&module.entry_point(given.entry) - module.entry_points().data())),
       values(resolve_overrides(module, interface, given)),
       options(check_options(given)) {
+  options.strict |= interface.entries[entry].is_strict;
   if (interface.entries[entry].stage != ir::EntryInfo::Stage::Compute) return;  // The front end refuses it.
   for (const uint32_t index : interface.entries[entry].overrides) {
     const ir::OverrideInfo& info = interface.overrides[index];

@@ -91,7 +91,7 @@ std::vector<Binding> reflect_bindings(const ir::Interface& interface) {
   bindings.reserve(interface.bindings.size());
   for (const ir::BindingInfo& info : interface.bindings) {
     bindings.push_back({info.name, info.group, info.binding, reflect(info.space), info.writable,
-                        types.reflect_type(info.type)});
+                        info.reflected ? info.reflected : types.reflect_type(info.type)});
   }
   return bindings;
 }

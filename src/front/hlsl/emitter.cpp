@@ -1,0 +1,323 @@
+#include "front/hlsl/emitter.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "ir/constant_eval.h"
+
+namespace lanework::hlsl {
+namespace {
+
+using ir::Op;
+using Kind = Type::Kind;
+
+void check_size(const Type* type, Span span) {
+  if (type->scalars <= limits::kInstructions) return;
+  throw Fault(span, "this value holds {} scalars; the limit is {}", type->scalars, limits::kInstructions);
+}
+
+bool needs_integers(Op op) { return op >= Op::And && op <= Op::Shr; }
+
+}  // namespace
+
+Emitter& Emitter::at(Span span) {
+  builder.origin.span = span;
+  return *this;
+}
+
+void Emitter::warn(Fault fault) {
+  fault.diagnostic.severity = Severity::Warning;
+  warnings.push_back(std::move(fault.diagnostic));
+}
+
+Value Emitter::constant(const Type* type, const ir::Constant& constant) const {
+  check_size(type, span());
+  return {type, builder.module().constant(constant), span()};
+}
+
+Value Emitter::number(Base base, double number) const {
+  return constant(types.numeric(base), {held_as(base), ir::bits_of(held_as(base), number)});
+}
+
+Value Emitter::zero(const Type* type) const { return constant(type, ir::Constant::zero(type->ir)); }
+
+ir::Value* Emitter::apply(Op op, const ir::Type* result, ir::Values operands) {
+  if (is(op, ir::kComposite) && std::ranges::all_of(operands, &ir::Value::is_constant)) {
+    std::vector<const ir::Constant*> constants(operands.size());
+    std::ranges::transform(operands, constants.begin(),
+                           [](const ir::Value* value) { return &value->constant; });
+    return builder.module().constant(ir::fold_constant(op, result, constants));
+  }
+  ensure(!is_abstract(result->scalar), "a literal at run time");
+  return builder.emit(op, result, std::move(operands));
+}
+
+ir::Value* Emitter::apply(Op op, ir::Value* left, uint64_t right) {
+  if (right == 0 && op == Op::Add) return left;
+  return apply(op, is_comparison(op) ? scalar_type(ir::Scalar::Bool) : left->type,
+               {left, builder.u32(right)});
+}
+
+Value Emitter::apply(Op op, const Type* result, const Values& operands) {
+  const auto whole = [&](const Type* type, const Values& given) {
+    ir::Values held(given.size());
+    std::ranges::transform(given, held.begin(), &Value::ir);
+    return wrap({type, apply(op, type->ir, std::move(held)), span()});
+  };
+  const bool takes_whole = op == Op::MatMul || op == Op::Transpose;
+  return takes_whole ? whole(result, operands) : by_rows(result, operands, whole);
+}
+
+Value Emitter::by_rows(const Type* result, const Values& operands,
+                       const std::function<Value(const Type*, const Values&)>& make) {
+  if (!result->is(Kind::Matrix)) return make(result, operands);
+  return generate(result, [&](uint32_t row) {
+    Values rows = operands;
+    for (Value& operand : rows) {
+      if (operand.type->is(Kind::Matrix)) operand = part(operand, row);
+    }
+    return make(result->element, rows);
+  });
+}
+
+Value Emitter::wrap(const Value& value) {
+  if (!is_short_integer(value.base())) return value;
+  ir::Value* wrapped = value.base() == Base::Uint16 ? apply(Op::And, value.ir, 0xFFFF)
+                                                    : apply(Op::Shr, apply(Op::Shl, value.ir, 16), 16);
+  return {value.type, wrapped, value.span};
+}
+
+// Composites.
+
+Value Emitter::part(const Value& whole, ir::Value* index) {
+  if (!index->is_constant() && is_literal(whole.base())) return part(concrete(whole), index);
+  const Type* type = whole.type->part(index->is_constant() ? index->bits() : 0);
+  if (whole.ir->type->is_scalar()) return {type, whole.ir, whole.span};
+  if (index->is_constant() && index->bits() >= whole.type->count) return zero(type);
+  if (index->is_constant() && whole.is_constant())
+    return {type, builder.module().constant(whole.ir->constant.part(index->bits())), whole.span};
+  if (index->is_constant() && whole.ir->made_by(Op::Construct) && whole.ir->name.empty())
+    return {type, whole.ir->def->operands[index->bits()], whole.span};
+  return {type, builder.extract(whole.ir, index), whole.span};
+}
+
+Value Emitter::assemble(const Type* type, const Values& parts) {
+  if (parts.empty()) return zero(type);
+  if (type->ir->is_scalar()) return {type, parts[0].ir, span()};
+  if (std::ranges::all_of(parts, &Value::is_constant)) {
+    std::vector<ir::Constant> constants(parts.size());
+    std::ranges::transform(parts, constants.begin(), [](const Value& part) { return part.ir->constant; });
+    return constant(type, {type->ir, std::move(constants)});
+  }
+  ir::Values held(parts.size());
+  std::ranges::transform(parts, held.begin(), &Value::ir);
+  return {type, builder.construct(type->ir, std::move(held)), span()};
+}
+
+void Emitter::count_parts(const Type* type) {
+  if (type->is_numeric() || (parts_ += type->count) <= limits::kInstructions) return;
+  throw Fault(span(), "the arrays and structs that are converted part by part pass the limit of {} parts",
+              limits::kInstructions);
+}
+
+Value Emitter::gather(const Type* type, Values items) {
+  check_size(type, span());
+  std::erase_if(items, [](const Value& item) { return item.type->scalars == 0; });
+  std::ranges::reverse(items);
+  return gather_next(type, items);
+}
+
+/// Keeps an item whole where it can. The next is the last of those pending.
+Value Emitter::gather_next(const Type* type, Values& pending) {
+  if (type->scalars == 0) return zero(type);
+  while (pending.back().type->scalars >= type->scalars) {
+    const Value next = pending.back();
+    const bool is_alike = next.type->is_numeric() && type->is_numeric() && next.type->shape == type->shape;
+    if (next.type->is(Kind::Scalar) && !is_alike) break;
+    pending.pop_back();
+    if (next.type == type) return next;
+    if (is_alike) return with_base(next, type->base);
+    count_parts(next.type);
+    for (uint32_t i = next.type->count; i-- > 0;) {
+      if (next.type->part(i)->scalars != 0) pending.push_back(part(next, i));
+    }
+  }
+  return generate(type, [&](uint32_t i) { return gather_next(type->part(i), pending); });
+}
+
+Value Emitter::transpose(const Value& matrix) {
+  const Type* result = types.numeric(matrix.base(), {matrix.type->shape.columns, matrix.type->shape.rows});
+  if (result->ir->is(ir::Type::Kind::Matrix)) return apply(Op::Transpose, result, {matrix});
+  return generate(result, [&](uint32_t row) {
+    return generate(result->element, [&](uint32_t column) { return part(part(matrix, column), row); });
+  });
+}
+
+// Conversions.
+
+Value Emitter::with_base(const Value& value, Base base) {
+  if (value.base() == base) return value;
+  Value converted =
+      by_rows(types.with_base(value.type, base), {value}, [&](const Type* type, const Values& row) {
+        return row[0].ir->type == type->ir ? wrap({type, row[0].ir}) : apply(Op::Convert, type, row);
+      });
+  converted.span = value.span;
+  return converted;
+}
+
+Value Emitter::concrete(const Value& value) {
+  if (!value.type->is_numeric() || !is_literal(value.base())) return value;
+  if (is_float(value.base())) return with_base(value, Base::Float);
+  const Value first = gather(types.numeric(value.base()), {value});
+  return with_base(value, static_cast<int64_t>(first.ir->bits()) > INT32_MAX ? Base::Uint : Base::Int);
+}
+
+Value Emitter::splat(const Value& scalar, const Type* to) {
+  if (to->is(Kind::Scalar)) return with_base(scalar, to->base);
+  if (scalar.is_constant() && scalar.ir->constant.is_zero()) return zero(to);
+  check_size(to, span());
+  if (to->is(Kind::Struct)) return generate(to, [&](uint32_t i) { return splat(scalar, to->part(i)); });
+  return generate(to, [element = splat(scalar, to->element)](uint32_t) { return element; });
+}
+
+/// A matrix keeps its top left corner; anything else its first scalars.
+Value Emitter::reshape(const Value& value, const Type* to) {
+  if (value.type == to) return value;
+  if (value.type->scalars == 1) return splat(gather(types.numeric(value.base()), {value}), to);
+  if (!value.type->is(Kind::Matrix) || !to->is(Kind::Matrix) || value.type->shape == to->shape)
+    return gather(to, {value});
+  return generate(to, [&](uint32_t row) { return gather(to->element, {part(value, row)}); });
+}
+
+std::optional<uint32_t> conversion_rank(const Type* from, const Type* to) {
+  if (from == to) return 0;
+  if (!from->is_numeric() || !to->is_numeric()) return std::nullopt;
+  const auto is_line = [](const Type* type) { return type->shape.rows <= 1 || type->shape.columns == 1; };
+  const bool fits =
+      from->scalars == 1 || to->scalars == 1 ||
+      (from->is(Kind::Matrix) && to->is(Kind::Matrix)
+           ? from->shape.rows >= to->shape.rows && from->shape.columns >= to->shape.columns
+           : from->scalars == to->scalars || (from->scalars > to->scalars && is_line(from) && is_line(to)));
+  if (!fits) return std::nullopt;
+
+  enum : uint32_t { kExact, kPromotion, kWithinFamily, kAcrossFamilies, kRanksOfScalars };
+  const Base a = from->base;
+  const Base b = to->base;
+  const bool is_natural =
+      (a == Base::LiteralInt && b == Base::Int) || (a == Base::LiteralFloat && b == Base::Float);
+  const uint32_t scalars = a == b || is_natural                            ? kExact
+                           : is_float(a) != is_float(b) || b == Base::Bool ? kAcrossFamilies
+                           : size_of(a) < size_of(b)                       ? kPromotion
+                           : size_of(a) == size_of(b) && is_literal(a)     ? kPromotion
+                           : a == Base::Bool && b == Base::Int             ? kPromotion
+                                                                           : kWithinFamily;
+  if (from->scalars > to->scalars) return 2 * kRanksOfScalars + scalars;
+  return 2 * scalars + (from->shape == to->shape ? 0 : 1);
+}
+
+Value Emitter::convert(const Value& value, const Type* to) {
+  if (!conversion_rank(value.type, to))
+    throw Fault(value.span, "cannot convert '{}' to '{}'", to_string(value.type), to_string(to));
+  if (value.type->scalars > to->scalars)
+    warn({value.span, "this '{}' is cut down to '{}'", to_string(value.type), to_string(to)});
+  Value converted = reshape(value, to);
+  converted.span = value.span;
+  return converted;
+}
+
+Value Emitter::cast(const Value& value, const Type* to) {
+  const Type* from = value.type;
+  if (to->is(Kind::Void)) return nothing();
+  const bool flattens = from->is_value() && to->is_value() && !(from->is_numeric() && to->is_numeric()) &&
+                        (from->scalars >= to->scalars || (from->is_numeric() && from->scalars == 1));
+  if (!flattens && !conversion_rank(from, to))
+    throw Fault(span(), "cannot cast '{}' to '{}'", to_string(from), to_string(to));
+  Value converted = reshape(value, to);
+  converted.span = span();
+  return converted;
+}
+
+// These go by way of a pair of halves, which every language can cast.
+Value Emitter::widen_bits(const Value& half) {
+  const Value pair = assemble(types.vector(Base::Half, 2), {half, zero(half.type)});
+  return apply(Op::Bitcast, types.numeric(Base::Uint), {pair});
+}
+
+Value Emitter::low_half(const Value& word) {
+  return part(apply(Op::Bitcast, types.vector(Base::Half, 2), {word}), 0U);
+}
+
+void Emitter::require_number(const Value& operand, std::string_view what) {
+  if (operand.type->is_numeric()) return;
+  throw Fault(operand.span, "'{}' takes scalars, vectors and matrices, not '{}'", what,
+              to_string(operand.type));
+}
+
+const Type* Emitter::common_type(const Values& operands, std::string_view what) {
+  const Type* common = operands[0].type;
+  for (const Value& operand : operands) {
+    require_number(operand, what);
+    const Type* other = operand.type;
+    const bool keeps_shape =
+        other->scalars == 1 || (common->scalars != 1 && common->scalars <= other->scalars);
+    Shape shape = (keeps_shape ? common : other)->shape;
+    if (common->is(Kind::Matrix) && other->is(Kind::Matrix) && common->scalars != 1 && other->scalars != 1) {
+      shape = {std::min(common->shape.rows, other->shape.rows),
+               std::min(common->shape.columns, other->shape.columns)};
+    }
+    const Type* both = types.numeric(common_base(common->base, other->base), shape);
+    if (!conversion_rank(common, both) || !conversion_rank(other, both)) {
+      throw Fault(span(), "'{}' cannot combine '{}' and '{}'", what, to_string(common), to_string(other));
+    }
+    common = both;
+  }
+  return common;
+}
+
+// Operators.
+
+Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
+  const Type* common = common_type({left, right}, symbol);
+  if (needs_integers(op) && is_float(common->base)) {
+    const Value& wrong = is_float(left.base()) ? left : right;
+    throw Fault(wrong.span, "'{}' takes integers, not '{}'", symbol, to_string(wrong.type));
+  }
+  if (op == Op::Shl || op == Op::Shr) return shift(op, common, left, right);
+  if (!ir::info(op).accepts(held_as(common->base))) common = types.with_base(common, Base::Int);
+  // In the IR too, a scalar stands for every component.
+  for (Value* operand : {&left, &right})
+    *operand =
+        operand->type->is(Kind::Scalar) ? with_base(*operand, common->base) : convert(*operand, common);
+  if ((op == Op::Div || op == Op::Rem) && !is_float(common->base) && right.is_constant() &&
+      right.ir->constant.is_zero()) {
+    warn({right.span, "division by zero"});
+  }
+  return apply(op, is_comparison(op) ? types.with_base(common, Base::Bool) : common, {left, right});
+}
+
+/// The count has no say in the kind of the result.
+Value Emitter::shift(Op op, const Type* common, const Value& left, const Value& right) {
+  const Value shifted = is_literal(right.base()) ? left : concrete(left);
+  const Type* result = types.with_base(common, shifted.base() == Base::Bool ? Base::Int : shifted.base());
+  Value count = right.type->is(Kind::Scalar) ? with_base(right, Base::Uint)
+                                             : convert(right, types.with_base(common, Base::Uint));
+  if (is_short_integer(result->base)) count = apply(Op::And, count.type, {count, number(Base::Uint, 15)});
+  return apply(op, result, {convert(shifted, result), count});
+}
+
+Value Emitter::unary(Op op, std::string_view symbol, Value operand) {
+  require_number(operand, symbol);
+  if (op == Op::Eq) {
+    operand = with_base(operand, Base::Bool);
+    return apply(Op::Not, operand.type, {operand});
+  }
+  if (operand.base() == Base::Bool) operand = with_base(operand, Base::Int);
+  if (op == Op::Not && is_float(operand.base()))
+    throw Fault(operand.span, "'{}' takes integers, not '{}'", symbol, to_string(operand.type));
+  if (op == Op::Add) return {operand.type, operand.ir, span()};
+  if (ir::info(op).accepts(held_as(operand.base()))) return apply(op, operand.type, {operand});
+  return apply(Op::Sub, operand.type, {number(operand.base(), 0), operand});
+}
+
+}  // namespace lanework::hlsl

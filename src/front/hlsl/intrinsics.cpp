@@ -1,0 +1,85 @@
+#include "front/hlsl/intrinsics.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace lanework::hlsl {
+namespace {
+
+struct Unsupported {
+  std::string_view names;
+  std::string_view why;
+};
+
+constexpr Unsupported kUnsupported[] = {
+    {"GroupMemoryBarrier DeviceMemoryBarrier AllMemoryBarrier Barrier",
+     "every barrier waits for its whole group; use one whose name ends in 'WithGroupSync'"},
+    {"ddx ddy ddx_coarse ddy_coarse ddx_fine ddy_fine fwidth clip", "it belongs to the graphics stages"},
+    {"asdouble InterlockedAdd64 InterlockedAnd64 InterlockedOr64 InterlockedXor64 InterlockedMin64 "
+     "InterlockedMax64 InterlockedExchange64 InterlockedCompareExchange64 InterlockedCompareStore64",
+     "there are no 64-bit types"},
+    {"InterlockedExchangeFloat InterlockedCompareExchangeFloatBitwise InterlockedCompareStoreFloatBitwise",
+     "atomics take integers; pass a float's bits with 'asuint'"},
+    {"IncrementCounter DecrementCounter",
+     "buffers have no hidden counter; use 'InterlockedAdd' on one of your own"},
+    {"WaveMatch WaveMultiPrefixSum WaveMultiPrefixProduct WaveMultiPrefixBitAnd WaveMultiPrefixBitOr "
+     "WaveMultiPrefixBitXor WaveMultiPrefixCountBits msad4 AddUint64 CheckAccessFullyMapped D3DCOLORtoUBYTE4 "
+     "printf errorf abort noise",
+     ""},
+};
+
+const std::unordered_map<std::string_view, const Intrinsic*>& by_name() {
+  static const auto all = [] {
+    std::unordered_map<std::string_view, const Intrinsic*> table;
+    for (const auto family : {math_intrinsics(), wave_intrinsics(), memory_intrinsics()}) {
+      for (const Intrinsic& intrinsic : family) table[intrinsic.name] = &intrinsic;
+    }
+    return table;
+  }();
+  return all;
+}
+
+}  // namespace
+
+const Intrinsic* find_intrinsic(std::string_view name) {
+  const auto found = by_name().find(name);
+  return found == by_name().end() ? nullptr : found->second;
+}
+
+void list_intrinsics(Names& names) {
+  const auto start = std::ssize(names);
+  for (const auto& [name, intrinsic] : by_name()) names.push_back(name);
+  std::sort(names.begin() + start, names.end());
+}
+
+void refuse_unsupported_intrinsic(std::string_view name, Span span) {
+  for (const auto& [names, why] : kUnsupported) {
+    if (std::ranges::count(split(names), name) == 0) continue;
+    Fault fault(span, "'{}' is not supported", name);
+    throw why.empty() ? std::move(fault) : fault.note("{}", why);
+  }
+}
+
+Fault wrong_argument(const Call& call, const Value& argument, std::string_view wanted) {
+  return {argument.span, "'{}' takes {}, not '{}'", call.intrinsic.name, wanted, to_string(argument.type)};
+}
+
+const Type* unify(Call& call, uint8_t domain) {
+  Emitter& emit = call.emit;
+  const Type* common = emit.common_type(call.inputs, call.intrinsic.name);
+  const auto accepts = [&](Base base) { return (domain >> int(held_as(base)) & 1) != 0; };
+  Base base = is_literal(common->base) ? (is_float(common->base) ? Base::Float : Base::Int) : common->base;
+  if (common->base == Base::LiteralInt) {
+    for (const Value& input : call.inputs) base = std::max(base, emit.concrete(input).base());
+  }
+  if (!accepts(base) && is_float(base) && !accepts(Base::Float) && !accepts(Base::Bool)) {
+    const auto holds_floats = [](const Value& input) { return is_float(input.base()); };
+    throw wrong_argument(call, *std::ranges::find_if(call.inputs, holds_floats), "integers");
+  }
+  if (!accepts(base)) base = accepts(Base::Int) ? Base::Int : accepts(Base::Float) ? Base::Float : Base::Bool;
+  common = emit.types.with_base(common, base);
+  for (Value& input : call.inputs) input = emit.convert(input, common);
+  return common;
+}
+
+}  // namespace lanework::hlsl

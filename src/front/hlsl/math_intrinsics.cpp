@@ -1,0 +1,433 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "front/hlsl/intrinsics.h"
+
+namespace lanework::hlsl {
+namespace {
+
+using ir::Op;
+using Kind = Type::Kind;
+
+const Type* unify(Call& call) { return unify(call, ir::info(call.intrinsic.op).domain); }
+
+Value input_as(Call& call, size_t position, Base base, Shape shape = {}) {
+  return call.emit.convert(call.inputs[position], call.emit.types.numeric(base, shape));
+}
+
+/// The only input, with its shape kept.
+Value input_of(Call& call, Base base) {
+  Emitter::require_number(call.inputs[0], call.intrinsic.name);
+  return call.emit.with_base(call.inputs[0], base);
+}
+
+// Component by component.
+
+Value each(Call& call) {
+  const Type* type = unify(call);
+  return call.emit.apply(call.intrinsic.op, type, call.inputs);
+}
+
+Value same(Call& call) { return call.inputs[0]; }
+
+Value power(Call& call) {
+  Emitter& emit = call.emit;
+  const Value exponent = call.inputs[1];
+  const Type* type = unify(call);
+  // DXC multiplies here, so sources count on a negative base having a square.
+  const bool squares = exponent.is_constant() && exponent.type->is(Kind::Scalar) &&
+                       ir::to_double(exponent.ir->scalar(), exponent.ir->bits()) == 2;
+  return squares ? emit.apply(Op::Mul, type, {call.inputs[0], call.inputs[0]})
+                 : emit.apply(Op::Pow, type, call.inputs);
+}
+
+Value sign(Call& call) {
+  Emitter& emit = call.emit;
+  const Type* type = unify(call, ir::kConcrete);
+  if (ir::info(Op::Sign).accepts(held_as(type->base)))
+    return emit.with_base(emit.apply(Op::Sign, type, call.inputs), Base::Int);
+  return emit.with_base(emit.with_base(call.inputs[0], Base::Bool), Base::Int);
+}
+
+Value multiply_add(Call& call) {
+  Emitter& emit = call.emit;
+  const Type* type = unify(call, ir::kConcrete);
+  if (is_float(type->base)) return emit.apply(Op::Fma, type, call.inputs);
+  return emit.apply(Op::Add, type,
+                    {emit.apply(Op::Mul, type, {call.inputs[0], call.inputs[1]}), call.inputs[2]});
+}
+
+Value reciprocal(Call& call) {
+  const Type* type = unify(call, ir::kFloats);
+  return call.emit.apply(Op::Div, type, {call.emit.number(type->base, 1), call.inputs[0]});
+}
+
+Value log_10(Call& call) {
+  const Value log_2 = each(call);
+  const Value factor = call.emit.number(log_2.base(), std::numbers::ln2 / std::numbers::ln10);
+  return call.emit.apply(Op::Mul, log_2.type, {log_2, factor});
+}
+
+Value float_remainder(Call& call) {
+  const Type* type = unify(call, ir::kFloats);
+  return call.emit.apply(Op::Rem, type, call.inputs);
+}
+
+Value scale(Call& call) {
+  Emitter& emit = call.emit;
+  const Value exponent = call.inputs[1];
+  const Type* type = unify(call);
+  if (is_float(exponent.base()))
+    return emit.apply(Op::Mul, type, {call.inputs[0], emit.apply(Op::Exp2, type, {call.inputs[1]})});
+  return emit.apply(Op::Ldexp, type,
+                    {call.inputs[0], emit.cast(exponent, emit.types.with_base(type, Base::Int))});
+}
+
+Value sine_and_cosine(Call& call) {
+  const Type* type = unify(call, ir::kFloats);
+  call.outputs = {call.emit.apply(Op::Sin, type, call.inputs), call.emit.apply(Op::Cos, type, call.inputs)};
+  return call.emit.nothing();
+}
+
+Value split_whole(Call& call) {
+  call.outputs = {each(call)};
+  return call.emit.apply(Op::Sub, call.outputs[0].type, {call.inputs[0], call.outputs[0]});
+}
+
+/// As from DXC, the mantissa has no sign.
+Value split_exponent(Call& call) {
+  Emitter& emit = call.emit;
+  const Type* type = unify(call, ir::kFloats);
+  Values exponents;
+  const Value fraction = emit.by_rows(type, call.inputs, [&](const Type* row, const Values& x) {
+    const Type* both = emit.types.result_of_frexp(row);
+    const Value parts = emit.apply(Op::Frexp, both, x);
+    exponents.push_back(emit.part(parts, 1));
+    return emit.part(parts, 0U);
+  });
+  call.outputs = {emit.gather(type, exponents)};
+  return emit.apply(Op::Abs, type, {fraction});
+}
+
+/// Compares the magnitude's bits with infinity's, which no optimiser may assume away.
+Value classify(Call& call) {
+  Emitter& emit = call.emit;
+  const Type* bits = emit.types.with_base(unify(call, ir::kF32), Base::Uint);
+  const Value magnitude = emit.apply(
+      Op::And, bits, {emit.apply(Op::Bitcast, bits, call.inputs), emit.number(Base::Uint, 0x7FFFFFFF)});
+  return emit.apply(call.intrinsic.op, emit.types.with_base(bits, Base::Bool),
+                    {magnitude, emit.number(Base::Uint, 0x7F800000)});
+}
+
+Value logic(Call& call) {
+  const Type* type = unify(call, ir::kBool);
+  return call.emit.apply(call.intrinsic.op, type, call.inputs);
+}
+
+Value choose(Call& call) {
+  Emitter& emit = call.emit;
+  const Shape shape = emit.common_type(call.inputs, call.intrinsic.name)->shape;
+  const Value condition =
+      input_as(call, 0, Base::Bool, call.inputs[0].type->is(Kind::Scalar) ? Shape() : shape);
+  call.inputs.erase(call.inputs.begin());
+  const Base base = unify(call, ir::kAny)->base;
+  return emit.apply(Op::Select, emit.types.numeric(base, shape),
+                    {input_as(call, 1, base, shape), input_as(call, 0, base, shape), condition});
+}
+
+// Bits.
+
+Value count_bits(Call& call) {
+  Emitter& emit = call.emit;
+  const Op op = call.intrinsic.op;
+  Value x = call.inputs[0] = emit.convert(call.inputs[0], unify(call));
+  if (is_short_integer(x.base())) {
+    if (op == Op::CountOneBits) x = emit.with_base(x, Base::Uint16);
+    x = emit.with_base(x, base_of(held_as(x.base())));
+  }
+  return emit.with_base(emit.apply(op, x.type, {x}), Base::Uint);
+}
+
+Value reverse_bits(Call& call) {
+  Emitter& emit = call.emit;
+  const Type* type = unify(call);
+  if (!is_short_integer(type->base)) return emit.apply(Op::ReverseBits, type, call.inputs);
+  const Value word = input_of(call, Base::Uint);
+  const Value reversed = emit.apply(Op::ReverseBits, word.type, {word});
+  return emit.with_base(emit.apply(Op::Shr, word.type, {reversed, emit.number(Base::Uint, 16)}), type->base);
+}
+
+/// Scalar by scalar.
+template <typename Make>
+Value map_scalars(Emitter& emit, const Value& value, Base result, Make make) {
+  if (value.type->is(Kind::Scalar)) return make(value);
+  return emit.generate(emit.types.with_base(value.type, result),
+                       [&](uint32_t i) { return map_scalars(emit, emit.part(value, i), result, make); });
+}
+
+template <Base kTo>
+Value reinterpret(Call& call) {
+  Emitter& emit = call.emit;
+  Emitter::require_number(call.inputs[0], call.intrinsic.name);
+  Value x = call.inputs[0];
+  if (is_literal(x.base()) && size_of(kTo) == 2)
+    x = emit.with_base(x, is_float(x.base()) ? Base::Half : Base::Uint16);
+  x = x.base() == Base::Bool ? emit.with_base(x, Base::Int) : emit.concrete(x);
+  if (size_of(x.base()) != size_of(kTo))
+    throw wrong_argument(call, x, fmt::format("{}-bit numbers", 8 * size_of(kTo)));
+  if (is_float(x.base()) == is_float(kTo)) return emit.with_base(x, kTo);
+  if (size_of(kTo) == 4) return emit.apply(Op::Bitcast, emit.types.with_base(x.type, kTo), {x});
+  return map_scalars(emit, x, kTo, [&](const Value& scalar) {
+    return is_float(kTo) ? emit.low_half(emit.with_base(scalar, Base::Uint))
+                         : emit.with_base(emit.widen_bits(scalar), kTo);
+  });
+}
+
+Value unpack_half(Call& call) {
+  Emitter& emit = call.emit;
+  return map_scalars(emit, input_of(call, Base::Uint), Base::Float, [&](const Value& word) {
+    return emit.part(emit.apply(Op::Unpack2x16Float, emit.types.vector(Base::Float, 2), {word}), 0U);
+  });
+}
+
+Value pack_half(Call& call) {
+  Emitter& emit = call.emit;
+  return map_scalars(emit, input_of(call, Base::Float), Base::Uint, [&](const Value& x) {
+    const Value pair = emit.assemble(emit.types.vector(Base::Float, 2), {x, emit.zero(x.type)});
+    return emit.apply(Op::Pack2x16Float, emit.types.numeric(Base::Uint), {pair});
+  });
+}
+
+template <Base kFields>
+Value pack_bytes(Call& call) {
+  return call.emit.apply(call.intrinsic.op, call.emit.types.numeric(Base::Uint),
+                         {input_as(call, 0, kFields, {0, 4})});
+}
+
+/// Its fields are signed, though it clamps them to those of unsigned bytes.
+Value pack_clamped_unsigned(Call& call) {
+  const Value fields = input_as(call, 0, Base::Int, {0, 4});
+  call.inputs[0] = call.emit.apply(Op::Max, fields.type, {fields, call.emit.zero(fields.type)});
+  return pack_bytes<Base::Uint>(call);
+}
+
+template <Base kFields>
+Value unpack_bytes(Call& call) {
+  return call.emit.apply(call.intrinsic.op, call.emit.types.vector(kFields, 4),
+                         {input_as(call, 0, Base::Uint)});
+}
+
+template <Base kSum>
+Value dot_bytes(Call& call) {
+  const Value sum = input_as(call, 2, kSum);
+  const Value products = call.emit.apply(call.intrinsic.op, sum.type,
+                                         {input_as(call, 0, Base::Uint), input_as(call, 1, Base::Uint)});
+  return call.emit.apply(Op::Add, sum.type, {products, sum});
+}
+
+// Vectors and matrices.
+
+Value reduce_bools(Call& call) {
+  Emitter& emit = call.emit;
+  const Op op = call.intrinsic.op;
+  const Type* result = emit.types.numeric(Base::Bool);
+  const auto reduce = [&](const Value& x) {
+    return x.type->scalars == 1 ? emit.cast(x, result) : emit.apply(op, result, {x});
+  };
+  const Value x = input_of(call, Base::Bool);
+  if (!x.type->is(Kind::Matrix)) return reduce(x);
+  return reduce(emit.generate(emit.types.vector(Base::Bool, x.type->count),
+                              [&](uint32_t row) { return reduce(emit.part(x, row)); }));
+}
+
+Value dot(Emitter& emit, const Value& a, const Value& b) {
+  return emit.apply(a.type->scalars == 1 ? Op::Mul : Op::Dot, emit.types.numeric(a.base()), {a, b});
+}
+
+const Type* unify_vectors(Call& call, uint32_t least) {
+  const Value first = call.inputs[0];
+  const Type* type = unify(call);
+  if (type->is(Kind::Matrix) || type->scalars < least)
+    throw wrong_argument(call, {type, nullptr, first.span}, least > 1 ? "vectors" : "scalars and vectors");
+  return type;
+}
+
+Value dot_product(Call& call) {
+  unify_vectors(call, 1);
+  return dot(call.emit, call.inputs[0], call.inputs[1]);
+}
+
+Value dot_halves(Call& call) {
+  Emitter& emit = call.emit;
+  const auto widened = [&](size_t i) {
+    return emit.with_base(input_as(call, i, Base::Half, {0, 2}), Base::Float);
+  };
+  const Value left = widened(0);
+  const Value products = dot(emit, left, widened(1));
+  return emit.apply(Op::Add, products.type, {products, input_as(call, 2, Base::Float)});
+}
+
+Value measure(Call& call) {
+  const Type* type = unify_vectors(call, 1);
+  return call.emit.apply(call.intrinsic.op, call.emit.types.numeric(type->base), call.inputs);
+}
+
+Value direct(Call& call) {
+  const Type* type = unify_vectors(call, 2);
+  return call.emit.apply(call.intrinsic.op, type, call.inputs);
+}
+
+Value cross(Call& call) {
+  const Base base = call.emit.common_type(call.inputs, call.intrinsic.name)->base;
+  for (size_t i = 0; i < 2; ++i) call.inputs[i] = input_as(call, i, base, {0, 3});
+  return direct(call);
+}
+
+Value refract(Call& call) {
+  const Value ratio = call.inputs.back();
+  call.inputs.pop_back();
+  const Type* type = unify_vectors(call, 2);
+  call.inputs.push_back(call.emit.convert(ratio, type->element));
+  return call.emit.apply(Op::Refract, type, call.inputs);
+}
+
+Value transpose(Call& call) {
+  if (!call.inputs[0].type->is(Kind::Matrix)) throw wrong_argument(call, call.inputs[0], "a matrix");
+  return call.emit.transpose(call.inputs[0]);
+}
+
+Value determinant(Call& call) {
+  const Type* given = call.inputs[0].type;
+  if (!given->is(Kind::Matrix) || given->shape.rows != given->shape.columns)
+    throw wrong_argument(call, call.inputs[0], "a square matrix");
+  const Type* result = call.emit.types.numeric(unify(call)->base);
+  return given->scalars == 1 ? call.emit.cast(call.inputs[0], result)
+                             : call.emit.apply(Op::Determinant, result, call.inputs);
+}
+
+/// A vector is a row on the left, and a column on the right.
+Value multiply(Call& call) {
+  Emitter& emit = call.emit;
+  Value a = call.inputs[0];
+  Value b = call.inputs[1];
+  if (!a.type->is(Kind::Matrix) && !b.type->is(Kind::Matrix) && a.type->kind == b.type->kind)
+    return dot_product(call);
+  if (!a.type->is_numeric() || !b.type->is_numeric() || a.type->is(Kind::Scalar) || b.type->is(Kind::Scalar))
+    return emit.binary(Op::Mul, call.intrinsic.name, a, b);
+
+  const Base base = std::max(common_base(emit.concrete(a).base(), emit.concrete(b).base()), Base::Int16);
+  const uint32_t inner = std::min(a.type->shape.columns, b.type->count);
+  const uint32_t rows = a.type->shape.rows;
+  const uint32_t columns = b.type->is(Kind::Matrix) ? b.type->shape.columns : 0;
+  a = input_as(call, 0, base, {rows, inner});
+  b = input_as(call, 1, base, columns != 0 ? Shape{inner, columns} : Shape{0, inner});
+  const Type* result =
+      emit.types.numeric(base, rows != 0 && columns != 0 ? Shape{rows, columns} : Shape{0, rows + columns});
+  // The IR holds the transposes, and (A B)' = B' A'.
+  if (is_float(base) && inner > 1 && rows != 1 && columns != 1) return emit.apply(Op::MatMul, result, {b, a});
+
+  const Value by_columns = columns != 0 ? emit.transpose(b) : b;
+  Values products;
+  for (uint32_t row = 0; row < std::max(rows, 1U); ++row) {
+    const Value left = rows != 0 ? emit.part(a, row) : a;
+    for (uint32_t column = 0; column < std::max(columns, 1U); ++column)
+      products.push_back(dot(emit, left, columns != 0 ? emit.part(by_columns, column) : b));
+  }
+  return emit.gather(result, products);
+}
+
+constexpr Intrinsic kIntrinsics[] = {
+    {"abs", each, Op::Abs},
+    {"acos", each, Op::Acos},
+    {"all", reduce_bools, Op::All},
+    {"and", logic, Op::And, 2},
+    {"any", reduce_bools, Op::Any},
+    {"asfloat", reinterpret<Base::Float>},
+    {"asfloat16", reinterpret<Base::Half>},
+    {"asin", each, Op::Asin},
+    {"asint", reinterpret<Base::Int>},
+    {"asint16", reinterpret<Base::Int16>},
+    {"asuint", reinterpret<Base::Uint>},
+    {"asuint16", reinterpret<Base::Uint16>},
+    {"atan", each, Op::Atan},
+    {"atan2", each, Op::Atan2, 2},
+    {"ceil", each, Op::Ceil},
+    {"clamp", each, Op::Clamp, 3},
+    {"cos", each, Op::Cos},
+    {"cosh", each, Op::Cosh},
+    {"countbits", count_bits, Op::CountOneBits},
+    {"cross", cross, Op::Cross, 2},
+    {"degrees", each, Op::Degrees},
+    {"determinant", determinant, Op::Determinant},
+    {"distance", measure, Op::Distance, 2},
+    {"dot", dot_product, Op::Dot, 2},
+    {"dot2add", dot_halves, Op::Dot, 3},
+    {"dot4add_i8packed", dot_bytes<Base::Int>, Op::Dot4I8Packed, 3},
+    {"dot4add_u8packed", dot_bytes<Base::Uint>, Op::Dot4U8Packed, 3},
+    {"exp", each, Op::Exp},
+    {"exp2", each, Op::Exp2},
+    {"f16tof32", unpack_half},
+    {"f32tof16", pack_half},
+    {"faceforward", direct, Op::FaceForward, 3},
+    {"firstbithigh", count_bits, Op::FirstLeadingBit},
+    {"firstbitlow", count_bits, Op::FirstTrailingBit},
+    {"floor", each, Op::Floor},
+    {"fma", each, Op::Fma, 3},
+    {"fmod", float_remainder, Op::Rem, 2},
+    {"frac", each, Op::Fract},
+    {"frexp", split_exponent, Op::Frexp, 1, 1},
+    {"isfinite", classify, Op::Lt},
+    {"isinf", classify, Op::Eq},
+    {"isnan", classify, Op::Gt},
+    {"ldexp", scale, Op::Ldexp, 2},
+    {"length", measure, Op::Length},
+    {"lerp", each, Op::Mix, 3},
+    {"log", each, Op::Log},
+    {"log10", log_10, Op::Log2},
+    {"log2", each, Op::Log2},
+    {"mad", multiply_add, Op::Fma, 3},
+    {"max", each, Op::Max, 2},
+    {"min", each, Op::Min, 2},
+    {"modf", split_whole, Op::Trunc, 1, 1},
+    {"mul", multiply, Op::Dot, 2},
+    {"NonUniformResourceIndex", same},
+    {"normalize", direct, Op::Normalize},
+    {"or", logic, Op::Or, 2},
+    {"pack_clamp_s8", pack_bytes<Base::Int>, Op::Pack4xI8Clamp},
+    {"pack_clamp_u8", pack_clamped_unsigned, Op::Pack4xU8Clamp},
+    {"pack_s8", pack_bytes<Base::Int>, Op::Pack4xI8},
+    {"pack_u8", pack_bytes<Base::Uint>, Op::Pack4xU8},
+    {"pow", power, Op::Pow, 2},
+    {"radians", each, Op::Radians},
+    {"rcp", reciprocal},
+    {"reflect", direct, Op::Reflect, 2},
+    {"refract", refract, Op::Refract, 3},
+    {"reversebits", reverse_bits, Op::ReverseBits},
+    {"round", each, Op::Round},
+    {"rsqrt", each, Op::InverseSqrt},
+    {"saturate", each, Op::Saturate},
+    {"select", choose, Op::Select, 3},
+    {"sign", sign},
+    {"sin", each, Op::Sin},
+    {"sincos", sine_and_cosine, Op::Sin, 1, 2},
+    {"sinh", each, Op::Sinh},
+    {"smoothstep", each, Op::Smoothstep, 3},
+    {"sqrt", each, Op::Sqrt},
+    {"step", each, Op::Step, 2},
+    {"tan", each, Op::Tan},
+    {"tanh", each, Op::Tanh},
+    {"transpose", transpose},
+    {"trunc", each, Op::Trunc},
+    {"unpack_s8s16", unpack_bytes<Base::Int16>, Op::Unpack4xI8},
+    {"unpack_s8s32", unpack_bytes<Base::Int>, Op::Unpack4xI8},
+    {"unpack_u8u16", unpack_bytes<Base::Uint16>, Op::Unpack4xU8},
+    {"unpack_u8u32", unpack_bytes<Base::Uint>, Op::Unpack4xU8},
+};
+
+}  // namespace
+
+std::span<const Intrinsic> math_intrinsics() { return kIntrinsics; }
+
+}  // namespace lanework::hlsl

@@ -1,0 +1,250 @@
+#include "front/hlsl/memory.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace lanework::hlsl {
+namespace {
+
+using ir::Op;
+using ir::Scalar;
+using Kind = Type::Kind;
+
+/// An offset that stays outside any constant buffer, whatever offset within one is added to it.
+constexpr uint32_t kOutside = 0x80000000;
+
+const ir::Type* pointee(const Address& address) { return address.pointer->type->element; }
+uint32_t unit_of(const Address& plain) { return static_cast<uint32_t>(pointee(plain)->stride); }
+bool is_transposed(const Address& address) { return address.layout && address.layout->is_transposed; }
+
+/// Whether one load or store of the IR's moves the value as it is.
+bool is_direct(const Address& address) {
+  return !address.layout ||
+         (!address.offset && address.layout->is_in_order && pointee(address) == address.type->ir);
+}
+
+Address plain_part(Emitter& emit, Address whole, ir::Value* index) {
+  const Layout& layout = *whole.layout;
+  if (index->is_constant() && index->bits() < layout.count) {
+    const auto [offset, inner] = layout.part(index->bits());
+    return {inner->type,  whole.pointer, inner,
+            whole.offset, whole.index,   static_cast<uint32_t>(whole.displacement + offset)};
+  }
+  const ir::Type* u32 = whole.offset->type;
+  index = emit.with_base({emit.types.numeric(base_of(index->scalar())), index}, Base::Uint).ir;
+  ir::Value* start = emit.apply(Op::Add, whole.offset, whole.displacement);
+  ir::Value* inside = emit.apply(Op::Add, u32, {start, emit.apply(Op::Mul, index, layout.stride)});
+  ir::Value* offset = emit.apply(
+      Op::Select, u32, {emit.builder.u32(kOutside), inside, emit.apply(Op::Lt, index, layout.count)});
+  return plain_address(emit, whole.pointer, offset, layout.element);
+}
+
+/// A part as it lies in memory, so of a column-major matrix a column.
+Address stored_part(Emitter& emit, const Address& whole, ir::Value* index) {
+  if (whole.offset) return plain_part(emit, whole, index);
+  const uint32_t position = whole.type->is(Kind::Struct) ? index->bits() : 0;
+  const Layout* layout = whole.layout ? whole.layout->part(position).layout : nullptr;
+  Address part{layout ? layout->type : whole.type->part(position), whole.pointer, layout};
+  if (!pointee(whole)->is_scalar()) part.pointer = emit.builder.access(whole.pointer, index);
+  const bool is_padded = pointee(part)->is(ir::Type::Kind::Struct) && !part.type->is(Kind::Struct);
+  if (is_padded) part.pointer = emit.builder.access(part.pointer, emit.builder.u32(0));
+  return part;
+}
+
+Address picked(Emitter& emit, const Address& whole, Pick pick) {
+  if (whole.type->is(Kind::Scalar)) return whole;
+  if (whole.type->is(Kind::Vector)) return stored_part(emit, whole, pick.column);
+  if (is_transposed(whole)) std::swap(pick.row, pick.column);
+  return stored_part(emit, stored_part(emit, whole, pick.row), pick.column);
+}
+
+/// One of the picks, by an index that is not constant. Past the last, it is out of bounds.
+Pick choose_pick(Emitter& emit, const Place& place, ir::Value* index) {
+  const std::span picks(place.picks.data(), place.pick_count);
+  bool is_whole_row = picks.size() == place.address.type->shape.columns;
+  for (uint32_t i = 0; i < picks.size(); ++i)
+    is_whole_row &= picks[i].row == picks[0].row && picks[i].column == emit.builder.u32(i);
+  if (is_whole_row) return {picks[0].row, index};
+
+  Pick chosen{emit.builder.u32(kOutside), emit.builder.u32(kOutside)};
+  for (uint32_t i = 0; i < picks.size(); ++i) {
+    ir::Value* is_it = emit.builder.binary(Op::Eq, index, emit.builder.module().constant(index->scalar(), i));
+    chosen = {emit.builder.select(chosen.row, picks[i].row, is_it),
+              emit.builder.select(chosen.column, picks[i].column, is_it)};
+  }
+  return chosen;
+}
+
+// Scalars in buffers.
+
+ir::Value* reinterpret(Emitter& emit, ir::Value* bits, const ir::Type* as) {
+  return bits->type == as ? bits : emit.apply(Op::Bitcast, as, {bits});
+}
+
+ir::Value* element_pointer(Emitter& emit, const Address& plain, uint32_t further = 0) {
+  return emit.builder.access(plain.pointer,
+                             emit.apply(Op::Add, plain.index, plain.displacement / unit_of(plain) + further));
+}
+
+struct HalfOfWord {
+  ir::Value* pointer;
+  ir::Value* shift;
+};
+
+HalfOfWord half_of_word(Emitter& emit, const Address& plain) {
+  ir::Value* byte = emit.apply(Op::Add, plain.offset, plain.displacement);
+  return {emit.builder.access(plain.pointer, emit.apply(Op::Shr, byte, 2)),
+          emit.apply(Op::Mul, emit.apply(Op::And, byte, 2), 8)};
+}
+
+/// The bits of a scalar: an f16, or a u32 of which a 16-bit scalar has the low half.
+ir::Value* load_bits(Emitter& emit, const Address& address) {
+  ir::Builder& builder = emit.builder;
+  const ir::Type* u32 = scalar_type(Scalar::U32);
+  if (!address.offset) return builder.load(address.pointer);
+  const uint32_t size = size_of(address.type->base);
+  if (size == unit_of(address)) return builder.load(element_pointer(emit, address));
+  if (size > unit_of(address)) {
+    ir::Values halves{builder.load(element_pointer(emit, address)),
+                      builder.load(element_pointer(emit, address, 1))};
+    return reinterpret(emit, builder.construct(vector_type(Scalar::F16, 2), std::move(halves)), u32);
+  }
+  // Another invocation may be storing to the other half.
+  const auto [pointer, shift] = half_of_word(emit, address);
+  ir::Value* word = builder.emit(Place{address}.is_writable() ? Op::AtomicLoad : Op::Load, u32, {pointer});
+  return builder.binary(Op::Shr, word, shift);
+}
+
+Value load_scalar(Emitter& emit, const Address& address) {
+  const Base base = address.type->base;
+  ir::Value* held = load_bits(emit, address);
+  const Value bits{emit.types.numeric(base_of(held->scalar())), held, emit.span()};
+  if (base == Base::Half) return bits.base() == Base::Half ? bits : emit.low_half(bits);
+  if (base == Base::Bool || is_short_integer(base))
+    return emit.with_base(bits.base() == Base::Half ? emit.widen_bits(bits) : bits, base);
+  return {address.type, reinterpret(emit, held, address.type->ir), emit.span()};
+}
+
+/// A 16-bit scalar's are the low half, and the rest is zero.
+Value bits_of(Emitter& emit, const Value& scalar) {
+  if (scalar.base() == Base::Half) return emit.widen_bits(scalar);
+  if (scalar.base() == Base::Float) return emit.apply(Op::Bitcast, emit.types.numeric(Base::Uint), {scalar});
+  return emit.with_base(scalar.base() == Base::Int16 ? emit.with_base(scalar, Base::Uint16) : scalar,
+                        Base::Uint);
+}
+
+void store_scalar(Emitter& emit, const Address& address, const Value& value) {
+  ir::Builder& builder = emit.builder;
+  const uint32_t size = size_of(value.base());
+  if (!address.offset || size == unit_of(address)) {
+    Value bits = value.base() == Base::Half ? value : bits_of(emit, value);
+    if (is_short_integer(value.base())) bits = emit.low_half(bits);
+    builder.store(address.offset ? element_pointer(emit, address) : address.pointer, bits.ir);
+  } else if (size > unit_of(address)) {
+    const Value halves = emit.apply(Op::Bitcast, emit.types.vector(Base::Half, 2), {bits_of(emit, value)});
+    for (uint32_t i = 0; i < 2; ++i)
+      builder.store(element_pointer(emit, address, i), emit.part(halves, i).ir);
+  } else {
+    const ir::Type* u32 = scalar_type(Scalar::U32);
+    const auto [pointer, shift] = half_of_word(emit, address);
+    ir::Value* mask = emit.apply(Op::Shl, u32, {builder.u32(0xFFFF), shift});
+    builder.emit(Op::AtomicAnd, u32, {pointer, emit.apply(Op::Not, u32, {mask})});
+    builder.emit(Op::AtomicOr, u32, {pointer, emit.apply(Op::Shl, u32, {bits_of(emit, value).ir, shift})});
+  }
+}
+
+// Values of any type.
+
+/// The type whose parts are those of the layout.
+const Type* stored_type(Emitter& emit, const Address& address) {
+  const auto [rows, columns] = address.type->shape;
+  return is_transposed(address) ? emit.types.numeric(address.type->base, {columns, rows}) : address.type;
+}
+
+Value load(Emitter& emit, const Address& address) {
+  if (is_direct(address)) return {address.type, emit.builder.load(address.pointer), emit.span()};
+  if (address.type->is(Kind::Scalar)) return load_scalar(emit, address);
+  const Type* type = stored_type(emit, address);
+  const Value stored = is_transposed(address) && !address.offset && pointee(address) == type->ir
+                           ? Value{type, emit.builder.load(address.pointer), emit.span()}
+                           : emit.generate(type, [&](uint32_t i) {
+                               return load(emit, stored_part(emit, address, emit.builder.u32(i)));
+                             });
+  return is_transposed(address) ? emit.transpose(stored) : stored;
+}
+
+void store(Emitter& emit, const Address& address, const Value& value) {
+  if (is_direct(address)) return emit.builder.store(address.pointer, value.ir);
+  if (address.type->is(Kind::Scalar)) return store_scalar(emit, address, value);
+  const Value stored = is_transposed(address) ? emit.transpose(value) : value;
+  emit.count_parts(stored.type);
+  for (uint32_t i = 0; i < stored.type->count; ++i)
+    store(emit, stored_part(emit, address, emit.builder.u32(i)), emit.part(stored, i));
+}
+
+}  // namespace
+
+Address plain_address(Emitter& emit, ir::Value* array, ir::Value* offset, const Layout* layout) {
+  Address address{layout->type, array, layout, offset};
+  address.index = emit.apply(Op::Shr, offset, std::countr_zero(unit_of(address)));
+  return address;
+}
+
+Address element_address(Emitter& emit, Layouts& layouts, const Value& buffer, ir::Value* index) {
+  const Type* element = buffer.type->element;
+  return {element, emit.builder.access(buffer.ir, index),
+          layouts.of(element, Packing::Tight, buffer.type->is_row_major)};
+}
+
+Place part_of(Emitter& emit, const Place& whole, ir::Value* index) {
+  const Address& address = whole.address;
+  if (whole.pick_count != 0) {
+    const bool is_known = index->is_constant() && index->bits() < whole.pick_count;
+    return {picked(emit, address, is_known ? whole.picks[index->bits()] : choose_pick(emit, whole, index))};
+  }
+  if (!is_transposed(address)) return {stored_part(emit, address, index)};
+  Place row{.address = address, .pick_count = address.type->shape.columns};
+  ir::Value* which =
+      index->is_constant() ? emit.builder.u32(index->bits()) : emit.builder.convert(index, Scalar::U32);
+  for (uint32_t i = 0; i < row.pick_count; ++i) row.picks[i] = {which, emit.builder.u32(i)};
+  return row;
+}
+
+Place swizzle(Emitter& emit, const Place& whole, std::span<const Pick> picks) {
+  Place place{.address = whole.address, .pick_count = static_cast<uint32_t>(picks.size())};
+  std::ranges::transform(picks, place.picks.begin(), [&](Pick pick) {
+    return whole.pick_count != 0 ? whole.picks[pick.column->bits()] : pick;
+  });
+  return picks.size() == 1 ? Place{picked(emit, whole.address, place.picks[0])} : place;
+}
+
+Value swizzle(Emitter& emit, const Value& whole, std::span<const Pick> picks) {
+  const auto scalar = [&](uint32_t i) {
+    if (whole.type->is(Kind::Scalar)) return whole;
+    return emit.part(whole.type->is(Kind::Matrix) ? emit.part(whole, picks[i].row) : whole, picks[i].column);
+  };
+  return picks.size() == 1 ? scalar(0) : emit.generate(emit.types.vector(whole.base(), picks.size()), scalar);
+}
+
+Value load(Emitter& emit, const Place& place) {
+  const Address& address = place.address;
+  if (place.pick_count == 0) return load(emit, address);
+  // Reading more than was asked for could race with another invocation's store.
+  const bool is_shared = place.is_writable() && (address.layout || place.space() == ir::Space::Workgroup);
+  if (!is_shared && is_direct(address) && place.pick_count > 1)
+    return swizzle(emit, load(emit, address), {place.picks.data(), place.pick_count});
+  return emit.generate(emit.types.vector(address.type->base, place.pick_count),
+                       [&](uint32_t i) { return load(emit, picked(emit, address, place.picks[i])); });
+}
+
+void store(Emitter& emit, const Place& place, const Value& value) {
+  if (place.pick_count == 0) return store(emit, place.address, value);
+  for (uint32_t i = 0; i < place.pick_count; ++i)
+    store(emit, picked(emit, place.address, place.picks[i]), emit.part(value, i));
+}
+
+ir::Value* pointer_to_word(Emitter& emit, const Address& address) {
+  return address.offset ? element_pointer(emit, address) : address.pointer;
+}
+
+}  // namespace lanework::hlsl

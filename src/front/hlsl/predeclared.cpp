@@ -1,0 +1,108 @@
+#include "front/hlsl/predeclared.h"
+
+#include <algorithm>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace lanework::hlsl {
+namespace {
+
+using Kind = PredeclaredType::Kind;
+
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+using Table = std::unordered_map<std::string, PredeclaredType, TextHash, std::equal_to<>>;
+
+// With 16-bit types enabled, as here, the minimum precisions are exactly 16 bits.
+constexpr std::pair<Base, std::string_view> kScalars[] = {
+    {Base::Bool, "bool"},
+    {Base::Int, "int int32_t"},
+    {Base::Uint, "uint uint32_t dword"},
+    {Base::Float, "float float32_t"},
+    {Base::Half, "half float16_t min16float min10float"},
+    {Base::Int16, "int16_t min16int min12int"},
+    {Base::Uint16, "uint16_t min16uint"},
+};
+
+constexpr std::pair<std::string_view, std::string_view> kUnsupported[] = {
+    {"textures",
+     "texture Texture1D Texture1DArray Texture2D Texture2DArray Texture2DMS Texture2DMSArray Texture3D "
+     "TextureCube TextureCubeArray RWTexture1D RWTexture1DArray RWTexture2D RWTexture2DArray RWTexture2DMS "
+     "RWTexture2DMSArray RWTexture3D FeedbackTexture2D FeedbackTexture2DArray TextureBuffer"},
+    {"samplers", "sampler sampler1D sampler2D sampler3D samplerCUBE SamplerState SamplerComparisonState"},
+    {"buffers with counters", "AppendStructuredBuffer ConsumeStructuredBuffer"},
+    {"rasterizer-ordered views",
+     "RasterizerOrderedBuffer RasterizerOrderedByteAddressBuffer RasterizerOrderedStructuredBuffer "
+     "RasterizerOrderedTexture2D"},
+    {"ray-tracing types", "RaytracingAccelerationStructure RayQuery RayDesc"},
+    {"the types of graphics stages", "InputPatch OutputPatch PointStream LineStream TriangleStream"},
+};
+
+void add_shapes(Table& table, std::string_view scalar, PredeclaredType type) {
+  for (uint32_t rows = 0; rows <= 4; ++rows) {
+    for (uint32_t columns = rows == 0 ? 0 : 1; columns <= 4; ++columns) {
+      type.shape = {rows, columns};
+      table[spell(scalar, type.shape)] = type;
+    }
+  }
+}
+
+Table make_table() {
+  Table table{{"void", {.kind = Kind::Void}},
+              {"vector", {.kind = Kind::Vector, .shape = {0, 4}}},
+              {"matrix", {.kind = Kind::Matrix, .shape = {4, 4}}},
+              {"ConstantBuffer", {.kind = Kind::ConstantBuffer}},
+              {"int8_t4_packed", {.base = Base::Uint}},
+              {"uint8_t4_packed", {.base = Base::Uint}}};
+  for (const auto& [base, names] : kScalars) {
+    for (const std::string_view name : split(names)) add_shapes(table, name, {.base = base});
+  }
+  for (const auto form : {BufferForm::Structured, BufferForm::Typed, BufferForm::ByteAddress}) {
+    for (const bool is_writable : {false, true})
+      table[name_of({form, is_writable})] = {.kind = Kind::Buffer, .buffer = {form, is_writable}};
+  }
+  for (const std::string_view name : split("double float64_t int64_t uint64_t"))
+    add_shapes(table, name, {.kind = Kind::Unsupported, .family = "64-bit types"});
+  for (const auto& [family, names] : kUnsupported) {
+    for (const std::string_view name : split(names))
+      table[std::string(name)] = {.kind = Kind::Unsupported, .family = family};
+  }
+  return table;
+}
+
+const Table& table() {
+  static const Table types = make_table();
+  return types;
+}
+
+}  // namespace
+
+const PredeclaredType* find_predeclared_type(std::string_view name) {
+  const auto found = table().find(name);
+  return found == table().end() ? nullptr : &found->second;
+}
+
+Names predeclared_type_names() {
+  Names names;
+  for (const auto& [name, type] : table()) {
+    if (type.kind != Kind::Unsupported) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool is_keyword(std::string_view name) {
+  static const Names list = split(
+      "bool break case cbuffer class column_major const continue default discard do double else enum export "
+      "extern false float for goto groupshared half if in inline inout int interface namespace operator out "
+      "packoffset register return row_major sizeof static struct switch tbuffer template this true typedef "
+      "uniform union unsigned using void volatile while");
+  static const std::unordered_set<std::string_view> keywords(list.begin(), list.end());
+  return keywords.contains(name);
+}
+
+Fault unsupported(Span span, std::string_view what) { return {span, "{} are not supported", what}; }
+
+}  // namespace lanework::hlsl

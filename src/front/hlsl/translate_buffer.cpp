@@ -1,0 +1,217 @@
+#include <map>
+#include <set>
+
+#include "base/parse_number.h"
+#include "front/hlsl/predeclared.h"
+#include "front/hlsl/translator.h"
+
+namespace lanework::hlsl {
+namespace {
+
+/// Keeps every offset in one far from wrapping.
+constexpr uint64_t kConstantBufferBytes = 1 << 30;
+
+/// The 3 of `t3` or `space3`.
+uint32_t number_after(std::string_view prefix, const ast::Name& word, std::string_view what) {
+  const bool has_prefix =
+      word.text.starts_with(prefix) || (prefix.size() == 1 && (word.text[0] | 0x20) == prefix[0]);
+  const auto number = has_prefix ? parse_number<uint32_t>(word.text.substr(prefix.size())) : std::nullopt;
+  if (!number) throw Fault(word.span, "expected {}, such as '{}0', found '{}'", what, prefix, word.text);
+  return *number;
+}
+
+std::optional<uint32_t> packed_offset(const ast::Annotations& annotations) {
+  if (!annotations.row) return std::nullopt;
+  const uint64_t row = uint64_t{kRowBytes} * number_after("c", annotations.row, "a row");
+  const ast::Name& component = annotations.component;
+  const size_t position = component ? std::string_view("xyzwrgba").find(component.text) : 0;
+  if (component.text.size() > 1 || position == std::string_view::npos)
+    throw Fault(component.span, "expected 'x', 'y', 'z' or 'w', found '{}'", component.text);
+  return std::min(row, kConstantBufferBytes) + position % 4 * 4;
+}
+
+/// Of a byte-address buffer. A word can be stored as two halves, but a half into a word only by two atomics.
+bool is_of_halves(uint8_t reach) {
+  return !(reach & kAtomics) && ((reach & kHalfStores) || ((reach & kHalfLoads) && !(reach & kWords)));
+}
+
+lanework::Type array_of(std::string name, std::shared_ptr<const lanework::Type> element) {
+  return {.kind = lanework::Type::Kind::Array,
+          .name = std::move(name),
+          .scalar = element->scalar,
+          .size = element->size,
+          .align = element->align,
+          .element = element,
+          .stride = element->size};
+}
+
+}  // namespace
+
+const ir::Type* Translator::array_behind(const Type* buffer, uint8_t reach) {
+  if (buffer->element) {
+    const Layout* layout = layouts_.of(buffer->element, Packing::Tight, buffer->is_row_major);
+    return module_.types.array(layouts_.mirror(layout, Packing::Tight), 0);
+  }
+  return module_.types.array(scalar_type(is_of_halves(reach) ? ir::Scalar::F16 : ir::Scalar::U32), 0);
+}
+
+void Translator::declare_buffer(const Decl& decl, const Type* type) {
+  if (decl.value) throw Fault(decl.value->span, "a buffer cannot have an initialiser");
+  const ir::Type* held = array_behind(type, plan_ ? plan_->survey.facts[decl.id].reach : 0);
+  const Type* element = type->element ? type->element : types_.numeric(Base::Uint);
+  const auto reflected = layouts_.reflect(layouts_.of(element, Packing::Tight, type->is_row_major));
+  Symbol& symbol = add(decl, Symbol::Kind::Value);
+  symbol.global = decl.id;
+  symbol.value = {
+      type, bind(decl, type->buffer.is_writable ? 'u' : 't', held, array_of(to_string(type), reflected))};
+  buffer_ids_[symbol.value.ir] = decl.id;
+}
+
+/// Those that are reached as halves may hold an odd number of them.
+void Translator::reflect_byte_address_buffers() {
+  const auto half = layouts_.reflect(layouts_.of(types_.numeric(Base::Half), Packing::Tight, false));
+  for (auto& [id, register_class, info] : survey_.bindings) {
+    if (is_of_halves(survey_.facts[id].reach))
+      info.reflected = std::make_shared<lanework::Type>(array_of(info.reflected->name, half));
+  }
+}
+
+void Translator::declare_constant_buffer(const Decl& decl) {
+  ConstantBuffer buffer;
+  ConstantBuffer* outer = std::exchange(constant_buffer_, &buffer);
+  buffer.id = decl.id;
+  for (const Decl* member : decl.members) declare(*member);
+  constant_buffer_ = outer;
+  finish_constant_buffer(decl, std::move(buffer));
+}
+
+void Translator::declare_uniform(const Decl& decl, const Declared& declared) {
+  const Type* type = emit_.aside([&] { return initializer(decl, declared.type).type; });
+  if (decl.value) {
+    emit_.warn(Fault(decl.value->span, "this initialiser is ignored, since '{}' comes from a constant buffer",
+                     decl.name.text)
+                   .note("a constant of the source's own is 'static const'"));
+  }
+  if (type->scalars == 0) throw Fault(decl.type->span, "a buffer cannot hold '{}'", to_string(type));
+  Symbol& symbol = add(decl, Symbol::Kind::Variable);
+  if (declared.is_constant_buffer) {
+    symbol.global = decl.id;
+    symbol.address = bind_constants(decl, type);
+    return;
+  }
+  // It stands alone until the rest of its buffer is known.
+  symbol.global = constant_buffer_->id;
+  symbol.address = {
+      type, spare_.add_variable({.space = ir::Space::Uniform, .type = type->ir, .writable = false})->pointer};
+  Member member = member_of(decl, {type, declared.is_row_major});
+  member.offset = packed_offset(*decl.annotations);
+  if (decl.annotations->slot) member.offset = packed_offset({.row = decl.annotations->slot});
+  constant_buffer_->members.push_back(member);
+  constant_buffer_->symbols.push_back(&symbol);
+}
+
+void Translator::finish_constant_buffer(const Decl& decl, ConstantBuffer buffer) {
+  if (buffer.members.empty()) return;
+  std::set<std::string_view> names;  // Loose globals of different namespaces may share one.
+  for (Member& member : buffer.members) {
+    if (!names.insert(member.name).second)
+      member.name = module_.keep(fmt::format("{}_{}", member.name, names.size()));
+    names.insert(member.name);
+  }
+  const Address address = bind_constants(
+      decl, types_.structure(decl.name.text, std::move(buffer.members), nullptr, decl.name.span));
+  for (uint32_t i = 0; i < buffer.symbols.size(); ++i) {
+    buffer.symbols[i]->address = address;
+    buffer.symbols[i]->position = i;
+  }
+}
+
+Address Translator::bind_constants(const Decl& decl, const Type* type) {
+  const Layout* layout = layouts_.of(type, Packing::Rows, false);
+  if (layout->size > kConstantBufferBytes) {
+    throw Fault(decl.name.span, "'{}' passes the limit of {} GiB for a constant buffer", decl.name.text,
+                kConstantBufferBytes >> 30);
+  }
+  lanework::Type reflected = *layouts_.reflect(layout);
+  reflected.size = round_up(reflected.size, kRowBytes);
+  reflected.align = kRowBytes;
+  if (const ir::Type* mirror = layouts_.mirror(layout, Packing::Rows))
+    return {type, bind(decl, 'b', mirror, std::move(reflected)), layout};
+  const ir::Type* words = module_.types.array(scalar_type(ir::Scalar::U32), reflected.size / 4);
+  ir::Value* start = module_.constant(ir::Scalar::U32, 0);
+  return {type, bind(decl, 'b', words, std::move(reflected)), layout, start, start};
+}
+
+ir::Value* Translator::bind(const Decl& decl, char register_class, const ir::Type* held,
+                            lanework::Type reflected) {
+  ir::BindingInfo info{.name = std::string(decl.name.text),
+                       .space = register_class == 'b' ? ir::Space::Uniform : ir::Space::Storage,
+                       .writable = register_class == 'u',
+                       .reflected = std::make_shared<lanework::Type>(std::move(reflected))};
+  if (const auto [other, is_new] = binding_names_.try_emplace(decl.name.text, decl.name.span); !is_new)
+    throw Fault(decl.name.span, "two buffers are called '{}'", decl.name.text)
+        .label(other->second, "the other is here");
+  const ast::Annotations& given = *decl.annotations;
+  bool is_numbered = false;
+  for (const ast::Attribute& attribute : decl.attributes) {
+    if (!attribute.name.scope || attribute.name.text != "binding") continue;
+    if (attribute.arguments.empty() || attribute.arguments.size() > 2)
+      throw Fault(attribute.span, "'vk::binding' takes a binding, and perhaps a set");
+    info.binding = whole_number(*attribute.arguments[0], "a binding", 0);
+    if (attribute.arguments.size() == 2) info.group = whole_number(*attribute.arguments[1], "a set", 0);
+    is_numbered = true;
+  }
+  if (given.slot) {
+    const std::string what =
+        fmt::format("a register for {}", register_class == 'b'   ? "a constant buffer"
+                                         : register_class == 'u' ? "a buffer that can be written"
+                                                                 : "a read-only buffer");
+    info.binding = number_after({&register_class, 1}, given.slot, what);
+    info.group = 0;
+    is_numbered = true;
+  }
+  if (given.space) info.group = number_after("space", given.space, "a space");
+
+  ir::Value* pointer = add_variable(decl.id, {.name = keep(decl.name.text),
+                                              .space = info.space,
+                                              .type = held,
+                                              .writable = info.writable,
+                                              .span = decl.name.span});
+  survey_.bindings.push_back({decl.id, register_class, std::move(info)});
+  registers_.push_back({pointer->variable, is_numbered});
+  return pointer;
+}
+
+/// A buffer with no register takes the lowest of its class that is free.
+void Translator::finish_buffers() {
+  constexpr ast::Annotations kNone;
+  const Span first_global = globals_.members.empty() ? Span() : globals_.members[0].span;
+  survey_.facts[ast::kGlobalsId].name = {"$Globals", first_global};
+  finish_constant_buffer(
+      {.id = ast::kGlobalsId, .name = survey_.facts[ast::kGlobalsId].name, .annotations = &kNone},
+      std::move(globals_));
+
+  struct Bank {
+    std::set<uint32_t> taken;
+    uint32_t next = 0;
+  };
+  std::map<std::pair<char, uint32_t>, Bank> banks;
+  const auto bank_of = [&](const Survey::Binding& binding) -> Bank& {
+    return banks[{binding.register_class, binding.info.group}];
+  };
+  for (size_t i = 0; i < registers_.size(); ++i) {
+    if (registers_[i].is_given) bank_of(survey_.bindings[i]).taken.insert(survey_.bindings[i].info.binding);
+  }
+  for (size_t i = 0; i < registers_.size(); ++i) {
+    ir::BindingInfo& info = survey_.bindings[i].info;
+    if (!registers_[i].is_given) {
+      Bank& bank = bank_of(survey_.bindings[i]);
+      while (bank.taken.contains(bank.next)) ++bank.next;
+      info.binding = bank.next++;
+    }
+    registers_[i].variable->group = info.group;
+    registers_[i].variable->binding = info.binding;
+  }
+}
+
+}  // namespace lanework::hlsl

@@ -1,0 +1,285 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "front/hlsl/predeclared.h"
+#include "front/hlsl/translator.h"
+
+namespace lanework::hlsl {
+namespace {
+
+using Kind = Type::Kind;
+using Operands = std::vector<Operand>;
+using Candidates = std::vector<const Function*>;
+
+size_t least_arguments(const Function& function) {
+  size_t count = function.parameters.size();
+  while (count > 0 && function.parameters[count - 1].fallback.ir) --count;
+  return count;
+}
+
+bool takes(const Function& function, size_t count) {
+  return count >= least_arguments(function) && count <= function.parameters.size();
+}
+
+size_t first_output(const Intrinsic& intrinsic) {
+  return (intrinsic.has_destination ? 1 : 0) + intrinsic.inputs;
+}
+
+bool takes(const Intrinsic& intrinsic, size_t count) {
+  return count >= first_output(intrinsic) + intrinsic.least_outputs &&
+         count <= first_output(intrinsic) + intrinsic.most_outputs;
+}
+
+Fault wrong_count(const ast::Expr& call, size_t given, size_t least, size_t most) {
+  const std::string from = least == most ? "" : fmt::format("{} {} ", least, least + 1 == most ? "or" : "to");
+  return {call.span, "'{}' takes {}{}, but is given {}", call.name.text,
+          from,      counted(most, "argument"),          given};
+}
+
+std::optional<uint32_t> rank_of(const Value& argument, const Parameter& parameter) {
+  if (parameter.is_out && !conversion_rank(parameter.type, argument.type)) return std::nullopt;
+  return parameter.is_in ? conversion_rank(argument.type, parameter.type)
+                         : conversion_rank(parameter.type, argument.type);
+}
+
+/// One poor conversion weighs more than many that are a little better.
+std::optional<uint64_t> cost_of(const Function& function, const Operands& arguments) {
+  if (!takes(function, arguments.size())) return std::nullopt;
+  uint64_t cost = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::optional<uint32_t> rank = rank_of(arguments[i], function.parameters[i]);
+    if (!rank) return std::nullopt;
+    cost += (uint64_t{1} << 4 * *rank) - 1;
+  }
+  return cost;
+}
+
+struct Choice {
+  Candidates best;
+  uint64_t cost = UINT64_MAX;
+};
+
+Choice choose(const Candidates& candidates, const Operands& arguments) {
+  Choice choice;
+  for (const Function* candidate : candidates) {
+    const std::optional<uint64_t> cost = cost_of(*candidate, arguments);
+    if (cost && *cost < choice.cost) choice = {{}, *cost};
+    if (cost == choice.cost) choice.best.push_back(candidate);
+  }
+  return choice;
+}
+
+template <typename Typed>
+std::string list_types(const std::vector<Typed>& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const Typed& item : items) names.push_back(to_string(item.type));
+  return fmt::format("({})", fmt::join(names, ", "));
+}
+
+Fault with_candidates(Fault fault, const Candidates& candidates) {
+  constexpr size_t kMostShown = 4;
+  for (const Function* candidate : std::span(candidates).first(std::min(candidates.size(), kMostShown)))
+    fault.label(candidate->decl->name.span, "this one takes {}", list_types(candidate->parameters));
+  if (candidates.size() > kMostShown) fault.note("and {} more", candidates.size() - kMostShown);
+  return fault;
+}
+
+Fault mismatch(const ast::Expr& call, const Candidates& candidates, const Operands& arguments) {
+  if (candidates.size() > 1)
+    return with_candidates({call.span, "no overload of '{}' takes {}", call.name.text, list_types(arguments)},
+                           candidates);
+  const Function& only = *candidates[0];
+  if (!takes(only, arguments.size())) {
+    return wrong_count(call, arguments.size(), least_arguments(only), only.parameters.size())
+        .label(only.decl->name.span, "it is declared here");
+  }
+  size_t wrong = 0;
+  while (rank_of(arguments[wrong], only.parameters[wrong])) ++wrong;
+  const Parameter& parameter = only.parameters[wrong];
+  return Fault(arguments[wrong].span, "argument {} of '{}' must be '{}', not '{}'", wrong + 1, call.name.text,
+               to_string(parameter.type), to_string(arguments[wrong].type))
+      .label(parameter.decl->name.span, "the parameter is here");
+}
+
+/// Whether it is a whole variable of the function at hand, which a callee can reach in no other way.
+bool is_whole_local(const Operand& operand) {
+  const Place& place = operand.place;
+  return place && place.pick_count == 0 && place.space() == ir::Space::Function &&
+         !place.address.pointer->made_by(ir::Op::Access) && place.address.type == operand.root->type();
+}
+
+}  // namespace
+
+Value Translator::call(const Expr& expr) {
+  const ast::Name& name = expr.name;
+  const Symbol* symbol = find(name);
+  if (symbol && symbol->kind != Symbol::Kind::Functions)
+    throw Fault(name.span, "'{}' is not a function", name.text)
+        .label(symbol->name.span, "it is declared here");
+  const Intrinsic* intrinsic = name.scope && *name.scope ? nullptr : find_intrinsic(name.text);
+  if (!symbol && !intrinsic) {
+    refuse_unsupported_intrinsic(name.text, name.span);
+    Names known = predeclared_type_names();
+    list_intrinsics(known);
+    throw undeclared(name, "function", std::move(known));
+  }
+  return call(expr, expr.operands, symbol, intrinsic, self_ ? operand_of(*self_, name.span) : Operand());
+}
+
+Value Translator::method_call(const Expr& expr) {
+  const Operand object = operand(*expr.operands[0]);
+  const ast::Name& name = expr.name;
+  const List<const Expr*> given = expr.operands.subspan(1);
+  Names known;
+  if (object.type->is(Kind::Buffer)) {
+    for (const Intrinsic& method : methods_of(object.type->buffer.form)) {
+      if (known.emplace_back(method.name) == name.text) return call(expr, given, nullptr, &method, object);
+    }
+    refuse_unsupported_intrinsic(name.text, name.span);
+  } else if (const Scope* scope = object.type->scope) {
+    const Symbol* symbol = scope->find(name.text);
+    if (expr.type) throw unsupported(expr.type->span, "templates");
+    if (symbol && symbol->kind == Symbol::Kind::Functions) return call(expr, given, symbol, nullptr, object);
+    if (!symbol) scope->list_names(known, horizon_);
+  }
+  throw Fault(name.span, "'{}' has no method '{}'", to_string(object.type), name.text)
+      .suggest(name.text, known);
+}
+
+/// A source's own function is preferred to the intrinsic of its name if it fits exactly, or the other cannot.
+Value Translator::call(const Expr& expr, List<const Expr*> given, const Symbol* functions,
+                       const Intrinsic* intrinsic, const Operand& object) {
+  Candidates candidates;
+  if (functions)
+    std::ranges::copy_if(functions->overloads, std::back_inserter(candidates),
+                         [&](const Function* f) { return f->id < horizon_; });
+  Operands arguments;
+  for (const Expr* argument : given) {
+    const size_t at = arguments.size();
+    const auto writes = [&](const Function* f) {
+      return at < f->parameters.size() && f->parameters[at].is_out;
+    };
+    const bool is_place =
+        std::ranges::any_of(candidates, writes) ||
+        (intrinsic && (at >= first_output(*intrinsic) || (at == 0 && intrinsic->has_destination)));
+    arguments.push_back(is_place ? operand(*argument) : Operand{value(*argument)});
+  }
+
+  const Choice choice = choose(candidates, arguments);
+  const bool may_be_intrinsic =
+      intrinsic && takes(*intrinsic, arguments.size()) &&
+      std::ranges::all_of(arguments, [](const Operand& a) { return a.type->is_numeric(); });
+  if (candidates.empty() || (may_be_intrinsic && choice.cost != 0))
+    return call(expr, *intrinsic, std::move(arguments), object);
+  if (choice.best.empty()) throw mismatch(expr, candidates, arguments);
+  if (choice.best.size() > 1) {
+    throw with_candidates(
+        {expr.span, "several overloads of '{}' fit {} equally well", expr.name.text, list_types(arguments)},
+        choice.best);
+  }
+  return call(expr, *choice.best[0], std::move(arguments), object);
+}
+
+/// An `out` or `inout` argument is copied in and out, unless nothing could tell.
+Value Translator::call(const Expr& expr, const Function& callee, Operands arguments, const Operand& object) {
+  std::vector<Parameter> parameters = callee.parameters;
+  if (callee.owner) {
+    if (object.type != callee.owner)
+      throw Fault(expr.name.span, "'{}' is a method, and needs an object", expr.name.text);
+    parameters.insert(parameters.begin(), {.type = callee.owner, .is_out = is_assigned(callee.id)});
+    arguments.insert(arguments.begin(), object);
+    if (is_writable(object)) survey_.facts[callee.id].objects.push_back(object.root->id);
+  }
+  note_use(callee.id, expr.name.span);
+
+  const auto is_passed_once = [&](const Operand& argument) {
+    return std::ranges::count_if(arguments, [&](const Operand& other) {
+             return other.place && other.root == argument.root;
+           }) == 1;
+  };
+  ir::Values passed;
+  std::vector<std::pair<const Operand*, Address>> copies;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter& parameter = parameters[i];
+    if (i >= arguments.size()) {
+      passed.push_back(emit_.builder.module().constant(parameter.fallback.ir->constant));
+      continue;
+    }
+    const Operand& argument = arguments[i];
+    if (parameter.type->is(Kind::Buffer)) note_reach(argument, kAsArgument);
+    if (parameter.is_out && parameter.decl) require_writable(argument);
+    if (parameter.is_out && parameter.is_in && parameter.type == argument.type && is_writable(argument) &&
+        is_whole_local(argument) && is_passed_once(argument)) {
+      passed.push_back(argument.place.address.pointer);
+      continue;
+    }
+    ir::Value* first = parameter.is_in ? emit_.convert(load(argument), parameter.type).ir : nullptr;
+    if (!parameter.is_out) {
+      passed.push_back(first);
+      continue;
+    }
+    ir::Builder& builder = emit_.at(argument.span).builder;
+    const std::string_view name = parameter.decl && parameter.decl->name ? parameter.decl->name.text : "copy";
+    ir::Value* copy =
+        passed.emplace_back(builder.declare(parameter.type->ir, builder.module().keep(std::string(name))));
+    if (first) builder.store(copy, first);
+    if (is_writable(argument)) copies.emplace_back(&argument, Address{parameter.type, copy});
+  }
+
+  ir::Value* result = emit_.at(expr.span).builder.call(callee.ir, std::move(passed));
+  for (const auto& [argument, copy] : copies) assign(*argument, hlsl::load(emit_.at(argument->span), {copy}));
+  return {callee.result, result, expr.span};
+}
+
+Value Translator::call(const Expr& expr, const Intrinsic& intrinsic, Operands arguments,
+                       const Operand& object) {
+  const size_t outputs = first_output(intrinsic);
+  if (!takes(intrinsic, arguments.size()))
+    throw wrong_count(expr, arguments.size(), outputs + intrinsic.least_outputs,
+                      outputs + intrinsic.most_outputs);
+  Call call{intrinsic, emit_, layouts_,
+            intrinsic.has_destination ? atomic_destination(arguments[0], intrinsic.name) : Value(object)};
+  call.is_row_major = expr.packs_row_major;
+  if (expr.type) {
+    const Declared declared = type_of(*expr.type);
+    call.type_argument = declared.type;
+    call.is_row_major = declared.is_row_major.value_or(expr.packs_row_major);
+  }
+  for (size_t i = outputs - intrinsic.inputs; i < outputs; ++i) call.inputs.push_back(load(arguments[i]));
+  for (size_t i = outputs; i < arguments.size(); ++i) {
+    require_writable(arguments[i]);
+    call.output_types.push_back(arguments[i].type);
+  }
+
+  emit_.at(expr.span);
+  const Value result = intrinsic.lower(call);
+  for (size_t i = outputs; i < arguments.size(); ++i) {
+    call.outputs[i - outputs].span = arguments[i].span;
+    assign(arguments[i], call.outputs[i - outputs]);
+  }
+  if (call.reach != 0) note_reach(object, call.reach);
+  return {result.type, result.ir, expr.span};
+}
+
+Value Translator::atomic_destination(const Operand& destination, std::string_view name) {
+  require_writable(destination);
+  const Place& place = destination.place;
+  if (place.space() != ir::Space::Storage && place.space() != ir::Space::Workgroup) {
+    throw Fault(destination.span, "'{}' works only on buffers and 'groupshared' variables", name)
+        .label(destination.root->name.span, "this is each thread's own");
+  }
+  const Type* type = destination.type;
+  if (!type->is(Kind::Scalar) || (type->base != Base::Int && type->base != Base::Uint))
+    throw Fault(destination.span, "'{}' works on an 'int' or a 'uint', not on '{}'", name, to_string(type));
+  return {type, place.address.pointer, destination.span};
+}
+
+void Translator::note_reach(const Value& buffer, uint8_t reach) {
+  if (buffer.type->buffer.form != BufferForm::ByteAddress) return;
+  const auto global = buffer_ids_.find(buffer.ir);
+  (global == buffer_ids_.end() ? survey_.reach_of_parameters : survey_.facts[global->second].reach) |= reach;
+}
+
+}  // namespace lanework::hlsl

@@ -1,0 +1,353 @@
+#include <algorithm>
+
+#include "front/hlsl/number.h"
+#include "front/hlsl/predeclared.h"
+#include "front/hlsl/translator.h"
+
+namespace lanework::hlsl {
+namespace {
+
+using ir::Op;
+using Kind = Type::Kind;
+using Form = ast::Expr::Kind;
+
+bool is_link(const ast::Expr& expr) {
+  return expr.kind == Form::Binary || expr.kind == Form::ShortCircuit || expr.kind == Form::Comma;
+}
+
+/// Whether code may as well run when its value is not wanted: it only moves values that are at hand.
+bool is_free(const ir::Block& code) {
+  return std::ranges::all_of(code.insts, [](const ir::Inst* inst) {
+    if (inst->op == Op::Load) return inst->operands[0]->made_by(Op::Declare) != nullptr;
+    return inst->op == Op::Construct || inst->op == Op::Neg ||
+           (inst->op == Op::Extract && inst->operands[1]->is_constant());
+  });
+}
+
+/// The rows and columns of a swizzle such as `xy`, `_m00_m11` or `_11_22`.
+std::vector<Shape> read_swizzle(const ast::Name& name, const Type* type) {
+  const auto no_member = [&] {
+    return Fault(name.span, "'{}' has no member '{}'", to_string(type), name.text);
+  };
+  std::vector<Shape> picks;
+  const std::string_view letters =
+      std::string_view("xyzw").find(name.text[0]) != std::string_view::npos ? "xyzw" : "rgba";
+  const bool counts_from_zero = name.text.starts_with("_m");
+  for (std::string_view rest = name.text; !rest.empty();) {
+    if (picks.size() == 4) throw no_member().note("a swizzle has at most 4 components");
+    const size_t length = !type->is(Kind::Matrix) ? 1 : counts_from_zero ? 4 : 3;
+    if (length > 1 && (rest.size() < length || !rest.starts_with(counts_from_zero ? "_m" : "_")))
+      throw no_member();
+    const auto digit = [&](size_t at) {
+      return static_cast<uint32_t>(rest[at] - (counts_from_zero ? '0' : '1'));
+    };
+    const Shape pick = length == 1 ? Shape{0, static_cast<uint32_t>(letters.find(rest[0]))}
+                                   : Shape{digit(length - 2), digit(length - 1)};
+    if (pick.rows >= std::max(type->shape.rows, 1U) || pick.columns >= std::max(type->shape.columns, 1U))
+      throw no_member();
+    picks.push_back(pick);
+    rest.remove_prefix(length);
+  }
+  return picks;
+}
+
+}  // namespace
+
+Value Translator::value(const Expr& expr) { return is_link(expr) ? chain(expr) : load(operand(expr)); }
+
+Value Translator::load(const Operand& operand) {
+  emit_.at(operand.span);
+  return {operand.type, operand.place ? hlsl::load(emit_, operand.place).ir : operand.ir, operand.span};
+}
+
+Operand Translator::operand(const Expr& expr) {
+  const auto first = [&] { return value(*expr.operands[0]); };
+  const auto here = [&]() -> Emitter& { return emit_.at(expr.span); };
+  switch (expr.kind) {
+    case Form::Number: {
+      const ir::Constant number = number_value(expr.name.text, expr.span);
+      return {here().constant(types_.numeric(base_of(number.type()->scalar)), number)};
+    }
+    case Form::Bool: return {here().number(Base::Bool, expr.name.text == "true" ? 1 : 0)};
+    case Form::Name: return named(expr.name);
+    case Form::Unary: {
+      const Value inner = first();
+      return {here().unary(expr.op, expr.name.text, inner)};
+    }
+    case Form::Binary:
+    case Form::ShortCircuit:
+    case Form::Comma: return {chain(expr)};
+    case Form::Prefix:
+    case Form::Postfix:
+    case Form::Assign:
+    case Form::Update: return {assignment(expr)};
+    case Form::Conditional: return {conditional(expr)};
+    case Form::Cast: {
+      const Type* type = type_of(*expr.type).type;
+      const Value inner = first();
+      return {here().cast(inner, type)};
+    }
+    case Form::Construct: return {construct(expr)};
+    case Form::SizeOf: return {size_of(expr)};
+    case Form::Call: return {call(expr)};
+    case Form::MethodCall: return {method_call(expr)};
+    case Form::Member: return member(expr);
+    case Form::Index: return element(expr);
+    case Form::Braces: break;
+  }
+  throw Fault(expr.span, "only a declaration can take a list in braces");
+}
+
+// Operators.
+
+Value Translator::chain(const Expr& last) {
+  std::vector<const Expr*> links{&last};
+  while (is_link(*links.back()->operands[0])) links.push_back(links.back()->operands[0]);
+  Value left = value(*links.back()->operands[0]);
+  for (; !links.empty(); links.pop_back()) {
+    const Expr& link = *links.back();
+    if (link.kind == Form::ShortCircuit) {
+      left = short_circuit(link, left);
+    } else {
+      const Value right = value(*link.operands[1]);
+      left =
+          link.kind == Form::Comma ? right : emit_.at(link.span).binary(link.op, link.name.text, left, right);
+    }
+    left.span = link.span;
+  }
+  return left;
+}
+
+/// `instead` names the function that does the same for vectors.
+Value Translator::truth(const Value& value, std::string_view what, std::string_view instead) {
+  if (value.type->is_numeric() && value.type->scalars == 1)
+    return emit_.convert(value, types_.numeric(Base::Bool));
+  Fault fault(value.span, "{} must be a scalar, not '{}'", what, to_string(value.type));
+  if (!value.type->is_numeric()) throw std::move(fault);
+  if (instead.empty()) throw fault.note("'any' and 'all' make one bool of several");
+  throw fault.note("since HLSL 2021, that is done for each component by the function '{}'", instead);
+}
+
+Value Translator::short_circuit(const Expr& expr, const Value& given) {
+  const bool is_or = expr.op == Op::Or;
+  const auto test = [&](const Value& side) {
+    return is_or ? truth(side, "an operand of '||'", "or") : truth(side, "an operand of '&&'", "and");
+  };
+  const auto right = [&] { return test(value(*expr.operands[1])); };
+  const Value left = test(given);
+  if (left.is_constant()) return (left.ir->bits() != 0) == is_or ? (emit_.aside(right), left) : right();
+
+  ir::Builder& builder = emit_.at(expr.span).builder;
+  ir::Inst* choice = builder.if_(left.ir);
+  builder.in(choice->blocks[is_or ? 0 : 1]).exit(choice, {builder.boolean(is_or)});
+  emit_.inside(choice->blocks[is_or ? 1 : 0], [&] {
+    ir::Value* result = right().ir;
+    emit_.at(expr.span).builder.exit(choice, {result});
+  });
+  return {left.type, builder.module().add_result(choice, left.type->ir)};
+}
+
+Value Translator::conditional(const Expr& expr) {
+  const Value test = truth(value(*expr.operands[0]), "the condition of '?:'", "select");
+  std::vector<ir::Block> blocks(2);
+  Values arms(2);
+  for (size_t i = 0; i < 2; ++i)
+    arms[i] = emit_.inside(blocks[i], [&] { return value(*expr.operands[i + 1]); });
+
+  ir::Builder& builder = emit_.at(expr.span).builder;
+  const Type* type = arms[0].type;
+  if (type->is_numeric() && arms[1].type->is_numeric()) {
+    type = emit_.common_type(arms, "?:");
+    if (is_literal(type->base) && !test.is_constant())
+      type = types_.with_base(type, std::max(emit_.concrete(arms[0]).base(), emit_.concrete(arms[1]).base()));
+  } else if (type != arms[1].type) {
+    throw Fault(expr.span, "'?:' cannot combine '{}' and '{}'", to_string(type), to_string(arms[1].type));
+  } else if (type->is(Kind::Buffer)) {
+    throw unsupported(expr.span, "choices between buffers");
+  }
+  for (size_t i = 0; i < 2; ++i)
+    arms[i] = emit_.inside(blocks[i], [&] { return emit_.convert(arms[i], type); });
+
+  const auto append = [&](const ir::Block& code) {
+    std::ranges::copy(code.insts, std::back_inserter(builder.block().insts));
+  };
+  if (test.is_constant()) {
+    const size_t taken = test.ir->bits() != 0 ? 0 : 1;
+    append(blocks[taken]);
+    return {type, arms[taken].ir, expr.span};
+  }
+  if ((type->is(Kind::Scalar) || type->is(Kind::Vector)) && std::ranges::all_of(blocks, is_free)) {
+    std::ranges::for_each(blocks, append);
+    return emit_.apply(Op::Select, type, {arms[1], arms[0], test});
+  }
+  ir::Inst* choice = builder.if_(test.ir);
+  choice->blocks = std::move(blocks);
+  for (size_t i = 0; i < 2; ++i)
+    builder.in(choice->blocks[i]).exit(choice, type->ir ? ir::Values{arms[i].ir} : ir::Values());
+  return {type, type->ir ? builder.module().add_result(choice, type->ir) : nullptr, expr.span};
+}
+
+/// As in DXC, the right side comes first.
+Value Translator::assignment(const Expr& expr) {
+  const bool is_step = expr.operands.size() == 1;
+  Value right = is_step ? emit_.at(expr.span).number(Base::LiteralInt, 1) : value(*expr.operands[1]);
+  const Operand target = operand(*expr.operands[0]);
+  require_writable(target);
+  Value old;
+  if (expr.kind != Form::Assign) {
+    old = load(target);
+    right = emit_.at(expr.span).binary(expr.op, expr.name.text, old, right);
+  }
+  emit_.at(expr.span);
+  const Value stored = assign(target, right);
+  return {target.type, (expr.kind == Form::Postfix ? old : stored).ir, expr.span};
+}
+
+bool Translator::is_writable(const Operand& target) {
+  return target.place && target.place.is_writable() &&
+         (!target.root->is_const || target.place.address.layout);
+}
+
+void Translator::require_writable(const Operand& target) {
+  const Symbol* root = target.root;
+  if (!is_writable(target)) {
+    if (target.type->is(Kind::Buffer)) throw unsupported(target.span, "assignments to whole buffers");
+    if (!root) throw Fault(target.span, "this cannot be assigned to: it is a value, not a variable");
+    const std::string why = !target.place || target.place.is_writable() ? "it is const"
+                            : target.place.space() == ir::Space::Uniform
+                                ? "it is in a constant buffer"
+                                : fmt::format("it is a '{}'", to_string(root->value.type));
+    throw Fault(target.span, "'{}' cannot be written: {}", root->name.text, why)
+        .label(root->name.span, "it is declared here");
+  }
+  const std::span picks(target.place.picks.data(), target.place.pick_count);
+  for (const Pick& pick : picks) {
+    if (std::ranges::count(picks, pick) > 1)
+      throw Fault(target.span, "a swizzle that is assigned to cannot repeat a component");
+  }
+  survey_.facts[root->id].is_assigned = true;
+}
+
+Value Translator::assign(const Operand& target, const Value& value) {
+  const Value converted = emit_.convert(value, target.type);
+  store(emit_, target.place, converted);
+  return converted;
+}
+
+Value Translator::construct(const Expr& expr) {
+  const Type* type = type_of(*expr.type).type;
+  if (!type->is_numeric()) {
+    throw Fault(expr.type->span, "'{}' has no constructor", to_string(type))
+        .note("a declaration takes a list in braces, and a cast of 0 gives zeros");
+  }
+  Values items;
+  uint64_t scalars = 0;
+  for (const Expr* argument : expr.operands) {
+    Emitter::require_number(items.emplace_back(value(*argument)), expr.type->name.text);
+    scalars += items.back().type->scalars;
+  }
+  emit_.at(expr.span);
+  if (scalars == 1) return emit_.cast(items[0], type);
+  if (scalars != type->scalars)
+    throw Fault(expr.span, "'{}' needs {}, but is given {}", to_string(type),
+                counted(type->scalars, "scalar"), scalars);
+  return {type, emit_.gather(type, std::move(items)).ir, expr.span};
+}
+
+Value Translator::size_of(const Expr& expr) {
+  const Type* type =
+      expr.type ? type_of(*expr.type).type : emit_.aside([&] { return operand(*expr.operands[0]).type; });
+  if (!type->is_value()) throw Fault(expr.span, "'{}' has no size", to_string(type));
+  return emit_.at(expr.span).number(Base::Uint,
+                                    static_cast<double>(layouts_.of(type, Packing::Tight, true)->size));
+}
+
+// Names and parts.
+
+Operand Translator::named(const ast::Name& name) {
+  const Symbol* symbol = find(name);
+  if (!symbol && name.text == "this") throw Fault(name.span, "only a method has 'this'");
+  if (!symbol && name.text.ends_with("DescriptorHeap")) throw unsupported(name.span, "descriptor heaps");
+  if (!symbol && find_intrinsic(name.text))
+    throw Fault(name.span, "'{}' is a function, and can only be called", name.text);
+  if (!symbol) throw undeclared(name, "name", {"true", "false"});
+  if (symbol->kind == Symbol::Kind::Value || symbol->kind == Symbol::Kind::Variable)
+    return operand_of(*symbol, name.span);
+  if (symbol->kind == Symbol::Kind::Field && self_ && self_->type()->scope->find(name.text) == symbol)
+    return part_of(operand_of(*self_, name.span), emit_.builder.u32(*symbol->position), name.span);
+  const std::string_view what = symbol->kind == Symbol::Kind::Field ? "a member, and needs an object"
+                                : symbol->kind == Symbol::Kind::Functions
+                                    ? "a function, and can only be called"
+                                : symbol->kind == Symbol::Kind::Type ? "a type, not a value"
+                                                                     : "a namespace, not a value";
+  throw Fault(name.span, "'{}' is {}", name.text, what).label(symbol->name.span, "it is declared here");
+}
+
+Operand Translator::operand_of(const Symbol& symbol, Span span) {
+  if (symbol.global) note_use(*symbol.global, span);
+  Operand whole{{symbol.type(), symbol.value.ir, span}, {symbol.address}, &symbol};
+  // A constant may have been made outside this module.
+  if (whole.is_constant()) whole.ir = emit_.builder.module().constant(whole.ir->constant);
+  return symbol.position ? part_of(whole, emit_.builder.u32(*symbol.position), span) : whole;
+}
+
+Operand Translator::part_of(const Operand& whole, ir::Value* index, Span span) {
+  emit_.at(span);
+  if (whole.place) {
+    const Type* type = whole.type->is(Kind::Struct) ? whole.type->part(index->bits()) : whole.type->element;
+    return {{type, nullptr, span}, hlsl::part_of(emit_, whole.place, index), whole.root};
+  }
+  const Value part = emit_.part(whole, index);
+  return {{part.type, part.ir, span}, {}, whole.root};
+}
+
+Operand Translator::member(const Expr& expr) {
+  const Operand whole = operand(*expr.operands[0]);
+  const Type* type = whole.type;
+  if (!type->is_numeric()) {
+    const Symbol* symbol = type->scope ? type->scope->find(expr.name.text) : nullptr;
+    if (symbol && symbol->kind == Symbol::Kind::Field)
+      return part_of(whole, emit_.builder.u32(*symbol->position), expr.span);
+    if (symbol && symbol->type()) return operand_of(*symbol, expr.span);
+    Names known;
+    for (const Member& member : type->members) known.push_back(member.name);
+    throw Fault(expr.name.span, "'{}' has no member '{}'", to_string(type), expr.name.text)
+        .suggest(expr.name.text, known);
+  }
+  std::vector<Pick> picks;
+  for (const Shape pick : read_swizzle(expr.name, type))
+    picks.push_back({emit_.builder.u32(pick.rows), emit_.builder.u32(pick.columns)});
+  const Type* picked =
+      types_.numeric(type->base, {0, picks.size() == 1 ? 0 : static_cast<uint32_t>(picks.size())});
+  emit_.at(expr.span);
+  if (whole.place) return {{picked, nullptr, expr.span}, swizzle(emit_, whole.place, picks), whole.root};
+  return {{picked, swizzle(emit_, whole, picks).ir, expr.span}, {}, whole.root};
+}
+
+Operand Translator::element(const Expr& expr) {
+  const Operand whole = operand(*expr.operands[0]);
+  const Type* type = whole.type;
+  if (!type->element) {
+    Fault fault(whole.span, "'{}' cannot be indexed", to_string(type));
+    throw type->is(Kind::Buffer) ? fault.note("it is read by 'Load', at an offset in bytes")
+                                 : std::move(fault);
+  }
+  Value index = emit_.concrete(value(*expr.operands[1]));
+  if (!index.type->is_numeric() || index.type->scalars != 1)
+    throw Fault(index.span, "an index must be a scalar, not '{}'", to_string(index.type));
+  index =
+      emit_.convert(index, types_.numeric(held_as(index.base()) == ir::Scalar::I32 ? Base::Int : Base::Uint));
+  if (type->is(Kind::Buffer)) {
+    return {{type->element, nullptr, expr.span},
+            {element_address(emit_.at(expr.span), layouts_, whole, index.ir)},
+            whole.root};
+  }
+  // A kernel has more constants, since it knows which variables are never assigned.
+  if (!plan_ && index.is_constant() && index.ir->bits() >= type->count) {
+    throw Fault(index.span, "index {} is out of bounds for '{}'",
+                ir::to_integer(index.ir->scalar(), index.ir->bits()), to_string(type));
+  }
+  return part_of(whole, index.ir, expr.span);
+}
+
+}  // namespace lanework::hlsl

@@ -1,0 +1,259 @@
+#include <algorithm>
+#include <cctype>
+
+#include "front/hlsl/predeclared.h"
+#include "front/hlsl/translator.h"
+
+namespace lanework::hlsl {
+namespace {
+
+using Kind = Type::Kind;
+
+// These keep the cost of a call, and of finding what each entry point uses, in proportion.
+constexpr size_t kMostParameters = 255;
+constexpr size_t kMostOverloads = 255;
+constexpr size_t kMostEntryPoints = 1024;
+
+constexpr std::pair<std::string_view, ir::Input> kSystemValues[] = {
+    {"SV_DispatchThreadID", ir::Input::GlobalInvocationId},
+    {"SV_GroupID", ir::Input::WorkgroupId},
+    {"SV_GroupThreadID", ir::Input::LocalInvocationId},
+    {"SV_GroupIndex", ir::Input::LocalInvocationIndex},
+};
+
+/// Attributes and semantics are not case-sensitive.
+bool spells(std::string_view text, std::string_view word) {
+  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+  return std::ranges::equal(text, word, {}, lower, lower);
+}
+
+const ast::Attribute* find_attribute(const ast::Decl& decl, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      decl.attributes, [&](const ast::Attribute& attribute) { return spells(attribute.name.text, name); });
+  return found == decl.attributes.end() ? nullptr : &*found;
+}
+
+bool have_same_parameters(const Function& a, const Function& b) {
+  return std::ranges::equal(a.parameters, b.parameters, [](const Parameter& x, const Parameter& y) {
+    return x.type == y.type && x.is_out == y.is_out;
+  });
+}
+
+}  // namespace
+
+Parameter Translator::parameter_of(const Decl& decl) {
+  const ast::TypeName& name = *decl.type;
+  if (name.has(ast::kStatic) || name.has(ast::kGroupshared))
+    throw Fault(name.span, "a parameter cannot be 'static' or 'groupshared'");
+  const Declared declared = type_of(decl);
+  Parameter parameter{&decl, declared.type, name.has(ast::kIn) || !name.has(ast::kOut), name.has(ast::kOut),
+                      declared.is_const};
+  if (parameter.is_out && parameter.type->is(Kind::Buffer))
+    throw unsupported(name.span, "buffers that are 'out' or 'inout'");
+  if (decl.value && parameter.is_out)
+    throw Fault(decl.value->span, "an 'out' parameter cannot have a default");
+  if (decl.value) {
+    const Value fallback = emit_.aside([&] { return initializer(decl, parameter.type).value; });
+    if (!fallback.is_constant())
+      throw Fault(decl.value->span, "a default argument must be a constant expression");
+    parameter.fallback = fallback;
+  }
+  return parameter;
+}
+
+void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t horizon) {
+  if (decl.members.size() > kMostParameters)
+    throw Fault(decl.name.span, "'{}' has {} parameters; the limit is {}", decl.name.text,
+                decl.members.size(), kMostParameters);
+  Function function{.id = decl.id,
+                    .decl = &decl,
+                    .result = type_of(*decl.type).type,
+                    .owner = owner,
+                    .scope = decl.name.scope ? &scope_named(*decl.name.scope) : scope_,
+                    .horizon = std::max(horizon, decl.end)};
+  if (function.result->is(Kind::Buffer)) throw unsupported(decl.type->span, "functions that return buffers");
+  bool is_precise = decl.type->has(ast::kPrecise);
+  Symbol* overloads = function.scope->find(decl.name.text);
+  within(*function.scope, [&] {
+    for (const Decl* parameter : decl.members) {
+      function.parameters.push_back(parameter_of(*parameter));
+      is_precise |= parameter->type->has(ast::kPrecise);
+    }
+    if (!overloads || overloads->kind != Symbol::Kind::Functions)
+      overloads = &add(decl, Symbol::Kind::Functions);
+  });
+
+  const Function& merged = merge(*overloads, std::move(function));
+  Survey::Facts& facts = survey_.facts[merged.id];
+  facts.name = decl.name;
+  facts.is_function = true;
+  facts.is_defined |= decl.body != nullptr;
+  facts.is_precise |= is_precise;
+  if (const ast::Attribute* threads = find_attribute(decl, "numthreads"); threads && decl.body)
+    declare_entry(merged, *threads);
+  for (const ast::Attribute& attribute : decl.attributes) {
+    const std::string_view meant = nearest_name(attribute.name.text, {"numthreads", "WaveSize"});
+    if (!meant.empty() && !spells(attribute.name.text, meant))
+      throw Fault(attribute.name.span, "unknown attribute '{}'; did you mean '{}'?", attribute.name.text,
+                  meant);
+  }
+}
+
+/// With an earlier declaration of the same function, if there is one.
+Function& Translator::merge(Symbol& overloads, Function function) {
+  const Decl& decl = *function.decl;
+  const auto same = std::ranges::find_if(
+      overloads.overloads, [&](const Function* other) { return have_same_parameters(*other, function); });
+  if (same == overloads.overloads.end()) {
+    if (decl.name.scope)
+      throw Fault(decl.name.span, "'{}' declares no '{}' with these parameters", decl.name.scope->text,
+                  decl.name.text);
+    if (overloads.overloads.size() == kMostOverloads)
+      throw Fault(decl.name.span, "'{}' passes the limit of {} overloads", decl.name.text, kMostOverloads);
+    function.ir = module_.add_function(keep(decl.name.text), function.result->ir, decl.name.span);
+    return *overloads.overloads.emplace_back(&functions_.emplace_back(std::move(function)));
+  }
+
+  Function& earlier = **same;
+  const bool agree =
+      earlier.result == function.result &&
+      std::ranges::equal(earlier.parameters, function.parameters, {}, &Parameter::is_in, &Parameter::is_in);
+  if (!agree || (decl.body && earlier.decl->body)) {
+    throw Fault(decl.name.span, "'{}' is {}", decl.name.text,
+                agree ? "defined twice" : "declared twice with the same types of parameters, but differently")
+        .label(earlier.decl->name.span, "the first is here");
+  }
+  for (size_t i = 0; i < function.parameters.size(); ++i) {
+    Parameter& kept = earlier.parameters[i];
+    const Value fallback = kept.fallback.ir ? kept.fallback : function.parameters[i].fallback;
+    if (decl.body) kept = function.parameters[i];
+    kept.fallback = fallback;
+  }
+  if (decl.body) {
+    earlier.decl = &decl;
+    earlier.horizon = function.horizon;
+    earlier.ir->span = decl.name.span;
+  }
+  return earlier;
+}
+
+void Translator::declare_entry(const Function& function, const ast::Attribute& threads) {
+  const Decl& decl = *function.decl;
+  if (threads.arguments.size() != 3)
+    throw Fault(threads.span, "'numthreads' takes 3 sizes, not {}", threads.arguments.size());
+  if (!function.result->is(Kind::Void) || function.owner)
+    throw Fault(decl.type->span, "an entry point must return 'void', and cannot be a method");
+  if (survey_.entries.size() == kMostEntryPoints)
+    throw Fault(decl.name.span, "a source can have at most {} entry points", kMostEntryPoints);
+  for (const Survey::Entry& other : survey_.entries) {
+    const ast::Name& name = survey_.facts[other.id].name;
+    if (name.text == decl.name.text)
+      throw Fault(decl.name.span, "two entry points are called '{}'", name.text)
+          .label(name.span, "the other is here");
+  }
+
+  Survey::Entry entry{.id = function.id, .workgroup_span = threads.span};
+  for (size_t axis = 0; axis < 3; ++axis)
+    entry.workgroup_size[axis] = whole_number(*threads.arguments[axis], "the size of a group", 1);
+  if (const ast::Attribute* wave = find_attribute(decl, "WaveSize")) {
+    if (wave->arguments.empty() || wave->arguments.size() > 3)
+      throw Fault(wave->span, "'WaveSize' takes a size, or the least and the most");
+    entry.wave_span = wave->span;
+    for (size_t end = 0; end < 2; ++end)
+      entry.wave_sizes[end] = whole_number(*wave->arguments[std::min(end, wave->arguments.size() - 1)],
+                                           "the size of a wave", 4, 128);
+  }
+  for (const Parameter& parameter : function.parameters) {
+    const Decl& input = *parameter.decl;
+    if (parameter.is_out || input.type->has(ast::kUniform) || !parameter.type->is_value())
+      throw Fault(input.name.span, "an entry point takes only system values")
+          .note("declare buffers and uniforms outside it");
+    emit_.aside([&] { return system_value(member_of(input, {parameter.type})); });
+  }
+  survey_.entries.push_back(entry);
+}
+
+Value Translator::system_value(const Member& input) {
+  const Type* type = input.type;
+  emit_.at(input.span);
+  if (type->is(Kind::Struct) && input.semantic.empty())
+    return emit_.generate(type, [&](uint32_t i) { return system_value(type->members[i]); });
+
+  const auto* found =
+      std::ranges::find_if(kSystemValues, [&](const auto& row) { return spells(input.semantic, row.first); });
+  if (found == std::end(kSystemValues)) {
+    Names known;
+    for (const auto& row : kSystemValues) known.push_back(row.first);
+    if (input.semantic.empty())
+      throw Fault(input.span, "this input of an entry point needs a semantic").offer("", known);
+    throw Fault(input.span, "'{}' is not a system value of compute shaders", input.semantic)
+        .offer(input.semantic, known);
+  }
+  const ir::Type* held = ir::type_of(found->second);
+  const Type* whole = types_.numeric(Base::Uint, {0, held->count});
+  if (!type->is_numeric() || type->is(Kind::Matrix) || type->scalars > whole->scalars)
+    throw Fault(input.span, "'{}' is a '{}', not a '{}'", found->first, to_string(whole), to_string(type));
+  return emit_.cast({whole, emit_.builder.input(found->second)}, type);
+}
+
+void Translator::translate(const Function& function) {
+  const Decl& decl = *function.decl;
+  ir::Module scratch(module_.source);  // So that checking holds the code of only one function at a time.
+  ir::Block unused;
+  emit_.builder = plan_ ? ir::Builder(module_, function.ir->body) : ir::Builder(scratch, unused);
+  const bool is_entry = plan_ && plan_->entry.id == function.id;
+  horizon_ = function.horizon;
+  user_ = function.id;
+  if (is_entry) initialize_late_statics();
+  function_ = &function;
+  is_reachable_ = true;
+
+  Scope scope(function.scope);
+  within(scope, [&] {
+    if (function.owner) {
+      Symbol& self = scope.add({.id = function.id, .name = {"this", decl.name.span}});
+      receive(self, function.owner, is_assigned(function.id));
+      self_ = &self;
+    }
+    for (const Parameter& parameter : function.parameters) {
+      Symbol unnamed{.id = parameter.decl->id, .name = {"unnamed", parameter.decl->name.span}};
+      Symbol& symbol = parameter.decl->name ? add(*parameter.decl, Symbol::Kind::Value) : unnamed;
+      symbol.is_const = parameter.is_const;
+      if (is_entry) {
+        define(symbol, parameter.type, system_value(member_of(*parameter.decl, {parameter.type})),
+               symbol.name.span);
+      } else {
+        receive(symbol, parameter.type, parameter.is_out);
+      }
+    }
+    statements(decl.body->body);
+  });
+
+  const bool is_void = function.result->is(Kind::Void);
+  if (is_reachable_ && !is_void) {
+    throw Fault(decl.body->span, "'{}' can get here without returning a value", decl.name.text)
+        .label(decl.type->span, "it must return '{}'", to_string(function.result));
+  }
+  if (!emit_.builder.terminated())
+    emit_.at(decl.body->span).builder.return_(is_void ? nullptr : emit_.builder.zero(function.result->ir));
+  emit_.builder = ir::Builder(spare_, spare_code_);
+  function_ = nullptr;
+  self_ = nullptr;
+}
+
+void Translator::receive(Symbol& symbol, const Type* type, bool is_reference) {
+  ir::Module& module = emit_.builder.module();
+  const ir::Type* held = is_reference ? module.types.pointer(ir::Space::Function, type->ir) : type->ir;
+  if (type->is(Kind::Buffer)) {
+    held = module.types.pointer(ir::Space::Storage,
+                                array_behind(type, plan_ ? plan_->survey.reach_of_parameters : 0),
+                                type->buffer.is_writable ? ir::AccessMode::ReadWrite : ir::AccessMode::Read);
+  }
+  ir::Value* parameter = module.add_parameter(emit_.builder.block(), held);
+  parameter->name = module.keep(std::string(symbol.name.text));
+  if (!is_reference) return define(symbol, type, {type, parameter}, symbol.name.span);
+  symbol.kind = Symbol::Kind::Variable;
+  symbol.address = {type, parameter};
+}
+
+}  // namespace lanework::hlsl

@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include "front/hlsl/predeclared.h"
+#include "front/hlsl/token.h"
+#include "front/hlsl/translator.h"
+
+namespace lanework::hlsl {
+namespace {
+
+using Kind = Type::Kind;
+
+/// Anything larger is indexed in memory, even if it is never assigned.
+constexpr uint64_t kLargestNamedValue = 16;
+
+void require_initializer(const ast::Decl& decl, std::string_view why) {
+  if (!decl.value)
+    throw Fault(decl.name.span, "'{}' needs an initialiser, since it is {}", decl.name.text, why);
+}
+
+bool has_effects(const ir::Block& code) {
+  bool found = false;
+  ir::walk(code, [&](const ir::Inst& inst) { found |= inst.is(ir::kEffect); });
+  return found;
+}
+
+}  // namespace
+
+void Translator::declare_variable(const Decl& decl) {
+  const ast::TypeName& name = *decl.type;
+  if (name.has(ast::kIn) || name.has(ast::kOut))
+    throw Fault(name.span, "only a parameter can be 'in', 'out' or 'inout'");
+  const Declared declared = type_of(decl, /*may_be_open=*/true);
+  if (name.has(ast::kStatic) || name.has(ast::kGroupshared)) return declare_static(decl, declared);
+  if (function_) return declare_local(decl, declared);
+  if (declared.type->is(Kind::Buffer)) return declare_buffer(decl, declared.type);
+  declare_uniform(decl, declared);
+}
+
+void Translator::declare_local(const Decl& decl, const Declared& declared) {
+  if (declared.is_const) require_initializer(decl, "const");
+  if (declared.type->is(Kind::Buffer)) require_initializer(decl, "a buffer");
+  const auto [type, first] = initializer(decl, declared.type);
+  Symbol& symbol = add(decl, Symbol::Kind::Value);
+  symbol.is_const = declared.is_const;
+  define(symbol, type, first, decl.value ? join(decl.name.span, decl.value->span) : decl.name.span);
+}
+
+/// What is never assigned needs no memory, and is exported as the value that it is.
+void Translator::define(Symbol& symbol, const Type* type, const Value& first, Span span) {
+  ir::Builder& builder = emit_.at(span).builder;
+  const std::string_view name = builder.module().keep(std::string(symbol.name.text));
+  const bool is_fixed = first.ir && (symbol.is_const || !is_assigned(symbol.id));
+  const bool needs_no_copy = first.ir && first.ir->kind == ir::Value::Kind::Parameter;
+  if (type->is(Kind::Buffer) || (is_fixed && first.is_constant() && (symbol.is_const || !scope_->home)) ||
+      (is_fixed && !scope_->home && (type->scalars <= kLargestNamedValue || needs_no_copy))) {
+    if (!first.is_constant() && first.ir->name.empty()) first.ir->name = name;
+    if (plan_ && plan_->purpose == ir::Purpose::Tracing)
+      builder.emit(ir::Op::Name, first.ir->type, {first.ir})->name = name;
+    symbol.value = first;
+    return;
+  }
+  symbol.kind = Symbol::Kind::Variable;
+  symbol.address = {type, builder.in(scope_->home ? *scope_->home : builder.block()).declare(type->ir, name)};
+  if (first.ir && !(first.is_constant() && first.ir->constant.is_zero()))
+    builder.store(symbol.address.pointer, first.ir);
+}
+
+Translator::Initialized Translator::initializer(const Decl& decl, const Type* type) {
+  if (!decl.value) return {type};
+  const Expr& given = *decl.value;
+  const bool is_open = !decl.lengths.empty() && !decl.lengths[0];
+  if (is_open && !type->is_value()) throw unsupported(decl.name.span, "arrays of buffers");
+  if (given.kind != Expr::Kind::Braces) {
+    const Value whole = value(given);
+    if (is_open)
+      type = types_.array(type, whole.type->is(Kind::Array) ? whole.type->count : 1, decl.name.span);
+    return {type, emit_.convert(whole, type)};
+  }
+
+  Values items;
+  list_items(given, items);
+  uint64_t scalars = 0;
+  for (const Value& item : items) scalars += item.type->scalars;
+  if (is_open && type->scalars != 0) {
+    const uint64_t count = (scalars + type->scalars - 1) / type->scalars;
+    type = types_.array(type, std::clamp<uint64_t>(count, 1, UINT32_MAX), decl.name.span);
+  }
+  if (!type->is_value() || type->scalars != scalars || (is_open && scalars == 0)) {
+    throw Fault(given.span, "'{}' needs {}, but this list has {}", to_string(type),
+                counted(type->scalars, "scalar"), scalars);
+  }
+  return {type, emit_.at(given.span).gather(type, std::move(items))};
+}
+
+/// Inner braces mean nothing in HLSL.
+void Translator::list_items(const Expr& list, Values& items) {
+  for (const Expr* item : list.operands) {
+    if (item->kind == Expr::Kind::Braces) {
+      list_items(*item, items);
+    } else if (!items.emplace_back(value(*item)).type->is_value()) {
+      throw Fault(item->span, "a list cannot hold '{}'", to_string(items.back().type));
+    }
+  }
+}
+
+void Translator::declare_static(const Decl& decl, const Declared& declared) {
+  const bool is_shared = decl.type->has(ast::kGroupshared);
+  if (is_shared && function_)
+    throw Fault(decl.name.span, "a 'groupshared' variable must be declared outside functions");
+  if (is_shared && decl.value)
+    throw Fault(decl.value->span, "a 'groupshared' variable cannot have an initialiser");
+  if (declared.type->is(Kind::Buffer) || declared.is_constant_buffer)
+    throw unsupported(decl.name.span, "'static' and 'groupshared' buffers");
+  if (declared.is_const) require_initializer(decl, "const");
+
+  ir::Block code;
+  const std::optional<uint32_t> outer = std::exchange(user_, function_ ? *user_ : decl.id);
+  const auto [type, first] = emit_.inside(code, [&] { return initializer(decl, declared.type); });
+  user_ = outer;
+  const bool is_late = first.ir && (!first.is_constant() || has_effects(code));
+  if (is_late && function_)
+    throw Fault(decl.value->span, "a 'static' variable inside a function must start as a constant");
+
+  Symbol& symbol = add(decl, Symbol::Kind::Value);
+  symbol.is_const = declared.is_const;
+  if (declared.is_const && !is_late) {
+    symbol.value = first;
+    return;
+  }
+  symbol.kind = Symbol::Kind::Variable;
+  symbol.global = decl.id;
+  symbol.address = {
+      type,
+      add_variable(decl.id, {.name = keep(decl.name.text),
+                             .space = is_shared ? ir::Space::Workgroup : ir::Space::Private,
+                             .type = type->ir,
+                             .span = decl.name.span,
+                             .initializer = first.ir && !is_late ? first.ir->constant : ir::Constant()})};
+  if (is_late) late_statics_.push_back({&decl, scope_, &symbol});
+  if (has_effects(code)) survey_.always_reached.push_back(decl.id);
+}
+
+/// Those that do not start as constants get their values at the start of the entry point.
+void Translator::initialize_late_statics() {
+  const uint32_t own_horizon = horizon_;
+  for (const auto& [decl, scope, symbol] : late_statics_) {
+    if (!is_wanted(decl->id)) continue;
+    horizon_ = decl->id;
+    within(*scope, [&] {
+      const Value first = initializer(*decl, type_of(*decl, /*may_be_open=*/true).type).value;
+      store(emit_.at(decl->name.span), {symbol->address}, first);
+    });
+  }
+  horizon_ = own_horizon;
+}
+
+ir::Value* Translator::add_variable(uint32_t id, ir::Variable variable) {
+  return (is_wanted(id) ? module_ : spare_).add_variable(std::move(variable))->pointer;
+}
+
+}  // namespace lanework::hlsl

@@ -1,0 +1,223 @@
+// Checks a syntax tree and makes IR of it, in one walk: first the declarations, then the bodies of functions.
+//
+// It runs once over the whole source, to find faults and fill in a Survey; that IR is thrown away. It runs
+// again for each kernel, over what the entry point reaches and with the survey in hand.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "front/hlsl/intrinsics.h"
+#include "front/hlsl/scope.h"
+#include "front/hlsl/survey.h"
+
+namespace lanework::hlsl {
+
+/// What a kernel is made from.
+struct Plan {
+  const Survey& survey;
+  const Survey::Entry& entry;
+  std::vector<bool> reached;
+  ir::Purpose purpose = ir::Purpose::Running;
+};
+
+/// An expression: a value or, if it has a place, what may yet be read or written.
+struct Operand : Value {
+  Place place;
+  const Symbol* root = nullptr;  ///< The variable that it is, or is a part of.
+};
+
+class Translator {
+ public:
+  /// Without a plan it only checks.
+  Translator(const ast::Unit& unit, ir::Module& module, const Plan* plan);
+
+  /// Throws a CompileError at the first fault.
+  void run();
+  Survey& survey() { return survey_; }
+  std::vector<Diagnostic>& warnings() { return emit_.warnings; }
+
+ private:
+  using Decl = ast::Decl;
+  using Expr = ast::Expr;
+  using Stmt = ast::Stmt;
+  using Operands = std::vector<Operand>;
+
+  // Names and declarations: translator.cpp
+
+  void declare(const Decl& decl);
+  void declare_namespace(const Decl& decl);
+  Symbol& add(const Decl& decl, Symbol::Kind kind);
+  Scope& new_scope();
+  template <typename Work>
+  void within(Scope& scope, Work work) {
+    Scope* outer = std::exchange(scope_, &scope);
+    work();
+    scope_ = outer;
+  }
+  Scope& scope_named(const ast::Name& name);
+  /// Null if the source has not declared it, which for a qualified name is a fault.
+  Symbol* find(const ast::Name& name);
+  /// `known` has the predeclared names that would fit.
+  Fault undeclared(const ast::Name& name, std::string_view what, Names known);
+  void note_use(uint32_t id, Span span);
+  std::string_view keep(std::string_view name) { return module_.keep(std::string(name)); }
+  bool is_wanted(uint32_t id) const { return !plan_ || plan_->reached[id]; }
+  /// Until the survey is done, anything may be.
+  bool is_assigned(uint32_t id) const { return !plan_ || plan_->survey.facts[id].is_assigned; }
+
+  // Types: translate_type.cpp
+
+  Declared type_of(const ast::TypeName& name);
+  Declared predeclared_type(const ast::TypeName& name);
+  const Type* numeric_template(const ast::TypeName& name, Shape shape);
+  const Type* buffer_type(const ast::TypeName& name, BufferKind kind);
+  Declared held_type(const ast::TypeName& name);
+  /// With its lengths, but for a first that is left to the initialiser.
+  Declared type_of(const Decl& decl, bool may_be_open = false);
+  const Type* with_lengths(const Type* element, ast::Lengths lengths, Span span);
+  Member member_of(const Decl& decl, const Declared& declared);
+  void declare_struct(const Decl& decl);
+  void declare_enum(const Decl& decl);
+  Value constant(const Expr& expr, const Type* type, std::string_view what);
+  uint32_t whole_number(const Expr& expr, std::string_view what, uint32_t least, uint32_t most = UINT32_MAX);
+
+  // Variables: translate_variable.cpp
+
+  struct Initialized {
+    const Type* type = nullptr;
+    Value value;  ///< Without an `ir` if there is no initialiser.
+  };
+  struct ConstantBuffer {
+    uint32_t id = ast::kGlobalsId;
+    std::vector<Member> members;
+    std::vector<Symbol*> symbols;
+  };
+  struct Register {
+    ir::Variable* variable = nullptr;
+    bool is_given = false;
+  };
+  struct LateStatic {
+    const Decl* decl = nullptr;
+    Scope* scope = nullptr;
+    const Symbol* symbol = nullptr;
+  };
+
+  void declare_variable(const Decl& decl);
+  void declare_local(const Decl& decl, const Declared& declared);
+  void define(Symbol& symbol, const Type* type, const Value& first, Span span);
+  Initialized initializer(const Decl& decl, const Type* type);
+  void list_items(const Expr& list, Values& items);
+  void declare_static(const Decl& decl, const Declared& declared);
+  void initialize_late_statics();
+  ir::Value* add_variable(uint32_t id, ir::Variable variable);
+
+  // Buffers: translate_buffer.cpp
+
+  void reflect_byte_address_buffers();
+  void declare_buffer(const Decl& decl, const Type* type);
+  const ir::Type* array_behind(const Type* buffer, uint8_t reach);
+  void declare_constant_buffer(const Decl& decl);
+  void declare_uniform(const Decl& decl, const Declared& declared);
+  void finish_constant_buffer(const Decl& decl, ConstantBuffer buffer);
+  Address bind_constants(const Decl& decl, const Type* type);
+  ir::Value* bind(const Decl& decl, char register_class, const ir::Type* held, lanework::Type reflected);
+  void finish_buffers();
+
+  // Functions: translate_function.cpp
+
+  void declare_function(const Decl& decl, const Type* owner = nullptr, uint32_t horizon = 0);
+  Parameter parameter_of(const Decl& decl);
+  Function& merge(Symbol& overloads, Function function);
+  void declare_entry(const Function& function, const ast::Attribute& threads);
+  void translate(const Function& function);
+  void receive(Symbol& symbol, const Type* type, bool is_reference);
+  Value system_value(const Member& input);
+
+  // Statements: translate_statement.cpp
+
+  /// Where a `break` or a `continue` goes.
+  struct Target {
+    ir::Inst* construct = nullptr;
+    bool is_reached = false;
+  };
+
+  void statements(List<const Stmt*> list);
+  void block(List<const Stmt*> list);
+  void statement(const Stmt& stmt);
+  bool fill(ir::Block& block, List<const Stmt*> body, ir::Inst* construct);
+  Value condition(const Expr& expr);
+  ir::Inst* branch(const Expr& condition);
+  void if_chain(const Stmt& stmt);
+  void switch_statement(const Stmt& stmt);
+  void loop(const Stmt& stmt);
+  void leave_unless(const Expr& condition, Target& loop);
+  void jump(const Stmt& stmt, Target* target);
+  void return_statement(const Stmt& stmt);
+
+  // Expressions: translate_expression.cpp
+
+  Value value(const Expr& expr);
+  Operand operand(const Expr& expr);
+  Value load(const Operand& operand);
+  Value chain(const Expr& last);
+  Value short_circuit(const Expr& expr, const Value& left);
+  Value truth(const Value& value, std::string_view what, std::string_view instead = {});
+  Value conditional(const Expr& expr);
+  Value assignment(const Expr& expr);
+  Value construct(const Expr& expr);
+  Value size_of(const Expr& expr);
+  Operand named(const ast::Name& name);
+  Operand operand_of(const Symbol& symbol, Span span);
+  Operand part_of(const Operand& whole, ir::Value* index, Span span);
+  Operand member(const Expr& expr);
+  Operand element(const Expr& expr);
+  static bool is_writable(const Operand& target);
+  void require_writable(const Operand& target);
+  Value assign(const Operand& target, const Value& value);
+
+  // Calls: translate_call.cpp
+
+  Value call(const Expr& expr);
+  Value method_call(const Expr& expr);
+  Value call(const Expr& expr, List<const Expr*> given, const Symbol* functions, const Intrinsic* intrinsic,
+             const Operand& object);
+  Value call(const Expr& expr, const Function& callee, Operands arguments, const Operand& object);
+  Value call(const Expr& expr, const Intrinsic& intrinsic, Operands arguments, const Operand& object);
+  Value atomic_destination(const Operand& destination, std::string_view name);
+  void note_reach(const Value& buffer, uint8_t reach);
+
+  const ast::Unit& unit_;
+  ir::Module& module_;
+  const Plan* plan_;
+  Survey survey_;
+  Types types_;
+  Layouts layouts_;
+  /// Holds what no kernel needs: the variables that it does not reach, and code outside functions.
+  ir::Module spare_;
+  ir::Block spare_code_;
+  Emitter emit_;
+
+  std::deque<Scope> scopes_;
+  Scope* scope_;
+  uint32_t horizon_ = UINT32_MAX;
+  std::unordered_map<const Decl*, const Type*> defined_types_;
+  std::deque<Function> functions_;
+  std::vector<LateStatic> late_statics_;
+  ConstantBuffer globals_;
+  ConstantBuffer* constant_buffer_ = &globals_;
+  std::vector<Register> registers_;  ///< Of the survey's bindings.
+  std::unordered_map<const ir::Value*, uint32_t> buffer_ids_;
+  std::unordered_map<std::string_view, Span> binding_names_;
+
+  std::optional<uint32_t> user_;  ///< The function or static whose uses are being noted.
+  const Function* function_ = nullptr;
+  const Symbol* self_ = nullptr;
+  bool is_reachable_ = true;
+  Target* break_ = nullptr;
+  Target* continue_ = nullptr;
+};
+
+}  // namespace lanework::hlsl

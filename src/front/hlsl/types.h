@@ -1,0 +1,125 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "base/source.h"
+#include "ir/type.h"
+
+namespace lanework::hlsl {
+
+class Scope;
+
+/// The kinds of scalar, in the order in which the usual arithmetic conversions rank them. A literal without a
+/// suffix takes the kind of what it meets, so only constants have those two.
+enum class Base : uint8_t { Bool, LiteralInt, Int16, Uint16, Int, Uint, LiteralFloat, Half, Float };
+
+constexpr bool is_float(Base base) { return base >= Base::LiteralFloat; }
+constexpr bool is_literal(Base base) { return base == Base::LiteralInt || base == Base::LiteralFloat; }
+constexpr bool is_short_integer(Base base) { return base == Base::Int16 || base == Base::Uint16; }
+constexpr uint32_t size_of(Base base) { return is_short_integer(base) || base == Base::Half ? 2 : 4; }
+/// The IR has no 16-bit integers, so they are held extended to 32 bits.
+ir::Scalar held_as(Base base);
+Base base_of(ir::Scalar scalar);
+/// The kind that two operands are brought to.
+Base common_base(Base a, Base b);
+
+/// A scalar has neither rows nor columns, and a vector no rows.
+struct Shape {
+  uint32_t rows = 0;
+  uint32_t columns = 0;
+
+  bool operator==(const Shape&) const = default;
+};
+
+/// As in `float`, `float3` and `float3x4`.
+std::string spell(std::string_view scalar, Shape shape);
+
+enum class BufferForm : uint8_t { Structured, Typed, ByteAddress };
+
+struct BufferKind {
+  BufferForm form = BufferForm::Structured;
+  bool is_writable = false;
+};
+std::string name_of(BufferKind kind);
+
+struct Type;
+
+struct Member {
+  std::string_view name;
+  Span span;
+  const Type* type = nullptr;
+  bool is_row_major = false;
+  std::string_view semantic;
+  std::optional<uint32_t> offset;  ///< By `packoffset`.
+};
+
+/// Types are interned: equal types are equal pointers.
+struct Type {
+  enum class Kind : uint8_t { Scalar, Vector, Matrix, Array, Struct, Buffer, Void };
+
+  Kind kind = Kind::Void;
+  Base base = Base::Bool;
+  Shape shape;
+  const Type* element = nullptr;  ///< A component, a row, or an element of an array or a buffer.
+  uint32_t count = 0;             ///< Of those, or of members.
+  uint64_t scalars = 0;
+  bool has_16_bit_scalars = false;
+  bool has_32_bit_scalars = false;
+  /// What holds a value. A matrix's rows are the IR's columns; if the IR has no such matrix, an array's
+  /// elements. A vector of one is a scalar.
+  const ir::Type* ir = nullptr;
+  BufferKind buffer;
+  bool is_row_major = false;  ///< Of the matrices that are a buffer's elements.
+  std::string_view name;      ///< Of a struct.
+  std::vector<Member> members;
+  Scope* scope = nullptr;  ///< Of a struct's members and methods.
+
+  bool is(Kind k) const { return kind == k; }
+  bool is_numeric() const { return kind <= Kind::Matrix; }
+  bool is_value() const { return kind <= Kind::Struct; }
+  const Type* part(uint32_t index) const { return kind == Kind::Struct ? members[index].type : element; }
+};
+
+/// The type as HLSL spells it.
+std::string to_string(const Type* type);
+/// Whether it is a matrix or an array of them, to which a packing order applies.
+bool holds_matrices(const Type* type);
+
+class Types {
+ public:
+  explicit Types(ir::TypeTable& table) : table_(table) {}
+
+  ir::TypeTable& table() const { return table_; }
+
+  const Type* void_type() const { return &void_; }
+  const Type* numeric(Base base, Shape shape = {});
+  const Type* vector(Base base, uint32_t count) { return numeric(base, {0, count}); }
+  const Type* with_base(const Type* type, Base base) { return numeric(base, type->shape); }
+  // These two refuse, at the span, a type that is past a limit.
+  const Type* array(const Type* element, uint32_t count, Span span);
+  const Type* structure(std::string_view name, std::vector<Member> members, Scope* scope, Span span);
+  /// The struct that Op::Frexp gives.
+  const Type* result_of_frexp(const Type* operand);
+  const Type* buffer(BufferKind kind, const Type* element, bool is_row_major);
+
+ private:
+  const Type* add(Type type) { return &types_.emplace_back(std::move(type)); }
+
+  ir::TypeTable& table_;
+  Type void_;
+  std::deque<Type> types_;
+  std::array<std::array<std::array<const Type*, 5>, 5>, size_t(Base::Float) + 1> numeric_{};
+  std::map<std::pair<const Type*, uint32_t>, const Type*> arrays_;
+  std::map<const Type*, const Type*> frexp_results_;
+  std::map<std::tuple<BufferForm, bool, const Type*, bool>, const Type*> buffers_;
+};
+
+}  // namespace lanework::hlsl

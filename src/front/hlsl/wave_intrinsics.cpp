@@ -1,0 +1,117 @@
+#include "front/hlsl/intrinsics.h"
+
+namespace lanework::hlsl {
+namespace {
+
+using ir::Op;
+
+Value lane_input(Emitter& emit, ir::Input input) {
+  return {emit.types.numeric(Base::Uint), emit.builder.input(input), emit.span()};
+}
+
+Value lane_index(Call& call) { return lane_input(call.emit, ir::Input::SubgroupInvocationId); }
+Value lane_count(Call& call) { return lane_input(call.emit, ir::Input::SubgroupSize); }
+
+Value is_first(Call& call) {
+  return call.emit.apply(Op::SubgroupElect, call.emit.types.numeric(Base::Bool), {});
+}
+
+Value predicate(Call& call) { return call.emit.convert(call.inputs[0], call.emit.types.numeric(Base::Bool)); }
+
+Value vote(Call& call) {
+  const Value test = predicate(call);
+  return call.emit.apply(call.intrinsic.op, test.type, {test});
+}
+
+Value ballot(Call& call) {
+  return call.emit.apply(Op::SubgroupBallot, call.emit.types.vector(Base::Uint, 4), {predicate(call)});
+}
+
+Value count_true(Call& call) {
+  const Value one = call.emit.with_base(predicate(call), Base::Uint);
+  return call.emit.apply(call.intrinsic.op, one.type, {one});
+}
+
+Value combine(Call& call) {
+  const Type* type = unify(call, ir::info(call.intrinsic.op).domain);
+  return call.emit.apply(call.intrinsic.op, type, call.inputs);
+}
+
+/// The first input of another lane. The IR moves only numbers.
+Value exchange(Call& call, Op op, const Values& lane = {}) {
+  Emitter& emit = call.emit;
+  Emitter::require_number(call.inputs[0], call.intrinsic.name);
+  const Value given = emit.concrete(call.inputs[0]);
+  Values operands{given.base() == Base::Bool ? emit.with_base(given, Base::Uint) : given};
+  operands.insert(operands.end(), lane.begin(), lane.end());
+  return emit.with_base(emit.apply(op, operands[0].type, operands), given.base());
+}
+
+Value read_fixed(Call& call) { return exchange(call, call.intrinsic.op); }
+
+Value lane_argument(Call& call) {
+  return call.emit.convert(call.inputs[1], call.emit.types.numeric(Base::Uint));
+}
+
+Value read_lane(Call& call) { return exchange(call, Op::SubgroupShuffle, {lane_argument(call)}); }
+
+Value read_in_quad(Call& call) {
+  Emitter& emit = call.emit;
+  const Value lane = lane_argument(call);
+  if (lane.is_constant() && lane.ir->bits() < 4) return exchange(call, Op::QuadBroadcast, {lane});
+  ir::Value* quad = emit.apply(Op::And, lane_index(call).ir, ~3U);
+  return exchange(call, Op::SubgroupShuffle,
+                  {{lane.type, emit.builder.binary(Op::Or, quad, emit.apply(Op::And, lane.ir, 3))}});
+}
+
+Value vote_in_quad(Call& call) {
+  Value verdict = predicate(call);
+  for (const Op swap : {Op::QuadSwapX, Op::QuadSwapY}) {
+    call.inputs[0] = verdict;
+    verdict = call.emit.apply(call.intrinsic.op, verdict.type, {verdict, exchange(call, swap)});
+  }
+  return verdict;
+}
+
+Value all_equal(Call& call) {
+  Emitter& emit = call.emit;
+  const Value first = exchange(call, Op::SubgroupBroadcastFirst);
+  const Value agrees =
+      emit.with_base(emit.binary(Op::Eq, call.intrinsic.name, call.inputs[0], first), Base::Uint);
+  return emit.with_base(emit.apply(Op::SubgroupAnd, agrees.type, {agrees}), Base::Bool);
+}
+
+constexpr Intrinsic kIntrinsics[] = {
+    {.name = "WaveGetLaneIndex", .lower = lane_index, .inputs = 0},
+    {.name = "WaveGetLaneCount", .lower = lane_count, .inputs = 0},
+    {.name = "WaveIsFirstLane", .lower = is_first, .inputs = 0},
+    {"WaveActiveAnyTrue", vote, Op::SubgroupAny},
+    {"WaveActiveAllTrue", vote, Op::SubgroupAll},
+    {"WaveActiveAllEqual", all_equal},
+    {"WaveActiveBallot", ballot},
+    {"WaveActiveCountBits", count_true, Op::SubgroupAdd},
+    {"WaveActiveSum", combine, Op::SubgroupAdd},
+    {"WaveActiveProduct", combine, Op::SubgroupMul},
+    {"WaveActiveMin", combine, Op::SubgroupMin},
+    {"WaveActiveMax", combine, Op::SubgroupMax},
+    {"WaveActiveBitAnd", combine, Op::SubgroupAnd},
+    {"WaveActiveBitOr", combine, Op::SubgroupOr},
+    {"WaveActiveBitXor", combine, Op::SubgroupXor},
+    {"WavePrefixSum", combine, Op::SubgroupExclusiveAdd},
+    {"WavePrefixProduct", combine, Op::SubgroupExclusiveMul},
+    {"WavePrefixCountBits", count_true, Op::SubgroupExclusiveAdd},
+    {"WaveReadLaneFirst", read_fixed, Op::SubgroupBroadcastFirst},
+    {"WaveReadLaneAt", read_lane, Op::SubgroupShuffle, 2},
+    {"QuadReadAcrossX", read_fixed, Op::QuadSwapX},
+    {"QuadReadAcrossY", read_fixed, Op::QuadSwapY},
+    {"QuadReadAcrossDiagonal", read_fixed, Op::QuadSwapDiagonal},
+    {"QuadReadLaneAt", read_in_quad, Op::QuadBroadcast, 2},
+    {"QuadAny", vote_in_quad, Op::Or},
+    {"QuadAll", vote_in_quad, Op::And},
+};
+
+}  // namespace
+
+std::span<const Intrinsic> wave_intrinsics() { return kIntrinsics; }
+
+}  // namespace lanework::hlsl
