@@ -143,19 +143,33 @@ struct KernelOptions {
 
 enum class Format { Cuda, Ir, Asm, Wgsl, Hlsl };
 
+/// What HLSL's preprocessor is given.
+struct HlslOptions {
+  /// Macros, each as `#define KEY VALUE` before the first line.
+  std::map<std::string, std::string> defines;
+  /// The folder that the text is taken to lie in. Without one, `#include` reads no file.
+  std::optional<std::string> include_folder;
+  /// Texts that `#include` finds before any file, by their paths from that folder.
+  std::map<std::string, std::string> includes;
+};
+
 /// A checked source, for no device in particular.
 class Module {
  public:
   /// From UTF-8 text with no byte order mark. Messages call it by `name`.
   static Module from_wgsl(std::string text, std::string name = "<wgsl>");
-  /// From a .wgsl file in UTF-8, with or without a byte order mark, or in UTF-16 with one.
-  static Module load(const std::string& path);
+  static Module from_hlsl(std::string text, std::string name = "<hlsl>", const HlslOptions& options = {});
+  /// From a .wgsl or .hlsl file in UTF-8, with or without a byte order mark, or in UTF-16 with one. Only HLSL
+  /// takes `defines`, and its `#include`s start from the file's folder.
+  static Module load(const std::string& path, const std::map<std::string, std::string>& defines = {});
   /// From what `body` does with the tiles of lanework/tile.h. Its one entry point has the name.
   static Module from_tiles(std::string name, const std::function<void()>& body,
                            std::source_location where = std::source_location::current());
 
   const std::string& name() const;
   std::string_view text() const;
+  /// What that text included. Given as `HlslOptions::includes`, it makes the module again without a folder.
+  const std::map<std::string, std::string>& includes() const;
   const std::vector<EntryPoint>& entry_points() const;
   const std::vector<Binding>& bindings() const;
   const std::vector<Override>& overrides() const;

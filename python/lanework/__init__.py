@@ -1,4 +1,4 @@
-"""Runs WGSL compute kernels at native speed on NumPy, PyTorch and CuPy arrays, and checks them for races.
+"""Runs WGSL and HLSL kernels at native speed on NumPy, PyTorch and CuPy arrays, and checks them for races.
 
 kernel = lanework.compile("scale.wgsl")
 kernel(workgroups=16, x=x, y=y, params={"factor": 2.0})

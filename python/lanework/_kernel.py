@@ -1,5 +1,3 @@
-import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -8,8 +6,8 @@ from typing import Any, Literal, SupportsFloat, SupportsIndex
 from lanework import _core, _cuda
 from lanework._errors import ArgumentError, CancelledError, UnavailableError
 from lanework._records import Binding, EntryPoint, Explanation, Finding, Override, TraceLine
+from lanework._source import Defines, Language, Path, read
 
-Source = str | os.PathLike[str]
 Axes = SupportsIndex | Sequence[SupportsIndex]
 
 
@@ -42,7 +40,7 @@ class Reflection:
 
 @dataclass(frozen=True)
 class _Recipe:
-    """All that makes a kernel, and so all that a pickle holds."""
+    """All that makes a kernel of a source. A pickle holds both."""
 
     name: str
     device: str
@@ -51,12 +49,15 @@ class _Recipe:
     strict: bool
     subgroup_size: int
     cache: bool
+    defines: dict[str, str] | None = None
+    """None for WGSL."""
 
 
 class Kernel:
     """An entry point, compiled for a device; `lanework.compile` makes one.
 
-    It may be called from several threads at once. It pickles as its source, and is compiled again on loading.
+    It may be called from several threads at once. It pickles as its source, with what that includes, and is
+    compiled again on loading.
     """
 
     def __init__(self, module: _core.Module, recipe: _Recipe) -> None:
@@ -149,7 +150,7 @@ class Kernel:
         return f"<lanework.Kernel {signature} of {self._recipe.name} on {self.device}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickle, (self._module.text, vars(self._recipe))
+        return _unpickle, (self._module.text, vars(self._recipe), self._module.includes)
 
     def _entry_point(self) -> EntryPoint:
         return next(entry for entry in self._module.entry_points if entry.name == self.entry)
@@ -158,10 +159,14 @@ class Kernel:
         return _cuda.queue_for(bindings.values()) if self._is_on_gpu else None
 
 
-def _unpickle(text: str, fields: dict[str, Any]) -> Kernel:
+def _unpickle(text: str, fields: dict[str, Any], includes: dict[str, str] | None = None) -> Kernel:
     """Stored pickles name this function and the recipe's fields, so a new field needs a default."""
     recipe = _Recipe(**fields)
-    return Kernel(_core.Module.from_wgsl(text.encode(), recipe.name), recipe)
+    if recipe.defines is None:
+        return Kernel(_core.Module.from_wgsl(text.encode(), recipe.name), recipe)
+    return Kernel(
+        _core.Module.from_hlsl(text.encode(), recipe.name, recipe.defines, None, includes or {}), recipe
+    )
 
 
 def _by_name(items: Iterable[Any]) -> dict[str, Any]:
@@ -174,21 +179,6 @@ def _open(device: str) -> _core.Device:
     return _core.Device(device)
 
 
-def _read(source: Source) -> tuple[_core.Module, str]:
-    """With the name that messages call it by."""
-    if not isinstance(source, str | os.PathLike):
-        raise ArgumentError(f"source: expected WGSL text or a path, not a {type(source).__name__}")
-    if isinstance(source, str) and (not source or any(mark in source for mark in "{;\n")):
-        name = "<wgsl>"
-        module = _core.Module.from_wgsl(source.removeprefix("\ufeff").encode(errors="surrogatepass"), name)
-    else:
-        name = os.fsencode(source).decode(errors="replace")
-        module = _core.Module.load(os.fsencode(source))
-    for warning in module.warnings:
-        warnings.warn(warning, stacklevel=3)
-    return module, name
-
-
 def _override_value(key: object, value: Any) -> float:
     is_bool = getattr(value, "shape", None) == () and isinstance(value.item(), bool)
     if not is_bool and (not isinstance(value, Real) or (isinstance(value, int) and abs(value) > 2**128)):
@@ -197,11 +187,14 @@ def _override_value(key: object, value: Any) -> float:
 
 
 def compile(
-    source: Source,
+    source: Path,
     entry: str | None = None,
     device: str = "cpu",
     overrides: Mapping[Any, SupportsFloat] | None = None,
     *,
+    defines: Defines | None = None,
+    include_folder: Path | None = None,
+    language: Language | None = None,
     strict: bool = False,
     subgroup_size: int = 32,
     cache: bool = True,
@@ -209,10 +202,15 @@ def compile(
     """Compiles an entry point for a device.
 
     Args:
-        source: WGSL text, or the path of a .wgsl file, as is any string with no brace, semicolon or newline.
+        source: WGSL or HLSL text, or the path of a .wgsl or .hlsl file. A string is a path unless it starts
+            with `#` or has a brace, a semicolon or a newline.
         entry: The entry point's name; it may be left out if there is one.
         device: "cpu", "cuda" or "interp", or a `torch.device` of one of those.
         overrides: Values by name or by `@id`.
+        defines: HLSL's macros. A value is text or a number; None stands for 1, as with a bare `-D`.
+        include_folder: Where the `#include`s of HLSL text are looked for. Without it, text reads no file.
+        language: That of text. By default it is HLSL if it has `[numthreads(` or a directive, or if one of
+            the two arguments above is given, unless it has `@compute`.
         strict: Never fuses a multiply with an add, so that devices can be compared exactly.
         subgroup_size: A power of two from 4 to 128; always 32 on cuda.
         cache: Whether to use the kernel cache on disk.
@@ -224,20 +222,28 @@ def compile(
     """
     if not isinstance(subgroup_size, Integral) or not 0 <= subgroup_size < 2**32:
         raise ArgumentError(f"subgroup_size: expected a power of two from 4 to 128, not {subgroup_size!r}")
-    module, name = _read(source)
+    module, name, macros = read(source, language, defines, include_folder)
     if overrides is not None and not isinstance(overrides, Mapping):
         raise ArgumentError(f"overrides: expected a dict, not a {type(overrides).__name__}")
     values = {str(key): _override_value(key, value) for key, value in (overrides or {}).items()}
     device_name = str(device).removesuffix(":0")
     return Kernel(
         module,
-        _Recipe(name, device_name, str(entry or ""), values, bool(strict), int(subgroup_size), bool(cache)),
+        _Recipe(
+            name, device_name, str(entry or ""), values, bool(strict), int(subgroup_size), bool(cache), macros
+        ),
     )
 
 
-def reflect(source: Source) -> Reflection:
+def reflect(
+    source: Path,
+    *,
+    defines: Defines | None = None,
+    include_folder: Path | None = None,
+    language: Language | None = None,
+) -> Reflection:
     """Validates a source, as `compile` takes it, and gives what it declares. It compiles nothing."""
-    module, _ = _read(source)
+    module = read(source, language, defines, include_folder).module
     return Reflection(_by_name(module.entry_points), _by_name(module.bindings), _by_name(module.overrides))
 
 

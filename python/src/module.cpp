@@ -1,6 +1,7 @@
 // lanework._core: the C++ API, much as it is. The package's Python gives it the form that users see.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -14,6 +15,7 @@ namespace lanework::python {
 namespace {
 
 using namespace nb::literals;
+using Texts = std::map<std::string, std::string>;
 using Unlocked = nb::call_guard<WithoutGil>;
 
 const char* class_for(Error::Kind kind) {
@@ -56,13 +58,26 @@ void bind_module(nb::module_& core) {
                     const WithoutGil released;
                     return Module::from_wgsl(std::move(copy), std::move(name));
                   })
+      .def_static(
+          "from_hlsl",
+          [](const nb::bytes& text, std::string name, Texts defines, const std::optional<nb::bytes>& folder,
+             Texts includes) {
+            std::string copy = string_of(text);
+            const HlslOptions options{std::move(defines),
+                                      folder ? std::optional(string_of(*folder)) : std::nullopt,
+                                      std::move(includes)};
+            const WithoutGil released;
+            return Module::from_hlsl(std::move(copy), std::move(name), options);
+          },
+          "text"_a, "name"_a, "defines"_a, "folder"_a.none(), "includes"_a)
       .def_static("load",
-                  [](const nb::bytes& path) {
+                  [](const nb::bytes& path, const Texts& defines) {
                     const std::string copy = string_of(path);
                     const WithoutGil released;
-                    return Module::load(copy);
+                    return Module::load(copy, defines);
                   })
       .def_prop_ro("text", &Module::text)
+      .def_prop_ro("includes", &Module::includes)
       .def_prop_ro("entry_points",
                    [](const Module& module) {
                      return tuple_of(module.entry_points(),

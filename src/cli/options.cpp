@@ -78,7 +78,15 @@ Format parse_format(const std::string& text) {
   refuse("'{}' is not supported; expected wgsl, hlsl, cuda, ir or asm", text);
 }
 
+void add_defines(CLI::App& app, Settings& settings) {
+  add(app, "-D", "NAME[=VALUE]", "Define a macro of HLSL (default: as 1)", [&](const std::string& text) {
+    const size_t sign = text.find('=');
+    settings.defines[text.substr(0, sign)] = sign == std::string::npos ? "1" : text.substr(sign + 1);
+  });
+}
+
 void add_kernel_settings(CLI::App& app, Settings& settings) {
+  add_defines(app, settings);
   add(app, "--entry", "NAME", "The entry point, if there are several", text_into(settings.entry));
   add_assignments(app, "--set", "OVERRIDE=VALUE", "Set an override, by name or id", settings.overrides);
   app.add_flag("--strict", settings.strict, "Never fuse a multiply with an add");
@@ -119,7 +127,7 @@ void add_commands(CLI::App& app, Options& options) {
   };
   const auto command_on_file = [&](Command which, const char* name, const char* help) -> CLI::App& {
     CLI::App& made = command(which, name, help);
-    made.add_option("FILE", options.file, "A .wgsl file")->required()->type_name("");
+    made.add_option("FILE", options.file, "A .wgsl or .hlsl file")->required()->type_name("");
     return made;
   };
 
@@ -141,10 +149,12 @@ void add_commands(CLI::App& app, Options& options) {
   add(trace, "--line", "N", "Show only this line", number_into(options.line, 1U));
 
   CLI::App& validate = command(Command::Validate, "validate", "Check that shaders are valid");
-  validate.add_option("FILE", options.files, ".wgsl files")->required()->type_name("");
+  validate.add_option("FILE", options.files, ".wgsl or .hlsl files")->required()->type_name("");
+  add_defines(validate, options.settings);
 
   CLI::App& reflect =
       command_on_file(Command::Reflect, "reflect", "List a shader's entry points, bindings and overrides");
+  add_defines(reflect, options.settings);
   reflect.add_flag("--json", options.json, "Report as JSON");
 
   CLI::App& explain = command_on_file(Command::Explain, "explain", "Show how each line compiles for the cpu");
@@ -186,7 +196,8 @@ void refuse_extras(const CLI::App& app) {
 std::optional<Options> parse_command_line(int count, char** words) {
   constexpr size_t kHelpColumn = 34;
   Options options;
-  CLI::App app("Runs WGSL compute kernels at native speed, on the CPU or an NVIDIA GPU.", "lanework");
+  CLI::App app("Runs WGSL and HLSL compute kernels at native speed, on the CPU or an NVIDIA GPU.",
+               "lanework");
   app.get_formatter()->column_width(kHelpColumn);
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", fmt::format("lanework {}", version()), "Print the version and exit");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ struct Assignment {
 
 /// What both the command line and a shader's defaults comment can say. What is not said is empty.
 struct Settings {
+  std::map<std::string, std::string> defines;
   std::optional<std::string> entry;
   std::vector<Assignment> overrides;
   bool strict = false;

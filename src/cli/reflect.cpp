@@ -158,7 +158,7 @@ void print_text(const Module& module) {
 }  // namespace
 
 void reflect(const Options& options) {
-  const Module module = load_module(options.file);
+  const Module module = load_module(options.file, options.settings.defines);
   options.json ? print_json(module) : print_text(module);
 }
 

@@ -1,8 +1,11 @@
 #include "cli/shader.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
+#include "base/file.h"
+#include "base/limits.h"
 #include "base/parse_number.h"
 #include "cli/report.h"
 #include "cli/source.h"
@@ -52,10 +55,15 @@ std::vector<std::string> comment_words(std::string_view text) {
   return words;
 }
 
+std::string comment_in(const std::string& path) {
+  return fmt::format("the '// lanework:' comment in '{}'", path);
+}
+
 Settings defaults_of(const Module& module) {
   Settings defaults = parse_settings(comment_words(module.text()));
   // Running someone else's shader must not read or write a file that the user did not name.
   if (!defaults.saves.empty()) refuse("it can name no file, so it cannot hold --save");
+  if (!defaults.defines.empty() && extension_of(module.name()) != ".hlsl") refuse("-D is only for HLSL");
   for (const Assignment& bind : defaults.binds) {
     if (names_file(bind.value)) refuse("it can name no file, such as '{}'", bind.value);
   }
@@ -92,14 +100,20 @@ double override_value(const Assignment& assignment) {
 
 }  // namespace
 
-Module load_module(const std::string& path) {
-  Module module = Module::load(path);
+Module load_module(const std::string& path, std::map<std::string, std::string> defines) {
+  if (std::error_code error; extension_of(path) == ".hlsl" && std::filesystem::is_regular_file(path, error)) {
+    const std::vector<std::string> words =
+        comment_words(read_text_file(path, limits::kSourceBytes).value_or(""));
+    defines.merge(concerning(comment_in(path), [&] { return parse_settings(words); }).defines);
+  }
+  Module module = Module::load(path, defines);
   for (const std::string& warning : module.warnings()) fmt::print(stderr, "{}\n", warning);
   return module;
 }
 
-Shader::Shader(const Options& options) : module(load_module(options.file)), settings(options.settings) {
-  const std::string comment = fmt::format("the '// lanework:' comment in '{}'", module.name());
+Shader::Shader(const Options& options)
+    : module(load_module(options.file, options.settings.defines)), settings(options.settings) {
+  const std::string comment = comment_in(module.name());
   Settings defaults = concerning(comment, [&] { return defaults_of(module); });
   fill(settings.entry, defaults.entry);
   kernel_options.entry = module.entry_point(settings.entry.value_or("")).name;

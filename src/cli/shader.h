@@ -7,8 +7,8 @@
 
 namespace lanework::cli {
 
-/// Loads a module and prints its warnings.
-Module load_module(const std::string& path);
+/// Loads a module and prints its warnings. Its `// lanework:` comments may define further macros.
+Module load_module(const std::string& path, std::map<std::string, std::string> defines);
 
 /// A module, with the command line's settings laid over those of its `// lanework:` comments.
 struct Shader {

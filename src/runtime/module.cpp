@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "back/cuda/emit.h"
 #include "back/hlsl/emit.h"
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/wording.h"
+#include "front/hlsl/hlsl.h"
 #include "front/tile/program.h"
 #include "front/wgsl/wgsl.h"
 #include "ir/printer.h"
@@ -27,6 +29,10 @@ using runtime::refuse;
   throw Error(Error::Kind::InvalidKernel,
               fmt::format("{}: error: the source is larger than the limit of {} MiB", name,
                           limits::kSourceBytes >> 20));
+}
+
+[[noreturn]] void refuse_for_memory(const std::string& name) {
+  throw Error(Error::Kind::Unavailable, fmt::format("out of memory while reading '{}'", name));
 }
 
 /// Only so many are rendered, since each costs a pass over its line.
@@ -60,8 +66,10 @@ const EntryPoint& only_entry_point(const Module& module) {
 
 }  // namespace
 
-Module::State::State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked)
+Module::State::State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked,
+                     std::map<std::string, std::string> included)
     : source(std::move(text)),
+      includes(std::move(included)),
       program(std::move(checked)),
       entry_points(runtime::reflect_entry_points(program->interface())),
       bindings(runtime::reflect_bindings(program->interface())),
@@ -75,26 +83,43 @@ Module Module::from_wgsl(std::string text, std::string name) {
       *source, [&] { return Module(std::make_shared<State>(source, wgsl::read(source))); });
 }
 
+Module Module::from_hlsl(std::string text, std::string name, const HlslOptions& options) try {
+  if (text.size() > limits::kSourceBytes) refuse_size(name);
+  hlsl::Preprocessed input =
+      hlsl::preprocess(name, std::move(text), {options.defines, options.include_folder, options.includes});
+  const std::shared_ptr<const Source> source = input.source;
+  std::map<std::string, std::string> includes = std::exchange(input.includes, {});
+  return runtime::reporting_errors(*source, [&] {
+    return Module(std::make_shared<State>(source, hlsl::read(std::move(input)), std::move(includes)));
+  });
+} catch (const std::bad_alloc&) {
+  refuse_for_memory(name);
+}
+
 Module Module::from_tiles(std::string name, const std::function<void()>& body, std::source_location where) {
   tile::Graph graph = tile::record(std::move(name), body, where);
   const std::shared_ptr<const Source> source = graph.source;
   return Module(std::make_shared<State>(source, tile::program_of(std::move(graph))));
 }
 
-Module Module::load(const std::string& path) try {
+Module Module::load(const std::string& path, const std::map<std::string, std::string>& defines) try {
   const std::string extension = extension_of(path);
-  if (extension == ".hlsl")
-    refuse(fmt::format("cannot load '{}': HLSL is not supported; expected a .wgsl file", path));
-  if (extension != ".wgsl") refuse(fmt::format("cannot load '{}': expected a .wgsl file", path));
+  const bool is_hlsl = extension == ".hlsl";
+  if (!is_hlsl && extension != ".wgsl")
+    refuse(fmt::format("cannot load '{}': expected a .wgsl or .hlsl file", path));
+  if (!is_hlsl && !defines.empty())
+    refuse(fmt::format("cannot define macros for '{}': WGSL has none, but it has overrides", path));
   std::optional<std::string> text = read_text_file(path, limits::kSourceBytes);
   if (!text) refuse_size(path);
-  return from_wgsl(std::move(*text), path);
+  if (!is_hlsl) return from_wgsl(std::move(*text), path);
+  return from_hlsl(std::move(*text), path, {defines, path.substr(0, path.rfind('/') + 1)});
 } catch (const std::bad_alloc&) {
-  throw Error(Error::Kind::Unavailable, fmt::format("out of memory while reading '{}'", path));
+  refuse_for_memory(path);
 }
 
 const std::string& Module::name() const { return state_->source->name(); }
-std::string_view Module::text() const { return state_->source->text(); }
+std::string_view Module::text() const { return state_->source->own_text(); }
+const std::map<std::string, std::string>& Module::includes() const { return state_->includes; }
 const std::vector<EntryPoint>& Module::entry_points() const { return state_->entry_points; }
 const std::vector<Binding>& Module::bindings() const { return state_->bindings; }
 const std::vector<Override>& Module::overrides() const { return state_->overrides; }

@@ -29,8 +29,10 @@ struct Buffer::State {
 };
 
 struct Module::State {
-  State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked);
+  State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked,
+        std::map<std::string, std::string> included = {});
   std::shared_ptr<const Source> source;
+  std::map<std::string, std::string> includes;
   std::unique_ptr<ir::Program> program;
   std::vector<EntryPoint> entry_points;
   std::vector<Binding> bindings;

@@ -120,7 +120,7 @@ def test_structs_in_another_layout_are_not_misread():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"source": b"fn f() {}"}, "source: expected WGSL text or a path, not a bytes"),
+        ({"source": b"fn f() {}"}, "source: expected WGSL or HLSL text or a path, not a bytes"),
         ({"entry": "main"}, "'<wgsl>' has no entry point 'main'"),
         ({"device": "gpu"}, "unknown device 'gpu'"),
         ({"overrides": {"ofset": 1}}, "'<wgsl>' has no override 'ofset'; did you mean 'offset'?"),
