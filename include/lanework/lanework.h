@@ -117,6 +117,7 @@ class Target {
   Target(const char* text) : Target(std::string_view(text)) {}
   Target(uint32_t group, uint32_t binding) : place_({group, binding}) {}
 
+  bool is_name() const { return !place_; }
   bool matches(const Binding& binding) const;
   std::string to_string() const;
 

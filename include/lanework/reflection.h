@@ -10,7 +10,8 @@
 
 namespace lanework {
 
-enum class ScalarType { Bool, I32, U32, F32, F16 };
+/// Only HLSL's buffers hold 16-bit integers, and bools, which take 4 bytes.
+enum class ScalarType { Bool, I32, U32, F32, F16, I16, U16 };
 
 /// A type with its layout in memory. Sizes and offsets are in bytes.
 struct Type {
@@ -23,14 +24,17 @@ struct Type {
   };
 
   Kind kind = Kind::Scalar;
-  std::string name;                      ///< As WGSL spells it.
+  std::string name;                      ///< As the source's language spells it.
   ScalarType scalar = ScalarType::Bool;  ///< Of a scalar, vector, matrix or atomic.
   uint64_t size = 0;                     ///< A run-time sized array counts one element.
   uint32_t align = 1;
-  std::shared_ptr<const Type> element;  ///< A vector's component, a matrix's column, an array's element.
-  uint32_t count = 0;                   ///< How many of those; 0 in a run-time sized array.
-  uint64_t stride = 0;                  ///< From one of those to the next.
-  std::vector<Member> members;
+  std::shared_ptr<const Type>
+      element;          ///< A component, an array's element, a matrix's column (or row, if row-major).
+  uint32_t count = 0;   ///< How many of those; 0 in a run-time sized array.
+  uint64_t stride = 0;  ///< From one of those to the next.
+  std::vector<Member> members;  ///< In the order of memory.
+  /// Of a byte-address buffer: its words may hold anything, and its size need only be a multiple of `align`.
+  bool is_untyped = false;
 };
 
 /// A resource variable.

@@ -1,6 +1,7 @@
 """Between a shader's types and NumPy's structured dtypes.
 
-A dtype has no gaps between the elements of an array, so a vec3 that is an element or a column has 4 scalars.
+A dtype has no gaps between the elements of an array, so an element or a column takes in the padding after it: a
+vec3 has 4 scalars, as does a float in an array of an HLSL constant buffer.
 """
 
 from numbers import Integral
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from lanework._errors import ArgumentError
 from lanework._records import Binding, Type
 
-_SCALARS = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "u32": np.uint32}
+_SCALARS = {"f32": "f4", "f16": "f2", "i32": "i4", "i16": "i2", "u32": "u4", "u16": "u2", "bool": "u4"}
 
 
 def _is_open(struct: Type) -> bool:
@@ -20,7 +21,8 @@ def _is_open(struct: Type) -> bool:
     return last.kind == "array" and last.count == 0
 
 
-def _dtype_of(type_: Type, length: int | None, is_padded: bool = False) -> np.dtype[Any]:
+def _dtype_of(type_: Type, length: int | None, stride: int = 0) -> np.dtype[Any]:
+    """The stride is that of the array or matrix that the value is a part of, if it is."""
     if type_.kind == "struct":
         formats = [_dtype_of(member.type, length) for member in type_.members]
         offsets = [member.offset for member in type_.members]
@@ -30,11 +32,19 @@ def _dtype_of(type_: Type, length: int | None, is_padded: bool = False) -> np.dt
             raise ArgumentError(
                 f"{type_.name} takes at least {type_.size} bytes, so '{names[-1]}' is too short"
             )
-        size = max(type_.size, end)
+        for name, format_, offset, following in zip(names, formats, offsets, offsets[1:], strict=False):
+            if offset + format_.itemsize > following:
+                raise ArgumentError(
+                    f"no dtype has the layout of {type_.name}, where the padding of '{name}' holds the next "
+                    "member; give a dict"
+                )
+        size = max(type_.size, end, stride)
         return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
-    if type_.element is None:
-        return np.dtype(_SCALARS[type_.scalar or ""])
-    count = 4 if is_padded else type_.count or length
+    if type_.element is None or type_.kind == "vector":
+        scalar = np.dtype(_SCALARS[type_.scalar or ""])
+        width = max(type_.size, stride) // scalar.itemsize
+        return scalar if width == 1 else np.dtype((scalar, (width,)))
+    count = type_.count or length
     if not isinstance(count, Integral) or count < 1:
         raise ArgumentError(f"length: expected the number of elements of the {type_.name}, not {length!r}")
     element = _element_dtype(type_)
@@ -43,7 +53,7 @@ def _dtype_of(type_: Type, length: int | None, is_padded: bool = False) -> np.dt
 
 def _element_dtype(type_: Type) -> np.dtype[Any]:
     assert type_.element is not None
-    return _dtype_of(type_.element, None, is_padded=type_.stride != type_.element.size)
+    return _dtype_of(type_.element, None, type_.stride)
 
 
 def dtype_for(binding: Binding, length: int | None) -> np.dtype[Any]:
@@ -82,8 +92,10 @@ def _fill(
     """Copies by field, and refuses any value that would have to be converted."""
     while type_.element is not None and type_.kind != "vector":
         type_ = type_.element
-    if type_.kind == "vector" and type_.count == 3 and source.shape[-1:] == (3,):
-        target = target[..., :3]
+    if type_.kind == "vector" and source.shape[-1:] == (type_.count,):
+        target = target[..., : type_.count]
+    elif type_.kind == "scalar" and source.shape == target.shape[:-1] and source.ndim > leading_axes:
+        target = target[..., 0]
     _check(source, target, leading_axes, field)
     for member in type_.members:
         name = member.name

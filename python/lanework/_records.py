@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 Id = tuple[int, int, int]
-Scalar = Literal["bool", "i32", "u32", "f32", "f16"]
+Scalar = Literal["bool", "i32", "u32", "f32", "f16", "i16", "u16"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Type:
 
     kind: Literal["scalar", "vector", "matrix", "array", "struct", "atomic", "opaque"] = field(repr=False)
     name: str
-    """As WGSL spells it."""
+    """As the source's language spells it."""
     scalar: Scalar | None = field(repr=False)
     size: int
     """A run-time sized array counts one element."""

@@ -248,6 +248,8 @@ Dtype Dtype::of(ScalarType scalar) {
     case ScalarType::F32: return {'f', 4};
     case ScalarType::F16: return {'f', 2};
     case ScalarType::I32: return {'i', 4};
+    case ScalarType::I16: return {'i', 2};
+    case ScalarType::U16: return {'u', 2};
     default: return {'u', 4};
   }
 }

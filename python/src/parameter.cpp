@@ -41,7 +41,8 @@ Parameter::Parameter(const Binding& binding, Device device)
   has_padding_ = bytes != binding.type->size;
   while (outer_->members.size() == 1) outer_ = outer_->members[0].type.get();
   const Type* cell = outer_;
-  for (; cell->element; cell = cell->element.get()) has_padded_threes_ |= cell->stride != cell->element->size;
+  for (; cell->element; cell = cell->element.get())
+    has_padded_threes_ |= cell->element->count == 3 && 3 * cell->stride == 4 * cell->element->size;
   has_padded_threes_ &= cell->members.empty();
 }
 
@@ -94,7 +95,9 @@ Array Parameter::conform(nb::handle value, Array array, std::optional<uintptr_t>
     array = Array::of(copy, stream).value();  // NOLINT(bugprone-unchecked-optional-access)
     current = std::move(copy);
   };
-  if (array.dtype.kind == 'V') {
+  if (binding_.type->is_untyped) {
+    check_width(array);
+  } else if (array.dtype.kind == 'V') {
     nb::object laid_out = conform_fields(value, array);
     if (!laid_out.is(value)) replace_by(std::move(laid_out));
   } else if (!array.is_raw) {
@@ -118,6 +121,13 @@ Array Parameter::conform(nb::handle value, Array array, std::optional<uintptr_t>
            alignment);
   if (!array.is_contiguous || !is_aligned) replace_by(helper("lanework._arrays", "packed_copy")(current));
   return array;
+}
+
+/// A byte-address buffer takes anything that a kernel could load from it.
+void Parameter::check_width(const Array& array) const {
+  if (array.dtype.kind == 'V' || array.is_raw || array.dtype.bytes <= binding_.type->stride) return;
+  refuse("the array holds {} values, but {} takes none that are wider than 32 bits", array.dtype.name(),
+         binding_.type->name);
 }
 
 void Parameter::check_dtype(const Array& array) const {

@@ -22,6 +22,7 @@ class Parameter {
   Buffer convert(nb::handle value, std::optional<uintptr_t> stream, std::vector<Array>& held) const;
   Array conform(nb::handle value, Array array, std::optional<uintptr_t> stream) const;
   bool is_at_home(const Array& array) const;
+  void check_width(const Array& array) const;
   void check_dtype(const Array& array) const;
   void check_shape(const Array& array) const;
   nb::object conform_fields(nb::handle value, const Array& array) const;

@@ -21,7 +21,9 @@ std::string_view word_for(Enum value, std::initializer_list<std::string_view> wo
   return words.begin()[static_cast<size_t>(value)];
 }
 
-std::string_view name_of(ScalarType scalar) { return word_for(scalar, {"bool", "i32", "u32", "f32", "f16"}); }
+std::string_view name_of(ScalarType scalar) {
+  return word_for(scalar, {"bool", "i32", "u32", "f32", "f16", "i16", "u16"});
+}
 
 /// Shares what the types share: a tree of nested structs can be exponentially larger than their source.
 nb::object convert(const Type& type, std::unordered_map<const Type*, nb::object>& known) {

@@ -132,6 +132,11 @@ class Writer {
       case ScalarType::I32:
         return put(number >= INT32_MIN && number <= INT32_MAX, "i32",
                    [&] { return static_cast<int32_t>(number); });
+      case ScalarType::I16:
+        return put(number >= INT16_MIN && number <= INT16_MAX, "i16",
+                   [&] { return static_cast<int16_t>(number); });
+      case ScalarType::U16:
+        return put(number >= 0 && number <= UINT16_MAX, "u16", [&] { return static_cast<uint16_t>(number); });
       default:
         return put(number >= 0 && number <= UINT32_MAX, "u32", [&] { return static_cast<uint32_t>(number); });
     }

@@ -97,9 +97,9 @@ bool fits(ScalarType scalar, double number) {
     store_scalar(scalar, number, bytes.data());
     return std::isfinite(load_scalar(scalar, bytes.data()));
   }
-  const bool is_signed = scalar == ScalarType::I32;
-  return number == std::trunc(number) && number >= (is_signed ? INT32_MIN : 0) &&
-         number <= (is_signed ? double{INT32_MAX} : double{UINT32_MAX});
+  const double values = std::exp2(8 * size_of(scalar));
+  const double lowest = is_signed(scalar) ? -values / 2 : 0;
+  return number == std::trunc(number) && number >= lowest && number < lowest + values;
 }
 
 /// Whether a list gives nested arrays, vectors or matrices as one run of scalars.
@@ -155,6 +155,8 @@ class JsonWriter {
       if (const auto number = non_finite(value.get<std::string>()))
         return writer_.put(offset, scalar, *number);
     }
+    if (value.is_boolean() && scalar == ScalarType::Bool)
+      return writer_.put(offset, scalar, value.get<bool>() ? 1 : 0);
     if (!value.is_number())
       fail(fmt::format("expected a number for {}, not {}", name_of(scalar), describe(value)));
     if (!fits(scalar, value.get<double>()))

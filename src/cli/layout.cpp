@@ -47,6 +47,8 @@ std::string_view name_of(ScalarType scalar) {
     case ScalarType::U32: return "u32";
     case ScalarType::F32: return "f32";
     case ScalarType::F16: return "f16";
+    case ScalarType::I16: return "i16";
+    case ScalarType::U16: return "u16";
     default: return "bool";
   }
 }
@@ -56,6 +58,8 @@ double load_scalar(ScalarType scalar, const std::byte* source) {
     case ScalarType::I32: return load<int32_t>(source);
     case ScalarType::F32: return load<float>(source);
     case ScalarType::F16: return half_to_float(load<uint16_t>(source));
+    case ScalarType::I16: return load<int16_t>(source);
+    case ScalarType::U16: return load<uint16_t>(source);
     default: return load<uint32_t>(source);
   }
 }
@@ -65,6 +69,8 @@ void store_scalar(ScalarType scalar, double number, std::byte* destination) {
     case ScalarType::I32: return store(static_cast<int32_t>(number), destination);
     case ScalarType::F32: return store(static_cast<float>(number), destination);
     case ScalarType::F16: return store(to_half(number), destination);
+    case ScalarType::I16: return store(static_cast<int16_t>(number), destination);
+    case ScalarType::U16: return store(static_cast<uint16_t>(number), destination);
     default: return store(static_cast<uint32_t>(number), destination);
   }
 }

@@ -13,7 +13,8 @@
 namespace lanework::cli {
 
 std::string_view name_of(ScalarType scalar);
-constexpr uint32_t size_of(ScalarType scalar) { return scalar == ScalarType::F16 ? 2 : 4; }
+constexpr uint32_t size_of(ScalarType scalar) { return scalar >= ScalarType::F16 ? 2 : 4; }
+constexpr bool is_signed(ScalarType scalar) { return scalar == ScalarType::I32 || scalar == ScalarType::I16; }
 constexpr bool is_float(ScalarType scalar) { return scalar == ScalarType::F32 || scalar == ScalarType::F16; }
 
 /// A double holds every scalar exactly. A number to be stored must fit an integer type; a float is rounded.

@@ -13,10 +13,7 @@ namespace lanework::cli {
 namespace {
 
 npy::Array dtype_of(ScalarType scalar) {
-  return {.kind = is_float(scalar)            ? 'f'
-                  : scalar == ScalarType::I32 ? 'i'
-                                              : 'u',
-          .item_size = size_of(scalar)};
+  return {.kind = is_float(scalar) ? 'f' : is_signed(scalar) ? 'i' : 'u', .item_size = size_of(scalar)};
 }
 
 bool holds(const npy::Array& array, ScalarType scalar) {
@@ -36,6 +33,7 @@ void find_scalars(const Type& type, std::set<const Type*>& seen, std::set<Scalar
 /// Raw words must be of a type that the binding holds. WGSL has no narrow integers, so kernels take those
 /// packed. Gives a note if they are.
 std::string check_raw_dtype(const npy::Array& array, const Type& type) {
+  if (type.is_untyped && array.item_size <= type.stride) return {};
   std::set<const Type*> seen;
   std::set<ScalarType> scalars;
   find_scalars(type, seen, scalars);
@@ -154,10 +152,12 @@ Contents load_by_value(npy::Reader& reader, const Type& type, const Device& devi
   return {writer.finish()};
 }
 
-/// Whether the array has a row for each vec3, which a buffer pads to four scalars.
-bool has_rows_of_three(const npy::Array& array, const Type& type) {
+/// Whether the array's rows lack padding that a buffer has, as after each vec3.
+bool has_unpadded_rows(const npy::Array& array, const Type& type) {
   const Grid grid = grid_of(unwrap(type), 1);
-  return !grid.dense && !is_struct(*grid.cell) && array.shape.size() > 1 && array.shape.back() == 3;
+  return !grid.dense && !is_struct(*grid.cell) &&
+         array.shape.size() >= std::min<size_t>(grid.shape.size(), 2) &&
+         array.shape.back() == grid.shape.back();
 }
 
 /// The array that holds a type's values with no padding.
@@ -179,7 +179,7 @@ npy::Array describe(const Type& type, uint64_t length, uint32_t& fields_left) {
 
 Contents load_npy(std::istream& file, const Type& type, const Device& device) {
   npy::Reader reader(file);
-  const bool by_value = !reader.array().fields.empty() || has_rows_of_three(reader.array(), type);
+  const bool by_value = !reader.array().fields.empty() || has_unpadded_rows(reader.array(), type);
   return by_value ? load_by_value(reader, type, device) : load_raw(reader, type, device);
 }
 

@@ -39,6 +39,9 @@ double random_scalar(ScalarType scalar, uint32_t bits) {
     case ScalarType::F32: return (bits >> 8) * 0x1p-23 - 1;
     case ScalarType::F16: return (bits >> 21) * 0x1p-10 - 1;
     case ScalarType::I32: return static_cast<int32_t>(bits);
+    case ScalarType::I16: return static_cast<int16_t>(bits);
+    case ScalarType::U16: return static_cast<uint16_t>(bits);
+    case ScalarType::Bool: return bits % 2;
     default: return bits;
   }
 }

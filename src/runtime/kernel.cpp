@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory_resource>
 
+#include "base/error.h"
 #include "base/limits.h"
 #include "runtime/deadline.h"
 #include "runtime/kernel_cache.h"
@@ -38,7 +39,14 @@ std::vector<const Binding*> slots_of(const ir::Module& kernel, const Module& mod
                                      const EntryPoint& entry) {
   std::vector<const Binding*> slots;
   for (const ir::Variable* buffer : kernel.buffers()) {
-    slots.push_back(&module.binding({buffer->group, buffer->binding}, entry));
+    // Neither is enough alone: HLSL's b0, t0 and u0 share a number, and a tile kernel's names may repeat.
+    const auto index = std::ranges::find_if(entry.bindings, [&](uint32_t used) {
+      const Binding& binding = module.bindings()[used];
+      return binding.binding == buffer->binding && binding.group == buffer->group &&
+             binding.name == buffer->name;
+    });
+    ensure(index != entry.bindings.end(), "a buffer that its entry point does not list");
+    slots.push_back(&module.bindings()[*index]);
   }
   return slots;
 }
@@ -68,6 +76,7 @@ void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, b
   const bool is_struct = type.kind == Type::Kind::Struct;
   const Type& last = is_struct ? *type.members.back().type : type;
   if (last.kind != Type::Kind::Array || last.count != 0 || buffer.size == type.size) return;
+  if (type.is_untyped && buffer.size % type.align == 0) return;
   if (const uint64_t rest = (buffer.size - (is_struct ? type.members.back().offset : 0)) % last.stride;
       rest != 0) {
     refuse(fmt::format(

@@ -134,8 +134,17 @@ const EntryPoint& Module::entry_point(std::string_view name) const {
 }
 
 const Binding& Module::binding(const Target& target, const EntryPoint& entry) const {
-  for (const uint32_t index : entry.bindings) {
-    if (index < bindings().size() && target.matches(bindings()[index])) return bindings()[index];
+  const auto matches = [&](uint32_t index) {
+    return index < bindings().size() && target.matches(bindings()[index]);
+  };
+  if (const auto first = std::ranges::find_if(entry.bindings, matches); first != entry.bindings.end()) {
+    if (target.is_name() || std::none_of(first + 1, entry.bindings.end(), matches)) return bindings()[*first];
+    std::vector<std::string> names;
+    for (const uint32_t index : entry.bindings) {
+      if (matches(index)) names.push_back(bindings()[index].name);
+    }
+    refuse(fmt::format("'{}' is ambiguous, since {} share that space and number; give a name instead",
+                       target.to_string(), quoted_list(names)));
   }
   for (const Binding& binding : bindings()) {
     if (target.matches(binding)) return binding;

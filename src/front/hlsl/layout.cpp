@@ -50,9 +50,13 @@ ir::Scalar stored_as(Base base) {
 
 ScalarType reflected(Base base) {
   switch (base) {
+    case Base::Bool: return ScalarType::Bool;
+    case Base::Int16: return ScalarType::I16;
+    case Base::Uint16: return ScalarType::U16;
     case Base::Int: return ScalarType::I32;
+    case Base::Half: return ScalarType::F16;
     case Base::Float: return ScalarType::F32;
-    default: return size_of(base) == 2 ? ScalarType::F16 : ScalarType::U32;
+    default: return ScalarType::U32;
   }
 }
 

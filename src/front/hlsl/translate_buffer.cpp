@@ -35,14 +35,15 @@ bool is_of_halves(uint8_t reach) {
   return !(reach & kAtomics) && ((reach & kHalfStores) || ((reach & kHalfLoads) && !(reach & kWords)));
 }
 
-lanework::Type array_of(std::string name, std::shared_ptr<const lanework::Type> element) {
+lanework::Type reflect_buffer(const Type* buffer, const std::shared_ptr<const lanework::Type>& element) {
   return {.kind = lanework::Type::Kind::Array,
-          .name = std::move(name),
+          .name = to_string(buffer),
           .scalar = element->scalar,
           .size = element->size,
           .align = element->align,
           .element = element,
-          .stride = element->size};
+          .stride = element->size,
+          .is_untyped = !buffer->element};
 }
 
 }  // namespace
@@ -62,17 +63,18 @@ void Translator::declare_buffer(const Decl& decl, const Type* type) {
   const auto reflected = layouts_.reflect(layouts_.of(element, Packing::Tight, type->is_row_major));
   Symbol& symbol = add(decl, Symbol::Kind::Value);
   symbol.global = decl.id;
-  symbol.value = {
-      type, bind(decl, type->buffer.is_writable ? 'u' : 't', held, array_of(to_string(type), reflected))};
+  symbol.value = {type,
+                  bind(decl, type->buffer.is_writable ? 'u' : 't', held, reflect_buffer(type, reflected))};
   buffer_ids_[symbol.value.ir] = decl.id;
 }
 
 /// Those that are reached as halves may hold an odd number of them.
 void Translator::reflect_byte_address_buffers() {
-  const auto half = layouts_.reflect(layouts_.of(types_.numeric(Base::Half), Packing::Tight, false));
   for (auto& [id, register_class, info] : survey_.bindings) {
-    if (is_of_halves(survey_.facts[id].reach))
-      info.reflected = std::make_shared<lanework::Type>(array_of(info.reflected->name, half));
+    if (!is_of_halves(survey_.facts[id].reach)) continue;
+    lanework::Type relaxed = *info.reflected;
+    relaxed.align = hlsl::size_of(Base::Half);
+    info.reflected = std::make_shared<lanework::Type>(std::move(relaxed));
   }
 }
 

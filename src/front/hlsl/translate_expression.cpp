@@ -338,6 +338,7 @@ Operand Translator::element(const Expr& expr) {
   index =
       emit_.convert(index, types_.numeric(held_as(index.base()) == ir::Scalar::I32 ? Base::Int : Base::Uint));
   if (type->is(Kind::Buffer)) {
+    if (!whole.root) throw Fault(whole.span, "a buffer can be indexed only by way of its name");
     return {{type->element, nullptr, expr.span},
             {element_address(emit_.at(expr.span), layouts_, whole, index.ir)},
             whole.root};

@@ -176,18 +176,18 @@ void Translator::declare_entry(const Function& function, const ast::Attribute& t
 Value Translator::system_value(const Member& input) {
   const Type* type = input.type;
   emit_.at(input.span);
-  if (type->is(Kind::Struct) && input.semantic.empty())
+  if (type->is(Kind::Struct) && !input.semantic)
     return emit_.generate(type, [&](uint32_t i) { return system_value(type->members[i]); });
 
-  const auto* found =
-      std::ranges::find_if(kSystemValues, [&](const auto& row) { return spells(input.semantic, row.first); });
+  const auto* found = std::ranges::find_if(
+      kSystemValues, [&](const auto& row) { return spells(input.semantic.text, row.first); });
   if (found == std::end(kSystemValues)) {
     Names known;
     for (const auto& row : kSystemValues) known.push_back(row.first);
-    if (input.semantic.empty())
+    if (!input.semantic)
       throw Fault(input.span, "this input of an entry point needs a semantic").offer("", known);
-    throw Fault(input.span, "'{}' is not a system value of compute shaders", input.semantic)
-        .offer(input.semantic, known);
+    throw Fault(input.semantic.span, "'{}' is not a system value of compute shaders", input.semantic.text)
+        .offer(input.semantic.text, known);
   }
   const ir::Type* held = ir::type_of(found->second);
   const Type* whole = types_.numeric(Base::Uint, {0, held->count});

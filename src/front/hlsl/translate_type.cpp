@@ -120,7 +120,7 @@ Member Translator::member_of(const Decl& decl, const Declared& declared) {
   if (declared.type->is(Kind::Buffer) || declared.is_constant_buffer)
     throw unsupported(decl.type->span, "buffers inside structs");
   return {decl.name.text, decl.name.span, declared.type, is_row_major(declared, *decl.type),
-          decl.annotations->semantic.text};
+          decl.annotations->semantic};
 }
 
 /// Methods come last, since they may name the struct, and see all of it.

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "base/source.h"
+#include "front/hlsl/ast.h"
 #include "ir/type.h"
 
 namespace lanework::hlsl {
@@ -57,7 +57,7 @@ struct Member {
   Span span;
   const Type* type = nullptr;
   bool is_row_major = false;
-  std::string_view semantic;
+  ast::Name semantic;
   std::optional<uint32_t> offset;  ///< By `packoffset`.
 };
 
