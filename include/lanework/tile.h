@@ -239,18 +239,18 @@ class Tensor {
 
  public:
   Tensor(std::string_view name, Storage storage, detail::Where where)
-      : number_(detail::declare_tensor(name, storage, detail::kTypeOf<T>, kRank, kIsWritable, where)) {}
+      : node_(detail::declare_tensor(name, storage, detail::kTypeOf<T>, kRank, kIsWritable, where)) {}
 
   template <uint32_t kAxis>
   Index extent(LANEWORK_HERE) const {
     static_assert(kAxis < kRank, "the tensor has no such axis");
     return detail::make<int32_t, Shape{}>(detail::Operation::Extent, {}, where,
-                                          number_ * Shape::kMostAxes + kAxis);
+                                          number(where) * Shape::kMostAxes + kAxis);
   }
-  uint32_t number() const { return number_; }
+  uint32_t number(detail::Where where) const { return detail::number_of(node_, where); }
 
  private:
-  uint32_t number_;
+  detail::Node node_;
 };
 
 template <Element T>
@@ -397,7 +397,7 @@ Tile<T, kExtents...> load(const Tensor<T, kRank, kIsWritable>& tensor, const Ind
   static_assert(detail::broadcasts(detail::shape_of<Fill>(), kShape), "the fill must broadcast to the tile");
   const auto fills =
       detail::make<T, kShape>(detail::Operation::Broadcast, {detail::node_of<T>(fill, where)}, where);
-  return Tile<T, kExtents...>(detail::by_partition(detail::Operation::Load, tensor.number(),
+  return Tile<T, kExtents...>(detail::by_partition(detail::Operation::Load, tensor.number(where),
                                                    detail::kTypeOf<T>, kShape, fills.node(), index, where));
 }
 
@@ -407,8 +407,8 @@ void store(const Tensor<T, kRank, true>& tensor, const Index (&index)[kIndices],
            const TileOf<T, kShape>& tile, LANEWORK_HERE) {
   static_assert(kShape.rank == kRank && kIndices == kRank,
                 "the tile and its index need as many axes as the tensor");
-  detail::by_partition(detail::Operation::Store, tensor.number(), detail::kTypeOf<T>, kShape, tile.node(),
-                       index, where);
+  detail::by_partition(detail::Operation::Store, tensor.number(where), detail::kTypeOf<T>, kShape,
+                       tile.node(), index, where);
 }
 
 /// The elements at some offsets in C order, and `fill` where the mask is false.
@@ -421,7 +421,7 @@ TileOf<T, kShape> gather(const Tensor<T, kRank, kIsWritable>& tensor, const Tile
   return detail::make<T, kShape>(
       detail::Operation::Gather,
       {detail::node_of<T>(fill, where), offsets.node(), detail::node_of<bool>(mask, where)}, where,
-      tensor.number());
+      tensor.number(where));
 }
 
 template <Element T, uint32_t kRank, Shape kShape, detail::Operand Values, detail::Operand Mask = bool>
@@ -432,7 +432,7 @@ void scatter(const Tensor<T, kRank, true>& tensor, const TileOf<int32_t, kShape>
   detail::make<T, kShape>(
       detail::Operation::Scatter,
       {detail::node_of<T>(values, where), offsets.node(), detail::node_of<bool>(mask, where)}, where,
-      tensor.number());
+      tensor.number(where));
 }
 
 // Control flow. A body is recorded once; a tile that is made in it cannot be used after it.

@@ -119,7 +119,7 @@ enum class Operation : uint8_t {
   EndIf,
 };
 
-/// One step of the kernel that this thread is recording.
+/// One step, or one tensor, of the kernel that this thread is recording.
 struct Node {
   uint64_t recording = 0;
   uint32_t number = 0;
@@ -130,8 +130,10 @@ Node record(Operation operation, ScalarType type, Shape shape, std::span<const N
             Where where);
 /// A variable's present value; any other node itself.
 Node snapshot(Node node, Where where);
-uint32_t declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank,
-                        bool is_writable, Where where);
+Node declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank, bool is_writable,
+                    Where where);
+/// It must be a tensor of this kernel.
+uint32_t number_of(Node tensor, Where where);
 Node declare_parameter(std::string_view name, ScalarType type, Where where);
 
 }  // namespace detail

@@ -33,12 +33,11 @@ bool is_identifier(std::string_view name) {
 
 class Recorder {
  public:
-  Recorder(std::string name, Where where) : last_(where) { graph_.name = std::move(name); }
+  Recorder(std::string name, Where where) : caller_(where), last_(where) { graph_.name = std::move(name); }
 
   Node add(Operation operation, ir::Scalar type, Shape shape, std::span<const Node> operands, double number,
            Where where) {
-    // Steps in other files, such as helpers, count as the line that last ran in the kernel's own.
-    if (std::string_view(where.file_name()) == last_.file_name()) last_ = where;
+    follow_lines(where);
     if (graph_.steps.size() == limits::kInstructions)
       refuse(last_, "the kernel passes the limit of a million steps");
     Step step{operation, type, shape, {}, number};
@@ -67,7 +66,7 @@ class Recorder {
                : node;
   }
 
-  uint32_t declare(Input input, Where where) {
+  Node declare(Input input, Where where) {
     if (!is_identifier(input.name) || input.name == kSizesName)
       refuse(where, fmt::format("'{}' cannot be a name: expected letters, digits and '_', and not '{}'",
                                 input.name, kSizesName));
@@ -76,7 +75,12 @@ class Recorder {
     if ((input.storage == Storage::I32) != (input.type == ir::Scalar::I32))
       refuse(where, fmt::format("the storage of '{}' does not hold its type", input.name));
     graph_.inputs.push_back(std::move(input));
-    return graph_.inputs.size() - 1;
+    return {recording_, static_cast<uint32_t>(graph_.inputs.size() - 1)};
+  }
+
+  uint32_t number_of(Node tensor, Where where) const {
+    if (tensor.recording != recording_) refuse(where, "this tensor belongs to another kernel");
+    return tensor.number;
   }
 
   Graph finish() && {
@@ -129,12 +133,15 @@ class Recorder {
     if (step.operation == Operation::Constant && step.type == ir::Scalar::I32 &&
         (step.number < INT32_MIN || step.number > INT32_MAX))
       refuse(last_, fmt::format("{} does not fit an int32_t", step.number));
-    const bool is_access = step.operation >= Operation::Load && step.operation <= Operation::Scatter;
-    if (is_access || step.operation == Operation::Extent) {
-      const uint32_t tensor = is_access ? step.index() : step.index() / Shape::kMostAxes;
-      if (tensor >= graph_.inputs.size() || graph_.inputs[tensor].rank == 0)
-        refuse(last_, "this tensor belongs to another kernel");
-    }
+  }
+
+  /// Steps in other files, such as helpers, count as the line that last ran in the kernel's own. That is the
+  /// file that called `from_tiles`, unless it has no step; then it is the first step's.
+  void follow_lines(Where where) {
+    const std::string_view file = where.file_name();
+    const bool takes_over = file != last_.file_name() && file == caller_.file_name();
+    if (takes_over) std::ranges::fill(lines_, caller_.line());
+    if (takes_over || lines_.empty() || file == last_.file_name()) last_ = where;
   }
 
   void follow_scopes(Operation operation) {
@@ -175,6 +182,7 @@ class Recorder {
 
   const uint64_t recording_ = ++last_recording;
   Graph graph_;
+  Where caller_;
   Where last_;
   std::vector<Scope> scopes_{Scope()};
   uint32_t last_scope_ = 0;
@@ -210,14 +218,17 @@ Node detail::record(Operation operation, ScalarType type, Shape shape, std::span
 
 Node detail::snapshot(Node node, Where where) { return recorder(where).snapshot(node, where); }
 
-uint32_t detail::declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank,
-                                bool is_writable, Where where) {
+Node detail::declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank,
+                            bool is_writable, Where where) {
   return recorder(where).declare({std::string(name), scalar_of(type), storage, rank, is_writable}, where);
 }
 
+uint32_t detail::number_of(Node tensor, Where where) { return recorder(where).number_of(tensor, where); }
+
 Node detail::declare_parameter(std::string_view name, ScalarType type, Where where) {
   const Storage storage = type == ScalarType::I32 ? Storage::I32 : Storage::F32;
-  const uint32_t number = recorder(where).declare({std::string(name), scalar_of(type), storage}, where);
+  const uint32_t number =
+      recorder(where).declare({std::string(name), scalar_of(type), storage}, where).number;
   return record(Operation::Parameter, type, {}, {}, number, where);
 }
 

@@ -197,6 +197,18 @@ TEST(TileFindings, PointAtTheLineOfCpp) {
       << report.findings[0].text;
 }
 
+TEST(TileFindings, PointAtABodyInAnotherFile) {
+  constexpr uint32_t kLine = __LINE__ + 1;
+  const auto body = [] { gather(input<float, 1>("x"), iota<8>()); };
+  const Module module = Module::from_tiles("faulty", body, std::source_location());
+  const Device device("interp");
+  const CheckReport report =
+      Kernel(device, module).check({1}, arguments(module, {{"x", Buffer(device, 28), {7}}}));
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_TRUE(report.findings[0].text.starts_with(fmt::format("{}:{}:", __FILE__, kLine)))
+      << report.findings[0].text;
+}
+
 template <typename Work>
 std::string error_of(Work work) {
   try {
@@ -219,6 +231,10 @@ TEST(TileMistakes, AreNamed) {
                 *inner + 1;
               }).ends_with("in a loop or a branch that has ended; carry it out in a Variable"));
   EXPECT_EQ(refusal([] { parameter<float>("x"), input<float, 1>("x"); }), "'x' is declared twice");
+  std::optional<Tensor<float, 1, false>> foreign;
+  Module::from_tiles("other", [&] { foreign = input<float, 1>("x"); });
+  EXPECT_EQ(refusal([&] { input<float, 1>("own"), load<8>(*foreign, {0}); }),
+            "this tensor belongs to another kernel");
   EXPECT_EQ(refusal([] { leave_if(true); }), "leave_if must be in a loop");
   EXPECT_EQ(refusal([] { bid(3); }), "a dispatch has only the axes 0, 1 and 2");
   EXPECT_EQ(refusal([] { input<int32_t, 1>("x", Storage::F16); }),
