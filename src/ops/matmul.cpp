@@ -9,6 +9,11 @@
 namespace lanework::ops {
 namespace {
 
+/// The most terms that are added one after another.
+constexpr uint32_t kLongestChain = 1 << 16;
+/// A packed panel has the whole of k, and takes up to 256 MiB at this one.
+constexpr uint32_t kDeepestPanel = 1 << 21;
+
 /// An axis of the result, and the strides along it.
 struct Axis {
   uint64_t extent = 1;
@@ -58,7 +63,8 @@ void multiply(const Call& call, Product product, std::span<const Axis> batch) {
   product.b.strides.batch = batch[0].b;
   product.c.strides.batch = batch[0].c;
   if (std::min(product.m, product.n) <= kThin || product.k == 0) return multiply_thin(call, product);
-  call.is_on_cpu() ? multiply_on_cpu(call, product) : multiply_on_gpu(call, product);
+  if (!call.is_on_cpu()) return multiply_on_gpu(call, product);
+  product.k <= kDeepestPanel ? multiply_on_cpu(call, product) : multiply_thin(call, product);
 }
 
 }  // namespace
@@ -72,6 +78,7 @@ const Compiled& product_kernel(const Call& call, const Product& product, const S
                         {"C", product.c.storage()},
                         {"Bias", product.bias().storage},
                         {"HAS_BIAS", product.epilogue->bias.has_value()},
+                        {"IS_DEEP", product.k > kLongestChain},
                         {"ACTIVATION", static_cast<uint32_t>(product.epilogue->activation)}});
 }
 

@@ -106,6 +106,23 @@ TEST_P(Matmul, PacksALongProductInBlocks) {
   expect_near(out, reference(a, b), 2e-5);
 }
 
+TEST_P(Matmul, LosesNoTermOfADeepProduct) {
+  // Up to 8,192 of these add exactly. In a longer chain each would be rounded the same way.
+  const Array term(device(), {2047}, {1});
+  const Array one(device(), {1}, {1});
+  const auto expect_sums = [&](uint64_t m, uint64_t k, uint64_t n) {
+    const Array out = blank({m, n});
+    matmul({term.tensor.buffer, {m, k}, Storage::F32, {0, 0}},
+           {one.tensor.buffer, {k, n}, Storage::F32, {0, 0}}, out.tensor);
+    expect_near(out, Numbers(m * n, 2047.0 * static_cast<double>(k)), 1e-6);
+  };
+  expect_sums(1, 1000003, 1);
+  expect_sums(3, 70001, 3);
+  if (is("interp")) return;  // It would take minutes.
+  expect_sums(5, 70001, 5);
+  expect_sums(5, 1 << 22, 6);
+}
+
 TEST_P(Matmul, BroadcastsOnBothSides) {
   const Array a(device(), {2, 3}, {2, 1, 1, 1});
   const Array b(device(), {10, 100, 1000}, {1, 3, 1, 1});

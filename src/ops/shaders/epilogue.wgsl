@@ -1,5 +1,5 @@
 // What the products share: their bindings, and what becomes of a finished sum.
-// Given: the types A, B, C and Bias; HAS_BIAS; ACTIVATION.
+// Given: the types A, B, C and Bias; HAS_BIAS; ACTIVATION; whether the product IS_DEEP.
 
 // As in product.h.
 struct Strides { first: u32, batch: u32, outer: u32, inner: u32 }
@@ -13,6 +13,15 @@ struct Sizes { a: Strides, b: Strides, c: Strides, m: u32, n: u32, k: u32, first
 
 fn start_of(matrices: Strides, batch: u32) -> u32 {
   return matrices.first + batch * matrices.batch;
+}
+
+// In one long chain the last terms would be lost to rounding, so a deep product sets its sums aside now and then.
+fn starts_stretch(term: u32) -> bool {
+  return IS_DEEP && term % 8192 == 0;
+}
+
+fn with_aside(sum: f32, aside: f32) -> f32 {
+  return select(sum, sum + aside, IS_DEEP);
 }
 
 fn times_sigmoid(x: f32, of_what: f32) -> f32 {

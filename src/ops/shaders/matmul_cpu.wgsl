@@ -15,7 +15,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   let b_start = start_of(sizes.b, group.z) + group.x * WIDTH * select(1u, sizes.k, B_IS_PACKED) + lane;
 
   var sums: array<f32, ROWS>;
+  var aside: array<f32, ROWS>;
   for (var k = 0u; k < sizes.k; k++) {
+    if starts_stretch(k) {
+      for (var r = 0u; r < ROWS; r++) { aside[r] += sums[r]; sums[r] = 0.0; }
+    }
     let factor = b[b_start + k * b_step];
     for (var r = 0u; r < ROWS; r++) { sums[r] += a[a_starts[r] + k * a_step] * factor; }
   }
@@ -24,7 +28,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   if column >= sizes.n { return; }
   for (var r = 0u; r < ROWS; r++) {
     if first_row + r < sizes.m {
-      c[start_of(sizes.c, group.z) + (first_row + r) * sizes.c.outer + column] = finish(sums[r], column);
+      let place = start_of(sizes.c, group.z) + (first_row + r) * sizes.c.outer + column;
+      c[place] = finish(with_aside(sums[r], aside[r]), column);
     }
   }
 }

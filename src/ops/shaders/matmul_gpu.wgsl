@@ -77,6 +77,13 @@ const OWN_ROWS = HEIGHT / 16;
 const OWN_COLUMNS = WIDTH / 16;
 
 var<private> sums: array<array<f32, OWN_COLUMNS>, OWN_ROWS>;
+var<private> aside: array<array<f32, OWN_COLUMNS>, OWN_ROWS>;
+
+fn set_aside() {
+  for (var i = 0u; i < OWN_ROWS; i++) {
+    for (var j = 0u; j < OWN_COLUMNS; j++) { aside[i][j] += sums[i][j]; sums[i][j] = 0.0; }
+  }
+}
 
 fn spread(i: u32) -> u32 { return i / 4 * 64 + i % 4; }
 
@@ -111,6 +118,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   workgroupBarrier();
   take(own, 0, 0);
   for (var k = 0u; k < sizes.k; k += DEPTH) {
+    if starts_stretch(k) { set_aside(); }
     let slab = k / DEPTH % 2;
     fetch(group, lane, k + DEPTH);
     for (var i = 1u; i < DEPTH; i++) { advance(own, slab, i); }
@@ -127,7 +135,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
       if row >= sizes.m || column >= sizes.n { continue; }
       for (var j = 0u; j < 4; j++) {
         if IS_ALIGNED || column + j < sizes.n {
-          c[select(index, index & ~3u, IS_ALIGNED) + j] = finish(sums[i][4 * square + j], column + j);
+          let sum = with_aside(sums[i][4 * square + j], aside[i][4 * square + j]);
+          c[select(index, index & ~3u, IS_ALIGNED) + j] = finish(sum, column + j);
         }
       }
     }

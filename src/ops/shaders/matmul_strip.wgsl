@@ -7,7 +7,14 @@ const DEPTH = select(4u, 8u, ROWS == 1);
 
 // The padding keeps the rows in different sets of the cache.
 var<workgroup> sums: array<array<f32, WIDTH + LANES>, ROWS>;
+var<workgroup> aside: array<array<f32, select(1u, WIDTH, IS_DEEP)>, ROWS>;
 var<private> a_starts: array<u32, ROWS>;
+
+fn set_aside(width: u32, lane: u32) {
+  for (var r = 0u; r < ROWS; r++) {
+    for (var j = lane; j < width; j += LANES) { aside[r][j] += sums[r][j]; sums[r][j] = 0.0; }
+  }
+}
 
 fn add_rows(first: u32, count: u32, b_start: u32, width: u32, lane: u32) {
   var factors: array<array<f32, DEPTH>, ROWS>;
@@ -34,11 +41,17 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
   let b_start = start_of(sizes.b, group.z) + first_column * sizes.b.outer;
   for (var r = 0u; r < ROWS; r++) {
     a_starts[r] = start_of(sizes.a, group.z) + min(first_row + r, sizes.m - 1) * sizes.a.outer;
-    for (var j = 0u; j < WIDTH; j += LANES) { sums[r][j + lane] = 0.0; }
+    for (var j = 0u; j < WIDTH; j += LANES) {
+      sums[r][j + lane] = 0.0;
+      if IS_DEEP { aside[r][j + lane] = 0.0; }
+    }
   }
 
   let whole = sizes.k - sizes.k % DEPTH;
-  for (var k = 0u; k < whole; k += DEPTH) { add_rows(k, DEPTH, b_start, width, lane); }
+  for (var k = 0u; k < whole; k += DEPTH) {
+    if starts_stretch(k) { set_aside(width, lane); }
+    add_rows(k, DEPTH, b_start, width, lane);
+  }
   for (var k = whole; k < sizes.k; k++) { add_rows(k, 1, b_start, width, lane); }
 
   for (var r = 0u; r < ROWS && first_row + r < sizes.m; r++) {
@@ -46,6 +59,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
     for (var j = lane; j < width; j += LANES) {
       let column = first_column + j;
       let place = start_of(sizes.c, group.z) + row * sizes.c.outer + column * sizes.c.inner;
+      if IS_DEEP { sums[r][j] += aside[r][j]; }
       c[place] = finish(sums[r][j], select(column, row, IS_TRANSPOSED));
     }
   }

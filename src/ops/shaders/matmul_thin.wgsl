@@ -18,13 +18,17 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   }
 
   var sums: array<f32, ROWS>;
+  var aside: array<f32, ROWS>;
   if column < sizes.n {
     for (var k = slice; k < sizes.k; k += SLICES) {
+      if starts_stretch(k / SLICES) {
+        for (var r = 0u; r < ROWS; r++) { aside[r] += sums[r]; sums[r] = 0.0; }
+      }
       let factor = f32(b[b_start + k * b_step]);
       for (var r = 0u; r < ROWS; r++) { sums[r] += f32(a[a_starts[r] + k * a_step]) * factor; }
     }
   }
-  for (var r = 0u; r < ROWS; r++) { partial[r][lane] = sums[r]; }
+  for (var r = 0u; r < ROWS; r++) { partial[r][lane] = with_aside(sums[r], aside[r]); }
   workgroupBarrier();
 
   let own_column = group.x * COLUMNS + lane;

@@ -4,7 +4,6 @@
 
 const THREADS = GROUP_ROWS * SLICES;
 
-
 @group(0) @binding(4) var<storage> gate_nibbles: array<vec4u>;
 @group(0) @binding(5) var<storage> up_nibbles: array<vec4u>;
 @group(0) @binding(6) var<storage> x: array<vec4<X>>;
