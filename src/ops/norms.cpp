@@ -1,6 +1,8 @@
 // Layer, RMS and group norms.
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "ops/rows.h"
 
 namespace lanework::ops {
@@ -8,34 +10,72 @@ namespace {
 
 using namespace tile;
 
-/// `(x - rough - rest) * scale`. A mean comes in two parts, since a large one loses digits that the
-/// differences from it still have.
+/// Gives each row a mean square of 1, after taking its mean away or not.
+///
+/// A mean comes in two parts, since a large one loses digits that the differences from it still have. A
+/// rare row is measured again: scaled, if its squares leave the range of f32, or from a better mean, if the
+/// first was so far out that the variance cancels.
 template <typename Layout>
-struct Normaliser {
+class Normaliser {
   using Part = typename Rows<Layout>::Part;
   using PerRow = typename Rows<Layout>::PerRow;
 
-  PerRow rough;
-  std::optional<PerRow> rest;
-  PerRow scale;
-
-  Part operator()(const Part& x) const { return (rest ? x - rough - *rest : x) * scale; }
-
-  static Normaliser by_mean_and_variance(const Rows<Layout>& rows) {
-    const auto length = astype<float>(rows.length());
-    const auto rough = rows.template sums<1>(0, [](const Part& x) { return std::array{x}; })[0] / length;
-    const auto moments = rows.template sums<2>(rough, [&](const Part& x) {
-      const Part offset = x - rough;
-      return std::array<Part, 2>{offset, offset * offset};
+ public:
+  Normaliser(const Rows<Layout>& rows, bool is_centred) : rows_(rows), is_centred_(is_centred) {
+    if (is_centred) {
+      const auto mean = rows.template sums<1>(0, [](const Part& x) { return std::array{x}; })[0] / length_;
+      rough_ = where(abs(mean) <= std::numeric_limits<float>::max(), mean, 0);
+    }
+    measure();
+    loop(0, kMostRounds, [&](const Index&) {
+      const auto is_huge = (mean_square_ > kLargestSquare) & (zoom_ >= 1);
+      const auto is_off_centre = (rest_ * rest_ > 4 * spread_) & !is_huge;
+      const auto is_tiny = (spread_ < 1 / kLargestSquare) & (zoom_ <= 1) & !is_off_centre;
+      leave_if(max(astype<int32_t>(is_huge | is_off_centre | is_tiny)) == 0);
+      if (is_centred) rough_ = where(is_off_centre, rough_ + rest_ / zoom_, rough_);
+      zoom_ = zoom_ * where(is_huge, 1 / kZoomStep, where(is_tiny, kZoomStep, 1));
+      measure();
     });
-    const auto rest = moments[0] / length;
-    return {rough, rest, 1 / sqrt(maximum(moments[1] / length - rest * rest, 0) + parameter<float>("eps"))};
+    scale_.emplace(1 / sqrt(spread_));
   }
 
-  static Normaliser by_mean_square(const Rows<Layout>& rows) {
-    const auto squares = rows.template sums<1>(0, [](const Part& x) { return std::array{x * x}; })[0];
-    return {0, std::nullopt, 1 / sqrt(squares / astype<float>(rows.length()) + parameter<float>("eps"))};
+  Part operator()(const Part& x) const { return (is_centred_ ? offset(x) - rest_ : offset(x)) * *scale_; }
+
+ private:
+  using State = Variable<float, PerRow::kShape>;
+
+  static constexpr float kLargestSquare = 0x1p100F;
+  static constexpr float kZoomStep = 0x1p90F;
+  static constexpr int32_t kMostRounds = 8;
+
+  Part offset(const Part& x) const { return is_centred_ ? x * zoom_ - rough_ * zoom_ : x * zoom_; }
+
+  void measure() {
+    if (is_centred_) {
+      const auto sums = rows_.template sums<2>(PerRow(rough_), [&](const Part& x) {
+        const Part difference = offset(x);
+        return std::array<Part, 2>{difference, difference * difference};
+      });
+      rest_ = sums[0] / length_;
+      mean_square_ = sums[1] / length_;
+    } else {
+      const auto square = [&](const Part& x) { return std::array{offset(x) * offset(x)}; };
+      mean_square_ = rows_.template sums<1>(0, square)[0] / length_;
+    }
+    const auto variance = mean_square_ - rest_ * rest_;
+    spread_ = where(variance < 0, 0, variance) + eps_ * zoom_ * zoom_;  // `maximum` would drop a NaN.
   }
+
+  const Rows<Layout>& rows_;
+  bool is_centred_;
+  Tile<float> length_ = astype<float>(rows_.length());
+  Tile<float> eps_ = parameter<float>("eps");
+  State rough_ = PerRow(0);
+  State zoom_ = PerRow(1);  ///< A power of two, by which all that follow are scaled.
+  State rest_ = PerRow(0);
+  State mean_square_ = PerRow(0);
+  State spread_ = PerRow(0);  ///< The variance plus eps.
+  std::optional<PerRow> scale_;
 };
 
 template <typename Layout>
@@ -45,9 +85,8 @@ void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
   const auto weight = input_if("weight", affine.weight);
   const auto bias = input_if("bias", affine.bias);
   const auto offset = is_rms ? parameter<float>("weight_offset") : Tile<float>(0);
-  const auto normalise =
-      is_rms ? Normaliser<Layout>::by_mean_square(rows) : Normaliser<Layout>::by_mean_and_variance(rows);
-  rows.write(normalise.rough, [&](const Part& x, const Index& part) {
+  const Normaliser normalise(rows, /*is_centred=*/!is_rms);
+  rows.write([&](const Part& x, const Index& part) {
     const auto read = [&](const auto& vector) { return load<1, Layout::kLength>(*vector, {0, part}); };
     const Part scaled =
         weight ? normalise(x) * (is_rms ? read(weight) + offset : read(weight)) : normalise(x);
@@ -66,7 +105,7 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
   const auto bias = input_if("bias", affine.bias);
   const Index area = parameter<int32_t>("area");
   const auto first_channel = rows.numbers() % parameter<int32_t>("groups") * (rows.length() / area);
-  const auto standardise = Normaliser<Layout>::by_mean_and_variance(rows);
+  const Normaliser standardise(rows, /*is_centred=*/true);
 
   const auto finish = [&](const Part& x, const auto& read) {
     const Part scaled = weight ? standardise(x) * read(*weight) : standardise(x);
@@ -79,9 +118,9 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
       return reshape<kRows, kWidth>(broadcast<kRows, kWidth / kRun, kRun>(gather(vector, channel)));
     });
   };
-  if (plan.held_parts != 0 || (!weight && !bias)) return rows.write(standardise.rough, in_any_channels);
+  if (plan.held_parts != 0 || (!weight && !bias)) return rows.write(in_any_channels);
 
-  rows.write(0, [&](const Part& x, const Index& part) {
+  rows.write([&](const Part& x, const Index& part) {
     const Index start = part * kWidth;
     const Index channel = start / area;
     Variable result = x;

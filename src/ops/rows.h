@@ -117,8 +117,12 @@ class Rows {
     return totals;
   }
 
-  /// Gives `y` the parts that `result(values, part)` makes. With the fill of the last sums, work is shared
-  /// with them.
+  /// Gives `y` the parts that `result(values, part)` makes.
+  void write(const auto& result) const {
+    if (held_.empty()) return write(0, result);
+    for (uint32_t part = 0; part < held_.size(); ++part) write_part(part, result(held_[part], Index(part)));
+  }
+  /// With the fill of the last sums, work is shared with them.
   void write(const auto& fill, const auto& result) const {
     each(fill, [&](const Part& values, const Index& part) { write_part(part, result(values, part)); });
   }

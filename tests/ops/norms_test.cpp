@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "ops/fixture.h"
 
@@ -88,6 +90,51 @@ TEST_P(Norms, AreStableUnderALargeMean) {
     layer_norm(x.tensor, x.tensor);
     expect_near(x, exact, 1e-5);
   }
+}
+
+TEST_P(Norms, TakeAnyMagnitude) {
+  for (const uint64_t length : {20, 300, 3001}) {
+    SCOPED_TRACE(length);
+    Numbers rows;
+    for (const double deviation : {1e19, 1.0, 1e30, 7e37, 1e-20, 1e-30, 1e-42})
+      std::ranges::copy(normal(length, deviation / 2, deviation), std::back_inserter(rows));
+    const Array x(device(), rows, {1, 7, length});
+    const Array out = blank(x.tensor.shape);
+    for (const float eps : {0.0F, 1e-5F}) {
+      const Numbers centred = normalised(x.read(), length, true, eps);
+      layer_norm(x.tensor, out.tensor, {}, eps);
+      expect_near(out, centred, kTolerance);
+      group_norm(x.tensor, 7, out.tensor, {}, eps);
+      expect_near(out, centred, kTolerance);
+      rms_norm(x.tensor, out.tensor, {}, eps);
+      expect_near(out, normalised(x.read(), length, false, eps), kTolerance);
+    }
+  }
+}
+
+TEST_P(Norms, TakeRowsThatHardlyVary) {
+  for (const uint64_t length : {1000, 100003}) {
+    for (const float mean : {1e6F + 0.3F, 1e20F / 3, 1e30F / 3, 3e38F}) {
+      SCOPED_TRACE(mean);
+      // One row is constant, and the last number of the other is one place up.
+      Numbers rows(2 * length, mean);
+      rows.back() = std::nextafter(mean, HUGE_VALF);
+      Numbers steps(2 * length, 0);
+      steps.back() = rows.back() - mean;
+      const Array x(device(), rows, {2, length});
+      expect_result([&](const Options& options) { layer_norm(x.tensor, x.tensor, {}, 1e-12F, options); }, x,
+                    normalised(steps, length, true, 1e-12), kTolerance);
+    }
+  }
+}
+
+TEST_P(Norms, KeepAnInfinityInItsRow) {
+  const Array x(device(), {1, kInfinity, -1, 1}, {2, 2});
+  const Array out = blank({2, 2});
+  layer_norm(x.tensor, out.tensor, {}, 0);
+  expect_near(out, {kNan, kNan, -1, 1}, 0);
+  rms_norm(x.tensor, out.tensor, {}, 0);
+  expect_near(out, {0, kNan, -1, 1}, 0);
 }
 
 TEST_P(Norms, KeepANanInItsRow) {
