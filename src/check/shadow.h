@@ -169,15 +169,14 @@ class Shadow::Present {
 
   bool was_written(uint64_t granule) const {
     const Record* atomics = layer(Use::AtomicWrite);
-    return (layer(Use::Write) && is_written(layer(Use::Write)[granule])) ||
-           (atomics && atomics[granule].time >= earliest_);
+    return was_plainly_written(granule) || (atomics && atomics[granule].time >= earliest_);
   }
 
   /// Whether the one write so far is an atomic of another lane, which might as well have come later.
   bool awaits_atomic(uint64_t granule, uint32_t lane) const {
     const Record* atomics = layer(Use::AtomicWrite);
     return atomics && atomics[granule].time == now_ && atomics[granule].company() == Company::None &&
-           atomics[granule].lane != lane;
+           atomics[granule].lane != lane && !was_plainly_written(granule);
   }
 
   /// The last write to this very granule, if a later one might race with it.
@@ -242,6 +241,9 @@ class Shadow::Present {
   }
 
   bool is_written(Record write) const { return write.time >= earliest_ && write.effect() != Effect::Brushed; }
+  bool was_plainly_written(uint64_t granule) const {
+    return layer(Use::Write) && is_written(layer(Use::Write)[granule]);
+  }
   /// A time before the earliest wraps round to a huge one.
   bool is_of_earlier_workgroup(Record record) const { return record.time - earliest_ < earlier_times_; }
 
