@@ -19,6 +19,7 @@ from bench.measure import Benchmark, Method
 from bench.on_dawn import Dawn
 from bench.on_lanework import Lanework
 from bench.suite import KERNELS
+from bench.suite.seeds import HLSL_MATMUL
 from bench.targets import measured_targets
 
 EMPTY = Case(ROOT / "bench/empty.wgsl", "", (1, 1, 1), lambda _: {}, lambda _: {}, 0, 0)
@@ -59,6 +60,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def choose_cases(size: str, names: list[str]) -> list[Case]:
     cases: list[Case] = [getattr(kernel, size) for kernel in KERNELS] + [EMPTY] * (size == "cpu")
+    if HLSL_MATMUL.cpu.name in names:
+        cases.append(getattr(HLSL_MATMUL, size))
     for name in names:
         if not any(name in case.name for case in cases):
             raise BenchError(

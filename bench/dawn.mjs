@@ -29,10 +29,10 @@ if (!adapter) throw new Error("Dawn finds no Vulkan adapter");
 
 /** @type {GPUFeatureName[]} */
 const features = ["timestamp-query", "shader-f16", "subgroups"];
-const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
+const { maxBufferSize, maxStorageBufferBindingSize, maxComputeWorkgroupStorageSize } = adapter.limits;
 const device = await adapter.requestDevice({
   requiredFeatures: features.filter((feature) => adapter.features.has(feature)),
-  requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
+  requiredLimits: { maxBufferSize, maxStorageBufferBindingSize, maxComputeWorkgroupStorageSize },
 });
 
 /**

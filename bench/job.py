@@ -21,6 +21,8 @@ class Job:
     def __init__(self, case: Case, parent: Path) -> None:
         self.case = case
         self.folder = Path(tempfile.mkdtemp(prefix=f"{case.name}-", dir=parent))
+        self.wgsl = case.shader if case.shader.suffix == ".wgsl" else self.folder / f"{case.name}.wgsl"
+        """What the peers run: the shader, or its export."""
         buffers = case.inputs(np.random.default_rng(0))
         self.expected = case.reference(buffers)
         self.dtypes = {binding: array.dtype for binding, array in buffers.items()}

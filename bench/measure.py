@@ -77,6 +77,8 @@ class Benchmark:
     def _check(self, case: Case) -> Checked:
         figures = Figures(case.name, case.size, case.least_bytes, case.least_flops, case.element_wise)
         checked = Checked(Job(case, self.folder), figures, {})
+        if self.peers and checked.job.wgsl != case.shader:
+            self.lanework.export(checked.job)
         runners: list[Runner] = [self.lanework, *self.peers]
         with ThreadPoolExecutor(min(self.method.batch, len(runners))) as pool:
             list(pool.map(partial(self._check_on, checked), runners))

@@ -65,7 +65,7 @@ class Dawn:
         case = job.case
         files = {binding: str(path) for binding, path in job.files.items()}
         return {
-            "shader": str(case.shader),
+            "shader": str(job.wgsl),
             "entry": case.entry,
             "workgroups": case.workgroups,
             "files": files,

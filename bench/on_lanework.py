@@ -51,6 +51,11 @@ class Lanework:
         """Of a job that has been loaded."""
         return float(self._bench(job, 1)["compile_ms"])
 
+    def export(self, job: Job) -> None:
+        output_of(
+            self.program, "compile", job.case.shader, f"--entry={job.case.entry}", "--to=wgsl", "-o", job.wgsl
+        )
+
     def command(self, verb: str, job: Job, *options: str) -> list[str]:
         case = job.case
         words = [str(self.program), verb, str(case.shader), f"--entry={case.entry}"]

@@ -19,6 +19,7 @@ from bench.job import BenchError, Job, Loaded
 
 OLDEST_MESA = 26
 NVIDIA = 0x10DE
+RAISED_LIMITS = ("max-buffer-size", "max-storage-buffer-binding-size", "max-compute-workgroup-storage-size")
 
 Usage = wgpu.BufferUsage
 ANY_USE = Usage.STORAGE | Usage.UNIFORM | Usage.COPY_SRC | Usage.COPY_DST
@@ -65,9 +66,7 @@ class Wgpu:
             f"wgpu {wgpu.__version__} on {adapter.info['device']}, {adapter.info['description']}"
         )
         features = {"timestamp-query", "shader-f16", "subgroup", "subgroups"} & adapter.features
-        limits = {
-            name: adapter.limits[name] for name in ("max-buffer-size", "max-storage-buffer-binding-size")
-        }
+        limits = {name: adapter.limits[name] for name in RAISED_LIMITS}
         self._device = adapter.request_device_sync(required_features=sorted(features), required_limits=limits)
         self._fence = self._device.create_buffer(size=4, usage=Usage.MAP_READ | Usage.COPY_DST)
         self._time = self._time_by_device if device == "cuda" else self._time_by_host
@@ -106,7 +105,7 @@ class Wgpu:
     def _compile(self, job: Job) -> tuple[Any, float]:
         """lavapipe compiles only at a dispatch, so this makes one on zeros, where there is nothing to do."""
         # naga has subgroups, but refuses the directive.
-        source = job.case.shader.read_text(encoding="utf-8").replace("enable subgroups;", "")
+        source = job.wgsl.read_text(encoding="utf-8").replace("enable subgroups;", "")
         zeros = {binding: self._device.create_buffer(size=4096, usage=ANY_USE) for binding in job.files}
         start = time.perf_counter()
         stage = {"module": self._device.create_shader_module(code=source), "entry_point": job.case.entry}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.figures import AT_FLOOR, Figures, mean_ratio, quotient
+from bench.suite.seeds import HLSL_MATMUL
 
 UNITS = {"ratio": "{:.2f}x", "part": "{:.0%}", "ms": "{:.1f} ms", "us": "{:.1f} µs"}
 
@@ -71,5 +72,11 @@ def on_cpu(kernels: list[Figures], empty: Figures | None) -> Iterator[Target]:
 
 
 def measured_targets(device: str, kernels: list[Figures], empty: Figures | None) -> list[Target]:
-    targets = on_cuda(kernels) if device == "cuda" else on_cpu(kernels, empty)
+    exported = [kernel for kernel in kernels if kernel.name == HLSL_MATMUL.cpu.name]
+    kernels = [kernel for kernel in kernels if kernel not in exported]
+    targets = list(on_cuda(kernels) if device == "cuda" else on_cpu(kernels, empty))
+    if device == "cpu":
+        targets += [
+            Target(f"{kernel.name} against the peer", kernel.ratio, 3, "ratio") for kernel in exported
+        ]
     return [target for target in targets if target.measured is not None]

@@ -89,6 +89,30 @@ def gemm(m: int, k: int, n: int, batch: int = 1) -> Case:
     )
 
 
+def matmul(m: int, n: int, k: int, batch: int = 1) -> Case:
+    def inputs(rng: np.random.Generator) -> Buffers:
+        shapes = [[0] * 4, [batch, m, k, 0], [batch, k, n, 0], [0] * 4, [m * n, n, 0, 0]]
+        return {
+            0: np.zeros((batch, m, n), np.float32),
+            1: rng.uniform(-1, 1, (batch, m, k)).astype(np.float32),
+            2: rng.uniform(-1, 1, (batch, k, n)).astype(np.float32),
+            3: np.array(shapes, np.int32),
+        }
+
+    return Case(
+        SEEDS / "tfjs_matmul.hlsl",
+        f"{m}x{n}x{k}",
+        (n, (m + 63) // 64, batch),
+        inputs,
+        lambda buffers: {0: wide(buffers[1]) @ wide(buffers[2])},
+        least_bytes=4 * batch * (m * k + k * n + m * n),
+        least_flops=2 * batch * m * n * k,
+    )
+
+
+HLSL_MATMUL = Kernel(matmul(200, 130, 3, batch=2), matmul(512, 512, 512), matmul(512, 512, 512))
+"""The peers run lanework's own export of it, so it runs only when named, and counts in no mean."""
+
 KERNELS = [
     Kernel(swiglu(37, 96), swiglu(8192, 2048), swiglu(28672, 8192)),
     Kernel(gemm(64, 96, 128, batch=3), gemm(1024, 1024, 1024), gemm(2048, 2048, 2048)),

@@ -15,6 +15,7 @@ from bench.machine import Probe
 from bench.measure import Benchmark, Method
 from bench.on_lanework import Lanework, output_of
 from bench.suite import KERNELS
+from bench.suite.seeds import HLSL_MATMUL
 from bench.suite.streams import saxpy
 
 PROGRAM = Path(os.environ.get("LANEWORK_PROGRAM", ROOT / "build/lanework")).resolve()
@@ -33,7 +34,9 @@ def bench(*arguments: str) -> subprocess.CompletedProcess[str]:
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-@pytest.mark.parametrize("case", [kernel.small for kernel in KERNELS], ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [kernel.small for kernel in (*KERNELS, HLSL_MATMUL)], ids=lambda case: case.name
+)
 def test_a_kernel_matches_its_reference(case: Case, device: str, tmp_path: Path) -> None:
     if not case.shader.exists():
         pytest.skip("shared/seeds is absent")
