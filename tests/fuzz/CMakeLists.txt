@@ -5,5 +5,6 @@ function(lanework_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
+lanework_fuzzer(hlsl lanework_hlsl)
 lanework_fuzzer(npy lanework_cli_data)
 lanework_fuzzer(wgsl lanework_wgsl)
