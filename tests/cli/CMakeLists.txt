@@ -8,4 +8,5 @@ if(lacks_modules)
   return()
 endif()
 add_test(NAME cli COMMAND Python3::Interpreter -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(cli PROPERTIES ENVIRONMENT LANEWORK_PROGRAM=$<TARGET_FILE:lanework_cli>)
+set_tests_properties(cli PROPERTIES ENVIRONMENT
+  "LANEWORK_PROGRAM=$<TARGET_FILE:lanework_cli>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")

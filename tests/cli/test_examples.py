@@ -24,7 +24,7 @@ def run_example(
     return np.asarray(np.load("out.npy"))
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.wgsl")))
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.[wh][gl]sl")))
 def test_an_example_runs_with_no_options(name: str) -> None:
     assert " elements\n  [" in lanework("run", EXAMPLES / name).text()
 
@@ -61,6 +61,16 @@ def test_blur(device: str) -> None:
     np.testing.assert_allclose(
         blurred.view(np.uint8), windows @ line @ line / line.sum() ** 2, rtol=0, atol=0.501
     )
+
+
+@pytest.mark.parametrize("threads", [16, 256])
+def test_softmax(device: str, threads: int) -> None:
+    logits = np.random.default_rng(0).uniform(90, 110, (3, 131)).astype(np.float32)
+    inputs = {"logits": logits, "probabilities": 0 * logits}
+    words = ["--workgroups", "3", "--bind", 'Shape={"columns": 131}', f"-DTHREADS={threads}"]
+    powers = np.exp(logits.astype(np.float64))
+    probabilities = run_example("softmax.hlsl", device, inputs, "probabilities", *words)
+    np.testing.assert_allclose(probabilities, powers / powers.sum(1, keepdims=True), rtol=1e-5)
 
 
 def test_the_program_that_uses_the_api(device: str) -> None:
