@@ -22,6 +22,10 @@ bool needs_integers(Op op) { return op >= Op::And && op <= Op::Shr; }
 }  // namespace
 
 Emitter& Emitter::at(Span span) {
+  constexpr uint64_t kMostValues = 4 * limits::kInstructions;  // Folding makes values and no instructions.
+  if (const ir::Module& made = builder.module();
+      made.inst_count() > limits::kInstructions || made.value_count() > kMostValues)
+    throw Fault(span, "the code up to here passes the limit of {} instructions", limits::kInstructions);
   builder.origin.span = span;
   return *this;
 }

@@ -35,7 +35,7 @@ class Emitter {
   ir::Builder builder;
   std::vector<Diagnostic> warnings;
 
-  /// Gives its span to the instructions and values that are made from now on.
+  /// Gives its span to the instructions and values that are made from now on. Refuses to go on past too many.
   Emitter& at(Span span);
   Span span() const { return builder.origin.span; }
   void warn(Fault fault);

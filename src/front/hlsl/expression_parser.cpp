@@ -45,12 +45,13 @@ constexpr std::pair<std::string_view, uint16_t> kModifiers[] = {
     {"precise", ast::kPrecise},
     {"uniform", ast::kUniform},
     {"extern", ast::kUniform},
+    {"volatile", 0},
     {"inline", 0},
     {"export", 0},
     {"nointerpolation", 0},
     {"noperspective", 0},
 };
-constexpr std::string_view kUnsupportedModifiers[] = {"globallycoherent", "snorm", "unorm", "volatile"};
+constexpr std::string_view kUnsupportedModifiers[] = {"globallycoherent", "snorm", "unorm"};
 
 const auto* find_modifier(std::string_view word) {
   const auto* found = std::ranges::find_if(kModifiers, [&](const auto& row) { return row.first == word; });

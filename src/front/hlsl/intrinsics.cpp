@@ -12,8 +12,7 @@ struct Unsupported {
 };
 
 constexpr Unsupported kUnsupported[] = {
-    {"GroupMemoryBarrier DeviceMemoryBarrier AllMemoryBarrier Barrier",
-     "every barrier waits for its whole group; use one whose name ends in 'WithGroupSync'"},
+    {"Barrier", "use one such as 'GroupMemoryBarrierWithGroupSync'"},
     {"ddx ddy ddx_coarse ddy_coarse ddx_fine ddy_fine fwidth clip", "it belongs to the graphics stages"},
     {"asdouble InterlockedAdd64 InterlockedAnd64 InterlockedOr64 InterlockedXor64 InterlockedMin64 "
      "InterlockedMax64 InterlockedExchange64 InterlockedCompareExchange64 InterlockedCompareStore64",
@@ -24,7 +23,7 @@ constexpr Unsupported kUnsupported[] = {
      "buffers have no hidden counter; use 'InterlockedAdd' on one of your own"},
     {"WaveMatch WaveMultiPrefixSum WaveMultiPrefixProduct WaveMultiPrefixBitAnd WaveMultiPrefixBitOr "
      "WaveMultiPrefixBitXor WaveMultiPrefixCountBits msad4 AddUint64 CheckAccessFullyMapped D3DCOLORtoUBYTE4 "
-     "printf errorf abort noise",
+     "printf errorf abort noise dst lit",
      ""},
 };
 

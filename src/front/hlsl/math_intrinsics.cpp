@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "front/hlsl/intrinsics.h"
@@ -279,6 +277,12 @@ Value direct(Call& call) {
   return call.emit.apply(call.intrinsic.op, type, call.inputs);
 }
 
+Value normalize(Call& call) {
+  const Type* type = unify_vectors(call, 1);
+  if (type->scalars > 1) return direct(call);
+  return call.emit.apply(Op::Div, type, {call.inputs[0], call.emit.apply(Op::Abs, type, call.inputs)});
+}
+
 Value cross(Call& call) {
   const Base base = call.emit.common_type(call.inputs, call.intrinsic.name)->base;
   for (size_t i = 0; i < 2; ++i) call.inputs[i] = input_as(call, i, base, {0, 3});
@@ -393,7 +397,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {"modf", split_whole, Op::Trunc, 1, 1},
     {"mul", multiply, Op::Dot, 2},
     {"NonUniformResourceIndex", same},
-    {"normalize", direct, Op::Normalize},
+    {"normalize", normalize, Op::Normalize},
     {"or", logic, Op::Or, 2},
     {"pack_clamp_s8", pack_bytes<Base::Int>, Op::Pack4xI8Clamp},
     {"pack_clamp_u8", pack_clamped_unsigned, Op::Pack4xU8Clamp},

@@ -160,6 +160,10 @@ constexpr auto with_atomics(const Intrinsic (&others)[N], Value (*lower)(Call&),
 
 constexpr auto kFunctions = with_atomics(
     {
+        // The IR has no plain fence, so these wait for the group too.
+        {"GroupMemoryBarrier", barrier, Op::WorkgroupBarrier, 0},
+        {"DeviceMemoryBarrier", barrier, Op::StorageBarrier, 0},
+        {"AllMemoryBarrier", both_barriers, Op::WorkgroupBarrier, 0},
         {"GroupMemoryBarrierWithGroupSync", barrier, Op::WorkgroupBarrier, 0},
         {"DeviceMemoryBarrierWithGroupSync", barrier, Op::StorageBarrier, 0},
         {"AllMemoryBarrierWithGroupSync", both_barriers, Op::WorkgroupBarrier, 0},

@@ -17,8 +17,14 @@ using Attributes = List<ast::Attribute>;
 constexpr ast::Annotations kNoAnnotations;
 
 constexpr std::pair<std::string_view, std::string_view> kUnsupportedKeywords[] = {
-    {"template", "templates"}, {"interface", "interfaces"},   {"tbuffer", "texture buffers"},
-    {"union", "unions"},       {"goto", "'goto' statements"}, {"discard", "'discard' statements"},
+    {"template", "templates"},
+    {"_Static_assert", "static assertions"},
+    {"static_assert", "static assertions"},
+    {"interface", "interfaces"},
+    {"tbuffer", "texture buffers"},
+    {"union", "unions"},
+    {"goto", "'goto' statements"},
+    {"discard", "'discard' statements"},
 };
 
 class Parser : ExpressionParser {

@@ -15,6 +15,12 @@ bool is_link(const ast::Expr& expr) {
   return expr.kind == Form::Binary || expr.kind == Form::ShortCircuit || expr.kind == Form::Comma;
 }
 
+bool has_components(const Value& value) { return value.type->is_numeric() && value.type->scalars > 1; }
+
+void append(const ir::Builder& builder, const ir::Block& code) {
+  std::ranges::copy(code.insts, std::back_inserter(builder.block().insts));
+}
+
 /// Whether code may as well run when its value is not wanted: it only moves values that are at hand.
 bool is_free(const ir::Block& code) {
   return std::ranges::all_of(code.insts, [](const ir::Inst* inst) {
@@ -118,37 +124,51 @@ Value Translator::chain(const Expr& last) {
   return left;
 }
 
-/// `instead` names the function that does the same for vectors.
-Value Translator::truth(const Value& value, std::string_view what, std::string_view instead) {
+Value Translator::truth(const Value& value, std::string_view what) {
   if (value.type->is_numeric() && value.type->scalars == 1)
     return emit_.convert(value, types_.numeric(Base::Bool));
   Fault fault(value.span, "{} must be a scalar, not '{}'", what, to_string(value.type));
-  if (!value.type->is_numeric()) throw std::move(fault);
-  if (instead.empty()) throw fault.note("'any' and 'all' make one bool of several");
-  throw fault.note("since HLSL 2021, that is done for each component by the function '{}'", instead);
+  throw value.type->is_numeric() ? fault.note("'any' and 'all' make one bool of several") : std::move(fault);
+}
+
+/// What `&&`, `||` and `?:` did to vectors before HLSL 2021, which has a function for each instead.
+Value Translator::as_before_2021(const Expr& expr, std::string_view function, const Values& operands) {
+  emit_.warn(Fault(expr.span, "HLSL 2021 allows only scalars to decide '{}'; this is taken as '{}'",
+                   expr.kind == Form::Conditional ? "?:" : expr.name.text, function));
+  Call call{.intrinsic = *find_intrinsic(function),
+            .emit = emit_.at(expr.span),
+            .layouts = layouts_,
+            .inputs = operands};
+  return call.intrinsic.lower(call);
 }
 
 Value Translator::short_circuit(const Expr& expr, const Value& given) {
   const bool is_or = expr.op == Op::Or;
-  const auto test = [&](const Value& side) {
-    return is_or ? truth(side, "an operand of '||'", "or") : truth(side, "an operand of '&&'", "and");
-  };
-  const auto right = [&] { return test(value(*expr.operands[1])); };
-  const Value left = test(given);
-  if (left.is_constant()) return (left.ir->bits() != 0) == is_or ? (emit_.aside(right), left) : right();
+  ir::Builder& builder = emit_.builder;
+  ir::Block code;
+  Value right = emit_.inside(code, [&] { return value(*expr.operands[1]); });
+  if (has_components(given) || has_components(right)) {
+    append(builder, code);
+    return as_before_2021(expr, is_or ? "or" : "and", {given, right});
+  }
+  const std::string_view what = is_or ? "an operand of '||'" : "an operand of '&&'";
+  const Value left = truth(given, what);
+  right = emit_.inside(code, [&] { return truth(right, what); });
+  if (left.is_constant() && (left.ir->bits() != 0) == is_or) return left;
+  if (left.is_constant()) return append(builder, code), right;
 
-  ir::Builder& builder = emit_.at(expr.span).builder;
-  ir::Inst* choice = builder.if_(left.ir);
+  ir::Inst* choice = emit_.at(expr.span).builder.if_(left.ir);
+  builder.in(code).exit(choice, {right.ir});
+  choice->blocks[is_or ? 1 : 0] = std::move(code);
   builder.in(choice->blocks[is_or ? 0 : 1]).exit(choice, {builder.boolean(is_or)});
-  emit_.inside(choice->blocks[is_or ? 1 : 0], [&] {
-    ir::Value* result = right().ir;
-    emit_.at(expr.span).builder.exit(choice, {result});
-  });
   return {left.type, builder.module().add_result(choice, left.type->ir)};
 }
 
 Value Translator::conditional(const Expr& expr) {
-  const Value test = truth(value(*expr.operands[0]), "the condition of '?:'", "select");
+  Value test = value(*expr.operands[0]);
+  if (has_components(test))
+    return as_before_2021(expr, "select", {test, value(*expr.operands[1]), value(*expr.operands[2])});
+  test = truth(test, "the condition of '?:'");
   std::vector<ir::Block> blocks(2);
   Values arms(2);
   for (size_t i = 0; i < 2; ++i)
@@ -168,16 +188,13 @@ Value Translator::conditional(const Expr& expr) {
   for (size_t i = 0; i < 2; ++i)
     arms[i] = emit_.inside(blocks[i], [&] { return emit_.convert(arms[i], type); });
 
-  const auto append = [&](const ir::Block& code) {
-    std::ranges::copy(code.insts, std::back_inserter(builder.block().insts));
-  };
   if (test.is_constant()) {
     const size_t taken = test.ir->bits() != 0 ? 0 : 1;
-    append(blocks[taken]);
+    append(builder, blocks[taken]);
     return {type, arms[taken].ir, expr.span};
   }
   if ((type->is(Kind::Scalar) || type->is(Kind::Vector)) && std::ranges::all_of(blocks, is_free)) {
-    std::ranges::for_each(blocks, append);
+    for (const ir::Block& code : blocks) append(builder, code);
     return emit_.apply(Op::Select, type, {arms[1], arms[0], test});
   }
   ir::Inst* choice = builder.if_(test.ir);

@@ -164,7 +164,8 @@ class Translator {
   Value load(const Operand& operand);
   Value chain(const Expr& last);
   Value short_circuit(const Expr& expr, const Value& left);
-  Value truth(const Value& value, std::string_view what, std::string_view instead = {});
+  Value truth(const Value& value, std::string_view what);
+  Value as_before_2021(const Expr& expr, std::string_view function, const Values& operands);
   Value conditional(const Expr& expr);
   Value assignment(const Expr& expr);
   Value construct(const Expr& expr);
