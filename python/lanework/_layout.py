@@ -1,7 +1,7 @@
 """Between a shader's types and NumPy's structured dtypes.
 
-A dtype has no gaps between the elements of an array, so an element or a column takes in the padding after it: a
-vec3 has 4 scalars, as does a float in an array of an HLSL constant buffer.
+A dtype has no gaps between the elements of an array, so an element or a column takes in the padding after it:
+a vec3 has 4 scalars, as does a float in an array of an HLSL constant buffer.
 """
 
 from numbers import Integral

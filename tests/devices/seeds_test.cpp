@@ -77,19 +77,27 @@ void check_swiglu(const Runner& runner, uint32_t n, uint32_t k) {
   expect_close(buffers.at("0:3"), y);
 }
 
+/// Of each m x k matrix by a k x n one; if there are too few of those, they repeat.
+std::vector<double> products(const std::vector<float>& a, const std::vector<float>& b, size_t m, size_t k,
+                             size_t n) {
+  std::vector<double> c(a.size() / k * n);
+  for (size_t row = 0; row < a.size() / k; ++row) {
+    const float* right = &b[row / m * k * n % b.size()];
+    for (size_t i = 0; i < k; ++i) {
+      const double left = a[row * k + i];
+      for (size_t column = 0; column < n; ++column) c[row * n + column] += left * right[i * n + column];
+    }
+  }
+  return c;
+}
+
 /// A batch of left matrices, each by the same right one.
 void check_gemm(const Runner& runner, uint32_t batch, uint32_t m, uint32_t k, uint32_t n) {
   FIND_SHARED_OR_SKIP(path, "seeds/tfjs_gemm.wgsl");
   std::mt19937 random(m);
   const std::vector<float> a = random_floats(batch * m * k, random);
   const std::vector<float> b = random_floats(k * n, random);
-  std::vector<double> c(batch * m * n);
-  for (size_t row = 0; row < batch * m; ++row) {
-    for (size_t i = 0; i < k; ++i) {
-      const double left = a[row * k + i];
-      for (size_t column = 0; column < n; ++column) c[row * n + column] += left * b[i * n + column];
-    }
-  }
+  const std::vector<double> c = products(a, b, m, k, n);
 
   std::vector<uint32_t> uniforms{std::bit_cast<uint32_t>(NAN), std::bit_cast<uint32_t>(INFINITY), 0, 0};
   uniforms.insert(uniforms.end(), {batch, m, k, 0, m * k, k, 0, 0});
@@ -99,6 +107,20 @@ void check_gemm(const Runner& runner, uint32_t batch, uint32_t m, uint32_t k, ui
       Module::load(path),
       {{"0:0", Bytes(4 * c.size())}, {"0:1", bytes_of(a)}, {"0:2", bytes_of(b)}, {"0:3", bytes_of(uniforms)}},
       {n / 32, m / 32, batch});
+  expect_close(buffers.at("0:0"), c);
+}
+
+void check_matmul(const Runner& runner, uint32_t batch, uint32_t m, uint32_t k, uint32_t n) {
+  FIND_SHARED_OR_SKIP(path, "seeds/tfjs_matmul.hlsl");
+  std::mt19937 random(m);
+  const std::vector<float> a = random_floats(batch * m * k, random);
+  const std::vector<float> b = random_floats(batch * k * n, random);
+  const std::vector<double> c = products(a, b, m, k, n);
+  const std::vector<uint32_t> rows{0, 0, 0, 0, batch, m, k, 0, batch, k, n, 0, 0, 0, 0, 0, m * n, n, 0, 0};
+  const Buffers buffers = runner(
+      Module::load(path),
+      {{"0:0", Bytes(4 * c.size())}, {"0:1", bytes_of(a)}, {"0:2", bytes_of(b)}, {"0:3", bytes_of(rows)}},
+      {n, (m + 63) / 64, batch});
   expect_close(buffers.at("0:0"), c);
 }
 
@@ -113,6 +135,31 @@ TEST_P(Seeds, GemmWithABroadcastMatrix) { check_gemm(on(device()), 3, 64, 96, 12
 TEST_P(Seeds, GemmAtFullSize) {
   const uint32_t size = is("interp") ? 256 : 1024;
   check_gemm(on(device()), 1, size, size, size);
+}
+
+TEST_P(Seeds, MatmulWithRaggedEdges) { check_matmul(on(device()), 2, 200, 130, 3); }
+
+TEST_P(Seeds, MatmulAtFullSize) {
+  const uint32_t size = is("interp") ? 96 : 512;
+  check_matmul(on(device()), 1, size, size, size);
+}
+
+TEST(TracedSeeds, UnpackHalvesFromAConstantBuffer) {
+  FIND_SHARED_OR_SKIP(path, "seeds/f16_matrix_uniform.hlsl");
+  const Device device("interp");
+  std::vector<uint16_t> halves;
+  for (int i = 1; i <= 8; ++i) halves.push_back(to_half(i));
+  std::vector<std::string> writes;
+  Kernel(device, Module::load(path))
+      .trace({}, {{"0:0", Buffer::from(device, halves)}}, {}, [&](const TraceLine& line) {
+        for (const TraceLine::Value& value : line.values) {
+          if (value.kind == "write" && value.name.starts_with('w'))
+            writes.push_back(value.name + " = " + value.text);
+        }
+      });
+  EXPECT_EQ(writes, (std::vector<std::string>{"w = [(0.0, 0.0), (0.0, 0.0), (0.0, 0.0), (0.0, 0.0)]",
+                                              "w = [(1.0, 2.0), (3.0, 4.0), (5.0, 6.0), (7.0, 8.0)]",
+                                              "w[1] = (1.0, 2.0)", "w[1] = (2.0, 1.0)", "w[0].y = 3.0"}));
 }
 
 TEST(ExportedSeeds, GiveTheSameSums) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "front/wgsl/compile.h"
+#include "support/corpus.h"
 #include "support/shared.h"
 
 namespace lanework::test {
@@ -24,13 +25,6 @@ void for_each_case(const std::filesystem::path& path, Check check) {
     check(item);
   }
   EXPECT_GT(count, 0U);
-}
-
-bool needs_unsupported_feature(const json& item) {
-  return std::ranges::any_of(item["features"], [](const json& feature) {
-    return feature == "atomic_vec2u_min_max" || feature == "buffer_view" ||
-           feature == "immediate_address_space" || feature == "subgroup_size_control";
-  });
 }
 
 /// The error, or nothing if the kernel is made and verified.

@@ -2,22 +2,12 @@
 
 #include "base/limits.h"
 #include "front/wgsl/compile.h"
+#include "support/generated_text.h"
 
 namespace lanework::test {
 namespace {
 
 constexpr int kLong = 20'000;
-
-/// The pattern for each number below the count: {0} is the number, and {1} the next.
-std::string repeated(int count, std::string_view pattern) {
-  std::string text;
-  for (int i = 0; i < count; ++i) text += fmt::format(fmt::runtime(pattern), i, i + 1);
-  return text;
-}
-
-std::string nested(int depth, std::string_view opening, std::string_view middle, std::string_view closing) {
-  return repeated(depth, opening).append(middle) + repeated(depth, closing);
-}
 
 void expect_nesting_limit(const std::function<std::string(int)>& source, std::string_view what) {
   EXPECT_EQ(kernel_error_of(source(limits::kNesting)), "");
