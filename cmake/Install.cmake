@@ -3,7 +3,7 @@
 install(TARGETS lanework_shared EXPORT lanework INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/lanework TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lanework)
-foreach(target lanework_cli lanework-llvm)
+foreach(target lanework_cli lanework-llvm lanework-webgpu)
   if(TARGET ${target})
     install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
   endif()

@@ -93,5 +93,6 @@ set_up_for_development() {
   install_packages "${build_packages[@]}" python3-dev
   install_python_tools "$root/scripts/requirements.txt"
   install_python_tools "$root/scripts/wheel-requirements.txt"
+  install_python_tools "$root/scripts/webgpu-requirements.txt"
   configure -DLANEWORK_PYTHON=ON -DPython{,3}_EXECUTABLE="$tools/bin/python"
 }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -75,6 +76,15 @@ class Backend {
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
   /// Memory that is another's.
   virtual std::unique_ptr<Memory> wrap(void* address) { return wrap_on_host(address); }
+
+  // Work in the order of the calling thread's own stream, if the device has streams. Either side of a copy
+  // may be on the host.
+  virtual std::optional<uintptr_t> own_stream() const { return std::nullopt; }
+  virtual void copy(void* to, const void* from, uint64_t size) { std::memcpy(to, from, size); }
+  virtual void zero(void* address, uint64_t size) { std::memset(address, 0, size); }
+  /// Waits for all of it.
+  virtual void finish() {}
+
   /// Takes the module in its whole form.
   virtual std::unique_ptr<Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                               const ArtifactCache& cache) = 0;

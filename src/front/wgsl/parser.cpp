@@ -61,8 +61,11 @@ class Parser : ExpressionParser {
  public:
   using ExpressionParser::ExpressionParser;
 
-  void run() {
-    while (at_directive()) directive();
+  void run(const std::optional<Extensions>& extensions) {
+    for (size_t i = 0; extensions && i < std::size(kExtensions); ++i)
+      module_.extensions |= std::ranges::count(extensions->implied, kExtensions[i]) << i;
+    while (at_directive())
+      directive(extensions ? std::span(extensions->offered) : std::span<const std::string_view>(kExtensions));
     while (!at(Tok::End)) {
       if (accept(Tok::Semicolon)) continue;
       Decl* decl = global();
@@ -76,14 +79,18 @@ class Parser : ExpressionParser {
 
   bool at_directive() const { return at(Tok::Enable) || at(Tok::Requires) || at(Tok::Diagnostic); }
 
-  void directive() {
+  void directive(std::span<const std::string_view> offered) {
     const Token keyword = take();
     if (keyword.kind == Tok::Diagnostic) {
       module_.diagnostics.push_back(diagnostic_control(keyword.span));
     } else {
       do {
         if (keyword.kind == Tok::Enable) {
+          const Span span = peek().span;
           module_.extensions |= 1U << feature(kExtensions, "extension");
+          if (std::ranges::count(offered, text(span)) == 0)
+            throw Fault(span, "the extension '{}' needs a feature that the device was not asked for",
+                        text(span));
         } else {
           feature(kLanguageFeatures, "language feature");
         }
@@ -453,6 +460,8 @@ class Parser : ExpressionParser {
 std::string_view ast::name_of(Attribute::Kind kind) { return kAttributes[int(kind)].name; }
 std::string_view ast::name_of(Extension extension) { return kExtensions[int(extension)]; }
 
-void parse(ast::Module& module) { Parser(module).run(); }
+void parse(ast::Module& module, const std::optional<Extensions>& extensions) {
+  Parser(module).run(extensions);
+}
 
 }  // namespace lanework::wgsl

@@ -14,8 +14,9 @@ namespace {
 
 class Program final : public ir::Program {
  public:
-  explicit Program(std::shared_ptr<const Source> source) : source_(std::move(source)), syntax_(*source_) {
-    parse(syntax_);
+  Program(std::shared_ptr<const Source> source, const std::optional<Extensions>& extensions)
+      : source_(std::move(source)), syntax_(*source_) {
+    parse(syntax_, extensions);
     bind(syntax_);
     typed::Module module(syntax_, types_);
     Resolver resolver(module, nullptr);
@@ -51,12 +52,13 @@ class Program final : public ir::Program {
 
 }  // namespace
 
-std::unique_ptr<ir::Program> read(std::shared_ptr<const Source> source) {
+std::unique_ptr<ir::Program> read(std::shared_ptr<const Source> source,
+                                  const std::optional<Extensions>& extensions) {
   if (source->text().size() > limits::kSourceBytes) {
     throw Fault({}, "the source has {} bytes; the limit is {} MiB", source->text().size(),
                 limits::kSourceBytes >> 20);
   }
-  return std::make_unique<Program>(std::move(source));
+  return std::make_unique<Program>(std::move(source), extensions);
 }
 
 }  // namespace lanework::wgsl

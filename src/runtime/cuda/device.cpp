@@ -389,6 +389,23 @@ class CudaBackend final : public runtime::Backend {
     return std::make_unique<DeviceBytes>(context_, address);
   }
 
+  std::optional<uintptr_t> own_stream() const override { return static_cast<uintptr_t>(kStream); }
+
+  void copy(void* to, const void* from, uint64_t size) override {
+    const Context::Use use(context_);
+    if (size != 0) driver_.check(driver_.copy(to, from, size, kStream), "copy a buffer");
+  }
+
+  void zero(void* address, uint64_t size) override {
+    const Context::Use use(context_);
+    driver_.check(driver_.fill(address, 0, size, kStream), "zero a buffer");
+  }
+
+  void finish() override {
+    const Context::Use use(context_);
+    driver_.check(driver_.synchronize(kStream), "finish its work");
+  }
+
   std::unique_ptr<runtime::Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                                const runtime::ArtifactCache& cache) override {
     return std::make_unique<CudaExecutable>(context_, std::move(module), options, cache);
@@ -396,6 +413,7 @@ class CudaBackend final : public runtime::Backend {
 
  private:
   Context& context_ = Context::get();
+  const Driver& driver_ = context_.driver();
 };
 
 }  // namespace

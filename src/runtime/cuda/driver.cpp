@@ -25,6 +25,7 @@ void bind_functions(Driver& driver, const SharedLibrary& library) {
   library.bind(driver.free, "cuMemFree_v2");
   library.bind(driver.allocate_on_host, "cuMemAllocHost_v2");
   library.bind(driver.fill, "cuMemsetD8Async");
+  library.bind(driver.copy, "cuMemcpyAsync");
   library.bind(driver.copy_to_device, "cuMemcpyHtoDAsync_v2");
   library.bind(driver.copy_to_host, "cuMemcpyDtoHAsync_v2");
   library.bind(driver.create_pool, "cuMemPoolCreate");

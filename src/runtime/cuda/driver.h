@@ -57,6 +57,7 @@ struct Driver {
   Status (*free)(void* address);
   Status (*allocate_on_host)(void** address, size_t size);
   Status (*fill)(void* address, unsigned char byte, size_t size, Stream stream);
+  Status (*copy)(void* destination, const void* source, size_t size, Stream stream);
   Status (*copy_to_device)(void* destination, const void* source, size_t size, Stream stream);
   Status (*copy_to_host)(void* destination, const void* source, size_t size, Stream stream);
   Status (*create_pool)(Pool* pool, const PoolProperties* properties);

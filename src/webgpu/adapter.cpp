@@ -1,0 +1,87 @@
+#include "webgpu/adapter.h"
+
+#include <algorithm>
+
+#include "webgpu/capabilities.h"
+#include "webgpu/device.h"
+
+namespace lanework::webgpu {
+
+Adapter::Adapter(Instance& owner, bool wants_fallback)
+    : instance(&owner), settings(Settings::from_environment()) {
+  if (wants_fallback && settings.device == "cuda") settings.device = "cpu";
+  if (settings.is_checked()) settings.device = "interp";
+  backend = settings.device == "cpu"    ? runtime::open_cpu()
+            : settings.device == "cuda" ? runtime::open_cuda()
+                                        : runtime::open_interp();
+  description = backend->description();
+}
+
+WGPUStatus Adapter::report(WGPUAdapterInfo& into) const {
+  // It may outlive the adapter. `description` owns it.
+  const std::string_view name = settings.device;
+  char* text = new char[description.size() + name.size()];
+  std::ranges::copy(name, std::ranges::copy(description, text).out);
+  into = {.nextInChain = into.nextInChain,
+          .vendor = view_of("lanework"),
+          .architecture = {text + description.size(), name.size()},
+          .device = view_of("lanework"),
+          .description = {text, description.size()},
+          .backendType = WGPUBackendType_WebGPU,
+          .adapterType = backend->is_on_host() ? WGPUAdapterType_CPU : WGPUAdapterType_DiscreteGPU,
+          .subgroupMinSize = kSubgroupSize,
+          .subgroupMaxSize = kSubgroupSize};
+  return WGPUStatus_Success;
+}
+
+}  // namespace lanework::webgpu
+
+using namespace lanework::webgpu;
+
+WGPUFuture wgpuInstanceRequestAdapter(WGPUInstance instance, const WGPURequestAdapterOptions* options,
+                                      WGPURequestAdapterCallbackInfo info) {
+  try {
+    const auto adapter = Ref<Adapter>::make(*of(instance), options && options->forceFallbackAdapter);
+    return of(instance)->fulfilled(
+        info.mode, [=] { call_back(info, WGPURequestAdapterStatus_Success, adapter.share(), view_of("")); });
+  } catch (const std::exception& error) {
+    return of(instance)->fulfilled(info.mode, [info, message = std::string(error.what())] {
+      call_back(info, WGPURequestAdapterStatus_Unavailable, nullptr, view_of(message));
+    });
+  }
+}
+
+WGPUFuture wgpuAdapterRequestDevice(WGPUAdapter adapter, const WGPUDeviceDescriptor* descriptor,
+                                    WGPURequestDeviceCallbackInfo info) {
+  Instance& instance = *of(adapter)->instance;
+  const WGPUDeviceDescriptor asked = descriptor ? *descriptor : WGPUDeviceDescriptor{};
+  try {
+    const auto device = Ref<Device>::make(*of(adapter), asked);
+    return instance.fulfilled(
+        info.mode, [=] { call_back(info, WGPURequestDeviceStatus_Success, device.share(), view_of("")); });
+  } catch (const Refusal& refusal) {
+    const std::string message = "requestDevice: " + refusal.message;
+    const WGPUFuture future = instance.fulfilled(
+        info.mode, [=] { call_back(info, WGPURequestDeviceStatus_Error, nullptr, view_of(message)); });
+    instance.fulfilled(asked.deviceLostCallbackInfo.mode, [message, lost = asked.deviceLostCallbackInfo] {
+      WGPUDevice none = nullptr;
+      call_back(lost, &none, WGPUDeviceLostReason_FailedCreation, view_of(message));
+    });
+    return future;
+  }
+}
+
+WGPUStatus wgpuAdapterGetInfo(WGPUAdapter adapter, WGPUAdapterInfo* info) {
+  return of(adapter)->report(*info);
+}
+void wgpuAdapterInfoFreeMembers(WGPUAdapterInfo info) { delete[] info.description.data; }
+
+WGPUStatus wgpuAdapterGetLimits(WGPUAdapter /*any*/, WGPULimits* limits) {
+  return Capabilities::best().report(*limits);
+}
+void wgpuAdapterGetFeatures(WGPUAdapter /*any*/, WGPUSupportedFeatures* features) {
+  Capabilities::best().report(*features);
+}
+WGPUBool wgpuAdapterHasFeature(WGPUAdapter /*any*/, WGPUFeatureName feature) {
+  return Capabilities::best().has(feature);
+}

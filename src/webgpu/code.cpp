@@ -1,0 +1,59 @@
+#include "webgpu/code.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "runtime/kernel_cache.h"
+#include "webgpu/device.h"
+#include "webgpu/shutdown.h"
+
+namespace lanework::webgpu {
+
+ir::Module Code::kernel() const try {
+  return program->make_kernel(entry, values);
+} catch (const CompileError& error) {
+  throw Refusal{render(error.diagnostic, *source)};
+}
+
+const runtime::Executable& Code::executable() const {
+  const std::lock_guard lock(mutex_);
+  if (failure_) throw Refusal(*failure_);
+  if (executable_) return *executable_;
+  const auto cached = [&](std::string_view target, const std::function<std::string()>& build) {
+    const auto cache = runtime::KernelCache::of_user();
+    return cache ? cache->get({"webgpu", source->name(), source->text(), key(), target}, build) : build();
+  };
+  try {
+    const auto delay = delay_exit();
+    return *(executable_ = backend->compile(kernel(), {.subgroup_size = kSubgroupSize}, cached));
+  } catch (const CompileError& error) {
+    failure_ = {render(error.diagnostic, *source), WGPUErrorType_Internal};
+  } catch (...) {
+    failure_ = {current_refusal().message, WGPUErrorType_Internal};
+  }
+  throw Refusal(*failure_);
+}
+
+std::string Code::key() const {
+  std::string text = std::to_string(entry);
+  for (const auto& [index, value] : values) text += fmt::format(" {}={}", index, value.bits());
+  return text;
+}
+
+void compile_in_background(const std::shared_ptr<const Code>& code,
+                           std::function<void(std::optional<Refusal>)> done) {
+  constexpr uint32_t kMostCompilers = 8;
+  static Worker& compilers = *new Worker(std::clamp(std::thread::hardware_concurrency(), 1U, kMostCompilers));
+  prepare_for_exit();
+  compilers.post([weak = std::weak_ptr(code), then = std::move(done)] {
+    std::optional<Refusal> failure;
+    try {
+      if (const auto wanted = weak.lock()) wanted->executable();
+    } catch (const Refusal& refusal) {
+      failure = refusal;
+    }
+    if (then && !is_exiting()) then(std::move(failure));
+  });
+}
+
+}  // namespace lanework::webgpu

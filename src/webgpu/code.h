@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "ir/program.h"
+#include "runtime/backend.h"
+#include "webgpu/object.h"
+
+namespace lanework::webgpu {
+
+/// An entry point with its constants, and the machine code that whichever thread first needs it makes.
+class Code {
+ public:
+  std::shared_ptr<runtime::Backend> backend;
+  std::shared_ptr<const Source> source;
+  std::shared_ptr<const ir::Program> program;
+  uint32_t entry = 0;
+  ir::OverrideValues values;
+
+  /// Throws a Refusal if the constants make the shader invalid.
+  ir::Module kernel() const;
+  /// Throws a Refusal if it cannot be compiled.
+  const runtime::Executable& executable() const;
+  /// With the source, this tells one from another.
+  std::string key() const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<runtime::Executable> executable_;
+  mutable std::optional<Refusal> failure_;
+};
+
+/// Compiles on another thread, unless the code is dropped first. Then calls `done`, if given, with any
+/// failure.
+void compile_in_background(const std::shared_ptr<const Code>& code,
+                           std::function<void(std::optional<Refusal>)> done = nullptr);
+
+}  // namespace lanework::webgpu

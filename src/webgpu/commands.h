@@ -1,0 +1,72 @@
+// Work as it was recorded. All of it has been validated, but for the state of its buffers.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "webgpu/buffer.h"
+#include "webgpu/code.h"
+
+namespace lanework::webgpu {
+
+struct QuerySet final : ChildAs<QuerySet, WGPUQuerySetImpl> {
+  static constexpr std::string_view kKind = "query set";
+  using ChildAs::ChildAs;
+
+  WGPUQueryType type{};
+  uint32_t count = 0;
+  bool is_destroyed = false;
+  std::vector<uint64_t> results;  ///< Only the queue touches them.
+};
+
+namespace command {
+
+struct Copy {
+  Range from;
+  Range to;
+};
+
+struct Clear {
+  Range range;
+};
+
+struct Dispatch {
+  std::shared_ptr<const Code> code;
+  std::vector<Range> ranges;  ///< By slot.
+  std::array<uint32_t, 3> workgroups{};
+  Range indirect;  ///< If it has a buffer, that holds the workgroups.
+};
+
+struct Timestamp {
+  enum class Place { BeforePass, AfterPass, Alone };
+
+  Ref<QuerySet> set;
+  uint32_t index = WGPU_QUERY_SET_INDEX_UNDEFINED;
+  Place place = Place::Alone;
+};
+
+struct Resolve {
+  Ref<QuerySet> set;
+  uint32_t first = 0;
+  Range to;
+};
+
+}  // namespace command
+
+using Command =
+    std::variant<command::Copy, command::Clear, command::Dispatch, command::Timestamp, command::Resolve>;
+
+struct Recording {
+  std::vector<Command> commands;
+  // All that must be available when it is submitted, with repeats.
+  std::vector<Ref<Buffer>> buffers;
+  std::vector<Ref<QuerySet>> query_sets;
+};
+
+/// On the queue's thread. The work has ended when this returns.
+void execute(const Device& device, std::span<const Command> commands);
+
+}  // namespace lanework::webgpu

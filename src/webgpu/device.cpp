@@ -1,0 +1,154 @@
+#include "webgpu/device.h"
+
+#include <wgpu.h>
+
+#include <cstdio>
+#include <ranges>
+
+#include "webgpu/shutdown.h"
+
+namespace lanework::webgpu {
+
+Refusal current_refusal() {
+  try {
+    throw;
+  } catch (const Refusal& refusal) {
+    return refusal;
+  } catch (const std::bad_alloc&) {
+    return {"out of memory", WGPUErrorType_OutOfMemory};
+  } catch (const std::exception& error) {
+    return {error.what(), WGPUErrorType_Internal};
+  }
+}
+
+Device::Lock::~Lock() {
+  const std::vector<std::function<void()>> callbacks = std::exchange(device_->put_off_, {});
+  device_->mutex_.unlock();
+  for (const auto& callback : callbacks) callback();
+}
+
+Device::Device(Adapter& parent, const WGPUDeviceDescriptor& descriptor)
+    : adapter(&parent),
+      capabilities(Capabilities::granted(descriptor)),
+      queue(parent.settings.is_watched() ? queue_that_exit_awaits() : std::make_shared<Worker>(1)),
+      on_error_(descriptor.uncapturedErrorCallbackInfo) {
+  loss_->info = descriptor.deviceLostCallbackInfo;
+  loss_->device = this;
+  // wgpu-native tells of no loss that the program asked for, and its programs take any as a fault.
+  const bool tells_only_faults =
+      find_chained<WGPUDeviceExtras>(descriptor.nextInChain, WGPUSType_DeviceExtras);
+  lost_future = instance().promise(loss_->info.mode, [loss = loss_, tells_only_faults] {
+    if (tells_only_faults && loss->reason == WGPUDeviceLostReason_Destroyed) return;
+    WGPUDevice device = loss->device;
+    call_back(loss->info, &device, loss->reason, view_of(loss->message));
+  });
+}
+
+void Device::require_usable(const Child* object, std::string_view kind) const {
+  require(object, "a {} is needed, but none is given", kind);
+  require(object->device.get() == this, "{} belongs to another device", *object);
+  require(object->is_valid, "{} is invalid, because of an earlier error", *object);
+}
+
+void Device::raise(std::string_view call, const Refusal& refusal) {
+  if (is_lost_) return;
+  std::string message = fmt::format("{}: {}", call, refusal.message);
+  for (Scope& scope : scopes_ | std::views::reverse) {
+    if (scope.type != refusal.type) continue;
+    if (!scope.message) scope.message = std::move(message);
+    return;
+  }
+  after_unlocking([handle = WGPUDevice{this}, info = on_error_, type = refusal.type, message] {
+    if (!info.callback) fmt::print(stderr, "lanework: {}\n", message);
+    call_back(info, &handle, type, view_of(message));
+  });
+}
+
+void Device::enqueue(std::function<void()> task) {
+  queue->post([self = Ref<Device>(this), work = std::move(task)] {
+    try {
+      if (!self->is_cancelled) work();
+    } catch (...) {
+      if (self->is_cancelled.exchange(true) || is_exiting()) return;
+      const std::string message = current_refusal().message;
+      // Many programs never ask why their device was lost.
+      fmt::print(stderr, "lanework: the device is lost: {}\n", message);
+      self->lose(WGPUDeviceLostReason_Unknown, message);
+    }
+  });
+}
+
+void Device::fulfil_in_order(WGPUFuture future) {
+  queue->post([events = adapter->instance, future] { events->fulfil(future); });
+}
+
+void Device::push_scope(WGPUErrorFilter filter) {
+  const Lock lock(*this);
+  scopes_.push_back({filter == WGPUErrorFilter_Validation    ? WGPUErrorType_Validation
+                     : filter == WGPUErrorFilter_OutOfMemory ? WGPUErrorType_OutOfMemory
+                                                             : WGPUErrorType_Internal});
+}
+
+WGPUFuture Device::pop_scope(const WGPUPopErrorScopeCallbackInfo& info) {
+  WGPUPopErrorScopeStatus status = WGPUPopErrorScopeStatus_Success;
+  Scope scope{WGPUErrorType_NoError};
+  if (const Lock lock(*this); !scopes_.empty()) {
+    if (scopes_.back().message && !is_lost_) scope = std::move(scopes_.back());
+    scopes_.pop_back();
+  } else if (!is_lost_) {
+    status = WGPUPopErrorScopeStatus_Error;
+    scope.message = "popErrorScope: no error scope is open";
+  }
+  return instance().fulfilled(
+      info.mode, [=] { call_back(info, status, scope.type, view_of(scope.message.value_or(""))); });
+}
+
+void Device::lose(WGPUDeviceLostReason reason, std::string message) {
+  if (is_lost_.exchange(true)) return;
+  // Nothing can read the results any more. But a GPU cannot be stopped, and refuses all work until it has
+  // ended.
+  if (!adapter->settings.is_watched() && backend().is_on_host()) is_cancelled = true;
+  loss_->reason = reason;
+  loss_->message = std::move(message);
+  instance().fulfil(lost_future);
+}
+
+void Device::add_handle() {
+  ++handles_;
+  retain();
+}
+
+void Device::drop_handle() {
+  if (--handles_ == 0) {
+    loss_->device = nullptr;
+    lose(WGPUDeviceLostReason_Destroyed, "the device was released");
+  }
+  release();
+}
+
+}  // namespace lanework::webgpu
+
+using namespace lanework::webgpu;
+
+void wgpuDeviceDestroy(WGPUDevice device) {
+  of(device)->lose(WGPUDeviceLostReason_Destroyed, "the device was destroyed");
+}
+WGPUFuture wgpuDeviceGetLostFuture(WGPUDevice device) { return of(device)->lost_future; }
+
+void wgpuDevicePushErrorScope(WGPUDevice device, WGPUErrorFilter filter) { of(device)->push_scope(filter); }
+WGPUFuture wgpuDevicePopErrorScope(WGPUDevice device, WGPUPopErrorScopeCallbackInfo info) {
+  return of(device)->pop_scope(info);
+}
+
+WGPUStatus wgpuDeviceGetAdapterInfo(WGPUDevice device, WGPUAdapterInfo* info) {
+  return of(device)->adapter->report(*info);
+}
+WGPUStatus wgpuDeviceGetLimits(WGPUDevice device, WGPULimits* limits) {
+  return of(device)->capabilities.report(*limits);
+}
+void wgpuDeviceGetFeatures(WGPUDevice device, WGPUSupportedFeatures* features) {
+  of(device)->capabilities.report(*features);
+}
+WGPUBool wgpuDeviceHasFeature(WGPUDevice device, WGPUFeatureName feature) {
+  return of(device)->capabilities.has(feature);
+}

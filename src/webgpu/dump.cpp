@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <vector>
+
+#include "base/file.h"
+#include "webgpu/watch.h"
+
+namespace lanework::webgpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The shader's label in letters that a shell leaves alone, and a hash of what makes a dispatch distinct.
+std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
+  constexpr size_t kLongestLabel = 48;
+  std::string name;
+  for (const char letter : code.source->name().substr(0, kLongestLabel)) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
+      name += letter;
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+
+  std::string key = fmt::format("{}\n{}\n", code.source->text(), code.key());
+  for (const uint32_t count : dispatch.workgroups) key += fmt::format(" {}", count);
+  for (const runtime::BoundBuffer& buffer : dispatch.buffers) key += fmt::format(" {}", buffer.size);
+  return fmt::format("{}-{:016x}", name.empty() ? "wgsl" : name, std::hash<std::string>()(key));
+}
+
+void save(const fs::path& path, std::span<const std::byte> bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+/// Without a last part of an element, which `lanework run` would fill up.
+std::vector<std::byte> contents_of(const ir::Variable& variable, const runtime::BoundBuffer& bound,
+                                   runtime::Backend& backend) {
+  const ir::RuntimeArray array = ir::runtime_array_of(variable.type);
+  std::vector<std::byte> bytes(array.type ? bound.size - (bound.size - array.offset) % array.type->stride
+                                          : variable.type->size);
+  backend.copy(bytes.data(), bound.address, bytes.size());
+  backend.finish();
+  return bytes;
+}
+
+}  // namespace
+
+void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string& folder) {
+  const fs::path own = fs::path(folder) / name_for(code, dispatch);
+  if (fs::exists(own / "run.sh")) return;
+  fs::create_directories(own);
+  save(own / "shader.wgsl", std::as_bytes(std::span(code.source->text())));
+
+  const ir::Interface& interface = code.program->interface();
+  const auto [x, y, z] = dispatch.workgroups;
+  std::string line = fmt::format("lanework run shader.wgsl --entry {} --workgroups {},{},{}",
+                                 interface.entries[code.entry].name, x, y, z);
+  for (const auto& [index, value] : code.values) {
+    const ir::OverrideInfo& info = interface.overrides[index];
+    line += fmt::format(" --set {}={}", info.name, ir::to_double(info.type, value.bits()));
+  }
+  const ir::Module kernel = code.kernel();
+  for (const ir::Variable* buffer : kernel.buffers()) {
+    const std::string file = fmt::format("{}_{}.bin", buffer->group, buffer->binding);
+    save(own / file, contents_of(*buffer, dispatch.buffers[buffer->slot], *code.backend));
+    line += fmt::format(" --bind {}={}", buffer->name, file);
+  }
+  const std::string script = fmt::format("cd \"$(dirname \"$0\")\" || exit\n{} \"$@\"\n", line);
+  save(own / "run.sh", std::as_bytes(std::span(script)));
+}
+
+}  // namespace lanework::webgpu

@@ -1,0 +1,91 @@
+#include "webgpu/events.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace lanework::webgpu {
+
+WGPUFuture Instance::promise(WGPUCallbackMode mode, std::function<void()> callback) {
+  const std::lock_guard lock(mutex_);
+  events_.emplace(++last_id_, Event{mode, std::move(callback)});
+  return {last_id_};
+}
+
+void Instance::fulfil(WGPUFuture future) {
+  const Ref<Instance> self(this);
+  std::unique_lock lock(mutex_);
+  const auto found = events_.find(future.id);
+  if (found == events_.end() || std::exchange(found->second.is_fulfilled, true)) return;
+  const WGPUCallbackMode mode = found->second.mode;
+  if (mode != WGPUCallbackMode_WaitAnyOnly && mode != WGPUCallbackMode_AllowProcessEvents)
+    return deliver(future.id, lock);
+  changed_.notify_all();
+}
+
+WGPUFuture Instance::fulfilled(WGPUCallbackMode mode, std::function<void()> callback) {
+  const WGPUFuture future = promise(mode, std::move(callback));
+  fulfil(future);
+  return future;
+}
+
+void Instance::deliver(uint64_t id, std::unique_lock<std::mutex>& lock) {
+  std::function<void()> callback = std::exchange(events_.at(id).callback, nullptr);
+  lock.unlock();
+  callback();
+  callback = nullptr;
+  lock.lock();
+  events_.erase(id);
+  changed_.notify_all();
+}
+
+void Instance::process_events() {
+  const Ref<Instance> self(this);
+  std::unique_lock lock(mutex_);
+  // What the callbacks themselves ask for waits until the next time.
+  const uint64_t last = last_id_;
+  for (auto next = events_.begin(); next != events_.end() && next->first <= last;) {
+    const uint64_t id = next->first;
+    if (next->second.is_due() && next->second.mode != WGPUCallbackMode_WaitAnyOnly) deliver(id, lock);
+    next = events_.upper_bound(id);
+  }
+}
+
+WGPUWaitStatus Instance::wait_for_any(std::span<WGPUFutureWaitInfo> futures, uint64_t nanoseconds) {
+  constexpr uint64_t kLongestWait = uint64_t{1} << 60;  // Which the clock can still add.
+  if (futures.empty()) return WGPUWaitStatus_Success;
+  const Ref<Instance> self(this);
+  std::unique_lock lock(mutex_);
+  const auto is_unknown = [&](const auto& info) { return info.future.id == 0 || info.future.id > last_id_; };
+  if (std::ranges::any_of(futures, is_unknown)) return WGPUWaitStatus_Error;
+
+  const auto is_over = [&](const WGPUFutureWaitInfo& info) {
+    const auto found = events_.find(info.future.id);
+    return found == events_.end() || found->second.is_due();
+  };
+  const bool is_any_over =
+      changed_.wait_for(lock, std::chrono::nanoseconds(std::min(nanoseconds, kLongestWait)),
+                        [&] { return std::ranges::any_of(futures, is_over); });
+  for (WGPUFutureWaitInfo& info : futures) {
+    info.completed = is_over(info);
+    if (info.completed && events_.contains(info.future.id)) deliver(info.future.id, lock);
+  }
+  return is_any_over ? WGPUWaitStatus_Success : WGPUWaitStatus_TimedOut;
+}
+
+}  // namespace lanework::webgpu
+
+using namespace lanework::webgpu;
+
+WGPUInstance wgpuCreateInstance(const WGPUInstanceDescriptor* descriptor) {
+  for (size_t i = 0; descriptor && i < descriptor->requiredFeatureCount; ++i) {
+    if (!wgpuHasInstanceFeature(descriptor->requiredFeatures[i])) return nullptr;
+  }
+  return new Instance;
+}
+
+void wgpuInstanceProcessEvents(WGPUInstance instance) { of(instance)->process_events(); }
+
+WGPUWaitStatus wgpuInstanceWaitAny(WGPUInstance instance, size_t count, WGPUFutureWaitInfo* futures,
+                                   uint64_t nanoseconds) {
+  return of(instance)->wait_for_any({futures, count}, nanoseconds);
+}

@@ -1,0 +1,177 @@
+// Every call for textures, samplers, rendering or surfaces. Each gives a validation error that names it.
+#include "webgpu/graphics.h"
+
+#include <wgpu.h>
+
+#include <cctype>
+
+#include "webgpu/encoder.h"
+#include "webgpu/layout.h"
+
+namespace lanework::webgpu {
+namespace {
+
+constexpr const char* kReason = "lanework has WebGPU's compute half only: no textures, samplers or rendering";
+
+/// As JavaScript spells it.
+std::string method(std::string name) {
+  name[0] = static_cast<char>(std::tolower(name[0]));
+  return name;
+}
+
+void refuse(Device& device, std::string_view call) {
+  device.attempt(call, [] { throw Refusal{kReason}; });
+}
+
+/// The rest of its commands must not run without this one.
+void refuse(CommandEncoder& encoder, std::string_view call) {
+  encoder.device->attempt(call, [&] {
+    encoder.spoil(call, kReason);
+    throw Refusal{kReason};
+  });
+}
+
+template <typename Object>
+Object* invalid(Device& device, std::string_view call, std::string_view label) {
+  refuse(device, call);
+  return new Object(device, label);
+}
+
+}  // namespace
+}  // namespace lanework::webgpu
+
+using namespace lanework::webgpu;
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define REFUSE_TO_CREATE(Name)                                                                     \
+  WGPU##Name wgpuDeviceCreate##Name(WGPUDevice device, const WGPU##Name##Descriptor* descriptor) { \
+    return invalid<Name>(*of(device), "create" #Name, label_of(descriptor));                       \
+  }
+#define REFUSE(Owner, Name, ...)                                         \
+  void wgpu##Owner##Name(WGPU##Owner owner __VA_OPT__(, ) __VA_ARGS__) { \
+    refuse(*of(owner)->device, method(#Name));                           \
+  }
+#define REFUSE_COMMAND(Name, ...)                                          \
+  void wgpuCommandEncoder##Name(WGPUCommandEncoder encoder, __VA_ARGS__) { \
+    refuse(*of(encoder), method(#Name));                                   \
+  }
+#define NOTHING(Result, name, ...) \
+  Result name(__VA_ARGS__) { return Result(); }
+// NOLINTEND(bugprone-macro-parentheses)
+
+REFUSE_TO_CREATE(RenderBundleEncoder)
+REFUSE_TO_CREATE(RenderPipeline)
+REFUSE_TO_CREATE(Sampler)
+REFUSE_TO_CREATE(Texture)
+
+WGPUFuture wgpuDeviceCreateRenderPipelineAsync(WGPUDevice device, const WGPURenderPipelineDescriptor* /*any*/,
+                                               WGPUCreateRenderPipelineAsyncCallbackInfo info) {
+  return of(device)->instance().fulfilled(info.mode, [=] {
+    call_back(info, WGPUCreatePipelineAsyncStatus_ValidationError, nullptr,
+              view_of(fmt::format("createRenderPipelineAsync: {}", kReason)));
+  });
+}
+
+WGPUBindGroupLayout wgpuRenderPipelineGetBindGroupLayout(WGPURenderPipeline pipeline, uint32_t /*index*/) {
+  return invalid<BindGroupLayout>(*of(pipeline)->device, "getBindGroupLayout", {});
+}
+
+WGPUTextureView wgpuTextureCreateView(WGPUTexture texture, const WGPUTextureViewDescriptor* descriptor) {
+  return invalid<TextureView>(*of(texture)->device, "createView", label_of(descriptor));
+}
+
+WGPURenderBundle wgpuRenderBundleEncoderFinish(WGPURenderBundleEncoder encoder,
+                                               const WGPURenderBundleDescriptor* descriptor) {
+  return invalid<RenderBundle>(*of(encoder)->device, "finish", label_of(descriptor));
+}
+
+WGPURenderPassEncoder wgpuCommandEncoderBeginRenderPass(WGPUCommandEncoder encoder,
+                                                        const WGPURenderPassDescriptor* descriptor) {
+  refuse(*of(encoder), "beginRenderPass");
+  return new RenderPassEncoder(*of(encoder)->device, label_of(descriptor));
+}
+
+void wgpuQueueWriteTexture(WGPUQueue queue, const WGPUTexelCopyTextureInfo*, const void*, size_t,
+                           const WGPUTexelCopyBufferLayout*, const WGPUExtent3D*) {
+  refuse(*static_cast<Device*>(queue), "writeTexture");
+}
+
+REFUSE_COMMAND(CopyBufferToTexture, const WGPUTexelCopyBufferInfo*, const WGPUTexelCopyTextureInfo*,
+               const WGPUExtent3D*)
+REFUSE_COMMAND(CopyTextureToBuffer, const WGPUTexelCopyTextureInfo*, const WGPUTexelCopyBufferInfo*,
+               const WGPUExtent3D*)
+REFUSE_COMMAND(CopyTextureToTexture, const WGPUTexelCopyTextureInfo*, const WGPUTexelCopyTextureInfo*,
+               const WGPUExtent3D*)
+REFUSE_COMMAND(ClearTexture, WGPUTexture, const WGPUImageSubresourceRange*)
+REFUSE(RenderBundleEncoder, Draw, uint32_t, uint32_t, uint32_t, uint32_t)
+REFUSE(RenderBundleEncoder, DrawIndexed, uint32_t, uint32_t, uint32_t, int32_t, uint32_t)
+REFUSE(RenderBundleEncoder, DrawIndexedIndirect, WGPUBuffer, uint64_t)
+REFUSE(RenderBundleEncoder, DrawIndirect, WGPUBuffer, uint64_t)
+REFUSE(RenderBundleEncoder, InsertDebugMarker, WGPUStringView)
+REFUSE(RenderBundleEncoder, PopDebugGroup)
+REFUSE(RenderBundleEncoder, PushDebugGroup, WGPUStringView)
+REFUSE(RenderBundleEncoder, SetBindGroup, uint32_t, WGPUBindGroup, size_t, const uint32_t*)
+REFUSE(RenderBundleEncoder, SetImmediates, uint32_t, const void*, size_t)
+REFUSE(RenderBundleEncoder, SetIndexBuffer, WGPUBuffer, WGPUIndexFormat, uint64_t, uint64_t)
+REFUSE(RenderBundleEncoder, SetPipeline, WGPURenderPipeline)
+REFUSE(RenderBundleEncoder, SetVertexBuffer, uint32_t, WGPUBuffer, uint64_t, uint64_t)
+REFUSE(RenderPassEncoder, BeginOcclusionQuery, uint32_t)
+REFUSE(RenderPassEncoder, Draw, uint32_t, uint32_t, uint32_t, uint32_t)
+REFUSE(RenderPassEncoder, DrawIndexed, uint32_t, uint32_t, uint32_t, int32_t, uint32_t)
+REFUSE(RenderPassEncoder, DrawIndexedIndirect, WGPUBuffer, uint64_t)
+REFUSE(RenderPassEncoder, DrawIndirect, WGPUBuffer, uint64_t)
+REFUSE(RenderPassEncoder, End)
+REFUSE(RenderPassEncoder, EndOcclusionQuery)
+REFUSE(RenderPassEncoder, ExecuteBundles, size_t, const WGPURenderBundle*)
+REFUSE(RenderPassEncoder, InsertDebugMarker, WGPUStringView)
+REFUSE(RenderPassEncoder, PopDebugGroup)
+REFUSE(RenderPassEncoder, PushDebugGroup, WGPUStringView)
+REFUSE(RenderPassEncoder, SetBindGroup, uint32_t, WGPUBindGroup, size_t, const uint32_t*)
+REFUSE(RenderPassEncoder, SetBlendConstant, const WGPUColor*)
+REFUSE(RenderPassEncoder, SetImmediates, uint32_t, const void*, size_t)
+REFUSE(RenderPassEncoder, SetIndexBuffer, WGPUBuffer, WGPUIndexFormat, uint64_t, uint64_t)
+REFUSE(RenderPassEncoder, SetPipeline, WGPURenderPipeline)
+REFUSE(RenderPassEncoder, SetScissorRect, uint32_t, uint32_t, uint32_t, uint32_t)
+REFUSE(RenderPassEncoder, SetStencilReference, uint32_t)
+REFUSE(RenderPassEncoder, SetVertexBuffer, uint32_t, WGPUBuffer, uint64_t, uint64_t)
+REFUSE(RenderPassEncoder, SetViewport, float, float, float, float, float, float)
+REFUSE(RenderPassEncoder, MultiDrawIndirect, WGPUBuffer, uint64_t, uint32_t)
+REFUSE(RenderPassEncoder, MultiDrawIndexedIndirect, WGPUBuffer, uint64_t, uint32_t)
+REFUSE(RenderPassEncoder, MultiDrawIndirectCount, WGPUBuffer, uint64_t, WGPUBuffer, uint64_t, uint32_t)
+REFUSE(RenderPassEncoder, MultiDrawIndexedIndirectCount, WGPUBuffer, uint64_t, WGPUBuffer, uint64_t, uint32_t)
+REFUSE(RenderPassEncoder, BeginPipelineStatisticsQuery, WGPUQuerySet, uint32_t)
+REFUSE(RenderPassEncoder, EndPipelineStatisticsQuery)
+REFUSE(RenderPassEncoder, WriteTimestamp, WGPUQuerySet, uint32_t)
+
+// An invalid texture has no size.
+NOTHING(void, wgpuTextureDestroy, WGPUTexture)
+NOTHING(uint32_t, wgpuTextureGetDepthOrArrayLayers, WGPUTexture)
+NOTHING(WGPUTextureDimension, wgpuTextureGetDimension, WGPUTexture)
+NOTHING(WGPUTextureFormat, wgpuTextureGetFormat, WGPUTexture)
+NOTHING(uint32_t, wgpuTextureGetHeight, WGPUTexture)
+NOTHING(uint32_t, wgpuTextureGetMipLevelCount, WGPUTexture)
+NOTHING(uint32_t, wgpuTextureGetSampleCount, WGPUTexture)
+NOTHING(WGPUTextureViewDimension, wgpuTextureGetTextureBindingViewDimension, WGPUTexture)
+NOTHING(WGPUTextureUsage, wgpuTextureGetUsage, WGPUTexture)
+NOTHING(uint32_t, wgpuTextureGetWidth, WGPUTexture)
+
+// A surface has no device to raise an error on.
+WGPUSurface wgpuInstanceCreateSurface(WGPUInstance /*any*/, const WGPUSurfaceDescriptor* /*any*/) {
+  fmt::print(stderr, "lanework: createSurface: {}\n", kReason);
+  return nullptr;
+}
+void wgpuSurfaceConfigure(WGPUSurface /*none*/, const WGPUSurfaceConfiguration* configuration) {
+  refuse(*of(configuration->device), "configure");
+}
+WGPUStatus wgpuSurfaceGetCapabilities(WGPUSurface, WGPUAdapter, WGPUSurfaceCapabilities*) {
+  return WGPUStatus_Error;
+}
+WGPUStatus wgpuSurfacePresent(WGPUSurface /*none*/) { return WGPUStatus_Error; }
+void wgpuSurfaceGetCurrentTexture(WGPUSurface /*none*/, WGPUSurfaceTexture* texture) {
+  *texture = {.status = WGPUSurfaceGetCurrentTextureStatus_Error};
+}
+NOTHING(void, wgpuSurfaceUnconfigure, WGPUSurface)
+NOTHING(void, wgpuSurfaceSetLabel, WGPUSurface, WGPUStringView)
+NOTHING(void, wgpuSurfaceAddRef, WGPUSurface)
+NOTHING(void, wgpuSurfaceRelease, WGPUSurface)
+NOTHING(void, wgpuSurfaceCapabilitiesFreeMembers, WGPUSurfaceCapabilities)

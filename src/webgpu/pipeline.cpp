@@ -1,0 +1,206 @@
+#include "webgpu/pipeline.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "base/wording.h"
+#include "webgpu/shader.h"
+
+namespace lanework::webgpu {
+namespace {
+
+uint32_t choose_entry(const ShaderModule& module, WGPUStringView given) {
+  const std::vector<ir::EntryInfo>& entries = module.program->interface().entries;
+  const auto is_compute = [](const ir::EntryInfo& entry) {
+    return entry.stage == ir::EntryInfo::Stage::Compute;
+  };
+  if (!given.data && given.length != 0) {
+    const auto count = std::ranges::count_if(entries, is_compute);
+    require(count == 1, "no entryPoint is named, and {} has {} for compute", module, count);
+    return std::ranges::find_if(entries, is_compute) - entries.begin();
+  }
+  const std::string_view name = text_of(given);
+  const auto found = std::ranges::find(entries, name, &ir::EntryInfo::name);
+  if (found == entries.end()) {
+    throw Refusal{fmt::format("{} has no entry point '{}'; {}", module, name,
+                              offer_choices(name, names_of(entries), "entry points"))};
+  }
+  require(is_compute(*found), "the entry point '{}' of {} is not for compute", name, module);
+  return found - entries.begin();
+}
+
+/// By WebIDL's conversions, which drop a fraction.
+ir::Constant convert(const ir::OverrideInfo& info, double value) {
+  const double whole = std::trunc(value);
+  bool fits = std::isfinite(value);
+  switch (info.type) {
+    case ir::Scalar::Bool: value = value != 0; break;
+    case ir::Scalar::I32: fits = (value = whole) >= INT32_MIN && whole <= INT32_MAX; break;
+    case ir::Scalar::U32: fits = (value = whole + 0.0) >= 0 && whole <= UINT32_MAX; break;
+    default: fits = std::isfinite(ir::to_double(info.type, ir::bits_of(info.type, value)));
+  }
+  require(fits, "the constant '{}' has type {}, which cannot hold {}", info.name, ir::name_of(info.type),
+          value);
+  return {info.type, ir::bits_of(info.type, value)};
+}
+
+ir::OverrideValues values_of(const ShaderModule& module, uint32_t entry,
+                             std::span<const WGPUConstantEntry> given) {
+  const ir::Interface& interface = module.program->interface();
+  std::vector<std::string> keys;
+  for (const ir::OverrideInfo& info : interface.overrides)
+    keys.push_back(info.id ? std::to_string(*info.id) : info.name);
+
+  ir::OverrideValues values;
+  for (const WGPUConstantEntry& constant : given) {
+    const std::string_view key = text_of(constant.key);
+    const size_t index = std::ranges::find(keys, key) - keys.begin();
+    if (index == keys.size())
+      throw Refusal{
+          fmt::format("{} has no constant '{}'; {}", module, key, offer_choices(key, keys, "constants"))};
+    require(values.emplace(index, convert(interface.overrides[index], constant.value)).second,
+            "the constant '{}' is given twice", key);
+  }
+  for (const uint32_t index : interface.entries[entry].overrides) {
+    require(interface.overrides[index].has_default || values.contains(index),
+            "the constant '{}' has no default, so it needs a value", keys[index]);
+  }
+  return values;
+}
+
+void require_workgroup_within_limits(const ir::Module& kernel, const WGPULimits& limits) {
+  const std::array most{limits.maxComputeWorkgroupSizeX, limits.maxComputeWorkgroupSizeY,
+                        limits.maxComputeWorkgroupSizeZ};
+  for (size_t axis = 0; axis < most.size(); ++axis) {
+    require(kernel.workgroup_size[axis] <= most[axis],
+            "the workgroup's size is {}, but maxComputeWorkgroupSize{} is {}", kernel.workgroup_size[axis],
+            "XYZ"[axis], most[axis]);
+  }
+  require(kernel.invocations() <= limits.maxComputeInvocationsPerWorkgroup,
+          "a workgroup has {} invocations, but maxComputeInvocationsPerWorkgroup is {}", kernel.invocations(),
+          limits.maxComputeInvocationsPerWorkgroup);
+  uint64_t bytes = 0;
+  for (const ir::Variable* variable : kernel.variables) {
+    if (variable->space == ir::Space::Workgroup) bytes += (variable->type->size + 15) / 16 * 16;
+  }
+  require(bytes <= limits.maxComputeWorkgroupStorageSize,
+          "a workgroup has {} bytes of memory, but maxComputeWorkgroupStorageSize is {}", bytes,
+          limits.maxComputeWorkgroupStorageSize);
+}
+
+Resource resource_of(const ir::Variable& buffer) {
+  if (buffer.space == ir::Space::Uniform) return Resource::Uniform;
+  return buffer.writable ? Resource::Storage : Resource::ReadOnlyStorage;
+}
+
+void make_own_layouts(ComputePipeline& pipeline, const ir::Module& kernel) {
+  static std::atomic<uint64_t> count = 0;
+  Device& device = *pipeline.device;
+  pipeline.number = ++count;
+  for (const ir::Variable* buffer : kernel.buffers()) {
+    require(buffer->group < device.limits().maxBindGroups, "'{}' is in group {}, but maxBindGroups is {}",
+            buffer->name, buffer->group, device.limits().maxBindGroups);
+    pipeline.groups.resize(std::max<size_t>(pipeline.groups.size(), buffer->group + 1));
+    Ref<BindGroupLayout>& layout = pipeline.groups[buffer->group];
+    if (!layout) layout = Ref<BindGroupLayout>::make(device, pipeline.label);
+    layout->entries.push_back(
+        {buffer->binding, WGPUShaderStage_Compute, resource_of(*buffer), false, buffer->type->size});
+  }
+  for (const Ref<BindGroupLayout>& layout : pipeline.groups) {
+    if (!layout) continue;
+    layout->finish();
+    layout->pipeline = pipeline.number;
+    layout->is_valid = true;
+  }
+  require_within_limits(pipeline.groups, device.limits());
+}
+
+ComputePipeline::Slot slot_of(const ir::Variable& buffer, const GroupLayouts& groups) {
+  const BindGroupLayout* layout = buffer.group < groups.size() ? groups[buffer.group].get() : nullptr;
+  const LayoutEntry* entry = layout ? layout->find(buffer.binding) : nullptr;
+  const std::string name = fmt::format("'{}' ({}:{})", buffer.name, buffer.group, buffer.binding);
+  require(entry, "the shader uses {}, which the layout lacks", name);
+  require(entry->visibility & WGPUShaderStage_Compute, "the layout hides {} from the compute stage", name);
+  require(entry->resource == resource_of(buffer), "{} is {} in the shader, but {} in the layout", name,
+          name_of(resource_of(buffer)), name_of(entry->resource));
+  require(entry->least_size == 0 || entry->least_size >= buffer.type->size,
+          "{} needs {} bytes, but its minBindingSize is {}", name, buffer.type->size, entry->least_size);
+  return {name, buffer.group, static_cast<uint32_t>(entry - layout->entries.data()), buffer.type->size};
+}
+
+void fill(ComputePipeline& pipeline, const WGPUComputePipelineDescriptor& descriptor) {
+  Device& device = *pipeline.device;
+  const WGPUComputeState& stage = descriptor.compute;
+  if (descriptor.layout) pipeline.groups = device.usable(of(descriptor.layout)).groups;
+  const ShaderModule& module = device.usable(of(stage.module));
+  const auto code = std::make_shared<Code>();
+  code->backend = device.adapter->backend;
+  code->source = module.source;
+  code->program = module.program;
+  code->entry = choose_entry(module, stage.entryPoint);
+  code->values = values_of(module, code->entry, {stage.constants, stage.constantCount});
+
+  const ir::Module kernel = code->kernel();
+  require_workgroup_within_limits(kernel, device.limits());
+  if (!descriptor.layout) make_own_layouts(pipeline, kernel);
+  for (const ir::Variable* buffer : kernel.buffers())
+    pipeline.slots.push_back(slot_of(*buffer, pipeline.groups));
+  pipeline.code = code;
+}
+
+}  // namespace
+}  // namespace lanework::webgpu
+
+using namespace lanework::webgpu;
+
+WGPUComputePipeline wgpuDeviceCreateComputePipeline(WGPUDevice device,
+                                                    const WGPUComputePipelineDescriptor* descriptor) {
+  return of(device)->create<ComputePipeline>("createComputePipeline", label_of(descriptor),
+                                             [&](ComputePipeline& pipeline) {
+                                               fill(pipeline, *descriptor);
+                                               compile_in_background(pipeline.code);
+                                             });
+}
+
+WGPUFuture wgpuDeviceCreateComputePipelineAsync(WGPUDevice handle,
+                                                const WGPUComputePipelineDescriptor* descriptor,
+                                                WGPUCreateComputePipelineAsyncCallbackInfo info) {
+  Device& device = *of(handle);
+  const auto pipeline = Ref<ComputePipeline>::make(device, label_of(descriptor));
+  const auto failure = std::make_shared<std::optional<Refusal>>();
+  const WGPUFuture future = device.instance().promise(info.mode, [=] {
+    if (!*failure || pipeline->device->is_lost())
+      return call_back(info, WGPUCreatePipelineAsyncStatus_Success, pipeline.share(), view_of(""));
+    call_back(info,
+              (*failure)->type == WGPUErrorType_Validation ? WGPUCreatePipelineAsyncStatus_ValidationError
+                                                           : WGPUCreatePipelineAsyncStatus_InternalError,
+              nullptr, view_of("createComputePipelineAsync: " + (*failure)->message));
+  });
+  const auto end = [=](std::optional<Refusal> refusal) {
+    pipeline->is_valid = !refusal;
+    *failure = std::move(refusal);
+    pipeline->device->instance().fulfil(future);
+  };
+  try {
+    const Device::Lock lock(device);
+    fill(*pipeline, *descriptor);
+    compile_in_background(pipeline->code, end);
+  } catch (...) {
+    end(current_refusal());
+  }
+  return future;
+}
+
+WGPUBindGroupLayout wgpuComputePipelineGetBindGroupLayout(WGPUComputePipeline handle, uint32_t index) {
+  ComputePipeline& pipeline = *of(handle);
+  Device& device = *pipeline.device;
+  return device.create<BindGroupLayout>("getBindGroupLayout", {}, [&](BindGroupLayout& layout) {
+    device.usable(&pipeline);
+    require(index < device.limits().maxBindGroups, "the index is {}, but maxBindGroups is {}", index,
+            device.limits().maxBindGroups);
+    if (index < pipeline.groups.size() && pipeline.groups[index])
+      layout.entries = pipeline.groups[index]->entries;
+    layout.pipeline = pipeline.number;
+  });
+}

@@ -1,0 +1,43 @@
+#include "webgpu/settings.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "lanework/error.h"
+
+namespace lanework::webgpu {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+[[noreturn]] void refuse(const std::string& message) { throw Error(Error::Kind::InvalidCall, message); }
+
+}  // namespace
+
+Settings Settings::from_environment() {
+  Settings settings;
+  if (const std::string device = variable("LANEWORK_DEVICE"); !device.empty()) settings.device = device;
+  if (settings.device != "cpu" && settings.device != "cuda" && settings.device != "interp")
+    refuse(fmt::format("LANEWORK_DEVICE must be 'cpu', 'cuda' or 'interp', not '{}'", settings.device));
+
+  const std::string check = variable("LANEWORK_CHECK");
+  settings.check = check == "1" ? Check::Report : check == "fail" ? Check::Fail : Check::No;
+  if (!settings.is_checked() && !check.empty() && check != "0")
+    refuse(fmt::format("LANEWORK_CHECK must be '0', '1' or 'fail', not '{}'", check));
+
+  if (const std::string folder = variable("LANEWORK_DUMP"); !folder.empty()) {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    if (!error) settings.dump_folder = std::filesystem::canonical(folder, error);
+    if (error)
+      refuse(fmt::format("LANEWORK_DUMP names '{}', which cannot be made: {}", folder, error.message()));
+  }
+  return settings;
+}
+
+}  // namespace lanework::webgpu

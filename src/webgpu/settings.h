@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+namespace lanework::webgpu {
+
+/// What the environment asks for, as it stands when an adapter is requested.
+struct Settings {
+  enum class Check { No, Report, Fail };
+
+  std::string device = "cpu";
+  Check check = Check::No;
+  std::string dump_folder;
+
+  /// Throws an Error that names a variable whose value is wrong.
+  static Settings from_environment();
+
+  bool is_checked() const { return check != Check::No; }
+  /// Whether work shows even if the program never reads its results.
+  bool is_watched() const { return is_checked() || !dump_folder.empty(); }
+};
+
+}  // namespace lanework::webgpu

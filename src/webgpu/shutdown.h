@@ -1,0 +1,21 @@
+// The process may exit while our threads work.
+#pragma once
+
+#include <memory>
+#include <shared_mutex>
+
+#include "webgpu/worker.h"
+
+namespace lanework::webgpu {
+
+/// Call it on the program's thread, before work is put in the background.
+void prepare_for_exit();
+bool is_exiting();
+/// While it is held, exit waits rather than tear the compilers down. Throws if exit has begun.
+std::shared_lock<std::shared_mutex> delay_exit();
+/// For all devices whose work is checked or saved.
+std::shared_ptr<Worker> queue_that_exit_awaits();
+/// Has the process exit with status 1, whatever the program says.
+void fail_at_exit();
+
+}  // namespace lanework::webgpu

@@ -1,0 +1,18 @@
+// What LANEWORK_CHECK and LANEWORK_DUMP do with a dispatch. Only one thread calls these: that of the queue
+// which all such devices share.
+#pragma once
+
+#include <string>
+
+#include "webgpu/code.h"
+#include "webgpu/settings.h"
+
+namespace lanework::webgpu {
+
+/// Runs it under the checker, and prints the findings that are new to this process.
+void run_checked(const Code& code, const runtime::Dispatch& dispatch, Settings::Check mode);
+
+/// Saves it as it is about to run, unless one with the same shader, constants and sizes is there.
+void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string& folder);
+
+}  // namespace lanework::webgpu
