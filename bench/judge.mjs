@@ -1,4 +1,4 @@
-// Has Dawn judge exported WGSL, for tests/support/dawn.cpp. Each line of input is a JSON request, and gets a line in
+// Has Dawn judge exported WGSL, for tests/support/judges.cpp. Each line of input is a JSON request, and gets a line in
 // reply: an `error`, or else the `buffers` after any dispatch. The first line of output says that Dawn is ready.
 
 import { Buffer } from "node:buffer";

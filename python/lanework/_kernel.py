@@ -115,7 +115,7 @@ class Kernel:
         return self._module.explain(self._options)
 
     def export(self, to: Literal["wgsl", "hlsl", "cuda", "ir", "asm"]) -> str:
-        """The kernel as WGSL, as CUDA C++, as lanework's IR, or as this machine's assembly."""
+        """The kernel as WGSL, as HLSL, as CUDA C++, as lanework's IR, or as this machine's assembly."""
         return self._module.emit(str(to), self._options)
 
     @property

@@ -132,6 +132,13 @@ struct Function {
   Block body;
 };
 
+/// What a front end knows of whether all of a workgroup's invocations reach each barrier together.
+enum class Barriers : uint8_t {
+  MayDiverge,
+  Uniform,
+  ProvenUniform,  ///< By WGSL's analysis.
+};
+
 /// One kernel: an entry point, with its overrides replaced by values, and all that it reaches. It owns every
 /// node and frees them together, so nodes refer to each other by plain pointers.
 class Module {
@@ -146,6 +153,7 @@ class Module {
   std::vector<Function*>
       functions;  ///< Callees before callers, so the entry point, which takes nothing, is last.
   std::array<uint32_t, 3> workgroup_size{1, 1, 1};
+  Barriers barriers = Barriers::MayDiverge;
 
   Function& entry() const { return *functions.back(); }
   uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }

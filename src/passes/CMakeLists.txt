@@ -1,9 +1,9 @@
 lanework_library(passes
   SOURCES
-    algebra.cpp drop_needless_zeroing.cpp fact.cpp facts.cpp hoist_constant_reads.cpp inline_calls.cpp
-    lower_memory.cpp lower_statements.cpp pipeline.cpp promote_variables.cpp remove_dead_code.cpp rewrite.cpp
-    scalarize.cpp simplify.cpp spill_large_values.cpp split_displacements.cpp tidy_control_flow.cpp unroll_loops.cpp
-    value_table.cpp
+    algebra.cpp drop_needless_zeroing.cpp fact.cpp facts.cpp flattener.cpp hoist_constant_reads.cpp
+    inline_calls.cpp lower_memory.cpp lower_statements.cpp pipeline.cpp promote_variables.cpp remove_dead_code.cpp
+    rewrite.cpp scalarize.cpp simplify.cpp spill_large_values.cpp split_displacements.cpp tidy_control_flow.cpp
+    unroll_loops.cpp value_table.cpp
 
     cpu/arrange_invocations.cpp cpu/distribute_loops.cpp cpu/drop_atomicity.cpp cpu/expand_math.cpp
     cpu/fuse_multiply_add.cpp cpu/gang.cpp cpu/gang_cost.cpp cpu/hoist_invariants.cpp cpu/interleave_variables.cpp
@@ -17,12 +17,13 @@ lanework_library(passes
     gpu/progressions.cpp gpu/widen_accesses.cpp gpu/zero_workgroup_memory.cpp
 
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp
-    text/tidy_arithmetic.cpp
+    text/specialize_functions.cpp text/tidy_arithmetic.cpp
 
     hlsl/address_by_bytes.cpp hlsl/check_bounds.cpp hlsl/compute_inputs.cpp hlsl/helpers.cpp hlsl/lower.cpp
     hlsl/match_interlocked.cpp hlsl/match_waves.cpp hlsl/ranges.cpp hlsl/replace_builtins.cpp
-    hlsl/specialize_functions.cpp hlsl/wrap_integers.cpp hlsl/zero_groupshared.cpp
+    hlsl/wrap_integers.cpp hlsl/zero_groupshared.cpp
 
-    wgsl/copy_result_structs.cpp wgsl/give_loops_an_exit.cpp wgsl/hide_constants.cpp wgsl/lower.cpp
-    wgsl/prove_uniformity.cpp wgsl/weaken_compare_exchange.cpp wgsl/zero_variables_in_loops.cpp
+    wgsl/copy_result_structs.cpp wgsl/declare_atomics.cpp wgsl/flatten_barriers.cpp wgsl/give_loops_an_exit.cpp
+    wgsl/hide_constants.cpp wgsl/lower.cpp wgsl/pass_statics_down.cpp wgsl/prove_uniformity.cpp
+    wgsl/separate_bindings.cpp wgsl/uniformity.cpp wgsl/weaken_compare_exchange.cpp wgsl/zero_variables_in_loops.cpp
   USES lanework_ir)

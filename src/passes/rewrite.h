@@ -65,8 +65,9 @@ void rebuild_all(ir::Module& module, ir::Block& block, Visit&& visit) {
 
 inline void keep(ir::Inst& inst, const ir::Builder& builder) { builder.block().insts.push_back(&inst); }
 
-/// Offers each instruction of each function to `replace`, with a builder before it. That gives nothing to keep
-/// the instruction, or else what stands for its result, if it has one. Functions that it adds are not visited.
+/// Offers each instruction of each function to `replace`, with a builder before it. That gives nothing to
+/// keep the instruction, or else what stands for its result, if it has one. Functions that it adds are not
+/// visited.
 template <typename Replace>
 void replace_all(ir::Module& module, Replace&& replace) {
   Substitution replacements;
@@ -96,6 +97,25 @@ void counted_loop(ir::Builder& builder, ir::Value* first, uint32_t end, uint32_t
   inside.exit_if(inside.binary(ir::Op::Le, inside.u32(end), index), loop);
   body(inside, index);
   inside.repeat(loop, {inside.binary(ir::Op::Add, index, inside.u32(step))});
+}
+
+/// Calls `visit(builder, index)` for each part of a composite type; for an array's, in a loop.
+template <typename Visit>
+void for_each_part(ir::Builder& builder, const ir::Type* type, Visit&& visit) {
+  if (type->is(ir::Type::Kind::Array)) return counted_loop(builder, builder.u32(0), type->count, 1, visit);
+  for (uint32_t i = 0; i < type->count; ++i) visit(builder, builder.u32(i));
+}
+
+/// The composite value whose parts `part(builder, index)` gives.
+template <typename Part>
+ir::Value* assemble(ir::Builder& builder, const ir::Type* type, Part&& part) {
+  ir::Value* elements = type->is(ir::Type::Kind::Array) ? builder.declare(type, "elements") : nullptr;
+  ir::Values parts;
+  for_each_part(builder, type, [&](ir::Builder& at, ir::Value* index) {
+    ir::Value* value = parts.emplace_back(part(at, index));
+    if (elements) at.store(at.access(elements, index), value);
+  });
+  return elements ? builder.load(elements) : builder.construct(type, std::move(parts));
 }
 
 /// A bool is kept in memory as a u32.

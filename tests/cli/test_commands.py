@@ -234,7 +234,8 @@ def test_reflect_as_json() -> None:
 
 
 @pytest.mark.parametrize(
-    ("target", "sign"), [("wgsl", "@compute"), ("cuda", "__global__"), ("ir", "main"), ("asm", ".text")]
+    ("target", "sign"),
+    [("wgsl", "@compute"), ("hlsl", "[numthreads"), ("cuda", "__global__"), ("ir", "main"), ("asm", ".text")],
 )
 def test_compile(target: str, sign: str) -> None:
     text = lanework("compile", shader(DOUBLE), "--to", target).text()

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "conformance/suites.h"
-#include "support/dawn.h"
+#include "support/judges.h"
 #include "support/workers.h"
 
 namespace lanework::conformance {
@@ -13,7 +13,11 @@ void expect_all_to_pass(std::string_view name, const std::string& device, size_t
   if (device == "cuda") {
     if (const std::string why = test::why_absent_in_workers(device); !why.empty()) GTEST_SKIP() << why;
   }
-  if (device == "dawn" && !test::why_dawn_is_absent().empty()) GTEST_SKIP() << test::why_dawn_is_absent();
+  if (device == "dawn" || device == "slang") {
+    const bool runs = name == "export-execution" || name == "export-cases";
+    const std::string why = runs ? test::why_judge_is_absent(device) : test::why_judge_cannot_compile(device);
+    if (!why.empty()) GTEST_SKIP() << why;
+  }
   const Tally tally = suite.run(device, {.sample = sample});
   EXPECT_GT(tally.run, 0U);
   for (const Failure& failure : tally.failures) ADD_FAILURE() << failure.name << '\n' << failure.reason;
@@ -30,25 +34,49 @@ TEST(Cases, OnInterp) { expect_all_to_pass("cases", "interp"); }
 TEST(Cases, OnCpu) { expect_all_to_pass("cases", "cpu"); }
 TEST(Cases, OnCuda) { expect_all_to_pass("cases", "cuda"); }
 
-TEST(Exports, AreAccepted) {
-  expect_all_to_pass("export-valid", "interp");
-  expect_all_to_pass("export-validation", "interp");
+TEST(WgslExports, AreAccepted) {
+  expect_all_to_pass("export-valid", "wgsl");
+  expect_all_to_pass("export-validation", "wgsl");
 }
 
-TEST(Exports, GiveTheSameResults) {
-  expect_all_to_pass("export-execution", "interp");
-  expect_all_to_pass("export-cases", "interp");
+TEST(WgslExports, GiveTheSameResults) {
+  expect_all_to_pass("export-execution", "wgsl");
+  expect_all_to_pass("export-cases", "wgsl");
 }
 
-TEST(Exports, AreAcceptedByDawn) {
+TEST(WgslExports, AreAcceptedByDawn) {
   expect_all_to_pass("export-valid", "dawn");
   expect_all_to_pass("export-validation", "dawn");
 }
 
-TEST(Exports, RunOnDawn) {
+TEST(WgslExports, RunOnDawn) {
   expect_all_to_pass("export-execution", "dawn", 100);
   expect_all_to_pass("export-cases", "dawn");
 }
+
+TEST(HlslExports, AreAccepted) {
+  expect_all_to_pass("export-valid", "hlsl");
+  expect_all_to_pass("export-validation", "hlsl");
+}
+
+TEST(HlslExports, GiveTheSameResults) {
+  expect_all_to_pass("export-execution", "hlsl");
+  expect_all_to_pass("export-cases", "hlsl");
+}
+
+TEST(HlslExports, AreAcceptedBySlang) { expect_all_to_pass("export-valid", "slang", 150); }
+
+TEST(HlslExports, RunThroughSlang) {
+  expect_all_to_pass("export-execution", "slang", 30);
+  expect_all_to_pass("export-cases", "slang");
+}
+
+TEST(ExportsOfHlsl, GiveTheSameResults) {
+  expect_all_to_pass("export-hlsl", "wgsl");
+  expect_all_to_pass("export-hlsl", "hlsl");
+}
+
+TEST(ExportsOfHlsl, AreAcceptedByDawn) { expect_all_to_pass("export-hlsl", "dawn", 1000); }
 
 }  // namespace
 }  // namespace lanework::conformance

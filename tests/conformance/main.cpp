@@ -5,7 +5,8 @@
 
 #include "conformance/scale.h"
 #include "conformance/suites.h"
-#include "support/dawn.h"
+#include "support/export.h"
+#include "support/judges.h"
 #include "support/workers.h"
 
 namespace lanework::conformance {
@@ -41,13 +42,17 @@ class Report {
   bool failed_ = false;
 };
 
+bool is_judge(const std::string& device) { return device != "interp" && device != "cpu" && device != "cuda"; }
+
 /// Those asked for, which must be present, or else all that are.
 std::vector<std::string> present_devices(const std::vector<std::string>& asked) {
   std::vector<std::string> present;
   for (const std::string& device :
-       asked.empty() ? std::vector<std::string>{"interp", "cpu", "cuda", "dawn"} : asked) {
-    const std::string why =
-        device == "dawn" ? test::why_dawn_is_absent() : test::why_absent_in_workers(device);
+       asked.empty() ? std::vector<std::string>{"interp", "cpu", "cuda", "wgsl", "hlsl", "dawn", "slang"}
+                     : asked) {
+    const std::string why = !is_judge(device)          ? test::why_absent_in_workers(device)
+                            : test::reads_back(device) ? ""
+                                                       : test::why_judge_is_absent(device);
     if (why.empty()) {
       present.push_back(device);
     } else if (asked.empty()) {
@@ -66,9 +71,10 @@ int run(int argc, char** argv) {
   CLI::App app("Runs the conformance data in shared/, or in $LANEWORK_SHARED.");
   app.add_option("--suite", names,
                  "valid, validation, compilation, execution, cases, or "
-                 "export-{valid,validation,execution,cases} [all]")
+                 "export-{valid,validation,execution,cases,hlsl} [all]")
       ->delimiter(',');
-  app.add_option("--device", devices, "interp, cpu, cuda or, for exports, dawn [all that are present]")
+  app.add_option("--device", devices,
+                 "interp, cpu, cuda or, for exports, wgsl, hlsl, dawn, slang [all that are present]")
       ->delimiter(',');
   app.add_option("--sample", selection.sample, "At most this many cases of each suite, evenly spread");
   app.add_option("--filter", selection.filter, "Only cases with this in their name");
@@ -89,7 +95,7 @@ int run(int argc, char** argv) {
     if (!suite.is_present())
       throw std::runtime_error(fmt::format("shared/{} is absent; set LANEWORK_SHARED", suite.path));
     for (const std::string& device : suite.needs_device ? devices : std::vector<std::string>{""}) {
-      if (suite.is_of_exports() ? device == "interp" || device == "dawn" : device != "dawn")
+      if (!suite.needs_device || suite.is_of_exports() == is_judge(device))
         report.add(suite, device, suite.run(device, selection));
     }
   }

@@ -7,10 +7,11 @@
 #include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
+#include <random>
 #include <sstream>
 
 #include "base/half.h"
-#include "support/dawn.h"
 #include "support/export.h"
 #include "support/shared.h"
 #include "support/workers.h"
@@ -133,8 +134,8 @@ std::string check_compiles(const Case& item, const std::string& device) {
   return {};
 }
 
-/// An entry point that runs exports as WGSL that we accept, and on "dawn" that Dawn does.
-std::string check_exports(const Case& item, const std::string& device) {
+/// An entry point that runs has an export that the judge accepts.
+std::string check_exports(const Case& item, const std::string& judge) {
   if (!item.facts.value("valid", true)) return {};
   const Module module = Module::from_wgsl(item.source);
   for (const EntryPoint& entry : module.entry_points()) {
@@ -144,8 +145,7 @@ std::string check_exports(const Case& item, const std::string& device) {
                                       ? options_of(pipeline)
                                       : KernelOptions{.entry = entry.name, .cache = false};
     if (!refusal_of([&] { const Kernel kernel(device_named("interp"), module, options); }).empty()) continue;
-    const std::string source(test::exported(module, options).text());
-    if (std::string refusal = device == "dawn" ? test::refusal_by_dawn(source) : ""; !refusal.empty())
+    if (std::string refusal = test::refusal_of_export(judge, module, options); !refusal.empty())
       return refusal;
   }
   return {};
@@ -234,6 +234,43 @@ std::string check_leading_words(const Case& item, const std::string& device) {
   return i == 0 ? "the first line expects nothing" : "";
 }
 
+/// Words that make sense as indices, as floats or as pairs of halves.
+test::Buffers seeded_buffers(const Module& module) {
+  std::mt19937 random(1);
+  test::Buffers buffers;
+  for (const Binding& binding : module.bindings()) {
+    std::vector<uint32_t> words(std::max<size_t>(binding.type->size / 4 + 4, 1024));
+    for (uint32_t& word : words)
+      word = random() % 4 == 0 ? 1 + random() % 3 : 0x3C003C00 | (random() & 0x83FF83FF);
+    buffers[binding.name] = test::bytes_of(words);
+  }
+  return buffers;
+}
+
+/// An HLSL shader that runs has an export that the judge accepts and that, if it is read back, gives the same
+/// results.
+std::string check_exports_of_hlsl(const Case& item, const std::string& judge) {
+  const KernelOptions options = options_of(item.facts);
+  std::optional<Module> module;
+  if (!refusal_of([&] {
+         const Kernel kernel(device_named("interp"), module.emplace(Module::from_hlsl(item.source)), options);
+       }).empty())
+    return {};
+  if (std::string refusal = test::refusal_of_export(judge, *module, options); !refusal.empty())
+    return refusal;
+  if (!test::reads_back(judge) || std::ranges::none_of(module->bindings(), &Binding::writable)) return {};
+  const test::Buffers inputs = seeded_buffers(*module);
+  test::Buffers expected;
+  try {
+    expected = test::run(device_named("interp"), *module, inputs, {}, options,
+                         {.timeout = std::chrono::milliseconds(500)});
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Cancelled) return {};  // A few loop for ever.
+    throw;
+  }
+  return test::run_export(judge, *module, inputs, {}, options) == expected ? "" : "the results differ";
+}
+
 constexpr std::array kSuites{
     Suite{"valid", "conformance/wgsl_valid.jsonl", false, check_accepted},
     Suite{"validation", "conformance/wgsl_validation.jsonl", false, check_verdict},
@@ -244,6 +281,7 @@ constexpr std::array kSuites{
     Suite{"export-validation", "conformance/wgsl_validation.jsonl", true, check_exports},
     Suite{"export-execution", "conformance/wgsl_execution.jsonl", true, check_execution<test::run_export>},
     Suite{"export-cases", "cases", true, check_leading_words<test::run_export>},
+    Suite{"export-hlsl", "conformance/hlsl_valid.jsonl", true, check_exports_of_hlsl},
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ struct Suite {
   std::string_view tag = {};  ///< That a case must have.
 
   bool is_present() const;
-  /// Such a suite runs on interp, and on "dawn".
+  /// Such a suite takes a judge of support/export.h for its device.
   bool is_of_exports() const { return name.starts_with("export"); }
   Tally run(const std::string& device, const Selection& selection) const;
 };

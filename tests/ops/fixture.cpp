@@ -99,17 +99,23 @@ void OpsTest::expect_result(const std::function<void(const Options&)>& operation
   expect_near(out, expected, tolerance);
   if (!is("interp")) return;
 
-  // Lavapipe takes up to a second to compile a kernel, so Dawn gets only the first case of a test.
+  // Lavapipe takes up to a second to compile a kernel, so the other judges get only the first case of a test.
   static const testing::TestInfo* last_test = nullptr;
   const testing::TestInfo* this_test = testing::UnitTest::GetInstance()->current_test_info();
   const bool is_first_case = std::exchange(last_test, this_test) != this_test;
-  for (const std::string& judge :
-       is_first_case ? test::present_judges() : std::vector<std::string>{"interp"}) {
+  for (const std::string& judge : is_first_case ? test::present_judges() : std::vector<std::string>{"wgsl"}) {
     SCOPED_TRACE("exported, on " + judge);
     out.whole.write(0, before);
-    operation({.instead = [&](const Launch& launch) {
-      test::dispatch_export(judge, launch.module, launch.options, launch.workgroups, launch.arguments);
-    }});
+    try {
+      operation({.instead = [&](const Launch& launch) {
+        test::dispatch_export(judge, launch.module, launch.options, launch.workgroups, launch.arguments);
+      }});
+    } catch (const std::runtime_error& error) {
+      // The largest tiles pass lavapipe's 32 KiB, so neither outside judge can run them.
+      if (judge == "dawn" && std::string_view(error.what()).starts_with("The total use of workgroup storage"))
+        return;
+      throw;
+    }
     expect_near(out, expected, tolerance);
   }
 }

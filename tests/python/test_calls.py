@@ -231,6 +231,7 @@ def test_reflection_explanation_and_export(axpy):
     assert ("store", "y") in [(remark.topic, remark.variable) for remark in axpy.explain().remarks]
     assert "__global__" in axpy.export("cuda")
     assert "@compute" in axpy.export("wgsl")
+    assert "[numthreads" in axpy.export("hlsl")
     assert "cpu" in lanework.devices()
 
 

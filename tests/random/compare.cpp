@@ -12,6 +12,7 @@
 #include "base/half.h"
 #include "random/dice.h"
 #include "random/generate.h"
+#include "support/export.h"
 #include "support/fenced_kernel.h"
 
 namespace lanework::random {
@@ -130,13 +131,16 @@ class Trial {
   }
 
   std::vector<Buffers> run(const Subject& subject) const {
-    const test::FencedKernel kernel(
-        subject.device, subject.is_exported ? module_.emit(Format::Wgsl) : source_,
-        {.strict = true, .subgroup_size = subgroup_size_, .lanes = subject.lanes});
+    const ir::CompileOptions options{.strict = true, .subgroup_size = subgroup_size_, .lanes = subject.lanes};
+    std::optional<test::FencedKernel> kernel;
+    if (subject.export_to.empty()) kernel.emplace(subject.device, source_, options);
     std::vector<Buffers> results;
     for (const Round& round : rounds_) {
       // One thread has whole rows to search; several have runs that start anywhere.
-      Buffers& buffers = results.emplace_back(kernel.run(round.inputs, round.workgroups, results.size() % 2));
+      Buffers& buffers = results.emplace_back(
+          kernel ? kernel->run(round.inputs, round.workgroups, results.size() % 2)
+                 : test::run_export(subject.export_to, module_, round.inputs, round.workgroups,
+                                    {.strict = true, .subgroup_size = subgroup_size_}));
       for (const Binding& binding : module_.bindings()) {
         if (binding.writable) unify_nans(*binding.type, buffers.at(binding.name));
       }
@@ -192,6 +196,13 @@ class Trial {
   std::vector<Round> rounds_;
 };
 
+/// HLSL has only these. An export adds the lane's own value last, so floats would round differently.
+std::string with_exclusive_scans(std::string source) {
+  for (size_t at = 0; (at = source.find("subgroupInclusive", at)) != std::string::npos;)
+    source.replace(at, std::strlen("subgroupIn"), "subgroupEx");
+  return source;
+}
+
 std::string verdict_on(const Trial& trial, const Subject& subject, const std::vector<Buffers>& expected) {
   try {
     const std::vector<Buffers> actual = trial.run(subject);
@@ -215,9 +226,9 @@ std::vector<Subject> subjects_of(const std::string& device) {
 }
 
 std::string describe(const Subject& subject) {
-  return fmt::format("{}{}{}: ", subject.device,
-                     subject.lanes == 0 ? "" : fmt::format(" at {} lanes", subject.lanes),
-                     subject.is_exported ? ", exported" : "");
+  if (!subject.export_to.empty()) return subject.export_to + " export: ";
+  return fmt::format("{}{}: ", subject.device,
+                     subject.lanes == 0 ? "" : fmt::format(" at {} lanes", subject.lanes));
 }
 
 std::string first_error(const std::string& source) {
@@ -235,7 +246,8 @@ std::string first_error(const std::string& source) {
 
 std::string compare(const std::string& source, const std::vector<Subject>& subjects) {
   try {
-    const Trial trial(source, subjects.front().device == "cuda");
+    const Trial trial(subjects.front().export_to == "hlsl" ? with_exclusive_scans(source) : source,
+                      subjects.front().device == "cuda");
     const std::vector<Buffers> expected = trial.run({"interp"});
     for (const Subject& subject : subjects) {
       const std::string verdict = verdict_on(trial, subject, expected);

@@ -31,7 +31,7 @@ std::vector<Round> rounds_of(const std::string& source);
 struct Subject {
   std::string device = "cpu";
   uint32_t lanes = 0;
-  bool is_exported = false;  ///< As WGSL, which is then read back.
+  std::string export_to{};  ///< "wgsl" or "hlsl", to run that export on the interpreter instead.
 };
 
 /// The ways in which a device is tested: for cpu, its own choice of lanes, then 4, 8 and 16.

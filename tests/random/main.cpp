@@ -17,7 +17,7 @@ namespace {
 
 struct Options {
   std::string device = "cpu";
-  bool is_exported = false;
+  std::string export_to;
   std::vector<uint32_t> lanes;
   uint64_t first_seed = 0;
   uint64_t count = 100;
@@ -38,11 +38,11 @@ struct Options {
   }
 
   std::vector<Subject> subjects() const {
+    if (!export_to.empty()) return {{.device = "interp", .export_to = export_to}};
     std::vector<Subject> chosen;
     chosen.reserve(lanes.size());
     for (const uint32_t width : lanes) chosen.push_back({device, width});
     if (chosen.empty()) chosen = subjects_of(device);
-    for (Subject& subject : chosen) subject.is_exported = is_exported;
     return chosen;
   }
 
@@ -109,7 +109,9 @@ int check_seeds(const Options& options) {
     if (checked < options.count) fmt::print(stderr, "{} checked, {} failed\n", checked, failures);
   }
   fmt::print("{} of {} programs {}\n", checked - failures, checked,
-             options.check ? "pass the checker" : "agree on " + options.device + " and interp");
+             options.check                ? "pass the checker"
+             : !options.export_to.empty() ? "agree with their exports"
+                                          : "agree on " + options.device + " and interp");
   return failures == 0 ? 0 : 1;
 }
 
@@ -143,7 +145,8 @@ int run(int argc, char** argv) {
   app.add_flag("--loops", options.loops, "Small programs of guards and long counted loops")
       ->excludes(typical, "--tame");
   app.add_flag("--check", options.check, "Fail on an error of the checker instead");
-  app.add_flag("--export", options.is_exported, "Give the device the program's export as WGSL");
+  app.add_option("--export", options.export_to, "Run the program's export on the interpreter instead")
+      ->check(CLI::IsMember({"wgsl", "hlsl"}));
   app.add_flag("--print", options.print, "Print the first seed's program and stop");
   app.add_flag("--shrink", options.shrink, "Make failing programs small");
   app.add_option("--save", options.save, "Write failing programs to this folder rather than print them");

@@ -3,7 +3,8 @@
 #include "random/compare.h"
 #include "random/generate.h"
 #include "random/loops.h"
-#include "support/dawn.h"
+#include "support/export.h"
+#include "support/judges.h"
 #include "support/workers.h"
 
 namespace lanework::random {
@@ -76,34 +77,30 @@ TEST(RandomLoops, AgreeOnCuda) {
   expect_loops_agree("cuda");
 }
 
-/// A hundred programs of each family.
-void expect_of_exports(std::string (*check)(const std::string& source)) {
-  const std::vector<std::string> verdicts = test::check_in_workers(300, 0, [&](size_t i) {
-    return check(render(i < 100   ? generate(i)
-                        : i < 200 ? generate_typical(i - 100)
-                                  : generate_loops(i - 200)));
+/// So many programs of each family. An outside judge has only to accept them, since their results rest on
+/// what it leaves open: NaNs, the size of a subgroup and, on Dawn, accesses out of bounds.
+void expect_of_exports(const std::string& judge, size_t count) {
+  if (!test::reads_back(judge)) {
+    if (const std::string why = test::why_judge_cannot_compile(judge); !why.empty()) GTEST_SKIP() << why;
+  }
+  const std::vector<std::string> verdicts = test::check_in_workers(3 * count, 0, [&](size_t i) {
+    const size_t seed = i / 3;
+    const std::string source = render(i % 3 == 0   ? generate(seed)
+                                      : i % 3 == 1 ? generate_typical(seed)
+                                                   : generate_loops(seed));
+    return test::reads_back(judge) ? compare(source, {{.device = "interp", .export_to = judge}})
+                                   : test::refusal_of_export(judge, Module::from_wgsl(source));
   });
   for (size_t i = 0; i < verdicts.size(); ++i) {
-    EXPECT_EQ(verdicts[i], "") << "see: random_programs --export --device interp --count 1 --first-seed "
-                               << i % 100
-                               << (i < 100   ? ""
-                                   : i < 200 ? " --typical"
-                                             : " --loops");
+    EXPECT_EQ(verdicts[i], "") << "see: random_programs --print --first-seed " << i / 3
+                               << std::array{"", " --typical", " --loops"}[i % 3];
   }
 }
 
-TEST(RandomExports, AgreeWithTheirSources) {
-  expect_of_exports(
-      [](const std::string& source) { return compare(source, {{.device = "interp", .is_exported = true}}); });
-}
-
-// Their results rest on what WebGPU leaves open: accesses out of bounds, NaNs and the size of a subgroup.
-TEST(RandomExports, AreAcceptedByDawn) {
-  if (const std::string why = test::why_dawn_is_absent(); !why.empty()) GTEST_SKIP() << why;
-  expect_of_exports([](const std::string& source) {
-    return test::refusal_by_dawn(Module::from_wgsl(source).emit(Format::Wgsl));
-  });
-}
+TEST(RandomExports, AgreeAsWgsl) { expect_of_exports("wgsl", 100); }
+TEST(RandomExports, AgreeAsHlsl) { expect_of_exports("hlsl", 50); }
+TEST(RandomExports, AreAcceptedByDawn) { expect_of_exports("dawn", 100); }
+TEST(RandomExports, AreAcceptedBySlang) { expect_of_exports("slang", 4); }
 
 TEST(Shrinking, KeepsWhatFailsAndWhatIsUnmarked) {
   const Text sum = replaceable(fill("(#0 + #1)", {replaceable("a", "0"), replaceable("bad", "0")}), "0");

@@ -82,8 +82,8 @@ class _Dispatch(ExitStack):
         self.callback(getattr(self.vk, f"vkDestroy{kind}"), self.device, made, None)
         return made
 
-    def bind(self, descriptors: Any, binding: Any, data: bytes) -> Any:
-        """Gives the buffer's memory. lavapipe has one type of it, which the host sees."""
+    def upload(self, data: bytes) -> tuple[Any, Any]:
+        """A buffer and its memory. lavapipe has one type of it, which the host sees."""
         vk, device = self.vk, self.device
         usage = vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
         buffer = self.create("Buffer", size=len(data), usage=usage)
@@ -93,15 +93,18 @@ class _Dispatch(ExitStack):
         vk.vkBindBufferMemory(device, buffer, memory, 0)
         mapped = vk.vkMapMemory(device, memory, 0, len(data), 0)
         mapped[:] = data
+        return buffer, mapped
+
+    def bind(self, descriptors: Any, binding: Any, buffer: Any) -> None:
+        vk = self.vk
         write = vk.VkWriteDescriptorSet(
             dstSet=descriptors,
             dstBinding=binding.binding,
             descriptorCount=1,
             descriptorType=binding.descriptorType,
-            pBufferInfo=[vk.VkDescriptorBufferInfo(buffer=buffer, range=len(data))],
+            pBufferInfo=[vk.VkDescriptorBufferInfo(buffer=buffer, range=vk.VK_WHOLE_SIZE % 2**64)],
         )
-        vk.vkUpdateDescriptorSets(device, 1, [write], 0, None)
-        return mapped
+        vk.vkUpdateDescriptorSets(self.device, 1, [write], 0, None)
 
     def descriptors_for(self, bindings: list[Any]) -> tuple[Any, Any]:
         """With the pipeline's layout."""
@@ -154,9 +157,9 @@ def run(spirv: bytes, workgroups: tuple[int, int, int], buffers: Mapping[str, An
         ]
         descriptors, layout = dispatch.descriptors_for(bindings)
         keys = [place if place in contents else name for name, place, _ in used]
-        memories = {
-            key: dispatch.bind(descriptors, binding, contents[key])
-            for key, binding in zip(keys, bindings, strict=True)
-        }
+        uploaded = {key: dispatch.upload(contents[key]) for key in set(keys)}
+        # A byte-address buffer is a variable for each type that it is read as.
+        for key, binding in zip(keys, bindings, strict=True):
+            dispatch.bind(descriptors, binding, uploaded[key][0])
         dispatch.submit(words.tobytes(), descriptors, layout, workgroups)
-        return contents | {key: bytes(memory) for key, memory in memories.items()}
+        return contents | {key: bytes(memory) for key, (_, memory) in uploaded.items()}

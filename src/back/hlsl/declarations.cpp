@@ -24,7 +24,8 @@ std::string literal(Scalar scalar, ir::Bits bits) {
   if (!is_float(scalar)) return text::literal(scalar, bits);
   const double number = to_double(scalar, bits);
   if (scalar == Scalar::F16)
-    return std::isfinite(number) ? text::literal(scalar, bits) : fmt::format("asfloat16(uint16_t({:#x}u))", bits);
+    return std::isfinite(number) ? text::literal(scalar, bits)
+                                 : fmt::format("asfloat16(uint16_t({:#x}u))", bits);
   return number == 0 || std::isnormal(static_cast<float>(number)) ? text::literal(scalar, bits) + "f"
                                                                   : fmt::format("asfloat({:#x}u)", bits);
 }
@@ -46,7 +47,7 @@ std::string Declarations::result_type(const Type* type) {
   if (!type->is(Type::Kind::Array)) return this->type(type);
   std::string& name = typedefs_[type];
   if (!name.empty()) return name;
-  name = names_.fresh("array_" + this->type(type));
+  name = names_.fresh(this->type(type) + "_array");
   types_.line("typedef {};\n", declarator(type, name));
   return name;
 }
@@ -55,7 +56,8 @@ const std::string& Declarations::structure(const Type* type) {
   const std::string& name = names_.of(type);
   if (!structures_.insert(type).second) return name;
   std::vector<std::string> members(type->count);
-  for (uint32_t i = 0; i < type->count; ++i) members[i] = declarator(type->part(i), names_.members_of(type)[i]);
+  for (uint32_t i = 0; i < type->count; ++i)
+    members[i] = declarator(type->part(i), names_.members_of(type)[i]);
   types_.open("struct " + name);
   for (const std::string& member : members) types_.line("{};", member);
   types_.close(";\n");
@@ -68,7 +70,9 @@ std::string Declarations::constant(const ir::Constant& constant) {
     uses_f16_ |= whole->scalar == Scalar::F16;
     return literal(whole->scalar, constant.bits());
   }
-  if (constant.is_zero()) return fmt::format("({})0", type(whole));
+  // Slang takes the counts of nested arrays backwards in a cast.
+  const bool is_nested = whole->is(Type::Kind::Array) && whole->element->is(Type::Kind::Array);
+  if (constant.is_zero()) return fmt::format("({})0", is_nested ? result_type(whole) : type(whole));
   return text::is_aggregate(whole) ? table(constant) : numbers(constant);
 }
 
@@ -86,7 +90,8 @@ std::string Declarations::initializer(const ir::Constant& constant) {
   std::vector<std::string> parts(constant.type()->count);
   for (uint32_t i = 0; i < parts.size(); ++i) {
     const ir::Constant part = constant.part(i);
-    const bool is_small_list = text::is_aggregate(part.type()) && part.type()->scalars <= text::kMostScalarsInPlace;
+    const bool is_small_list =
+        text::is_aggregate(part.type()) && part.type()->scalars <= text::kMostScalarsInPlace;
     parts[i] = is_small_list ? initializer(part) : this->constant(part);
   }
   return "{" + text::in_rows(parts) + "}";
@@ -116,9 +121,11 @@ void Declarations::declare(const ir::Variable& variable) {
                              (variable.type->size + 15) / 16);
     case ir::Space::Workgroup: return variables_.line("groupshared {};", declarator(variable.type, name));
     default:
-      const bool is_given = variable.initializer.type() != nullptr;
+      const ir::Constant first =
+          variable.initializer.is_zero() ? ir::Constant::zero(variable.type) : variable.initializer;
+      const bool is_list = text::is_aggregate(variable.type) && !first.is_zero();
       return variables_.line("static {} = {};", declarator(variable.type, name),
-                             constant(is_given ? variable.initializer : ir::Constant::zero(variable.type)));
+                             is_list ? initializer(first) : constant(first));
   }
 }
 

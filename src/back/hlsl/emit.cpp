@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "back/hlsl/expressions.h"
 #include "back/hlsl/vocabulary.h"
 #include "back/text/printer.h"
@@ -17,7 +15,9 @@ using text::Block;
 using text::Local;
 using text::Stmt;
 
-constexpr text::Dialect kDialect{.has_conditional_operator = true};
+// HLSL 2021 scopes counters, but Slang does not. Slang also makes invalid SPIR-V of a `break` from
+// `do { } while (false)` or `switch (0)`.
+constexpr text::Dialect kDialect{.has_conditional_operator = true, .writes_once_as_loop = true};
 
 std::string_view semantic_for(Input input) {
   switch (input) {
@@ -31,16 +31,6 @@ std::string_view semantic_for(Input input) {
 
 bool is_of_wave(Input input) { return input == Input::SubgroupInvocationId || input == Input::SubgroupSize; }
 
-bool ends_in_jump(const Block& block) { return !block.empty() && block.back()->kind >= Stmt::Kind::Break; }
-
-/// Whether a Continue in the block belongs to a loop round it.
-bool continues(const Block& block) {
-  return std::ranges::any_of(block, [](const Stmt* stmt) {
-    if (stmt->kind == Stmt::Kind::Loop || stmt->kind == Stmt::Kind::For) return false;
-    return stmt->kind == Stmt::Kind::Continue || std::ranges::any_of(stmt->blocks, continues);
-  });
-}
-
 class Printer final : text::Printer {
  public:
   explicit Printer(ir::Module& module) : text::Printer(module, kDialect, vocabulary()) {}
@@ -51,7 +41,8 @@ class Printer final : text::Printer {
     }
     for (const text::Routine& routine : outline_.routines) function(routine);
     return fmt::format("// dxc -T cs_6_2 -HV 2021 -E {}{}\n\n{}{}", names_.of(&module_.entry()),
-                       declarations_.uses_f16() ? " -enable-16bit-types" : "", declarations_.text(), out_.text());
+                       declarations_.uses_f16() ? " -enable-16bit-types" : "", declarations_.text(),
+                       out_.text());
   }
 
  private:
@@ -82,7 +73,8 @@ class Printer final : text::Printer {
     out_.line("[numthreads({})]", fmt::join(module_.workgroup_size, ", "));
     for (const auto& [input, hint] : survey_.inputs) {
       if (is_of_wave(input)) continue;
-      parameters.push_back(fmt::format("{} : {}", declarations_.declarator(type_of(input), names_.declare(input, hint)),
+      parameters.push_back(fmt::format("{} : {}",
+                                       declarations_.declarator(type_of(input), names_.declare(input, hint)),
                                        semantic_for(input)));
     }
   }
@@ -97,22 +89,26 @@ class Printer final : text::Printer {
   std::string declaration(const Stmt& stmt) override {
     const Local* local = stmt.local;
     if (!stmt.value && local->kind == Local::Kind::Result) return declare(local, local->type);
-    const std::string value =
-        stmt.value ? expressions_.value(*stmt.value) : declarations_.constant(ir::Constant::zero(local->type));
-    return fmt::format("{}{} = {}", local->kind == Local::Kind::Value ? "const " : "", declare(local, local->type), value);
+    const std::string value = stmt.value ? expressions_.value(*stmt.value)
+                                         : declarations_.constant(ir::Constant::zero(local->type));
+    return fmt::format("{}{} = {}", local->kind == Local::Kind::Value ? "const " : "",
+                       declare(local, local->type), value);
   }
 
   void construct(const Stmt& stmt) override {
     if (stmt.kind == Stmt::Kind::Loop) return loop(stmt);
-    // A `continue` passes through a switch, and not through a `do`.
-    if (stmt.kind == Stmt::Kind::Switch || continues(stmt.blocks[0])) return switch_statement(stmt);
-    out_.open("do");
-    scoped(stmt.blocks[0]);
-    out_.close(" while (false);");
+    stmt.kind == Stmt::Kind::Switch ? switch_statement(stmt) : ending_in_jump("while (true)", stmt.blocks[0]);
+  }
+
+  void ending_in_jump(std::string_view header, const Block& block) {
+    out_.open(header);
+    scoped(block);
+    if (block.empty() || block.back()->kind < Stmt::Kind::Break) out_.line("break;");
+    out_.close();
   }
 
   void switch_statement(const Stmt& stmt) {
-    out_.open("switch " + (stmt.value ? condition(*stmt.value) : "(0)"));
+    out_.open("switch " + condition(*stmt.value));
     for (size_t i = 0; i < stmt.blocks.size(); ++i) {
       std::vector<std::string> labels;
       if (i + 1 == stmt.blocks.size()) {
@@ -121,17 +117,15 @@ class Printer final : text::Printer {
         for (const uint32_t bits : (*stmt.cases)[i])
           labels.push_back(fmt::format("case {}:", literal(stmt.value->type->scalar, bits)));
       }
-      out_.open(fmt::format("{}", fmt::join(labels, " ")));
-      scoped(stmt.blocks[i]);
-      if (!ends_in_jump(stmt.blocks[i])) out_.line("break;");
-      out_.close();
+      ending_in_jump(fmt::format("{}", fmt::join(labels, " ")), stmt.blocks[i]);
     }
     out_.close();
   }
 
   void loop(const Stmt& stmt) {
     const bool has_step = stmt.blocks.size() == 2 && !stmt.blocks[1].empty();
-    braced(has_step ? fmt::format("for (;; {})", simple(*stmt.blocks[1][0])) : "while (true)", stmt.blocks[0]);
+    braced(has_step ? fmt::format("for (;; {})", simple(*stmt.blocks[1][0])) : "while (true)",
+           stmt.blocks[0]);
   }
 
   Declarations declarations_{names_};

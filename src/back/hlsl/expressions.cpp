@@ -75,7 +75,8 @@ bool is_int_literal(const Expr* expr) {
 Expressions::Text Expressions::operation(const Expr& expr) {
   if (expr.kind == Expr::Kind::Conditional) return conditional(expr);
   const Expr* first = expr.operands.empty() ? nullptr : expr.operands[0];
-  if (first && first->kind == Expr::Kind::Global && first->leaf->variable->is_buffer()) return on_buffer(expr);
+  if (first && first->kind == Expr::Kind::Global && first->leaf->variable->is_buffer())
+    return on_buffer(expr);
   switch (expr.op) {
     case Op::Construct: return construct(expr);
     case Op::Convert:
@@ -92,10 +93,12 @@ Expressions::Text Expressions::operation(const Expr& expr) {
     case Op::QuantizeToF16: return {fmt::format("f16tof32(f32tof16({}))", value(*first))};
     case Op::Pack2x16Float: return {fmt::format("dot(f32tof16({}), uint2(1u, 0x10000u))", value(*first))};
     case Op::Unpack2x16Float:
-      return {fmt::format("f16tof32({} >> uint2(0u, 16u))", cast(ir::vector_type(Scalar::U32, 2), *first).code)};
+      return {
+          fmt::format("f16tof32({} >> uint2(0u, 16u))", cast(ir::vector_type(Scalar::U32, 2), *first).code)};
     default:
       const std::string_view intrinsic = intrinsic_for(expr.op);
-      return intrinsic.empty() ? text::Expressions::operation(expr) : call(intrinsic, typed_operands_of(expr));
+      return intrinsic.empty() ? text::Expressions::operation(expr)
+                               : call(intrinsic, typed_operands_of(expr));
   }
 }
 
@@ -122,7 +125,8 @@ Expressions::Text Expressions::construct(const Expr& expr) {
 }
 
 Expressions::Text Expressions::cast(const Type* type, const Expr& operand) {
-  return {fmt::format("({}){}", declarations_.type(type), spell(operand).at_most(Level::Primary)), Level::Unary};
+  return {fmt::format("({}){}", declarations_.type(type), spell(operand).at_most(Level::Primary)),
+          Level::Unary};
 }
 
 /// An f16 moves to and from the low half of a u32.
@@ -145,7 +149,8 @@ Expressions::Text Expressions::conditional(const Expr& expr) {
   std::vector<Text> operands = typed_operands_of(expr);
   if (expr.is(Op::Select)) {
     std::ranges::reverse(operands);
-    if (!expr.operands[2]->type->is_scalar() || !may_be_skipped(expr.operands[0]) || !may_be_skipped(expr.operands[1]))
+    if (!expr.operands[2]->type->is_scalar() || !may_be_skipped(expr.operands[0]) ||
+        !may_be_skipped(expr.operands[1]))
       return call("select", std::move(operands));
   }
   const auto arm = [&](size_t i) { return std::move(operands[i]).at_most(Level::Logical); };
@@ -158,13 +163,15 @@ Expressions::Text Expressions::on_buffer(const Expr& expr) {
   if (buffer.space == ir::Space::Uniform) {
     const Expr& row = *expr.operands[1];
     const bool is_fixed = row.kind == Expr::Kind::Constant;
-    return {fmt::format("{}[{}]", declarations_.rows_of(buffer), is_fixed ? std::to_string(row.leaf->bits()) : value(row))};
+    return {fmt::format("{}[{}]", declarations_.rows_of(buffer),
+                        is_fixed ? std::to_string(row.leaf->bits()) : value(row))};
   }
   std::vector<Text> arguments = operands_of(expr);
   arguments.erase(arguments.begin());
-  const std::string method = expr.op == Op::Read    ? fmt::format("Load<{}>", declarations_.type(expr.type))
-                             : expr.op == Op::Write ? fmt::format("Store<{}>", declarations_.type(expr.operands[2]->type))
-                                                    : std::string(intrinsic_for(expr.op));
+  const std::string method = expr.op == Op::Read ? fmt::format("Load<{}>", declarations_.type(expr.type))
+                             : expr.op == Op::Write
+                                 ? fmt::format("Store<{}>", declarations_.type(expr.operands[2]->type))
+                                 : std::string(intrinsic_for(expr.op));
   return call(names_.of(&buffer) + "." + method, std::move(arguments));
 }
 

@@ -44,7 +44,8 @@ constexpr std::string_view kIntrinsics = R"(
 /// `float`, `uint3`, `half4x2` and the like.
 bool is_numeric_type(std::string_view name) {
   static const text::Words scalars = text::set_of(
-      "bool double dword float float16_t float32_t float64_t half int int8_t int16_t int32_t int64_t min10float "
+      "bool double dword float float16_t float32_t float64_t half int int8_t int16_t int32_t int64_t "
+      "min10float "
       "min12int min16float min16int min16uint uint uint8_t uint16_t uint32_t uint64_t");
   const auto take = [&](std::string_view letters) {
     const bool is_there = !name.empty() && letters.find(name.back()) != std::string_view::npos;

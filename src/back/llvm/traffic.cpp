@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "passes/cpu/nesting.h"
-#include "passes/cpu/shared_code.h"
 #include "passes/facts.h"
+#include "passes/flattener.h"
 #include "passes/rewrite.h"
 
 namespace lanework::llvm {

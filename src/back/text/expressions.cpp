@@ -64,8 +64,7 @@ Expressions::Text Expressions::reference(const Expr& expr) {
   if (expr.kind == Expr::Kind::Global) return {names_.of(expr.leaf->variable)};
   if (!expr.local)
     return part(reference(*expr.operands[0]), expr.operands[0]->type->element, *expr.operands[1]);
-  return is_pointer(expr.local->type) ? pointee_of(names_.of(expr.local))
-                                      : Text{names_.of(expr.local)};
+  return is_pointer(expr.local->type) ? pointee_of(names_.of(expr.local)) : Text{names_.of(expr.local)};
 }
 
 std::vector<Expressions::Text> Expressions::operands_of(const Expr& expr) {

@@ -24,7 +24,17 @@ class Expressions {
 
  protected:
   /// The rules of the grammar, from the tightest. Bitwise and Logical chain only with the same operator.
-  enum class Level : uint8_t { Primary, Unary, Product, Sum, Shift, Comparison, Bitwise, Logical, Conditional };
+  enum class Level : uint8_t {
+    Primary,
+    Unary,
+    Product,
+    Sum,
+    Shift,
+    Comparison,
+    Bitwise,
+    Logical,
+    Conditional
+  };
 
   struct Text {
     std::string code;

@@ -220,9 +220,8 @@ class Inliner {
     if (!declaration) return nullptr;
     const Cost& cost = costs_[declaration];
     while (!queue_.locals.empty() && !usage_[queue_.locals.back()].waiting) queue_.locals.pop_back();
-    const bool is_overtaken =
-        cost.is_ordered() &&
-        (is_outdated(*declaration) || (queue_.writers != 0 && queue_.locals.back() != local));
+    const bool is_overtaken = cost.is_ordered() && (is_outdated(*declaration) ||
+                                                    (queue_.writers != 0 && queue_.locals.back() != local));
     if (is_overtaken || !may_stand_at(*declaration, position)) {
       if (queue_.writers != 0) settle();
       return nullptr;

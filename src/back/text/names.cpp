@@ -8,8 +8,8 @@ Names::Names(const ir::Module& module, Vocabulary vocabulary)
     : vocabulary_(std::move(vocabulary)), namer_(vocabulary_.is_reserved) {
   // The host knows the entry point and the buffers by name, so they choose first.
   const auto claim = [&](std::string_view name) {
-    const bool is_allowed =
-        vocabulary_.is_identifier(name) && (!vocabulary_.is_reserved(name) || vocabulary_.may_be_hidden(name));
+    const bool is_allowed = vocabulary_.is_identifier(name) &&
+                            (!vocabulary_.is_reserved(name) || vocabulary_.may_be_hidden(name));
     return is_allowed && namer_.claim(name) ? std::string(name) : std::string();
   };
   for (const ir::Variable* buffer : module.buffers()) variables_[buffer] = claim(buffer->name);

@@ -22,6 +22,8 @@ struct Dialect {
   /// If not, whatever writes is the whole value of its statement.
   bool orders_operands = false;
   bool has_conditional_operator = false;
+  bool writes_once_as_loop = false;  ///< So a Continue cannot pass through one.
+  bool scopes_counters = false;  ///< If not, what a `for` declares may last to the end of the block round it.
 };
 
 /// Something that a function declares. Its name is a hint: it may be empty, reserved or another's too.
@@ -78,11 +80,12 @@ struct Stmt {
     Evaluate,  ///< `value`, for its effects
     If,        ///< `value`; blocks: then, else
     Switch,    ///< `value`; a block for each of `cases`, then the default; none falls into the next
-    Loop,   ///< Blocks: the body and, if a Continue is in it, what runs between trips. That sees the body's
-            ///< locals, and can be left only by a last statement of the form `if value { break }`.
-    For,    ///< `for (start; value; step)`, of which only the value must be there; one block
-    Once,   ///< One block, which a Break may leave.
-    Jump,   ///< To the end of `destination`. None is left in a finished outline.
+    Loop,  ///< Blocks: the body and, if a Continue is in it, what runs between trips. That sees the body's
+           ///< locals, and can be left only by a last statement of the form `if value { break }`.
+    For,   ///< `for (start; value; step)`, of which only the value must be there; one block
+    Once,  ///< One block, which a Break may leave.
+    Jump,  ///< To the end of `destination`. None is left in a finished outline.
+    // Control does not go on from the rest.
     Break,  ///< Out of the nearest Switch, Loop, For or Once.
     Continue,
     Return,  ///< `value`, if the function has one

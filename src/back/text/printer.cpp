@@ -107,7 +107,7 @@ void Printer::for_loop(const Stmt& stmt) {
   const std::string start = stmt.start ? simple(*stmt.start) : "";
   const std::string test = expressions().value(*stmt.value);
   braced(fmt::format("for ({}; {}; {})", start, test, simple(*stmt.step)), stmt.blocks[0]);
-  names_.forget(scope);
+  if (outline_.dialect.scopes_counters) names_.forget(scope);
 }
 
 }  // namespace lanework::text

@@ -26,7 +26,10 @@ class Printer {
 
  protected:
   Printer(ir::Module& module, Dialect dialect, Vocabulary vocabulary)
-      : module_(module), outline_(module, dialect), survey_(outline_), names_(module, std::move(vocabulary)) {}
+      : module_(module),
+        outline_(module, dialect),
+        survey_(outline_),
+        names_(module, std::move(vocabulary)) {}
 
   virtual Expressions& expressions() = 0;
   /// What follows `if` or `while`.

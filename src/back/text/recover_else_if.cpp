@@ -43,15 +43,32 @@ Block chain(Stmt& once, const std::vector<size_t>& arms) {
   return body;
 }
 
-void recover_in(Block& block, size_t depth) {
+/// Without a continuing part, a `continue` can go on only to the step of a `for`, which does not see what the
+/// loop declares. Any other body is a Once like the rest.
+void unmark_body_unless_a_step_follows(Block& loop) {
+  const auto body = std::ranges::find(loop, true, &Stmt::is_loop_body);
+  if (body == loop.end() || body + 1 == loop.end()) return;
+  const Stmt& step = *body[1];
+  const auto is_seen_by_step = [&](const Stmt* stmt) {
+    return stmt->kind == Stmt::Kind::Declare &&
+           (mentions(step.target, stmt->local) || mentions(step.value, stmt->local));
+  };
+  (*body)->is_loop_body = &step == loop.back() &&
+                          (step.kind == Stmt::Kind::Assign || step.kind == Stmt::Kind::Evaluate) &&
+                          std::ranges::none_of(loop, is_seen_by_step);
+}
+
+void recover_in(Block& block, size_t depth, const Dialect& dialect) {
   for (Stmt* stmt : std::exchange(block, {})) {
+    if (stmt->kind == Stmt::Kind::Loop && !dialect.has_continuing)
+      unmark_body_unless_a_step_follows(stmt->blocks[0]);
     const auto arms = stmt->kind == Stmt::Kind::Once && !stmt->is_loop_body ? arms_of(*stmt) : std::nullopt;
     if (arms && (arms->size() <= kShortChain || depth + arms->size() <= kDeepestChain)) {
       Block chained = chain(*stmt, *arms);
-      recover_in(chained, depth);
+      recover_in(chained, depth, dialect);
       block.insert(block.end(), chained.begin(), chained.end());
     } else {
-      for (Block& inner : stmt->blocks) recover_in(inner, depth + 1);
+      for (Block& inner : stmt->blocks) recover_in(inner, depth + 1, dialect);
       block.push_back(stmt);
     }
   }
@@ -60,7 +77,7 @@ void recover_in(Block& block, size_t depth) {
 }  // namespace
 
 void recover_else_if(Outline& outline) {
-  for (Routine& routine : outline.routines) recover_in(routine.body, 0);
+  for (Routine& routine : outline.routines) recover_in(routine.body, 0, outline.dialect);
 }
 
 }  // namespace lanework::text

@@ -21,17 +21,6 @@ bool can_run_between_trips(Block rest, const Stmt& loop, const Stmt& body) {
   return stays;
 }
 
-/// Whether they can be the step of a `for`, which does not see what the loop declares.
-bool can_be_step(const Block& rest, const Stmt& loop) {
-  if (rest.empty()) return true;
-  const Stmt& step = *rest[0];
-  return rest.size() == 1 && (step.kind == Kind::Assign || step.kind == Kind::Evaluate) &&
-         std::ranges::none_of(loop.blocks[0], [&](const Stmt* stmt) {
-           return stmt->kind == Kind::Declare &&
-                  (mentions(step.target, stmt->local) || mentions(step.value, stmt->local));
-         });
-}
-
 /// Each function that gives a bool tells whether control can come out at the end.
 class JumpResolver {
  public:
@@ -97,8 +86,7 @@ class JumpResolver {
     const auto body = std::ranges::find(all, true, &Stmt::is_loop_body);
     if (body == all.end()) return;
     Block rest(body + 1, all.end());
-    if (!(outline_.dialect.has_continuing ? can_run_between_trips(rest, loop, **body) : can_be_step(rest, loop)))
-      return;
+    if (!can_run_between_trips(rest, loop, **body)) return;
     loop_of_[*body] = &loop;
     all.erase(body + 1, all.end());
     loop.blocks.push_back(std::move(rest));
@@ -117,8 +105,10 @@ class JumpResolver {
   }
 
   void jump(const Stmt& destination, bool is_flagged, Block& out) {
-    const auto nearest_loop = std::find_if(
-        open_.rbegin(), open_.rend(), [](const Open& open) { return open.construct->kind == Kind::Loop; });
+    const auto nearest_loop = std::find_if(open_.rbegin(), open_.rend(), [&](const Open& open) {
+      const Kind kind = open.construct->kind;
+      return kind == Kind::Loop || (kind == Kind::Once && outline_.dialect.writes_once_as_loop);
+    });
     if (loop_of_[&destination] && loop_of_[&destination] == nearest_loop->construct)
       return out.push_back(outline_.make(Stmt{.kind = Kind::Continue}));
 

@@ -14,8 +14,11 @@ using ir::Op;
 using text::Expr;
 using text::Stmt;
 
-constexpr text::Dialect kDialect{
-    .has_pointers = true, .has_continuing = true, .has_constructors = true, .orders_operands = true};
+constexpr text::Dialect kDialect{.has_pointers = true,
+                                 .has_continuing = true,
+                                 .has_constructors = true,
+                                 .orders_operands = true,
+                                 .scopes_counters = true};
 
 class Expressions final : public text::Expressions {
  public:

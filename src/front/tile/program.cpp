@@ -23,7 +23,9 @@ class TileProgram final : public ir::Program {
  private:
   ir::Module kernel_of(uint32_t /*entry*/, const ir::OverrideValues& /*values*/,
                        const ir::Request& request) const override {
-    return lower(graph_, request);
+    ir::Module kernel = lower(graph_, request);
+    kernel.barriers = ir::Barriers::Uniform;
+    return kernel;
   }
 
   Graph graph_;

@@ -312,6 +312,7 @@ void lower(const typed::Module& from, std::span<const typed::Symbol* const> vari
     FunctionLowering(to, *functions[decl.id], values, functions, purpose).run(function);
   }
   to.workgroup_size = from.functions.back().workgroup_size;
+  to.barriers = ir::Barriers::ProvenUniform;
 }
 
 }  // namespace lanework::wgsl

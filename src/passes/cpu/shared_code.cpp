@@ -5,30 +5,11 @@
 
 #include "base/error.h"
 #include "passes/cpu/shapes.h"
+#include "passes/flattener.h"
 
 namespace lanework::passes {
 
 using namespace ir;
-
-namespace {
-
-bool mark_barriers(const Block& block, SideTable<Inst, bool>& holds) {
-  bool found = false;
-  for (const Inst* inst : block.insts) {
-    bool inside = inst->is(kBarrier);
-    for (const Block& inner : inst->blocks) inside |= mark_barriers(inner, holds);
-    found |= holds[inst] = inside;
-  }
-  return found;
-}
-
-}  // namespace
-
-SideTable<Inst, bool> find_barriers(const Block& block) {
-  SideTable<Inst, bool> holds;
-  mark_barriers(block, holds);
-  return holds;
-}
 
 class SharedCode::Finder {
  public:

@@ -4,9 +4,6 @@
 
 namespace lanework::passes {
 
-/// Whether each instruction is, or holds, a barrier.
-ir::SideTable<ir::Inst, bool> find_barriers(const ir::Block& block);
-
 /// Whether an instruction gives the same results wherever it runs.
 inline bool is_steady(const ir::Inst& inst) {
   return inst.is(ir::kPure) || (inst.op == ir::Op::Read && !inst.place.variable->writable);

@@ -39,10 +39,12 @@ struct Location {
 
   /// Rounded down.
   Value* in_units_of(uint32_t bytes, Builder& builder) const {
-    if (!moves_by_multiples_of(bytes)) return builder.binary(Op::Div, in_units_of(1, builder), builder.u32(bytes));
+    if (!moves_by_multiples_of(bytes))
+      return builder.binary(Op::Div, in_units_of(1, builder), builder.u32(bytes));
     Value* sum = builder.u32(0);
     for (const Term& term : terms)
-      sum = builder.binary(Op::Add, sum, builder.binary(Op::Mul, term.index, builder.u32(term.stride / bytes)));
+      sum =
+          builder.binary(Op::Add, sum, builder.binary(Op::Mul, term.index, builder.u32(term.stride / bytes)));
     return builder.binary(Op::Add, sum, builder.u32(offset / bytes));
   }
 
@@ -69,20 +71,23 @@ Value* read_from_rows(const Location& whole, Builder& builder) {
   for (uint32_t i = 0; i < type->scalars; ++i) {
     const Location one = type->is_scalar() ? whole : whole.part(builder.u32(i));
     // A vector lies in one row if its size divides all that its place depends on.
-    const uint32_t unit = one.moves_by_multiples_of(kRowBytes) ? kRowBytes
+    const uint32_t unit = one.moves_by_multiples_of(kRowBytes)     ? kRowBytes
                           : one.moves_by_multiples_of(type->align) ? type->align
                                                                    : 1;
     Value*& row = rows[one.offset / unit];
     if (!row)
-      row = builder.emit(Op::Read, vector_type(Scalar::U32, 4), {one.buffer, one.in_units_of(kRowBytes, builder)});
+      row = builder.emit(Op::Read, vector_type(Scalar::U32, 4),
+                         {one.buffer, one.in_units_of(kRowBytes, builder)});
     Value* bits = builder.extract(row, one.position(4, 4, builder));
     if (is_half) {
-      bits = builder.binary(Op::Shr, bits, builder.binary(Op::Mul, one.position(2, 2, builder), builder.u32(16)));
+      bits = builder.binary(Op::Shr, bits,
+                            builder.binary(Op::Mul, one.position(2, 2, builder), builder.u32(16)));
       bits = builder.emit(Op::Bitcast, one.type, {bits});
     }
     scalars.push_back(bits);
   }
-  Value* value = type->is_scalar() ? scalars[0] : builder.construct(with_scalar(type, scalars[0]->scalar()), scalars);
+  Value* value =
+      type->is_scalar() ? scalars[0] : builder.construct(with_scalar(type, scalars[0]->scalar()), scalars);
   return value->type == type ? value : builder.emit(Op::Bitcast, type, {value});
 }
 
@@ -93,28 +98,17 @@ Value* load(const Location& from, Builder& builder) {
     if (from.buffer->type->space == Space::Uniform) return read_from_rows(from, builder);
     return builder.emit(Op::Read, type, {from.buffer, from.in_units_of(1, builder)});
   }
-  if (type->is(Type::Kind::Array)) {
-    Value* elements = builder.declare(type, "elements");
-    counted_loop(builder, builder.u32(0), type->count, 1, [&](Builder& trip, Value* index) {
-      trip.store(trip.access(elements, index), load(from.part(index), trip));
-    });
-    return builder.load(elements);
-  }
-  Values parts;
-  for (uint32_t i = 0; i < type->count; ++i) parts.push_back(load(from.part(builder.u32(i)), builder));
-  return builder.construct(type, std::move(parts));
+  return assemble(builder, type, [&](Builder& at, Value* index) { return load(from.part(index), at); });
 }
 
 void store(const Location& to, Value* value, Builder& builder) {
-  const auto store_part = [&](Builder& at, Value* index) { store(to.part(index), at.extract(value, index), at); };
   check_size(builder.module(), builder.block().insts.size());
   if (is_one_access(to.type)) {
     builder.append(Op::Write, {to.buffer, to.in_units_of(1, builder), value});
-  } else if (to.type->is(Type::Kind::Array)) {
-    counted_loop(builder, builder.u32(0), to.type->count, 1, store_part);
-  } else {
-    for (uint32_t i = 0; i < to.type->count; ++i) store_part(builder, builder.u32(i));
+    return;
   }
+  for_each_part(builder, to.type,
+                [&](Builder& at, Value* index) { store(to.part(index), at.extract(value, index), at); });
 }
 
 Value* length(const Location& array, Builder& builder) {
@@ -143,8 +137,9 @@ Value* signed_extreme(Op extreme, Value* buffer, Value* offset, Value* value, Bu
 Value* atomic(const Inst& inst, const Location& at, Builder& builder) {
   Values operands{at.buffer, at.in_units_of(1, builder)};
   if (at.type->scalar == Scalar::I32 && (inst.op == Op::AtomicMin || inst.op == Op::AtomicMax)) {
-    return signed_extreme(inst.op == Op::AtomicMin ? Op::Min : Op::Max, operands[0], operands[1],
-                          inst.operands[1], builder);
+    Value* old = signed_extreme(inst.op == Op::AtomicMin ? Op::Min : Op::Max, operands[0], operands[1],
+                                inst.operands[1], builder);
+    return inst.results.empty() ? nullptr : old;
   }
   for (size_t i = 1; i < inst.operands.size(); ++i)
     operands.push_back(builder.convert(inst.operands[i], Scalar::U32));

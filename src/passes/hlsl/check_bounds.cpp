@@ -1,5 +1,5 @@
-// Direct3D checks an access to a buffer only as a whole, after its offset has wrapped, and not at all through a
-// root descriptor. It checks no other memory.
+// Direct3D checks an access to a buffer only as a whole, after its offset has wrapped, and not at all through
+// a root descriptor. It checks no other memory.
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -21,7 +21,8 @@ const Type* whole_of(const Inst& step) {
 
 bool is_surely_outside(const Inst* step) {
   const Value* index = step->operands[1];
-  return index->is_constant() && !whole_of(*step)->is_runtime_array() && index->bits() >= whole_of(*step)->count;
+  return index->is_constant() && !whole_of(*step)->is_runtime_array() &&
+         index->bits() >= whole_of(*step)->count;
 }
 
 /// Whether its index is a member or a fixed component, and so part of an accessor's name.
@@ -155,8 +156,12 @@ class BoundsChecker {
 }  // namespace
 
 void check_bounds(Module& module) {
+  const SideTable<Value, uint32_t> uses = count_uses(module);
   for (Function* function : module.functions) {
-    rebuild_all(module, function->body, [](Inst& inst, Builder& builder) {
+    rebuild_all(module, function->body, [&](Inst& inst, Builder& builder) {
+      // Its accessor then has no old value to wait for.
+      if (inst.is(kAtomic) && inst.operands.size() > 1 && !inst.results.empty() && uses[inst.result()] == 0)
+        inst.results.clear();
       inst.op == Op::UniformLoad ? lower_uniform_load(inst, builder) : keep(inst, builder);
     });
   }

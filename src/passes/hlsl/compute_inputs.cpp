@@ -20,7 +20,8 @@ class InputComputer {
     switch (input) {
       case Input::NumWorkgroups: return builder.load(workgroup_counts());
       case Input::GlobalInvocationIndex: return global_index(builder);
-      case Input::SubgroupId: return Emitter::value(emit(builder.input(Input::LocalInvocationIndex)) / lanes());
+      case Input::SubgroupId:
+        return Emitter::value(emit(builder.input(Input::LocalInvocationIndex)) / lanes());
       case Input::NumSubgroups: return Emitter::value((module_.invocations() - 1) / lanes() + 1);
       default: return nullptr;
     }

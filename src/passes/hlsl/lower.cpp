@@ -1,15 +1,31 @@
 #include "passes/hlsl/lower.h"
 
+#include <algorithm>
+
 #include "passes/hlsl/passes.h"
 #include "passes/pipeline.h"
 #include "passes/text/passes.h"
 
 namespace lanework::passes {
+namespace {
+
+/// `inout` copies a value in and out again. That is no pointer to memory that other invocations see, nor to
+/// an element that may be out of bounds, where a load gives zero whatever was stored.
+bool can_be_inout(const Path& pointer) {
+  const ir::Space space = pointer.root->type->space;
+  return (space == ir::Space::Function || space == ir::Space::Private) &&
+         std::ranges::all_of(pointer.steps, [](const ir::Inst* step) {
+           const ir::Value* index = step->operands[1];
+           return index->is_constant() && index->bits() < step->operands[0]->type->element->count;
+         });
+}
+
+}  // namespace
 
 void lower_for_hlsl(ir::Module& module) {
   RUN(tidy_arithmetic);  // First, so that every constant index is known as one.
   RUN(match_overloads);
-  RUN(specialize_functions);
+  RUN(specialize_functions, can_be_inout);
   RUN(match_waves);
   RUN(compute_workgroup_index);
   RUN(compute_inputs);  // After all that adds inputs, and before the accesses, since it may add a buffer.

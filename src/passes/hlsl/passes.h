@@ -5,15 +5,11 @@
 
 namespace lanework::passes {
 
-/// Leaves only pointer parameters for which `inout` will do. For any other pointer, a copy of the callee knows
-/// the variable and is given the indices.
-void specialize_functions(ir::Module& module);
-
 /// Leaves the subgroup operations that are wave or quad intrinsics.
 void match_waves(ir::Module& module);
 
-/// Leaves the inputs that are semantics or intrinsics. The number of workgroups becomes one more uniform buffer,
-/// binding 0 of the group after the last.
+/// Leaves the inputs that are semantics or intrinsics. The number of workgroups becomes one more uniform
+/// buffer, binding 0 of the group after the last.
 void compute_inputs(ir::Module& module);
 
 /// Starts the entry point by zeroing workgroup memory, behind a barrier.
@@ -37,7 +33,8 @@ void match_interlocked(ir::Module& module);
 /// Does in u32 the signed arithmetic that may overflow, and masks the counts of shifts.
 void wrap_integers(ir::Module& module);
 
-/// Replaces the arithmetic that HLSL lacks, or leaves undefined for some operands, as a rule by small functions.
+/// Replaces the arithmetic that HLSL lacks, or leaves undefined for some operands, as a rule by small
+/// functions.
 void replace_builtins(ir::Module& module);
 
 }  // namespace lanework::passes

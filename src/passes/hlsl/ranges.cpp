@@ -1,6 +1,6 @@
-// A load takes the fact of what its variable last gave or was given, narrowed by the branches taken since. That
-// bounds a loop's counter from above. From below, a signed variable is presumed never to be negative, and the
-// walk starts again if a store may make it so.
+// A load takes the fact of what its variable last gave or was given, narrowed by the branches taken since.
+// That bounds a loop's counter from above. From below, a signed variable is presumed never to be negative,
+// and the walk starts again if a store may make it so.
 #include "passes/hlsl/ranges.h"
 
 #include <utility>
@@ -82,7 +82,8 @@ class Ranges::Walk {
     for (const Block& block : inst.blocks)
       visit(block, inst.op == Op::If ? inst.operands[0] : nullptr, &block == inst.blocks.data());
     forget_what_changes_in(inst);
-    if (const std::optional<bool> outcome = outcome_to_go_on(inst)) facts_->assume(inst.operands[0], *outcome);
+    if (const std::optional<bool> outcome = outcome_to_go_on(inst))
+      facts_->assume(inst.operands[0], *outcome);
   }
 
   void forget_what_changes_in(const Inst& construct) {
@@ -100,7 +101,8 @@ class Ranges::Walk {
   bool is_presumed_natural(const Value* variable) const { return presumes_ && !may_be_negative_[variable]; }
 
   void learn(const Inst& inst) {
-    if (inst.op == Op::Store && is_counter_[inst.operands[0]]) return store(inst.operands[0], inst.operands[1]);
+    if (inst.op == Op::Store && is_counter_[inst.operands[0]])
+      return store(inst.operands[0], inst.operands[1]);
     if (inst.results.empty() || !is_scalar_integer(inst.result()->type)) return;
     if (inst.op == Op::Load && is_counter_[inst.operands[0]]) return load(inst.operands[0], inst.result());
     if (inst.op == Op::Extract) {

@@ -8,8 +8,8 @@
 
 namespace lanework::passes {
 
-/// What is known of the integer operands of a module in the whole form, where counters are still variables. It
-/// spares a reader the checks that are plainly not needed.
+/// What is known of the integer operands of a module in the whole form, where counters are still variables.
+/// It spares a reader the checks that are plainly not needed.
 class Ranges {
  public:
   explicit Ranges(const ir::Module& module);

@@ -1,4 +1,5 @@
-// Where `ir::expand` has a formula that HLSL computes as the IR does, that is the helper. The others are here.
+// Where `ir::expand` has a formula that HLSL computes as the IR does, that is the helper. The others are
+// here.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -103,7 +104,8 @@ Value* expanded(Op op, const Type* result, const Values& values, Builder& builde
       operand.terms.push_back(Emitter::term(builder.extract(value, builder.u32(i))));
   }
   Values parts;
-  for (const Term term : expand(emit, op, takes_vectors_whole ? scalar_type(result->scalar) : result, operands))
+  for (const Term term :
+       expand(emit, op, takes_vectors_whole ? scalar_type(result->scalar) : result, operands))
     parts.push_back(Emitter::value(term));
   return parts.size() == 1 ? parts[0] : builder.construct(result, std::move(parts));
 }
@@ -147,7 +149,8 @@ Helpers::Purpose purpose_of(Op op, const Type* result, const Values& operands) {
   if (op == Op::ExtractBits) return {name, result, {"x", "offset", "count"}};
   if (op == Op::InsertBits) return {name, result, {"x", "inserted", "offset", "count"}};
   if (op == Op::Ldexp) return {name, result, {"x", "exponent"}};
-  return operands.size() == 1 ? Helpers::Purpose{name, result, {"x"}} : Helpers::Purpose{name, result, {"a", "b", "t"}};
+  return operands.size() == 1 ? Helpers::Purpose{name, result, {"x"}}
+                              : Helpers::Purpose{name, result, {"a", "b", "t"}};
 }
 
 bool is_in_order(const Constant& low, const Constant& high) {
@@ -180,7 +183,7 @@ class BuiltinReplacer {
       case Op::Convert: return is_float(from->scalar) && is_integer(to->scalar);
       case Op::Bitcast: return from->scalars != to->scalars;
       case Op::Sign: return is_float(from->scalar);  // HLSL's gives an int.
-      case Op::Mix:  // `lerp` may miss the far end.
+      case Op::Mix:                                  // `lerp` may miss the far end.
       case Op::Ldexp:
       case Op::Frexp:
       case Op::Modf:
@@ -204,10 +207,9 @@ class BuiltinReplacer {
   }
 
   Value* call(Op op, const Type* result, const Values& operands, Builder& builder) {
-    return helpers_.call(builder, purpose_of(op, result, operands), operands,
-                         [&](Builder& body, const Values& parameters) {
-                           return body_of(op, result, parameters, body);
-                         });
+    return helpers_.call(
+        builder, purpose_of(op, result, operands), operands,
+        [&](Builder& body, const Values& parameters) { return body_of(op, result, parameters, body); });
   }
 
   /// Null if the operation stays.
@@ -217,12 +219,14 @@ class BuiltinReplacer {
     const Type* result = inst.result()->type;
     switch (inst.op) {
       case Op::Bitcast: return x[0]->type == result ? x[0] : nullptr;
+      case Op::Abs: return result->scalar == Scalar::U32 ? x[0] : nullptr;  // Slang takes it for signed.
       case Op::Clamp:
         if (x[1]->is_constant() && x[2]->is_constant() && is_in_order(x[1]->constant, x[2]->constant))
           return nullptr;
         return builder.binary(Op::Min, builder.binary(Op::Max, x[0], x[1]), x[2]);
       case Op::Length: return x[0]->type->is_scalar() ? builder.emit(Op::Abs, result, x) : nullptr;
-      case Op::Distance: return x[0]->type->is_scalar() ? Emitter::value(abs(emit(x[0]) - emit(x[1]))) : nullptr;
+      case Op::Distance:
+        return x[0]->type->is_scalar() ? Emitter::value(abs(emit(x[0]) - emit(x[1]))) : nullptr;
       case Op::FaceForward:  // HLSL's gives zero for a product of zero.
         return Emitter::value(
             choose(emit(builder.emit(Op::Dot, result->element, {x[1], x[2]})) < 0, emit(x[0]), -emit(x[0])));
@@ -230,7 +234,8 @@ class BuiltinReplacer {
       case Op::Dot4U8Packed: {
         const Op unpack = inst.op == Op::Dot4I8Packed ? Op::Unpack4xI8 : Op::Unpack4xU8;
         const Type* bytes = vector_type(result->scalar, 4);
-        return builder.emit(Op::Dot, result, {call(unpack, bytes, {x[0]}, builder), call(unpack, bytes, {x[1]}, builder)});
+        return builder.emit(Op::Dot, result,
+                            {call(unpack, bytes, {x[0]}, builder), call(unpack, bytes, {x[1]}, builder)});
       }
       default:
         const bool is_on_bits = inst.op >= Op::CountOneBits && inst.op <= Op::FirstTrailingBit;

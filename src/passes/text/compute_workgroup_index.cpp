@@ -1,4 +1,5 @@
-// HLSL has no such input. WGSL has it uniform, but Dawn does not, and would refuse a barrier that depends on it.
+// HLSL has no such input. WGSL has it uniform, but Dawn does not, and would refuse a barrier that depends on
+// it.
 #include "passes/rewrite.h"
 #include "passes/text/passes.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/module.h"
+#include "passes/rewrite.h"
 
 namespace lanework::passes {
 
@@ -14,6 +15,12 @@ void match_overloads(ir::Module& module);
 
 /// Puts that input in terms of the workgroup's id.
 void compute_workgroup_index(ir::Module& module);
+
+using MayBePassed = bool (*)(const Path& pointer);
+
+/// Leaves only pointer arguments that may be passed. For any other, a copy of the callee knows the variable,
+/// or is given it whole, and is given the indices.
+void specialize_functions(ir::Module& module, MayBePassed may_be_passed);
 
 /// Declares a nameless variable where it gets its first value, so that one statement can do both.
 void sink_declarations(ir::Module& module);

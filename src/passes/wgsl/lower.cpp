@@ -7,7 +7,9 @@
 namespace lanework::passes {
 
 void lower_for_wgsl(ir::Module& module) {
-  RUN(weaken_compare_exchange);  // First, while a front end's pattern is intact.
+  RUN(separate_bindings);
+  RUN(declare_atomics);
+  RUN(weaken_compare_exchange);  // Early, while a front end's pattern is intact.
   RUN(copy_result_structs);
   RUN(match_overloads);
   RUN(tidy_arithmetic);

@@ -5,9 +5,25 @@
 
 namespace lanework::passes {
 
-/// Where control reaches a barrier by a condition that WGSL's analysis cannot prove uniform, takes the first
-/// invocation's, through workgroupUniformLoad.
+/// Gives another number to each buffer whose own is taken, as HLSL's `b0`, `t0` and `u0` may be.
+void separate_bindings(ir::Module& module);
+
+/// Gives an atomic type to each part of a variable that an atomic operation reaches, and makes its other
+/// loads and stores atomic too.
+void declare_atomics(ir::Module& module);
+
+/// Where control reaches a barrier by a condition that WGSL's analysis cannot prove uniform, tries the next
+/// two. For what is uniform and still unproven, it takes the first invocation's, through
+/// workgroupUniformLoad.
 void prove_uniformity(ir::Module& module);
+
+/// Makes each private variable that does not vary a variable of the entry point, which callees get pointers
+/// to.
+void pass_statics_down(ir::Module& module, const ir::SideTable<ir::Variable, bool>& varies);
+
+/// For a kernel whose invocations may really part at a barrier: leaves one function, all of which they all
+/// walk through.
+void flatten_barriers(ir::Module& module);
 
 /// Makes compare-exchange weak, with WGSL's struct for its result.
 void weaken_compare_exchange(ir::Module& module);

@@ -1,1 +1,2 @@
-lanework_test(wgsl_export SOURCES export_test.cpp from_ir_test.cpp USES lanework_back_wgsl lanework_test_support)
+lanework_test(wgsl_export SOURCES export_test.cpp from_hlsl_test.cpp from_ir_test.cpp
+              USES lanework_back_wgsl lanework_base lanework_test_support)

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "lanework/tile.h"
-#include "support/dawn.h"
+#include "support/judges.h"
 
 namespace lanework::test {
 namespace {
@@ -152,7 +152,7 @@ TEST(ReadableExport, WritesATileKernelWithoutSubgroups) {
     });
     scatter(output<float, 1>("y"), iota<32>(), x);
   });
-  const std::string source(exported(module).text());
+  const std::string source(exported(Format::Wgsl, module).text());
   for (const char* part :
        {"  match_1: i32,\n", "@workgroup_size(32)\nfn halve(", "for (var i = 0; i < sizes.match_1; i++) {",
         "if workgroupUniformLoad(&agreed) {\n      break;"}) {
@@ -162,8 +162,8 @@ TEST(ReadableExport, WritesATileKernelWithoutSubgroups) {
 }
 
 TEST(Dawn, RefusesWhatIsNotUniform) {
-  if (const std::string why = why_dawn_is_absent(); !why.empty()) GTEST_SKIP() << why;
-  EXPECT_NE(refusal_by_dawn(kernel_with("if out[0] == 1 { workgroupBarrier(); }")).find("uniform"),
+  if (const std::string why = why_judge_is_absent("dawn"); !why.empty()) GTEST_SKIP() << why;
+  EXPECT_NE(refusal_by("dawn", kernel_with("if out[0] == 1 { workgroupBarrier(); }")).find("uniform"),
             std::string::npos);
 }
 
@@ -216,17 +216,18 @@ TEST(Export, KeepsLongChainsFlat) {
       "for (var i = 0; i < 8; i++) {{ {} {{}} }} out[2] = {}; out[3] = u32({});", chain, sum, all));
   const Module module = Module::from_wgsl(source);
   const Buffers inputs{{"out", bytes_of<uint32_t>({3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3})}};
-  EXPECT_EQ(run_export("interp", module, inputs), run(Device("interp"), module, inputs));
+  for (const char* judge : {"wgsl", "hlsl"})
+    EXPECT_EQ(run_export(judge, module, inputs), run(Device("interp"), module, inputs)) << judge;
   const std::string text = export_of(source);
   EXPECT_LT(text.size(), 3 * source.size());
-  EXPECT_EQ(why_dawn_is_absent().empty() ? refusal_by_dawn(text) : "", "");
+  EXPECT_EQ(why_judge_is_absent("dawn").empty() ? refusal_by("dawn", text) : "", "");
 }
 
 TEST(Export, NestsAsDeeplyAsTheSource) {
   std::string body = "out[1]++;";
   for (int depth = 0; depth < 250; ++depth)
     body = fmt::format("if out[0] == 0 {{}} else if out[0] > 1 {{ {} }} else {{ return; }}", body);
-  EXPECT_NO_THROW(exported(Module::from_wgsl(kernel_with(body))));
+  EXPECT_NO_THROW(exported(Format::Wgsl, Module::from_wgsl(kernel_with(body))));
 }
 
 }  // namespace

@@ -1,11 +1,8 @@
-// `inout` copies a value in and out again. That is no pointer for memory that other invocations see, nor for an
-// element that may be out of bounds, where a load gives zero whatever was stored.
-#include <algorithm>
 #include <map>
 #include <unordered_map>
 
-#include "passes/hlsl/passes.h"
 #include "passes/rewrite.h"
+#include "passes/text/passes.h"
 
 namespace lanework::passes {
 namespace {
@@ -28,20 +25,11 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
-bool can_be_copied(const Path& path) {
-  const Space space = path.root->type->space;
-  return (space == Space::Function || space == Space::Private) &&
-         std::ranges::all_of(path.steps, [](const Inst* step) {
-           const Value* index = step->operands[1];
-           return index->is_constant() && index->bits() < step->operands[0]->type->element->count;
-         });
-}
-
 /// Appends what is passed in place of the argument.
-Shape take_apart(Value* argument, Values& passed) {
+Shape take_apart(Value* argument, MayBePassed may_be_passed, Values& passed) {
   Path path = path_of(argument);
-  if (!argument->type->is(Type::Kind::Pointer) || can_be_copied(path)) path = {argument};
-  const bool is_fixed = path.root->variable && !can_be_copied(path);
+  if (!argument->type->is(Type::Kind::Pointer) || may_be_passed(path)) path = {argument};
+  const bool is_fixed = path.root->variable && !may_be_passed(path);
   Shape shape{is_fixed ? path.root->variable : nullptr, is_fixed ? nullptr : path.root->type};
   if (!is_fixed) passed.push_back(path.root);
   for (const Inst* step : path.steps) {
@@ -55,7 +43,7 @@ Shape take_apart(Value* argument, Values& passed) {
 
 class Specializer {
  public:
-  explicit Specializer(Module& module) : module_(module) {}
+  Specializer(Module& module, MayBePassed may_be_passed) : module_(module), may_be_passed_(may_be_passed) {}
 
   /// Callers go first, so all of a function's versions are known by its turn.
   void run() {
@@ -85,7 +73,7 @@ class Specializer {
       if (!inst.callee) return;
       std::vector<Shape> shapes;
       for (Value* argument : std::exchange(inst.operands, {}))
-        shapes.push_back(take_apart(argument, inst.operands));
+        shapes.push_back(take_apart(argument, may_be_passed_, inst.operands));
       const auto [entry, is_new] = versions_.try_emplace({inst.callee, std::move(shapes)});
       if (is_new) {
         entry->second = module_.add_function(inst.callee->name, inst.callee->result, inst.callee->span);
@@ -108,8 +96,9 @@ class Specializer {
       Value* value = shape.variable ? shape.variable->pointer : passed(shape.passed_root, parameter->name);
       for (const Shape::Step& step : shape.steps) {
         value = builder.access(
-            value, step.passed_index ? passed(step.passed_index, module_.keep(std::string(parameter->name) + "_index"))
-                                     : builder.u32(step.member));
+            value, step.passed_index
+                       ? passed(step.passed_index, module_.keep(std::string(parameter->name) + "_index"))
+                       : builder.u32(step.member));
       }
       cloner_.values.set(parameter, value);
     }
@@ -117,6 +106,7 @@ class Specializer {
   }
 
   Module& module_;
+  MayBePassed may_be_passed_;
   Cloner cloner_{module_};
   std::map<std::pair<const Function*, std::vector<Shape>>, Function*> versions_;
   std::unordered_map<const Function*, std::vector<Version>> wanted_;  ///< In the order of their first calls.
@@ -124,6 +114,8 @@ class Specializer {
 
 }  // namespace
 
-void specialize_functions(Module& module) { Specializer(module).run(); }
+void specialize_functions(Module& module, MayBePassed may_be_passed) {
+  Specializer(module, may_be_passed).run();
+}
 
 }  // namespace lanework::passes

@@ -1,4 +1,4 @@
-#include "support/dawn.h"
+#include "support/judges.h"
 
 #include <fmt/format.h>
 #include <spawn.h>
@@ -10,6 +10,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
@@ -35,13 +36,17 @@ path lavapipe_driver() {
   return lavapipe_folder() / fmt::format("share/vulkan/icd.d/lvp_icd.{}.json", +machine.machine);
 }
 
+std::vector<std::string> command_for(const std::string& judge) {
+  if (judge == "slang")
+    return {LANEWORK_PYTHON_PROGRAM, "-B", path(LANEWORK_SOURCE_DIR) / "tests/support/slang_judge.py"};
+  return {"env", "VK_DRIVER_FILES=" + lavapipe_driver().string(),
+          "LD_LIBRARY_PATH=" + (lavapipe_folder() / "lib").string(), "node", kBench / "judge.mjs"};
+}
+
 /// The child ends when its input does.
 class Judge {
  public:
-  Judge() {
-    std::array<std::string, 5> words{"env", "VK_DRIVER_FILES=" + lavapipe_driver().string(),
-                                     "LD_LIBRARY_PATH=" + (lavapipe_folder() / "lib").string(), "node",
-                                     kBench / "judge.mjs"};
+  explicit Judge(std::vector<std::string> words) {
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
 
@@ -56,7 +61,7 @@ class Judge {
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     socket_ = ends[0];
-    receive();
+    greeting_ = receive();
   }
   ~Judge() { close(socket_); }
   Judge(const Judge&) = delete;
@@ -64,6 +69,8 @@ class Judge {
 
   /// False after a crash, and in the child of a fork.
   bool is_usable() const { return owner_ == getpid(); }
+
+  const Json& greeting() const { return greeting_; }
 
   Json ask(const Json& request) {
     const std::string line = request.dump() + '\n';
@@ -79,7 +86,7 @@ class Judge {
       const ssize_t count = read(socket_, chunk.data(), chunk.size());
       if (count <= 0) {
         owner_ = 0;
-        throw std::runtime_error("Dawn's process ended");
+        throw std::runtime_error("the judge's process ended");
       }
       line.append(chunk.data(), count);
     }
@@ -88,39 +95,52 @@ class Judge {
 
   int socket_ = -1;
   pid_t owner_ = getpid();
+  Json greeting_;
 };
 
-Json ask(const Json& request) {
-  static std::unique_ptr<Judge> judge;
-  if (!judge || !judge->is_usable()) judge = std::make_unique<Judge>();
-  return judge->ask(request);
+Judge& judge_named(const std::string& name) {
+  static std::map<std::string, std::unique_ptr<Judge>> judges;
+  std::unique_ptr<Judge>& judge = judges[name];
+  if (!judge || !judge->is_usable()) judge = std::make_unique<Judge>(command_for(name));
+  return *judge;
+}
+
+std::string word_from_slang(const char* topic) {
+  return exists(path(LANEWORK_PYTHON_PROGRAM)) ? judge_named("slang").greeting().value(topic, "")
+                                               : "Python is absent";
 }
 
 }  // namespace
 
-std::string why_dawn_is_absent() {
-  if (!exists(kBench / "node_modules/webgpu")) return "Dawn is absent; run `npm install` in bench";
-  return exists(lavapipe_driver()) ? ""
-                                   : "lavapipe is absent; bench/run installs it, or set LANEWORK_LAVAPIPE";
+std::string why_judge_cannot_compile(const std::string& judge) {
+  return judge == "slang" ? word_from_slang("why_absent") : why_judge_is_absent(judge);
 }
 
-std::string refusal_by_dawn(const std::string& source) { return ask({{"code", source}}).value("error", ""); }
+std::string why_judge_is_absent(const std::string& judge) {
+  if (!exists(lavapipe_driver()))
+    return "lavapipe is absent; bench/run installs it, or set LANEWORK_LAVAPIPE";
+  if (judge == "slang") return word_from_slang("why_nothing_runs");
+  return exists(kBench / "node_modules/webgpu") ? "" : "Dawn is absent; run `npm install` in bench";
+}
 
-Buffers run_on_dawn(const Module& module, Buffers buffers, Workgroups workgroups) {
+std::string refusal_by(const std::string& judge, const std::string& source, const std::string& entry) {
+  return judge_named(judge).ask({{"code", source}, {"entry", entry}}).value("error", "");
+}
+
+Buffers run_on(const std::string& judge, const Module& module, Buffers buffers, Workgroups workgroups) {
   Json given = Json::array();
   std::vector<Bytes*> used;
-  for (auto& [target, bytes] : buffers) {
-    for (const Binding& binding : module.bindings()) {
-      if (!Target(target).matches(binding)) continue;
-      given.push_back({{"group", binding.group},
-                       {"binding", binding.binding},
-                       {"hex", fmt::format("{:02x}", fmt::join(bytes, ""))}});
-      used.push_back(&bytes);
-    }
+  for (const Binding& binding : module.bindings()) {
+    given.push_back(
+        {{"name", binding.name},
+         {"group", binding.group},
+         {"binding", binding.binding},
+         {"hex", fmt::format("{:02x}", fmt::join(*used.emplace_back(&buffers.at(binding.name)), ""))}});
   }
-  const Json reply = ask({{"code", module.text()},
-                          {"workgroups", {workgroups.x, workgroups.y, workgroups.z}},
-                          {"buffers", given}});
+  const Json reply = judge_named(judge).ask({{"code", module.text()},
+                                             {"entry", module.entry_point().name},
+                                             {"workgroups", {workgroups.x, workgroups.y, workgroups.z}},
+                                             {"buffers", given}});
   if (reply.contains("error")) throw std::runtime_error(reply["error"]);
   for (size_t i = 0; i < used.size(); ++i) {
     const char* digits = reply["buffers"][i].get_ref<const std::string&>().data();
