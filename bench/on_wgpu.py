@@ -1,4 +1,4 @@
-"""Runs a case on wgpu over Vulkan: on lavapipe, or on an NVIDIA GPU."""
+"""Runs a case on wgpu-py: on lavapipe or an NVIDIA GPU; or on lanework's own WebGPU device."""
 
 import logging
 import re
@@ -32,6 +32,8 @@ def find_adapter(device: str) -> Any:
     adapters = wgpu.gpu.enumerate_adapters_sync()
     for adapter in adapters:
         info = adapter.info
+        if info["vendor"] == "lanework":
+            return adapter
         mesa = re.search(r"Mesa (\d+)", info["description"])
         is_lavapipe = "llvmpipe" in info["device"] and mesa is not None and int(mesa[1]) >= OLDEST_MESA
         if info["backend_type"] == "Vulkan" and (
@@ -62,6 +64,8 @@ class Wgpu:
     def __init__(self, device: str) -> None:
         adapter = find_adapter(device)
         self.name = "wgpu" if device == "cuda" else "lavapipe"
+        if adapter.info["vendor"] == "lanework":
+            self.name = "webgpu.h"
         self.description = (
             f"wgpu {wgpu.__version__} on {adapter.info['device']}, {adapter.info['description']}"
         )

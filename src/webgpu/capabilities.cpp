@@ -1,13 +1,12 @@
 #include "webgpu/capabilities.h"
 
-#include <wgpu.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <limits>
 
 #include "base/limits.h"
+#include "webgpu/wgpu_native.h"
 
 namespace lanework::webgpu {
 namespace {

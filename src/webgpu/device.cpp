@@ -1,11 +1,10 @@
 #include "webgpu/device.h"
 
-#include <wgpu.h>
-
 #include <cstdio>
 #include <ranges>
 
 #include "webgpu/shutdown.h"
+#include "webgpu/wgpu_native.h"
 
 namespace lanework::webgpu {
 

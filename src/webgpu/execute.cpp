@@ -40,7 +40,7 @@ class Executor {
     const Settings& settings = device_.adapter->settings;
     if (!settings.dump_folder.empty()) dump(*command.code, dispatch, settings.dump_folder);
     if (settings.is_checked()) return run_checked(*command.code, dispatch, settings.check);
-    if (!pass_start_) dispatch.stream = backend_.own_stream();
+    if (pass_start_ == 0) dispatch.stream = backend_.own_stream();
     pass_milliseconds_ += command.code->executable().run(dispatch).device_ms;
   }
 
@@ -50,8 +50,8 @@ class Executor {
     backend_.finish();
     uint64_t time = nanoseconds_now();
     if (stamp.place == Place::AfterPass && !backend_.is_on_host())
-      time = pass_start_.value_or(time) + std::llround(pass_milliseconds_ * 1e6);
-    pass_start_ = stamp.place == Place::BeforePass ? std::optional(time) : std::nullopt;
+      time = pass_start_ + std::llround(pass_milliseconds_ * 1e6);
+    pass_start_ = stamp.place == Place::BeforePass ? time : 0;
     pass_milliseconds_ = 0;
     if (stamp.index != WGPU_QUERY_SET_INDEX_UNDEFINED) stamp.set->results[stamp.index] = time;
   }
@@ -73,7 +73,7 @@ class Executor {
   const Device& device_;
   runtime::Backend& backend_;
   std::vector<runtime::BoundBuffer> buffers_;
-  std::optional<uint64_t> pass_start_;  ///< Of one with timestamps.
+  uint64_t pass_start_ = 0;  ///< Zero outside a pass with timestamps.
   double pass_milliseconds_ = 0;
 };
 

@@ -1,12 +1,11 @@
 // Every call for textures, samplers, rendering or surfaces. Each gives a validation error that names it.
 #include "webgpu/graphics.h"
 
-#include <wgpu.h>
-
 #include <cctype>
 
 #include "webgpu/encoder.h"
 #include "webgpu/layout.h"
+#include "webgpu/wgpu_native.h"
 
 namespace lanework::webgpu {
 namespace {

@@ -1,5 +1,5 @@
-// The functions of wgpu-native's own header that wgpu-py calls.
-#include <wgpu.h>
+// The functions of wgpu-native's own header. wgpu-py looks them all up as it starts.
+#include "webgpu/wgpu_native.h"
 
 #include "webgpu/encoder.h"
 
@@ -35,6 +35,26 @@ size_t wgpuInstanceEnumerateAdapters(WGPUInstance instance,
   return 0;
 }
 
+/// Polling waits for all work, so one index does for every submission.
+WGPUSubmissionIndex wgpuQueueSubmitForIndex(WGPUQueue queue, size_t count, const WGPUCommandBuffer* commands) {
+  wgpuQueueSubmit(queue, count, commands);
+  return 0;
+}
+
+/// The checks stay on.
+WGPUShaderModule wgpuDeviceCreateShaderModuleTrusted(WGPUDevice device,
+                                                     const WGPUShaderModuleDescriptor* descriptor,
+                                                     WGPUShaderRuntimeChecks /*wanted*/) {
+  return wgpuDeviceCreateShaderModule(device, descriptor);
+}
+
+/// It is refused, as any module without WGSL is.
+WGPUShaderModule wgpuDeviceCreateShaderModuleSpirV(WGPUDevice device,
+                                                   const WGPUShaderModuleDescriptorSpirV* descriptor) {
+  const WGPUShaderModuleDescriptor without_source{.label = descriptor->label};
+  return wgpuDeviceCreateShaderModule(device, &without_source);
+}
+
 /// Timestamps are in nanoseconds.
 float wgpuQueueGetTimestampPeriod(WGPUQueue /*any*/) { return 1; }
 
@@ -42,6 +62,13 @@ float wgpuQueueGetTimestampPeriod(WGPUQueue /*any*/) { return 1; }
 void wgpuSetLogCallback(WGPULogCallback /*callback*/, void* /*data*/) {}
 void wgpuSetLogLevel(WGPULogLevel /*level*/) {}
 void wgpuGenerateReport(WGPUInstance /*any*/, WGPUGlobalReport* report) { *report = {}; }
+
+// Nor has it a debugger, or Metal's objects.
+WGPUBool wgpuDeviceStartGraphicsDebuggerCapture(WGPUDevice /*any*/) { return WGPU_FALSE; }
+void wgpuDeviceStopGraphicsDebuggerCapture(WGPUDevice /*any*/) {}
+void* wgpuDeviceGetNativeMetalDevice(WGPUDevice /*any*/) { return nullptr; }
+void* wgpuQueueGetNativeMetalCommandQueue(WGPUQueue /*any*/) { return nullptr; }
+void* wgpuTextureGetNativeMetalTexture(WGPUTexture /*any*/) { return nullptr; }
 
 void wgpuComputePassEncoderBeginPipelineStatisticsQuery(WGPUComputePassEncoder pass, WGPUQuerySet, uint32_t) {
   refuse(pass, "beginPipelineStatisticsQuery", "pipeline-statistics-query");

@@ -1,0 +1,185 @@
+// What only a program in C can see: futures, the modes of callbacks, and the lives of handles.
+#include <gtest/gtest.h>
+#include <webgpu.h>
+
+#include <array>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace {
+
+WGPUStringView text(const char* letters) { return {letters, WGPU_STRLEN}; }
+
+/// Keeps a callback's first argument.
+template <typename Info, typename First>
+Info keeping(First& first, WGPUCallbackMode mode = WGPUCallbackMode_WaitAnyOnly) {
+  const auto callback = []<typename... Rest>(First given, Rest... rest) {
+    *static_cast<First*>(std::get<sizeof...(Rest) - 2>(std::tuple(rest...))) = given;
+  };
+  return {.mode = mode, .callback = callback, .userdata1 = &first};
+}
+
+class CApi : public testing::Test {
+ protected:
+  void SetUp() override {
+    wait(wgpuInstanceRequestAdapter(instance_, nullptr,
+                                    {.mode = WGPUCallbackMode_WaitAnyOnly,
+                                     .callback = [](auto, WGPUAdapter made, auto, void* kept,
+                                                    void*) { *static_cast<WGPUAdapter*>(kept) = made; },
+                                     .userdata1 = static_cast<void*>(&adapter_)}));
+    const WGPUDeviceDescriptor descriptor{
+        .deviceLostCallbackInfo = {.mode = WGPUCallbackMode_AllowSpontaneous,
+                                   .callback =
+                                       [](auto, WGPUDeviceLostReason reason, auto, void* self, void*) {
+                                         static_cast<CApi*>(self)->losses_.push_back(reason);
+                                       },
+                                   .userdata1 = this},
+        .uncapturedErrorCallbackInfo = {.callback =
+                                            [](auto, auto, WGPUStringView message, void* self, void*) {
+                                              static_cast<CApi*>(self)->errors_.emplace_back(message.data,
+                                                                                             message.length);
+                                            },
+                                        .userdata1 = this}};
+    wait(wgpuAdapterRequestDevice(adapter_, &descriptor,
+                                  {.mode = WGPUCallbackMode_WaitAnyOnly,
+                                   .callback = [](auto, WGPUDevice made, auto, void* kept,
+                                                  void*) { *static_cast<WGPUDevice*>(kept) = made; },
+                                   .userdata1 = static_cast<void*>(&device_)}));
+    queue_ = wgpuDeviceGetQueue(device_);
+    const WGPUBufferDescriptor readable{
+        .label = text("answer"), .usage = WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, .size = 16};
+    buffer_ = wgpuDeviceCreateBuffer(device_, &readable);
+  }
+
+  // Parents go first, which their children must survive.
+  void TearDown() override {
+    wgpuInstanceRelease(instance_);
+    wgpuAdapterRelease(adapter_);
+    wgpuDeviceRelease(device_);
+    EXPECT_EQ(losses_, std::vector{WGPUDeviceLostReason_Destroyed});
+    wgpuQueueRelease(queue_);
+    wgpuBufferRelease(buffer_);
+  }
+
+  void wait(WGPUFuture future) {
+    WGPUFutureWaitInfo info{future};
+    ASSERT_EQ(wgpuInstanceWaitAny(instance_, 1, &info, UINT64_MAX), WGPUWaitStatus_Success);
+    ASSERT_TRUE(info.completed);
+  }
+
+  WGPUFuture map(WGPUCallbackMode mode = WGPUCallbackMode_WaitAnyOnly, size_t offset = 0) {
+    return wgpuBufferMapAsync(buffer_, WGPUMapMode_Read, offset, WGPU_WHOLE_MAP_SIZE,
+                              keeping<WGPUBufferMapCallbackInfo>(mapped_, mode));
+  }
+
+  WGPUFuture work_done() {
+    return wgpuQueueOnSubmittedWorkDone(queue_, keeping<WGPUQueueWorkDoneCallbackInfo>(done_));
+  }
+
+  WGPUInstance instance_ = wgpuCreateInstance(nullptr);
+  WGPUAdapter adapter_ = nullptr;
+  WGPUDevice device_ = nullptr;
+  WGPUQueue queue_ = nullptr;
+  WGPUBuffer buffer_ = nullptr;
+  WGPUMapAsyncStatus mapped_{};
+  WGPUQueueWorkDoneStatus done_{};
+  std::vector<WGPUDeviceLostReason> losses_;
+  std::vector<std::string> errors_;
+};
+
+TEST_F(CApi, ACallbackRunsOnlyWhenItsModeAllows) {
+  const WGPUFuture future = map();
+  wait(work_done());
+  wgpuInstanceProcessEvents(instance_);
+  EXPECT_EQ(wgpuBufferGetMapState(buffer_), WGPUBufferMapState_Pending);
+  wait(future);
+  EXPECT_EQ(mapped_, WGPUMapAsyncStatus_Success);
+
+  wgpuBufferUnmap(buffer_);
+  map(WGPUCallbackMode_AllowProcessEvents);
+  wait(work_done());
+  EXPECT_EQ(wgpuBufferGetMapState(buffer_), WGPUBufferMapState_Pending);
+  wgpuInstanceProcessEvents(instance_);
+  EXPECT_EQ(wgpuBufferGetMapState(buffer_), WGPUBufferMapState_Mapped);
+}
+
+TEST_F(CApi, UnmappingAbortsARequest) {
+  const WGPUFuture future = map();
+  wgpuBufferUnmap(buffer_);
+  wait(future);
+  EXPECT_EQ(mapped_, WGPUMapAsyncStatus_Aborted);
+  EXPECT_EQ(wgpuBufferGetConstMappedRange(buffer_, 0, 4), nullptr);
+}
+
+TEST_F(CApi, NoRangePassesTheMapping) {
+  const std::array<uint32_t, 4> words{1, 2, 3, 4};
+  wgpuQueueWriteBuffer(queue_, buffer_, 0, words.data(), sizeof(words));
+  wait(map(WGPUCallbackMode_WaitAnyOnly, 8));
+  uint32_t word = 0;
+  EXPECT_EQ(wgpuBufferReadMappedRange(buffer_, 12, &word, 4), WGPUStatus_Success);
+  EXPECT_EQ(word, 4);
+  EXPECT_EQ(wgpuBufferWriteMappedRange(buffer_, 8, &word, 4), WGPUStatus_Error);
+  for (const auto& [offset, size] : {std::pair<size_t, size_t>{0, 4}, {8, 12}, {24, 0}, {8, SIZE_MAX - 4}})
+    EXPECT_EQ(wgpuBufferGetConstMappedRange(buffer_, offset, size), nullptr) << offset << " " << size;
+}
+
+TEST_F(CApi, AScopeTakesTheFirstErrorOfItsKind) {
+  wgpuDevicePushErrorScope(device_, WGPUErrorFilter_Validation);
+  wgpuDevicePushErrorScope(device_, WGPUErrorFilter_OutOfMemory);
+  wgpuQueueWriteBuffer(queue_, buffer_, UINT64_MAX - 3, "12345678", 8);
+  wgpuQueueWriteBuffer(queue_, buffer_, 2, "1234", 4);
+  std::vector<std::string> popped;
+  for (int i = 0; i < 3; ++i) {
+    wait(wgpuDevicePopErrorScope(device_, {.mode = WGPUCallbackMode_WaitAnyOnly,
+                                           .callback =
+                                               [](auto, auto, WGPUStringView message, void* kept, void*) {
+                                                 static_cast<std::vector<std::string>*>(kept)->emplace_back(
+                                                     message.data, message.length);
+                                               },
+                                           .userdata1 = &popped}));
+  }
+  EXPECT_EQ(popped, (std::vector<std::string>{"",
+                                              "writeBuffer: 8 bytes from offset 18446744073709551612 pass "
+                                              "the end of the buffer 'answer', which has 16",
+                                              "popErrorScope: no error scope is open"}));
+  wgpuQueueWriteBuffer(queue_, buffer_, 2, "1234", 4);
+  EXPECT_EQ(errors_, std::vector<std::string>{"writeBuffer: the offset is 2, but must be a multiple of 4"});
+}
+
+TEST_F(CApi, DestroyingTheDeviceEndsAnEndlessKernel) {
+  WGPUShaderSourceWGSL source{
+      {.sType = WGPUSType_ShaderSourceWGSL},
+      text("@compute @workgroup_size(1) fn main() { var x = 0u; while x != 1 { x += 2; } }")};
+  const WGPUShaderModuleDescriptor shader{.nextInChain = &source.chain};
+  const WGPUComputePipelineDescriptor descriptor{
+      .compute = {.module = wgpuDeviceCreateShaderModule(device_, &shader), .entryPoint = text("main")}};
+  WGPUComputePipeline pipeline = wgpuDeviceCreateComputePipeline(device_, &descriptor);
+  WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device_, nullptr);
+  WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(encoder, nullptr);
+  wgpuComputePassEncoderSetPipeline(pass, pipeline);
+  wgpuComputePassEncoderDispatchWorkgroups(pass, 1, 1, 1);
+  wgpuComputePassEncoderEnd(pass);
+  WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, nullptr);
+  wgpuQueueSubmit(queue_, 1, &commands);
+  wgpuShaderModuleRelease(descriptor.compute.module);
+  wgpuComputePipelineRelease(pipeline);
+  wgpuComputePassEncoderRelease(pass);
+  wgpuCommandEncoderRelease(encoder);
+  wgpuCommandBufferRelease(commands);
+
+  WGPUFutureWaitInfo info{map()};
+  EXPECT_EQ(wgpuInstanceWaitAny(instance_, 1, &info, 300'000'000), WGPUWaitStatus_TimedOut);
+  wgpuDeviceDestroy(device_);
+  wait(info.future);
+  wait(wgpuDeviceGetLostFuture(device_));
+  EXPECT_EQ(mapped_, WGPUMapAsyncStatus_Aborted);
+  EXPECT_EQ(errors_.size(), 0);
+}
+
+TEST_F(CApi, FindsItsFunctionsByName) {
+  EXPECT_EQ(wgpuGetProcAddress(text("wgpuQueueSubmit")), reinterpret_cast<WGPUProc>(&wgpuQueueSubmit));
+  EXPECT_EQ(wgpuGetProcAddress(text("malloc")), nullptr);
+}
+
+}  // namespace

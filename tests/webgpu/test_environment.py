@@ -1,0 +1,93 @@
+"""What the variables do, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+RACE = """
+code = ADD.replace("data[id.x] +=", "data[0] +=")
+for _ in range(3):
+    run(device, pipeline_of(device, code, label="my counter"), words(device, [0]))
+"""
+
+
+def python(script, **variables):
+    head = "from programs import *\ndevice = new_device()\n"
+    return subprocess.run(
+        [sys.executable, "-c", head + script],
+        cwd=Path(__file__).parent,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+@pytest.mark.parametrize(("mode", "status"), [("1", 0), ("fail", 1)])
+def test_a_finding_is_told_once_though_no_result_is_read(mode, status):
+    done = python(RACE, LANEWORK_CHECK=mode)
+    assert done.returncode == status
+    assert done.stderr.startswith("my counter:4:")
+    assert (
+        done.stderr.count("note: in a dispatch of 'main' with 1,1,1 workgroups")
+        == done.stderr.count("error: ")
+        > 0
+    )
+    assert done.stderr == python(RACE.replace("range(3)", "range(1)"), LANEWORK_CHECK=mode).stderr
+
+
+def test_sound_programs_pass_the_check_in_silence():
+    done = python("assert all(program() == RESULTS[program] for program in RESULTS)", LANEWORK_CHECK="fail")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_dump_replays(tmp_path):
+    script = """
+pipeline = pipeline_of(device, ADD, label="../add it", constants={"step": 7})
+for data in [1, 2, 3, 4], [0, 0, 0, 0], [5] * 8:
+    run(device, pipeline, words(device, data))
+"""
+    assert python(script, LANEWORK_DUMP=str(tmp_path / "a b")).returncode == 0
+    path = f"{Path(os.environ['LANEWORK_PROGRAM']).parent}:{os.environ['PATH']}"
+    results = []
+    for folder in tmp_path.glob("a b/add_it-*"):
+        subprocess.run(
+            ["sh", folder / "run.sh", "--save", "data=out.npy"], env=os.environ | {"PATH": path}, check=True
+        )
+        results.append(np.load(folder / "out.npy").tolist())
+    assert sorted(results) == [[8, 9, 10, 11], [12, 12, 12, 12, 5, 5, 5, 5]]
+
+
+@pytest.mark.parametrize("variable", ["LANEWORK_DEVICE", "LANEWORK_CHECK", "LANEWORK_DUMP"])
+def test_a_wrong_value_is_named(variable):
+    done = python("", **{variable: "/dev/null/x"})
+    assert done.returncode == 1
+    assert f"{variable} " in done.stderr
+
+
+def test_a_failed_allocation_is_an_error():
+    script = """
+import os, resource
+os.environ["LANEWORK_DEVICE"] = "cpu"
+device = new_device()
+pages = int(open("/proc/self/statm").read().split()[0])
+resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (1 << 30),) * 2)
+try:
+    device.create_buffer(size=1 << 31, usage=DATA, label="vast")
+except wgpu.GPUOutOfMemoryError as error:
+    print(error.message, read(device, words(device, [7])))
+"""
+    assert (
+        python(script).stdout
+        == "createBuffer: the buffer 'vast' cannot have its 2147483648 bytes: out of memory [7]\n"
+    )
+
+
+def test_the_process_may_exit_while_kernels_compile(tmp_path):
+    script = "kept = [pipeline_of(device, ADD, constants={'step': step}) for step in range(30)]"
+    done = python(script, XDG_CACHE_HOME=str(tmp_path))
+    assert (done.returncode, done.stderr) == (0, "")
