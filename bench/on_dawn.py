@@ -38,7 +38,7 @@ class Dawn:
         wanted = "nvidia" if device == "cuda" else "llvmpipe"
         if wanted not in adapter.lower():
             raise BenchError(f"Dawn finds no Vulkan adapter for {wanted}; it finds: {adapter}")
-        package = json.loads((ROOT / "bench/node_modules/webgpu/package.json").read_bytes())
+        package = json.loads((ROOT / "node_modules/webgpu/package.json").read_bytes())
         self.description = f"Dawn (npm webgpu {package['version']}) on {adapter}"
 
     def load(self, job: Job) -> tuple[Loaded, Buffers]:

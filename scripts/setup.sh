@@ -4,6 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${LANEWORK_VENV:-$root/.venv}
+lavapipe=${LANEWORK_LAVAPIPE:-${XDG_CACHE_HOME:-$HOME/.cache}/lanework/lavapipe}
 
 build_packages=(g++ cmake ninja-build ccache llvm-19-dev libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
   libutf8proc-dev libgtest-dev)
@@ -54,16 +55,30 @@ install_python_tools() {
   touch "$stamp"
 }
 
-# install_node_packages FOLDER: those of its package.json, again only when the file has changed.
+# Those of package.json, again only when the file has changed.
 install_node_packages() {
   local stamp
-  stamp=$1/node_modules/.installed-$(cksum < "$1/package.json" | cut -d ' ' -f 1)
+  stamp=$root/node_modules/.installed-$(cksum < "$root/package.json" | cut -d ' ' -f 1)
   [[ -e $stamp ]] && command -v node > /dev/null && return
   command -v npm > /dev/null || install_packages nodejs npm
-  say "installing with npm into $1/node_modules"
-  (cd "$1" && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error >&2) ||
-    die "npm could not install the packages of $1/package.json"
+  say "installing with npm into $root/node_modules"
+  (cd "$root" && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error >&2) ||
+    die "npm could not install the packages of $root/package.json"
   touch "$stamp"
+}
+
+# Distributions ship a lavapipe that is several times slower than conda-forge's.
+use_lavapipe() {
+  local driver conda
+  driver=$lavapipe/share/vulkan/icd.d/lvp_icd.$(uname -m).json
+  if [[ ! -e $driver ]]; then
+    conda=$(command -v micromamba mamba conda | head -n 1) || true
+    [[ -n $conda ]] || die "lavapipe 26 comes from conda-forge: install micromamba"
+    say "installing lavapipe and wgpu into $lavapipe"
+    "$conda" create --yes --quiet --prefix "$lavapipe" --override-channels --channel conda-forge \
+      python=3.12 wgpu-py numpy 'mesa-lavapipe>=26' libvulkan-loader >&2
+  fi
+  export VK_DRIVER_FILES=$driver MESA_SHADER_CACHE_DISABLE=true
 }
 
 # configure [OPTION...]: quiet unless it fails.
@@ -88,11 +103,20 @@ build_program() {
   build lanework_cli
 }
 
+# build_webgpu TARGET...: for those that need webgpu.h.
+build_webgpu() {
+  install_packages "${build_packages[@]}"
+  install_python_tools "$root/scripts/webgpu-requirements.txt"
+  configure -DPython3_EXECUTABLE="$tools/bin/python"
+  build "$@"
+}
+
 # Everything that the tests and the linters need, short of building.
 set_up_for_development() {
   install_packages "${build_packages[@]}" python3-dev
   install_python_tools "$root/scripts/requirements.txt"
   install_python_tools "$root/scripts/wheel-requirements.txt"
   install_python_tools "$root/scripts/webgpu-requirements.txt"
+  install_node_packages
   configure -DLANEWORK_PYTHON=ON -DPython{,3}_EXECUTABLE="$tools/bin/python"
 }

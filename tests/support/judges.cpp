@@ -120,7 +120,7 @@ std::string why_judge_is_absent(const std::string& judge) {
   if (!exists(lavapipe_driver()))
     return "lavapipe is absent; bench/run installs it, or set LANEWORK_LAVAPIPE";
   if (judge == "slang") return word_from_slang("why_nothing_runs");
-  return exists(kBench / "node_modules/webgpu") ? "" : "Dawn is absent; run `npm install` in bench";
+  return exists(kBench / "../node_modules/webgpu") ? "" : "Dawn is absent; scripts/test installs it";
 }
 
 std::string refusal_by(const std::string& judge, const std::string& source, const std::string& entry) {

@@ -1,0 +1,78 @@
+// Loads the addon, and hands out its replies.
+
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import process from "node:process";
+import { URL, fileURLToPath } from "node:url";
+
+/** @import { Open, Reply } from "./addon.js" */
+
+/** The status of a request that was met, in each of webgpu.h's enumerations. */
+export const SUCCESS = 1;
+export const NOT_GIVEN = -1;
+
+/** @type {Map<number, (...reply: Reply) => void>} */
+const receivers = new Map();
+let lastTicket = 0;
+
+const addon = process.env.LANEWORK_NODE_ADDON || fileURLToPath(new URL("../native/lanework.node", import.meta.url));
+if (!existsSync(addon)) throw new Error(`${addon} is missing: in a checkout, scripts/node-addon builds it`);
+
+/** @type {Open} */
+const open = createRequire(import.meta.url)(addon);
+export const native = open((ticket, ...reply) => receivers.get(ticket)?.(...reply));
+
+/**
+ * Gives a ticket, whose replies go to `receive` until `stopListening`.
+ * @param {(...reply: Reply) => void} receive
+ */
+export function listen(receive) {
+  do lastTicket = (lastTicket % 2 ** 30) + 1;
+  while (receivers.has(lastTicket));
+  receivers.set(lastTicket, receive);
+  return lastTicket;
+}
+
+/** @param {number} ticket */
+export function stopListening(ticket) {
+  receivers.delete(ticket);
+}
+
+/**
+ * Starts a request, and settles as `finish` does with its reply. What either throws is a rejection.
+ * @template T
+ * @param {(ticket: number) => unknown} start
+ * @param {(...reply: Reply) => T} finish
+ * @returns {Promise<T>}
+ */
+export function request(start, finish) {
+  return new Promise((resolve, reject) => {
+    const ticket = listen((...reply) => {
+      stopListening(ticket);
+      try {
+        resolve(finish(...reply));
+      } catch (error) {
+        reject(error);
+      }
+    });
+    try {
+      start(ticket);
+    } catch (error) {
+      stopListening(ticket);
+      throw error;
+    }
+  });
+}
+
+const scratch = new Float64Array(256);
+
+/**
+ * A list as the addon reads it, in one step. It is good until the next call.
+ * @param {ArrayLike<number>} numbers
+ */
+export function packed(numbers) {
+  const list = numbers.length < scratch.length ? scratch : new Float64Array(numbers.length + 1);
+  list[0] = numbers.length;
+  for (let i = 0; i < numbers.length; i++) list[i + 1] = numbers[i];
+  return list;
+}
