@@ -1,7 +1,7 @@
 lanework_library(hlsl
   SOURCES
-    condition.cpp emitter.cpp expander.cpp expression_parser.cpp files.cpp hlsl.cpp intrinsics.cpp layout.cpp lexer.cpp
-    macro.cpp math_intrinsics.cpp memory.cpp memory_intrinsics.cpp number.cpp parser.cpp predeclared.cpp
+    bit_intrinsics.cpp condition.cpp emitter.cpp expander.cpp expression_parser.cpp files.cpp hlsl.cpp intrinsics.cpp
+    layout.cpp lexer.cpp macro.cpp math_intrinsics.cpp memory.cpp memory_intrinsics.cpp number.cpp parser.cpp predeclared.cpp
     preprocessor.cpp scope.cpp survey.cpp translate_buffer.cpp translate_call.cpp translate_expression.cpp
     translate_function.cpp translate_statement.cpp translate_type.cpp translate_variable.cpp translator.cpp types.cpp
     wave_intrinsics.cpp

@@ -30,7 +30,7 @@ constexpr Unsupported kUnsupported[] = {
 const std::unordered_map<std::string_view, const Intrinsic*>& by_name() {
   static const auto all = [] {
     std::unordered_map<std::string_view, const Intrinsic*> table;
-    for (const auto family : {math_intrinsics(), wave_intrinsics(), memory_intrinsics()}) {
+    for (const auto family : {math_intrinsics(), bit_intrinsics(), wave_intrinsics(), memory_intrinsics()}) {
       for (const Intrinsic& intrinsic : family) table[intrinsic.name] = &intrinsic;
     }
     return table;
@@ -61,6 +61,15 @@ void refuse_unsupported_intrinsic(std::string_view name, Span span) {
 
 Fault wrong_argument(const Call& call, const Value& argument, std::string_view wanted) {
   return {argument.span, "'{}' takes {}, not '{}'", call.intrinsic.name, wanted, to_string(argument.type)};
+}
+
+Value input_as(Call& call, size_t position, Base base, Shape shape) {
+  return call.emit.convert(call.inputs[position], call.emit.types.numeric(base, shape));
+}
+
+Value input_of(Call& call, Base base) {
+  Emitter::require_number(call.inputs[0], call.intrinsic.name);
+  return call.emit.with_base(call.inputs[0], base);
 }
 
 const Type* unify(Call& call, uint8_t domain) {

@@ -36,6 +36,8 @@ struct Intrinsic {
 };
 
 std::span<const Intrinsic> math_intrinsics();
+/// Counts, casts and packing.
+std::span<const Intrinsic> bit_intrinsics();
 std::span<const Intrinsic> wave_intrinsics();
 /// Barriers and the Interlocked functions.
 std::span<const Intrinsic> memory_intrinsics();
@@ -49,6 +51,11 @@ void refuse_unsupported_intrinsic(std::string_view name, Span span);
 /// Brings the inputs to one type, which is returned. If its scalars are outside the domain, they become
 /// floats or else ints where that helps.
 const Type* unify(Call& call, uint8_t domain);
+/// Likewise, for the domain of the intrinsic's operation.
+inline const Type* unify(Call& call) { return unify(call, ir::info(call.intrinsic.op).domain); }
+Value input_as(Call& call, size_t position, Base base, Shape shape = {});
+/// The only input, with its shape kept.
+Value input_of(Call& call, Base base);
 /// The refusal of an argument: "'name' takes `wanted`, not 'type'".
 Fault wrong_argument(const Call& call, const Value& argument, std::string_view wanted);
 

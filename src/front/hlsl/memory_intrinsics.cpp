@@ -63,7 +63,7 @@ Address addressed(Call& call, const Type* type, Reach halves) {
   if (!type->is_value() || type->scalars == 0)
     throw Fault(emit.span(), "a buffer cannot hold '{}'", to_string(type));
   call.reach |= (type->has_32_bit_scalars ? kWords : 0) | (type->has_16_bit_scalars ? halves : 0);
-  const Value offset = emit.convert(call.inputs[0], emit.types.numeric(Base::Uint));
+  const Value offset = input_as(call, 0, Base::Uint);
   return plain_address(emit, call.object.ir, offset.ir,
                        call.layouts.of(type, Packing::Tight, call.is_row_major));
 }
@@ -120,7 +120,7 @@ Value interlocked_bytes(Call& call) {
 Value load_element(Call& call) {
   Emitter& emit = call.emit;
   if (call.type_argument) throw Fault(emit.span(), "only a byte-address buffer's 'Load' takes a type");
-  const Value index = emit.convert(call.inputs[0], emit.types.numeric(Base::Uint));
+  const Value index = input_as(call, 0, Base::Uint);
   return load(emit, {element_address(emit, call.layouts, call.object, index.ir)});
 }
 

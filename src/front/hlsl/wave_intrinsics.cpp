@@ -16,7 +16,7 @@ Value is_first(Call& call) {
   return call.emit.apply(Op::SubgroupElect, call.emit.types.numeric(Base::Bool), {});
 }
 
-Value predicate(Call& call) { return call.emit.convert(call.inputs[0], call.emit.types.numeric(Base::Bool)); }
+Value predicate(Call& call) { return input_as(call, 0, Base::Bool); }
 
 Value vote(Call& call) {
   const Value test = predicate(call);
@@ -33,7 +33,7 @@ Value count_true(Call& call) {
 }
 
 Value combine(Call& call) {
-  const Type* type = unify(call, ir::info(call.intrinsic.op).domain);
+  const Type* type = unify(call);
   return call.emit.apply(call.intrinsic.op, type, call.inputs);
 }
 
@@ -49,15 +49,11 @@ Value exchange(Call& call, Op op, const Values& lane = {}) {
 
 Value read_fixed(Call& call) { return exchange(call, call.intrinsic.op); }
 
-Value lane_argument(Call& call) {
-  return call.emit.convert(call.inputs[1], call.emit.types.numeric(Base::Uint));
-}
-
-Value read_lane(Call& call) { return exchange(call, Op::SubgroupShuffle, {lane_argument(call)}); }
+Value read_lane(Call& call) { return exchange(call, Op::SubgroupShuffle, {input_as(call, 1, Base::Uint)}); }
 
 Value read_in_quad(Call& call) {
   Emitter& emit = call.emit;
-  const Value lane = lane_argument(call);
+  const Value lane = input_as(call, 1, Base::Uint);
   if (lane.is_constant() && lane.ir->bits() < 4) return exchange(call, Op::QuadBroadcast, {lane});
   ir::Value* quad = emit.apply(Op::And, lane_index(call).ir, ~3U);
   return exchange(call, Op::SubgroupShuffle,
