@@ -47,7 +47,7 @@ export function infoOf(adapter) {
 }
 
 /**
- * Every limit, as the addon takes them. It refuses what webgpu.h cannot express.
+ * Every limit, as the addon takes them. A bad one is refused at once, which leaves the adapter free.
  * @param {Map<string, number | undefined>} wishes
  * @param {GPUSupportedLimits} supported
  */
@@ -58,8 +58,12 @@ export function requiredLimits(wishes, supported) {
     if (value === undefined) continue;
     const index = NAMES.indexOf(ALIASES.get(name) ?? name);
     if (index < 0) throw operationError(`requestDevice: there is no limit named '${name}'`);
-    if (value > (name.startsWith("min") ? 2 ** 31 : best[name])) {
+    const isAlignment = name.startsWith("min");
+    if (isAlignment ? value < best[name] || value > 2 ** 31 : value > best[name]) {
       throw operationError(`requestDevice: ${name} cannot be ${value}; the adapter's is ${best[name]}`);
+    }
+    if (isAlignment && (value & (value - 1)) !== 0) {
+      throw operationError(`requestDevice: ${name} is ${value}, but must be a power of two`);
     }
     values[index] = Math.max(values[index], value);
   }

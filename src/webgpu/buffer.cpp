@@ -47,6 +47,12 @@ void allocate(Buffer& buffer) {
   buffer.address = static_cast<std::byte*>(buffer.memory->address());
 }
 
+std::shared_ptr<runtime::Memory> try_staging(uint64_t size) try {
+  return runtime::allocate_on_host(size);
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
 void start_mapping(Buffer& buffer, WGPUMapMode mode, uint64_t offset, uint64_t size,
                    const std::shared_ptr<const WGPUFuture>& request) {
   buffer.device->usable(&buffer).require_available();
@@ -115,23 +121,24 @@ uint64_t Buffer::length_from(uint64_t offset, uint64_t length) const {
 using namespace lanework::webgpu;
 
 WGPUBuffer wgpuDeviceCreateBuffer(WGPUDevice device, const WGPUBufferDescriptor* descriptor) {
+  const bool is_mapped = descriptor->mappedAtCreation;
+  // A mapping that cannot be had is told by the result alone, ahead of any validation error.
+  if (is_mapped && descriptor->size > of(device)->limits().maxBufferSize && !try_staging(descriptor->size))
+    return nullptr;
   Buffer* made = of(device)->create<Buffer>("createBuffer", label_of(descriptor), [&](Buffer& buffer) {
     buffer.size = descriptor->size;
     buffer.usage = descriptor->usage;
-    validate(buffer, descriptor->mappedAtCreation);
+    validate(buffer, is_mapped);
     allocate(buffer);
   });
-  if (!descriptor->mappedAtCreation) return made;
+  if (!is_mapped) return made;
   // Even an invalid buffer is mapped, since the program may not know yet.
   made->mapping = {WGPUBufferMapState_Mapped, WGPUMapMode_Write, 0, made->size};
-  try {
-    if (!made->memory || !made->is_on_host)
-      made->mapping.staging = lanework::runtime::allocate_on_host(made->size);
-    return made;
-  } catch (const std::bad_alloc&) {
-    made->release();
-    return nullptr;
-  }
+  if (made->memory && made->is_on_host) return made;
+  made->mapping.staging = try_staging(made->size);
+  if (made->mapping.staging) return made;
+  made->release();
+  return nullptr;
 }
 
 WGPUFuture wgpuBufferMapAsync(WGPUBuffer handle, WGPUMapMode mode, size_t offset, size_t size,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -19,7 +20,12 @@ class Code {
   std::shared_ptr<const ir::Program> program;
   uint32_t entry = 0;
   ir::OverrideValues values;
+  /// Set if the shader takes `workgroup_index` or `global_invocation_index`, which must not overflow.
+  std::optional<uint32_t> most_workgroups;
 
+  bool can_number(const std::array<uint32_t, 3>& workgroups) const {
+    return !most_workgroups || 1.0 * workgroups[0] * workgroups[1] * workgroups[2] <= *most_workgroups;
+  }
   /// Throws a Refusal if the constants make the shader invalid.
   ir::Module kernel() const;
   /// Throws a Refusal if it cannot be compiled.

@@ -33,6 +33,7 @@ class Executor {
     runtime::Dispatch dispatch{.workgroups = workgroups_of(command), .cancelled = &device_.is_cancelled};
     const auto [fewest, most] = std::ranges::minmax(dispatch.workgroups);
     if (fewest == 0 || most > device_.limits().maxComputeWorkgroupsPerDimension) return;
+    if (!command.code->can_number(dispatch.workgroups)) return;
     buffers_.clear();
     for (const Range& range : command.ranges) buffers_.push_back({range.address(), range.size});
     dispatch.buffers = buffers_;

@@ -89,6 +89,17 @@ void require_workgroup_within_limits(const ir::Module& kernel, const WGPULimits&
           limits.maxComputeWorkgroupStorageSize);
 }
 
+std::optional<uint32_t> most_workgroups_of(const ir::Module& kernel) {
+  const auto takes = [&](ir::Input input) {
+    return std::ranges::any_of(kernel.entry().body.insts, [&](const ir::Inst* inst) {
+      return inst->op == ir::Op::Input && inst->input == input;
+    });
+  };
+  if (takes(ir::Input::GlobalInvocationIndex)) return UINT32_MAX / kernel.invocations();
+  if (takes(ir::Input::WorkgroupIndex)) return UINT32_MAX;
+  return std::nullopt;
+}
+
 Resource resource_of(const ir::Variable& buffer) {
   if (buffer.space == ir::Space::Uniform) return Resource::Uniform;
   return buffer.writable ? Resource::Storage : Resource::ReadOnlyStorage;
@@ -143,6 +154,7 @@ void fill(ComputePipeline& pipeline, const WGPUComputePipelineDescriptor& descri
 
   const ir::Module kernel = code->kernel();
   require_workgroup_within_limits(kernel, device.limits());
+  code->most_workgroups = most_workgroups_of(kernel);
   if (!descriptor.layout) make_own_layouts(pipeline, kernel);
   for (const ir::Variable* buffer : kernel.buffers())
     pipeline.slots.push_back(slot_of(*buffer, pipeline.groups));

@@ -36,7 +36,8 @@ size_t wgpuInstanceEnumerateAdapters(WGPUInstance instance,
 }
 
 /// Polling waits for all work, so one index does for every submission.
-WGPUSubmissionIndex wgpuQueueSubmitForIndex(WGPUQueue queue, size_t count, const WGPUCommandBuffer* commands) {
+WGPUSubmissionIndex wgpuQueueSubmitForIndex(WGPUQueue queue, size_t count,
+                                            const WGPUCommandBuffer* commands) {
   wgpuQueueSubmit(queue, count, commands);
   return 0;
 }

@@ -25,6 +25,25 @@ test("use after destroy", async () => {
   await invalid(() => assert.rejects(staging.mapAsync(MapMode.READ), OPERATION_ERROR), /destroyed/);
 });
 
+test("a dispatch that a linear index cannot number is refused, or skipped if indirect", async () => {
+  for (const [builtin, counts] of [["workgroup_index", [65535, 65535, 2]], ["global_invocation_index", [65535, 1025, 1]]]) {
+    const pipeline = compile(device, `
+      @group(0) @binding(0) var<storage, read_write> last: atomic<u32>;
+      @compute @workgroup_size(64) fn main(@builtin(${builtin}) index: u32) { atomicMax(&last, index); }`);
+    const last = upload(device, [0]);
+    const start = (launch) => submitPass(device, (pass) => {
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, bind(device, pipeline, last));
+      launch(pass);
+    });
+    await invalid(() => start((pass) => pass.dispatchWorkgroups(...counts)), /too many for the u32 index/);
+    start((pass) => pass.dispatchWorkgroupsIndirect(upload(device, counts, Usage.INDIRECT), 0));
+    assert.deepEqual(await download(device, last), [0]);
+    start((pass) => pass.dispatchWorkgroups(3, 2));
+    assert.deepEqual(await download(device, last), [builtin === "workgroup_index" ? 5 : 383]);
+  }
+});
+
 test("a buffer that is destroyed after the submit still serves it", async () => {
   const source = upload(device, [5]);
   const kept = upload(device, [0]);

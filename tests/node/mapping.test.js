@@ -86,5 +86,8 @@ test("even an invalid buffer is mapped at creation, unless its size cannot be", 
   const make = (size, usage) => device.createBuffer({ size, usage, mappedAtCreation: true });
   await assertInvalid(device, () => assert.equal(make(8, 0).getMappedRange().byteLength, 8), /usage/);
   assert.throws(() => make(6, DATA), RangeError);
-  await assertInvalid(device, () => assert.throws(() => make(2 ** 53 - 8, DATA), RangeError), /maxBufferSize/);
+  await assertInvalid(device, () => make(device.limits.maxBufferSize + 4, DATA), /maxBufferSize/);
+  device.pushErrorScope("validation");
+  assert.throws(() => make(2 ** 53 - 8, DATA), RangeError);
+  assert.equal(await device.popErrorScope(), null);
 });
