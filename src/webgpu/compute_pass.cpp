@@ -1,5 +1,3 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "webgpu/encoder.h"
@@ -87,9 +85,9 @@ void add_dispatch(ComputePassEncoder& pass, command::Dispatch dispatch) {
     if (pipeline.groups[index]) require_compatible(pass, index);
   }
   require_one_usage_each(pass, dispatch.indirect.buffer.get());
+  const auto [x, y, z] = dispatch.workgroups;
   require(pipeline.code->can_number(dispatch.workgroups),
-          "the workgroups are {}, too many for the u32 index that {} takes",
-          fmt::join(dispatch.workgroups, ","), pipeline);
+          "the workgroups are {},{},{}, too many for the u32 index that {} takes", x, y, z, pipeline);
   dispatch.code = pipeline.code;
   dispatch.ranges.reserve(pipeline.slots.size());
   for (const ComputePipeline::Slot& slot : pipeline.slots) {

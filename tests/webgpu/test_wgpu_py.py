@@ -47,6 +47,11 @@ def test_programs(program):
     assert program() == RESULTS[program]
 
 
+def test_the_example():
+    printed = subprocess.check_output([sys.executable, HERE.parent.parent / "examples/wgpu_py.py"], text=True)
+    assert printed == f"on lanework: {[2.0 * x + 1 for x in range(8)]}\n"
+
+
 def test_lavapipe_agrees():
     folder = Path(os.getenv("LANEWORK_LAVAPIPE", Path.home() / ".cache/lanework/lavapipe"))
     if not (drivers := list(folder.glob("share/vulkan/icd.d/lvp_icd.*.json"))):
