@@ -1,8 +1,9 @@
 // Gives a class the shape of a WebIDL interface. Its objects have no properties of their own: all that they know is
 // in a state, which only this package can reach, and which also tells a real object from a look-alike.
 
+import { inspect } from "node:util";
 import { native } from "./native.js";
-import { usvString } from "./webidl.js";
+import { isIterable, usvString } from "./webidl.js";
 
 /**
  * @typedef {{handle: number}} Owned
@@ -30,6 +31,19 @@ class Adopter {
 }
 
 /**
+ * Node prints only an object's own properties, so an error would show as `{}`.
+ * @this {Record<PropertyKey, unknown>}
+ * @param {number} depth
+ * @param {import("node:util").InspectOptions} options
+ */
+function describe(depth, options) {
+  /** @type {Record<string, unknown>} */
+  const attributes = {};
+  for (const key in this) if (typeof this[key] !== "function") attributes[key] = this[key];
+  return `${this[Symbol.toStringTag]} ${inspect(isIterable(this) ? [...this] : attributes, { ...options, depth })}`;
+}
+
+/**
  * @param {string} name
  * @param {Function} type
  */
@@ -38,6 +52,9 @@ export function expose(name, type) {
     if (key !== "constructor") Object.defineProperty(type.prototype, key, { enumerable: true });
   }
   Object.defineProperty(type.prototype, Symbol.toStringTag, { value: name, configurable: true });
+  if (Object.getPrototypeOf(type.prototype) === Object.prototype) {
+    Object.defineProperty(type.prototype, inspect.custom, { value: describe, configurable: true });
+  }
   interfaces[name] = Object.defineProperty(type, "name", { value: name });
 }
 

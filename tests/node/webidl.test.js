@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { inspect } from "node:util";
 import { globals } from "lanework";
 import { DATA, INCREMENT, bind, compile, download, gpu, openDevice, strictDevice, upload } from "./support.js";
 
@@ -28,6 +29,13 @@ test("only errors and their event can be constructed", () => {
   assert.ok(error instanceof GPUError);
   assert.equal(new GPUUncapturedErrorEvent("uncapturederror", { error }).error.message, "no");
   assert.equal(new GPUPipelineError("no", { reason: "internal" }).reason, "internal");
+});
+
+test("printing an object shows its attributes", () => {
+  assert.equal(inspect(new globals.GPUValidationError("why")), "GPUValidationError { message: 'why' }");
+  assert.equal(inspect(device.features), "GPUSupportedFeatures [ 'core-features-and-limits' ]");
+  assert.match(inspect(device.limits), /maxBindGroups: 4,/);
+  assert.equal(inspect([buffer], { depth: 0 }), "[ GPUBuffer [Object] ]");
 });
 
 test("labels", () => {
