@@ -4,6 +4,7 @@
 
 #include "webgpu/capabilities.h"
 #include "webgpu/device.h"
+#include "webgpu/wgpu_native.h"
 
 namespace lanework::webgpu {
 
@@ -55,6 +56,7 @@ WGPUFuture wgpuAdapterRequestDevice(WGPUAdapter adapter, const WGPUDeviceDescrip
                                     WGPURequestDeviceCallbackInfo info) {
   Instance& instance = *of(adapter)->instance;
   const WGPUDeviceDescriptor asked = descriptor ? *descriptor : WGPUDeviceDescriptor{};
+  if (is_for_wgpu_native(asked)) info.mode = WGPUCallbackMode_AllowSpontaneous;
   try {
     const auto device = Ref<Device>::make(*of(adapter), asked);
     return instance.fulfilled(
@@ -63,6 +65,7 @@ WGPUFuture wgpuAdapterRequestDevice(WGPUAdapter adapter, const WGPUDeviceDescrip
     const std::string message = "requestDevice: " + refusal.message;
     const WGPUFuture future = instance.fulfilled(
         info.mode, [=] { call_back(info, WGPURequestDeviceStatus_Error, nullptr, view_of(message)); });
+    if (is_for_wgpu_native(asked)) return future;
     instance.fulfilled(asked.deviceLostCallbackInfo.mode, [message, lost = asked.deviceLostCallbackInfo] {
       WGPUDevice none = nullptr;
       call_back(lost, &none, WGPUDeviceLostReason_FailedCreation, view_of(message));

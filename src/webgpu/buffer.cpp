@@ -123,7 +123,8 @@ using namespace lanework::webgpu;
 WGPUBuffer wgpuDeviceCreateBuffer(WGPUDevice device, const WGPUBufferDescriptor* descriptor) {
   const bool is_mapped = descriptor->mappedAtCreation;
   // A mapping that cannot be had is told by the result alone, ahead of any validation error.
-  if (is_mapped && descriptor->size > of(device)->limits().maxBufferSize && !try_staging(descriptor->size))
+  const bool is_oversized = descriptor->size > of(device)->limits().maxBufferSize;
+  if (is_mapped && is_oversized && !of(device)->acts_as_wgpu_native && !try_staging(descriptor->size))
     return nullptr;
   Buffer* made = of(device)->create<Buffer>("createBuffer", label_of(descriptor), [&](Buffer& buffer) {
     buffer.size = descriptor->size;
@@ -137,6 +138,8 @@ WGPUBuffer wgpuDeviceCreateBuffer(WGPUDevice device, const WGPUBufferDescriptor*
   if (made->memory && made->is_on_host) return made;
   made->mapping.staging = try_staging(made->size);
   if (made->mapping.staging) return made;
+  if (made->is_valid && of(device)->acts_as_wgpu_native)
+    of(device)->attempt("createBuffer", [] { throw std::bad_alloc(); });
   made->release();
   return nullptr;
 }

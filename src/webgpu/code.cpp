@@ -1,8 +1,5 @@
 #include "webgpu/code.h"
 
-#include <algorithm>
-#include <thread>
-
 #include "runtime/kernel_cache.h"
 #include "webgpu/device.h"
 #include "webgpu/shutdown.h"
@@ -42,10 +39,7 @@ std::string Code::key() const {
 
 void compile_in_background(const std::shared_ptr<const Code>& code,
                            std::function<void(std::optional<Refusal>)> done) {
-  constexpr uint32_t kMostCompilers = 8;
-  static Worker& compilers = *new Worker(std::clamp(std::thread::hardware_concurrency(), 1U, kMostCompilers));
-  prepare_for_exit();
-  compilers.post([weak = std::weak_ptr(code), then = std::move(done)] {
+  compilers().post([weak = std::weak_ptr(code), then = std::move(done)] {
     std::optional<Refusal> failure;
     try {
       if (const auto wanted = weak.lock()) wanted->executable();

@@ -29,14 +29,12 @@ Device::Lock::~Lock() {
 Device::Device(Adapter& parent, const WGPUDeviceDescriptor& descriptor)
     : adapter(&parent),
       capabilities(Capabilities::granted(descriptor)),
+      acts_as_wgpu_native(is_for_wgpu_native(descriptor)),
       queue(parent.settings.is_watched() ? queue_that_exit_awaits() : std::make_shared<Worker>(1)),
       on_error_(descriptor.uncapturedErrorCallbackInfo) {
   loss_->info = descriptor.deviceLostCallbackInfo;
   loss_->device = this;
-  // wgpu-native tells of no loss that the program asked for, and its programs take any as a fault.
-  const bool tells_only_faults =
-      find_chained<WGPUDeviceExtras>(descriptor.nextInChain, WGPUSType_DeviceExtras);
-  lost_future = instance().promise(loss_->info.mode, [loss = loss_, tells_only_faults] {
+  lost_future = instance().promise(loss_->info.mode, [loss = loss_, tells_only_faults = acts_as_wgpu_native] {
     if (tells_only_faults && loss->reason == WGPUDeviceLostReason_Destroyed) return;
     WGPUDevice device = loss->device;
     call_back(loss->info, &device, loss->reason, view_of(loss->message));
@@ -52,10 +50,12 @@ void Device::require_usable(const Child* object, std::string_view kind) const {
 void Device::raise(std::string_view call, const Refusal& refusal) {
   if (is_lost_) return;
   std::string message = fmt::format("{}: {}", call, refusal.message);
-  for (Scope& scope : scopes_ | std::views::reverse) {
-    if (scope.type != refusal.type) continue;
-    if (!scope.message) scope.message = std::move(message);
-    return;
+  if (const auto stack = scopes_.find(std::this_thread::get_id()); stack != scopes_.end()) {
+    for (Scope& scope : stack->second | std::views::reverse) {
+      if (scope.type != refusal.type) continue;
+      if (!scope.message) scope.message = std::move(message);
+      return;
+    }
   }
   after_unlocking([handle = WGPUDevice{this}, info = on_error_, type = refusal.type, message] {
     if (!info.callback) fmt::print(stderr, "lanework: {}\n", message);
@@ -83,17 +83,21 @@ void Device::fulfil_in_order(WGPUFuture future) {
 
 void Device::push_scope(WGPUErrorFilter filter) {
   const Lock lock(*this);
-  scopes_.push_back({filter == WGPUErrorFilter_Validation    ? WGPUErrorType_Validation
-                     : filter == WGPUErrorFilter_OutOfMemory ? WGPUErrorType_OutOfMemory
-                                                             : WGPUErrorType_Internal});
+  std::vector<Scope>& stack = scopes_[std::this_thread::get_id()];
+  stack.push_back({filter == WGPUErrorFilter_Validation    ? WGPUErrorType_Validation
+                   : filter == WGPUErrorFilter_OutOfMemory ? WGPUErrorType_OutOfMemory
+                                                           : WGPUErrorType_Internal});
 }
 
 WGPUFuture Device::pop_scope(const WGPUPopErrorScopeCallbackInfo& info) {
   WGPUPopErrorScopeStatus status = WGPUPopErrorScopeStatus_Success;
   Scope scope{WGPUErrorType_NoError};
-  if (const Lock lock(*this); !scopes_.empty()) {
-    if (scopes_.back().message && !is_lost_) scope = std::move(scopes_.back());
-    scopes_.pop_back();
+  const std::thread::id thread = std::this_thread::get_id();
+  if (const Lock lock(*this); scopes_.contains(thread)) {
+    std::vector<Scope>& stack = scopes_[thread];
+    if (stack.back().message && !is_lost_) scope = std::move(stack.back());
+    stack.pop_back();
+    if (stack.empty()) scopes_.erase(thread);
   } else if (!is_lost_) {
     status = WGPUPopErrorScopeStatus_Error;
     scope.message = "popErrorScope: no error scope is open";

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "webgpu/adapter.h"
@@ -86,6 +88,7 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
 
   const Ref<Adapter> adapter;
   const Capabilities capabilities;
+  const bool acts_as_wgpu_native;  ///< See `is_for_wgpu_native`.
   const std::shared_ptr<Worker> queue;
   std::atomic<bool> is_cancelled = false;  ///< Stops the dispatch that is running, and skips the rest.
   WGPUFuture lost_future{};
@@ -107,7 +110,7 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
 
   std::mutex mutex_;
   std::vector<std::function<void()>> put_off_;
-  std::vector<Scope> scopes_;
+  std::map<std::thread::id, std::vector<Scope>> scopes_;  ///< No stack is empty.
   WGPUUncapturedErrorCallbackInfo on_error_;
   const std::shared_ptr<Loss> loss_ = std::make_shared<Loss>();
   std::atomic<bool> is_lost_ = false;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "front/wgsl/wgsl.h"
 #include "webgpu/watch.h"
 
 namespace lanework::webgpu {
@@ -30,6 +31,29 @@ std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
   return fmt::format("{}-{:016x}", name.empty() ? "wgsl" : name, std::hash<std::string>()(key));
 }
 
+/// `lanework run` would take defaults from a line such as `// lanework: --strict`. Without the colon it does
+/// not.
+std::string without_defaults(std::string text) {
+  for (size_t line = 0; line < text.size();
+       line = std::min(text.find_first_of("\r\n", line), text.size()) + 1) {
+    size_t at = line;
+    const auto accept = [&](std::string_view token) {
+      at = std::min(text.find_first_not_of(" \t", at), text.size());
+      return std::string_view(text).substr(std::exchange(at, at + token.size())).starts_with(token);
+    };
+    if (accept("//") && accept("lanework:")) text[at - 1] = ' ';
+  }
+  return text;
+}
+
+/// What a device implied, a file must say. Lines keep their numbers.
+std::string_view missing_directives(const Code& code) try {
+  wgsl::read(code.source);
+  return "";
+} catch (const CompileError&) {
+  return "enable subgroups; ";
+}
+
 void save(const fs::path& path, std::span<const std::byte> bytes) {
   AtomicFile file(path);
   file.write(bytes);
@@ -53,7 +77,9 @@ void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string
   const fs::path own = fs::path(folder) / name_for(code, dispatch);
   if (fs::exists(own / "run.sh")) return;
   fs::create_directories(own);
-  save(own / "shader.wgsl", std::as_bytes(std::span(code.source->text())));
+  const std::string shader =
+      without_defaults(std::string(code.source->text())).insert(0, missing_directives(code));
+  save(own / "shader.wgsl", std::as_bytes(std::span(shader)));
 
   const ir::Interface& interface = code.program->interface();
   const auto [x, y, z] = dispatch.workgroups;

@@ -4,6 +4,11 @@
 #include <chrono>
 
 namespace lanework::webgpu {
+namespace {
+
+thread_local uint32_t callbacks_running = 0;
+
+}  // namespace
 
 WGPUFuture Instance::promise(WGPUCallbackMode mode, std::function<void()> callback) {
   const std::lock_guard lock(mutex_);
@@ -24,6 +29,8 @@ void Instance::fulfil(WGPUFuture future) {
 
 WGPUFuture Instance::fulfilled(WGPUCallbackMode mode, std::function<void()> callback) {
   const WGPUFuture future = promise(mode, std::move(callback));
+  if (const std::lock_guard lock(mutex_); mode == WGPUCallbackMode_AllowProcessEvents)
+    events_.at(future.id).expected_by = std::this_thread::get_id();
   fulfil(future);
   return future;
 }
@@ -31,7 +38,9 @@ WGPUFuture Instance::fulfilled(WGPUCallbackMode mode, std::function<void()> call
 void Instance::deliver(uint64_t id, std::unique_lock<std::mutex>& lock) {
   std::function<void()> callback = std::exchange(events_.at(id).callback, nullptr);
   lock.unlock();
+  ++callbacks_running;
   callback();
+  --callbacks_running;
   callback = nullptr;
   lock.lock();
   events_.erase(id);
@@ -45,7 +54,13 @@ void Instance::process_events() {
   const uint64_t last = last_id_;
   for (auto next = events_.begin(); next != events_.end() && next->first <= last;) {
     const uint64_t id = next->first;
-    if (next->second.is_due() && next->second.mode != WGPUCallbackMode_WaitAnyOnly) deliver(id, lock);
+    const Event& event = next->second;
+    if (event.is_due() && event.mode != WGPUCallbackMode_WaitAnyOnly) {
+      deliver(id, lock);
+    } else if (event.expected_by == std::this_thread::get_id() && callbacks_running == 0) {
+      // Another thread is running it. A callback never waits, since two could wait for each other.
+      changed_.wait(lock, [&] { return !events_.contains(id); });
+    }
     next = events_.upper_bound(id);
   }
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <span>
+#include <thread>
 
 #include "webgpu/object.h"
 
@@ -16,6 +17,7 @@ struct Instance final : WGPUInstanceImpl, Counted {
   WGPUFuture promise(WGPUCallbackMode mode, std::function<void()> callback);
   /// Runs the callback now if its mode allows, or else when the program asks. Only the first time counts.
   void fulfil(WGPUFuture future);
+  /// Its callback has run by the end of the caller's next `process_events`, whichever thread takes it.
   WGPUFuture fulfilled(WGPUCallbackMode mode, std::function<void()> callback);
 
   void process_events();
@@ -26,6 +28,7 @@ struct Instance final : WGPUInstanceImpl, Counted {
     WGPUCallbackMode mode;
     std::function<void()> callback;  ///< Empty while it runs.
     bool is_fulfilled = false;
+    std::thread::id expected_by;
 
     bool is_due() const { return is_fulfilled && callback; }
   };

@@ -1,4 +1,4 @@
-// The process may exit while our threads work.
+// The process may exit or fork while our threads work.
 #pragma once
 
 #include <memory>
@@ -8,8 +8,8 @@
 
 namespace lanework::webgpu {
 
-/// Call it on the program's thread, before work is put in the background.
-void prepare_for_exit();
+/// The threads that compile. When the caller's thread ends, it waits for their tasks.
+Worker& compilers();
 bool is_exiting();
 /// While it is held, exit waits rather than tear the compilers down. Throws if exit has begun.
 std::shared_lock<std::shared_mutex> delay_exit();

@@ -13,12 +13,16 @@ void refuse(WGPUComputePassEncoder pass, std::string_view call, std::string_view
 
 }  // namespace
 
+bool lanework::webgpu::is_for_wgpu_native(const WGPUDeviceDescriptor& descriptor) {
+  return find_chained<WGPUDeviceExtras>(descriptor.nextInChain, WGPUSType_DeviceExtras) != nullptr;
+}
+
 /// That of the wgpu-native whose interface this is: 29.0.1.1.
 uint32_t wgpuGetVersion() { return 0x1D000101; }
 
 WGPUBool wgpuDevicePoll(WGPUDevice handle, WGPUBool wait, const WGPUSubmissionIndex* /*any*/) {
   const Ref<Device> device = of(handle);
-  if (wait) device->queue->wait_until_idle();
+  if (wait) device->queue->catch_up();
   const bool is_idle = device->queue->is_idle();
   device->instance().process_events();
   return is_idle;

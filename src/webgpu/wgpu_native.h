@@ -6,3 +6,11 @@
 #pragma GCC visibility push(default)
 #include <wgpu.h>
 #pragma GCC visibility pop
+
+namespace lanework::webgpu {
+
+/// Whether the program was written for wgpu-native, as wgpu-py is. Such a one expects its device at once,
+/// takes any loss of it as a fault, and never looks for a null buffer.
+bool is_for_wgpu_native(const WGPUDeviceDescriptor& descriptor);
+
+}  // namespace lanework::webgpu

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <thread>
 
 namespace lanework::webgpu {
@@ -13,9 +14,10 @@ struct Worker::State {
   uint32_t most_threads = 1;
   std::mutex mutex;
   std::condition_variable has_news;
-  std::condition_variable went_idle;
+  std::condition_variable has_finished;
   std::deque<std::function<void()>> tasks;
-  size_t unfinished = 0;
+  uint64_t posted = 0;
+  std::set<uint64_t> unfinished;  ///< The numbers of the tasks that wait or run.
   uint32_t threads = 0;
   bool is_gone = false;
 
@@ -25,13 +27,15 @@ struct Worker::State {
     while (true) {
       has_news.wait(lock, [&] { return is_gone || !tasks.empty(); });
       if (tasks.empty()) return;
+      const uint64_t number = posted - tasks.size();
       std::function<void()> task = std::move(tasks.front());
       tasks.pop_front();
       lock.unlock();
       task();
       task = nullptr;
       lock.lock();
-      if (--unfinished == 0) went_idle.notify_all();
+      unfinished.erase(number);
+      has_finished.notify_all();
     }
   }
 };
@@ -48,25 +52,27 @@ Worker::~Worker() {
 
 void Worker::post(std::function<void()> task) {
   std::unique_lock lock(state_->mutex);
-  if (state_->threads <= state_->unfinished && state_->threads < state_->most_threads) {
+  if (state_->threads <= state_->unfinished.size() && state_->threads < state_->most_threads) {
     std::thread([state = state_] { state->serve(); }).detach();
     ++state_->threads;
   }
   state_->tasks.push_back(std::move(task));
-  ++state_->unfinished;
+  state_->unfinished.insert(state_->posted++);
   lock.unlock();
   state_->has_news.notify_one();
 }
 
 bool Worker::is_idle() const {
   const std::lock_guard lock(state_->mutex);
-  return state_->unfinished == 0;
+  return state_->unfinished.empty();
 }
 
-void Worker::wait_until_idle() const {
+void Worker::catch_up() const {
   if (State::served == state_.get()) return;
   std::unique_lock lock(state_->mutex);
-  state_->went_idle.wait(lock, [&] { return state_->unfinished == 0; });
+  const uint64_t next = state_->posted;
+  state_->has_finished.wait(
+      lock, [&] { return state_->unfinished.empty() || *state_->unfinished.begin() >= next; });
 }
 
 }  // namespace lanework::webgpu

@@ -18,8 +18,8 @@ class Worker {
   /// The task must not throw.
   void post(std::function<void()> task);
   bool is_idle() const;
-  /// From one of its own tasks, this returns at once.
-  void wait_until_idle() const;
+  /// Waits for the tasks that have been posted so far. From one of its own tasks, it returns at once.
+  void catch_up() const;
 
  private:
   struct State;

@@ -1,9 +1,14 @@
 // What only a program in C can see: futures, the modes of callbacks, and the lives of handles.
 #include <gtest/gtest.h>
 #include <webgpu.h>
+#include <wgpu.h>
 
 #include <array>
+#include <atomic>
+#include <chrono>
+#include <future>
 #include <string>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -41,11 +46,7 @@ class CApi : public testing::Test {
                                                                                              message.length);
                                             },
                                         .userdata1 = this}};
-    wait(wgpuAdapterRequestDevice(adapter_, &descriptor,
-                                  {.mode = WGPUCallbackMode_WaitAnyOnly,
-                                   .callback = [](auto, WGPUDevice made, auto, void* kept,
-                                                  void*) { *static_cast<WGPUDevice*>(kept) = made; },
-                                   .userdata1 = static_cast<void*>(&device_)}));
+    wait(request_device(descriptor, device_));
     queue_ = wgpuDeviceGetQueue(device_);
     const WGPUBufferDescriptor readable{
         .label = text("answer"), .usage = WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, .size = 16};
@@ -66,6 +67,14 @@ class CApi : public testing::Test {
     WGPUFutureWaitInfo info{future};
     ASSERT_EQ(wgpuInstanceWaitAny(instance_, 1, &info, UINT64_MAX), WGPUWaitStatus_Success);
     ASSERT_TRUE(info.completed);
+  }
+
+  WGPUFuture request_device(const WGPUDeviceDescriptor& descriptor, WGPUDevice& device) {
+    return wgpuAdapterRequestDevice(adapter_, &descriptor,
+                                    {.mode = WGPUCallbackMode_WaitAnyOnly,
+                                     .callback = [](auto, WGPUDevice made, auto, void* kept,
+                                                    void*) { *static_cast<WGPUDevice*>(kept) = made; },
+                                     .userdata1 = static_cast<void*>(&device)});
   }
 
   WGPUFuture map(WGPUCallbackMode mode = WGPUCallbackMode_WaitAnyOnly, size_t offset = 0) {
@@ -145,6 +154,50 @@ TEST_F(CApi, AScopeTakesTheFirstErrorOfItsKind) {
                                               "popErrorScope: no error scope is open"}));
   wgpuQueueWriteBuffer(queue_, buffer_, 2, "1234", 4);
   EXPECT_EQ(errors_, std::vector<std::string>{"writeBuffer: the offset is 2, but must be a multiple of 4"});
+}
+
+TEST_F(CApi, EachThreadHasItsOwnScopes) {
+  wgpuDevicePushErrorScope(device_, WGPUErrorFilter_Validation);
+  WGPUPopErrorScopeStatus popped{};
+  const auto pop = [&] {
+    wait(wgpuDevicePopErrorScope(device_, keeping<WGPUPopErrorScopeCallbackInfo>(popped)));
+  };
+  std::thread([&] {
+    wgpuQueueWriteBuffer(queue_, buffer_, 2, "1234", 4);
+    pop();
+  }).join();
+  EXPECT_EQ(errors_.size(), 1);
+  EXPECT_EQ(popped, WGPUPopErrorScopeStatus_Error);
+  pop();
+  EXPECT_EQ(popped, WGPUPopErrorScopeStatus_Success);
+}
+
+TEST_F(CApi, ProcessEventsWaitsForAnAnswerThatAnotherThreadTook) {
+  struct Progress {
+    std::promise<void> started;
+    std::atomic<bool> has_ended = false;
+  } progress;
+  const auto slowly = [](auto, auto, auto, void* kept, void*) {
+    static_cast<Progress*>(kept)->started.set_value();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    static_cast<Progress*>(kept)->has_ended = true;
+  };
+  wgpuDevicePopErrorScope(
+      device_, {.mode = WGPUCallbackMode_AllowProcessEvents, .callback = slowly, .userdata1 = &progress});
+  const std::jthread other(wgpuInstanceProcessEvents, instance_);
+  progress.started.get_future().wait();
+  wgpuInstanceProcessEvents(instance_);
+  EXPECT_TRUE(progress.has_ended);
+}
+
+// wgpu-py's threads may each make an instance, and then process the events of only one.
+TEST_F(CApi, AProgramForWgpuNativeGetsItsDeviceAtOnce) {
+  WGPUDeviceExtras extras{{.sType = static_cast<WGPUSType>(WGPUSType_DeviceExtras)}};
+  const WGPUDeviceDescriptor descriptor{.nextInChain = &extras.chain};
+  WGPUDevice device = nullptr;
+  request_device(descriptor, device);
+  ASSERT_NE(device, nullptr);
+  wgpuDeviceRelease(device);
 }
 
 TEST_F(CApi, DestroyingTheDeviceEndsAnEndlessKernel) {

@@ -56,7 +56,9 @@ def helper():
     code = """
     @group(0) @binding(0) var<storage> x: array<i32>;
     @group(0) @binding(1) var<storage, read_write> y: array<i32>;
-    @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) { y[id.x] = x[id.x] * x[id.x]; }"""
+    @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+      y[id.x] = x[id.x] * x[id.x];
+    }"""
     return compute_with_buffers({0: np.arange(-2, 3, dtype=np.int32)}, {1: (5, "i")}, code)[1].tolist()
 
 
@@ -110,7 +112,7 @@ def workgroup_memory_atomics_and_uniforms():
     @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {
       tile[i] = i * scale.y;
       workgroupBarrier();
-      atomicAdd(&total, subgroupAdd(tile[63 - i]) * u32(subgroupBallot(true).x != 0) / countOneBits(subgroupBallot(true).x));
+      atomicAdd(&total, subgroupAdd(tile[63 - i]) / countOneBits(subgroupBallot(true).x));
     }"""
     device = new_device("subgroup")
     total = words(device, [0])

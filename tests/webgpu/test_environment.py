@@ -24,7 +24,17 @@ def python(script, **variables):
         capture_output=True,
         text=True,
         check=False,
+        timeout=120,
     )
+
+
+def replay(folder):
+    """The words of binding 0 after the dispatch that is saved there."""
+    path = f"{Path(os.environ['LANEWORK_PROGRAM']).parent}:{os.environ['PATH']}"
+    subprocess.run(
+        ["sh", folder / "run.sh", "--save", "0:0=out.npy"], env=os.environ | {"PATH": path}, check=True
+    )
+    return np.load(folder / "out.npy").tolist()
 
 
 @pytest.mark.parametrize(("mode", "status"), [("1", 0), ("fail", 1)])
@@ -52,14 +62,25 @@ for data in [1, 2, 3, 4], [0, 0, 0, 0], [5] * 8:
     run(device, pipeline, words(device, data))
 """
     assert python(script, LANEWORK_DUMP=str(tmp_path / "a b")).returncode == 0
-    path = f"{Path(os.environ['LANEWORK_PROGRAM']).parent}:{os.environ['PATH']}"
-    results = []
-    for folder in tmp_path.glob("a b/add_it-*"):
-        subprocess.run(
-            ["sh", folder / "run.sh", "--save", "data=out.npy"], env=os.environ | {"PATH": path}, check=True
-        )
-        results.append(np.load(folder / "out.npy").tolist())
-    assert sorted(results) == [[8, 9, 10, 11], [12, 12, 12, 12, 5, 5, 5, 5]]
+    assert sorted(map(replay, tmp_path.glob("a b/add_it-*"))) == [
+        [8, 9, 10, 11],
+        [12, 12, 12, 12, 5, 5, 5, 5],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "result"),
+    [
+        ('ADD.replace("+= step", "= subgroupAdd(step)")', 4),
+        (r'"// lanework: --set step=5\r\t//lanework:--bind nothing=zeros\n" + ADD + "//"', 1),
+    ],
+)
+def test_a_dump_means_what_the_shader_meant_on_the_device(tmp_path, code, result):
+    script = (
+        f"device = new_device('subgroup')\nrun(device, pipeline_of(device, {code}), words(device, [0] * 4))"
+    )
+    assert python(script, LANEWORK_DUMP=str(tmp_path)).returncode == 0
+    assert list(map(replay, tmp_path.iterdir())) == [[result] * 4]
 
 
 @pytest.mark.parametrize("variable", ["LANEWORK_DEVICE", "LANEWORK_CHECK", "LANEWORK_DUMP"])
@@ -87,7 +108,26 @@ except wgpu.GPUOutOfMemoryError as error:
     )
 
 
-def test_the_process_may_exit_while_kernels_compile(tmp_path):
-    script = "kept = [pipeline_of(device, ADD, constants={'step': step}) for step in range(30)]"
+@pytest.mark.parametrize("start", ["make()", "ThreadPoolExecutor().submit(make).result()"])
+def test_the_process_may_exit_while_kernels_compile(tmp_path, start):
+    script = f"""
+from concurrent.futures import ThreadPoolExecutor
+import ctypes, time
+make = lambda: [pipeline_of(device, ADD, constants={{'step': step}}) for step in range(100)]
+kept = {start}
+time.sleep(0.1)
+ctypes.CDLL(None).exit(0)
+"""
     done = python(script, XDG_CACHE_HOME=str(tmp_path))
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_child_of_a_fork_may_open_a_device():
+    script = """
+import os
+read(device, words(device, [0]))
+if os.fork() == 0:
+    os._exit(constants_and_the_order_of_writes()[0])
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert python(script, LANEWORK_CHECK="1").stdout == "12\n"

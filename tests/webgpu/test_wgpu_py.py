@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,26 @@ def test_a_buffer_must_be_there_at_the_submit(device):
     with refused("submit: the command buffer has been submitted already"):
         device.queue.submit([commands])
     assert read(device, mapped) == [0] * 4
+
+
+def test_threads_may_open_devices_while_others_work():
+    def work(number):
+        device = new_device()
+        return read(device, words(device, [number]))[0]
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(work, range(400))) == list(range(400))
+
+
+def test_a_buffer_too_large_to_map_is_an_error(device):
+    with refused("but maxBufferSize is"):
+        device.create_buffer(size=1 << 60, usage=DATA, mapped_at_creation=True)
+
+
+def test_a_device_that_was_refused_is_not_called_lost(caplog):
+    with refused("maxBindGroups cannot be 99", RuntimeError):
+        wgpu.gpu.request_adapter_sync().request_device_sync(required_limits={"max-bind-groups": 99})
+    assert caplog.text == ""
 
 
 def test_a_binding_is_checked(device):
