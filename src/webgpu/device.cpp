@@ -68,7 +68,9 @@ void Device::enqueue(std::function<void()> task) {
     try {
       if (!self->is_cancelled) work();
     } catch (...) {
-      if (self->is_cancelled.exchange(true) || is_exiting()) return;
+      if (self->is_cancelled.exchange(true)) return;
+      // The program may be past hearing of it, but must not map what the work left undone.
+      if (is_exiting()) return self->is_lost_.store(true);
       const std::string message = current_refusal().message;
       // Many programs never ask why their device was lost.
       fmt::print(stderr, "lanework: the device is lost: {}\n", message);

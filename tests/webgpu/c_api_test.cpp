@@ -6,6 +6,8 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
+#include <functional>
 #include <future>
 #include <string>
 #include <thread>
@@ -80,6 +82,26 @@ class CApi : public testing::Test {
   WGPUFuture map(WGPUCallbackMode mode = WGPUCallbackMode_WaitAnyOnly, size_t offset = 0) {
     return wgpuBufferMapAsync(buffer_, WGPUMapMode_Read, offset, WGPU_WHOLE_MAP_SIZE,
                               keeping<WGPUBufferMapCallbackInfo>(mapped_, mode));
+  }
+
+  void dispatch(const char* code) {
+    WGPUShaderSourceWGSL source{{.sType = WGPUSType_ShaderSourceWGSL}, text(code)};
+    const WGPUShaderModuleDescriptor shader{.nextInChain = &source.chain};
+    const WGPUComputePipelineDescriptor descriptor{
+        .compute = {.module = wgpuDeviceCreateShaderModule(device_, &shader), .entryPoint = text("main")}};
+    WGPUComputePipeline pipeline = wgpuDeviceCreateComputePipeline(device_, &descriptor);
+    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device_, nullptr);
+    WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(encoder, nullptr);
+    wgpuComputePassEncoderSetPipeline(pass, pipeline);
+    wgpuComputePassEncoderDispatchWorkgroups(pass, 1, 1, 1);
+    wgpuComputePassEncoderEnd(pass);
+    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, nullptr);
+    wgpuQueueSubmit(queue_, 1, &commands);
+    wgpuShaderModuleRelease(descriptor.compute.module);
+    wgpuComputePipelineRelease(pipeline);
+    wgpuComputePassEncoderRelease(pass);
+    wgpuCommandEncoderRelease(encoder);
+    wgpuCommandBufferRelease(commands);
   }
 
   WGPUFuture work_done() {
@@ -201,26 +223,7 @@ TEST_F(CApi, AProgramForWgpuNativeGetsItsDeviceAtOnce) {
 }
 
 TEST_F(CApi, DestroyingTheDeviceEndsAnEndlessKernel) {
-  WGPUShaderSourceWGSL source{
-      {.sType = WGPUSType_ShaderSourceWGSL},
-      text("@compute @workgroup_size(1) fn main() { var x = 0u; while x != 1 { x += 2; } }")};
-  const WGPUShaderModuleDescriptor shader{.nextInChain = &source.chain};
-  const WGPUComputePipelineDescriptor descriptor{
-      .compute = {.module = wgpuDeviceCreateShaderModule(device_, &shader), .entryPoint = text("main")}};
-  WGPUComputePipeline pipeline = wgpuDeviceCreateComputePipeline(device_, &descriptor);
-  WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device_, nullptr);
-  WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(encoder, nullptr);
-  wgpuComputePassEncoderSetPipeline(pass, pipeline);
-  wgpuComputePassEncoderDispatchWorkgroups(pass, 1, 1, 1);
-  wgpuComputePassEncoderEnd(pass);
-  WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, nullptr);
-  wgpuQueueSubmit(queue_, 1, &commands);
-  wgpuShaderModuleRelease(descriptor.compute.module);
-  wgpuComputePipelineRelease(pipeline);
-  wgpuComputePassEncoderRelease(pass);
-  wgpuCommandEncoderRelease(encoder);
-  wgpuCommandBufferRelease(commands);
-
+  dispatch("@compute @workgroup_size(1) fn main() { var x = 0u; while x != 1 { x += 2; } }");
   WGPUFutureWaitInfo info{map()};
   EXPECT_EQ(wgpuInstanceWaitAny(instance_, 1, &info, 300'000'000), WGPUWaitStatus_TimedOut);
   wgpuDeviceDestroy(device_);
@@ -228,6 +231,17 @@ TEST_F(CApi, DestroyingTheDeviceEndsAnEndlessKernel) {
   wait(wgpuDeviceGetLostFuture(device_));
   EXPECT_EQ(mapped_, WGPUMapAsyncStatus_Aborted);
   EXPECT_EQ(errors_.size(), 0);
+}
+
+TEST_F(CApi, WorkThatExitPreventsGivesNoResult) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  static const std::function<void()> kLastWords = [this] {
+    dispatch("@compute @workgroup_size(1) fn main() {}");
+    wait(map());
+    std::_Exit(mapped_);
+  };
+  EXPECT_EXIT((std::atexit([] { kLastWords(); }), std::exit(0)),
+              testing::ExitedWithCode(WGPUMapAsyncStatus_Aborted), "");
 }
 
 TEST_F(CApi, FindsItsFunctionsByName) {
