@@ -22,6 +22,12 @@ using MayBePassed = bool (*)(const Path& pointer);
 /// or is given it whole, and is given the indices.
 void specialize_functions(ir::Module& module, MayBePassed may_be_passed);
 
+/// Whether it points into memory that no other invocation sees.
+bool is_unshared(const Path& pointer);
+
+/// If a callee could reach writable shared memory in two ways, which WGSL forbids, passes no pointer to any.
+void separate_aliases(ir::Module& module);
+
 /// Declares a nameless variable where it gets its first value, so that one statement can do both.
 void sink_declarations(ir::Module& module);
 

@@ -1,4 +1,7 @@
+#include <algorithm>
+#include <iterator>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "passes/rewrite.h"
@@ -112,7 +115,38 @@ class Specializer {
   std::unordered_map<const Function*, std::vector<Version>> wanted_;  ///< In the order of their first calls.
 };
 
+/// The variable or the parameter that a value points into, if that is shared and writable.
+const Value* shared_root_of(Value* value) {
+  if (!value->type->is(Type::Kind::Pointer) || value->type->access == AccessMode::Read) return nullptr;
+  const Path path = path_of(value);
+  return is_unshared(path) ? nullptr : path.root;
+}
+
+bool has_aliases(const Module& module) {
+  std::unordered_map<const Function*, std::set<const Value*>> named;  // By each function or its callees.
+  bool found = false;
+  for (const Function* function : module.functions) {
+    std::set<const Value*>& own = named[function];
+    walk(function->body, [&](const Inst& inst) {
+      std::set<const Value*> reached = inst.callee ? named[inst.callee] : std::set<const Value*>();
+      for (Value* operand : inst.operands) {
+        if (const Value* root = shared_root_of(operand)) found |= !reached.insert(root).second;
+      }
+      std::ranges::copy_if(reached, std::inserter(own, own.end()), &Value::variable);
+    });
+  }
+  return found;
+}
+
 }  // namespace
+
+bool is_unshared(const Path& pointer) {
+  return pointer.root->type->space != Space::Storage && pointer.root->type->space != Space::Workgroup;
+}
+
+void separate_aliases(Module& module) {
+  if (has_aliases(module)) specialize_functions(module, is_unshared);
+}
 
 void specialize_functions(Module& module, MayBePassed may_be_passed) {
   Specializer(module, may_be_passed).run();

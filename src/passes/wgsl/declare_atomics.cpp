@@ -19,10 +19,6 @@ bool is_on_plain_memory(const Inst& inst) {
   return inst.is(kAtomic) && inst.operands[0]->type->element->is_scalar();
 }
 
-bool is_unshared(const Path& pointer) {
-  return pointer.root->type->space != Space::Storage && pointer.root->type->space != Space::Workgroup;
-}
-
 /// With the same layout. WGSL has no vector of atomics, so one becomes an array that fills its `room`.
 const Type* with_atomics(TypeTable& types, const Type* type, const Marks& marks, uint64_t room) {
   if (type->is_scalar()) return types.atomic(type->scalar);

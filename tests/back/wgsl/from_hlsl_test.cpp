@@ -118,6 +118,32 @@ TEST(ExportOfHlsl, CopiesArgumentsThatAlias) {
     })");
 }
 
+TEST(ExportOfHlsl, PassesNoBufferThatItsCalleeReachesInAnotherWay) {
+  for (const char* call : {"move(data, data)", "twice(data)", "add(data)"}) {
+    expect_same_results(std::string(R"(
+      RWStructuredBuffer<uint> data;
+      void move(RWStructuredBuffer<uint> from, RWStructuredBuffer<uint> to) { to[0] = from[1]; from[2] = to[0]; }
+      void twice(RWStructuredBuffer<uint> both) { move(both, both); }
+      uint first() { return data[0]; }
+      void add(RWStructuredBuffer<uint> to) { to[0] = 7; to[1] += first(); }
+      [numthreads(1, 1, 1)] void main() { )") +
+                        call + "; }");
+  }
+}
+
+TEST(ExportOfHlsl, KeepsTheObjectsOfMethodsShared) {
+  expect_same_results(R"(
+    struct Tile {
+      uint cells[4];
+      uint mirror(uint i, uint x) { cells[i] = x; AllMemoryBarrierWithGroupSync(); return cells[3 - i]; }
+    };
+    groupshared Tile tile;
+    RWStructuredBuffer<Tile> data;
+    [numthreads(4, 1, 1)] void main(uint i : SV_GroupIndex) {
+      data[2].cells[i] = data[1].mirror(i, 10 * tile.mirror(i, data[0].cells[i]));
+    })");
+}
+
 TEST(ExportOfHlsl, MakesValuesOfUniformStatics) {
   const std::string text = expect_same_results(R"(
     cbuffer Params { uint count; };
