@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/arena.h"
@@ -42,11 +43,11 @@ struct TypeName {
   Name name;
   Span span;
   uint16_t modifiers = 0;
-  bool packs_row_major = false;        ///< By `#pragma pack_matrix`.
-  const Decl* definition = nullptr;    ///< Of a struct or an enum that is defined on the spot.
-  const TypeName* argument = nullptr;  ///< The first between `<` and `>`.
-  List<const Expr*> sizes;             ///< The others.
-  Lengths lengths;                     ///< Only where no name follows, as in a cast.
+  std::optional<bool> packs_row_major;  ///< By `#pragma pack_matrix`.
+  const Decl* definition = nullptr;     ///< Of a struct or an enum that is defined on the spot.
+  const TypeName* argument = nullptr;   ///< The first between `<` and `>`.
+  List<const Expr*> sizes;              ///< The others.
+  Lengths lengths;                      ///< Only where no name follows, as in a cast.
 
   bool has(Modifier modifier) const { return (modifiers & modifier) != 0; }
 };

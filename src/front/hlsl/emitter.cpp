@@ -300,9 +300,25 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
   return apply(op, is_comparison(op) ? types.with_base(common, Base::Bool) : common, {left, right});
 }
 
-/// The count has no say in the kind of the result.
+/// As in DXC, a literal is a uint if its count is one, and else an int. One that this would change stays as
+/// it is, as other compilers have it.
+Value Emitter::shifted_literal(Op op, const Value& literal, Base count) {
+  const Base by_count = count == Base::Uint ? Base::Uint : Base::Int;
+  const Value first = gather(types.numeric(Base::LiteralInt), {literal});
+  if (ir::holds(held_as(by_count), static_cast<int64_t>(first.ir->bits())))
+    return with_base(literal, by_count);
+  const Value kept = concrete(literal);
+  if (op == Op::Shr) {
+    warn(Fault(literal.span, "this is shifted as '{}', but DXC would take '{}' from the count",
+               to_string(kept.type), to_string(types.with_base(kept.type, by_count)))
+             .note("a suffix 'u' or a cast makes them agree"));
+  }
+  return kept;
+}
+
 Value Emitter::shift(Op op, const Type* common, const Value& left, const Value& right) {
-  const Value shifted = is_literal(right.base()) ? left : concrete(left);
+  const bool count_decides = is_literal(left.base()) && !is_literal(right.base());
+  const Value shifted = count_decides ? shifted_literal(op, left, right.base()) : left;
   const Type* result = types.with_base(common, shifted.base() == Base::Bool ? Base::Int : shifted.base());
   Value count = right.type->is(Kind::Scalar) ? with_base(right, Base::Uint)
                                              : convert(right, types.with_base(common, Base::Uint));

@@ -118,6 +118,7 @@ class Emitter {
   Value gather_next(const Type* type, Values& pending);
   /// Brings a 16-bit integer back into its range.
   Value wrap(const Value& value);
+  Value shifted_literal(ir::Op op, const Value& literal, Base count);
   Value shift(ir::Op op, const Type* common, const Value& left, const Value& right);
 
   uint64_t parts_ = 0;

@@ -50,8 +50,12 @@ constexpr std::pair<std::string_view, uint16_t> kModifiers[] = {
     {"export", 0},
     {"nointerpolation", 0},
     {"noperspective", 0},
+    {"linear", 0},
+    {"centroid", 0},
+    {"sample", 0},
 };
-constexpr std::string_view kUnsupportedModifiers[] = {"globallycoherent", "snorm", "unorm"};
+constexpr std::string_view kUnsupportedModifiers[] = {"globallycoherent", "reordercoherent", "snorm",
+                                                      "unorm"};
 
 const auto* find_modifier(std::string_view word) {
   const auto* found = std::ranges::find_if(kModifiers, [&](const auto& row) { return row.first == word; });
@@ -373,8 +377,9 @@ const Expr* ExpressionParser::postfix() {
 }
 
 Expr ExpressionParser::member(const Expr* object) {
-  Expr step{
-      .kind = Kind::Member, .packs_row_major = peek().packs_row_major, .name = name("the name of a member")};
+  Expr step{.kind = Kind::Member,
+            .packs_row_major = peek().packs_row_major == true,
+            .name = name("the name of a member")};
   const bool is_generic = step.name.text == "Load" || step.name.text == "Store";
   if (is_generic && at("<") && (at_type(1) || at_modifier(1) || peek(2).text == ">")) {
     const Nested nested(type_depth_, peek().span, "types");

@@ -20,7 +20,6 @@ struct Call {
   const Type* type_argument = nullptr;
   bool is_row_major = false;  ///< Of the matrices that a byte-address buffer loads and stores.
   Values inputs;
-  std::vector<const Type*> output_types;
   Values outputs;     ///< For the `out` arguments, which come last. There may be more than were given.
   uint8_t reach = 0;  ///< How it reaches a byte-address buffer.
 };

@@ -18,15 +18,33 @@ Value each(Call& call) {
 
 Value same(Call& call) { return call.inputs[0]; }
 
+bool holds_only(const ir::Constant& constant, double number) {
+  const ir::Type* type = constant.type();
+  if (type->is_scalar()) return ir::to_double(type->scalar, constant.bits()) == number;
+  for (uint32_t i = 0; i < type->count; ++i) {
+    if (!holds_only(constant.part(i), number)) return false;
+  }
+  return true;
+}
+
 Value power(Call& call) {
   Emitter& emit = call.emit;
-  const Value exponent = call.inputs[1];
   const Type* type = unify(call);
   // DXC multiplies here, so sources count on a negative base having a square.
-  const bool squares = exponent.is_constant() && exponent.type->is(Kind::Scalar) &&
-                       ir::to_double(exponent.ir->scalar(), exponent.ir->bits()) == 2;
+  const bool squares = call.inputs[1].is_constant() && holds_only(call.inputs[1].ir->constant, 2);
   return squares ? emit.apply(Op::Mul, type, {call.inputs[0], call.inputs[0]})
                  : emit.apply(Op::Pow, type, call.inputs);
+}
+
+/// Op::Mix weighs both ends, so it may stray from two that are equal, which sources count on keeping.
+Value interpolate(Call& call) {
+  Emitter& emit = call.emit;
+  const Value given_weight = call.inputs[2];
+  const Type* type = unify(call, ir::kFloats);
+  const Value weight =
+      given_weight.type->is(Kind::Scalar) ? emit.with_base(given_weight, type->base) : call.inputs[2];
+  const Value way = emit.apply(Op::Sub, type, {call.inputs[1], call.inputs[0]});
+  return emit.apply(Op::Add, type, {call.inputs[0], emit.apply(Op::Mul, type, {weight, way})});
 }
 
 Value sign(Call& call) {
@@ -272,7 +290,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {"isnan", classify, Op::Gt},
     {"ldexp", scale, Op::Ldexp, 2},
     {"length", measure, Op::Length},
-    {"lerp", each, Op::Mix, 3},
+    {"lerp", interpolate, Op::Mix, 3},
     {"log", each, Op::Log},
     {"log10", log_10, Op::Log2},
     {"log2", each, Op::Log2},

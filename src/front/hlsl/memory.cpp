@@ -230,8 +230,7 @@ Value load(Emitter& emit, const Place& place) {
   const Address& address = place.address;
   if (place.pick_count == 0) return load(emit, address);
   // Reading more than was asked for could race with another invocation's store.
-  const bool is_shared = place.is_writable() && (address.layout || place.space() == ir::Space::Workgroup);
-  if (!is_shared && is_direct(address) && place.pick_count > 1)
+  if (!place.is_shared() && is_direct(address) && place.pick_count > 1)
     return swizzle(emit, load(emit, address), {place.picks.data(), place.pick_count});
   return emit.generate(emit.types.vector(address.type->base, place.pick_count),
                        [&](uint32_t i) { return load(emit, picked(emit, address, place.picks[i])); });

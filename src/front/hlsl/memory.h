@@ -37,6 +37,8 @@ struct Place {
   explicit operator bool() const { return address.pointer; }
   ir::Space space() const { return address.pointer->type->space; }
   bool is_writable() const { return address.pointer->type->access != ir::AccessMode::Read; }
+  /// Whether other threads may write it.
+  bool is_shared() const { return is_writable() && (address.layout || space() == ir::Space::Workgroup); }
 };
 
 /// Where a byte offset leads in a plain array.

@@ -90,7 +90,7 @@ Value store_bytes(Call& call) {
   return emit.nothing();
 }
 
-/// The operand's type says whether the word is signed; for a literal, that of the output does.
+/// The operand's type says whether the word is signed; as in DXC, a literal is only if it is negative.
 Value interlocked_bytes(Call& call) {
   Emitter& emit = call.emit;
   const Op op = call.intrinsic.op;
@@ -101,10 +101,11 @@ Value interlocked_bytes(Call& call) {
   call.inputs.erase(call.inputs.begin());
 
   const Value operand = call.inputs.back();
-  const bool output_decides = is_literal(operand.base()) && !call.output_types.empty();
-  const Base base = output_decides ? call.output_types[0]->base : emit.concrete(operand).base();
   if (is_float(operand.base())) throw wrong_argument(call, operand, "integers");
-  if (held_as(base) != ir::Scalar::I32) return interlocked(call);
+  const bool is_signed = operand.type == emit.types.numeric(Base::LiteralInt)
+                             ? static_cast<int64_t>(operand.ir->bits()) < 0
+                             : held_as(operand.base()) == ir::Scalar::I32;
+  if (!is_signed) return interlocked(call);
   if (op == Op::AtomicMin || op == Op::AtomicMax) {
     call.outputs = {
         signed_extremum(emit, op, call.object.ir, emit.convert(operand, emit.types.numeric(Base::Int)))};

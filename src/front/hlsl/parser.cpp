@@ -143,6 +143,7 @@ class Parser : ExpressionParser {
     }
     close(")", opening);
     decl.members = arena_.list(parameters);
+    decl.lengths = lengths();
     accept("const");
     decl.annotations = annotations();
     in_function_ = true;

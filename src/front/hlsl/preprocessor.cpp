@@ -363,7 +363,7 @@ class Preprocessor {
   uint64_t source_bytes_ = 0;
   uint32_t inclusions_ = 0;
   uint32_t counter_ = 0;
-  bool packs_row_major_ = false;
+  std::optional<bool> packs_row_major_;
 };
 
 }  // namespace

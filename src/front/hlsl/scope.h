@@ -37,6 +37,21 @@ struct Function {
   const Type* owner = nullptr;  ///< The struct of a method that is not static.
   Scope* scope = nullptr;
   uint32_t horizon = 0;  ///< Its body sees the declarations with lower ids.
+};
+
+/// How a method is given its object. One that other threads see is reached in place, since a copy would undo
+/// what they write; the default is for any other.
+struct Receiver {
+  const ir::Type* pointer = nullptr;
+  const Layout* layout = nullptr;
+
+  auto operator<=>(const Receiver&) const = default;
+};
+
+/// The IR of a function. A method has one for each way of being given its object.
+struct Instance {
+  const Function* function = nullptr;
+  Receiver receiver;
   ir::Function* ir = nullptr;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/source.h"
@@ -22,8 +23,8 @@ struct Token {
   /// For a token from a macro's body, the whole use of the outermost macro. Arguments keep their own spans.
   Span span;
   TokenKind kind = TokenKind::End;
-  /// Whether `#pragma pack_matrix(row_major)` is in force here.
-  bool packs_row_major = false;
+  /// What the last `#pragma pack_matrix` said, if there has been one.
+  std::optional<bool> packs_row_major;
 };
 
 /// The least span that holds both. Macros reorder their arguments, so a later token may have an earlier span.

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "base/parse_number.h"
@@ -184,7 +186,7 @@ ir::Value* Translator::bind(const Decl& decl, char register_class, const ir::Typ
   return pointer;
 }
 
-/// A buffer with no register takes the lowest of its class that is free.
+/// A buffer with no register takes the lowest of its class that is free. As in DXC, `$Globals` chooses first.
 void Translator::finish_buffers() {
   constexpr ast::Annotations kNone;
   const Span first_global = globals_.members.empty() ? Span() : globals_.members[0].span;
@@ -204,7 +206,10 @@ void Translator::finish_buffers() {
   for (size_t i = 0; i < registers_.size(); ++i) {
     if (registers_[i].is_given) bank_of(survey_.bindings[i]).taken.insert(survey_.bindings[i].info.binding);
   }
-  for (size_t i = 0; i < registers_.size(); ++i) {
+  std::vector<size_t> order(registers_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](size_t i) { return survey_.bindings[i].id == ast::kGlobalsId; });
+  for (const size_t i : order) {
     ir::BindingInfo& info = survey_.bindings[i].info;
     if (!registers_[i].is_given) {
       Bank& bank = bank_of(survey_.bindings[i]);

@@ -118,7 +118,9 @@ Value Translator::call(const Expr& expr) {
   if (symbol && symbol->kind != Symbol::Kind::Functions)
     throw Fault(name.span, "'{}' is not a function", name.text)
         .label(symbol->name.span, "it is declared here");
-  const Intrinsic* intrinsic = name.scope && *name.scope ? nullptr : find_intrinsic(name.text);
+  const bool hides_intrinsic =
+      (name.scope && *name.scope) || (symbol && std::ranges::any_of(symbol->overloads, &Function::owner));
+  const Intrinsic* intrinsic = hides_intrinsic ? nullptr : find_intrinsic(name.text);
   if (!symbol && !intrinsic) {
     refuse_unsupported_intrinsic(name.text, name.span);
     Names known = predeclared_type_names();
@@ -184,10 +186,14 @@ Value Translator::call(const Expr& expr, List<const Expr*> given, const Symbol* 
 
 /// An `out` or `inout` argument is copied in and out, unless nothing could tell.
 Value Translator::call(const Expr& expr, const Function& callee, Operands arguments, const Operand& object) {
+  if (callee.owner && object.type != callee.owner)
+    throw Fault(expr.name.span, "'{}' is a method, and needs an object", expr.name.text);
   std::vector<Parameter> parameters = callee.parameters;
-  if (callee.owner) {
-    if (object.type != callee.owner)
-      throw Fault(expr.name.span, "'{}' is a method, and needs an object", expr.name.text);
+  ir::Values passed;
+  Receiver receiver;
+  if (callee.owner && object.place && object.place.is_shared()) {
+    receiver = {passed.emplace_back(object.place.address.pointer)->type, object.place.address.layout};
+  } else if (callee.owner) {
     parameters.insert(parameters.begin(), {.type = callee.owner, .is_out = is_assigned(callee.id)});
     arguments.insert(arguments.begin(), object);
     if (is_writable(object)) survey_.facts[callee.id].objects.push_back(object.root->id);
@@ -199,7 +205,6 @@ Value Translator::call(const Expr& expr, const Function& callee, Operands argume
              return other.place && other.root == argument.root;
            }) == 1;
   };
-  ir::Values passed;
   std::vector<std::pair<const Operand*, Address>> copies;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Parameter& parameter = parameters[i];
@@ -228,7 +233,7 @@ Value Translator::call(const Expr& expr, const Function& callee, Operands argume
     if (is_writable(argument)) copies.emplace_back(&argument, Address{parameter.type, copy});
   }
 
-  ir::Value* result = emit_.at(expr.span).builder.call(callee.ir, std::move(passed));
+  ir::Value* result = emit_.at(expr.span).builder.call(code_of(callee, receiver), std::move(passed));
   for (const auto& [argument, copy] : copies) assign(*argument, hlsl::load(emit_.at(argument->span), {copy}));
   return {callee.result, result, expr.span};
 }
@@ -248,10 +253,7 @@ Value Translator::call(const Expr& expr, const Intrinsic& intrinsic, Operands ar
     call.is_row_major = declared.is_row_major.value_or(expr.packs_row_major);
   }
   for (size_t i = outputs - intrinsic.inputs; i < outputs; ++i) call.inputs.push_back(load(arguments[i]));
-  for (size_t i = outputs; i < arguments.size(); ++i) {
-    require_writable(arguments[i]);
-    call.output_types.push_back(arguments[i].type);
-  }
+  for (size_t i = outputs; i < arguments.size(); ++i) require_writable(arguments[i]);
 
   emit_.at(expr.span);
   const Value result = intrinsic.lower(call);
@@ -266,7 +268,8 @@ Value Translator::call(const Expr& expr, const Intrinsic& intrinsic, Operands ar
 Value Translator::atomic_destination(const Operand& destination, std::string_view name) {
   require_writable(destination);
   const Place& place = destination.place;
-  if (place.space() != ir::Space::Storage && place.space() != ir::Space::Workgroup) {
+  const bool is_not_known_yet = !plan_ && destination.root == self_;  // Each call of a method decides.
+  if (!place.is_shared() && !is_not_known_yet) {
     throw Fault(destination.span, "'{}' works only on buffers and 'groupshared' variables", name)
         .label(destination.root->name.span, "this is each thread's own");
   }

@@ -67,7 +67,7 @@ void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t 
                 decl.members.size(), kMostParameters);
   Function function{.id = decl.id,
                     .decl = &decl,
-                    .result = type_of(*decl.type).type,
+                    .result = type_of(decl).type,
                     .owner = owner,
                     .scope = decl.name.scope ? &scope_named(*decl.name.scope) : scope_,
                     .horizon = std::max(horizon, decl.end)};
@@ -110,7 +110,6 @@ Function& Translator::merge(Symbol& overloads, Function function) {
                   decl.name.text);
     if (overloads.overloads.size() == kMostOverloads)
       throw Fault(decl.name.span, "'{}' passes the limit of {} overloads", decl.name.text, kMostOverloads);
-    function.ir = module_.add_function(keep(decl.name.text), function.result->ir, decl.name.span);
     return *overloads.overloads.emplace_back(&functions_.emplace_back(std::move(function)));
   }
 
@@ -132,7 +131,6 @@ Function& Translator::merge(Symbol& overloads, Function function) {
   if (decl.body) {
     earlier.decl = &decl;
     earlier.horizon = function.horizon;
-    earlier.ir->span = decl.name.span;
   }
   return earlier;
 }
@@ -196,11 +194,23 @@ Value Translator::system_value(const Member& input) {
   return emit_.cast({whole, emit_.builder.input(found->second)}, type);
 }
 
-void Translator::translate(const Function& function) {
+ir::Function* Translator::code_of(const Function& function, Receiver receiver) {
+  if (&emit_.builder.module() != &module_) receiver = {};  // The call is thrown away.
+  ir::Function*& code = code_[{function.id, receiver}];
+  if (!code) {
+    code = module_.add_function(keep(function.decl->name.text), function.result->ir, {});
+    instances_.push_back({&function, receiver, code});
+  }
+  return code;
+}
+
+void Translator::translate(const Instance& instance) {
+  const Function& function = *instance.function;
   const Decl& decl = *function.decl;
   ir::Module scratch(module_.source);  // So that checking holds the code of only one function at a time.
   ir::Block unused;
-  emit_.builder = plan_ ? ir::Builder(module_, function.ir->body) : ir::Builder(scratch, unused);
+  instance.ir->span = decl.name.span;
+  emit_.builder = plan_ ? ir::Builder(module_, instance.ir->body) : ir::Builder(scratch, unused);
   const bool is_entry = plan_ && plan_->entry.id == function.id;
   horizon_ = function.horizon;
   user_ = function.id;
@@ -212,7 +222,7 @@ void Translator::translate(const Function& function) {
   within(scope, [&] {
     if (function.owner) {
       Symbol& self = scope.add({.id = function.id, .name = {"this", decl.name.span}});
-      receive(self, function.owner, is_assigned(function.id));
+      receive(self, function.owner, instance.receiver.pointer || is_assigned(function.id), instance.receiver);
       self_ = &self;
     }
     for (const Parameter& parameter : function.parameters) {
@@ -241,9 +251,11 @@ void Translator::translate(const Function& function) {
   self_ = nullptr;
 }
 
-void Translator::receive(Symbol& symbol, const Type* type, bool is_reference) {
+void Translator::receive(Symbol& symbol, const Type* type, bool is_reference, Receiver receiver) {
   ir::Module& module = emit_.builder.module();
-  const ir::Type* held = is_reference ? module.types.pointer(ir::Space::Function, type->ir) : type->ir;
+  const ir::Type* held = receiver.pointer ? receiver.pointer
+                         : is_reference   ? module.types.pointer(ir::Space::Function, type->ir)
+                                          : type->ir;
   if (type->is(Kind::Buffer)) {
     held = module.types.pointer(ir::Space::Storage,
                                 array_behind(type, plan_ ? plan_->survey.reach_of_parameters : 0),
@@ -253,7 +265,7 @@ void Translator::receive(Symbol& symbol, const Type* type, bool is_reference) {
   parameter->name = module.keep(std::string(symbol.name.text));
   if (!is_reference) return define(symbol, type, {type, parameter}, symbol.name.span);
   symbol.kind = Symbol::Kind::Variable;
-  symbol.address = {type, parameter};
+  symbol.address = {type, parameter, receiver.layout};
 }
 
 }  // namespace lanework::hlsl

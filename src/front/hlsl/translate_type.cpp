@@ -10,10 +10,6 @@ void refuse_arguments(const ast::TypeName& name) {
   if (name.argument) throw Fault(name.span, "'{}' takes nothing between '<' and '>'", name.name.text);
 }
 
-bool is_row_major(const Declared& declared, const ast::TypeName& name) {
-  return declared.is_row_major.value_or(name.packs_row_major);
-}
-
 }  // namespace
 
 Declared Translator::type_of(const ast::TypeName& name) {
@@ -34,6 +30,7 @@ Declared Translator::type_of(const ast::TypeName& name) {
   declared.is_const |= name.has(ast::kConst);
   if (name.has(ast::kRowMajor) || name.has(ast::kColumnMajor))
     declared.is_row_major = name.has(ast::kRowMajor);
+  if (!declared.is_row_major) declared.is_row_major = name.packs_row_major;  // So a typedef keeps it.
   return declared;
 }
 
@@ -90,7 +87,7 @@ const Type* Translator::buffer_type(const ast::TypeName& name, BufferKind kind) 
                 to_string(held.type))
         .note("a '{}' holds anything", name_of({BufferForm::Structured, kind.is_writable}));
   }
-  return types_.buffer(kind, held.type, holds_matrices(held.type) && is_row_major(held, name));
+  return types_.buffer(kind, held.type, holds_matrices(held.type) && held.is_row_major == true);
 }
 
 Declared Translator::type_of(const Decl& decl, bool may_be_open) {
@@ -119,7 +116,7 @@ const Type* Translator::with_lengths(const Type* element, ast::Lengths lengths, 
 Member Translator::member_of(const Decl& decl, const Declared& declared) {
   if (declared.type->is(Kind::Buffer) || declared.is_constant_buffer)
     throw unsupported(decl.type->span, "buffers inside structs");
-  return {decl.name.text, decl.name.span, declared.type, is_row_major(declared, *decl.type),
+  return {decl.name.text, decl.name.span, declared.type, declared.is_row_major == true,
           decl.annotations->semantic};
 }
 

@@ -118,8 +118,6 @@ void Translator::declare_static(const Decl& decl, const Declared& declared) {
   const auto [type, first] = emit_.inside(code, [&] { return initializer(decl, declared.type); });
   user_ = outer;
   const bool is_late = first.ir && (!first.is_constant() || has_effects(code));
-  if (is_late && function_)
-    throw Fault(decl.value->span, "a 'static' variable inside a function must start as a constant");
 
   Symbol& symbol = add(decl, Symbol::Kind::Value);
   symbol.is_const = declared.is_const;
@@ -136,11 +134,30 @@ void Translator::declare_static(const Decl& decl, const Declared& declared) {
                              .type = type->ir,
                              .span = decl.name.span,
                              .initializer = first.ir && !is_late ? first.ir->constant : ir::Constant()})};
+  if (is_late && function_) return initialize_once(symbol, std::move(code), first);
   if (is_late) late_statics_.push_back({&decl, scope_, &symbol});
   if (has_effects(code)) survey_.always_reached.push_back(decl.id);
 }
 
-/// Those that do not start as constants get their values at the start of the entry point.
+/// A function's static that does not start as a constant gets its value when control first comes by.
+void Translator::initialize_once(const Symbol& symbol, ir::Block code, const Value& first) {
+  const Span span = symbol.name.span;
+  note_use(symbol.id, span);
+  ir::Value* is_set = add_variable(symbol.id, {.name = keep(fmt::format("{}_is_set", symbol.name.text)),
+                                               .space = ir::Space::Private,
+                                               .type = scalar_type(ir::Scalar::Bool),
+                                               .span = span});
+  ir::Builder& builder = emit_.at(span).builder;
+  ir::Inst* choice = builder.if_(emit_.apply(ir::Op::Not, is_set->type->element, {builder.load(is_set)}));
+  emit_.inside(code, [&] {
+    builder.store(symbol.address.pointer, first.ir);
+    builder.store(is_set, builder.boolean(true));
+  });
+  choice->blocks[0] = std::move(code);
+  for (ir::Block& side : choice->blocks) builder.in(side).exit(choice);
+}
+
+/// Globals that do not start as constants get their values at the start of the entry point.
 void Translator::initialize_late_statics() {
   const uint32_t own_horizon = horizon_;
   for (const auto& [decl, scope, symbol] : late_statics_) {
@@ -154,8 +171,11 @@ void Translator::initialize_late_statics() {
   horizon_ = own_horizon;
 }
 
+/// Only once, since the instances of a method share its statics.
 ir::Value* Translator::add_variable(uint32_t id, ir::Variable variable) {
-  return (is_wanted(id) ? module_ : spare_).add_variable(std::move(variable))->pointer;
+  ir::Value*& pointer = variables_[{id, variable.name}];
+  if (!pointer) pointer = (is_wanted(id) ? module_ : spare_).add_variable(std::move(variable))->pointer;
+  return pointer;
 }
 
 }  // namespace lanework::hlsl

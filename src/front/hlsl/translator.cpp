@@ -1,5 +1,7 @@
 #include "front/hlsl/translator.h"
 
+#include <algorithm>
+
 #include "front/hlsl/predeclared.h"
 
 namespace lanework::hlsl {
@@ -20,22 +22,26 @@ void Translator::run() {
   for (const Decl* decl : unit_.decls) declare(*decl);
   finish_buffers();
 
-  std::vector<ir::Function*> made(unit_.decl_count);
-  for (const Function& function : functions_) {
-    if (!is_wanted(function.id) || !function.decl->body) continue;
-    translate(function);
-    made[function.id] = function.ir;
-  }
   if (!plan_) {
+    for (const Function& function : functions_) {
+      if (function.decl->body) translate({&function, {}, code_of(function)});
+    }
     survey_.conclude();
     return reflect_byte_address_buffers();
   }
 
-  module_.functions.clear();
-  for (const uint32_t id : plan_->survey.order) {
-    if (made[id] && id != plan_->entry.id) module_.functions.push_back(made[id]);
+  ir::Function* entry = code_of(*std::ranges::find(functions_, plan_->entry.id, &Function::id));
+  std::vector<std::vector<ir::Function*>> made(unit_.decl_count);
+  for (; !instances_.empty(); instances_.pop_front()) {
+    const Instance instance = instances_.front();
+    if (!is_wanted(instance.function->id)) continue;
+    translate(instance);
+    if (instance.ir != entry) made[instance.function->id].push_back(instance.ir);
   }
-  module_.functions.push_back(made[plan_->entry.id]);
+  module_.functions.clear();
+  for (const uint32_t id : plan_->survey.order)
+    std::ranges::copy(made[id], std::back_inserter(module_.functions));
+  module_.functions.push_back(entry);
   module_.workgroup_size = plan_->entry.workgroup_size;
 }
 

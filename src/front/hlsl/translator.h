@@ -5,6 +5,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -111,6 +112,7 @@ class Translator {
   Initialized initializer(const Decl& decl, const Type* type);
   void list_items(const Expr& list, Values& items);
   void declare_static(const Decl& decl, const Declared& declared);
+  void initialize_once(const Symbol& symbol, ir::Block code, const Value& first);
   void initialize_late_statics();
   ir::Value* add_variable(uint32_t id, ir::Variable variable);
 
@@ -132,8 +134,10 @@ class Translator {
   Parameter parameter_of(const Decl& decl);
   Function& merge(Symbol& overloads, Function function);
   void declare_entry(const Function& function, const ast::Attribute& threads);
-  void translate(const Function& function);
-  void receive(Symbol& symbol, const Type* type, bool is_reference);
+  /// Asks for it to be translated.
+  ir::Function* code_of(const Function& function, Receiver receiver = {});
+  void translate(const Instance& instance);
+  void receive(Symbol& symbol, const Type* type, bool is_reference, Receiver receiver = {});
   Value system_value(const Member& input);
 
   // Statements: translate_statement.cpp
@@ -206,6 +210,9 @@ class Translator {
   uint32_t horizon_ = UINT32_MAX;
   std::unordered_map<const Decl*, const Type*> defined_types_;
   std::deque<Function> functions_;
+  std::deque<Instance> instances_;  ///< Those that are still to be translated.
+  std::map<std::pair<uint32_t, Receiver>, ir::Function*> code_;
+  std::map<std::pair<uint32_t, std::string_view>, ir::Value*> variables_;
   std::vector<LateStatic> late_statics_;
   ConstantBuffer globals_;
   ConstantBuffer* constant_buffer_ = &globals_;

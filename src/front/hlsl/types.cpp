@@ -45,6 +45,7 @@ Base base_of(Scalar scalar) {
 
 Base common_base(Base a, Base b) {
   const Base higher = std::max(a, b);
+  if (higher == Base::Int && std::min(a, b) == Base::Uint16) return Base::Uint;  // Unlike in C.
   if (!is_literal(higher) || is_literal(std::min(a, b))) return higher;
   return is_float(higher) ? Base::Float : Base::Int;
 }

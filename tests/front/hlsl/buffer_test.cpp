@@ -43,6 +43,16 @@ TEST(HlslPacking, MatricesHaveAVectorInEachRow) {
   EXPECT_EQ(rows("\n#pragma pack_matrix(row_major)\nfloat2x4 a; column_major float2x4 b;"), "a@0 b@32 96");
 }
 
+TEST(HlslPacking, ATypedefKeepsThePragmaThatItWasUnder) {
+  EXPECT_EQ(layout_of(R"(
+    typedef float2x4 Open;
+    #pragma pack_matrix(column_major)
+    typedef float2x4 Columns;
+    #pragma pack_matrix(row_major)
+    cbuffer C { Open a; Columns b; float4 c; };)"),
+            "a@0 b@32 c@96 112");
+}
+
 TEST(HlslPacking, Packoffset) {
   EXPECT_EQ(rows("float2 a : packoffset(c2.z); float b : packoffset(c0.y); float c;"), "b@4 a@40 c@48 64");
 }
@@ -61,7 +71,7 @@ TEST(HlslBindings, RegistersAreGivenOrTheLowestFree) {
     text += fmt::format("{} {}:{} {}; ", binding.name, binding.group, binding.binding, binding.type->name);
   EXPECT_EQ(text,
             "a 0:1 StructuredBuffer<int>; b 0:0 Buffer<int>; c 2:0 RWBuffer<int>; d 1:4 ByteAddressBuffer; "
-            "e 0:0 S; $Globals 0:1 $Globals; ");
+            "e 0:1 S; $Globals 0:0 $Globals; ");
 }
 
 class HlslBuffers : public HlslTest {};
@@ -176,6 +186,14 @@ TEST_P(HlslBuffers, Interlocked) {
     CHECK(count == 64 && (before == 0) == (owner == tid + 1) && pairs[0].x == 7 && pairs[0].y == -63);
     CHECK(bytes.Load<int3>(0) == int3(-63, -1, 2016));)",
                {{"bytes", Bytes(12)}, {"pairs", Bytes(8)}}, 64);
+}
+
+TEST_P(HlslBuffers, ALiteralMakesAWordSignedOnlyIfItIsNegative) {
+  expect_facts("RWByteAddressBuffer bytes;", R"(
+    int before;
+    bytes.InterlockedMin(0, 5); bytes.InterlockedMax(4, 5, before); bytes.InterlockedMin(8, -5);
+    CHECK(bytes.Load<int3>(0) == int3(5, -1, -5) && before == -1);)",
+               {{"bytes", bytes_of<int32_t>({-1, -1, 1})}});
 }
 
 }  // namespace

@@ -32,8 +32,10 @@ TEST_P(HlslExpressions, UsualArithmeticConversions) {
     CHECK(kind(1) == Int && kind(1.0) == Float && kind(b + b) == Int && kind(-b) == Int && kind(!i) == Bool);
     CHECK(kind(i + u) == Uint && kind(u + 1) == Uint && kind(i * 0.5) == Float && kind(b + 1) == Int);
     CHECK(kind(h * 2.0) == Half && kind(h * 2.0f) == Float && kind(h * i) == Half);
-    CHECK(kind(s + s) == Int16 && kind(s + w) == Uint16 && kind(w + i) == Int && kind(w + 1) == Uint16);
+    CHECK(kind(s + s) == Int16 && kind(s + w) == Uint16 && kind(w + i) == Uint && kind(w + 1) == Uint16);
     CHECK(kind(i << u) == Int && kind(u >> i) == Uint && kind(b ? 1 : 2.0) == Float);
+    CHECK(kind(1 << u) == Uint && kind(1 << i) == Int && kind(1 << w) == Int && (1 << u + 29) >> 31 == 1);
+    CHECK(-16 >> u == -4 && 0x80000000 >> -i == 0x10000000 && kind(s + i) == Int && kind(s + u) == Uint);
     CHECK(kind(float3(1, 2, 3) + float2(1, 2)) == Float2 && kind(int3(1, 2, 3) * 1.0f) == Float3);
     CHECK(!(i < u) && i / u == 0x7FFFFFFE && i / 2 == -1 && i >> 1 == -2 && -u == 0xFFFFFFFE);
     CHECK(b + b == 2 && ~b == -2 && (b ^ b) == 0 && b > false);
@@ -127,6 +129,9 @@ TEST_P(HlslExpressions, IntrinsicsThatDifferFromWgsl) {
     sincos(V(0.0f), sine, cosine);
     CHECK(abs(sine) < 1e-6 && abs(cosine - 1) < 1e-6 && abs(log10(V(1000.0f)) - 3) < 1e-5);
     CHECK(pow(V(-3.0f), 2) == 9 && rcp(V(4.0f)) == 0.25 && fmod(V(-7), 4) == -3 && mad(V(2), 3, 4) == 10);
+    CHECK(pow(V(float2(-3, 4)), float2(2, 2)) == float2(9, 16));
+    CHECK(lerp(float2x2(0, 2, 4, 6), 8, V(0.5f)) == float2x2(4, 5, 6, 7));
+    for (int i = 1; i < 100; ++i) CHECK(lerp(V(255.0f), 255, i / 100.0) == 255);
     CHECK(normalize(V(-3.0f)) == -1);
     CHECK(lerp(float2(0, 10), 20, V(0.5f)) == float2(10, 15));
     CHECK(firstbithigh(V(0x50u)) == 6 && firstbitlow(V(0u)) == 0xFFFFFFFF && firstbithigh(V(-2)) == 0);

@@ -225,6 +225,15 @@ test.hlsl:2:29: warning: this 'float3' is cut down to 'float2'
 )");
 }
 
+TEST(HlslMessage, AShiftThatCompilersReadDifferently) {
+  EXPECT_EQ(message_for("uint f(int n) { return 0xFFFFFFFF >> n | 0x80000000 << n | 255 >> n; }"), R"(
+test.hlsl:1:24: warning: this is shifted as 'uint', but DXC would take 'int' from the count
+    1 | uint f(int n) { return 0xFFFFFFFF >> n | 0x80000000 << n | 255 >> n; }
+      |                        ^~~~~~~~~~
+note: a suffix 'u' or a cast makes them agree
+)");
+}
+
 TEST(HlslMessage, WhatIsNotSupportedIsNamed) {
   expect_verdicts({
       {"Texture2D<float4> t;", "textures, such as 'Texture2D', are not supported"},
@@ -334,8 +343,8 @@ TEST(HlslMessage, Declarations) {
       {"void f() {} void f() {}", "'f' is defined twice"},
       {"void f() { const int x; }", "'x' needs an initialiser, since it is const"},
       {"void f() { groupshared int x; }", "a 'groupshared' variable must be declared outside functions"},
-      {"void f(int x) { static int y = x; }",
-       "a 'static' variable inside a function must start as a constant"},
+      {"struct S { uint n; void count() { InterlockedAdd(n, 1); } };" + in_main("S own; own.count();"),
+       "'InterlockedAdd' works only on buffers and 'groupshared' variables"},
       {"void f() { break; }", "'break' must be inside a loop or a 'switch'"},
       {"void f(int x) { switch (x) { case 1: case 1: ; } }", "this case appears twice"},
       {"int f() { return; }", "'f' returns 'int', not 'void'"},

@@ -146,9 +146,9 @@ TEST(Pragmas, SetThePackingOrderFromThereOn) {
       "k.hlsl",
       "#pragma kernel main\na\n#pragma pack_matrix(row_major)\nb _Pragma(\"pack_matrix(column_major)\") c");
   ASSERT_EQ(result.tokens.size(), 4);
-  EXPECT_FALSE(result.tokens[0].packs_row_major);
-  EXPECT_TRUE(result.tokens[1].packs_row_major);
-  EXPECT_FALSE(result.tokens[2].packs_row_major);
+  EXPECT_EQ(result.tokens[0].packs_row_major, std::nullopt);
+  EXPECT_EQ(result.tokens[1].packs_row_major, true);
+  EXPECT_EQ(result.tokens[2].packs_row_major, false);
 }
 
 TEST(Includes, AreFoundBesideTheIncluderAndThenAtTheTop) {

@@ -105,6 +105,42 @@ TEST_P(HlslPrograms, Methods) {
                {{"stored", bytes_of<uint32_t>({5})}});
 }
 
+TEST_P(HlslPrograms, MethodsReachSharedObjectsInPlace) {
+  expect_facts(R"(
+    struct Tile {
+      uint3 cells[8];
+      uint puts;
+      void put(uint i, uint x) { cells[i].y = x; }
+      uint get(uint i) { return cells[i].y; }
+      uint mirror(uint i, uint x) {
+        put(i, x); InterlockedAdd(puts, 1); AllMemoryBarrierWithGroupSync(); return get(7 - i);
+      }
+      uint ticket() { static uint next; return next++; }
+    };
+    groupshared Tile tiles[2];
+    RWStructuredBuffer<Tile> stored;)",
+               R"(
+    Tile own = (Tile)0; own.put(1, tid);
+    CHECK(tiles[V(1)].mirror(tid, tid + 10) == 17 - tid);
+    CHECK(stored[1].mirror(tid, tid + 20) == 27 - tid);
+    CHECK(tiles[1].puts == 8 && stored[1].puts == 8 && own.get(1) == tid && tiles[0].get(tid) == 0);
+    CHECK(own.ticket() == 0 && tiles[0].ticket() == 1 && stored[0].ticket() == 2);)",
+               {{"stored", Bytes(200)}}, 8);
+}
+
+TEST_P(HlslPrograms, AMethodHidesTheIntrinsicOfItsName) {
+  expect_facts(
+      "struct Body { float x; void step(float dt, float v) { x += dt * v; } void run() { step(1, 3); } };",
+      "Body body = {V(2)}; body.run(); CHECK(body.x == 5);");
+}
+
+TEST_P(HlslPrograms, DeclarationsFromSharedHeaders) {
+  expect_facts(R"(
+    struct Varyings { centroid float2 uv : TEXCOORD0; linear sample float fog : FOG; };
+    int pair(int linear)[2] { int sample[2] = {linear, linear * 2}; return sample; })",
+               "CHECK(sizeof(Varyings) == 12 && pair(V(3))[1] == 6);");
+}
+
 TEST_P(HlslPrograms, NamesAndScopes) {
   expect_facts(R"(
     namespace outer { static const int x = 1; namespace inner { int get() { return x; } typedef int2 Pair; } }
@@ -130,8 +166,10 @@ TEST_P(HlslPrograms, Statics) {
     uint counted() { return ++calls; }
     static const uint doubled = width * 2;
     static uint unused = counted(), table[] = {doubled, counted()};
-    int ticket() { static int next = 10; return next++; })",
+    int ticket() { static int next = 10; return next++; }
+    uint first(uint x) { static const uint kept = x + width; static uint unnamed = counted(); return kept; })",
                R"(
+    CHECK(first(tid) == tid + 7 && first(9) == tid + 7 && calls == 3);
     CHECK(doubled == 14 && table[0] == 14 && table[1] == 2);
     CHECK(ticket() == 10 && ticket() == 11);)",
                {{"$Globals", bytes_of<uint32_t>({7, 0, 0, 0})}}, 4);
