@@ -181,6 +181,7 @@ uint16_t ExpressionParser::modifiers() {
 
 ast::TypeName ExpressionParser::type_name(uint16_t before) {
   ast::TypeName type{.span = peek().span, .packs_row_major = peek().packs_row_major};
+  if (at_tag()) take();
   if (accept("unsigned")) {
     const std::string_view name = at_type() ? unsigned_form_of(take().text) : "uint";
     if (name.empty()) throw Fault(since(type.span), "only integers can be 'unsigned'");

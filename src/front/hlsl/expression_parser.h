@@ -35,6 +35,7 @@ class ExpressionParser {
   bool at(std::string_view text) const { return peek().text == text; }
   bool at_end() const { return peek().kind == TokenKind::End; }
   bool at_name(size_t ahead = 0) const;
+  bool at_tag() const { return at("struct") || at("class") || at("enum"); }
   ast::Name take();
   bool accept(std::string_view text);
   Span expect(std::string_view text, std::string_view where);

@@ -179,7 +179,9 @@ std::shared_ptr<const lanework::Type> Layouts::reflect(const Layout* layout) {
   const Type* type = layout->type;
   lanework::Type made{
       .name = to_string(type), .scalar = reflected(type->base), .size = layout->size, .align = layout->align};
-  if (type->is(Kind::Matrix)) made.name.insert(0, layout->is_transposed ? "column_major " : "row_major ");
+  const Layout* innermost = layout;
+  while (innermost->type->is(Kind::Array)) innermost = innermost->element;
+  if (holds_matrices(type)) made.name.insert(0, innermost->is_transposed ? "column_major " : "row_major ");
   if (type->is(Kind::Struct)) {
     made.kind = Reflected::Struct;
     for (uint32_t i = 0; i < layout->count; ++i)

@@ -81,10 +81,7 @@ class Parser : ExpressionParser {
 
   ast::TypeName specifier(Decls& decls) {
     const uint16_t before = modifiers();
-    const bool is_tagged = at("struct") || at("class") || at("enum");
-    if (is_tagged && at_name(1) && at_name(2)) {
-      take();
-    } else if (is_tagged) {
+    if (at_tag() && !(at_name(1) && at_name(2))) {
       const Span start = peek().span;
       const Decl* definition = decls.emplace_back(at("enum") ? enumeration() : structure());
       return {.name = definition->name, .span = start, .modifiers = before, .definition = definition};

@@ -62,6 +62,13 @@ TEST(HlslPacking, StructuredBuffersAreTight) {
   EXPECT_EQ(tight("half a; float3x3 b; bool c; half d[3];"), "a@0 b@4 c@40 d@44 52");
 }
 
+TEST(HlslBindings, NameTheOrderOfMatrices) {
+  const Module module = Module::from_hlsl("cbuffer C { float2x3 a; row_major float2x3 b[4][2]; };");
+  const std::vector<Type::Member>& members = module.bindings()[0].type->members;
+  EXPECT_EQ(members[0].type->name, "column_major float2x3");
+  EXPECT_EQ(members[1].type->name, "row_major float2x3[4][2]");
+}
+
 TEST(HlslBindings, RegistersAreGivenOrTheLowestFree) {
   const Module module = Module::from_hlsl(R"(
     StructuredBuffer<int> a; Buffer<int> b : register(t0); RWBuffer<int> c : register(space2);

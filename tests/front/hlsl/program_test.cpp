@@ -137,8 +137,9 @@ TEST_P(HlslPrograms, AMethodHidesTheIntrinsicOfItsName) {
 TEST_P(HlslPrograms, DeclarationsFromSharedHeaders) {
   expect_facts(R"(
     struct Varyings { centroid float2 uv : TEXCOORD0; linear sample float fog : FOG; };
+    float fog_of(const struct Varyings v) { return v.fog; }
     int pair(int linear)[2] { int sample[2] = {linear, linear * 2}; return sample; })",
-               "CHECK(sizeof(Varyings) == 12 && pair(V(3))[1] == 6);");
+               "CHECK(fog_of((Varyings)2) == 2 && pair(V(3))[1] == 6);");
 }
 
 TEST_P(HlslPrograms, NamesAndScopes) {
