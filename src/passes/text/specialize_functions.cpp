@@ -122,7 +122,22 @@ const Value* shared_root_of(Value* value) {
   return is_unshared(path) ? nullptr : path.root;
 }
 
+/// Only those that are passed can alias, and following no others keeps the work small.
+SideTable<Value, bool> find_passed_roots(const Module& module) {
+  SideTable<Value, bool> is_passed;
+  for (const Function* function : module.functions) {
+    walk(function->body, [&](const Inst& inst) {
+      if (!inst.callee) return;
+      for (Value* argument : inst.operands) {
+        if (const Value* root = shared_root_of(argument)) is_passed[root] = true;
+      }
+    });
+  }
+  return is_passed;
+}
+
 bool has_aliases(const Module& module) {
+  const SideTable<Value, bool> is_passed = find_passed_roots(module);
   std::unordered_map<const Function*, std::set<const Value*>> named;  // By each function or its callees.
   bool found = false;
   for (const Function* function : module.functions) {
@@ -130,7 +145,8 @@ bool has_aliases(const Module& module) {
     walk(function->body, [&](const Inst& inst) {
       std::set<const Value*> reached = inst.callee ? named[inst.callee] : std::set<const Value*>();
       for (Value* operand : inst.operands) {
-        if (const Value* root = shared_root_of(operand)) found |= !reached.insert(root).second;
+        if (const Value* root = shared_root_of(operand); root && is_passed[root])
+          found |= !reached.insert(root).second;
       }
       std::ranges::copy_if(reached, std::inserter(own, own.end()), &Value::variable);
     });
