@@ -31,7 +31,7 @@ std::string hint_for(const Type* composite, int64_t index) {
           ? "a u32 seems to have gone below zero and wrapped round; test before subtracting"
       : index < 0 ? "test that the index is not negative, or clamp it"
       : composite->is_runtime_array()
-          ? "test the index against the problem's size or arrayLength(), or bind a larger buffer"
+          ? "test the index against the problem's size or the buffer's length, or bind a larger buffer"
           : "test the index against the length, or clamp it";
   return fmt::format("{}; on other platforms this may touch any part of the variable", advice);
 }

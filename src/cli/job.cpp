@@ -26,8 +26,10 @@ Job::Job(const Shader& shader, Device device, Kernel kernel)
 
 void Job::check_bound(const Binding& binding) const {
   if (std::ranges::find(settings_.binds, binding.name, &Assignment::name) != settings_.binds.end()) return;
-  refuse("binding '{0}' ({1}:{2}) is missing: expected data for {3}, as in --bind {0}={4}", binding.name,
-         binding.group, binding.binding, binding.type->name, tail_of(*binding.type) ? "zeros:N" : "zeros");
+  const std::string_view shell_escape = binding.name.starts_with('$') ? "\\" : "";
+  refuse("binding '{0}' ({1}:{2}) is missing: expected data for {3}, as in --bind {4}{0}={5}", binding.name,
+         binding.group, binding.binding, binding.type->name, shell_escape,
+         tail_of(*binding.type) ? "zeros:N" : "zeros");
 }
 
 const Binding* Job::owner_of(const std::string& source) const {

@@ -54,8 +54,9 @@ const EntryPoint& only_entry_point(const Module& module) {
   std::ranges::copy_if(module.entry_points(), std::back_inserter(computes),
                        [](const EntryPoint& entry) { return entry.stage == EntryPoint::Stage::Compute; });
   if (computes.empty()) {
-    throw Error(Error::Kind::InvalidKernel,
-                fmt::format("{}: error: there is no @compute entry point to run", module.name()));
+    throw Error(Error::Kind::InvalidKernel, fmt::format("{}: error: there is no entry point to run: no "
+                                                        "function has WGSL's @compute or HLSL's [numthreads]",
+                                                        module.name()));
   }
   if (computes.size() > 1) {
     refuse(fmt::format("'{}' has {} compute entry points, {}; name one", module.name(), computes.size(),

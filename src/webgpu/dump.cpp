@@ -64,8 +64,9 @@ void save(const fs::path& path, std::span<const std::byte> bytes) {
 std::vector<std::byte> contents_of(const ir::Variable& variable, const runtime::BoundBuffer& bound,
                                    runtime::Backend& backend) {
   const ir::RuntimeArray array = ir::runtime_array_of(variable.type);
-  std::vector<std::byte> bytes(array.type ? bound.size - (bound.size - array.offset) % array.type->stride
-                                          : variable.type->size);
+  const uint64_t whole_elements =
+      array.type ? bound.size - (bound.size - array.offset) % array.type->stride : 0;
+  std::vector<std::byte> bytes(std::max<uint64_t>(whole_elements, variable.type->size));
   backend.copy(bytes.data(), bound.address, bytes.size());
   backend.finish();
   return bytes;

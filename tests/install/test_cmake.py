@@ -49,7 +49,9 @@ def test_the_library_exports_its_api_alone(prefix):
     assert {"lanework::version", "lanework::Error", "lanework::Kernel::check"} <= names
     assert [name for name in names if not name.startswith("lanework::")] == []
     inner_namespaces = {path.name for path in (ROOT / "src").rglob("*") if path.is_dir()}
-    declared = set(re.findall(r"\w+", "".join(path.read_text() for path in prefix.glob("include/lanework/*.h"))))
+    declared = set(
+        re.findall(r"\w+", "".join(path.read_text() for path in prefix.glob("include/lanework/*.h")))
+    )
     assert [name for name in names if name.split("::")[1] in inner_namespaces - {"ops", "tile"}] == []
     assert [name for name in names if not set(re.findall(r"\w+", name)) <= declared] == []
 

@@ -20,6 +20,9 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"why_absent": slang.why_absent(), "why_nothing_runs": slang.why_nothing_runs()}), flush=True)
+    print(
+        json.dumps({"why_absent": slang.why_absent(), "why_nothing_runs": slang.why_nothing_runs()}),
+        flush=True,
+    )
     for line in sys.stdin:
         print(json.dumps(answer(json.loads(line))), flush=True)

@@ -83,6 +83,18 @@ def test_a_dump_means_what_the_shader_meant_on_the_device(tmp_path, code, result
     assert list(map(replay, tmp_path.iterdir())) == [[result] * 4]
 
 
+@pytest.mark.parametrize(("count", "length"), [(8, 1), (9, 1), (10, 2)])
+def test_a_dump_keeps_the_length_of_an_array_that_ends_inside_an_element(tmp_path, count, length):
+    code = """
+struct Data { head: vec4u, rest: array<array<u32, 3>> }
+@group(0) @binding(0) var<storage, read_write> data: Data;
+@compute @workgroup_size(1) fn main() { data.head.x = arrayLength(&data.rest); }"""
+    script = f"run(device, pipeline_of(device, {code!r}), words(device, [0] * {count}))"
+    assert python(script, LANEWORK_DUMP=str(tmp_path)).returncode == 0
+    (folder,) = tmp_path.iterdir()
+    assert replay(folder)[0] == length
+
+
 @pytest.mark.parametrize("variable", ["LANEWORK_DEVICE", "LANEWORK_CHECK", "LANEWORK_DUMP"])
 def test_a_wrong_value_is_named(variable):
     done = python("", **{variable: "/dev/null/x"})
