@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <utility>
 
 #include "base/diagnostic.h"
@@ -34,6 +35,15 @@ constexpr std::array kElementOps{
     Op::Gt,    Op::Ge,   Op::Eq,          Op::Ne,  Op::And, Op::Or,   Op::Not,    Op::Neg,    Op::Abs,
     Op::Floor, Op::Sqrt, Op::InverseSqrt, Op::Exp, Op::Log, Op::Tanh, Op::Select, Op::Convert};
 static_assert(kElementOps.size() == static_cast<size_t>(Operation::Constant));
+
+std::optional<Op> combining_op(const Step& step) {
+  switch (step.operation) {
+    case Operation::SumAlong: return Op::Add;
+    case Operation::MaxAlong: return Op::Max;
+    case Operation::MinAlong: return Op::Min;
+    default: return std::nullopt;
+  }
+}
 
 class Lowering {
  public:
@@ -71,9 +81,9 @@ class Lowering {
     const Step& step = graph_.steps[number];
     const std::vector<uint32_t>& operands = step.operands;
     switch (step.operation) {
-      case Operation::SumAlong: held_[number] = reduce(Op::Add, step); break;
-      case Operation::MaxAlong: held_[number] = reduce(Op::Max, step); break;
-      case Operation::MinAlong: held_[number] = reduce(Op::Min, step); break;
+      case Operation::SumAlong:
+      case Operation::MaxAlong:
+      case Operation::MinAlong: held_[number] = reduce(number); break;
       case Operation::Matmul: held_[number] = multiply(step); break;
       case Operation::Load:
       case Operation::Store: held_[number] = by_partition(step); break;
@@ -163,7 +173,22 @@ class Lowering {
     return tensors_.by_partition(step, dealt(step.operands[0]), index, dealer_.run());
   }
 
-  Held reduce(Op op, const Step& step) {
+  Held reduce(uint32_t number) {
+    // Neighbouring reductions often share terms, which need not then outlive this one's exchange.
+    for (uint32_t next = number; next < graph_.steps.size(); ++next) {
+      const Step& neighbour = graph_.steps[next];
+      if (!combining_op(neighbour) || neighbour.operands[0] >= number) break;
+      if (!partials_.contains(next)) partials_[next] = reduce_own_elements(neighbour);
+    }
+    const Step& step = graph_.steps[number];
+    const Shape shape = graph_.steps[step.operands[0]].shape;
+    builder_.origin.span = step.span;
+    return exchange_.reduce(*combining_op(step), partials_.extract(number).mapped(), bits_in(shape),
+                            bits_of_axis(shape, step.index()), innermost_loop() != nullptr);
+  }
+
+  Held reduce_own_elements(const Step& step) {
+    builder_.origin.span = step.span;
     const Shape shape = graph_.steps[step.operands[0]].shape;
     const Bits axis = bits_of_axis(shape, step.index());
     Held partial;
@@ -171,9 +196,9 @@ class Lowering {
       if ((pick.fixed >> axis.low) % (1U << axis.count()) != 0) continue;
       ir::Values along;
       for (const Pick& part : pick.slots(axis)) along.push_back(element(step.operands[0], part));
-      partial[pick] = combine(builder_, op, std::move(along));
+      partial[pick] = combine(builder_, *combining_op(step), std::move(along));
     }
-    return exchange_.reduce(op, partial, bits_in(shape), axis, innermost_loop() != nullptr);
+    return partial;
   }
 
   Held multiply(const Step& step) {
@@ -279,7 +304,8 @@ class Lowering {
   const Tensors& tensors_;
   Dealer dealer_;
   bool is_traced_;
-  std::vector<Held> held_;  ///< By step; of a variable, its pointers.
+  std::vector<Held> held_;             ///< By step; of a variable, its pointers.
+  std::map<uint32_t, Held> partials_;  ///< Of reductions that have yet to exchange them.
   std::vector<Scope> scopes_{1};
   uint32_t depth_ = 0;
 };
