@@ -6,8 +6,8 @@
 namespace lanework::node {
 namespace {
 
-/// About what an encoder or a bind group takes, with its wrapper and the entry that finalises it.
-constexpr int64_t kUsualBytes = 2048;
+/// About what an encoder or a bind group takes.
+constexpr int64_t kUsualBytes = 512;
 constexpr int64_t kNotableBytes = 64 << 10;
 
 }  // namespace

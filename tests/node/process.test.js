@@ -20,7 +20,9 @@ const ENDLESS = `
 
 /** Runs a module in a process of its own, which must end by itself. */
 function run(code, { env, status = 0, limits = "" } = {}) {
-  const command = [`${limits} exec "$@"`, "sh", process.execPath, "--expose-gc", "--input-type=module"];
+  // Left to itself, V8 doubles its young generation at some moment, which would look like a leak.
+  const flags = ["--expose-gc", "--max-semi-space-size=1", "--input-type=module"];
+  const command = [`${limits} exec "$@"`, "sh", process.execPath, ...flags];
   const options = { input: PRELUDE + code, env: { ...process.env, ...env }, encoding: "utf8", timeout: 120_000 };
   const result = spawnSync("sh", ["-c", ...command], options);
   assert.equal(result.status, status, result.stderr);

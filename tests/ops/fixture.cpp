@@ -85,7 +85,7 @@ void OpsTest::expect_near(const Array& result, const Numbers& expected, double t
 }
 
 void OpsTest::expect_result(const std::function<void(const Options&)>& operation, const Array& out,
-                            const Numbers& expected, double tolerance) {
+                            const Numbers& expected, double tolerance, Judges judges) {
   const std::vector<std::byte> before = out.whole.to_vector<std::byte>();
   operation({});
   expect_near(out, expected, tolerance);
@@ -103,7 +103,8 @@ void OpsTest::expect_result(const std::function<void(const Options&)>& operation
   static const testing::TestInfo* last_test = nullptr;
   const testing::TestInfo* this_test = testing::UnitTest::GetInstance()->current_test_info();
   const bool is_first_case = std::exchange(last_test, this_test) != this_test;
-  for (const std::string& judge : is_first_case ? test::present_judges() : std::vector<std::string>{"wgsl"}) {
+  const bool asks_all = is_first_case && judges == Judges::All;
+  for (const std::string& judge : asks_all ? test::present_judges() : std::vector<std::string>{"wgsl"}) {
     SCOPED_TRACE("exported, on " + judge);
     out.whole.write(0, before);
     try {

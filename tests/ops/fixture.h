@@ -43,9 +43,11 @@ class OpsTest : public test::DeviceTest {
   /// The result is within `tolerance` of the largest expected number, and of 1, beside the rounding of its
   /// storage.
   static void expect_near(const Array& result, const Numbers& expected, double tolerance);
-  /// The operation gives that when it runs, and again under the checker, which finds nothing.
+  /// Other platforms may reassociate sums, and so cannot judge a result that depends on their order.
+  enum class Judges : uint8_t { All, OnlyOurs };
+  /// The operation gives that when it runs, under the checker, which finds nothing, and once exported.
   static void expect_result(const std::function<void(const Options&)>& operation, const Array& out,
-                            const Numbers& expected, double tolerance);
+                            const Numbers& expected, double tolerance, Judges judges = Judges::All);
   static void expect_refusal(const std::function<void()>& operation, const std::string& message);
 
  private:

@@ -123,7 +123,7 @@ TEST_P(Norms, TakeRowsThatHardlyVary) {
       steps.back() = rows.back() - mean;
       const Array x(device(), rows, {2, length});
       expect_result([&](const Options& options) { layer_norm(x.tensor, x.tensor, {}, 1e-12F, options); }, x,
-                    normalised(steps, length, true, 1e-12), kTolerance);
+                    normalised(steps, length, true, 1e-12), kTolerance, Judges::OnlyOurs);
     }
   }
 }

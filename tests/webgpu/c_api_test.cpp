@@ -223,6 +223,8 @@ TEST_F(CApi, AProgramForWgpuNativeGetsItsDeviceAtOnce) {
 }
 
 TEST_F(CApi, DestroyingTheDeviceEndsAnEndlessKernel) {
+  if (const char* name = std::getenv("LANEWORK_DEVICE"); name && std::string(name) == "cuda")
+    GTEST_SKIP() << "a GPU's kernel cannot be stopped";
   dispatch("@compute @workgroup_size(1) fn main() { var x = 0u; while x != 1 { x += 2; } }");
   WGPUFutureWaitInfo info{map()};
   EXPECT_EQ(wgpuInstanceWaitAny(instance_, 1, &info, 300'000'000), WGPUWaitStatus_TimedOut);

@@ -92,7 +92,8 @@ struct Data { head: vec4u, rest: array<array<u32, 3>> }
     script = f"run(device, pipeline_of(device, {code!r}), words(device, [0] * {count}))"
     assert python(script, LANEWORK_DUMP=str(tmp_path)).returncode == 0
     (folder,) = tmp_path.iterdir()
-    assert replay(folder)[0] == length
+    replay(folder)
+    assert np.load(folder / "out.npy")["head"].flat[0] == length
 
 
 @pytest.mark.parametrize("variable", ["LANEWORK_DEVICE", "LANEWORK_CHECK", "LANEWORK_DUMP"])
