@@ -3,8 +3,8 @@
 //   const ops::Tensor x{buffer, {rows, 4096}};
 //   ops::layer_norm(x, /*out=*/x, {.weight = ops::Tensor{gain, {4096}}});
 //
-// Each runs on the device of its tensors, compiles its kernels on first use, and accumulates in f32. A call that is
-// refused has written nothing, and its Error names the argument.
+// Each runs on the device of its tensors, compiles its kernels on first use, and accumulates in f32. A call
+// that is refused has written nothing, and its Error names the argument.
 #pragma once
 
 #include <functional>
