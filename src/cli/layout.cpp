@@ -76,7 +76,9 @@ void store_scalar(ScalarType scalar, double number, std::byte* destination) {
 }
 
 const Type& unwrap(const Type& type) {
-  return type.members.size() == 1 ? unwrap(*type.members.front().type) : type;
+  const Type* inner = &type;
+  while (inner->members.size() == 1) inner = inner->members.front().type.get();
+  return *inner;
 }
 
 Grid grid_of(const Type& type, uint64_t length) {
