@@ -122,7 +122,7 @@ uint64_t size_for_bytes(const Type& type, uint64_t bytes) {
   within_limit(bytes);
   const auto tail = tail_of(type);
   uint64_t size = bytes;
-  // The least size of a struct may end inside an element, which that does not bring into being.
+  // A struct's least size may end inside an element. Those bytes are padding, not one more element.
   if (tail && bytes > tail->offset && bytes != type.size) {
     size = tail->offset + divide_up(bytes - tail->offset, tail->array->stride) * tail->array->stride;
   } else if (!tail && bytes >= end_of_data(type)) {

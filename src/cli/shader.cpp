@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/defaults_comments.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/parse_number.h"
@@ -41,16 +42,8 @@ void split_words(std::string_view text, std::vector<std::string>& words) {
 /// The words of every line that is a comment of the form `// lanework: --option ...`.
 std::vector<std::string> comment_words(std::string_view text) {
   std::vector<std::string> words;
-  while (!text.empty()) {
-    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    const auto accept = [&](std::string_view token) {
-      line = skip_blanks(line);
-      if (!line.starts_with(token)) return false;
-      line.remove_prefix(token.size());
-      return true;
-    };
-    if (accept("//") && accept("lanework:") && skip_blanks(line).starts_with('-')) split_words(line, words);
+  for (const std::string_view comment : defaults_comments(text)) {
+    if (skip_blanks(comment).starts_with('-')) split_words(comment, words);
   }
   return words;
 }

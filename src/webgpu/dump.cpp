@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "base/defaults_comments.h"
 #include "base/file.h"
 #include "front/wgsl/wgsl.h"
 #include "webgpu/watch.h"
@@ -34,15 +35,7 @@ std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
 /// `lanework run` would take defaults from a line such as `// lanework: --strict`. Without the colon it does
 /// not.
 std::string without_defaults(std::string text) {
-  for (size_t line = 0; line < text.size();
-       line = std::min(text.find_first_of("\r\n", line), text.size()) + 1) {
-    size_t at = line;
-    const auto accept = [&](std::string_view token) {
-      at = std::min(text.find_first_not_of(" \t", at), text.size());
-      return std::string_view(text).substr(std::exchange(at, at + token.size())).starts_with(token);
-    };
-    if (accept("//") && accept("lanework:")) text[at - 1] = ' ';
-  }
+  for (const std::string_view comment : defaults_comments(text)) text[comment.data() - text.data() - 1] = ' ';
   return text;
 }
 
