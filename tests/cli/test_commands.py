@@ -185,7 +185,10 @@ def test_a_warning_is_shown_and_is_no_failure() -> None:
 def test_only_a_compute_entry_point_runs() -> None:
     fragment = "@fragment fn shade() -> @location(0) vec4f { return vec4f(); }\n"
     assert run(fragment + DEFAULTS + DOUBLE).json() == [10, 20]
-    assert run(fragment, "--workgroups", "1").err.startswith("k.wgsl: error: there is no entry point to run")
+    assert run(fragment, "--workgroups", "1").err == (
+        "k.wgsl: error: there is no entry point to run: "
+        "no function has WGSL's @compute or HLSL's [numthreads]\n"
+    )
     assert run(fragment, "--workgroups", "1", "--entry", "shade").status == 1
 
 

@@ -103,8 +103,8 @@ void OpsTest::expect_result(const std::function<void(const Options&)>& operation
   static const testing::TestInfo* last_test = nullptr;
   const testing::TestInfo* this_test = testing::UnitTest::GetInstance()->current_test_info();
   const bool is_first_case = std::exchange(last_test, this_test) != this_test;
-  const bool asks_all = is_first_case && judges == Judges::All;
-  for (const std::string& judge : asks_all ? test::present_judges() : std::vector<std::string>{"wgsl"}) {
+  for (const std::string& judge : is_first_case ? test::present_judges() : std::vector<std::string>{"wgsl"}) {
+    if (judges == Judges::OnlyOurs && !test::reads_back(judge)) continue;
     SCOPED_TRACE("exported, on " + judge);
     out.whole.write(0, before);
     try {
