@@ -13,6 +13,8 @@ find_package(Threads REQUIRED)
 
 find_package(fmt QUIET)
 lanework_need(libfmt-dev fmt_FOUND)
+# The C library has iconv. But where GNU's stands beside fmt, as in conda, its header is the one that is found.
+find_library(LANEWORK_ICONV_LIBRARY iconv HINTS ${fmt_DIR}/../..)
 
 find_path(LANEWORK_UTF8PROC_INCLUDE_DIR utf8proc.h)
 find_library(LANEWORK_UTF8PROC_LIBRARY utf8proc)
@@ -27,7 +29,7 @@ if(SKBUILD)
   # pip hides warnings, so nobody would learn that the package has no cpu device.
   lanework_need(llvm-19-dev TARGET lanework_llvm_libraries)
 elseif(NOT TARGET lanework_llvm_libraries)
-  message(WARNING "LLVM 19 or later was not found (Debian: llvm-19-dev), so this build has no cpu device")
+  message(WARNING "LLVM was not found (Debian: any of llvm-19-dev to llvm-22-dev), so this build has no cpu device")
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -44,5 +46,6 @@ endif()
 if(missing_packages)
   list(JOIN missing_packages " " missing_packages)
   message(FATAL_ERROR "lanework cannot be built without some libraries. On Debian or Ubuntu, install them with\n"
-                      "  sudo apt-get install ${missing_packages}\n")
+                      "  sudo apt-get install ${missing_packages}\n"
+                      "Any LLVM from 19 to 22 will do.\n")
 endif()

@@ -1,4 +1,4 @@
-# Makes the target lanework_llvm_libraries, if LLVM 19 or later is installed with its headers. It asks llvm-config,
+# Makes the target lanework_llvm_libraries, if LLVM 19 to 22 is installed with its headers. It asks llvm-config,
 # since LLVM's own CMake package demands the headers of all that LLVM was built with.
 
 # lanework_ask_llvm(RESULT ARGUMENT...) gives a list, which is empty if llvm-config fails.
@@ -30,7 +30,7 @@ function(lanework_find_static_llvm result)
 endfunction()
 
 function(lanework_find_llvm)
-  find_program(LANEWORK_LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config)
+  find_program(LANEWORK_LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22 llvm-config)
   lanework_ask_llvm(version --version)
   lanework_ask_llvm(headers --includedir)
   if(NOT version VERSION_GREATER_EQUAL 19 OR NOT EXISTS "${headers}/llvm-c/Core.h")

@@ -6,8 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${LANEWORK_VENV:-$root/.venv}
 lavapipe=${LANEWORK_LAVAPIPE:-${XDG_CACHE_HOME:-$HOME/.cache}/lanework/lavapipe}
 
-build_packages=(g++ cmake ninja-build ccache llvm-19-dev libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
-  libutf8proc-dev libgtest-dev)
+build_packages=(g++ cmake ninja-build ccache 'llvm-19-dev | llvm-20-dev | llvm-21-dev | llvm-22-dev' libfmt-dev
+  libcli11-dev nlohmann-json3-dev libxxhash-dev libutf8proc-dev libgtest-dev)
 
 say() { echo "lanework: $*" >&2; }
 
@@ -26,20 +26,22 @@ as_root() {
   fi
 }
 
+# install_packages PACKAGE...: each may be a choice, 'a | b', which the first that is installed or offered settles.
 install_packages() {
   if ! command -v apt-get > /dev/null; then
     say "this is not Debian or Ubuntu; assuming that it has the likes of: $*"
     return
   fi
-  local missing=() package
+  local missing=() package choices
   for package in "$@"; do
-    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2> /dev/null) == installed* ]] ||
+    IFS=' |' read -ra choices <<< "$package"
+    [[ $(dpkg-query --show --showformat='<${db:Status-Status}>' "${choices[@]}" 2> /dev/null) == *'<installed>'* ]] ||
       missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
   say "installing with apt-get: ${missing[*]}"
   as_root apt-get update -qq >&2 || say "apt-get update failed; trying with the package lists as they are"
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get satisfy -y -qq --no-install-recommends "${missing[@]}" \
     < /dev/null >&2 || die "apt-get could not install these; lanework needs Debian 12, Ubuntu 24.04 or later"
 }
 

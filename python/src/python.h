@@ -1,7 +1,7 @@
 // What the files of the binding share.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 

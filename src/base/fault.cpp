@@ -11,11 +11,11 @@ constexpr size_t kLongestWord = 100;
 
 }  // namespace
 
-std::string Fault::format(fmt::string_view text, fmt::format_args args) {
+std::string Fault::clip(std::string_view text) {
   std::string clipped;
   size_t run = 0;
   bool dropping = false;
-  for (const char c : fmt::vformat(text, args)) {
+  for (const char c : text) {
     if (c == ' ' || c == '\'') {
       run = 0;
       dropping = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
@@ -18,17 +18,17 @@ using Names = std::vector<std::string_view>;
 struct Fault : CompileError {
   template <typename... Args>
   Fault(Span span, fmt::format_string<Args...> message, Args&&... args)
-      : CompileError(span, format(message, fmt::make_format_args(args...))) {}
+      : CompileError(span, clip(fmt::format(message, std::forward<Args>(args)...))) {}
 
   template <typename... Args>
   Fault&& label(Span span, fmt::format_string<Args...> text, Args&&... args) {
-    diagnostic.labels.push_back({span, format(text, fmt::make_format_args(args...))});
+    diagnostic.labels.push_back({span, clip(fmt::format(text, std::forward<Args>(args)...))});
     return std::move(*this);
   }
 
   template <typename... Args>
   Fault&& note(fmt::format_string<Args...> text, Args&&... args) {
-    diagnostic.notes.push_back(format(text, fmt::make_format_args(args...)));
+    diagnostic.notes.push_back(clip(fmt::format(text, std::forward<Args>(args)...)));
     return std::move(*this);
   }
 
@@ -38,7 +38,7 @@ struct Fault : CompileError {
   Fault&& offer(std::string_view word, const Names& choices);
 
  private:
-  static std::string format(fmt::string_view text, fmt::format_args args);
+  static std::string clip(std::string_view text);
 };
 
 /// "a, b or c"

@@ -1,5 +1,5 @@
 // Kernel::check and Kernel::trace.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

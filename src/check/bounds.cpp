@@ -1,6 +1,6 @@
 #include "check/bounds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/wording.h"
 

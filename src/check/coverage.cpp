@@ -1,6 +1,6 @@
 #include "check/coverage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/wording.h"
 #include "check/names.h"

@@ -1,6 +1,6 @@
 #include "check/findings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "check/race_wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanework::check {
 namespace {

@@ -1,6 +1,6 @@
 #include "check/shared_memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 // How the command line fails, and what it says.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "ir/constant_eval.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

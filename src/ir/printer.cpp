@@ -1,6 +1,6 @@
 #include "ir/printer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanework::ir {
 namespace {

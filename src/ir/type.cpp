@@ -1,6 +1,6 @@
 #include "ir/type.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

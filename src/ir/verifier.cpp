@@ -1,6 +1,6 @@
 #include "ir/verifier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>

@@ -1,6 +1,7 @@
 #include "ops/call.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

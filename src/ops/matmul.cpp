@@ -1,5 +1,5 @@
 // Brings NumPy's shapes down to batches of plain products.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Layer, RMS and group norms.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

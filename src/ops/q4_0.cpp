@@ -2,7 +2,7 @@
 // and weight j + 16 has the high nibble.
 #include "ops/q4_0.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

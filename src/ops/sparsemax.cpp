@@ -1,7 +1,7 @@
 // Each row becomes max(z - tau, 0), where z is the row less its maximum, and tau makes the sum 1. That sum is
 // convex and piecewise linear in tau, so Newton's steps from below (Michelot's iteration) reach the very root
 // in a few rounds.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "passes/rewrite.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 // capacity, so that making room looks at few files.
 #include "runtime/kernel_cache.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/recipe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

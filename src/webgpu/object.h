@@ -1,7 +1,7 @@
 // What stands behind the handles of webgpu.h.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <webgpu.h>
 
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "webgpu/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>

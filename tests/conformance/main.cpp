@@ -1,5 +1,5 @@
 // conformance: runs the outside test data, lists each failure with its reason, and prints a table.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 

@@ -1,6 +1,6 @@
 #include "conformance/scale.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <chrono>

@@ -1,7 +1,7 @@
 // Transcendentals against double precision, within the bounds of the WGSL specification's "Floating Point
 // Accuracy". Where it has a bound be inherited from a formula, the bound here is that formula's to first
 // order.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

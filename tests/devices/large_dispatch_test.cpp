@@ -1,5 +1,5 @@
 // Dispatches that are large enough for a device to put several workgroups together, with ragged edges.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/device_test.h"
 

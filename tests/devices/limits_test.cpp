@@ -1,5 +1,5 @@
 // Kernels that never end, and kernels at and past the limits.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 

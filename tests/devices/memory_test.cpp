@@ -1,5 +1,5 @@
 // Bounds, layouts, zeroing and atomics.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 // The corners of arithmetic. Each case runs three ways: on values that differ between invocations, on values
 // that do not, and on values that the compiler can see.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

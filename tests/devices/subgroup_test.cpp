@@ -1,6 +1,6 @@
 // Subgroup and quad operations against plain C++, in whole and partial subgroups, with and without
 // divergence.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Workgroup memory reads as zero until it is written, whatever the workgroup before left in it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

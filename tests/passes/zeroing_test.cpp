@@ -1,5 +1,5 @@
 // Which workgroup variables keep their zeroing. tests/devices/zeroing_test.cpp runs kernels that need it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "passes/cpu/lower.h"

@@ -1,5 +1,5 @@
 // random_programs: compares a device with the interpreter on generated programs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

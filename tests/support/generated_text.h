@@ -1,7 +1,7 @@
 // Sources that are too long to write out.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,8 @@
 #include "support/judges.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <fmt/std.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/utsname.h>

@@ -1,6 +1,7 @@
 #include "back/cuda/emit.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

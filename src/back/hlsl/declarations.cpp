@@ -1,6 +1,7 @@
 #include "back/hlsl/declarations.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "back/hlsl/emit.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "back/hlsl/expressions.h"
 #include "back/hlsl/vocabulary.h"

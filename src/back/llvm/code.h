@@ -2,7 +2,7 @@
 // point that has been passed.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <functional>

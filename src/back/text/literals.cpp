@@ -1,6 +1,7 @@
 #include "back/text/literals.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "back/text/namer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanework::text {
 namespace {

@@ -1,6 +1,7 @@
 #include "back/wgsl/declarations.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "back/wgsl/emit.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "back/text/literals.h"
 #include "back/text/printer.h"

@@ -1,6 +1,6 @@
 #include "front/hlsl/condition.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <compare>

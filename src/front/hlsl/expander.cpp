@@ -1,6 +1,6 @@
 #include "front/hlsl/expander.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

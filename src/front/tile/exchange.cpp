@@ -1,6 +1,6 @@
 #include "front/tile/exchange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 // nothing. A held tile that is asked for in another layout goes through workgroup memory.
 #include "front/tile/lower.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

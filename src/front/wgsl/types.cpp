@@ -1,6 +1,6 @@
 #include "front/wgsl/types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanework::wgsl {
 namespace {

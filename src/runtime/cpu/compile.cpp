@@ -1,6 +1,6 @@
 #include "runtime/cpu/compile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "back/llvm/emit.h"
 #include "base/error.h"

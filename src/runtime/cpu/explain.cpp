@@ -1,5 +1,5 @@
 // Puts the compiler's choices into a user's words.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

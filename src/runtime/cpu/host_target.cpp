@@ -6,7 +6,7 @@
 //   takes for a plain copy and may drop when it spills. Any operation on masks can be folded into that form.
 #include "runtime/cpu/host_target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/auxv.h>
 
 #include <algorithm>

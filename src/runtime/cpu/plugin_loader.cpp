@@ -1,7 +1,7 @@
 #include "runtime/cpu/plugin_loader.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 #include <sys/stat.h>
 
@@ -45,8 +45,10 @@ const llvm::Toolchain* load() {
   if (entry) return reinterpret_cast<decltype(&lanework_llvm_toolchain)>(entry)();
   throw Error(
       Error::Kind::Unavailable,
-      fmt::format("the cpu device needs LLVM 19 or later (on Debian and Ubuntu, build with llvm-19-dev): {}",
-                  dlerror()));
+      fmt::format(
+          "the cpu device needs LLVM 19 or later (on Debian and Ubuntu, build with one of llvm-19-dev to "
+          "llvm-22-dev): {}",
+          dlerror()));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "runtime/cpu/workers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 #include <sched.h>
 

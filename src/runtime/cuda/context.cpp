@@ -1,6 +1,6 @@
 #include "runtime/cuda/context.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "runtime/cuda/driver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "runtime/cuda/shared_library.h"

@@ -1,6 +1,6 @@
 #include "runtime/cuda/nvrtc.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

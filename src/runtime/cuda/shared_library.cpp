@@ -1,7 +1,7 @@
 #include "runtime/cuda/shared_library.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include "base/error.h"

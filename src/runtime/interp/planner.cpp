@@ -1,5 +1,5 @@
 // Turns instructions into steps, and gives each value columns from its definition to its last use.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,5 +1,5 @@
 // NVRTC must accept whatever the back end prints. This needs no GPU.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>

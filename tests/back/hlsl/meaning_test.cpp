@@ -1,5 +1,5 @@
 // Our own reader could share a mistake with the writer, so Slang runs each of these too.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <bit>

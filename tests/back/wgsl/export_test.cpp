@@ -1,6 +1,6 @@
 #include "support/export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "lanework/tile.h"

@@ -1,7 +1,7 @@
 // Tests of meaning, each a few lines of HLSL with `CHECK(condition)` among them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,7 +1,7 @@
 // The interp device maps tiles as a GPU does, so both mappings run, and are checked, on every machine.
 #include "lanework/tile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

@@ -1,6 +1,6 @@
 // The edges of what the cpu device does for speed: the search between versions, streaming stores, private
 // tallies and division by a uniform.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

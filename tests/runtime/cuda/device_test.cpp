@@ -1,5 +1,5 @@
 // What is particular to the cuda device. These need a GPU.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
