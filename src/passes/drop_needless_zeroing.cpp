@@ -3,7 +3,8 @@
 // sides of the branch, and only what it wrote on both counts afterwards.
 //
 // An invocation may read what it wrote itself, and what anyone wrote before a workgroup barrier. That holds
-// in every interleaving, so not even a kernel with a race sees what the memory held before.
+// in every interleaving, so not even a kernel with a race sees what the memory held before. It needs
+// every invocation to reach every barrier, so a kernel in which some may skip one keeps all its zeroing.
 #include <algorithm>
 #include <bitset>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "base/limits.h"
 #include "ir/evaluate.h"
 #include "passes/passes.h"
+#include "passes/skipped_barriers.h"
 
 namespace lanework::passes {
 namespace {
@@ -259,7 +261,7 @@ class Rehearsal {
     return *cells;
   }
 
-  /// Barriers stand in uniform control flow, so every invocation is here, with all that it wrote.
+  /// Every invocation is here, with all that it wrote.
   void publish() {
     const auto is_private = [](Reader reader) { return reader < kEveryone; };
     for (std::shared_ptr<Cells>& cells : here_.memory) {
@@ -317,6 +319,8 @@ class Rehearsal {
 
 }  // namespace
 
-void drop_needless_zeroing(Module& module, uint32_t subgroup_size) { Rehearsal(module, subgroup_size).run(); }
+void drop_needless_zeroing(Module& module, uint32_t subgroup_size) {
+  if (how_barriers_are_skipped(module) == Skipping::Never) Rehearsal(module, subgroup_size).run();
+}
 
 }  // namespace lanework::passes

@@ -60,6 +60,9 @@ bool unroll_loops(ir::Module& module, Unrolling policy);
 /// Clears `needs_zeroing` where it can. Indices must still be unsigned.
 void drop_needless_zeroing(ir::Module& module, uint32_t subgroup_size);
 
+/// Leaves every construct that holds a barrier with control flow that is uniform across the workgroup.
+void make_barriers_uniform(ir::Module& module);
+
 /// Moves the constant terms of indices to their displacements, which leaves signed indices that neighbouring
 /// accesses share. Of buffers, it takes only the accesses that need no check, unless told otherwise.
 void split_displacements(ir::Module& module, bool even_if_checked = false);

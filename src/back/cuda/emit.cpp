@@ -16,7 +16,7 @@
 #include "back/text/code_writer.h"
 #include "back/text/namer.h"
 #include "base/error.h"
-#include "passes/gpu/dependence.h"
+#include "passes/dependence.h"
 
 namespace lanework::cuda {
 namespace {

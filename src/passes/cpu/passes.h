@@ -64,7 +64,4 @@ void fuse_multiply_add(ir::Module& module);
 /// Where vectors are read, worked on alike in every component and written, spares them both transpositions.
 void interleave_vectors(ir::Module& module, uint32_t lanes);
 
-/// Leaves every construct that holds a barrier with control flow that is uniform across the workgroup.
-void make_barriers_uniform(ir::Module& module);
-
 }  // namespace lanework::passes

@@ -11,9 +11,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "passes/dependence.h"
 #include "passes/emitter.h"
 #include "passes/facts.h"
-#include "passes/gpu/dependence.h"
 #include "passes/gpu/passes.h"
 #include "passes/gpu/progressions.h"
 #include "passes/rewrite.h"

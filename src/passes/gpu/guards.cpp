@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "passes/gpu/dependence.h"
+#include "passes/dependence.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ir/module.h"
-#include "passes/gpu/dependence.h"
+#include "passes/dependence.h"
 
 namespace lanework::passes {
 

@@ -2,6 +2,7 @@
 
 #include "passes/pipeline.h"
 #include "passes/rewrite.h"
+#include "passes/skipped_barriers.h"
 
 namespace lanework::passes {
 namespace {
@@ -19,9 +20,19 @@ void straighten_for_gpu(Module& module) {
   if (RUN(unroll_loops, Unrolling{})) clean(module);
 }
 
+/// A GPU's barrier does not wait for threads that have ended, unless they must first tell their subgroup.
+bool needs_uniform_barriers(const Module& module) {
+  const Skipping skipping = how_barriers_are_skipped(module);
+  return skipping == Skipping::Anyhow || (skipping == Skipping::ByReturning && uses(module, kSubgroup));
+}
+
 void finish_for_gpu(Module& module) {
   RUN(batch_trips);
   clean(module);
+  if (needs_uniform_barriers(module)) {
+    RUN(make_barriers_uniform);
+    RUN(promote_variables);
+  }
   RUN(split_displacements, /*even_if_checked=*/true);
   RUN(simplify);
   RUN(widen_accesses);
@@ -29,9 +40,10 @@ void finish_for_gpu(Module& module) {
 }
 
 std::optional<GroupedKernel> group_workgroups(const Module& plain) {
-  if (!may_group_workgroups(plain)) return std::nullopt;
+  if (!may_group_workgroups(plain) || how_barriers_are_skipped(plain) != Skipping::Never) return std::nullopt;
   const Packing packing = choose_packing(plain);
   Module module = copy_of(plain);
+  module.barriers = Barriers::Uniform;
   RUN(pack_workgroups, packing);
   clean(module);
   const Jamming jamming = choose_jamming(plain, module);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include "passes/gpu/dependence.h"
+#include "passes/dependence.h"
 #include "passes/gpu/passes.h"
 #include "passes/rewrite.h"
 

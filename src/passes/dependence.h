@@ -19,7 +19,7 @@ class Dependence {
   /// `own_causes` gives those that an instruction has whatever its operands are.
   Dependence(const ir::Module& module, std::function<Causes(const ir::Inst&)> own_causes);
 
-  /// Has a cause wherever the lanes of a subgroup may differ.
+  /// Has a cause wherever the invocations of a workgroup may differ.
   static Dependence on_lane(const ir::Module& module);
 
   Causes of(const ir::Value* value) const { return unsettled_ | values_[value]; }

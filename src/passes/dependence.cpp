@@ -1,4 +1,4 @@
-#include "passes/gpu/dependence.h"
+#include "passes/dependence.h"
 
 #include <algorithm>
 #include <span>

@@ -1,10 +1,11 @@
-// A construct that holds a barrier runs once for the whole workgroup, so invocations must not part inside it.
-// They may in valid WGSL (a function may return early after its last barrier), or only seem to.
+// Invocations must not part inside a construct that holds a barrier: a CPU runs it once for the workgroup,
+// and a GPU would pair different barriers. They may in HLSL, and even in WGSL, where a function may return
+// early after its last barrier.
 #include <algorithm>
 
-#include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
 #include "passes/flattener.h"
+#include "passes/passes.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
