@@ -274,13 +274,23 @@ bool Mover::can_mask(const LaneAddresses& addresses) const {
          std::ranges::all_of(parts_of(addresses), [&](Part part) { return is_in_order(part); });
 }
 
+// AVX2 takes a mask from the sign bits of a vector. Where that is constant, LLVM 19 to 22 may change its
+// other bits, then take every element that is not zero for true, and so load it all. A fence hides it.
+Val Mover::hidden(const Val& mask) const {
+  if (register_lanes_ >= 16) return mask;
+  const Val signs =
+      code_.cast("bitcast", code_.cast("sext", mask, mask.type.with(kI32)), mask.type.with(kF32));
+  const Val fenced = code_.intrinsic("arithmetic.fence", {signs});
+  return code_.compare("slt", code_.cast("bitcast", fenced, mask.type.with(kI32)), 0);
+}
+
 Val Mover::load_masked(const LaneAddresses& addresses, const Val& mask) const {
   Vals pieces;
   for (const Part part : parts_of(addresses)) {
     const Ty type = element_.times(part.size());
     pieces.push_back(
         code_.call(type, fmt::format("llvm.masked.load.{}.p0", type.suffix()),
-                   {pointer_to(part[0]), constant(kI32, 4), slice(mask, pieces.size()), zero(type)}));
+                   {pointer_to(part[0]), constant(kI32, 4), hidden(slice(mask, pieces.size())), zero(type)}));
   }
   return code_.concatenate(std::move(pieces));
 }

@@ -67,6 +67,7 @@ class Mover {
 
   std::vector<Part> parts_of(const LaneAddresses& addresses) const;
   Val slice(const Val& vector, size_t part) const;
+  Val hidden(const Val& mask) const;
   std::vector<Run> find_runs(Part addresses, int64_t widest_gap) const;
   bool is_in_order(Part part) const { return llvm::is_in_order(part, int64_t{count_} * element_.bytes()); }
   bool should_transpose(Part part, const std::vector<Run>& runs) const;
