@@ -36,7 +36,8 @@ std::string spell(Op op, std::span<const Term> operands) {
   };
   switch (op) {
     case Op::Add: return infix("+");
-    case Op::Sub: return infix("-");
+    case Op::Sub:
+    case Op::SubUnfused: return infix("-");
     case Op::Mul: return infix("*");
     case Op::Div: return infix("/");
     case Op::Rem: return infix("%");

@@ -147,7 +147,8 @@ Bits on_floats(Bits a, Bits b, Bits c) {
   int exponent = 0;
   switch (op) {
     case Op::Add: return encode<S>(x + y);
-    case Op::Sub: return encode<S>(x - y);
+    case Op::Sub:
+    case Op::SubUnfused: return encode<S>(x - y);
     case Op::Mul: return encode<S>(x * y);
     case Op::Div: return encode<S>(x / y);
     case Op::Neg: return a ^ kSign;

@@ -50,6 +50,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {Op::Abs, kF16, "f16{u16($0.bits & 0x7fff)}"},
     {Op::Add, kNative, "$0 + $1"},
     {Op::Sub, kNative, "$0 - $1"},
+    {Op::SubUnfused, kF32, "__fsub_rn($0, $1)"},
+    {Op::SubUnfused, kF16, "f16_sub_rn($0, $1)"},
     {Op::Mul, kNative, "$0 * $1"},
     {Op::Div, kF32, "$0 / $1"},
     {Op::Div, kInts, "quotient($0, $1)"},

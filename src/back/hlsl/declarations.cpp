@@ -144,6 +144,18 @@ const std::string& Declarations::size_of(const ir::Variable& buffer) {
   return name;
 }
 
+const std::string& Declarations::precise_difference(const ir::Type* numbers) {
+  std::string& name = differences_[numbers];
+  if (!name.empty()) return name;
+  const std::string spelt = type(numbers);
+  name = names_.fresh("precise_sub_" + spelt);
+  functions_.open(fmt::format("{0} {1}({0} a, {0} b)", spelt, name));
+  functions_.line("precise {} difference = a - b;", spelt);
+  functions_.line("return difference;");
+  functions_.close("\n");
+  return name;
+}
+
 std::string Declarations::text() const {
   return types_.text() + variables_.text() + (variables_.text().empty() ? "" : "\n") + functions_.text();
 }

@@ -32,6 +32,8 @@ class Declarations {
   const std::string& rows_of(const ir::Variable& buffer) const { return rows_[&buffer]; }
   /// The function that gives a storage buffer's size in bytes.
   const std::string& size_of(const ir::Variable& buffer);
+  /// The function that subtracts, and fuses with nothing.
+  const std::string& precise_difference(const ir::Type* numbers);
 
   bool uses_f16() const { return uses_f16_; }
   /// Each group is followed by an empty line.
@@ -49,6 +51,7 @@ class Declarations {
   text::CodeWriter functions_;
   std::unordered_set<const ir::Type*> structures_;
   std::unordered_map<const ir::Type*, std::string> typedefs_;
+  std::unordered_map<const ir::Type*, std::string> differences_;
   std::map<std::pair<const void*, const ir::Type*>, std::string> tables_;
   ir::SideTable<ir::Variable, std::string> rows_;
   ir::SideTable<ir::Variable, std::string> sizes_;

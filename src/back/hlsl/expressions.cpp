@@ -83,6 +83,7 @@ Expressions::Text Expressions::operation(const Expr& expr) {
       return expr.type->is(Type::Kind::Matrix) ? cast(expr.type, *first)
                                                : call(declarations_.type(expr.type), operands_of(expr));
     case Op::Bitcast: return bitcast(expr);
+    case Op::SubUnfused: return call(declarations_.precise_difference(expr.type), operands_of(expr));
     case Op::And:
     case Op::Or: return logic(expr);
     case Op::Select: return conditional(expr);

@@ -95,7 +95,8 @@ Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
 Val on_floats(Code& code, Op op, const Vals& x) {
   switch (op) {
     case Op::Add: return code.binary("fadd", x[0], x[1]);
-    case Op::Sub: return code.binary("fsub", x[0], x[1]);
+    case Op::Sub:
+    case Op::SubUnfused: return code.binary("fsub", x[0], x[1]);
     case Op::Mul: return code.binary("fmul", x[0], x[1]);
     case Op::Div: return code.binary("fdiv", x[0], x[1]);
     case Op::Neg: return code.value(x[0].type, "fneg {}", x[0].typed());
@@ -121,7 +122,7 @@ Val on_floats(Code& code, Op op, const Vals& x) {
 }
 
 Val on_halves(Code& code, Op op, Vals x) {
-  constexpr std::array kDirect{Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Neg, Op::Abs};
+  constexpr std::array kDirect{Op::Add, Op::Sub, Op::SubUnfused, Op::Mul, Op::Div, Op::Neg, Op::Abs};
   const Ty type = x[0].type;
   if (type.lanes == 0 || std::ranges::find(kDirect, op) != kDirect.end()) return on_floats(code, op, x);
   for (Val& operand : x) operand = widen(code, operand);

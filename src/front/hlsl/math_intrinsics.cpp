@@ -97,7 +97,8 @@ Value sine_and_cosine(Call& call) {
 
 Value split_whole(Call& call) {
   call.outputs = {each(call)};
-  return call.emit.apply(Op::Sub, call.outputs[0].type, {call.inputs[0], call.outputs[0]});
+  const Type* type = call.outputs[0].type;
+  return call.emit.apply(Op::Rem, type, {call.inputs[0], call.emit.number(type->base, 1)});
 }
 
 /// As from DXC, the mantissa has no sign.

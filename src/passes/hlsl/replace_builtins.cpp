@@ -123,7 +123,7 @@ Value* body_of(Op op, const Type* result, const Values& operands, Builder& build
     case Op::Frexp: return builder.construct(result, frexp(a));
     case Op::Modf: {
       const Number whole = named("whole", a(Op::Trunc));
-      return builder.construct(result, {Emitter::value(a - whole), Emitter::value(whole)});
+      return builder.construct(result, {Emitter::value(left_over(a, whole)), Emitter::value(whole)});
     }
     case Op::Asinh:
     case Op::Acosh:
