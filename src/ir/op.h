@@ -62,10 +62,12 @@ inline bool is(Op op, Traits traits) { return (info(op).traits & traits) == trai
 inline std::string_view name_of(Op op) { return info(op).spelling; }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Ge; }
 
-/// The built-in inputs of a compute kernel. The first four are vec3<u32>, the rest u32.
 /// See Op::Small. It leaves room for the offsets of a gang's lanes below 2^31.
 constexpr uint32_t kLargestSmall = 0x7F000000;
+/// Up to here, a few multiplies take the whole turns off an angle.
+constexpr float kLargestQuickAngle = 0x1p20;
 
+/// The built-in inputs of a compute kernel. The first four are vec3<u32>, the rest u32.
 enum class Input : uint8_t {
   LocalInvocationId,
   GlobalInvocationId,

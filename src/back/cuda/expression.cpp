@@ -113,7 +113,7 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {Op::Log2, kF32, "__log2f($0)"},
     {Op::Pow, kF32, "power($0, $1)"},
     {Op::Sin, kF32, "sine($0)"},
-    {Op::Cos, kF32, "__cosf(reduce_angle($0))"},
+    {Op::Cos, kF32, "cosine($0)"},
     {Op::Tan, kF32, "tanf($0)"},
     {Op::Asin, kF32, "asinf($0)"},
     {Op::Acos, kF32, "acosf($0)"},

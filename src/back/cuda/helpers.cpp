@@ -136,8 +136,16 @@ __device__ inline f32 reduce_angle(f32 x) {
   const f32 turns = rintf(x * 0.15915494f);
   return fmaf(turns, 1.7484555e-7f, fmaf(turns, -6.2831855f, x));
 })"},
+    {"kLargestQuickAngle", "\nconstexpr f32 kLargestQuickAngle = 0x1p20f;"},
+    {"slow_sine", "__device__ __noinline__ f32 slow_sine(f32 x) { return sinf(x); }"},
+    {"slow_cosine", "__device__ __noinline__ f32 slow_cosine(f32 x) { return cosf(x); }"},
+    {"cosine", R"(
+__device__ inline f32 cosine(f32 x) {
+  return fabsf(x) > kLargestQuickAngle ? slow_cosine(x) : __cosf(reduce_angle(x));
+})"},
     {"sine", R"(
 __device__ inline f32 sine(f32 x) {
+  if (fabsf(x) > kLargestQuickAngle) return slow_sine(x);
   const f32 approximation = __sinf(reduce_angle(x));
   return fabsf(x) < 0.1f ? x * fmaf(x * x, -0.1666f, 1.0f) : approximation;
 })"},

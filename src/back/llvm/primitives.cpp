@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/error.h"
 #include "base/half.h"
@@ -92,6 +93,29 @@ Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
   return code.cast("bitcast", sum, a.type);
 }
 
+/// The estimates, but for large angles what the C library's function gives.
+Val mend(Code& code, std::string_view function, const Val& angles, const Val& estimates) {
+  const Val limit = constant(angles.type, std::bit_cast<uint32_t>(ir::kLargestQuickAngle));
+  const Val are_large = code.cast("bitcast", code.compare("ogt", code.intrinsic("fabs", {angles}), limit),
+                                  Ty::integer(std::max(angles.type.lanes, 1U)));
+  const auto slowly = [&] {
+    const Vals arguments{are_large, code.spill_area(angles.type, 0), code.spill_area(angles.type, 1)};
+    code.store(angles, arguments[1]);
+    code.store(estimates, arguments[2]);
+    const std::string name = fmt::format("mend.{}.{}", function, angles.type.lanes);
+    code.call_helper(name, arguments, [&](Code& helper, const Vals& given) {
+      helper.for_each_bit(given[0], [&](const Val& lane) {
+        const Val offset = helper.binary("mul", lane, kF32.bytes());
+        const Val angle = helper.cast("fpext", helper.load(kF32, helper.offset(given[1], offset)), kF64);
+        helper.store(helper.cast("fptrunc", helper.intrinsic(function, {angle}), kF32),
+                     helper.offset(given[2], offset));
+      });
+    });
+    return Vals{code.load(angles.type, arguments[2])};
+  };
+  return code.choose(code.compare("eq", are_large, 0), [&] { return Vals{estimates}; }, slowly)[0];
+}
+
 Val on_floats(Code& code, Op op, const Vals& x) {
   switch (op) {
     case Op::Add: return code.binary("fadd", x[0], x[1]);
@@ -117,6 +141,9 @@ Val on_floats(Code& code, Op op, const Vals& x) {
     case Op::Round: return code.intrinsic("roundeven", x);
     case Op::Sqrt: return code.intrinsic("sqrt", x);
     case Op::Fma: return code.intrinsic("fma", x);
+    case Op::MendSin: return mend(code, "sin", x[0], x[1]);
+    case Op::MendCos: return mend(code, "cos", x[0], x[1]);
+    case Op::MendTan: return mend(code, "tan", x[0], x[1]);
     default: internal_error("not a primitive on floats");
   }
 }

@@ -111,7 +111,8 @@ Number pow(Number x, Number y) {
                 choose((x < 0) & (x > -kInfinity) & ~is_whole, x.like(kNan), signed_power));
 }
 
-/// The sine and cosine of what is left of an angle after `quarters` quarter turns.
+/// The sine and cosine of what is left of an angle after `quarters` quarter turns. They mean nothing
+/// past kLargestQuickAngle.
 struct Reduced {
   Number quarters;
   Number sine;
@@ -123,8 +124,6 @@ Reduced reduce(Number x) {
   const Number back = kRounder - rounded;
   Number rest = x;
   for (const double part : {pi / 2, residue(pi / 2), residue(residue(pi / 2))}) rest = fma(back, part, rest);
-  // Past 2^22 quarter turns the result means nothing, but it stays in [-1, 1].
-  rest = confine(rest, -1, 1);
   return {bits(rounded), odd_series(rest, {-0.166666542, 0.00833213172, -0.000195108703}),
           polynomial(rest * rest, {1, -0.499999997, 0.0416666207, -0.00138866784, 2.43822913e-05})};
 }
@@ -207,9 +206,9 @@ Number expansion(Op op, Number x, Number y) {
     case Op::Log: return logarithm(x, 1);
     case Op::Log2: return logarithm(x, log2e);
     case Op::Pow: return pow(x, y);
-    case Op::Sin: return sine(x, 0);
-    case Op::Cos: return sine(x, 1);
-    case Op::Tan: return tangent(x);
+    case Op::Sin: return x(Op::MendSin, {sine(x, 0)});
+    case Op::Cos: return x(Op::MendCos, {sine(x, 1)});
+    case Op::Tan: return x(Op::MendTan, {tangent(x)});
     case Op::Asin:
     case Op::Acos: return inverse_sine(x, op);
     case Op::Atan: return atan2(x, x.like(1));
