@@ -19,9 +19,9 @@ lanework_library(passes
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp
     text/specialize_functions.cpp text/tidy_arithmetic.cpp
 
-    hlsl/address_by_bytes.cpp hlsl/check_bounds.cpp hlsl/compute_inputs.cpp hlsl/helpers.cpp hlsl/lower.cpp
-    hlsl/match_interlocked.cpp hlsl/match_waves.cpp hlsl/ranges.cpp hlsl/replace_builtins.cpp
-    hlsl/wrap_integers.cpp hlsl/zero_groupshared.cpp
+    hlsl/address_by_bytes.cpp hlsl/check_bounds.cpp hlsl/compute_inputs.cpp hlsl/drop_unused_pointers.cpp
+    hlsl/helpers.cpp hlsl/lower.cpp hlsl/match_interlocked.cpp hlsl/match_waves.cpp hlsl/ranges.cpp
+    hlsl/replace_builtins.cpp hlsl/wrap_integers.cpp hlsl/zero_groupshared.cpp
 
     wgsl/copy_result_structs.cpp wgsl/declare_atomics.cpp wgsl/flatten_barriers.cpp wgsl/give_loops_an_exit.cpp
     wgsl/hide_constants.cpp wgsl/lower.cpp wgsl/pass_statics_down.cpp wgsl/prove_uniformity.cpp

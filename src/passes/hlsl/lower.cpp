@@ -26,6 +26,7 @@ void lower_for_hlsl(ir::Module& module) {
   RUN(tidy_arithmetic);  // First, so that every constant index is known as one.
   RUN(match_overloads);
   RUN(specialize_functions, can_be_inout);
+  RUN(drop_unused_pointers);
   RUN(match_waves);
   RUN(compute_workgroup_index);
   RUN(compute_inputs);  // After all that adds inputs, and before the accesses, since it may add a buffer.

@@ -5,6 +5,9 @@
 
 namespace lanework::passes {
 
+/// Removes each pointer parameter through which nothing is read or written.
+void drop_unused_pointers(ir::Module& module);
+
 /// Leaves the subgroup operations that are wave or quad intrinsics.
 void match_waves(ir::Module& module);
 
