@@ -84,6 +84,7 @@ std::string_view hint_for(const Inst& inst, bool is_nan) {
 }  // namespace
 
 bool computes_floats(const Inst& inst) {
+  if (inst.results.empty()) return false;
   const bool computes = inst.is(ir::kSubgroup)
                             ? interp::combiner_of(inst.op, inst.result()->scalar()) != nullptr
                             : inst.is(ir::kComposite);

@@ -46,6 +46,8 @@ std::string hint_for(const Party& earlier, const Party& later, const ir::Module&
   }
   if (has_instruction(module, [&](const ir::Inst& inst) { return inst.op == wrong; }))
     hint += fmt::format("; {}() does not order {} memory", name_of(wrong), name_of(later.variable->space));
+  if (has_instruction(module, [](const ir::Inst& inst) { return inst.is(ir::kFence); }))
+    hint += "; a barrier without 'WithGroupSync' is only a fence, and makes no thread wait";
   return hint;
 }
 

@@ -30,7 +30,7 @@ bool is_statement(const Inst& inst, const Source& source) {
     case Op::Return: return source.text(inst.origin.span) != "}";
     case Op::Switch:
     case Op::Store: return true;
-    default: return inst.is(ir::kBarrier);
+    default: return inst.is(ir::kBarrier) || inst.is(ir::kFence);
   }
 }
 

@@ -29,6 +29,7 @@ enum Traits : uint16_t {
   kPrimitive = 1 << 10 | kComponentWise,  ///< On scalars, `evaluate` and every back end have it.
   kInexact = 1 << 11 | kPrimitive,        ///< Devices may differ, within WGSL's accuracy bounds.
   kCommutative = 1 << 12,
+  kFence = 1 << 13 | kEffect | kSubgroup,
 };
 
 /// A set of scalar kinds.

@@ -25,5 +25,6 @@ lanework_library(passes
 
     wgsl/copy_result_structs.cpp wgsl/declare_atomics.cpp wgsl/flatten_barriers.cpp wgsl/give_loops_an_exit.cpp
     wgsl/hide_constants.cpp wgsl/lower.cpp wgsl/pass_statics_down.cpp wgsl/prove_uniformity.cpp
-    wgsl/separate_bindings.cpp wgsl/uniformity.cpp wgsl/weaken_compare_exchange.cpp wgsl/zero_variables_in_loops.cpp
+    wgsl/separate_bindings.cpp wgsl/uniformity.cpp wgsl/wait_at_fences.cpp wgsl/weaken_compare_exchange.cpp
+    wgsl/zero_variables_in_loops.cpp
   USES lanework_ir)

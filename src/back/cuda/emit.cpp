@@ -344,6 +344,11 @@ class Emitter {
     if (inst.is(ir::kPrimitive))
       return define_pure(inst, block, primitive(inst, use(inst.operands), options_.strict));
     if (inst.is(ir::kAtomic)) return emit_atomic(inst);
+    if (inst.is(ir::kFence)) {
+      locate(inst);
+      out_.line("{}();", inst.op == Op::StorageFence ? "__threadfence" : "__threadfence_block");
+      return out_.line("__syncwarp({});", active);
+    }
     if (inst.is(ir::kSubgroup)) {
       define(inst, inst.result(), subgroup_operation(inst, use(inst.operands), active).text);
       for (const Value* upper_lanes : std::span(inst.results).subspan(1)) values_[upper_lanes] = {"0u"};

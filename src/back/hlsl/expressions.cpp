@@ -26,6 +26,8 @@ std::string_view intrinsic_for(Op op) {
     case Op::WorkgroupBarrier: return "GroupMemoryBarrierWithGroupSync";
     case Op::StorageBarrier:
     case Op::TextureBarrier: return "DeviceMemoryBarrierWithGroupSync";
+    case Op::WorkgroupFence: return "GroupMemoryBarrier";
+    case Op::StorageFence: return "DeviceMemoryBarrier";
     case Op::Fract: return "frac";
     case Op::Fma: return "mad";
     case Op::InverseSqrt: return "rsqrt";

@@ -82,8 +82,9 @@ void GangEmitter::emit(const ir::Block& block) {
 void GangEmitter::emit(const Inst& inst) {
   if (inst.is(ir::kPrimitive)) return values_.compute(inst);
   if (inst.is(ir::kConstruct)) return emit_construct(inst);
+  if (inst.op == Op::StorageFence) return code_.line("fence acq_rel");
+  if (inst.is(ir::kBarrier) || inst.is(ir::kFence)) return;
   if (inst.is(ir::kSubgroup)) return emit_subgroup_operation(code_, values_, mask_, inst);
-  if (inst.is(ir::kBarrier)) return;
   switch (inst.op) {
     case Op::Exit: return emit_exit(inst);
     case Op::Repeat: return emit_repeat(inst);

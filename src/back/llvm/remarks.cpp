@@ -53,7 +53,7 @@ class Reviewer {
         remarks.push_back(on_access(inst));
       } else if (inst.op == Op::If) {
         remarks.push_back({inst.origin, Topic::Branch, form_if(!shapes_.is_uniform(inst.operands[0]))});
-      } else if (inst.is(ir::kPrimitive) || inst.is(ir::kSubgroup)) {
+      } else if (inst.is(ir::kPrimitive) || (inst.is(ir::kSubgroup) && !inst.is(ir::kFence))) {
         const bool is_vector = inst.is(ir::kSubgroup) || shapes_.of(inst.result()).is_varying();
         remarks.push_back({inst.origin, Topic::Arithmetic, form_if(is_vector)});
       }

@@ -16,7 +16,7 @@ Value barrier(Call& call) {
 }
 
 Value both_barriers(Call& call) {
-  call.emit.builder.append(Op::StorageBarrier);
+  call.emit.builder.append(is(call.intrinsic.op, ir::kFence) ? Op::StorageFence : Op::StorageBarrier);
   return barrier(call);
 }
 
@@ -161,10 +161,9 @@ constexpr auto with_atomics(const Intrinsic (&others)[N], Value (*lower)(Call&),
 
 constexpr auto kFunctions = with_atomics(
     {
-        // The IR has no plain fence, so these wait for the group too.
-        {"GroupMemoryBarrier", barrier, Op::WorkgroupBarrier, 0},
-        {"DeviceMemoryBarrier", barrier, Op::StorageBarrier, 0},
-        {"AllMemoryBarrier", both_barriers, Op::WorkgroupBarrier, 0},
+        {"GroupMemoryBarrier", barrier, Op::WorkgroupFence, 0},
+        {"DeviceMemoryBarrier", barrier, Op::StorageFence, 0},
+        {"AllMemoryBarrier", both_barriers, Op::WorkgroupFence, 0},
         {"GroupMemoryBarrierWithGroupSync", barrier, Op::WorkgroupBarrier, 0},
         {"DeviceMemoryBarrierWithGroupSync", barrier, Op::StorageBarrier, 0},
         {"AllMemoryBarrierWithGroupSync", both_barriers, Op::WorkgroupBarrier, 0},

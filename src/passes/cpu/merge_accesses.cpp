@@ -80,7 +80,8 @@ class Merger {
 
   /// Reads move up to the first of their group and writes down to the last, so nothing between may conflict.
   void survey(Inst& inst, size_t order) {
-    if (inst.is(kConstruct) || inst.is(kBarrier)) return close([](const Member&) { return true; });
+    if (inst.is(kConstruct) || inst.is(kBarrier) || inst.is(kFence))
+      return close([](const Member&) { return true; });
     const Variable* variable = inst.place.variable;
     if (!variable || inst.op == Op::ArrayLength) return;
     const bool is_candidate = (inst.op == Op::Read && inst.results.size() == 1) ||

@@ -97,7 +97,8 @@ class Widener {
   /// Reads move up to the first of their group and writes down to the last, so nothing between may conflict.
   void survey(Inst& inst, size_t order) {
     orders_[&inst] = order;
-    if (inst.is(kConstruct) || inst.is(kBarrier)) return close([](const Member&) { return true; });
+    if (inst.is(kConstruct) || inst.is(kBarrier) || inst.is(kFence))
+      return close([](const Member&) { return true; });
     const Variable* variable = inst.place.variable;
     if (!variable || inst.op == Op::ArrayLength) return;
     const bool is_candidate = inst.op == Op::Read || inst.op == Op::Write;

@@ -9,6 +9,7 @@ namespace lanework::passes {
 void lower_for_wgsl(ir::Module& module) {
   RUN(separate_bindings);
   RUN(separate_aliases);
+  RUN(wait_at_fences);
   RUN(declare_atomics);
   RUN(weaken_compare_exchange);  // Early, while a front end's pattern is intact.
   RUN(copy_result_structs);

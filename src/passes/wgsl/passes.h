@@ -12,6 +12,9 @@ void separate_bindings(ir::Module& module);
 /// loads and stores atomic too.
 void declare_atomics(ir::Module& module);
 
+/// WGSL has no fence, so each becomes a barrier.
+void wait_at_fences(ir::Module& module);
+
 /// Where control reaches a barrier by a condition that WGSL's analysis cannot prove uniform, tries the next
 /// two. For what is uniform and still unproven, it takes the first invocation's, through
 /// workgroupUniformLoad.
