@@ -129,6 +129,9 @@ class Rules {
     const Fact y = facts_.of(b_);
     switch (inst_.op) {
       case Op::Add: return recombined(a_, b_) ? recombined(a_, b_) : recombined(b_, a_);
+      case Op::Mul:
+        if (Value* product = times_divisor(a_, b_)) return product;
+        return times_divisor(b_, a_);
       case Op::Sub:
       case Op::Xor:
       case Op::Ne: return a_ == b_ ? constant(0) : nullptr;
@@ -168,6 +171,16 @@ class Rules {
     return divisor == product->operands[1] && divisor->is_constant() && divisor->bits() != 0
                ? remainder->operands[0]
                : nullptr;
+  }
+
+  /// HLSL's quotient is max(x / d, min(d, 1) - 1), to be all ones if d is 0. Times d, that changes nothing.
+  Value* times_divisor(const Value* quotient, Value* divisor) const {
+    const Inst* raised = result_ == Scalar::U32 ? quotient->made_by(Op::Max) : nullptr;
+    const Inst* ones = raised ? raised->operands[1]->made_by(Op::Add) : nullptr;
+    const Inst* least =
+        ones && is_constant(ones->operands[1], UINT32_MAX) ? ones->operands[0]->made_by(Op::Min) : nullptr;
+    if (!least || least->operands[0] != divisor || !is_constant(least->operands[1], 1)) return nullptr;
+    return value(emit_(raised->operands[0]) * emit_(divisor));
   }
 
   Value* with_constant(uint32_t c) const {

@@ -28,7 +28,6 @@ std::string_view intrinsic_for(Op op) {
     case Op::TextureBarrier: return "DeviceMemoryBarrierWithGroupSync";
     case Op::WorkgroupFence: return "GroupMemoryBarrier";
     case Op::StorageFence: return "DeviceMemoryBarrier";
-    case Op::Fract: return "frac";
     case Op::Fma: return "mad";
     case Op::InverseSqrt: return "rsqrt";
     case Op::CountOneBits: return "countbits";
@@ -93,7 +92,6 @@ Expressions::Text Expressions::operation(const Expr& expr) {
     case Op::Shr: return binary(expr.op, typed_operands_of(expr));
     // The matrices are each other's transposes, so the product is turned round.
     case Op::MatMul: return call("mul", {spell(*expr.operands[1]), spell(*first)});
-    case Op::QuantizeToF16: return {fmt::format("f16tof32(f32tof16({}))", value(*first))};
     case Op::Pack2x16Float: return {fmt::format("dot(f32tof16({}), uint2(1u, 0x10000u))", value(*first))};
     case Op::Unpack2x16Float:
       return {

@@ -60,11 +60,17 @@ Value unpack_half(Call& call) {
   });
 }
 
+/// Direct3D rounds toward zero, so the nearest half steps back if it lies further out.
 Value pack_half(Call& call) {
   Emitter& emit = call.emit;
   return map_scalars(emit, input_of(call, Base::Float), Base::Uint, [&](const Value& x) {
     const Value pair = emit.assemble(emit.types.vector(Base::Float, 2), {x, emit.zero(x.type)});
-    return emit.apply(Op::Pack2x16Float, emit.types.numeric(Base::Uint), {pair});
+    const Value nearest = emit.apply(Op::Pack2x16Float, emit.types.numeric(Base::Uint), {pair});
+    const Value rounded = emit.part(emit.apply(Op::Unpack2x16Float, pair.type, {nearest}), 0U);
+    const Value size = emit.apply(Op::Abs, x.type, {x});
+    const Value is_further =
+        emit.apply(Op::Lt, emit.types.numeric(Base::Bool), {size, emit.apply(Op::Abs, x.type, {rounded})});
+    return emit.apply(Op::Sub, nearest.type, {nearest, emit.with_base(is_further, Base::Uint)});
   });
 }
 

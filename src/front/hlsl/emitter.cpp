@@ -164,10 +164,22 @@ Value Emitter::with_base(const Value& value, Base base) {
   if (value.base() == base) return value;
   Value converted =
       by_rows(types.with_base(value.type, base), {value}, [&](const Type* type, const Values& row) {
-        return row[0].ir->type == type->ir ? wrap({type, row[0].ir}) : apply(Op::Convert, type, row);
+        if (row[0].ir->type == type->ir) return wrap({type, row[0].ir});
+        const bool saturates =
+            (base == Base::Int || base == Base::Uint) && is_float(value.base()) && !is_literal(value.base());
+        return saturates ? saturate(with_base(row[0], Base::Float), type) : apply(Op::Convert, type, row);
       });
   converted.span = value.span;
   return converted;
+}
+
+/// Direct3D goes up to the largest integer, and the IR only to the largest that a float holds.
+Value Emitter::saturate(const Value& floats, const Type* to) {
+  const double past_end = to->base == Base::Int ? 0x1p31 : 0x1p32;
+  const Value within = apply(Op::Convert, to, {floats});
+  const Value is_past =
+      apply(Op::Ge, types.with_base(to, Base::Bool), {floats, number(Base::Float, past_end)});
+  return apply(Op::Select, to, {within, splat(number(to->base, past_end - 1), to), is_past});
 }
 
 Value Emitter::concrete(const Value& value) {
@@ -297,7 +309,19 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
       right.ir->constant.is_zero()) {
     warn({right.span, "division by zero"});
   }
+  if ((op == Op::Div || op == Op::Rem) && held_as(common->base) == ir::Scalar::U32)
+    return divide_unsigned(op, common, left, right);
   return apply(op, is_comparison(op) ? types.with_base(common, Base::Bool) : common, {left, right});
+}
+
+/// In Direct3D a divisor of zero gives all ones. This is said in arithmetic, since an index that a select
+/// chose would lose its range and its pattern.
+Value Emitter::divide_unsigned(Op op, const Type* result, const Value& dividend, const Value& divisor) {
+  const Value plain = apply(op, result, {dividend, divisor});
+  const Value one = number(result->base, 1);
+  const Value ones = apply(Op::Sub, divisor.type, {apply(Op::Min, divisor.type, {divisor, one}), one});
+  if (ones.is_constant() && ones.ir->constant.is_zero()) return plain;
+  return apply(op == Op::Div ? Op::Max : Op::Add, result, {plain, ones});
 }
 
 /// As in DXC, a literal is a uint if its count is one, and else an int. One that this would change stays as

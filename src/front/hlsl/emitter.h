@@ -118,6 +118,8 @@ class Emitter {
   Value gather_next(const Type* type, Values& pending);
   /// Brings a 16-bit integer back into its range.
   Value wrap(const Value& value);
+  Value saturate(const Value& floats, const Type* to);
+  Value divide_unsigned(ir::Op op, const Type* result, const Value& dividend, const Value& divisor);
   Value shifted_literal(ir::Op op, const Value& literal, Base count);
   Value shift(ir::Op op, const Type* common, const Value& left, const Value& right);
 

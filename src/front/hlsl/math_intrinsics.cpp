@@ -74,6 +74,18 @@ Value log_10(Call& call) {
   return call.emit.apply(Op::Mul, log_2.type, {log_2, factor});
 }
 
+/// In Direct3D it stays below 1, even for the smallest negative numbers.
+Value fraction(Call& call) {
+  Emitter& emit = call.emit;
+  const Value rounded = each(call);
+  const Base base = rounded.base();
+  const Value below_one =
+      emit.convert(emit.number(base, base == Base::Half ? 1 - 0x1p-11 : 1 - 0x1p-24), rounded.type);
+  const Value is_one =
+      emit.apply(Op::Eq, emit.types.with_base(rounded.type, Base::Bool), {rounded, emit.number(base, 1)});
+  return emit.apply(Op::Select, rounded.type, {rounded, below_one, is_one});
+}
+
 Value float_remainder(Call& call) {
   const Type* type = unify(call, ir::kFloats);
   return call.emit.apply(Op::Rem, type, call.inputs);
@@ -284,7 +296,7 @@ constexpr Intrinsic kIntrinsics[] = {
     {"floor", each, Op::Floor},
     {"fma", each, Op::Fma, 3},
     {"fmod", float_remainder, Op::Rem, 2},
-    {"frac", each, Op::Fract},
+    {"frac", fraction, Op::Fract},
     {"frexp", split_exponent, Op::Frexp, 1, 1},
     {"isfinite", classify, Op::Lt},
     {"isinf", classify, Op::Eq},

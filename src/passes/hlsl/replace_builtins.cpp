@@ -71,6 +71,14 @@ Values frexp(Number value) {
           Emitter::value(choose(is_special, field.like(0), field - bias))};
 }
 
+/// The nearest f16, as an f32. HLSL's `f32tof16` rounds toward zero.
+Number quantize(Number x) {
+  const Number power = max(x.as(Scalar::U32) & 0x7F800000, x.like(0x1p-14).as(Scalar::U32));
+  const Number step = named("spacing", power.as(Scalar::F32) * 0x1p-10);
+  const Number rounded = named("rounded", (x / step)(Op::Round)*step);
+  return choose(abs(x) >= kLargestHalf + 16, x * 0x1p127, rounded);
+}
+
 /// Past 2^24, 1 is lost beside x * x, which later overflows.
 Number inverse_hyperbolic(Op op, Number value) {
   const Number x = value.to(Scalar::F32);
@@ -120,6 +128,7 @@ Value* body_of(Op op, const Type* result, const Values& operands, Builder& build
       return is_float(a.scalar()) ? expanded(op, result, operands, builder) : Emitter::value(remainder(a, b));
     case Op::Convert: return Emitter::value(to_integer(a, result->scalar));
     case Op::Ldexp: return Emitter::value(ldexp(a, b));
+    case Op::QuantizeToF16: return Emitter::value(quantize(a));
     case Op::Frexp: return builder.construct(result, frexp(a));
     case Op::Modf: {
       const Number whole = named("whole", a(Op::Trunc));
@@ -184,6 +193,8 @@ class BuiltinReplacer {
       case Op::Bitcast: return from->scalars != to->scalars;
       case Op::Sign: return is_float(from->scalar);  // HLSL's gives an int.
       case Op::Mix:                                  // `lerp` may miss the far end.
+      case Op::Fract:                                // `frac` never gives 1.
+      case Op::QuantizeToF16:
       case Op::Ldexp:
       case Op::Frexp:
       case Op::Modf:
@@ -230,6 +241,8 @@ class BuiltinReplacer {
       case Op::FaceForward:  // HLSL's gives zero for a product of zero.
         return Emitter::value(
             choose(emit(builder.emit(Op::Dot, result->element, {x[1], x[2]})) < 0, emit(x[0]), -emit(x[0])));
+      case Op::Pack2x16Float:
+        return builder.emit(inst.op, result, {call(Op::QuantizeToF16, x[0]->type, x, builder)});
       case Op::Dot4I8Packed:  // The intrinsics need Shader Model 6.4.
       case Op::Dot4U8Packed: {
         const Op unpack = inst.op == Op::Dot4I8Packed ? Op::Unpack4xI8 : Op::Unpack4xU8;
