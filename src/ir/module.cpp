@@ -2,6 +2,15 @@
 
 namespace lanework::ir {
 
+void Module::set_aliasing(const Aliasing& aliasing) {
+  for (size_t slot = 0; slot < aliasing.size(); ++slot) {
+    buffers_[slot]->alias = aliasing[slot];
+    // WGSL's proof takes a read-only buffer to look the same to every invocation.
+    if (aliasing[slot] && !buffers_[slot]->writable && barriers == Barriers::ProvenUniform)
+      barriers = Barriers::MayDiverge;
+  }
+}
+
 Variable* Module::add_variable(Variable variable) {
   variable.id = variable_count();
   Variable* added = &variables_.emplace_back(std::move(variable));

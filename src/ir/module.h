@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -47,10 +48,17 @@ struct Variable {
   uint32_t group = 0;
   uint32_t binding = 0;
   uint32_t slot = 0;  ///< A buffer's position among the kernel's buffers.
+  /// Of a buffer that overlaps another, where either is writable: the first such slot with the same address.
+  std::optional<uint32_t> alias;
   Value* pointer = nullptr;
 
   bool is_buffer() const { return space == Space::Storage || space == Space::Uniform; }
+  /// Whether nothing changes it during a dispatch.
+  bool is_invariant() const { return !writable && !alias; }
 };
+
+/// The `alias` of each buffer, by slot. It may be empty if none has one.
+using Aliasing = std::vector<std::optional<uint32_t>>;
 
 struct Value {
   enum class Kind : uint8_t { Constant, Result, Parameter, Global };
@@ -159,6 +167,9 @@ class Module {
   uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
   /// The buffers that a dispatch must be given, by slot. No pass changes them.
   const std::vector<Variable*>& buffers() const { return buffers_; }
+
+  /// Without this, passes take a read-only buffer never to change.
+  void set_aliasing(const Aliasing& aliasing);
 
   /// Fills in the id, the pointer and a buffer's slot.
   Variable* add_variable(Variable variable);

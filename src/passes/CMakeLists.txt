@@ -1,7 +1,7 @@
 lanework_library(passes
   SOURCES
     algebra.cpp dependence.cpp drop_needless_zeroing.cpp fact.cpp facts.cpp flattener.cpp hoist_constant_reads.cpp
-    inline_calls.cpp lower_memory.cpp lower_statements.cpp make_barriers_uniform.cpp pipeline.cpp
+    inline_calls.cpp lower_memory.cpp lower_statements.cpp make_barriers_uniform.cpp neighbours.cpp pipeline.cpp
     promote_variables.cpp remove_dead_code.cpp rewrite.cpp scalarize.cpp simplify.cpp skipped_barriers.cpp
     spill_large_values.cpp split_displacements.cpp tidy_control_flow.cpp unroll_loops.cpp value_table.cpp
 

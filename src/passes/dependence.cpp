@@ -22,7 +22,7 @@ Dependence Dependence::on_lane(const Module& module) {
   return {module, [](const Inst& inst) -> Causes {
             if (inst.op == Op::Input)
               return inst.input != Input::WorkgroupId && inst.input != Input::NumWorkgroups;
-            if (inst.op == Op::Read) return inst.place.variable->writable;
+            if (inst.op == Op::Read) return !inst.place.variable->is_invariant();
             return inst.is(kAtomic) || inst.is(kSubgroup);
           }};
 }

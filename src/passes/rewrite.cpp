@@ -64,8 +64,8 @@ bool is_constant_read(const Inst& inst) {
   if (inst.op != Op::Read) return false;
   const Place& place = inst.place;
   const auto size = static_cast<int64_t>(inst.results.size() * inst.result()->type->size);
-  return !place.variable->writable && is_constant(inst.operands[0], 0) && is_constant(inst.operands[1], 1) &&
-         place.displacement >= 0 &&
+  return place.variable->is_invariant() && is_constant(inst.operands[0], 0) &&
+         is_constant(inst.operands[1], 1) && place.displacement >= 0 &&
          place.displacement + size <= static_cast<int64_t>(place.variable->type->size);
 }
 

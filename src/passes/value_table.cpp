@@ -26,7 +26,7 @@ size_t ValueTable::Hash::operator()(const Key& key) const {
 }
 
 uint32_t ValueTable::version_of(const Variable* variable) const {
-  if (!variable->writable) return 0;
+  if (variable->is_invariant()) return 0;
   return std::max(everything_, variable->is_buffer() ? buffers_ : variables_[variable]);
 }
 

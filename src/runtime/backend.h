@@ -33,6 +33,12 @@ class Memory {
 struct BoundBuffer {
   void* address = nullptr;
   uint64_t size = 0;
+
+  bool overlaps(const BoundBuffer& other) const {
+    const auto begin = reinterpret_cast<uintptr_t>(address);
+    const auto others = reinterpret_cast<uintptr_t>(other.address);
+    return begin < others + other.size && others < begin + size;
+  }
 };
 
 struct Dispatch {

@@ -124,7 +124,8 @@ void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime:
 }
 
 runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argument> arguments,
-                                    const DispatchOptions& options, const Work& work) const {
+                                    const DispatchOptions& options, const Work& work,
+                                    const Prepare& prepare) const {
   check_call(workgroups, options);
   if (options.stream && device->backend->is_on_host())
     refuse(fmt::format("the {} device has no streams", device->name));
@@ -137,6 +138,7 @@ runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argum
     bind(arguments, bound, constants);
     const auto [x, y, z] = workgroups;
     if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
+    if (prepare) prepare(bound);
 
     std::atomic<bool> own_flag = false;
     std::atomic<bool>& cancelled = options.stop_flag ? *options.stop_flag : own_flag;
@@ -162,14 +164,17 @@ void Kernel::State::throw_cancelled(const DispatchOptions& options) const {
 
 Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& options) {
   runtime::reporting_errors(*module.state_->source, [&] {
-    State state{device.state_, module, {module, module.state_->program->interface(), options}};
-    ir::Module kernel = state.make(ir::Purpose::Running);
-    state.entry = &module.entry_points()[state.recipe.entry];
-    state.workgroup_size = kernel.workgroup_size;
-    state.slots = slots_of(kernel, module, *state.entry);
-    state.executable = device.state_->backend->compile(
-        std::move(kernel), state.recipe.options, artifact_cache(state.source(), state.recipe, options.cache));
-    state_ = std::make_shared<State>(std::move(state));
+    const auto state = std::make_shared<State>(
+        State{device.state_, module, {module, module.state_->program->interface(), options}});
+    const auto make = [&whole = *state] { return whole.make(ir::Purpose::Running); };
+    ir::Module kernel = make();
+    state->entry = &module.entry_points()[state->recipe.entry];
+    state->workgroup_size = kernel.workgroup_size;
+    state->slots = slots_of(kernel, module, *state->entry);
+    state->variants = std::make_unique<runtime::Variants>(
+        *device.state_->backend, std::move(kernel), make, state->recipe.options,
+        artifact_cache(state->source(), state->recipe, options.cache));
+    state_ = state;
   });
 }
 
@@ -179,9 +184,13 @@ std::array<uint32_t, 3> Kernel::workgroup_size() const { return state_->workgrou
 
 DispatchResult Kernel::dispatch(Workgroups workgroups, std::span<const Argument> arguments,
                                 const DispatchOptions& options) const {
-  const runtime::Outcome outcome =
-      state_->run(workgroups, arguments, options,
-                  [&](const runtime::Dispatch& dispatch) { return state_->executable->run(dispatch); });
+  const runtime::Executable* executable = nullptr;
+  const runtime::Outcome outcome = state_->run(
+      workgroups, arguments, options,
+      [&](const runtime::Dispatch& dispatch) { return executable->run(dispatch); },
+      [&](std::span<const runtime::BoundBuffer> buffers) {
+        executable = &state_->variants->for_buffers(buffers);
+      });
   if (!outcome.finished) state_->throw_cancelled(options);
   return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt};
 }

@@ -15,6 +15,7 @@
 #include "ir/printer.h"
 #include "passes/gpu/lower.h"
 #include "passes/hlsl/lower.h"
+#include "passes/pipeline.h"
 #include "passes/wgsl/lower.h"
 #include "runtime/recipe.h"
 #include "runtime/reflect.h"
@@ -184,9 +185,12 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
       return wgsl::back::emit(kernel);
     }
     if (format == Format::Asm) return runtime::cpu_assembly(std::move(kernel), recipe.options);
-    const passes::GpuVariants variants = passes::lower_for_gpu(kernel, recipe.options);
-    return format == Format::Cuda ? cuda::emit(kernel, variants.grouped, recipe.options)
-                                  : ir::print(variants.cautious);
+    if (format == Format::Cuda) {
+      const std::optional<passes::GroupedKernel> grouped = passes::lower_for_gpu(kernel, recipe.options);
+      return cuda::emit(kernel, grouped, recipe.options);
+    }
+    passes::lower(kernel, recipe.options, passes::Layout::Wgsl);
+    return ir::print(kernel);
   });
 }
 

@@ -13,6 +13,7 @@
 #include "lanework/lanework.h"
 #include "runtime/backend.h"
 #include "runtime/recipe.h"
+#include "runtime/variants.h"
 
 namespace lanework {
 
@@ -42,6 +43,7 @@ struct Module::State {
 
 struct Kernel::State {
   using Work = std::function<runtime::Outcome(const runtime::Dispatch&)>;
+  using Prepare = std::function<void(std::span<const runtime::BoundBuffer>)>;
 
   std::shared_ptr<const Device::State> device;
   Module module;
@@ -49,7 +51,7 @@ struct Kernel::State {
   const EntryPoint* entry = nullptr;
   std::array<uint32_t, 3> workgroup_size{};
   std::vector<const Binding*> slots;
-  std::unique_ptr<runtime::Executable> executable;
+  std::unique_ptr<runtime::Variants> variants;
 
   const Source& source() const { return *module.state_->source; }
   /// The kernel afresh, in its whole form.
@@ -58,9 +60,9 @@ struct Kernel::State {
         recipe.entry, recipe.values, {purpose, device->name == "cpu", recipe.options.subgroup_size});
   }
 
-  /// Checks a call, and has `work` do the dispatch unless that is empty.
+  /// Checks a call, and has `work` do the dispatch unless that is empty. A timeout starts after `prepare`.
   runtime::Outcome run(Workgroups workgroups, std::span<const Argument> arguments,
-                       const DispatchOptions& options, const Work& work) const;
+                       const DispatchOptions& options, const Work& work, const Prepare& prepare = {}) const;
   void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound,
             std::pmr::vector<uint32_t>& constants) const;
   [[noreturn]] void throw_cancelled(const DispatchOptions& options) const;

@@ -1,4 +1,5 @@
 // What the GPU passes must achieve, and that they keep a kernel's results.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "passes/gpu/lower.h"
 #include "passes/lowered.h"
 #include "passes/passes.h"
+#include "passes/pipeline.h"
 #include "passes/rewrite.h"
 #include "passes/simulator.h"
 #include "random/compare.h"
@@ -23,10 +25,18 @@ using test::find;
 
 struct Lowered {
   ir::Module plain;
-  GpuVariants variants = lower_for_gpu(plain, {});
+  std::optional<GroupedKernel> large = lower_for_gpu(plain, {});
 
-  const GroupedKernel& grouped() const { return variants.grouped.value(); }
+  const GroupedKernel& grouped() const { return large.value(); }
 };
+
+/// With no pass for a GPU but the zeroing of all its workgroup memory.
+ir::Module barely_lowered(ir::Module module) {
+  lower(module, {}, Layout::Wgsl);
+  for (ir::Variable* variable : module.variables) variable->needs_zeroing = true;
+  zero_workgroup_memory(module);
+  return module;
+}
 
 Lowered lowered(std::string_view size, std::string_view body, std::string_view declarations = "") {
   return {test::kernel_of(declarations, size, body)};
@@ -39,9 +49,9 @@ size_t count_reads(const ir::Module& module, std::string_view variable, size_t w
 }
 
 TEST(GpuPasses, PredicatesABranchAroundARead) {
-  const Lowered kernel = lowered("64", "var x = 1.0; if gid.x < n { x = a[gid.x]; } out[gid.x] = x;");
-  EXPECT_TRUE(find(kernel.plain, Op::If).empty());
-  EXPECT_EQ(find(kernel.variants.cautious, Op::If).size(), 1);
+  const std::string_view body = "var x = 1.0; if gid.x < n { x = a[gid.x]; } out[gid.x] = x;";
+  EXPECT_TRUE(find(lowered("64", body).plain, Op::If).empty());
+  EXPECT_EQ(find(barely_lowered(test::kernel_of("", "64", body)), Op::If).size(), 1);
 }
 
 TEST(GpuPasses, ChecksAStridedLoopOnceAndBatchesItsReads) {
@@ -90,7 +100,7 @@ TEST(GpuPasses, PadsOnlyATileWhoseBanksConflict) {
 TEST(GpuPasses, PacksSmallWorkgroups) {
   EXPECT_EQ(lowered("1", "out[gid.x] = 1;").grouped().packing.workgroups, 256);
   EXPECT_EQ(lowered("8, 8", "out[gid.x] = 1;").grouped().packing.workgroups, 4);
-  EXPECT_FALSE(lowered("256", "out[gid.x] = 1;").variants.grouped);
+  EXPECT_FALSE(lowered("256", "out[gid.x] = 1;").large);
 }
 
 TEST(GpuPasses, TurnsWarpsToTheAxisThatIsDenseInMemory) {
@@ -100,7 +110,7 @@ TEST(GpuPasses, TurnsWarpsToTheAxisThatIsDenseInMemory) {
 
 TEST(GpuPasses, JamsAShortKernelUntilEnoughIsInFlight) {
   EXPECT_EQ(lowered("256", "out[gid.x] = a[gid.x];").grouped().jamming, (Jamming{4, 1}));
-  EXPECT_FALSE(lowered("256", "out[gid.x * n] = a[gid.x];").variants.grouped) << "its writes are scattered";
+  EXPECT_FALSE(lowered("256", "out[gid.x * n] = a[gid.x];").large) << "its writes are scattered";
 }
 
 TEST(GpuPasses, GivesAMatrixProductRegisterTilesAndSharedTiles) {
@@ -125,15 +135,49 @@ TEST(GpuPasses, LeavesApartWorkgroupsThatMayWaitForEachOther) {
   const std::string_view flags = "@group(0) @binding(3) var<storage, read_write> flags: array<atomic<u32>>;";
   EXPECT_FALSE(
       lowered("1", "while atomicLoad(&flags[gid.x]) == 0 {} atomicStore(&flags[gid.x + 1], 1);", flags)
-          .variants.grouped);
-  EXPECT_TRUE(lowered("1", "out[atomicAdd(&flags[0], 1)] = a[gid.x];", flags).variants.grouped);
+          .large);
+  EXPECT_TRUE(lowered("1", "out[atomicAdd(&flags[0], 1)] = a[gid.x];", flags).large);
 }
 
-TEST(GpuPasses, TheCautiousFormZeroesEverything) {
-  const Lowered kernel = lowered("64", "t[lid] = a[lid]; workgroupBarrier(); out[lid] = t[n];",
-                                 "var<workgroup> t: array<f32, 64>;");
-  EXPECT_EQ(find(kernel.plain, Op::Write, "t").size(), 1);
-  EXPECT_EQ(find(kernel.variants.cautious, Op::Write, "t").size(), 2);
+/// With `a` and `out` at one address.
+Lowered in_place(std::string_view body, std::string_view declarations = "") {
+  ir::Module module = test::kernel_of(declarations, "64", body);
+  ir::Aliasing aliasing(module.buffers().size());
+  aliasing[0] = aliasing[1] = 0;
+  module.set_aliasing(aliasing);
+  return {std::move(module)};
+}
+
+TEST(GpuPasses, ZeroEverythingIfAnAliasMaySteerABarrier) {
+  const std::string_view body = "if a[0] > 0 { t[lid] = a[lid]; workgroupBarrier(); out[lid] = t[n]; }";
+  const std::string_view tile = "var<workgroup> t: array<f32, 64>;";
+  const auto is_zeroed = [](const Lowered& kernel) { return find(kernel.plain, Op::Write, "t").size() > 1; };
+  EXPECT_FALSE(is_zeroed(lowered("64", body, tile)));
+  EXPECT_TRUE(is_zeroed(in_place(body, tile)));
+}
+
+TEST(GpuPasses, WidenAccessesInPlaceUnlessAReadFollowsItsWrite) {
+  const auto wide_reads = [](std::string_view body) {
+    return count_reads(in_place(body).plain, "a", 4, false);
+  };
+  EXPECT_EQ(wide_reads("for (var k = 0u; k < 4; k++) { out[gid.x * 4 + k] = 2 * a[gid.x * 4 + k]; }"), 1);
+  EXPECT_EQ(wide_reads("for (var k = 0u; k < 4; k++) { out[gid.x * 4 + k + 1] = 2 * a[gid.x * 4 + k]; }"), 0);
+}
+
+TEST(GpuPasses, MakeABatchsReadsFirstInPlace) {
+  const auto reads_before_a_write = [](std::string_view update) {
+    const Lowered kernel = in_place(fmt::format("for (var i = gid.x; i < n; i += 4096) {{ {} }}", update));
+    const uint32_t first_write = find(kernel.plain, Op::Write, "out").front()->id;
+    size_t reads = 0;
+    bool has_written = false;
+    ir::walk(kernel.plain.entry().body, [&](const ir::Inst& inst) {
+      has_written |= inst.id == first_write;
+      reads += !has_written && inst.op == Op::Read && inst.place.variable->name == "a" ? 1 : 0;
+    });
+    return reads;
+  };
+  EXPECT_EQ(reads_before_a_write("out[i] = 2 * a[i];"), 16);
+  EXPECT_EQ(reads_before_a_write("out[i + 4096] = 2 * a[i];"), 1);
 }
 
 /// Any grouping that is allowed, whether or not it would be chosen.
@@ -155,8 +199,10 @@ GroupedKernel grouped_at_random(const ir::Module& module, uint64_t seed) {
 
 void expect_forms_agree(const random::Text& draft, uint64_t seed) {
   const std::string source = random::render(draft);
-  const Lowered kernel{wgsl::read(std::make_shared<Source>("test", source))->make_kernel(0, {})};
-  const GroupedKernel any_grouping = grouped_at_random(kernel.variants.cautious, seed);
+  const auto whole = [&] { return wgsl::read(std::make_shared<Source>("test", source))->make_kernel(0, {}); };
+  const Lowered kernel{whole()};
+  const ir::Module reference = barely_lowered(whole());
+  const GroupedKernel any_grouping = grouped_at_random(reference, seed);
   for (const random::Round& round : random::rounds_of(source)) {
     const cuda::Triple workgroups{round.workgroups.x, round.workgroups.y, round.workgroups.z};
     const auto results = [&](const ir::Module& module, const cuda::Launch& launch) {
@@ -168,9 +214,9 @@ void expect_forms_agree(const random::Text& draft, uint64_t seed) {
     };
 
     SCOPED_TRACE("seed " + std::to_string(seed) + round.label);
-    const test::Buffers expected = results(kernel.variants.cautious, {});
+    const test::Buffers expected = results(reference, {});
     EXPECT_NO_THROW(EXPECT_TRUE(results(kernel.plain, {}) == expected));
-    EXPECT_NO_THROW(EXPECT_TRUE(!kernel.variants.grouped || results_of(kernel.grouped()) == expected));
+    EXPECT_NO_THROW(EXPECT_TRUE(!kernel.large || results_of(kernel.grouped()) == expected));
     EXPECT_NO_THROW(EXPECT_TRUE(results_of(any_grouping) == expected));
   }
 }

@@ -1,7 +1,6 @@
 // What the passes must achieve. That they keep a kernel's meaning is for tests/devices and tests/random to
 // show.
 #include "passes/cpu/lower.h"
-#include "passes/gpu/lower.h"
 
 #include <gtest/gtest.h>
 
@@ -11,6 +10,7 @@
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "passes/lowered.h"
+#include "passes/pipeline.h"
 
 namespace lanework::passes {
 namespace {
@@ -22,9 +22,8 @@ constexpr VectorUnit kAvx2{.lanes = 8, .registers = 16};
 
 /// As the passes that both devices share leave it.
 ir::Module for_gpu(std::string_view declarations, std::string_view body) {
-  static std::deque<ir::Module> originals;  // What the results borrow from.
-  ir::Module module =
-      lower_for_gpu(originals.emplace_back(test::kernel_of(declarations, "64", body)), {}).cautious;
+  ir::Module module = test::kernel_of(declarations, "64", body);
+  lower(module, {}, Layout::Wgsl);
   ir::verify(module, "the test");
   return module;
 }

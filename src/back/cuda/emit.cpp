@@ -251,7 +251,9 @@ class Emitter {
 
   std::string address(const Inst& inst, int64_t offset = 0) const {
     const Value* index = inst.operands[0];
-    const std::string& base = variables_[inst.place.variable];
+    // With one pointer for both, NVRTC can tell which accesses of two aliases are apart.
+    const Variable* variable = inst.place.variable;
+    const std::string& base = variables_[variable->alias ? module_.buffers()[*variable->alias] : variable];
     offset += inst.place.displacement;
     if (index->is_constant() || inst.place.scale == 0) {
       if (index->is_constant()) offset += ir::to_integer(index->scalar(), index->bits()) * inst.place.scale;

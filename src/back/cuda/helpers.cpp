@@ -30,7 +30,6 @@ constexpr auto kHelpers = std::to_array<Helper>({
 // One predicated instruction, through the read-only cache. `?:` would make a branch that hides the read from the
 // compiler's scheduling, and fetch the buffer's address again inside it.
 template <class T> __device__ T read_if(bool in_bounds, const u8* address) {
-#ifndef __restrict__
   if constexpr (sizeof(T) >= 4) {
     u32 w[4] = {};
     const auto from = __cvta_generic_to_global(address);
@@ -48,7 +47,6 @@ template <class T> __device__ T read_if(bool in_bounds, const u8* address) {
     memcpy(&value, w, sizeof(T));
     return value;
   }
-#endif
   return in_bounds ? at<T>(address) : T{};
 })cuda"},
     {"clear", R"(

@@ -22,7 +22,8 @@ void Survey::Contents::add(const Contents& other) {
 Survey::Survey(const ir::Module& module) {
   constexpr uint32_t kMostCopies = 16;  // A kernel's parameters have 4 KiB in all.
   for (const ir::Variable* buffer : module.buffers()) {
-    may_be_copied[buffer] = !buffer->writable && buffer->slot < kMostCopies &&
+    written[buffer] = buffer->alias.has_value();
+    may_be_copied[buffer] = buffer->is_invariant() && buffer->slot < kMostCopies &&
                             buffer->type->size <= kCopyBytes && !ir::runtime_array_of(buffer->type).type;
   }
   whole = visit(module.entry().body, 0);

@@ -38,8 +38,8 @@ struct Survey {
 
   ir::SideTable<ir::Value, Uses> uses;
   ir::SideTable<ir::Inst, Contents> contents;
-  ir::SideTable<ir::Inst, uint32_t> depth;  ///< Of a construct; the outermost have 1.
-  ir::SideTable<ir::Variable, bool> written;
+  ir::SideTable<ir::Inst, uint32_t> depth;    ///< Of a construct; the outermost have 1.
+  ir::SideTable<ir::Variable, bool> written;  ///< Perhaps through another binding.
   /// Whether a buffer is small, and only read at fixed places, so that a copy among the parameters will do.
   ir::SideTable<ir::Variable, bool> may_be_copied;
   Contents whole;

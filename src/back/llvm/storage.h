@@ -38,7 +38,7 @@ class Storage {
   Val is_private(const ir::Variable* buffer) const { return entries_[buffer].is_private; }
 
   /// Loads a word of a read-only buffer for the whole call. What was proved from it must stay true even if
-  /// the kernel changes it through another binding.
+  /// another thread changes it.
   Val fix_word(uint32_t slot, int64_t offset);
   /// Absent unless it has been fixed.
   Val fixed_word(const ir::Variable* variable, int64_t offset) const;

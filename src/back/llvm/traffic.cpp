@@ -50,7 +50,7 @@ class Traffic::Planner {
       if (inst.op == Op::Loop) find_walks(inst);
       has_rows_ |= inst.op == Op::Input && inst.input == ir::Input::WorkgroupId && inst.axis == 1;
       if (!inst.place.variable || !inst.place.variable->is_buffer() || inst.op == Op::ArrayLength) return;
-      traffic.is_read_[inst.place.variable] |= inst.op != Op::Write;
+      traffic.is_read_[inst.place.variable] |= inst.op != Op::Write || inst.place.variable->alias;
       if (!shapes.is_uniform(inst.operands[0]) && !inst.is(ir::kAtomic)) accesses_.push_back(&inst);
     });
   }

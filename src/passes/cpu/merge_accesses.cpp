@@ -1,9 +1,8 @@
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
+#include "passes/neighbours.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -11,31 +10,18 @@ namespace {
 
 using namespace ir;
 
-/// An access of one scalar, whose index is `root + addend`.
-struct Member {
-  Inst* inst;
-  Value* root;
-  int64_t addend = 0;
-  size_t order = 0;
+/// Accesses of one scalar each at consecutive addresses, lowest first.
+using Group = Neighbours;
 
-  Value* index() const { return inst->operands[0]; }
-  Value* in_bounds() const { return inst->operands[1]; }
-  const Type* type() const { return scalars_of(*inst)[0]->type; }
-  int64_t position() const { return addend * inst->place.scale + inst->place.displacement; }
+std::optional<uint32_t> kind_of(const Neighbour& access) {
+  if (scalars_of(*access.inst).size() != 1) return std::nullopt;
+  return static_cast<uint32_t>(access.type()->scalar);
+}
 
-  /// What the index is compared with, if that is the whole check.
-  Value* length() const {
-    const Inst* test = in_bounds()->made_by(Op::Lt);
-    return test && test->operands[0] == index() ? test->operands[1] : nullptr;
-  }
-};
-
-/// Members at consecutive addresses, lowest first.
-using Group = std::vector<Member>;
-
-Member member_of(Inst& inst, size_t order) {
-  const auto [root, addend] = as_offset(inst.operands[0]);
-  return {&inst, root, addend, order};
+/// What the index is compared with, if that is the whole check.
+Value* length_of(const Neighbour& access) {
+  const Inst* test = access.in_bounds()->made_by(Op::Lt);
+  return test && test->operands[0] == access.index() ? test->operands[1] : nullptr;
 }
 
 /// Takes apart the short vectors in a struct, so that they can be grouped afresh with the members beside
@@ -65,8 +51,9 @@ class Merger {
   Merger(Module& module, uint32_t lanes) : module_(module), shapes_(Shapes::of_gang(module, lanes)) {}
 
   void run(Block& block) {
-    for (size_t i = 0; i < block.insts.size(); ++i) survey(*block.insts[i], i);
-    close([](const Member&) { return true; });
+    for (const Neighbours& members : find_neighbours(block, kind_of)) {
+      for (std::span<const Neighbour> rest = members; !rest.empty();) rest = rest.subspan(group_from(rest));
+    }
     rebuild(module_, block, [&](Inst& inst, Builder& builder) {
       values_.apply(inst.operands);
       if (!is_grouped_[&inst]) keep(inst, builder);
@@ -76,88 +63,45 @@ class Merger {
   }
 
  private:
-  using Key = std::tuple<Op, uint32_t, uint32_t, uint32_t, Scalar>;
-
-  /// Reads move up to the first of their group and writes down to the last, so nothing between may conflict.
-  void survey(Inst& inst, size_t order) {
-    if (inst.is(kConstruct) || inst.is(kBarrier) || inst.is(kFence))
-      return close([](const Member&) { return true; });
-    const Variable* variable = inst.place.variable;
-    if (!variable || inst.op == Op::ArrayLength) return;
-    const bool is_candidate = (inst.op == Op::Read && inst.results.size() == 1) ||
-                              (inst.op == Op::Write && inst.operands.size() == 3);
-    const Member member = is_candidate ? member_of(inst, order) : Member{&inst, nullptr};
-    close([&](const Member& open) {
-      const Variable* other = open.inst->place.variable;
-      const bool may_overlap = variable == other || (variable->is_buffer() && other->is_buffer() &&
-                                                     variable->writable && other->writable);
-      if (!may_overlap || (inst.op == Op::Read && open.inst->op == Op::Read)) return false;
-      return !is_candidate || key_of(open) != key_of(member) || open.position() == member.position();
-    });
-    if (is_candidate) open_[key_of(member)].push_back(member);
-  }
-
-  static Key key_of(const Member& member) {
-    const Inst& inst = *member.inst;
-    return {inst.op, inst.place.variable->id, inst.place.scale, member.root->id, member.type()->scalar};
-  }
-
-  template <typename Conflicts>
-  void close(Conflicts conflicts) {
-    // The limit keeps the survey linear.
-    constexpr size_t kMostOpen = 64;
-    const bool has_too_many = open_.size() > kMostOpen;
-    for (auto entry = open_.begin(); entry != open_.end();) {
-      Group& members = entry->second;
-      if (!has_too_many && members.size() < kMostOpen && std::ranges::none_of(members, conflicts)) {
-        ++entry;
-        continue;
-      }
-      std::ranges::sort(members, {}, &Member::position);
-      for (std::span<const Member> rest = members; !rest.empty();) rest = rest.subspan(group_from(rest));
-      entry = open_.erase(entry);
-    }
-  }
-
   /// Makes the longest group that starts with the first member, and gives its size.
-  size_t group_from(std::span<const Member> members) {
+  size_t group_from(std::span<const Neighbour> members) {
     size_t count = 4;
     while (count > 1 && !try_group(members, count)) --count;
     return count;
   }
 
-  bool try_group(std::span<const Member> members, size_t count) {
+  bool try_group(std::span<const Neighbour> members, size_t count) {
     if (members.size() < count) return false;
     members = members.first(count);
-    const Member& first = members[0];
-    const auto size = static_cast<int64_t>(first.type()->size);
+    const Neighbour& first = members[0];
+    const auto size = first.scalar_size();
     for (size_t i = 1; i < count; ++i) {
       const bool is_checked_alike = members[i].in_bounds() == first.in_bounds() ||
-                                    (first.length() && members[i].length() == first.length());
-      if (members[i].position() != first.position() + static_cast<int64_t>(i) * size || !is_checked_alike)
+                                    (length_of(first) && length_of(members[i]) == length_of(first));
+      if (members[i].begin() != first.begin() + static_cast<int64_t>(i) * size || !is_checked_alike)
         return false;
     }
     // If the lanes are close, each access is cheap as it is.
     if (!are_lanes_apart(shapes_, *first.inst, static_cast<int64_t>(count) * size)) return false;
-    const auto [earliest, latest] = std::ranges::minmax(members, {}, &Member::order);
-    for (const Member& member : members) is_grouped_[member.inst] = true;
+    const auto [earliest, latest] = std::ranges::minmax(members, {}, &Neighbour::order);
+    for (const Neighbour& member : members) is_grouped_[member.inst] = true;
     groups_[(first.inst->op == Op::Read ? earliest : latest).inst].assign(members.begin(), members.end());
     return true;
   }
 
-  Value* index_of(const Member& member, Builder& builder) {
+  Value* index_of(const Neighbour& member, Builder& builder) {
     Value* root = builder.convert(values_(member.root), member.index()->scalar());
     return builder.binary(Op::Add, root,
                           module_.constant(root->scalar(), static_cast<uint32_t>(member.addend)));
   }
 
   /// One access for all the members; gives what it reads.
-  Values access(std::span<const Member> members, Value* in_bounds, Builder& builder) {
+  Values access(std::span<const Neighbour> members, Value* in_bounds, Builder& builder) {
     Inst* merged = builder.append(members[0].inst->op, {index_of(members[0], builder), in_bounds});
     merged->place = members[0].inst->place;
     merged->is_safe_when_idle =
-        std::ranges::all_of(members, [](const Member& member) { return member.inst->is_safe_when_idle; });
-    for (const Member& member : members) {
+        std::ranges::all_of(members, [](const Neighbour& member) { return member.inst->is_safe_when_idle; });
+    for (const Neighbour& member : members) {
       if (merged->op == Op::Read) module_.add_result(merged, member.type());
       if (merged->op == Op::Write) merged->operands.push_back(member.inst->operands[2]);
     }
@@ -174,7 +118,7 @@ class Merger {
   /// A group that straddles the end of its array goes one by one.
   Values access_if_whole(const Group& group, Builder& builder) {
     Value* length = group[0].in_bounds()->def->operands[1];
-    const auto check = [&](const Member& member, Builder& at) {
+    const auto check = [&](const Neighbour& member, Builder& at) {
       return at.binary(Op::Lt, index_of(member, at), values_(length));
     };
     Value* starts_inside = check(group.front(), builder);
@@ -185,7 +129,7 @@ class Merger {
 
     Builder ragged = builder.in(is_whole->blocks[1]);
     Values apart;
-    for (const Member& member : group) {
+    for (const Neighbour& member : group) {
       for (Value* result : access({&member, 1}, check(member, ragged), ragged)) apart.push_back(result);
     }
     ragged.exit(is_whole, apart);
@@ -196,7 +140,6 @@ class Merger {
   Module& module_;
   Shapes shapes_;
   Substitution values_;
-  std::map<Key, Group> open_;
   SideTable<Inst, bool> is_grouped_;
   SideTable<Inst, Group> groups_;  ///< By the member in whose stead the merged access goes.
 };

@@ -129,7 +129,7 @@ std::optional<Narrowing> narrowing_of(const Inst& inst) {
       inst.op == Op::Select ? selected_half(inst) : shifted_half(inst.result());
   const Inst* read = half ? half->word->made_by(Op::Read) : nullptr;
   if (!read || read->results.size() != 1 || half->word->scalar() != Scalar::U32 || read->place.scale != 4 ||
-      !read->place.variable->is_buffer() || read->place.variable->writable ||
+      !read->place.variable->is_buffer() || !read->place.variable->is_invariant() ||
       !is_constant(read->operands[1], 1)) {
     return std::nullopt;
   }

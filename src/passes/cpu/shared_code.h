@@ -6,7 +6,7 @@ namespace lanework::passes {
 
 /// Whether an instruction gives the same results wherever it runs.
 inline bool is_steady(const ir::Inst& inst) {
-  return inst.is(ir::kPure) || (inst.op == ir::Op::Read && !inst.place.variable->writable);
+  return inst.is(ir::kPure) || (inst.op == ir::Op::Read && inst.place.variable->is_invariant());
 }
 
 /// Finds where barriers cut a kernel. *Shared* instructions run once for the workgroup: barriers, the

@@ -7,7 +7,8 @@
 //   the original loop, from where that stopped
 //
 // If some reads walk through consecutive scalars, the new loops have a second version for when those are
-// aligned, in which `widen_accesses` will merge them.
+// aligned, in which `widen_accesses` will merge them. A loop that works in place makes a batch's reads first,
+// since the GPU's own compiler cannot move them past the writes.
 #include <algorithm>
 #include <bit>
 
@@ -16,6 +17,7 @@
 #include "passes/facts.h"
 #include "passes/gpu/passes.h"
 #include "passes/gpu/progressions.h"
+#include "passes/neighbours.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -173,6 +175,45 @@ class Batcher {
     return (first < emit_(length)) & cannot_wrap & (last * stride < emit_(length) - first);
   }
 
+  /// If each trip changes one element of one buffer, and only the test ends the loop, gives an access to
+  /// that.
+  const Inst* find_element_in_place() const {
+    const Inst* first = nullptr;
+    bool is_one_element = true;
+    bool writes = false;
+    SideTable<Inst, bool> is_inner;
+    uint32_t ways_out = 0;
+    walk(body_, [&](const Inst& inst) {
+      is_inner[&inst] = true;
+      ways_out += inst.op == Op::Exit && !is_inner[inst.target] ? 1 : 0;
+      if (!is_access(inst) || !inst.place.variable->is_buffer() || inst.place.variable->is_invariant())
+        return;
+      if (!first) first = &inst;
+      writes |= inst.op == Op::Write;
+      is_one_element = is_one_element && !inst.is(kAtomic) && inst.operands[0] == first->operands[0] &&
+                       are_indexed_alike(inst.place, first->place) && inst.place.displacement >= 0 &&
+                       inst.place.displacement + scalars_of(inst).size() * scalars_of(inst)[0]->type->size <=
+                           inst.place.scale;
+    });
+    return is_one_element && writes && ways_out == 1 ? first : nullptr;
+  }
+
+  /// Lists the reads that a batch may make first, and gives the condition on which the trips' elements
+  /// differ.
+  std::optional<Number> find_early_reads() {
+    const Inst* element = find_element_in_place();
+    const auto index = element ? progressions_.of(element->operands[0]) : std::nullopt;
+    if (!index || !index->stride) return std::nullopt;
+    for (const Inst* inst : body_.insts) {
+      if (inst != test_ && (inst->is(kConstruct) || inst->is(kEffect))) break;
+      if (inst->op == Op::Read && checks_left_[inst].empty() &&
+          may_share_memory(*inst->place.variable, *element->place.variable))
+        early_strides_[inst] = index->stride;
+    }
+    if (early_strides_.empty()) return std::nullopt;
+    return as_u32(index->stride) - 1 < UINT32_MAX / sizes_.front();
+  }
+
   /// Lists the streams, and gives the condition on which the wide ones are aligned; null if there are none.
   Value* find_alignment() {
     Value* all_aligned = nullptr;
@@ -215,7 +256,10 @@ class Batcher {
   /// Like the two below, it gives the parameters of the first trip that is left.
   Values emit_versions(Number trips) {
     const std::optional<Number> fits = hoist_checks(trips - 1);
-    Value* count = Emitter::value(fits ? choose(*fits, trips, trips.like(0)) : trips);
+    if (fits) trips = choose(*fits, trips, trips.like(0));
+    if (const std::optional<Number> is_apart = find_early_reads())
+      trips = choose(*is_apart, trips, trips.like(0));
+    Value* count = Emitter::value(trips);
     Value* aligned = find_alignment();
     if (!aligned) return emit_batches(count, false, builder_);
     Inst* choice = builder_.if_(aligned);
@@ -252,9 +296,16 @@ class Batcher {
     }
 
     Cloner cloner(module_);
+    std::unordered_map<const Inst*, std::vector<Values>> read_early;
     for (uint32_t trip = 0; trip < size; ++trip) {
       for (size_t i = 0; i < parameters.size(); ++i) cloner.values.set(body_.parameters[i], parameters[i]);
       for (const Inst* inst : std::span(body_.insts).first(body_.insts.size() - 1)) {
+        if (early_strides_.contains(inst)) {
+          if (trip == 0) read_early[inst] = read_for_batch(*inst, size, is_aligned, cloner, inside);
+          for (size_t i = 0; i < inst->results.size(); ++i)
+            cloner.values.set(inst->results[i], read_early[inst][trip][i]);
+          continue;
+        }
         if (inst != test_) copy_unchecked(*inst, cloner, inside);
         if (const auto stream = streams_.find(inst); stream != streams_.end())
           address_from_first_trip(stream->second, trip, is_aligned, inside);
@@ -265,6 +316,25 @@ class Batcher {
     parameters.push_back(inside.binary(Op::Sub, batches_left, inside.u32(1)));
     inside.repeat(batches, parameters);
     return batches->results;
+  }
+
+  /// In a batch's first trip, makes a read for each of them.
+  std::vector<Values> read_for_batch(const Inst& read, uint32_t size, bool is_aligned, Cloner& cloner,
+                                     Builder& builder) {
+    std::vector<Values> results;
+    Value* index = cloner.values(read.operands[0]);
+    for (uint32_t trip = 0; trip < size; ++trip) {
+      copy_unchecked(read, cloner, builder);
+      Inst* copy = builder.block().insts.back();
+      results.push_back(copy->results);
+      if (const auto stream = streams_.find(&read); stream != streams_.end()) {
+        address_from_first_trip(stream->second, trip, is_aligned, builder);
+      } else {
+        copy->operands[0] = index;
+        index = builder.binary(Op::Add, index, builder.convert(early_strides_[&read], index->scalar()));
+      }
+    }
+    return results;
   }
 
   void copy_unchecked(const Inst& inst, Cloner& cloner, Builder& builder) {
@@ -328,6 +398,7 @@ class Batcher {
   std::vector<uint32_t> sizes_;
   std::unordered_map<const Inst*, Values> checks_left_;
   std::unordered_map<const Inst*, Stream> streams_;
+  std::unordered_map<const Inst*, Value*> early_strides_;  ///< Of the reads that a batch makes first.
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ Dependence::Causes causes_of(const Inst& inst) {
   if (inst.op == Op::Input)
     return inst.input == Input::WorkgroupId || inst.input == Input::NumWorkgroups ? 0 : kLocalId;
   if (inst.op == Op::Read)
-    return inst.place.variable->writable || !inst.operands[0]->is_constant() ? kData : 0;
+    return !inst.place.variable->is_invariant() || !inst.operands[0]->is_constant() ? kData : 0;
   return inst.is(kAtomic) || inst.is(kSubgroup) ? kData : 0;
 }
 
@@ -117,7 +117,7 @@ Dependence on_workgroup(const Module& module) {
             if (inst.op == Op::Input && inst.input == Input::WorkgroupId && inst.axis < 2)
               return 1 << inst.axis;
             const Variable* variable = inst.place.variable;
-            const bool is_written = variable && variable->is_buffer() && variable->writable;
+            const bool is_written = variable && variable->is_buffer() && !variable->is_invariant();
             return is_written && inst.op != Op::ArrayLength ? kAlongX | kAlongY : 0;
           }};
 }

@@ -56,16 +56,12 @@ std::optional<GroupedKernel> group_workgroups(const Module& plain) {
 
 }  // namespace
 
-GpuVariants lower_for_gpu(Module& module, const CompileOptions& options) {
+std::optional<GroupedKernel> lower_for_gpu(Module& module, const CompileOptions& options) {
   lower(module, options, Layout::Wgsl);
-  GpuVariants variants{.cautious = copy_of(module), .grouped = {}};
-  for (Variable* variable : variants.cautious.variables) variable->needs_zeroing = true;
-  zero_workgroup_memory(variants.cautious);
-
   straighten_for_gpu(module);
-  variants.grouped = group_workgroups(module);
+  std::optional<GroupedKernel> grouped = group_workgroups(module);
   finish_for_gpu(module);
-  return variants;
+  return grouped;
 }
 
 }  // namespace lanework::passes

@@ -15,22 +15,15 @@ struct GroupedKernel {
   Jamming jamming;
 };
 
-/// Other forms of a kernel for a GPU. They borrow from its module.
-struct GpuVariants {
-  /// For when a writable buffer overlaps another. It keeps every access where it was, and zeroes all
-  /// workgroup memory, since invocations may then disagree on what WGSL takes to be uniform.
-  ir::Module cautious;
-  std::optional<GroupedKernel> grouped;  ///< For large dispatches.
-};
-
 /// Brings a module from the whole form to the lowered one, and optimises it for a GPU. What is left:
 ///  - one function, whose only Return is its last instruction, with If, Loop and Scope but no Switch;
 ///  - scalar values, and primitives on them;
 ///  - Read and Write of 1 to 4 scalars, Clear, atomics and ArrayLength, all by place and in WGSL's layouts.
 ///    No bool is in memory. An access is aligned to its size rounded up to a power of two;
-///  - barriers, and subgroup operations on scalars, of which only subgroupShuffle names a lane;
+///  - barriers, fences, and subgroup operations on scalars, of which only subgroupShuffle names a lane;
 ///  - the inputs LocalInvocationId, WorkgroupId and NumWorkgroups by axis, and LocalInvocationIndex;
 ///  - buffers, and function, workgroup and constant variables. Instructions zero the workgroup's.
-GpuVariants lower_for_gpu(ir::Module& module, const ir::CompileOptions& options);
+/// It gives the form for large dispatches, if there is one, which borrows from the module.
+std::optional<GroupedKernel> lower_for_gpu(ir::Module& module, const ir::CompileOptions& options);
 
 }  // namespace lanework::passes

@@ -30,18 +30,13 @@ uint32_t merged(Merge merge, uint32_t a, uint32_t b) {
   }
 }
 
-bool overlap(const BoundBuffer& a, const BoundBuffer& b) {
-  const auto start = [](const BoundBuffer& buffer) { return reinterpret_cast<uintptr_t>(buffer.address); };
-  return start(a) < start(b) + b.size && start(b) < start(a) + a.size;
-}
-
 }  // namespace
 
 PrivateTallies::PrivateTallies(const llvm::Tallies& tallies, std::span<const BoundBuffer> buffers,
                                uint64_t invocations) {
   for (uint32_t i = 0; i < tallies.size() && tallies[i].merge != Merge::None; ++i) {
     const BoundBuffer& shared = buffers[tallies[i].slot];
-    const auto overlaps = [&](const BoundBuffer& other) { return overlap(shared, other); };
+    const auto overlaps = [&](const BoundBuffer& other) { return shared.overlaps(other); };
     if (shared.size > std::min(kLargestCopy, invocations) || std::ranges::count_if(buffers, overlaps) > 1)
       continue;
     if (buffers_.empty()) buffers_.assign(buffers.begin(), buffers.end());

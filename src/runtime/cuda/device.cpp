@@ -74,27 +74,22 @@ class DeviceMemory final : public DeviceBytes {
   }
 };
 
-/// A compiled kernel, as the cache holds it. The cautious form is compiled only if a dispatch needs it.
+/// A compiled kernel, as the cache holds it.
 struct Artifact {
   struct Launches {
     Launch plain;
     Launch grouped;  ///< Of no threads, if there is no such form.
-    Launch cautious;
   };
 
   Launches launches;
-  std::string cautious_source;
   std::string image;
 
   std::string pack() const {
-    const std::string_view header(reinterpret_cast<const char*>(&launches), sizeof(launches));
-    return fmt::format("{}{}{}{}", header, cautious_source, '\0', image);
+    return std::string(reinterpret_cast<const char*>(&launches), sizeof(launches)) + image;
   }
 
   static Artifact unpack(const std::string& bytes) {
-    const size_t end = bytes.find('\0', sizeof(Launches));
-    ensure(end != std::string::npos, "a cached CUDA kernel is damaged");
-    Artifact artifact{{}, bytes.substr(sizeof(Launches), end - sizeof(Launches)), bytes.substr(end + 1)};
+    Artifact artifact{{}, bytes.substr(sizeof(Launches))};
     std::memcpy(&artifact.launches, bytes.data(), sizeof(Launches));
     return artifact;
   }
@@ -153,7 +148,6 @@ class LoadedCode {
 
 /// What a dispatch must know of a buffer's variable.
 struct Slot {
-  bool writable = false;
   uint64_t array_offset = 0;
   uint64_t array_stride = 0;  ///< 0 if it ends in no run-time sized array.
 };
@@ -162,7 +156,7 @@ std::vector<Slot> slots_of(const ir::Module& module) {
   std::vector<Slot> slots;
   for (const ir::Variable* buffer : module.buffers()) {
     const ir::RuntimeArray array = ir::runtime_array_of(buffer->type);
-    slots.push_back({buffer->writable, array.offset, array.type ? array.type->stride : 0});
+    slots.push_back({array.offset, array.type ? array.type->stride : 0});
   }
   return slots;
 }
@@ -221,12 +215,6 @@ class Arguments {
   std::vector<void*> pointers_;
 };
 
-bool overlap(const BoundBuffer& a, const BoundBuffer& b) {
-  const auto a_begin = reinterpret_cast<uintptr_t>(a.address);
-  const auto b_begin = reinterpret_cast<uintptr_t>(b.address);
-  return a_begin < b_begin + b.size && b_begin < a_begin + a.size;
-}
-
 /// False if the work was cancelled first. Short work is awaited by spinning, long work by sleeping.
 bool wait(const Timer& timer, const std::atomic<bool>& cancelled) {
   using namespace std::chrono_literals;
@@ -254,16 +242,14 @@ class CudaExecutable final : public runtime::Executable {
  public:
   CudaExecutable(Context& context, ir::Module module, const ir::CompileOptions& options,
                  const runtime::ArtifactCache& cache)
-      : context_(context), name_(kernel_name(module)), slots_(slots_of(module)) {
+      : context_(context), slots_(slots_of(module)) {
     const std::string target =
         fmt::format("cuda sm_{} nvrtc {}", context.capability(), context.nvrtc().version());
-    Artifact artifact = Artifact::unpack(cache(target, [&] { return build(module, options).pack(); }));
+    const Artifact artifact = Artifact::unpack(cache(target, [&] { return build(module, options).pack(); }));
     code_.emplace(context_, artifact.image);
-    plain_ = code_->find(name_, artifact.launches.plain);
+    plain_ = code_->find(kernel_name(module), artifact.launches.plain);
     if (artifact.launches.grouped.threads != 0 && grouping_ != Grouping::Never)
       grouped_ = code_->find(grouped_kernel_name(module), artifact.launches.grouped);
-    cautious_.launch = artifact.launches.cautious;
-    cautious_source_ = std::move(artifact.cautious_source);
   }
 
   Outcome run(const Dispatch& dispatch) const override {
@@ -281,8 +267,7 @@ class CudaExecutable final : public runtime::Executable {
     }
     if (!dispatch.stream) return run_and_wait(form, arguments, *dispatch.cancelled);
 
-    if (is_capturing(context_.driver(), stream))
-      (&form == &cautious_ ? cautious_code_ : code_)->keep_for_ever();
+    if (is_capturing(context_.driver(), stream)) code_->keep_for_ever();
     do {
       launch(form, arguments, stream);
     } while (arguments.advance());
@@ -320,16 +305,13 @@ class CudaExecutable final : public runtime::Executable {
   }
 
   Artifact build(ir::Module& module, const ir::CompileOptions& options) const {
-    const passes::GpuVariants variants = passes::lower_for_gpu(module, options);
-    const std::string source = emit(module, variants.grouped, options).append(Timer::kGateSource);
-    return {{launch_of(module), variants.grouped ? launch_of(*variants.grouped) : Launch{},
-             launch_of(variants.cautious)},
-            emit(variants.cautious, std::nullopt, options).append(Timer::kGateSource),
+    const std::optional<passes::GroupedKernel> grouped = passes::lower_for_gpu(module, options);
+    const std::string source = emit(module, grouped, options).append(Timer::kGateSource);
+    return {{launch_of(module), grouped ? launch_of(*grouped) : Launch{}},
             context_.nvrtc().compile(source, context_.capability())};
   }
 
   const Form& form_for(const Dispatch& dispatch) const {
-    if (has_written_alias(dispatch.buffers)) return cautious_form();
     if (!grouped_) return plain_;
     const Launch& launch = grouped_->launch;
     const bool groups = grouping_ == Grouping::Always
@@ -338,39 +320,12 @@ class CudaExecutable final : public runtime::Executable {
     return groups ? *grouped_ : plain_;
   }
 
-  /// Whether a writable buffer overlaps another.
-  bool has_written_alias(std::span<const BoundBuffer> buffers) const {
-    for (size_t i = 0; i < slots_.size(); ++i) {
-      for (size_t k = 0; k < i; ++k) {
-        if ((slots_[i].writable || slots_[k].writable) && overlap(buffers[i], buffers[k])) return true;
-      }
-    }
-    return false;
-  }
-
-  /// The kernel without its promise that what it only reads stays unchanged.
-  const Form& cautious_form() const {
-    const std::lock_guard lock(mutex_);
-    if (!cautious_.kernel) {
-      const Nvrtc& nvrtc = context_.nvrtc();
-      cautious_code_.emplace(context_,
-                             nvrtc.compile(cautious_source_, context_.capability(), {"-D__restrict__="}));
-      cautious_ = cautious_code_->find(name_, cautious_.launch);
-    }
-    return cautious_;
-  }
-
   Context& context_;
   const Grouping grouping_ = wanted_grouping();
-  std::string name_;
   std::vector<Slot> slots_;
   std::optional<LoadedCode> code_;
   Form plain_;
   std::optional<Form> grouped_;
-  std::string cautious_source_;
-  mutable std::mutex mutex_;
-  mutable std::optional<LoadedCode> cautious_code_;
-  mutable Form cautious_;
 };
 
 class CudaBackend final : public runtime::Backend {

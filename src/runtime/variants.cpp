@@ -1,0 +1,56 @@
+#include "runtime/variants.h"
+
+#include <fmt/format.h>
+
+namespace lanework::runtime {
+
+Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
+                   ArtifactCache cache)
+    : backend_(backend), make_(std::move(make)), options_(options), cache_(std::move(cache)) {
+  for (const ir::Variable* buffer : kernel.buffers()) {
+    if (buffer->writable) writable_slots_.push_back(buffer->slot);
+  }
+  usual_ = backend_.compile(std::move(kernel), options_, cache_);
+}
+
+// Nothing is locked during a compilation, so two threads may both make one variant. The first is kept.
+const Executable& Variants::for_buffers(std::span<const BoundBuffer> buffers) const {
+  const ir::Aliasing aliasing = aliasing_of(buffers);
+  if (aliasing.empty()) return *usual_;
+  std::unique_lock lock(mutex_);
+  if (const auto known = aliased_.find(aliasing); known != aliased_.end()) return *known->second;
+  lock.unlock();
+  std::unique_ptr<Executable> made = compile(aliasing);
+  lock.lock();
+  return *aliased_.try_emplace(aliasing, std::move(made)).first->second;
+}
+
+ir::Aliasing Variants::aliasing_of(std::span<const BoundBuffer> buffers) const {
+  ir::Aliasing aliasing;
+  for (const uint32_t written : writable_slots_) {
+    for (uint32_t other = 0; other < buffers.size(); ++other) {
+      if (other == written || !buffers[written].overlaps(buffers[other])) continue;
+      aliasing.resize(buffers.size());
+      aliasing[written] = written;
+      aliasing[other] = other;
+    }
+  }
+  for (uint32_t slot = 0; slot < aliasing.size(); ++slot) {
+    for (uint32_t earlier = 0; aliasing[slot] == slot && earlier < slot; ++earlier) {
+      if (aliasing[earlier] && buffers[earlier].address == buffers[slot].address) aliasing[slot] = earlier;
+    }
+  }
+  return aliasing;
+}
+
+std::unique_ptr<Executable> Variants::compile(const ir::Aliasing& aliasing) const {
+  std::string key = " aliases";
+  for (const std::optional<uint32_t> alias : aliasing) key += alias ? fmt::format(" {}", *alias) : " -";
+  ir::Module kernel = make_();
+  kernel.set_aliasing(aliasing);
+  return backend_.compile(std::move(kernel), options_, [&](std::string_view target, const auto& build) {
+    return cache_(std::string(target) + key, build);
+  });
+}
+
+}  // namespace lanework::runtime

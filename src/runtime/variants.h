@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "runtime/backend.h"
+
+namespace lanework::runtime {
+
+/// A kernel, compiled for each way in which the buffers of its dispatches have overlapped.
+class Variants {
+ public:
+  /// Gives the kernel afresh, in its whole form.
+  using Make = std::function<ir::Module()>;
+
+  /// Compiles `kernel` at once, for buffers that are apart.
+  Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
+           ArtifactCache cache);
+
+  /// It may have to compile.
+  const Executable& for_buffers(std::span<const BoundBuffer> buffers) const;
+
+ private:
+  ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers) const;
+  std::unique_ptr<Executable> compile(const ir::Aliasing& aliasing) const;
+
+  Backend& backend_;
+  Make make_;
+  ir::CompileOptions options_;
+  ArtifactCache cache_;
+  std::vector<uint32_t> writable_slots_;
+  std::unique_ptr<Executable> usual_;
+  mutable std::mutex mutex_;
+  mutable std::map<ir::Aliasing, std::unique_ptr<Executable>> aliased_;
+};
+
+}  // namespace lanework::runtime
