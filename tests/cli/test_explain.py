@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF001
 
+import contextlib
 import os
 import pty
 import re
@@ -156,8 +157,12 @@ def on_a_terminal(**environment: str) -> str:
     command = [str(PROGRAM), "explain", shader(DOUBLE)]
     subprocess.run(command, stdout=terminal, env=os.environ | environment, check=True)
     os.close(terminal)
-    with os.fdopen(reader, "rb", buffering=0) as output:
-        return output.read(4096).decode().replace("\r", "")
+    text = b""
+    # A terminal hands its text over in pieces, and then fails with EIO.
+    with os.fdopen(reader, "rb", buffering=0) as output, contextlib.suppress(OSError):
+        while piece := output.read(4096):
+            text += piece
+    return text.decode().replace("\r", "")
 
 
 def test_only_a_terminal_gets_colours() -> None:
