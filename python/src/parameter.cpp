@@ -6,41 +6,13 @@
 #include "values.h"
 
 namespace lanework::python {
-namespace {
-
-using Counts = std::map<ScalarType, uint64_t>;
-
-const Counts& count_scalars(const Type& type, std::map<const Type*, Counts>& known) {
-  Counts& counts = known[&type];
-  if (!counts.empty()) return counts;
-  const auto add = [&](const Type& part, uint64_t times) {
-    for (const auto& [scalar, count] : count_scalars(part, known)) counts[scalar] += times * count;
-  };
-  if (type.element) add(*type.element, std::max(type.count, 1U));
-  for (const Type::Member& member : type.members) add(*member.type, 1);
-  if (counts.empty()) counts[type.scalar] = 1;
-  return counts;
-}
-
-bool is_open(const Type& type) {
-  return type.members.empty() ? type.kind == Type::Kind::Array && type.count == 0
-                              : is_open(*type.members.back().type);
-}
-
-}  // namespace
 
 Parameter::Parameter(const Binding& binding, Device device)
     : binding_(binding),
       device_(std::move(device)),
       is_on_gpu_(device_.name() == "cuda"),
-      outer_(binding.type.get()) {
-  std::map<const Type*, Counts> known;
-  scalars_ = count_scalars(*binding.type, known);
-  uint64_t bytes = 0;
-  for (const auto& [scalar, count] : scalars_) bytes += count * Dtype::of(scalar).bytes;
-  has_padding_ = bytes != binding.type->size;
-  while (outer_->members.size() == 1) outer_ = outer_->members[0].type.get();
-  const Type* cell = outer_;
+      rules_(*binding.type) {
+  const Type* cell = &rules_.outer();
   for (; cell->element; cell = cell->element.get())
     has_padded_threes_ |= cell->element->count == 3 && 3 * cell->stride == 4 * cell->element->size;
   has_padded_threes_ &= cell->members.empty();
@@ -132,14 +104,14 @@ void Parameter::check_width(const Array& array) const {
 
 void Parameter::check_dtype(const Array& array) const {
   const std::string& type = binding_.type->name;
-  if (scalars_.size() > 1) {
+  if (rules_.mixes_scalars()) {
     if (array.dtype == Dtype{'u', 1}) return;
     refuse(
         "the array holds only {} values, but {} mixes types; expected a structured array, {}or its bytes as "
         "uint8",
         array.dtype.name(), type, binding_.writable ? "" : "a dict, ");
   }
-  const Dtype wanted = Dtype::of(scalars_.begin()->first);
+  const Dtype wanted = Dtype::of(rules_.scalars().begin()->first);
   if (array.dtype == wanted) return;
   const bool may_be_meant = wanted.kind != 'f' && array.dtype.bytes <= wanted.bytes &&
                             (array.dtype.kind == 'i' || array.dtype.kind == 'u');
@@ -147,22 +119,18 @@ void Parameter::check_dtype(const Array& array) const {
          may_be_meant ? fmt::format("; to pass its bits, view it as {}", wanted.name()) : "");
 }
 
-/// A flat array is taken to be in the shader's layout. One with several axes must show that it is.
 void Parameter::check_shape(const Array& array) const {
-  if (array.axes < 2 || array.bytes == 0) return;
+  using Fit = PlainArrayRules::Fit;
+  const Fit fit =
+      rules_.fit_of({reinterpret_cast<const uint64_t*>(array.extents), array.axes}, array.dtype.bytes);
   const std::string& type = binding_.type->name;
-  if (!is_open(*outer_) && array.bytes > outer_->size)
-    refuse("the array has {} bytes, but {} takes {}", array.bytes, type, outer_->size);
-  const bool is_array = outer_->kind == Type::Kind::Array;
-  if (!has_padding_ && (!is_array || outer_->element->members.empty())) return;
-  const uint64_t wanted = is_array ? outer_->stride : outer_->size;
-  uint64_t row = array.dtype.bytes;
-  for (uint32_t axis = array.axes; axis > 0 && row < wanted;) row *= array.extent(--axis);
-  if (has_padding_ ? row != wanted || (!is_array && is_open(*outer_)) : row % wanted != 0) {
+  if (fit == Fit::TooLarge)
+    refuse("the array has {} bytes, but {} takes {}", array.bytes, type, rules_.outer().size);
+  if (fit == Fit::WrongRows) {
     refuse(
         "the array's last axes do not make up the {} bytes of one {}; expected a structured array, or one in "
         "that layout",
-        wanted, is_array ? outer_->element->name : type);
+        rules_.row_bytes(), &rules_.row() == &rules_.outer() ? type : rules_.row().name);
   }
 }
 

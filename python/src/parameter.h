@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array.h"
+#include "base/plain_array.h"
 #include "python.h"
 
 namespace lanework::python {
@@ -30,9 +31,7 @@ class Parameter {
   const Binding& binding_;
   Device device_;
   bool is_on_gpu_;
-  std::map<ScalarType, uint64_t> scalars_;  ///< How many of each; a run-time sized array counts one element.
-  const Type* outer_;                       ///< What is inside any structs that have only one member.
-  bool has_padding_ = false;
+  PlainArrayRules rules_;
   bool has_padded_threes_ = false;  ///< Whether it is only vec3s, each of which takes the room of four.
   /// The format and size of the last structured array that needed no copy. Finding that out is slow.
   mutable std::pair<std::string, uint64_t> known_layout_;

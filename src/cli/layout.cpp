@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "base/half.h"
 #include "base/limits.h"
@@ -25,18 +26,22 @@ void store(T value, std::byte* destination) {
 
 uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
-/// Where a fixed type's last scalar ends; only padding follows.
-uint64_t end_of_data(const Type& type) {
-  if (type.element) return (type.count - 1) * type.stride + end_of_data(*type.element);
-  if (is_struct(type)) return type.members.back().offset + end_of_data(*type.members.back().type);
-  return type.size;
-}
-
 uint64_t within_limit(uint64_t size) {
   if (size > limits::kBindingBytes) {
     refuse("too large: {} bytes are over the limit of {} GiB a binding", size, limits::kBindingBytes >> 30);
   }
   return size;
+}
+
+bool is_in_u32(const Type& type, uint64_t offset) {
+  if (type.element) {
+    const bool is_inside = type.count == 0 || offset / type.stride < type.count;
+    return is_inside && is_in_u32(*type.element, offset % type.stride);
+  }
+  for (const Type::Member& member : std::views::reverse(type.members)) {
+    if (member.offset <= offset) return is_in_u32(*member.type, offset - member.offset);
+  }
+  return type.members.empty() && type.scalar == ScalarType::U32 && offset < 4;
 }
 
 }  // namespace
@@ -119,19 +124,22 @@ uint64_t size_for_length(const Type& type, uint64_t length) {
 }
 
 uint64_t size_for_bytes(const Type& type, uint64_t bytes) {
-  within_limit(bytes);
-  const auto tail = tail_of(type);
-  uint64_t size = bytes;
-  // A struct's least size may end inside an element. Those bytes are padding, not one more element.
-  if (tail && bytes > tail->offset && bytes != type.size) {
-    size = tail->offset + divide_up(bytes - tail->offset, tail->array->stride) * tail->array->stride;
-  } else if (!tail && bytes >= end_of_data(type)) {
-    size = std::max(bytes, type.size);
-  }
+  // Kernels take bytes packed in words, and an odd number of Q4_0's blocks ends inside one.
+  const uint64_t padded = within_limit(divide_up(within_limit(bytes), 4) * 4);
+  const bool ends_in_word = padded != bytes && (type.is_untyped || is_in_u32(type, padded - 1));
+  const uint64_t size = ends_in_word ? padded : bytes;
   if (size < type.size) {
     refuse("too small: {} given, but {} needs at least {}", counted(bytes, "byte"), type.name, type.size);
   }
-  return within_limit(size);
+  const auto tail = tail_of(type);
+  // A struct's least size may end inside an element. Those bytes are padding, not one more element.
+  if (!tail || size == type.size || type.is_untyped) return size;
+  const uint64_t stride = tail->array->stride;
+  if (const uint64_t rest = (size - tail->offset) % stride; rest != 0) {
+    refuse("it ends inside an element: it has {} bytes, but {} needs {}, as its elements take {} each", bytes,
+           type.name, size + stride - rest, stride);
+  }
+  return size;
 }
 
 }  // namespace lanework::cli

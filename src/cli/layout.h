@@ -49,7 +49,8 @@ uint64_t length_in(const Type& type, uint64_t size);
 /// The size of a buffer that holds so many elements. Refuses a length that is too small or too large.
 uint64_t size_for_length(const Type& type, uint64_t length);
 
-/// The size of a buffer for so many raw bytes, which is more if they end inside an element. Refuses likewise.
+/// The size of a buffer for so many raw bytes, which is more if they end inside a u32. Refuses likewise,
+/// and if they end inside an element.
 uint64_t size_for_bytes(const Type& type, uint64_t bytes);
 
 /// Calls `visit(offset, scalar)` for each scalar, in the order of memory.

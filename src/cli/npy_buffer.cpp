@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
+#include "base/plain_array.h"
 #include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/layout.h"
@@ -23,45 +23,41 @@ bool holds(const npy::Array& array, ScalarType scalar) {
 
 bool is_padding(const npy::Array& field) { return field.name.empty() && field.fields.empty(); }
 
-void find_scalars(const Type& type, std::set<const Type*>& seen, std::set<ScalarType>& scalars) {
-  if (!seen.insert(&type).second) return;
-  if (type.element) return find_scalars(*type.element, seen, scalars);
-  if (!is_struct(type)) scalars.insert(type.scalar);
-  for (const Type::Member& member : type.members) find_scalars(*member.type, seen, scalars);
-}
+bool is_bytes(const npy::Array& array) { return array.kind == 'u' && array.item_size == 1; }
 
 /// Raw words must be of a type that the binding holds. WGSL has no narrow integers, so kernels take those
 /// packed. Gives a note if they are.
-std::string check_raw_dtype(const npy::Array& array, const Type& type) {
-  if (type.is_untyped && array.item_size <= type.stride) return {};
-  std::set<const Type*> seen;
-  std::set<ScalarType> scalars;
-  find_scalars(type, seen, scalars);
-  if (std::ranges::any_of(scalars, [&](ScalarType scalar) { return holds(array, scalar); })) return {};
-  if (scalars.contains(ScalarType::U32) && (array.kind == 'u' || array.kind == 'i') &&
-      (array.item_size == 1 || array.item_size == 2)) {
+std::string check_raw_dtype(const npy::Array& array, const Type& type, const PlainArrayRules& rules) {
+  if ((type.is_untyped && array.item_size <= type.stride) || rules.mixes_scalars()) return {};
+  const ScalarType scalar = rules.scalars().begin()->first;
+  if (holds(array, scalar)) return {};
+  if (scalar == ScalarType::U32 && (array.kind == 'u' || array.kind == 'i') && array.item_size <= 2)
     return fmt::format("its {} values are packed {} to a u32", array.dtype_name(), 4 / array.item_size);
-  }
-  std::string expected;
-  for (const ScalarType scalar : scalars)
-    expected += (expected.empty() ? "" : " or ") + dtype_of(scalar).dtype_name();
-  refuse("it holds {} values, but {} needs {}", array.dtype_name(), type.name, expected);
+  refuse("it holds {} values, but {} needs {}", array.dtype_name(), type.name, dtype_of(scalar).dtype_name());
 }
 
-/// Rows that are not whole structs most likely lack the layout's padding, and would be misread.
-void check_raw_rows(const npy::Array& array, const Type& type) {
-  const Grid grid = grid_of(unwrap(type), 1);
-  if (!is_struct(*grid.cell) || grid.shape.empty() || array.shape.size() < 2 || array.items() == 0) return;
-  if (const uint64_t row = array.bytes() / array.shape.front(); row % grid.cell->size != 0) {
-    refuse("its rows have {} bytes, but {} takes {}; give a structured array, or a flat one in that layout",
-           row, grid.cell->name, grid.cell->size);
-  }
+/// Rows that are not whole elements most likely lack the layout's padding, and would be misread.
+void check_raw_rows(const npy::Array& array, const Type& type, const PlainArrayRules& rules) {
+  const PlainArrayRules::Fit fit = rules.fit_of(array.shape, array.item_size);
+  if (type.is_untyped || fit == PlainArrayRules::Fit::Fits) return;
+  if (fit == PlainArrayRules::Fit::TooLarge)
+    refuse("it has {} bytes, but {} takes {}", array.bytes(), type.name, rules.outer().size);
+  refuse(
+      "its last axes do not make up the {} bytes of one {}; give a structured array, or a flat one in that "
+      "layout",
+      rules.row_bytes(), rules.row().name);
 }
 
 Contents load_raw(npy::Reader& reader, const Type& type, const Device& device) {
   npy::Array array = reader.array();
-  std::string note = check_raw_dtype(array, type);
-  check_raw_rows(array, type);
+  const PlainArrayRules rules(type);
+  if (rules.mixes_scalars() && !is_bytes(array)) {
+    refuse(
+        "it holds only {} values, but {} mixes types; give a structured array, JSON, or its bytes as uint8",
+        array.dtype_name(), type.name);
+  }
+  std::string note = check_raw_dtype(array, type, rules);
+  check_raw_rows(array, type, rules);
   BufferWriter writer(device, size_for_bytes(type, array.bytes()));
   writer.put_all(array.bytes(), [&](std::span<std::byte> piece) {
     reader.read(piece);

@@ -22,6 +22,7 @@ struct Params { width: u32, scale: vec2f, turn: mat2x3f }
 struct Particle { position: vec3f, id: i32, mass: f16 }
 struct Cloud { count: atomic<u32>, particles: array<Particle> }
 struct Wrapped { data: array<f32> }
+struct Counted { count: u32, values: array<f32> }
 struct Wide { head: vec4f, rest: array<f32> }
 """
 PARAMS = {"width": 640, "scale": [1.5, 2], "turn": [[1, 2, 3], [4, 5, 6]]}
@@ -184,10 +185,38 @@ def test_random_repeats_by_seed() -> None:
     assert first == value("Cloud", "random:4", "--seed", "0") != value("Cloud", "random:4", "--seed", "1")
 
 
-def test_a_file_that_ends_inside_an_element_is_padded() -> None:
+def test_a_file_that_ends_inside_a_word_is_padded() -> None:
     assert value("array<u32>", raw(bytes([1, 0, 0, 0, 2, 1]))) == [1, 258]
-    assert value("array<vec2u>", npy(np.array([1, 2, 3], np.uint32))) == [[1, 2], [3, 0]]
-    assert value("mat2x3f", npy(np.arange(7, dtype=np.float32))) == [[0, 1, 2], [4, 5, 6]]
+    assert value("array<vec2u>", raw(bytes([1, 0, 0, 0, 2, 1]))) == [[1, 258]]
+
+
+@pytest.mark.parametrize(
+    ("type_name", "data", "sizes"),
+    [
+        ("array<vec2<u32>>", np.array([1, 2, 3], np.uint32), (12, 16, 8)),
+        ("array<vec3<f32>>", np.arange(1, 10, dtype=np.float32), (36, 48, 16)),
+        ("array<f32>", bytes(6), (6, 8, 4)),
+        ("Counted", bytes(10), (10, 12, 4)),
+        ("array<vec4<u32>>", bytes(18), (18, 32, 16)),
+    ],
+)
+def test_a_file_that_ends_inside_an_element(type_name: str, data: Any, sizes: tuple[int, int, int]) -> None:
+    given, needed, each = sizes
+    refusal = bind(type_name, raw(data) if isinstance(data, bytes) else npy(data)).refusal()
+    assert refusal.endswith(
+        f"it ends inside an element: it has {given} bytes, but {type_name} needs {needed}, "
+        f"as its elements take {each} each"
+    )
+
+
+def test_an_array_that_would_be_misread() -> None:
+    assert "too small: 28 bytes" in bind("mat2x3f", npy(np.arange(7, dtype=np.float32))).refusal()
+    assert "Params mixes types" in bind("Params", npy(np.ones(12, np.float32))).refusal()
+    assert "Params mixes types" in bind("Params", npy(np.ones(12, np.uint32))).refusal()
+    assert "Params mixes types" in bind("Params", npy(np.ones(6, np.float64))).refusal()
+    assert "not make up the 16 bytes" in bind("array<vec3f>", npy(np.ones((2, 6), np.float32))).refusal()
+    assert "it has 32 bytes, but vec4" in bind("vec4f", npy(np.ones((2, 4), np.float32))).refusal()
+    assert value("Params", npy(np.zeros(48, np.uint8))) == value("Params", "zeros")
 
 
 @pytest.mark.parametrize(
@@ -284,11 +313,10 @@ def test_narrow_integers_are_packed_with_a_note() -> None:
         ("array<f32>", np.zeros(4, np.uint8), "it holds uint8 values, but array<f32> needs float32"),
         ("array<u32>", np.zeros(4, np.int32), "it holds int32 values, but array<u32> needs uint32"),
         ("array<vec3f>", np.zeros((4, 3)), "it holds float64 values, but array<vec3<f32>> needs float32"),
-        ("Params", np.zeros(12, np.int64), "it holds int64 values, but Params needs uint32 or float32"),
         (
             "array<Particle>",
-            np.zeros((8, 5), np.float32),
-            "its rows have 20 bytes, but Particle takes 32; "
+            np.zeros((8, 20), np.uint8),
+            "its last axes do not make up the 32 bytes of one Particle; "
             "give a structured array, or a flat one in that layout",
         ),
         ("array<f32>", np.array(["a"]), "it does not hold numbers"),
