@@ -72,6 +72,18 @@ class Reviewer {
     if (!is_checked(access))
       remark.check = checked_in_general_.contains(access.origin.span.begin) ? Remark::Check::Hoisted
                                                                             : Remark::Check::Proved;
+    if (const Inst* division =
+            remark.form == Form::EachLane ? nullptr : guessed_division(access.operands[0])) {
+      // One place for all lanes is too much to hope of any divisor.
+      const bool is_hoped_scalar = remark.form == Form::Scalar;
+      if (is_hoped_scalar) remark.form = Form::EachLane;
+      remark.reason =
+          fmt::format("the index is divided by a number that is known only at run time, so lanes {}",
+                      is_hoped_scalar ? "share one access only if they get the same quotient"
+                                      : "go one by one if they get different quotients");
+      remark.cause = division->origin.span;
+      return remark;
+    }
     if (remark.form != Form::EachLane) return remark;
     if (topic == Topic::Atomic) {
       remark.reason = "the lanes may name different places";
@@ -108,6 +120,20 @@ class Reviewer {
     if (steps_by(0)) return Form::Scalar;
     const bool is_one_scalar = access.results.size() + access.operands.size() == 3;
     return is_one_scalar && steps_by(static_cast<int64_t>(first->type->size)) ? Form::Vector : Form::Shuffle;
+  }
+
+  /// The division by a run-time number on whose outcome an index's pattern rests, if there is one.
+  const Inst* guessed_division(const Value* index) const {
+    std::set<const Value*> seen;
+    for (std::vector pending{index}; width_ > 1 && !pending.empty();) {
+      const Value* value = pending.back();
+      pending.pop_back();
+      if (!shapes_.of(value).guarded || !seen.insert(value).second) continue;
+      const Inst& def = *value->def;
+      if (shapes_.guess(def) == passes::Guess::SameQuotient && !def.operands[1]->is_constant()) return &def;
+      pending.insert(pending.end(), sources_[value].begin(), sources_[value].end());
+    }
+    return nullptr;
   }
 
   /// Loops, and constructs that keep the lanes together, only pass values on.

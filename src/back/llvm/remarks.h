@@ -31,7 +31,7 @@ struct Remark {
   Form form = Form::Scalar;
   Check check = Check::None;
   std::string_view variable;  ///< Of an access.
-  /// For EachLane, why the lanes' places are not known, and the part of the source that is to blame.
+  /// Why the lanes' places are not known, or are only guessed, and the part of the source that is to blame.
   std::string reason;
   Span cause;
 };
