@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "ops/rows.h"
 
 namespace lanework::ops {
@@ -19,11 +21,22 @@ void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& aff
   };
   const auto mean = of_channel("running_mean", statistics.running_mean, 0);
   const auto variance = of_channel("running_var", statistics.running_var, 1);
-  const auto scale = of_channel("weight", affine.weight, 1) / sqrt(variance + parameter<float>("eps"));
+  const auto weight = of_channel("weight", affine.weight, 1);
   const auto bias = of_channel("bias", affine.bias, 0);
 
+  // Nothing on the way may overflow or vanish unless the result does. So the difference from a huge mean is
+  // taken in halves, and a scale that no float holds is applied in two steps.
+  const auto zoom = where(abs(mean) > 0x1p100F, PerRow(0.5F), 1);
+  const auto zoomed_mean = mean * zoom;
+  const auto inverse = 1 / (zoom * sqrt(variance + parameter<float>("eps")));
+  const auto scale = weight * inverse;
+  const auto fits =
+      (abs(scale) >= std::numeric_limits<float>::min()) & (abs(scale) <= std::numeric_limits<float>::max());
+  const auto first_step = where(fits, PerRow(1), weight);
+  const auto second_step = where(fits, scale, inverse);
+
   const auto normalise = [&](const Index& part) {
-    rows.write_part(part, (rows.read(part, 0) - mean) * scale + bias);
+    rows.write_part(part, (rows.read(part, 0) * zoom - zoomed_mean) * first_step * second_step + bias);
   };
   const Index first = bid(0) % blocks_a_row * parts;
   if (parts == 1) return normalise(first);

@@ -15,6 +15,8 @@ using Matrix = Q4_0::State;
 constexpr uint32_t kTokensTogether = 4;
 constexpr uint32_t kGpuSlices = 8;
 constexpr uint32_t kGpuStagedBlocks = 128;
+/// A block is summed before its scale applies, and 32 weights of up to 8 could overflow. A power of two.
+constexpr uint32_t kHeadroom = 512;
 constexpr uint64_t kMostPreparedBytes = 1 << 20;
 
 /// The uniform of shaders/q4_common.wgsl.
@@ -45,6 +47,7 @@ struct Job {
          {"TOKENS", together},
          {"MATRICES", matrices},
          {"IS_INT8", is_int8},
+         {"HEADROOM", kHeadroom},
          {"SLICES", kGpuSlices},
          {"STAGED", kGpuStagedBlocks / together}},
         is_on_cpu ? (together == 1 ? Matrix::kGroupRows : std::min(Matrix::kGroupRows, cpu_lanes())) : 0);
@@ -63,7 +66,8 @@ struct Job {
 
   void prepare_and_multiply(Sizes sizes) const {
     const Compiled& prepare =
-        shader_kernel(call.device(), {shaders::q4_prepare}, {{"X", x.storage}, {"IS_INT8", is_int8}});
+        shader_kernel(call.device(), {shaders::q4_prepare},
+                      {{"X", x.storage}, {"IS_INT8", is_int8}, {"HEADROOM", kHeadroom}});
     const uint64_t token_bytes = uint64_t{sizes.blocks} * (is_int8 ? 48 : 128);
     const auto most = static_cast<uint32_t>(
         std::max<uint64_t>(kMostPreparedBytes / token_bytes / kTokensTogether, 1) * kTokensTogether);

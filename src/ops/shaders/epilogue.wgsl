@@ -40,6 +40,8 @@ fn gelu(x: f32) -> f32 {
 fn finish(sum: f32, column: u32) -> C {
   var x = sum;
   if HAS_BIAS { x += f32(bias[sizes.first_column + column]); }
+  // The smooth activations multiply by what tends to 0, which with -inf would give NaN.
+  if ACTIVATION > 1 { x = select(x, -3e38, x < -3e38); }
   switch ACTIVATION {
     case 1u: { return C(select(x, 0.0, x < 0.0)); }
     case 2u: { return C(gelu(x)); }

@@ -1,5 +1,6 @@
 // What the Q4_0 products share.
-// Given: the type Y; TOKENS, that a workgroup takes together; MATRICES, which is 2 for SwiGLU; IS_INT8.
+// Given: the type Y; TOKENS, that a workgroup takes together; MATRICES, which is 2 for SwiGLU; IS_INT8; the
+// HEADROOM by which the activations are divided until `put`.
 
 struct Sizes { n: u32, blocks: u32, tokens: u32, first_token: u32 }
 
@@ -17,10 +18,11 @@ fn token_of(group: u32, t: u32) -> u32 {
 
 fn put(token: u32, row: u32, gate: f32, up: f32) {
   if token >= sizes.tokens || row >= sizes.n { return; }
-  var result = gate;
+  var result = gate * f32(HEADROOM);
   if MATRICES == 2 {
-    let small = exp(-abs(gate));
-    result = gate * select(1.0, small, gate < 0.0) / (1.0 + small) * up;
+    let x = select(result, -3e38, result < -3e38);  // With -inf it would be NaN.
+    let small = exp(-abs(x));
+    result = x * select(1.0, small, x < 0.0) / (1.0 + small) * up * f32(HEADROOM);
   }
   y[(sizes.first_token + token) * sizes.n + row] = Y(result);
 }

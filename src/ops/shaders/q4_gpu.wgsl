@@ -42,7 +42,7 @@ fn stage_exact(token_group: u32, first: u32, lane: u32) {
   for (var done = 0u; done < 8 * STAGED; done += THREADS) {
     let four = min(first * 8 + done + lane, sizes.blocks * 8 - 1);
     for (var t = 0u; t < TOKENS; t++) {
-      activations[t][done + lane] = vec4f(x[token_of(token_group, t) * sizes.blocks * 8 + four]);
+      activations[t][done + lane] = vec4f(x[token_of(token_group, t) * sizes.blocks * 8 + four]) / f32(HEADROOM);
     }
   }
 }
@@ -78,7 +78,7 @@ fn stage_int8(token_group: u32, first: u32, lane: u32) {
       let low = vec4f(x[start]);
       let high = vec4f(x[start + 4]);
       let magnitudes = max(abs(low), abs(high));
-      var most = max(max(magnitudes.x, magnitudes.y), max(magnitudes.z, max(magnitudes.w, 1e-30)));
+      var most = max(max(magnitudes.x, magnitudes.y), max(magnitudes.z, max(magnitudes.w, 0x1p-110)));
       var poison = dot(low, vec4f()) + dot(high, vec4f());  // NaN if any is not finite.
       most = max(most, quadSwapX(most));
       most = max(most, quadSwapY(most));
@@ -86,7 +86,7 @@ fn stage_int8(token_group: u32, first: u32, lane: u32) {
       poison += quadSwapY(poison);
       let inverse = 127.0 / most;
       levels[t][item] = vec2(pack4xI8(vec4i(round(low * inverse))), pack4xI8(vec4i(round(high * inverse))));
-      if item % 4 == 0 { level_scales[t][item / 4] = most * (1.0 / (127.0 * 16.0)) + poison; }
+      if item % 4 == 0 { level_scales[t][item / 4] = most * (1.0 / (127.0 * 16.0 * f32(HEADROOM))) + poison; }
     }
   }
 }
@@ -101,7 +101,7 @@ fn add_int8(weights: Block, staged: u32) {
         let both = levels[t][staged * 4 + w];
         product += dot4I8Packed((word << 4) & 0xF0F0F0F0, both.x) + dot4I8Packed(word & 0xF0F0F0F0, both.y);
       }
-      sums[matrix][t] += f32(weights.scales[matrix]) * level_scales[t][staged] * f32(product);
+      sums[matrix][t] += f32(weights.scales[matrix]) * (level_scales[t][staged] * f32(product));
     }
   }
 }

@@ -1,6 +1,6 @@
 // Gives q4_cpu.wgsl its activations, a block for each workgroup: in f32, or in 8 words of bytes, their scale, and
 // their sum times -8, padded to 12 words.
-// Given: the type X; IS_INT8.
+// Given: the type X; IS_INT8; the HEADROOM by which to divide them.
 
 struct Sizes { first: u32 }
 
@@ -17,13 +17,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   let start = sizes.first + group.x * 32 + lane * 4;
   let four = vec4f(vec4(x[start], x[start + 1], x[start + 2], x[start + 3]));
   if !IS_INT8 {
-    for (var i = 0u; i < 4; i++) { prepared[group.x * 32 + lane * 4 + i] = bitcast<u32>(four[i]); }
+    for (var i = 0u; i < 4; i++) { prepared[group.x * 32 + lane * 4 + i] = bitcast<u32>(four[i] / f32(HEADROOM)); }
     return;
   }
   magnitudes[lane] = max(max(abs(four.x), abs(four.y)), max(abs(four.z), abs(four.w)));
   poisons[lane] = dot(four, vec4f());
   workgroupBarrier();
-  var most = 1e-30;
+  var most = 0x1p-110;
   var poison = 0.0;  // NaN if any is not finite.
   for (var i = 0u; i < 8; i++) {
     most = max(most, magnitudes[i]);
@@ -36,6 +36,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   if lane != 0 { return; }
   var total = 0;
   for (var i = 0u; i < 8; i++) { total += totals[i]; }
-  prepared[group.x * 12 + 8] = bitcast<u32>(most / 127.0 + poison);
+  prepared[group.x * 12 + 8] = bitcast<u32>(most / (127.0 * f32(HEADROOM)) + poison);
   prepared[group.x * 12 + 9] = bitcast<u32>(-8 * total);
 }
