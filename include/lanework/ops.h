@@ -106,6 +106,8 @@ class Q4_0 {
   uint64_t n() const;
   uint64_t k() const;
   const Device& device() const;
+  /// A copy of those that it was made from.
+  std::vector<std::byte> blocks() const;
 
   struct __attribute__((visibility("hidden"))) State;
 

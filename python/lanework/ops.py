@@ -143,6 +143,10 @@ class Q4_0:  # noqa: N801
     def __repr__(self) -> str:
         return f"<lanework.ops.Q4_0 {self.shape} on {self.device}>"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Stored pickles call the constructor with these three arguments."""
+        return Q4_0, (self._packed.blocks(), self.shape, self.device)
+
 
 def _packed(name: str, matrix: object) -> _core.Q4_0:
     if not isinstance(matrix, Q4_0):

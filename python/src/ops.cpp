@@ -191,6 +191,14 @@ void make_q4_0(Q4_0* self, handle given_blocks, handle given_n, handle given_k, 
   new (self) Q4_0(device, {static_cast<const std::byte*>(blocks.address), blocks.bytes}, n, k);
 }
 
+nb::bytes blocks_of(const Q4_0& matrix) {
+  const std::vector<std::byte> blocks = [&] {
+    const WithoutGil released;
+    return matrix.blocks();
+  }();
+  return nb::bytes(blocks.data(), blocks.size());
+}
+
 nb::object quantize_q4_0(handle given_weights, handle out) {
   const Array weights = naming("weights", [&] {
     const Array given = on_host(given_weights);
@@ -234,6 +242,7 @@ void define(nb::module_& core, const char* name, nb::object (*function)(Paramete
 void bind_ops(nb::module_& core) {
   nb::class_<Q4_0>(core, "Q4_0")
       .def("__init__", make_q4_0, nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("blocks", blocks_of)
       .def_prop_ro("shape", [](const Q4_0& self) { return nb::make_tuple(self.n(), self.k()); })
       .def_prop_ro("device", [](const Q4_0& self) { return self.device().name(); });
   define(core, "layer_norm", layer_norm);

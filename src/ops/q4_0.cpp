@@ -41,32 +41,54 @@ void quantize_block(std::span<const float> weights, std::byte* block) {
         static_cast<std::byte>(nibble(weights[j]) | nibble(weights[j + kNibbleBytes]) << 4);
 }
 
-/// A few groups at a time, so that there is never a third copy of the whole.
-void repack(const State& matrix, std::span<const std::byte> blocks) {
-  constexpr uint64_t kRows = State::kGroupRows;
-  constexpr uint64_t kMostBytes = 1 << 20;
-  const uint64_t row_blocks = matrix.k / Q4_0::kBlockWeights;
-  const bool is_for_cpu = matrix.device.name() == "cpu";
-  const uint64_t step = std::max<uint64_t>(kMostBytes / (kRows * row_blocks * kNibbleBytes), 1) * kRows;
-  for (uint64_t first = 0; first < matrix.n; first += step) {
-    const uint64_t rows = std::min(step, matrix.n - first);
-    std::vector<uint16_t> scales(ceil_div(rows, kRows) * kRows * row_blocks);
-    std::vector<uint32_t> words(scales.size() * State::kBlockWords);
-    const std::byte* from = blocks.data() + first * row_blocks * Q4_0::kBlockBytes;
+/// Some rows of a matrix, as its device has them.
+struct Slab {
+  Slab(const State& whole, uint64_t first_row, uint64_t row_count)
+      : matrix(whole),
+        first(first_row),
+        rows(row_count),
+        scales(ceil_div(rows, kRows) * kRows * row_blocks * kScaleBytes),
+        nibbles(scales.size() / kScaleBytes * kNibbleBytes) {}
+
+  /// Calls `copy(here, offset, size)` for each scale and word, with its offset among a GGUF file's blocks.
+  template <typename Copy>
+  void for_each_piece(Copy copy) {
+    const bool is_for_cpu = matrix.device.name() == "cpu";
+    uint64_t offset = first * row_blocks * Q4_0::kBlockBytes;
     for (uint64_t row = 0; row < rows; ++row) {
-      for (uint64_t block = 0; block < row_blocks; ++block, from += Q4_0::kBlockBytes) {
+      for (uint64_t block = 0; block < row_blocks; ++block, offset += Q4_0::kBlockBytes) {
         const uint64_t start = (row / kRows * row_blocks + block) * kRows;
-        std::memcpy(&scales[start + row % kRows], from, kScaleBytes);
+        copy(&scales[(start + row % kRows) * kScaleBytes], offset, kScaleBytes);
         for (uint64_t word = 0; word < State::kBlockWords; ++word) {
           const uint64_t place =
               is_for_cpu ? word * kRows + row % kRows : row % kRows * State::kBlockWords + word;
-          std::memcpy(&words[start * State::kBlockWords + place], from + kScaleBytes + 4 * word, 4);
+          copy(&nibbles[(start * State::kBlockWords + place) * 4], offset + kScaleBytes + 4 * word, 4);
         }
       }
     }
-    matrix.scales.write(first * row_blocks * kScaleBytes, std::as_bytes(std::span(scales)));
-    matrix.nibbles.write(first * row_blocks * kNibbleBytes, std::as_bytes(std::span(words)));
   }
+
+  uint64_t blocks_before() const { return first * row_blocks; }
+
+  static constexpr uint64_t kRows = State::kGroupRows;
+
+  const State& matrix;
+  uint64_t first;
+  uint64_t rows;
+  uint64_t row_blocks = matrix.k / Q4_0::kBlockWeights;
+  std::vector<std::byte> scales;
+  std::vector<std::byte> nibbles;
+};
+
+/// A few groups at a time, so that there is never a third copy of the whole.
+template <typename Visit>
+void for_each_slab(const State& matrix, Visit visit) {
+  constexpr uint64_t kMostBytes = 1 << 20;
+  if (matrix.k == 0) return;
+  const uint64_t group_bytes = Slab::kRows * (matrix.k / Q4_0::kBlockWeights) * kNibbleBytes;
+  const uint64_t step = std::max<uint64_t>(kMostBytes / group_bytes, 1) * Slab::kRows;
+  for (uint64_t first = 0; first < matrix.n; first += step)
+    visit(Slab(matrix, first, std::min(step, matrix.n - first)));
 }
 
 }  // namespace
@@ -87,7 +109,24 @@ Q4_0::Q4_0(const Device& device, std::span<const std::byte> blocks, uint64_t n, 
   }
   state_ = std::make_shared<State>(
       State{device, n, k, {device, padded * kNibbleBytes}, {device, padded * kScaleBytes}});
-  if (padded != 0) repack(*state_, blocks);
+  for_each_slab(*state_, [&](Slab slab) {
+    slab.for_each_piece(
+        [&](std::byte* to, uint64_t offset, size_t size) { std::memcpy(to, &blocks[offset], size); });
+    state_->scales.write(slab.blocks_before() * kScaleBytes, slab.scales);
+    state_->nibbles.write(slab.blocks_before() * kNibbleBytes, slab.nibbles);
+  });
+}
+
+std::vector<std::byte> Q4_0::blocks() const {
+  std::vector<std::byte> blocks(n() * (k() / kBlockWeights) * kBlockBytes);
+  for_each_slab(*state_, [&](Slab slab) {
+    state_->scales.read(slab.blocks_before() * kScaleBytes, slab.scales);
+    state_->nibbles.read(slab.blocks_before() * kNibbleBytes, slab.nibbles);
+    slab.for_each_piece([&](const std::byte* from, uint64_t offset, size_t size) {
+      std::memcpy(&blocks[offset], from, size);
+    });
+  });
+  return blocks;
 }
 
 uint64_t Q4_0::n() const { return state_->n; }
