@@ -38,6 +38,21 @@ def is_structured(array: object) -> bool:
     return getattr(getattr(array, "dtype", None), "names", None) is not None
 
 
+def has_masked_elements(array: Any) -> bool:
+    masks = sys.modules.get("numpy.ma")
+    if masks is None or not isinstance(array, masks.MaskedArray):
+        return False
+    if is_structured(array):
+        return any(has_masked_elements(array[name]) for name in array.dtype.names)
+    return bool(masks.is_masked(array))
+
+
+def count_write(tensor: Any) -> None:
+    """What `increment_version` does, for a PyTorch that lacks it."""
+    if not tensor.is_inference():
+        tensor.unsqueeze(0)[:0].zero_()
+
+
 def bits_of_bfloat16(array: Any) -> Any:
     """A view as uint16, if it is a NumPy array of that type from ml_dtypes; else None."""
     is_bfloat16 = hasattr(array, "__array_interface__") and str(getattr(array, "dtype", "")) == "bfloat16"
@@ -129,6 +144,8 @@ def padded_to_four(array: Any) -> Any:
 
 def as_plain(array: Any) -> Any:
     """Numbers, lists and dicts with the values of an array or a scalar."""
+    if has_masked_elements(array):
+        raise ArgumentError("an array has masked elements; pass array.filled(value)")
     if not is_structured(array):
         plain = array.tolist()
         is_time = getattr(getattr(array, "dtype", None), "kind", "") in ("m", "M")

@@ -66,6 +66,12 @@ class NumPy {
     return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray_.ptr()));
   }
 
+  void refuse_if_masked(nb::handle array) const {
+    if (array.type().is(ndarray_) || !helper("lanework._arrays", "has_masked_elements")(array).is(Py_True))
+      return;
+    refuse("the array has masked elements, which a kernel would take for data; pass array.filled(value)");
+  }
+
   /// Empty unless it holds plain float32 or float16.
   std::optional<Array> floats_of(nb::handle object) const {
     if (!is_layout_known_) return std::nullopt;
@@ -214,7 +220,8 @@ class Torch {
       : tensor_(module.attr("Tensor")),
         is_neg_(tensor_.attr("is_neg")),
         to_dlpack_(module.attr("to_dlpack")),
-        increment_version_(module.attr("autograd").attr("graph").attr("increment_version")),
+        increment_version_(nb::getattr(nb::getattr(module.attr("autograd"), "graph", nb::none()),
+                                       "increment_version", helper("lanework._arrays", "count_write"))),
         exchange_(ExchangeApi::of(tensor_)) {}
 
   Array borrow(nb::handle tensor) const {
@@ -277,7 +284,7 @@ bool Array::is_torch(nb::handle object) {
 }
 
 void Array::note_write(nb::handle object) {
-  if (is_torch(object)) Torch::get()->note_write(object);
+  if (!is_numpy(object) && is_torch(object)) Torch::get()->note_write(object);
 }
 
 std::string Array::place() const {
@@ -288,6 +295,7 @@ std::string Array::place() const {
 std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> stream) try {
   if (PyObject_CheckBuffer(object.ptr())) {
     if (is_numpy(object)) {
+      NumPy::get()->refuse_if_masked(object);
       if (std::optional<Array> array = NumPy::get()->floats_of(object)) return array;
     }
     if (std::optional<Array> array = from_buffer(object)) return array;
