@@ -1,6 +1,6 @@
 from typing import Any, final
 
-from lanework._records import Binding, EntryPoint, Explanation, Finding, Override, TraceLine
+from lanework._records import Binding, EntryPoint, Explanation, Finding, Override
 
 version: str
 
@@ -61,7 +61,12 @@ class Callable:
     ) -> tuple[tuple[Finding, ...], int, bool]: ...
     def trace(
         self, workgroups: object, invocation: object, keywords: dict[str, Any], queue: object
-    ) -> tuple[TraceLine, ...]: ...
+    ) -> PackedTrace: ...
+
+@final
+class PackedTrace:
+    def __len__(self) -> int: ...
+    def field(self, index: int, name: str, /) -> Any: ...
 
 @final
 class Q4_0:  # noqa: N801

@@ -5,7 +5,7 @@ from typing import Any, Literal, SupportsFloat, SupportsIndex
 
 from lanework import _core, _cuda
 from lanework._errors import ArgumentError, CancelledError, UnavailableError
-from lanework._records import Binding, EntryPoint, Explanation, Finding, Override, TraceLine
+from lanework._records import Binding, EntryPoint, Explanation, Finding, Override, TraceLine, line_of
 from lanework._source import Defines, Language, Path, read
 
 Axes = SupportsIndex | Sequence[SupportsIndex]
@@ -108,7 +108,8 @@ class Kernel:
 
         `invocation` is a global id, by position or by name. `line=N` leaves out all other lines.
         """
-        return Trace(self._callable.trace(workgroups, invocation, bindings, self._queue(bindings)))
+        packed = self._callable.trace(workgroups, invocation, bindings, self._queue(bindings))
+        return Trace(line_of(packed, index) for index in range(len(packed)))
 
     def explain(self) -> Explanation:
         """How each line compiles for this machine's cpu."""

@@ -149,8 +149,21 @@ class TraceValue:
     scalars: tuple[float, ...] = field(repr=False)
 
 
-@dataclass(frozen=True)
-class TraceLine:
+class _Packed:
+    """A line whose fields stay in the extension's packed trace until they are asked for."""
+
+    __slots__ = ("_index", "_trace")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name not in TraceLine.__slots__:
+                raise AttributeError(f"'TraceLine' object has no attribute '{name}'")
+            return self._trace.field(self._index, name)
+
+
+@dataclass(frozen=True, slots=True)
+class TraceLine(_Packed):
     """One execution of a line. `str` gives its source and values."""
 
     file: str
@@ -162,6 +175,13 @@ class TraceLine:
 
     def __str__(self) -> str:
         return self.text
+
+
+def line_of(trace: object, index: int) -> TraceLine:
+    line = object.__new__(TraceLine)
+    object.__setattr__(line, "_trace", trace)
+    object.__setattr__(line, "_index", index)
+    return line
 
 
 @dataclass(frozen=True)

@@ -147,8 +147,8 @@ CheckReport Callable::check(nb::handle workgroups, const nb::dict& keywords, nb:
   return report;
 }
 
-std::vector<TraceLine> Callable::trace(nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
-                                       nb::handle queue) const {
+PackedTrace Callable::trace(nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
+                            nb::handle queue) const {
   nb::handle threads;
   nb::handle line = nb::none();
   Call call(*this, workgroups, keywords, queue,
@@ -157,13 +157,13 @@ std::vector<TraceLine> Callable::trace(nb::handle workgroups, nb::handle invocat
                        .line = line.is_none() ? 0 : count_from(line, "line"),
                        .timeout = call.timeout};
   call.leave_stream();
-  std::vector<TraceLine> lines;
+  PackedTrace lines;
   without_gil([&](std::atomic<bool>* flag) {
     options.stop_flag = flag;
     kernel_.trace(call.workgroups, call.arguments, options, [&](const TraceLine& next) {
       if (lines.size() == kMostTraceLines)
         refuse("the trace passes the limit of {} lines; narrow it with line=", kMostTraceLines);
-      lines.push_back(next);
+      lines.add(next);
     });
   });
   return lines;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "packed_trace.h"
 #include "parameter.h"
 #include "python.h"
 
@@ -22,8 +23,8 @@ class Callable {
   /// `queue` is null on the host's devices, and else a `lanework._cuda.Queue`.
   void dispatch(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const;
   CheckReport check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const;
-  std::vector<TraceLine> trace(nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
-                               nb::handle queue) const;
+  PackedTrace trace(nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
+                    nb::handle queue) const;
 
  private:
   class Call;

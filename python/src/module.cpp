@@ -122,11 +122,10 @@ void bind_kernel(nb::module_& core) {
             return nb::make_tuple(tuple_of(report.findings), report.omitted, report.finished);
           },
           any("workgroups"), "keywords"_a, any("queue"))
-      .def(
-          "trace",
-          [](const Callable& self, nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
-             nb::handle queue) { return tuple_of(self.trace(workgroups, invocation, keywords, queue)); },
-          any("workgroups"), any("invocation"), "keywords"_a, any("queue"));
+      .def("trace", &Callable::trace, any("workgroups"), any("invocation"), "keywords"_a, any("queue"));
+  nb::class_<PackedTrace>(core, "PackedTrace")
+      .def("__len__", &PackedTrace::size)
+      .def("field", &PackedTrace::field);
 }
 
 }  // namespace

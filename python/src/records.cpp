@@ -88,15 +88,9 @@ nb::object to_python(const Finding& finding) {
       "index"_a = finding.index, "length"_a = finding.length);
 }
 
-nb::object to_python(const TraceLine& line) {
-  const auto convert_value = [](const TraceLine::Value& value) {
-    return record("TraceValue")("kind"_a = value.kind, "name"_a = value.name, "text"_a = value.text,
-                                "scalars"_a = tuple_of(value.scalars, std::identity()));
-  };
-  return record("TraceLine")("file"_a = as_text(line.file), "line"_a = line.line,
-                             "function"_a = line.function, "depth"_a = line.depth,
-                             "values"_a = tuple_of(line.values, convert_value),
-                             "text"_a = as_text(line.text));
+nb::object to_python(const TraceLine::Value& value) {
+  return record("TraceValue")("kind"_a = value.kind, "name"_a = value.name, "text"_a = value.text,
+                              "scalars"_a = tuple_of(value.scalars, std::identity()));
 }
 
 nb::object to_python(const Explanation& explanation) {

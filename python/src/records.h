@@ -9,7 +9,7 @@ nb::object to_python(const Binding& binding);
 nb::object to_python(const Override& override);
 nb::object to_python(const EntryPoint& entry, const Module& module);
 nb::object to_python(const Finding& finding);
-nb::object to_python(const TraceLine& line);
+nb::object to_python(const TraceLine::Value& value);
 nb::object to_python(const Explanation& explanation);
 
 template <typename Items, typename Convert>

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "python.h"
+
+namespace lanework::python {
+
+/// The lines of a trace. As Python's objects they would take 2 KiB each, so those are made only on demand.
+class PackedTrace {
+ public:
+  /// Needs no GIL.
+  void add(const TraceLine& line);
+  size_t size() const { return lines_.size(); }
+  /// One field of a `lanework.TraceLine`.
+  nb::object field(size_t index, std::string_view name) const;
+
+ private:
+  TraceLine unpack(std::string_view bytes) const;
+
+  std::deque<std::string> lines_;
+  /// Files, functions, kinds and names recur, and are kept once.
+  std::unordered_map<std::string, uint32_t> numbers_;
+  std::vector<std::string> words_;
+};
+
+}  // namespace lanework::python
