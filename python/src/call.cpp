@@ -111,8 +111,8 @@ class Callable::Call {
   std::vector<Array> held_;
 };
 
-Callable::Callable(const Device& device, const Module& module, const KernelOptions& options)
-    : module_(module), kernel_(device, module, options) {
+Callable::Callable(const Device& device, const Module& module, Kernel kernel)
+    : module_(module), kernel_(std::move(kernel)) {
   for (const uint32_t index : kernel_.entry_point().bindings) {
     const Binding& binding = module_.bindings()[index];
     parameters_.try_emplace(binding.name, binding, device);

@@ -16,7 +16,7 @@ namespace lanework::python {
 /// options whose names no binding has; `workgroups` is among them if it is None.
 class Callable {
  public:
-  Callable(const Device& device, const Module& module, const KernelOptions& options);
+  Callable(const Device& device, const Module& module, Kernel kernel);
 
   const Kernel& kernel() const { return kernel_; }
 

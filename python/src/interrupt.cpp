@@ -39,8 +39,10 @@ void Interruptible::find_main_thread() {
   });
 }
 
+bool Interruptible::is_main_thread() { return PyThread_get_thread_ident() == main_thread; }
+
 Interruptible::Interruptible() {
-  if (PyThread_get_thread_ident() != main_thread || is_in_use) return;
+  if (!is_main_thread() || is_in_use) return;
   is_interrupted.store(false, std::memory_order_relaxed);
   is_stopped.store(false, std::memory_order_relaxed);
   // Each system call is a tenth of a small dispatch, so this does not look first.

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <future>
+#include <thread>
 
 #include "python.h"
 
@@ -12,6 +15,7 @@ class Interruptible {
  public:
   /// Once, with the GIL held.
   static void find_main_thread();
+  static bool is_main_thread();
 
   Interruptible();
   Interruptible(const Interruptible&) = delete;
@@ -39,6 +43,29 @@ void without_gil(Work work) {
     throw;
   }
   interruptible.raise_if_interrupted();
+}
+
+/// Gives the result of work that cannot be stopped, such as a compilation. The main thread has another do it,
+/// and leaves that to end alone if a signal's handler raises. So the work must own all that it uses.
+template <typename Work>
+auto abandonable(Work work) {
+  constexpr std::chrono::milliseconds kBetweenLooks{20};
+  if (!Interruptible::is_main_thread()) {
+    const WithoutGil released;
+    return work();
+  }
+  std::packaged_task<decltype(work())()> task(std::move(work));
+  auto result = task.get_future();
+  try {
+    std::thread(std::move(task)).detach();
+  } catch (const std::system_error&) {
+    throw Error(Error::Kind::Unavailable, "out of memory or threads: cannot start one to compile on");
+  }
+  while (true) {
+    if (const WithoutGil released; result.wait_for(kBetweenLooks) == std::future_status::ready)
+      return result.get();
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
 }
 
 }  // namespace lanework::python

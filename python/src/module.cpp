@@ -6,6 +6,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/process_exit.h"
 #include "call.h"
 #include "interrupt.h"
 #include "ops.h"
@@ -52,30 +53,27 @@ void bind_module(nb::module_& core) {
       .def(nb::init<std::string, std::map<std::string, double>, bool, uint32_t, uint32_t, bool>(), "entry"_a,
            "overrides"_a, "strict"_a, "subgroup_size"_a, "lanes"_a, "cache"_a);
   nb::class_<Module>(core, "Module")
-      .def_static("from_wgsl",
-                  [](const nb::bytes& text, std::string name) {
-                    std::string copy = string_of(text);
-                    const WithoutGil released;
-                    return Module::from_wgsl(std::move(copy), std::move(name));
-                  })
+      .def_static(
+          "from_wgsl",
+          [](const nb::bytes& text, const std::string& name) {
+            return abandonable([copy = string_of(text), name] { return Module::from_wgsl(copy, name); });
+          })
       .def_static(
           "from_hlsl",
-          [](const nb::bytes& text, std::string name, Texts defines, const std::optional<nb::bytes>& folder,
-             Texts includes) {
-            std::string copy = string_of(text);
+          [](const nb::bytes& text, const std::string& name, Texts defines,
+             const std::optional<nb::bytes>& folder, Texts includes) {
             const HlslOptions options{std::move(defines),
                                       folder ? std::optional(string_of(*folder)) : std::nullopt,
                                       std::move(includes)};
-            const WithoutGil released;
-            return Module::from_hlsl(std::move(copy), std::move(name), options);
+            return abandonable(
+                [copy = string_of(text), name, options] { return Module::from_hlsl(copy, name, options); });
           },
           "text"_a, "name"_a, "defines"_a, "folder"_a.none(), "includes"_a)
-      .def_static("load",
-                  [](const nb::bytes& path, const Texts& defines) {
-                    const std::string copy = string_of(path);
-                    const WithoutGil released;
-                    return Module::load(copy, defines);
-                  })
+      .def_static(
+          "load",
+          [](const nb::bytes& path, const Texts& defines) {
+            return abandonable([copy = string_of(path), defines] { return Module::load(copy, defines); });
+          })
       .def_prop_ro("text", &Module::text)
       .def_prop_ro("includes", &Module::includes)
       .def_prop_ro("entry_points",
@@ -86,17 +84,12 @@ void bind_module(nb::module_& core) {
       .def_prop_ro("bindings", [](const Module& module) { return tuple_of(module.bindings()); })
       .def_prop_ro("overrides", [](const Module& module) { return tuple_of(module.overrides()); })
       .def_prop_ro("warnings", [](const Module& module) { return tuple_of(module.warnings(), as_text); })
-      .def(
-          "emit",
-          [](const Module& module, std::string_view to, const KernelOptions& options) {
-            return module.emit(format_named(to), options);
-          },
-          Unlocked())
+      .def("emit",
+           [](const Module& module, std::string_view to, const KernelOptions& options) {
+             return abandonable([=, format = format_named(to)] { return module.emit(format, options); });
+           })
       .def("explain", [](const Module& module, const KernelOptions& options) {
-        return to_python([&] {
-          const WithoutGil released;
-          return module.explain(options);
-        }());
+        return to_python(abandonable([=] { return module.explain(options); }));
       });
 }
 
@@ -109,8 +102,8 @@ void bind_kernel(nb::module_& core) {
   nb::class_<Callable>(core, "Callable")
       .def("__init__",
            [](Callable* self, const Device& device, const Module& module, const KernelOptions& options) {
-             const WithoutGil released;
-             new (self) Callable(device, module, options);
+             new (self)
+                 Callable(device, module, abandonable([=] { return Kernel(device, module, options); }));
            })
       .def_prop_ro("entry", [](const Callable& self) { return self.kernel().entry_point().name; })
       .def_prop_ro("workgroup_size", [](const Callable& self) { return self.kernel().workgroup_size(); })
@@ -137,6 +130,9 @@ NB_MODULE(_core, core) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(python::translate);
   python::Interruptible::find_main_thread();
+  // By `exit`, Python has ended and nothing can want a compilation's result.
+  lanework::limit_exit_delay(std::chrono::seconds(1));
+  Py_AddPendingCall([](void*) { return lanework::watch_for_exit(), 0; }, nullptr);
   core.attr("version") = lanework::version();
   python::bind_module(core);
   python::bind_kernel(core);

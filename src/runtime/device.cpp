@@ -39,6 +39,7 @@ Device::Device(std::string_view name) {
   };
   static auto& slots = *new std::array<Slot, kDeviceKinds.size()>;
   Slot& slot = slots[kind - kDeviceKinds.begin()];
+  const ExitDelay delay;
   const std::lock_guard lock(slot.mutex);
   if (!slot.state) slot.state = std::make_shared<State>(State{std::string(name), kind->open()});
   state_ = slot.state;
@@ -48,6 +49,9 @@ std::vector<std::string> Device::names() { return names_of(kDeviceKinds); }
 
 const std::string& Device::name() const { return state_->name; }
 
-std::string Device::description() const { return state_->backend->description(); }
+std::string Device::description() const {
+  const ExitDelay delay;
+  return state_->backend->description();
+}
 
 }  // namespace lanework

@@ -163,6 +163,7 @@ void Kernel::State::throw_cancelled(const DispatchOptions& options) const {
 }
 
 Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& options) {
+  const ExitDelay delay;
   runtime::reporting_errors(*module.state_->source, [&] {
     const auto state = std::make_shared<State>(
         State{device.state_, module, {module, module.state_->program->interface(), options}});

@@ -79,6 +79,7 @@ Module::State::State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Pro
       warnings(render_warnings(program->warnings(), *source)) {}
 
 Module Module::from_wgsl(std::string text, std::string name) {
+  const ExitDelay delay;
   if (text.size() > limits::kSourceBytes) refuse_size(name);
   const auto source = std::make_shared<const Source>(std::move(name), std::move(text));
   return runtime::reporting_errors(
@@ -86,6 +87,7 @@ Module Module::from_wgsl(std::string text, std::string name) {
 }
 
 Module Module::from_hlsl(std::string text, std::string name, const HlslOptions& options) try {
+  const ExitDelay delay;
   if (text.size() > limits::kSourceBytes) refuse_size(name);
   hlsl::Preprocessed input =
       hlsl::preprocess(name, std::move(text), {options.defines, options.include_folder, options.includes});
@@ -99,6 +101,7 @@ Module Module::from_hlsl(std::string text, std::string name, const HlslOptions& 
 }
 
 Module Module::from_tiles(std::string name, const std::function<void()>& body, std::source_location where) {
+  const ExitDelay delay;
   tile::Graph graph = tile::record(std::move(name), body, where);
   const std::shared_ptr<const Source> source = graph.source;
   return Module(std::make_shared<State>(source, tile::program_of(std::move(graph))));
@@ -170,6 +173,7 @@ const Override& Module::override(std::string_view key) const {
 }
 
 std::string Module::emit(Format format, const KernelOptions& options) const {
+  const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe(*this, state_->program->interface(), options);
     const bool is_for_any_gpu = format == Format::Wgsl || format == Format::Hlsl;
@@ -195,6 +199,7 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
 }
 
 Explanation Module::explain(const KernelOptions& options) const {
+  const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe(*this, state_->program->interface(), options);
     const ir::Request request{.is_for_cpu = true, .subgroup_size = options.subgroup_size};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
+#include "base/process_exit.h"
 #include "ir/program.h"
 #include "lanework/lanework.h"
 #include "runtime/backend.h"
@@ -56,6 +57,7 @@ struct Kernel::State {
   const Source& source() const { return *module.state_->source; }
   /// The kernel afresh, in its whole form.
   ir::Module make(ir::Purpose purpose) const {
+    const ExitDelay delay;
     return module.state_->program->make_kernel(
         recipe.entry, recipe.values, {purpose, device->name == "cpu", recipe.options.subgroup_size});
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/process_exit.h"
+
 namespace lanework::runtime {
 
 Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
@@ -44,6 +46,7 @@ ir::Aliasing Variants::aliasing_of(std::span<const BoundBuffer> buffers) const {
 }
 
 std::unique_ptr<Executable> Variants::compile(const ir::Aliasing& aliasing) const {
+  const ExitDelay delay;
   std::string key = " aliases";
   for (const std::optional<uint32_t> alias : aliasing) key += alias ? fmt::format(" {}", *alias) : " -";
   ir::Module kernel = make_();

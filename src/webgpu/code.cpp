@@ -1,5 +1,6 @@
 #include "webgpu/code.h"
 
+#include "base/process_exit.h"
 #include "runtime/kernel_cache.h"
 #include "webgpu/device.h"
 #include "webgpu/shutdown.h"
@@ -21,7 +22,8 @@ const runtime::Executable& Code::executable() const {
     return cache ? cache->get({"webgpu", source->name(), source->text(), key(), target}, build) : build();
   };
   try {
-    const auto delay = delay_exit();
+    require(!is_exiting(), "the process is exiting");
+    const ExitDelay delay;
     return *(executable_ = backend->compile(kernel(), {.subgroup_size = kSubgroupSize}, cached));
   } catch (const CompileError& error) {
     failure_ = {render(error.diagnostic, *source), WGPUErrorType_Internal};

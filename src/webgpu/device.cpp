@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <ranges>
 
+#include "base/process_exit.h"
 #include "webgpu/shutdown.h"
 #include "webgpu/wgpu_native.h"
 

@@ -7,10 +7,9 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 #include <thread>
 
-#include "webgpu/object.h"
+#include "base/process_exit.h"
 
 namespace lanework::webgpu {
 namespace {
@@ -20,8 +19,6 @@ constexpr uint32_t kMostCompilers = 8;
 struct State {
   Worker compilers{std::clamp(std::thread::hardware_concurrency(), 1U, kMostCompilers)};
   const std::shared_ptr<Worker> awaited = std::make_shared<Worker>(1);
-  std::shared_mutex compiling;
-  std::atomic<bool> is_exiting = false;
   std::atomic<bool> fails = false;
 };
 
@@ -34,33 +31,29 @@ State& state() {
   return *kept;
 }
 
-void wind_down() {
-  state().awaited->catch_up();
-  state().is_exiting = true;
-  const std::lock_guard last_compilation(state().compiling);
-}
+void finish_awaited_work() { state().awaited->catch_up(); }
 
 void end() {
-  wind_down();
+  finish_awaited_work();
   if (!state().fails) return;
   std::fputs("lanework: the checker found errors, so the exit status is 1\n", stderr);
   std::fflush(nullptr);
   _exit(1);
 }
 
-/// LLVM makes statics as it compiles, and `exit` destroys those before it calls `end`. Only the destructors
-/// of a thread's own objects come sooner. The main thread may never call this library, so every other leaves
-/// no compilation behind.
+/// The main thread may never call this library, and so not hear of `exit` in time. So every other thread
+/// leaves no compilation behind.
 void guard_thread() {
+  if (gettid() == getpid()) return watch_for_exit();
   thread_local const struct Guard {
-    ~Guard() { gettid() == getpid() ? wind_down() : state().compilers.catch_up(); }
+    ~Guard() { state().compilers.catch_up(); }
   } guard;
 }
 
 const struct AtLoad {
   AtLoad() {
+    before_exit(finish_awaited_work);
     std::atexit(end);
-    if (gettid() == getpid()) guard_thread();
   }
 } at_load;
 
@@ -69,14 +62,6 @@ const struct AtLoad {
 Worker& compilers() {
   guard_thread();
   return state().compilers;
-}
-
-bool is_exiting() { return state().is_exiting; }
-
-std::shared_lock<std::shared_mutex> delay_exit() {
-  std::shared_lock lock(state().compiling);
-  if (is_exiting()) throw Refusal{"the process is exiting", WGPUErrorType_Internal};
-  return lock;
 }
 
 std::shared_ptr<Worker> queue_that_exit_awaits() { return state().awaited; }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <shared_mutex>
 
 #include "webgpu/worker.h"
 
@@ -10,9 +9,6 @@ namespace lanework::webgpu {
 
 /// The threads that compile. When the caller's thread ends, it waits for their tasks.
 Worker& compilers();
-bool is_exiting();
-/// While it is held, exit waits rather than tear the compilers down. Throws if exit has begun.
-std::shared_lock<std::shared_mutex> delay_exit();
 /// For all devices whose work is checked or saved.
 std::shared_ptr<Worker> queue_that_exit_awaits();
 /// Has the process exit with status 1, whatever the program says.

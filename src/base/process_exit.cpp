@@ -1,0 +1,82 @@
+#include "base/process_exit.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "lanework/error.h"
+
+namespace lanework {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kLongestExit{5};
+
+// None of these has a destructor.
+std::atomic<uint32_t> delaying_threads = 0;
+thread_local uint32_t own_delays = 0;
+std::atomic<pid_t> exiting_thread = 0;
+std::atomic<void (*)()> first_step = nullptr;
+std::atomic<Clock::duration> longest_delay = Clock::duration::max();
+
+void wait_for_delays() {
+  if (is_exiting()) return;
+  if (first_step) first_step.load()();
+  exiting_thread = gettid();
+  const Clock::time_point start = Clock::now();
+  while (delaying_threads > (own_delays != 0 ? 1 : 0)) {
+    if (Clock::now() - start > longest_delay.load()) {
+      // The handler that is registered last runs first, and only a handler learns the status.
+      on_exit([](int status, void*) { std::fflush(nullptr), _exit(status); }, nullptr);
+      return;
+    }
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+const struct AtLoad {
+  AtLoad() {
+    pthread_atfork(nullptr, nullptr, [] { delaying_threads = own_delays != 0 ? 1 : 0; });
+    std::atexit(wait_for_delays);  // Better late than never.
+    watch_for_exit();
+  }
+} at_load;
+
+}  // namespace
+
+ExitDelay::ExitDelay() {
+  if (own_delays++ != 0) return;
+  watch_for_exit();
+  ++delaying_threads;
+  if (!is_exiting() || exiting_thread == gettid()) return;
+  --delaying_threads;
+  own_delays = 0;
+  std::this_thread::sleep_for(kLongestExit);
+  throw Error(Error::Kind::Unavailable, "the process is exiting");
+}
+
+ExitDelay::~ExitDelay() {
+  if (--own_delays == 0) --delaying_threads;
+}
+
+bool is_exiting() { return exiting_thread != 0; }
+
+// `exit` destroys its own thread's objects before all else.
+void watch_for_exit() {
+  if (gettid() != getpid()) return;
+  thread_local const struct Watch {
+    ~Watch() { wait_for_delays(); }
+  } watch;
+}
+
+void before_exit(void (*function)()) { first_step = function; }
+
+void limit_exit_delay(std::chrono::milliseconds limit) { longest_delay = limit; }
+
+}  // namespace lanework
