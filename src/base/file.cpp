@@ -8,7 +8,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <filesystem>
 #include <random>
 #include <system_error>
@@ -72,6 +74,26 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+/// The temporary files so far, for a signal's handler. None is ever freed.
+struct Temporary {
+  std::string path;
+  Temporary* earlier = nullptr;
+};
+std::atomic<Temporary*> latest_temporary = nullptr;
+bool lists_temporaries = false;
+
+void list_temporary(const std::string& path) {
+  auto* entry = new Temporary{path};
+  while (!latest_temporary.compare_exchange_weak(entry->earlier, entry)) {
+  }
+}
+
+void remove_temporaries(int signal) {
+  for (const Temporary* entry = latest_temporary; entry; entry = entry->earlier) unlink(entry->path.c_str());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
 }  // namespace
 
 std::string extension_of(std::string_view path) {
@@ -123,6 +145,7 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
     destination_ = destination;
     std::random_device random;
     temporary_ = destination.replace_filename(fmt::format(".lanework-{:08x}{:08x}", random(), random()));
+    if (lists_temporaries) list_temporary(temporary_);
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ >= 0 && exists) fchmod(descriptor_, old.st_mode & 0777);
   }
@@ -146,6 +169,13 @@ void AtomicFile::commit() {
   if (close(std::exchange(descriptor_, -1)) != 0) fail("write", path_);
   if (!temporary_.empty() && rename(temporary_.c_str(), destination_.c_str()) != 0) fail("write", path_);
   temporary_.clear();
+}
+
+void AtomicFile::clean_up_on_signals() {
+  lists_temporaries = true;
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXFSZ}) {
+    if (std::signal(signal, remove_temporaries) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
 }
 
 void AtomicFile::check(const std::string& path) {

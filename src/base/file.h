@@ -34,6 +34,8 @@ class AtomicFile {
 
   /// Fails now if the path could not be written later.
   static void check(const std::string& path);
+  /// For a program, as it starts: a signal that ends it leaves no unfinished file behind.
+  static void clean_up_on_signals();
 
  private:
   std::string path_;

@@ -79,6 +79,7 @@ int execute(const Options& options) {
 int main(int count, char** words) {
   using lanework::Error;
   namespace cli = lanework::cli;
+  lanework::AtomicFile::clean_up_on_signals();
   try {
     const std::optional<cli::Options> options = cli::parse_command_line(count, words);
     const int status = options ? cli::execute(*options) : cli::kFine;
