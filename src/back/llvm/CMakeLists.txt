@@ -12,5 +12,6 @@ endif()
 add_library(lanework-llvm MODULE old_glibc.cpp plugin.cpp)
 target_include_directories(lanework-llvm PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lanework-llvm PRIVATE lanework_llvm_libraries)
+target_link_options(lanework-llvm PRIVATE LINKER:--build-id)  # Which the kernel cache's key holds.
 lanework_export_only(lanework-llvm ${CMAKE_CURRENT_SOURCE_DIR}/plugin.map)
 add_dependencies(lanework_back_llvm lanework-llvm)

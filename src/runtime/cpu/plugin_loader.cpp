@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <link.h>
-#include <sys/stat.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -61,9 +60,8 @@ const llvm::Toolchain& toolchain() {
 std::string toolchain_id() {
   const std::string path = find_plugin();
   const bool is_searched_for = path.find('/') == std::string::npos;
-  struct stat file{};
-  if (is_searched_for || stat(path.c_str(), &file) != 0) return runtime::build_id(&toolchain());
-  return fmt::format("{} {}", file.st_size, file.st_mtime);
+  const std::string id = is_searched_for ? "" : runtime::build_id_of_file(path);
+  return id.empty() ? runtime::build_id(&toolchain()) : id;
 }
 
 }  // namespace lanework::cpu
