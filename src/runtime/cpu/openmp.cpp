@@ -1,11 +1,13 @@
 #include "runtime/cpu/openmp.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <string>
@@ -51,14 +53,46 @@ bool was_forked_unseen() {
   return !(fields >> flags) || (flags & kForkedWithoutExec) != 0;
 }
 
+template <typename Function>
+bool find(Function*& function, const char* name, void* library = RTLD_DEFAULT) {
+  function = reinterpret_cast<Function*>(dlsym(library, name));
+  return function != nullptr;
+}
+
+/// A wheel may carry its own, under a name of its own, and load it for itself alone.
+std::vector<std::string> loaded_runtimes() {
+  std::vector<std::string> paths;
+  const auto visit = [](dl_phdr_info* object, size_t, void* found) {
+    const std::string_view path = object->dlpi_name;
+    for (const char* name : {"/libgomp", "/libomp", "/libiomp"}) {
+      if (path.find(name) != std::string_view::npos) static_cast<decltype(&paths)>(found)->emplace_back(path);
+    }
+    return 0;
+  };
+  dl_iterate_phdr(visit, &paths);
+  return paths;
+}
+
+void add_places(void* library, std::vector<int>& numbers) {
+  int (*count_places)() = nullptr;
+  int (*size_of_place)(int place) = nullptr;
+  void (*list_place)(int place, int* numbers) = nullptr;
+  if (!find(count_places, "omp_get_num_places", library) ||
+      !find(size_of_place, "omp_get_place_num_procs", library) ||
+      !find(list_place, "omp_get_place_proc_ids", library)) {
+    return;
+  }
+  for (int place = 0; place < count_places(); ++place) {
+    const size_t before = numbers.size();
+    numbers.resize(before + size_of_place(place));
+    list_place(place, numbers.data() + before);
+  }
+}
+
 void search() {
   static Clock::time_point next;
   if (Clock::now() < next) return;
   next = Clock::now() + kBetweenSearches;
-  const auto find = [](auto& function, const char* name) {
-    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(RTLD_DEFAULT, name));
-    return function != nullptr;
-  };
   if (!find(runtime.parallel, "GOMP_parallel") || !find(runtime.thread_number, "omp_get_thread_num") ||
       !find(runtime.most_threads, "omp_get_max_threads") || !find(runtime.processors, "omp_get_num_procs") ||
       !find(runtime.pause, "omp_pause_resource_all")) {
@@ -76,6 +110,20 @@ void search() {
 }
 
 }  // namespace
+
+std::vector<int> openmp_processors() {
+  std::vector<int> numbers;
+  const auto binders = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"};
+  if (std::ranges::none_of(binders, [](const char* name) { return std::getenv(name) != nullptr; }))
+    return numbers;
+  for (const std::string& path : loaded_runtimes()) {
+    if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+      add_places(library, numbers);
+      dlclose(library);
+    }
+  }
+  return numbers;
+}
 
 uint32_t openmp_team_size() {
   if (!is_main_thread() || is_forked) return 0;

@@ -4,10 +4,15 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "runtime/cpu/workers.h"
 
 namespace lanework::cpu {
+
+/// The processors that any OpenMP runtime in the process binds its threads to. It may have pinned the main
+/// thread to one of them as it was loaded.
+std::vector<int> openmp_processors();
 
 /// How many threads the calling thread's team has; 0 if there is none that it may use.
 uint32_t openmp_team_size();

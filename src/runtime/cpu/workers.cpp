@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -65,6 +64,7 @@ class alignas(64) Worker {
 
   [[noreturn]] void serve(uint32_t number) {
     pthread_setname_np(pthread_self(), "lanework");
+    unpin_this_thread();
     while (true) {
       if (!watch([&] { return state_ == kOffered; }) && change(kIdle, kAsleep)) state_.wait(kAsleep);
       if (!change(kOffered, kWorking)) continue;
@@ -121,7 +121,11 @@ class Thread {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_bytes);
-    const auto start = [](void* self) -> void* { return static_cast<Thread*>(self)->work_(), nullptr; };
+    const auto start = [](void* self) -> void* {
+      unpin_this_thread();
+      static_cast<Thread*>(self)->work_();
+      return nullptr;
+    };
     has_started_ = pthread_create(&thread_, &attributes, start, this) == 0;
     pthread_attr_destroy(&attributes);
   }
@@ -146,19 +150,9 @@ uint32_t size_of_usable_team() {
 
 }  // namespace
 
-uint32_t core_count() {
-  static const uint32_t count = [] {
-    cpu_set_t allowed;
-    const bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    return std::max(
-        is_known ? static_cast<uint32_t>(CPU_COUNT(&allowed)) : std::thread::hardware_concurrency(), 1U);
-  }();
-  return count;
-}
-
 uint32_t worker_count() {
   const uint32_t team = size_of_usable_team();
-  return team != 0 ? team : core_count();
+  return team != 0 ? std::min(team, core_count()) : core_count();
 }
 
 void run_on_workers(uint32_t threads, const Task& task) {

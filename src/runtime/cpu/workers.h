@@ -3,10 +3,9 @@
 #include <cstdint>
 #include <functional>
 
-namespace lanework::cpu {
+#include "runtime/cpu/cores.h"
 
-/// The cores that this process may use.
-uint32_t core_count();
+namespace lanework::cpu {
 
 /// The most threads that a task of the calling thread can have.
 uint32_t worker_count();
