@@ -7,7 +7,8 @@
 
 namespace lanework::cuda {
 
-constexpr int kFirstNvrtcThatKeepsComplements = 1305;  // 100 × major + minor
+/// Of the assembler of a CUDA release, in NVRTC or in the driver.
+constexpr bool loses_complements(int major, int minor) { return 100 * major + minor < 1305; }
 
 /// Whether some register is tested for equality, and its complement goes into a bitwise operation.
 bool may_lose_a_complement(std::string_view ptx);

@@ -11,6 +11,13 @@ namespace {
 
 /// Older GPUs cannot synchronise a chosen set of lanes.
 constexpr int kOldestCapability = 70;
+constexpr int kOldestForNvrtc13 = 75;
+
+int first_device(const Driver& driver) {
+  int device = 0;
+  driver.check(driver.get_device(&device, 0), "find a GPU");
+  return device;
+}
 
 }  // namespace
 
@@ -20,21 +27,19 @@ Context& Context::get() {
   return context;
 }
 
-Context::Context() : driver_(Driver::get()), nvrtc_(driver_.version / 1000) {
-  driver_.check(driver_.get_device(&device_, 0), "find a GPU");
-  capability_ =
-      attribute(DeviceAttribute::CapabilityMajor) * 10 + attribute(DeviceAttribute::CapabilityMinor);
-  multiprocessors_ = attribute(DeviceAttribute::Multiprocessors);
-  if (capability_ < kOldestCapability) {
-    throw Error(Error::Kind::Unavailable,
-                fmt::format("the GPU has compute capability {}.{}, but 7.0 or later is needed",
-                            capability_ / 10, capability_ % 10));
-  }
+Context::Context()
+    : driver_(Driver::get()),
+      device_(first_device(driver_)),
+      capability_(find_capability()),
+      multiprocessors_(attribute(DeviceAttribute::Multiprocessors)),
+      has_memory_pools_(attribute(DeviceAttribute::HasMemoryPools) != 0),
+      nvrtc_(capability_ < kOldestForNvrtc13 ? Nvrtc::kOldestMajor : driver_.version / 1000) {
   driver_.check(driver_.retain_primary_context(&handle_, device_), "open the GPU");
 }
 
 Context::Use::Use(const Driver& driver, ContextHandle handle) : driver_(driver) {
   driver_.check(driver_.push_context(handle), "use the GPU");
+  driver_.exchange_capture_mode(&capture_mode_);
 }
 
 Context::Use::Use(Context& context) : Use(context.driver_, context.handle_) {
@@ -45,6 +50,7 @@ Context::Use::Use(Context& context) : Use(context.driver_, context.handle_) {
 }
 
 Context::Use::~Use() {
+  driver_.exchange_capture_mode(&capture_mode_);
   ContextHandle popped = nullptr;
   driver_.pop_context(&popped);
 }
@@ -90,6 +96,14 @@ int Context::attribute(DeviceAttribute which) const {
   int value = 0;
   driver_.check(driver_.get_device_attribute(&value, which, device_), "describe the GPU");
   return value;
+}
+
+int Context::find_capability() const {
+  const int major = attribute(DeviceAttribute::CapabilityMajor);
+  const int minor = attribute(DeviceAttribute::CapabilityMinor);
+  if (major * 10 + minor >= kOldestCapability) return major * 10 + minor;
+  throw Error(Error::Kind::Unavailable,
+              fmt::format("the GPU has compute capability {}.{}, but 7.0 or later is needed", major, minor));
 }
 
 bool Context::settle() {

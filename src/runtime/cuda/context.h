@@ -20,6 +20,7 @@ class Context {
   static Context& get();
 
   /// Makes the context this thread's current one while it lives. Throws if a cancelled kernel still runs.
+  /// Meanwhile the thread may allocate, free and wait without spoiling a graph that is being captured.
   class Use {
    public:
     explicit Use(Context& context);
@@ -32,6 +33,7 @@ class Context {
     Use(const Driver& driver, ContextHandle handle);
 
     const Driver& driver_;
+    CaptureMode capture_mode_ = CaptureMode::Relaxed;
   };
 
   const Driver& driver() const { return driver_; }
@@ -40,6 +42,7 @@ class Context {
   /// Such as 90.
   int capability() const { return capability_; }
   uint32_t multiprocessors() const { return multiprocessors_; }
+  bool has_memory_pools() const { return has_memory_pools_; }
   std::string description() const;
 
   /// Frees something on the GPU. The driver would wait for a cancelled kernel first, perhaps for ever, so
@@ -55,14 +58,17 @@ class Context {
   Context();
 
   int attribute(DeviceAttribute which) const;
+  /// Throws if the GPU is too old.
+  int find_capability() const;
   /// False while abandoned work runs; else it does what was put off.
   bool settle();
 
   const Driver& driver_;
+  const int device_;
+  const int capability_;
+  const uint32_t multiprocessors_;
+  const bool has_memory_pools_;
   const Nvrtc nvrtc_;
-  int device_ = 0;
-  int capability_ = 0;
-  uint32_t multiprocessors_ = 0;
   ContextHandle handle_ = nullptr;
 
   std::mutex mutex_;

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "passes/gpu/lower.h"
 #include "runtime/backend.h"
+#include "runtime/cuda/assembler_bug.h"
 #include "runtime/cuda/context.h"
 #include "runtime/cuda/upload.h"
 
@@ -108,7 +109,15 @@ class LoadedCode {
   LoadedCode(Context& context, const std::string& image) : module_(nullptr, Unload{&context}) {
     const Context::Use use(context);
     ModuleHandle module = nullptr;
-    context.driver().check(context.driver().load_module(&module, image.c_str()), "load the kernel");
+    const Driver& driver = context.driver();
+    // If the GPU is newer than NVRTC, the image is PTX, and the driver's own assembler may have the bug.
+    const bool is_at_risk = !image.starts_with("\177ELF") &&
+                            loses_complements(driver.version / 1000, driver.version % 1000 / 10) &&
+                            may_lose_a_complement(image);
+    JitOption option = JitOption::OptimisationLevel;
+    void* level = nullptr;
+    driver.check(driver.load_module(&module, image.c_str(), is_at_risk ? 1 : 0, &option, &level),
+                 "load the kernel");
     module_.reset(module);
   }
 

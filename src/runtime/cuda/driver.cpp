@@ -36,7 +36,7 @@ void bind_functions(Driver& driver, const SharedLibrary& library) {
   library.bind(driver.synchronize, "cuStreamSynchronize");
   library.bind(driver.get_capture_status, "cuStreamIsCapturing");
   library.bind(driver.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
-  library.bind(driver.load_module, "cuModuleLoadData");
+  library.bind(driver.load_module, "cuModuleLoadDataEx");
   library.bind(driver.unload_module, "cuModuleUnload");
   library.bind(driver.get_function, "cuModuleGetFunction");
   library.bind(driver.set_function_attribute, "cuFuncSetAttribute");

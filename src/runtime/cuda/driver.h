@@ -9,9 +9,15 @@
 namespace lanework::cuda {
 
 enum class Status : int { Success = 0, NoDevice = 100, NotReady = 600 };
-enum class DeviceAttribute : int { Multiprocessors = 16, CapabilityMajor = 75, CapabilityMinor = 76 };
+enum class DeviceAttribute : int {
+  Multiprocessors = 16,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76,
+  HasMemoryPools = 115
+};
 enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
 enum class CaptureMode : int { Relaxed = 2 };
+enum class JitOption : int { OptimisationLevel = 7 };
 enum class PoolAttribute : int { ReleaseThreshold = 4 };
 
 using Pool = struct OpaquePool*;
@@ -70,7 +76,8 @@ struct Driver {
   Status (*get_capture_status)(Stream stream, int* status);
   Status (*exchange_capture_mode)(CaptureMode* mode);
 
-  Status (*load_module)(ModuleHandle* module, const void* image);
+  Status (*load_module)(ModuleHandle* module, const void* image, unsigned option_count, JitOption* options,
+                        void** values);
   Status (*unload_module)(ModuleHandle module);
   Status (*get_function)(Function* function, ModuleHandle module, const char* name);
   Status (*set_function_attribute)(Function function, FunctionAttribute attribute, int value);

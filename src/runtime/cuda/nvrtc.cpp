@@ -86,7 +86,7 @@ Nvrtc::Nvrtc(int newest_major) : library_(load(std::min(newest_major, kNewestMaj
   int minor = 0;
   get_version(&major, &minor);
   version_ = fmt::format("{}.{}", major, minor);
-  loses_complements_ = 100 * major + minor < kFirstNvrtcThatKeepsComplements;
+  loses_complements_ = loses_complements(major, minor);
   int count = 0;
   count_capabilities(&count);
   capabilities_.resize(count);
@@ -96,8 +96,7 @@ Nvrtc::Nvrtc(int newest_major) : library_(load(std::min(newest_major, kNewestMaj
   const SharedLibrary builtins(library_.folder() / ("libnvrtc-builtins.so." + version_));
 }
 
-std::string Nvrtc::compile(const std::string& source, int capability,
-                           std::vector<std::string> options) const {
+std::string Nvrtc::compile(const std::string& source, int capability) const {
   const auto newer = std::ranges::upper_bound(capabilities_, capability);
   if (newer == capabilities_.begin()) {
     throw Error(
@@ -107,8 +106,9 @@ std::string Nvrtc::compile(const std::string& source, int capability,
                     version_, capability / 10, capability % 10));
   }
   const bool is_known = newer[-1] == capability;
-  options.push_back(fmt::format("--gpu-architecture={}_{}", is_known ? "sm" : "compute", newer[-1]));
-  options.insert(options.end(), {"--std=c++17", "--generate-line-info", "--disable-warnings"});
+  std::vector<std::string> options{
+      fmt::format("--gpu-architecture={}_{}", is_known ? "sm" : "compute", newer[-1]), "--std=c++17",
+      "--generate-line-info", "--disable-warnings"};
   const Output& output = is_known ? cubin_ : ptx_;
 
   Attempt attempt = try_to_compile(source, options, output);

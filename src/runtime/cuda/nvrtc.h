@@ -23,7 +23,7 @@ class Nvrtc {
   const std::string& version() const { return version_; }
 
   /// A cubin for a compute capability, such as 90; or PTX, if that GPU is newer than this compiler.
-  std::string compile(const std::string& source, int capability, std::vector<std::string> options = {}) const;
+  std::string compile(const std::string& source, int capability) const;
 
  private:
   using Program = struct OpaqueProgram*;

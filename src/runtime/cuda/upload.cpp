@@ -7,18 +7,6 @@ namespace {
 
 constexpr std::string_view kAction = "upload a constant";
 
-/// Lets this thread allocate and wait during a capture, which would otherwise spoil it.
-class RelaxedCapture {
- public:
-  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { driver_.exchange_capture_mode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { driver_.exchange_capture_mode(&mode_); }
-
- private:
-  const Driver& driver_;
-  CaptureMode mode_ = CaptureMode::Relaxed;
-};
-
 /// The device's own pool gives its memory back at every wait, which makes the next allocation slow.
 Pool own_pool(const Context& context) {
   static Pool pool = [&] {
@@ -52,23 +40,29 @@ bool is_capturing(const Driver& driver, Stream stream) {
 }
 
 // It delegates, so that the destructor runs if it throws.
-Upload::Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes)
-    : Upload(context.driver(), stream) {
-  const RelaxedCapture relaxed(driver_);
+Upload::Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes) : Upload(context, stream) {
   if (is_capturing(driver_, stream)) {
     driver_.check(driver_.allocate(&address_, bytes.size), kAction);
     driver_.check(driver_.copy_to_device(address_, bytes.address, bytes.size, side_stream(driver_)), kAction);
     driver_.check(driver_.synchronize(side_stream(driver_)), kAction);
     return;
   }
-  driver_.check(driver_.allocate_in_order(&address_, bytes.size, own_pool(context), stream), kAction);
-  is_pooled_ = true;
+  const bool has_pool = context.has_memory_pools();
+  driver_.check(has_pool ? driver_.allocate_in_order(&address_, bytes.size, own_pool(context), stream)
+                         : driver_.allocate(&address_, bytes.size),
+                kAction);
+  freeing_ = has_pool ? Freeing::InOrder : Freeing::AfterWaiting;
   // From memory that is not pinned, the driver has taken the bytes by the time that this returns.
   driver_.check(driver_.copy_to_device(address_, bytes.address, bytes.size, stream), kAction);
 }
 
 Upload::~Upload() {
-  if (is_pooled_) driver_.free_in_order(address_, stream_);
+  if (freeing_ == Freeing::InOrder) driver_.free_in_order(address_, stream_);
+  if (freeing_ != Freeing::AfterWaiting) return;
+  context_.release([&driver = driver_, stream = stream_, address = address_] {
+    driver.synchronize(stream);
+    driver.free(address);
+  });
 }
 
 }  // namespace lanework::cuda

@@ -9,7 +9,8 @@ namespace lanework::cuda {
 bool is_capturing(const Driver& driver, Stream stream);
 
 /// Bytes of the host, on the GPU for all work that is queued on a stream while this lives. Nothing waits for
-/// the stream. A graph may run that work again at any time, so what is uploaded for one is never freed.
+/// the stream, unless the GPU has no memory pools. A graph may run that work again at any time, so what is
+/// uploaded for one is never freed.
 class Upload {
  public:
   /// The context must be in use.
@@ -20,12 +21,15 @@ class Upload {
   void* address() const { return address_; }
 
  private:
-  Upload(const Driver& driver, Stream stream) : driver_(driver), stream_(stream) {}
+  enum class Freeing : uint8_t { Never, InOrder, AfterWaiting };
 
+  Upload(Context& context, Stream stream) : context_(context), driver_(context.driver()), stream_(stream) {}
+
+  Context& context_;
   const Driver& driver_;
   Stream stream_;
   void* address_ = nullptr;
-  bool is_pooled_ = false;
+  Freeing freeing_ = Freeing::Never;
 };
 
 }  // namespace lanework::cuda
