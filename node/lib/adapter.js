@@ -77,8 +77,11 @@ const LANGUAGE_FEATURES = defineSet("WGSLLanguageFeatures");
 /** @type {Interface<GPU, Owned & Pick<GPU, "wgslLanguageFeatures">>} */
 const INSTANCE = defineInterface("GPU", Gpu, ["wgslLanguageFeatures"]);
 
+/** One for the thread, and never released: that would cancel the requests of devices that are still in use. */
+let instance = 0;
+
 export function createGpu() {
-  const handle = native.createInstance();
+  const handle = (instance ||= native.createInstance());
   const names = native.languageFeatures(handle).map((feature) => LANGUAGE_FEATURE.name(feature));
-  return INSTANCE.make(owning({ handle, wgslLanguageFeatures: LANGUAGE_FEATURES.make(new Set(names)) }));
+  return INSTANCE.make({ handle, wgslLanguageFeatures: LANGUAGE_FEATURES.make(new Set(names)) });
 }

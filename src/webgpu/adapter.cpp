@@ -44,9 +44,9 @@ WGPUFuture wgpuInstanceRequestAdapter(WGPUInstance instance, const WGPURequestAd
   try {
     const auto adapter = Ref<Adapter>::make(*of(instance), options && options->forceFallbackAdapter);
     return of(instance)->fulfilled(
-        info.mode, [=] { call_back(info, WGPURequestAdapterStatus_Success, adapter.share(), view_of("")); });
+        info, [=] { call_back(info, WGPURequestAdapterStatus_Success, adapter.share(), view_of("")); });
   } catch (const std::exception& error) {
-    return of(instance)->fulfilled(info.mode, [info, message = std::string(error.what())] {
+    return of(instance)->fulfilled(info, [info, message = std::string(error.what())] {
       call_back(info, WGPURequestAdapterStatus_Unavailable, nullptr, view_of(message));
     });
   }
@@ -60,13 +60,13 @@ WGPUFuture wgpuAdapterRequestDevice(WGPUAdapter adapter, const WGPUDeviceDescrip
   try {
     const auto device = Ref<Device>::make(*of(adapter), asked);
     return instance.fulfilled(
-        info.mode, [=] { call_back(info, WGPURequestDeviceStatus_Success, device.share(), view_of("")); });
+        info, [=] { call_back(info, WGPURequestDeviceStatus_Success, device.share(), view_of("")); });
   } catch (const Refusal& refusal) {
     const std::string message = "requestDevice: " + refusal.message;
     const WGPUFuture future = instance.fulfilled(
-        info.mode, [=] { call_back(info, WGPURequestDeviceStatus_Error, nullptr, view_of(message)); });
+        info, [=] { call_back(info, WGPURequestDeviceStatus_Error, nullptr, view_of(message)); });
     if (is_for_wgpu_native(asked)) return future;
-    instance.fulfilled(asked.deviceLostCallbackInfo.mode, [message, lost = asked.deviceLostCallbackInfo] {
+    instance.fulfilled(asked.deviceLostCallbackInfo, [message, lost = asked.deviceLostCallbackInfo] {
       WGPUDevice none = nullptr;
       call_back(lost, &none, WGPUDeviceLostReason_FailedCreation, view_of(message));
     });

@@ -150,12 +150,16 @@ WGPUFuture wgpuBufferMapAsync(WGPUBuffer handle, WGPUMapMode mode, size_t offset
   Device& device = *buffer->device;
   const auto request = std::make_shared<WGPUFuture>();
   const auto fault = std::make_shared<std::string>();
-  *request = device.instance().promise(info.mode, [=] {
+  const auto finish = [=] {
     if (!fault->empty()) return call_back(info, WGPUMapAsyncStatus_Error, view_of(*fault));
     if (finish_mapping(*buffer, request)) return call_back(info, WGPUMapAsyncStatus_Success, view_of(""));
     call_back(info, WGPUMapAsyncStatus_Aborted,
               view_of(buffer->device->is_lost() ? "mapAsync: the device is lost"
                                                 : "mapAsync: the buffer was unmapped or destroyed first"));
+  };
+  *request = device.instance().promise(info, finish, [=] {
+    const Device::Lock lock(*buffer->device);
+    if (buffer->mapping.request == request) buffer->mapping = {};
   });
   device.attempt("mapAsync", [&] {
     try {

@@ -35,11 +35,12 @@ Device::Device(Adapter& parent, const WGPUDeviceDescriptor& descriptor)
       on_error_(descriptor.uncapturedErrorCallbackInfo) {
   loss_->info = descriptor.deviceLostCallbackInfo;
   loss_->device = this;
-  lost_future = instance().promise(loss_->info.mode, [loss = loss_, tells_only_faults = acts_as_wgpu_native] {
+  lost_future = instance().promise(loss_->info, [loss = loss_, tells_only_faults = acts_as_wgpu_native] {
     if (tells_only_faults && loss->reason == WGPUDeviceLostReason_Destroyed) return;
     WGPUDevice device = loss->device;
     call_back(loss->info, &device, loss->reason, view_of(loss->message));
   });
+  instance().keep_if_spontaneous(lost_future);
 }
 
 void Device::require_usable(const Child* object, std::string_view kind) const {
@@ -106,7 +107,7 @@ WGPUFuture Device::pop_scope(const WGPUPopErrorScopeCallbackInfo& info) {
     scope.message = "popErrorScope: no error scope is open";
   }
   return instance().fulfilled(
-      info.mode, [=] { call_back(info, status, scope.type, view_of(scope.message.value_or(""))); });
+      info, [=] { call_back(info, status, scope.type, view_of(scope.message.value_or(""))); });
 }
 
 void Device::lose(WGPUDeviceLostReason reason, std::string message) {

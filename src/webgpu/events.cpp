@@ -10,9 +10,9 @@ thread_local uint32_t callbacks_running = 0;
 
 }  // namespace
 
-WGPUFuture Instance::promise(WGPUCallbackMode mode, std::function<void()> callback) {
+WGPUFuture Instance::add(Event event) {
   const std::lock_guard lock(mutex_);
-  events_.emplace(++last_id_, Event{mode, std::move(callback)});
+  events_.emplace(++last_id_, std::move(event));
   return {last_id_};
 }
 
@@ -21,27 +21,59 @@ void Instance::fulfil(WGPUFuture future) {
   std::unique_lock lock(mutex_);
   const auto found = events_.find(future.id);
   if (found == events_.end() || std::exchange(found->second.is_fulfilled, true)) return;
-  const WGPUCallbackMode mode = found->second.mode;
-  if (mode != WGPUCallbackMode_WaitAnyOnly && mode != WGPUCallbackMode_AllowProcessEvents)
-    return deliver(future.id, lock);
+  if (found->second.is_spontaneous()) return deliver(future.id, lock);
+  if (handles_ == 0) return deliver(future.id, lock, /*is_cancelled=*/true);
   changed_.notify_all();
 }
 
-WGPUFuture Instance::fulfilled(WGPUCallbackMode mode, std::function<void()> callback) {
-  const WGPUFuture future = promise(mode, std::move(callback));
-  if (const std::lock_guard lock(mutex_); mode == WGPUCallbackMode_AllowProcessEvents)
-    events_.at(future.id).expected_by = std::this_thread::get_id();
+WGPUFuture Instance::expect(WGPUFuture future) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = events_.find(future.id);
+    if (found != events_.end() && found->second.mode == WGPUCallbackMode_AllowProcessEvents)
+      found->second.expected_by = std::this_thread::get_id();
+  }
   fulfil(future);
   return future;
 }
 
-void Instance::deliver(uint64_t id, std::unique_lock<std::mutex>& lock) {
+void Instance::keep_if_spontaneous(WGPUFuture future) {
+  const std::lock_guard lock(mutex_);
+  const auto found = events_.find(future.id);
+  if (found != events_.end() && found->second.is_spontaneous()) found->second.cancellation = nullptr;
+}
+
+void Instance::add_handle() {
+  const std::lock_guard lock(mutex_);
+  ++handles_;
+  retain();
+}
+
+void Instance::drop_handle() {
+  if (std::unique_lock lock(mutex_); --handles_ == 0) {
+    const uint64_t last = last_id_;
+    for (auto next = events_.begin(); next != events_.end() && next->first <= last;) {
+      const uint64_t id = next->first;
+      if (next->second.cancellation) {
+        next->second.is_fulfilled = true;
+        deliver(id, lock, /*is_cancelled=*/true);
+      }
+      next = events_.upper_bound(id);
+    }
+  }
+  release();
+}
+
+void Instance::deliver(uint64_t id, std::unique_lock<std::mutex>& lock, bool is_cancelled) {
+  // Both are destroyed with no lock held, since they may hold the last share in a device.
   std::function<void()> callback = std::exchange(events_.at(id).callback, nullptr);
+  std::function<void()> cancellation = std::exchange(events_.at(id).cancellation, nullptr);
   lock.unlock();
   ++callbacks_running;
-  callback();
+  is_cancelled ? cancellation() : callback();
   --callbacks_running;
   callback = nullptr;
+  cancellation = nullptr;
   lock.lock();
   events_.erase(id);
   changed_.notify_all();

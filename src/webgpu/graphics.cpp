@@ -65,7 +65,7 @@ REFUSE_TO_CREATE(Texture)
 
 WGPUFuture wgpuDeviceCreateRenderPipelineAsync(WGPUDevice device, const WGPURenderPipelineDescriptor* /*any*/,
                                                WGPUCreateRenderPipelineAsyncCallbackInfo info) {
-  return of(device)->instance().fulfilled(info.mode, [=] {
+  return of(device)->instance().fulfilled(info, [=] {
     call_back(info, WGPUCreatePipelineAsyncStatus_ValidationError, nullptr,
               view_of(fmt::format("createRenderPipelineAsync: {}", kReason)));
   });

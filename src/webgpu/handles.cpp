@@ -19,11 +19,12 @@ using namespace lanework::webgpu;
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-COUNTED(Instance)
 COUNTED(Adapter)
 LANEWORK_WEBGPU_COMPUTE_CHILDREN(CHILD)
 LANEWORK_WEBGPU_GRAPHICS_CHILDREN(CHILD)
 
+void wgpuInstanceAddRef(WGPUInstance instance) { of(instance)->add_handle(); }
+void wgpuInstanceRelease(WGPUInstance instance) { of(instance)->drop_handle(); }
 void wgpuDeviceAddRef(WGPUDevice device) { of(device)->add_handle(); }
 void wgpuDeviceRelease(WGPUDevice device) { of(device)->drop_handle(); }
 void wgpuQueueAddRef(WGPUQueue queue) { static_cast<Device*>(queue)->retain(); }

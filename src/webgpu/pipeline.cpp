@@ -181,7 +181,7 @@ WGPUFuture wgpuDeviceCreateComputePipelineAsync(WGPUDevice handle,
   Device& device = *of(handle);
   const auto pipeline = Ref<ComputePipeline>::make(device, label_of(descriptor));
   const auto failure = std::make_shared<std::optional<Refusal>>();
-  const WGPUFuture future = device.instance().promise(info.mode, [=] {
+  const WGPUFuture future = device.instance().promise(info, [=] {
     if (!*failure || pipeline->device->is_lost())
       return call_back(info, WGPUCreatePipelineAsyncStatus_Success, pipeline.share(), view_of(""));
     call_back(info,

@@ -80,8 +80,8 @@ void wgpuQueueWriteBuffer(WGPUQueue queue, WGPUBuffer handle, uint64_t offset, c
 
 WGPUFuture wgpuQueueOnSubmittedWorkDone(WGPUQueue queue, WGPUQueueWorkDoneCallbackInfo info) {
   Device& device = device_of(queue);
-  const WGPUFuture future = device.instance().promise(
-      info.mode, [=] { call_back(info, WGPUQueueWorkDoneStatus_Success, view_of("")); });
+  const WGPUFuture future =
+      device.instance().promise(info, [=] { call_back(info, WGPUQueueWorkDoneStatus_Success, view_of("")); });
   device.attempt("onSubmittedWorkDone", [&] { device.fulfil_in_order(future); });
   return future;
 }

@@ -60,7 +60,7 @@ WGPUShaderModule wgpuDeviceCreateShaderModule(WGPUDevice device,
 
 WGPUFuture wgpuShaderModuleGetCompilationInfo(WGPUShaderModule handle, WGPUCompilationInfoCallbackInfo info) {
   const Ref<ShaderModule> module = of(handle);
-  return module->device->instance().fulfilled(info.mode, [=] {
+  return module->device->instance().fulfilled(info, [=] {
     std::vector<WGPUCompilationMessage> messages;
     for (const auto& diagnostic : module->diagnostics)
       messages.push_back(message_of(diagnostic, *module->source));
