@@ -78,9 +78,26 @@ class Executor {
   double pass_milliseconds_ = 0;
 };
 
+/// So that no timestamp counts the wait for a compilation.
+void compile_if_timed(const Device& device, std::span<const Command> commands) {
+  const auto is_timestamp = [](const Command& any) {
+    return std::holds_alternative<command::Timestamp>(any);
+  };
+  if (device.adapter->settings.is_checked() || std::ranges::none_of(commands, is_timestamp)) return;
+  for (const Command& command : commands) {
+    const auto* dispatch = std::get_if<command::Dispatch>(&command);
+    try {
+      if (dispatch && !device.is_cancelled) dispatch->code->executable();
+    } catch (const Refusal&) {
+      return;  // The dispatch meets it again, in its turn.
+    }
+  }
+}
+
 }  // namespace
 
 void execute(const Device& device, std::span<const Command> commands) {
+  compile_if_timed(device, commands);
   Executor executor(device);
   for (const Command& command : commands) {
     if (!device.is_cancelled) std::visit(executor, command);
