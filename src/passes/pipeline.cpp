@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+
 #include "base/diagnostic.h"
 #include "base/limits.h"
 
@@ -30,6 +32,15 @@ void check_private_memory(const Module& module) {
 }
 
 }  // namespace
+
+bool verifies_each_pass() {
+#ifdef NDEBUG
+  static const bool kIsAskedFor = std::getenv("LANEWORK_VERIFY_IR") != nullptr;
+  return kIsAskedFor;
+#else
+  return true;
+#endif
+}
 
 void clean(Module& module) {
   for (int round = 0; round < kMostCleaningRounds; ++round) {

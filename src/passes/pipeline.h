@@ -10,11 +10,8 @@
 
 namespace lanework::passes {
 
-#ifdef NDEBUG
-constexpr bool kVerifies = false;
-#else
-constexpr bool kVerifies = true;
-#endif
+/// In a build with assertions, and wherever LANEWORK_VERIFY_IR is set.
+bool verifies_each_pass();
 
 /// Tells whether the pass may have changed the module.
 template <typename Pass>
@@ -25,7 +22,7 @@ bool run_pass(ir::Module& module, std::string_view name, Pass pass) {
   } else {
     changed = pass();
   }
-  if (kVerifies) verify(module, name);
+  if (verifies_each_pass()) verify(module, name);
   return changed;
 }
 

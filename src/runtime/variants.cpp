@@ -6,30 +6,17 @@
 
 namespace lanework::runtime {
 
-Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
-                   ArtifactCache cache)
-    : backend_(backend), make_(std::move(make)), options_(options), cache_(std::move(cache)) {
+std::vector<uint32_t> writable_slots(const ir::Module& kernel) {
+  std::vector<uint32_t> slots;
   for (const ir::Variable* buffer : kernel.buffers()) {
-    if (buffer->writable) writable_slots_.push_back(buffer->slot);
+    if (buffer->writable) slots.push_back(buffer->slot);
   }
-  usual_ = backend_.compile(std::move(kernel), options_, cache_);
+  return slots;
 }
 
-// Nothing is locked during a compilation, so two threads may both make one variant. The first is kept.
-const Executable& Variants::for_buffers(std::span<const BoundBuffer> buffers) const {
-  const ir::Aliasing aliasing = aliasing_of(buffers);
-  if (aliasing.empty()) return *usual_;
-  std::unique_lock lock(mutex_);
-  if (const auto known = aliased_.find(aliasing); known != aliased_.end()) return *known->second;
-  lock.unlock();
-  std::unique_ptr<Executable> made = compile(aliasing);
-  lock.lock();
-  return *aliased_.try_emplace(aliasing, std::move(made)).first->second;
-}
-
-ir::Aliasing Variants::aliasing_of(std::span<const BoundBuffer> buffers) const {
+ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const uint32_t> writable_slots) {
   ir::Aliasing aliasing;
-  for (const uint32_t written : writable_slots_) {
+  for (const uint32_t written : writable_slots) {
     for (uint32_t other = 0; other < buffers.size(); ++other) {
       if (other == written || !buffers[written].overlaps(buffers[other])) continue;
       aliasing.resize(buffers.size());
@@ -43,6 +30,27 @@ ir::Aliasing Variants::aliasing_of(std::span<const BoundBuffer> buffers) const {
     }
   }
   return aliasing;
+}
+
+Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
+                   ArtifactCache cache)
+    : backend_(backend),
+      make_(std::move(make)),
+      options_(options),
+      cache_(std::move(cache)),
+      writable_slots_(writable_slots(kernel)),
+      usual_(backend_.compile(std::move(kernel), options_, cache_)) {}
+
+// Nothing is locked during a compilation, so two threads may both make one variant. The first is kept.
+const Executable& Variants::for_buffers(std::span<const BoundBuffer> buffers) const {
+  const ir::Aliasing aliasing = aliasing_of(buffers, writable_slots_);
+  if (aliasing.empty()) return *usual_;
+  std::unique_lock lock(mutex_);
+  if (const auto known = aliased_.find(aliasing); known != aliased_.end()) return *known->second;
+  lock.unlock();
+  std::unique_ptr<Executable> made = compile(aliasing);
+  lock.lock();
+  return *aliased_.try_emplace(aliasing, std::move(made)).first->second;
 }
 
 std::unique_ptr<Executable> Variants::compile(const ir::Aliasing& aliasing) const {

@@ -11,6 +11,9 @@
 
 namespace lanework::runtime {
 
+std::vector<uint32_t> writable_slots(const ir::Module& kernel);
+ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const uint32_t> writable_slots);
+
 /// A kernel, compiled for each way in which the buffers of its dispatches have overlapped.
 class Variants {
  public:
@@ -25,7 +28,6 @@ class Variants {
   const Executable& for_buffers(std::span<const BoundBuffer> buffers) const;
 
  private:
-  ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers) const;
   std::unique_ptr<Executable> compile(const ir::Aliasing& aliasing) const;
 
   Backend& backend_;

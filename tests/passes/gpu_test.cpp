@@ -15,6 +15,7 @@
 #include "random/compare.h"
 #include "random/dice.h"
 #include "random/generate.h"
+#include "random/hlsl.h"
 #include "random/loops.h"
 
 namespace lanework::passes {
@@ -199,15 +200,27 @@ GroupedKernel grouped_at_random(const ir::Module& module, uint64_t seed) {
 
 void expect_forms_agree(const random::Text& draft, uint64_t seed) {
   const std::string source = random::render(draft);
-  const auto whole = [&] { return wgsl::read(std::make_shared<Source>("test", source))->make_kernel(0, {}); };
+  std::vector<random::Round> rounds = random::rounds_of(source);
+  const auto program = test::read_program(source);
+  const auto whole = [&] {
+    ir::Module module = program->make_kernel(0, {});
+    std::vector<runtime::BoundBuffer> bound;
+    for (const ir::Variable* buffer : module.buffers()) {
+      const std::span<std::byte> memory = test::memory_of(buffer->name, rounds[0].inputs, rounds[0].views);
+      bound.push_back({memory.data(), memory.size()});
+    }
+    module.set_aliasing(runtime::aliasing_of(bound, runtime::writable_slots(module)));
+    return module;
+  };
   const Lowered kernel{whole()};
-  const ir::Module reference = barely_lowered(whole());
+  ir::Module reference = barely_lowered(whole());
+  if (test::is_hlsl(source)) make_barriers_uniform(reference);
   const GroupedKernel any_grouping = grouped_at_random(reference, seed);
-  for (const random::Round& round : random::rounds_of(source)) {
+  for (const random::Round& round : rounds) {
     const cuda::Triple workgroups{round.workgroups.x, round.workgroups.y, round.workgroups.z};
     const auto results = [&](const ir::Module& module, const cuda::Launch& launch) {
       ir::verify(module, "the test");
-      return test::simulate(module, round.inputs, workgroups, launch.blocks_for(workgroups));
+      return test::simulate(module, round.inputs, workgroups, launch.blocks_for(workgroups), round.views);
     };
     const auto results_of = [&](const GroupedKernel& form) {
       return results(form.module, cuda::launch_of(form));
@@ -217,7 +230,7 @@ void expect_forms_agree(const random::Text& draft, uint64_t seed) {
     const test::Buffers expected = results(reference, {});
     EXPECT_NO_THROW(EXPECT_TRUE(results(kernel.plain, {}) == expected));
     EXPECT_NO_THROW(EXPECT_TRUE(!kernel.large || results_of(kernel.grouped()) == expected));
-    EXPECT_NO_THROW(EXPECT_TRUE(results_of(any_grouping) == expected));
+    EXPECT_NO_THROW(EXPECT_TRUE(test::is_hlsl(source) || results_of(any_grouping) == expected));
   }
 }
 
@@ -234,6 +247,10 @@ void expect_forms_agree_on(const std::string& body) {
 TEST(GpuPasses, KeepTheCheckOfAnIndexThatWrapsBackIntoBounds) {
   expect_forms_agree_on(
       "for (var k = 0u; k < gid.x % (arrayLength(&a) - 92); k++) { out[gid.x] += a[k * 0x55555556]; }");
+}
+
+TEST(GpuPasses, MoveNoReadUpPastAWriteThatMovesDown) {
+  expect_forms_agree_on("let i = gid.x * 4; out[i] = 7; out[i + 1] = out[i + 3]; out[i + 2] = out[i];");
 }
 
 TEST(GpuPasses, MaskAReadThatOnlyAGuardKeepsInBounds) {
@@ -257,6 +274,13 @@ TEST(GpuPasses, KeepTheResultsOfTypicalPrograms) {
   for (int i = 0; i < 8; ++i) {
     const uint64_t seed = next_seed();
     expect_forms_agree(random::generate_typical(seed), seed);
+  }
+}
+
+TEST(GpuPasses, KeepTheResultsOfRandomHlsl) {
+  for (int i = 0; i < 100; ++i) {
+    const uint64_t seed = next_seed();
+    expect_forms_agree(random::generate_hlsl(seed), seed);
   }
 }
 

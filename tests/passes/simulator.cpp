@@ -29,11 +29,17 @@ void require(bool holds, const char* failure) {
 /// One block, whose threads step together.
 class Machine {
  public:
-  Machine(const ir::Module& module, Buffers& buffers, Triple workgroups)
-      : module_(module), threads_(module.invocations()), workgroups_(workgroups), buffers_(buffers) {}
+  Machine(const ir::Module& module, Buffers& buffers, const Views& views, Triple workgroups)
+      : module_(module),
+        threads_(module.invocations()),
+        workgroups_(workgroups),
+        buffers_(buffers),
+        views_(views) {}
 
   void run(Triple block) {
     block_ = block;
+    barriers_ = 0;
+    passed_.assign(threads_, 0);
     for (const ir::Variable* variable : module_.variables) {
       if (variable->is_buffer()) continue;
       Bytes& bytes = memory_[variable];
@@ -77,7 +83,9 @@ class Machine {
         assign(block.parameters, inst->operands, active);
         return active;
       } else if (inst->is(ir::kBarrier)) {
-        require(active.size() == threads_, "some threads miss a barrier");
+        for (const uint32_t thread : active)
+          require(passed_[thread]++ == barriers_, "a thread missed a barrier");
+        ++barriers_;
       } else if (inst->op != Op::Return) {
         for (const uint32_t thread : active) step(*inst, thread, active);
       }
@@ -100,6 +108,7 @@ class Machine {
   }
 
   void step(const Inst& inst, uint32_t thread, const Threads& active) {
+    require(passed_[thread] == barriers_, "a thread missed a barrier");
     if (inst.op == Op::Input) return set(inst.result(), thread, input(inst, thread));
     if (inst.is(ir::kSubgroup)) return subgroup(inst, thread, active);
     if (inst.place.variable) return access(inst, thread);
@@ -139,7 +148,7 @@ class Machine {
   }
 
   std::span<std::byte> bytes_of(const ir::Variable* variable, uint32_t thread) {
-    if (variable->is_buffer()) return buffers_.at(std::string(variable->name));
+    if (variable->is_buffer()) return memory_of(variable->name, buffers_, views_);
     const uint64_t size = variable->type->size;
     return std::span(memory_[variable])
         .subspan(variable->space == ir::Space::Function ? thread * size : 0, size);
@@ -195,6 +204,9 @@ class Machine {
   const Triple workgroups_;
   Triple block_{};
   Buffers& buffers_;
+  const Views& views_;
+  uint32_t barriers_ = 0;
+  std::vector<uint32_t> passed_;  ///< How many of them, by thread.
   ir::SideTable<ir::Variable, Bytes> memory_;
   ir::SideTable<Value, std::vector<Bits>> values_;
   ir::SideTable<Inst, Threads> arrived_;
@@ -202,8 +214,15 @@ class Machine {
 
 }  // namespace
 
-Buffers simulate(const ir::Module& module, Buffers buffers, Triple workgroups, Triple blocks) {
-  Machine machine(module, buffers, workgroups);
+std::span<std::byte> memory_of(std::string_view name, Buffers& buffers, const Views& views) {
+  const auto view = views.find(std::string(name));
+  if (view == views.end()) return buffers.at(std::string(name));
+  return std::span(buffers.at(view->second.owner)).subspan(view->second.offset);
+}
+
+Buffers simulate(const ir::Module& module, Buffers buffers, Triple workgroups, Triple blocks,
+                 const Views& views) {
+  Machine machine(module, buffers, views, workgroups);
   for (uint32_t i = 0; i < blocks[0] * blocks[1] * blocks[2]; ++i)
     machine.run({i % blocks[0], i / blocks[0] % blocks[1], i / blocks[0] / blocks[1]});
   return buffers;

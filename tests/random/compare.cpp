@@ -65,9 +65,31 @@ uint32_t any_size(Dice& dice) {
   return dice.one_of({dice.below(5), 1U << dice.below(7), dice.below(kLargestSize + 1)});
 }
 
+/// From its name to the end of its line.
+std::string declaration_of(const Binding& binding, const std::string& source) {
+  const size_t start = source.find("> " + binding.name + (test::is_hlsl(source) ? ";" : ":"));
+  return source.substr(start, source.find('\n', start) - start);
+}
+
 uint64_t length_in_comment(const Binding& binding, const std::string& source) {
-  if (!test::runtime_array_of(*binding.type)) return 0;
-  return number_in_comment(source, "length", source.find("> " + binding.name + ":"));
+  return test::runtime_array_of(*binding.type) ? number_in_comment(declaration_of(binding, source), "length")
+                                               : 0;
+}
+
+test::Views views_in_comments(const Module& module, const std::string& source) {
+  test::Views views;
+  for (const Binding& binding : module.bindings()) {
+    const std::string declaration = declaration_of(binding, source);
+    if (declaration.find("// view ") == std::string::npos) continue;
+    test::View& view = views[binding.name];
+    comment(declaration, "view") >> view.owner >> view.offset;
+    view.offset *= binding.type->stride;
+  }
+  return views;
+}
+
+Module module_of(const std::string& source) {
+  return test::is_hlsl(source) ? Module::from_hlsl(source) : Module::from_wgsl(source);
 }
 
 Bytes contents_of(const Binding& binding, uint64_t length, uint64_t seed) {
@@ -116,10 +138,12 @@ std::string difference(const Buffers& expected, const Buffers& actual) {
 
 class Trial {
  public:
-  Trial(const std::string& source, bool on_cuda)
-      : source_(source), module_(Module::from_wgsl(source)), seed_(number_in_comment(source, "seed")) {
-    if (!on_cuda) subgroup_size_ = number_in_comment(source, "subgroup_size");
+  Trial(const std::string& source, const Subject& subject)
+      : source_(source), module_(module_of(source)), seed_(number_in_comment(source, "seed")) {
+    if (subject.device != "cuda") subgroup_size_ = number_in_comment(source, "subgroup_size");
     Round plain;
+    // No language that is exported to lets bindings share memory.
+    if (subject.export_to.empty()) plain.views = views_in_comments(module_, source);
     for (const Binding& binding : module_.bindings())
       plain.inputs[binding.name] = contents_of(binding, length_in_comment(binding, source), seed_);
     if (source.find(kRound) != std::string::npos) {
@@ -138,7 +162,7 @@ class Trial {
     for (const Round& round : rounds_) {
       // One thread has whole rows to search; several have runs that start anywhere.
       Buffers& buffers = results.emplace_back(
-          kernel ? kernel->run(round.inputs, round.workgroups, results.size() % 2)
+          kernel ? kernel->run(round.inputs, round.workgroups, results.size() % 2, round.views)
                  : test::run_export(subject.export_to, module_, round.inputs, round.workgroups,
                                     {.strict = true, .subgroup_size = subgroup_size_}));
       for (const Binding& binding : module_.bindings()) {
@@ -218,11 +242,14 @@ std::string verdict_on(const Trial& trial, const Subject& subject, const std::ve
 
 }  // namespace
 
-std::vector<Round> rounds_of(const std::string& source) { return Trial(source, /*on_cuda=*/true).rounds(); }
+std::vector<Round> rounds_of(const std::string& source) { return Trial(source, {"cuda"}).rounds(); }
 
 std::vector<Subject> subjects_of(const std::string& device) {
   if (device != "cpu") return {{device}};
-  return {{device, 0}, {device, 4}, {device, 8}, {device, 16}};
+  std::vector<Subject> subjects;
+  for (const std::string& set : test::instruction_sets()) subjects.push_back({"cpu:" + set});
+  for (const uint32_t lanes : {4, 8, 16}) subjects.push_back({subjects[0].device, lanes});
+  return subjects;
 }
 
 std::string describe(const Subject& subject) {
@@ -233,11 +260,16 @@ std::string describe(const Subject& subject) {
 
 std::string first_error(const std::string& source) {
   const Device device("interp");
-  const Kernel kernel(device, Module::from_wgsl(source),
+  const Kernel kernel(device, module_of(source),
                       {.subgroup_size = static_cast<uint32_t>(number_in_comment(source, "subgroup_size"))});
   for (const Round& round : rounds_of(source)) {
     std::vector<Argument> arguments;
-    for (const auto& [name, bytes] : round.inputs) arguments.push_back({name, Buffer::from(device, bytes)});
+    Buffers inputs = round.inputs;
+    for (const auto& [name, own] : round.inputs) {
+      const auto [owner, offset] = round.views.contains(name) ? round.views.at(name) : test::View{name};
+      arguments.push_back(
+          {name, Buffer::wrap(device, inputs.at(owner).data() + offset, inputs.at(owner).size() - offset)});
+    }
     if (const CheckReport report = kernel.check(round.workgroups, arguments); report.has_errors())
       return report.findings[0].text;
   }
@@ -247,7 +279,7 @@ std::string first_error(const std::string& source) {
 std::string compare(const std::string& source, const std::vector<Subject>& subjects) {
   try {
     const Trial trial(subjects.front().export_to == "hlsl" ? with_exclusive_scans(source) : source,
-                      subjects.front().device == "cuda");
+                      subjects.front());
     const std::vector<Buffers> expected = trial.run({"interp"});
     for (const Subject& subject : subjects) {
       const std::string verdict = verdict_on(trial, subject, expected);

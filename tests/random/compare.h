@@ -2,7 +2,8 @@
 //
 // A program carries all that it needs, so a saved one can be run again. Its comments give `seed`,
 // `workgroups` and `subgroup_size`, and the `length` of each run-time sized array. A buffer's contents follow
-// from the seed and its name.
+// from the seed and its name. After its length, a binding may be said to be a `view` of another, from one of
+// its elements on.
 //
 // In place of `workgroups` it may give several `round`s, each with its workgroups and the words of the buffer
 // `p`. Then the interpreter first runs it with the constant `probing` true, for it to note in `reach`, by
@@ -14,7 +15,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/run.h"
+#include "support/fenced_kernel.h"
 
 namespace lanework::random {
 
@@ -22,6 +23,7 @@ namespace lanework::random {
 struct Round {
   Workgroups workgroups;
   test::Buffers inputs;
+  test::Views views;
   std::string label;
 };
 
@@ -29,12 +31,13 @@ struct Round {
 std::vector<Round> rounds_of(const std::string& source);
 
 struct Subject {
-  std::string device = "cpu";
+  std::string device = "cpu";  ///< As FencedKernel takes it.
   uint32_t lanes = 0;
   std::string export_to{};  ///< "wgsl" or "hlsl", to run that export on the interpreter instead.
 };
 
-/// The ways in which a device is tested: for cpu, its own choice of lanes, then 4, 8 and 16.
+/// The ways in which a device is tested: for cpu, its own choice of lanes with each instruction set that the
+/// host has, and then 4, 8 and 16 lanes with the widest.
 std::vector<Subject> subjects_of(const std::string& device);
 
 /// How a verdict starts when the program itself, or the interpreter, is at fault.

@@ -28,6 +28,10 @@ class LoopWriter {
     text += buffer(3, "> halves: array<f16>", length());
     text += buffer(4, "> items: array<Item>", length());
     text += buffer(5, ", read_write> out: array<u32>", outputs - dice_.one_of({0U, dice_.below(kSlots)}));
+    invocations_in_all_ = outputs / kSlots;
+    text += buffer(6, ", read_write> field: array<u32>",
+                   invocations_in_all_ * dice_.between(1, 40) + dice_.below(9));
+    text += "@group(0) @binding(7) var<storage> seen: array<u32>; // length 9 // view field 0\n";
     text += fill("var<workgroup> wide: array<u32, #0>;\n", {invocations() * dice_.one_of({16U, 32U})});
     text += fill("var<workgroup> tile: array<u32, #0>;\n@compute @workgroup_size(#1, #2)\n",
                  {2 * invocations(), size_[0], size_[1]});
@@ -132,7 +136,26 @@ class LoopWriter {
         {stride, column});
   }
 
+  /// A grid-stride loop that reads and writes one buffer, perhaps through two bindings. A trip may need what
+  /// the one before wrote.
+  Text in_place() {
+    const Text next = fill("i + #0u", {invocations_in_all_});
+    const Text from = dice_.one_of({"seen", "seen", "field"});
+    const Text step = dice_.percent(50) ? fill("#0u", {invocations_in_all_})
+                                        : fill("groups.x * groups.y * #0u", {invocations()});
+    Text body = fill("field[#0] = #1[#2] * 3u + sum;\n", {dice_.one_of<Text>({"i", "i", "i", next}), from,
+                                                          dice_.one_of<Text>({"i", "i", "i", next})});
+    if (dice_.percent(30)) body += removable(fill("sum += #0[i];\n", {from}));
+    if (dice_.percent(15)) body += removable("if sum % 64u == 0u { break; }\n");
+    return fill(
+        "for (var i = own / #0u; i < #1; i += #2) {\n#3}\n",
+        {kSlots,
+         dice_.percent(60) ? "arrayLength(&field)" : fill("#0 * #1u", {uniform(), invocations_in_all_}), step,
+         body});
+  }
+
   Text part() {
+    if (dice_.percent(20)) return in_place();
     if (has_tile_ && dice_.percent(35)) return strided_exchange();
     if (has_tile_ && dice_.percent(60)) return tiled_loop();
     return dice_.percent(75) ? loop() : statement("gid.x");
@@ -141,6 +164,7 @@ class LoopWriter {
   const uint64_t seed_;
   Dice dice_;
   std::array<uint32_t, 2> size_{};
+  uint32_t invocations_in_all_ = 0;
   bool has_tile_ = false;
 };
 

@@ -3,11 +3,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
 #include "random/compare.h"
 #include "random/generate.h"
+#include "random/hlsl.h"
 #include "random/loops.h"
 #include "support/shared.h"
 #include "support/workers.h"
@@ -18,6 +20,7 @@ namespace {
 struct Options {
   std::string device = "cpu";
   std::string export_to;
+  std::vector<std::string> instruction_sets;
   std::vector<uint32_t> lanes;
   uint64_t first_seed = 0;
   uint64_t count = 100;
@@ -26,6 +29,7 @@ struct Options {
   bool typical = false;
   bool tame = false;
   bool loops = false;
+  bool hlsl = false;
   bool check = false;
   bool print = false;
   bool shrink = false;
@@ -33,16 +37,19 @@ struct Options {
   std::vector<std::string> files;
 
   Text draft(uint64_t seed) const {
+    if (hlsl) return generate_hlsl(seed);
     if (loops) return generate_loops(seed);
     return typical ? generate_typical(seed) : generate(seed, {.wild_indices = !tame});
   }
 
   std::vector<Subject> subjects() const {
     if (!export_to.empty()) return {{.device = "interp", .export_to = export_to}};
+    if (device != "cpu" || (lanes.empty() && instruction_sets.empty())) return subjects_of(device);
     std::vector<Subject> chosen;
-    chosen.reserve(lanes.size());
-    for (const uint32_t width : lanes) chosen.push_back({device, width});
-    if (chosen.empty()) chosen = subjects_of(device);
+    for (const std::string& set : instruction_sets.empty() ? test::instruction_sets() : instruction_sets) {
+      for (const uint32_t width : lanes.empty() ? std::vector{0U} : lanes)
+        chosen.push_back({"cpu:" + set, width});
+    }
     return chosen;
   }
 
@@ -83,7 +90,8 @@ void report(const Options& options, uint64_t seed, std::string verdict) {
   fmt::print("seed {}: {}\n", seed, verdict);
   if (options.save.empty()) return fmt::print("{}\n", render(draft));
   std::filesystem::create_directories(options.save);
-  std::ofstream(fmt::format("{}/{}_{}.wgsl", options.save, options.device, seed))
+  std::ofstream(
+      fmt::format("{}/{}_{}.{}", options.save, options.device, seed, options.hlsl ? "hlsl" : "wgsl"))
       << "// " << verdict.substr(0, verdict.find('\n')) << '\n'
       << render(draft);
 }
@@ -126,11 +134,17 @@ int check_files(const Options& options) {
 }
 
 int run(int argc, char** argv) {
+  setenv("LANEWORK_POISON", "1", 1);
+  setenv("LANEWORK_VERIFY_IR", "1", 1);
   Options options;
   CLI::App app("Compares a device with the interpreter on random programs.");
   app.add_option("files", options.files, "Saved programs to run instead")->check(CLI::ExistingFile);
   app.add_option("--device", options.device, "cpu, cuda or interp")->capture_default_str();
-  app.add_option("--lanes", options.lanes, "Gang widths on cpu, 0 being its own choice [0,4,8,16]")
+  app.add_option("--isa", options.instruction_sets, "Instruction sets on cpu [all that the host has]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(test::instruction_sets()));
+  app.add_option("--lanes", options.lanes, "Gang widths on cpu, 0 being its own choice")
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--first-seed", options.first_seed)->capture_default_str();
@@ -144,6 +158,8 @@ int run(int argc, char** argv) {
   app.add_flag("--tame", options.tame, "Keep every index in bounds")->excludes(typical);
   app.add_flag("--loops", options.loops, "Small programs of guards and long counted loops")
       ->excludes(typical, "--tame");
+  app.add_flag("--hlsl", options.hlsl, "Small HLSL programs whose threads skip barriers")
+      ->excludes(typical, "--tame", "--loops");
   app.add_flag("--check", options.check, "Fail on an error of the checker instead");
   app.add_option("--export", options.export_to, "Run the program's export on the interpreter instead")
       ->check(CLI::IsMember({"wgsl", "hlsl"}));

@@ -14,6 +14,7 @@ void Writer::declare_shared() {
   declarations_ += removable(
       "fn in_slice(first: u32, index: u32, count: u32) -> u32 {\nreturn select(~0u, first + index, index < "
       "count);\n}\n");
+  declarations_ += removable("fn less(a: u32, b: u32) -> u32 {\nreturn a - b;\n}\n");
   declare_buffer("traces", "storage, read_write", "array<u32>", workgroups() * invocations());
   for (uint32_t i = dice_.between(1, 3); i > 0; --i) declare_output();
   for (uint32_t i = has_barriers_ ? dice_.between(1, 3) : dice_.below(2); i > 0; --i) declare_tile();
@@ -21,7 +22,8 @@ void Writer::declare_shared() {
 
 void Writer::declare_output() {
   SharedArray output{.name = fresh("out"), .space = Place::kStorage};
-  output.element = dice_.percent(20) ? types_.atomic(any_scalar(kInts)) : any_type(24, true);
+  output.element =
+      dice_.percent(20) ? types_.atomic(any_scalar(kInts)) : any_type(view_dice_.percent(20) ? 80 : 24, true);
   if (is_atomic(output) && dice_.percent(60)) {
     output.update = dice_.one_of({"atomicAdd", "atomicAdd", "atomicSub", "atomicMin", "atomicMax",
                                   "atomicAnd", "atomicOr", "atomicXor"});
@@ -38,7 +40,30 @@ void Writer::declare_output() {
     declare_buffer(output.name, "storage, read_write", fill("array<#0>", {output.element->name}),
                    output.length);
   }
+  declare_view(output, output.length);
   shared_.push_back(output);
+}
+
+void Writer::declare_view(SharedArray& array, uint32_t length) {
+  if (is_atomic(array) || !view_dice_.percent(25)) return;
+  array.view = array.name + "_view";
+  array.view_start = wild_ && length > 16 && view_dice_.percent(30) ? 16 : 0;
+  array.is_view_writable = view_dice_.percent(30);
+  declare_buffer(array.view, array.is_view_writable ? "storage, read_write" : "storage",
+                 fill("array<#0>", {array.element->name}), length,
+                 fill(" // view #0 #1", {array.name, array.view_start}));
+}
+
+/// The place is a whole element.
+Place Writer::perhaps_through_view(Place place, const SharedArray& array, bool is_only_read) {
+  if (array.view.empty() || !(is_only_read || array.is_view_writable) || !view_dice_.percent(60))
+    return place;
+  const Text index = place.text.substr(array.name.size() + 1, place.text.size() - array.name.size() - 2);
+  // What comes before the view wraps round, past its end.
+  place.text = fill(array.view_start == 0 ? "#0[#1]" : "#0[less(u32(#1), #2u)]",
+                    {array.view, index, array.view_start});
+  place.writable &= array.is_view_writable;
+  return place;
 }
 
 void Writer::declare_tile() {
@@ -58,6 +83,7 @@ void Writer::declare_tile() {
     tile.slice = fill("#0 * #1u", {workgroup_number(), tile.length});
     declare_buffer(tile.name, "storage, read_write", fill("array<#0>", {tile.element->name}),
                    tile.length * workgroups());
+    declare_view(tile, tile.length * workgroups());
   } else {
     declarations_ += removable(
         fill("var<workgroup> #0: #1;\n", {tile.name, types_.array(tile.element, tile.length)->name}));
@@ -107,10 +133,9 @@ std::optional<Place> Writer::root(const Filter& wanted, uint32_t depth) {
     if (wanted(place)) fitting.push_back(&place);
   }
   if (array != nullptr && (fitting.empty() || dice_.percent(array->is_tile ? 45 : 25))) {
-    if (array->ownership) return own_element(*array);
     Place place = shape_of(*array);
-    place.text = element(*array, index(array->length, depth)).text;
-    return place;
+    place.text = (array->ownership ? own_element(*array) : element(*array, index(array->length, depth))).text;
+    return perhaps_through_view(place, *array, /*is_only_read=*/wanted({.type = place.type}));
   }
   if (fitting.empty()) return std::nullopt;
   return *dice_.one_of(fitting);
@@ -213,8 +238,10 @@ Text Writer::neighbouring_stores() {
   if (array == nullptr) return {};
   const Ownership& owned = *array->ownership;
   const auto store = [&](const Text& slot) {
-    return fill("#0 = #1;\n",
-                {element(*array, fill(owned.pattern, {slot})).text, expression(array->element, 1)});
+    const Place place = element(*array, fill(owned.pattern, {slot}));
+    const Text read =
+        array->view.empty() ? "" : observe(perhaps_through_view(place, *array, true).text, array->element);
+    return fill("#0#1 = #2;\n", {read, place.text, expression(array->element, 1)});
   };
   if (dice_.percent(40)) {
     const Text counter = fresh("k");

@@ -111,10 +111,11 @@ void Writer::declare_structs() {
   }
 }
 
-void Writer::declare_buffer(const Text& name, const Text& access, const Text& type, uint32_t elements) {
-  declarations_ += removable(
-      fill("@group(0) @binding(#0) var<#1> #2: #3;#4\n",
-           {bindings_++, access, name, type, elements == 0 ? "" : fill(" // length #0", {elements})}));
+void Writer::declare_buffer(const Text& name, const Text& access, const Text& type, uint32_t elements,
+                            const Text& comment) {
+  declarations_ += removable(fill(
+      "@group(0) @binding(#0) var<#1> #2: #3;#4\n",
+      {bindings_++, access, name, type, elements == 0 ? "" : fill(" // length #0#1", {elements, comment})}));
 }
 
 void Writer::declare_inputs() {

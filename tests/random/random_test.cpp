@@ -2,6 +2,7 @@
 
 #include "random/compare.h"
 #include "random/generate.h"
+#include "random/hlsl.h"
 #include "random/loops.h"
 #include "support/export.h"
 #include "support/judges.h"
@@ -61,20 +62,37 @@ TEST(RandomPrograms, OneWhoseSignedIndicesWrapAgreesOnCuda) {
   EXPECT_EQ(test::check_in_workers(1, 0, verdict).at(0), "");
 }
 
-void expect_loops_agree(const std::string& device) {
+void expect_family_agrees(Text (*generate_one)(uint64_t), const std::string& flag, size_t count,
+                          const Subject& subject) {
   const std::vector<std::string> verdicts = test::check_in_workers(
-      20, 0, [&](size_t seed) { return compare(render(generate_loops(seed)), {{device}}); });
-  for (size_t seed = 0; seed < verdicts.size(); ++seed) {
-    EXPECT_EQ(verdicts[seed], "") << "see: random_programs --loops --shrink --count 1 --first-seed " << seed
-                                  << " --device " << device;
-  }
+      count, 0, [&](size_t seed) { return compare(render(generate_one(seed)), {subject}); });
+  for (size_t seed = 0; seed < count; ++seed)
+    EXPECT_EQ(verdicts[seed], "") << "see: random_programs " << flag << " --print --first-seed " << seed;
 }
 
-TEST(RandomLoops, AgreeOnCpu) { expect_loops_agree("cpu"); }
+TEST(RandomLoops, AgreeOnCpu) {
+  for (const std::string& set : test::instruction_sets())
+    expect_family_agrees(generate_loops, "--loops", 20, {"cpu:" + set});
+}
 
 TEST(RandomLoops, AgreeOnCuda) {
   if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
-  expect_loops_agree("cuda");
+  expect_family_agrees(generate_loops, "--loops", 20, {"cuda"});
+}
+
+TEST(RandomHlsl, AgreesOnCpu) {
+  for (const std::string& set : test::instruction_sets())
+    expect_family_agrees(generate_hlsl, "--hlsl", 60, {"cpu:" + set});
+}
+
+TEST(RandomHlsl, AgreesOnCuda) {
+  if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
+  expect_family_agrees(generate_hlsl, "--hlsl", 60, {"cuda"});
+}
+
+TEST(RandomHlsl, AgreesWithItsExports) {
+  for (const char* language : {"wgsl", "hlsl"})
+    expect_family_agrees(generate_hlsl, "--hlsl", 100, {.device = "interp", .export_to = language});
 }
 
 /// So many programs of each family. An outside judge has only to accept them, since their results rest on

@@ -34,6 +34,7 @@ class TypicalWriter {
     Text name;
     uint32_t binding;
     Element element;
+    Text type{};
   };
 
   struct Choice {
@@ -50,6 +51,7 @@ class TypicalWriter {
   Text round(bool is_wild);
   Element any_element();
   Array declare(const char* stem, const Element& element, bool writable);
+  Array view_of(const Array& array);
   Text entry_point();
 
   // typical_indices.cpp. Integers have the type `I`, which is i32 or u32; `J` is the other.

@@ -146,7 +146,19 @@ TypicalWriter::Array TypicalWriter::declare(const char* stem, const Element& ele
   declarations_ +=
       removable(fill("@group(0) @binding(#0) var<storage#1> #2: #3; // length #4\n",
                      {array.binding, writable ? ", read_write" : "", name, type, dice_.between(1, 300)}));
+  array.type = type;
   return array;
+}
+
+/// A read-only binding of the same memory.
+TypicalWriter::Array TypicalWriter::view_of(const Array& array) {
+  const Text owner = array.name.substr(0, array.name.find('.'));
+  Array view = array;
+  view.name = "seen_" + array.name;
+  declarations_ +=
+      removable(fill("@group(0) @binding(#0) var<storage> seen_#1: #2; // length 9 // view #1 0\n",
+                     {bindings_++, owner, array.type}));
+  return view;
 }
 
 Text TypicalWriter::entry_point() {

@@ -82,6 +82,10 @@ Text TypicalWriter::load(const Text& index) {
 
 Text TypicalWriter::store(const Text& index) {
   const Array array = declare("out", any_element(), true);
+  if (dice_.percent(15)) {
+    const Text seen = accumulate(fill(array.element.digest, {view_of(array).name + "[#1]"}));
+    return access(array, index, seen + "#0 = " + fill(array.element.make, {accumulator()}) + ";\n" + seen);
+  }
   const Text value = dice_.percent(20)
                          ? fill("(#0 + #1)", {accumulator(), fill(array.element.digest, {"#0"})})
                          : accumulator();

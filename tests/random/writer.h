@@ -5,6 +5,7 @@
 //  - A *tile*, in workgroup memory or a workgroup's slice of a buffer, is touched only in a *phase*: a
 //  barrier, then
 //    statements with none. In a phase, everyone may read the tile, or each invocation has its own elements.
+// Either may have a *view*: a second binding of the same memory, through which the same rules hold.
 // An atomic that several invocations update has one commutative operation, whose result is dropped.
 #pragma once
 
@@ -62,7 +63,10 @@ struct SharedArray {
   bool is_tile = false;
   bool readable = false;               ///< By everyone, at present.
   std::optional<Ownership> ownership;  ///< At present.
-  Text update;                         ///< The atomic operation that anyone may apply at present.
+  Text view;                           ///< Its name, if there is one.
+  uint32_t view_start = 0;             ///< In elements.
+  bool is_view_writable = false;
+  Text update;  ///< The atomic operation that anyone may apply at present.
 };
 
 struct Helper {
@@ -106,7 +110,8 @@ class Writer {
   const Type* any_type(uint32_t most_scalars, bool for_buffer = false);
   void choose_shape();
   void declare_structs();
-  void declare_buffer(const Text& name, const Text& access, const Text& type, uint32_t elements);
+  void declare_buffer(const Text& name, const Text& access, const Text& type, uint32_t elements,
+                      const Text& comment = "");
   void declare_inputs();
   void declare_privates();
   Text function_body(bool has_barriers, uint32_t size);
@@ -147,6 +152,8 @@ class Writer {
   void declare_shared();
   void declare_output();
   void declare_tile();
+  void declare_view(SharedArray& array, uint32_t length);
+  Place perhaps_through_view(Place place, const SharedArray& array, bool is_only_read);
   using Filter = std::function<bool(const Place&)>;
   std::optional<Place> root(const Filter& wanted, uint32_t depth);
   std::optional<Place> place_of(const Type* type, uint32_t depth, const Filter& wanted = {});
@@ -194,6 +201,7 @@ class Writer {
 
   const uint64_t seed_;
   Dice dice_;
+  Dice view_dice_{~seed_};
   Types types_;
   const Type* const u32_ = types_.scalar(kU32);
   const Type* const bool_ = types_.scalar(kBool);

@@ -5,4 +5,5 @@ add_library(lanework_test_support STATIC export.cpp fenced_kernel.cpp judges.cpp
 target_include_directories(lanework_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(lanework_test_support
   PRIVATE LANEWORK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" LANEWORK_PYTHON_PROGRAM="${Python3_EXECUTABLE}")
-target_link_libraries(lanework_test_support PUBLIC lanework::lanework lanework_wgsl PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(lanework_test_support
+  PUBLIC lanework::lanework lanework_cpu lanework_hlsl lanework_wgsl PRIVATE nlohmann_json::nlohmann_json)

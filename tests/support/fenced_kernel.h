@@ -1,24 +1,44 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "ir/options.h"
-#include "runtime/backend.h"
+#include "ir/program.h"
+#include "runtime/variants.h"
 #include "support/run.h"
 
 namespace lanework::test {
 
-/// A source's first entry point, compiled once for a device. It runs below the public API, so that there can
-/// be guard bytes on both sides of every buffer, run-time sized or not. A stray read finds them in place of
-/// zeros.
+/// A binding whose memory is another's, from some offset to the end.
+struct View {
+  std::string owner;
+  uint64_t offset = 0;
+};
+
+/// By the name of the binding, whose own entry among the buffers is left alone.
+using Views = std::map<std::string, View>;
+
+/// WGSL, or HLSL if it has `[numthreads(`.
+bool is_hlsl(const std::string& source);
+std::shared_ptr<const ir::Program> read_program(const std::string& source);
+
+/// The values of LANEWORK_MAX_ISA that make a difference on this machine, the widest first.
+std::vector<std::string> instruction_sets();
+
+/// A source's first entry point, compiled for a device. It runs below the public API, so that there can be
+/// guard bytes on both sides of every buffer, run-time sized or not. A stray read finds them in place of
+/// zeros. On a GPU, another kernel first fills workgroup and private memory; LANEWORK_POISON does that on
+/// cpu.
 class FencedKernel {
  public:
+  /// The device may be "cpu:" and an instruction set.
   FencedKernel(const std::string& device, const std::string& source, const ir::CompileOptions& options = {});
 
   /// The buffers, by name, after one dispatch. It throws if a guard or a read-only buffer changed.
-  Buffers run(Buffers buffers, Workgroups workgroups, uint32_t threads = 0) const;
+  Buffers run(Buffers buffers, Workgroups workgroups, uint32_t threads = 0, const Views& views = {}) const;
 
  private:
   struct Slot {
@@ -26,10 +46,10 @@ class FencedKernel {
     bool writable;
   };
 
-  std::shared_ptr<runtime::Backend> backend_;
+  runtime::Backend& backend_;
   std::vector<Slot> slots_;
-  std::shared_ptr<const void> program_;  ///< The interpreter's executable refers to it.
-  std::unique_ptr<runtime::Executable> executable_;
+  std::shared_ptr<const ir::Program> program_;
+  std::unique_ptr<runtime::Variants> variants_;
 };
 
 }  // namespace lanework::test

@@ -4,6 +4,8 @@
 #include <cfenv>
 #include <chrono>
 #include <cstddef>
+#include <cstdlib>
+#include <cstring>
 #include <exception>
 
 #ifdef __x86_64__
@@ -62,6 +64,9 @@ std::byte* thread_scratch(uint64_t size) {
     memory = runtime::allocate_on_host(size);
     capacity = size;
   }
+  // For tests: fresh memory is zero, which makes a read that comes before any write look right.
+  static const bool kPoisons = std::getenv("LANEWORK_POISON") != nullptr;
+  if (kPoisons) std::memset(memory->address(), 0x7B, size);
   return static_cast<std::byte*>(memory->address());
 }
 
