@@ -2,12 +2,16 @@
 
 import os
 import re
+import shutil
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from program import DOUBLE, lanework, run, shader
+from program import DOUBLE, PROGRAM, lanework, run, shader
 
 ARGUMENTS = ["--workgroups", "1", "--bind", "x=[1,2,3,4]", "--bind", "y=zeros:4"]
 DEFAULTS = (
@@ -306,3 +310,28 @@ def test_a_damaged_or_unwritable_cache_is_no_error(monkeypatch: pytest.MonkeyPat
     assert entry.stat().st_size == size
     monkeypatch.setenv("XDG_CACHE_HOME", str(entry))
     assert run(DEFAULTS + DOUBLE, device="cpu").json() == [10, 20]
+
+
+def test_a_fresh_copy_of_the_plugin_finds_the_cache(monkeypatch: pytest.MonkeyPatch) -> None:
+    run(DEFAULTS + DOUBLE, device="cpu").text()
+    monkeypatch.setenv(
+        "LANEWORK_LLVM_PLUGIN", shutil.copy(PROGRAM.parent / "liblanework-llvm.so", "./copy.so")
+    )
+    run(DEFAULTS + DOUBLE, device="cpu").text()
+    assert len(cache_entries()) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_partial_file(number: signal.Signals) -> None:
+    os.mkfifo("unread.bin")  # It holds the program up once the first file is written.
+    saves = ["--save", "x=x.npy", "--save", "y=unread.bin"]
+    with subprocess.Popen(
+        [PROGRAM, "run", shader(DOUBLE), "--device", "interp", *ARGUMENTS, *saves],
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as program:
+        while not list(Path().glob(".lanework-*")):
+            assert program.poll() is None
+            time.sleep(0.001)
+        program.send_signal(number)
+    assert program.returncode == -number
+    assert sorted(path.name for path in Path().iterdir()) == ["k.wgsl", "unread.bin"]

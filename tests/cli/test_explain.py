@@ -189,3 +189,18 @@ def test_the_example_in_the_docs(monkeypatch: pytest.MonkeyPatch) -> None:
     if lanework("explain", shader(source), "--json").json()["register_lanes"] != 8:
         pytest.skip("the processor lacks AVX2")
     assert lanework("explain", "k.wgsl").text() == listing
+
+
+def test_a_load_that_rests_on_a_divisor_is_not_called_scalar() -> None:
+    def load_of(index: str) -> dict[str, str]:
+        text = "@group(0) @binding(2) var<uniform> n: u32;" + DOUBLE.replace("x[id.x]", f"x[{index}]")
+        remarks = lanework("explain", shader(text.replace("(4)", "(64)")), "--lanes", "8", "--json").json()[
+            "remarks"
+        ]
+        return next(remark for remark in remarks if remark["variable"] == "x")
+
+    assert load_of("id.x * 32 / n")["verdict"] == "gather"
+    assert "only if they get the same quotient" in load_of("id.x * 32 / n")["reason"]
+    assert load_of("id.x % n")["verdict"] == "vector"
+    assert "if they get different quotients" in load_of("id.x % n")["reason"]
+    assert (load_of("id.x / 32")["verdict"], load_of("id.x / 32")["reason"]) == ("scalar", None)

@@ -65,6 +65,12 @@ const Function kFunctions[] = {
     {"cos(x)", {-std::numbers::pi, std::numbers::pi}, EXACT(std::cos(x)), BOUND(kTrigBound)},
     {"sin(x)", {-1e5, 1e5}, EXACT(std::sin(x)), BOUND(kTrigBound)},
     {"cos(x)", {-1e5, 1e5}, EXACT(std::cos(x)), BOUND(kTrigBound)},
+    {"sin(x)", {-4e6, 4e6}, EXACT(std::sin(x)), BOUND(1e-5)},
+    {"cos(x)", {-4e6, 4e6}, EXACT(std::cos(x)), BOUND(1e-5)},
+    {"tan(x)", {-4e6, 4e6}, EXACT(std::tan(x)), BOUND(1e-5 * std::abs(r))},
+    {"sin(x)", {-3e38, 3e38}, EXACT(std::sin(x)), BOUND(1e-5)},
+    {"cos(x)", {-3e38, 3e38}, EXACT(std::cos(x)), BOUND(1e-5)},
+    {"tan(x)", {-3e38, 3e38}, EXACT(std::tan(x)), BOUND(1e-5 * std::abs(r))},
     {"tan(x)",
      {-std::numbers::pi, std::numbers::pi},
      EXACT(std::tan(x)),
@@ -151,6 +157,35 @@ TEST_P(Accuracy, OfEveryF16) {
     for (float& value : y)
       value = half_to_float(to_half(std::clamp<double>(value, -kLargestHalf, kLargestHalf)));
     check(function, x, y, true);
+  }
+}
+
+TEST_P(Accuracy, SmallWholePowersAreExact) {
+  const auto wrong = output_of<uint32_t>(R"(
+    @group(0) @binding(0) var<storage, read_write> out: array<u32>;
+    @compute @workgroup_size(250) fn main(@builtin(global_invocation_id) id: vec3u) {
+      let n = id.x + 1;
+      let small = i32(n % 200);
+      out[id.x] = u32(u32(pow(f32(n), 1)) != n) + u32(u32(pow(f32(n), 2)) != n * n) + u32(pow(f32(n), 0) != 1) +
+                  u32(i32(pow(-f32(small), 3)) != -small * small * small);
+    })",
+                                         1000, {}, {4});
+  EXPECT_EQ(wrong, std::vector<uint32_t>(1000));
+}
+
+TEST_P(Accuracy, RemaindersDoNotFuse) {
+  const std::string source = R"(
+    @group(0) @binding(0) var<storage, read_write> out: array<vec3f>;
+    @compute @workgroup_size(250) fn main(@builtin(global_invocation_id) id: vec3u) {
+      let v = f32(id.x + 1);
+      out[id.x] = vec3(v % 0.1, fract(v * 0.1), modf(v * 0.7).fract);
+    })";
+  const auto found = output_of<float>(source, 4000, {}, {4});
+  for (size_t i = 0; i < 1000; ++i) {
+    const auto v = static_cast<float>(i + 1);
+    ASSERT_EQ(found[4 * i], v - 0.1F * std::trunc(v / 0.1F)) << v;
+    ASSERT_EQ(found[4 * i + 1], v * 0.1F - std::floor(v * 0.1F)) << v;
+    ASSERT_EQ(found[4 * i + 2], v * 0.7F - std::trunc(v * 0.7F)) << v;
   }
 }
 

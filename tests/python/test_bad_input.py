@@ -162,3 +162,17 @@ def test_an_array_that_its_struct_would_lengthen():
     kernel = reader("struct T { n: vec4f, m: u32, v: array<f32> }")
     assert refusal(kernel, 1, x={"n": [0] * 4, "m": 0, "v": [1, 2]}).endswith("array<f32> needs at least 3")
     assert "'v' is too short" in refusal(kernel.bindings["x"].dtype, 2)
+
+
+def test_masked_elements(axpy):
+    masked, y = np.ma.masked_equal(ramp(), 3), np.zeros(8, "f4")
+    record = np.ma.array(np.ones((), [("a", "f4"), ("n", "u4")]), mask=(True, False))
+    for change in ({"x": masked}, {"y": masked}, {"params": record}, {"params": {"a": np.ma.masked, "n": 8}}):
+        with pytest.raises(
+            lanework.ArgumentError, match=f"binding '{next(iter(change))}': .* masked elements"
+        ):
+            axpy(2, **{"params": PARAMS, "x": ramp(), "y": y} | change)
+    with pytest.raises(lanework.ArgumentError, match=r"x: .* masked elements"):
+        lanework.ops.layer_norm(masked)
+    axpy(2, params=PARAMS, x=np.ma.masked_equal(ramp(), -1), y=y)
+    assert y.tolist() == (2 * ramp()).tolist()

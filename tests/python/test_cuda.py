@@ -129,3 +129,17 @@ def test_memory_stays_flat(axpy):
         axpy(2, params={"a": i, "n": 8}, x=x, y=y)
     torch.cuda.synchronize()
     assert free - torch.cuda.mem_get_info()[0] < 2**20
+
+
+@pytest.mark.parametrize("mode", ["global", "thread_local"])
+def test_what_is_freed_during_a_capture_does_not_spoil_it(axpy, mode):
+    matrix = lanework.ops.Q4_0(bytes(18), (1, 32), "cuda")
+    kernel = lanework.compile(AXPY, device="cuda", overrides={"offset": 5})
+    x, y, graph = on_gpu(), torch.zeros(8, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, capture_error_mode=mode):
+        axpy(2, params=PARAMS, x=x, y=y)
+        del matrix, kernel
+        gc.collect()
+        y += 1
+    graph.replay()
+    assert (y - 1).tolist() == TWICE

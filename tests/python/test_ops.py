@@ -182,3 +182,22 @@ def test_an_array_that_has_only_dlpack_gives_one_of_numpys():
 def test_any_buffer_will_do():
     x = np.random.default_rng(0).standard_normal((5, 37), np.float32)
     assert_close(ops.layer_norm(memoryview(x)), standardized(wide(x)))
+
+
+@pytest.mark.parametrize(
+    ("x", "mean", "variance", "weight"),
+    [(3e38, -3e38, 100, 1), (1e-3, 0, 0, 1e37), (1e38, 0, 1e38, 1e-30), (-2e38, 2e38, 1e38, 5e18)],
+)
+@pytest.mark.parametrize("area", [1, 40])
+def test_batch_norm_overflows_only_if_its_result_does(library, area, x, mean, variance, weight):
+    found = ops.batch_norm(
+        library.array(np.full((1, 1, area), x)), *map(library.array, ([mean], [variance], [weight]))
+    )
+    assert_close(found, np.full((1, 1, area), (x - mean) / np.sqrt(variance + 1e-5) * weight))
+
+
+@pytest.mark.parametrize("activation", ["gelu", "gelu_tanh", "silu"])
+def test_activations_at_the_infinities(library, activation):
+    column = library.array([[-np.inf], [np.inf], [np.nan], [-3.3e38]])
+    found = ops.matmul(column, library.array([[1]]), activation=activation)
+    np.testing.assert_array_equal(wide(found), [[0], [np.inf], [np.nan], [0]])

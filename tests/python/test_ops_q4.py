@@ -1,5 +1,6 @@
 """Q4_0 weights, judged by the `gguf` package."""
 
+import pickle
 import runpy
 import sys
 from pathlib import Path
@@ -102,3 +103,40 @@ def test_the_example_keeps_a_models_logits(monkeypatch):
     ours = example["on_lanework"](original)
     assert example["logit_error"](ours, example["dequantized"](original), tokens) < 1e-5
     assert example["logit_error"](ours, original, tokens) > 1e-3
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("exact", 1e-5), ("int8", 3e-2)])
+@pytest.mark.parametrize(("size", "scale"), [(8e37, 1e-3), (1e-32, 1)])
+@pytest.mark.parametrize("tokens", [1, 5])
+def test_activations_near_the_ends_of_float32(library, tokens, size, scale, precision, tolerance):
+    packed, weights = packed_and_wide(20, 96, library.device, scale)
+    x = library.array(size * np.clip(wide(random(tokens, 96)), -4, 4))
+    assert_close(ops.q4_matmul(x, packed, precision=precision), wide(x) @ weights.T, tolerance)
+
+
+def test_swiglu_of_a_gate_that_overflows_downwards(library):
+    gate, up = (
+        ops.Q4_0(ops.quantize_q4_0(np.full((1, 32), w, "f4")), (1, 32), library.device) for w in (-8, 1e-3)
+    )
+    assert wide(ops.swiglu(library.array(np.full(32, 1e37)), gate, up)).tolist() == [0]
+
+
+@pytest.mark.parametrize("shape", [(37, 96), (2100, 1024), (3, 0), (0, 32)])
+def test_a_matrix_pickles(library, shape):
+    blocks = ops.quantize_q4_0(random(*shape))
+    copy = pickle.loads(pickle.dumps(ops.Q4_0(blocks, shape, library.device)))
+    assert copy.__reduce__()[1] == (blocks.tobytes(), shape, library.device)
+
+
+def test_a_stored_pickle_loads():
+    ones = b"\x00\x3c" + b"\x99" * 16
+    stored = b"\x80\x03clanework.ops\nQ4_0\nC\x12" + ones + b"K\x01K\x20\x86X\x03\x00\x00\x00cpu\x87R."
+    assert ops.q4_matmul(np.ones(32, "f4"), pickle.loads(stored)).tolist() == [32]
+
+
+def test_a_matrix_goes_to_another_process_with_dask():
+    array = pytest.importorskip("dask.array")
+    packed, weights = packed_and_wide(8, 64, "cpu")
+    x = random(6, 64)
+    product = array.from_array(x, chunks=(3, 64)).map_blocks(ops.q4_matmul, packed, chunks=(3, 8), dtype="f4")
+    assert_close(product.compute(scheduler="processes", num_workers=1), wide(x) @ weights.T)

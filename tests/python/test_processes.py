@@ -97,6 +97,87 @@ def test_python_may_end_while_a_daemon_thread_works(work):
         subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
 
 
+# It takes LLVM seconds.
+SLOW = "\n".join(
+    [
+        "@group(0) @binding(0) var<storage, read_write> y: array<f32>;",
+        "@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) { var v = y[id.x];",
+        *(f"v = pow(v, y[id.x * {i}]) + sinh(v);" for i in range(2, 2000)),
+        "y[id.x] = v; }",
+    ]
+)
+
+
+def python(program, *arguments, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", "if True:" + program, *arguments],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        env=os.environ | environment,
+        check=False,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.parametrize("seconds", [0, 0.01, 0.03, 0.1, 0.3])
+@pytest.mark.parametrize("importer", ["main", "daemon"])
+def test_python_may_end_at_any_point_of_a_compilation(importer, seconds):
+    python(f"""
+        import threading, time
+        {"import lanework" if importer == "main" else ""}
+        started = threading.Event()
+        def loop():
+            import lanework
+            started.set()
+            while True:
+                lanework.compile({AXPY!r}, cache=False)
+        threading.Thread(target=loop, daemon=True).start()
+        started.wait()
+        time.sleep({seconds})""")
+
+
+def test_ctrl_c_does_not_wait_for_a_compilation(tmp_path):
+    (tmp_path / "slow.wgsl").write_text(SLOW)
+    program = """
+        import os, signal, sys, threading, time, lanework
+        def interrupt():
+            while "liblanework-llvm" not in open("/proc/self/maps").read():
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=interrupt).start()
+        try:
+            lanework.compile(sys.argv[1])
+        except KeyboardInterrupt:
+            print(os.listdir(os.environ["XDG_CACHE_HOME"]))"""
+    (tmp_path / "cache").mkdir()
+    # A compilation that had ended would be in the cache.
+    assert python(program, tmp_path / "slow.wgsl", XDG_CACHE_HOME=str(tmp_path / "cache")) == "[]\n"
+
+
+def test_a_long_trace_is_small():
+    source = """@group(0) @binding(0) var<storage, read_write> y: array<f32>;
+        @compute @workgroup_size(1) fn main() { for (var i = 0; i < 100000; i++) {
+            let v = y[0] * 0.5 + f32(i);
+            y[0] = v; } }"""
+    program = """
+        import sys, numpy, lanework
+        def peak():
+            return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        kernel, before = lanework.compile(sys.argv[1], device="interp"), peak()
+        lines = len(kernel.trace(1, 0, y=numpy.zeros(1, "f4")))
+        print((peak() - before) // lines)"""
+    assert 0 < int(python(program, source)) < 500
+
+
+def test_all_cores_count_though_openmp_has_pinned_the_caller():
+    pytest.importorskip("torch")
+    program = "\n        import {}lanework; print(lanework.devices()['cpu'])"
+    assert python(program.format("torch, "), OMP_PROC_BIND="true") == python(program.format(""))
+
+
 def test_a_timeout():
     with pytest.raises(lanework.CancelledError, match=r"timed out after 0\.05 s"):
         lanework.compile(WAIT)(1, state=np.zeros(2, np.uint32), timeout=0.05)

@@ -104,3 +104,20 @@ def own_threads():
 )
 def test_pytorchs_threads_are_shared_and_no_fork_hangs(steps):
     subprocess.run([sys.executable, "-W", "ignore", "-c", PROGRAM + steps, AXPY], check=True, timeout=120)
+
+
+def test_a_pytorch_without_increment_version():
+    program = f"""if True:
+        import numpy, pytest, torch
+        del torch.autograd.graph.increment_version
+        import lanework
+        axpy = lanework.compile({AXPY!r})
+        y = numpy.ones(8, "f4")
+        axpy(2, params={PARAMS}, x=y.copy(), y=y)
+        assert y.tolist() == [3] * 8
+        y = torch.ones(8)
+        loss = (torch.ones(8, requires_grad=True) * y).sum()
+        axpy(2, params={PARAMS}, x=torch.ones(8), y=y)
+        assert y.tolist() == [3] * 8
+        pytest.raises(RuntimeError, loss.backward)"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)

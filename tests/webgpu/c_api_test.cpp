@@ -12,6 +12,7 @@
 #include <string>
 #include <thread>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -57,7 +58,7 @@ class CApi : public testing::Test {
 
   // Parents go first, which their children must survive.
   void TearDown() override {
-    wgpuInstanceRelease(instance_);
+    if (instance_) wgpuInstanceRelease(instance_);
     wgpuAdapterRelease(adapter_);
     wgpuDeviceRelease(device_);
     EXPECT_EQ(losses_, std::vector{WGPUDeviceLostReason_Destroyed});
@@ -133,6 +134,34 @@ TEST_F(CApi, ACallbackRunsOnlyWhenItsModeAllows) {
   EXPECT_EQ(wgpuBufferGetMapState(buffer_), WGPUBufferMapState_Pending);
   wgpuInstanceProcessEvents(instance_);
   EXPECT_EQ(wgpuBufferGetMapState(buffer_), WGPUBufferMapState_Mapped);
+}
+
+TEST_F(CApi, ReleasingTheInstanceCancelsWhatIsPending) {
+  dispatch("@compute @workgroup_size(1) fn main() { var i = 1u; while i != 0 { i |= 1; } }");
+  map(WGPUCallbackMode_AllowProcessEvents);
+  work_done();
+  WGPUQueueWorkDoneStatus spontaneous{};
+  wgpuQueueOnSubmittedWorkDone(
+      queue_, keeping<WGPUQueueWorkDoneCallbackInfo>(spontaneous, WGPUCallbackMode_AllowSpontaneous));
+  WGPURequestAdapterStatus adapter{};
+  wgpuInstanceRequestAdapter(instance_, nullptr, keeping<WGPURequestAdapterCallbackInfo>(adapter));
+  WGPURequestDeviceStatus device{};
+  wgpuAdapterRequestDevice(adapter_, nullptr, keeping<WGPURequestDeviceCallbackInfo>(device));
+
+  wgpuInstanceAddRef(instance_);
+  wgpuInstanceRelease(instance_);
+  EXPECT_EQ(wgpuBufferGetMapState(buffer_), WGPUBufferMapState_Pending);
+  wgpuInstanceRelease(std::exchange(instance_, nullptr));
+  EXPECT_EQ(mapped_, WGPUMapAsyncStatus_CallbackCancelled);
+  EXPECT_EQ(wgpuBufferGetMapState(buffer_), WGPUBufferMapState_Unmapped);
+  EXPECT_EQ(done_, WGPUQueueWorkDoneStatus_CallbackCancelled);
+  EXPECT_EQ(spontaneous, WGPUQueueWorkDoneStatus_CallbackCancelled);
+  EXPECT_EQ(adapter, WGPURequestAdapterStatus_CallbackCancelled);
+  EXPECT_EQ(device, WGPURequestDeviceStatus_CallbackCancelled);
+
+  WGPUPopErrorScopeStatus later{};
+  wgpuDevicePopErrorScope(device_, keeping<WGPUPopErrorScopeCallbackInfo>(later));
+  EXPECT_EQ(later, WGPUPopErrorScopeStatus_CallbackCancelled);
 }
 
 TEST_F(CApi, UnmappingAbortsARequest) {

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -159,3 +160,20 @@ def test_graphics_are_refused_by_name(device):
         device.create_sampler()
     with refused("beginRenderPass: "):
         device.create_command_encoder().begin_render_pass(color_attachments=[])
+
+
+def test_timestamps_leave_out_the_compilation():
+    """The pass would last nearly as long as the whole wait, and really takes a thousandth of that."""
+    device = new_device("timestamp-query")
+    lines = "".join(f"v = sinh(v) + f32(data[{i}] + {time.time_ns() % 10**9});" for i in range(300))
+    code = f"""@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+        @compute @workgroup_size(1) fn main() {{ var v = 0f; {lines} data[0] = u32(v); }}"""
+    queries = device.create_query_set(type="timestamp", count=2)
+    stamps = {"query_set": queries, "beginning_of_pass_write_index": 0, "end_of_pass_write_index": 1}
+    resolved = device.create_buffer(size=16, usage=Usage.QUERY_RESOLVE | Usage.COPY_SRC)
+    encoder = record(device, pipeline_of(device, code), words(device, [0]), stamps=stamps)
+    encoder.resolve_query_set(queries, 0, 2, resolved, 0)
+    submitted = time.monotonic_ns()
+    device.queue.submit([encoder.finish()])
+    begin, end = device.queue.read_buffer(resolved).cast("Q")
+    assert end - begin < begin - submitted

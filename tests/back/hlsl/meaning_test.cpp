@@ -278,5 +278,23 @@ TEST_P(HlslExport, LeavesLoopsAndSwitchesAsWgslDoes) {
                             return array(Point(x), Point(grid[1][x % 3] + 1)); })");
 }
 
+TEST_P(HlslExport, AnUnusedPointerUndoesNoStore) {
+  const Buffers after = expect_same(R"(
+    @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+    struct Pair { a: u32, b: u32 }
+    var<private> pair: Pair;
+    fn set_a(unused: ptr<private, u32>) { pair.a = 1; }
+    fn pass_on(unused: ptr<private, Pair>) { set_a(&unused.b); pair.b = 2; }
+    fn set_first(p: ptr<function, u32>, unused: ptr<function, u32>) { *p = 3; }
+    @compute @workgroup_size(1) fn main() {
+      var own: u32;
+      pass_on(&pair);
+      set_first(&own, &own);
+      y[0] = pair.a; y[1] = pair.b; y[2] = own;
+    })",
+                                    {{"y", Bytes(12)}});
+  EXPECT_EQ(values_of<uint32_t>(after.at("y")), (Words{1, 2, 3}));
+}
+
 }  // namespace
 }  // namespace lanework::test

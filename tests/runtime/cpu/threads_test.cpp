@@ -13,6 +13,7 @@
 #include "runtime/cpu/bands.h"
 #include "runtime/cpu/shares.h"
 #include "runtime/cpu/workers.h"
+#include "runtime/scratch_folder.h"
 #include "support/run.h"
 
 namespace lanework::cpu {
@@ -223,6 +224,33 @@ TEST(Bands, AreCutOnlyWhereAStripWouldStayInTheCache) {
   EXPECT_EQ(for_square(512), 8);
   EXPECT_EQ(for_square(1024), 1);
   EXPECT_EQ(for_square(2000), 30);
+}
+
+std::optional<uint32_t> quota_with(std::initializer_list<std::pair<const char*, const char*>> files) {
+  const test::ScratchFolder root;
+  for (const auto& [name, text] : files) {
+    std::filesystem::create_directories((root.path() / name).parent_path());
+    std::ofstream(root.path() / name) << text;
+  }
+  return cores_in_quota(root.path());
+}
+
+TEST(Cores, KeepToTheLeastQuotaOfACgroupAndThoseAbove) {
+  EXPECT_EQ(quota_with({}), std::nullopt);
+  EXPECT_EQ(quota_with({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "max 100000\n"}}),
+            std::nullopt);
+  EXPECT_EQ(quota_with({{"proc/self/cgroup", "0::/a/b\n"},
+                        {"sys/fs/cgroup/a/cpu.max", "250000 100000\n"},
+                        {"sys/fs/cgroup/a/b/cpu.max", "800000 100000\n"}}),
+            3);
+  EXPECT_EQ(quota_with({{"proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/unseen\n"},
+                        {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n"},
+                        {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}}),
+            1);
+  EXPECT_EQ(quota_with({{"proc/self/cgroup", "4:cpu:/\n"},
+                        {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n"},
+                        {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}}),
+            std::nullopt);
 }
 
 }  // namespace
