@@ -164,9 +164,6 @@ Bits on_floats(Bits a, Bits b, Bits c) {
     case Op::Ldexp:
       return encode<S>(
           std::ldexp(x, static_cast<int>(std::clamp<int64_t>(decode<kExponent>(b), -9999, 9999))));
-    case Op::MendSin: return std::abs(x) > kLargestQuickAngle ? encode<S>(inexact<Op::Sin>(x, 0)) : b;
-    case Op::MendCos: return std::abs(x) > kLargestQuickAngle ? encode<S>(inexact<Op::Cos>(x, 0)) : b;
-    case Op::MendTan: return std::abs(x) > kLargestQuickAngle ? encode<S>(inexact<Op::Tan>(x, 0)) : b;
     case Op::FrexpFraction: return encode<S>(std::frexp(x, &exponent));
     case Op::FrexpExponent:
       if (std::isfinite(x)) std::frexp(x, &exponent);

@@ -1,8 +1,11 @@
 #include "back/llvm/primitives.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numbers>
 
 #include "base/error.h"
 #include "base/half.h"
@@ -93,27 +96,43 @@ Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
   return code.cast("bitcast", sum, a.type);
 }
 
-/// The estimates, but for large angles what the C library's function gives.
-Val mend(Code& code, std::string_view function, const Val& angles, const Val& estimates) {
-  const Val limit = constant(angles.type, std::bit_cast<uint32_t>(ir::kLargestQuickAngle));
-  const Val are_large = code.cast("bitcast", code.compare("ogt", code.intrinsic("fabs", {angles}), limit),
-                                  Ty::integer(std::max(angles.type.lanes, 1U)));
-  const auto slowly = [&] {
-    const Vals arguments{are_large, code.spill_area(angles.type, 0), code.spill_area(angles.type, 1)};
-    code.store(angles, arguments[1]);
-    code.store(estimates, arguments[2]);
-    const std::string name = fmt::format("mend.{}.{}", function, angles.type.lanes);
-    code.call_helper(name, arguments, [&](Code& helper, const Vals& given) {
-      helper.for_each_bit(given[0], [&](const Val& lane) {
-        const Val offset = helper.binary("mul", lane, kF32.bytes());
-        const Val angle = helper.cast("fpext", helper.load(kF32, helper.offset(given[1], offset)), kF64);
-        helper.store(helper.cast("fptrunc", helper.intrinsic(function, {angle}), kF32),
-                     helper.offset(given[2], offset));
-      });
-    });
-    return Vals{code.load(angles.type, arguments[2])};
+/// What is left of each angle after its whole turns, as a double. 1 / 2π comes in pieces of 29 bits, so that
+/// each product with a float is exact, and its whole part can be dropped.
+Val less_whole_turns(Code& code, const Val& angles) {
+  constexpr std::array kPieces{0x145f306dp-31,  0x19391054p-60, 0x14fe13abp-89, 0x1d1f534dp-118,
+                               0x1b81b6c5p-147, 0x5664f10p-176, 0x1c820ff2p-205};
+  const auto pieces = std::bit_cast<std::array<int64_t, kPieces.size()>>(kPieces);
+  code.add_global(fmt::format("@turn = private constant [{} x i64] [i64 {}]", pieces.size(),
+                              fmt::join(pieces, ", i64 ")));
+  const Ty wide = angles.type.with(kF64);
+  const auto fraction = [&](const Val& x) {
+    return code.binary("fsub", x, code.intrinsic("roundeven", {x}));
   };
-  return code.choose(code.compare("eq", are_large, 0), [&] { return Vals{estimates}; }, slowly)[0];
+  const Val turns = code.variable(wide);
+  code.store(zero(wide), turns);
+  code.for_each_bit(constant(kI32, (1 << kPieces.size()) - 1), [&](const Val& index) {
+    const Val piece = code.load(kF64, code.offset({kPtr, "@turn"}, code.binary("mul", index, kF64.bytes())));
+    const Val product = code.binary("fmul", code.cast("fpext", angles, wide),
+                                    wide.lanes == 0 ? piece : code.splat(piece, wide.lanes));
+    code.store(fraction(code.binary("fadd", fraction(product), code.load(wide, turns))), turns);
+  });
+  return code.binary("fmul", code.take(wide, turns), std::bit_cast<int64_t>(2 * std::numbers::pi));
+}
+
+Val unwind(Code& code, Op op, const Val& angles) {
+  const Val limit = constant(angles.type, std::bit_cast<uint32_t>(ir::kLargestQuickAngle));
+  const Val is_large = code.compare("ogt", code.intrinsic("fabs", {angles}), limit);
+  const Val usual = op == Op::Unwind ? angles : constant(angles.type, INT32_MIN);
+  const auto slowly = [&] {
+    const Val exact = less_whole_turns(code, angles);
+    Val part = code.cast("fptrunc", exact, angles.type);
+    if (op == Op::UnwindResidue)
+      part =
+          code.cast("fptrunc", code.binary("fsub", exact, code.cast("fpext", part, exact.type)), angles.type);
+    return Vals{code.select(is_large, part, usual)};
+  };
+  const Val any = code.cast("bitcast", is_large, Ty::integer(std::max(angles.type.lanes, 1U)));
+  return code.choose(code.compare("eq", any, 0), [&] { return Vals{usual}; }, slowly)[0];
 }
 
 Val on_floats(Code& code, Op op, const Vals& x) {
@@ -141,9 +160,8 @@ Val on_floats(Code& code, Op op, const Vals& x) {
     case Op::Round: return code.intrinsic("roundeven", x);
     case Op::Sqrt: return code.intrinsic("sqrt", x);
     case Op::Fma: return code.intrinsic("fma", x);
-    case Op::MendSin: return mend(code, "sin", x[0], x[1]);
-    case Op::MendCos: return mend(code, "cos", x[0], x[1]);
-    case Op::MendTan: return mend(code, "tan", x[0], x[1]);
+    case Op::Unwind:
+    case Op::UnwindResidue: return unwind(code, op, x[0]);
     default: internal_error("not a primitive on floats");
   }
 }

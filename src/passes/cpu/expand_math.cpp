@@ -111,31 +111,33 @@ Number pow(Number x, Number y) {
                 choose((x < 0) & (x > -kInfinity) & ~is_whole, x.like(kNan), signed_power));
 }
 
-/// The sine and cosine of what is left of an angle after `quarters` quarter turns. They mean nothing
-/// past kLargestQuickAngle.
+/// The sine and cosine of what is left of an angle after `quarters` quarter turns.
 struct Reduced {
   Number quarters;
   Number sine;
   Number cosine;
 };
 
-Reduced reduce(Number x) {
+/// Near a pole, a tangent needs more of a large angle than one float holds.
+Reduced reduce(Number angle, bool keeps_residue) {
+  const Number x = angle(Op::Unwind);
   const Number rounded = fma(x, 2 / pi, x.like(kRounder));
   const Number back = kRounder - rounded;
   Number rest = x;
   for (const double part : {pi / 2, residue(pi / 2), residue(residue(pi / 2))}) rest = fma(back, part, rest);
+  if (keeps_residue) rest = rest + angle(Op::UnwindResidue);
   return {bits(rounded), odd_series(rest, {-0.166666542, 0.00833213172, -0.000195108703}),
           polynomial(rest * rest, {1, -0.499999997, 0.0416666207, -0.00138866784, 2.43822913e-05})};
 }
 
 Number sine(Number x, int extra_quarters) {
-  const Reduced angle = reduce(x);
+  const Reduced angle = reduce(x, false);
   const Number quarters = angle.quarters + extra_quarters;
   return flip_sign(choose((quarters & 1) != 0, angle.cosine, angle.sine), (quarters & 2) << 30);
 }
 
 Number tangent(Number x) {
-  const Reduced angle = reduce(x);
+  const Reduced angle = reduce(x, true);
   const Number is_odd = (angle.quarters & 1) != 0;
   return choose(is_odd, -angle.cosine, angle.sine) / choose(is_odd, angle.sine, angle.cosine);
 }
@@ -206,9 +208,9 @@ Number expansion(Op op, Number x, Number y) {
     case Op::Log: return logarithm(x, 1);
     case Op::Log2: return logarithm(x, log2e);
     case Op::Pow: return pow(x, y);
-    case Op::Sin: return x(Op::MendSin, {sine(x, 0)});
-    case Op::Cos: return x(Op::MendCos, {sine(x, 1)});
-    case Op::Tan: return x(Op::MendTan, {tangent(x)});
+    case Op::Sin: return sine(x, 0);
+    case Op::Cos: return sine(x, 1);
+    case Op::Tan: return tangent(x);
     case Op::Asin:
     case Op::Acos: return inverse_sine(x, op);
     case Op::Atan: return atan2(x, x.like(1));
