@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import process from "node:process";
+import { setImmediate } from "node:timers";
 import { URL, fileURLToPath } from "node:url";
 
 /** @import { Open, Reply } from "./addon.js" */
@@ -20,7 +21,9 @@ if (!existsSync(addon)) throw new Error(`${addon} is missing: in a checkout, scr
 
 /** @type {Open} */
 const open = createRequire(import.meta.url)(addon);
-export const native = open((ticket, ...reply) => receivers.get(ticket)?.(...reply));
+// Node passes on up to 1000 replies in one turn of its loop. A program that awaited one after another would then keep
+// timers from running, and the collector from freeing buffers.
+export const native = open((ticket, ...reply) => void setImmediate(() => receivers.get(ticket)?.(...reply)));
 
 /**
  * Gives a ticket, whose replies go to `receive` until `stopListening`.

@@ -126,6 +126,19 @@ test("the collector frees buffers that are only dropped", onCpu, () => {
   assert.ok(Number(stdout) < 600, `${stdout} MiB`);
 });
 
+test("the event loop turns between replies that come at once", () => {
+  const { stdout } = run(`
+    const device = await openDevice();
+    let turns = 0;
+    for (let count = 0; count < 100; count++) {
+      setImmediate(() => turns++);
+      device.pushErrorScope("validation");
+      await device.popErrorScope();
+    }
+    console.log(turns);`);
+  assert.equal(stdout, "100\n");
+});
+
 test("a failed allocation is a GPUOutOfMemoryError", onCpu, () => {
   const code = `
     const device = await openDevice({ requiredLimits: { maxBufferSize: 2 ** 32 } });
