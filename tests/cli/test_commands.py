@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -335,3 +336,15 @@ def test_a_signal_leaves_no_partial_file(number: signal.Signals) -> None:
         program.send_signal(number)
     assert program.returncode == -number
     assert sorted(path.name for path in Path().iterdir()) == ["k.wgsl", "unread.bin"]
+
+
+def test_a_low_memory_limit_is_named_as_such() -> None:
+    done = subprocess.run(
+        [PROGRAM, "run", shader(DEFAULTS + DOUBLE)],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (30 << 20, 30 << 20)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 2
+    assert done.stderr.startswith("lanework: error: out of memory")

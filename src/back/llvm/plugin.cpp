@@ -1,15 +1,18 @@
-// The only file that sees LLVM, and only its C API.
+// The only file that sees LLVM, and but for one function only its C API.
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Support/ErrorHandling.h>
 
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <new>
 #include <stdexcept>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -133,6 +136,8 @@ Machine machine_for(LLVMModuleRef module, const Target& target, LLVMCodeGenOptLe
 class LlvmToolchain : public Toolchain {
  public:
   LlvmToolchain() {
+    // It would abort the process. The unwinding leaks what LLVM held, which is the lesser harm.
+    ::llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -154,8 +159,17 @@ class LlvmToolchain : public Toolchain {
   std::string host_cpu() const override { return take(LLVMGetHostCPUName()); }
 
   std::string compile(const std::string& text, const Target& target, Output output) const override {
-    const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
-    LLVMModuleRef module = parse(context.get(), text);  // The context owns it.
+    Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
+    try {
+      return compile_module(parse(context.get(), text), target, output);  // The context owns the module.
+    } catch (const std::bad_alloc&) {
+      std::ignore = context.release();  // LLVM left it half changed, and would crash on freeing it.
+      throw;
+    }
+  }
+
+ private:
+  static std::string compile_module(LLVMModuleRef module, const Target& target, Output output) {
     check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
     const Effort& effort = effort_for(module);
     const Machine machine = machine_for(module, target, effort.level);

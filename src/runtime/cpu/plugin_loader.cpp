@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/loader.h"
 #include "runtime/build_id.h"
 
 namespace lanework::cpu {
@@ -47,7 +48,7 @@ const llvm::Toolchain* load() {
       fmt::format(
           "the cpu device needs LLVM 19 or later (on Debian and Ubuntu, build with one of llvm-19-dev to "
           "llvm-22-dev): {}",
-          dlerror()));
+          loader_failure("LLVM")));
 }
 
 }  // namespace

@@ -5,12 +5,13 @@
 #include <link.h>
 
 #include "base/error.h"
+#include "base/loader.h"
 
 namespace lanework::cuda {
 
 SharedLibrary::SharedLibrary(std::string name)
     : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
-  if (handle_ == nullptr) failure_ = dlerror();
+  if (handle_ == nullptr) failure_ = loader_failure(name_);
 }
 
 std::filesystem::path SharedLibrary::folder() const {
