@@ -19,6 +19,11 @@ constexpr size_t kLongestBorrow = 32;   // instructions
 
 bool is_large(const Type* type) { return type->scalars > kLargestSplit; }
 
+const Variable* variable_of(Value* pointer) { return path_of(pointer).root->variable; }
+
+/// Whether a binding may overlap it, so that two objects in it need not be the same or apart.
+bool is_aliased(Value* pointer) { return variable_of(pointer) && variable_of(pointer)->alias; }
+
 /// Gives each large value a *home*: a pointer to memory that holds it for as long as it is used.
 class Spiller {
  public:
@@ -40,16 +45,19 @@ class Spiller {
       const Inst& inst = *block.insts[i];
       for (const Block& inner : inst.blocks) find_borrowers(inner);
       if (inst.op != Op::Load || !is_large(inst.result()->type)) continue;
+      Value* from = inst.operands[0];
       uint32_t safe_uses = 0;
       for (size_t k = i + 1; k < std::min(block.insts.size(), i + kLongestBorrow); ++k) {
         const Inst& next = *block.insts[k];
-        if (next.op == Op::Store && next.operands[1] == inst.result()) ++safe_uses;
+        if (next.op == Op::Store && next.operands[1] == inst.result() &&
+            !(is_aliased(from) && is_aliased(next.operands[0])))
+          ++safe_uses;
         if (next.op == Op::Extract && next.operands[0] == inst.result() && !is_large(next.result()->type))
           ++safe_uses;
         if (next.is(kEffect) || next.is(kConstruct)) break;
       }
       borrows_[&inst] =
-          safe_uses == uses_[inst.result()] || inst.operands[0]->type->access == AccessMode::Read;
+          safe_uses == uses_[inst.result()] || (variable_of(from) && variable_of(from)->is_invariant());
     }
   }
 

@@ -59,6 +59,26 @@ TEST_P(Aliasing, AValueFromBeforeABarrierIsNotReadAgain) {
   EXPECT_EQ(in_place(kernel, words), Words(words.rbegin(), words.rend()));
 }
 
+TEST_P(Aliasing, ALargeValueKeepsWhatWasLoaded) {
+  const Kernel kernel = kernel_of("let old = x; for (var i = 0u; i < 40; i++) { y[i] = old[39 - i]; }", 1,
+                                  "<storage> x: array<u32, 40>");
+  Words words(40);
+  std::iota(words.begin(), words.end(), 1);
+  EXPECT_EQ(in_place(kernel, words), Words(words.rbegin(), words.rend()));
+}
+
+TEST_P(Aliasing, ALargeCopyMayOverlapItself) {
+  const Kernel kernel(device(), Module::from_wgsl(R"(
+      @group(0) @binding(0) var<storage, read_write> x: array<u32, 40>;
+      @group(0) @binding(1) var<storage, read_write> y: array<u32, 40>;
+      @compute @workgroup_size(1) fn main() { y = x; })"));
+  Words words(44);
+  std::iota(words.begin(), words.end(), 1);
+  Words moved = words;
+  std::copy_n(words.begin(), 40, moved.begin() + 4);
+  EXPECT_EQ(in_place(kernel, words, 4), moved);
+}
+
 TEST_P(Aliasing, ElementWiseKernelsWorkInPlace) {
   const uint32_t count = is("interp") ? 4099 : 3'000'001;
   Words words(count);
