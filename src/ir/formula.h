@@ -62,7 +62,7 @@ inline Number operator>>(Number a, Number count) { return a(Op::Shr, {count}); }
 inline Number operator<<(Number a, uint32_t count) { return a << a.constant(Scalar::U32, count); }
 inline Number operator>>(Number a, uint32_t count) { return a >> a.constant(Scalar::U32, count); }
 
-/// `a - b` of both as they are rounded. A remainder that fused could get the wrong sign.
+/// `a - b` of both as they are rounded. Fused, a remainder that should be zero would be a rounding error.
 inline Number left_over(Number a, Number b) { return a(Op::SubUnfused, {b}); }
 inline Number abs(Number a) { return a(Op::Abs); }
 inline Number sqrt(Number a) { return a(Op::Sqrt); }

@@ -4,16 +4,16 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <functional>
 
 #include "ir/evaluate.h"
 #include "passes/rewrite.h"
+#include "passes/small_power.h"
 
 namespace lanework::passes {
 namespace {
 
 using namespace ir;
-
-constexpr double kLargestSmallPower = 16;
 
 /// The rules for one instruction, `a op b`. For a unary primitive, b is a.
 class Rules {
@@ -90,20 +90,15 @@ class Rules {
     if (!b_->is_constant()) return nullptr;
     const double number = to_double(b_->scalar(), b_->bits());
     if (inst_.op == Op::Mul && number == 1) return a_;
-    if (inst_.op == Op::Pow && number >= 0 && number <= kLargestSmallPower && number == std::trunc(number))
-      return value(product(static_cast<uint32_t>(number)));
+    if (inst_.op == Op::Pow && is_small_power(number)) {
+      return value(number == 0 ? a().like(1)
+                               : power_by_squaring(a(), static_cast<uint32_t>(number), std::multiplies()));
+    }
     int exponent = 0;
     const bool is_power_of_two = std::abs(std::frexp(number, &exponent)) == 0.5;
     const bool has_exact_inverse =
         is_power_of_two && std::abs(exponent) < (result_ == Scalar::F16 ? 14 : 126);
     return inst_.op == Op::Div && has_exact_inverse ? value(a() * (1 / number)) : nullptr;
-  }
-
-  /// A power by squaring, which is exact wherever the result can be, as a logarithm is not.
-  Number product(uint32_t power) const {
-    if (power < 2) return power == 0 ? a().like(1) : a();
-    const Number root = product(power / 2);
-    return power % 2 == 0 ? root * root : root * root * a();
   }
 
   Value* on_bools() const {

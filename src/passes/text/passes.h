@@ -7,7 +7,8 @@
 namespace lanework::passes {
 
 /// Does the arithmetic that a person would not have left in: on constants alone, with 0 or 1, and again for
-/// the same place in the source. What would be an error in a constant expression is left as it is.
+/// the same place in the source. A small whole power becomes a product, as on the devices. What would be an
+/// error in a constant expression is left as it is.
 void tidy_arithmetic(ir::Module& module);
 
 /// Leaves each component-wise operation with operands that every language has an overload for.

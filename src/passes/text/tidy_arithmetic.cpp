@@ -6,6 +6,7 @@
 #include "base/diagnostic.h"
 #include "ir/constant_eval.h"
 #include "passes/rewrite.h"
+#include "passes/small_power.h"
 #include "passes/text/passes.h"
 
 namespace lanework::passes {
@@ -19,12 +20,13 @@ class ArithmeticTidier {
 
   void tidy(Block& block) {
     std::vector<Known::iterator> learnt;
-    rebuild(module_, block, [&](Inst& inst, const Builder& builder) {
+    rebuild(module_, block, [&](Inst& inst, Builder& builder) {
       replacements_.apply(inst.operands);
       for (Block& inner : inst.blocks) tidy(inner);
       if (!inst.is(kPure) || inst.operands.empty()) return keep(inst, builder);
 
       Value* equal = folded(inst);
+      if (!equal && inst.op == Op::Pow) equal = as_product(inst, builder);
       if (!equal && inst.result()->name.empty()) equal = simpler(inst);
       if (!equal && inst.is(kComposite)) {
         const auto [entry, is_new] = known_.try_emplace(key_of(inst), inst.result());
@@ -66,6 +68,27 @@ class ArithmeticTidier {
     } catch (const CompileError&) {
       return nullptr;
     }
+  }
+
+  Value* as_product(const Inst& pow, Builder& builder) {
+    const Type* type = pow.result()->type;
+    Value* exponents = pow.operands[1];
+    if (!exponents->is_constant() || pow.operands[0]->type != type) return nullptr;
+    const Constant& all = exponents->constant;
+    const Bits bits = all.type()->is_scalar() ? all.bits() : all.part(0).bits();
+    for (uint32_t i = 1; !all.type()->is_scalar() && i < all.type()->count; ++i) {
+      if (all.part(i).bits() != bits) return nullptr;
+    }
+    const double exponent = to_double(type->scalar, bits);
+    if (!is_small_power(exponent)) return nullptr;
+    if (exponent == 0) {
+      Value* one = module_.constant(type->scalar, bits_of(type->scalar, 1));
+      return type->is_scalar() ? one : builder.splat(type, one);
+    }
+    Value* product = power_by_squaring(pow.operands[0], static_cast<uint32_t>(exponent),
+                                       [&](Value* a, Value* b) { return builder.binary(Op::Mul, a, b); });
+    if (exponent > 1) product->name = pow.result()->name;
+    return product;
   }
 
   Value* simpler(const Inst& inst) const {

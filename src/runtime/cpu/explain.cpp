@@ -92,7 +92,7 @@ std::vector<Remark> folded(const std::vector<llvm::Remark>& remarks, const Sourc
 std::string why_this_gang(const passes::CpuVersion& version, const ir::CompileOptions& options) {
   const uint32_t lanes = version.plan.lanes;
   if (passes::uses(version.module, ir::kSubgroup))
-    return "The gang is the subgroup, since the kernel has subgroup operations.";
+    return "The gang is the subgroup, since the kernel has subgroup operations or fences.";
   if (options.lanes != 0) return "This many lanes were asked for.";
   if (version.module.invocations() == 1)
     return "A workgroup has one invocation, and cannot share a gang with its neighbours.";

@@ -131,6 +131,17 @@ TEST(ReadableExport, HasOnlyTheParenthesesThatAreNeeded) {
 )"));
 }
 
+TEST(ReadableExport, MultipliesOutSmallWholePowers) {
+  const std::string text = Module::from_wgsl(kernel_with(R"(
+  let v = vec2f(f32(out[0]));
+  let cube = pow(v, vec2f(3));
+  out[0] = u32(cube.x + pow(v.y, 0) + pow(v.y, 2.5));
+)"))
+                               .emit(Format::Wgsl);
+  EXPECT_TRUE(text.find("let cube = v * v * v;") != std::string::npos) << text;
+  EXPECT_TRUE(text.find("cube.x + 1.0 + pow(v.y, 2.5)") != std::string::npos) << text;
+}
+
 TEST(ReadableExport, RenamesOnlyWhatItMust) {
   EXPECT_EQ(
       export_of(kernel_with("let max = out[0]; { let max = max + 1; var vec2f = max; out[1] = vec2f; }")),
