@@ -85,6 +85,14 @@ TEST_P(Direct3D, FracStaysBelowOne) {
   expect_value("asuint(frac(-1.25f + Z))", std::bit_cast<uint32_t>(0.75F));
 }
 
+TEST_P(Direct3D, ARemainderHasItsDividendsSignAndIsBelowItsDivisor) {
+  expect_value("fmod(0.9f + Z, 0.1f) >= 0", 1);
+  expect_value("(-0.9f + Z) % 0.1f <= 0", 1);
+  expect_value("all(abs(float2(1e10f, 3e12f + Z) % 7) < 7)", 1);
+  expect_value("asuint(fmod(-7.0f + Z, 3))", std::bit_cast<uint32_t>(-1.0F));
+  expect_value("asuint(7.5 % -2.0)", std::bit_cast<uint32_t>(1.5F));
+}
+
 // The first groups fill the tile, and in the last only five threads come to write it.
 TEST_P(Direct3D, WhatSkippingThreadsDidNotWriteIsZero) {
   const uint32_t groups = is("cuda") ? 4000 : 9;

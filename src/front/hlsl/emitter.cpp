@@ -301,6 +301,8 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
   }
   if (op == Op::Shl || op == Op::Shr) return shift(op, common, left, right);
   if (!ir::info(op).accepts(held_as(common->base))) common = types.with_base(common, Base::Int);
+  if (op == Op::Rem && is_float(common->base))
+    return float_remainder(convert(left, common), convert(right, common));
   // In the IR too, a scalar stands for every component.
   for (Value* operand : {&left, &right})
     *operand =
@@ -322,6 +324,20 @@ Value Emitter::divide_unsigned(Op op, const Type* result, const Value& dividend,
   const Value ones = apply(Op::Sub, divisor.type, {apply(Op::Min, divisor.type, {divisor, one}), one});
   if (ones.is_constant() && ones.ir->constant.is_zero()) return plain;
   return apply(op == Op::Div ? Op::Max : Op::Add, result, {plain, ones});
+}
+
+/// It has the dividend's sign and is smaller than the divisor. The IR's is neither where the quotient is
+/// rounded to a whole number, and there DXC's is zero.
+Value Emitter::float_remainder(const Value& dividend, const Value& divisor) {
+  const Type* type = dividend.type;
+  const Type* bools = types.with_base(type, Base::Bool);
+  const Value none = zero(type);
+  const Value rest = apply(Op::Rem, type, {dividend, divisor});
+  const Value is_negative = apply(Op::Lt, bools, {dividend, none});
+  const Value size = apply(Op::Select, type, {rest, apply(Op::Neg, type, {rest}), is_negative});
+  const Value is_below = apply(Op::Lt, bools, {size, none});
+  const Value is_above = apply(Op::Ge, bools, {size, apply(Op::Abs, type, {divisor})});
+  return apply(Op::Select, type, {rest, none, apply(Op::Or, bools, {is_below, is_above})});
 }
 
 /// As in DXC, a literal is a uint if its count is one, and else an int. One that this would change stays as

@@ -111,6 +111,8 @@ class Emitter {
 
   Value binary(ir::Op op, std::string_view symbol, Value left, Value right);
   Value unary(ir::Op op, std::string_view symbol, Value operand);
+  /// Of two values of one type.
+  Value float_remainder(const Value& dividend, const Value& divisor);
 
  private:
   Value reshape(const Value& value, const Type* to);

@@ -88,7 +88,8 @@ Value fraction(Call& call) {
 
 Value float_remainder(Call& call) {
   const Type* type = unify(call, ir::kFloats);
-  return call.emit.apply(Op::Rem, type, call.inputs);
+  return call.emit.float_remainder(call.emit.convert(call.inputs[0], type),
+                                   call.emit.convert(call.inputs[1], type));
 }
 
 Value scale(Call& call) {
