@@ -30,8 +30,8 @@ void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& aff
   const auto zoomed_mean = mean * zoom;
   const auto inverse = 1 / (zoom * sqrt(variance + parameter<float>("eps")));
   const auto scale = weight * inverse;
-  const auto fits =
-      (abs(scale) >= std::numeric_limits<float>::min()) & (abs(scale) <= std::numeric_limits<float>::max());
+  const auto fits = ((abs(scale) >= std::numeric_limits<float>::min()) | (inverse == 0)) &
+                    (abs(scale) <= std::numeric_limits<float>::max());
   const auto first_step = where(fits, PerRow(1), weight);
   const auto second_step = where(fits, scale, inverse);
 

@@ -186,7 +186,13 @@ def test_any_buffer_will_do():
 
 @pytest.mark.parametrize(
     ("x", "mean", "variance", "weight"),
-    [(3e38, -3e38, 100, 1), (1e-3, 0, 0, 1e37), (1e38, 0, 1e38, 1e-30), (-2e38, 2e38, 1e38, 5e18)],
+    [
+        (3e38, -3e38, 100, 1),
+        (1e-3, 0, 0, 1e37),
+        (1e38, 0, 1e38, 1e-30),
+        (-2e38, 2e38, 1e38, 5e18),
+        (1e38, 0, np.inf, 10),
+    ],
 )
 @pytest.mark.parametrize("area", [1, 40])
 def test_batch_norm_overflows_only_if_its_result_does(library, area, x, mean, variance, weight):

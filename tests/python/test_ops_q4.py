@@ -114,11 +114,12 @@ def test_activations_near_the_ends_of_float32(library, tokens, size, scale, prec
     assert_close(ops.q4_matmul(x, packed, precision=precision), wide(x) @ weights.T, tolerance)
 
 
-def test_swiglu_of_a_gate_that_overflows_downwards(library):
-    gate, up = (
-        ops.Q4_0(ops.quantize_q4_0(np.full((1, 32), w, "f4")), (1, 32), library.device) for w in (-8, 1e-3)
-    )
-    assert wide(ops.swiglu(library.array(np.full(32, 1e37)), gate, up)).tolist() == [0]
+@pytest.mark.parametrize(("gate", "up", "expected"), [(-8, 1, 0), (8, 1, 8e35), (8, 0, 0)])
+def test_swiglu_of_a_gate_that_overflows(library, gate, up, expected):
+    x, weights = np.zeros(64), np.zeros((2, 1, 64), "f4")
+    x[0], x[32], weights[0, 0, 0], weights[1, 0, 32] = 1e38, 1e-3, gate, up
+    packed = (ops.Q4_0(ops.quantize_q4_0(matrix), (1, 64), library.device) for matrix in weights)
+    assert wide(ops.swiglu(library.array(x), *packed)).tolist() == [pytest.approx(expected, 1e-5)]
 
 
 @pytest.mark.parametrize("shape", [(37, 96), (2100, 1024), (3, 0), (0, 32)])

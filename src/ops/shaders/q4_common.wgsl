@@ -22,7 +22,8 @@ fn put(token: u32, row: u32, gate: f32, up: f32) {
   if MATRICES == 2 {
     let x = select(result, -3e38, result < -3e38);  // With -inf it would be NaN.
     let small = exp(-abs(x));
-    result = x * select(1.0, small, x < 0.0) / (1.0 + small) * up * f32(HEADROOM);
+    let opened = select(x * select(1.0, small, x < 0.0) / (1.0 + small), gate, x > 3e38);
+    result = opened * up * select(f32(HEADROOM), f32(HEADROOM * HEADROOM), x > 3e38);
   }
   y[(sizes.first_token + token) * sizes.n + row] = Y(result);
 }
