@@ -60,7 +60,8 @@ WGPUFuture wgpuAdapterRequestDevice(WGPUAdapter adapter, const WGPUDeviceDescrip
   try {
     const auto device = Ref<Device>::make(*of(adapter), asked);
     return instance.fulfilled(
-        info, [=] { call_back(info, WGPURequestDeviceStatus_Success, device.share(), view_of("")); });
+        info, [=] { call_back(info, WGPURequestDeviceStatus_Success, device.share(), view_of("")); },
+        [=] { wgpuDeviceRelease(device.share()); });
   } catch (const Refusal& refusal) {
     const std::string message = "requestDevice: " + refusal.message;
     const WGPUFuture future = instance.fulfilled(

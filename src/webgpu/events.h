@@ -30,8 +30,9 @@ struct Instance final : WGPUInstanceImpl, Counted {
   void fulfil(WGPUFuture future);
   /// Its callback has run by the end of the caller's next `process_events`, whichever thread takes it.
   template <typename Info>
-  WGPUFuture fulfilled(const Info& info, std::function<void()> callback) {
-    return expect(promise(info, std::move(callback)));
+  WGPUFuture fulfilled(const Info& info, std::function<void()> callback,
+                       std::function<void()> undo = nullptr) {
+    return expect(promise(info, std::move(callback), std::move(undo)));
   }
 
   /// The program's handles are counted apart. With the last, every future that is pending is cancelled; and

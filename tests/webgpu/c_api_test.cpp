@@ -146,7 +146,10 @@ TEST_F(CApi, ReleasingTheInstanceCancelsWhatIsPending) {
   WGPURequestAdapterStatus adapter{};
   wgpuInstanceRequestAdapter(instance_, nullptr, keeping<WGPURequestAdapterCallbackInfo>(adapter));
   WGPURequestDeviceStatus device{};
-  wgpuAdapterRequestDevice(adapter_, nullptr, keeping<WGPURequestDeviceCallbackInfo>(device));
+  WGPUDevice const* lost = nullptr;
+  const WGPUDeviceDescriptor unborn{
+      .deviceLostCallbackInfo = keeping<WGPUDeviceLostCallbackInfo>(lost, WGPUCallbackMode_AllowSpontaneous)};
+  wgpuAdapterRequestDevice(adapter_, &unborn, keeping<WGPURequestDeviceCallbackInfo>(device));
 
   wgpuInstanceAddRef(instance_);
   wgpuInstanceRelease(instance_);
@@ -158,6 +161,7 @@ TEST_F(CApi, ReleasingTheInstanceCancelsWhatIsPending) {
   EXPECT_EQ(spontaneous, WGPUQueueWorkDoneStatus_CallbackCancelled);
   EXPECT_EQ(adapter, WGPURequestAdapterStatus_CallbackCancelled);
   EXPECT_EQ(device, WGPURequestDeviceStatus_CallbackCancelled);
+  EXPECT_NE(lost, nullptr);
 
   WGPUPopErrorScopeStatus later{};
   wgpuDevicePopErrorScope(device_, keeping<WGPUPopErrorScopeCallbackInfo>(later));
