@@ -1,10 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <future>
-#include <thread>
 
+#include "base/background.h"
 #include "python.h"
 
 namespace lanework::python {
@@ -49,21 +47,13 @@ void without_gil(Work work) {
 /// and leaves that to end alone if a signal's handler raises. So the work must own all that it uses.
 template <typename Work>
 auto abandonable(Work work) {
-  constexpr std::chrono::milliseconds kBetweenLooks{20};
   if (!Interruptible::is_main_thread()) {
     const WithoutGil released;
     return work();
   }
-  std::packaged_task<decltype(work())()> task(std::move(work));
-  auto result = task.get_future();
-  try {
-    std::thread(std::move(task)).detach();
-  } catch (const std::system_error&) {
-    throw Error(Error::Kind::Unavailable, "out of memory or threads: cannot start one to compile on");
-  }
+  Background background(std::move(work));
   while (true) {
-    if (const WithoutGil released; result.wait_for(kBetweenLooks) == std::future_status::ready)
-      return result.get();
+    if (const WithoutGil released; background.ends_soon()) return background.take();
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
 }

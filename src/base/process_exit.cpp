@@ -17,32 +17,42 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kLongestExit{5};
+/// Locks are held while libraries load and start, and after that only for moments.
+constexpr std::chrono::seconds kLongestFork{5};
 
 // None of these has a destructor.
 std::atomic<uint32_t> delaying_threads = 0;
+std::atomic<uint32_t> forking_threads = 0;
 thread_local uint32_t own_delays = 0;
 std::atomic<pid_t> exiting_thread = 0;
 std::atomic<void (*)()> first_step = nullptr;
 std::atomic<Clock::duration> longest_delay = Clock::duration::max();
 
+uint32_t own_share() { return own_delays != 0 ? 1 : 0; }
+
+/// False if the time ran out.
+bool wait_for_other_threads(Clock::duration limit) {
+  const Clock::time_point start = Clock::now();
+  while (delaying_threads > own_share()) {
+    if (Clock::now() - start > limit) return false;
+    std::this_thread::sleep_for(1ms);
+  }
+  return true;
+}
+
 void wait_for_delays() {
   if (is_exiting()) return;
   if (first_step) first_step.load()();
   exiting_thread = gettid();
-  const Clock::time_point start = Clock::now();
-  while (delaying_threads > (own_delays != 0 ? 1 : 0)) {
-    if (Clock::now() - start > longest_delay.load()) {
-      // The handler that is registered last runs first, and only a handler learns the status.
-      on_exit([](int status, void*) { std::fflush(nullptr), _exit(status); }, nullptr);
-      return;
-    }
-    std::this_thread::sleep_for(1ms);
-  }
+  if (wait_for_other_threads(longest_delay)) return;
+  // The handler that is registered last runs first, and only a handler learns the status.
+  on_exit([](int status, void*) { std::fflush(nullptr), _exit(status); }, nullptr);
 }
 
 const struct AtLoad {
   AtLoad() {
-    pthread_atfork(nullptr, nullptr, [] { delaying_threads = own_delays != 0 ? 1 : 0; });
+    pthread_atfork([] { ++forking_threads, wait_for_other_threads(kLongestFork); }, [] { --forking_threads; },
+                   [] { forking_threads = 0, delaying_threads = own_share(); });
     std::atexit(wait_for_delays);  // Better late than never.
     watch_for_exit();
   }
@@ -53,7 +63,10 @@ const struct AtLoad {
 ExitDelay::ExitDelay() {
   if (own_delays++ != 0) return;
   watch_for_exit();
-  ++delaying_threads;
+  for (++delaying_threads; forking_threads != 0; ++delaying_threads) {
+    --delaying_threads;
+    std::this_thread::sleep_for(1ms);
+  }
   if (!is_exiting() || exiting_thread == gettid()) return;
   --delaying_threads;
   own_delays = 0;

@@ -1,13 +1,14 @@
 // The process may exit while another thread compiles. `exit` then destroys statics that the compilation still
-// uses: ours, LLVM's and NVRTC's.
+// uses: ours, LLVM's and NVRTC's. Or it may fork, and the child would find their locks held for ever.
 #pragma once
 
 #include <chrono>
 
 namespace lanework {
 
-/// While one lives, `exit` waits. One that another thread makes after that holds its thread until the
-/// process has ended; if that takes so long that the exit must be waiting for the thread, it throws.
+/// While one lives, `exit` waits, and so for some seconds does `fork`. One that another thread makes after
+/// `exit` holds its thread until the process has ended; if that takes so long that the exit must be waiting
+/// for the thread, it throws.
 class ExitDelay {
  public:
   ExitDelay();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory_resource>
 
+#include "base/background.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "runtime/deadline.h"
@@ -138,11 +139,11 @@ runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argum
     bind(arguments, bound, constants);
     const auto [x, y, z] = workgroups;
     if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
-    if (prepare) prepare(bound);
 
     std::atomic<bool> own_flag = false;
     std::atomic<bool>& cancelled = options.stop_flag ? *options.stop_flag : own_flag;
     const std::stop_callback on_stop(options.stop, [&] { cancelled = true; });
+    if (prepare) prepare(bound, cancelled);
     if (cancelled) return runtime::Outcome{.finished = false};
     std::optional<runtime::Deadline> deadline;
     if (options.timeout) deadline.emplace(*options.timeout, cancelled);
@@ -183,14 +184,28 @@ const EntryPoint& Kernel::entry_point() const { return *state_->entry; }
 
 std::array<uint32_t, 3> Kernel::workgroup_size() const { return state_->workgroup_size; }
 
+const runtime::Executable* Kernel::State::variant_for(const std::shared_ptr<const State>& self,
+                                                      std::span<const runtime::BoundBuffer> buffers,
+                                                      const std::atomic<bool>* cancelled) {
+  const ir::Aliasing aliasing = self->variants->aliasing_of(buffers);
+  if (const runtime::Executable* known = self->variants->find(aliasing)) return known;
+  if (!cancelled) return self->variants->compile(aliasing);
+  Background compilation([self, aliasing] { return self->variants->compile(aliasing); });
+  while (!compilation.ends_soon()) {
+    if (*cancelled) return nullptr;
+  }
+  return compilation.take();
+}
+
 DispatchResult Kernel::dispatch(Workgroups workgroups, std::span<const Argument> arguments,
                                 const DispatchOptions& options) const {
   const runtime::Executable* executable = nullptr;
   const runtime::Outcome outcome = state_->run(
       workgroups, arguments, options,
       [&](const runtime::Dispatch& dispatch) { return executable->run(dispatch); },
-      [&](std::span<const runtime::BoundBuffer> buffers) {
-        executable = &state_->variants->for_buffers(buffers);
+      [&](std::span<const runtime::BoundBuffer> buffers, const std::atomic<bool>& cancelled) {
+        const bool can_stop = options.stop_flag || options.stop.stop_possible();
+        executable = State::variant_for(state_, buffers, can_stop ? &cancelled : nullptr);
       });
   if (!outcome.finished) state_->throw_cancelled(options);
   return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt};

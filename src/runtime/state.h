@@ -44,7 +44,8 @@ struct Module::State {
 
 struct Kernel::State {
   using Work = std::function<runtime::Outcome(const runtime::Dispatch&)>;
-  using Prepare = std::function<void(std::span<const runtime::BoundBuffer>)>;
+  using Prepare =
+      std::function<void(std::span<const runtime::BoundBuffer>, const std::atomic<bool>& cancelled)>;
 
   std::shared_ptr<const Device::State> device;
   Module module;
@@ -62,6 +63,10 @@ struct Kernel::State {
         recipe.entry, recipe.values, {purpose, device->name == "cpu", recipe.options.subgroup_size});
   }
 
+  /// It may have to compile, and gives null if `cancelled` is raised meanwhile.
+  static const runtime::Executable* variant_for(const std::shared_ptr<const State>& self,
+                                                std::span<const runtime::BoundBuffer> buffers,
+                                                const std::atomic<bool>* cancelled);
   /// Checks a call, and has `work` do the dispatch unless that is empty. A timeout starts after `prepare`.
   runtime::Outcome run(Workgroups workgroups, std::span<const Argument> arguments,
                        const DispatchOptions& options, const Work& work, const Prepare& prepare = {}) const;

@@ -41,27 +41,25 @@ Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::Com
       writable_slots_(writable_slots(kernel)),
       usual_(backend_.compile(std::move(kernel), options_, cache_)) {}
 
-// Nothing is locked during a compilation, so two threads may both make one variant. The first is kept.
-const Executable& Variants::for_buffers(std::span<const BoundBuffer> buffers) const {
-  const ir::Aliasing aliasing = aliasing_of(buffers, writable_slots_);
-  if (aliasing.empty()) return *usual_;
-  std::unique_lock lock(mutex_);
-  if (const auto known = aliased_.find(aliasing); known != aliased_.end()) return *known->second;
-  lock.unlock();
-  std::unique_ptr<Executable> made = compile(aliasing);
-  lock.lock();
-  return *aliased_.try_emplace(aliasing, std::move(made)).first->second;
+const Executable* Variants::find(const ir::Aliasing& aliasing) const {
+  if (aliasing.empty()) return usual_.get();
+  const std::scoped_lock lock(mutex_);
+  const auto known = aliased_.find(aliasing);
+  return known != aliased_.end() ? known->second.get() : nullptr;
 }
 
-std::unique_ptr<Executable> Variants::compile(const ir::Aliasing& aliasing) const {
+// Nothing is locked during a compilation, so two threads may both make one variant. The first is kept.
+const Executable* Variants::compile(const ir::Aliasing& aliasing) const {
   const ExitDelay delay;
   std::string key = " aliases";
   for (const std::optional<uint32_t> alias : aliasing) key += alias ? fmt::format(" {}", *alias) : " -";
   ir::Module kernel = make_();
   kernel.set_aliasing(aliasing);
-  return backend_.compile(std::move(kernel), options_, [&](std::string_view target, const auto& build) {
+  auto made = backend_.compile(std::move(kernel), options_, [&](std::string_view target, const auto& build) {
     return cache_(std::string(target) + key, build);
   });
+  const std::scoped_lock lock(mutex_);
+  return aliased_.try_emplace(aliasing, std::move(made)).first->second.get();
 }
 
 }  // namespace lanework::runtime

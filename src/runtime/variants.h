@@ -24,12 +24,14 @@ class Variants {
   Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
            ArtifactCache cache);
 
-  /// It may have to compile.
-  const Executable& for_buffers(std::span<const BoundBuffer> buffers) const;
+  ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers) const {
+    return runtime::aliasing_of(buffers, writable_slots_);
+  }
+  /// Null if it has not been compiled.
+  const Executable* find(const ir::Aliasing& aliasing) const;
+  const Executable* compile(const ir::Aliasing& aliasing) const;
 
  private:
-  std::unique_ptr<Executable> compile(const ir::Aliasing& aliasing) const;
-
   Backend& backend_;
   Make make_;
   ir::CompileOptions options_;

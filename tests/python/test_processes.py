@@ -157,6 +157,43 @@ def test_ctrl_c_does_not_wait_for_a_compilation(tmp_path):
     assert python(program, tmp_path / "slow.wgsl", XDG_CACHE_HOME=str(tmp_path / "cache")) == "[]\n"
 
 
+def test_ctrl_c_does_not_wait_for_the_variant_of_a_call_in_place(tmp_path):
+    source = SLOW.replace("v = y[id.x];", "v = x[id.x];", 1)
+    (tmp_path / "slow.wgsl").write_text(source + "@group(0) @binding(1) var<storage> x: array<f32>;")
+    program = """
+        import glob, os, signal, sys, threading, time, lanework, numpy
+        def cached():
+            return glob.glob(os.environ["XDG_CACHE_HOME"] + "/**", recursive=True)
+        kernel, y = lanework.compile(sys.argv[1]), numpy.zeros(64, "f4")
+        def interrupt(threads):
+            while len(set(os.listdir("/proc/self/task")) - threads) < 2:  # This one and the compiler.
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        before = cached()
+        threading.Thread(target=interrupt, args=[set(os.listdir("/proc/self/task"))]).start()
+        try:
+            kernel(1, x=y, y=y)
+        except KeyboardInterrupt:
+            print(cached() == before)"""
+    assert python(program, tmp_path / "slow.wgsl", XDG_CACHE_HOME=str(tmp_path / "cache")) == "True\n"
+
+
+def test_a_child_can_compile_though_its_parent_was_loading_llvm():
+    program = """
+        import os, signal, sys, threading, warnings, lanework
+        warnings.simplefilter("ignore")
+        threading.Thread(target=lambda: lanework.compile(sys.argv[1], cache=False)).start()
+        while "liblanework-llvm" not in open("/proc/self/maps").read():
+            pass
+        if os.fork() == 0:
+            signal.alarm(60)
+            lanework.compile(sys.argv[1], cache=False)
+            os._exit(0)
+        print(os.wait()[1])"""
+    assert python(program, AXPY) == "0\n"
+
+
 def test_a_long_trace_is_small():
     source = """@group(0) @binding(0) var<storage, read_write> y: array<f32>;
         @compute @workgroup_size(1) fn main() { for (var i = 0; i < 100000; i++) {

@@ -123,7 +123,9 @@ Buffers FencedKernel::run(Buffers buffers, Workgroups workgroups, uint32_t threa
                      buffers.at(owner).size() - offset});
   }
 
-  const runtime::Executable& executable = variants_->for_buffers(bound);
+  const ir::Aliasing aliasing = variants_->aliasing_of(bound);
+  const runtime::Executable* known = variants_->find(aliasing);
+  const runtime::Executable& executable = known ? *known : *variants_->compile(aliasing);
   if (!backend_.is_on_host()) poison(backend_);
   std::atomic<bool> cancelled = false;
   const runtime::Deadline deadline(kTimeout, cancelled);
