@@ -66,7 +66,7 @@ def test_a_wrong_tensor(axpy, change, message):
 
 
 PROGRAM = """
-import os, sys, torch
+import contextlib, os, sys, torch
 
 def run_kernel():
     import lanework
@@ -88,8 +88,11 @@ def in_child(*works):
     assert os.wait()[1] == 0
 
 def own_threads():
-    tasks = "/proc/self/task"
-    return sum(open(f"{tasks}/{task}/comm").read() == "lanework\\n" for task in os.listdir(tasks))
+    count = 0
+    for task in os.listdir("/proc/self/task"):
+        with contextlib.suppress(OSError):  # A compilation's thread may just be ending.
+            count += open(f"/proc/self/task/{task}/comm").read() == "lanework\\n"
+    return count
 """
 
 

@@ -43,7 +43,9 @@ bool watch(IsDone is_done) {
 class alignas(64) Worker {
  public:
   explicit Worker(uint32_t number) {
-    std::thread([this, number] { serve(number); }).detach();
+    std::thread thread([this, number] { serve(number); });
+    pthread_setname_np(thread.native_handle(), "lanework");  // Not by itself, since it may be slow to start.
+    thread.detach();
   }
 
   void offer(const Task& task) {
@@ -63,7 +65,6 @@ class alignas(64) Worker {
   bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
 
   [[noreturn]] void serve(uint32_t number) {
-    pthread_setname_np(pthread_self(), "lanework");
     unpin_this_thread();
     while (true) {
       if (!watch([&] { return state_ == kOffered; }) && change(kIdle, kAsleep)) state_.wait(kAsleep);
