@@ -2,40 +2,115 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "ir/syntax.h"
+
 namespace lanework::ir {
 namespace {
 
-class Printer {
- public:
-  explicit Printer(const Module& module) : module_(module) {}
+/// A source's name may hold letters that would end a word.
+std::string as_word(std::string_view name) {
+  std::string word(name);
+  const auto ends_word = [](char letter) {
+    return letter == '/' || syntax::kPunctuation.find(letter) != std::string_view::npos ||
+           syntax::kSpaces.find(letter) != std::string_view::npos;
+  };
+  std::ranges::replace_if(word, ends_word, '_');
+  return word.empty() ? "_" : word;
+}
 
-  std::string print() {
-    for (const Variable* variable : module_.variables) declare(*variable);
-    for (const Function* function : module_.functions) {
-      text_ += '\n';
-      if (function == &module_.entry()) {
-        const auto& size = module_.workgroup_size;
-        text_ += fmt::format("@workgroup_size({}, {}, {})\n", size[0], size[1], size[2]);
-      }
-      text_ += fmt::format("fn {}({})", function->name, definitions(function->body.parameters));
-      if (function->result) text_ += " -> " + to_string(function->result);
-      block(function->body, 0);
-      text_ += '\n';
-    }
-    return std::move(text_);
+std::string mode_unless_default(Space space, AccessMode access) {
+  if (access == syntax::default_access(space)) return "";
+  return fmt::format(", {}", syntax::kAccessModes[static_cast<size_t>(access)]);
+}
+
+/// Tells apart things that have one name, as overloads do.
+class UniqueNames {
+ public:
+  bool contains(const void* thing) const { return names_.contains(thing); }
+
+  const std::string& of(const void* thing, std::string_view wanted) {
+    std::string& name = names_[thing];
+    if (!name.empty()) return name;
+    name = as_word(wanted.substr(0, wanted.find('.')));
+    if (const uint32_t count = ++counts_[name]; count > 1) name += fmt::format(".{}", count);
+    return name;
   }
 
  private:
-  static std::string name(const Variable& variable) {
-    return fmt::format("${}.{}", variable.name, variable.id);
+  std::map<const void*, std::string> names_;
+  std::map<std::string, uint32_t> counts_;
+};
+
+class Printer {
+ public:
+  Printer(const Module& module, SourceLines lines) : module_(module), lines_(lines) {}
+
+  std::string print() {
+    for (const Variable* buffer : module_.buffers()) declare(*buffer);
+    for (const Variable* variable : module_.variables) {
+      if (!variable->is_buffer()) declare(*variable);
+    }
+    for (const Function* function : module_.functions) define(*function);
+    return structs_ + text_;
   }
 
+ private:
+  /// Declares each struct when it is first met.
+  std::string spell(const Type* type) {
+    switch (type->kind) {
+      case Type::Kind::Array:
+        return fmt::format("array<{}{}>", spell(type->element),
+                           type->is_runtime_array() ? "" : fmt::format(", {}", type->count));
+      case Type::Kind::Pointer:
+        return fmt::format("ptr<{}, {}{}>", name_of(type->space), spell(type->element),
+                           mode_unless_default(type->space, type->access));
+      case Type::Kind::Struct:
+        if (!struct_names_.contains(type)) declare_struct(type);
+        return "!" + struct_names_.of(type, type->name);
+      default: return to_string(type);
+    }
+  }
+
+  void declare_struct(const Type* type) {
+    std::string members;
+    for (const Member& member : type->members) {
+      members += members.empty() ? " " : ", ";
+      if (member.align != member.type->align) members += fmt::format("@align({}) ", member.align);
+      if (member.size != member.type->size) members += fmt::format("@size({}) ", member.size);
+      members += fmt::format("{}: {}", as_word(member.name), spell(member.type));
+    }
+    structs_ += fmt::format("struct !{} {{{} }}\n", struct_names_.of(type, type->name), members);
+  }
+
+  std::string spell(const Constant& constant) {
+    const Type* type = constant.type();
+    if (type->is_scalar()) {
+      const bool is_nan = std::isnan(to_double(type->scalar, constant.bits()));
+      return is_nan ? fmt::format("{}({:#x})", spell(type), constant.bits()) : to_string(constant);
+    }
+    std::string text = spell(type) + "(";
+    for (uint32_t i = 0; i < type->count && !constant.is_zero(); ++i)
+      text.append(i > 0 ? ", " : "").append(spell(constant.part(i)));
+    return text + ")";
+  }
+
+  std::string name(const Variable& variable) {
+    return fmt::format("${}.{}", as_word(variable.name), variable_numbers_[&variable]);
+  }
+
+  std::string name(const Function* function) { return function_names_.of(function, function->name); }
+
   std::string name(const Value* value) {
-    if (value->is_constant()) return to_string(value->constant);
+    if (value->is_constant()) return spell(value->constant);
     if (value->variable) return name(*value->variable);
     uint32_t& number = numbers_[value];
     if (number == 0) number = ++last_number_;
-    return value->name.empty() ? fmt::format("%{}", number) : fmt::format("%{}.{}", value->name, number);
+    return value->name.empty() ? fmt::format("%{}", number)
+                               : fmt::format("%{}.{}", as_word(value->name), number);
   }
 
   std::string label(const Inst* construct) {
@@ -47,18 +122,36 @@ class Printer {
   std::string definitions(const Values& values) {
     std::string list;
     for (const Value* value : values) {
-      list += fmt::format("{}{}: {}", list.empty() ? "" : ", ", name(value), to_string(value->type));
+      list += fmt::format("{}{}: {}", list.empty() ? "" : ", ", name(value), spell(value->type));
     }
     return list;
   }
 
   void declare(const Variable& variable) {
+    variable_numbers_[&variable] = declared_++;
     if (variable.is_buffer())
       text_ += fmt::format("@group({}) @binding({}) ", variable.group, variable.binding);
+    if (variable.alias) text_ += fmt::format("@alias({}) ", *variable.alias);
+    if (!variable.needs_zeroing) text_ += "@unzeroed ";
+    const AccessMode access = variable.writable ? AccessMode::ReadWrite : AccessMode::Read;
     text_ += fmt::format("var<{}{}> {}: {}", name_of(variable.space),
-                         variable.space == Space::Storage && variable.writable ? ", read_write" : "",
-                         name(variable), to_string(variable.type));
-    if (variable.initializer.type()) text_ += " = " + to_string(variable.initializer);
+                         mode_unless_default(variable.space, access), name(variable), spell(variable.type));
+    if (variable.initializer.type()) text_ += " = " + spell(variable.initializer);
+    text_ += '\n';
+  }
+
+  void define(const Function& function) {
+    text_ += '\n';
+    if (&function == &module_.entry()) {
+      const auto& size = module_.workgroup_size;
+      text_ += fmt::format("@workgroup_size({}, {}, {})", size[0], size[1], size[2]);
+      if (module_.barriers != Barriers::MayDiverge)
+        text_ += fmt::format(" @barriers({})", syntax::kBarriers[static_cast<size_t>(module_.barriers)]);
+      text_ += '\n';
+    }
+    text_ += fmt::format("fn {}({})", name(&function), definitions(function.body.parameters));
+    if (function.result) text_ += " -> " + spell(function.result);
+    block(function.body, 0);
     text_ += '\n';
   }
 
@@ -89,7 +182,7 @@ class Printer {
       }
       block(inst.blocks[i], depth);
     }
-    if (inst.blocks.empty() && inst.origin.span.known() && module_.source) {
+    if (lines_ == SourceLines::Shown && inst.blocks.empty() && inst.origin.span.known() && module_.source) {
       text_ += fmt::format("  // line {}", module_.source->line_of(inst.origin.span.begin));
     }
     text_ += '\n';
@@ -98,19 +191,29 @@ class Printer {
   void details(const Inst& inst) {
     if (inst.is(kConstruct)) text_ += " " + label(&inst);
     if (inst.target) text_ += " " + label(inst.target);
-    if (inst.callee) text_ += fmt::format(" {}", inst.callee->name);
+    if (inst.callee) text_ += " " + name(inst.callee);
     if (inst.op == Op::Input) {
       text_ += fmt::format(" {}", name_of(inst.input));
       if (inst.result()->type != type_of(inst.input)) text_ += fmt::format(".{}", "xyz"[inst.axis]);
     }
     if (const Place& place = inst.place; place.variable) {
       text_ += " " + name(*place.variable);
-      if (!inst.operands.empty()) text_ += fmt::format("[*{} {:+}]", place.scale, place.displacement);
+      text_ += inst.operands.empty() ? "[]" : fmt::format("[*{} {:+}]", place.scale, place.displacement);
     }
+    if (inst.is_safe_when_idle) text_ += " @safe_when_idle";
+    if (inst.is_interleaved) text_ += " @interleaved";
+    if (inst.unrolling != Unrolling::Open)
+      text_ += fmt::format(" {}", syntax::kUnrollings[static_cast<size_t>(inst.unrolling)]);
   }
 
   const Module& module_;
+  const SourceLines lines_;
+  std::string structs_;
   std::string text_;
+  UniqueNames struct_names_;
+  UniqueNames function_names_;
+  SideTable<Variable, uint32_t> variable_numbers_;
+  uint32_t declared_ = 0;
   SideTable<Value, uint32_t> numbers_;
   SideTable<Inst, uint32_t> labels_;
   uint32_t last_number_ = 0;
@@ -119,6 +222,6 @@ class Printer {
 
 }  // namespace
 
-std::string print(const Module& module) { return Printer(module).print(); }
+std::string print(const Module& module, SourceLines lines) { return Printer(module, lines).print(); }
 
 }  // namespace lanework::ir

@@ -20,10 +20,12 @@ bool is_pointer(const Value* value) { return value->type->is(Type::Kind::Pointer
 
 class Verifier {
  public:
-  Verifier(const Module& module, std::string_view maker) : module_(module), maker_(maker) {}
+  explicit Verifier(const Module& module) : module_(module) {}
 
+  /// Throws a Flaw.
   void verify() {
-    require(!module_.functions.empty() && module_.entry().body.parameters.empty(), "no fit entry point");
+    require(!module_.functions.empty() && module_.entry().body.parameters.empty(),
+            "the last function must take nothing");
     for (const Function* function : module_.functions) {
       function_ = function;
       block(function->body, nullptr);
@@ -33,13 +35,12 @@ class Verifier {
 
  private:
   void require(bool holds, std::string_view fault) const {
-    if (holds) return;
-    std::string where;
-    if (inst_) where = fmt::format(" in `{}`", name_of(inst_->op));
-    if (inst_ && module_.source && inst_->origin.span.known()) {
-      where += fmt::format(" of line {}", module_.source->line_of(inst_->origin.span.begin));
-    }
-    internal_error(fmt::format("{} left bad IR: {}{}", maker_, fault, where));
+    if (!holds) throw Flaw{fault, inst_};
+  }
+
+  void require_counts(size_t operands, size_t results) const {
+    require(inst_->operands.size() == operands, "the wrong number of operands");
+    require(inst_->results.size() == results, "the wrong number of results");
   }
 
   void define(const Values& values, const Inst* def) {
@@ -91,11 +92,12 @@ class Verifier {
     const Values& operands = inst.operands;
     switch (inst.op) {
       case Op::If:
-        return require(operands.size() == 1 && is_bool(operands[0]) && inst.blocks.size() == 2, "shape");
+        return require(operands.size() == 1 && is_bool(operands[0]) && inst.blocks.size() == 2,
+                       "an if takes one bool and has two blocks");
       case Op::Switch:
         return require(
             operands.size() == 1 && is_index(operands[0]) && inst.blocks.size() == inst.cases.size() + 1,
-            "shape");
+            "a switch takes one integer, and has a block for each case and one more");
       case Op::Loop:
         return require(same_types(operands, inst.blocks[0].parameters), "first values do not match");
       case Op::Exit:
@@ -119,7 +121,7 @@ class Verifier {
   }
 
   void check_component_wise(const Inst& inst) const {
-    require(inst.results.size() == 1 && !inst.operands.empty(), "shape");
+    require(inst.results.size() == 1 && !inst.operands.empty(), "arithmetic has operands and one result");
     if (inst.op == Op::Bitcast) return;
     const Type* result = inst.result()->type;
     const Scalar first = inst.operands[0]->scalar();
@@ -142,20 +144,30 @@ class Verifier {
         require(finished_.contains(inst.callee), "the callee does not come first");
         return require(std::ranges::equal(operands, inst.callee->body.parameters, passes_as),
                        "arguments do not match");
+      case Op::Input:
+      case Op::Declare: return require_counts(0, 1);
       case Op::Construct:
+        require(inst.results.size() == 1, "the wrong number of results");
         require(operands.size() == inst.result()->type->count, "the wrong number of parts");
         for (uint32_t i = 0; i < operands.size(); ++i) {
           require(operands[i]->type == inst.result()->type->part(i), "a part of the wrong type");
         }
         return;
-      case Op::Extract: return check_index(operands[0]->type, operands[1], inst.result()->type);
+      case Op::Extract:
+        require_counts(2, 1);
+        return check_index(operands[0]->type, operands[1], inst.result()->type);
       case Op::Access:
+        require_counts(2, 1);
         require(is_pointer(operands[0]), "not a pointer");
         return check_index(operands[0]->type->element, operands[1], inst.result()->type->element);
       case Op::Load:
-        return require(is_pointer(operands[0]) && operands[0]->type->element == inst.result()->type, "type");
+        require_counts(1, 1);
+        return require(is_pointer(operands[0]) && operands[0]->type->element == inst.result()->type,
+                       "the pointer does not point to the value's type");
       case Op::Store:
-        return require(is_pointer(operands[0]) && operands[0]->type->element == operands[1]->type, "type");
+        require_counts(2, 0);
+        return require(is_pointer(operands[0]) && operands[0]->type->element == operands[1]->type,
+                       "the pointer does not point to the value's type");
       default: return;
     }
   }
@@ -174,7 +186,6 @@ class Verifier {
   }
 
   const Module& module_;
-  std::string_view maker_;
   const Function* function_ = nullptr;
   const Inst* inst_ = nullptr;
   std::unordered_set<const Function*> finished_;
@@ -185,6 +196,23 @@ class Verifier {
 
 }  // namespace
 
-void verify(const Module& module, std::string_view maker) { Verifier(module, maker).verify(); }
+std::optional<Flaw> find_flaw(const Module& module) {
+  try {
+    Verifier(module).verify();
+    return std::nullopt;
+  } catch (const Flaw& flaw) {
+    return flaw;
+  }
+}
+
+void verify(const Module& module, std::string_view maker) {
+  const std::optional<Flaw> flaw = find_flaw(module);
+  if (!flaw) return;
+  std::string where;
+  if (flaw->inst) where = fmt::format(" in `{}`", name_of(flaw->inst->op));
+  if (flaw->inst && module.source && flaw->inst->origin.span.known())
+    where += fmt::format(" of line {}", module.source->line_of(flaw->inst->origin.span.begin));
+  internal_error(fmt::format("{} left bad IR: {}{}", maker, flaw->what, where));
+}
 
 }  // namespace lanework::ir

@@ -36,10 +36,10 @@ TEST(Lower, PrintsALoweredKernel) {
       R"(@group(0) @binding(0) var<storage> $a.0: array<f32>
 @group(0) @binding(1) var<storage, read_write> $out.1: array<f32>
 
-@workgroup_size(64, 1, 1)
+@workgroup_size(64, 1, 1) @barriers(proven_uniform)
 fn main() {
   %lid.1: u32 = input local_invocation_index  // line 5
-  %2: u32 = arrayLength $a.0  // line 5
+  %2: u32 = arrayLength $a.0[]  // line 5
   %3: bool = lt %lid.1, %2  // line 5
   %4: f32 = read $a.0[*4 +0] %lid.1, %3  // line 5
   %5: f32 = mul %4, 2f  // line 5

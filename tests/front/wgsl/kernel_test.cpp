@@ -111,7 +111,7 @@ TEST(WgslKernel, AContinueLeavesAScopeThatOpensAfterEarlierDeclarations) {
         continuing { break if odd; }
       })")));
   EXPECT_EQ(std::regex_replace(printed, std::regex(" *//.*"), ""), R"(
-@workgroup_size(8, 1, 1)
+@workgroup_size(8, 1, 1) @barriers(proven_uniform)
 fn main() {
   %lane.1: u32 = input local_invocation_index
   loop ^1 {

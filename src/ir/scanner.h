@@ -1,0 +1,67 @@
+// The tokens of the IR's text: words, punctuation and line ends. A comment runs from `//` to the line's end.
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "base/fault.h"
+
+namespace lanework::ir {
+
+/// Nothing unless the whole text is one.
+template <typename Number, typename... Base>
+std::optional<Number> number_in(std::string_view text, Base... base) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+/// Its faults are CompileErrors.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : text_(text) { advance(); }
+
+  /// The next token, which is empty at the end of the text.
+  std::string_view peek() const { return text_.substr(span_.begin, span_.end - span_.begin); }
+  Span span() const { return span_; }
+  /// Of the token that was taken last.
+  Span last_span() const { return last_span_; }
+
+  /// From the start of an earlier token to the end of the last that was taken.
+  std::string_view text_since(Span first) const {
+    return text_.substr(first.begin, last_span_.end - first.begin);
+  }
+
+  std::string_view take();
+  bool accept(std::string_view token);
+  void expect(std::string_view token);
+  void skip_line_ends();
+  void end_line();
+
+  /// A word that starts with the sigil, if one is given. `what` names it in a message.
+  std::string_view word(std::string_view what, std::string_view sigil = {});
+  /// The position of the next word among the choices.
+  size_t choice(std::string_view what, std::span<const std::string_view> choices);
+
+  template <typename Integer>
+  Integer integer(std::string_view prefix = {}) {
+    const auto number =
+        peek().starts_with(prefix) ? number_in<Integer>(peek().substr(prefix.size())) : std::nullopt;
+    if (!number) throw unexpected("a number");
+    take();
+    return *number;
+  }
+
+  Fault unexpected(std::string_view expected) const;
+
+ private:
+  void advance();
+
+  std::string_view text_;
+  Span span_;
+  Span last_span_;
+};
+
+}  // namespace lanework::ir

@@ -1,0 +1,25 @@
+// What the printer and the parser of the IR's text must agree on.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "ir/type.h"
+
+namespace lanework::ir::syntax {
+
+/// Each is a token alone. A run of any other letters, up to white space, is a word.
+constexpr std::string_view kPunctuation = ",:=(){}[]<>";
+constexpr std::string_view kSpaces = " \t\r\n";
+
+// By the values of AccessMode, Barriers and Unrolling.
+constexpr std::array<std::string_view, 3> kAccessModes{"read", "write", "read_write"};
+constexpr std::array<std::string_view, 3> kBarriers{"may_diverge", "uniform", "proven_uniform"};
+constexpr std::array<std::string_view, 3> kUnrollings{"", "@rolled", "@unrolled"};
+
+/// The mode that a variable or a pointer has if the text names none.
+constexpr AccessMode default_access(Space space) {
+  return space <= Space::Workgroup ? AccessMode::ReadWrite : AccessMode::Read;
+}
+
+}  // namespace lanework::ir::syntax
