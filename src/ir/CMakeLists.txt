@@ -1,5 +1,5 @@
 lanework_library(ir
-  SOURCES builder.cpp constant.cpp constant_eval.cpp evaluate.cpp expand.cpp formula.cpp module.cpp op.cpp
+  SOURCES builder.cpp constant.cpp constant_eval.cpp dump.cpp evaluate.cpp expand.cpp formula.cpp module.cpp op.cpp
           parser.cpp printer.cpp scanner.cpp type.cpp type_parser.cpp verifier.cpp
   USES lanework_base)
 

@@ -25,6 +25,7 @@
 
 namespace lanework::ir {
 
+class Dump;
 struct Function;
 struct Inst;
 struct Value;
@@ -162,6 +163,7 @@ class Module {
       functions;  ///< Callees before callers, so the entry point, which takes nothing, is last.
   std::array<uint32_t, 3> workgroup_size{1, 1, 1};
   Barriers barriers = Barriers::MayDiverge;
+  std::shared_ptr<Dump> dump;  ///< Shared with its copies. The first pass starts one, if the user asked.
 
   Function& entry() const { return *functions.back(); }
   uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "ir/dump.h"
 #include "ir/options.h"
 #include "ir/verifier.h"
 #include "passes/passes.h"
@@ -16,12 +17,15 @@ bool verifies_each_pass();
 /// Tells whether the pass may have changed the module.
 template <typename Pass>
 bool run_pass(ir::Module& module, std::string_view name, Pass pass) {
+  if (!module.dump && ir::Dump::is_asked_for()) module.dump = std::make_shared<ir::Dump>(module);
+  const auto start = ir::Dump::Clock::now();
   bool changed = true;
   if constexpr (std::is_void_v<decltype(pass())>) {
     pass();
   } else {
     changed = pass();
   }
+  if (module.dump) module.dump->add_pass(name, module, start);
   if (verifies_each_pass()) verify(module, name);
   return changed;
 }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "ir/dump.h"
 #include "runtime/build_id.h"
 
 namespace lanework::runtime {
@@ -90,7 +91,7 @@ std::optional<KernelCache> KernelCache::of_user() {
   static const std::string compiler = build_id(&kShards);
   std::optional<fs::path> base = folder_in("XDG_CACHE_HOME");
   if (const auto home = folder_in("HOME"); home && !base) base = *home / ".cache";
-  if (!base || compiler.empty()) return std::nullopt;
+  if (!base || compiler.empty() || ir::Dump::is_asked_for()) return std::nullopt;
   return KernelCache(*base / "lanework" / "kernels", kUserCapacity, compiler);
 }
 

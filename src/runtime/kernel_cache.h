@@ -18,7 +18,8 @@ class KernelCache {
   KernelCache(std::filesystem::path folder, uint64_t capacity, std::string compiler)
       : folder_(std::move(folder)), capacity_(capacity), compiler_(std::move(compiler)) {}
 
-  /// The one in the user's XDG cache folder. There is none without a home, or if this build has no id.
+  /// The one in the user's XDG cache folder. There is none without a home, if this build has no id, or if
+  /// compilations are to be dumped.
   static std::optional<KernelCache> of_user();
 
   std::string get(std::initializer_list<std::string_view> key,

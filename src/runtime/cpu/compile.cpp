@@ -4,6 +4,7 @@
 
 #include "back/llvm/emit.h"
 #include "base/error.h"
+#include "ir/dump.h"
 #include "passes/cpu/lower.h"
 #include "runtime/cpu/plugin_loader.h"
 #include "runtime/cpu/workers.h"
@@ -27,18 +28,22 @@ CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, con
   run_both(toolchain,
            [&] { kernel = passes::lower_for_cpu(std::move(module), options, vector_unit(target)); });
 
-  const auto generate = [&](const llvm::EmittedModule& emitted) -> CompiledKernel {
+  const auto generate = [&](std::string_view file, const llvm::EmittedModule& emitted) -> CompiledKernel {
     try {
-      return {emitted.layout, toolchain().compile(emitted.text, target, output)};
+      return {emitted.layout, ir::compile_dumped(kernel->original, file, emitted.text, "LLVM", [&] {
+                return toolchain().compile(emitted.text, target, output);
+              })};
+    } catch (const Error&) {
+      throw;
     } catch (const std::runtime_error& failure) {
       internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
     }
   };
-  if (!kernel->fast) return generate(llvm::emit_kernel(*kernel));
+  if (!kernel->fast) return generate("general.ll", llvm::emit_kernel(*kernel));
   CompiledKernel fast;
   CompiledKernel general;
-  run_both([&] { fast = generate(llvm::emit_kernel(*kernel)); },
-           [&] { general = generate(llvm::emit_fallback(*kernel)); });
+  run_both([&] { fast = generate("fast.ll", llvm::emit_kernel(*kernel)); },
+           [&] { general = generate("general.ll", llvm::emit_fallback(*kernel)); });
   return {llvm::for_both(fast.layout, general.layout), std::move(fast.code), std::move(general.code)};
 }
 

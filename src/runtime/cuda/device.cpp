@@ -12,6 +12,7 @@
 
 #include "back/cuda/emit.h"
 #include "base/error.h"
+#include "ir/dump.h"
 #include "passes/gpu/lower.h"
 #include "runtime/backend.h"
 #include "runtime/cuda/assembler_bug.h"
@@ -317,7 +318,8 @@ class CudaExecutable final : public runtime::Executable {
     const std::optional<passes::GroupedKernel> grouped = passes::lower_for_gpu(module, options);
     const std::string source = emit(module, grouped, options).append(Timer::kGateSource);
     return {{launch_of(module), grouped ? launch_of(*grouped) : Launch{}},
-            context_.nvrtc().compile(source, context_.capability())};
+            ir::compile_dumped(module, "kernel.cu", source, "NVRTC",
+                               [&] { return context_.nvrtc().compile(source, context_.capability()); })};
   }
 
   const Form& form_for(const Dispatch& dispatch) const {
