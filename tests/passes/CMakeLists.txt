@@ -1,5 +1,6 @@
 lanework_test(passes
-  SOURCES fact_test.cpp fast_version_test.cpp interval_test.cpp lower_test.cpp shapes_test.cpp zeroing_test.cpp
+  SOURCES fact_test.cpp fast_version_test.cpp file_test.cpp interval_test.cpp lower_test.cpp shapes_test.cpp
+          zeroing_test.cpp
   USES lanework_passes lanework_wgsl)
 
 lanework_test(gpu_passes
