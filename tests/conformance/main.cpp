@@ -20,19 +20,20 @@ class Report {
                  failure.reason.substr(0, failure.reason.find('\n')));
     }
     failed_ |= !tally.failures.empty();
-    const size_t passed = tally.run - tally.failures.size();
+    const size_t passed = tally.run - tally.refused - tally.failures.size();
     if (tally.run == 0) return;
     // Rounded down, so that 100% means all.
     const size_t hundredths = passed * 10000 / tally.run;
-    rows_ += fmt::format("| {:<17} | {:<6} | {:>6} | {:>6} | {:>3}.{:02}% | {:>8} |\n", suite.name, device,
-                         passed, tally.run, hundredths / 100, hundredths % 100, tally.left_out);
+    rows_ +=
+        fmt::format("| {:<17} | {:<6} | {:>6} | {:>6} | {:>3}.{:02}% | {:>7} | {:>8} |\n", suite.name, device,
+                    passed, tally.run, hundredths / 100, hundredths % 100, tally.refused, tally.left_out);
   }
 
   int finish() const {
     if (rows_.empty()) throw std::runtime_error("no case was chosen");
     fmt::print(
-        "| suite             | device | passed |     of |   share | left out |\n"
-        "|-------------------|--------|-------:|-------:|--------:|---------:|\n{}",
+        "| suite             | device | passed |     of |   share | refused | left out |\n"
+        "|-------------------|--------|-------:|-------:|--------:|--------:|---------:|\n{}",
         rows_);
     return failed_ ? 1 : 0;
   }

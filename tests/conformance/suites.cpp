@@ -123,15 +123,19 @@ std::string check_verdict(const Case& item, const std::string& device) {
   return refusal;
 }
 
+/// The verdict on a case that neither passes nor fails.
+constexpr std::string_view kRefused = "(refused)";
+
 /// A refusal is right for an entry point that needs textures or an override's value, or that passes a limit.
 std::string check_compiles(const Case& item, const std::string& device) {
   const Module module = Module::from_wgsl(item.source);
+  bool refuses_any = false;
   for (const EntryPoint& entry : module.entry_points()) {
     if (entry.stage != EntryPoint::Stage::Compute) continue;
-    refusal_of(
-        [&] { const Kernel kernel(device_named(device), module, {.entry = entry.name, .cache = false}); });
+    const KernelOptions options{.entry = entry.name, .cache = false};
+    refuses_any |= !refusal_of([&] { const Kernel kernel(device_named(device), module, options); }).empty();
   }
-  return {};
+  return std::string(refuses_any ? kRefused : "");
 }
 
 /// An entry point that runs has an export that the judge accepts.
@@ -304,7 +308,11 @@ Tally Suite::run(const std::string& device, const Selection& selection) const {
   const std::vector<std::string> verdicts =
       test::check_in_workers(tally.run, selection.jobs, [&](size_t i) { return check(chosen(i), device); });
   for (size_t i = 0; i < tally.run; ++i) {
-    if (!verdicts[i].empty()) tally.failures.push_back({chosen(i).name, verdicts[i]});
+    if (verdicts[i] == kRefused) {
+      ++tally.refused;
+    } else if (!verdicts[i].empty()) {
+      tally.failures.push_back({chosen(i).name, verdicts[i]});
+    }
   }
   return tally;
 }

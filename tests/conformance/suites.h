@@ -22,6 +22,7 @@ struct Failure {
 
 struct Tally {
   size_t run = 0;
+  size_t refused = 0;   ///< Of those run. They got a plain refusal to compile, as one with a texture does.
   size_t left_out = 0;  ///< They need a feature that lanework does not support.
   std::vector<Failure> failures;
 };
