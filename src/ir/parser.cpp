@@ -199,9 +199,9 @@ class Parser {
     for (int i = 0; i <= static_cast<int>(Input::NumSubgroups); ++i) {
       inst.input = static_cast<Input>(i);
       if (word == name_of(inst.input)) return;
-      for (uint8_t axis = 0; axis < type_of(inst.input)->count; ++axis) {
+      for (uint32_t axis = 0; axis < type_of(inst.input)->count; ++axis) {
         if (word != fmt::format("{}.{}", name_of(inst.input), "xyz"[axis])) continue;
-        inst.axis = axis;
+        inst.axis = static_cast<uint8_t>(axis);
         return;
       }
     }

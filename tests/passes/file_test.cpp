@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 
@@ -73,7 +74,8 @@ std::string text_of(const ir::Module& module) {
 /// Blank lines stand for what comes before the part, so that messages have the file's line numbers.
 ir::Module parse_part(const std::string& path, std::string_view file, std::string_view part) {
   const auto source = std::make_shared<Source>(
-      path, std::string(std::count(file.data(), part.data(), '\n'), '\n').append(part));
+      path,
+      std::string(std::ranges::count(file.substr(0, part.data() - file.data()), '\n'), '\n').append(part));
   try {
     return ir::parse(source);
   } catch (const CompileError& error) {
