@@ -14,11 +14,7 @@ namespace {
 /// A source's name may hold letters that would end a word.
 std::string as_word(std::string_view name) {
   std::string word(name);
-  const auto ends_word = [](char letter) {
-    return letter == '/' || syntax::kPunctuation.find(letter) != std::string_view::npos ||
-           syntax::kSpaces.find(letter) != std::string_view::npos;
-  };
-  std::ranges::replace_if(word, ends_word, '_');
+  std::ranges::replace_if(word, [](char letter) { return letter == '/' || syntax::ends_word(letter); }, '_');
   return word.empty() ? "_" : word;
 }
 

@@ -6,19 +6,14 @@
 #include "ir/syntax.h"
 
 namespace lanework::ir {
-namespace {
-
-bool is_in(std::string_view letters, char letter) { return letters.find(letter) != std::string_view::npos; }
-bool ends_word(char letter) { return is_in(syntax::kPunctuation, letter) || is_in(syntax::kSpaces, letter); }
-
-}  // namespace
 
 void Scanner::advance() {
   last_span_ = span_;
   size_t begin = std::min(text_.find_first_not_of(" \t\r", span_.end), text_.size());
   if (text_.substr(begin).starts_with("//")) begin = std::min(text_.find('\n', begin), text_.size());
   const std::string_view rest = text_.substr(begin);
-  const size_t word = rest.starts_with("->") ? 2 : std::ranges::find_if(rest, ends_word) - rest.begin();
+  const size_t word =
+      rest.starts_with("->") ? 2 : std::ranges::find_if(rest, syntax::ends_word) - rest.begin();
   const size_t length = rest.empty() ? 0 : std::max<size_t>(word, 1);
   span_ = {static_cast<uint32_t>(begin), static_cast<uint32_t>(begin + length)};
 }
@@ -49,7 +44,7 @@ void Scanner::end_line() {
 }
 
 std::string_view Scanner::word(std::string_view what, std::string_view sigil) {
-  if (peek().size() <= sigil.size() || ends_word(peek().front()) || !peek().starts_with(sigil))
+  if (peek().size() <= sigil.size() || syntax::ends_word(peek().front()) || !peek().starts_with(sigil))
     throw unexpected(what);
   return take();
 }

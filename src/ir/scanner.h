@@ -1,22 +1,14 @@
 // The tokens of the IR's text: words, punctuation and line ends. A comment runs from `//` to the line's end.
 #pragma once
 
-#include <charconv>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "base/fault.h"
+#include "base/parse_number.h"
 
 namespace lanework::ir {
-
-/// Nothing unless the whole text is one.
-template <typename Number, typename... Base>
-std::optional<Number> number_in(std::string_view text, Base... base) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 /// Its faults are CompileErrors.
 class Scanner {
@@ -48,7 +40,7 @@ class Scanner {
   template <typename Integer>
   Integer integer(std::string_view prefix = {}) {
     const auto number =
-        peek().starts_with(prefix) ? number_in<Integer>(peek().substr(prefix.size())) : std::nullopt;
+        peek().starts_with(prefix) ? parse_number<Integer>(peek().substr(prefix.size())) : std::nullopt;
     if (!number) throw unexpected("a number");
     take();
     return *number;

@@ -8,9 +8,10 @@
 
 namespace lanework::ir::syntax {
 
-/// Each is a token alone. A run of any other letters, up to white space, is a word.
-constexpr std::string_view kPunctuation = ",:=(){}[]<>";
-constexpr std::string_view kSpaces = " \t\r\n";
+/// White space, or punctuation, which is a token alone. A run of any other letters is a word.
+constexpr bool ends_word(char letter) {
+  return std::string_view(" \t\r\n,:=(){}[]<>").find(letter) != std::string_view::npos;
+}
 
 // By the values of AccessMode, Barriers and Unrolling.
 constexpr std::array<std::string_view, 3> kAccessModes{"read", "write", "read_write"};

@@ -30,10 +30,10 @@ std::optional<Constant> literal_in(std::string_view word) {
     return number ? std::optional(Constant(scalar, bits_of(scalar, *number))) : std::nullopt;
   };
   switch (word.back()) {
-    case 'i': return as(Scalar::I32, number_in<int32_t>(digits));
-    case 'u': return as(Scalar::U32, number_in<uint32_t>(digits));
-    case 'f': return as(Scalar::F32, number_in<float>(digits));
-    case 'h': return as(Scalar::F16, number_in<float>(digits));
+    case 'i': return as(Scalar::I32, parse_number<int32_t>(digits));
+    case 'u': return as(Scalar::U32, parse_number<uint32_t>(digits));
+    case 'f': return as(Scalar::F32, parse_number<float>(digits));
+    case 'h': return as(Scalar::F16, parse_number<float>(digits));
     default: return std::nullopt;
   }
 }
@@ -120,7 +120,8 @@ Constant TypeParser::constant() {
     const Constant read = composite(whole);
     return composites_.try_emplace(in_.text_since(start), read).first->second;
   }
-  const auto bits = in_.peek().starts_with("0x") ? number_in<Bits>(in_.peek().substr(2), 16) : std::nullopt;
+  const auto bits =
+      in_.peek().starts_with("0x") ? parse_number<Bits>(in_.peek().substr(2), 16) : std::nullopt;
   if (!bits || !is_float(whole->scalar) || std::bit_width(*bits) > 8 * whole->size)
     throw in_.unexpected("a float's bits");
   in_.take();
