@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/host_type.h"
+
 namespace lanework {
 namespace {
 
@@ -26,13 +28,12 @@ bool is_open(const Type& type) {
 
 }  // namespace
 
-PlainArrayRules::PlainArrayRules(const Type& type) : outer_(&type) {
+PlainArrayRules::PlainArrayRules(const Type& type) : outer_(&unwrap(type)) {
   std::map<const Type*, Counts> known;
   scalars_ = count_scalars(type, known);
   uint64_t bytes = 0;
-  for (const auto& [scalar, count] : scalars_) bytes += count * (scalar >= ScalarType::F16 ? 2 : 4);
+  for (const auto& [scalar, count] : scalars_) bytes += count * size_of(scalar);
   has_padding_ = bytes != type.size;
-  while (outer_->members.size() == 1) outer_ = outer_->members[0].type.get();
 }
 
 PlainArrayRules::Fit PlainArrayRules::fit_of(std::span<const uint64_t> shape, uint64_t item_bytes) const {

@@ -80,12 +80,6 @@ void store_scalar(ScalarType scalar, double number, std::byte* destination) {
   }
 }
 
-const Type& unwrap(const Type& type) {
-  const Type* inner = &type;
-  while (inner->members.size() == 1) inner = inner->members.front().type.get();
-  return *inner;
-}
-
 Grid grid_of(const Type& type, uint64_t length) {
   Grid grid{.cell = &type, .dense = true};
   for (; grid.cell->element; grid.cell = grid.cell->element.get()) {

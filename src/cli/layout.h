@@ -8,12 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/host_type.h"
 #include "lanework/reflection.h"
 
 namespace lanework::cli {
 
 std::string_view name_of(ScalarType scalar);
-constexpr uint32_t size_of(ScalarType scalar) { return scalar >= ScalarType::F16 ? 2 : 4; }
 constexpr bool is_signed(ScalarType scalar) { return scalar == ScalarType::I32 || scalar == ScalarType::I16; }
 constexpr bool is_float(ScalarType scalar) { return scalar == ScalarType::F32 || scalar == ScalarType::F16; }
 
@@ -23,9 +23,6 @@ void store_scalar(ScalarType scalar, double number, std::byte* destination);
 
 inline bool is_struct(const Type& type) { return type.kind == Type::Kind::Struct; }
 inline uint64_t count_of(const Type& type, uint64_t length) { return type.count != 0 ? type.count : length; }
-
-/// The type inside any structs that have only one member.
-const Type& unwrap(const Type& type);
 
 /// Nested arrays, matrices and vectors, seen as one array of several dimensions.
 struct Grid {
