@@ -31,6 +31,7 @@ add_subdirectory(src/runtime/interp)
 add_subdirectory(src/runtime)
 add_subdirectory(src/check)
 add_subdirectory(src/ops)
+add_subdirectory(src/host)
 include(cmake/Library.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -69,7 +69,7 @@ struct TraceLine {
     std::string kind;
     std::string name;             ///< Such as "sum", "tile[3]" or "i < n".
     std::string text;             ///< Such as "(1.0, 2.5)". A large value is cut short.
-    std::vector<double> scalars;  ///< Those of the text.
+    std::vector<double> scalars;  ///< Those of the text, which alone is exact for an integer past 2^53.
   };
 
   std::string file;

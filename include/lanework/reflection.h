@@ -8,10 +8,9 @@
 #include <string>
 #include <vector>
 
-namespace lanework {
+#include "lanework/scalar_type.h"
 
-/// Only HLSL's buffers hold 16-bit integers, and bools, which take 4 bytes.
-enum class ScalarType { Bool, I32, U32, F32, F16, I16, U16 };
+namespace lanework {
 
 /// A type with its layout in memory. Sizes and offsets are in bytes.
 struct Type {
@@ -33,8 +32,10 @@ struct Type {
   uint32_t count = 0;   ///< How many of those; 0 in a run-time sized array.
   uint64_t stride = 0;  ///< From one of those to the next.
   std::vector<Member> members;  ///< In the order of memory.
-  /// Of a byte-address buffer: its words may hold anything, and its size need only be a multiple of `align`.
+  /// Of a byte-address buffer: its words may hold anything, and its size need only be a multiple of 4, or
+  /// of `align` if that is less.
   bool is_untyped = false;
+  uint32_t widest_scalar = 4;  ///< Of such a buffer: 8 if the source accesses 64-bit scalars in it.
 };
 
 /// A resource variable.
@@ -47,6 +48,8 @@ struct Binding {
   Kind kind = Kind::Storage;
   bool writable = false;
   std::shared_ptr<const Type> type;
+  uint32_t alignment = 4;   ///< What its address must be a multiple of, in the host's memory.
+  uint64_t most_bytes = 0;  ///< The largest buffer that it takes.
 };
 
 struct Override {

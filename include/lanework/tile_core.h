@@ -14,8 +14,9 @@
 
 namespace lanework::tile {
 
-/// How a tensor's elements lie in memory. Those of the first three are `float` in a kernel.
-enum class Storage : uint8_t { F32, F16, BF16, I32 };
+/// How a tensor's elements lie in memory. A kernel sees F32, F16, BF16, E4M3 and E5M2 as `float`, and I32,
+/// I16, U16, I8 and U8 as `int32_t`.
+using Storage = ScalarType;
 
 /// A tile's extents, which are powers of two. A scalar has none.
 struct Shape {

@@ -127,18 +127,23 @@ def as_float32(array: Any) -> Any:
     return array.float() if library_of(array) else _on_host(array).astype("f4")
 
 
-def padded_to_four(array: Any) -> Any:
-    """Of an array whose last axis has three."""
+def packed_bytes(array: Any) -> Any:
+    """Of one on the host, in C order."""
     import numpy as np
 
+    if library_of(array):
+        return packed_copy(array)
+    return np.ascontiguousarray(_on_host(array)).reshape(-1).view(np.uint8)
+
+
+def with_last_axis(array: Any, length: int) -> Any:
+    """A copy of one on a GPU, with zeros after each row."""
     library = library_of(array)
-    shape = (*array.shape[:-1], 4)
     if library is None:
-        array = _on_host(array)
-    padded = (
-        array.new_zeros(shape) if hasattr(array, "new_zeros") else (library or np).zeros(shape, array.dtype)
-    )
-    padded[..., :3] = array
+        raise ArgumentError(f"cannot pad a {type(array).__name__}; give one whose last axis has {length}")
+    shape = (*array.shape[:-1], length)
+    padded = array.new_zeros(shape) if hasattr(array, "new_zeros") else library.zeros(shape, array.dtype)
+    padded[..., : array.shape[-1]] = array
     return padded
 
 

@@ -250,29 +250,6 @@ Array from_dlpack(nb::handle object, std::optional<uintptr_t> stream) {
 
 }  // namespace
 
-Dtype Dtype::of(ScalarType scalar) {
-  switch (scalar) {
-    case ScalarType::F32: return {'f', 4};
-    case ScalarType::F16: return {'f', 2};
-    case ScalarType::I32: return {'i', 4};
-    case ScalarType::I16: return {'i', 2};
-    case ScalarType::U16: return {'u', 2};
-    default: return {'u', 4};
-  }
-}
-
-std::string Dtype::name() const {
-  switch (kind) {
-    case 'f': return fmt::format("float{}", 8 * bytes);
-    case 'B': return fmt::format("bfloat{}", 8 * bytes);
-    case 'i': return fmt::format("int{}", 8 * bytes);
-    case 'u': return fmt::format("uint{}", 8 * bytes);
-    case 'c': return fmt::format("complex{}", 8 * bytes);
-    case 'b': return "bool";
-    default: return "foreign or byte-swapped";
-  }
-}
-
 bool Array::is_numpy(nb::handle object) {
   const NumPy* numpy = NumPy::get();
   return numpy && numpy->owns(object);

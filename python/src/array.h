@@ -7,19 +7,12 @@
 #include <optional>
 #include <string>
 
+#include "host/dtype.h"
 #include "python.h"
 
 namespace lanework::python {
 
-struct Dtype {
-  char kind =
-      '?';  ///< NumPy's: 'f', 'i', 'u', 'b' or 'c'; 'V' if it has fields; 'B' for a bfloat; '?' for others.
-  uint32_t bytes = 0;
-
-  static Dtype of(ScalarType scalar);
-  std::string name() const;
-  bool operator==(const Dtype&) const = default;
-};
+using host::Dtype;
 
 /// Another library's array, which is kept alive while this lives.
 struct Array {

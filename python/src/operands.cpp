@@ -7,10 +7,6 @@
 namespace lanework::python {
 namespace {
 
-Dtype dtype_of(ops::Storage storage) {
-  return {storage == ops::Storage::BF16 ? 'B' : 'f', storage == ops::Storage::F32 ? 4U : 2U};
-}
-
 /// Nothing if the strides go backwards, or by parts of an element.
 std::optional<uint64_t> span_of(const Array& array) {
   if (array.is_contiguous) return array.bytes;
@@ -43,7 +39,7 @@ Array array_of(nb::handle object, std::optional<uintptr_t> stream) {
 
 ops::Storage storage_of(Dtype dtype) {
   for (const ops::Storage storage : {ops::Storage::F32, ops::Storage::F16, ops::Storage::BF16})
-    if (dtype == dtype_of(storage)) return storage;
+    if (dtype == Dtype::of(storage)) return storage;
   refuse("the array holds {} values; expected float32 or a 16-bit float", dtype.name());
 }
 
@@ -72,7 +68,7 @@ ops::Tensor Operands::output(nb::handle given, const ops::Extents& shape, ops::S
   return naming("out", [&] {
     if (given.is_none()) {
       const Held& first = held_.front();
-      return hold(import(empty_like(first.object, first.array, shape, dtype_of(storage))));
+      return hold(import(empty_like(first.object, first.array, shape, Dtype::of(storage))));
     }
     out_ = given;
     Held held = import(given);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "array.h"
-#include "base/plain_array.h"
+#include "host/plain_array.h"
 #include "python.h"
 
 namespace lanework::python {
@@ -21,18 +21,15 @@ class Parameter {
 
  private:
   Buffer convert(nb::handle value, std::optional<uintptr_t> stream, std::vector<Array>& held) const;
+  /// Nothing if the array's bytes will do as they are.
+  std::optional<std::vector<std::byte>> repacked(nb::handle value, const Array& array) const;
   Array conform(nb::handle value, Array array, std::optional<uintptr_t> stream) const;
   bool is_at_home(const Array& array) const;
-  void check_width(const Array& array) const;
-  void check_dtype(const Array& array) const;
-  void check_shape(const Array& array) const;
-  nb::object conform_fields(nb::handle value, const Array& array) const;
 
   const Binding& binding_;
   Device device_;
   bool is_on_gpu_;
-  PlainArrayRules rules_;
-  bool has_padded_threes_ = false;  ///< Whether it is only vec3s, each of which takes the room of four.
+  host::PlainArrayRules rules_;
   /// The format and size of the last structured array that needed no copy. Finding that out is slow.
   mutable std::pair<std::string, uint64_t> known_layout_;
 };

@@ -8,16 +8,14 @@
 #include <string>
 #include <utility>
 
+#include "host/refuse.h"
 #include "lanework/lanework.h"
 
 namespace lanework::python {
 
 namespace nb = nanobind;
 
-template <typename... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw Error(Error::Kind::InvalidCall, fmt::format(format, std::forward<Arguments>(arguments)...));
-}
+using host::refuse;
 
 inline std::string type_name_of(nb::handle value) { return nb::type_name(value.type()).c_str(); }
 

@@ -7,6 +7,8 @@
 #include <functional>
 #include <unordered_map>
 
+#include "base/scalar.h"
+
 namespace lanework::python {
 namespace {
 
@@ -19,10 +21,6 @@ nb::tuple as_tuple(Id id) { return nb::make_tuple(id[0], id[1], id[2]); }
 template <typename Enum>
 std::string_view word_for(Enum value, std::initializer_list<std::string_view> words) {
   return words.begin()[static_cast<size_t>(value)];
-}
-
-std::string_view name_of(ScalarType scalar) {
-  return word_for(scalar, {"bool", "i32", "u32", "f32", "f16", "i16", "u16"});
 }
 
 /// Shares what the types share: a tree of nested structs can be exponentially larger than their source.

@@ -3,33 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace lanework::check {
 namespace {
 
-using ir::Scalar;
 using ir::Type;
 
 constexpr size_t kMostScalars = 64;
 
-double number_of(Scalar scalar, interp::Cell cell) {
-  if (is_float(scalar)) return ir::to_double(scalar, cell);
-  return scalar == Scalar::I32 ? static_cast<double>(static_cast<int32_t>(cell)) : static_cast<double>(cell);
+/// A float has the fewest digits that tell it from its neighbours, and never looks like an integer.
+std::string spell(Scalar scalar, Bits bits) {
+  if (scalar == Scalar::Bool) return bits != 0 ? "true" : "false";
+  if (std::isnan(to_double(scalar, bits))) return "nan";
+  const std::string text = digits_of(scalar, bits);
+  return is_float(scalar) && text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
-/// A float has the fewest digits that tell it from its neighbours in f32, and never looks like an integer.
-std::string spell(Scalar scalar, double number) {
-  if (scalar == Scalar::Bool) return number != 0 ? "true" : "false";
-  if (!is_float(scalar)) return fmt::format("{}", static_cast<int64_t>(number));
-  if (number != number) return "nan";
-  const std::string text = fmt::format("{}", static_cast<float>(number));
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
-
-void append(TraceLine::Value& value, const Type* type, interp::Columns columns, uint32_t lane) {
+void append(TraceLine::Value& value, const Type* type, interp::Columns columns, uint64_t column,
+            uint32_t lane) {
   if (type->is_scalar() || type->is(Type::Kind::Atomic)) {
-    value.scalars.push_back(number_of(type->scalar, columns[value.scalars.size()][lane]));
-    value.text += spell(type->scalar, value.scalars.back());
+    const Bits bits = columns.scalar(type->scalar, column, lane);
+    value.scalars.push_back(to_double(type->scalar, bits));
+    value.text += spell(type->scalar, bits);
     return;
   }
   const bool is_struct = type->is(Type::Kind::Struct);
@@ -42,7 +38,8 @@ void append(TraceLine::Value& value, const Type* type, interp::Columns columns, 
       break;
     }
     if (is_struct) value.text += type->members[i].name + ": ";
-    append(value, type->part(i), columns, lane);
+    append(value, type->part(i), columns, column, lane);
+    column += type->part(i)->words;
   }
   value.text += brackets[1];
 }
@@ -76,7 +73,7 @@ std::string element_at(const ir::Variable& variable, uint64_t offset, const Type
 
 TraceLine::Value value_of(const Type* type, interp::Columns columns, uint32_t lane) {
   TraceLine::Value value;
-  append(value, type, columns, lane);
+  append(value, type, columns, 0, lane);
   return value;
 }
 

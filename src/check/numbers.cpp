@@ -13,19 +13,19 @@ namespace {
 
 using ir::Inst;
 using ir::Op;
-using ir::Scalar;
 
-/// All set in a NaN or an infinity.
-Cell exponent_bits(Scalar scalar) { return scalar == Scalar::F16 ? 0x7C00 : 0x7F800000; }
+Bits component(const ir::Type* type, interp::Columns columns, uint32_t index, uint32_t lane) {
+  return columns.scalar(type->scalar, index * (type->words / type->scalars), lane);
+}
 
-bool is_finite(Scalar scalar, Cell cell) { return !is_float(scalar) || (~cell & exponent_bits(scalar)) != 0; }
-
+/// It looks only at the word that holds each float's exponent.
 bool are_all_finite(const ir::Type* type, interp::Columns columns, const interp::Lanes& active) {
-  const Cell exponent = exponent_bits(type->scalar);
+  const uint64_t last = type->words / type->scalars - 1;
+  const auto special = static_cast<Cell>((largest_finite_bits(type->scalar) + 1) >> 32 * last);
   Cell found = 0;
-  for (uint32_t i = 0; i < type->scalars; ++i) {
-    const Cell* cells = columns[i];
-    active.for_each([&](uint32_t lane) { found |= Cell{(cells[lane] & exponent) == exponent}; });
+  for (uint64_t column = last; column < type->words; column += last + 1) {
+    const Cell* cells = columns[column];
+    active.for_each([&](uint32_t lane) { found |= Cell{(cells[lane] & special) == special}; });
   }
   return found == 0;
 }
@@ -37,7 +37,7 @@ bool are_operands_finite(const Stop& stop, uint32_t scalar, uint32_t lane) {
     const ir::Type* type = stop.inst.operands[i]->type;
     for (uint32_t part = 0; part < type->scalars; ++part) {
       const bool matters = !goes_by_component || type->is_scalar() || part == scalar;
-      if (matters && !is_finite(type->scalar, stop.operand(i)[part][lane])) return false;
+      if (matters && !is_finite(type->scalar, component(type, stop.operand(i), part, lane))) return false;
     }
   }
   return true;
@@ -85,9 +85,7 @@ std::string_view hint_for(const Inst& inst, bool is_nan) {
 
 bool computes_floats(const Inst& inst) {
   if (inst.results.empty()) return false;
-  const bool computes = inst.is(ir::kSubgroup)
-                            ? interp::combiner_of(inst.op, inst.result()->scalar()) != nullptr
-                            : inst.is(ir::kComposite);
+  const bool computes = inst.is(ir::kSubgroup) ? combiner_of(inst.op).has_value() : inst.is(ir::kComposite);
   return computes && inst.op != Op::Bitcast && inst.op != Op::Unpack2x16Float &&
          !inst.result()->type->is(ir::Type::Kind::Struct) && is_float(inst.result()->scalar());
 }
@@ -105,10 +103,10 @@ void check_numbers(const Stop& stop, Scene& scene, Findings& findings) {
   stop.active.for_each([&](uint32_t lane) {
     if (spoilt_subgroups.contains(lane / scene.subgroup_size)) return;
     for (uint32_t scalar = 0; scalar < type->scalars; ++scalar) {
-      const Cell cell = stop.result()[scalar][lane];
-      if (is_finite(type->scalar, cell) || !are_operands_finite(stop, scalar, lane)) continue;
+      const Bits bits = component(type, stop.result(), scalar, lane);
+      if (is_finite(type->scalar, bits) || !are_operands_finite(stop, scalar, lane)) continue;
       return findings.add({Kind::Nan, site.line}, scene.invocation(lane), [&] {
-        const bool is_nan = std::isnan(ir::to_double(type->scalar, cell));
+        const bool is_nan = std::isnan(to_double(type->scalar, bits));
         return Description{
             {.message = fmt::format("{} made {}", operation_of(stop, lane), is_nan ? "a NaN" : "an infinity"),
              .hint = fmt::format("{}; WGSL leaves such a result open, so platforms differ",

@@ -42,6 +42,12 @@ std::string_view name_of(Use use) {
   return kNames[static_cast<size_t>(use)];
 }
 
+bool is_failed_exchange(const Stop& atomic, uint32_t lane) {
+  if (atomic.inst.op != Op::AtomicCompareExchange) return false;
+  const Scalar type = type_of_atomic(atomic.inst)->scalar;
+  return atomic.result().scalar(type, 0, lane) != atomic.operand(1).scalar(type, 0, lane);
+}
+
 bool is_access(const Inst& inst) {
   return inst.op == Op::Load || inst.op == Op::Store || inst.op == Op::UniformLoad || inst.is(ir::kAtomic);
 }
@@ -118,7 +124,7 @@ Route Scene::route_of(const Value* value, const Site& site) const {
 int64_t Scene::index_of(const Inst& step, uint32_t lane) const {
   const Value* index = step.operands[1];
   const Cell bits = index->is_constant() ? static_cast<Cell>(index->bits()) : indices_[&step].cells[lane];
-  return index->scalar() == ir::Scalar::I32 ? int64_t{static_cast<int32_t>(bits)} : int64_t{bits};
+  return index->scalar() == Scalar::I32 ? int64_t{static_cast<int32_t>(bits)} : int64_t{bits};
 }
 
 std::string Scene::element_of(const Route& route, uint32_t lane) const {

@@ -34,6 +34,9 @@ enum class Use : uint8_t { Read, Write, AtomicRead, AtomicWrite };
 
 Use use_of(const ir::Inst& access);
 std::string_view name_of(Use use);
+
+/// Whether this is a compare-exchange that found another value, and so only read. It must have run.
+bool is_failed_exchange(const Stop& atomic, uint32_t lane);
 constexpr bool is_write(Use use) { return use == Use::Write || use == Use::AtomicWrite; }
 constexpr bool is_atomic(Use use) { return use == Use::AtomicRead || use == Use::AtomicWrite; }
 

@@ -84,8 +84,8 @@ constexpr bool can_race(Use a, Use b) {
   return (is_write(a) || is_write(b)) && !(is_atomic(a) && is_atomic(b));
 }
 
-/// For each granule of two or four bytes, the last write, and of each other use the one that is hardest to
-/// order: one by an earlier workgroup, or else the latest. So every granule with a race shows one.
+/// For each granule of one, two or four bytes, the last write, and of each other use the one that is hardest
+/// to order: one by an earlier workgroup, or else the latest. So every granule with a race shows one.
 class Shadow {
  public:
   class Present;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "check/coverage.h"
 #include "check/names.h"
@@ -16,11 +17,10 @@ using ir::Op;
 using ir::Type;
 using ir::Variable;
 
-bool holds_halves(const Type* type) {
-  if (type->is(Type::Kind::Struct))
-    return std::ranges::any_of(type->members,
-                               [](const ir::Member& member) { return holds_halves(member.type); });
-  return type->is(Type::Kind::Array) ? holds_halves(type->element) : type->scalar == ir::Scalar::F16;
+/// The size of the narrowest scalar in a variable, but at most a word.
+uint32_t granule_for(const Variable* variable) {
+  const ScalarSet scalars = variable->type->made_of;
+  return (scalars & scalars_of_size(1)) != 0 ? 1 : (scalars & scalars_of_size(2)) != 0 ? 2 : 4;
 }
 
 /// For each vector, a bit for each component that anything uses.
@@ -50,8 +50,7 @@ SharedMemory::SharedMemory(Scene& scene, Findings& findings, std::span<const run
   shadow_buffers(buffers);
   for (const Variable* variable : scene.module.variables) {
     if (variable->space != ir::Space::Workgroup) continue;
-    regions_.push_back(
-        {{variable->type->size, holds_halves(variable->type) ? 2U : 4U, workgroup_clock_, false}});
+    regions_.push_back({{variable->type->size, granule_for(variable), workgroup_clock_, false}});
     views_[variable] = {{&regions_.back(), 0}};
   }
 }
@@ -74,12 +73,12 @@ void SharedMemory::shadow_buffers(std::span<const runtime::BoundBuffer> buffers)
   for (const Extent& extent : written) {
     std::vector<Variable*> sharers = in_order;
     std::erase_if(sharers, [&](const Variable* variable) { return !extent.overlaps(extent_of(variable)); });
-    const bool is_fine = std::ranges::any_of(sharers, [&](const Variable* variable) {
-      return holds_halves(variable->type) || (extent_of(variable).begin - extent.begin) % 4 != 0;
-    });
-    regions_.push_back(
-        {{static_cast<uint64_t>(extent.end - extent.begin), is_fine ? 2U : 4U, storage_clock_, true},
-         sharers});
+    int64_t granule = 4;
+    for (const Variable* variable : sharers)
+      granule = std::gcd(std::gcd(granule, granule_for(variable)), extent_of(variable).begin - extent.begin);
+    regions_.push_back({{static_cast<uint64_t>(extent.end - extent.begin), static_cast<uint32_t>(granule),
+                         storage_clock_, true},
+                        sharers});
     for (const Variable* variable : sharers)
       views_[variable].push_back({&regions_.back(), extent_of(variable).begin - extent.begin});
   }
@@ -96,6 +95,8 @@ uint32_t SharedMemory::number_of(const Site& site) {
   const ir::Value* pointer = site.inst->operands[0];
   const Route route = scene_.route_of(pointer, site);
   Access access{&site, route.root->variable, pointer->type->element};
+  if (site.inst->is(ir::kAtomic) && (access.bytes_before = bytes_before_pointer(*site.inst)) != 0)
+    access.type = type_of_atomic(*site.inst);
   if (site.inst->op == Op::Store && !route.steps.empty() &&
       composite_of(*route.steps.back())->is(Type::Kind::Vector)) {
     access.component = route.steps.back();
@@ -112,8 +113,7 @@ const std::vector<uint32_t>& SharedMemory::offsets_in(const Type* type, uint32_t
   std::vector<uint32_t>& offsets = offsets_[{type, granule_bytes}];
   if (!offsets.empty()) return offsets;
   for (const interp::Field field : interp::fields_of(type)) {
-    offsets.push_back(field.offset);
-    if (!field.is_half && granule_bytes == 2) offsets.push_back(field.offset + 2);
+    for (uint32_t byte = 0; byte < field.size; byte += granule_bytes) offsets.push_back(field.offset + byte);
   }
   return offsets;
 }
@@ -157,7 +157,7 @@ void SharedMemory::for_each_touch(const Stop& stop, uint32_t number, const View&
   stop.active.for_each([&](uint32_t lane) {
     if (pointers[lane] == interp::kNowhere) return;
     touch.lane = lane;
-    touch.start = pointers[lane];
+    touch.start = pointers[lane] - access.bytes_before;
     if (access.component)
       touch.start -= scene_.index_of(*access.component, lane) * static_cast<int64_t>(access.type->stride);
     check(touch);
@@ -197,9 +197,7 @@ void SharedMemory::check_write(const Touch& touch) {
 /// A compare-exchange that fails only reads.
 void SharedMemory::check_atomic(Touch touch) {
   const Stop& stop = touch.stop;
-  if (stop.inst.op == Op::AtomicCompareExchange &&
-      stop.result()[0][touch.lane] != stop.operand(1)[0][touch.lane])
-    touch.use = Use::AtomicRead;
+  if (is_failed_exchange(stop, touch.lane)) touch.use = Use::AtomicRead;
   const bool needs_value = !touch.access.variable->is_buffer() && stop.inst.op != Op::AtomicStore;
   const Shadow::Present& shadow = touch.shadow;
   bool races = false;
@@ -300,7 +298,7 @@ bool SharedMemory::keeps_value(const Touch& touch) const {
     return std::memcmp(
                &values[touch.lane],
                is_in_this_store ? static_cast<const void*>(&values[other.lane]) : stored + field.offset,
-               field.is_half ? 2 : 4) == 0;
+               field.size) == 0;
   });
 }
 

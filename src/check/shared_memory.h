@@ -43,6 +43,7 @@ class SharedMemory {
     const ir::Type* type;                 ///< What it may touch: for a write to a component, the vector.
     const ir::Inst* component = nullptr;  ///< The step that picks that component.
     uint32_t unused = 0;  ///< A bit for each component of a vector that is loaded, but that a swizzle drops.
+    uint32_t bytes_before = 0;  ///< How far before its pointer it starts.
   };
 
   /// One lane's access, in one view.

@@ -177,13 +177,14 @@ class Tracer final : public interp::Observer {
 
   void show_update(const Stop& atomic) {
     const Inst& inst = atomic.inst;
-    if (inst.op == Op::AtomicCompareExchange && atomic.result()[0][lane_] != atomic.operand(1)[0][lane_])
-      return;
-    const ir::Type* type = inst.operands[1]->type;
-    const Cell updated = interp::updated(
-        inst.op, type->scalar == ir::Scalar::I32, inst.results.empty() ? 0 : atomic.result()[0][lane_],
-        atomic.operand(1)[0][lane_], atomic.operand(inst.operands.size() - 1)[0][lane_]);
-    line_.values.push_back(value_of(type, {&updated, 0}, 0));
+    if (is_failed_exchange(atomic, lane_)) return;
+    const ir::Type* type = type_of_atomic(inst);
+    const auto in_lane = [&](interp::Columns columns) { return columns.scalar(type->scalar, 0, lane_); };
+    const Bits updated =
+        interp::updated(inst.op, type->scalar, inst.results.empty() ? 0 : in_lane(atomic.result()),
+                        in_lane(atomic.operand(1)), in_lane(atomic.operand(inst.operands.size() - 1)));
+    const auto cells = std::bit_cast<std::array<Cell, 2>>(updated);
+    line_.values.push_back(value_of(type, {cells.data(), 1}, 0));
     name_last("write", element_of(inst.operands[0], atomic));
   }
 

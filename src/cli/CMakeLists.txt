@@ -1,7 +1,7 @@
 # Between buffers and the files and text that users give.
 lanework_library(cli_data
-  SOURCES buffer_stream.cpp json_buffer.cpp layout.cpp npy_buffer.cpp npy_format.cpp print.cpp report.cpp source.cpp
-  USES lanework::lanework lanework_base nlohmann_json::nlohmann_json)
+  SOURCES buffer_stream.cpp json_buffer.cpp npy_buffer.cpp npy_format.cpp print.cpp report.cpp source.cpp
+  USES lanework::lanework lanework_host nlohmann_json::nlohmann_json)
 
 add_executable(lanework_cli bench.cpp check.cpp explain.cpp job.cpp main.cpp options.cpp reflect.cpp shader.cpp)
 target_link_libraries(lanework_cli PRIVATE lanework_cli_data CLI11::CLI11)

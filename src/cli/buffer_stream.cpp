@@ -14,8 +14,11 @@ BufferWriter::BufferWriter(const Device& device, uint64_t size)
 
 void BufferWriter::move_to(uint64_t offset) {
   buffer_.write(begin_, window_);
+  written_ = std::max(written_, begin_ + window_.size());
   begin_ = offset;
   window_.assign(std::min(buffer_.size() - offset, kWindowBytes), std::byte{0});
+  if (offset < written_)
+    buffer_.read(offset, std::span(window_).first(std::min(written_ - offset, window_.size())));
 }
 
 void BufferWriter::put_all(uint64_t size, const std::function<void(std::span<std::byte>)>& fill) {

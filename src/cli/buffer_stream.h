@@ -3,27 +3,28 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <vector>
 
-#include "cli/layout.h"
+#include "host/layout.h"
 #include "lanework/lanework.h"
 
 namespace lanework::cli {
 
-/// Fills a new buffer from front to back; what is skipped stays zero.
+/// Fills a new buffer, best from front to back; what is skipped stays zero.
 class BufferWriter {
  public:
   BufferWriter(const Device& device, uint64_t size);
 
-  /// Room for a scalar's bytes. Offsets may only grow.
+  /// Room for a few bytes.
   std::byte* at(uint64_t offset, uint32_t size) {
-    if (offset + size > begin_ + window_.size()) move_to(offset);
+    if (offset < begin_ || offset + size > begin_ + window_.size()) move_to(offset);
     return &window_[offset - begin_];
   }
-  void put(uint64_t offset, ScalarType scalar, double number) {
-    store_scalar(scalar, number, at(offset, size_of(scalar)));
+  void put(uint64_t offset, ScalarType scalar, Bits bits) {
+    std::memcpy(at(offset, size_of(scalar)), &bits, size_of(scalar));
   }
   /// Has `fill` make the buffer's first bytes, a piece at a time. No scalar is split between pieces.
   void put_all(uint64_t size, const std::function<void(std::span<std::byte>)>& fill);
@@ -36,6 +37,7 @@ class BufferWriter {
   Buffer buffer_;
   std::vector<std::byte> window_;
   uint64_t begin_ = 0;
+  uint64_t written_ = 0;  ///< The end of what has left the window.
 };
 
 class BufferReader {
@@ -46,8 +48,10 @@ class BufferReader {
     if (offset < begin_ || offset + size > begin_ + window_.size()) move_to(offset);
     return {&window_[offset - begin_], size};
   }
-  double get(uint64_t offset, ScalarType scalar) {
-    return load_scalar(scalar, at(offset, size_of(scalar)).data());
+  Bits get(uint64_t offset, ScalarType scalar) {
+    Bits bits = 0;
+    std::memcpy(&bits, at(offset, size_of(scalar)).data(), size_of(scalar));
+    return bits;
   }
   /// Gives `take` the buffer's first bytes, a piece at a time.
   void get_all(uint64_t size, const std::function<void(std::span<const std::byte>)>& take);

@@ -7,10 +7,10 @@
 
 #include "base/file.h"
 #include "cli/buffer_stream.h"
-#include "cli/layout.h"
 #include "cli/print.h"
 #include "cli/report.h"
 #include "cli/source.h"
+#include "host/layout.h"
 
 namespace lanework::cli {
 
@@ -29,7 +29,7 @@ void Job::check_bound(const Binding& binding) const {
   const std::string_view shell_escape = binding.name.starts_with('$') ? "\\" : "";
   refuse("binding '{0}' ({1}:{2}) is missing: expected data for {3}, as in --bind {4}{0}={5}", binding.name,
          binding.group, binding.binding, binding.type->name, shell_escape,
-         tail_of(*binding.type) ? "zeros:N" : "zeros");
+         host::tail_of(*binding.type) ? "zeros:N" : "zeros");
 }
 
 const Binding* Job::owner_of(const std::string& source) const {

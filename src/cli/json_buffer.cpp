@@ -11,8 +11,8 @@
 
 #include "base/wording.h"
 #include "cli/buffer_stream.h"
-#include "cli/layout.h"
 #include "cli/report.h"
+#include "host/nested_value.h"
 
 namespace lanework::cli {
 namespace {
@@ -74,14 +74,6 @@ Json parse(std::string_view text) {
   return Json::parse(quoted, nullptr, true, kIgnoreComments);
 }
 
-std::string describe(const Json& value) {
-  constexpr size_t kLongest = 40;
-  if (value.is_array()) return "a list of " + counted(value.size(), "value");
-  if (value.is_object()) return "an object";
-  const std::string text = value.dump();
-  return text.size() <= kLongest ? text : "a long string";
-}
-
 std::optional<double> non_finite(std::string word) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -91,139 +83,63 @@ std::optional<double> non_finite(std::string word) {
   return std::nullopt;
 }
 
-bool fits(ScalarType scalar, double number) {
-  if (is_float(scalar)) {
-    std::array<std::byte, 4> bytes{};
-    store_scalar(scalar, number, bytes.data());
-    return std::isfinite(load_scalar(scalar, bytes.data()));
-  }
-  const double values = std::exp2(8 * size_of(scalar));
-  const double lowest = is_signed(scalar) ? -values / 2 : 0;
-  return number == std::trunc(number) && number >= lowest && number < lowest + values;
-}
-
-/// Whether a list gives nested arrays, vectors or matrices as one run of scalars.
-bool is_flat(const Json& list, const Type& type) {
-  return type.element->element && !is_struct(*grid_of(type, 1).cell) && !list.empty() &&
-         list.front().is_primitive();
-}
-
-/// The length of the run-time sized array, if the value has the right form; the writer says what is wrong
-/// otherwise.
-uint64_t length_of(const Json& value, const Type& type) {
-  const uint64_t least = length_in(type, type.size);
-  const auto tail = tail_of(type);
-  if (!tail) return 0;
-  const Json* list = &value;
-  if (value.is_object() && is_struct(type) && value.contains(type.members.back().name)) {
-    list = &value[type.members.back().name];
-  }
-  if (!list->is_array() || (list == &value && &unwrap(type) != tail->array)) return least;
-  const uint64_t per_element = is_flat(*list, *tail->array) ? grid_of(*tail->array->element, 0).cells : 1;
-  return (list->size() + per_element - 1) / per_element;
-}
-
-class JsonWriter {
+class JsonNode {
  public:
-  JsonWriter(BufferWriter& writer, uint64_t length) : writer_(writer), length_(length) {}
+  static constexpr std::string_view kRecord = "an object";
 
-  void write(const Json& value, const Type& type, uint64_t offset) {
-    if (type.element) return write_list(value, type, offset);
-    if (!is_struct(type)) return write_scalar(value, type.scalar, offset);
-    if (type.members.size() == 1 && !value.is_object())
-      return write(value, *type.members.front().type, offset);
-    write_struct(value, type, offset);
+  explicit JsonNode(const Json& json) : json_(&json) {}
+
+  bool is_list() const { return json_->is_array(); }
+  bool is_record() const { return json_->is_object(); }
+  uint64_t size() const { return json_->size(); }
+  JsonNode at(uint64_t index) const { return JsonNode((*json_)[index]); }
+
+  std::optional<JsonNode> find(const std::string& name) const {
+    const auto found = json_->find(name);
+    return found == json_->end() ? std::nullopt : std::optional(JsonNode(*found));
+  }
+
+  std::vector<std::string> keys() const {
+    std::vector<std::string> names;
+    for (const auto& item : json_->items()) names.push_back(item.key());
+    return names;
+  }
+
+  std::optional<host::Number> number(Scalar wanted) const {
+    if (json_->is_boolean() && wanted == Scalar::Bool)
+      return host::Number{.whole = json_->get<bool>() ? 1 : 0};
+    if (json_->is_string() && is_float(wanted)) {
+      if (const std::optional<double> special = non_finite(json_->get<std::string>()))
+        return host::Number{*special};
+    }
+    if (!json_->is_number()) return std::nullopt;
+    const auto real = json_->get<double>();
+    if (json_->is_number_unsigned()) return host::Number{real, json_->get<uint64_t>()};
+    if (json_->is_number_integer()) return host::Number{real, json_->get<int64_t>()};
+    // JSON has one kind of number, so 3.0 is 3. From 2^53 on, the digits may have been rounded.
+    const bool is_whole = real == std::trunc(real) && std::abs(real) < 0x1p53;
+    return host::Number{real, is_whole ? std::optional(static_cast<Integer>(real)) : std::nullopt};
+  }
+
+  std::string describe() const {
+    constexpr size_t kLongest = 40;
+    if (is_list()) return "a list of " + counted(size(), "value");
+    if (is_record()) return std::string(kRecord);
+    const std::string text = json_->dump();
+    return text.size() <= kLongest ? text : "a long string";
   }
 
  private:
-  struct Step {
-    std::string_view member;
-    uint64_t index = 0;
-  };
-
-  [[noreturn]] void fail(const std::string& message) const {
-    std::string place;
-    for (const Step& step : path_) {
-      place += step.member.empty() ? fmt::format("[{}]", step.index)
-                                   : fmt::format("{}{}", place.empty() ? "" : ".", step.member);
-    }
-    refuse("{}{}", place.empty() ? "" : "at " + place + ": ", message);
-  }
-
-  void write_scalar(const Json& value, ScalarType scalar, uint64_t offset) {
-    if (value.is_string() && is_float(scalar)) {
-      if (const auto number = non_finite(value.get<std::string>()))
-        return writer_.put(offset, scalar, *number);
-    }
-    if (value.is_boolean() && scalar == ScalarType::Bool)
-      return writer_.put(offset, scalar, value.get<bool>() ? 1 : 0);
-    if (!value.is_number())
-      fail(fmt::format("expected a number for {}, not {}", name_of(scalar), describe(value)));
-    if (!fits(scalar, value.get<double>()))
-      fail(fmt::format("{} cannot hold {}", name_of(scalar), describe(value)));
-    writer_.put(offset, scalar, value.get<double>());
-  }
-
-  void write_list(const Json& value, const Type& type, uint64_t offset) {
-    if (!value.is_array()) fail(fmt::format("expected a list for {}, not {}", type.name, describe(value)));
-    const bool flat = is_flat(value, type);
-    const uint64_t count = flat ? grid_of(type, length_).cells : count_of(type, length_);
-    if (value.size() != count) {
-      fail(fmt::format("expected a list of {} for {}, not {}", counted(count, "value"), type.name,
-                       value.size()));
-    }
-    path_.emplace_back();
-    if (flat) {
-      const auto write_next = [&](uint64_t at, ScalarType scalar) {
-        write_scalar(value[path_.back().index], scalar, at);
-        ++path_.back().index;
-      };
-      for_each_scalar(type, length_, write_next, offset);
-    } else {
-      for (uint64_t i = 0; i < count; path_.back().index = ++i)
-        write(value[i], *type.element, offset + i * type.stride);
-    }
-    path_.pop_back();
-  }
-
-  void write_struct(const Json& value, const Type& type, uint64_t offset) {
-    const auto absent = [&](const Type::Member& member) { return !value.contains(member.name); };
-    if (value.size() != type.members.size() || std::ranges::any_of(type.members, absent))
-      explain_members(value, type);
-    for (const Type::Member& member : type.members) {
-      path_.push_back({.member = member.name});
-      write(value[member.name], *member.type, offset + member.offset);
-      path_.pop_back();
-    }
-  }
-
-  [[noreturn]] void explain_members(const Json& value, const Type& type) const {
-    std::vector<std::string> names = names_of(type.members);
-    if (!value.is_object()) {
-      fail(fmt::format("expected an object with {} for {}, not {}", quoted_list(names), type.name,
-                       describe(value)));
-    }
-    for (const auto& item : value.items()) {
-      if (std::ranges::find(names, item.key()) != names.end()) continue;
-      fail(fmt::format("{} has no member '{}'; {}", type.name, item.key(),
-                       offer_choices(item.key(), names, "members")));
-    }
-    std::erase_if(names, [&](const std::string& name) { return value.contains(name); });
-    fail(fmt::format("{} also needs {}", type.name, quoted_list(names)));
-  }
-
-  BufferWriter& writer_;
-  uint64_t length_;
-  std::vector<Step> path_;
+  const Json* json_;
 };
 
 }  // namespace
 
 Buffer load_json(std::string_view text, const Type& type, const Device& device) {
   const Json value = parse(text);
-  const uint64_t length = length_of(value, type);
-  BufferWriter writer(device, size_for_length(type, length));
-  JsonWriter(writer, length).write(value, type, 0);
+  host::Packer packer(JsonNode(value), type);
+  BufferWriter writer(device, packer.size());
+  packer.run([&](uint64_t offset, uint32_t size) { return writer.at(offset, size); });
   return writer.finish();
 }
 

@@ -19,6 +19,12 @@ uint64_t multiply(uint64_t a, uint64_t b) {
   return a * b;
 }
 
+uint64_t checked_bytes(const Array& array) {
+  uint64_t count = 1;
+  for (const uint64_t size : array.shape) count = multiply(count, size);
+  return multiply(count, array.dtype.bytes);
+}
+
 /// The header is a Python literal, such as {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }.
 class HeaderParser {
  public:
@@ -109,7 +115,7 @@ class HeaderParser {
       dtype(field, depth + 1);
       if (accept(",") && at("(")) field.shape = shape();
       expect(")");
-      array.item_size = multiply(array.item_size + multiply(field.items(), field.item_size), 1);
+      array.dtype.bytes = multiply(array.dtype.bytes + checked_bytes(field), 1);
       array.fields.push_back(std::move(field));
     });
   }
@@ -118,9 +124,9 @@ class HeaderParser {
     array.big_endian = code.starts_with('>');
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
     if (code.find_first_of("fiubcV") != 0) refuse("it does not hold numbers");
-    array.kind = code.front();
+    array.dtype.kind = code.front();
     code.remove_prefix(1);
-    array.item_size = multiply(take_number(code), 1);
+    array.dtype.bytes = multiply(take_number(code), 1);
     if (!code.empty()) fail("a dtype such as '<f4'");
   }
 
@@ -135,7 +141,7 @@ std::string spell_shape(const std::vector<uint64_t>& shape) {
 
 std::string spell_dtype(const Array& array) {
   if (array.fields.empty())
-    return fmt::format("'{}{}{}'", array.big_endian ? '>' : '<', array.kind, array.item_size);
+    return fmt::format("'{}{}{}'", array.big_endian ? '>' : '<', array.dtype.kind, array.dtype.bytes);
   std::string text;
   for (const Array& field : array.fields) {
     text += fmt::format("{}('{}', {}{})", text.empty() ? "" : ", ", field.name, spell_dtype(field),
@@ -145,23 +151,6 @@ std::string spell_dtype(const Array& array) {
 }
 
 }  // namespace
-
-uint64_t Array::items() const {
-  uint64_t count = 1;
-  for (const uint64_t size : shape) count = multiply(count, size);
-  return count;
-}
-
-std::string Array::dtype_name() const {
-  switch (kind) {
-    case 'f': return fmt::format("float{}", item_size * 8);
-    case 'i': return fmt::format("int{}", item_size * 8);
-    case 'u': return fmt::format("uint{}", item_size * 8);
-    case 'c': return fmt::format("complex{}", item_size * 8);
-    case 'b': return "bool";
-    default: return fields.empty() ? "void" : "structured";
-  }
-}
 
 std::string header_of(const Array& array) {
   constexpr size_t kAlignment = 64;
@@ -202,7 +191,7 @@ Reader::Reader(std::istream& file, uint64_t window_bytes) : file_(file), window_
   const std::streamoff end = file_.seekg(0, std::ios::end).tellg();
   if (end < 0) refuse("it is not a regular file");
   file_offset_ = end;
-  const uint64_t promised = multiply(array_.items(), array_.item_size);
+  const uint64_t promised = checked_bytes(array_);
   if (file_offset_ - data_offset_ < promised) {
     refuse("it is cut short: its header promises {} bytes of data, but {} follow", promised,
            file_offset_ - data_offset_);
@@ -229,9 +218,9 @@ void Reader::refill() {
     window_.resize(std::min({left, window_bytes_, kPlainWindow}));
     return read_file(data_offset_ + window_offset_, window_);
   }
-  const uint64_t count = std::max<uint64_t>(std::min(left, window_bytes_) / array_.item_size, 1);
-  window_.resize(count * array_.item_size);
-  transpose_into_window(window_offset_ / array_.item_size, count);
+  const uint64_t count = std::max<uint64_t>(std::min(left, window_bytes_) / array_.dtype.bytes, 1);
+  window_.resize(count * array_.dtype.bytes);
+  transpose_into_window(window_offset_ / array_.dtype.bytes, count);
 }
 
 // In the file, items that differ only in their first index lie together: call them a column. In C order they
@@ -240,7 +229,7 @@ void Reader::transpose_into_window(uint64_t first, uint64_t count) {
   std::vector<uint64_t> shape = array_.shape;
   std::erase(shape, 1);
   if (shape.empty()) shape = {1};
-  const uint64_t size = array_.item_size;
+  const uint64_t size = array_.dtype.bytes;
   const uint64_t row = array_.items() / shape[0];
   std::vector<std::byte> run;
   for (uint64_t column = 0; column < row; ++column) {

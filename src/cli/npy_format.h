@@ -8,22 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "host/dtype.h"
+
 namespace lanework::cli::npy {
 
-/// An array's type: that of a whole file, or of a field in a record.
-struct Array {
-  std::string name;  ///< Of a field; padding has none.
-  char kind = 'V';   ///< NumPy's letter: 'f', 'i', 'u' and so on; 'V' for records and padding.
-  bool big_endian = false;
-  uint64_t item_size = 0;
-  std::vector<Array> fields;
-  std::vector<uint64_t> shape;
-
-  uint64_t items() const;
-  uint64_t bytes() const { return items() * item_size; }
-  /// Such as "float32".
-  std::string dtype_name() const;
-};
+using Array = host::ArrayType;
 
 /// All that stands in a file before the data.
 std::string header_of(const Array& array);

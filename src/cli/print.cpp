@@ -6,32 +6,33 @@
 
 #include "base/wording.h"
 #include "cli/buffer_stream.h"
-#include "cli/layout.h"
 #include "cli/report.h"
+#include "host/layout.h"
 
 namespace lanework::cli {
 namespace {
 
 /// With the fewest digits that read back as the same value.
-std::string spell(double number, ScalarType scalar) {
-  if (!is_float(scalar)) return fmt::format("{}", static_cast<int64_t>(number));
-  if (std::isnan(number)) return "NaN";
-  if (std::isinf(number)) return number < 0 ? "-Infinity" : "Infinity";
-  if (number == 0 && std::signbit(number)) return "-0.0";  // JSON readers take -0 for the integer.
-  return fmt::format("{}", static_cast<float>(number));
+std::string spell(Bits bits, Scalar scalar) {
+  if (!is_finite(scalar, bits)) {
+    const double number = to_double(scalar, bits);
+    return std::isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity";
+  }
+  // JSON readers take -0 for the integer.
+  return is_float(scalar) && bits == sign_bit(scalar) ? "-0.0" : digits_of(scalar, bits);
 }
 
 class ValuePrinter {
  public:
   /// After so many scalars, the rest is left out.
   ValuePrinter(const Buffer& buffer, const Type& type, uint64_t scalars)
-      : reader_(buffer), length_(length_in(type, buffer.size())), scalars_left_(scalars) {}
+      : reader_(buffer), length_(host::length_in(type, buffer.size())), scalars_left_(scalars) {}
 
   void print(const Type& type, uint64_t offset = 0) {
     if (type.element) {
-      print_parts('[', ']', count_of(type, length_),
+      print_parts('[', ']', host::count_of(type, length_),
                   [&](uint64_t i) { print(*type.element, offset + i * type.stride); });
-    } else if (is_struct(type)) {
+    } else if (host::is_struct(type)) {
       print_parts('{', '}', type.members.size(), [&](uint64_t i) {
         fmt::print("\"{}\": ", type.members[i].name);
         print(*type.members[i].type, offset + type.members[i].offset);
@@ -63,19 +64,24 @@ class ValuePrinter {
 };
 
 void print_range(const Buffer& buffer, const Type& type, uint64_t length, ScalarType scalar) {
-  double least = std::numeric_limits<double>::infinity();
-  double most = -least;
+  const auto is_less = [&](Bits a, Bits b) {
+    return is_float(scalar) ? to_double(scalar, a) < to_double(scalar, b)
+                            : to_integer(scalar, a) < to_integer(scalar, b);
+  };
+  Bits least = 0;
+  Bits most = 0;
   double sum = 0;
   uint64_t finite = 0;
   uint64_t nans = 0;
   uint64_t infinite = 0;
   BufferReader reader(buffer);
-  for_each_scalar(type, length, [&](uint64_t offset, ScalarType) {
-    const double number = reader.get(offset, scalar);
+  host::for_each_scalar(type, length, [&](uint64_t offset, ScalarType) {
+    const Bits bits = reader.get(offset, scalar);
+    const double number = to_double(scalar, bits);
     ++(std::isfinite(number) ? finite : std::isnan(number) ? nans : infinite);
     if (!std::isfinite(number)) return;
-    least = std::min(least, number);
-    most = std::max(most, number);
+    if (finite == 1 || is_less(bits, least)) least = bits;
+    if (finite == 1 || is_less(most, bits)) most = bits;
     sum += number;
   });
   std::string line;
@@ -98,12 +104,12 @@ void print_value(const Buffer& buffer, const Type& type) {
 void print_summary(const Buffer& buffer, const Binding& binding) {
   constexpr uint64_t kScalarsShown = 8;
   const Type& type = *binding.type;
-  const uint64_t length = length_in(type, buffer.size());
+  const uint64_t length = host::length_in(type, buffer.size());
   fmt::print("{}: {}{}\n  ", binding.name, type.name, length != 0 ? ", " + counted(length, "element") : "");
   ValuePrinter(buffer, type, kScalarsShown).print(type);
   fmt::print("\n");
-  const Grid grid = grid_of(unwrap(type), length);
-  if (!is_struct(*grid.cell) && grid.cells > kScalarsShown)
+  const host::Grid grid = host::grid_of(host::unwrap(type), length);
+  if (!host::is_struct(*grid.cell) && grid.cells > kScalarsShown)
     print_range(buffer, type, length, grid.cell->scalar);
 }
 

@@ -3,9 +3,9 @@
 
 #include "base/wording.h"
 #include "cli/commands.h"
-#include "cli/layout.h"
 #include "cli/report.h"
 #include "cli/shader.h"
+#include "host/layout.h"
 
 namespace lanework::cli {
 namespace {
@@ -42,7 +42,7 @@ class StructList {
  private:
   void add(const Type& type) {
     if (type.element) return add(*type.element);
-    if (!is_struct(type) || !seen_.insert(&type).second) return;
+    if (!host::is_struct(type) || !seen_.insert(&type).second) return;
     for (const Type::Member& member : type.members) add(*member.type);
     structs_.push_back(&type);
   }
@@ -65,7 +65,7 @@ Json with_type(Json object, const Type& type) {
   object["size"] = type.size;
   object["align"] = type.align;
   if (type.kind == Type::Kind::Array || type.kind == Type::Kind::Matrix) object["stride"] = type.stride;
-  object["runtime_sized"] = tail_of(type).has_value();
+  object["runtime_sized"] = host::tail_of(type).has_value();
   return object;
 }
 
@@ -114,7 +114,7 @@ void print_json(const Module& module) {
 }
 
 std::string spell_size(const Type& type) {
-  const auto tail = tail_of(type);
+  const auto tail = host::tail_of(type);
   if (!tail) return counted(type.size, "byte");
   return fmt::format("{}{} bytes an element",
                      tail->offset != 0 ? fmt::format("{} bytes and ", tail->offset) : "",

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "lanework/error.h"
+#include "host/refuse.h"
 
 namespace lanework::cli {
 
@@ -14,10 +14,7 @@ constexpr int kFine = 0;
 constexpr int kKernelAtFault = 1;
 constexpr int kCallAtFault = 2;
 
-template <typename... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw Error(Error::Kind::InvalidCall, fmt::format(format, std::forward<Arguments>(arguments)...));
-}
+using host::refuse;
 
 /// Does some work, and says in front of any refusal what the work was about.
 template <typename Work>

@@ -8,8 +8,8 @@
 #include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/json_buffer.h"
-#include "cli/layout.h"
 #include "cli/report.h"
+#include "host/layout.h"
 
 namespace lanework::cli {
 namespace {
@@ -19,31 +19,30 @@ constexpr uint64_t kLargestJson = 256 << 20;
 /// The size that "zeros:N" or "random:N" asks for. A type of fixed size needs no N.
 uint64_t size_asked(std::string_view source, const Type& type) {
   const size_t colon = source.find(':');
-  const bool open = tail_of(type).has_value();
+  const bool open = host::tail_of(type).has_value();
   if (colon == std::string_view::npos) {
     if (open) refuse("{} needs a number of elements, as in {}:1024", type.name, source);
-    return size_for_length(type, 0);
+    return host::size_for_length(type, 0);
   }
   const auto count = parse_number<uint64_t>(source.substr(colon + 1));
   if (!count) refuse("expected a number of elements after '{}'", source.substr(0, colon + 1));
-  const Type& inner = unwrap(type);
+  const Type& inner = host::unwrap(type);
   if (const uint64_t least = inner.kind == Type::Kind::Array ? inner.count : 1; !open && *count < least) {
     refuse("too small: {} given, but {} needs {}", counted(*count, "element"), type.name, least);
   }
-  return size_for_length(type, *count);
+  return host::size_for_length(type, *count);
 }
 
 /// Floats are evenly spaced in [-1, 1), and each is exact, so none rounds up to 1.
-double random_scalar(ScalarType scalar, uint32_t bits) {
-  switch (scalar) {
-    case ScalarType::F32: return (bits >> 8) * 0x1p-23 - 1;
-    case ScalarType::F16: return (bits >> 21) * 0x1p-10 - 1;
-    case ScalarType::I32: return static_cast<int32_t>(bits);
-    case ScalarType::I16: return static_cast<int16_t>(bits);
-    case ScalarType::U16: return static_cast<uint16_t>(bits);
-    case ScalarType::Bool: return bits % 2;
-    default: return bits;
-  }
+Bits random_scalar(Scalar scalar, std::mt19937& next) {
+  const uint32_t width = std::max(bits_in(scalar), 32U);
+  Bits bits = next();
+  if (width == 64) bits = bits << 32 | next();
+  if (!is_float(scalar)) return bits & all_ones(scalar);
+  const uint32_t fraction = fraction_bits(scalar);
+  return bits_of(
+      scalar,
+      static_cast<double>(bits >> (width - fraction - 1)) / static_cast<double>(Bits{1} << fraction) - 1);
 }
 
 Buffer make_random(uint64_t size, const Binding& binding, const Device& device, uint64_t seed) {
@@ -52,9 +51,9 @@ Buffer make_random(uint64_t size, const Binding& binding, const Device& device, 
                       binding.binding};
   std::mt19937 next(seeds);
   BufferWriter writer(device, size);
-  for_each_scalar(*binding.type, length_in(*binding.type, size), [&](uint64_t offset, ScalarType scalar) {
-    writer.put(offset, scalar, random_scalar(scalar, static_cast<uint32_t>(next())));
-  });
+  host::for_each_scalar(
+      *binding.type, host::length_in(*binding.type, size),
+      [&](uint64_t offset, ScalarType scalar) { writer.put(offset, scalar, random_scalar(scalar, next)); });
   return writer.finish();
 }
 
@@ -62,7 +61,7 @@ Buffer load_bin(std::istream& file, const Type& type, const Device& device) {
   const std::streamoff size = file.seekg(0, std::ios::end).tellg();
   if (size < 0) refuse("it is not a regular file");
   file.seekg(0);
-  BufferWriter writer(device, size_for_bytes(type, size));
+  BufferWriter writer(device, host::size_for_bytes(type, size));
   writer.put_all(size, [&](std::span<std::byte> piece) {
     if (!file.read(reinterpret_cast<char*>(piece.data()), std::ssize(piece))) refuse("reading it failed");
   });

@@ -10,16 +10,6 @@
 
 namespace lanework::ir {
 
-/// A scalar's bit pattern, zero-extended. A bool is 0 or 1.
-using Bits = uint64_t;
-
-/// The number rounded to a float kind, or cast (it must fit) to another.
-Bits bits_of(Scalar scalar, double number);
-/// A float's value exactly, or an integer's to the nearest double.
-double to_double(Scalar scalar, Bits bits);
-/// An integer's or a bool's value.
-int64_t to_integer(Scalar scalar, Bits bits);
-
 /// An immutable value of any constructible type. Copies share their parts, and a zero has none, so huge
 /// constants are cheap.
 class Constant {
@@ -46,7 +36,8 @@ class Constant {
   std::shared_ptr<const std::vector<Constant>> parts_;
 };
 
-/// The constant as WGSL spells it, with a long one cut short.
+/// The constant as WGSL spells it, with a long one cut short. A type that WGSL lacks is named, as in
+/// `u64(5)`.
 std::string to_string(const Constant& constant);
 
 }  // namespace lanework::ir

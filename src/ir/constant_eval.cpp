@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "base/diagnostic.h"
-#include "base/half.h"
 #include "ir/evaluate.h"
 #include "ir/expand.h"
 
@@ -21,7 +20,7 @@ using Known = std::span<const Constant* const>;
 constexpr int64_t kLargestSubgroup = 128;
 
 double number(const Constant& scalar) { return to_double(scalar.type()->scalar, scalar.bits()); }
-int64_t integer(const Constant& scalar) { return to_integer(scalar.type()->scalar, scalar.bits()); }
+Integer integer(const Constant& scalar) { return to_integer(scalar.type()->scalar, scalar.bits()); }
 
 /// A scalar stands for every component.
 Constant component(const Constant& constant, uint32_t index) {
@@ -50,25 +49,16 @@ std::string spell(Op op, std::span<const Term> operands) {
   return text + ")";
 }
 
-bool shift_overflows(Scalar scalar, int64_t value, int64_t count) {
-  if (value == 0) return false;
-  if (count >= 64) return true;
-  const int64_t shifted = value << count;
-  return shifted >> count != value || !holds(scalar, shifted);
-}
-
 /// Sums and products of concrete integers wrap, even here.
-bool integer_overflows(Op op, Scalar scalar, int64_t a, int64_t b) {
+bool integer_overflows(Op op, Scalar scalar, Integer a, Integer b) {
   const bool abstract = scalar == Scalar::AbstractInt;
-  const int64_t lowest = abstract ? std::numeric_limits<int64_t>::min() : std::numeric_limits<int32_t>::min();
-  int64_t unused = 0;
   switch (op) {
-    case Op::Add: return abstract && __builtin_add_overflow(a, b, &unused);
-    case Op::Sub: return abstract && __builtin_sub_overflow(a, b, &unused);
-    case Op::Mul: return abstract && __builtin_mul_overflow(a, b, &unused);
+    case Op::Add: return abstract && !holds(scalar, a + b);
+    case Op::Sub: return abstract && !holds(scalar, a - b);
+    case Op::Mul: return abstract && !holds(scalar, a * b);
     case Op::Div:
-    case Op::Rem: return a == lowest && b == -1;
-    case Op::Shl: return shift_overflows(scalar, a, b);
+    case Op::Rem: return a == lowest_integer(scalar) && b == -1;
+    case Op::Shl: return a != 0 && (b >= 64 || !holds(scalar, a * (Integer{1} << b)));
     default: return false;
   }
 }
@@ -107,7 +97,8 @@ Outcome checked(Op op, Scalar result, std::span<const Term> operands) {
       return too_large();
     if (op == Op::Shr) bits[1] = std::min<Bits>(bits[1], 63);  // An abstract integer may lose all its bits.
   }
-  if (op == Op::Ldexp && is_abstract(scalar)) bits[1] = to_integer(operands[1].scalar, bits[1]);
+  if (op == Op::Ldexp && is_abstract(scalar))
+    bits[1] = wrap_to(Scalar::AbstractInt, to_integer(operands[1].scalar, bits[1]));
   if (op == Op::Pow) {  // Its domain is that of exp2(y * log2(x)).
     const double base = to_double(scalar, bits[0]);
     if (base < 0 || (base == 0 && to_double(scalar, bits[1]) <= 0)) return undefined();
@@ -209,7 +200,8 @@ std::string operand_fault(Op op, Scalar scalar, Known operands, uint32_t index) 
     case Op::Rem: return is_integer(scalar) && known(1) && at(1).is_zero() ? "division by zero" : "";
     case Op::Shl:
     case Op::Shr:
-      return !is_abstract(scalar) && known(1) ? out_of_range("the count of a shift", at(1), 32) : "";
+      return !is_abstract(scalar) && known(1) ? out_of_range("the count of a shift", at(1), bits_in(scalar))
+                                              : "";
     case Op::Clamp:
       if (!known(1, 2) ||
           (is_integer(scalar) ? integer(at(1)) <= integer(at(2)) : number(at(1)) <= number(at(2))))
@@ -222,9 +214,9 @@ std::string operand_fault(Op op, Scalar scalar, Known operands, uint32_t index) 
     case Op::ExtractBits:
     case Op::InsertBits: {
       const size_t count = operands.size() - 1;
-      if (!known(count - 1, count) || integer(at(count - 1)) + integer(at(count)) <= 32) break;
-      return fmt::format("a field of {} bits at offset {} does not fit in 32 bits", integer(at(count)),
-                         integer(at(count - 1)));
+      if (!known(count - 1, count) || integer(at(count - 1)) + integer(at(count)) <= bits_in(scalar)) break;
+      return fmt::format("a field of {} bits at offset {} does not fit in {} bits", integer(at(count)),
+                         integer(at(count - 1)), bits_in(scalar));
     }
     case Op::Ldexp: {
       const int largest = std::ilogb(largest_float(scalar)) + 1;
@@ -246,16 +238,6 @@ std::string operand_fault(Op op, Scalar scalar, Known operands, uint32_t index) 
 }
 
 }  // namespace
-
-bool holds(Scalar integer, int64_t value) {
-  if (integer == Scalar::I32) return std::in_range<int32_t>(value);
-  return integer != Scalar::U32 || std::in_range<uint32_t>(value);
-}
-
-double largest_float(Scalar scalar) {
-  if (scalar == Scalar::F16) return kLargestHalf;
-  return scalar == Scalar::F32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-}
 
 void check_operands(Op op, const Type* result, Known operands, Span span) {
   const uint32_t components = result->is(Type::Kind::Vector) ? result->count : 1;

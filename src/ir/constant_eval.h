@@ -12,11 +12,6 @@
 
 namespace lanework::ir {
 
-/// Whether an integer kind can hold the value.
-bool holds(Scalar integer, int64_t value);
-/// The largest finite value of a float kind.
-double largest_float(Scalar scalar);
-
 /// Throws a CompileError at the span if the operands that are known (the others are null) already make the
 /// operation wrong, as a divisor of zero does.
 void check_operands(Op op, const Type* result, std::span<const Constant* const> operands, Span span);

@@ -7,59 +7,63 @@
 #include <limits>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "base/error.h"
-#include "base/half.h"
 
 namespace lanework::ir {
 namespace {
 
-/// The C++ type in which a kind computes. For f16 that is float: rounding its + - * / again changes nothing.
+template <size_t kBytes, typename... Types>
+using OfSize = std::tuple_element_t<std::countr_zero(kBytes), std::tuple<Types...>>;
+
+/// The C++ type in which a scalar computes. For a narrow float that is float: rounding its + - * / again
+/// changes nothing.
 template <Scalar S>
-using Native = std::tuple_element_t<static_cast<size_t>(S),
-                                    std::tuple<bool, int32_t, uint32_t, float, float, int64_t, double>>;
+using Native =
+    std::conditional_t<is_float(S), OfSize<size_of(S), float, float, float, double>,
+                       std::conditional_t<is_signed(S), OfSize<size_of(S), int8_t, int16_t, int32_t, int64_t>,
+                                          OfSize<size_of(S), uint8_t, uint16_t, uint32_t, uint64_t>>>;
 
 template <Scalar S>
 Native<S> decode(Bits bits) {
-  if constexpr (S == Scalar::F16)
-    return half_to_float(static_cast<uint16_t>(bits));
-  else if constexpr (S == Scalar::F32)
-    return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  else if constexpr (S == Scalar::AbstractFloat)
+  if constexpr (!is_float(S))
+    return static_cast<Native<S>>(bits);
+  else if constexpr (bits_in(S) == 64)
     return std::bit_cast<double>(bits);
   else
-    return static_cast<Native<S>>(bits);
+    return to_float(S, bits);
 }
 
 template <Scalar S, typename Number>
 Bits encode(Number number) {
-  if constexpr (S == Scalar::F16)
-    return to_half(static_cast<double>(number));
+  if constexpr (S == Scalar::Bool)
+    return number != Number{};
+  else if constexpr (!is_float(S))
+    return static_cast<Bits>(number) & all_ones(S);
+  else if constexpr (bits_in(S) == 64)
+    return std::bit_cast<Bits>(static_cast<double>(number));
   else if constexpr (S == Scalar::F32)
     return std::bit_cast<uint32_t>(static_cast<float>(number));
-  else if constexpr (S == Scalar::AbstractFloat)
-    return std::bit_cast<Bits>(static_cast<double>(number));
-  else if constexpr (S == Scalar::AbstractInt)
-    return static_cast<Bits>(number);
-  else if constexpr (S == Scalar::Bool)
-    return number != Number{};
   else
-    return static_cast<uint32_t>(number);
+    return bits_of(S, static_cast<double>(number));
+}
+
+constexpr SaturationBounds bounds_of(Scalar from, Scalar to) {
+  const Integer highest = highest_integer(to);
+  const Integer lost = bits_in(to) < 32 ? 0 : highest >> (fraction_bits(from) + 1);
+  return {std::max(static_cast<double>(lowest_integer(to)), -largest_float(from)),
+          std::min(static_cast<double>(highest - lost), largest_float(from))};
 }
 
 template <Scalar From, Scalar To>
-Bits convert(Bits bits) {
+Bits convert(Bits bits, Bits /*b*/, Bits /*c*/) {
   const Native<From> value = decode<From>(bits);
   if constexpr (is_float(From) && is_integer(To)) {
-    using Limits = std::numeric_limits<Native<To>>;
-    const auto past_end = std::ldexp(Native<From>{1}, Limits::digits);
-    double low = static_cast<double>(Limits::min());
-    double high = std::trunc(std::nextafter(past_end, Native<From>{0}));
-    if constexpr (From == Scalar::F16) {
-      low = std::max(low, -kLargestHalf);
-      high = kLargestHalf;
-    }
-    return std::isnan(value) ? 0 : encode<To>(static_cast<Native<To>>(std::clamp<double>(value, low, high)));
+    constexpr SaturationBounds kBounds = bounds_of(From, To);
+    return std::isnan(value)
+               ? 0
+               : encode<To>(static_cast<Native<To>>(std::clamp<double>(value, kBounds.low, kBounds.high)));
   } else {
     return encode<To>(value);
   }
@@ -73,18 +77,19 @@ uint32_t packed_dot(Bits a, Bits b) {
   return sum;
 }
 
-uint32_t reverse_bits(uint32_t bits) {
-  uint32_t reversed = 0;
-  for (int i = 0; i < 32; ++i) reversed |= (bits >> i & 1) << (31 - i);
+Bits reverse_bits(Bits bits, uint32_t width) {
+  Bits reversed = 0;
+  for (uint32_t i = 0; i < width; ++i) reversed |= (bits >> i & 1) << (width - 1 - i);
   return reversed;
 }
 
 template <Op op, Scalar S>
 Bits on_integers(Bits a, Bits b) {
   using T = Native<S>;
+  using Unsigned = std::make_unsigned_t<T>;
   const T x = decode<S>(a);
   const T y = decode<S>(b);
-  const Bits count = b % (8 * sizeof(T));
+  const Bits count = b % bits_in(S);
   const bool undividable =
       y == 0 || (std::is_signed_v<T> && x == std::numeric_limits<T>::min() && y == T(-1));
   switch (op) {
@@ -101,10 +106,10 @@ Bits on_integers(Bits a, Bits b) {
     case Op::Max: return x < y ? b : a;
     case Op::Abs: return x > 0 || !std::is_signed_v<T> ? a : encode<S>(0 - a);
     case Op::CountOneBits: return std::popcount(a);
-    case Op::CountLeadingZeros: return std::countl_zero(static_cast<uint32_t>(a));
-    case Op::CountTrailingZeros: return std::countr_zero(static_cast<uint32_t>(a));
+    case Op::CountLeadingZeros: return std::countl_zero(static_cast<Unsigned>(a));
+    case Op::CountTrailingZeros: return std::countr_zero(static_cast<Unsigned>(a));
     case Op::Small: return std::min<Bits>(a, kLargestSmall);
-    case Op::ReverseBits: return reverse_bits(a);
+    case Op::ReverseBits: return reverse_bits(a, bits_in(S));
     case Op::Dot4I8Packed: return packed_dot<int8_t>(a, b);
     case Op::Dot4U8Packed: return packed_dot<uint8_t>(a, b);
     default: internal_error("not a primitive on integers");
@@ -140,7 +145,7 @@ double inexact(double x, double y) {
 
 template <Op op, Scalar S>
 Bits on_floats(Bits a, Bits b, Bits c) {
-  constexpr Bits kSign = Bits{1} << (8 * size_of(S) - 1);
+  constexpr Bits kSign = sign_bit(S);
   constexpr Scalar kExponent = is_abstract(S) ? Scalar::AbstractInt : Scalar::I32;
   const Native<S> x = decode<S>(a);
   const Native<S> y = decode<S>(b);
@@ -198,15 +203,7 @@ Bits primitive(Bits a, Bits b, Bits c) {
     return on_integers<op, S>(a, b);
 }
 
-template <Scalar From, Scalar To>
-Bits conversion(Bits a, Bits /*b*/, Bits /*c*/) {
-  return convert<From, To>(a);
-}
-
-template <Bits kMask>
-Bits bitcast(Bits a, Bits /*b*/, Bits /*c*/) {
-  return a & kMask;
-}
+Bits same_bits(Bits a, Bits /*b*/, Bits /*c*/) { return a; }
 
 using ScalarFunction = Bits (*)(Bits, Bits, Bits);
 
@@ -216,21 +213,42 @@ struct Implementation {
   ColumnFunction many = nullptr;
 };
 
-template <ScalarFunction kOne>
-[[gnu::flatten]] void for_columns(uint32_t* out, const uint32_t* a, const uint32_t* b, const uint32_t* c,
-                                  size_t count) {
-  for (size_t i = 0; i < count; ++i) out[i] = static_cast<uint32_t>(kOne(a[i], b[i], c[i]));
+/// Which of a primitive's operands, and whether its result, have 64 bits.
+struct Widths {
+  bool a = false;
+  bool b = false;
+  bool c = false;
+  bool result = false;
+};
+
+constexpr Widths widths_of(Op op, Scalar operand) {
+  const bool is_wide = bits_in(operand) == 64;
+  return {is_wide, is_wide && op != Op::Shl && op != Op::Shr && op != Op::Ldexp, is_wide && op == Op::Fma,
+          is_wide && !is_comparison(op) && op != Op::FrexpExponent};
 }
 
-template <ScalarFunction kOne>
+template <ScalarFunction kOne, Widths kWide>
+[[gnu::flatten]] void for_columns(uint32_t* out, const uint32_t* a, const uint32_t* b, const uint32_t* c,
+                                  size_t count, size_t pitch) {
+  for (size_t i = 0; i < count; ++i) {
+    const auto at = [&](const uint32_t* column, bool is_wide) {
+      return column[i] | (is_wide ? Bits{column[i + pitch]} << 32 : 0);
+    };
+    const Bits result = kOne(at(a, kWide.a), at(b, kWide.b), at(c, kWide.c));
+    out[i] = static_cast<uint32_t>(result);
+    if (kWide.result) out[i + pitch] = static_cast<uint32_t>(result >> 32);
+  }
+}
+
+template <ScalarFunction kOne, Widths kWide>
 Implementation implement() {
-  return {kOne, for_columns<kOne>};
+  return {kOne, for_columns<kOne, kWide>};
 }
 
 #ifdef __x86_64__
 /// The base instruction set has no fused multiply-add, so without this each one is a call into libm.
 [[gnu::target("fma")]] void fused_columns(uint32_t* out, const uint32_t* a, const uint32_t* b,
-                                          const uint32_t* c, size_t count) {
+                                          const uint32_t* c, size_t count, size_t /*pitch*/) {
   const auto number = [](uint32_t bits) { return std::bit_cast<float>(bits); };
   for (size_t i = 0; i < count; ++i) {
     out[i] = std::bit_cast<uint32_t>(__builtin_fmaf(number(a[i]), number(b[i]), number(c[i])));
@@ -238,38 +256,37 @@ Implementation implement() {
 }
 #endif
 
-/// Calls `make` with the kind as a compile-time constant.
+/// Calls `make` with the type as a compile-time constant.
 template <typename Make>
-Implementation for_kind(Scalar scalar, Make make) {
-  switch (scalar) {
-    case Scalar::Bool: return make.template operator()<Scalar::Bool>();
-    case Scalar::I32: return make.template operator()<Scalar::I32>();
-    case Scalar::U32: return make.template operator()<Scalar::U32>();
-    case Scalar::F32: return make.template operator()<Scalar::F32>();
-    case Scalar::F16: return make.template operator()<Scalar::F16>();
-    case Scalar::AbstractInt: return make.template operator()<Scalar::AbstractInt>();
-    case Scalar::AbstractFloat: break;
-  }
-  return make.template operator()<Scalar::AbstractFloat>();
+Implementation for_type(Scalar scalar, Make make) {
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    Implementation found;
+    (void)(... || (scalar == Scalar{kIndex} && (found = make.template operator()<Scalar{kIndex}>(), true)));
+    return found;
+  }(std::make_index_sequence<kScalars.size()>());
 }
 
-template <Op op, unsigned kTraits, unsigned kDomain>
+template <Op op, unsigned kTraits, ScalarSet kDomain>
 Implementation find_in_row(Scalar operand, Scalar result) {
   if constexpr ((kTraits & kPrimitive) != kPrimitive) {
     return {};
   } else if constexpr (op == Op::Bitcast) {
-    return result == Scalar::F16 ? implement<bitcast<0xFFFF>>() : implement<bitcast<0xFFFFFFFF>>();
+    return bits_in(operand) == 64 ? implement<same_bits, Widths{.a = true, .result = true}>()
+                                  : implement<same_bits, Widths{}>();
   } else if constexpr (op == Op::Convert) {
-    return for_kind(operand, [&]<Scalar From>() {
-      return for_kind(result, []<Scalar To>() { return implement<conversion<From, To>>(); });
+    return for_type(operand, [&]<Scalar From>() {
+      return for_type(result, []<Scalar To>() -> Implementation {
+        if constexpr (converts_directly(From, To))
+          return implement<convert<From, To>,
+                           Widths{.a = bits_in(From) == 64, .result = bits_in(To) == 64}>();
+        return {};
+      });
     });
   } else {
-    return for_kind(operand, []<Scalar S>() -> Implementation {
-      if constexpr (kDomain == kNone ? S == Scalar::U32 : (kDomain >> static_cast<int>(S) & 1) != 0) {
-        return implement<primitive<op, S>>();
-      } else {
-        return {};
-      }
+    return for_type(operand, []<Scalar S>() -> Implementation {
+      if constexpr (kDomain == kNone ? S == Scalar::U32 : contains(kDomain, S))
+        return implement<primitive<op, S>, widths_of(op, S)>();
+      return {};
     });
   }
 }
@@ -298,5 +315,16 @@ ColumnFunction column_function(Op op, Scalar operand, Scalar result) {
 #endif
   return find(op, operand, result).many;
 }
+
+Bits identity_of(Op combiner, Scalar scalar) {
+  if (combiner == Op::Mul) return bits_of(scalar, 1);
+  if (is_float(scalar)) return combiner == Op::Add ? sign_bit(scalar) : quiet_nan_bits(scalar);
+  if (combiner == Op::And) return all_ones(scalar);
+  return wrap_to(scalar, combiner == Op::Min   ? highest_integer(scalar)
+                         : combiner == Op::Max ? lowest_integer(scalar)
+                                               : 0);
+}
+
+SaturationBounds saturation_bounds(Scalar from, Scalar to) { return bounds_of(from, to); }
 
 }  // namespace lanework::ir

@@ -24,39 +24,38 @@ Number fold(Op op, const Numbers& numbers) {
   return total;
 }
 
-// Bit fields. No shift here reaches 32 or loses a set bit, so constant evaluation finds no fault in them.
-
-/// The `count` lowest bits set, for a count from 0 to 32.
-Number low_bits(Number count) {
-  return choose(count == 0, count, count.like(0xFFFFFFFF) >> ((32 - max(count, count.like(1))) & 31));
-}
+// Bit fields. No shift here reaches the width or loses a set bit, so constant evaluation finds no fault in
+// them.
 
 struct Field {
   Number offset;
-  Number count;
+  Number mask;  ///< As many of the lowest bits as the field has.
 };
 
-Field clamp_field(Number offset, Number count) {
-  const Number start = min(offset, offset.like(32));
-  return {start & 31, min(count, 32 - start)};
+Field clamp_field(Scalar scalar, Number offset, Number count) {
+  const uint32_t width = bits_in(scalar);
+  const Number start = min(offset, offset.like(width));
+  count = min(count, width - start);
+  const Number ones = count.with_bits(unsigned_of(scalar), all_ones(scalar));
+  return {start & (width - 1),
+          choose(count == 0, ones.like(0), ones >> ((width - max(count, count.like(1))) & (width - 1)))};
 }
 
 Number extract_bits(Number value, Field field) {
-  const Number mask = low_bits(field.count);
-  const Number bits = (value.as(Scalar::U32) >> field.offset) & mask;
-  if (value.scalar() == Scalar::U32) return bits;
-  return choose(bits > mask >> 1, bits | ~mask, bits).as(Scalar::I32);
+  const Number bits = (value.as(field.mask.scalar()) >> field.offset) & field.mask;
+  if (is_unsigned(value.scalar())) return bits;
+  return choose(bits > field.mask >> 1, bits | ~field.mask, bits).as(value.scalar());
 }
 
 Number insert_bits(Number value, Number inserted, Field field) {
-  const Number mask = low_bits(field.count);
-  const Number kept = value.as(Scalar::U32) & ~(mask << field.offset);
-  return (kept | (inserted.as(Scalar::U32) & mask) << field.offset).as(value.scalar());
+  const Number kept = value.as(field.mask.scalar()) & ~(field.mask << field.offset);
+  return (kept | (inserted.as(field.mask.scalar()) & field.mask) << field.offset).as(value.scalar());
 }
 
 Number first_leading_bit(Number value) {
-  const Number magnitude = value.scalar() == Scalar::I32 ? value ^ (value >> 31) : value;
-  return (31 - magnitude(Op::CountLeadingZeros).as(Scalar::I32)).as(value.scalar());
+  const uint32_t last = bits_in(value.scalar()) - 1;
+  const Number magnitude = is_signed(value.scalar()) ? value ^ (value >> last) : value;
+  return (last - magnitude(Op::CountLeadingZeros).as(integer_of(last + 1, true))).as(value.scalar());
 }
 
 Number smoothstep(Number low, Number high, Number x) {
@@ -73,7 +72,6 @@ Number component(Op op, Scalar result, const Numbers& x) {
     case Op::Gt: return x[0] > x[1];
     case Op::Ge: return x[0] >= x[1];
     case Op::Rem: return remainder(x[0], x[1]);
-    case Op::Convert: return x[0].to(result);
     case Op::Clamp: return min(max(x[0], x[1]), x[2]);
     case Op::Saturate: return clamp(x[0], 0, 1);
     case Op::Sign: return choose(x[0] > 0, x[0].like(1), choose(x[0] < 0, x[0].like(-1), x[0]));
@@ -86,8 +84,8 @@ Number component(Op op, Scalar result, const Numbers& x) {
     case Op::QuantizeToF16: return x[0].to(Scalar::F16).to(result);
     case Op::FirstLeadingBit: return first_leading_bit(x[0]);
     case Op::FirstTrailingBit: return choose(x[0] == 0, ~x[0], x[0](Op::CountTrailingZeros));
-    case Op::ExtractBits: return extract_bits(x[0], clamp_field(x[1], x[2]));
-    case Op::InsertBits: return insert_bits(x[0], x[1], clamp_field(x[2], x[3]));
+    case Op::ExtractBits: return extract_bits(x[0], clamp_field(result, x[1], x[2]));
+    case Op::InsertBits: return insert_bits(x[0], x[1], clamp_field(result, x[2], x[3]));
     default:
       if (x.size() == 1) return x[0].apply(op, result);
       return x.size() == 2 ? x[0].apply(op, result, {x[1]}) : x[0].apply(op, result, {x[1], x[2]});
@@ -171,17 +169,26 @@ Numbers unpack_normalized(Number word, uint32_t count, Scalar kind, double scale
 }
 
 Numbers bitcast(const Numbers& from, const Type* to) {
-  if (to->scalars < from.size()) {
-    return generate(to->scalars, [&](size_t i) {
-      return (from[2 * i].as(Scalar::U32) | from[2 * i + 1].as(Scalar::U32) << 16).as(to->scalar);
-    });
-  }
+  if (to->scalars == from.size())
+    return generate(from.size(), [&](size_t i) { return from[i].as(to->scalar); });
   if (to->scalars > from.size()) {
+    const auto pieces = static_cast<uint32_t>(to->scalars / from.size());
     return generate(to->scalars, [&](uint32_t i) {
-      return (from[i / 2].as(Scalar::U32) >> (i % 2 * 16)).as(Scalar::F16);
+      const Number whole = from[i / pieces];
+      return (whole.as(widened(unsigned_of(whole.scalar()))) >> (i % pieces * bits_in(to->scalar)))
+          .as(to->scalar);
     });
   }
-  return generate(from.size(), [&](size_t i) { return from[i].as(to->scalar); });
+  const auto pieces = static_cast<uint32_t>(from.size() / to->scalars);
+  return generate(to->scalars, [&](size_t i) {
+    return fold(Op::Or, generate(pieces,
+                                 [&](uint32_t k) {
+                                   const Number piece =
+                                       from[i * pieces + k].as(widened(unsigned_of(to->scalar)));
+                                   return k == 0 ? piece : piece << (k * bits_in(from[0].scalar()));
+                                 }))
+        .as(to->scalar);
+  });
 }
 
 Numbers packing(Op op, const Numbers& x) {

@@ -21,8 +21,8 @@ class Arithmetic {
  public:
   virtual ~Arithmetic() = default;
   virtual Term constant(Scalar scalar, Bits bits) = 0;
-  /// A primitive. On f16 it is only ever Add, Sub, Mul, Div, Neg, Abs, a comparison, Select, Convert or
-  /// Bitcast: the others go through f32.
+  /// A primitive. A type narrower than 32 bits gets only Select, Bitcast and the conversions that
+  /// `converts_directly` allows; f16 also gets Add, Sub, Mul, Div, Neg, Abs and the comparisons.
   virtual Term apply(Op op, Scalar result, std::span<const Term> operands) = 0;
 };
 

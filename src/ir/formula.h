@@ -16,20 +16,23 @@ class Number {
 
   /// A constant of this number's kind, or of another.
   Number like(double value) const { return constant(scalar(), value); }
-  Number constant(Scalar kind, double value) const {
-    return {*arithmetic_, arithmetic_->constant(kind, bits_of(kind, value))};
-  }
+  Number constant(Scalar kind, double value) const { return with_bits(kind, bits_of(kind, value)); }
+  Number with_bits(Scalar kind, Bits bits) const { return {*arithmetic_, arithmetic_->constant(kind, bits)}; }
 
-  /// A primitive whose first operand is this number.
+  /// A primitive whose first operand is this number. A narrow type goes through 32 bits if it must.
   Number apply(Op op, Scalar result, std::initializer_list<Number> others = {}) const;
   Number operator()(Op op, std::initializer_list<Number> others = {}) const {
     return apply(op, scalar(), others);
   }
 
-  Number to(Scalar kind) const { return kind == scalar() ? *this : apply(Op::Convert, kind); }
-  Number as(Scalar kind) const { return kind == scalar() ? *this : apply(Op::Bitcast, kind); }
+  /// Any conversion, in as many primitives as it takes.
+  Number to(Scalar kind) const;
+  /// The same bits, of which a narrower type takes the lowest, and to which a wider one adds zeros.
+  Number as(Scalar kind) const;
 
  private:
+  Number primitive(Op op, Scalar result, std::span<const Number> others = {}) const;
+
   Arithmetic* arithmetic_;
   Term term_;
 };

@@ -54,7 +54,7 @@ Value* Module::constant(const Constant& constant) {
     return value;
   };
   if (!constant.type()->is_scalar() || is_abstract(constant.type()->scalar)) return make();
-  Value*& known = scalars_[constant.bits() << 8 | static_cast<uint8_t>(constant.type()->scalar)];
+  Value*& known = scalars_[static_cast<size_t>(constant.type()->scalar)][constant.bits()];
   if (!known) known = make();
   return known;
 }

@@ -134,6 +134,16 @@ struct Inst {
 
 inline Inst* Value::made_by(Op op) const { return kind == Kind::Result && def->op == op ? def : nullptr; }
 
+/// The type that an atomic works on.
+inline const Type* type_of_atomic(const Inst& atomic) {
+  return (atomic.results.empty() ? atomic.operands.back() : atomic.result())->type;
+}
+
+/// How many bytes before its pointer an atomic's scalar starts: 4 if it was given the high word of 64 bits.
+inline uint32_t bytes_before_pointer(const Inst& atomic) {
+  return static_cast<uint32_t>(type_of_atomic(atomic)->size - atomic.operands[0]->type->element->size);
+}
+
 struct Function {
   std::string_view name;
   Span span;
@@ -202,7 +212,7 @@ class Module {
   std::deque<std::string> strings_;
   std::deque<Origin> origins_;
   std::vector<Variable*> buffers_;
-  std::unordered_map<uint64_t, Value*> scalars_;
+  std::array<std::unordered_map<Bits, Value*>, kScalars.size()> scalars_;
 };
 
 /// Visits every instruction in order, a construct before its blocks.

@@ -17,6 +17,32 @@ std::span<const OpInfo> all_ops() { return kOps; }
 
 const OpInfo& info(Op op) { return kOps[static_cast<size_t>(op)]; }
 
+std::optional<Op> combiner_of(Op op) {
+  switch (op) {
+    case Op::AtomicAdd:
+    case Op::SubgroupAdd:
+    case Op::SubgroupInclusiveAdd:
+    case Op::SubgroupExclusiveAdd: return Op::Add;
+    case Op::AtomicSub: return Op::Sub;
+    case Op::SubgroupMul:
+    case Op::SubgroupInclusiveMul:
+    case Op::SubgroupExclusiveMul: return Op::Mul;
+    case Op::AtomicMin:
+    case Op::SubgroupMin: return Op::Min;
+    case Op::AtomicMax:
+    case Op::SubgroupMax: return Op::Max;
+    case Op::AtomicAnd:
+    case Op::SubgroupAnd:
+    case Op::SubgroupAll: return Op::And;
+    case Op::AtomicOr:
+    case Op::SubgroupOr:
+    case Op::SubgroupAny: return Op::Or;
+    case Op::AtomicXor:
+    case Op::SubgroupXor: return Op::Xor;
+    default: return std::nullopt;
+  }
+}
+
 std::string_view name_of(Input input) {
   constexpr std::array kNames{"local_invocation_id", "global_invocation_id",   "workgroup_id",
                               "num_workgroups",      "local_invocation_index", "global_invocation_index",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -32,29 +33,31 @@ enum Traits : uint16_t {
   kFence = 1 << 13 | kEffect | kSubgroup,
 };
 
-/// A set of scalar kinds.
-enum Domain : uint8_t {
-  kNone = 0,
-  kBool = 1 << int(Scalar::Bool),
-  kF32 = 1 << int(Scalar::F32),
-  kInts = 1 << int(Scalar::I32) | 1 << int(Scalar::U32),
-  kIntegers = kInts | 1 << int(Scalar::AbstractInt),
-  kFloats = kF32 | 1 << int(Scalar::F16) | 1 << int(Scalar::AbstractFloat),
-  kConcrete = kInts | kF32 | 1 << int(Scalar::F16),
-  kNumbers = kIntegers | kFloats,
-  kSigned = kNumbers & ~(1 << int(Scalar::U32)),
-  kAny = kNumbers | kBool,
-};
+// The domains of op.def: the types that an operation's first operand may have.
+constexpr ScalarSet kNone = 0;
+constexpr ScalarSet kBool = scalar_set(Scalar::Bool);
+constexpr ScalarSet kF32 = scalar_set(Scalar::F32);
+constexpr ScalarSet kInts = scalars_where(is_integer);
+constexpr ScalarSet kLongInts = scalar_set(Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64);
+constexpr ScalarSet kIntegers = kInts | scalar_set(Scalar::AbstractInt);
+constexpr ScalarSet kFloats =
+    scalar_set(Scalar::F16, Scalar::BF16, Scalar::F32, Scalar::F64, Scalar::AbstractFloat);
+constexpr ScalarSet kNumbers = kIntegers | kFloats;
+constexpr ScalarSet kSigned = kNumbers & ~scalars_where(is_unsigned);
+constexpr ScalarSet kComparable = kNumbers | kBool;
+constexpr ScalarSet kAny = kComparable | scalar_set(Scalar::E4M3, Scalar::E5M2);
+/// The numbers that every device has arithmetic for.
+constexpr ScalarSet kNative = kLongInts | scalar_set(Scalar::F16, Scalar::F32, Scalar::F64);
 
 /// One row of op.def.
 struct OpInfo {
   Op op;
   std::string_view spelling;
   uint16_t traits;
-  uint8_t domain;
+  ScalarSet domain;
   std::string_view signatures;
 
-  bool accepts(Scalar scalar) const { return (domain >> int(scalar) & 1) != 0; }
+  bool accepts(Scalar scalar) const { return contains(domain, scalar); }
 };
 
 std::span<const OpInfo> all_ops();
@@ -62,6 +65,17 @@ const OpInfo& info(Op op);
 inline bool is(Op op, Traits traits) { return (info(op).traits & traits) == traits; }
 inline std::string_view name_of(Op op) { return info(op).spelling; }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Ge; }
+
+/// The primitive with which an atomic or a subgroup operation combines two values, if it does.
+std::optional<Op> combiner_of(Op op);
+
+/// Whether Op::Convert is a primitive between two types. `expand` makes any other conversion in steps.
+constexpr bool converts_directly(Scalar from, Scalar to) {
+  const auto reaches = [](Scalar a, Scalar b) {
+    return widened(a) == a || widened(a) == b || (a == Scalar::F16 && (size_of(b) == 4 || is_abstract(b)));
+  };
+  return from == to || (!is_float(from) && !is_float(to)) || (reaches(from, to) && reaches(to, from));
+}
 
 /// See Op::Small. It leaves room for the offsets of a gang's lanes below 2^31.
 constexpr uint32_t kLargestSmall = 0x7F000000;

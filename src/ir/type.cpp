@@ -9,7 +9,6 @@ namespace lanework::ir {
 namespace {
 
 constexpr uint64_t kHuge = uint64_t{1} << 62;
-constexpr size_t kScalarKinds = 7;
 
 uint64_t saturated(uint64_t value) { return std::min(value, kHuge); }
 uint64_t product(uint64_t a, uint64_t b) { return b != 0 && a > kHuge / b ? kHuge : a * b; }
@@ -27,6 +26,8 @@ Type sequence(Type::Kind kind, const Type* element, uint32_t count) {
           .size = product(stride, laid_out),
           .stride = stride,
           .scalars = product(element->scalars, laid_out),
+          .words = product(element->words, laid_out),
+          .made_of = element->made_of,
           .depth = element->depth + 1};
 }
 
@@ -37,7 +38,12 @@ struct Family {
   std::array<std::array<Type, 5>, 5> matrices;
 
   void fill(Scalar kind) {
-    scalar = {.scalar = kind, .align = size_of(kind), .size = size_of(kind), .scalars = 1};
+    scalar = {.scalar = kind,
+              .align = size_of(kind),
+              .size = size_of(kind),
+              .scalars = 1,
+              .words = size_of(kind) == 8 ? 2U : 1U,
+              .made_of = scalar_set(kind)};
     for (uint32_t rows = 2; rows <= 4; ++rows) {
       vectors[rows] = sequence(Type::Kind::Vector, &scalar, rows);
       vectors[rows].align *= rows == 2 ? 2 : 4;
@@ -51,19 +57,14 @@ struct Family {
 const Family& family_of(Scalar scalar) {
   // Never freed, so that static objects may hold types until the very end.
   static const auto* const families = [] {
-    auto* all = new std::array<Family, kScalarKinds>;
-    for (size_t kind = 0; kind < kScalarKinds; ++kind) (*all)[kind].fill(static_cast<Scalar>(kind));
+    auto* all = new std::array<Family, kScalars.size()>;
+    for (size_t kind = 0; kind < kScalars.size(); ++kind) (*all)[kind].fill(static_cast<Scalar>(kind));
     return all;
   }();
   return (*families)[static_cast<size_t>(scalar)];
 }
 
 }  // namespace
-
-std::string_view name_of(Scalar scalar) {
-  constexpr std::array kNames{"bool", "i32", "u32", "f32", "f16", "abstract-int", "abstract-float"};
-  return kNames[static_cast<size_t>(scalar)];
-}
 
 std::string_view name_of(Space space) {
   constexpr std::array kNames{"function", "private", "workgroup", "uniform", "storage", "constant", "handle"};
@@ -144,6 +145,8 @@ const Type* TypeTable::structure(std::string name, std::vector<Member> members) 
     type.size = saturated(member.offset + member.size);
     type.align = std::max(type.align, member.align);
     type.scalars = saturated(type.scalars + member.type->scalars);
+    type.words = saturated(type.words + member.type->words);
+    type.made_of |= member.type->made_of;
     type.depth = std::max(type.depth, member.type->depth + 1);
   }
   type.size = round_up(type.size, type.align);

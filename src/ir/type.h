@@ -8,20 +8,9 @@
 #include <tuple>
 #include <vector>
 
+#include "base/scalar.h"
+
 namespace lanework::ir {
-
-/// The abstract kinds are 64 bits wide and occur in constant evaluation only, never in instructions.
-enum class Scalar : uint8_t { Bool, I32, U32, F32, F16, AbstractInt, AbstractFloat };
-
-constexpr bool is_float(Scalar s) {
-  return s == Scalar::F32 || s == Scalar::F16 || s == Scalar::AbstractFloat;
-}
-constexpr bool is_integer(Scalar s) {
-  return s == Scalar::I32 || s == Scalar::U32 || s == Scalar::AbstractInt;
-}
-constexpr bool is_abstract(Scalar s) { return s == Scalar::AbstractInt || s == Scalar::AbstractFloat; }
-constexpr uint32_t size_of(Scalar s) { return is_abstract(s) ? 8 : s == Scalar::F16 ? 2 : 4; }
-std::string_view name_of(Scalar scalar);
 
 /// `Constant` holds the look-up tables that passes make from indexed constants.
 enum class Space : uint8_t { Function, Private, Workgroup, Uniform, Storage, Constant, Handle };
@@ -52,6 +41,8 @@ struct Type {
   uint64_t size = 0;              ///< A run-time sized array counts one element. Saturates at 2^62.
   uint64_t stride = 0;            ///< From one component, column or element to the next.
   uint64_t scalars = 0;           ///< How many scalars a value holds, counted as `size` is.
+  uint64_t words = 0;             ///< The same, with each 64-bit scalar counted twice.
+  ScalarSet made_of = 0;          ///< The types of those scalars.
   uint32_t depth = 0;             ///< How deeply composites nest in it.
   Space space = Space::Function;  ///< Of a pointer.
   AccessMode access = AccessMode::ReadWrite;  ///< Of a pointer.

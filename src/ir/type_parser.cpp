@@ -1,7 +1,7 @@
 #include "ir/type_parser.h"
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 #include <vector>
 
 #include "ir/syntax.h"
@@ -17,7 +17,7 @@ std::vector<std::string_view> names_up_to(Enum last) {
 }
 
 const std::vector<std::string_view>& scalar_names() {
-  static const std::vector<std::string_view> kNames = names_up_to(Scalar::F16);
+  static const std::vector<std::string_view> kNames = names_up_to(Scalar::E5M2);
   return kNames;
 }
 
@@ -36,6 +36,23 @@ std::optional<Constant> literal_in(std::string_view word) {
     case 'h': return as(Scalar::F16, parse_number<float>(digits));
     default: return std::nullopt;
   }
+}
+
+/// What stands in `u64(5)` or `f64(0.5)`. In hexadecimal it is the scalar's bits, as a NaN needs.
+std::optional<Bits> bits_in_brackets(Scalar scalar, std::string_view word) {
+  if (word.starts_with("0x")) {
+    const std::optional<Bits> bits = parse_number<Bits>(word.substr(2), 16);
+    return bits && *bits <= all_ones(scalar) ? bits : std::nullopt;
+  }
+  if (is_float(scalar)) {
+    const std::optional<double> number = parse_number<double>(word);
+    return number && (std::isinf(*number) || fits(scalar, *number)) ? std::optional(bits_of(scalar, *number))
+                                                                    : std::nullopt;
+  }
+  const std::optional<Bits> magnitude = parse_number<Bits>(word.substr(word.starts_with('-') ? 1 : 0));
+  if (!magnitude) return std::nullopt;
+  const Integer value = word.starts_with('-') ? -Integer{*magnitude} : Integer{*magnitude};
+  return holds(scalar, value) ? std::optional(wrap_to(scalar, value)) : std::nullopt;
 }
 
 bool is_width(char digit) { return digit >= '2' && digit <= '4'; }
@@ -120,10 +137,8 @@ Constant TypeParser::constant() {
     const Constant read = composite(whole);
     return composites_.try_emplace(in_.text_since(start), read).first->second;
   }
-  const auto bits =
-      in_.peek().starts_with("0x") ? parse_number<Bits>(in_.peek().substr(2), 16) : std::nullopt;
-  if (!bits || !is_float(whole->scalar) || std::bit_width(*bits) > 8 * whole->size)
-    throw in_.unexpected("a float's bits");
+  const std::optional<Bits> bits = bits_in_brackets(whole->scalar, in_.peek());
+  if (!bits) throw in_.unexpected("a number that its type can hold");
   in_.take();
   in_.expect(")");
   return {whole->scalar, *bits};

@@ -15,7 +15,7 @@ bool same_types(const Values& a, const Values& b) {
   return std::ranges::equal(a, b, {}, &Value::type, &Value::type);
 }
 bool is_bool(const Value* value) { return value->type == scalar_type(Scalar::Bool); }
-bool is_index(const Value* value) { return value->type->is_scalar() && is_integer(value->scalar()); }
+bool is_index(const Value* value) { return value->type->is_scalar() && is_int32(value->scalar()); }
 bool is_pointer(const Value* value) { return value->type->is(Type::Kind::Pointer); }
 
 class Verifier {
@@ -82,6 +82,9 @@ class Verifier {
       require(!is_abstract(operand->scalar()), "an abstract operand");
     }
     require(inst.is(kConstruct) != inst.blocks.empty(), "blocks belong to constructs");
+    if (inst.is(kSubgroup) && info(inst.op).domain != kNone)
+      require(!inst.operands.empty() && info(inst.op).accepts(inst.operands[0]->scalar()),
+              "an operand outside the domain");
     if (inst.place.variable) return check_placed(inst);
     if (inst.is(kConstruct) || inst.is(kTerminator)) return check_structure(inst);
     if (inst.is(kComponentWise)) return check_component_wise(inst);
@@ -122,14 +125,21 @@ class Verifier {
 
   void check_component_wise(const Inst& inst) const {
     require(inst.results.size() == 1 && !inst.operands.empty(), "arithmetic has operands and one result");
-    if (inst.op == Op::Bitcast) return;
     const Type* result = inst.result()->type;
     const Scalar first = inst.operands[0]->scalar();
+    if (inst.op == Op::Bitcast) {
+      return require(
+          inst.operands[0]->type->scalars * size_of(first) == result->scalars * size_of(result->scalar),
+          "sizes differ");
+    }
     require(info(inst.op).domain == kNone || info(inst.op).accepts(first), "an operand outside the domain");
     for (const Value* operand : inst.operands) {
       require(operand->type->is_scalar() || with_scalar(operand->type, result->scalar) == result,
               "shapes differ");
     }
+    if (inst.op == Op::Shl || inst.op == Op::Shr)
+      require(inst.operands.size() == 2 && inst.operands[1]->scalar() == Scalar::U32,
+              "a shift's count is no u32");
     const bool has_twin_operands = (inst.op >= Op::Add && inst.op <= Op::Xor && inst.op != Op::Neg) ||
                                    is_comparison(inst.op) || inst.op == Op::Select;
     if (!has_twin_operands) return;
@@ -179,7 +189,7 @@ class Verifier {
   }
 
   void check_index(const Type* composite, const Value* index, const Type* part) const {
-    require(is_index(index), "the index is no integer");
+    require(is_index(index), "the index is no 32-bit integer");
     if (!composite->is(Type::Kind::Struct)) return require(composite->element == part, "the wrong part type");
     require(index->is_constant() && index->bits() < composite->count, "no such member");
     require(composite->part(index->bits()) == part, "the wrong member type");

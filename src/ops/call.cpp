@@ -73,8 +73,10 @@ void Call::check_device(std::string_view name, const Device& device) const {
 
 void Call::check(std::string_view name, const Tensor& tensor) const {
   check_device(name, device_of(name, tensor));
-  if (tensor.storage == Storage::I32 || (tensor.storage == Storage::BF16 && takes_ != Takes::AnyFloats)) {
-    refuse(fmt::format("'{}' holds {}; expected {}", name, tensor.storage == Storage::I32 ? "i32" : "bf16",
+  const bool is_taken = tensor.storage == Storage::F32 || tensor.storage == Storage::F16 ||
+                        (tensor.storage == Storage::BF16 && takes_ == Takes::AnyFloats);
+  if (!is_taken) {
+    refuse(fmt::format("'{}' holds {}; expected {}", name, name_of(tensor.storage),
                        takes_ == Takes::AnyFloats ? "f32, f16 or bf16" : "f32 or f16"));
   }
   if (!tensor.strides.empty() && tensor.strides.size() != tensor.shape.size())
@@ -89,7 +91,7 @@ void Call::check(std::string_view name, const Tensor& tensor) const {
         "'{}', of shape {}, is over the limit of 4 GiB and {} elements a tensor; pass it in pieces", name,
         to_string(tensor.shape), kMostElements));
   }
-  const uint32_t size = bytes_of(tensor.storage);
+  const uint32_t size = size_of(tensor.storage);
   if (span * size > tensor.buffer.size())
     refuse(fmt::format("'{}', of shape {}, needs {} bytes, but its buffer has {}", name,
                        to_string(tensor.shape), span * size, tensor.buffer.size()));
@@ -126,7 +128,7 @@ void Call::check_output(const Tensor& out, const Extents& shape) const {
 
 void Call::check_apart(std::string_view name, const Tensor& input, const Tensor& out) const {
   const auto end_of = [](const Tensor& tensor) {
-    return address_of(tensor) + span_of(tensor) * bytes_of(tensor.storage);
+    return address_of(tensor) + span_of(tensor) * size_of(tensor.storage);
   };
   if (std::max(address_of(input), address_of(out)) < std::min(end_of(input), end_of(out)))
     refuse(fmt::format("'out' shares memory with '{}'", name));

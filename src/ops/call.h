@@ -6,15 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "base/scalar.h"
 #include "ops/kernels.h"
 
 namespace lanework::ops {
 
 constexpr uint32_t ceil_div(uint64_t count, uint64_t size) {
   return static_cast<uint32_t>((count + size - 1) / size);
-}
-constexpr uint32_t bytes_of(Storage storage) {
-  return storage == Storage::F16 || storage == Storage::BF16 ? 2 : 4;
 }
 /// It stops at UINT64_MAX.
 uint64_t product_of(std::span<const uint64_t> extents);

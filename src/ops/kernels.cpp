@@ -43,7 +43,7 @@ const Compiled& find_or_make(const Key& key, Make make) {
 
 std::string declaration_of(const Setting& setting) {
   if (const auto* storage = std::get_if<Storage>(&setting.value))
-    return fmt::format("alias {} = {};\n", setting.name, *storage == Storage::F16 ? "f16" : "f32");
+    return fmt::format("alias {} = {};\n", setting.name, name_of(*storage));
   if (const auto* flag = std::get_if<bool>(&setting.value))
     return fmt::format("const {} = {};\n", setting.name, *flag);
   return fmt::format("const {} = {}u;\n", setting.name, std::get<uint32_t>(setting.value));

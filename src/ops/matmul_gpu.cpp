@@ -12,7 +12,7 @@ bool goes_along_inner(const Strides& strides) { return strides.inner <= strides.
 bool is_in_fours(const Matrices& matrices, uint32_t outer_count, uint32_t inner_count) {
   const Strides& strides = matrices.strides;
   const bool is_inner = goes_along_inner(strides);
-  const uint64_t length = matrices.buffer().size() / bytes_of(matrices.storage());
+  const uint64_t length = matrices.buffer().size() / size_of(matrices.storage());
   const uint64_t all = length | strides.first | strides.batch |
                        (is_inner ? strides.outer | inner_count : strides.inner | outer_count);
   return (is_inner ? strides.inner : strides.outer) == 1 && all % 4 == 0;

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/half.h"
 #include "base/limits.h"
+#include "base/scalar.h"
 #include "ops/call.h"
 
 namespace lanework::ops {
@@ -34,7 +34,7 @@ void quantize_block(std::span<const float> weights, std::byte* block) {
     const float level = weight * inverse + 8.5F;
     return std::isfinite(level) ? std::min(static_cast<int>(level), 15) : 0;
   };
-  const uint16_t half = to_half(scale);
+  const uint16_t half = bits_of(Scalar::F16, scale);
   std::memcpy(block, &half, kScaleBytes);
   for (size_t j = 0; j < kNibbleBytes; ++j)
     block[kScaleBytes + j] =

@@ -98,7 +98,7 @@ struct Job {
                       ceil_div(product_of(shape), gate.n)};
     if (call.is_on_cpu()) return prepare_and_multiply(sizes);
     // The kernel reads fours, of which a longer buffer need not hold a whole number.
-    multiply(Buffer::wrap(call.device(), x.buffer.address(), product_of(x.shape) * bytes_of(x.storage)),
+    multiply(Buffer::wrap(call.device(), x.buffer.address(), product_of(x.shape) * size_of(x.storage)),
              sizes);
   }
 };

@@ -1,23 +1,24 @@
 lanework_library(passes
   SOURCES
-    algebra.cpp dependence.cpp drop_needless_zeroing.cpp fact.cpp facts.cpp flattener.cpp hoist_constant_reads.cpp
-    inline_calls.cpp lower_memory.cpp lower_statements.cpp make_barriers_uniform.cpp neighbours.cpp pipeline.cpp
+    affine.cpp algebra.cpp dependence.cpp drop_needless_zeroing.cpp fact.cpp facts.cpp flattener.cpp hoist_constant_reads.cpp
+    expand_narrow_floats.cpp inline_calls.cpp loops.cpp lower_memory.cpp lower_statements.cpp make_barriers_uniform.cpp neighbours.cpp pipeline.cpp
     promote_variables.cpp remove_dead_code.cpp rewrite.cpp scalarize.cpp simplify.cpp skipped_barriers.cpp
     spill_large_values.cpp split_displacements.cpp tidy_control_flow.cpp unroll_loops.cpp value_table.cpp
+    vectorize_accesses.cpp
 
     cpu/arrange_invocations.cpp cpu/distribute_loops.cpp cpu/drop_atomicity.cpp cpu/expand_math.cpp
     cpu/fuse_multiply_add.cpp cpu/gang.cpp cpu/gang_cost.cpp cpu/hoist_invariants.cpp cpu/interleave_variables.cpp
     cpu/interleave_vectors.cpp cpu/interval.cpp cpu/intervals.cpp cpu/lower.cpp
-    cpu/merge_accesses.cpp cpu/narrow_reads.cpp cpu/pattern.cpp cpu/precondition.cpp cpu/reach.cpp
+    cpu/access_policy.cpp cpu/narrow_reads.cpp cpu/pattern.cpp cpu/precondition.cpp cpu/reach.cpp
     cpu/regroup_indices.cpp cpu/shapes.cpp cpu/shared_code.cpp cpu/speculate.cpp cpu/speculate_on_patterns.cpp
     cpu/split_loops.cpp cpu/strides.cpp cpu/tallies.cpp
 
     gpu/batch_trips.cpp gpu/choose_grouping.cpp gpu/first_warp.cpp gpu/guards.cpp
     gpu/jam_workgroups.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp
-    gpu/progressions.cpp gpu/widen_accesses.cpp gpu/zero_workgroup_memory.cpp
+    gpu/recurrences.cpp gpu/access_policy.cpp gpu/zero_workgroup_memory.cpp
 
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp
-    text/specialize_functions.cpp text/tidy_arithmetic.cpp
+    text/specialize_functions.cpp text/tidy_arithmetic.cpp text/widen_scalars.cpp
 
     hlsl/address_by_bytes.cpp hlsl/check_bounds.cpp hlsl/compute_inputs.cpp hlsl/drop_unused_pointers.cpp
     hlsl/helpers.cpp hlsl/lower.cpp hlsl/match_interlocked.cpp hlsl/match_waves.cpp hlsl/ranges.cpp

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "ir/evaluate.h"
+#include "passes/affine.h"
 #include "passes/rewrite.h"
 #include "passes/small_power.h"
 
@@ -33,7 +34,8 @@ class Rules {
     if (is_float(a_->scalar())) return on_floats();
     if (a_->scalar() == Scalar::Bool) return on_bools();
     if (Value* simpler = on_integers()) return simpler;
-    return b_->is_constant() ? with_constant(static_cast<uint32_t>(b_->bits())) : nullptr;
+    if (Value* simpler = b_->is_constant() ? with_constant(b_->bits()) : nullptr) return simpler;
+    return bits_in(a_->scalar()) == 64 ? in_32_bits() : nullptr;
   }
 
  private:
@@ -70,19 +72,67 @@ class Rules {
     const Scalar from = a_->scalar();
     if (from == result_) return a_;
     if (const Inst* earlier = a_->made_by(inst_.op)) {
-      Value* original = earlier->operands[0];
-      const Scalar first = original->scalar();
-      const bool lost_nothing = inst_.op == Op::Bitcast
-                                    ? from != Scalar::F16
-                                    : first == Scalar::Bool || (first == Scalar::F16 && from == Scalar::F32);
-      if (lost_nothing && first == result_) return original;
+      const Scalar first = earlier->operands[0]->scalar();
+      const bool widened_a_float = is_float(first) && is_float(from) && bits_in(from) > bits_in(first);
+      if (first == result_ && (inst_.op == Op::Bitcast || first == Scalar::Bool || widened_a_float))
+        return earlier->operands[0];
     }
     if (inst_.op == Op::Bitcast) return nullptr;
-    if (is_integer(from) && is_integer(result_)) return value(a().as(result_));
+    if (is_integer(from) && is_integer(result_)) return between_integers();
+    if (is_integer(from) && bits_in(from) == 64 && facts_.of(a_).fits(Scalar::I32))
+      return value(a().to(Scalar::I32).to(result_));
     // Only the signed conversion is one instruction everywhere.
     if (from == Scalar::U32 && is_float(result_) && facts_.of(a_).high <= INT32_MAX)
       return value(a().as(Scalar::I32).to(result_));
     return nullptr;
+  }
+
+  Value* between_integers() const {
+    const Scalar from = a_->scalar();
+    if (bits_in(from) == bits_in(result_)) return value(a().as(result_));
+    if (const Inst* earlier = a_->made_by(Op::Convert);
+        earlier && is_integer(earlier->operands[0]->scalar())) {
+      const Number original = emit_(earlier->operands[0]);
+      if (bits_in(result_) < bits_in(from) || facts_.of(earlier->operands[0]).fits(from))
+        return value(original.to(result_));
+      if (is_unsigned(from) && bits_in(original.scalar()) == bits_in(result_))
+        return value(original.as(result_) & emit_(constant(all_ones(from))));
+    }
+    if (bits_in(from) != 64 || !is_widened_arithmetic(a_) || a_->made_by(Op::Convert)) return nullptr;
+    // The low bits of such a result depend only on the low bits of its operands.
+    const Inst& wide = *a_->def;
+    const Number left = emit_(wide.operands[0]).to(widened(result_));
+    if (wide.op == Op::Bitcast) return value(left.to(result_));
+    return value(left(wide.op, {emit_(wide.operands[1]).to(widened(result_))}).to(result_));
+  }
+
+  /// Whether a 64-bit value is a few sums, products and logical operations on constants and narrower
+  /// integers.
+  static bool is_widened_arithmetic(const Value* value, uint32_t depth = 0) {
+    constexpr uint32_t kDeepest = 6;
+    if (value->is_constant()) return true;
+    if (value->made_by(Op::Convert)) return !is_float(value->def->operands[0]->scalar());
+    const bool is_logic = value->made_by(Op::And) || value->made_by(Op::Or) || value->made_by(Op::Xor);
+    return depth < kDeepest && (is_logic || is_affine_operation(value)) &&
+           std::ranges::all_of(
+               value->def->operands,
+               [&](const Value* operand) { return is_widened_arithmetic(operand, depth + 1); });
+  }
+
+  /// Narrows a 64-bit operation whose operands fit 32 bits. Only a division is slow enough to pay for
+  /// truncations that do not fold away.
+  Value* in_32_bits() const {
+    const Op op = inst_.op;
+    const bool is_shift = op == Op::Shr && b_->is_constant() && b_->bits() < 32;
+    const bool is_cheap = is_shift || is_comparison(op) || op == Op::Min || op == Op::Max;
+    if (op != Op::Div && op != Op::Rem &&
+        !(is_cheap && is_widened_arithmetic(a_) && is_widened_arithmetic(b_)))
+      return nullptr;
+    const Fact range = either(facts_.of(a_), facts_.of(b_));
+    const Scalar narrow = range.low < 0 ? Scalar::I32 : Scalar::U32;
+    if (!range.is_within(-INT32_MAX, highest_integer(narrow))) return nullptr;
+    const Number right = is_shift ? b() : b().to(narrow);
+    return value(a().to(narrow).apply(op, is_comparison(op) ? Scalar::Bool : narrow, {right}).to(result_));
   }
 
   Value* on_floats() const {
@@ -96,8 +146,7 @@ class Rules {
     }
     int exponent = 0;
     const bool is_power_of_two = std::abs(std::frexp(number, &exponent)) == 0.5;
-    const bool has_exact_inverse =
-        is_power_of_two && std::abs(exponent) < (result_ == Scalar::F16 ? 14 : 126);
+    const bool has_exact_inverse = is_power_of_two && std::abs(exponent) < exponent_bias(b_->scalar()) - 1;
     return inst_.op == Op::Div && has_exact_inverse ? value(a() * (1 / number)) : nullptr;
   }
 
@@ -133,9 +182,9 @@ class Rules {
       case Op::Lt: return a_ == b_ ? constant(0) : compare_by_runs(y);
       case Op::Eq:
       case Op::Le: return a_ == b_ ? constant(1) : nullptr;
-      case Op::And: return a_ == b_ || (x.zeros | y.ones) == UINT32_MAX ? a_ : nullptr;
+      case Op::And: return a_ == b_ || (x.zeros | y.ones) == all_ones(result_) ? a_ : nullptr;
       // A sum keeps the pattern of its terms across a gang.
-      case Op::Or: return (x.zeros | y.zeros) == UINT32_MAX ? value(a() + b()) : nullptr;
+      case Op::Or: return (x.zeros | y.zeros) == all_ones(result_) ? value(a() + b()) : nullptr;
       case Op::Min: return x.high <= y.low ? a_ : y.high <= x.low ? b_ : nullptr;
       case Op::Max: return x.low >= y.high ? a_ : y.low >= x.high ? b_ : nullptr;
       case Op::Abs: return x.low >= 0 ? a_ : nullptr;
@@ -148,7 +197,7 @@ class Rules {
   Value* compare_by_runs(const Fact& limit) const {
     const Inst* sum = a_->made_by(Op::Add);
     if (!sum || !sum->operands[1]->is_constant() || !b_->made_by(Op::ArrayLength)) return nullptr;
-    const uint32_t clear = facts_.of(sum->operands[0]).zeros & limit.zeros;
+    const Bits clear = facts_.of(sum->operands[0]).zeros & limit.zeros;
     const Bits within_run = sum->operands[1]->bits() & clear & ~(clear + 1);
     if (within_run == 0) return nullptr;
     const Number start =
@@ -178,7 +227,7 @@ class Rules {
     return value(emit_(raised->operands[0]) * emit_(divisor));
   }
 
-  Value* with_constant(uint32_t c) const {
+  Value* with_constant(Bits c) const {
     const bool is_plain_power = std::has_single_bit(c) && facts_.of(b_).low > 0;
     const Fact x = facts_.of(a_);
     switch (inst_.op) {
@@ -187,13 +236,13 @@ class Rules {
       case Op::Mul: return c == 1 ? a_ : merge_constants();
       case Op::And: return merge_constants();
       case Op::Xor: return c == 0 ? a_ : merge_constants();
-      case Op::Shl: return value(a() * emit_(constant(1U << c % 32)));
-      case Op::Shr: return c % 32 == 0 ? a_ : nullptr;
+      case Op::Shl: return value(a() * emit_(constant(Bits{1} << c % bits_in(result_))));
+      case Op::Shr: return c % bits_in(result_) == 0 ? a_ : nullptr;
       case Op::Div:
         if (c <= 1) return a_;
         return is_plain_power && (x.low >= 0 || (~x.zeros & (c - 1)) == 0) ? value(a() >> std::countr_zero(c))
                                                                            : nullptr;
-      case Op::Rem: return is_plain_power && x.low >= 0 ? value(a() & (c - 1)) : nullptr;
+      case Op::Rem: return is_plain_power && x.low >= 0 ? value(a() & emit_(constant(c - 1))) : nullptr;
       default: return nullptr;
     }
   }

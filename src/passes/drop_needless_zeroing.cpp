@@ -30,6 +30,9 @@ constexpr uint32_t kCellBytes = 2;
 
 using Lanes = std::bitset<limits::kWorkgroupInvocations>;
 
+/// Only what indices and conditions are made of.
+bool is_followed(const Value* value) { return !is_float(value->scalar()) && size_of(value->scalar()) <= 4; }
+
 /// A value in each invocation.
 struct Column {
   Lanes known;
@@ -100,7 +103,7 @@ class Rehearsal {
         publish();
       } else if (is_in_doubt(inst->place.variable)) {
         access(*inst);
-      } else if (inst->is(kPrimitive) && !is_float(inst->result()->scalar())) {
+      } else if (inst->is(kPrimitive) && is_followed(inst->result())) {
         Column result = compute(*inst);
         columns_[inst->result()] = std::move(result);
       } else if (inst->op == Op::Input || inst->op == Op::SubgroupElect) {
@@ -136,7 +139,7 @@ class Rehearsal {
 
   Column compute(const Inst& inst) {
     const auto is_unknown = [&](const Value* value) {
-      return is_float(value->scalar()) || (!value->is_constant() && columns_[value].known.none());
+      return !is_followed(value) || (!value->is_constant() && columns_[value].known.none());
     };
     const Scalar scalar = inst.operands[0]->scalar();
     const bool is_logic = scalar == Scalar::Bool && (inst.op == Op::And || inst.op == Op::Or);
@@ -151,7 +154,7 @@ class Rehearsal {
     }
     for (Column& operand : in) operand.bits.resize(invocations_);
     column_function(inst.op, scalar, inst.result()->scalar())(
-        result.bits.data(), in[0].bits.data(), in[1].bits.data(), in[2].bits.data(), invocations_);
+        result.bits.data(), in[0].bits.data(), in[1].bits.data(), in[2].bits.data(), invocations_, 0);
     if (is_logic) result.known |= in[0].where(inst.op == Op::Or) | in[1].where(inst.op == Op::Or);
     if (inst.op == Op::Select)
       result.known = (in[2].where(false) & in[0].known) | (in[2].where(true) & in[1].known);
@@ -200,7 +203,7 @@ class Rehearsal {
     for (; frame->construct != exit.target; ++frame) frame->left |= here_.lanes;
     frame->left |= here_.lanes;
     for (size_t i = 0; i < exit.operands.size(); ++i) {
-      if (!is_float(exit.operands[i]->scalar()))
+      if (is_followed(exit.operands[i]))
         yield(column(exit.operands[i]), columns_[exit.target->results[i]], frame->arrived.lanes);
     }
     join(frame->arrived, std::exchange(here_, {}));
@@ -280,6 +283,7 @@ class Rehearsal {
     const Value* scalar = inst.results.empty() ? inst.operands[2] : inst.result();
     const size_t scalars =
         inst.op == Op::Write ? inst.operands.size() - 2 : std::max<size_t>(inst.results.size(), 1);
+    inst.place.variable->needs_zeroing |= scalar->type->size < kCellBytes;
     const auto width = static_cast<int64_t>(scalars * scalar->type->size / kCellBytes);
     const Column index = column(inst.operands[0]);
     const Column in_bounds = column(inst.operands[1]);

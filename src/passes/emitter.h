@@ -17,11 +17,11 @@ class Emitter : public ir::Arithmetic {
   static ir::Value* value(ir::Number number) { return value(number.term()); }
   ir::Number operator()(ir::Value* value) { return {*this, term(value)}; }
 
-  ir::Term constant(ir::Scalar scalar, ir::Bits bits) override {
+  ir::Term constant(Scalar scalar, Bits bits) override {
     return term(builder_.module().constant(scalar, bits));
   }
 
-  ir::Term apply(ir::Op op, ir::Scalar result, std::span<const ir::Term> operands) override {
+  ir::Term apply(ir::Op op, Scalar result, std::span<const ir::Term> operands) override {
     ir::Values values;
     const ir::Type* type = ir::scalar_type(result);
     for (const ir::Term operand : operands) {
@@ -31,7 +31,28 @@ class Emitter : public ir::Arithmetic {
     return term(builder_.emit(op, type, std::move(values)));
   }
 
- private:
+  /// An operation of the whole form in primitives, with vectors kept whole where it goes by components. The
+  /// operands are taken to have the given types. Gives the result's parts, or the result alone.
+  ir::Values expand(ir::Op op, const ir::Type* result, const ir::Values& values,
+                    std::span<const ir::Type* const> types) {
+    const bool keeps_vectors = is(op, ir::kComponentWise) && op != ir::Op::Bitcast;
+    std::vector<ir::Operand> operands;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const bool is_whole = keeps_vectors || types[i]->is_scalar();
+      ir::Operand& operand = operands.emplace_back(ir::Operand{types[i]});
+      for (uint32_t k = 0; k < (is_whole ? 1 : types[i]->count); ++k)
+        operand.terms.push_back(
+            {types[i]->scalar,
+             term(is_whole ? values[i] : builder_.extract(values[i], builder_.u32(k))).handle});
+    }
+    ir::Values parts;
+    for (const ir::Term part :
+         ir::expand(*this, op, keeps_vectors ? ir::scalar_type(result->scalar) : result, operands))
+      parts.push_back(value(part));
+    return parts;
+  }
+
+ protected:
   ir::Builder& builder_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "passes/affine.h"
 
 namespace lanework::passes {
 namespace {
@@ -13,46 +14,15 @@ using namespace ir;
 
 constexpr uint32_t kDeepestCondition = 8;
 
-/// What a value reinterprets between i32 and u32, or null.
-const Value* cast_source(const Value* value) {
-  const Inst* cast = value->made_by(Op::Bitcast);
-  return cast && is_integer(value->scalar()) && is_integer(cast->operands[0]->scalar()) ? cast->operands[0]
-                                                                                        : nullptr;
-}
-
-bool may_exit_to(const Block& block, const Inst& target) {
-  // Only a shallow look, to keep the cost linear; what it cannot see counts as an exit.
-  return std::ranges::any_of(
-      block.insts, [&](const Inst* inst) { return inst->target == &target || inst->is(kConstruct); });
-}
-
 }  // namespace
 
-const Inst* step_of(const Inst& loop, size_t index) {
-  const Block& body = loop.blocks[0];
-  if (body.terminator()->op != Op::Repeat) return nullptr;
-  const Value* next = body.terminator()->operands[index];
-  if (next->kind != Value::Kind::Result || !next->def->is(kPrimitive) || next->def->operands.size() != 2)
-    return nullptr;
-  return next->def->operands[0] == body.parameters[index] ? next->def : nullptr;
-}
-
-Fact bits_kept_by_steps(const Inst& step, const Fact& first, const Fact& amount) {
-  Fact fact = Fact::unknown(step.result()->scalar());
-  if (step.op != Op::Add && step.op != Op::Sub) return fact;
-  const auto untouched = static_cast<uint32_t>((uint64_t{1} << std::countr_one(amount.zeros)) - 1);
+Fact bits_kept_by_steps(const InductionVariable& variable, const Fact& first, const Fact& step) {
+  Fact fact = Fact::unknown(variable.parameter->scalar());
+  if (!variable.is_additive()) return fact;
+  const Bits untouched = step.zeros & ~(step.zeros + 1);
   fact.zeros = first.zeros & untouched;
   fact.ones = first.ones & untouched;
   return fact;
-}
-
-std::optional<bool> outcome_to_go_on(const Inst& inst) {
-  if (inst.op != Op::If) return std::nullopt;
-  for (const size_t side : {0, 1}) {
-    if (inst.blocks[side].insts.front()->target == &inst && !may_exit_to(inst.blocks[1 - side], inst))
-      return side == 0;
-  }
-  return std::nullopt;
 }
 
 SideTable<Inst, bool> find_short_loops(const Module& module) {
@@ -61,15 +31,14 @@ SideTable<Inst, bool> find_short_loops(const Module& module) {
   Facts facts(module);
   const Inst* innermost = nullptr;
   walk(module.entry().body, [&](const Inst& inst) {
-    if (!inst.is(kConstruct)) facts.define(inst);
-    if (inst.op == Op::Loop) facts.enter_loop(*(innermost = &inst));
+    facts.visit(inst);
+    if (inst.op == Op::Loop) innermost = &inst;
     if (inst.op != Op::Repeat || inst.target != innermost) return;
-    for (size_t i = 0; i < inst.operands.size(); ++i) {
-      const Inst* step = step_of(*innermost, i);
-      if (!step || step->op != Op::Add || !is_integer(step->result()->scalar())) continue;
-      const Fact range = facts.of(step->operands[0]);
-      const Fact amount = facts.of(step->operands[1]);
-      is_short[innermost] |= amount.is_constant() && amount.low != 0 && range.high - range.low <= kMostTrips;
+    for (const InductionVariable& variable : induction_variables(*innermost)) {
+      const Fact range = facts.of(variable.parameter);
+      const Fact step = facts.of(variable.step);
+      is_short[innermost] |= variable.op == Op::Add && step.is_constant() && step.low != 0 &&
+                             range.high - range.low <= kMostTrips;
     }
   });
   return is_short;
@@ -97,8 +66,7 @@ void Facts::define(const Inst& inst) {
   } else if (inst.op == Op::Input) {
     set(inst.result(), of_input(inst));
   } else if (inst.op == Op::ArrayLength) {
-    set(inst.result(),
-        Fact::between(Scalar::U32, 1, static_cast<int64_t>(limits::kBindingBytes / inst.place.scale)));
+    set(inst.result(), Fact::between(Scalar::U32, 1, limits::kBindingBytes / inst.place.scale));
   }
 }
 
@@ -111,56 +79,62 @@ Fact Facts::of_input(const Inst& input) const {
   }
 }
 
+void Facts::visit(const Inst& inst) {
+  if (inst.op == Op::Loop) enter_loop(inst);
+  if (!inst.is(kConstruct)) define(inst);
+}
+
+void Facts::learn(const Block& block) {
+  const size_t at_start = mark();
+  for (const Inst* inst : block.insts) {
+    visit(*inst);
+    for (size_t i = 0; i < inst->blocks.size(); ++i) {
+      const size_t before = mark();
+      if (inst->op == Op::If) assume(inst->operands[0], i == 0);
+      learn(inst->blocks[i]);
+      forget(before);
+    }
+    if (const std::optional<bool> outcome = outcome_to_go_on(*inst)) assume(inst->operands[0], *outcome);
+  }
+  forget(at_start);
+}
+
 void Facts::enter_loop(const Inst& loop) {
-  for (size_t i = 0; i < loop.operands.size(); ++i) {
-    const Value* parameter = loop.blocks[0].parameters[i];
-    const Inst* step = step_of(loop, i);
-    if (!step || !is_integer(parameter->scalar())) continue;
-    const Fact low_bits = bits_kept_by_steps(*step, of(loop.operands[i]), of(step->operands[1]));
-    set(parameter, both(parameter->scalar(), low_bits, range_of_parameter(loop, i)));
+  const std::vector<ExitTest> tests = exit_tests(loop);
+  for (const InductionVariable& variable : induction_variables(loop)) {
+    const Fact low_bits = bits_kept_by_steps(variable, of(variable.first), of(variable.step));
+    set(variable.parameter, both(variable.parameter->scalar(), low_bits, range_of(variable, tests)));
   }
 }
 
-// A value defined inside the loop has no fact yet, so whatever is known of the step and the bounds holds in
-// every iteration.
-Fact Facts::range_of_parameter(const Inst& loop, size_t index) const {
-  const Value* parameter = loop.blocks[0].parameters[index];
-  const Scalar scalar = parameter->scalar();
+// Nothing is known yet of the values that the loop defines, so whatever is known of the step and the limits
+// holds in every trip.
+Fact Facts::range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const {
+  const Scalar scalar = variable.parameter->scalar();
   const Fact any = Fact::unknown(scalar);
-  const Fact first = of(loop.operands[index]);
-  const Inst* step = step_of(loop, index);
-  if (step->op == Op::Shr || step->op == Op::Div) {
-    return first.low >= 0 && of(step->operands[1]).low >= 0 ? Fact::between(scalar, 0, first.high) : any;
-  }
+  const Fact first = of(variable.first);
+  const Fact step = of(variable.step);
+  if (variable.op == Op::Shr || variable.op == Op::Div)
+    return first.low >= 0 && step.low >= 0 ? Fact::between(scalar, 0, first.high) : any;
 
-  // Guess that the parameter moves one way from its start. The guess is right if a step keeps it true.
-  const Fact repeating = range_when_repeating(loop, parameter);
+  Fact repeating = any;  // What the exit tests let through.
+  for (const auto& [branch, goes_on, order] : tests) {
+    if (order && order->lesser == variable.parameter)
+      repeating.high = std::min(repeating.high, of(order->greater).high - order->gap);
+    if (order && order->greater == variable.parameter)
+      repeating.low = std::max(repeating.low, of(order->lesser).low + order->gap);
+  }
+  repeating = Fact::between(scalar, repeating.low, repeating.high);
+
+  // Guess that the variable moves one way from its start. The guess is right if a step keeps it true.
   for (const Fact& guess :
        {Fact::between(scalar, first.low, any.high), Fact::between(scalar, any.low, first.high)}) {
-    const std::array operands{both(scalar, guess, repeating), of(step->operands[1])};
-    const Fact next = derive(step->op, scalar, scalar, operands);
+    const Fact next = derive(variable.op, scalar, scalar, std::array{both(scalar, guess, repeating), step});
     const bool says_something = guess.low > any.low || guess.high < any.high;
     if (says_something && next.is_within(guess.low, guess.high))
       return Fact::between(scalar, std::min(first.low, next.low), std::max(first.high, next.high));
   }
   return any;
-}
-
-/// What the tests in a loop's own block let through to its end.
-Fact Facts::range_when_repeating(const Inst& loop, const Value* parameter) const {
-  Fact range = Fact::unknown(parameter->scalar());
-  for (const Inst* inst : loop.blocks[0].insts) {
-    const std::optional<bool> outcome = outcome_to_go_on(*inst);
-    const Value* condition = outcome ? inst->operands[0] : nullptr;
-    if (!condition || (!condition->made_by(Op::Lt) && !condition->made_by(Op::Le))) continue;
-    const Inst& test = *condition->def;
-    const Value* lesser = test.operands[*outcome ? 0 : 1];
-    const Value* greater = test.operands[*outcome ? 1 : 0];
-    const int64_t gap = (test.op == Op::Lt) == *outcome ? 1 : 0;
-    if (lesser == parameter) range.high = std::min(range.high, of(greater).high - gap);
-    if (greater == parameter) range.low = std::max(range.low, of(lesser).low + gap);
-  }
-  return Fact::between(parameter->scalar(), range.low, range.high);
 }
 
 void Facts::assume(const Value* condition, bool holds, uint32_t depth) {
@@ -178,20 +152,18 @@ void Facts::assume(const Value* condition, bool holds, uint32_t depth) {
     assume(b, holds, depth + 1);
   } else if (!is_integer(a->scalar())) {
     return;
-  } else if (op == Op::Lt || op == Op::Le) {
-    assume_order(holds ? a : b, holds ? b : a, (op == Op::Lt) == holds ? 1 : 0);
-  } else if (op == Op::Gt || op == Op::Ge) {
-    assume_order(holds ? b : a, holds ? a : b, (op == Op::Gt) == holds ? 1 : 0);
+  } else if (const std::optional<Order> order = order_of(condition, holds)) {
+    assume_order(*order);
   } else if (op == (holds ? Op::Eq : Op::Ne)) {
     narrow(a, of(b));
     narrow(b, of(a));
-    if (of(b).is_constant() && of(b).low == 0) assume_bits_clear(a, UINT32_MAX, depth);
+    if (of(b).is_constant() && of(b).low == 0) assume_bits_clear(a, all_ones(a->scalar()), depth);
   } else if (op == Op::Eq || op == Op::Ne) {
     assume_unequal(a, of(b));
   }
 }
 
-void Facts::assume_bits_clear(const Value* value, uint32_t bits, uint32_t depth) {
+void Facts::assume_bits_clear(const Value* value, Bits bits, uint32_t depth) {
   Fact fact = Fact::unknown(value->scalar());
   fact.zeros = bits;
   narrow(value, fact);
@@ -202,7 +174,8 @@ void Facts::assume_bits_clear(const Value* value, uint32_t bits, uint32_t depth)
     assume_bits_clear(value->def->operands[side], bits, depth + 1);
 }
 
-void Facts::assume_order(const Value* lesser, const Value* greater, int64_t gap) {
+void Facts::assume_order(const Order& order) {
+  const auto [lesser, greater, gap] = order;
   const Scalar scalar = lesser->scalar();
   const Fact any = Fact::unknown(scalar);
   narrow(lesser, Fact::between(scalar, any.low, of(greater).high - gap));

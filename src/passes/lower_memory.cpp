@@ -79,6 +79,7 @@ class MemoryLowering {
       }
       default: {
         Inst* atomic = append_access(inst.op, address, builder);
+        atomic->place.displacement -= bytes_before_pointer(inst);
         atomic->operands.insert(atomic->operands.end(), inst.operands.begin() + 1, inst.operands.end());
         for (const Value* result : inst.results)
           values_.set(result, module_.add_result(atomic, result->type));

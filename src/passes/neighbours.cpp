@@ -1,5 +1,7 @@
 #include "passes/neighbours.h"
 
+#include "passes/affine.h"
+
 #include <algorithm>
 #include <map>
 #include <tuple>

@@ -19,6 +19,12 @@ struct Neighbour {
   ir::Value* index() const { return inst->operands[0]; }
   ir::Value* in_bounds() const { return inst->operands[1]; }
 
+  /// What the index is compared with, if that is the whole bounds check, and else null.
+  ir::Value* length() const {
+    const ir::Inst* test = in_bounds()->made_by(ir::Op::Lt);
+    return test && test->operands[0] == index() ? test->operands[1] : nullptr;
+  }
+
   // Only of a Read or a Write. Its bytes are counted from where the root points.
   const ir::Type* type() const { return scalars_of(*inst)[0]->type; }
   int64_t scalar_size() const { return static_cast<int64_t>(type()->size); }

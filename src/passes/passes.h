@@ -34,6 +34,10 @@ void lower_memory(ir::Module& module, Layout layout);
 /// Splits composite values into scalars, and arithmetic into primitives.
 void scalarize(ir::Module& module, uint32_t subgroup_size);
 
+/// Replaces the conversions of bf16 and the 8-bit floats by integer arithmetic, so that back ends only move
+/// them.
+void expand_narrow_floats(ir::Module& module);
+
 // Optimisations of the lowered form. Those that give a bool tell whether they changed anything.
 
 /// Turns function variables whose every access is at a constant place into SSA values.

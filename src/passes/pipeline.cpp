@@ -64,6 +64,7 @@ void lower(Module& module, const CompileOptions& options, Layout layout) {
   RUN(spill_large_values);
   RUN(lower_memory, layout);
   RUN(scalarize, options.subgroup_size);
+  RUN(expand_narrow_floats);
   optimise(module, layout);
   check_private_memory(module);
   RUN(drop_needless_zeroing, options.subgroup_size);

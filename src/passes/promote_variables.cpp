@@ -55,10 +55,6 @@ class Promoter {
            usages_[variable].cells.size() <= kMostCells;
   }
 
-  static std::span<Value* const> scalars_of(const Inst& access) {
-    return access.op == Op::Read ? std::span(access.results) : std::span(access.operands).subspan(2);
-  }
-
   static int64_t displacement(const Inst& access, size_t i) {
     return access.place.displacement + static_cast<int64_t>(access.operands[0]->bits() * access.place.scale +
                                                             i * scalars_of(access)[i]->type->size);

@@ -6,6 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "base/limits.h"
+#include "passes/loops.h"
 
 namespace lanework::passes {
 
@@ -46,20 +47,6 @@ void Cloner::copy(const Inst& inst, Block& to) {
 }
 
 // A constant index may have passed its check only because of a branch, so the type's own size decides.
-Offset as_offset(Value* integer) {
-  for (Offset offset{integer};;) {
-    const Inst* cast = offset.root->made_by(Op::Bitcast);
-    const Inst* sum = offset.root->made_by(Op::Add);
-    if (cast && is_integer(cast->operands[0]->scalar())) {
-      offset.root = cast->operands[0];
-    } else if (sum && sum->operands[1]->is_constant()) {
-      offset = {sum->operands[0], static_cast<int32_t>(offset.addend + sum->operands[1]->bits())};
-    } else {
-      return offset;
-    }
-  }
-}
-
 bool is_constant_read(const Inst& inst) {
   if (inst.op != Op::Read) return false;
   const Place& place = inst.place;
@@ -150,13 +137,10 @@ bool uses(const Module& module, Traits traits) {
 
 bool may_wait(const Module& module) {
   const SideTable<Value, uint32_t> uses = count_uses(module);
-  SideTable<Inst, bool> is_in_loop;
+  const LoopNest nest(module);
   bool found = false;
   walk(module.entry().body, [&](const Inst& inst) {
-    for (const Block& block : inst.blocks) {
-      for (const Inst* inner : block.insts) is_in_loop[inner] = is_in_loop[&inst] || inst.op == Op::Loop;
-    }
-    found |= is_in_loop[&inst] && inst.is(kAtomic) && inst.place.variable->is_buffer() &&
+    found |= nest.loop_of(inst) && inst.is(kAtomic) && inst.place.variable->is_buffer() &&
              !inst.results.empty() && uses[inst.result()] != 0;
   });
   return found;

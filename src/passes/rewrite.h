@@ -84,7 +84,7 @@ void replace_all(ir::Module& module, Replace&& replace) {
   }
 }
 
-inline bool is_constant(const ir::Value* value, ir::Bits bits) {
+inline bool is_constant(const ir::Value* value, Bits bits) {
   return value->is_constant() && value->bits() == bits;
 }
 
@@ -119,9 +119,7 @@ ir::Value* assemble(ir::Builder& builder, const ir::Type* type, Part&& part) {
 }
 
 /// A bool is kept in memory as a u32.
-inline ir::Scalar in_memory(ir::Scalar scalar) {
-  return scalar == ir::Scalar::Bool ? ir::Scalar::U32 : scalar;
-}
+inline Scalar in_memory(Scalar scalar) { return scalar == Scalar::Bool ? Scalar::U32 : scalar; }
 
 /// Whether this is a Read, a Write or an atomic, whose first operands are an index and its check.
 inline bool is_access(const ir::Inst& inst) { return inst.place.variable && inst.operands.size() > 1; }
@@ -130,14 +128,6 @@ inline bool is_access(const ir::Inst& inst) { return inst.place.variable && inst
 inline std::span<ir::Value* const> scalars_of(const ir::Inst& access) {
   return access.op == ir::Op::Read ? std::span(access.results) : std::span(access.operands).subspan(2);
 }
-
-/// An integer as `root + addend`, modulo 2^32 and whatever the signs.
-struct Offset {
-  ir::Value* root = nullptr;
-  int64_t addend = 0;
-};
-
-Offset as_offset(ir::Value* integer);
 
 /// Whether this reads a place that is fixed, read-only and in bounds wherever the read stands.
 bool is_constant_read(const ir::Inst& inst);

@@ -36,7 +36,7 @@ class Simplifier {
   class SimplifyingEmitter : public Emitter {
    public:
     SimplifyingEmitter(Simplifier& simplifier, Builder& builder)
-        : Emitter(builder), simplifier_(simplifier), builder_(builder) {}
+        : Emitter(builder), simplifier_(simplifier) {}
 
     Term apply(Op op, Scalar result, std::span<const Term> operands) override {
       Inst* inst = value(Emitter::apply(op, result, operands))->def;
@@ -47,7 +47,6 @@ class Simplifier {
 
    private:
     Simplifier& simplifier_;
-    Builder& builder_;
   };
 
   /// What the exits met so far say of a construct.
@@ -129,7 +128,7 @@ class Simplifier {
     }
     if (const Fact index = facts_.of(inst.operands[0]);
         index.is_constant() && !is_constant(inst.operands[0], 0)) {
-      inst.place.displacement += index.low * inst.place.scale;
+      inst.place.displacement += static_cast<int64_t>(index.low) * inst.place.scale;
       inst.operands[0] = module_.constant(Scalar::U32, 0);
       changed_ = true;
     }

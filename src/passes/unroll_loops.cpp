@@ -75,18 +75,20 @@ class Unroller {
   /// Runs the loop's own block on ranges, so that `for (i = lane; i < 256; i += 64)` is bounded too.
   std::optional<Bound> find_bound(const Inst& loop) {
     const Block& body = loop.blocks[0];
+    const std::vector<ExitTest> tests = exit_tests(loop);
     const Values* incoming = &loop.operands;
     for (uint32_t trips = 0; trips <= kMostTrips; ++trips) {
       std::vector<Fact> parameters;
       for (const Value* value : *incoming) parameters.push_back(facts_.of(value));
       for (size_t i = 0; i < parameters.size(); ++i) facts_.set(body.parameters[i], parameters[i]);
+      auto test = tests.begin();
       for (size_t i = 0; i < body.insts.size(); ++i) {
         const Inst& inst = *body.insts[i];
         if (!inst.is(kConstruct)) facts_.define(inst);
-        const std::optional<bool> outcome = outcome_to_go_on(inst);
-        if (!outcome) continue;
+        if (test == tests.end() || test->branch != &inst) continue;
         const Fact condition = facts_.of(inst.operands[0]);
-        if (condition.is_constant() && (condition.low != 0) != *outcome) return Bound{trips, i + 1};
+        if (condition.is_constant() && (condition.low != 0) != test->goes_on) return Bound{trips, i + 1};
+        ++test;
       }
       incoming = &body.terminator()->operands;
     }

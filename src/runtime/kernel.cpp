@@ -61,15 +61,15 @@ void check_size(const Binding& binding, uint64_t size) {
     refuse(fmt::format("{} is too small: it has {} bytes, but {} needs at least {}", describe(binding), size,
                        binding.type->name, binding.type->size));
   }
-  if (size > limits::kBindingBytes) {
+  if (size > binding.most_bytes) {
     refuse(fmt::format("{} has {} bytes, over the limit of {} GiB a binding", describe(binding), size,
-                       limits::kBindingBytes >> 30));
+                       binding.most_bytes >> 30));
   }
 }
 
 void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, bool is_on_host) {
   const Type& type = *binding.type;
-  const uint32_t alignment = is_on_host ? std::min(type.align, 4U) : 16;
+  const uint32_t alignment = is_on_host ? binding.alignment : 16;
   if (reinterpret_cast<uintptr_t>(buffer.address) % alignment != 0) {
     refuse(fmt::format("{} is misaligned: its address, {}, must be a multiple of {} bytes", describe(binding),
                        buffer.address, alignment));
@@ -77,7 +77,7 @@ void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, b
   const bool is_struct = type.kind == Type::Kind::Struct;
   const Type& last = is_struct ? *type.members.back().type : type;
   if (last.kind != Type::Kind::Array || last.count != 0 || buffer.size == type.size) return;
-  if (type.is_untyped && buffer.size % type.align == 0) return;
+  if (type.is_untyped && buffer.size % std::min(type.align, 4U) == 0) return;
   if (const uint64_t rest = (buffer.size - (is_struct ? type.members.back().offset : 0)) % last.stride;
       rest != 0) {
     refuse(fmt::format(

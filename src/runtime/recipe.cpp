@@ -14,21 +14,6 @@ namespace {
 constexpr uint32_t kNarrowestSubgroup = 4;
 constexpr uint32_t kWidestGang = 128;
 
-template <typename Integer>
-bool holds(double value) {
-  using Limits = std::numeric_limits<Integer>;
-  return value == std::trunc(value) && value >= Limits::min() && value <= Limits::max();
-}
-
-bool fits(ir::Scalar type, double value) {
-  switch (type) {
-    case ir::Scalar::Bool: return value == 0 || value == 1;
-    case ir::Scalar::I32: return holds<int32_t>(value);
-    case ir::Scalar::U32: return holds<uint32_t>(value);
-    default: return std::isfinite(ir::to_double(type, ir::bits_of(type, value)));
-  }
-}
-
 ir::OverrideValues resolve_overrides(const Module& module, const ir::Interface& interface,
                                      const KernelOptions& given) {
   ir::OverrideValues values;
@@ -36,10 +21,10 @@ ir::OverrideValues resolve_overrides(const Module& module, const ir::Interface& 
     const auto index = static_cast<uint32_t>(&module.override(key) - module.overrides().data());
     const ir::OverrideInfo& info = interface.overrides[index];
     if (!fits(info.type, value)) {
-      refuse(fmt::format("override '{}' has type {}, which cannot hold {}", info.name, ir::name_of(info.type),
+      refuse(fmt::format("override '{}' has type {}, which cannot hold {}", info.name, name_of(info.type),
                          value));
     }
-    if (!values.try_emplace(index, info.type, ir::bits_of(info.type, value)).second) {
+    if (!values.try_emplace(index, info.type, bits_of(info.type, value)).second) {
       refuse(fmt::format("override '{}' is set twice, by its name and by its id", info.name));
     }
   }
@@ -71,7 +56,7 @@ Recipe::Recipe(const Module& module, const ir::Interface& interface, const Kerne
     const ir::OverrideInfo& info = interface.overrides[index];
     if (!info.has_default && !values.contains(index)) {
       refuse(fmt::format("override '{}' has no default, so it needs a value of type {}", info.name,
-                         ir::name_of(info.type)));
+                         name_of(info.type)));
     }
   }
 }

@@ -3,20 +3,10 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace lanework::runtime {
 namespace {
-
-ScalarType reflect(ir::Scalar scalar) {
-  switch (scalar) {
-    case ir::Scalar::Bool: return ScalarType::Bool;
-    case ir::Scalar::I32: return ScalarType::I32;
-    case ir::Scalar::U32: return ScalarType::U32;
-    case ir::Scalar::F32: return ScalarType::F32;
-    case ir::Scalar::F16: return ScalarType::F16;
-    default: internal_error("an abstract type in an interface");
-  }
-}
 
 Type::Kind reflect(ir::Type::Kind kind) {
   switch (kind) {
@@ -47,6 +37,17 @@ Binding::Kind reflect(ir::Space space) {
   }
 }
 
+uint32_t alignment_of(const ir::BindingInfo& info) {
+  if (info.reflected) return info.space == ir::Space::Storage ? info.reflected->align : 4;
+  return (info.type->made_of & scalars_of_size(8)) != 0 ? 8 : std::min(info.type->align, 4U);
+}
+
+/// An index that is in bounds must fit an i32.
+uint64_t most_bytes_of(const ir::BindingInfo& info) {
+  const bool holds_bytes = info.type && (info.type->made_of & scalars_of_size(1)) != 0;
+  return limits::kBindingBytes / (holds_bytes ? 2 : 1);
+}
+
 /// Shares what the IR shares: a tree of nested structs can be exponentially larger than their source.
 class TypeReflector {
  public:
@@ -54,7 +55,7 @@ class TypeReflector {
     if (const auto known = done_.find(type); known != done_.end()) return known->second;
     Type made{.kind = reflect(type->kind),
               .name = ir::to_string(type),
-              .scalar = reflect(type->scalar),
+              .scalar = type->scalar,
               .size = type->size,
               .align = type->align};
     if (made.kind == Type::Kind::Vector || made.kind == Type::Kind::Matrix ||
@@ -91,7 +92,8 @@ std::vector<Binding> reflect_bindings(const ir::Interface& interface) {
   bindings.reserve(interface.bindings.size());
   for (const ir::BindingInfo& info : interface.bindings) {
     bindings.push_back({info.name, info.group, info.binding, reflect(info.space), info.writable,
-                        info.reflected ? info.reflected : types.reflect_type(info.type)});
+                        info.reflected ? info.reflected : types.reflect_type(info.type), alignment_of(info),
+                        most_bytes_of(info)});
   }
   return bindings;
 }
@@ -100,7 +102,7 @@ std::vector<Override> reflect_overrides(const ir::Interface& interface) {
   std::vector<Override> overrides;
   overrides.reserve(interface.overrides.size());
   for (const ir::OverrideInfo& info : interface.overrides) {
-    overrides.push_back({info.name, info.id, reflect(info.type), info.has_default});
+    overrides.push_back({info.name, info.id, info.type, info.has_default});
   }
   return overrides;
 }

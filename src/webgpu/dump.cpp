@@ -81,7 +81,7 @@ void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string
                                  interface.entries[code.entry].name, x, y, z);
   for (const auto& [index, value] : code.values) {
     const ir::OverrideInfo& info = interface.overrides[index];
-    line += fmt::format(" --set {}={}", info.name, ir::to_double(info.type, value.bits()));
+    line += fmt::format(" --set {}={}", info.name, to_double(info.type, value.bits()));
   }
   const ir::Module kernel = code.kernel();
   for (const ir::Variable* buffer : kernel.buffers()) {

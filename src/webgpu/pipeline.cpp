@@ -35,14 +35,13 @@ ir::Constant convert(const ir::OverrideInfo& info, double value) {
   const double whole = std::trunc(value);
   bool fits = std::isfinite(value);
   switch (info.type) {
-    case ir::Scalar::Bool: value = value != 0; break;
-    case ir::Scalar::I32: fits = (value = whole) >= INT32_MIN && whole <= INT32_MAX; break;
-    case ir::Scalar::U32: fits = (value = whole + 0.0) >= 0 && whole <= UINT32_MAX; break;
-    default: fits = std::isfinite(ir::to_double(info.type, ir::bits_of(info.type, value)));
+    case Scalar::Bool: value = value != 0; break;
+    case Scalar::I32: fits = (value = whole) >= INT32_MIN && whole <= INT32_MAX; break;
+    case Scalar::U32: fits = (value = whole + 0.0) >= 0 && whole <= UINT32_MAX; break;
+    default: fits = std::isfinite(to_double(info.type, bits_of(info.type, value)));
   }
-  require(fits, "the constant '{}' has type {}, which cannot hold {}", info.name, ir::name_of(info.type),
-          value);
-  return {info.type, ir::bits_of(info.type, value)};
+  require(fits, "the constant '{}' has type {}, which cannot hold {}", info.name, name_of(info.type), value);
+  return {info.type, bits_of(info.type, value)};
 }
 
 ir::OverrideValues values_of(const ShaderModule& module, uint32_t entry,

@@ -1,1 +1,1 @@
-lanework_test(base SOURCES diagnostic_test.cpp half_test.cpp USES lanework_base)
+lanework_test(base SOURCES diagnostic_test.cpp scalar_test.cpp USES lanework_base)

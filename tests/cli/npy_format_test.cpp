@@ -12,7 +12,7 @@ namespace {
 TEST(NpyReader, GivesFortranOrderInCOrderThroughAnyWindow) {
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
-    Array array{.kind = 'u', .item_size = 4, .shape = std::vector<uint64_t>(1 + random() % 4)};
+    Array array{.dtype = {'u', 4}, .shape = std::vector<uint64_t>(1 + random() % 4)};
     for (uint64_t& size : array.shape) size = 1 + random() % 5;
 
     std::vector<uint32_t> expected(array.items());

@@ -128,7 +128,11 @@ def test_json_files_as_people_save_them(encoding: str) -> None:
             json.dumps({"count": 1, "particles": [PARTICLES[0] | {"mass": 7e4}]}),
             "at particles[0].mass: f16 cannot hold 70000.0",
         ),
-        ("array<vec2u>", "[1, 2, 3]", "expected a list of 4 values for array<vec2<u32>>, not 3"),
+        (
+            "array<vec2u>",
+            "[1, 2, 3]",
+            "expected a list of a multiple of 2 values for array<vec2<u32>>, not 3",
+        ),
         ("array<i32>", "[1, null]", "at [1]: expected a number for i32, not null"),
         (
             "array<f32>",
@@ -215,7 +219,7 @@ def test_an_array_that_would_be_misread() -> None:
     assert "Params mixes types" in bind("Params", npy(np.ones(12, np.uint32))).refusal()
     assert "Params mixes types" in bind("Params", npy(np.ones(6, np.float64))).refusal()
     assert "not make up the 16 bytes" in bind("array<vec3f>", npy(np.ones((2, 6), np.float32))).refusal()
-    assert "it has 32 bytes, but vec4" in bind("vec4f", npy(np.ones((2, 4), np.float32))).refusal()
+    assert "the array has 32 bytes, but vec4" in bind("vec4f", npy(np.ones((2, 4), np.float32))).refusal()
     assert value("Params", npy(np.zeros(48, np.uint8))) == value("Params", "zeros")
 
 
@@ -309,15 +313,23 @@ def test_narrow_integers_are_packed_with_a_note() -> None:
 @pytest.mark.parametrize(
     ("type_name", "array", "message"),
     [
-        ("array<f32>", np.zeros(4), "it holds float64 values, but array<f32> needs float32"),
-        ("array<f32>", np.zeros(4, np.uint8), "it holds uint8 values, but array<f32> needs float32"),
-        ("array<u32>", np.zeros(4, np.int32), "it holds int32 values, but array<u32> needs uint32"),
-        ("array<vec3f>", np.zeros((4, 3)), "it holds float64 values, but array<vec3<f32>> needs float32"),
+        ("array<f32>", np.zeros(4), "the array holds float64 values, but array<f32> needs float32"),
+        ("array<f32>", np.zeros(4, np.uint8), "the array holds uint8 values, but array<f32> needs float32"),
+        (
+            "array<u32>",
+            np.zeros(4, np.int32),
+            "the array holds int32 values, but array<u32> needs uint32; to pass its bits, view it as uint32",
+        ),
+        (
+            "array<vec3f>",
+            np.zeros((4, 3)),
+            "the array holds float64 values, but array<vec3<f32>> needs float32",
+        ),
         (
             "array<Particle>",
             np.zeros((8, 20), np.uint8),
-            "its last axes do not make up the 32 bytes of one Particle; "
-            "give a structured array, or a flat one in that layout",
+            "the array's last axes do not make up the 32 bytes of one Particle; "
+            "expected a structured array, or one in that layout",
         ),
         ("array<f32>", np.array(["a"]), "it does not hold numbers"),
         ("array<f32>", np.array([{}]), "it does not hold numbers"),
@@ -326,16 +338,20 @@ def test_narrow_integers_are_packed_with_a_note() -> None:
             np.zeros((0, 4), np.float32),
             "too small: 0 bytes given, but array<f32> needs at least 4",
         ),
-        ("array<f32>", np.zeros(2, PARTICLE), "it holds structured values, but array<f32> needs float32"),
+        (
+            "array<f32>",
+            np.zeros(2, PARTICLE),
+            "the array holds structured values, but array<f32> needs float32",
+        ),
         (
             "array<Particle>",
-            np.zeros(2, PARTICLE[::-1]),
-            "it has the fields 'mass', 'id' and 'position', but Particle has 'position', 'id' and 'mass'",
+            np.zeros(2, PARTICLE[1:]),
+            "the array has the fields 'id' and 'mass', but Particle has 'position', 'id' and 'mass'",
         ),
         (
             "array<Particle>",
             np.zeros(2, [("position", "f4", (4,)), *PARTICLE[1:]]),
-            "its field 'position' holds 4 values, but vec3<f32> needs 3",
+            "the field 'position' holds 4 values, but vec3<f32> needs 3",
         ),
     ],
 )

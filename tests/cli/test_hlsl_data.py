@@ -53,9 +53,27 @@ def test_a_byte_address_buffer_takes_any_narrow_type() -> None:
     run(*arguments).text()
     assert np.load("out.npy").tolist() == [2, 2]
     np.save("v.npy", np.float64([1, 2]))
-    assert "it holds float64 values" in run(*arguments).refusal()
+    assert "the array holds float64 values" in run(*arguments).refusal()
 
 
 def test_a_short_integer_must_fit() -> None:
     outcome = run("RWBuffer<int16_t> v;", "v[0]++;", "--bind", "v=[32768]")
     assert outcome.refusal().endswith("i16 cannot hold 32768")
+
+
+def test_64_bit_scalars_keep_every_digit() -> None:
+    source = "struct S { uint64_t u; int64_t i; double d; }; RWStructuredBuffer<S> v;"
+    given = 'v=[{"u": 18446744073709551613, "i": -9007199254740993, "d": 0.1}]'
+    body = "v[0].u++; v[0].i *= 3; v[0].d += 0.2;"
+    printed = run(source, body, "--bind", given, "--print", "v", "--save", "v=out.npy").text()
+    assert printed == '[{"u": 18446744073709551614, "i": -27021597764222979, "d": 0.30000000000000004}]\n'
+    assert np.load("out.npy").tolist() == [(2**64 - 2, -27021597764222979, 0.1 + 0.2)]
+    rounded = 'v=[{"u": 1e19, "i": 0, "d": 0}]'
+    assert "u64 cannot hold 1e+19; write it as an integer" in run(source, body, "--bind", rounded).refusal()
+
+
+def test_fields_may_come_in_any_order_and_with_padded_rows() -> None:
+    source = "cbuffer P { uint n; float2 w[2]; }; RWStructuredBuffer<float> y;"
+    np.save("p.npy", np.array([([[1, 2, 0, 0], [3, 4, 0, 0]], 5)], [("w", "f4", (2, 4)), ("n", ">u4")]))
+    bound = ("--bind", "P=p.npy", "--bind", "y=zeros:1", "--print", "y")
+    assert run(source, "y[0] = n * 10 + w[1].y;", *bound).text() == "[54]\n"

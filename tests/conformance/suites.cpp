@@ -11,7 +11,7 @@
 #include <random>
 #include <sstream>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "support/export.h"
 #include "support/shared.h"
 #include "support/workers.h"
@@ -173,7 +173,7 @@ T read_at(const Bytes& bytes, size_t offset) {
 }
 
 double number_at(const Bytes& bytes, size_t offset, std::string_view type) {
-  if (type == "f16") return half_to_float(read_at<uint16_t>(bytes, offset));
+  if (type == "f16") return to_float(Scalar::F16, read_at<uint16_t>(bytes, offset));
   if (type == "f32") return read_at<float>(bytes, offset);
   if (type == "f64") return read_at<double>(bytes, offset);
   if (type == "i32") return read_at<int32_t>(bytes, offset);

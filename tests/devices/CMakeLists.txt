@@ -1,7 +1,7 @@
 lanework_test(devices
   SOURCES accuracy_test.cpp aliasing_test.cpp control_test.cpp direct3d_test.cpp large_dispatch_test.cpp limits_test.cpp
-          memory_test.cpp number_test.cpp own_memory_test.cpp seeds_test.cpp subgroup_test.cpp zeroing_test.cpp
-  USES lanework_base lanework_test_support)
+          memory_test.cpp number_test.cpp own_memory_test.cpp scalar_types_test.cpp seeds_test.cpp subgroup_test.cpp wide_scalars_test.cpp zeroing_test.cpp
+  USES lanework_base lanework_check lanework_test_support)
 
 # Its references take a billion multiplications.
 set_source_files_properties(seeds_test.cpp PROPERTIES COMPILE_OPTIONS -O2)

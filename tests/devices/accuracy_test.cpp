@@ -8,7 +8,7 @@
 #include <numbers>
 #include <random>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "support/device_test.h"
 
 namespace lanework::test {
@@ -129,7 +129,7 @@ class Accuracy : public DeviceTest {
     const std::vector<float> out = evaluate(function, in_halves ? "f16" : "f32", x, y);
     for (size_t i = 0; i < x.size(); ++i) {
       const double exact = function.exact(x[i], y[i]);
-      if (in_halves && std::abs(exact) > kLargestHalf) continue;
+      if (in_halves && std::abs(exact) > largest_float(Scalar::F16)) continue;
       const double bound = function.bound(x[i], y[i], exact) + (in_halves ? half_ulp(exact) : 0);
       ASSERT_NEAR(out[i], exact, bound) << fmt::format("{} at {}, {}", function.call, x[i], y[i]);
     }
@@ -150,12 +150,14 @@ TEST_P(Accuracy, OfEveryF16) {
   for (const Function& function : kFunctions) {
     std::vector<float> x;
     for (uint32_t bits = 0; bits <= 0xFFFF; ++bits) {
-      const float value = half_to_float(bits);
+      const float value = to_float(Scalar::F16, bits);
       if (value != 0 && value >= function.x.low && value <= function.x.high) x.push_back(value);
     }
     std::vector<float> y = samples(function.y, x.size(), random);
     for (float& value : y)
-      value = half_to_float(to_half(std::clamp<double>(value, -kLargestHalf, kLargestHalf)));
+      value =
+          to_float(Scalar::F16, bits_of(Scalar::F16, std::clamp<double>(value, -largest_float(Scalar::F16),
+                                                                        largest_float(Scalar::F16))));
     check(function, x, y, true);
   }
 }

@@ -5,7 +5,7 @@
 #include <functional>
 #include <random>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "support/device_test.h"
 #include "support/export.h"
 #include "support/shared.h"
@@ -37,12 +37,12 @@ struct QuantizedMatrix {
   QuantizedMatrix(uint32_t rows, const std::vector<float>& x, std::mt19937& random) : product(rows) {
     for (double& sum : product) {
       for (size_t first = 0; first < x.size(); first += 32) {
-        const uint16_t scale = to_half((static_cast<double>(random() % 2001) - 1000) / 50000);
+        const uint16_t scale = bits_of(Scalar::F16, (static_cast<double>(random() % 2001) - 1000) / 50000);
         blocks.insert(blocks.end(), {static_cast<std::byte>(scale), static_cast<std::byte>(scale >> 8)});
         for (size_t j = first; j < first + 16; ++j) {
           const int pair = static_cast<int>(random() % 256);
           blocks.push_back(static_cast<std::byte>(pair));
-          sum += half_to_float(scale) * ((pair % 16 - 8.0) * x[j] + ((pair >> 4) - 8.0) * x[j + 16]);
+          sum += to_float(Scalar::F16, scale) * ((pair % 16 - 8.0) * x[j] + ((pair >> 4) - 8.0) * x[j + 16]);
         }
       }
     }
@@ -148,7 +148,7 @@ TEST(TracedSeeds, UnpackHalvesFromAConstantBuffer) {
   FIND_SHARED_OR_SKIP(path, "seeds/f16_matrix_uniform.hlsl");
   const Device device("interp");
   std::vector<uint16_t> halves;
-  for (int i = 1; i <= 8; ++i) halves.push_back(to_half(i));
+  for (int i = 1; i <= 8; ++i) halves.push_back(bits_of(Scalar::F16, i));
   std::vector<std::string> writes;
   Kernel(device, Module::load(path))
       .trace({}, {{"0:0", Buffer::from(device, halves)}}, {}, [&](const TraceLine& line) {

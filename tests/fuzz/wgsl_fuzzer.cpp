@@ -17,7 +17,7 @@ void compile(const std::shared_ptr<const Source>& source) {
   for (uint32_t i = 0; i < interface.overrides.size(); ++i) {
     const ir::OverrideInfo& info = interface.overrides[i];
     const size_t value = (source->text().size() + i) % 4;  // Arbitrary, and sometimes the default.
-    if (value < 3 || !info.has_default) values[i] = {info.type, ir::bits_of(info.type, value)};
+    if (value < 3 || !info.has_default) values[i] = {info.type, bits_of(info.type, value)};
   }
   for (uint32_t i = 0; i < interface.entries.size(); ++i) {
     try {

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <random>
+#include <ranges>
 
 #include "ir/evaluate.h"
 #include "ir/expand.h"
@@ -12,42 +14,51 @@
 namespace lanework::ir {
 namespace {
 
-constexpr std::array kConcreteKinds{Scalar::Bool, Scalar::I32, Scalar::U32, Scalar::F32, Scalar::F16};
+constexpr size_t kRows = 301;
 
-std::vector<uint32_t> random_column(Scalar scalar, std::mt19937& random) {
-  constexpr std::array<uint32_t, 10> kEdges{0,          1,          32,         0x7C00,     0x8000,
-                                            0x7F800000, 0x7FC00000, 0x7FFFFFFF, 0x80000000, ~0U};
-  const uint32_t mask = scalar == Scalar::Bool ? 1 : scalar == Scalar::F16 ? 0xFFFF : ~0U;
-  std::vector<uint32_t> column(301);
-  for (uint32_t& cell : column)
-    cell = (random() % 2 == 0 ? kEdges[random() % kEdges.size()] : random()) & mask;
+/// The low words, and then the high ones.
+std::vector<uint32_t> random_column(Scalar scalar, std::mt19937_64& random) {
+  const std::array<Bits, 6> edges{0, 1, 32, sign_bit(scalar) - 1, sign_bit(scalar), ~Bits{0}};
+  std::vector<uint32_t> column(2 * kRows);
+  for (size_t i = 0; i < kRows; ++i) {
+    const Bits bits = (random() % 2 == 0 ? edges[random() % edges.size()] : random()) & all_ones(scalar);
+    column[i] = static_cast<uint32_t>(bits);
+    column[kRows + i] = static_cast<uint32_t>(bits >> 32);
+  }
   return column;
 }
 
-void expect_columns_to_match(Op op, Scalar operand, Scalar result, std::mt19937& random) {
+void expect_columns_to_match(Op op, Scalar operand, Scalar result, std::mt19937_64& random) {
+  const bool takes_count = op == Op::Shl || op == Op::Shr || op == Op::Ldexp;
   const std::vector<uint32_t> a = random_column(operand, random);
-  const std::vector<uint32_t> b = random_column(operand, random);
+  const std::vector<uint32_t> b = random_column(takes_count ? Scalar::U32 : operand, random);
   const std::vector<uint32_t> c = random_column(op == Op::Select ? Scalar::Bool : operand, random);
   std::vector<uint32_t> out(a.size());
-  column_function(op, operand, result)(out.data(), a.data(), b.data(), c.data(), out.size());
-  for (size_t i = 0; i < out.size(); ++i) {
-    const Bits one = evaluate(op, operand, result, std::array<Bits, 3>{a[i], b[i], c[i]});
-    if (is_float(result) && std::isnan(to_double(result, one)) && std::isnan(to_double(result, out[i])))
-      continue;
-    ASSERT_EQ(out[i], one) << name_of(op) << " on " << name_of(operand) << ' ' << a[i] << ", " << b[i] << ", "
-                           << c[i];
+  column_function(op, operand, result)(out.data(), a.data(), b.data(), c.data(), kRows, kRows);
+  for (size_t i = 0; i < kRows; ++i) {
+    const auto at = [&](const std::vector<uint32_t>& column) {
+      return column[i] | Bits{column[kRows + i]} << 32;
+    };
+    const Bits one = evaluate(op, operand, result, std::array{at(a), at(b), at(c)});
+    if (std::isnan(to_double(result, one)) && std::isnan(to_double(result, at(out)))) continue;
+    ASSERT_EQ(at(out), one) << name_of(op) << " on " << name_of(operand) << ' ' << at(a) << ", " << at(b)
+                            << ", " << at(c);
   }
 }
 
 TEST(Primitives, ColumnsMatchSingleValues) {
-  std::mt19937 random(1);
+  std::mt19937_64 random(1);
+  const auto types = kScalars | std::views::transform(&ScalarInfo::scalar) |
+                     std::views::take_while(std::not_fn(is_abstract));
   for (const OpInfo& row : all_ops()) {
-    for (const Scalar operand : kConcreteKinds) {
+    for (const Scalar operand : types) {
       if (!is(row.op, kPrimitive) || !row.accepts(operand)) continue;
       if (row.op == Op::Rem && is_float(operand)) continue;               // It is a formula.
       if (row.op == Op::Unwind || row.op == Op::UnwindResidue) continue;  // Nothing evaluates these.
       if (row.op == Op::Convert) {
-        for (const Scalar result : kConcreteKinds) expect_columns_to_match(row.op, operand, result, random);
+        for (const Scalar result : types) {
+          if (converts_directly(operand, result)) expect_columns_to_match(row.op, operand, result, random);
+        }
       } else {
         const Scalar result = is_comparison(row.op)         ? Scalar::Bool
                               : row.op == Op::FrexpExponent ? Scalar::I32

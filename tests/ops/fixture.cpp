@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "support/export.h"
 
 namespace lanework::ops {
@@ -18,12 +18,12 @@ constexpr std::byte kGuard{0xFF};
 uint64_t width_of(Storage storage) { return storage == Storage::F32 ? 4 : 2; }
 
 uint32_t encode(double number, Storage storage) {
-  if (storage == Storage::F16) return to_half(number);
+  if (storage == Storage::F16) return bits_of(Scalar::F16, number);
   return std::bit_cast<uint32_t>(static_cast<float>(number)) >> (storage == Storage::BF16 ? 16 : 0);
 }
 
 double decode(uint32_t bits, Storage storage) {
-  if (storage == Storage::F16) return half_to_float(bits);
+  if (storage == Storage::F16) return to_float(Scalar::F16, bits);
   return std::bit_cast<float>(bits << (storage == Storage::BF16 ? 16 : 0));
 }
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "ops/fixture.h"
 
 namespace lanework::ops {
@@ -12,7 +12,7 @@ Numbers dequantized(const Blocks& blocks) {
   Numbers weights;
   for (size_t start = 0; start < blocks.size(); start += 18) {
     const auto byte = [&](size_t i) { return std::to_integer<int>(blocks[start + i]); };
-    const double scale = half_to_float(byte(0) | byte(1) << 8);
+    const double scale = to_float(Scalar::F16, byte(0) | byte(1) << 8);
     for (size_t j = 0; j < 32; ++j) weights.push_back(scale * ((byte(2 + j % 16) >> (j / 16 * 4) & 15) - 8));
   }
   return weights;

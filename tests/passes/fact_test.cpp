@@ -10,12 +10,13 @@
 namespace lanework::passes {
 namespace {
 
-using ir::Bits;
 using ir::Op;
-using ir::Scalar;
+
+constexpr std::array kIntegers{Scalar::I8,  Scalar::U8,  Scalar::I16, Scalar::U16,
+                               Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64};
 
 bool allows(const Fact& fact, Scalar scalar, Bits bits) {
-  const int64_t value = ir::to_integer(scalar, bits);
+  const Integer value = to_integer(scalar, bits);
   return fact.low <= value && value <= fact.high && (bits & fact.zeros) == 0 && (~bits & fact.ones) == 0;
 }
 
@@ -25,12 +26,13 @@ struct Sample {
   Fact fact;
 
   Sample(std::mt19937& random, Scalar scalar) {
-    constexpr std::array<uint32_t, 6> kEdges{0, 0, 32, 0x10000, 0x7FFFFFFF, 0xFFFFFFFF};
-    const uint32_t edge = kEdges[random() % kEdges.size()];
-    const uint32_t step = 1U << random() % 6;
-    const uint32_t reach = 1U << random() % 12 >> 3;
-    const uint32_t start = edge + random() % 9 - 4;
-    for (Bits& value : values) value = static_cast<uint32_t>(start + step * (random() % (reach + 1)));
+    const std::array<Bits, 8> edges{
+        0, 0, 32, 64, 0x10000, 0xFFFFFFFF, sign_bit(scalar) - 1, all_ones(scalar)};
+    const Bits edge = edges[random() % edges.size()];
+    const Bits step = Bits{1} << random() % 6;
+    const Bits reach = Bits{1} << random() % 12 >> 3;
+    const Bits start = edge + random() % 9 - 4;
+    for (Bits& value : values) value = (start + step * (random() % (reach + 1))) & all_ones(scalar);
     fact = Fact::exactly(scalar, values[0]);
     for (const Bits value : values) fact = either(fact, Fact::exactly(scalar, value));
   }
@@ -39,14 +41,15 @@ struct Sample {
 TEST(Fact, AllowsWhatEveryIntegerPrimitiveGives) {
   std::mt19937 random(1);
   for (const ir::OpInfo& row : ir::all_ops()) {
-    for (const Scalar scalar : {Scalar::I32, Scalar::U32}) {
+    for (const Scalar scalar : kIntegers) {
       if (!is(row.op, ir::kPrimitive) || !row.accepts(scalar) || row.op == Op::Select) continue;
       const bool is_cast = row.op == Op::Convert || row.op == Op::Bitcast;
-      const Scalar other = scalar == Scalar::I32 ? Scalar::U32 : Scalar::I32;
-      const Scalar result = is_comparison(row.op) ? Scalar::Bool : is_cast ? other : scalar;
       const bool is_unary = is_cast || row.op == Op::Neg || row.op == Op::Not || row.op == Op::Abs ||
                             row.op >= Op::CountOneBits;
-      for (int trial = 0; trial < 4000; ++trial) {
+      for (int trial = 0; trial < 2000; ++trial) {
+        const Scalar other = row.op == Op::Convert ? kIntegers[trial % kIntegers.size()]
+                                                   : integer_of(bits_in(scalar), !is_signed(scalar));
+        const Scalar result = is_comparison(row.op) ? Scalar::Bool : is_cast ? other : scalar;
         const Sample a(random, scalar);
         const Sample b(random, row.op == Op::Shl || row.op == Op::Shr ? Scalar::U32 : scalar);
         const std::array facts{a.fact, b.fact};
@@ -68,8 +71,7 @@ TEST(Fact, KeepsTheRangeAndAlignmentOfAnIndex) {
                           std::array{Fact::between(Scalar::U32, 0, 7), Fact::exactly(Scalar::U32, 32)});
   const Fact index =
       derive(Op::Add, Scalar::U32, Scalar::U32, std::array{row, Fact::exactly(Scalar::U32, 3)});
-  EXPECT_EQ(index.low, 3);
-  EXPECT_EQ(index.high, 227);
+  EXPECT_TRUE(index.low == 3 && index.high == 227);
   EXPECT_EQ(index.known_low_bits(), 5);
 }
 

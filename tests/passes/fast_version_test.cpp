@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "passes/cpu/lower.h"
-#include "passes/cpu/nesting.h"
 #include "passes/cpu/reach.h"
 #include "passes/cpu/tallies.h"
 #include "passes/evaluated.h"
+#include "passes/loops.h"
 #include "passes/lowered.h"
 
 namespace lanework::passes {
@@ -132,7 +132,7 @@ TEST(Regroup, LeavesNoMultiplicationForEachLaneInALoop) {
     out[gid.x] = sum;)",
                                    "", 8);
   const ir::Module& module = kernel.usual().module;
-  const Nesting nesting(module);
+  const LoopNest nesting(module);
   const Shapes shapes = Shapes::of_gang(module, 8);
   const std::vector<const ir::Inst*> products = find(module, Op::Mul);
   const auto is_for_each_lane = [&](const ir::Inst* product) {
@@ -238,7 +238,7 @@ std::string reads_of(std::string_view value) {
               "fn half(b: u32) -> u32 { return select(w[b / 4] & 0xffff, w[b / 4] >> 16, (b & 2) != 0); }");
   std::string kinds;
   for (const ir::Inst* read : find(kernel.fast->module, Op::Read, "w")) {
-    for (const ir::Value* result : read->results) kinds += result->scalar() == ir::Scalar::F16 ? 'h' : 'w';
+    for (const ir::Value* result : read->results) kinds += result->type->size == 2 ? 'h' : 'w';
     kinds += ';';
   }
   return kinds;

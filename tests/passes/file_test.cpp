@@ -48,10 +48,14 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(fuse_multiply_add),
     PASS(hoist_invariants),
     PASS(interleave_variables, kLanes),
-    PASS(merge_accesses, kLanes),
+    PASS(split_short_vectors, kLanes),
+    {"vectorize_accesses_for_cpu",
+     [](ir::Module& module) { vectorize_accesses(module, *cpu_access_policy(module, kLanes)); }},
 
     PASS(predicate_accesses),
-    PASS(widen_accesses),
+    PASS(pad_vectors_of_three),
+    {"vectorize_accesses_for_gpu",
+     [](ir::Module& module) { vectorize_accesses(module, *gpu_access_policy(module)); }},
     PASS(zero_workgroup_memory),
 
     PASS(tidy_arithmetic),

@@ -12,7 +12,6 @@ namespace lanework::passes {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 using Leaf = Precondition::Op;
 using Wide = __int128_t;
 
@@ -59,7 +58,7 @@ class Expression {
     }
     for (int64_t id = dispatch.first[0]; id <= dispatch.last[0]; ++id) {
       for (const uint32_t lane : {0U, static_cast<uint32_t>(random() % kLanes), kLanes - 1}) {
-        const std::vector<ir::Bits> numbers = numbers_in(dispatch, id, lane);
+        const std::vector<Bits> numbers = numbers_in(dispatch, id, lane);
         for (size_t i = 0; i < terms_.size(); ++i) {
           const Wide low = values[terms_[i].low.node()];
           ASSERT_TRUE(low + static_cast<uint32_t>(numbers[i] - low) <= values[terms_[i].high.node()])
@@ -84,13 +83,13 @@ class Expression {
     steps_.push_back(step);
   }
 
-  std::vector<ir::Bits> numbers_in(const test::Dispatch& dispatch, uint32_t id, uint32_t lane) const {
-    std::vector<ir::Bits> numbers;
+  std::vector<Bits> numbers_in(const test::Dispatch& dispatch, uint32_t id, uint32_t lane) const {
+    std::vector<Bits> numbers;
     for (const int32_t word : dispatch.words) numbers.push_back(static_cast<uint32_t>(word));
     numbers.insert(numbers.end(), {id, lane});
     numbers.insert(numbers.end(), constants_.begin(), constants_.end());
     for (const Step& step : steps_) {
-      const std::array<ir::Bits, 3> operands{numbers[step.a], numbers[step.b], (id + lane) % 2};
+      const std::array<Bits, 3> operands{numbers[step.a], numbers[step.b], (id + lane) % 2};
       const Scalar scalar = step.op == Op::Neg ? Scalar::I32 : step.scalar;
       numbers.push_back(ir::evaluate(step.op, scalar, scalar, operands));
     }

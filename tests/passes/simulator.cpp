@@ -13,7 +13,6 @@
 namespace lanework::test {
 namespace {
 
-using ir::Bits;
 using ir::Inst;
 using ir::Op;
 using ir::Value;
@@ -115,12 +114,12 @@ class Machine {
     std::array<Bits, 3> operands{};
     std::ranges::transform(inst.operands, operands.begin(),
                            [&](const Value* value) { return get(value, thread); });
-    const ir::Scalar scalar = inst.result()->scalar();
+    const Scalar scalar = inst.result()->scalar();
     const Bits bits = ir::evaluate(inst.op, inst.operands[0]->scalar(), scalar, operands);
     // Which NaN comes out depends on the order of the operands.
-    const bool is_nan = inst.op != Op::Bitcast && inst.op != Op::Select && ir::is_float(scalar) &&
-                        std::isnan(ir::to_double(scalar, bits));
-    set(inst.result(), thread, is_nan ? ir::bits_of(scalar, NAN) : bits);
+    const bool is_nan = inst.op != Op::Bitcast && inst.op != Op::Select && is_float(scalar) &&
+                        std::isnan(to_double(scalar, bits));
+    set(inst.result(), thread, is_nan ? bits_of(scalar, NAN) : bits);
   }
 
   uint32_t input(const Inst& inst, uint32_t thread) const {
@@ -166,9 +165,8 @@ class Machine {
     const auto given = std::span(inst.operands).subspan(2);
     const uint64_t size = (inst.results.empty() ? given[0] : inst.result())->type->size;
     const uint64_t count = inst.op == Op::Write ? given.size() : std::max<size_t>(inst.results.size(), 1);
-    const int64_t at =
-        ir::to_integer(inst.operands[0]->scalar(), get(inst.operands[0], thread)) * place.scale +
-        place.displacement;
+    const int64_t at = to_integer(inst.operands[0]->scalar(), get(inst.operands[0], thread)) * place.scale +
+                       place.displacement;
     require(at >= 0 && at + count * size <= bytes.size(), "an access is outside its variable");
     require(at % std::bit_ceil(count * size) == 0, "an access is misaligned");
     for (size_t i = 0; i < count; ++i) {
@@ -182,7 +180,7 @@ class Machine {
   }
 
   static Bits updated(const Inst& inst, Bits old, Bits operand, Bits last_operand) {
-    const ir::Scalar scalar = inst.operands[2]->scalar();
+    const Scalar scalar = inst.operands[2]->scalar();
     const auto combined = [&](Op op) { return ir::evaluate(op, scalar, scalar, std::array{old, operand}); };
     switch (inst.op) {
       case Op::AtomicAdd: return combined(Op::Add);

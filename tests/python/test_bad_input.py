@@ -23,7 +23,7 @@ WRITTEN = "binding 'y': the kernel can write it, "
         ({"x": np.zeros(8, "M8[s]")}, "binding 'x': the ndarray will not share its memory"),
         (
             {"x": np.zeros(8, [("a", "f4")])},
-            "binding 'x': the array is structured, but the binding holds plain f32",
+            "binding 'x': the array holds structured values, but array<f32> needs float32",
         ),
         (
             {"x": np.zeros(0, np.float32)},
@@ -31,13 +31,19 @@ WRITTEN = "binding 'y': the kernel can write it, "
         ),
         ({"x": bytes(7)}, "binding 'x' (0:1) ends inside an element: it has 7 bytes, but array<f32> needs 8"),
         ({"x": memoryview(np.zeros(32, np.uint8))}, "binding 'x': the array holds uint8 values"),
-        ({"params": {"a": 2, "n": np.timedelta64(5, "ns")}}, "binding 'params': at n: expected an int"),
+        (
+            {"params": {"a": 2, "n": np.timedelta64(5, "ns")}},
+            "binding 'params': at n: expected a number for u32",
+        ),
         ({"params": {"\ud800": 1}}, "binding 'params': Params has no member"),
-        ({"params": np.zeros(5, [("a", "f4"), ("n", "u4")])}, "binding 'params': expected one Params, not 5"),
+        (
+            {"params": np.zeros(5, [("a", "f4"), ("n", "u4")])},
+            "binding 'params': the array holds 5 values, but Params needs 1",
+        ),
         ({"x": None}, "binding 'x': expected an array, a dict or a list for array<f32>, not a NoneType"),
         ({"x": "abcd"}, "binding 'x': expected an array"),
-        ({"x": []}, "binding 'x': 0 values given, but array<f32> needs at least 1"),
-        ({"x": [1, "2"]}, "binding 'x': at [1]: expected a number, not '2'"),
+        ({"x": []}, "binding 'x': too small: 0 elements given, but array<f32> needs at least 1"),
+        ({"x": [1, "2"]}, "binding 'x': at [1]: expected a number for f32, not '2'"),
         ({"y": np.frombuffer(bytes(32), np.float32)}, WRITTEN + "but the array is read-only"),
         ({"y": np.zeros(16, np.float32)[::2]}, WRITTEN + "so expected a C-contiguous array"),
         ({"y": np.zeros((2, 4), np.float32).T}, WRITTEN + "so expected a C-contiguous array"),
@@ -46,13 +52,16 @@ WRITTEN = "binding 'y': the kernel can write it, "
             WRITTEN + "so expected an array aligned to 4 bytes",
         ),
         ({"y": [0.0] * 8}, WRITTEN + "so expected an array, not a list"),
-        ({"params": {"a": 2}}, "binding 'params': the member 'n' of Params is missing"),
+        ({"params": {"a": 2}}, "binding 'params': Params also needs 'n'"),
         ({"params": {"a": 2, "m": 8}}, "binding 'params': Params has no member 'm'"),
         ({"params": PARAMS | {"extra": 1}}, "binding 'params': Params has no member 'extra'"),
-        ({"params": {"a": 2, "n": 8.0}}, "binding 'params': at n: expected an int, not 8.0"),
-        ({"params": {"a": 2, "n": -1}}, "binding 'params': at n: -1 does not fit u32"),
-        ({"params": {"a": 1e39, "n": 8}}, "binding 'params': at a: 1e+39 does not fit f32"),
-        ({"params": {"a": 10**400, "n": 8}}, "binding 'params': at a: 1000"),
+        (
+            {"params": {"a": 2, "n": 8.0}},
+            "binding 'params': at n: u32 cannot hold 8.0; write it as an integer",
+        ),
+        ({"params": {"a": 2, "n": -1}}, "binding 'params': at n: u32 cannot hold -1"),
+        ({"params": {"a": 1e39, "n": 8}}, "binding 'params': at a: f32 cannot hold 1e+39"),
+        ({"params": {"a": 10**400, "n": 8}}, "binding 'params': at a: f32 cannot hold 1000"),
         ({"params": (2, 8)}, "binding 'params': expected a dict with 'a' and 'n' for Params, not (2, 8)"),
         (
             {"params": np.float32([2, 8])},
@@ -60,11 +69,11 @@ WRITTEN = "binding 'y': the kernel can write it, "
         ),
         (
             {"params": np.zeros(1, [("a", "f8"), ("n", "u4")])},
-            "binding 'params': the field 'a' holds float64 values, but expected float32",
+            "binding 'params': the field 'a' holds float64 values, but f32 needs float32",
         ),
         (
             {"params": np.zeros(1, [("a", "f4"), ("m", "u4")])},
-            "binding 'params': the array has the fields ('a', 'm')",
+            "binding 'params': the array has the fields 'a' and 'm'",
         ),
         (
             {"params": bytes(4)},
@@ -112,7 +121,7 @@ def test_structs_in_another_layout_are_not_misread():
     assert "the 32 bytes of one Q" in refusal(kernel, 1, source=np.zeros((4, 6), np.float32), sink=right)
     packed = np.zeros(4, [("p", "f4", 3), ("v", "f4", 3)])
     assert "kernel.bindings['sink'].dtype()" in refusal(kernel, 1, source=right, sink=packed)
-    assert "the field 'p' has the shape (2,)" in refusal(
+    assert "the field 'p' holds 2 values" in refusal(
         kernel, 1, source=np.zeros(4, [("p", "f4", 2), ("v", "f4", 3)]), sink=right
     )
 
@@ -160,7 +169,7 @@ def test_a_shape_that_belies_the_layout(declarations, wrong, right):
 
 def test_an_array_that_its_struct_would_lengthen():
     kernel = reader("struct T { n: vec4f, m: u32, v: array<f32> }")
-    assert refusal(kernel, 1, x={"n": [0] * 4, "m": 0, "v": [1, 2]}).endswith("array<f32> needs at least 3")
+    assert refusal(kernel, 1, x={"n": [0] * 4, "m": 0, "v": [1, 2]}).endswith("T needs at least 3")
     assert "'v' is too short" in refusal(kernel.bindings["x"].dtype, 2)
 
 

@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 
 lanework_library(random
   SOURCES compare.cpp draft.cpp expressions.cpp indices.cpp phases.cpp places.cpp program.cpp statements.cpp types.cpp
-          hlsl.cpp loops.cpp typical_indices.cpp typical_program.cpp typical_statements.cpp
-  USES lanework_base lanework_test_support)
+          hlsl.cpp loops.cpp scalars.cpp typical_indices.cpp typical_program.cpp typical_statements.cpp
+  USES lanework_host lanework_test_support)
 
 add_executable(random_programs main.cpp)
 target_link_libraries(random_programs PRIVATE lanework_random CLI11::CLI11)

@@ -9,7 +9,7 @@
 #include <iterator>
 #include <sstream>
 
-#include "base/half.h"
+#include "host/layout.h"
 #include "random/dice.h"
 #include "random/generate.h"
 #include "support/export.h"
@@ -35,30 +35,20 @@ uint64_t number_in_comment(const std::string& source, const std::string& word, s
   return number;
 }
 
-/// Visits the kind and offset of each scalar in a buffer of `size` bytes.
-template <typename Visit>
-void for_each_scalar(const Type& type, uint64_t offset, uint64_t size, const Visit& visit) {
-  if (type.kind == Type::Kind::Scalar || type.kind == Type::Kind::Atomic) return visit(type.scalar, offset);
-  for (const Type::Member& member : type.members)
-    for_each_scalar(*member.type, offset + member.offset, size, visit);
-  if (type.kind == Type::Kind::Struct) return;
-  const uint64_t count = type.count != 0 ? type.count : (size - offset) / type.stride;
-  for (uint64_t i = 0; i < count; ++i) for_each_scalar(*type.element, offset + i * type.stride, size, visit);
-}
-
-size_t size_of(ScalarType scalar) { return scalar == ScalarType::F16 ? 2 : 4; }
-
-uint32_t any_value(Dice& dice, ScalarType scalar) {
-  if (scalar == ScalarType::I32 || scalar == ScalarType::U32) {
-    const uint32_t edge = dice.one_of({0U, 0x7FFFFFFFU, 0x80000000U, 0xFFFFFFFFU});
-    return dice.one_of(
-        {dice.below(8), dice.below(300), dice.below(300) - 150, dice.word(), dice.word(), edge});
+Bits any_value(Dice& dice, Scalar scalar) {
+  if (is_integer(scalar)) {
+    const auto any = [&] {
+      return bits_in(scalar) == 64 ? Bits{dice.word()} << 32 ^ dice.below(UINT32_MAX) : dice.word();
+    };
+    const Bits edge = dice.one_of({Bits{0}, sign_bit(scalar) - 1, sign_bit(scalar), all_ones(scalar)});
+    return dice.one_of<Bits>(
+        {dice.below(8), dice.below(300), Bits{dice.below(300)} - 150, any(), any(), edge});
   }
   const double odd =
       dice.one_of<double>({0.0, -0.0, 1e-40, -3e-6, 65504, 3e9, -1e30, INFINITY, -INFINITY, NAN});
   const double ordinary = dice.one_of({dice.below(33) / 2.0 - 8, dice.word() / 0x1p29 - 4});
   const double value = dice.percent(3) ? odd : ordinary;
-  return scalar == ScalarType::F16 ? to_half(value) : std::bit_cast<uint32_t>(static_cast<float>(value));
+  return bits_of(scalar, value);
 }
 
 uint32_t any_size(Dice& dice) {
@@ -67,7 +57,8 @@ uint32_t any_size(Dice& dice) {
 
 /// From its name to the end of its line.
 std::string declaration_of(const Binding& binding, const std::string& source) {
-  const size_t start = source.find("> " + binding.name + (test::is_hlsl(source) ? ";" : ":"));
+  const size_t start = source.find((binding.type->is_untyped ? "Buffer " : "> ") + binding.name +
+                                   (test::is_hlsl(source) ? ";" : ":"));
   return source.substr(start, source.find('\n', start) - start);
 }
 
@@ -96,26 +87,25 @@ Bytes contents_of(const Binding& binding, uint64_t length, uint64_t seed) {
   uint64_t size = binding.type->size;
   if (const Type* array = test::runtime_array_of(*binding.type)) {
     const uint64_t offset = array == binding.type.get() ? 0 : binding.type->members.back().offset;
-    size = std::max(size, (offset + length * array->stride + 3) / 4 * 4);
+    const uint64_t unit = array->stride % 4 == 0 ? 4 : 2;
+    size = std::max(size, (offset + length * array->stride + unit - 1) / unit * unit);
   }
   for (const char letter : binding.name) seed = seed * 131 + letter;
   Dice dice(seed);
   Bytes bytes(size, std::byte{0xCD});  // Padding must be left alone.
-  for_each_scalar(*binding.type, 0, size, [&](ScalarType scalar, uint64_t offset) {
-    const uint32_t bits = binding.name == "sizes" ? any_size(dice) : any_value(dice, scalar);
-    std::memcpy(&bytes[offset], &bits, size_of(scalar));
-  });
+  host::for_each_scalar(
+      *binding.type, host::length_in(*binding.type, size), [&](uint64_t offset, Scalar scalar) {
+        const Bits bits = binding.name == "sizes" ? any_size(dice) : any_value(dice, scalar);
+        std::memcpy(&bytes[offset], &bits, size_of(scalar));
+      });
   return bytes;
 }
 
 void unify_nans(const Type& type, Bytes& bytes) {
-  for_each_scalar(type, 0, bytes.size(), [&](ScalarType scalar, uint64_t offset) {
-    uint32_t bits = 0;
+  host::for_each_scalar(type, host::length_in(type, bytes.size()), [&](uint64_t offset, Scalar scalar) {
+    Bits bits = 0;
     std::memcpy(&bits, &bytes[offset], size_of(scalar));
-    if ((scalar == ScalarType::F32 && std::isnan(std::bit_cast<float>(bits))) ||
-        (scalar == ScalarType::F16 && std::isnan(half_to_float(bits)))) {
-      std::memset(&bytes[offset], 0xFF, size_of(scalar));
-    }
+    if (std::isnan(to_double(scalar, bits))) std::memset(&bytes[offset], 0xFF, size_of(scalar));
   });
 }
 

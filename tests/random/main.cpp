@@ -11,6 +11,7 @@
 #include "random/generate.h"
 #include "random/hlsl.h"
 #include "random/loops.h"
+#include "random/scalars.h"
 #include "support/shared.h"
 #include "support/workers.h"
 
@@ -30,6 +31,7 @@ struct Options {
   bool tame = false;
   bool loops = false;
   bool hlsl = false;
+  bool scalars = false;
   bool check = false;
   bool print = false;
   bool shrink = false;
@@ -37,6 +39,7 @@ struct Options {
   std::vector<std::string> files;
 
   Text draft(uint64_t seed) const {
+    if (scalars) return generate_scalars(seed, export_to != "wgsl");
     if (hlsl) return generate_hlsl(seed);
     if (loops) return generate_loops(seed);
     return typical ? generate_typical(seed) : generate(seed, {.wild_indices = !tame});
@@ -90,8 +93,8 @@ void report(const Options& options, uint64_t seed, std::string verdict) {
   fmt::print("seed {}: {}\n", seed, verdict);
   if (options.save.empty()) return fmt::print("{}\n", render(draft));
   std::filesystem::create_directories(options.save);
-  std::ofstream(
-      fmt::format("{}/{}_{}.{}", options.save, options.device, seed, options.hlsl ? "hlsl" : "wgsl"))
+  std::ofstream(fmt::format("{}/{}_{}.{}", options.save, options.device, seed,
+                            options.hlsl || options.scalars ? "hlsl" : "wgsl"))
       << "// " << verdict.substr(0, verdict.find('\n')) << '\n'
       << render(draft);
 }
@@ -160,6 +163,8 @@ int run(int argc, char** argv) {
       ->excludes(typical, "--tame");
   app.add_flag("--hlsl", options.hlsl, "Small HLSL programs whose threads skip barriers")
       ->excludes(typical, "--tame", "--loops");
+  app.add_flag("--scalars", options.scalars, "Small HLSL programs that mix scalars of 16 to 64 bits")
+      ->excludes(typical, "--tame", "--loops", "--hlsl");
   app.add_flag("--check", options.check, "Fail on an error of the checker instead");
   app.add_option("--export", options.export_to, "Run the program's export on the interpreter instead")
       ->check(CLI::IsMember({"wgsl", "hlsl"}));

@@ -4,6 +4,7 @@
 #include "random/generate.h"
 #include "random/hlsl.h"
 #include "random/loops.h"
+#include "random/scalars.h"
 #include "support/export.h"
 #include "support/judges.h"
 #include "support/workers.h"
@@ -78,6 +79,24 @@ TEST(RandomLoops, AgreeOnCpu) {
 TEST(RandomLoops, AgreeOnCuda) {
   if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
   expect_family_agrees(generate_loops, "--loops", 20, {"cuda"});
+}
+
+Text generate_all_scalars(uint64_t seed) { return generate_scalars(seed); }
+
+TEST(RandomScalars, AgreeOnCpu) {
+  for (const std::string& set : test::instruction_sets())
+    expect_family_agrees(generate_all_scalars, "--scalars", 20, {"cpu:" + set});
+}
+
+TEST(RandomScalars, AgreeOnCuda) {
+  if (const std::string why = test::why_absent_in_workers("cuda"); !why.empty()) GTEST_SKIP() << why;
+  expect_family_agrees(generate_all_scalars, "--scalars", 40, {"cuda"});
+}
+
+TEST(RandomScalars, AgreeWithTheirExports) {
+  expect_family_agrees(generate_all_scalars, "--scalars", 100, {.device = "interp", .export_to = "hlsl"});
+  expect_family_agrees([](uint64_t seed) { return generate_scalars(seed, false); }, "--scalars --export wgsl",
+                       100, {.device = "interp", .export_to = "wgsl"});
 }
 
 TEST(RandomHlsl, AgreesOnCpu) {

@@ -7,6 +7,7 @@
 
 #include "front/hlsl/hlsl.h"
 #include "front/wgsl/wgsl.h"
+#include "ir/parser.h"
 #include "runtime/cpu/host_target.h"
 #include "runtime/deadline.h"
 
@@ -101,8 +102,10 @@ std::vector<std::string> instruction_sets() {
 
 FencedKernel::FencedKernel(const std::string& device, const std::string& source,
                            const ir::CompileOptions& options)
-    : backend_(backend_of(device)), program_(read_program(source)) {
-  const auto make = [program = program_] { return program->make_kernel(0, {}); };
+    : backend_(backend_of(device)), program_(source.starts_with("// IR") ? nullptr : read_program(source)) {
+  const auto make = [program = program_, source] {
+    return program ? program->make_kernel(0, {}) : ir::parse(std::make_shared<Source>("test", source));
+  };
   ir::Module kernel = make();
   for (const ir::Variable* buffer : kernel.buffers())
     slots_.push_back({std::string(buffer->name), buffer->writable});

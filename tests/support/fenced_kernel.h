@@ -34,7 +34,7 @@ std::vector<std::string> instruction_sets();
 /// cpu.
 class FencedKernel {
  public:
-  /// The device may be "cpu:" and an instruction set.
+  /// The device may be "cpu:" and an instruction set. A source that starts with "// IR" is the IR's text.
   FencedKernel(const std::string& device, const std::string& source, const ir::CompileOptions& options = {});
 
   /// The buffers, by name, after one dispatch. It throws if a guard or a read-only buffer changed.

@@ -43,11 +43,13 @@ uint32_t dynamic_shared_bytes(const Survey& survey) {
   return bytes > kStaticSharedBytes ? static_cast<uint32_t>(bytes) : 0;
 }
 
-std::string_view type_of(const Value* value) { return ir::name_of(value->scalar()); }
+std::string_view type_of(const Value* value) { return name_of(value->scalar()); }
 bool is_true(const Value* value) { return value->is_constant() && value->bits() != 0; }
 
-/// How many of the scalars that remain one access moves: the hardware has none of three.
-size_t access_width(size_t remaining) { return remaining == 3 ? 2 : remaining; }
+/// How many of the scalars that remain one access moves: the hardware has none of three, or of over 16 bytes.
+size_t access_width(const Value* scalar, size_t remaining) {
+  return std::min<size_t>(remaining == 3 ? 2 : remaining, 16 / scalar->type->size);
+}
 
 std::string access_type(const Value* scalar, size_t width) {
   return width == 1 ? std::string(type_of(scalar)) : fmt::format("vec{}<{}>", width, type_of(scalar));
@@ -256,13 +258,13 @@ class Emitter {
     const std::string& base = variables_[variable->alias ? module_.buffers()[*variable->alias] : variable];
     offset += inst.place.displacement;
     if (index->is_constant() || inst.place.scale == 0) {
-      if (index->is_constant()) offset += ir::to_integer(index->scalar(), index->bits()) * inst.place.scale;
+      if (index->is_constant())
+        offset += static_cast<int64_t>(to_integer(index->scalar(), index->bits())) * inst.place.scale;
       return offset == 0 ? base : fmt::format("{} + {}", base, offset);
     }
     // NVRTC moves constants out of a signed index even where the sum wraps, which puts the address off by a
     // multiple of 2^32. Workgroup memory's addresses have only 32 bits.
-    const bool is_hidden =
-        index->scalar() == ir::Scalar::I32 && inst.place.variable->space != Space::Workgroup;
+    const bool is_hidden = index->scalar() == Scalar::I32 && inst.place.variable->space != Space::Workgroup;
     const std::string scaled = fmt::format(
         "{} * {}ll", is_hidden ? "opaque(" + use(index).text + ")" : use(index).enclosed(), inst.place.scale);
     if (offset < 0) return fmt::format("{} + ({} - {})", base, scaled, -offset);
@@ -285,9 +287,9 @@ class Emitter {
   void emit_read(const Inst& inst) {
     const Value* first = inst.result();
     for (size_t i = 0, width = 0; i < inst.results.size(); i += width) {
-      width = access_width(inst.results.size() - i);
+      width = access_width(first, inst.results.size() - i);
       const std::string type = access_type(first, width);
-      const std::string from = address(inst, static_cast<int64_t>(i) * ir::size_of(first->scalar()));
+      const std::string from = address(inst, static_cast<int64_t>(i) * size_of(first->scalar()));
       const bool is_predicated = inst.place.variable->is_buffer() && !survey_.written[inst.place.variable] &&
                                  !is_true(inst.operands[1]);
       std::string read = is_predicated
@@ -296,7 +298,7 @@ class Emitter {
       if (const Variable* buffer = inst.place.variable; survey_.may_be_copied[buffer]) {
         read =
             fmt::format("({} ? {} : at<{}>({}.data + {}))", variables_[buffer], read, type, copies_[buffer],
-                        inst.place.displacement + static_cast<int64_t>(i) * ir::size_of(first->scalar()));
+                        inst.place.displacement + static_cast<int64_t>(i) * size_of(first->scalar()));
       }
       if (width == 1) {
         define(inst, inst.results[i], read);
@@ -312,10 +314,10 @@ class Emitter {
   void emit_write(const Inst& inst) {
     const auto scalars = std::span(inst.operands).subspan(2);
     for (size_t i = 0, width = 0; i < scalars.size(); i += width) {
-      width = access_width(scalars.size() - i);
+      width = access_width(scalars[0], scalars.size() - i);
       std::vector<std::string> parts;
       for (const Value* scalar : scalars.subspan(i, width)) parts.push_back(use(scalar).text);
-      const std::string to = address(inst, static_cast<int64_t>(i) * ir::size_of(scalars[0]->scalar()));
+      const std::string to = address(inst, static_cast<int64_t>(i) * size_of(scalars[0]->scalar()));
       const std::string value = width == 1 ? parts[0] : fmt::format("{{{}}}", fmt::join(parts, ", "));
       emit_if_in_bounds(inst, fmt::format("at<{}>({}) = {}", access_type(scalars[0], width), to, value));
     }

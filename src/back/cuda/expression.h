@@ -16,7 +16,7 @@ struct Expression {
   std::string enclosed() const { return compound ? "(" + text + ")" : text; }
 };
 
-Expression literal(ir::Scalar scalar, ir::Bits bits);
+Expression literal(Scalar scalar, Bits bits);
 
 /// A primitive. In strict mode it is never fused with another.
 Expression primitive(const ir::Inst& inst, std::vector<Expression> operands, bool strict);

@@ -19,9 +19,17 @@ constexpr auto kHelpers = std::to_array<Helper>({
     {"u8", "using u8 = unsigned char;"},
     {"u16", "using u16 = unsigned short;"},
     {"u32", "using u32 = unsigned;"},
+    {"u64", "using u64 = unsigned long long;"},
+    {"i8", "using i8 = signed char;"},
+    {"i16", "using i16 = short;"},
     {"i32", "using i32 = int;"},
+    {"i64", "using i64 = long long;"},
     {"f32", "using f32 = float;"},
+    {"f64", "using f64 = double;"},
     {"f16", "struct f16 { u16 bits; };"},
+    {"bf16", "struct bf16 { u16 bits; };"},
+    {"e4m3", "struct e4m3 { u8 bits; };"},
+    {"e5m2", "struct e5m2 { u8 bits; };"},
     {"vec2", "template <class T> struct alignas(2 * sizeof(T)) vec2 { T x, y; };"},
     {"vec4", "template <class T> struct alignas(4 * sizeof(T)) vec4 { T x, y, z, w; };"},
     {"copied", "template <u32 size> struct alignas(16) copied { u8 data[size]; };"},
@@ -62,18 +70,30 @@ __device__ inline void idle_may_not_end() { asm volatile("pmevent 0;"); })"},
 
     {"opaque", R"(
 template <class T> __device__ T opaque(T x) {
-  asm("" : "+r"(x));
+  if constexpr (sizeof(T) == 8) {
+    asm("" : "+l"(x));
+  } else {
+    asm("" : "+r"(x));
+  }
   return x;
 })"},
 
     {"quotient", R"(
-__device__ inline u32 quotient(u32 a, u32 b) { return a / (b == 0 ? 1 : b); }
-__device__ inline i32 quotient(i32 a, i32 b) { return a / (b == 0 || (b == -1 && a == i32(1u << 31)) ? 1 : b); })"},
+template <class T> __device__ T quotient(T a, T b) {
+  constexpr bool is_signed = T(-1) < T(1);
+  return a / (b == 0 || (is_signed && b == T(-1) && a == T(1ull << (8 * sizeof(T) - 1))) ? 1 : b);
+})"},
     {"modulo", R"(
-__device__ inline u32 modulo(u32 a, u32 b) { return a % (b == 0 ? 1 : b); }
-__device__ inline i32 modulo(i32 a, i32 b) { return a % (b == 0 || b == -1 ? 1 : b); })"},
+template <class T> __device__ T modulo(T a, T b) {
+  constexpr bool is_signed = T(-1) < T(1);
+  return a % (b == 0 || (is_signed && b == T(-1)) ? 1 : b);
+})"},
     {"wrapping_abs", R"(
-__device__ inline i32 wrapping_abs(i32 x) { return x < 0 ? i32(0u - x) : x; })"},
+template <class Unsigned, class T> __device__ T wrapping_abs(T x) { return x < 0 ? T(Unsigned() - x) : x; })"},
+    {"to_integer", R"(
+template <class T, class Float> __device__ T to_integer(Float x, Float low, Float high) {
+  return x == x ? T(fmin(fmax(x, low), high)) : T();
+})"},
     {"to_i32", R"(
 __device__ inline i32 to_i32(f32 x) {
   i32 saturated;
@@ -118,14 +138,14 @@ __device__ inline f32 scale_by_power_of_two(f32 x, i32 exponent) {
   return f32(x * __hiloint2double((max(min(exponent, 300), -300) + 1023) << 20, 0));
 })"},
     {"frexp_fraction", R"(
-__device__ inline f32 frexp_fraction(f32 x) {
+template <class T> __device__ T frexp_fraction(T x) {
   i32 exponent;
-  return isfinite(x) ? frexpf(x, &exponent) : x;
+  return isfinite(x) ? frexp(x, &exponent) : x;
 })"},
     {"frexp_exponent", R"(
-__device__ inline i32 frexp_exponent(f32 x) {
+template <class T> __device__ i32 frexp_exponent(T x) {
   i32 exponent;
-  frexpf(x, &exponent);
+  frexp(x, &exponent);
   return isfinite(x) ? exponent : 0;
 })"},
     {"reduce_angle", R"(

@@ -43,7 +43,7 @@ size_t Survey::most_held() const {
   ir::walk(fullest_loop->blocks[0], [&](const ir::Inst& inst) { inside.insert(&inst); });
   ir::walk(fullest_loop->blocks[0], [&](const ir::Inst& inst) {
     for (const ir::Value* operand : inst.operands) {
-      if (!operand->is_constant() && ir::is_float(operand->scalar()) && !inside.contains(operand->def))
+      if (!operand->is_constant() && is_float(operand->scalar()) && !inside.contains(operand->def))
         earlier.insert(operand);
     }
   });
@@ -78,7 +78,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
   found.effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) || inst.op == Op::Write;
   found.read = inst.op == Op::Read;
   found.buffer_read = found.read && inst.place.variable->is_buffer();
-  found.floats = !inst.results.empty() && ir::is_float(inst.result()->scalar());
+  found.floats = !inst.results.empty() && is_float(inst.result()->scalar());
   if (inst.op == Op::Exit && !inst.operands.empty()) found.outermost_yield = depth[inst.target];
   return found;
 }

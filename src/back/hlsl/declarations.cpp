@@ -8,22 +8,31 @@
 #include <cmath>
 
 #include "back/text/literals.h"
+#include "base/hlsl_words.h"
 
 namespace lanework::hlsl::back {
 namespace {
 
-using ir::Scalar;
 using ir::Type;
 
 // `half` would be 32 bits wide, with no warning, where 16-bit types are not enabled.
-constexpr std::array kScalarNames{"bool", "int", "uint", "float", "float16_t"};
+std::string_view spelling_of(Scalar scalar) {
+  return scalar == Scalar::F16 ? "float16_t" : hlsl_name_of(scalar);
+}
 
 }  // namespace
 
-std::string literal(Scalar scalar, ir::Bits bits) {
-  if (scalar == Scalar::I32 && bits == 0x80000000) return "int(0x80000000u)";
-  if (!is_float(scalar)) return text::literal(scalar, bits);
+std::string literal(Scalar scalar, Bits bits) {
+  const std::string_view suffix = bits_in(scalar) != 64 ? "" : is_float(scalar) ? "L" : "ll";
+  if (scalar == Scalar::U16 || (is_signed(scalar) && bits == sign_bit(scalar)))
+    return fmt::format("{}({:#x}u{})", spelling_of(scalar), bits, suffix);
+  if (!is_float(scalar)) return text::literal(scalar, bits).append(suffix);
   const double number = to_double(scalar, bits);
+  if (scalar == Scalar::F64) {
+    return number == 0 || std::isnormal(number)
+               ? text::literal(scalar, bits).append(suffix)
+               : fmt::format("asdouble({:#x}u, {:#x}u)", bits & UINT32_MAX, bits >> 32);
+  }
   if (scalar == Scalar::F16)
     return std::isfinite(number) ? text::literal(scalar, bits)
                                  : fmt::format("asfloat16(uint16_t({:#x}u))", bits);
@@ -35,8 +44,8 @@ std::string Declarations::declarator(const Type* type, std::string_view name) {
   std::string after = name.empty() ? "" : " " + std::string(name);
   for (; type->is(Type::Kind::Array); type = type->element) after += fmt::format("[{}]", type->count);
   if (type->is(Type::Kind::Struct)) return structure(type) + after;
-  uses_f16_ |= type->scalar == Scalar::F16;
-  std::string spelling = kScalarNames[static_cast<size_t>(type->scalar)];
+  used_ |= type->made_of;
+  std::string spelling(spelling_of(type->scalar));
   if (type->is(Type::Kind::Vector)) spelling += std::to_string(type->count);
   // A row of HLSL's is a column of the IR's, so that indices and constructors agree.
   if (type->is(Type::Kind::Matrix)) spelling += fmt::format("{}x{}", type->count, type->rows());
@@ -68,7 +77,7 @@ const std::string& Declarations::structure(const Type* type) {
 std::string Declarations::constant(const ir::Constant& constant) {
   const Type* whole = constant.type();
   if (whole->is_scalar() || whole->is(Type::Kind::Atomic)) {
-    uses_f16_ |= whole->scalar == Scalar::F16;
+    used_ |= whole->made_of;
     return literal(whole->scalar, constant.bits());
   }
   // Slang takes the counts of nested arrays backwards in a cast.
@@ -152,6 +161,21 @@ const std::string& Declarations::precise_difference(const ir::Type* numbers) {
   functions_.open(fmt::format("{0} {1}({0} a, {0} b)", spelt, name));
   functions_.line("precise {} difference = a - b;", spelt);
   functions_.line("return difference;");
+  functions_.close("\n");
+  return name;
+}
+
+const std::string& Declarations::double_cast(bool to_words) {
+  std::string& name = double_casts_[to_words ? 1 : 0];
+  if (!name.empty()) return name;
+  name = names_.fresh(to_words ? "double_as_uint2" : "uint2_as_double");
+  functions_.open(
+      fmt::format("{} {}({} x)", to_words ? "uint2" : "double", name, to_words ? "double" : "uint2"));
+  if (to_words) {
+    functions_.line("uint low, high;");
+    functions_.line("asuint(x, low, high);");
+  }
+  functions_.line("return {};", to_words ? "uint2(low, high)" : "asdouble(x.x, x.y)");
   functions_.close("\n");
   return name;
 }

@@ -13,7 +13,7 @@
 namespace lanework::hlsl::back {
 
 /// An int has no suffix, so its type is open unless an operand beside it has one.
-std::string literal(ir::Scalar scalar, ir::Bits bits);
+std::string literal(Scalar scalar, Bits bits);
 
 /// Spells types, constants and buffers, and collects the declarations that those spellings need.
 class Declarations {
@@ -34,8 +34,10 @@ class Declarations {
   const std::string& size_of(const ir::Variable& buffer);
   /// The function that subtracts, and fuses with nothing.
   const std::string& precise_difference(const ir::Type* numbers);
+  /// The function that casts a double to a `uint2`, or back.
+  const std::string& double_cast(bool to_words);
 
-  bool uses_f16() const { return uses_f16_; }
+  bool uses_16_bits() const { return (used_ & scalars_of_size(2)) != 0; }
   /// Each group is followed by an empty line.
   std::string text() const;
 
@@ -55,7 +57,8 @@ class Declarations {
   std::map<std::pair<const void*, const ir::Type*>, std::string> tables_;
   ir::SideTable<ir::Variable, std::string> rows_;
   ir::SideTable<ir::Variable, std::string> sizes_;
-  bool uses_f16_ = false;
+  std::array<std::string, 2> double_casts_;
+  ScalarSet used_ = 0;
 };
 
 }  // namespace lanework::hlsl::back

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "back/hlsl/expressions.h"
 #include "back/hlsl/vocabulary.h"
 #include "back/text/printer.h"
@@ -32,6 +34,18 @@ std::string_view semantic_for(Input input) {
 
 bool is_of_wave(Input input) { return input == Input::SubgroupInvocationId || input == Input::SubgroupSize; }
 
+bool has_wide_atomics(const ir::Module& module) {
+  bool found = false;
+  for (const ir::Function* function : module.functions) {
+    ir::walk(function->body, [&](const ir::Inst& inst) {
+      found |= inst.is(ir::kAtomic) && std::ranges::any_of(inst.operands, [](const ir::Value* value) {
+                 return value->type->size == 8;
+               });
+    });
+  }
+  return found;
+}
+
 class Printer final : text::Printer {
  public:
   explicit Printer(ir::Module& module) : text::Printer(module, kDialect, vocabulary()) {}
@@ -41,8 +55,9 @@ class Printer final : text::Printer {
       if (variable->is_buffer() || survey_.is_used[variable]) declarations_.declare(*variable);
     }
     for (const text::Routine& routine : outline_.routines) function(routine);
-    return fmt::format("// dxc -T cs_6_2 -HV 2021 -E {}{}\n\n{}{}", names_.of(&module_.entry()),
-                       declarations_.uses_f16() ? " -enable-16bit-types" : "", declarations_.text(),
+    return fmt::format("// dxc -T cs_6_{} -HV 2021 -E {}{}\n\n{}{}", has_wide_atomics(module_) ? 6 : 2,
+                       names_.of(&module_.entry()),
+                       declarations_.uses_16_bits() ? " -enable-16bit-types" : "", declarations_.text(),
                        out_.text());
   }
 

@@ -8,7 +8,6 @@ namespace lanework::hlsl::back {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 using ir::Type;
 using text::Expr;
 
@@ -130,13 +129,15 @@ Expressions::Text Expressions::cast(const Type* type, const Expr& operand) {
           Level::Unary};
 }
 
-/// An f16 moves to and from the low half of a u32.
 Expressions::Text Expressions::bitcast(const Expr& expr) {
-  const Expr& operand = *expr.operands[0];
-  if (operand.type->scalar == Scalar::F16) return {fmt::format("uint(asuint16({}))", value(operand))};
-  const std::string type = declarations_.type(ir::scalar_type(expr.type->scalar));
-  if (expr.type->scalar == Scalar::F16) return {fmt::format("asfloat16(uint16_t({}))", value(operand))};
-  return call("as" + type, typed_operands_of(expr));
+  const Scalar from = expr.operands[0]->type->scalar;
+  const Scalar to = expr.type->scalar;
+  if (from == Scalar::F64 || to == Scalar::F64)
+    return call(declarations_.double_cast(from == Scalar::F64), operands_of(expr));
+  if (bits_in(to) == 64) return call(declarations_.type(expr.type), operands_of(expr));
+  std::string name = "as" + declarations_.type(ir::scalar_type(to));
+  if (name.ends_with("_t")) name.resize(name.size() - 2);
+  return call(name, typed_operands_of(expr));
 }
 
 Expressions::Text Expressions::logic(const Expr& expr) {
@@ -169,10 +170,11 @@ Expressions::Text Expressions::on_buffer(const Expr& expr) {
   }
   std::vector<Text> arguments = operands_of(expr);
   arguments.erase(arguments.begin());
-  const std::string method = expr.op == Op::Read ? fmt::format("Load<{}>", declarations_.type(expr.type))
-                             : expr.op == Op::Write
-                                 ? fmt::format("Store<{}>", declarations_.type(expr.operands[2]->type))
-                                 : std::string(intrinsic_for(expr.op));
+  const std::string method =
+      expr.op == Op::Read ? fmt::format("Load<{}>", declarations_.type(expr.type))
+      : expr.op == Op::Write
+          ? fmt::format("Store<{}>", declarations_.type(expr.operands[2]->type))
+          : fmt::format("{}{}", intrinsic_for(expr.op), expr.operands[2]->type->size == 8 ? "64" : "");
   return call(names_.of(&buffer) + "." + method, std::move(arguments));
 }
 

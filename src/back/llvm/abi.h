@@ -35,6 +35,7 @@ struct Tally {
 
   Merge merge = Merge::None;
   uint32_t slot = 0;
+  uint32_t bytes = 4;  ///< Of each integer.
 };
 
 using Tallies = std::array<Tally, 4>;

@@ -53,10 +53,10 @@ Val Access::uniform_pointer() const {
   if (!is_checked()) return pointer;
   Val elsewhere{kPtr, "@zeros"};
   if (inst_.op == ir::Op::Read) {
-    code_.add_global("@zeros = private constant [4 x i32] zeroinitializer");
+    code_.add_global("@zeros = private constant [4 x i64] zeroinitializer");
   } else {
-    elsewhere = code_.spill_area(kI64.times(2), 0);
-    if (inst_.is(ir::kAtomic)) code_.store(zero(kI32), elsewhere);
+    elsewhere = code_.spill_area(kI64.times(4), 0);
+    if (inst_.is(ir::kAtomic)) code_.store(zero(element_), elsewhere);
   }
   return code_.select(values_.scalar(in_bounds_), pointer, elsewhere);
 }

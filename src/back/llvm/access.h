@@ -47,7 +47,7 @@ class Access {
   const ir::Value* index_;
   const ir::Value* in_bounds_;
   std::span<ir::Value* const> data_;
-  ir::Scalar scalar_;
+  Scalar scalar_;
   Ty element_;
   uint32_t count_;  ///< Of scalars, in each lane.
   uint32_t lanes_;

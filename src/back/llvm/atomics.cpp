@@ -3,7 +3,6 @@
 #include "back/llvm/access.h"
 #include "back/llvm/cross_lane.h"
 #include "back/llvm/primitives.h"
-#include "passes/cpu/tallies.h"
 
 namespace lanework::llvm {
 namespace {
@@ -13,7 +12,7 @@ using ir::Op;
 class Atomic : Access {
  public:
   Atomic(const Gang& gang, const ir::Inst& inst, bool is_result_used)
-      : Access(gang, inst), combiner_(passes::combiner_of(inst.op)), is_result_used_(is_result_used) {}
+      : Access(gang, inst), combiner_(ir::combiner_of(inst.op)), is_result_used_(is_result_used) {}
 
   /// Gives the old values, if they are used.
   Vals emit() const {
@@ -56,7 +55,7 @@ class Atomic : Access {
   }
 
   Val plain(Code& code, const Val& pointer, const Vals& operands) const {
-    Val old = code.load(kI32, pointer);
+    Val old = code.load(element_, pointer);
     if (combiner_) {
       code.store(emit_primitive(code, *combiner_, scalar_, scalar_, {old, operands[0]}), pointer);
     } else if (inst_.op == Op::AtomicCompareExchange) {
@@ -69,19 +68,20 @@ class Atomic : Access {
 
   Val locked(Code& code, const Val& pointer, const Vals& operands) const {
     if (inst_.op == Op::AtomicLoad)
-      return code.value(kI32, "load atomic i32, {} monotonic, align 4", pointer.typed());
+      return code.value(element_, "load atomic {}, {} monotonic, align {}", element_.text(), pointer.typed(),
+                        element_.bytes());
     if (inst_.op == Op::AtomicStore) {
-      code.line("store atomic {}, {} monotonic, align 4", operands[0].typed(), pointer.typed());
+      code.line("store atomic {}, {} monotonic, align {}", operands[0].typed(), pointer.typed(),
+                element_.bytes());
       return {};
     }
     if (inst_.op == Op::AtomicCompareExchange) {
       const Val pair = code.value({}, "cmpxchg {}, {}, {} monotonic monotonic", pointer.typed(),
                                   operands[0].typed(), operands[1].typed());
-      return code.value(kI32, "extractvalue {{i32, i1}} {}, 0", pair.name);
+      return code.value(element_, "extractvalue {{{}, i1}} {}, 0", element_.text(), pair.name);
     }
-    const bool is_unsigned_order =
-        (combiner_ == Op::Min || combiner_ == Op::Max) && scalar_ == ir::Scalar::U32;
-    return code.value(kI32, "atomicrmw {}{} {}, {} monotonic", is_unsigned_order ? "u" : "",
+    const bool is_unsigned_order = (combiner_ == Op::Min || combiner_ == Op::Max) && is_unsigned(scalar_);
+    return code.value(element_, "atomicrmw {}{} {}, {} monotonic", is_unsigned_order ? "u" : "",
                       combiner_ ? ir::name_of(*combiner_) : "xchg", pointer.typed(), operands[0].typed());
   }
 
@@ -94,7 +94,7 @@ class Atomic : Access {
 void emit_atomic(const Gang& gang, const ir::Inst& inst, bool is_result_used) {
   const Vals old = Atomic(gang, inst, is_result_used).emit();
   if (inst.results.empty()) return;
-  gang.values.define(inst.result(), is_result_used ? old[0] : zero(kI32));
+  gang.values.define(inst.result(), is_result_used ? old[0] : zero(Ty::of(inst.result()->scalar())));
 }
 
 }  // namespace lanework::llvm

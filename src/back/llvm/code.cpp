@@ -1,5 +1,7 @@
 #include "back/llvm/code.h"
 
+#include "ir/op.h"
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -15,13 +17,15 @@ std::string list(const Range& range, Spell spell) {
   return text;
 }
 
-/// Memory is only known to be aligned to its scalars.
-uint32_t alignment(Ty type) { return std::min(std::bit_ceil(type.scalar().bytes()), 8U); }
+/// Memory is only known to be aligned to its scalars, and to a word at most.
+uint32_t alignment(Ty type) { return std::min(std::bit_ceil(type.scalar().bytes()), 4U); }
 
 }  // namespace
 
-Ty Ty::of(ir::Scalar scalar) {
-  return scalar == ir::Scalar::Bool ? kI1 : Ty{ir::is_float(scalar) ? Float : Int, 8 * ir::size_of(scalar)};
+Ty Ty::of(Scalar scalar) {
+  if (scalar == Scalar::Bool) return kI1;
+  // The passes leave only the bits of a float that LLVM is not given.
+  return {is_float(scalar) && contains(ir::kNative, scalar) ? Float : Int, bits_in(scalar)};
 }
 
 std::string Ty::text() const {

@@ -25,7 +25,7 @@ struct Ty {
   uint32_t lanes = 0;  ///< 0 for a scalar.
 
   static Ty integer(uint32_t bits) { return {Int, bits}; }
-  static Ty of(ir::Scalar scalar);
+  static Ty of(Scalar scalar);
 
   Ty times(uint32_t count) const { return {kind, bits, count}; }
   Ty scalar() const { return times(0); }

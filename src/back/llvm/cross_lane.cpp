@@ -4,21 +4,15 @@
 
 #include "back/llvm/primitives.h"
 #include "base/error.h"
+#include "ir/evaluate.h"
 
 namespace lanework::llvm {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 
 Val identity(Op op, Scalar scalar, Ty type) {
-  const passes::Fact range = passes::Fact::unknown(scalar);
-  double value = -0.0;
-  if (op == Op::Mul) value = 1;
-  if (op == Op::And) value = -1;
-  if (op == Op::Min || op == Op::Max)
-    value = is_float(scalar) ? NAN : static_cast<double>(op == Op::Min ? range.high : range.low);
-  return constant(type, static_cast<int64_t>(ir::bits_of(scalar, value)));
+  return constant(type, static_cast<int64_t>(ir::identity_of(op, scalar)));
 }
 
 template <typename Source>
@@ -44,7 +38,7 @@ Val shuffle(Code& code, GangValues& values, const Mask& mask, const ir::Inst& in
   for (uint32_t i = 0; is_fixed && i < lanes; ++i) is_fixed = shapes.fact(source, i).is_constant();
   if (is_fixed) {
     return code.shuffle(vector, zero(vector.type), lanes_from(lanes, [&](uint32_t i) {
-                          return std::min<int64_t>(shapes.fact(source, i).low, lanes);
+                          return std::min<Integer>(shapes.fact(source, i).low, lanes);
                         }));
   }
 
@@ -68,23 +62,8 @@ void ballot(Code& code, GangValues& values, const Mask& mask, const ir::Inst& in
 
 Val operation(Code& code, GangValues& values, const Mask& mask, const ir::Inst& inst) {
   const Scalar scalar = inst.result()->scalar();
-  const auto reduced = [&](Op op) { return reduce(code, mask, op, scalar, values.vector(inst.operands[0])); };
-  const auto scanned = [&](Op op, bool inclusive) {
-    return scan(code, mask, op, scalar, values.vector(inst.operands[0]), inclusive);
-  };
   const Val active = mask.bits();
   switch (inst.op) {
-    case Op::SubgroupAdd: return reduced(Op::Add);
-    case Op::SubgroupMul: return reduced(Op::Mul);
-    case Op::SubgroupMin: return reduced(Op::Min);
-    case Op::SubgroupMax: return reduced(Op::Max);
-    case Op::SubgroupAnd: return reduced(Op::And);
-    case Op::SubgroupOr: return reduced(Op::Or);
-    case Op::SubgroupXor: return reduced(Op::Xor);
-    case Op::SubgroupInclusiveAdd: return scanned(Op::Add, true);
-    case Op::SubgroupInclusiveMul: return scanned(Op::Mul, true);
-    case Op::SubgroupExclusiveAdd: return scanned(Op::Add, false);
-    case Op::SubgroupExclusiveMul: return scanned(Op::Mul, false);
     case Op::SubgroupAll:
       return code.compare("eq", code.binary("and", values.bits(inst.operands[0]), active), active);
     case Op::SubgroupAny:
@@ -97,8 +76,13 @@ Val operation(Code& code, GangValues& values, const Mask& mask, const ir::Inst& 
       return code.extract(vector, mask.first_active());
     }
     case Op::SubgroupShuffle: return shuffle(code, values, mask, inst);
-    default: internal_error("a subgroup operation was not lowered");
+    default: break;
   }
+  const std::optional<Op> combiner = ir::combiner_of(inst.op);
+  if (!combiner) internal_error("a subgroup operation was not lowered");
+  const Val vector = values.vector(inst.operands[0]);
+  if (inst.op < Op::SubgroupInclusiveAdd) return reduce(code, mask, *combiner, scalar, vector);
+  return scan(code, mask, *combiner, scalar, vector, inst.op < Op::SubgroupExclusiveAdd);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "back/llvm/primitives.h"
-#include "passes/cpu/nesting.h"
+#include "passes/loops.h"
 
 namespace lanework::llvm {
 
@@ -25,7 +25,7 @@ bool is_slow_division(const Inst& inst) {
 
 }  // namespace
 
-std::vector<Ty> Held::part_types(Shape shape, ir::Scalar scalar, uint32_t lanes) {
+std::vector<Ty> Held::part_types(Shape shape, Scalar scalar, uint32_t lanes) {
   std::vector<Ty> types(shape.is_varying() ? 0 : shape.pattern->leaders().size(), Ty::of(scalar));
   if (shape.guarded) types.push_back(kI1);
   if (shape.guarded || shape.is_varying()) types.push_back(Ty::of(scalar).times(lanes));
@@ -54,11 +54,11 @@ Vals Held::parts() const {
 GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes,
                        const passes::VectorUnit& unit)
     : code_(code), shapes_(shapes), lanes_(lanes), unit_(unit) {
-  const passes::Nesting nesting(module);
+  const passes::LoopNest nest(module);
   ir::SideTable<Value, bool> enters_loop;
   ir::walk(module.entry().body, [&](const Inst& inst) {
     for (const Value* operand : inst.operands)
-      enters_loop[operand] |= nesting.depth_of(inst) > nesting.depth_of(operand);
+      enters_loop[operand] |= nest.depth_of(inst) > nest.depth_of(operand);
   });
   ir::walk(module.entry().body, [&](const Inst& inst) {
     if (!inst.is(ir::kPrimitive)) return;
@@ -160,7 +160,7 @@ Val GangValues::on_vectors(const Inst& primitive) {
     return unit_.has_vnni ? packed_dot_on_vnni(code_, primitive.op, operands[0], operands[1], unit_.lanes)
                           : packed_dot_on_avx2(code_, primitive.op, operands[0], operands[1]);
   }
-  if (is_slow_division(primitive) && is_integer(primitive.result()->scalar()) &&
+  if (is_slow_division(primitive) && is_int32(primitive.result()->scalar()) &&
       shapes_.is_uniform(primitive.operands[1]) && lanes_ > 1) {
     return divide_by_scalar(code_, primitive.op, primitive.result()->scalar(), operands[0],
                             scalar(primitive.operands[1]));
@@ -240,7 +240,7 @@ Val GangValues::check_guess(const Inst& primitive, uint32_t leader) {
 /// Whether, throughout a class, one patterned value stays below another and neither wraps round.
 Val GangValues::ordered(const Value* lesser, const Value* greater, bool strictly, const Pattern& classes,
                         uint32_t leader) {
-  const bool is_signed = lesser->scalar() == ir::Scalar::I32;
+  const bool is_signed = lesser->scalar() == Scalar::I32;
   const passes::Fact limits = passes::Fact::unknown(lesser->scalar());
   const auto [a_least, a_most] = shapes_.of(lesser).pattern->spread(classes, leader);
   const auto [b_least, b_most] = shapes_.of(greater).pattern->spread(classes, leader);
@@ -248,9 +248,9 @@ Val GangValues::ordered(const Value* lesser, const Value* greater, bool strictly
   const Val b = code_.cast(is_signed ? "sext" : "zext", lane(greater, leader), kI64);
   Val holds = code_.compare(strictly ? "slt" : "sle", a, code_.binary("add", b, b_least - a_most));
   if (shapes_.fact(lesser, leader).low + a_least < limits.low)
-    holds = code_.both(holds, code_.compare("sge", a, limits.low - a_least));
+    holds = code_.both(holds, code_.compare("sge", a, static_cast<int64_t>(limits.low) - a_least));
   if (shapes_.fact(greater, leader).high + b_most > limits.high)
-    holds = code_.both(holds, code_.compare("sle", b, limits.high - b_most));
+    holds = code_.both(holds, code_.compare("sle", b, static_cast<int64_t>(limits.high) - b_most));
   return holds;
 }
 
@@ -264,7 +264,7 @@ Val GangValues::surely_all(const Value* condition, uint32_t depth) {
   if (shape.is_varying()) return code_.compare("eq", bits(condition), -1);
 
   const Inst* test = condition->made_by(Op::Lt);
-  const bool is_order = test && is_integer(test->operands[0]->scalar()) && is_cheap_to_recompute(condition);
+  const bool is_order = test && is_int32(test->operands[0]->scalar()) && is_cheap_to_recompute(condition);
   Val all = is_order ? guard(test->operands[0]) : guard(condition);
   if (is_order) all = code_.both(all, guard(test->operands[1]));
   for (const uint32_t leader : shape.pattern->leaders()) {

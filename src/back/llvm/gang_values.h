@@ -20,7 +20,7 @@ struct Held {
   Val vector;    ///< Of a varying value, or of a guarded one that is not to be worked out again.
 
   /// The types of what must be stored to keep a value of this shape.
-  static std::vector<Ty> part_types(passes::Shape shape, ir::Scalar scalar, uint32_t lanes);
+  static std::vector<Ty> part_types(passes::Shape shape, Scalar scalar, uint32_t lanes);
   static Held from_parts(passes::Shape shape, const Vals& parts);
   Vals parts() const;
 };

@@ -80,7 +80,7 @@ class Transfer : Access {
     return {};
   }
 
-  /// Pairs of f16 move as words, whose shuffles are far cheaper.
+  /// Pairs of 16-bit scalars move as words, whose shuffles are far cheaper.
   Vals load(const LaneAddresses& addresses) const {
     if (element_.bits != 16 || count_ % 2 != 0) return mover_.load(addresses);
     Vals halves;
@@ -224,11 +224,11 @@ class Transfer : Access {
       if (!spread) continue;
       const int64_t before = margin + spread->least * place_.scale;
       const int64_t after = margin - spread->most * place_.scale - count_ * element_.bytes();
-      const auto offset_at = [&](int64_t index) {
+      const auto offset_at = [&](Integer index) {
         return static_cast<double>(index) * place_.scale + static_cast<double>(place_.displacement);
       };
       const passes::Fact known = shapes_.fact(index_, leader);
-      const passes::Fact range = known.high <= INT32_MAX ? known : passes::Fact::unknown(ir::Scalar::I32);
+      const passes::Fact range = known.high <= INT32_MAX ? known : passes::Fact::unknown(Scalar::I32);
       const Val offset = byte_offset(values_.lane(index_, leader));
       if (offset_at(range.low) < static_cast<double>(-before))
         is_safe = code_.both(is_safe, code_.compare("sge", offset, -before));

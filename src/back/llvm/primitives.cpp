@@ -8,18 +8,17 @@
 #include <numbers>
 
 #include "base/error.h"
-#include "base/half.h"
+#include "ir/evaluate.h"
 
 namespace lanework::llvm {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 
-/// To f32. Without a unit for f16, LLVM does all but the four basic operations on it one lane at a time, so a
-/// fence keeps it from narrowing them again.
+/// An f16 to f32. Without a unit for f16, LLVM does all but the four basic operations on it one lane at a
+/// time, so a fence keeps it from narrowing them again.
 Val widen(Code& code, const Val& number) {
-  if (number.type.bits == 32) return number;
+  if (number.type.bits >= 32) return number;
   const Val wide = code.cast("fpext", number, number.type.with(kF32));
   return wide.type.lanes == 0 || number.is_constant() ? wide : code.intrinsic("arithmetic.fence", {wide});
 }
@@ -27,41 +26,37 @@ Val widen(Code& code, const Val& number) {
 Val float_to_integer(Code& code, const Val& number, Scalar from, Scalar to) {
   const Val x = widen(code, number);
   const auto bound = [&](double value) {
-    return constant(x.type, static_cast<int64_t>(ir::bits_of(Scalar::F32, value)));
+    return constant(x.type, static_cast<int64_t>(bits_of(widened(from), value)));
   };
-  const bool is_signed = to == Scalar::I32;
-  const double reach = from == Scalar::F16 ? kLargestHalf : 0x1p32;
-  const Val low = bound(is_signed ? std::max(-reach, -0x1p31) : 0);
-  const Val high = bound(std::min(reach, is_signed ? 0x1.fffffep30 : 0x1.fffffep31));
-  const Val ordered = is_signed ? code.select(code.compare("ord", x, x), x, zero(x.type)) : x;
+  const ir::SaturationBounds bounds = ir::saturation_bounds(from, to);
+  const Val low = bound(bounds.low);
+  const Val high = bound(bounds.high);
+  const Val ordered = is_signed(to) ? code.select(code.compare("ord", x, x), x, zero(x.type)) : x;
   const Val raised = code.select(code.compare("ogt", ordered, low), ordered, low);
-  return code.cast(is_signed ? "fptosi" : "fptoui",
-                   code.select(code.compare("olt", raised, high), raised, high), x.type.with(kI32));
+  return code.cast(is_signed(to) ? "fptosi" : "fptoui",
+                   code.select(code.compare("olt", raised, high), raised, high), x.type.with(Ty::of(to)));
 }
 
 Val convert(Code& code, const Val& a, Scalar from, Scalar to) {
   const Ty type = a.type.with(Ty::of(to));
+  const bool narrows = type.bits < a.type.bits;
   if (to == Scalar::Bool)
     return is_float(from) ? code.compare("une", widen(code, a), 0) : code.compare("ne", a, 0);
-  if (!is_float(from))
-    return code.cast(!is_float(to) ? "zext" : from == Scalar::I32 ? "sitofp" : "uitofp", a, type);
-  if (is_float(to)) return to == Scalar::F32 ? widen(code, a) : code.cast("fptrunc", a, type);
-  return float_to_integer(code, a, from, to);
-}
-
-Val bitcast(Code& code, const Val& a, Scalar to) {
-  const Ty type = a.type.with(Ty::of(to));
-  if (type.bits > a.type.bits) return code.cast("zext", code.cast("bitcast", a, type.with(kI16)), type);
-  return code.cast("bitcast", type.bits < a.type.bits ? code.cast("trunc", a, type.with(kI16)) : a, type);
+  if (is_float(from) && is_float(to))
+    return code.cast(narrows ? "fptrunc" : "fpext", narrows ? a : widen(code, a), type);
+  if (is_float(from)) return float_to_integer(code, a, from, to);
+  if (is_float(to)) return code.cast(is_signed(from) ? "sitofp" : "uitofp", a, type);
+  return code.cast(narrows ? "trunc" : is_signed(from) ? "sext" : "zext", a, type);
 }
 
 Val divide(Code& code, Op op, bool is_signed, const Val& a, const Val& b) {
   Val traps = code.compare("eq", b, 0);
   if (is_signed)
     traps = code.binary("or", traps,
-                        code.binary("and", code.compare("eq", a, INT32_MIN), code.compare("eq", b, -1)));
+                        code.binary("and", code.compare("eq", a, int64_t{-1} << (a.type.bits - 1)),
+                                    code.compare("eq", b, -1)));
   const Val divisor = code.select(traps, constant(b.type, 1), b);
-  if (a.type.lanes == 0 || b.is_constant()) {
+  if (a.type.lanes == 0 || b.is_constant() || a.type.bits == 64) {
     return code.binary(op == Op::Div ? (is_signed ? "sdiv" : "udiv") : (is_signed ? "srem" : "urem"), a,
                        divisor);
   }
@@ -135,6 +130,21 @@ Val unwind(Code& code, Op op, const Val& angles) {
   return code.choose(code.compare("eq", any, 0), [&] { return Vals{usual}; }, slowly)[0];
 }
 
+/// An inexact primitive on f64, by the C library, one lane at a time.
+Val call_library(Code& code, Op op, const Vals& x) {
+  const Ty type = x[0].type;
+  if (type.lanes == 0) return code.call(type, name_of(op), x);
+  Vals areas;
+  for (const Val& operand : x) code.store(operand, areas.emplace_back(code.spill_area(type, areas.size())));
+  code.for_each_bit(ones(Ty::integer(type.lanes)), [&](const Val& lane) {
+    const Val offset = code.binary("mul", lane, kF64.bytes());
+    Vals scalars;
+    for (const Val& area : areas) scalars.push_back(code.load(kF64, code.offset(area, offset)));
+    code.store(code.call(kF64, name_of(op), scalars), code.offset(areas[0], offset));
+  });
+  return code.load(type, areas[0]);
+}
+
 Val on_floats(Code& code, Op op, const Vals& x) {
   switch (op) {
     case Op::Add: return code.binary("fadd", x[0], x[1]);
@@ -162,7 +172,7 @@ Val on_floats(Code& code, Op op, const Vals& x) {
     case Op::Fma: return code.intrinsic("fma", x);
     case Op::Unwind:
     case Op::UnwindResidue: return unwind(code, op, x[0]);
-    default: internal_error("not a primitive on floats");
+    default: return call_library(code, op, x);
   }
 }
 
@@ -176,6 +186,9 @@ Val on_halves(Code& code, Op op, Vals x) {
 }
 
 Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
+  const auto count = [&] {
+    return code.cast("zext", code.binary("and", x[1], x[0].type.bits - 1), x[0].type);
+  };
   switch (op) {
     case Op::Add: return code.binary("add", x[0], x[1]);
     case Op::Sub: return code.binary("sub", x[0], x[1]);
@@ -187,8 +200,8 @@ Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
     case Op::Or: return code.binary("or", x[0], x[1]);
     case Op::Xor: return code.binary("xor", x[0], x[1]);
     case Op::Not: return code.binary("xor", x[0], -1);
-    case Op::Shl: return code.binary("shl", x[0], code.binary("and", x[1], 31));
-    case Op::Shr: return code.binary(is_signed ? "ashr" : "lshr", x[0], code.binary("and", x[1], 31));
+    case Op::Shl: return code.binary("shl", x[0], count());
+    case Op::Shr: return code.binary(is_signed ? "ashr" : "lshr", x[0], count());
     case Op::Eq: return code.compare("eq", x[0], x[1]);
     case Op::Ne: return code.compare("ne", x[0], x[1]);
     case Op::Lt: return code.compare(is_signed ? "slt" : "ult", x[0], x[1]);
@@ -289,10 +302,10 @@ Val divide_by_scalar(Code& code, Op op, Scalar scalar, const Val& dividends, con
 Val emit_primitive(Code& code, Op op, Scalar operand, Scalar result, const Vals& operands) {
   if (op == Op::Select) return code.select(operands[2], operands[1], operands[0]);
   if (op == Op::Convert) return convert(code, operands[0], operand, result);
-  if (op == Op::Bitcast) return bitcast(code, operands[0], result);
+  if (op == Op::Bitcast) return code.cast("bitcast", operands[0], operands[0].type.with(Ty::of(result)));
   if (operand == Scalar::F16) return on_halves(code, op, operands);
   return is_float(operand) ? on_floats(code, op, operands)
-                           : on_integers(code, op, operand == Scalar::I32, operands);
+                           : on_integers(code, op, is_signed(operand), operands);
 }
 
 }  // namespace lanework::llvm

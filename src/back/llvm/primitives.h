@@ -7,11 +7,11 @@ namespace lanework::llvm {
 
 /// A primitive on scalars, or on vectors of one length, with `operand` the kind of the first. Whatever the
 /// operands, as in an inactive lane, it neither traps nor gives poison.
-Val emit_primitive(Code& code, ir::Op op, ir::Scalar operand, ir::Scalar result, const Vals& operands);
+Val emit_primitive(Code& code, ir::Op op, Scalar operand, Scalar result, const Vals& operands);
 
-/// Div or Rem of a vector of integers by one scalar, by multiplying. What depends on the scalar alone can
-/// leave a loop.
-Val divide_by_scalar(Code& code, ir::Op op, ir::Scalar scalar, const Val& dividends, const Val& divisor);
+/// Div or Rem of a vector of 32-bit integers by one scalar, by multiplying. What depends on the scalar alone
+/// can leave a loop.
+Val divide_by_scalar(Code& code, ir::Op op, Scalar scalar, const Val& dividends, const Val& divisor);
 
 /// Dot4I8Packed or Dot4U8Packed on whole AVX2 registers, by an instruction that LLVM does not find by itself.
 Val packed_dot_on_avx2(Code& code, ir::Op op, const Val& a, const Val& b);

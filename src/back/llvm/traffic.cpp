@@ -6,9 +6,10 @@
 #include <ranges>
 #include <tuple>
 
-#include "passes/cpu/nesting.h"
+#include "passes/affine.h"
 #include "passes/facts.h"
 #include "passes/flattener.h"
+#include "passes/loops.h"
 #include "passes/rewrite.h"
 
 namespace lanework::llvm {
@@ -44,7 +45,7 @@ class Traffic::Planner {
         traffic_(traffic),
         strides_(shapes),
         downwards_(shapes, 1),
-        nesting_(module_),
+        nest_(module_),
         holds_barrier_(passes::find_barriers(module_.entry().body)) {
     ir::walk(module_.entry().body, [&](const Inst& inst) {
       if (inst.op == Op::Loop) find_walks(inst);
@@ -86,19 +87,14 @@ class Traffic::Planner {
   /// The counter starts small and takes short steps, and each trip's index is in bounds: so none wraps.
   void find_walks(const Inst& loop) {
     const auto is_small = [](const Value* value) { return value->is_constant() && value->bits() < 1 << 16; };
-    const ir::Block& body = loop.blocks[0];
-    for (const Inst* inst : body.insts) {
+    for (const Inst* inst : loop.blocks[0].insts) {
       if (inst->op != Op::Read || !inst->operands[1]->is_constant() || inst->place.scale < 4) continue;
-      const Value* index = inst->operands[0];
-      if (index->made_by(Op::Bitcast) && is_integer(index->def->operands[0]->scalar()))
-        index = index->def->operands[0];
-      if (!index->made_by(Op::Add) || nesting_.is_inside(index->def->operands[1], loop)) continue;
-      const size_t number =
-          std::ranges::find(body.parameters, index->def->operands[0]) - body.parameters.begin();
-      const Inst* step = number < body.parameters.size() ? passes::step_of(loop, number) : nullptr;
-      if (!step || step->op != Op::Add || !is_small(step->operands[1]) || !is_small(loop.operands[number]))
+      const Inst* sum = passes::without_casts(inst->operands[0])->made_by(Op::Add);
+      if (!sum || sum->operands[0]->def != &loop || nest_.is_inside(sum->operands[1], loop)) continue;
+      const auto counter = passes::as_induction_variable(sum->operands[0]);
+      if (!counter || counter->op != Op::Add || !is_small(counter->step) || !is_small(counter->first))
         continue;
-      const Walk walk{index->def->operands[1], body.parameters[number]};
+      const Walk walk{sum->operands[1], counter->parameter};
       if (shapes_.is_uniform(walk.start) && shapes_.is_uniform(walk.counter)) traffic_.walks_[inst] = walk;
     }
   }
@@ -108,7 +104,7 @@ class Traffic::Planner {
   void leave_prefetching_to_last_pass() {
     std::map<const ir::Variable*, const Inst*> last_loops;
     for (const Inst* access : accesses_ | std::views::reverse) {
-      const Inst* loop = nesting_.loop_of(*access);
+      const Inst* loop = nest_.loop_of(*access);
       if (access->op != Op::Read || !loop || !is_for_next_workgroup_[access]) continue;
       if (last_loops.try_emplace(access->place.variable, loop).first->second != loop)
         traffic_.lookaheads_[access].reset();
@@ -124,7 +120,7 @@ class Traffic::Planner {
   /// Whether a loop takes steps of a run-time length, so that what is beside the access is wanted only after
   /// all of them.
   bool goes_down_a_strip(const Inst& access) {
-    for (const Inst* loop = nesting_.loop_of(access); loop; loop = nesting_.loop_of(*loop)) {
+    for (const Inst* loop = nest_.loop_of(access); loop; loop = nest_.loop_of(*loop)) {
       const std::optional<Stride> step = strides_.round(*loop, access.operands[0]);
       if (step && !step->is_known()) return true;
     }
@@ -135,7 +131,7 @@ class Traffic::Planner {
     for (const Inst* access : accesses_) {
       const Value* index = access->operands[0];
       const std::optional<Stride> beside = in_bytes(strides_.across(index), *access);
-      if (access->op != Op::Read || !nesting_.loop_of(*access) || !beside || !is_shared_by_rows(*access))
+      if (access->op != Op::Read || !nest_.loop_of(*access) || !beside || !is_shared_by_rows(*access))
         continue;
       const double width = beside->is_known() ? std::abs(beside->constant) / plan_.merged_workgroups : 0;
       traffic_.strips_ = {access->place.variable->slot, static_cast<uint32_t>(width)};
@@ -153,7 +149,7 @@ class Traffic::Planner {
   }
 
   std::optional<Stride> lookahead(const Inst& access) {
-    const Inst* loop = nesting_.loop_of(access);
+    const Inst* loop = nest_.loop_of(access);
     const std::optional<Stride> beside = in_bytes(strides_.across(access.operands[0]), access);
     const std::optional<Stride> next =
         loop ? in_bytes(strides_.round(*loop, access.operands[0]), access) : std::nullopt;
@@ -185,7 +181,7 @@ class Traffic::Planner {
     const bool is_for_all = holds_barrier_[&loop] && plan_.is_cut;
     if (!is_for_all && (next.is_known() || !has_run_time_step(loop))) return std::nullopt;
     for (const Value* factor : next.factors) {
-      if (nesting_.is_inside(factor, loop)) return std::nullopt;
+      if (nest_.is_inside(factor, loop)) return std::nullopt;
     }
     const double bytes = (is_for_all ? module_.invocations() : plan_.lanes) * bytes_a_lane(access);
     next.constant *= std::clamp(std::floor(kBytesInFlight / 2 / bytes), 1.0, kMostTripsAhead);
@@ -212,7 +208,7 @@ class Traffic::Planner {
   Traffic& traffic_;
   passes::Strides strides_;
   passes::Strides downwards_;
-  passes::Nesting nesting_;
+  passes::LoopNest nest_;
   ir::SideTable<Inst, bool> holds_barrier_;
   bool has_rows_ = false;  ///< Whether the workgroups differ along y.
   ir::SideTable<Inst, bool> is_for_next_workgroup_;

@@ -118,7 +118,8 @@ Tallies tallies_of(const ir::Module& module) {
   Tallies tallies;
   const std::vector<passes::Tally> found = passes::find_tallies(module);
   for (size_t i = 0; i < std::min(found.size(), tallies.size()); ++i) {
-    const bool is_signed = found[i].scalar == ir::Scalar::I32;
+    const bool is_signed = lanework::is_signed(found[i].scalar);
+    tallies[i].bytes = size_of(found[i].scalar);
     tallies[i].slot = found[i].buffer->slot;
     switch (found[i].merge) {
       case Op::And: tallies[i].merge = Merge::And; break;

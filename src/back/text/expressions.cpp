@@ -80,7 +80,7 @@ Expressions::Text Expressions::operation(const Expr& expr) {
     case Op::Load: return reference(*expr.operands[0]);
     case Op::Extract: return part(spell(*expr.operands[0]), expr.operands[0]->type, *expr.operands[1]);
     case Op::Neg: return unary('-', *expr.operands[0]);
-    case Op::Not: return unary(expr.type->scalar == ir::Scalar::Bool ? '!' : '~', *expr.operands[0]);
+    case Op::Not: return unary(expr.type->scalar == Scalar::Bool ? '!' : '~', *expr.operands[0]);
     case Op::Call: return call(names_.of(expr.callee), operands_of(expr));
     default: return binary(expr.op, operands_of(expr));
   }
@@ -90,7 +90,7 @@ Expressions::Text Expressions::part(Text whole, const Type* type, const Expr& in
   const std::string base = std::move(whole).at_most(Level::Primary);
   if (index.kind != Expr::Kind::Constant || index.leaf->bits() > INT32_MAX)
     return {fmt::format("{}[{}]", base, value(index))};
-  const ir::Bits position = index.leaf->bits();
+  const Bits position = index.leaf->bits();
   if (type->is(Type::Kind::Struct)) return {fmt::format("{}.{}", base, names_.members_of(type)[position])};
   if (type->is(Type::Kind::Vector)) return {fmt::format("{}.{}", base, kComponents[position])};
   return {fmt::format("{}[{}]", base, position)};

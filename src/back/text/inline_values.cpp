@@ -236,7 +236,7 @@ class Inliner {
 
   static bool is_setting(const Block& arm, bool value) {
     const Expr& given = *arm[0]->value;
-    return given.kind == Expr::Kind::Constant && given.type == ir::scalar_type(ir::Scalar::Bool) &&
+    return given.kind == Expr::Kind::Constant && given.type == ir::scalar_type(Scalar::Bool) &&
            (given.leaf->bits() != 0) == value;
   }
 

@@ -12,8 +12,6 @@
 namespace lanework::text {
 namespace {
 
-using ir::Scalar;
-
 constexpr size_t kTableWidth = 100;
 
 /// The shortest digits that give this f32 by way of a double, as a literal without a suffix does.
@@ -32,17 +30,20 @@ std::string with_point(const std::string& digits) {
 
 }  // namespace
 
-std::string literal(Scalar scalar, ir::Bits bits) {
+std::string literal(Scalar scalar, Bits bits) {
   switch (scalar) {
     case Scalar::Bool: return bits != 0 ? "true" : "false";
-    case Scalar::I32: return std::to_string(to_integer(scalar, bits));
+    case Scalar::I32:
+    case Scalar::I64: return digits_of(scalar, bits);
     // A large number that is not round is most likely a pattern of bits.
     case Scalar::U32:
+    case Scalar::U64:
       return bits > 0xFFFF && bits % 100 != 0 ? fmt::format("{:#x}u", bits) : fmt::format("{}u", bits);
+    case Scalar::F64: return with_point(digits_of(scalar, bits));
     case Scalar::F32: return with_point(digits_of(static_cast<float>(to_double(scalar, bits))));
     // In full, since a compiler may round a literal either way.
     case Scalar::F16: return with_point(fmt::format("{}", to_double(scalar, bits))) + "h";
-    default: internal_error("an abstract constant");
+    default: internal_error("a constant that no language has");
   }
 }
 

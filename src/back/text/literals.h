@@ -11,8 +11,8 @@ namespace lanework::text {
 /// A larger part of a constant is declared on its own, since it may be shared many times over.
 constexpr uint64_t kMostScalarsInPlace = 16;
 
-/// A finite scalar. A u32 and an f16 have a suffix, and an i32 and an f32 have none.
-std::string literal(ir::Scalar scalar, ir::Bits bits);
+/// A finite scalar. Only an unsigned integer and an f16 have a suffix.
+std::string literal(Scalar scalar, Bits bits);
 
 /// What stands between the brackets of a table: one line, or several that are indented.
 std::string in_rows(const std::vector<std::string>& parts);

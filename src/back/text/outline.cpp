@@ -42,8 +42,7 @@ Expr* Outline::constant(const ir::Constant& constant) {
 
 Expr* Outline::negation(Expr* condition) {
   if (condition->is(Op::Not)) return condition->operands[0];
-  if (condition->kind == Expr::Kind::Constant)
-    return constant({ir::Scalar::Bool, condition->leaf->bits() ^ 1});
+  if (condition->kind == Expr::Kind::Constant) return constant({Scalar::Bool, condition->leaf->bits() ^ 1});
   if (const std::optional<Op> opposite = opposite_of(*condition))
     return make(Expr{.op = *opposite, .type = condition->type, .operands = condition->operands});
   return make(Expr{.op = Op::Not, .type = condition->type, .operands = {condition}});

@@ -101,7 +101,7 @@ class JumpResolver {
 
   void declare_flag(const Stmt& destination, Block& out) {
     if (Local* flag = flags_[&destination])
-      out.push_back(outline_.declare(flag, outline_.constant({ir::Scalar::Bool, 0})));
+      out.push_back(outline_.declare(flag, outline_.constant({Scalar::Bool, 0})));
   }
 
   void jump(const Stmt& destination, bool is_flagged, Block& out) {
@@ -115,7 +115,7 @@ class JumpResolver {
     Open& nearest = open_.back();
     if (nearest.construct != &destination) {
       if (!is_flagged)
-        out.push_back(outline_.assign(flag_for(destination), outline_.constant({ir::Scalar::Bool, 1})));
+        out.push_back(outline_.assign(flag_for(destination), outline_.constant({Scalar::Bool, 1})));
       if (std::ranges::count(nearest.passing, &destination) == 0) nearest.passing.push_back(&destination);
     }
     nearest.is_broken = true;
@@ -126,7 +126,7 @@ class JumpResolver {
     Local*& flag = flags_[&destination];
     if (!flag)
       flag = outline_.make(
-          Local{.kind = Local::Kind::Variable, .name = "leaving", .type = ir::scalar_type(ir::Scalar::Bool)});
+          Local{.kind = Local::Kind::Variable, .name = "leaving", .type = ir::scalar_type(Scalar::Bool)});
     return flag;
   }
 

@@ -257,7 +257,7 @@ class Transcriber {
     for (size_t i = 0; i < exit.operands.size(); ++i) {
       const Value* value = exit.operands[i];
       if (homes_[value] == &block && uses_[value] == 1 && value->name.empty() && value->def->op != Op::Loop &&
-          value->def->op != Op::Input && value->scalar() != ir::Scalar::Bool && !needs_declaration(value)) {
+          value->def->op != Op::Input && value->scalar() != Scalar::Bool && !needs_declaration(value)) {
         locals_[value] = locals_[exit.target->results[i]];
       }
     }

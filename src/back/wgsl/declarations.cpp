@@ -10,7 +10,6 @@
 namespace lanework::wgsl::back {
 namespace {
 
-using ir::Scalar;
 using ir::Type;
 
 }  // namespace

@@ -17,6 +17,21 @@ void check_size(const Type* type, Span span) {
   throw Fault(span, "this value holds {} scalars; the limit is {}", type->scalars, limits::kInstructions);
 }
 
+enum : uint32_t { kExact, kPromotion, kFarPromotion, kWithinFamily, kAcrossFamilies, kRanksOfScalars };
+
+uint32_t conversion_rank(Scalar from, Scalar to) {
+  const Scalar natural = !is_abstract(from) ? from : is_float(from) ? Scalar::F32 : Scalar::I32;
+  if (from == to || natural == to) return kExact;
+  if (is_float(from) != is_float(to) || to == Scalar::Bool) return kAcrossFamilies;
+  if (size_of(to) == 8) {
+    const bool is_next = size_of(natural) == 4 && info(natural).kind == info(to).kind;
+    return is_next && !is_abstract(from) ? kPromotion : size_of(natural) < 8 ? kFarPromotion : kWithinFamily;
+  }
+  const bool is_promotion = size_of(natural) < size_of(to) || (is_abstract(from) && size_of(to) == 4) ||
+                            (from == Scalar::Bool && to == Scalar::I32);
+  return is_promotion ? kPromotion : kWithinFamily;
+}
+
 bool needs_integers(Op op) { return op >= Op::And && op <= Op::Shr; }
 
 }  // namespace
@@ -40,8 +55,8 @@ Value Emitter::constant(const Type* type, const ir::Constant& constant) const {
   return {type, builder.module().constant(constant), span()};
 }
 
-Value Emitter::number(Base base, double number) const {
-  return constant(types.numeric(base), {held_as(base), ir::bits_of(held_as(base), number)});
+Value Emitter::number(Scalar base, double number) const {
+  return constant(types.numeric(base), {base, bits_of(base, number)});
 }
 
 Value Emitter::zero(const Type* type) const { return constant(type, ir::Constant::zero(type->ir)); }
@@ -59,7 +74,7 @@ ir::Value* Emitter::apply(Op op, const ir::Type* result, ir::Values operands) {
 
 ir::Value* Emitter::apply(Op op, ir::Value* left, uint64_t right) {
   if (right == 0 && op == Op::Add) return left;
-  return apply(op, is_comparison(op) ? scalar_type(ir::Scalar::Bool) : left->type,
+  return apply(op, is_comparison(op) ? ir::scalar_type(Scalar::Bool) : left->type,
                {left, builder.u32(right)});
 }
 
@@ -67,7 +82,7 @@ Value Emitter::apply(Op op, const Type* result, const Values& operands) {
   const auto whole = [&](const Type* type, const Values& given) {
     ir::Values held(given.size());
     std::ranges::transform(given, held.begin(), &Value::ir);
-    return wrap({type, apply(op, type->ir, std::move(held)), span()});
+    return Value{type, apply(op, type->ir, std::move(held)), span()};
   };
   const bool takes_whole = op == Op::MatMul || op == Op::Transpose;
   return takes_whole ? whole(result, operands) : by_rows(result, operands, whole);
@@ -85,17 +100,10 @@ Value Emitter::by_rows(const Type* result, const Values& operands,
   });
 }
 
-Value Emitter::wrap(const Value& value) {
-  if (!is_short_integer(value.base())) return value;
-  ir::Value* wrapped = value.base() == Base::Uint16 ? apply(Op::And, value.ir, 0xFFFF)
-                                                    : apply(Op::Shr, apply(Op::Shl, value.ir, 16), 16);
-  return {value.type, wrapped, value.span};
-}
-
 // Composites.
 
 Value Emitter::part(const Value& whole, ir::Value* index) {
-  if (!index->is_constant() && is_literal(whole.base())) return part(concrete(whole), index);
+  if (!index->is_constant() && is_abstract(whole.base())) return part(concrete(whole), index);
   const Type* type = whole.type->part(index->is_constant() ? index->bits() : 0);
   if (whole.ir->type->is_scalar()) return {type, whole.ir, whole.span};
   if (index->is_constant() && index->bits() >= whole.type->count) return zero(type);
@@ -160,14 +168,14 @@ Value Emitter::transpose(const Value& matrix) {
 
 // Conversions.
 
-Value Emitter::with_base(const Value& value, Base base) {
+Value Emitter::with_base(const Value& value, Scalar base) {
   if (value.base() == base) return value;
   Value converted =
       by_rows(types.with_base(value.type, base), {value}, [&](const Type* type, const Values& row) {
-        if (row[0].ir->type == type->ir) return wrap({type, row[0].ir});
         const bool saturates =
-            (base == Base::Int || base == Base::Uint) && is_float(value.base()) && !is_literal(value.base());
-        return saturates ? saturate(with_base(row[0], Base::Float), type) : apply(Op::Convert, type, row);
+            is_integer(base) && bits_in(base) >= 32 && is_float(value.base()) && !is_abstract(value.base());
+        return saturates ? saturate(with_base(row[0], widened(value.base())), type)
+                         : apply(Op::Convert, type, row);
       });
   converted.span = value.span;
   return converted;
@@ -175,18 +183,22 @@ Value Emitter::with_base(const Value& value, Base base) {
 
 /// Direct3D goes up to the largest integer, and the IR only to the largest that a float holds.
 Value Emitter::saturate(const Value& floats, const Type* to) {
-  const double past_end = to->base == Base::Int ? 0x1p31 : 0x1p32;
+  const Value largest =
+      constant(types.numeric(to->base), {to->base, wrap_to(to->base, highest_integer(to->base))});
+  const Value past_end = number(floats.base(), static_cast<double>(highest_integer(to->base) + 1));
   const Value within = apply(Op::Convert, to, {floats});
-  const Value is_past =
-      apply(Op::Ge, types.with_base(to, Base::Bool), {floats, number(Base::Float, past_end)});
-  return apply(Op::Select, to, {within, splat(number(to->base, past_end - 1), to), is_past});
+  const Value is_past = apply(Op::Ge, types.with_base(to, Scalar::Bool), {floats, past_end});
+  return apply(Op::Select, to, {within, splat(largest, to), is_past});
 }
 
 Value Emitter::concrete(const Value& value) {
-  if (!value.type->is_numeric() || !is_literal(value.base())) return value;
-  if (is_float(value.base())) return with_base(value, Base::Float);
+  if (!value.type->is_numeric() || !is_abstract(value.base())) return value;
+  if (is_float(value.base())) return with_base(value, Scalar::F32);
   const Value first = gather(types.numeric(value.base()), {value});
-  return with_base(value, static_cast<int64_t>(first.ir->bits()) > INT32_MAX ? Base::Uint : Base::Int);
+  const Integer number = to_integer(value.base(), first.ir->bits());
+  // `~0xFFFFFFFF` and the like are meant as 32 bits.
+  const bool is_wide = number > UINT32_MAX || number < -Integer{UINT32_MAX} - 1;
+  return with_base(value, is_wide ? Scalar::I64 : number > INT32_MAX ? Scalar::U32 : Scalar::I32);
 }
 
 Value Emitter::splat(const Value& scalar, const Type* to) {
@@ -217,17 +229,7 @@ std::optional<uint32_t> conversion_rank(const Type* from, const Type* to) {
            : from->scalars == to->scalars || (from->scalars > to->scalars && is_line(from) && is_line(to)));
   if (!fits) return std::nullopt;
 
-  enum : uint32_t { kExact, kPromotion, kWithinFamily, kAcrossFamilies, kRanksOfScalars };
-  const Base a = from->base;
-  const Base b = to->base;
-  const bool is_natural =
-      (a == Base::LiteralInt && b == Base::Int) || (a == Base::LiteralFloat && b == Base::Float);
-  const uint32_t scalars = a == b || is_natural                            ? kExact
-                           : is_float(a) != is_float(b) || b == Base::Bool ? kAcrossFamilies
-                           : size_of(a) < size_of(b)                       ? kPromotion
-                           : size_of(a) == size_of(b) && is_literal(a)     ? kPromotion
-                           : a == Base::Bool && b == Base::Int             ? kPromotion
-                                                                           : kWithinFamily;
+  const uint32_t scalars = conversion_rank(from->base, to->base);
   if (from->scalars > to->scalars) return 2 * kRanksOfScalars + scalars;
   return 2 * scalars + (from->shape == to->shape ? 0 : 1);
 }
@@ -252,16 +254,6 @@ Value Emitter::cast(const Value& value, const Type* to) {
   Value converted = reshape(value, to);
   converted.span = span();
   return converted;
-}
-
-// These go by way of a pair of halves, which every language can cast.
-Value Emitter::widen_bits(const Value& half) {
-  const Value pair = assemble(types.vector(Base::Half, 2), {half, zero(half.type)});
-  return apply(Op::Bitcast, types.numeric(Base::Uint), {pair});
-}
-
-Value Emitter::low_half(const Value& word) {
-  return part(apply(Op::Bitcast, types.vector(Base::Half, 2), {word}), 0U);
 }
 
 void Emitter::require_number(const Value& operand, std::string_view what) {
@@ -300,7 +292,9 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
     throw Fault(wrong.span, "'{}' takes integers, not '{}'", symbol, to_string(wrong.type));
   }
   if (op == Op::Shl || op == Op::Shr) return shift(op, common, left, right);
-  if (!ir::info(op).accepts(held_as(common->base))) common = types.with_base(common, Base::Int);
+  if (!ir::info(op).accepts(common->base)) common = types.with_base(common, Scalar::I32);
+  if (op == Op::Rem && common->base == Scalar::F64)
+    throw Fault(span(), "'{}' does not take doubles", symbol).note("cast them to 'float'");
   if (op == Op::Rem && is_float(common->base))
     return float_remainder(convert(left, common), convert(right, common));
   // In the IR too, a scalar stands for every component.
@@ -311,9 +305,9 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
       right.ir->constant.is_zero()) {
     warn({right.span, "division by zero"});
   }
-  if ((op == Op::Div || op == Op::Rem) && held_as(common->base) == ir::Scalar::U32)
+  if ((op == Op::Div || op == Op::Rem) && is_unsigned(common->base))
     return divide_unsigned(op, common, left, right);
-  return apply(op, is_comparison(op) ? types.with_base(common, Base::Bool) : common, {left, right});
+  return apply(op, is_comparison(op) ? types.with_base(common, Scalar::Bool) : common, {left, right});
 }
 
 /// In Direct3D a divisor of zero gives all ones. This is said in arithmetic, since an index that a select
@@ -330,7 +324,7 @@ Value Emitter::divide_unsigned(Op op, const Type* result, const Value& dividend,
 /// rounded to a whole number, and there DXC's is zero.
 Value Emitter::float_remainder(const Value& dividend, const Value& divisor) {
   const Type* type = dividend.type;
-  const Type* bools = types.with_base(type, Base::Bool);
+  const Type* bools = types.with_base(type, Scalar::Bool);
   const Value none = zero(type);
   const Value rest = apply(Op::Rem, type, {dividend, divisor});
   const Value is_negative = apply(Op::Lt, bools, {dividend, none});
@@ -340,13 +334,12 @@ Value Emitter::float_remainder(const Value& dividend, const Value& divisor) {
   return apply(Op::Select, type, {rest, none, apply(Op::Or, bools, {is_below, is_above})});
 }
 
-/// As in DXC, a literal is a uint if its count is one, and else an int. One that this would change stays as
+/// As in DXC, a literal takes the type of its count, or at least int. One that this would change stays as
 /// it is, as other compilers have it.
-Value Emitter::shifted_literal(Op op, const Value& literal, Base count) {
-  const Base by_count = count == Base::Uint ? Base::Uint : Base::Int;
-  const Value first = gather(types.numeric(Base::LiteralInt), {literal});
-  if (ir::holds(held_as(by_count), static_cast<int64_t>(first.ir->bits())))
-    return with_base(literal, by_count);
+Value Emitter::shifted_literal(Op op, const Value& literal, Scalar count) {
+  const Scalar by_count = count != Scalar::Bool && bits_in(count) >= 32 ? count : Scalar::I32;
+  const Value first = gather(types.numeric(Scalar::AbstractInt), {literal});
+  if (holds(by_count, to_integer(Scalar::AbstractInt, first.ir->bits()))) return with_base(literal, by_count);
   const Value kept = concrete(literal);
   if (op == Op::Shr) {
     warn(Fault(literal.span, "this is shifted as '{}', but DXC would take '{}' from the count",
@@ -357,26 +350,25 @@ Value Emitter::shifted_literal(Op op, const Value& literal, Base count) {
 }
 
 Value Emitter::shift(Op op, const Type* common, const Value& left, const Value& right) {
-  const bool count_decides = is_literal(left.base()) && !is_literal(right.base());
+  const bool count_decides = is_abstract(left.base()) && !is_abstract(right.base());
   const Value shifted = count_decides ? shifted_literal(op, left, right.base()) : left;
-  const Type* result = types.with_base(common, shifted.base() == Base::Bool ? Base::Int : shifted.base());
-  Value count = right.type->is(Kind::Scalar) ? with_base(right, Base::Uint)
-                                             : convert(right, types.with_base(common, Base::Uint));
-  if (is_short_integer(result->base)) count = apply(Op::And, count.type, {count, number(Base::Uint, 15)});
+  const Type* result = types.with_base(common, shifted.base() == Scalar::Bool ? Scalar::I32 : shifted.base());
+  const Value count = right.type->is(Kind::Scalar) ? with_base(right, Scalar::U32)
+                                                   : convert(right, types.with_base(common, Scalar::U32));
   return apply(op, result, {convert(shifted, result), count});
 }
 
 Value Emitter::unary(Op op, std::string_view symbol, Value operand) {
   require_number(operand, symbol);
   if (op == Op::Eq) {
-    operand = with_base(operand, Base::Bool);
+    operand = with_base(operand, Scalar::Bool);
     return apply(Op::Not, operand.type, {operand});
   }
-  if (operand.base() == Base::Bool) operand = with_base(operand, Base::Int);
+  if (operand.base() == Scalar::Bool) operand = with_base(operand, Scalar::I32);
   if (op == Op::Not && is_float(operand.base()))
     throw Fault(operand.span, "'{}' takes integers, not '{}'", symbol, to_string(operand.type));
   if (op == Op::Add) return {operand.type, operand.ir, span()};
-  if (ir::info(op).accepts(held_as(operand.base()))) return apply(op, operand.type, {operand});
+  if (ir::info(op).accepts(operand.base())) return apply(op, operand.type, {operand});
   return apply(Op::Sub, operand.type, {number(operand.base(), 0), operand});
 }
 

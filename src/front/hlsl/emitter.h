@@ -18,7 +18,7 @@ struct Value {
   ir::Value* ir = nullptr;  ///< Of a buffer, the pointer to its array. Null for void.
   Span span;
 
-  Base base() const { return type->base; }
+  Scalar base() const { return type->base; }
   bool is_constant() const { return ir && ir->is_constant(); }
 };
 
@@ -60,7 +60,7 @@ class Emitter {
 
   Value nothing() const { return {types.void_type(), nullptr, span()}; }
   Value constant(const Type* type, const ir::Constant& constant) const;
-  Value number(Base base, double number) const;
+  Value number(Scalar base, double number) const;
   Value zero(const Type* type) const;
 
   /// Any instruction with one result.
@@ -94,14 +94,11 @@ class Emitter {
 
   // Conversions. Those that can fail throw a CompileError at the value's span.
 
-  Value with_base(const Value& value, Base base);
+  Value with_base(const Value& value, Scalar base);
   /// A literal as what it is when it meets nothing.
   Value concrete(const Value& value);
   Value convert(const Value& value, const Type* to);
   Value cast(const Value& value, const Type* to);
-  /// A half's bits as the low ones of a uint, and back.
-  Value widen_bits(const Value& half);
-  Value low_half(const Value& word);
   /// The type that the operands of `what`, an operator or a function, are brought to.
   const Type* common_type(const Values& operands, std::string_view what);
   /// Likewise, for one operand.
@@ -118,11 +115,9 @@ class Emitter {
   Value reshape(const Value& value, const Type* to);
   Value splat(const Value& scalar, const Type* to);
   Value gather_next(const Type* type, Values& pending);
-  /// Brings a 16-bit integer back into its range.
-  Value wrap(const Value& value);
   Value saturate(const Value& floats, const Type* to);
   Value divide_unsigned(ir::Op op, const Type* result, const Value& dividend, const Value& divisor);
-  Value shifted_literal(ir::Op op, const Value& literal, Base count);
+  Value shifted_literal(ir::Op op, const Value& literal, Scalar count);
   Value shift(ir::Op op, const Type* common, const Value& left, const Value& right);
 
   uint64_t parts_ = 0;

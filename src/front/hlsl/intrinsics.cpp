@@ -14,9 +14,6 @@ struct Unsupported {
 constexpr Unsupported kUnsupported[] = {
     {"Barrier", "use one such as 'GroupMemoryBarrierWithGroupSync'"},
     {"ddx ddy ddx_coarse ddy_coarse ddx_fine ddy_fine fwidth clip", "it belongs to the graphics stages"},
-    {"asdouble InterlockedAdd64 InterlockedAnd64 InterlockedOr64 InterlockedXor64 InterlockedMin64 "
-     "InterlockedMax64 InterlockedExchange64 InterlockedCompareExchange64 InterlockedCompareStore64",
-     "there are no 64-bit types"},
     {"InterlockedExchangeFloat InterlockedCompareExchangeFloatBitwise InterlockedCompareStoreFloatBitwise",
      "atomics take integers; pass a float's bits with 'asuint'"},
     {"IncrementCounter DecrementCounter",
@@ -63,28 +60,40 @@ Fault wrong_argument(const Call& call, const Value& argument, std::string_view w
   return {argument.span, "'{}' takes {}, not '{}'", call.intrinsic.name, wanted, to_string(argument.type)};
 }
 
-Value input_as(Call& call, size_t position, Base base, Shape shape) {
+Value input_as(Call& call, size_t position, Scalar base, Shape shape) {
   return call.emit.convert(call.inputs[position], call.emit.types.numeric(base, shape));
 }
 
-Value input_of(Call& call, Base base) {
+Value input_of(Call& call, Scalar base) {
   Emitter::require_number(call.inputs[0], call.intrinsic.name);
   return call.emit.with_base(call.inputs[0], base);
 }
 
-const Type* unify(Call& call, uint8_t domain) {
+const Type* unify(Call& call) {
+  const ir::Op op = call.intrinsic.op;
+  const ScalarSet domain = ir::info(op).domain;
+  return unify(call,
+               domain == ir::kFloats && op != ir::Op::Fma && op != ir::Op::Saturate ? kSingles : domain);
+}
+
+const Type* unify(Call& call, ScalarSet domain) {
   Emitter& emit = call.emit;
   const Type* common = emit.common_type(call.inputs, call.intrinsic.name);
-  const auto accepts = [&](Base base) { return (domain >> int(held_as(base)) & 1) != 0; };
-  Base base = is_literal(common->base) ? (is_float(common->base) ? Base::Float : Base::Int) : common->base;
-  if (common->base == Base::LiteralInt) {
-    for (const Value& input : call.inputs) base = std::max(base, emit.concrete(input).base());
+  const auto accepts = [&](Scalar base) { return contains(domain, base); };
+  Scalar base =
+      is_abstract(common->base) ? (is_float(common->base) ? Scalar::F32 : Scalar::I32) : common->base;
+  if (common->base == Scalar::AbstractInt) {
+    for (const Value& input : call.inputs) base = higher_rank(base, emit.concrete(input).base());
   }
-  if (!accepts(base) && is_float(base) && !accepts(Base::Float) && !accepts(Base::Bool)) {
+  if (!accepts(base) && is_float(base) && !accepts(Scalar::F32) && !accepts(Scalar::Bool)) {
     const auto holds_floats = [](const Value& input) { return is_float(input.base()); };
     throw wrong_argument(call, *std::ranges::find_if(call.inputs, holds_floats), "integers");
   }
-  if (!accepts(base)) base = accepts(Base::Int) ? Base::Int : accepts(Base::Float) ? Base::Float : Base::Bool;
+  if (base == Scalar::F64 && !accepts(base) && accepts(Scalar::F32))
+    emit.warn(Fault(emit.span(), "'{}' has no overload for doubles, so it works in 'float', as in DXC",
+                    call.intrinsic.name));
+  if (!accepts(base))
+    base = accepts(Scalar::I32) ? Scalar::I32 : accepts(Scalar::F32) ? Scalar::F32 : Scalar::Bool;
   common = emit.types.with_base(common, base);
   for (Value& input : call.inputs) input = emit.convert(input, common);
   return common;

@@ -20,7 +20,8 @@ struct Call {
   const Type* type_argument = nullptr;
   bool is_row_major = false;  ///< Of the matrices that a byte-address buffer loads and stores.
   Values inputs;
-  Values outputs;     ///< For the `out` arguments, which come last. There may be more than were given.
+  Values outputs;  ///< For the `out` arguments, which come last. There may be more than were given.
+  size_t outputs_given = 0;
   uint8_t reach = 0;  ///< How it reaches a byte-address buffer.
 };
 
@@ -49,12 +50,16 @@ void refuse_unsupported_intrinsic(std::string_view name, Span span);
 
 /// Brings the inputs to one type, which is returned. If its scalars are outside the domain, they become
 /// floats or else ints where that helps.
-const Type* unify(Call& call, uint8_t domain);
+const Type* unify(Call& call, ScalarSet domain);
 /// Likewise, for the domain of the intrinsic's operation.
-inline const Type* unify(Call& call) { return unify(call, ir::info(call.intrinsic.op).domain); }
-Value input_as(Call& call, size_t position, Base base, Shape shape = {});
+const Type* unify(Call& call);
+
+/// What DXC has most functions of floats for. It converts a double to a float.
+constexpr ScalarSet kSingles = scalar_set(Scalar::F16, Scalar::F32);
+
+Value input_as(Call& call, size_t position, Scalar base, Shape shape = {});
 /// The only input, with its shape kept.
-Value input_of(Call& call, Base base);
+Value input_of(Call& call, Scalar base);
 /// The refusal of an argument: "'name' takes `wanted`, not 'type'".
 Fault wrong_argument(const Call& call, const Value& argument, std::string_view wanted);
 

@@ -44,22 +44,6 @@ void check_given_offsets(const Type* type, const std::vector<Layout::Field>& fie
   }
 }
 
-ir::Scalar stored_as(Base base) {
-  return base == Base::Bool ? ir::Scalar::U32 : is_short_integer(base) ? ir::Scalar::F16 : held_as(base);
-}
-
-ScalarType reflected(Base base) {
-  switch (base) {
-    case Base::Bool: return ScalarType::Bool;
-    case Base::Int16: return ScalarType::I16;
-    case Base::Uint16: return ScalarType::U16;
-    case Base::Int: return ScalarType::I32;
-    case Base::Half: return ScalarType::F16;
-    case Base::Float: return ScalarType::F32;
-    default: return ScalarType::U32;
-  }
-}
-
 }  // namespace
 
 const Layout* Layouts::of(const Type* type, Packing packing, bool is_row_major) {
@@ -122,7 +106,7 @@ const ir::Type* Layouts::mirror(const Layout* layout, Packing packing) {
 const ir::Type* Layouts::mirror(const Layout* layout, Room room) {
   const Type* type = layout->type;
   if (type->is(Kind::Scalar) || type->is(Kind::Vector)) {
-    const ir::Type* scalar = ir::scalar_type(stored_as(type->base));
+    const ir::Type* scalar = ir::scalar_type(type->base == Scalar::Bool ? Scalar::U32 : type->base);
     if (type->scalars == 1) return scalar;
     const ir::Type* vector = ir::vector_type(scalar->scalar, type->count);
     return vector->align <= room.align ? vector : types_.table().array(scalar, type->count);
@@ -143,7 +127,7 @@ const ir::Type* Layouts::mirror_sequence(const Layout* layout, Room room) {
   if (round_up(element->size, element->align) != layout->stride) {
     const ir::Type*& padded = padded_[element];
     if (!padded)
-      padded = types_.table().structure("Row", {{.name = "value", .type = element, .size = kRowBytes}});
+      padded = types_.table().structure("Row", {{.name = "value", .type = element, .size = layout->stride}});
     element = padded;
   }
   const bool is_native = layout->type->ir->is(ir::Type::Kind::Matrix) && element->is(ir::Type::Kind::Vector);
@@ -178,7 +162,7 @@ std::shared_ptr<const lanework::Type> Layouts::reflect(const Layout* layout) {
   if (known) return known;
   const Type* type = layout->type;
   lanework::Type made{
-      .name = to_string(type), .scalar = reflected(type->base), .size = layout->size, .align = layout->align};
+      .name = to_string(type), .scalar = type->base, .size = layout->size, .align = layout->align};
   const Layout* innermost = layout;
   while (innermost->type->is(Kind::Array)) innermost = innermost->element;
   if (holds_matrices(type)) made.name.insert(0, innermost->is_transposed ? "column_major " : "row_major ");

@@ -47,7 +47,7 @@ class Layouts {
   const Layout* of(const Type* type, Packing packing, bool is_row_major);
 
   /// An IR type with the same parts in the same places. A vector that is not aligned as the IR's are is an
-  /// array, a bool a u32 and a 16-bit integer an f16; an element that needs padding is inside a struct. Null
+  /// array, and a bool a u32; an element that needs padding is inside a struct. Null
   /// if members are out of order, or one lies in the padding of another. Neither happens in a tight layout.
   const ir::Type* mirror(const Layout* layout, Packing packing);
 

@@ -20,7 +20,7 @@ Value same(Call& call) { return call.inputs[0]; }
 
 bool holds_only(const ir::Constant& constant, double number) {
   const ir::Type* type = constant.type();
-  if (type->is_scalar()) return ir::to_double(type->scalar, constant.bits()) == number;
+  if (type->is_scalar()) return to_double(type->scalar, constant.bits()) == number;
   for (uint32_t i = 0; i < type->count; ++i) {
     if (!holds_only(constant.part(i), number)) return false;
   }
@@ -40,7 +40,7 @@ Value power(Call& call) {
 Value interpolate(Call& call) {
   Emitter& emit = call.emit;
   const Value given_weight = call.inputs[2];
-  const Type* type = unify(call, ir::kFloats);
+  const Type* type = unify(call, kSingles);
   const Value weight =
       given_weight.type->is(Kind::Scalar) ? emit.with_base(given_weight, type->base) : call.inputs[2];
   const Value way = emit.apply(Op::Sub, type, {call.inputs[1], call.inputs[0]});
@@ -49,15 +49,15 @@ Value interpolate(Call& call) {
 
 Value sign(Call& call) {
   Emitter& emit = call.emit;
-  const Type* type = unify(call, ir::kConcrete);
-  if (ir::info(Op::Sign).accepts(held_as(type->base)))
-    return emit.with_base(emit.apply(Op::Sign, type, call.inputs), Base::Int);
-  return emit.with_base(emit.with_base(call.inputs[0], Base::Bool), Base::Int);
+  const Type* type = unify(call, ir::kNumbers);
+  if (ir::info(Op::Sign).accepts(type->base))
+    return emit.with_base(emit.apply(Op::Sign, type, call.inputs), Scalar::I32);
+  return emit.with_base(emit.with_base(call.inputs[0], Scalar::Bool), Scalar::I32);
 }
 
 Value multiply_add(Call& call) {
   Emitter& emit = call.emit;
-  const Type* type = unify(call, ir::kConcrete);
+  const Type* type = unify(call, ir::kNumbers);
   if (is_float(type->base)) return emit.apply(Op::Fma, type, call.inputs);
   return emit.apply(Op::Add, type,
                     {emit.apply(Op::Mul, type, {call.inputs[0], call.inputs[1]}), call.inputs[2]});
@@ -78,16 +78,16 @@ Value log_10(Call& call) {
 Value fraction(Call& call) {
   Emitter& emit = call.emit;
   const Value rounded = each(call);
-  const Base base = rounded.base();
+  const Scalar base = rounded.base();
   const Value below_one =
-      emit.convert(emit.number(base, base == Base::Half ? 1 - 0x1p-11 : 1 - 0x1p-24), rounded.type);
+      emit.convert(emit.number(base, base == Scalar::F16 ? 1 - 0x1p-11 : 1 - 0x1p-24), rounded.type);
   const Value is_one =
-      emit.apply(Op::Eq, emit.types.with_base(rounded.type, Base::Bool), {rounded, emit.number(base, 1)});
+      emit.apply(Op::Eq, emit.types.with_base(rounded.type, Scalar::Bool), {rounded, emit.number(base, 1)});
   return emit.apply(Op::Select, rounded.type, {rounded, below_one, is_one});
 }
 
 Value float_remainder(Call& call) {
-  const Type* type = unify(call, ir::kFloats);
+  const Type* type = unify(call, kSingles);
   return call.emit.float_remainder(call.emit.convert(call.inputs[0], type),
                                    call.emit.convert(call.inputs[1], type));
 }
@@ -99,11 +99,11 @@ Value scale(Call& call) {
   if (is_float(exponent.base()))
     return emit.apply(Op::Mul, type, {call.inputs[0], emit.apply(Op::Exp2, type, {call.inputs[1]})});
   return emit.apply(Op::Ldexp, type,
-                    {call.inputs[0], emit.cast(exponent, emit.types.with_base(type, Base::Int))});
+                    {call.inputs[0], emit.cast(exponent, emit.types.with_base(type, Scalar::I32))});
 }
 
 Value sine_and_cosine(Call& call) {
-  const Type* type = unify(call, ir::kFloats);
+  const Type* type = unify(call, kSingles);
   call.outputs = {call.emit.apply(Op::Sin, type, call.inputs), call.emit.apply(Op::Cos, type, call.inputs)};
   return call.emit.nothing();
 }
@@ -117,7 +117,7 @@ Value split_whole(Call& call) {
 /// As from DXC, the mantissa has no sign.
 Value split_exponent(Call& call) {
   Emitter& emit = call.emit;
-  const Type* type = unify(call, ir::kFloats);
+  const Type* type = unify(call, kSingles);
   Values exponents;
   const Value fraction = emit.by_rows(type, call.inputs, [&](const Type* row, const Values& x) {
     const Type* both = emit.types.result_of_frexp(row);
@@ -132,11 +132,11 @@ Value split_exponent(Call& call) {
 /// Compares the magnitude's bits with infinity's, which no optimiser may assume away.
 Value classify(Call& call) {
   Emitter& emit = call.emit;
-  const Type* bits = emit.types.with_base(unify(call, ir::kF32), Base::Uint);
+  const Type* bits = emit.types.with_base(unify(call, ir::kF32), Scalar::U32);
   const Value magnitude = emit.apply(
-      Op::And, bits, {emit.apply(Op::Bitcast, bits, call.inputs), emit.number(Base::Uint, 0x7FFFFFFF)});
-  return emit.apply(call.intrinsic.op, emit.types.with_base(bits, Base::Bool),
-                    {magnitude, emit.number(Base::Uint, 0x7F800000)});
+      Op::And, bits, {emit.apply(Op::Bitcast, bits, call.inputs), emit.number(Scalar::U32, 0x7FFFFFFF)});
+  return emit.apply(call.intrinsic.op, emit.types.with_base(bits, Scalar::Bool),
+                    {magnitude, emit.number(Scalar::U32, 0x7F800000)});
 }
 
 Value logic(Call& call) {
@@ -148,9 +148,9 @@ Value choose(Call& call) {
   Emitter& emit = call.emit;
   const Shape shape = emit.common_type(call.inputs, call.intrinsic.name)->shape;
   const Value condition =
-      input_as(call, 0, Base::Bool, call.inputs[0].type->is(Kind::Scalar) ? Shape() : shape);
+      input_as(call, 0, Scalar::Bool, call.inputs[0].type->is(Kind::Scalar) ? Shape() : shape);
   call.inputs.erase(call.inputs.begin());
-  const Base base = unify(call, ir::kAny)->base;
+  const Scalar base = unify(call, ir::kComparable)->base;
   return emit.apply(Op::Select, emit.types.numeric(base, shape),
                     {input_as(call, 1, base, shape), input_as(call, 0, base, shape), condition});
 }
@@ -160,13 +160,13 @@ Value choose(Call& call) {
 Value reduce_bools(Call& call) {
   Emitter& emit = call.emit;
   const Op op = call.intrinsic.op;
-  const Type* result = emit.types.numeric(Base::Bool);
+  const Type* result = emit.types.numeric(Scalar::Bool);
   const auto reduce = [&](const Value& x) {
     return x.type->scalars == 1 ? emit.cast(x, result) : emit.apply(op, result, {x});
   };
-  const Value x = input_of(call, Base::Bool);
+  const Value x = input_of(call, Scalar::Bool);
   if (!x.type->is(Kind::Matrix)) return reduce(x);
-  return reduce(emit.generate(emit.types.vector(Base::Bool, x.type->count),
+  return reduce(emit.generate(emit.types.vector(Scalar::Bool, x.type->count),
                               [&](uint32_t row) { return reduce(emit.part(x, row)); }));
 }
 
@@ -190,11 +190,11 @@ Value dot_product(Call& call) {
 Value dot_halves(Call& call) {
   Emitter& emit = call.emit;
   const auto widened = [&](size_t i) {
-    return emit.with_base(input_as(call, i, Base::Half, {0, 2}), Base::Float);
+    return emit.with_base(input_as(call, i, Scalar::F16, {0, 2}), Scalar::F32);
   };
   const Value left = widened(0);
   const Value products = dot(emit, left, widened(1));
-  return emit.apply(Op::Add, products.type, {products, input_as(call, 2, Base::Float)});
+  return emit.apply(Op::Add, products.type, {products, input_as(call, 2, Scalar::F32)});
 }
 
 Value measure(Call& call) {
@@ -214,7 +214,7 @@ Value normalize(Call& call) {
 }
 
 Value cross(Call& call) {
-  const Base base = call.emit.common_type(call.inputs, call.intrinsic.name)->base;
+  const Scalar base = call.emit.common_type(call.inputs, call.intrinsic.name)->base;
   for (size_t i = 0; i < 2; ++i) call.inputs[i] = input_as(call, i, base, {0, 3});
   return direct(call);
 }
@@ -251,7 +251,7 @@ Value multiply(Call& call) {
   if (!a.type->is_numeric() || !b.type->is_numeric() || a.type->is(Kind::Scalar) || b.type->is(Kind::Scalar))
     return emit.binary(Op::Mul, call.intrinsic.name, a, b);
 
-  const Base base = std::max(common_base(emit.concrete(a).base(), emit.concrete(b).base()), Base::Int16);
+  const Scalar base = higher_rank(common_base(emit.concrete(a).base(), emit.concrete(b).base()), Scalar::I16);
   const uint32_t inner = std::min(a.type->shape.columns, b.type->count);
   const uint32_t rows = a.type->shape.rows;
   const uint32_t columns = b.type->is(Kind::Matrix) ? b.type->shape.columns : 0;

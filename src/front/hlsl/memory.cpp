@@ -7,7 +7,6 @@ namespace lanework::hlsl {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 using Kind = Type::Kind;
 
 /// An offset that stays outside any constant buffer, whatever offset within one is added to it.
@@ -31,7 +30,7 @@ Address plain_part(Emitter& emit, Address whole, ir::Value* index) {
             whole.offset, whole.index,   static_cast<uint32_t>(whole.displacement + offset)};
   }
   const ir::Type* u32 = whole.offset->type;
-  index = emit.with_base({emit.types.numeric(base_of(index->scalar())), index}, Base::Uint).ir;
+  index = emit.with_base({emit.types.numeric(index->scalar()), index}, Scalar::U32).ir;
   ir::Value* start = emit.apply(Op::Add, whole.offset, whole.displacement);
   ir::Value* inside = emit.apply(Op::Add, u32, {start, emit.apply(Op::Mul, index, layout.stride)});
   ir::Value* offset = emit.apply(
@@ -97,60 +96,53 @@ HalfOfWord half_of_word(Emitter& emit, const Address& plain) {
           emit.apply(Op::Mul, emit.apply(Op::And, byte, 2), 8)};
 }
 
-/// The bits of a scalar: an f16, or a u32 of which a 16-bit scalar has the low half.
+/// A scalar as its buffer holds it: the pieces of a wider one in a vector, and a narrower one as an integer.
 ir::Value* load_bits(Emitter& emit, const Address& address) {
   ir::Builder& builder = emit.builder;
-  const ir::Type* u32 = scalar_type(Scalar::U32);
   if (!address.offset) return builder.load(address.pointer);
-  const uint32_t size = size_of(address.type->base);
-  if (size == unit_of(address)) return builder.load(element_pointer(emit, address));
-  if (size > unit_of(address)) {
-    ir::Values halves{builder.load(element_pointer(emit, address)),
-                      builder.load(element_pointer(emit, address, 1))};
-    return reinterpret(emit, builder.construct(vector_type(Scalar::F16, 2), std::move(halves)), u32);
+  if (const uint32_t count = size_of(address.type->base) / unit_of(address); count != 0) {
+    ir::Values pieces;
+    for (uint32_t i = 0; i < count; ++i) pieces.push_back(builder.load(element_pointer(emit, address, i)));
+    return count == 1
+               ? pieces[0]
+               : builder.construct(ir::vector_type(pointee(address)->scalar, count), std::move(pieces));
   }
   // Another invocation may be storing to the other half.
   const auto [pointer, shift] = half_of_word(emit, address);
-  ir::Value* word = builder.emit(Place{address}.is_writable() ? Op::AtomicLoad : Op::Load, u32, {pointer});
-  return builder.binary(Op::Shr, word, shift);
+  ir::Value* word = builder.emit(Place{address}.is_writable() ? Op::AtomicLoad : Op::Load,
+                                 ir::scalar_type(Scalar::U32), {pointer});
+  return builder.convert(builder.binary(Op::Shr, word, shift), Scalar::U16);
+}
+
+/// A bool is stored as a uint.
+const Type* stored_scalar(Emitter& emit, const Type* type) {
+  return type->base == Scalar::Bool ? emit.types.numeric(Scalar::U32) : type;
 }
 
 Value load_scalar(Emitter& emit, const Address& address) {
-  const Base base = address.type->base;
-  ir::Value* held = load_bits(emit, address);
-  const Value bits{emit.types.numeric(base_of(held->scalar())), held, emit.span()};
-  if (base == Base::Half) return bits.base() == Base::Half ? bits : emit.low_half(bits);
-  if (base == Base::Bool || is_short_integer(base))
-    return emit.with_base(bits.base() == Base::Half ? emit.widen_bits(bits) : bits, base);
-  return {address.type, reinterpret(emit, held, address.type->ir), emit.span()};
-}
-
-/// A 16-bit scalar's are the low half, and the rest is zero.
-Value bits_of(Emitter& emit, const Value& scalar) {
-  if (scalar.base() == Base::Half) return emit.widen_bits(scalar);
-  if (scalar.base() == Base::Float) return emit.apply(Op::Bitcast, emit.types.numeric(Base::Uint), {scalar});
-  return emit.with_base(scalar.base() == Base::Int16 ? emit.with_base(scalar, Base::Uint16) : scalar,
-                        Base::Uint);
+  const Type* stored = stored_scalar(emit, address.type);
+  return emit.with_base({stored, reinterpret(emit, load_bits(emit, address), stored->ir), emit.span()},
+                        address.type->base);
 }
 
 void store_scalar(Emitter& emit, const Address& address, const Value& value) {
   ir::Builder& builder = emit.builder;
-  const uint32_t size = size_of(value.base());
-  if (!address.offset || size == unit_of(address)) {
-    Value bits = value.base() == Base::Half ? value : bits_of(emit, value);
-    if (is_short_integer(value.base())) bits = emit.low_half(bits);
-    builder.store(address.offset ? element_pointer(emit, address) : address.pointer, bits.ir);
-  } else if (size > unit_of(address)) {
-    const Value halves = emit.apply(Op::Bitcast, emit.types.vector(Base::Half, 2), {bits_of(emit, value)});
-    for (uint32_t i = 0; i < 2; ++i)
-      builder.store(element_pointer(emit, address, i), emit.part(halves, i).ir);
-  } else {
-    const ir::Type* u32 = scalar_type(Scalar::U32);
+  ir::Value* stored = emit.with_base(value, stored_scalar(emit, value.type)->base).ir;
+  if (!address.offset) return builder.store(address.pointer, stored);
+  const uint32_t count = size_of(value.base()) / unit_of(address);
+  if (count == 0) {
+    const ir::Type* u32 = ir::scalar_type(Scalar::U32);
     const auto [pointer, shift] = half_of_word(emit, address);
     ir::Value* mask = emit.apply(Op::Shl, u32, {builder.u32(0xFFFF), shift});
+    ir::Value* bits = emit.apply(Op::Convert, u32, {reinterpret(emit, stored, ir::scalar_type(Scalar::U16))});
     builder.emit(Op::AtomicAnd, u32, {pointer, emit.apply(Op::Not, u32, {mask})});
-    builder.emit(Op::AtomicOr, u32, {pointer, emit.apply(Op::Shl, u32, {bits_of(emit, value).ir, shift})});
+    builder.emit(Op::AtomicOr, u32, {pointer, emit.apply(Op::Shl, u32, {bits, shift})});
+    return;
   }
+  const Type* type = emit.types.vector(pointee(address)->scalar, count);
+  const Value pieces{type, reinterpret(emit, stored, type->ir)};
+  for (uint32_t i = 0; i < count; ++i)
+    builder.store(element_pointer(emit, address, i), emit.part(pieces, i).ir);
 }
 
 // Values of any type.
@@ -242,8 +234,11 @@ void store(Emitter& emit, const Place& place, const Value& value) {
     store(emit, picked(emit, place.address, place.picks[i]), emit.part(value, i));
 }
 
-ir::Value* pointer_to_word(Emitter& emit, const Address& address) {
-  return address.offset ? element_pointer(emit, address) : address.pointer;
+ir::Value* pointer_for_atomic(Emitter& emit, Address address) {
+  if (!address.offset) return address.pointer;
+  // The high word of the 8 bytes that hold the offset, so that the atomic is always aligned.
+  if (size_of(address.type->base) == 8) address.index = emit.apply(Op::Or, address.index, 1);
+  return element_pointer(emit, address);
 }
 
 }  // namespace lanework::hlsl

@@ -54,7 +54,6 @@ Value swizzle(Emitter& emit, const Value& whole, std::span<const Pick> picks);
 Value load(Emitter& emit, const Place& place);
 /// The value has the place's type.
 void store(Emitter& emit, const Place& place, const Value& value);
-/// For an atomic on a 32-bit scalar.
-ir::Value* pointer_to_word(Emitter& emit, const Address& address);
+ir::Value* pointer_for_atomic(Emitter& emit, Address address);
 
 }  // namespace lanework::hlsl

@@ -35,18 +35,18 @@ Value interlocked(Call& call) {
 /// The minimum or maximum of an int and a word that the IR knows as unsigned.
 Value signed_extremum(Emitter& emit, Op op, ir::Value* pointer, const Value& operand) {
   ir::Builder& builder = emit.builder;
-  const Type* word = emit.types.numeric(Base::Uint);
+  const Type* word = emit.types.numeric(Scalar::U32);
   ir::Inst* loop = builder.loop();
   emit.inside(loop->blocks[0], [&] {
     const Value old{word, builder.emit(Op::AtomicLoad, word->ir, {pointer})};
     const Value better = emit.apply(op == Op::AtomicMin ? Op::Min : Op::Max, operand.type,
-                                    {emit.with_base(old, Base::Int), operand});
+                                    {emit.with_base(old, Scalar::I32), operand});
     ir::Value* found = builder.emit(Op::AtomicCompareExchange, word->ir,
-                                    {pointer, old.ir, emit.with_base(better, Base::Uint).ir});
+                                    {pointer, old.ir, emit.with_base(better, Scalar::U32).ir});
     builder.exit_if(builder.binary(Op::Eq, found, old.ir), loop, {old.ir});
     builder.repeat(loop);
   });
-  return emit.with_base({word, builder.module().add_result(loop, word->ir), emit.span()}, Base::Int);
+  return emit.with_base({word, builder.module().add_result(loop, word->ir), emit.span()}, Scalar::I32);
 }
 
 // Byte-address buffers.
@@ -62,8 +62,10 @@ Address addressed(Call& call, const Type* type, Reach halves) {
   Emitter& emit = call.emit;
   if (!type->is_value() || type->scalars == 0)
     throw Fault(emit.span(), "a buffer cannot hold '{}'", to_string(type));
-  call.reach |= (type->has_32_bit_scalars ? kWords : 0) | (type->has_16_bit_scalars ? halves : 0);
-  const Value offset = input_as(call, 0, Base::Uint);
+  call.reach |= ((type->ir->made_of & ~scalars_of_size(2)) != 0 ? kWords : 0) |
+                ((type->ir->made_of & scalars_of_size(2)) != 0 ? halves : 0);
+  if ((type->ir->made_of & scalars_of_size(8)) != 0) call.reach |= kWideScalars;
+  const Value offset = input_as(call, 0, Scalar::U32);
   return plain_address(emit, call.object.ir, offset.ir,
                        call.layouts.of(type, Packing::Tight, call.is_row_major));
 }
@@ -71,7 +73,7 @@ Address addressed(Call& call, const Type* type, Reach halves) {
 /// What `Load3` and the like move.
 const Type* words_named(const Call& call) {
   const char last = call.intrinsic.name.back();
-  return call.emit.types.numeric(Base::Uint,
+  return call.emit.types.numeric(Scalar::U32,
                                  {0, last >= '2' && last <= '4' ? static_cast<uint32_t>(last - '0') : 0});
 }
 
@@ -95,23 +97,24 @@ Value interlocked_bytes(Call& call) {
   Emitter& emit = call.emit;
   const Op op = call.intrinsic.op;
   require_writable(call);
-  const Type* word = emit.types.numeric(Base::Uint);
-  call.reach |= kAtomics;
-  call.object = {word, pointer_to_word(emit, addressed(call, word, kWords))};
+  const bool is_wide = call.intrinsic.name.ends_with("64");
+  const Type* word = emit.types.numeric(is_wide ? Scalar::U64 : Scalar::U32);
+  call.reach |= kAtomics | (is_wide ? kWideAtomics : 0);
+  call.object = {word, pointer_for_atomic(emit, addressed(call, word, kWords))};
   call.inputs.erase(call.inputs.begin());
-
   const Value operand = call.inputs.back();
   if (is_float(operand.base())) throw wrong_argument(call, operand, "integers");
-  const bool is_signed = operand.type == emit.types.numeric(Base::LiteralInt)
-                             ? static_cast<int64_t>(operand.ir->bits()) < 0
-                             : held_as(operand.base()) == ir::Scalar::I32;
-  if (!is_signed) return interlocked(call);
+  const bool has_sign = operand.type == emit.types.numeric(Scalar::AbstractInt)
+                            ? static_cast<int64_t>(operand.ir->bits()) < 0
+                            : is_signed(operand.base());
+  if (has_sign && is_wide) call.object.type = emit.types.numeric(Scalar::I64);
+  if (!has_sign || is_wide) return interlocked(call);
   if (op == Op::AtomicMin || op == Op::AtomicMax) {
     call.outputs = {
-        signed_extremum(emit, op, call.object.ir, emit.convert(operand, emit.types.numeric(Base::Int)))};
+        signed_extremum(emit, op, call.object.ir, emit.convert(operand, emit.types.numeric(Scalar::I32)))};
   } else {
     interlocked(call);
-    call.outputs[0] = emit.with_base(call.outputs[0], Base::Int);
+    call.outputs[0] = emit.with_base(call.outputs[0], Scalar::I32);
   }
   return emit.nothing();
 }
@@ -121,68 +124,77 @@ Value interlocked_bytes(Call& call) {
 Value load_element(Call& call) {
   Emitter& emit = call.emit;
   if (call.type_argument) throw Fault(emit.span(), "only a byte-address buffer's 'Load' takes a type");
-  const Value index = input_as(call, 0, Base::Uint);
+  const Value index = input_as(call, 0, Scalar::U32);
   return load(emit, {element_address(emit, call.layouts, call.object, index.ir)});
 }
 
 Value dimensions(Call& call) {
   Emitter& emit = call.emit;
-  const Type* word = emit.types.numeric(Base::Uint);
+  const Type* word = emit.types.numeric(Scalar::U32);
   const uint64_t stride = call.object.ir->type->element->stride;
   ir::Value* length = emit.builder.emit(Op::ArrayLength, word->ir, {call.object.ir});
   if (!call.object.type->element) length = emit.apply(Op::Mul, length, stride);
-  call.outputs = {{word, length, emit.span()}, emit.number(Base::Uint, static_cast<double>(stride))};
+  call.outputs = {{word, length, emit.span()}, emit.number(Scalar::U32, static_cast<double>(stride))};
   return emit.nothing();
 }
 
-/// The same atomics are functions and methods; `before` counts the inputs that say where.
-template <size_t N>
-constexpr auto with_atomics(const Intrinsic (&others)[N], Value (*lower)(Call&), uint8_t before) {
-  constexpr Intrinsic kInterlocked[] = {
-      {"InterlockedAdd", nullptr, Op::AtomicAdd, 1, 0, 1},
-      {"InterlockedMin", nullptr, Op::AtomicMin, 1, 0, 1},
-      {"InterlockedMax", nullptr, Op::AtomicMax, 1, 0, 1},
-      {"InterlockedAnd", nullptr, Op::AtomicAnd, 1, 0, 1},
-      {"InterlockedOr", nullptr, Op::AtomicOr, 1, 0, 1},
-      {"InterlockedXor", nullptr, Op::AtomicXor, 1, 0, 1},
-      {"InterlockedExchange", nullptr, Op::AtomicExchange, 1, 1},
-      {"InterlockedCompareExchange", nullptr, Op::AtomicCompareExchange, 2, 1},
-      {"InterlockedCompareStore", nullptr, Op::AtomicCompareExchange, 2},
-  };
-  std::array<Intrinsic, N + std::size(kInterlocked)> all;
-  std::ranges::transform(kInterlocked, std::ranges::copy(others, all.begin()).out, [&](Intrinsic atomic) {
-    atomic.lower = lower;
-    atomic.inputs += before;
-    atomic.has_destination = before == 0;
-    return atomic;
-  });
+struct Interlocked {
+  std::string_view wide_name;  ///< As a method on 64 bits. Without the number it is a function too.
+  Op op;
+  uint8_t inputs;
+  uint8_t least_outputs;
+  uint8_t most_outputs;
+};
+
+constexpr Interlocked kInterlocked[] = {
+    {"InterlockedAdd64", Op::AtomicAdd, 1, 0, 1},
+    {"InterlockedMin64", Op::AtomicMin, 1, 0, 1},
+    {"InterlockedMax64", Op::AtomicMax, 1, 0, 1},
+    {"InterlockedAnd64", Op::AtomicAnd, 1, 0, 1},
+    {"InterlockedOr64", Op::AtomicOr, 1, 0, 1},
+    {"InterlockedXor64", Op::AtomicXor, 1, 0, 1},
+    {"InterlockedExchange64", Op::AtomicExchange, 1, 1, 1},
+    {"InterlockedCompareExchange64", Op::AtomicCompareExchange, 2, 1, 1},
+    {"InterlockedCompareStore64", Op::AtomicCompareExchange, 2, 0, 0},
+};
+
+/// A method takes an offset where a function takes a destination.
+template <bool kAreMethods, size_t N>
+constexpr auto with_atomics(const Intrinsic (&others)[N]) {
+  std::array<Intrinsic, N + (kAreMethods ? 2 : 1) * std::size(kInterlocked)> all;
+  auto next = std::ranges::copy(others, all.begin()).out;
+  for (const auto& [name, op, inputs, least, most] : kInterlocked) {
+    Intrinsic atomic{name,        kAreMethods ? interlocked_bytes : interlocked,
+                     op,          static_cast<uint8_t>(inputs + (kAreMethods ? 1 : 0)),
+                     least,       most,
+                     !kAreMethods};
+    if (kAreMethods) *next++ = atomic;
+    atomic.name.remove_suffix(2);
+    *next++ = atomic;
+  }
   return all;
 }
 
-constexpr auto kFunctions = with_atomics(
-    {
-        {"GroupMemoryBarrier", barrier, Op::WorkgroupFence, 0},
-        {"DeviceMemoryBarrier", barrier, Op::StorageFence, 0},
-        {"AllMemoryBarrier", both_barriers, Op::WorkgroupFence, 0},
-        {"GroupMemoryBarrierWithGroupSync", barrier, Op::WorkgroupBarrier, 0},
-        {"DeviceMemoryBarrierWithGroupSync", barrier, Op::StorageBarrier, 0},
-        {"AllMemoryBarrierWithGroupSync", both_barriers, Op::WorkgroupBarrier, 0},
-    },
-    interlocked, 0);
+constexpr auto kFunctions = with_atomics<false>({
+    {"GroupMemoryBarrier", barrier, Op::WorkgroupFence, 0},
+    {"DeviceMemoryBarrier", barrier, Op::StorageFence, 0},
+    {"AllMemoryBarrier", both_barriers, Op::WorkgroupFence, 0},
+    {"GroupMemoryBarrierWithGroupSync", barrier, Op::WorkgroupBarrier, 0},
+    {"DeviceMemoryBarrierWithGroupSync", barrier, Op::StorageBarrier, 0},
+    {"AllMemoryBarrierWithGroupSync", both_barriers, Op::WorkgroupBarrier, 0},
+});
 
-constexpr auto kByteAddressMethods = with_atomics(
-    {
-        {"Load", load_bytes},
-        {"Load2", load_bytes},
-        {"Load3", load_bytes},
-        {"Load4", load_bytes},
-        {"Store", store_bytes, Op::Store, 2},
-        {"Store2", store_bytes, Op::Store, 2},
-        {"Store3", store_bytes, Op::Store, 2},
-        {"Store4", store_bytes, Op::Store, 2},
-        {"GetDimensions", dimensions, Op::ArrayLength, 0, 1},
-    },
-    interlocked_bytes, 1);
+constexpr auto kByteAddressMethods = with_atomics<true>({
+    {"Load", load_bytes},
+    {"Load2", load_bytes},
+    {"Load3", load_bytes},
+    {"Load4", load_bytes},
+    {"Store", store_bytes, Op::Store, 2},
+    {"Store2", store_bytes, Op::Store, 2},
+    {"Store3", store_bytes, Op::Store, 2},
+    {"Store4", store_bytes, Op::Store, 2},
+    {"GetDimensions", dimensions, Op::ArrayLength, 0, 1},
+});
 
 constexpr Intrinsic kStructuredMethods[] = {{"Load", load_element},
                                             {"GetDimensions", dimensions, Op::ArrayLength, 0, 2}};

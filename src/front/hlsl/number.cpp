@@ -1,5 +1,6 @@
 #include "front/hlsl/number.h"
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -12,8 +13,6 @@
 namespace lanework::hlsl {
 namespace {
 
-using ir::Scalar;
-
 /// In lower case.
 std::string suffix_from(const char* start, std::string_view literal) {
   std::string suffix(start, literal.data() + literal.size());
@@ -23,23 +22,23 @@ std::string suffix_from(const char* start, std::string_view literal) {
 
 Fault malformed(std::string_view literal, Span span) { return {span, "'{}' is not a valid number", literal}; }
 
-Fault too_wide(std::string_view literal, Span span) {
-  return unsupported(span, fmt::format("64-bit numbers, such as '{}',", literal));
-}
-
 ir::Constant integer(std::string_view literal, bool is_hex, Span span) {
   const bool is_binary = literal.starts_with("0b") || literal.starts_with("0B");
   const int radix = is_hex ? 16 : is_binary ? 2 : literal.starts_with('0') ? 8 : 10;
-  uint32_t value = 0;
+  uint64_t value = 0;
   const auto [end, error] = std::from_chars(literal.data() + (is_hex || is_binary ? 2 : 0),
                                             literal.data() + literal.size(), value, radix);
   const std::string suffix = suffix_from(end, literal);
-  if (error == std::errc::result_out_of_range || suffix == "ll" || suffix == "ull")
-    throw too_wide(literal, span);
+  if (error == std::errc::result_out_of_range) throw Fault(span, "{} does not fit in 64 bits", literal);
   if (error != std::errc()) throw malformed(literal, span);
-  if (suffix.empty()) return {Scalar::AbstractInt, value};
-  if (suffix == "u" || suffix == "ul" || suffix == "lu") return {Scalar::U32, value};
-  if (suffix == "l") return {ir::holds(Scalar::I32, value) ? Scalar::I32 : Scalar::U32, value};
+  const auto first_that_holds = [&](std::initializer_list<Scalar> types) {
+    return ir::Constant(*std::ranges::find_if(types, [&](Scalar type) { return holds(type, value); }), value);
+  };
+  if (suffix.empty()) return first_that_holds({Scalar::AbstractInt, Scalar::U64});
+  if (suffix == "u" || suffix == "ul" || suffix == "lu") return first_that_holds({Scalar::U32, Scalar::U64});
+  if (suffix == "l") return first_that_holds({Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64});
+  if (suffix == "ll") return first_that_holds({Scalar::I64, Scalar::U64});
+  if (suffix == "ull" || suffix == "llu") return {Scalar::U64, value};
   if (radix == 8 && (suffix[0] == '8' || suffix[0] == '9'))
     throw malformed(literal, span).note("a whole number that starts with 0 is octal");
   throw malformed(literal, span);
@@ -56,11 +55,13 @@ ir::Constant real(std::string_view literal, bool is_hex, Span span) {
   if (read.ec == std::errc::result_out_of_range)
     throw Fault(span, "{} is out of the range of any float", literal);
   const std::string suffix = suffix_from(read.ptr, literal);
-  if (suffix == "l") throw too_wide(literal, span);
-  if (read.ec != std::errc() || (!suffix.empty() && suffix != "f" && suffix != "h"))
+  if (read.ec != std::errc() || (!suffix.empty() && suffix != "f" && suffix != "h" && suffix != "l"))
     throw malformed(literal, span);
-  const Scalar scalar = suffix.empty() ? Scalar::AbstractFloat : suffix == "f" ? Scalar::F32 : Scalar::F16;
-  return {scalar, ir::bits_of(scalar, value)};
+  const Scalar scalar = suffix.empty()  ? Scalar::AbstractFloat
+                        : suffix == "f" ? Scalar::F32
+                        : suffix == "h" ? Scalar::F16
+                                        : Scalar::F64;
+  return {scalar, bits_of(scalar, value)};
 }
 
 }  // namespace

@@ -16,14 +16,17 @@ struct TextHash : std::hash<std::string_view> {
 using Table = std::unordered_map<std::string, PredeclaredType, TextHash, std::equal_to<>>;
 
 // With 16-bit types enabled, as here, the minimum precisions are exactly 16 bits.
-constexpr std::pair<Base, std::string_view> kScalars[] = {
-    {Base::Bool, "bool"},
-    {Base::Int, "int int32_t"},
-    {Base::Uint, "uint uint32_t dword"},
-    {Base::Float, "float float32_t"},
-    {Base::Half, "half float16_t min16float min10float"},
-    {Base::Int16, "int16_t min16int min12int"},
-    {Base::Uint16, "uint16_t min16uint"},
+constexpr std::pair<Scalar, std::string_view> kScalarNames[] = {
+    {Scalar::Bool, "bool"},
+    {Scalar::I32, "int int32_t"},
+    {Scalar::U32, "uint uint32_t dword"},
+    {Scalar::F32, "float float32_t"},
+    {Scalar::F16, "half float16_t min16float min10float"},
+    {Scalar::I16, "int16_t min16int min12int"},
+    {Scalar::U16, "uint16_t min16uint"},
+    {Scalar::I64, "int64_t"},
+    {Scalar::U64, "uint64_t"},
+    {Scalar::F64, "double float64_t"},
 };
 
 constexpr std::pair<std::string_view, std::string_view> kUnsupported[] = {
@@ -54,17 +57,15 @@ Table make_table() {
               {"vector", {.kind = Kind::Vector, .shape = {0, 4}}},
               {"matrix", {.kind = Kind::Matrix, .shape = {4, 4}}},
               {"ConstantBuffer", {.kind = Kind::ConstantBuffer}},
-              {"int8_t4_packed", {.base = Base::Uint}},
-              {"uint8_t4_packed", {.base = Base::Uint}}};
-  for (const auto& [base, names] : kScalars) {
+              {"int8_t4_packed", {.base = Scalar::U32}},
+              {"uint8_t4_packed", {.base = Scalar::U32}}};
+  for (const auto& [base, names] : kScalarNames) {
     for (const std::string_view name : split(names)) add_shapes(table, name, {.base = base});
   }
   for (const auto form : {BufferForm::Structured, BufferForm::Typed, BufferForm::ByteAddress}) {
     for (const bool is_writable : {false, true})
       table[name_of({form, is_writable})] = {.kind = Kind::Buffer, .buffer = {form, is_writable}};
   }
-  for (const std::string_view name : split("double float64_t int64_t uint64_t"))
-    add_shapes(table, name, {.kind = Kind::Unsupported, .family = "64-bit types"});
   for (const auto& [family, names] : kUnsupported) {
     for (const std::string_view name : split(names))
       table[std::string(name)] = {.kind = Kind::Unsupported, .family = family};

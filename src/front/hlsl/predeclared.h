@@ -20,7 +20,7 @@ struct PredeclaredType {
   };
 
   Kind kind = Kind::Numeric;
-  Base base = Base::Float;
+  Scalar base = Scalar::F32;
   Shape shape;
   BufferKind buffer;
   std::string_view family;  ///< Of an unsupported type, such as "textures".

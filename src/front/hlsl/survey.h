@@ -16,7 +16,9 @@ enum Reach : uint8_t {
   kHalfLoads = 1 << 1,
   kHalfStores = 1 << 2,
   kAtomics = 1 << 3,
-  kAsArgument = 1 << 4,
+  kWideAtomics = 1 << 4,
+  kWideScalars = 1 << 5,
+  kAsArgument = 1 << 6,
 };
 
 struct Survey {

@@ -55,13 +55,13 @@ const ir::Type* Translator::array_behind(const Type* buffer, uint8_t reach) {
     const Layout* layout = layouts_.of(buffer->element, Packing::Tight, buffer->is_row_major);
     return module_.types.array(layouts_.mirror(layout, Packing::Tight), 0);
   }
-  return module_.types.array(scalar_type(is_of_halves(reach) ? ir::Scalar::F16 : ir::Scalar::U32), 0);
+  return module_.types.array(ir::scalar_type(is_of_halves(reach) ? Scalar::U16 : Scalar::U32), 0);
 }
 
 void Translator::declare_buffer(const Decl& decl, const Type* type) {
   if (decl.value) throw Fault(decl.value->span, "a buffer cannot have an initialiser");
   const ir::Type* held = array_behind(type, plan_ ? plan_->survey.facts[decl.id].reach : 0);
-  const Type* element = type->element ? type->element : types_.numeric(Base::Uint);
+  const Type* element = type->element ? type->element : types_.numeric(Scalar::U32);
   const auto reflected = layouts_.reflect(layouts_.of(element, Packing::Tight, type->is_row_major));
   Symbol& symbol = add(decl, Symbol::Kind::Value);
   symbol.global = decl.id;
@@ -70,13 +70,15 @@ void Translator::declare_buffer(const Decl& decl, const Type* type) {
   buffer_ids_[symbol.value.ir] = decl.id;
 }
 
-/// Those that are reached as halves may hold an odd number of them.
+/// One that is reached as halves may hold an odd number of them, and 64-bit atomics need their own alignment.
 void Translator::reflect_byte_address_buffers() {
   for (auto& [id, register_class, info] : survey_.bindings) {
-    if (!is_of_halves(survey_.facts[id].reach)) continue;
-    lanework::Type relaxed = *info.reflected;
-    relaxed.align = hlsl::size_of(Base::Half);
-    info.reflected = std::make_shared<lanework::Type>(std::move(relaxed));
+    const uint8_t reach = survey_.facts[id].reach;
+    if (!is_of_halves(reach) && !(reach & kWideScalars)) continue;
+    lanework::Type adjusted = *info.reflected;
+    adjusted.align = is_of_halves(reach) ? 2 : reach & kWideAtomics ? 8 : 4;
+    if (reach & kWideScalars) adjusted.widest_scalar = 8;
+    info.reflected = std::make_shared<lanework::Type>(std::move(adjusted));
   }
 }
 
@@ -141,8 +143,8 @@ Address Translator::bind_constants(const Decl& decl, const Type* type) {
   reflected.align = kRowBytes;
   if (const ir::Type* mirror = layouts_.mirror(layout, Packing::Rows))
     return {type, bind(decl, 'b', mirror, std::move(reflected)), layout};
-  const ir::Type* words = module_.types.array(scalar_type(ir::Scalar::U32), reflected.size / 4);
-  ir::Value* start = module_.constant(ir::Scalar::U32, 0);
+  const ir::Type* words = module_.types.array(ir::scalar_type(Scalar::U32), reflected.size / 4);
+  ir::Value* start = module_.constant(Scalar::U32, 0);
   return {type, bind(decl, 'b', words, std::move(reflected)), layout, start, start};
 }
 

@@ -248,6 +248,7 @@ Value Translator::call(const Expr& expr, const Intrinsic& intrinsic, Operands ar
   Call call{intrinsic, emit_, layouts_,
             intrinsic.has_destination ? atomic_destination(arguments[0], intrinsic.name) : Value(object)};
   call.is_row_major = expr.packs_row_major;
+  call.outputs_given = arguments.size() - outputs;
   if (expr.type) {
     const Declared declared = type_of(*expr.type);
     call.type_argument = declared.type;
@@ -275,7 +276,7 @@ Value Translator::atomic_destination(const Operand& destination, std::string_vie
         .label(destination.root->name.span, "this is each thread's own");
   }
   const Type* type = destination.type;
-  if (!type->is(Kind::Scalar) || (type->base != Base::Int && type->base != Base::Uint))
+  if (!type->is(Kind::Scalar) || !contains(ir::kLongInts, type->base))
     throw Fault(destination.span, "'{}' works on an 'int' or a 'uint', not on '{}'", name, to_string(type));
   return {type, place.address.pointer, destination.span};
 }

@@ -72,9 +72,9 @@ Operand Translator::operand(const Expr& expr) {
   switch (expr.kind) {
     case Form::Number: {
       const ir::Constant number = number_value(expr.name.text, expr.span);
-      return {here().constant(types_.numeric(base_of(number.type()->scalar)), number)};
+      return {here().constant(types_.numeric(number.type()->scalar), number)};
     }
-    case Form::Bool: return {here().number(Base::Bool, expr.name.text == "true" ? 1 : 0)};
+    case Form::Bool: return {here().number(Scalar::Bool, expr.name.text == "true" ? 1 : 0)};
     case Form::Name: return named(expr.name);
     case Form::Unary: {
       const Value inner = first();
@@ -126,7 +126,7 @@ Value Translator::chain(const Expr& last) {
 
 Value Translator::truth(const Value& value, std::string_view what) {
   if (value.type->is_numeric() && value.type->scalars == 1)
-    return emit_.convert(value, types_.numeric(Base::Bool));
+    return emit_.convert(value, types_.numeric(Scalar::Bool));
   Fault fault(value.span, "{} must be a scalar, not '{}'", what, to_string(value.type));
   throw value.type->is_numeric() ? fault.note("'any' and 'all' make one bool of several") : std::move(fault);
 }
@@ -178,7 +178,7 @@ Value Translator::conditional(const Expr& expr) {
   const Type* type = arms[0].type;
   if (type->is_numeric() && arms[1].type->is_numeric()) {
     type = emit_.common_type(arms, "?:");
-    if (is_literal(type->base) && !test.is_constant())
+    if (is_abstract(type->base) && !test.is_constant())
       type = types_.with_base(type, std::max(emit_.concrete(arms[0]).base(), emit_.concrete(arms[1]).base()));
   } else if (type != arms[1].type) {
     throw Fault(expr.span, "'?:' cannot combine '{}' and '{}'", to_string(type), to_string(arms[1].type));
@@ -207,7 +207,7 @@ Value Translator::conditional(const Expr& expr) {
 /// As in DXC, the right side comes first.
 Value Translator::assignment(const Expr& expr) {
   const bool is_step = expr.operands.size() == 1;
-  Value right = is_step ? emit_.at(expr.span).number(Base::LiteralInt, 1) : value(*expr.operands[1]);
+  Value right = is_step ? emit_.at(expr.span).number(Scalar::AbstractInt, 1) : value(*expr.operands[1]);
   const Operand target = operand(*expr.operands[0]);
   require_writable(target);
   Value old;
@@ -275,7 +275,7 @@ Value Translator::size_of(const Expr& expr) {
   const Type* type =
       expr.type ? type_of(*expr.type).type : emit_.aside([&] { return operand(*expr.operands[0]).type; });
   if (!type->is_value()) throw Fault(expr.span, "'{}' has no size", to_string(type));
-  return emit_.at(expr.span).number(Base::Uint,
+  return emit_.at(expr.span).number(Scalar::U32,
                                     static_cast<double>(layouts_.of(type, Packing::Tight, true)->size));
 }
 
@@ -352,8 +352,7 @@ Operand Translator::element(const Expr& expr) {
   Value index = emit_.concrete(value(*expr.operands[1]));
   if (!index.type->is_numeric() || index.type->scalars != 1)
     throw Fault(index.span, "an index must be a scalar, not '{}'", to_string(index.type));
-  index =
-      emit_.convert(index, types_.numeric(held_as(index.base()) == ir::Scalar::I32 ? Base::Int : Base::Uint));
+  index = emit_.convert(index, types_.numeric(is_signed(index.base()) ? Scalar::I32 : Scalar::U32));
   if (type->is(Kind::Buffer)) {
     if (!whole.root) throw Fault(whole.span, "a buffer can be indexed only by way of its name");
     return {{type->element, nullptr, expr.span},
@@ -363,7 +362,7 @@ Operand Translator::element(const Expr& expr) {
   // A kernel has more constants, since it knows which variables are never assigned.
   if (!plan_ && index.is_constant() && index.ir->bits() >= type->count) {
     throw Fault(index.span, "index {} is out of bounds for '{}'",
-                ir::to_integer(index.ir->scalar(), index.ir->bits()), to_string(type));
+                to_integer(index.ir->scalar(), index.ir->bits()), to_string(type));
   }
   return part_of(whole, index.ir, expr.span);
 }

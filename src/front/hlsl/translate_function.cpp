@@ -188,7 +188,7 @@ Value Translator::system_value(const Member& input) {
         .offer(input.semantic.text, known);
   }
   const ir::Type* held = ir::type_of(found->second);
-  const Type* whole = types_.numeric(Base::Uint, {0, held->count});
+  const Type* whole = types_.numeric(Scalar::U32, {0, held->count});
   if (!type->is_numeric() || type->is(Kind::Matrix) || type->scalars > whole->scalars)
     throw Fault(input.span, "'{}' is a '{}', not a '{}'", found->first, to_string(whole), to_string(type));
   return emit_.cast({whole, emit_.builder.input(found->second)}, type);

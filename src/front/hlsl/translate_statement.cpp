@@ -11,7 +11,7 @@ using ir::Op;
 
 /// The statements under one run of labels.
 struct Arm {
-  std::vector<uint32_t> values;
+  std::vector<Bits> values;
   bool is_default = false;
   bool falls_through = false;
   ir::Block block;
@@ -28,18 +28,18 @@ void make_switch(const ir::Builder& builder, Inst* construct, ir::Value* selecto
   construct->operands = {selector};
   for (Arm& arm : arms) {
     close(builder, construct->blocks.emplace_back(std::move(arm.block)), construct);
-    if (!arm.is_default) construct->cases.push_back(std::move(arm.values));
+    if (!arm.is_default) construct->cases.emplace_back(arm.values.begin(), arm.values.end());
   }
 }
 
-/// The IR's switch never falls through. This makes a row of `if`s instead, in which an arm runs if it matches
-/// or the one before it ran.
+/// The IR's switch never falls through, and chooses by 32 bits. This makes a row of `if`s instead, in which
+/// an arm runs if it matches or the one before it ran.
 void make_cascade(const ir::Builder& outer, Inst* construct, ir::Value* selector, std::vector<Arm> arms) {
   construct->op = Op::Scope;
   ir::Builder builder = outer.in(construct->blocks.emplace_back());
   const auto either = [&](ir::Value* a, ir::Value* b) { return a ? builder.binary(Op::Or, a, b) : b; };
   const auto match = [&](ir::Value* found, const Arm& arm) {
-    for (const uint32_t value : arm.values)
+    for (const Bits value : arm.values)
       found = either(found,
                      builder.binary(Op::Eq, selector, builder.module().constant(selector->scalar(), value)));
     return found;
@@ -49,7 +49,7 @@ void make_cascade(const ir::Builder& outer, Inst* construct, ir::Value* selector
     if (arm.is_default) {
       ir::Value* others = nullptr;
       for (const Arm& other : arms) others = other.is_default ? others : match(others, other);
-      runs = either(runs, builder.emit(Op::Not, others->type, {others}));
+      runs = either(runs, others ? builder.emit(Op::Not, others->type, {others}) : builder.boolean(true));
     } else {
       runs = match(runs, arm);
     }
@@ -125,12 +125,12 @@ void Translator::switch_statement(const Stmt& stmt) {
   Value selector = emit_.concrete(value(*stmt.value));
   if (!selector.type->is_numeric() || selector.type->scalars != 1 || is_float(selector.base()))
     throw Fault(selector.span, "a 'switch' chooses by an integer, not by '{}'", to_string(selector.type));
-  selector = emit_.convert(selector, types_.numeric(selector.base() == Base::Uint ? Base::Uint : Base::Int));
+  selector = emit_.convert(selector, types_.numeric(higher_rank(selector.base(), Scalar::I32)));
 
   Target end{emit_.builder.module().make_inst(Op::Switch, {stmt.value->span})};
   Target* outer = std::exchange(break_, &end);
   const bool is_entered = is_reachable_;
-  std::unordered_map<ir::Bits, Span> seen;
+  std::unordered_map<Bits, Span> seen;
   std::vector<Arm> arms;
   Scope scope(scope_);
   scope.home = &emit_.builder.block();
@@ -157,7 +157,9 @@ void Translator::switch_statement(const Stmt& stmt) {
 
   const ir::Builder& builder = emit_.at(stmt.value->span).builder;
   builder.block().insts.push_back(end.construct);
-  const auto make = std::ranges::any_of(arms, &Arm::falls_through) ? make_cascade : make_switch;
+  const auto make = std::ranges::any_of(arms, &Arm::falls_through) || !is_int32(selector.base())
+                        ? make_cascade
+                        : make_switch;
   make(builder, end.construct, selector.ir, std::move(arms));
 }
 

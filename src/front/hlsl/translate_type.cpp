@@ -154,8 +154,9 @@ void Translator::declare_struct(const Decl& decl) {
 
 /// An enum is another name for its underlying type.
 void Translator::declare_enum(const Decl& decl) {
-  const Type* type = defined_types_[&decl] = decl.type ? type_of(*decl.type).type : types_.numeric(Base::Int);
-  if (!type->is(Kind::Scalar) || !is_integer(held_as(type->base)))
+  const Type* type = defined_types_[&decl] =
+      decl.type ? type_of(*decl.type).type : types_.numeric(Scalar::I32);
+  if (!type->is(Kind::Scalar) || !is_integer(type->base))
     throw Fault(decl.type->span, "an enum is made of integers, not of '{}'", to_string(type));
   Scope& scope = new_scope();
   if (decl.name) {
@@ -188,7 +189,7 @@ uint32_t Translator::whole_number(const Expr& expr, std::string_view what, uint3
   const Value given = constant(expr, nullptr, what);
   if (!given.type->is(Kind::Scalar) || is_float(given.base()))
     throw Fault(expr.span, "{} must be an integer, not '{}'", what, to_string(given.type));
-  const int64_t number = ir::to_integer(given.ir->scalar(), given.ir->bits());
+  const Integer number = to_integer(given.ir->scalar(), given.ir->bits());
   if (number < least && most == UINT32_MAX)
     throw Fault(expr.span, "{} must be at least {}, not {}", what, least, number);
   if (number < least || number > most)

@@ -145,7 +145,7 @@ void Translator::initialize_once(const Symbol& symbol, ir::Block code, const Val
   note_use(symbol.id, span);
   ir::Value* is_set = add_variable(symbol.id, {.name = keep(fmt::format("{}_is_set", symbol.name.text)),
                                                .space = ir::Space::Private,
-                                               .type = scalar_type(ir::Scalar::Bool),
+                                               .type = ir::scalar_type(Scalar::Bool),
                                                .span = span});
   ir::Builder& builder = emit_.at(span).builder;
   ir::Inst* choice = builder.if_(emit_.apply(ir::Op::Not, is_set->type->element, {builder.load(is_set)}));

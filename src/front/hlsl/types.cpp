@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/fault.h"
+#include "base/hlsl_words.h"
 #include "base/limits.h"
 
 namespace lanework::hlsl {
 namespace {
 
-using ir::Scalar;
 using Kind = Type::Kind;
 
 Type sequence(Kind kind, const Type* element, uint32_t count, const ir::Type* held) {
@@ -17,8 +17,6 @@ Type sequence(Kind kind, const Type* element, uint32_t count, const ir::Type* he
           .element = element,
           .count = count,
           .scalars = element->scalars * count,
-          .has_16_bit_scalars = element->has_16_bit_scalars,
-          .has_32_bit_scalars = element->has_32_bit_scalars,
           .ir = held};
 }
 
@@ -31,23 +29,18 @@ void check_limits(const Type& type, Span span) {
 
 }  // namespace
 
-Scalar held_as(Base base) {
-  constexpr std::array kScalars{Scalar::Bool, Scalar::AbstractInt,   Scalar::I32, Scalar::U32, Scalar::I32,
-                                Scalar::U32,  Scalar::AbstractFloat, Scalar::F16, Scalar::F32};
-  return kScalars[static_cast<size_t>(base)];
+Scalar higher_rank(Scalar a, Scalar b) {
+  using enum ScalarType;
+  constexpr std::array kOrder{Bool, AbstractInt, I16, U16, I32, U32, I64, U64, AbstractFloat, F16, F32, F64};
+  return std::ranges::find(kOrder, a) < std::ranges::find(kOrder, b) ? b : a;
 }
 
-Base base_of(Scalar scalar) {
-  constexpr std::array kBases{Base::Bool, Base::Int,        Base::Uint,        Base::Float,
-                              Base::Half, Base::LiteralInt, Base::LiteralFloat};
-  return kBases[static_cast<size_t>(scalar)];
-}
-
-Base common_base(Base a, Base b) {
-  const Base higher = std::max(a, b);
-  if (higher == Base::Int && std::min(a, b) == Base::Uint16) return Base::Uint;  // Unlike in C.
-  if (!is_literal(higher) || is_literal(std::min(a, b))) return higher;
-  return is_float(higher) ? Base::Float : Base::Int;
+Scalar common_base(Scalar a, Scalar b) {
+  const Scalar higher = higher_rank(a, b);
+  const Scalar lower = higher == a ? b : a;
+  if (is_signed(higher) && is_unsigned(lower)) return unsigned_of(higher);  // Unlike in C.
+  if (!is_abstract(higher) || is_abstract(lower)) return higher;
+  return !is_float(higher) ? Scalar::I32 : bits_in(lower) == 64 ? Scalar::F64 : Scalar::F32;
 }
 
 std::string spell(std::string_view scalar, Shape shape) {
@@ -61,11 +54,9 @@ std::string name_of(BufferKind kind) {
 }
 
 std::string to_string(const Type* type) {
-  constexpr std::array kScalars{"bool", "int",   "int16_t", "uint16_t", "int",
-                                "uint", "float", "half",    "float"};
   std::string lengths;
   for (; type->is(Kind::Array); type = type->element) lengths += fmt::format("[{}]", type->count);
-  if (type->is_numeric()) return spell(kScalars[static_cast<size_t>(type->base)], type->shape) + lengths;
+  if (type->is_numeric()) return spell(hlsl_name_of(type->base), type->shape) + lengths;
   if (type->is(Kind::Struct)) return std::string(type->name) + lengths;
   if (type->is(Kind::Void)) return "void";
   return name_of(type->buffer) + (type->element ? fmt::format("<{}>", to_string(type->element)) : "");
@@ -75,25 +66,19 @@ bool holds_matrices(const Type* type) {
   return type->is(Kind::Array) ? holds_matrices(type->element) : type->is(Kind::Matrix);
 }
 
-const Type* Types::numeric(Base base, Shape shape) {
+const Type* Types::numeric(Scalar base, Shape shape) {
   const Type*& known = numeric_[static_cast<size_t>(base)][shape.rows][shape.columns];
   if (known) return known;
-  const Scalar scalar = held_as(base);
   const auto [rows, columns] = shape;
-  Type type{.kind = Kind::Scalar,
-            .base = base,
-            .scalars = 1,
-            .has_16_bit_scalars = size_of(base) == 2,
-            .has_32_bit_scalars = size_of(base) == 4,
-            .ir = ir::scalar_type(scalar)};
+  Type type{.kind = Kind::Scalar, .base = base, .scalars = 1, .ir = ir::scalar_type(base)};
   if (rows != 0) {
     const Type* row = vector(base, columns);
     const bool is_native = is_float(base) && rows > 1 && columns > 1;
     type = sequence(Kind::Matrix, row, rows,
-                    is_native ? ir::matrix_type(scalar, rows, columns) : table_.array(row->ir, rows));
+                    is_native ? ir::matrix_type(base, rows, columns) : table_.array(row->ir, rows));
   } else if (columns != 0) {
     type = sequence(Kind::Vector, numeric(base), columns,
-                    columns > 1 ? ir::vector_type(scalar, columns) : type.ir);
+                    columns > 1 ? ir::vector_type(base, columns) : type.ir);
   }
   type.shape = shape;
   return known = add(std::move(type));
@@ -113,8 +98,6 @@ const Type* Types::structure(std::string_view name, std::vector<Member> members,
   for (const Member& member : members) {
     held.push_back({std::string(member.name), member.type->ir});
     type.scalars += member.type->scalars;
-    type.has_16_bit_scalars |= member.type->has_16_bit_scalars;
-    type.has_32_bit_scalars |= member.type->has_32_bit_scalars;
   }
   if (held.empty()) held.push_back({"unused", ir::scalar_type(Scalar::U32)});  // The IR has no empty structs.
   type.ir = table_.structure(std::string(name), std::move(held));
@@ -127,7 +110,7 @@ const Type* Types::result_of_frexp(const Type* operand) {
   const Type*& known = frexp_results_[operand];
   if (known) return known;
   std::vector<Member> members{{.name = "fract", .type = operand},
-                              {.name = "exp", .type = with_base(operand, Base::Int)}};
+                              {.name = "exp", .type = with_base(operand, Scalar::I32)}};
   return known = structure("__frexp_result", std::move(members), nullptr, {});
 }
 

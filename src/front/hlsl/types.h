@@ -17,19 +17,11 @@ namespace lanework::hlsl {
 
 class Scope;
 
-/// The kinds of scalar, in the order in which the usual arithmetic conversions rank them. A literal without a
-/// suffix takes the kind of what it meets, so only constants have those two.
-enum class Base : uint8_t { Bool, LiteralInt, Int16, Uint16, Int, Uint, LiteralFloat, Half, Float };
-
-constexpr bool is_float(Base base) { return base >= Base::LiteralFloat; }
-constexpr bool is_literal(Base base) { return base == Base::LiteralInt || base == Base::LiteralFloat; }
-constexpr bool is_short_integer(Base base) { return base == Base::Int16 || base == Base::Uint16; }
-constexpr uint32_t size_of(Base base) { return is_short_integer(base) || base == Base::Half ? 2 : 4; }
-/// The IR has no 16-bit integers, so they are held extended to 32 bits.
-ir::Scalar held_as(Base base);
-Base base_of(ir::Scalar scalar);
-/// The kind that two operands are brought to.
-Base common_base(Base a, Base b);
+/// The later of two in the order in which the usual arithmetic conversions rank scalars.
+Scalar higher_rank(Scalar a, Scalar b);
+/// The type that two operands are brought to. A literal without a suffix is abstract, and takes the type of
+/// what it meets.
+Scalar common_base(Scalar a, Scalar b);
 
 /// A scalar has neither rows nor columns, and a vector no rows.
 struct Shape {
@@ -66,13 +58,11 @@ struct Type {
   enum class Kind : uint8_t { Scalar, Vector, Matrix, Array, Struct, Buffer, Void };
 
   Kind kind = Kind::Void;
-  Base base = Base::Bool;
+  Scalar base = Scalar::Bool;
   Shape shape;
   const Type* element = nullptr;  ///< A component, a row, or an element of an array or a buffer.
   uint32_t count = 0;             ///< Of those, or of members.
   uint64_t scalars = 0;
-  bool has_16_bit_scalars = false;
-  bool has_32_bit_scalars = false;
   /// What holds a value. A matrix's rows are the IR's columns; if the IR has no such matrix, an array's
   /// elements. A vector of one is a scalar.
   const ir::Type* ir = nullptr;
@@ -100,9 +90,9 @@ class Types {
   ir::TypeTable& table() const { return table_; }
 
   const Type* void_type() const { return &void_; }
-  const Type* numeric(Base base, Shape shape = {});
-  const Type* vector(Base base, uint32_t count) { return numeric(base, {0, count}); }
-  const Type* with_base(const Type* type, Base base) { return numeric(base, type->shape); }
+  const Type* numeric(Scalar base, Shape shape = {});
+  const Type* vector(Scalar base, uint32_t count) { return numeric(base, {0, count}); }
+  const Type* with_base(const Type* type, Scalar base) { return numeric(base, type->shape); }
   // These two refuse, at the span, a type that is past a limit.
   const Type* array(const Type* element, uint32_t count, Span span);
   const Type* structure(std::string_view name, std::vector<Member> members, Scope* scope, Span span);
@@ -116,7 +106,7 @@ class Types {
   ir::TypeTable& table_;
   Type void_;
   std::deque<Type> types_;
-  std::array<std::array<std::array<const Type*, 5>, 5>, size_t(Base::Float) + 1> numeric_{};
+  std::array<std::array<std::array<const Type*, 5>, 5>, kScalars.size()> numeric_{};
   std::map<std::pair<const Type*, uint32_t>, const Type*> arrays_;
   std::map<const Type*, const Type*> frexp_results_;
   std::map<std::tuple<BufferForm, bool, const Type*, bool>, const Type*> buffers_;

@@ -6,17 +6,17 @@ namespace {
 using ir::Op;
 
 Value lane_input(Emitter& emit, ir::Input input) {
-  return {emit.types.numeric(Base::Uint), emit.builder.input(input), emit.span()};
+  return {emit.types.numeric(Scalar::U32), emit.builder.input(input), emit.span()};
 }
 
 Value lane_index(Call& call) { return lane_input(call.emit, ir::Input::SubgroupInvocationId); }
 Value lane_count(Call& call) { return lane_input(call.emit, ir::Input::SubgroupSize); }
 
 Value is_first(Call& call) {
-  return call.emit.apply(Op::SubgroupElect, call.emit.types.numeric(Base::Bool), {});
+  return call.emit.apply(Op::SubgroupElect, call.emit.types.numeric(Scalar::Bool), {});
 }
 
-Value predicate(Call& call) { return input_as(call, 0, Base::Bool); }
+Value predicate(Call& call) { return input_as(call, 0, Scalar::Bool); }
 
 Value vote(Call& call) {
   const Value test = predicate(call);
@@ -24,36 +24,42 @@ Value vote(Call& call) {
 }
 
 Value ballot(Call& call) {
-  return call.emit.apply(Op::SubgroupBallot, call.emit.types.vector(Base::Uint, 4), {predicate(call)});
+  return call.emit.apply(Op::SubgroupBallot, call.emit.types.vector(Scalar::U32, 4), {predicate(call)});
 }
 
 Value count_true(Call& call) {
-  const Value one = call.emit.with_base(predicate(call), Base::Uint);
+  const Value one = call.emit.with_base(predicate(call), Scalar::U32);
   return call.emit.apply(call.intrinsic.op, one.type, {one});
 }
 
-Value combine(Call& call) {
-  const Type* type = unify(call);
-  return call.emit.apply(call.intrinsic.op, type, call.inputs);
+/// The type in which a scalar travels between lanes.
+Scalar carrier_of(Scalar scalar) {
+  return scalar == Scalar::Bool ? Scalar::U32 : is_float(scalar) ? scalar : widened(scalar);
 }
 
-/// The first input of another lane. The IR moves only numbers.
+Value combine(Call& call) {
+  const Scalar base = unify(call, ir::info(call.intrinsic.op).domain | ir::kInts)->base;
+  const Value x = call.emit.with_base(call.inputs[0], carrier_of(base));
+  return call.emit.with_base(call.emit.apply(call.intrinsic.op, x.type, {x}), base);
+}
+
+/// The first input of another lane.
 Value exchange(Call& call, Op op, const Values& lane = {}) {
   Emitter& emit = call.emit;
   Emitter::require_number(call.inputs[0], call.intrinsic.name);
   const Value given = emit.concrete(call.inputs[0]);
-  Values operands{given.base() == Base::Bool ? emit.with_base(given, Base::Uint) : given};
+  Values operands{emit.with_base(given, carrier_of(given.base()))};
   operands.insert(operands.end(), lane.begin(), lane.end());
   return emit.with_base(emit.apply(op, operands[0].type, operands), given.base());
 }
 
 Value read_fixed(Call& call) { return exchange(call, call.intrinsic.op); }
 
-Value read_lane(Call& call) { return exchange(call, Op::SubgroupShuffle, {input_as(call, 1, Base::Uint)}); }
+Value read_lane(Call& call) { return exchange(call, Op::SubgroupShuffle, {input_as(call, 1, Scalar::U32)}); }
 
 Value read_in_quad(Call& call) {
   Emitter& emit = call.emit;
-  const Value lane = input_as(call, 1, Base::Uint);
+  const Value lane = input_as(call, 1, Scalar::U32);
   if (lane.is_constant() && lane.ir->bits() < 4) return exchange(call, Op::QuadBroadcast, {lane});
   ir::Value* quad = emit.apply(Op::And, lane_index(call).ir, ~3U);
   return exchange(call, Op::SubgroupShuffle,
@@ -73,8 +79,8 @@ Value all_equal(Call& call) {
   Emitter& emit = call.emit;
   const Value first = exchange(call, Op::SubgroupBroadcastFirst);
   const Value agrees =
-      emit.with_base(emit.binary(Op::Eq, call.intrinsic.name, call.inputs[0], first), Base::Uint);
-  return emit.with_base(emit.apply(Op::SubgroupAnd, agrees.type, {agrees}), Base::Bool);
+      emit.with_base(emit.binary(Op::Eq, call.intrinsic.name, call.inputs[0], first), Scalar::U32);
+  return emit.with_base(emit.apply(Op::SubgroupAnd, agrees.type, {agrees}), Scalar::Bool);
 }
 
 constexpr Intrinsic kIntrinsics[] = {

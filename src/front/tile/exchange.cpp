@@ -12,7 +12,6 @@ namespace lanework::tile {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 using ir::Value;
 
 /// Without subgroups, an invocation combines at most 16 parts in each stage of a reduction.

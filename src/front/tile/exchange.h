@@ -35,7 +35,7 @@ class Exchange {
 
   /// A pointer to an array with the whole tile in it.
   ir::Value* share(const Held& tile, uint32_t bits, bool is_in_loop);
-  ir::Value* read(ir::Value* shared, ir::Value* number, ir::Scalar type) const;
+  ir::Value* read(ir::Value* shared, ir::Value* number, Scalar type) const;
 
   /// Combines along an axis, by Add, Min or Max. `partial` has had its own slots along it combined; its picks
   /// are still those of the whole tile.

@@ -21,7 +21,7 @@ constexpr std::string_view kSizesName = "sizes";
 /// its fill or its values, its offsets and its mask. The value of a Loop is its counter.
 struct Step {
   Operation operation;
-  ir::Scalar type;
+  Scalar type;
   Shape shape;
   std::vector<uint32_t> operands;  ///< Earlier steps.
   double number = 0;
@@ -33,7 +33,7 @@ struct Step {
 /// A tensor or, with no axes, a parameter.
 struct Input {
   std::string name;
-  ir::Scalar type;
+  Scalar type;
   Storage storage = Storage::F32;
   uint32_t rank = 0;
   bool is_writable = false;

@@ -20,7 +20,6 @@ namespace lanework::tile {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 using ir::Value;
 
 // How many elements of the largest tile an invocation should hold. A GPU's thread wants many loads in flight;
@@ -276,7 +275,7 @@ class Lowering {
       return as_index(builder_.extract(builder_.input(input), builder_.u32(step.index())));
     };
     switch (step.operation) {
-      case Operation::Constant: return module_.constant(step.type, ir::bits_of(step.type, step.number));
+      case Operation::Constant: return module_.constant(step.type, bits_of(step.type, step.number));
       case Operation::Iota: return as_index(pick.number(all, exchange_.lane(), builder_));
       case Operation::Reshape: return element(step.operands[0], pick);
       case Operation::Broadcast:
@@ -328,8 +327,7 @@ uint32_t most_loaded(const Graph& graph, uint32_t elements) {
   for (const Step& step : graph.steps) {
     loops += step.operation == Operation::Loop ? 1 : step.operation == Operation::EndLoop ? -1 : 0;
     if (step.operation != Operation::Load || loops != 0 || step.shape.size() != elements) continue;
-    const Storage storage = graph.inputs[step.index()].storage;
-    bytes[step.index()] += elements * (storage == Storage::F16 || storage == Storage::BF16 ? 2 : 4);
+    bytes[step.index()] += elements * size_of(graph.inputs[step.index()].storage);
   }
   return std::ranges::max(bytes);
 }

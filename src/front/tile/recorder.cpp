@@ -14,12 +14,6 @@ namespace {
 using detail::Node;
 using detail::Where;
 
-ir::Scalar scalar_of(ScalarType type) {
-  return type == ScalarType::F32    ? ir::Scalar::F32
-         : type == ScalarType::Bool ? ir::Scalar::Bool
-                                    : ir::Scalar::I32;
-}
-
 [[noreturn]] void refuse(Where where, std::string_view message) {
   throw Error(Error::Kind::InvalidKernel,
               fmt::format("{}:{}: error: {}", where.file_name(), where.line(), message));
@@ -35,7 +29,7 @@ class Recorder {
  public:
   Recorder(std::string name, Where where) : caller_(where), last_(where) { graph_.name = std::move(name); }
 
-  Node add(Operation operation, ir::Scalar type, Shape shape, std::span<const Node> operands, double number,
+  Node add(Operation operation, Scalar type, Shape shape, std::span<const Node> operands, double number,
            Where where) {
     follow_lines(where);
     if (graph_.steps.size() == limits::kInstructions)
@@ -72,7 +66,8 @@ class Recorder {
                                 input.name, kSizesName));
     if (std::ranges::count(graph_.inputs, input.name, &Input::name) != 0)
       refuse(where, fmt::format("'{}' is declared twice", input.name));
-    if ((input.storage == Storage::I32) != (input.type == ir::Scalar::I32))
+    if (input.storage != input.type &&
+        !(bits_in(input.storage) < 32 && is_float(input.storage) == is_float(input.type)))
       refuse(where, fmt::format("the storage of '{}' does not hold its type", input.name));
     graph_.inputs.push_back(std::move(input));
     return {recording_, static_cast<uint32_t>(graph_.inputs.size() - 1)};
@@ -130,7 +125,7 @@ class Recorder {
     if (is_of_dispatch && step.number > 2) refuse(last_, "a dispatch has only the axes 0, 1 and 2");
     if (step.operation == Operation::Leave && std::ranges::none_of(scopes_, &Scope::is_loop))
       refuse(last_, "leave_if must be in a loop");
-    if (step.operation == Operation::Constant && step.type == ir::Scalar::I32 &&
+    if (step.operation == Operation::Constant && step.type == Scalar::I32 &&
         (step.number < INT32_MIN || step.number > INT32_MAX))
       refuse(last_, fmt::format("{} does not fit an int32_t", step.number));
   }
@@ -213,22 +208,20 @@ Graph record(std::string name, const std::function<void()>& body, std::source_lo
 
 Node detail::record(Operation operation, ScalarType type, Shape shape, std::span<const Node> operands,
                     double number, Where where) {
-  return recorder(where).add(operation, scalar_of(type), shape, operands, number, where);
+  return recorder(where).add(operation, type, shape, operands, number, where);
 }
 
 Node detail::snapshot(Node node, Where where) { return recorder(where).snapshot(node, where); }
 
 Node detail::declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank,
                             bool is_writable, Where where) {
-  return recorder(where).declare({std::string(name), scalar_of(type), storage, rank, is_writable}, where);
+  return recorder(where).declare({std::string(name), type, storage, rank, is_writable}, where);
 }
 
 uint32_t detail::number_of(Node tensor, Where where) { return recorder(where).number_of(tensor, where); }
 
 Node detail::declare_parameter(std::string_view name, ScalarType type, Where where) {
-  const Storage storage = type == ScalarType::I32 ? Storage::I32 : Storage::F32;
-  const uint32_t number =
-      recorder(where).declare({std::string(name), scalar_of(type), storage}, where).number;
+  const uint32_t number = recorder(where).declare({std::string(name), type, type}, where).number;
   return record(Operation::Parameter, type, {}, {}, number, where);
 }
 

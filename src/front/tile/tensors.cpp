@@ -11,7 +11,6 @@ namespace {
 
 using ir::Builder;
 using ir::Op;
-using ir::Scalar;
 using ir::Value;
 
 bool writes(const Step& step) {
@@ -20,25 +19,6 @@ bool writes(const Step& step) {
 
 bool is_by_partition(const Step& step) {
   return step.operation == Operation::Load || step.operation == Operation::Store;
-}
-
-/// A bf16 is the high half of an f32, and is kept in the bits of an f16.
-Value* widen(Builder& builder, Value* stored, Storage storage) {
-  if (storage != Storage::BF16)
-    return storage == Storage::F16 ? builder.convert(stored, Scalar::F32) : stored;
-  Value* pair = builder.construct(ir::vector_type(Scalar::F16, 2), {builder.zero(stored->type), stored});
-  return builder.emit(Op::Bitcast, ir::scalar_type(Scalar::F32), {pair});
-}
-
-Value* narrow(Builder& builder, Value* value, Storage storage) {
-  if (storage != Storage::BF16) return storage == Storage::F16 ? builder.convert(value, Scalar::F16) : value;
-  // To the nearest, and ties to even; but a NaN must not carry into its sign.
-  Value* bits = builder.emit(Op::Bitcast, ir::scalar_type(Scalar::U32), {value});
-  Value* is_odd = builder.binary(Op::And, builder.binary(Op::Shr, bits, builder.u32(16)), builder.u32(1));
-  Value* rounded = builder.binary(Op::Add, builder.binary(Op::Add, bits, builder.u32(0x7FFF)), is_odd);
-  Value* chosen = builder.select(rounded, builder.u32(0x7FC00000), builder.binary(Op::Ne, value, value));
-  return builder.extract(builder.emit(Op::Bitcast, ir::vector_type(Scalar::F16, 2), {chosen}),
-                         builder.u32(1));
 }
 
 bool is_true(const Value* condition) { return condition->is_constant() && condition->bits() != 0; }
@@ -63,10 +43,8 @@ std::vector<ir::Variable> buffers_of(const Graph& graph, ir::TypeTable& types) {
     members.push_back({input.name, input.rank == 0   ? ir::scalar_type(input.type)
                                    : input.rank == 1 ? ir::scalar_type(Scalar::U32)
                                                      : ir::vector_type(Scalar::U32, input.rank)});
-    const bool is_narrow = input.storage == Storage::F16 || input.storage == Storage::BF16;
     if (input.rank != 0)
-      add(input.name, ir::Space::Storage,
-          types.array(ir::scalar_type(is_narrow ? Scalar::F16 : input.type), 0), input.is_writable);
+      add(input.name, ir::Space::Storage, types.array(ir::scalar_type(input.storage), 0), input.is_writable);
   }
   if (!members.empty())
     add(kSizesName, ir::Space::Uniform, types.structure("Sizes", std::move(members)), false);
@@ -131,14 +109,14 @@ Value* Tensors::are_in_runs(uint32_t run) const {
 
 ir::Values Tensors::access(const Step& step, Builder& builder, Value* offset, const ir::Values& values,
                            Value* mask) const {
-  const Storage storage = graph_.inputs[step.index()].storage;
+  const Input& tensor = graph_.inputs[step.index()];
   const auto plainly = [&](Builder& at) {
     ir::Values read;
     for (uint32_t i = 0; i < values.size(); ++i) {
       Value* place =
           at.access(buffers_[step.index()], i == 0 ? offset : at.binary(Op::Add, offset, at.u32(i)));
-      writes(step) ? at.store(place, narrow(at, values[i], storage))
-                   : read.push_back(widen(at, at.load(place), storage));
+      writes(step) ? at.store(place, at.convert(values[i], tensor.storage))
+                   : read.push_back(at.convert(at.load(place), tensor.type));
     }
     return read;
   };

@@ -109,18 +109,18 @@ struct Instance {
   const Type* type_of(const Pattern& pattern, const Type* argument) const {
     const Scalar scalar = scalar_of(pattern, argument);
     switch (pattern.shape) {
-      case Shape::Scalar: return scalar_type(scalar);
+      case Shape::Scalar: return ir::scalar_type(scalar);
       case Shape::ScalarOrVector: return is_scalar_or_vector(first) ? with_scalar(first, scalar) : nullptr;
       case Shape::Vector: return first->is(Kind::Vector) ? with_scalar(first, scalar) : nullptr;
-      case Shape::FixedVector: return vector_type(scalar, pattern.count);
+      case Shape::FixedVector: return ir::vector_type(scalar, pattern.count);
       case Shape::Matrix: return first->is(Kind::Matrix) ? with_scalar(first, scalar) : nullptr;
       case Shape::Square:
-        return first->is(Kind::Matrix) ? matrix_type(scalar, first->count, first->count) : nullptr;
-      case Shape::Transposed: return matrix_type(scalar, first->rows(), first->count);
+        return first->is(Kind::Matrix) ? ir::matrix_type(scalar, first->count, first->count) : nullptr;
+      case Shape::Transposed: return ir::matrix_type(scalar, first->rows(), first->count);
       case Shape::Pointee: return first->element->is(Kind::Atomic) ? first->element->element : first->element;
       case Shape::ModfResult: return types.result(Types::Result::Modf, with_scalar(first, scalar));
       case Shape::FrexpResult: return types.result(Types::Result::Frexp, with_scalar(first, scalar));
-      case Shape::ExchangeResult: return types.result(Types::Result::Exchange, scalar_type(scalar));
+      case Shape::ExchangeResult: return types.result(Types::Result::Exchange, ir::scalar_type(scalar));
       default: return first->is(Kind::Pointer) && points_as(pattern.shape) ? first : nullptr;
     }
   }
@@ -144,14 +144,13 @@ struct Instance {
   }
 };
 
-bool in_domain(const Builtin& builtin, Scalar scalar) { return (builtin.domain >> int(scalar) & 1) != 0; }
-
 std::optional<Overload> match(const Builtin& builtin, const Signature& signature, Arguments arguments,
                               bool constant, Types& types) {
   if (arguments.size() != signature.parameters.size()) return std::nullopt;
   Overload overload{std::vector<Overload::Parameter>(arguments.size())};
   for (const Scalar scalar : kScalarsByRank) {
-    if ((builtin.domain != ir::kNone && !in_domain(builtin, scalar)) || (is_abstract(scalar) && !constant))
+    if ((builtin.domain != ir::kNone && !contains(builtin.domain, scalar)) ||
+        (is_abstract(scalar) && !constant))
       continue;
     const Instance instance{types, scalar, arguments.empty() ? nullptr : arguments[0]};
     for (size_t i = 0; i < arguments.size(); ++i) {
@@ -184,7 +183,7 @@ Fault no_signature(const Builtin& builtin, Arguments arguments, Span span) {
   Fault fault = no_overload(builtin, arguments, span);
   Names scalars;
   for (const Scalar scalar : kScalarsByRank) {
-    if (in_domain(builtin, scalar) && !is_abstract(scalar)) scalars.push_back(name_of(scalar));
+    if (contains(builtin.domain, scalar) && !is_abstract(scalar)) scalars.push_back(name_of(scalar));
   }
   for (const Signature& signature : builtin.signatures) {
     std::string where;
@@ -201,14 +200,14 @@ Fault no_signature(const Builtin& builtin, Arguments arguments, Span span) {
 }
 
 const Type* coordinates(Scalar scalar, uint32_t count) {
-  return count == 1 ? scalar_type(scalar) : vector_type(scalar, count);
+  return count == 1 ? ir::scalar_type(scalar) : ir::vector_type(scalar, count);
 }
 
 /// What a form's parameters and result are for one texture, given the arguments.
 Overload instantiate(const TextureForm& form, const Type* type, Arguments arguments, Types& types) {
   const Texture& texture = *types.texture_of(type);
   const TextureKind& kind = *texture.kind;
-  const Type* texel = vector_type(texture.texel, 4);
+  const Type* texel = ir::vector_type(texture.texel, 4);
   Overload overload;
   auto& parameters = overload.parameters;
   for (const std::string_view word : split(form.parameters)) {
@@ -216,18 +215,19 @@ Overload instantiate(const TextureForm& form, const Type* type, Arguments argume
     const Scalar integer = given ? integer_for(arguments[parameters.size()]) : Scalar::I32;
     if (word == "texture") parameters.push_back({type});
     if (word.starts_with("sampler")) parameters.push_back({types.table.opaque(std::string(word))});
-    if (word == "f32") parameters.push_back({scalar_type(Scalar::F32)});
-    if (word == "int" || (word == "layer" && kind.is_arrayed())) parameters.push_back({scalar_type(integer)});
-    if (word == "component") parameters.push_back({scalar_type(integer), true, 0, 3});
+    if (word == "f32") parameters.push_back({ir::scalar_type(Scalar::F32)});
+    if (word == "int" || (word == "layer" && kind.is_arrayed()))
+      parameters.push_back({ir::scalar_type(integer)});
+    if (word == "component") parameters.push_back({ir::scalar_type(integer), true, 0, 3});
     if (word == "coords") parameters.push_back({coordinates(Scalar::F32, kind.dimensions)});
     if (word == "address") parameters.push_back({coordinates(integer, kind.dimensions)});
     if (word == "texel") parameters.push_back({texel});
     if (word == "offset" && given && kind.dimensions > 1 && !kind.is_cube()) {
-      parameters.push_back({vector_type(Scalar::I32, kind.dimensions), true, -8, 7});
+      parameters.push_back({ir::vector_type(Scalar::I32, kind.dimensions), true, -8, 7});
     }
   }
   if (form.result == "size") overload.result = coordinates(Scalar::U32, kind.is_cube() ? 2 : kind.dimensions);
-  if (form.result == "u32") overload.result = scalar_type(Scalar::U32);
+  if (form.result == "u32") overload.result = ir::scalar_type(Scalar::U32);
   if (form.result == "texel") overload.result = texel;
   if (form.result == "sample")
     overload.result = kind.family == TextureKind::Family::Depth ? texel->element : texel;

@@ -48,7 +48,7 @@ struct Signature {
 struct Builtin {
   std::string_view name;
   std::optional<ir::Op> op;  ///< None if it is only for rendering.
-  uint8_t domain = ir::kNone;
+  ScalarSet domain = ir::kNone;
   std::vector<Signature> signatures;  ///< None for a texture function, which has forms instead.
   bool takes_derivatives = false;
 

@@ -12,8 +12,6 @@
 namespace lanework::wgsl {
 namespace {
 
-using ir::Scalar;
-
 /// A literal taken apart.
 struct Parts {
   bool hex = false;
@@ -133,13 +131,13 @@ ir::Constant number_value(std::string_view literal, Span span) {
     int64_t value = 0;
     const char* digits = parts.whole.data();
     const auto parsed = std::from_chars(digits, digits + parts.whole.size(), value, parts.hex ? 16 : 10);
-    if (parsed.ec != std::errc() || !ir::holds(scalar, value)) throw too_large(literal, scalar, span);
-    return {scalar, static_cast<ir::Bits>(value)};
+    if (parsed.ec != std::errc() || !holds(scalar, value)) throw too_large(literal, scalar, span);
+    return {scalar, static_cast<Bits>(value)};
   }
   const Real real = parts.hex ? hex_float(parts) : Real{decimal_float(literal, parts)};
-  if (real.value > ir::largest_float(scalar)) throw too_large(literal, scalar, span);
-  const ir::Bits bits = ir::bits_of(scalar, real.value);
-  if (parts.hex && parts.suffix != 0 && (!real.exact || ir::to_double(scalar, bits) != real.value)) {
+  if (real.value > largest_float(scalar)) throw too_large(literal, scalar, span);
+  const Bits bits = bits_of(scalar, real.value);
+  if (parts.hex && parts.suffix != 0 && (!real.exact || to_double(scalar, bits) != real.value)) {
     throw Fault(span, "'{}' cannot hold {} exactly", name_of(scalar), literal);
   }
   return {scalar, bits};

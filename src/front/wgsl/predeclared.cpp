@@ -31,12 +31,12 @@ class Table {
  private:
   void add_types() {
     for (const Scalar scalar : {Scalar::Bool, Scalar::I32, Scalar::U32, Scalar::F32, Scalar::F16}) {
-      names[name_of(scalar)] = {Kind::Type, scalar_type(scalar)};
+      names[name_of(scalar)] = {Kind::Type, ir::scalar_type(scalar)};
     }
     for (uint32_t count = 2; count <= 4; ++count) {
-      add_shape(fmt::format("vec{}", count), vector_type(Scalar::F32, count));
+      add_shape(fmt::format("vec{}", count), ir::vector_type(Scalar::F32, count));
       for (uint32_t rows = 2; rows <= 4; ++rows) {
-        add_shape(fmt::format("mat{}x{}", count, rows), matrix_type(Scalar::F32, count, rows));
+        add_shape(fmt::format("mat{}x{}", count, rows), ir::matrix_type(Scalar::F32, count, rows));
       }
     }
     names["array"] = {Kind::Array};

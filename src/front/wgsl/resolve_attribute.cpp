@@ -42,7 +42,7 @@ std::optional<uint32_t> Resolver::number(ast::Attributes attributes, Attr kind) 
   if (!is_integer_scalar(argument->type))
     throw Fault(argument->span, "{} must be an integer, not '{}'", what, to_string(argument->type));
   argument = concrete(argument);
-  const int64_t result = ir::to_integer(argument->type->scalar, argument->value->bits());
+  const int64_t result = to_integer(argument->type->scalar, argument->value->bits());
   if (result < 0) throw Fault(argument->span, "{} cannot be negative, but is {}", what, result);
   return result;
 }
@@ -81,7 +81,7 @@ Resolver::Scoped<Resolver::Filters> Resolver::filter_statement(ast::Attributes a
 
 void Resolver::workgroup_size(const ast::Attribute& attribute) {
   Exprs sizes;
-  const Type* type = scalar_type(Scalar::AbstractInt);
+  const Type* type = ir::scalar_type(Scalar::AbstractInt);
   for (const ast::Expr* argument : attribute.arguments) {
     const Expr* size = sizes.emplace_back(value(*argument, Phase::Override, "a workgroup's size"));
     if (!is_integer_scalar(size->type))
@@ -91,7 +91,7 @@ void Resolver::workgroup_size(const ast::Attribute& attribute) {
   function_->workgroup_size_span = attribute.span;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     const Expr* size = convert(sizes[axis], types_.concrete(type), "like the other sizes");
-    const int64_t extent = size->constant() ? ir::to_integer(size->type->scalar, size->value->bits()) : 0;
+    const int64_t extent = size->constant() ? to_integer(size->type->scalar, size->value->bits()) : 0;
     if (size->constant() && extent <= 0)
       throw Fault(size->span, "a workgroup's size must be positive, not {}", extent);
     function_->workgroup_size[axis] = extent;

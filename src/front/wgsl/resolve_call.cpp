@@ -20,7 +20,7 @@ void check_constant_argument(const Builtin& builtin, const Overload::Parameter& 
   if (parameter.lowest == parameter.highest || !argument.constant()) return;
   for (uint32_t i = 0; i < argument.type->scalars; ++i) {
     const ir::Constant component = argument.type->is_scalar() ? *argument.value : argument.value->part(i);
-    const int64_t value = ir::to_integer(argument.type->scalar, component.bits());
+    const int64_t value = to_integer(argument.type->scalar, component.bits());
     if (value < parameter.lowest || value > parameter.highest) {
       throw Fault(argument.span, "this argument of '{}' must be from {} to {}, not {}", builtin.name,
                   parameter.lowest, parameter.highest, value);
@@ -183,7 +183,7 @@ const Type* Resolver::infer_type(const ast::Expr& callee, const Predeclared& gen
   const Type* element = nullptr;
   for (const Expr* argument : arguments) {
     const Type* own = argument->type;
-    if (shape && (own->is(Kind::Vector) || own->is(Kind::Matrix))) own = scalar_type(own->scalar);
+    if (shape && (own->is(Kind::Vector) || own->is(Kind::Matrix))) own = ir::scalar_type(own->scalar);
     if (shape && !own->is_scalar())
       throw Fault(argument->span, "'{}' cannot be made of '{}'", text(callee.word), to_string(own));
     const Type* common = element ? types_.common(element, own) : own;

@@ -157,7 +157,7 @@ const Expr* Resolver::index(const ast::Expr& expr) {
   }
   position = concrete(position);
   if (position->constant() && evaluating_) {
-    const int64_t at = ir::to_integer(position->type->scalar, position->value->bits());
+    const int64_t at = to_integer(position->type->scalar, position->value->bits());
     const bool counted = !whole->is_runtime_array() && !is_override_sized(whole);
     if (at < 0 || (counted && at >= whole->count)) {
       throw Fault(position->span, "index {} is out of bounds for '{}'", at, to_string(whole));
@@ -172,7 +172,7 @@ const Expr* Resolver::index(const ast::Expr& expr) {
 /// Which component of its vector a swizzle has at an index. The table counts from 1 so that an index out of
 /// bounds, which gives zero, stays out of bounds.
 const Expr* Resolver::unswizzled(const Expr& swizzle, const Expr* index) {
-  const Type* u32 = scalar_type(Scalar::U32);
+  const Type* u32 = ir::scalar_type(Scalar::U32);
   std::vector<ir::Constant> table(swizzle.type->count);
   for (size_t i = 0; i < table.size(); ++i) table[i] = {Scalar::U32, swizzle.components[i] + 1U};
   const Expr* components = constant({with_scalar(swizzle.type, Scalar::U32), std::move(table)}, swizzle.span);
@@ -216,7 +216,7 @@ const Expr* Resolver::swizzle(const ast::Expr& expr, const Expr* base, const Typ
   if (word.size() == 1)
     return part(base, constant({Scalar::U32, node.components[0]}, expr.word), vector->element, expr.span);
 
-  node.type = vector_type(vector->scalar, word.size());
+  node.type = ir::vector_type(vector->scalar, word.size());
   return fold(node, {&base, 1}, [&] {
     std::vector<ir::Constant> parts(word.size());
     for (size_t i = 0; i < word.size(); ++i) parts[i] = base->value->part(node.components[i]);

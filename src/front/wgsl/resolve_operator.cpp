@@ -35,8 +35,8 @@ bool is_arithmetic(const Type* type) { return is_scalar_or_vector(type) || is_ma
 /// The shape of `left * right` in linear algebra, or null if the sizes disagree.
 const Type* product_type(const Type* left, const Type* right) {
   if (left->count != (is_matrix(right) ? right->rows() : right->count)) return nullptr;
-  if (!is_matrix(left)) return vector_type(left->scalar, right->count);
-  return is_matrix(right) ? matrix_type(left->scalar, right->count, left->rows()) : left->element;
+  if (!is_matrix(left)) return ir::vector_type(left->scalar, right->count);
+  return is_matrix(right) ? ir::matrix_type(left->scalar, right->count, left->rows()) : left->element;
 }
 
 /// The result of an operator on operands of one kind of scalar, or null if it does not take their shapes.
@@ -123,7 +123,7 @@ const Expr* Resolver::chain(const ast::Expr& last) {
 
 const Expr* Resolver::short_circuit(const ast::Expr& expr, const Expr* left) {
   const bool is_or = expr.token == Tok::OrOr;
-  const Type* boolean = scalar_type(Scalar::Bool);
+  const Type* boolean = ir::scalar_type(Scalar::Bool);
   left = convert(left, boolean, is_or ? "before '||'" : "before '&&'");
   const bool decided = left->constant() && (left->value->bits() != 0) == is_or;
   const Expr* right = nullptr;
@@ -155,7 +155,8 @@ const Expr* Resolver::binary(Tok token, const Expr* left, const Expr* right, Spa
     return operation(op, operands[0]->type, operands, span);
   }
 
-  const Type* common = types_.common(scalar_type(left->type->scalar), scalar_type(right->type->scalar));
+  const Type* common =
+      types_.common(ir::scalar_type(left->type->scalar), ir::scalar_type(right->type->scalar));
   if (!common)
     throw mismatch().note("convert one of them, for example with {}(...)",
                           to_string(with_scalar(right->type, types_.concrete(left->type)->scalar)));

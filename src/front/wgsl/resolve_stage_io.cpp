@@ -44,7 +44,7 @@ constexpr BuiltinValue kBuiltinValues[] = {
 
 bool has_type_of(const BuiltinValue& builtin, const Type* type) {
   if (builtin.name != "clip_distances") return is_scalar_or_vector(type) && to_string(type) == builtin.type;
-  return type->is(Type::Kind::Array) && type->element == scalar_type(Scalar::F32) &&
+  return type->is(Type::Kind::Array) && type->element == ir::scalar_type(Scalar::F32) &&
          !type->is_runtime_array() && type->count <= kMostClipDistances;
 }
 

@@ -183,9 +183,9 @@ const Stmt* Resolver::switch_statement(const ast::Stmt& stmt) {
     std::vector<uint32_t> selectors;
     for (const ast::Expr* test : clause.tests) {
       if (!test) continue;
-      const ir::Bits bits = convert(*next_case++, type, "as a case")->value->bits();
+      const Bits bits = convert(*next_case++, type, "as a case")->value->bits();
       if (const auto [first, is_new] = seen.emplace(bits, test->span); !is_new) {
-        throw Fault(test->span, "this 'switch' has two cases for {}", ir::to_integer(type->scalar, bits))
+        throw Fault(test->span, "this 'switch' has two cases for {}", to_integer(type->scalar, bits))
             .label(first->second, "the first is here");
       }
       selectors.push_back(bits);

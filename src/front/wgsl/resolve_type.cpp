@@ -101,7 +101,7 @@ const Type* Resolver::predeclared_type(const ast::Expr& expr, const Predeclared&
     case Kind::Atomic: {
       expect_template_arguments(expr, 1, 1);
       const Type* value = type(*expr.operands[0]);
-      if (value == vector_type(Scalar::U32, 2)) throw unsupported(expr.span, "atomic_vec2u_min_max");
+      if (value == ir::vector_type(Scalar::U32, 2)) throw unsupported(expr.span, "atomic_vec2u_min_max");
       if (!is_integer_scalar(value))
         throw Fault(expr.span, "an atomic holds i32 or u32, not '{}'", to_string(value));
       return types_.table.atomic(value->scalar);
@@ -146,7 +146,7 @@ const Type* Resolver::array_type(const ast::Expr& expr) {
     if (written.kind != ast::Expr::Kind::Name) name += fmt::format(" /* {} */", ++computed_counts_);
     return within_limits(types_.table.override_sized_array(element, std::move(name)), expr.span);
   }
-  const int64_t elements = ir::to_integer(count->type->scalar, count->value->bits());
+  const int64_t elements = to_integer(count->type->scalar, count->value->bits());
   if (elements <= 0) throw Fault(written.span, "an array's count must be positive, not {}", elements);
   return within_limits(types_.table.array(element, elements), expr.span);
 }
@@ -195,7 +195,7 @@ const Type* Resolver::texture_type(const ast::Expr& expr, const TextureKind& kin
   expect_template_arguments(expr, count, count);
   if (kind.family == Family::Sampled) {
     const Type* texel = type(*expr.operands[0]);
-    if (!is_integer_scalar(texel) && texel != scalar_type(Scalar::F32)) {
+    if (!is_integer_scalar(texel) && texel != ir::scalar_type(Scalar::F32)) {
       throw Fault(expr.operands[0]->span, "a texture holds f32, i32 or u32, not '{}'", to_string(texel));
     }
     return types_.texture(fmt::format("{}<{}>", kind.name, to_string(texel)), {&kind, texel->scalar});

@@ -81,8 +81,8 @@ void Resolver::constant_declaration(const ast::Decl& decl) {
 
 void Resolver::assertion(const ast::Decl& decl) {
   allow(decl.attributes, {}, "an assertion");
-  const Expr* claim =
-      convert(value(*decl.value, Phase::Const, "an assertion"), scalar_type(Scalar::Bool), "as an assertion");
+  const Expr* claim = convert(value(*decl.value, Phase::Const, "an assertion"), ir::scalar_type(Scalar::Bool),
+                              "as an assertion");
   if (claim->value->is_zero()) throw Fault(decl.value->span, "this assertion is false");
 }
 

@@ -143,7 +143,7 @@ class Resolver {
   const Stmt* jump(const ast::Stmt& stmt);
   const Stmt* return_statement(const ast::Stmt& stmt);
   const Expr* condition(const ast::Expr& expr) {
-    return convert(value(expr), scalar_type(Scalar::Bool), "as a condition");
+    return convert(value(expr), ir::scalar_type(Scalar::Bool), "as a condition");
   }
   const Stmt* make(const Stmt& node) { return module_.arena.make(node); }
 

@@ -86,7 +86,7 @@ constexpr std::string_view kFormats[] = {
 bool TextureForm::takes(const Texture& texture) const {
   if (std::ranges::count(split(textures), texture.kind->name.substr(kPrefix.size())) == 0) return false;
   switch (needs) {
-    case kFloats: return texture.texel == ir::Scalar::F32;
+    case kFloats: return texture.texel == Scalar::F32;
     case kReadable: return texture.access != ir::AccessMode::Write;
     case kWritable: return texture.access != ir::AccessMode::Read;
     default: return true;
@@ -97,9 +97,9 @@ std::span<const TextureKind> texture_kinds() { return kKinds; }
 std::span<const TextureForm> texture_forms() { return kForms; }
 std::span<const std::string_view> texel_formats() { return kFormats; }
 
-ir::Scalar scalar_of_format(std::string_view format) {
-  if (format.ends_with("uint")) return ir::Scalar::U32;
-  return format.ends_with("sint") ? ir::Scalar::I32 : ir::Scalar::F32;
+Scalar scalar_of_format(std::string_view format) {
+  if (format.ends_with("uint")) return Scalar::U32;
+  return format.ends_with("sint") ? Scalar::I32 : Scalar::F32;
 }
 
 }  // namespace lanework::wgsl

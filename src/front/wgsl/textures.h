@@ -22,7 +22,7 @@ struct TextureKind {
 
 struct Texture {
   const TextureKind* kind = nullptr;
-  ir::Scalar texel = ir::Scalar::F32;
+  Scalar texel = Scalar::F32;
   ir::AccessMode access = ir::AccessMode::Read;
 };
 
@@ -46,6 +46,6 @@ struct TextureForm {
 std::span<const TextureKind> texture_kinds();
 std::span<const TextureForm> texture_forms();
 std::span<const std::string_view> texel_formats();
-ir::Scalar scalar_of_format(std::string_view format);
+Scalar scalar_of_format(std::string_view format);
 
 }  // namespace lanework::wgsl

@@ -93,7 +93,7 @@ const Type* Types::result(Result kind, const Type* value) {
     }
     case Result::Exchange:
       type = table.structure(result_name("atomic_compare_exchange", value),
-                             {{"old_value", value}, {"exchanged", scalar_type(Scalar::Bool)}});
+                             {{"old_value", value}, {"exchanged", ir::scalar_type(Scalar::Bool)}});
       break;
   }
   result_kinds_[type] = kind;

@@ -10,7 +10,6 @@
 
 namespace lanework::wgsl {
 
-using ir::Scalar;
 using ir::Type;
 
 inline bool is_scalar_or_vector(const Type* type) {

@@ -1,6 +1,7 @@
 // The polynomials are minimax fits, lowest power first, each within half a unit in the last place on its
 // interval.
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <limits>
 #include <numbers>
@@ -21,18 +22,23 @@ using std::numbers::pi;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kLeastNormal = std::numeric_limits<float>::min();
-constexpr uint32_t kSign = 0x80000000;
 // Added to a number below 2^22, it rounds it and leaves the integer in the low bits.
 constexpr double kRounder = 0x1.8p23;
 
 Number fma(Number a, Number b, Number c) { return a(Op::Fma, {b, c}); }
 Number fma(Number a, double b, Number c) { return fma(a, a.like(b), c); }
-Number bits(Number x) { return x.as(Scalar::U32); }
-Number flip_sign(Number x, Number sign_bit) { return (bits(x) ^ sign_bit).as(Scalar::F32); }
-Number with_sign_of(Number magnitude, Number x) { return flip_sign(magnitude, bits(x) & kSign); }
-Number is_negative(Number x) { return x.as(Scalar::I32) < 0; }
-Number power_of_two(Number exponent) { return ((exponent + 127) << 23).as(Scalar::F32); }
+Number bits(Number x) { return x.as(unsigned_of(x.scalar())); }
+Number signed_bits(Number x) { return x.as(integer_of(bits_in(x.scalar()), true)); }
+Number flip_sign(Number x, Number sign) { return (bits(x) ^ sign).as(x.scalar()); }
+Number with_sign_of(Number magnitude, Number x) {
+  return flip_sign(magnitude, bits(x) & static_cast<double>(sign_bit(x.scalar())));
+}
+Number is_negative(Number x) { return signed_bits(x) < 0; }
+Number power_of_two(Scalar scalar, Number exponent) {
+  return ((exponent + exponent_bias(scalar)).to(integer_of(bits_in(scalar), true)) << fraction_bits(scalar))
+      .as(scalar);
+}
+
 /// What rounding a number to f32 loses.
 double residue(double number) { return number - static_cast<float>(number); }
 
@@ -77,10 +83,13 @@ struct Split {
 };
 
 Split split(Number x, double least) {
-  const Number is_subnormal = abs(x) < kLeastNormal;
-  const Number word = abs(choose(is_subnormal, x * 0x1p24, x)).as(Scalar::I32);
-  const Number exponent = (word - x.like(least).as(Scalar::I32)) >> 23;
-  return {(word - (exponent << 23)).as(Scalar::F32), choose(is_subnormal, exponent - 24, exponent)};
+  const uint32_t fraction = fraction_bits(x.scalar());
+  const Number is_subnormal = abs(x) < std::ldexp(1, 1 - exponent_bias(x.scalar()));
+  const Number word =
+      signed_bits(abs(choose(is_subnormal, x * std::ldexp(2, static_cast<int>(fraction)), x)));
+  const Number exponent = (word - signed_bits(x.like(least))) >> fraction;
+  return {(word - (exponent << fraction)).as(x.scalar()),
+          choose(is_subnormal, exponent - (fraction + 1), exponent).to(Scalar::I32)};
 }
 
 /// ln(x) * factor
@@ -187,10 +196,15 @@ Number inverse_hyperbolic(Number x, Number excess) {
 
 /// The largest step comes last, so that only it can round.
 Number ldexp(Number x, Number exponent) {
-  const Number whole = clamp(exponent, -300, 300);
-  const Number last = clamp(whole, -126, 127);
-  const Number middle = clamp(whole - last, -126, 127);
-  return x * power_of_two(whole - last - middle) * power_of_two(middle) * power_of_two(last);
+  const Scalar scalar = x.scalar();
+  const int bias = exponent_bias(scalar);
+  const int enough =
+      2 * (bias + static_cast<int>(fraction_bits(scalar)));  // To take any number out of range.
+  const Number whole = clamp(exponent, -enough, enough);
+  const Number last = clamp(whole, 1 - bias, bias);
+  const Number middle = clamp(whole - last, 1 - bias, bias);
+  return x * power_of_two(scalar, whole - last - middle) * power_of_two(scalar, middle) *
+         power_of_two(scalar, last);
 }
 
 Number frexp(Number x, Op op) {
@@ -230,8 +244,9 @@ Number expansion(Op op, Number x, Number y) {
 }
 
 bool needs_expanding(const Inst& inst) {
-  return inst.is(kInexact) || inst.op == Op::Ldexp || inst.op == Op::FrexpFraction ||
-         inst.op == Op::FrexpExponent;
+  const bool has_polynomial = inst.is(kInexact) && inst.result()->scalar() == Scalar::F32;
+  return has_polynomial || inst.op == Op::InverseSqrt || inst.op == Op::Ldexp ||
+         inst.op == Op::FrexpFraction || inst.op == Op::FrexpExponent;
 }
 
 /// The expansions of neighbouring instructions, such as those of a vector's components. Each is one long

@@ -8,7 +8,8 @@ using namespace ir;
 void fuse_multiply_add(Module& module) {
   const SideTable<Value, uint32_t> uses = count_uses(module);
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
-    const bool is_sum = (inst.op == Op::Add || inst.op == Op::Sub) && inst.result()->scalar() == Scalar::F32;
+    const bool is_sum = (inst.op == Op::Add || inst.op == Op::Sub) &&
+                        contains(scalar_set(Scalar::F32, Scalar::F64), inst.result()->scalar());
     for (size_t side = 0; is_sum && side < 2; ++side) {
       const Inst* product = inst.operands[side]->made_by(Op::Mul);
       if (!product || uses[product->result()] != 1) continue;

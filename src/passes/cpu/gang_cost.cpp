@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 
-#include "passes/cpu/nesting.h"
+#include "passes/affine.h"
 #include "passes/cpu/shapes.h"
-#include "passes/facts.h"
+#include "passes/loops.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -49,7 +49,7 @@ class Estimator {
       : module_(module),
         shapes_(Shapes::of_gang(module, lanes)),
         across_workgroup_(Shapes::of_workgroup(module)),
-        nesting_(module),
+        nest_(module),
         uses_left_(count_uses(module)),
         unit_(unit),
         lanes_(lanes),
@@ -83,7 +83,7 @@ class Estimator {
       size_ += is_vector_work(*inst) ? registers_ * (inst->place.variable ? 4 : 1) : 0.5;
       follow_chains(*inst, stretch);
       for (const Value* operand : inst->operands) {
-        const bool is_own = !operand->is_constant() && nesting_.depth_of(operand) == nesting_.depth_of(*inst);
+        const bool is_own = !operand->is_constant() && nest_.depth_of(operand) == nest_.depth_of(*inst);
         if (--uses_left_[operand] == 0 && is_own && is_vector(operand) && stretch.live > 0) --stretch.live;
       }
       stretch.live += std::ranges::count_if(
@@ -94,10 +94,9 @@ class Estimator {
   void visit_loop(const Inst& loop, Stretch& outer) {
     const Block& body = loop.blocks[0];
     Stretch trip{.work = 1};
-    for (size_t i = 0; i < body.parameters.size(); ++i) {
-      const Value* parameter = body.parameters[i];
+    for (const Value* parameter : body.parameters) {
       trip.live += is_vector(parameter) ? 1 : 0;
-      if (!step_of(loop, i) || is_float(parameter->scalar())) chains_[parameter].carried = 0;
+      if (!as_induction_variable(parameter)) chains_[parameter].carried = 0;
     }
     visit(body, trip);
     double round = 0;
@@ -118,7 +117,7 @@ class Estimator {
   void follow_chains(const Inst& inst, Stretch& stretch) {
     Chain chain;
     for (const Value* operand : inst.operands) {
-      if (operand->is_constant() || nesting_.depth_of(operand) != nesting_.depth_of(inst)) continue;
+      if (operand->is_constant() || nest_.depth_of(operand) != nest_.depth_of(inst)) continue;
       chain = {std::max(chain.length, chains_[operand].length),
                std::max(chain.carried, chains_[operand].carried)};
     }
@@ -148,7 +147,8 @@ class Estimator {
     if (inst.results.empty()) return 0;
     const bool divides = inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt;
     const Shape shape = shapes_.of(inst.result());
-    if (shape.is_varying()) return registers_ * (divides ? kVectorDivision : kVectorOperation);
+    if (shape.is_varying())
+      return registers_ * inst.result()->type->words * (divides ? kVectorDivision : kVectorOperation);
     const double each = divides                             ? kVectorDivision
                         : is_float(inst.result()->scalar()) ? kVectorOperation
                                                             : kScalarOperation;
@@ -216,7 +216,7 @@ class Estimator {
   const Module& module_;
   Shapes shapes_;
   Shapes across_workgroup_;
-  Nesting nesting_;
+  LoopNest nest_;
   SideTable<Value, uint32_t> uses_left_;
   SideTable<Value, Chain> chains_;
   std::map<std::pair<const Variable*, const Value*>, uint32_t> neighbours_;

@@ -7,7 +7,6 @@ namespace lanework::passes {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 
 uint32_t magnitude(const Interval& x) {
   return std::bit_width(
@@ -33,9 +32,8 @@ Interval from_all(Quantity low, Quantity high, const Interval& a, const Interval
 
 /// `x` if the condition holds, and else anything.
 Interval provided(Quantity condition, Interval x, Scalar scalar) {
-  const Fact any = Fact::unknown(scalar);
-  x.low = choose(condition, x.low, condition.like(any.low));
-  x.high = choose(condition, x.high, condition.like(any.high));
+  x.low = choose(condition, x.low, condition.like(lowest_index(scalar)));
+  x.high = choose(condition, x.high, condition.like(highest_index(scalar)));
   return x;
 }
 
@@ -113,22 +111,22 @@ Interval lesser(const Interval& a, const Interval& b) {
 }  // namespace
 
 Interval Interval::of(const Fact& fact, Precondition& owner) {
-  return {owner.constant(fact.low), owner.constant(fact.high), fact.low >= 0 || fact.is_constant(),
-          fact.is_constant()};
+  return {owner.constant(static_cast<int64_t>(fact.low)), owner.constant(static_cast<int64_t>(fact.high)),
+          fact.low >= 0 || fact.is_constant(), fact.is_constant()};
 }
 
 Interval Interval::as(Scalar scalar) const {
-  const Fact any = Fact::unknown(scalar);
-  if (any.low <= low.least() && high.most() <= any.high) return *this;
+  if (lowest_index(scalar) <= low.least() && high.most() <= highest_index(scalar)) return *this;
   if (is_exact()) {
-    const Quantity wrapped = ((low - any.low) & int64_t{UINT32_MAX}) + any.low;
+    const Quantity wrapped = ((low - lowest_index(scalar)) & int64_t{UINT32_MAX}) + lowest_index(scalar);
     return from_both(wrapped, wrapped, *this, *this);
   }
-  Interval result = provided((any.low <= low) & (high <= any.high), *this, scalar);
-  result.low = low.owner().within(result.low, any.low, any.high);
-  result.high = low.owner().within(result.high, any.low, any.high);
-  if ((!low_is_tight && low.least() < any.low) || (!high_is_tight && high.most() > any.high)) {
-    result.low_is_tight = any.low == 0;
+  Interval result = provided((lowest_index(scalar) <= low) & (high <= highest_index(scalar)), *this, scalar);
+  result.low = low.owner().within(result.low, lowest_index(scalar), highest_index(scalar));
+  result.high = low.owner().within(result.high, lowest_index(scalar), highest_index(scalar));
+  if ((!low_is_tight && low.least() < lowest_index(scalar)) ||
+      (!high_is_tight && high.most() > highest_index(scalar))) {
+    result.low_is_tight = lowest_index(scalar) == 0;
     result.high_is_tight = false;
   }
   return result;

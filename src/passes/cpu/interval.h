@@ -26,8 +26,12 @@ struct Interval {
   bool is_exact() const { return low == high; }
   bool is_tight() const { return low_is_tight && high_is_tight; }
   /// The same with ends inside the range of a kind, which may take all of that.
-  Interval as(ir::Scalar scalar) const;
+  Interval as(Scalar scalar) const;
 };
+
+/// The ends of an i32's or a u32's range.
+constexpr int64_t lowest_index(Scalar scalar) { return static_cast<int64_t>(lowest_integer(scalar)); }
+constexpr int64_t highest_index(Scalar scalar) { return static_cast<int64_t>(highest_integer(scalar)); }
 
 Interval operator+(const Interval& a, const Interval& b);
 Interval operator*(const Interval& a, const Interval& b);
@@ -35,6 +39,6 @@ Interval operator*(const Interval& a, const Interval& b);
 Interval either(const Interval& a, const Interval& b);
 
 /// The interval of `a op b` on integers of a kind, if there is a rule for it. A unary primitive ignores b.
-std::optional<Interval> derive(ir::Op op, ir::Scalar scalar, const Interval& a, const Interval& b);
+std::optional<Interval> derive(ir::Op op, Scalar scalar, const Interval& a, const Interval& b);
 
 }  // namespace lanework::passes

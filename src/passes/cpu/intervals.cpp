@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/affine.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -21,12 +22,6 @@ bool is_unwieldy(const Interval& interval) {
   return std::max(interval.low.depth(), interval.high.depth()) > kLongestFormula;
 }
 
-const Value* without_casts(const Value* value) {
-  while (value->made_by(Op::Bitcast) && is_integer(value->def->operands[0]->scalar()))
-    value = value->def->operands[0];
-  return value;
-}
-
 /// The divisor, if this is `a - a / b * b`, whose terms' intervals alone would say little.
 const Value* divisor_of_remainder(const Inst& inst) {
   const Inst* product = inst.op == Op::Sub ? inst.operands[1]->made_by(Op::Mul) : nullptr;
@@ -39,14 +34,6 @@ const Value* divisor_of_remainder(const Inst& inst) {
 }
 
 }  // namespace
-
-std::optional<Order> order_of(const Value* condition, bool holds) {
-  if (!condition->made_by(Op::Lt) && !condition->made_by(Op::Le)) return std::nullopt;
-  const Inst& test = *condition->def;
-  if (!is_integer(test.operands[0]->scalar())) return std::nullopt;
-  return Order{test.operands[holds ? 0 : 1], test.operands[holds ? 1 : 0],
-               (test.op == Op::Lt) == holds ? 1 : 0};
-}
 
 void Intervals::walk(const Block& block, const std::function<void(const Inst&)>& visit) {
   for (const Inst* inst : block.insts) {
@@ -82,7 +69,7 @@ void Intervals::define(const Inst& inst) {
   facts_.define(inst);
   for (size_t i = 0; i < inst.results.size(); ++i) {
     const Value* result = inst.results[i];
-    if (!is_integer(result->scalar())) continue;
+    if (!is_int32(result->scalar())) continue;
     if (is_constant_read(inst)) {
       const Precondition::Node word{.op = Leaf::Word,
                                     .slot = inst.place.variable->slot,
@@ -107,7 +94,7 @@ std::optional<Interval> Intervals::derived(const Inst& inst, uint32_t depth) {
 
 std::optional<Interval> Intervals::of_primitive(const Inst& inst, uint32_t depth) {
   const Scalar scalar = inst.operands[0]->scalar();
-  if (!is_integer(scalar) || !is_integer(inst.result()->scalar())) return std::nullopt;
+  if (!is_int32(scalar) || !is_int32(inst.result()->scalar())) return std::nullopt;
   const Interval a = of(inst.operands[0], depth);
   if (const Value* divisor = divisor_of_remainder(inst)) {
     const Interval b = of(divisor, depth).as(scalar);
@@ -138,7 +125,7 @@ std::optional<Interval> Intervals::of_input(const Inst& input) {
 void Intervals::arrive(const Inst& exit) {
   for (size_t i = 0; i < exit.operands.size(); ++i) {
     const Value* result = exit.target->results[i];
-    if (!is_integer(result->scalar())) continue;
+    if (!is_int32(result->scalar())) continue;
     const Interval given = of(exit.operands[i]);
     intervals_[result] = intervals_[result] ? either(*intervals_[result], given) : given;
   }
@@ -146,70 +133,58 @@ void Intervals::arrive(const Inst& exit) {
 
 void Intervals::enter_loop(const Inst& loop) {
   if (!shapes_ || !shapes_->diverges(loop)) facts_.enter_loop(loop);
-  const Block& body = loop.blocks[0];
-  for (const Inst* test : body.insts) {
-    const std::optional<bool> outcome = outcome_to_go_on(*test);
-    const std::optional<Quantity> trips =
-        outcome ? count_trips(loop, test->operands[0], *outcome) : std::nullopt;
+  for (const Counter& counter : counters_of(loop)) {
+    const std::optional<Quantity> trips = count_trips(counter);
     if (!trips) continue;
-    const Order order = *order_of(test->operands[0], *outcome);
     // The counter of a grid-stride loop starts with the workgroup, yet ends in the same place for all.
-    const bool is_steady = of(order.lesser).drifts == of(order.greater).drifts;
+    const bool is_steady = of(counter.variable.parameter).drifts == of(counter.limit).drifts;
     std::vector<std::pair<const Value*, Interval>> at_top;
-    for (size_t i = 0; i < loop.operands.size(); ++i) {
-      const std::optional<Interval> stride = stride_of(loop, i);
-      if (!stride) continue;
+    for (const InductionVariable& variable : induction_variables(loop)) {
+      if (!variable.is_additive() || !is_int32(variable.parameter->scalar())) continue;
+      const Interval stride = stride_of(variable);
       const auto after = [&](Quantity steps) {
-        Interval reached = of(loop.operands[i]) + Interval{steps.like(0), steps} * *stride;
-        reached.drifts &=
-            is_steady && body.parameters[i] != order.lesser && body.parameters[i] != order.greater;
-        return std::pair(body.parameters[i], reached);
+        Interval reached = of(variable.first) + Interval{steps.like(0), steps} * stride;
+        reached.drifts &= is_steady && variable.parameter != counter.variable.parameter &&
+                          variable.parameter != counter.limit;
+        return std::pair(variable.parameter, reached);
       };
       at_top.push_back(after(*trips));
-      past_tests_[test].push_back(after(max(*trips - 1, 0)));
+      past_tests_[counter.test].push_back(after(max(*trips - 1, 0)));
     }
     for (const auto& [parameter, interval] : at_top) intervals_[parameter] = interval;
     return;
   }
 }
 
-/// What each trip adds to a parameter, if that is all that happens to it.
-std::optional<Interval> Intervals::stride_of(const Inst& loop, size_t index) {
-  const Inst* step = step_of(loop, index);
-  if (!step || !is_integer(step->result()->scalar()) || (step->op != Op::Add && step->op != Op::Sub))
-    return std::nullopt;
-  const Interval amount = of(step->operands[1]);
-  return (step->op == Op::Add ? amount : *derive(Op::Neg, Scalar::I32, amount, amount)).as(Scalar::I32);
+/// What each trip adds to an additive variable.
+Interval Intervals::stride_of(const InductionVariable& variable) {
+  const Interval step = of(variable.step);
+  return (variable.op == Op::Add ? step : *derive(Op::Neg, Scalar::I32, step, step)).as(Scalar::I32);
 }
 
-/// The most times that a condition can come out so, if it has a parameter step towards a limit.
-std::optional<Quantity> Intervals::count_trips(const Inst& loop, const Value* condition, bool holds) {
-  const std::optional<Order> order = order_of(condition, holds);
-  const Values& parameters = loop.blocks[0].parameters;
-  for (size_t i = 0; order && i < parameters.size(); ++i) {
-    const bool rises = parameters[i] == order->lesser;
-    const std::optional<Interval> stride = stride_of(loop, i);
-    if (!stride || (!rises && parameters[i] != order->greater)) continue;
-    const Scalar scalar = parameters[i]->scalar();
-    const Interval first = of(loop.operands[i]).as(scalar);
-    const Interval limit = of(rises ? order->greater : order->lesser).as(scalar);
-    const Quantity shortest = rises ? stride->low : 0 - stride->high;
-    const bool is_tight =
-        rises ? first.low_is_tight && limit.high_is_tight : first.high_is_tight && limit.low_is_tight;
-    if (!is_tight || !stride->is_tight() || shortest.most() < 1) continue;
+/// The most trips that pass a counter's test. The precondition makes sure that the counter moves towards its
+/// limit, and does not wrap.
+std::optional<Quantity> Intervals::count_trips(const Counter& counter) {
+  const Scalar scalar = counter.limit->scalar();
+  if (!is_int32(scalar)) return std::nullopt;
+  const bool rises = counter.is_below_limit;
+  const Interval stride = stride_of(counter.variable);
+  const Interval first = of(counter.variable.first).as(scalar);
+  const Interval limit = of(counter.limit).as(scalar);
+  const Quantity shortest = rises ? stride.low : 0 - stride.high;
+  const bool is_tight =
+      rises ? first.low_is_tight && limit.high_is_tight : first.high_is_tight && limit.low_is_tight;
+  if (!is_tight || !stride.is_tight() || shortest.most() < 1) return std::nullopt;
 
-    const Fact any = Fact::unknown(scalar);
-    const Quantity overshoot = rises ? limit.high - order->gap + stride->high - any.high
-                                     : any.low - (limit.low + order->gap + stride->low);
-    if (overshoot.least() > 0) continue;
-    const Quantity distance = (rises ? limit.high - first.low : first.high - limit.low) - order->gap;
-    const Quantity trips = max(distance + shortest, 0) / max(shortest, 1);
-    precondition_.require(shortest.like(1), shortest);
-    precondition_.require(overshoot, overshoot.like(0));
-    precondition_.require(trips, trips.like(kMostTrips));
-    return min(trips, kMostTrips);
-  }
-  return std::nullopt;
+  const Quantity overshoot = rises ? limit.high - counter.gap + stride.high - highest_index(scalar)
+                                   : lowest_index(scalar) - (limit.low + counter.gap + stride.low);
+  if (overshoot.least() > 0) return std::nullopt;
+  const Quantity distance = (rises ? limit.high - first.low : first.high - limit.low) - counter.gap;
+  const Quantity trips = max(distance + shortest, 0) / max(shortest, 1);
+  precondition_.require(shortest.like(1), shortest);
+  precondition_.require(overshoot, overshoot.like(0));
+  precondition_.require(trips, trips.like(kMostTrips));
+  return min(trips, kMostTrips);
 }
 
 void Intervals::assume(const Inst& test, bool holds) {
@@ -222,7 +197,8 @@ void Intervals::assume(const Inst& test, bool holds) {
 }
 
 void Intervals::assume(const Value* condition, bool holds, uint32_t depth) {
-  if (const std::optional<Order> order = order_of(condition, holds))
+  if (const std::optional<Order> order = order_of(condition, holds);
+      order && is_int32(order->lesser->scalar()))
     return assume_order(order->lesser, order->greater, order->gap);
   const bool is_negation = condition->made_by(Op::Not) != nullptr;
   if (depth == kDeepest || (!is_negation && !condition->made_by(holds ? Op::And : Op::Or))) return;
@@ -236,7 +212,7 @@ void Intervals::assume_order(const Value* lesser, const Value* greater, int64_t 
   Quantity ceiling = b.high - gap;
   if (const Fact fact = facts_.of(lesser); fact.known_low_bits() > 0 && fact.known_low_bits() < 31) {
     const int64_t step = int64_t{1} << fact.known_low_bits();
-    ceiling = ceiling - ((ceiling - (fact.ones & (step - 1))) & (step - 1));
+    ceiling = ceiling - ((ceiling - static_cast<int64_t>(fact.ones & (step - 1))) & (step - 1));
   }
   const Quantity floor = a.low + gap;
   a.high = max(a.low, min(a.high, ceiling));

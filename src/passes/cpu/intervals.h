@@ -41,8 +41,8 @@ class Intervals {
   std::optional<Interval> derived(const ir::Inst& inst, uint32_t depth);
   std::optional<Interval> of_primitive(const ir::Inst& inst, uint32_t depth);
   std::optional<Interval> of_input(const ir::Inst& input);
-  std::optional<Quantity> count_trips(const ir::Inst& loop, const ir::Value* condition, bool holds);
-  std::optional<Interval> stride_of(const ir::Inst& loop, size_t index);
+  std::optional<Quantity> count_trips(const Counter& counter);
+  Interval stride_of(const InductionVariable& variable);
   void assume(const ir::Value* condition, bool holds, uint32_t depth);
   void assume_order(const ir::Value* lesser, const ir::Value* greater, int64_t gap);
   void narrow(const ir::Value* value, const Interval& interval);
@@ -55,15 +55,5 @@ class Intervals {
   ir::SideTable<ir::Inst, std::vector<std::pair<const ir::Value*, Interval>>> past_tests_;
   std::vector<Assumption> assumptions_;
 };
-
-/// `lesser + gap <= greater`
-struct Order {
-  const ir::Value* lesser;
-  const ir::Value* greater;
-  int64_t gap;
-};
-
-/// What the outcome of a condition says, if that is `<` or `<=` on integers.
-std::optional<Order> order_of(const ir::Value* condition, bool holds);
 
 }  // namespace lanework::passes

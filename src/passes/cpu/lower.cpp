@@ -71,7 +71,8 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
   RUN(interleave_variables, plan.lanes);
   RUN(split_displacements);
   RUN(simplify);
-  RUN(merge_accesses, plan.lanes);
+  RUN(split_short_vectors, plan.lanes);
+  RUN(vectorize_accesses, *cpu_access_policy(module, plan.lanes));
   RUN(read_pairs_as_words);
   RUN(simplify);
   RUN(remove_dead_code);

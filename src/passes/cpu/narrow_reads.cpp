@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "passes/affine.h"
 #include "passes/cpu/passes.h"
 #include "passes/emitter.h"
 #include "passes/facts.h"
@@ -14,7 +15,7 @@ namespace {
 using namespace ir;
 
 /// What a kernel makes of sixteen bits.
-enum class Form : uint8_t { Integer, Half, Widened, Bfloat };
+enum class Form : uint8_t { Masked, Truncated, Half, Widened, Bfloat };
 
 struct Half {
   Value* word;
@@ -48,16 +49,10 @@ Value* operand_of(const Value* value, Op op, Bits constant) {
   return inst && is_constant(inst->operands[1], constant) ? inst->operands[0] : nullptr;
 }
 
-Value* without_sign(Value* value) {
-  const Inst* cast = value->made_by(Op::Bitcast);
-  return cast && is_integer(value->scalar()) && is_integer(cast->operands[0]->scalar()) ? cast->operands[0]
-                                                                                        : value;
-}
-
 /// `x & 1` or `x & 2`.
 std::optional<Bit> masked_bit(Value* value) {
   for (const uint32_t position : {0, 1}) {
-    if (Value* of = operand_of(without_sign(value), Op::And, 1U << position)) return Bit{of, position};
+    if (Value* of = operand_of(without_casts(value), Op::And, 1U << position)) return Bit{of, position};
   }
   return std::nullopt;
 }
@@ -72,16 +67,19 @@ std::optional<BitTest> bit_test(const Value* condition) {
 }
 
 std::optional<Half> low_half(const Value* value) {
-  if (Value* word = operand_of(value, Op::And, 0xFFFF)) return Half{word, Form::Integer};
+  if (Value* word = operand_of(value, Op::And, 0xFFFF)) return Half{word, Form::Masked};
   if (Value* word = operand_of(value, Op::Mul, 0x10000)) return Half{word, Form::Bfloat};
   const bool is_widened = value->made_by(Op::Convert) && value->scalar() == Scalar::F32;
   const Value* half = is_widened ? value->def->operands[0] : value;
-  if (half->scalar() != Scalar::F16 || !half->made_by(Op::Bitcast)) return std::nullopt;
-  return Half{half->def->operands[0], is_widened ? Form::Widened : Form::Half};
+  const bool is_float = half->scalar() == Scalar::F16 && half->made_by(Op::Bitcast);
+  const Value* bits = is_float ? half->def->operands[0] : value;
+  if (!bits->made_by(Op::Convert) || !is_integer(bits->scalar()) || bits_in(bits->scalar()) != 16)
+    return std::nullopt;
+  return Half{bits->def->operands[0], !is_float ? Form::Truncated : is_widened ? Form::Widened : Form::Half};
 }
 
 std::optional<FixedHalf> fixed_half(const Value* value) {
-  if (Value* word = operand_of(value, Op::Shr, 16)) return FixedHalf{{word, Form::Integer}, true};
+  if (Value* word = operand_of(value, Op::Shr, 16)) return FixedHalf{{word, Form::Masked}, true};
   if (Value* word = operand_of(value, Op::And, 0xFFFF0000)) return FixedHalf{{word, Form::Bfloat}, true};
   const std::optional<Half> low = low_half(value);
   if (!low) return std::nullopt;
@@ -111,7 +109,7 @@ std::optional<ChosenHalf> selected_half(const Inst& select) {
 std::optional<ChosenHalf> shifted_half(const Value* value) {
   const std::optional<Half> low = low_half(value);
   const Inst* shift = low ? low->word->made_by(Op::Shr) : nullptr;
-  const Inst* count = shift ? without_sign(shift->operands[1])->made_by(Op::Mul) : nullptr;
+  const Inst* count = shift ? without_casts(shift->operands[1])->made_by(Op::Mul) : nullptr;
   const std::optional<Bit> bit = count ? masked_bit(count->operands[0]) : std::nullopt;
   if (!bit || !is_constant(count->operands[1], 16 >> bit->position)) return std::nullopt;
   return ChosenHalf{{shift->operands[0], low->form}, *bit};
@@ -134,9 +132,9 @@ std::optional<Narrowing> narrowing_of(const Inst& inst) {
     return std::nullopt;
   }
   const auto is_word_of_bit = [&](Value* term) {
-    return operand_of(without_sign(term), Op::Shr, half->bit.position + 1) == half->bit.of;
+    return operand_of(without_casts(term), Op::Shr, half->bit.position + 1) == half->bit.of;
   };
-  Value* index = without_sign(read->operands[0]);
+  Value* index = without_casts(read->operands[0]);
   if (is_word_of_bit(index)) return Narrowing{*half, nullptr};
   for (size_t side = 0; side < 2 && index->made_by(Op::Add); ++side) {
     if (is_word_of_bit(index->def->operands[side])) return Narrowing{*half, index->def->operands[1 - side]};
@@ -144,27 +142,26 @@ std::optional<Narrowing> narrowing_of(const Inst& inst) {
   return std::nullopt;
 }
 
-Number in_form(Number half, Form form) {
+Number in_form(Number bits, Form form) {
   switch (form) {
-    case Form::Integer: return half.as(Scalar::U32);
-    case Form::Half: return half;
-    case Form::Widened: return half.to(Scalar::F32);
-    default: return half.as(Scalar::U32) << 16;
+    case Form::Masked: return bits.to(Scalar::U32);
+    case Form::Truncated: return bits;
+    case Form::Half: return bits.as(Scalar::F16);
+    case Form::Widened: return bits.as(Scalar::F16).to(Scalar::F32);
+    default: return bits.to(Scalar::U32) << 16;
   }
 }
 
 /// The word's index is in bounds, so twice it does not wrap, nor does four times it in a buffer under 2 GiB.
-Value* read_half(const Narrowing& narrowing, bool counts_bytes, Builder& builder) {
+Number read_half(const Narrowing& narrowing, bool counts_bytes, Builder& builder, Emitter& emit) {
   const auto& [half, base] = narrowing;
-  Emitter emit(builder);
   const uint32_t scale = counts_bytes ? 1 : 2;
   Number index = (counts_bytes ? emit(half.bit.of) : emit(half.bit.of) >> half.bit.position).as(Scalar::U32);
   if (base) index = index + emit(base).as(Scalar::U32) * (counts_bytes ? 4 : 2);
   Inst* read = builder.append(Op::Read, {Emitter::value(index), builder.boolean(true)});
   read->place = half.word->def->place;
   read->place.scale = scale;
-  return Emitter::value(
-      in_form(emit(builder.module().add_result(read, scalar_type(Scalar::F16))), half.form));
+  return in_form(emit(builder.module().add_result(read, scalar_type(Scalar::U16))), half.form);
 }
 
 }  // namespace
@@ -175,8 +172,7 @@ bool narrow_reads(Module& module, Precondition& precondition) {
   bool changed = false;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
-    if (inst.op == Op::Loop) facts.enter_loop(inst);
-    if (!inst.is(kConstruct)) facts.define(inst);
+    facts.visit(inst);
     const std::optional<Narrowing> narrowing = narrowing_of(inst);
     if (!narrowing) return keep(inst, builder);
 
@@ -187,37 +183,39 @@ bool narrow_reads(Module& module, Precondition& precondition) {
       const Quantity size = precondition.size_of(narrowing->half.word->def->place.variable->slot);
       precondition.require(size, size.like(INT32_MAX));
     }
-    values.set(inst.result(), read_half(*narrowing, counts_bytes, builder));
+    Emitter emit(builder);
+    values.set(
+        inst.result(),
+        Emitter::value(read_half(*narrowing, counts_bytes, builder, emit).as(inst.result()->scalar())));
     changed = true;
   });
   return changed;
 }
 
 void read_pairs_as_words(Module& module) {
-  SideTable<Value, bool> is_float;
+  SideTable<Value, bool> is_used_as_half;
   walk(module.entry().body, [&](const Inst& inst) {
-    for (const Value* operand : inst.operands) is_float[operand] |= inst.op != Op::Bitcast;
+    if (inst.op == Op::Bitcast || (inst.op == Op::Convert && is_integer(inst.operands[0]->scalar()))) return;
+    for (const Value* operand : inst.operands)
+      is_used_as_half[operand->made_by(Op::Bitcast) ? operand->def->operands[0] : operand] = true;
   });
-  SideTable<Value, Value*> bits;
+  const auto is_only_widened = [&](const Value* half) {
+    return half->type->size == 2 && !is_used_as_half[half];
+  };
   Substitution values;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
-    if (inst.op == Op::Bitcast && bits[inst.operands[0]])
-      return values.set(inst.result(),
-                        builder.emit(Op::Bitcast, inst.result()->type, {bits[inst.operands[0]]}));
     keep(inst, builder);
-    const auto is_only_bits = [&](const Value* half) {
-      return half->scalar() == Scalar::F16 && !is_float[half];
-    };
     if (inst.op != Op::Read || !inst.place.variable->is_buffer() || inst.results.size() % 2 != 0 ||
-        !std::ranges::all_of(inst.results, is_only_bits)) {
+        !std::ranges::all_of(inst.results, is_only_widened)) {
       return;
     }
+    Emitter emit(builder);
     const Values halves = std::exchange(inst.results, {});
     for (size_t i = 0; i < halves.size(); i += 2) {
-      Value* word = module.add_result(&inst, scalar_type(Scalar::U32));
-      bits[halves[i]] = builder.binary(Op::And, word, builder.u32(0xFFFF));
-      bits[halves[i + 1]] = builder.binary(Op::Shr, word, builder.u32(16));
+      const Number word = emit(module.add_result(&inst, scalar_type(Scalar::U32)));
+      values.set(halves[i], Emitter::value(word.as(halves[i]->scalar())));
+      values.set(halves[i + 1], Emitter::value((word >> 16).as(halves[i]->scalar())));
     }
   });
 }

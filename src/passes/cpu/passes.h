@@ -6,10 +6,11 @@
 #include "ir/module.h"
 #include "passes/cpu/gang.h"
 #include "passes/cpu/precondition.h"
+#include "passes/vectorize_accesses.h"
 
 namespace lanework::passes {
 
-/// Replaces the inexact primitives, ldexp and frexp by polynomials and bit arithmetic.
+/// Replaces ldexp, frexp and the inexact primitives on f32 by polynomials and bit arithmetic.
 void expand_math(ir::Module& module);
 
 /// Drops the bounds checks, and the tests and clamps for the edge of the problem, that a run of workgroups
@@ -56,8 +57,12 @@ bool unroll_strided_loops(ir::Module& module, uint32_t lanes);
 /// Interleaves the function variables of a gang's lanes, so that a uniform index is a unit stride.
 void interleave_variables(ir::Module& module, uint32_t lanes);
 
-/// Merges accesses to neighbouring scalars where the lanes are too far apart for each to be a vector access.
-void merge_accesses(ir::Module& module, uint32_t lanes);
+/// Takes apart accesses to the short vectors in a struct, so that they can be grouped afresh with the members
+/// beside them.
+void split_short_vectors(ir::Module& module, uint32_t lanes);
+
+/// Has `vectorize_accesses` merge accesses whose lanes are too far apart for each to be a vector access.
+std::unique_ptr<AccessPolicy> cpu_access_policy(const ir::Module& module, uint32_t lanes);
 
 void fuse_multiply_add(ir::Module& module);
 

@@ -54,7 +54,7 @@ class Deriver {
 
   /// The guesses that are worth making, cheapest first.
   std::vector<Guess> guesses() const {
-    if (!is_integer(operands_[0].scalar)) return {};
+    if (!is_int32(operands_[0].scalar)) return {};
     if (op_ == Op::Min || op_ == Op::Max)
       return {operands_[0].pattern->is_uniform() ? Guess::SecondWins : Guess::FirstWins};
     if (is_comparison(op_)) return {Guess::SameOutcome};
@@ -77,7 +77,7 @@ class Deriver {
       d[i] = operands_[i].pattern->distance(lane, leader);
     }
     if (d == std::array<uint32_t, 3>{}) return 0;
-    if (is_float(result_)) return std::nullopt;
+    if (!has_patterns(result_)) return std::nullopt;
     switch (op_) {
       case Op::Add: return d[0] + d[1];
       case Op::Sub: return d[0] - d[1];
@@ -105,7 +105,7 @@ class Deriver {
       return op_ == Op::Div ? 0 : distance;
     }
     if (!right.is_constant()) return std::nullopt;
-    const uint32_t c = right.bits();
+    const auto c = static_cast<uint32_t>(right.bits());
     if (op_ == Op::Mul) return distance * c;
 
     // While no carry leaves the low bits that are known, they alone decide.
@@ -124,7 +124,7 @@ class Deriver {
     const bool is_non_negative = guess == Guess::NonNegative || operands_[0].is_small ||
                                  base.is_within(std::max(0, -distance), INT32_MAX - std::max(0, distance));
     if (!is_non_negative || (op_ != Op::Shr && op_ != Op::Div && op_ != Op::Rem)) return std::nullopt;
-    const int64_t divisor = op_ == Op::Shr ? int64_t{1} << c % 32 : right.low;
+    const int64_t divisor = op_ == Op::Shr ? int64_t{1} << c % 32 : static_cast<int64_t>(right.low);
     if (divisor <= 0 || (distance % divisor != 0 && block % divisor != 0)) return std::nullopt;
     const int64_t sum = low % divisor + distance;
     const int64_t quotient = sum / divisor - (sum % divisor < 0 ? 1 : 0);

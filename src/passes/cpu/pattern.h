@@ -41,6 +41,9 @@ struct Pattern {
   bool is_uniform() const;
 };
 
+/// A value of any other type is either uniform or varying.
+constexpr bool has_patterns(Scalar scalar) { return is_int32(scalar) || scalar == Scalar::Bool; }
+
 /// What must be checked at run time for an instruction's result to have its pattern.
 enum class Guess : uint8_t {
   None,
@@ -57,7 +60,7 @@ using LeaderFacts = std::vector<Fact>;
 struct PatternOperand {
   const Pattern* pattern;
   const LeaderFacts* facts;
-  ir::Scalar scalar;
+  Scalar scalar;
   bool is_small = false;  ///< Whether every lane is known to be in [0, 2^31).
 
   Fact fact(uint32_t lane) const;
@@ -70,7 +73,7 @@ struct DerivedPattern {
 };
 
 /// The pattern of a primitive's result, which at worst has a class for each lane.
-DerivedPattern derive_pattern(ir::Op op, ir::Scalar result, std::span<const PatternOperand> operands);
+DerivedPattern derive_pattern(ir::Op op, Scalar result, std::span<const PatternOperand> operands);
 
 /// The coarsest pattern that a value has if it has either.
 Pattern either(const Pattern& a, const Pattern& b);

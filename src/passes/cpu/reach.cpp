@@ -4,7 +4,8 @@
 #include <array>
 #include <ranges>
 
-#include "passes/cpu/intervals.h"
+#include "passes/affine.h"
+#include "passes/loops.h"
 
 namespace lanework::passes {
 namespace {
@@ -69,9 +70,8 @@ Reach reach_of(const Module& module, const Inst& inst) {
     if (step < reach.fixed && !may_act_from(reach.fixed - step)) reach.fixed -= step;
   }
   if (const std::optional<Order> order = order_of(inst.operands[0], outcome); order && order->gap == 1) {
-    const Value* index =
-        order->lesser->made_by(Op::Bitcast) ? order->lesser->def->operands[0] : order->lesser;
-    if (is_invocation_index(index) && !order->greater->is_constant()) reach.limit = order->greater;
+    if (is_invocation_index(without_casts(order->lesser)) && !order->greater->is_constant())
+      reach.limit = order->greater;
   }
   return reach;
 }

@@ -30,8 +30,8 @@ Fact Shapes::fact(const Value* value, uint32_t lane) const {
 
 /// Past a few classes, one vector instruction beats a scalar one for each.
 Shape Shapes::intern(Pattern pattern, bool guarded, Scalar scalar) {
-  const size_t most_classes = is_float(scalar) ? 1 : std::clamp<size_t>(lanes_ / 4, 1, 8);
-  if (pattern.leaders().size() > most_classes || (guarded && is_float(scalar))) return {};
+  const size_t most_classes = !has_patterns(scalar) ? 1 : std::clamp<size_t>(lanes_ / 4, 1, 8);
+  if (pattern.leaders().size() > most_classes || (guarded && !has_patterns(scalar))) return {};
   return {&*patterns_.insert(std::move(pattern)).first, guarded};
 }
 
@@ -82,7 +82,7 @@ void Shapes::visit_construct(const Inst& inst) {
   open_.push_back(&inst);
   do {
     insts_[&inst].parameters_changed = false;
-    for (size_t i = 0; inst.op == Op::Loop && i < inst.operands.size(); ++i) learn_parameter(inst, i);
+    if (inst.op == Op::Loop) learn_induction_variables(inst);
     for (const Block& block : inst.blocks) visit(block);
   } while (insts_[&inst].parameters_changed);
   open_.pop_back();
@@ -92,15 +92,13 @@ void Shapes::visit_construct(const Inst& inst) {
   }
 }
 
-void Shapes::learn_parameter(const Inst& loop, size_t index) {
-  const Value* parameter = loop.blocks[0].parameters[index];
-  const Shape shape = of(parameter);
-  const Inst* step = step_of(loop, index);
-  if (shape.is_varying() || !step || !is_integer(parameter->scalar()) || !step->operands[1]->is_constant())
-    return;
-  for (const uint32_t leader : shape.pattern->leaders()) {
-    values_[parameter].facts[leader] =
-        bits_kept_by_steps(*step, fact(loop.operands[index], leader), fact(step->operands[1], 0));
+void Shapes::learn_induction_variables(const Inst& loop) {
+  for (const InductionVariable& variable : induction_variables(loop)) {
+    const Shape shape = of(variable.parameter);
+    if (shape.is_varying() || !variable.step->is_constant()) continue;
+    for (const uint32_t leader : shape.pattern->leaders())
+      values_[variable.parameter].facts[leader] =
+          bits_kept_by_steps(variable, fact(variable.first, leader), fact(variable.step, 0));
   }
 }
 

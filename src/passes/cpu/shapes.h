@@ -65,9 +65,9 @@ class Shapes {
   void visit_primitive(const ir::Inst& inst);
   void visit_input(const ir::Inst& input);
   bool has_uniform_results(const ir::Inst& inst) const;
-  void learn_parameter(const ir::Inst& loop, size_t index);
+  void learn_induction_variables(const ir::Inst& loop);
 
-  Shape intern(Pattern pattern, bool guarded, ir::Scalar scalar);
+  Shape intern(Pattern pattern, bool guarded, Scalar scalar);
   void define(const ir::Value* value, Shape shape, LeaderFacts facts = {});
   void merge(const ir::Value* value, Shape incoming);
   void raise(bool& flag);

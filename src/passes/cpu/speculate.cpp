@@ -91,7 +91,7 @@ class Speculator {
 
   bool run() {
     intervals_.walk(module_.entry().body, [&](const Inst& inst) {
-      if (!inst.is(kPrimitive) || !is_integer(inst.operands[0]->scalar()) || precondition_.is_full()) return;
+      if (!inst.is(kPrimitive) || !is_int32(inst.operands[0]->scalar()) || precondition_.is_full()) return;
       outcomes_[&inst] = outcome_of(inst);
       has_gained_ |= outcomes_[&inst] != nullptr;
     });

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "passes/affine.h"
 #include "passes/cpu/intervals.h"
 #include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
@@ -15,10 +16,6 @@ constexpr uint32_t kDeepest = 12;
 /// A larger factor is the mark of a hash, which wraps round on purpose.
 constexpr int32_t kLargestFactor = 1 << 16;
 
-bool is_linear(const Inst& inst) {
-  return inst.op == Op::Add || inst.op == Op::Sub || inst.op == Op::Mul || inst.op == Op::Bitcast;
-}
-
 class Dividends {
  public:
   Dividends(const Module& module, const Shapes& shapes) : shapes_(shapes) {
@@ -33,7 +30,7 @@ class Dividends {
 
  private:
   void survey(const Inst& inst) {
-    if (is_linear(inst)) {
+    if (!inst.results.empty() && is_affine_operation(inst.result())) {
       is_hash_[inst.result()] = std::ranges::any_of(inst.operands, [&](const Value* operand) {
         if (!operand->is_constant()) return is_hash_[operand];
         return std::abs(int64_t{static_cast<int32_t>(operand->bits())}) > kLargestFactor;
@@ -46,7 +43,7 @@ class Dividends {
     if (shapes_.is_uniform(value) || value->kind != Value::Kind::Result || depth == kDeepest) return;
     const Inst& def = *value->def;
     if (std::exchange(is_in_index_[&def], true) ||
-        !(is_linear(def) || def.op == Op::Div || def.op == Op::Shr))
+        !(is_affine_operation(value) || def.op == Op::Div || def.op == Op::Shr))
       return;
     for (const Value* operand : def.operands) mark(operand, depth + 1);
   }

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "passes/cpu/intervals.h"
-#include "passes/cpu/nesting.h"
+#include "passes/affine.h"
 #include "passes/cpu/passes.h"
 #include "passes/cpu/strides.h"
 #include "passes/facts.h"
+#include "passes/loops.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -24,42 +24,27 @@ constexpr int64_t kLargestMargin = 1 << 20;
 /// barrier.
 struct CountedLoop {
   Inst* loop;
-  const Inst* test;
-  size_t counter;  ///< Among the parameters.
-  Value* limit;
-  Value* step;
+  Counter counter;
 
   const Block& body() const { return loop->blocks[0]; }
+  Value* step() const { return counter.variable.step; }
 };
 
-bool has_one_way_out(const Inst& loop, const Inst& test) {
-  SideTable<Inst, bool> is_inside;
-  bool is_plain = true;
-  for (Inst* outer : loop.blocks[0].insts) {
-    if (outer == &test || outer->op == Op::Repeat) continue;
-    walk(Block{.insts = {outer}}, [&](const Inst& inst) {
-      is_inside[&inst] = true;
-      is_plain &= !inst.is(kBarrier) && (!inst.target || is_inside[inst.target]);
-    });
-  }
-  return is_plain;
-}
-
-std::optional<CountedLoop> recognise(Inst& loop, const Nesting& nesting, uint32_t largest) {
+std::optional<CountedLoop> recognise(Inst& loop, const LoopNest& nest, uint32_t largest) {
   if (loop.op != Op::Loop) return std::nullopt;
-  const Block& body = loop.blocks[0];
-  const Inst* test = *std::ranges::find_if(body.insts, [](const Inst* inst) { return !inst->is(kPure); });
-  const std::optional<bool> goes_on = outcome_to_go_on(*test);
-  const std::optional<Order> order = goes_on ? order_of(test->operands[0], *goes_on) : std::nullopt;
-  if (!order || order->gap != 1 || nesting.is_inside(order->greater, loop)) return std::nullopt;
-  const size_t counter = std::ranges::find(body.parameters, order->lesser) - body.parameters.begin();
-  const Inst* step = counter < body.parameters.size() ? step_of(loop, counter) : nullptr;
-  if (!step || step->op != Op::Add || nesting.is_inside(step->operands[1], loop) || size_of(body) > largest ||
-      !has_one_way_out(loop, *test)) {
-    return std::nullopt;
+  const Inst* first_effect =
+      *std::ranges::find_if(loop.blocks[0].insts, [](const Inst* inst) { return !inst->is(kPure); });
+  for (const Counter& counter : counters_of(loop)) {
+    if (counter.test != first_effect || !counter.is_below_limit || counter.gap != 1 ||
+        counter.variable.op != Op::Add || !is_int32(counter.limit->scalar()) ||
+        nest.is_inside(counter.limit, loop) || nest.is_inside(counter.variable.step, loop)) {
+      continue;
+    }
+    const LoopSummary summary = summarize(loop);
+    if (summary.size <= largest && summary.exits == 1 && !summary.has_barrier)
+      return CountedLoop{&loop, counter};
   }
-  return CountedLoop{&loop, test, counter, test->operands[0]->def->operands[*goes_on ? 1 : 0],
-                     step->operands[1]};
+  return std::nullopt;
 }
 
 /// The loop in front. It runs for as long as its counter is more than `margin` short of the limit.
@@ -71,13 +56,13 @@ class FrontLoop {
         inside_(builder.in(loop_->blocks[0])),
         carried_(loop_->blocks[0].parameters) {
     for (const Value* parameter : carried_) builder.module().add_result(loop_, parameter->type);
-    Value* left = inside_.convert(inside_.binary(Op::Sub, counted.limit, counter()), Scalar::U32);
-    inside_.exit_if(inside_.binary(Op::Le, counted.limit, counter()), loop_, carried_);
+    Value* left = inside_.convert(inside_.binary(Op::Sub, counted.counter.limit, counter()), Scalar::U32);
+    inside_.exit_if(inside_.binary(Op::Le, counted.counter.limit, counter()), loop_, carried_);
     inside_.exit_if(inside_.binary(Op::Le, left, inside_.u32(margin)), loop_, carried_);
   }
 
   Builder& inside() { return inside_; }
-  Value*& counter() { return carried_[counted_.counter]; }
+  Value*& counter() { return carried_[counted_.counter.variable.index]; }
 
   /// Appends one of the original's trips, without its test.
   void add_trip() {
@@ -85,7 +70,7 @@ class FrontLoop {
     Cloner cloner(inside_.module());
     for (size_t i = 0; i < carried_.size(); ++i) cloner.values.set(body.parameters[i], carried_[i]);
     for (const Inst* inst : body.insts) {
-      if (inst != counted_.test && inst != body.terminator()) cloner.copy(*inst, inside_.block());
+      if (inst != counted_.counter.test && inst != body.terminator()) cloner.copy(*inst, inside_.block());
     }
     carried_ = body.terminator()->operands;
     cloner.values.apply(carried_);
@@ -121,14 +106,14 @@ bool walks_along_rows(const Inst& loop, const Shapes& shapes, Strides& strides) 
 class TailSplitter {
  public:
   explicit TailSplitter(Module& module)
-      : module_(module), shapes_(Shapes::of_workgroup(module)), nesting_(module), facts_(module) {}
+      : module_(module), shapes_(Shapes::of_workgroup(module)), nest_(module), facts_(module) {}
 
   bool run() {
     bool changed = false;
     Block& body = module_.entry().body;
     rebuild_all(module_, body, [&](Inst& inst, Builder& builder) {
       if (!inst.is(kConstruct)) facts_.define(inst);
-      const std::optional<CountedLoop> counted = recognise(inst, nesting_, kLargestCopied);
+      const std::optional<CountedLoop> counted = recognise(inst, nest_, kLargestCopied);
       if (counted) changed |= split(*counted, builder, &builder.block() == &body);
       keep(inst, builder);
     });
@@ -138,22 +123,21 @@ class TailSplitter {
  private:
   /// The counter must start at `shared + own`, where the invocation's own part is small.
   bool split(const CountedLoop& counted, Builder& builder, bool is_outermost) {
-    Value* own = counted.loop->operands[counted.counter];
-    if (shapes_.is_uniform(own) || !shapes_.is_uniform(counted.limit) || !shapes_.is_uniform(counted.step))
+    Value* own = counted.loop->operands[counted.counter.variable.index];
+    if (shapes_.is_uniform(own) || !shapes_.is_uniform(counted.counter.limit) ||
+        !shapes_.is_uniform(counted.step()))
       return false;
     const Scalar scalar = own->scalar();
-    Values shared;
-    for (;;) {
-      const Inst* cast = own->made_by(Op::Bitcast);
-      const Inst* sum = own->made_by(Op::Add);
-      if (cast && is_integer(cast->operands[0]->scalar())) {
-        own = cast->operands[0];
-      } else if (sum && (shapes_.is_uniform(sum->operands[0]) || shapes_.is_uniform(sum->operands[1]))) {
-        const bool is_first_shared = shapes_.is_uniform(sum->operands[0]);
-        shared.push_back(sum->operands[is_first_shared ? 0 : 1]);
-        own = sum->operands[is_first_shared ? 1 : 0];
+    const auto adds_shared_term = [&](const Inst& sum) {
+      return sum.op == Op::Add && shapes_.is_uniform(sum.operands[0]) != shapes_.is_uniform(sum.operands[1]);
+    };
+    const AffineForm form = affine_form(own, {.may_open = adds_shared_term});
+    Values shared{module_.constant(scalar, form.constant)};
+    for (const AffineForm::Term& term : form.terms) {
+      if (shapes_.is_uniform(term.factors[0])) {
+        shared.push_back(term.factors[0]);
       } else {
-        break;
+        own = term.factors[0];
       }
     }
     const Fact range = facts_.of(own);
@@ -161,24 +145,24 @@ class TailSplitter {
 
     own = builder.convert(own, scalar);
     Values first = counted.loop->operands;
-    Value*& start = first[counted.counter] = builder.zero(own->type);
+    Value*& start = first[counted.counter.variable.index] = builder.zero(own->type);
     for (Value* term : shared) start = builder.binary(Op::Add, start, builder.convert(term, scalar));
     FrontLoop front(counted, first, static_cast<uint32_t>(range.high), builder);
     Value* common = front.counter();
     front.counter() = front.inside().binary(Op::Add, common, own);
     front.add_trip();
-    front.counter() = front.inside().binary(Op::Add, common, counted.step);
+    front.counter() = front.inside().binary(Op::Add, common, counted.step());
     // The step of a whole grid is far, so the workgroup takes each together, and reads one stretch of memory.
-    if (is_outermost && !counted.step->is_constant()) front.inside().append(Op::WorkgroupBarrier);
+    if (is_outermost && !counted.step()->is_constant()) front.inside().append(Op::WorkgroupBarrier);
     front.finish();
-    Value*& resumed = counted.loop->operands[counted.counter];
+    Value*& resumed = counted.loop->operands[counted.counter.variable.index];
     resumed = builder.binary(Op::Add, resumed, own);
     return true;
   }
 
   Module& module_;
   Shapes shapes_;
-  Nesting nesting_;
+  LoopNest nest_;
   Facts facts_;
 };
 
@@ -188,14 +172,14 @@ bool split_off_tails(Module& module) { return TailSplitter(module).run(); }
 
 bool unroll_strided_loops(Module& module, uint32_t lanes) {
   const Shapes shapes = Shapes::of_gang(module, lanes);
-  const Nesting nesting(module);
+  const LoopNest nest(module);
   Strides strides(shapes);
   bool changed = false;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
-    const std::optional<CountedLoop> counted = recognise(inst, nesting, kLargestUnrolled);
-    if (counted && shapes.is_uniform(counted->test->operands[0]) && counted->step->is_constant() &&
-        counted->step->bits() <= kLargestMargin && walks_along_rows(inst, shapes, strides)) {
-      FrontLoop front(*counted, inst.operands, (kCopies - 1) * counted->step->bits(), builder);
+    const std::optional<CountedLoop> counted = recognise(inst, nest, kLargestUnrolled);
+    if (counted && shapes.is_uniform(counted->counter.test->operands[0]) && counted->step()->is_constant() &&
+        counted->step()->bits() <= kLargestMargin && walks_along_rows(inst, shapes, strides)) {
+      FrontLoop front(*counted, inst.operands, (kCopies - 1) * counted->step()->bits(), builder);
       for (uint32_t copy = 0; copy < kCopies; ++copy) front.add_trip();
       front.finish();
       changed = true;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "passes/facts.h"
+#include "passes/affine.h"
+#include "passes/loops.h"
 
 namespace lanework::passes {
 namespace {
@@ -15,17 +16,24 @@ constexpr uint32_t kDeepest = 40;
 // tile.
 constexpr Bits kWideMask = 0xFFFF;
 
+/// A stride with run-time factors is taken to be the larger.
+const Stride& larger(const Stride& a, const Stride& b) {
+  return !a.is_zero() && (b.is_zero() || !a.is_known()) ? a : b;
+}
+
 }  // namespace
 
 std::optional<Stride> Strides::of(const Value* value, const Inst* loop, uint32_t depth) {
   if (value->is_constant()) return Stride{};
-  if (depth == kDeepest || is_float(value->scalar())) return std::nullopt;
+  if (depth == kDeepest || is_float(value->scalar()) || bits_in(value->scalar()) != 32) return std::nullopt;
   if (const auto found = known_.find({value, loop}); found != known_.end()) return found->second;
 
   const Inst& def = *value->def;
   std::optional<Stride> stride;
   if (value->kind == Value::Kind::Parameter) {
     stride = of_parameter(value, loop, depth + 1);
+  } else if (is_affine_operation(value)) {
+    stride = of_sum(def, loop, depth + 1);
   } else if (def.is(kPrimitive)) {
     stride = of_primitive(def, loop, depth + 1);
   } else if (def.op == Op::Input) {
@@ -41,28 +49,40 @@ std::optional<Stride> Strides::of_parameter(const Value* parameter, const Inst* 
   const Values& parameters = own.blocks[0].parameters;
   const size_t index = std::ranges::find(parameters, parameter) - parameters.begin();
   if (&own != loop) return of(own.operands[index], loop, depth);
-  const Inst* step = step_of(own, index);
-  return step && step->op == Op::Add ? times({1}, step->operands[1]) : std::nullopt;
+  const std::optional<InductionVariable> variable = as_induction_variable(parameter);
+  return variable && variable->op == Op::Add ? times({1}, variable->step) : std::nullopt;
+}
+
+std::optional<Stride> Strides::of_sum(const Inst& inst, const Inst* loop, uint32_t depth) {
+  const auto stands_still = [&](const Value* value) {
+    const std::optional<Stride> stride = of(value, loop, depth);
+    return stride && stride->is_zero();
+  };
+  Stride total;
+  for (const AffineForm::Term& term : affine_form(inst.result(), {.is_scale = stands_still}).terms) {
+    if (term.factors[0] == inst.result()) return std::nullopt;  // Both sides of the product move.
+    std::optional<Stride> stride = of(term.factors[0], loop, depth);
+    if (stride && stride->is_zero()) continue;
+    for (size_t i = term.factors.size(); stride && --i > 0;) stride = times(*stride, term.factors[i]);
+    if (!stride) return std::nullopt;
+    stride->constant *= static_cast<int32_t>(term.coefficient);
+    total = total.factors == stride->factors ? Stride{total.constant + stride->constant, total.factors}
+                                             : larger(total, *stride);
+  }
+  return total;
 }
 
 std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, uint32_t depth) {
   const Value* right = inst.operands[inst.operands.size() > 1 ? 1 : 0];
   std::optional<Stride> a = of(inst.operands[0], loop, depth);
-  std::optional<Stride> b = of(right, loop, depth);
+  const std::optional<Stride> b = of(right, loop, depth);
   if (!a || !b) return std::nullopt;
   if (a->is_zero() && b->is_zero()) return a;
   switch (inst.op) {
-    case Op::Sub: b->constant = -b->constant; [[fallthrough]];
-    case Op::Add:
-      if (a->factors == b->factors) return Stride{a->constant + b->constant, a->factors};
-      [[fallthrough]];
     case Op::Min:
     case Op::Max:
-    case Op::Select: return a->is_zero() ? b : b->is_zero() || !a->is_known() ? a : b;
-    case Op::Mul:
-      return b->is_zero() ? times(*a, right) : a->is_zero() ? times(*b, inst.operands[0]) : std::nullopt;
-    case Op::Small:
-    case Op::Bitcast: return a;
+    case Op::Select: return larger(*a, *b);
+    case Op::Small: return a;
     // A flat index that is split by a size moves along its innermost coordinate.
     case Op::Rem: return right->is_constant() ? Stride{} : a;
     case Op::And: return right->is_constant() && right->bits() > kWideMask ? a : Stride{};

@@ -31,6 +31,7 @@ class Strides {
  private:
   std::optional<Stride> of(const ir::Value* value, const ir::Inst* loop, uint32_t depth);
   std::optional<Stride> of_parameter(const ir::Value* parameter, const ir::Inst* loop, uint32_t depth);
+  std::optional<Stride> of_sum(const ir::Inst& inst, const ir::Inst* loop, uint32_t depth);
   std::optional<Stride> of_primitive(const ir::Inst& inst, const ir::Inst* loop, uint32_t depth);
   std::optional<Stride> times(Stride stride, const ir::Value* factor) const;
 

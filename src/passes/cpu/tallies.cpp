@@ -6,19 +6,6 @@ namespace lanework::passes {
 
 using namespace ir;
 
-std::optional<Op> combiner_of(Op atomic) {
-  switch (atomic) {
-    case Op::AtomicAdd: return Op::Add;
-    case Op::AtomicSub: return Op::Sub;
-    case Op::AtomicMin: return Op::Min;
-    case Op::AtomicMax: return Op::Max;
-    case Op::AtomicAnd: return Op::And;
-    case Op::AtomicOr: return Op::Or;
-    case Op::AtomicXor: return Op::Xor;
-    default: return std::nullopt;
-  }
-}
-
 std::vector<Tally> find_tallies(const Module& module) {
   const SideTable<Value, uint32_t> uses = count_uses(module);
   SideTable<Variable, std::optional<Tally>> found;

@@ -7,16 +7,17 @@
 //   the original loop, from where that stopped
 //
 // If some reads walk through consecutive scalars, the new loops have a second version for when those are
-// aligned, in which `widen_accesses` will merge them. A loop that works in place makes a batch's reads first,
-// since the GPU's own compiler cannot move them past the writes.
+// aligned, in which `vectorize_accesses` will merge them. A loop that works in place makes a batch's reads
+// first, since the GPU's own compiler cannot move them past the writes.
 #include <algorithm>
 #include <bit>
 
+#include "passes/affine.h"
 #include "passes/dependence.h"
 #include "passes/emitter.h"
-#include "passes/facts.h"
 #include "passes/gpu/passes.h"
-#include "passes/gpu/progressions.h"
+#include "passes/gpu/recurrences.h"
+#include "passes/loops.h"
 #include "passes/neighbours.h"
 #include "passes/rewrite.h"
 
@@ -46,10 +47,9 @@ bool is_candidate(const Inst& loop) {
   for (const Value* next : body.terminator()->operands)
     is_plain &=
         !next->made_by(Op::Read) || !next->def->place.variable->is_buffer() || next->def->results.size() == 1;
-  walk(body, [&](const Inst& inst) {
-    is_plain &= inst.op != Op::Loop && !inst.is(kBarrier) && !inst.is(kSubgroup);
-  });
-  return is_plain && 2 * size_of(body) <= kLargestBatch;
+  const LoopSummary summary = summarize(loop);
+  return is_plain && !summary.has_inner_loop && !summary.has_barrier && !summary.has_subgroup_operation &&
+         2 * summary.size <= kLargestBatch;
 }
 
 class Batcher {
@@ -62,7 +62,7 @@ class Batcher {
         known_values_(known_values),
         builder_(module, replacement_),
         emit_(builder_),
-        progressions_(loop, builder_) {
+        recurrences_(loop, builder_) {
     builder_.origin = loop.origin;
   }
 
@@ -94,19 +94,16 @@ class Batcher {
 
   /// How many trips pass the first test of a rising counter against a fixed end.
   std::optional<Number> count_sure_trips() {
-    for (const Inst* inst : body_.insts) {
-      const std::optional<bool> outcome = outcome_to_go_on(*inst);
-      const Value* condition = outcome && inst->results.empty() ? inst->operands[0] : nullptr;
-      if (!condition || (!condition->made_by(Op::Lt) && !condition->made_by(Op::Le))) continue;
-      const Inst& comparison = *condition->def;
-      const auto counter = progressions_.of(comparison.operands[*outcome ? 0 : 1]);
-      Value* end = progressions_.invariant(comparison.operands[*outcome ? 1 : 0]);
+    for (const auto& [branch, goes_on, order] : exit_tests(loop_)) {
+      if (!order || !branch->results.empty()) continue;
+      const auto counter = recurrences_.of(order->lesser);
+      Value* end = recurrences_.invariant(order->greater);
       if (!counter || !counter->stride || !end || falls(counter->stride)) continue;
       // With constant bounds and no buffer to wait for, the GPU's own compiler does better.
       if (counter->first->is_constant() && end->is_constant() && !reads_a_buffer()) return std::nullopt;
-      test_ = inst;
+      test_ = branch;
       const Number first = emit_(counter->first);
-      const bool is_strict = (comparison.op == Op::Lt) == *outcome;
+      const bool is_strict = order->gap == 1;
       const Number room = as_u32(end) - as_u32(counter->first) - (is_strict ? 1 : 0);
       const Number starts = is_strict ? first < emit_(end) : first <= emit_(end);
       return choose(starts, room / as_u32(counter->stride) + 1, room.like(0));
@@ -129,7 +126,7 @@ class Batcher {
     walk(body_, [&](const Inst& inst) {
       if (inst.op != Op::Read) return;
       scalars += inst.results.size();
-      is_regular &= progressions_.of(inst.operands[0]).has_value();
+      is_regular &= recurrences_.of(inst.operands[0]).has_value();
     });
     const uint32_t wanted = std::clamp(kScalarsInFlight / std::max(scalars, 1U), 2U, is_regular ? 16U : 8U);
     const uint32_t many = std::bit_floor(std::min(wanted, kLargestBatch / size_of(body_)));
@@ -146,7 +143,7 @@ class Batcher {
       list_conjuncts(inst.operands[1], conjuncts);
       Number is_skipped = emit_(builder_.boolean(false));
       for (Value* conjunct : conjuncts) {
-        if (Value* fixed = progressions_.invariant(conjunct)) is_skipped = is_skipped | ~emit_(fixed);
+        if (Value* fixed = recurrences_.invariant(conjunct)) is_skipped = is_skipped | ~emit_(fixed);
       }
       Values& left = checks_left_[&inst];
       for (Value* conjunct : conjuncts) {
@@ -166,8 +163,8 @@ class Batcher {
     // Any other test is the kernel's own, and may well fail.
     if (comparison->operands[0] != access.operands[0] && !comparison->operands[1]->made_by(Op::ArrayLength))
       return std::nullopt;
-    const auto index = progressions_.of(comparison->operands[0]);
-    Value* length = progressions_.invariant(comparison->operands[1]);
+    const auto index = recurrences_.of(comparison->operands[0]);
+    Value* length = recurrences_.invariant(comparison->operands[1]);
     if (!index || !index->stride || !length || falls(index->stride)) return std::nullopt;
     const Number first = emit_(index->first);
     const Number stride = emit_(index->stride);
@@ -181,11 +178,7 @@ class Batcher {
     const Inst* first = nullptr;
     bool is_one_element = true;
     bool writes = false;
-    SideTable<Inst, bool> is_inner;
-    uint32_t ways_out = 0;
     walk(body_, [&](const Inst& inst) {
-      is_inner[&inst] = true;
-      ways_out += inst.op == Op::Exit && !is_inner[inst.target] ? 1 : 0;
       if (!is_access(inst) || !inst.place.variable->is_buffer() || inst.place.variable->is_invariant())
         return;
       if (!first) first = &inst;
@@ -195,14 +188,14 @@ class Batcher {
                        inst.place.displacement + scalars_of(inst).size() * scalars_of(inst)[0]->type->size <=
                            inst.place.scale;
     });
-    return is_one_element && writes && ways_out == 1 ? first : nullptr;
+    return is_one_element && writes && summarize(loop_).exits == 1 ? first : nullptr;
   }
 
   /// Lists the reads that a batch may make first, and gives the condition on which the trips' elements
   /// differ.
   std::optional<Number> find_early_reads() {
     const Inst* element = find_element_in_place();
-    const auto index = element ? progressions_.of(element->operands[0]) : std::nullopt;
+    const auto index = element ? recurrences_.of(element->operands[0]) : std::nullopt;
     if (!index || !index->stride) return std::nullopt;
     for (const Inst* inst : body_.insts) {
       if (inst != test_ && (inst->is(kConstruct) || inst->is(kEffect))) break;
@@ -219,7 +212,7 @@ class Batcher {
     Value* all_aligned = nullptr;
     for (const Inst* inst : body_.insts) {
       if ((inst->op != Op::Read && inst->op != Op::Write) || !checks_left_[inst].empty()) continue;
-      const auto index = progressions_.of(inst->operands[0]);
+      const auto index = recurrences_.of(inst->operands[0]);
       if (!index || !index->stride || !index->stride->is_constant() || index->stride->bits() > kLongestStride)
         continue;
       Stream& stream = streams_[inst] = {static_cast<uint32_t>(index->stride->bits())};
@@ -242,11 +235,9 @@ class Batcher {
     if (value->is_constant()) return value->bits() % kWideScalars == 0 ? builder_.boolean(true) : nullptr;
     if (value->id < known_values_ && lanes_.of(value) == 0)
       return Emitter::value((emit_(value) & (kWideScalars - 1)) == 0);
-    if (value->kind != Value::Kind::Result || depth == kDeepest) return nullptr;
+    if (!is_affine_operation(value) || depth == kDeepest) return nullptr;
     const Inst& inst = *value->def;
-    if (inst.op == Op::Bitcast && is_integer(inst.operands[0]->scalar()))
-      return is_multiple(inst.operands[0], depth + 1);
-    if (inst.op != Op::Add && inst.op != Op::Sub && inst.op != Op::Mul) return nullptr;
+    if (inst.op == Op::Bitcast) return is_multiple(inst.operands[0], depth + 1);
     Value* left = is_multiple(inst.operands[0], depth + 1);
     Value* right = is_multiple(inst.operands[1], depth + 1);
     if (left && right) return builder_.binary(inst.op == Op::Mul ? Op::Or : Op::And, left, right);
@@ -393,7 +384,7 @@ class Batcher {
   Block replacement_;
   Builder builder_;
   Emitter emit_;
-  Progressions progressions_;
+  Recurrences recurrences_;
   const Inst* test_ = nullptr;
   std::vector<uint32_t> sizes_;
   std::unordered_map<const Inst*, Values> checks_left_;

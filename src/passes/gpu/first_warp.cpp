@@ -43,12 +43,14 @@ void FirstWarp::visit_operation(const Inst& inst) {
       const std::array id{lane % size[0], lane / size[0] % size[1], lane / size[0] / size[1]};
       guess.bits[lane] = inst.input == Input::LocalInvocationId ? id[inst.axis] : lane;
     }
-  } else if (inst.is(kPrimitive) && !is_float(inst.result()->scalar())) {
+  } else if (inst.is(kPrimitive) && !is_float(inst.result()->scalar()) && inst.result()->type->words == 1 &&
+             inst.operands[0]->type->words == 1) {
     std::array<Guess, 3> operands;
     for (size_t i = 0; i < inst.operands.size(); ++i)
       guess.is_sure &= (operands[i] = of(inst.operands[i])).is_sure;
     column_function(inst.op, inst.operands[0]->scalar(), inst.result()->scalar())(
-        guess.bits.data(), operands[0].bits.data(), operands[1].bits.data(), operands[2].bits.data(), kLanes);
+        guess.bits.data(), operands[0].bits.data(), operands[1].bits.data(), operands[2].bits.data(), kLanes,
+        0);
   } else {
     return;
   }

@@ -35,7 +35,8 @@ void finish_for_gpu(Module& module) {
   }
   RUN(split_displacements, /*even_if_checked=*/true);
   RUN(simplify);
-  RUN(widen_accesses);
+  RUN(pad_vectors_of_three);
+  RUN(vectorize_accesses, *gpu_access_policy(module));
   RUN(remove_dead_code);
 }
 

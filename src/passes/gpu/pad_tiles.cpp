@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 
+#include "passes/affine.h"
 #include "passes/facts.h"
 #include "passes/gpu/first_warp.h"
 #include "passes/gpu/passes.h"
@@ -43,23 +44,22 @@ struct Sum {
   int64_t constant = 0;
   bool is_exact = true;  ///< False if it may wrap.
 
-  void add(Value* value, int64_t factor, const Facts& facts, int depth = 0) {
-    constexpr int kDeepest = 6;
+  /// Of `index * scale + first`.
+  static Sum of(Value* index, uint32_t scale, uint32_t first, const Facts& facts) {
     constexpr int64_t kLargest = 1 << 16;
-    const Fact fact = facts.of(value);
-    const Inst* def = value->kind == Value::Kind::Result && depth < kDeepest ? value->def : nullptr;
-    if (!fact.is_within(0, kLargest) || factor > kLargest) {
-      is_exact = false;
-    } else if (value->is_constant()) {
-      constant += fact.low * factor;
-    } else if (def &&
-               (def->op == Op::Add || (def->op == Op::Bitcast && is_integer(def->operands[0]->scalar())))) {
-      for (Value* operand : def->operands) add(operand, factor, facts, depth + 1);
-    } else if (def && def->op == Op::Mul && def->operands[1]->is_constant()) {
-      add(def->operands[0], factor * static_cast<int64_t>(def->operands[1]->bits()), facts, depth + 1);
-    } else {
-      terms.push_back({value, factor, fact.high});
+    const auto is_small = [&](const Value* value) { return facts.of(value).is_within(0, kLargest); };
+    const AffineForm form =
+        affine_form(index, {.may_open = [&](const Inst& inst) { return is_small(inst.result()); }});
+    Sum sum{.constant = int64_t{form.constant} * scale + first, .is_exact = form.constant <= kLargest};
+    for (const auto& [coefficient, factors] : form.terms) {
+      const int64_t factor = int64_t{coefficient} * scale;
+      if (is_small(factors[0]) && factor <= kLargest) {
+        sum.terms.push_back({factors[0], factor, static_cast<int64_t>(facts.of(factors[0]).high)});
+      } else {
+        sum.is_exact = false;
+      }
     }
+    return sum;
   }
 
   /// Whether the terms that are multiples of `row` give the row, so that no division is needed.
@@ -75,7 +75,7 @@ struct Access {
   Sum element;
   std::vector<uint32_t> elements;  ///< That the first warp touches.
   double frequency;
-  bool has_neighbour = false;  ///< With which `widen_accesses` might merge it.
+  bool has_neighbour = false;  ///< With which `vectorize_accesses` might merge it.
 };
 
 /// A workgroup variable that is accessed in elements of one size.
@@ -95,8 +95,7 @@ class Tile {
 
     Access& access = accesses_.emplace_back(Access{&inst, {}, {}, warp.frequency(inst)});
     const auto first = static_cast<uint32_t>(place.displacement / bytes_);
-    access.element.constant = first;
-    access.element.add(inst.operands[0], place.scale / bytes_, facts);
+    access.element = Sum::of(inst.operands[0], place.scale / bytes_, first, facts);
     for (const uint32_t index : warp.indices(inst))
       access.elements.push_back(index * (place.scale / bytes_) + first);
   }
@@ -223,8 +222,7 @@ bool pad_tiles(Module& module) {
   Facts facts(module);
   std::map<uint32_t, Tile> tiles;
   walk(module.entry().body, [&](Inst& inst) {
-    if (inst.op == Op::Loop) facts.enter_loop(inst);
-    if (!inst.is(kConstruct)) facts.define(inst);
+    facts.visit(inst);
     if (is_in_tile(inst))
       tiles.try_emplace(inst.place.variable->id, *inst.place.variable).first->second.add(inst, warp, facts);
   });

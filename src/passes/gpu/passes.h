@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ir/module.h"
+#include "passes/vectorize_accesses.h"
 
 namespace lanework::passes {
 
@@ -19,8 +20,11 @@ bool pad_tiles(ir::Module& module);
 /// once beforehand. The original finishes what that leaves.
 void batch_trips(ir::Module& module);
 
-/// Merges accesses to neighbouring scalars, where their alignment is known, into ones of up to 16 bytes.
-void widen_accesses(ir::Module& module);
+/// Reads four scalars in place of three, for which the hardware has no instruction.
+void pad_vectors_of_three(ir::Module& module);
+
+/// Has `vectorize_accesses` make accesses of up to 16 bytes, where their alignment is known.
+std::unique_ptr<AccessPolicy> gpu_access_policy(const ir::Module& module);
 
 /// How workgroups that share nothing are put side by side in a block, each invocation in a thread of its own.
 struct Packing {

@@ -16,7 +16,7 @@ void zero_workgroup_memory(Module& module) {
     // The widest pieces that tile the variable.
     const uint64_t size = variable->type->size;
     const auto piece = static_cast<uint32_t>(std::min<uint64_t>(size & (0 - size), 16));
-    Value* zero = module.constant(piece == 2 ? Scalar::F16 : Scalar::U32, 0);
+    Value* zero = module.constant(integer_of(8 * std::min(piece, 4U), false), 0);
     Value* first = input_axis(builder, Input::LocalInvocationIndex, 0);
     counted_loop(builder, first, size / piece, module.invocations(), [&](Builder& inside, Value* index) {
       Inst* write = inside.append(Op::Write, {index, inside.boolean(true)});

@@ -65,24 +65,29 @@ bool is_one_access(const Type* type) { return type->is_scalar() || type->is(Type
 
 Value* read_from_rows(const Location& whole, Builder& builder) {
   const Type* type = whole.type;
-  const bool is_half = type->scalar == Scalar::F16;
   std::map<uint64_t, Value*> rows;
-  Values scalars;
-  for (uint32_t i = 0; i < type->scalars; ++i) {
-    const Location one = type->is_scalar() ? whole : whole.part(builder.u32(i));
+  const auto word_at = [&](const Location& at) {
     // A vector lies in one row if its size divides all that its place depends on.
-    const uint32_t unit = one.moves_by_multiples_of(kRowBytes)     ? kRowBytes
-                          : one.moves_by_multiples_of(type->align) ? type->align
-                                                                   : 1;
-    Value*& row = rows[one.offset / unit];
+    const uint32_t unit = at.moves_by_multiples_of(kRowBytes)     ? kRowBytes
+                          : at.moves_by_multiples_of(type->align) ? type->align
+                                                                  : 1;
+    Value*& row = rows[at.offset / unit];
     if (!row)
       row = builder.emit(Op::Read, vector_type(Scalar::U32, 4),
-                         {one.buffer, one.in_units_of(kRowBytes, builder)});
-    Value* bits = builder.extract(row, one.position(4, 4, builder));
-    if (is_half) {
-      bits = builder.binary(Op::Shr, bits,
-                            builder.binary(Op::Mul, one.position(2, 2, builder), builder.u32(16)));
-      bits = builder.emit(Op::Bitcast, one.type, {bits});
+                         {at.buffer, at.in_units_of(kRowBytes, builder)});
+    return builder.extract(row, at.position(4, 4, builder));
+  };
+  Values scalars;
+  for (uint32_t i = 0; i < type->scalars; ++i) {
+    Location one = type->is_scalar() ? whole : whole.part(builder.u32(i));
+    Value* bits = word_at(one);
+    if (one.type->size == 2) {
+      Emitter emit(builder);
+      bits = Emitter::value((emit(bits) >> emit(one.position(2, 2, builder)) * 16).as(type->scalar));
+    } else if (one.type->size == 8) {
+      one.offset += 4;
+      bits = builder.emit(Op::Bitcast, one.type,
+                          {builder.construct(vector_type(Scalar::U32, 2), {bits, word_at(one)})});
     }
     scalars.push_back(bits);
   }
@@ -120,32 +125,36 @@ Value* length(const Location& array, Builder& builder) {
 
 /// A raw buffer's InterlockedMin and InterlockedMax are unsigned for some compilers, whatever they are given.
 Value* signed_extreme(Op extreme, Value* buffer, Value* offset, Value* value, Builder& builder) {
-  const Type* word = offset->type;
+  const Type* word = scalar_type(unsigned_of(value->scalar()));
   Inst* loop = builder.loop({builder.emit(Op::AtomicLoad, word, {buffer, offset})});
   Builder trip = builder.in(loop->blocks[0]);
   Value* seen = loop->blocks[0].parameters[0];
   seen->name = "seen";
-  Value* wanted = trip.convert(trip.binary(extreme, trip.convert(seen, Scalar::I32), value), Scalar::U32);
+  Value* wanted =
+      trip.convert(trip.binary(extreme, trip.convert(seen, value->scalar()), value), word->scalar);
   wanted->name = "wanted";
   trip.exit_if(trip.binary(Op::Eq, wanted, seen), loop, {seen});
   Value* found = trip.emit(Op::AtomicCompareExchange, word, {buffer, offset, seen, wanted});
   trip.exit_if(trip.binary(Op::Eq, found, seen), loop, {seen});
   trip.repeat(loop, {found});
-  return builder.convert(builder.module().add_result(loop, word), Scalar::I32);
+  return builder.convert(builder.module().add_result(loop, word), value->scalar());
 }
 
 Value* atomic(const Inst& inst, const Location& at, Builder& builder) {
+  const Scalar type = type_of_atomic(inst)->scalar;
   Values operands{at.buffer, at.in_units_of(1, builder)};
-  if (at.type->scalar == Scalar::I32 && (inst.op == Op::AtomicMin || inst.op == Op::AtomicMax)) {
+  if (const uint32_t before = bytes_before_pointer(inst); before != 0)
+    operands[1] = builder.binary(Op::Sub, operands[1], builder.u32(before));
+  if (is_signed(type) && (inst.op == Op::AtomicMin || inst.op == Op::AtomicMax)) {
     Value* old = signed_extreme(inst.op == Op::AtomicMin ? Op::Min : Op::Max, operands[0], operands[1],
                                 inst.operands[1], builder);
     return inst.results.empty() ? nullptr : old;
   }
   for (size_t i = 1; i < inst.operands.size(); ++i)
-    operands.push_back(builder.convert(inst.operands[i], Scalar::U32));
+    operands.push_back(builder.convert(inst.operands[i], unsigned_of(type)));
   Inst* raw = builder.append(inst.op, std::move(operands));
   if (inst.results.empty()) return nullptr;
-  return builder.convert(builder.module().add_result(raw, scalar_type(Scalar::U32)), at.type->scalar);
+  return builder.convert(builder.module().add_result(raw, scalar_type(unsigned_of(type))), type);
 }
 
 }  // namespace

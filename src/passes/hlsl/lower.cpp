@@ -23,7 +23,9 @@ bool can_be_inout(const Path& pointer) {
 }  // namespace
 
 void lower_for_hlsl(ir::Module& module) {
-  RUN(tidy_arithmetic);  // First, so that every constant index is known as one.
+  refuse_scalars(module, ir::kNone, "HLSL");
+  RUN(widen_scalars, Scalar::U16);
+  RUN(tidy_arithmetic);  // Early, so that every constant index is known as one.
   RUN(match_overloads);
   RUN(specialize_functions, can_be_inout);
   RUN(drop_unused_pointers);

@@ -9,7 +9,7 @@ void match_interlocked(Module& module) {
   const SideTable<Value, uint32_t> uses = count_uses(module);
   replace_all(module, [&](const Inst& inst, Builder& builder) -> std::optional<Value*> {
     if (!inst.is(kAtomic)) return std::nullopt;
-    const Type* type = inst.results.empty() ? inst.operands.back()->type : inst.result()->type;
+    const Type* type = type_of_atomic(inst);
     Op op = inst.op;
     Values operands = inst.operands;
     if (op == Op::AtomicLoad) {

@@ -30,7 +30,7 @@ void match_waves(Module& module) {
       case Op::SubgroupAnd:
       case Op::SubgroupOr:
       case Op::SubgroupXor: {
-        Value* bits = builder.convert(value, Scalar::U32);
+        Value* bits = builder.convert(value, unsigned_of(type->scalar));
         return builder.convert(builder.emit(inst.op, bits->type, {bits}), type->scalar);
       }
       case Op::SubgroupInclusiveAdd:

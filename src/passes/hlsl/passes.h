@@ -25,7 +25,7 @@ void check_bounds(ir::Module& module);
 /// Leaves no pointer into a buffer. These operations then have the buffer as their first operand:
 ///   Read (byte offset)       a scalar or vector; of a uniform buffer, the vec4<u32> with that index
 ///   Write (byte offset, scalar or vector)
-///   an atomic (byte offset, values), on u32
+///   an atomic (byte offset, values), on u32 or u64
 ///   ArrayLength              the size in bytes
 void address_by_bytes(ir::Module& module);
 
@@ -33,7 +33,7 @@ void address_by_bytes(ir::Module& module);
 /// operand points to where it goes.
 void match_interlocked(ir::Module& module);
 
-/// Does in u32 the signed arithmetic that may overflow, and masks the counts of shifts.
+/// Does unsigned the signed arithmetic that may overflow, and masks the counts of shifts.
 void wrap_integers(ir::Module& module);
 
 /// Replaces the arithmetic that HLSL lacks, or leaves undefined for some operands, as a rule by small

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "base/half.h"
+#include "base/hlsl_words.h"
+#include "ir/evaluate.h"
 #include "passes/emitter.h"
 #include "passes/hlsl/helpers.h"
 #include "passes/hlsl/passes.h"
@@ -26,22 +27,20 @@ Number named(std::string_view name, Number number) {
 /// Dividing by 1 gives what is due wherever the quotient is undefined.
 Number safe_divisor(Number a, Number b) {
   Number undefined = b == 0;
-  if (a.scalar() == Scalar::I32) undefined = undefined | ((a == INT32_MIN) & (b == -1));
+  if (is_signed(a.scalar()))
+    undefined = undefined | ((a == static_cast<double>(lowest_integer(a.scalar()))) & (b == -1));
   return named("divisor", choose(undefined, b.like(1), b));
 }
 
 /// HLSL's `%` is undefined for a negative operand.
 Number remainder(Number a, Number b) {
   const Number divisor = safe_divisor(a, b);
-  return a.scalar() == Scalar::U32 ? a(Op::Rem, {divisor}) : a - a / divisor * divisor;
+  return is_unsigned(a.scalar()) ? a(Op::Rem, {divisor}) : a - a / divisor * divisor;
 }
 
 Number to_integer(Number x, Scalar kind) {
-  const float past_end = std::ldexp(1.0F, kind == Scalar::I32 ? 31 : 32);
-  const bool is_half = x.scalar() == Scalar::F16;
-  const double high = is_half ? kLargestHalf : std::nextafter(past_end, 0.0F);
-  const double low = kind == Scalar::U32 ? 0 : is_half ? -kLargestHalf : -past_end;
-  return choose(x == x, clamp(x.to(Scalar::F32), low, high).to(kind), x.constant(kind, 0));
+  const auto [low, high] = saturation_bounds(x.scalar(), kind);
+  return choose(x == x, clamp(x.to(widened(x.scalar())), low, high).to(kind), x.constant(kind, 0));
 }
 
 /// HLSL's own multiplies by 2^exponent, which may be no float. A step down leaves a normal number unless the
@@ -76,7 +75,7 @@ Number quantize(Number x) {
   const Number power = max(x.as(Scalar::U32) & 0x7F800000, x.like(0x1p-14).as(Scalar::U32));
   const Number step = named("spacing", power.as(Scalar::F32) * 0x1p-10);
   const Number rounded = named("rounded", (x / step)(Op::Round)*step);
-  return choose(abs(x) >= kLargestHalf + 16, x * 0x1p127, rounded);
+  return choose(abs(x) >= largest_float(Scalar::F16) + 16, x * 0x1p127, rounded);
 }
 
 /// Past 2^24, 1 is lost beside x * x, which later overflows.
@@ -89,32 +88,31 @@ Number inverse_hyperbolic(Op op, Number value) {
   return (op == Op::Asinh ? choose(x < 0, -y, y) : y).to(value.scalar());
 }
 
-/// HLSL's functions on bits give u32, and not every compiler has them for i32.
+/// HLSL's functions on bits give u32, and not every compiler has them for any other type.
 Number count_bits(Op op, Number value) {
-  if (op == Op::FirstLeadingBit && value.scalar() == Scalar::I32)
-    return (value ^ (value >> 31)).to(Scalar::U32)(op).to(Scalar::I32);
-  const Number bits = value.to(Scalar::U32);
-  const Number count = op == Op::CountLeadingZeros    ? 31 - bits(Op::FirstLeadingBit)
-                       : op == Op::CountTrailingZeros ? min(bits(Op::FirstTrailingBit), bits.like(32))
-                                                      : bits(op);
-  return count.to(value.scalar());
+  const Scalar type = value.scalar();
+  if (op == Op::FirstLeadingBit && is_signed(type))
+    return count_bits(op, (value ^ (value >> (bits_in(type) - 1))).to(unsigned_of(type))).to(type);
+  if (op == Op::CountLeadingZeros || op == Op::CountTrailingZeros) {
+    const Number bits = value.to(unsigned_of(type));
+    return (op == Op::CountLeadingZeros
+                ? (bits_in(type) - 1) - count_bits(Op::FirstLeadingBit, bits)
+                : min(count_bits(Op::FirstTrailingBit, bits), bits.like(bits_in(type))))
+        .to(type);
+  }
+  const Number low = value.to(Scalar::U32);
+  if (bits_in(type) == 32) return low(op).to(type);
+  const Number high = (value >> 32).to(Scalar::U32);
+  if (op == Op::CountOneBits) return (low(op) + high(op)).to(type);
+  if (op == Op::ReverseBits) return low(op).to(type) << 32 | high(op).to(type);
+  const Number is_in_high = op == Op::FirstLeadingBit ? high != 0 : (low == 0) & (high != 0);
+  return choose(is_in_high, high(op) + 32, low(op)).to(Scalar::I32).to(type);
 }
 
 Value* expanded(Op op, const Type* result, const Values& values, Builder& builder) {
-  Emitter emit(builder);
-  const bool takes_vectors_whole = is(op, kComponentWise) && op != Op::Bitcast;
-  std::vector<Operand> operands;
-  for (Value* value : values) {
-    Operand& operand = operands.emplace_back(Operand{value->type, {Emitter::term(value)}});
-    if (takes_vectors_whole || value->type->is_scalar()) continue;
-    operand.terms.clear();
-    for (uint32_t i = 0; i < value->type->count; ++i)
-      operand.terms.push_back(Emitter::term(builder.extract(value, builder.u32(i))));
-  }
-  Values parts;
-  for (const Term term :
-       expand(emit, op, takes_vectors_whole ? scalar_type(result->scalar) : result, operands))
-    parts.push_back(Emitter::value(term));
+  std::vector<const Type*> types(values.size());
+  std::ranges::transform(values, types.begin(), &Value::type);
+  Values parts = Emitter(builder).expand(op, result, values, types);
   return parts.size() == 1 ? parts[0] : builder.construct(result, std::move(parts));
 }
 
@@ -145,8 +143,7 @@ Value* body_of(Op op, const Type* result, const Values& operands, Builder& build
 
 /// As HLSL spells it.
 std::string name_of_shape(const Type* type) {
-  constexpr std::array kNames{"bool", "int", "uint", "float", "half"};
-  return kNames[static_cast<size_t>(type->scalar)] + (type->is_scalar() ? "" : std::to_string(type->count));
+  return std::string(hlsl_name_of(type->scalar)) + (type->is_scalar() ? "" : std::to_string(type->count));
 }
 
 Helpers::Purpose purpose_of(Op op, const Type* result, const Values& operands) {
@@ -164,7 +161,8 @@ Helpers::Purpose purpose_of(Op op, const Type* result, const Values& operands) {
 
 bool is_in_order(const Constant& low, const Constant& high) {
   const Type* type = low.type();
-  if (type->is_scalar()) return to_double(type->scalar, low.bits()) <= to_double(type->scalar, high.bits());
+  if (type->is_scalar())
+    return evaluate(Op::Le, type->scalar, Scalar::Bool, std::array{low.bits(), high.bits()}) != 0;
   for (uint32_t i = 0; i < type->count; ++i) {
     if (!is_in_order(low.part(i), high.part(i))) return false;
   }
@@ -190,7 +188,6 @@ class BuiltinReplacer {
       case Op::Div: return is_integer(from->scalar) && !divides_plainly(inst);
       case Op::Rem: return is_float(from->scalar) || !divides_plainly(inst);
       case Op::Convert: return is_float(from->scalar) && is_integer(to->scalar);
-      case Op::Bitcast: return from->scalars != to->scalars;
       case Op::Sign: return is_float(from->scalar);  // HLSL's gives an int.
       case Op::Mix:                                  // `lerp` may miss the far end.
       case Op::Fract:                                // `frac` never gives 1.
@@ -223,14 +220,26 @@ class BuiltinReplacer {
         [&](Builder& body, const Values& parameters) { return body_of(op, result, parameters, body); });
   }
 
+  /// HLSL has casts only between scalars of one size, and between a double and its two words.
+  Value* bitcast(Value* value, const Type* to, Builder& builder) {
+    const Type* from = value->type;
+    const Type* words = vector_type(Scalar::U32, 2);
+    if (from == to) return value;
+    const bool has_double = from->scalar == Scalar::F64 || to->scalar == Scalar::F64;
+    if (has_double && from != words && to != words)
+      return bitcast(bitcast(value, words, builder), to, builder);
+    return has_double || from->scalars == to->scalars ? builder.emit(Op::Bitcast, to, {value})
+                                                      : call(Op::Bitcast, to, {value}, builder);
+  }
+
   /// Null if the operation stays.
   Value* in_place(const Inst& inst, Builder& builder) {
     Emitter emit(builder);
     const Values& x = inst.operands;
     const Type* result = inst.result()->type;
     switch (inst.op) {
-      case Op::Bitcast: return x[0]->type == result ? x[0] : nullptr;
-      case Op::Abs: return result->scalar == Scalar::U32 ? x[0] : nullptr;  // Slang takes it for signed.
+      case Op::Bitcast: return bitcast(x[0], result, builder);
+      case Op::Abs: return is_unsigned(result->scalar) ? x[0] : nullptr;  // Slang takes it for signed.
       case Op::Clamp:
         if (x[1]->is_constant() && x[2]->is_constant() && is_in_order(x[1]->constant, x[2]->constant))
           return nullptr;

@@ -10,12 +10,13 @@ using namespace ir;
 
 bool may_overflow(const Inst& inst, const Ranges& ranges) {
   const Fact a = ranges.of(inst, 0);
-  if (inst.op == Op::Neg) return a.low == INT32_MIN;
+  const Scalar scalar = inst.result()->scalar();
+  if (inst.op == Op::Neg) return !holds(scalar, -a.low);
   const Fact b = ranges.of(inst, 1);
-  for (const int64_t x : {a.low, a.high}) {
-    for (const int64_t y : {b.low, b.high}) {
-      const int64_t exact = inst.op == Op::Add ? x + y : inst.op == Op::Sub ? x - y : x * y;
-      if (exact < INT32_MIN || exact > INT32_MAX) return true;
+  for (const Integer x : {a.low, a.high}) {
+    for (const Integer y : {b.low, b.high}) {
+      const Integer exact = inst.op == Op::Add ? x + y : inst.op == Op::Sub ? x - y : x * y;
+      if (!holds(scalar, exact)) return true;
     }
   }
   return false;
@@ -24,16 +25,17 @@ bool may_overflow(const Inst& inst, const Ranges& ranges) {
 /// A chain of operations is converted only at its ends.
 Value* as_unsigned(Value* value, Builder& builder) {
   const Inst* cast = value->name.empty() ? value->made_by(Op::Convert) : nullptr;
-  return cast && cast->operands[0]->scalar() == Scalar::U32 ? cast->operands[0]
-                                                            : builder.convert(value, Scalar::U32);
+  const Scalar wanted = unsigned_of(value->scalar());
+  return cast && cast->operands[0]->scalar() == wanted ? cast->operands[0] : builder.convert(value, wanted);
 }
 
 Value* wrapped(const Inst& inst, Builder& builder) {
-  const Type* type = with_scalar(inst.result()->type, Scalar::U32);
+  const Scalar scalar = inst.result()->scalar();
+  const Type* type = with_scalar(inst.result()->type, unsigned_of(scalar));
   Values operands;
-  if (inst.op == Op::Neg) operands.push_back(builder.u32(0));
+  if (inst.op == Op::Neg) operands.push_back(builder.zero(scalar_type(type->scalar)));
   for (Value* operand : inst.operands) operands.push_back(as_unsigned(operand, builder));
-  return builder.convert(builder.emit(inst.op == Op::Neg ? Op::Sub : inst.op, type, operands), Scalar::I32);
+  return builder.convert(builder.emit(inst.op == Op::Neg ? Op::Sub : inst.op, type, operands), scalar);
 }
 
 }  // namespace
@@ -41,10 +43,13 @@ Value* wrapped(const Inst& inst, Builder& builder) {
 void wrap_integers(Module& module) {
   const Ranges ranges(module);
   replace_all(module, [&](Inst& inst, Builder& builder) -> std::optional<Value*> {
-    if ((inst.op == Op::Shl || inst.op == Op::Shr) && !ranges.of(inst, 1).is_within(0, 31))
-      inst.operands[1] = builder.binary(Op::And, inst.operands[1], builder.u32(31));
+    if (inst.op == Op::Shl || inst.op == Op::Shr) {
+      const uint32_t most = bits_in(inst.result()->scalar()) - 1;
+      if (!ranges.of(inst, 1).is_within(0, most))
+        inst.operands[1] = builder.binary(Op::And, inst.operands[1], builder.u32(most));
+    }
     const bool can_overflow = (inst.op >= Op::Add && inst.op <= Op::Mul) || inst.op == Op::Neg;
-    if (!can_overflow || inst.result()->scalar() != Scalar::I32 || !may_overflow(inst, ranges))
+    if (!can_overflow || !is_signed(inst.result()->scalar()) || !may_overflow(inst, ranges))
       return std::nullopt;
     return wrapped(inst, builder);
   });

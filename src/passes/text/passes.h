@@ -6,6 +6,14 @@
 
 namespace lanework::passes {
 
+/// Throws a CompileError where a kernel first uses a scalar that a language lacks, or has one of 8 bits in a
+/// buffer.
+void refuse_scalars(const ir::Module& module, ScalarSet lacking, std::string_view language);
+
+/// Holds bf16, the 8-bit floats and the narrow integers in 32 bits. A buffer keeps its layout, with the bits
+/// of each in the 16-bit type `stored`.
+void widen_scalars(ir::Module& module, Scalar stored);
+
 /// Does the arithmetic that a person would not have left in: on constants alone, with 0 or 1, and again for
 /// the same place in the source. A small whole power becomes a product, as on the devices. What would be an
 /// error in a constant expression is left as it is.

@@ -107,8 +107,9 @@ class ArithmeticTidier {
       case Op::And: return b->is_constant() && (possible_bits(a) & ~b->bits()) == 0 ? a : nullptr;
       case Op::Convert: {
         const Inst* earlier = a->made_by(Op::Convert);
-        return earlier && is_integer(a->scalar()) && earlier->operands[0]->type == type ? earlier->operands[0]
-                                                                                        : nullptr;
+        const bool lost_nothing =
+            is_integer(a->scalar()) && (type->scalar == Scalar::Bool || a->type->size >= type->size);
+        return earlier && lost_nothing && earlier->operands[0]->type == type ? earlier->operands[0] : nullptr;
       }
       default: return nullptr;
     }
@@ -120,7 +121,7 @@ class ArithmeticTidier {
     const Inst* shift = value->made_by(Op::Shr);
     const bool is_shifted = shift && shift->operands[1]->is_constant();
     const Inst* input = (is_shifted ? shift->operands[0] : value)->made_by(Op::Input);
-    if (!input || input->input != Input::LocalInvocationIndex) return UINT32_MAX;
+    if (!input || input->input != Input::LocalInvocationIndex) return all_ones(value->scalar());
     return (std::bit_ceil(module_.invocations()) - 1) >> (is_shifted ? shift->operands[1]->bits() % 32 : 0);
   }
 

@@ -23,7 +23,7 @@ bool is_out_of_bounds(const Inst& inst) {
   const Value* index = inst.operands[1];
   if (!index->is_constant()) return false;
   const Type* whole = inst.op == Op::Access ? inst.operands[0]->type->element : inst.operands[0]->type;
-  const int64_t position = to_integer(index->scalar(), index->bits());
+  const Integer position = to_integer(index->scalar(), index->bits());
   return position < 0 || (!whole->is_runtime_array() && position >= whole->count);
 }
 

@@ -7,6 +7,8 @@
 namespace lanework::passes {
 
 void lower_for_wgsl(ir::Module& module) {
+  refuse_scalars(module, scalars_of_size(8), "WGSL");
+  RUN(widen_scalars, Scalar::F16);
   RUN(separate_bindings);
   RUN(separate_aliases);
   RUN(wait_at_fences);

@@ -11,13 +11,16 @@ using runtime::BoundBuffer;
 
 constexpr uint64_t kLargestCopy = 4 << 20;
 
-uint32_t identity(Merge merge) {
-  if (merge == Merge::And || merge == Merge::UnsignedMin) return UINT32_MAX;
-  return merge == Merge::SignedMin ? 0x7FFFFFFF : merge == Merge::SignedMax ? 0x80000000 : 0;
+template <typename Word>
+Word identity(Merge merge) {
+  constexpr Word kOnes = ~Word{0};
+  if (merge == Merge::And || merge == Merge::UnsignedMin) return kOnes;
+  return merge == Merge::SignedMin ? kOnes >> 1 : merge == Merge::SignedMax ? ~(kOnes >> 1) : 0;
 }
 
-uint32_t merged(Merge merge, uint32_t a, uint32_t b) {
-  const bool is_less = static_cast<int32_t>(a) < static_cast<int32_t>(b);
+template <typename Word>
+Word merged(Merge merge, Word a, Word b) {
+  const bool is_less = static_cast<std::make_signed_t<Word>>(a) < static_cast<std::make_signed_t<Word>>(b);
   switch (merge) {
     case Merge::And: return a & b;
     case Merge::Or: return a | b;
@@ -27,6 +30,18 @@ uint32_t merged(Merge merge, uint32_t a, uint32_t b) {
     case Merge::SignedMin: return is_less ? a : b;
     case Merge::SignedMax: return is_less ? b : a;
     default: return a + b;
+  }
+}
+
+// An integer that no atomic changed is left alone, since it may be padding or a plain member.
+template <typename Word>
+void merge_into(void* shared, const std::vector<Word>& own, Merge merge) {
+  for (size_t i = 0; i < own.size(); ++i) {
+    if (own[i] == identity<Word>(merge)) continue;
+    const std::atomic_ref word(static_cast<Word*>(shared)[i]);
+    Word old = word.load(std::memory_order_relaxed);
+    while (!word.compare_exchange_weak(old, merged(merge, old, own[i]), std::memory_order_relaxed)) {
+    }
   }
 }
 
@@ -40,9 +55,13 @@ PrivateTallies::PrivateTallies(const llvm::Tallies& tallies, std::span<const Bou
     if (shared.size > std::min(kLargestCopy, invocations) || std::ranges::count_if(buffers, overlaps) > 1)
       continue;
     if (buffers_.empty()) buffers_.assign(buffers.begin(), buffers.end());
-    copies_.push_back(
-        {tallies[i].merge, shared.address, std::vector(shared.size / 4, identity(tallies[i].merge))});
-    buffers_[tallies[i].slot].address = copies_.back().words.data();
+    Copy& copy = copies_.emplace_back(Copy{tallies[i].merge, shared.address, {}});
+    const auto fill = [&]<typename Word>(Word first) {
+      return static_cast<void*>(
+          copy.words.emplace<std::vector<Word>>(shared.size / sizeof(Word), first).data());
+    };
+    buffers_[tallies[i].slot].address =
+        tallies[i].bytes == 8 ? fill(identity<uint64_t>(copy.merge)) : fill(identity<uint32_t>(copy.merge));
     private_bits_ |= 1U << i;
   }
 }
@@ -53,18 +72,9 @@ void PrivateTallies::bind(llvm::KernelArguments& arguments) const {
   arguments.private_tallies = private_bits_;
 }
 
-// A word that no atomic changed is left alone, since it may be padding or a plain member.
 void PrivateTallies::merge() const {
-  for (const Copy& copy : copies_) {
-    for (size_t i = 0; i < copy.words.size(); ++i) {
-      if (copy.words[i] == identity(copy.merge)) continue;
-      const std::atomic_ref word(static_cast<uint32_t*>(copy.shared)[i]);
-      uint32_t old = word.load(std::memory_order_relaxed);
-      while (!word.compare_exchange_weak(old, merged(copy.merge, old, copy.words[i]),
-                                         std::memory_order_relaxed)) {
-      }
-    }
-  }
+  for (const Copy& copy : copies_)
+    std::visit([&](const auto& words) { merge_into(copy.shared, words, copy.merge); }, copy.words);
 }
 
 }  // namespace lanework::cpu

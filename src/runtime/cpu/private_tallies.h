@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "back/llvm/abi.h"
@@ -25,7 +26,7 @@ class PrivateTallies {
   struct Copy {
     llvm::Tally::Merge merge;
     void* shared;
-    std::vector<uint32_t> words;
+    std::variant<std::vector<uint32_t>, std::vector<uint64_t>> words;
   };
 
   std::vector<Copy> copies_;

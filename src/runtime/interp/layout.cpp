@@ -1,5 +1,7 @@
 #include "runtime/interp/layout.h"
 
+#include <algorithm>
+
 namespace lanework::interp {
 namespace {
 
@@ -7,7 +9,8 @@ using Kind = ir::Type::Kind;
 
 void append_fields(const ir::Type* type, uint64_t offset, std::vector<Field>& fields) {
   if (type->is_scalar() || type->is(Kind::Atomic)) {
-    fields.push_back({static_cast<uint32_t>(offset), type->scalar == ir::Scalar::F16});
+    for (uint32_t word = 0; word < type->words; ++word)
+      fields.push_back({static_cast<uint32_t>(offset) + 4 * word, std::min(size_of(type->scalar), 4U)});
     return;
   }
   for (uint32_t i = 0; i < type->count; ++i)
@@ -17,7 +20,8 @@ void append_fields(const ir::Type* type, uint64_t offset, std::vector<Field>& fi
 void append_cells(const ir::Constant& constant, std::vector<Cell>& cells) {
   const ir::Type* type = constant.type();
   if (type->is_scalar() || constant.is_zero()) {
-    cells.insert(cells.end(), type->scalars, static_cast<Cell>(constant.bits()));
+    for (uint64_t word = 0; word < type->words; ++word)
+      cells.push_back(static_cast<Cell>(constant.bits() >> word % 2 * 32));
     return;
   }
   for (uint32_t i = 0; i < type->count; ++i) append_cells(constant.part(i), cells);
@@ -27,13 +31,13 @@ void append_cells(const ir::Constant& constant, std::vector<Cell>& cells) {
 
 uint64_t width_of(const ir::Type* type) {
   if (type->is(Kind::Pointer)) return lives_in_columns(type->space) ? 1 : 2;
-  return type->scalars;
+  return type->words;
 }
 
 uint64_t columns_before(const ir::Type* composite, uint32_t index) {
-  if (!composite->is(Kind::Struct)) return index * composite->element->scalars;
+  if (!composite->is(Kind::Struct)) return index * composite->element->words;
   uint64_t columns = 0;
-  for (uint32_t i = 0; i < index; ++i) columns += composite->part(i)->scalars;
+  for (uint32_t i = 0; i < index; ++i) columns += composite->part(i)->words;
   return columns;
 }
 

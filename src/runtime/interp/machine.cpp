@@ -87,7 +87,7 @@ void Machine::execute(const Step& step) {
   switch (step.kind) {
     case Compute:
       return step.function(active_cells(step.out), active_cells(step.a), active_cells(step.b),
-                           active_cells(step.c), active_.extent());
+                           active_cells(step.c), active_.extent(), invocations_);
     case Fill:
       for (uint32_t i = 0; i < step.count; ++i) fill(step.out + i, step.number);
       return;

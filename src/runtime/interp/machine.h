@@ -31,6 +31,13 @@ class Machine {
   Cell* cells(Column column) { return cells_.data() + size_t{column} * invocations_; }
   /// From the first active invocation on.
   Cell* active_cells(Column column) { return cells(column) + active_.first(); }
+  Bits scalar(Scalar type, Column column, uint32_t lane) {
+    return Columns(cells(0), invocations_).scalar(type, column, lane);
+  }
+  void set_scalar(Scalar type, Column column, uint32_t lane, Bits bits) {
+    cells(column)[lane] = static_cast<Cell>(bits);
+    if (size_of(type) == 8) cells(column + 1)[lane] = static_cast<Cell>(bits >> 32);
+  }
   /// Whether the active invocations, and those between them, agree on a column.
   bool is_uniform(Column column);
 

@@ -10,15 +10,15 @@ namespace lanework::interp {
 namespace {
 
 template <typename Stored>
-Cell read(const std::byte* address) {
+Stored read(const std::byte* address) {
   Stored value;
   std::memcpy(&value, address, sizeof value);
   return value;
 }
 
 template <typename Stored>
-void write(std::byte* address, Cell cell) {
-  const auto value = static_cast<Stored>(cell);
+void write(std::byte* address, Bits bits) {
+  const auto value = static_cast<Stored>(bits);
   std::memcpy(address, &value, sizeof value);
 }
 
@@ -26,6 +26,13 @@ template <typename Stored>
 void gather(const Lanes& lanes, Cell* out, const std::byte* base, const Cell* pointer) {
   lanes.for_each(
       [=](uint32_t lane) { out[lane] = pointer[lane] == kNowhere ? 0 : read<Stored>(base + pointer[lane]); });
+}
+
+template <typename Stored>
+void scatter(const Lanes& lanes, const Cell* values, std::byte* base, const Cell* pointer) {
+  lanes.for_each([=](uint32_t lane) {
+    if (pointer[lane] != kNowhere) write<Stored>(base + pointer[lane], values[lane]);
+  });
 }
 
 /// The commonest wide load, in one pass.
@@ -38,42 +45,29 @@ void gather_fours(const Lanes& lanes, Cell* out, size_t invocations, const std::
   });
 }
 
-/// Replaces a word by a function of it, and gives the old one. Another thread's dispatch may share a buffer.
-template <typename Update>
-Cell update_shared(std::byte* address, Update update) {
-  const std::atomic_ref<Cell> word(*reinterpret_cast<Cell*>(address));
-  Cell old = word.load(std::memory_order_relaxed);
-  while (!word.compare_exchange_weak(old, update(old), std::memory_order_relaxed)) {
+/// Replaces an integer by a function of it, and gives the old one. Another thread's dispatch may share a
+/// buffer.
+template <typename Stored, typename Update>
+Bits update_in_place(std::byte* address, bool is_shared, Update update) {
+  if (!is_shared) {
+    const auto old = read<Stored>(address);
+    write<Stored>(address, update(old));
+    return old;
   }
-  return old;
-}
-
-template <typename Update>
-Cell update_owned(std::byte* address, Update update) {
-  const Cell old = read<Cell>(address);
-  write<Cell>(address, update(old));
+  const std::atomic_ref<Stored> word(*reinterpret_cast<Stored*>(address));
+  Stored old = word.load(std::memory_order_relaxed);
+  while (!word.compare_exchange_weak(old, static_cast<Stored>(update(old)), std::memory_order_relaxed)) {
+  }
   return old;
 }
 
 }  // namespace
 
-Cell updated(ir::Op op, bool is_signed, Cell old, Cell operand, Cell replacement) {
-  const bool is_lower = is_signed ? static_cast<int32_t>(operand) < static_cast<int32_t>(old) : operand < old;
-  switch (op) {
-    using enum ir::Op;
-    case AtomicLoad: return old;
-    case AtomicStore:
-    case AtomicExchange: return operand;
-    case AtomicAdd: return old + operand;
-    case AtomicSub: return old - operand;
-    case AtomicMin: return is_lower ? operand : old;
-    case AtomicMax: return is_lower ? old : operand;
-    case AtomicAnd: return old & operand;
-    case AtomicOr: return old | operand;
-    case AtomicXor: return old ^ operand;
-    case AtomicCompareExchange: return old == operand ? replacement : old;
-    default: internal_error("an unknown atomic");
-  }
+Bits updated(ir::Op op, Scalar type, Bits old, Bits operand, Bits replacement) {
+  if (const std::optional<ir::Op> combiner = combiner_of(op))
+    return ir::evaluate(*combiner, type, type, std::array{old, operand});
+  if (op == ir::Op::AtomicCompareExchange) return old == operand ? replacement : old;
+  return op == ir::Op::AtomicLoad ? old : operand;
 }
 
 // No operation chooses between pointers, so the active invocations agree on the variable.
@@ -133,45 +127,45 @@ void Machine::store_columns(const Step& step) {
 void Machine::load(const Step& step) {
   const std::byte* base = region_of(step.a).data();
   if (step.count == 4 && step.fields[3].offset == 12 &&
-      std::none_of(step.fields, step.fields + 4, [](Field field) { return field.is_half; }))
+      std::all_of(step.fields, step.fields + 4, [](Field field) { return field.size == 4; }))
     return gather_fours(active_, cells(step.out), invocations_, base, cells(step.a));
   for (uint32_t i = 0; i < step.count; ++i) {
     const Field field = step.fields[i];
-    const auto gather_field = field.is_half ? gather<uint16_t> : gather<uint32_t>;
+    const auto gather_field = field.size == 4   ? gather<uint32_t>
+                              : field.size == 2 ? gather<uint16_t>
+                                                : gather<uint8_t>;
     gather_field(active_, cells(step.out + i), base + field.offset, cells(step.a));
   }
 }
 
 void Machine::store(const Step& step) {
   std::byte* base = region_of(step.a).data();
-  const Cell* pointer = cells(step.a);
   for (uint32_t i = 0; i < step.count; ++i) {
     const Field field = step.fields[i];
-    const Cell* value = cells(step.b + i);
-    active_.for_each([=](uint32_t lane) {
-      if (pointer[lane] == kNowhere) return;
-      std::byte* address = base + pointer[lane] + field.offset;
-      field.is_half ? write<uint16_t>(address, value[lane]) : write<uint32_t>(address, value[lane]);
-    });
+    const auto scatter_field = field.size == 4   ? scatter<uint32_t>
+                               : field.size == 2 ? scatter<uint16_t>
+                                                 : scatter<uint8_t>;
+    scatter_field(active_, cells(step.b + i), base + field.offset, cells(step.a));
   }
 }
 
 void Machine::atomic(const Step& step) {
-  const ir::Type* type = step.inst->operands[0]->type;
-  const bool is_signed = type->element->scalar == ir::Scalar::I32;
+  const ir::Inst& inst = *step.inst;
+  const Scalar type = type_of_atomic(inst)->scalar;
+  const bool is_shared = inst.operands[0]->type->space == ir::Space::Storage;
   std::byte* base = region_of(step.a).data();
   const Cell* pointer = cells(step.a);
   active_.for_each([&](uint32_t lane) {
-    const auto update = [&](Cell old) {
-      return updated(step.inst->op, is_signed, old, cells(step.b)[lane], cells(step.c)[lane]);
+    const auto update = [&](Bits old) {
+      return updated(inst.op, type, old, scalar(type, step.b, lane), scalar(type, step.c, lane));
     };
-    Cell old = 0;
+    Bits old = 0;
     if (pointer[lane] != kNowhere) {
-      std::byte* address = base + pointer[lane];
-      old =
-          type->space == ir::Space::Storage ? update_shared(address, update) : update_owned(address, update);
+      std::byte* address = base + pointer[lane] - bytes_before_pointer(inst);
+      old = size_of(type) == 8 ? update_in_place<uint64_t>(address, is_shared, update)
+                               : update_in_place<uint32_t>(address, is_shared, update);
     }
-    if (step.count != 0) cells(step.out)[lane] = old;
+    if (step.count != 0) set_scalar(type, step.out, lane, old);
   });
 }
 

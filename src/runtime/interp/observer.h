@@ -11,12 +11,16 @@
 
 namespace lanework::interp {
 
-/// A value in every invocation of a workgroup: `columns[scalar][lane]`.
+/// A value in every invocation of a workgroup: `columns[column][lane]`.
 class Columns {
  public:
   Columns(const Cell* first, uint32_t invocations) : first_(first), invocations_(invocations) {}
 
-  const Cell* operator[](uint64_t scalar) const { return first_ + scalar * invocations_; }
+  const Cell* operator[](uint64_t column) const { return first_ + column * invocations_; }
+  /// The scalar that starts at a column.
+  Bits scalar(Scalar type, uint64_t column, uint32_t lane) const {
+    return (*this)[column][lane] | (size_of(type) == 8 ? Bits{(*this)[column + 1][lane]} << 32 : 0);
+  }
 
  private:
   const Cell* first_;
@@ -64,7 +68,7 @@ class Observer {
 runtime::Outcome observe(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                          Observer& observer);
 
-/// What an atomic leaves in a word that held `old`.
-Cell updated(ir::Op op, bool is_signed, Cell old, Cell operand, Cell replacement);
+/// What an atomic leaves in a scalar that held `old`.
+Bits updated(ir::Op op, Scalar type, Bits old, Bits operand, Bits replacement);
 
 }  // namespace lanework::interp

@@ -1,9 +1,9 @@
 // A kernel as the interpreter runs it: a list of steps, each one loop over a workgroup's invocations.
 //
 // All state of the invocations lies in *columns* of 32-bit cells, one cell for each invocation. A value takes
-// consecutive columns, one for each scalar, and so does a function or private variable. A pointer to such a
-// variable is the number of its first column. Any other pointer is two columns: a byte offset, then the
-// variable's id.
+// consecutive columns, one for each scalar, and so does a function or private variable. A 64-bit scalar takes
+// two, its low word first. A pointer to such a variable is the number of its first column. Any other pointer
+// is two columns: a byte offset, then the variable's id.
 //
 // WGSL has no recursion, so every column and mask has a fixed number, with a function's above those of its
 // callees.
@@ -25,10 +25,10 @@ using Column = uint32_t;
 /// Where a pointer points once an index was out of bounds.
 constexpr Cell kNowhere = ~Cell{0};
 
-/// A scalar of a value in memory.
+/// Where a column of a value lies in memory.
 struct Field {
   uint32_t offset = 0;
-  bool is_half = false;
+  uint32_t size = sizeof(Cell);
 };
 
 /// `out`, `a`, `b` and `c` are first columns. A step that only computes may also overwrite the cells of
@@ -105,8 +105,5 @@ class Observer;
 
 /// Takes the whole form. Throws a CompileError if the kernel passes a limit.
 Plan make_plan(const ir::Module& module, Observer* observer = nullptr);
-
-/// The primitive that a subgroup operation combines lanes by, if it does.
-ir::ColumnFunction combiner_of(ir::Op op, ir::Scalar scalar);
 
 }  // namespace lanework::interp

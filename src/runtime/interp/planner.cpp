@@ -22,7 +22,6 @@ using ir::Block;
 using ir::Constant;
 using ir::Inst;
 using ir::Op;
-using ir::Scalar;
 using ir::Value;
 using Kind = Step::Kind;
 
@@ -30,6 +29,8 @@ using Kind = Step::Kind;
 constexpr uint32_t kConstantColumns = 128;
 /// One instruction may become many steps, so they need a bound of their own.
 constexpr uint64_t kMostSteps = 4 * limits::kInstructions;
+
+uint32_t columns_of(Scalar scalar) { return static_cast<uint32_t>(ir::scalar_type(scalar)->words); }
 
 Constant u32(uint64_t value) { return {Scalar::U32, value}; }
 
@@ -121,11 +122,18 @@ class Planner final : private ir::Arithmetic {
     return column;
   }
 
+  Column columns_holding(Scalar scalar, Bits bits) {
+    if (size_of(scalar) != 8) return column_holding(static_cast<Cell>(bits));
+    const Column first = temporary(2);
+    emit({.kind = Kind::Spread, .out = first, .count = 2, .table = keep(cells_of({scalar, bits}))});
+    return first;
+  }
+
   /// The first column of a value, which is put in some if need be.
   Column read(const Value* value) {
     const Constant* constant = known(value);
     if (constant == nullptr) return locations_[value].columns.first;
-    if (constant->type()->is_scalar()) return column_holding(static_cast<Cell>(constant->bits()));
+    if (constant->type()->is_scalar()) return columns_holding(constant->type()->scalar, constant->bits());
     const Column column = temporary(width(value->type));
     copy(column, value);
     return column;
@@ -158,7 +166,7 @@ class Planner final : private ir::Arithmetic {
   void place(const ir::Variable& variable) {
     locations_[variable.pointer].known =
         lives_in_columns(variable.space)
-            ? u32(allocator_.allocate(variable.type->scalars, variable.span).first)
+            ? u32(allocator_.allocate(variable.type->words, variable.span).first)
             : Constant(ir::vector_type(Scalar::U32, 2), {u32(0), u32(variable.id)});
   }
 
@@ -368,21 +376,21 @@ class Planner final : private ir::Arithmetic {
   }
 
   void plan_subgroup(const Inst& inst) {
+    const std::optional<Op> combiner = combiner_of(inst.op);
+    const Scalar scalar = inst.result()->scalar();
     emit_result({.kind = Kind::Subgroup,
                  .a = read_operand(inst, 0),
                  .b = read_operand(inst, 1),
-                 .function = combiner_of(inst.op, inst.result()->scalar())});
+                 .function = combiner ? ir::column_function(*combiner, scalar, scalar) : nullptr});
   }
 
-  ir::Term constant(Scalar scalar, ir::Bits bits) override {
-    return {scalar, column_holding(static_cast<Cell>(bits))};
-  }
+  ir::Term constant(Scalar scalar, Bits bits) override { return {scalar, columns_holding(scalar, bits)}; }
 
   ir::Term apply(Op op, Scalar result, std::span<const ir::Term> operands) override {
     const auto column = [&](size_t i) {
       return static_cast<Column>(operands[i < operands.size() ? i : 0].handle);
     };
-    const Column out = temporary(1);
+    const Column out = temporary(columns_of(result));
     emit({.kind = Kind::Compute,
           .out = out,
           .a = column(0),
@@ -398,20 +406,19 @@ class Planner final : private ir::Arithmetic {
       ir::Operand& operand = operands.emplace_back(ir::Operand{.type = value->type});
       const Column first = read(value);
       for (uint32_t i = 0; i < value->type->scalars; ++i)
-        operand.terms.push_back({value->scalar(), first + i});
+        operand.terms.push_back({value->scalar(), first + i * columns_of(value->scalar())});
     }
-    const Column out = define(inst.result()).first;
+    Column out = define(inst.result()).first;
     const uint32_t start = position();
     std::vector<ir::Term> terms = ir::expand(*this, inst.op, inst.result()->type, operands);
-    for (uint32_t i = 0; i < terms.size(); ++i) {
-      const auto term = static_cast<Column>(terms[i].handle);
-      if (!redirect(start, term, out + i)) {
-        emit({.kind = Kind::Copy, .out = out + i, .a = term});
-        continue;
+    for (const ir::Term term : terms) {
+      const auto from = static_cast<Column>(term.handle);
+      if (redirect(start, from, out)) {
+        for (ir::Term& later : terms) later.handle = later.handle == from ? out : later.handle;
+      } else {
+        emit({.kind = Kind::Copy, .out = out, .a = from, .count = columns_of(term.scalar)});
       }
-      for (ir::Term& later : terms) {
-        if (later.handle == term) later.handle = out + i;
-      }
+      out += columns_of(term.scalar);
     }
   }
 
@@ -436,7 +443,7 @@ class Planner final : private ir::Arithmetic {
   void plan_barrier() { emit({.kind = Kind::Barrier}); }
 
   void plan_declare(const Inst& inst, const Block& block) {
-    const Range variable = allocate(inst.result()->type->element->scalars);
+    const Range variable = allocate(inst.result()->type->element->words);
     locations_[inst.result()].known = u32(variable.first);
     dying_[block.terminator()].push_back(variable);
     emit({.kind = Kind::Fill, .out = variable.first, .count = variable.count});

@@ -9,31 +9,19 @@ namespace lanework::interp {
 namespace {
 
 using ir::Op;
-using ir::Scalar;
 
 constexpr uint32_t kLargestSubgroup = 128;
 
-/// One scalar of every lane of a subgroup.
-using Row = std::array<Cell, kLargestSubgroup>;
+/// One scalar of every lane of a subgroup: the low words, and then the high ones.
+struct Row {
+  std::array<Cell, 2 * size_t{kLargestSubgroup}> cells;
 
-Cell identity_of(Op op, Scalar scalar) {
-  const auto number = [=](double value) { return static_cast<Cell>(ir::bits_of(scalar, value)); };
-  const Cell sign = scalar == Scalar::I32 ? 0x8000'0000 : 0;
-  const double nan = std::numeric_limits<double>::quiet_NaN();
-  switch (op) {
-    case Op::SubgroupAdd:
-    case Op::SubgroupInclusiveAdd:
-    case Op::SubgroupExclusiveAdd: return is_float(scalar) ? number(-0.0) : 0;
-    case Op::SubgroupMul:
-    case Op::SubgroupInclusiveMul:
-    case Op::SubgroupExclusiveMul:
-    case Op::SubgroupAll: return number(1);
-    case Op::SubgroupMin: return is_float(scalar) ? number(nan) : ~sign;
-    case Op::SubgroupMax: return is_float(scalar) ? number(nan) : sign;
-    case Op::SubgroupAnd: return ~Cell{0};
-    default: return 0;
+  Bits operator[](uint32_t lane) const { return cells[lane] | Bits{cells[kLargestSubgroup + lane]} << 32; }
+  void set(uint32_t lane, Bits bits) {
+    cells[lane] = static_cast<Cell>(bits);
+    cells[kLargestSubgroup + lane] = static_cast<Cell>(bits >> 32);
   }
-}
+};
 
 /// The lane that a shuffle reads, which may be out of range.
 uint32_t source_of(Op op, uint32_t lane, uint32_t operand) {
@@ -63,77 +51,63 @@ class Subgroup {
     return lane;
   }
 
-  Row read(const Cell* column, Cell inactive) const {
-    Row row;
-    for (uint32_t lane = 0; lane < size_; ++lane)
-      row[lane] = is_active(lane) ? column[base_ + lane] : inactive;
-    return row;
+  bool is_active(uint32_t lane) const { return active_.contains(base_ + lane); }
+
+  /// Each lane's result, from one component of the first operand and from the second operand.
+  Row apply(const Step& step, uint32_t component, const Row& row, Bits identity, const Cell* operands) const {
+    const Op op = step.inst->op;
+    switch (op) {
+      case Op::SubgroupElect: return each([first = first_active()](uint32_t lane) { return lane == first; });
+      case Op::SubgroupBroadcastFirst:
+        return each([bits = row[first_active() % size_]](uint32_t) { return bits; });
+      case Op::SubgroupBallot: return each([bits = ballot(row, component)](uint32_t) { return bits; });
+      case Op::SubgroupInclusiveAdd:
+      case Op::SubgroupInclusiveMul: return scan(row, step.function);
+      case Op::SubgroupExclusiveAdd:
+      case Op::SubgroupExclusiveMul:
+        return each([&, sums = scan(row, step.function)](uint32_t lane) {
+          return lane == 0 ? identity : sums[lane - 1];
+        });
+      default: break;
+    }
+    if (step.function != nullptr) return reduce(row, step.function);
+    return each([&](uint32_t lane) {
+      const uint32_t source = is_active(lane) ? source_of(op, lane, operands[base_ + lane]) : size_;
+      return source < size_ ? row[source] : 0;
+    });
   }
 
   template <typename ValueOf>
-  void write(Cell* column, ValueOf value_of) const {
-    for (uint32_t lane = 0; lane < size_; ++lane) {
-      if (is_active(lane)) column[base_ + lane] = value_of(lane);
-    }
+  Row each(ValueOf value_of) const {
+    Row row;
+    for (uint32_t lane = 0; lane < size_; ++lane) row.set(lane, value_of(lane));
+    return row;
   }
 
+ private:
   Row reduce(Row row, ir::ColumnFunction combine) const {
     for (uint32_t distance = size_ / 2; distance > 0; distance /= 2) {
-      const Row own = row;
-      Row partner;
-      for (uint32_t lane = 0; lane < size_; ++lane) partner[lane] = own[lane ^ distance];
-      combine(row.data(), own.data(), partner.data(), own.data(), size_);
+      const Row partner = each([&](uint32_t lane) { return row[lane ^ distance]; });
+      combine(row.cells.data(), row.cells.data(), partner.cells.data(), partner.cells.data(), size_,
+              kLargestSubgroup);
     }
     return row;
   }
 
   Row scan(Row row, ir::ColumnFunction combine) const {
     for (uint32_t distance = 1; distance < size_; distance *= 2) {
-      const Row before = row;
-      combine(&row[distance], before.data(), &before[distance], before.data(), size_ - distance);
+      const Row before = each([&](uint32_t lane) { return row[lane]; });
+      combine(&row.cells[distance], before.cells.data(), &before.cells[distance], before.cells.data(),
+              size_ - distance, kLargestSubgroup);
     }
     return row;
   }
 
-  Cell ballot(const Row& votes, uint32_t word) const {
-    Cell bits = 0;
+  Bits ballot(const Row& votes, uint32_t word) const {
+    Bits bits = 0;
     for (uint32_t lane = word * 32; lane < std::min(size_, word * 32 + 32); ++lane)
       bits |= votes[lane] << lane % 32;
     return bits;
-  }
-
-  /// Writes one component of a result, from that of the first operand and from the second.
-  void apply(const Step& step, uint32_t component, Cell* out, const Cell* values,
-             const Cell* operands) const {
-    const Op op = step.inst->op;
-    const Cell identity = identity_of(op, step.inst->result()->scalar());
-    const uint32_t first = first_active();
-    Row row = read(values, identity);
-    switch (op) {
-      case Op::SubgroupElect: return write(out, [&](uint32_t lane) { return Cell{lane == first}; });
-      case Op::SubgroupBroadcastFirst: return write(out, [&](uint32_t) { return row[first]; });
-      case Op::SubgroupBallot: return write(out, [bits = ballot(row, component)](uint32_t) { return bits; });
-      case Op::SubgroupInclusiveAdd:
-      case Op::SubgroupInclusiveMul: row = scan(row, step.function); break;
-      case Op::SubgroupExclusiveAdd:
-      case Op::SubgroupExclusiveMul:
-        row = scan(row, step.function);
-        return write(out, [&](uint32_t lane) { return lane == 0 ? identity : row[lane - 1]; });
-      default:
-        if (step.function == nullptr) return shuffle(op, out, row, operands);
-        row = reduce(row, step.function);
-    }
-    write(out, [&](uint32_t lane) { return row[lane]; });
-  }
-
- private:
-  bool is_active(uint32_t lane) const { return active_.contains(base_ + lane); }
-
-  void shuffle(Op op, Cell* out, const Row& row, const Cell* operands) const {
-    write(out, [&](uint32_t lane) {
-      const uint32_t source = source_of(op, lane, operands[base_ + lane]);
-      return source < size_ ? row[source] : 0;
-    });
   }
 
   const Mask& active_;
@@ -143,33 +117,23 @@ class Subgroup {
 
 }  // namespace
 
-ir::ColumnFunction combiner_of(Op op, Scalar scalar) {
-  const auto primitive = [=](Op combine) { return ir::column_function(combine, scalar, scalar); };
-  switch (op) {
-    case Op::SubgroupAdd:
-    case Op::SubgroupInclusiveAdd:
-    case Op::SubgroupExclusiveAdd: return primitive(Op::Add);
-    case Op::SubgroupMul:
-    case Op::SubgroupInclusiveMul:
-    case Op::SubgroupExclusiveMul: return primitive(Op::Mul);
-    case Op::SubgroupMin: return primitive(Op::Min);
-    case Op::SubgroupMax: return primitive(Op::Max);
-    case Op::SubgroupAnd:
-    case Op::SubgroupAll: return primitive(Op::And);
-    case Op::SubgroupOr:
-    case Op::SubgroupAny: return primitive(Op::Or);
-    case Op::SubgroupXor: return primitive(Op::Xor);
-    default: return nullptr;
-  }
-}
-
 void Machine::subgroup(const Step& step) {
-  const bool is_ballot = step.inst->op == Op::SubgroupBallot;
+  const ir::Type* type = step.inst->result()->type;
+  const std::optional<Op> combiner = combiner_of(step.inst->op);
+  const Bits identity = combiner ? ir::identity_of(*combiner, type->scalar) : 0;
+  const auto words = static_cast<uint32_t>(type->words / type->scalars);
   for (uint32_t base = active_.first() & ~(subgroup_size_ - 1); base < active_.end();
        base += subgroup_size_) {
     const Subgroup group(active_.mask(), base, subgroup_size_);
-    for (uint32_t i = 0; i < step.count; ++i) {
-      group.apply(step, i, cells(step.out + i), cells(is_ballot ? step.a : step.a + i), cells(step.b));
+    for (uint32_t i = 0; i < type->scalars; ++i) {
+      const Column from = step.inst->op == Op::SubgroupBallot ? step.a : step.a + i * words;
+      const Row given = group.each([&](uint32_t lane) {
+        return group.is_active(lane) ? scalar(type->scalar, from, base + lane) : identity;
+      });
+      const Row results = group.apply(step, i, given, identity, cells(step.b));
+      for (uint32_t lane = 0; lane < subgroup_size_; ++lane) {
+        if (group.is_active(lane)) set_scalar(type->scalar, step.out + i * words, base + lane, results[lane]);
+      }
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "support/export.h"
 #include "support/judges.h"
 
@@ -19,7 +19,7 @@ constexpr uint32_t kWaveSize = 8;
 
 Bytes halves_from(int first, int count) {
   std::vector<uint16_t> halves(count);
-  for (int i = 0; i < count; ++i) halves[i] = to_half(first + i);
+  for (int i = 0; i < count; ++i) halves[i] = bits_of(Scalar::F16, first + i);
   return bytes_of(halves);
 }
 
@@ -91,7 +91,8 @@ TEST_P(HlslExport, ReadsAMatrixOfHalvesIntoZeroedGroupsharedMemory) {
     })",
                                     {{"u", halves_from(1, 8)}, {"shown", halves_from(20, 16)}});
   std::vector<float> shown;
-  for (const uint16_t half : values_of<uint16_t>(after.at("shown"))) shown.push_back(half_to_float(half));
+  for (const uint16_t half : values_of<uint16_t>(after.at("shown")))
+    shown.push_back(to_float(Scalar::F16, half));
   EXPECT_EQ(shown, (std::vector<float>{0, 0, 0, 0, 0, 0, 0, 0, 1, 3, 2, 1, 5, 6, 7, 8}));
 }
 

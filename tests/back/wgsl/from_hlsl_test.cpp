@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "support/export.h"
 #include "support/shared.h"
 
@@ -235,7 +235,7 @@ TEST(ExportOfHlsl, KeepsTheMatrixOfTheF16Seed) {
   std::string source = "RWStructuredBuffer<float16_t2> shown;\n" + read_text(path);
   source.insert(source.rfind("return;"), "for (uint i = 0; i < 4; i++) shown[i] = w[i];");
   std::vector<uint16_t> halves(8);
-  for (int i = 0; i < 8; ++i) halves[i] = to_half(i + 1);
+  for (int i = 0; i < 8; ++i) halves[i] = bits_of(Scalar::F16, i + 1);
   expect_same_results(source, {{"cbuffer_u", bytes_of(halves)}, {"shown", Bytes(16)}});
 }
 

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "front/hlsl/facts.h"
 
 namespace lanework::test {
@@ -168,7 +168,7 @@ TEST_P(HlslBuffers, NeighboursStoreHalvesOfOneWord) {
   for (const std::string_view more :
        {"", "bytes.Store(128, bytes.Load(132));", "bytes.InterlockedOr(128, 0x7C017C01);"}) {
     std::vector<uint16_t> halves(68, 0x7C01);
-    for (size_t i = 0; i < 64; ++i) halves[i] = to_half(static_cast<double>(i));
+    for (size_t i = 0; i < 64; ++i) halves[i] = bits_of(Scalar::F16, static_cast<double>(i));
     const Buffers result = run(fmt::format(R"(RWByteAddressBuffer bytes;
       [numthreads(64, 1, 1)] void main(uint i : SV_GroupIndex) {{
         bytes.Store<half>(2 * i, bytes.Load<half>(2 * i) + 1);
@@ -176,7 +176,7 @@ TEST_P(HlslBuffers, NeighboursStoreHalvesOfOneWord) {
       }})",
                                            more),
                                {{"bytes", bytes_of(halves)}});
-    for (size_t i = 0; i < 64; ++i) halves[i] = to_half(static_cast<double>(i + 1));
+    for (size_t i = 0; i < 64; ++i) halves[i] = bits_of(Scalar::F16, static_cast<double>(i + 1));
     EXPECT_EQ(values_of<uint16_t>(result.at("bytes")), halves) << more;
   }
 }

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "base/half.h"
+#include "base/scalar.h"
 #include "front/hlsl/compile.h"
 #include "support/corpus.h"
 #include "support/run.h"
@@ -18,19 +18,14 @@ bool mentions(const json& item, std::string_view word) {
   return item["source"].get_ref<const std::string&>().find(word) != std::string::npos;
 }
 
-bool needs_64_bits(const json& item) { return mentions(item, "uint64_t"); }
-
 TEST(HlslCorpus, IsAccepted) {
   FIND_SHARED_OR_SKIP(path, "conformance/hlsl_valid.jsonl");
   const std::vector<json> cases = cases_in(path);
   for (const json& item : cases) {
     const std::string error = error_of(item["source"]);
     const bool is_for_a_wave_size = error.starts_with("this entry point cannot run in waves");
-    EXPECT_EQ(is_for_a_wave_size ? "" : error,
-              needs_64_bits(item) ? "64-bit types, such as 'uint64_t', are not supported" : "")
-        << item["name"];
+    EXPECT_EQ(is_for_a_wave_size ? "" : error, "") << item["name"];
   }
-  EXPECT_LT(std::ranges::count_if(cases, needs_64_bits) * 100, std::ssize(cases));
 }
 
 template <typename Visit>
@@ -48,7 +43,7 @@ Bytes seeded(const Type& type, std::mt19937& random) {
   Bytes bytes((type.size + (array ? 8 * array->stride : 0) + 15) / 16 * 16, std::byte{0x3C});
   for_each_scalar(type, 0, bytes.size(), [&](ScalarType scalar, uint64_t offset) {
     const float number = static_cast<float>(random() % 64) / 8 - 3.9375F;
-    const uint32_t bits = scalar == ScalarType::F16   ? to_half(number)
+    const uint32_t bits = scalar == ScalarType::F16   ? bits_of(Scalar::F16, number)
                           : scalar == ScalarType::F32 ? std::bit_cast<uint32_t>(number)
                                                       : 1 + random() % 3;
     std::memcpy(&bytes[offset], &bits, scalar == ScalarType::F16 ? 2 : 4);
@@ -65,7 +60,7 @@ void expect_alike(const Type& type, const Bytes& expected, Bytes actual) {
     const auto number = [&](const Bytes& bytes) {
       uint32_t bits = 0;
       std::memcpy(&bits, &bytes[offset], size);
-      return size == 2 ? half_to_float(bits) : std::bit_cast<float>(bits);
+      return size == 2 ? to_float(Scalar::F16, bits) : std::bit_cast<float>(bits);
     };
     const float tolerance = (size == 2 ? 2e-3F : 1e-6F) * std::abs(number(expected));
     if (std::abs(number(expected) - number(actual)) <= tolerance)

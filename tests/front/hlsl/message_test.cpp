@@ -238,9 +238,8 @@ TEST(HlslMessage, WhatIsNotSupportedIsNamed) {
   expect_verdicts({
       {"Texture2D<float4> t;", "textures, such as 'Texture2D', are not supported"},
       {"SamplerState s;", "samplers, such as 'SamplerState', are not supported"},
-      {"void f() { double2 d; }", "64-bit types, such as 'double2', are not supported"},
-      {"static const uint x = 1ull << 40;", "64-bit numbers, such as '1ull', are not supported"},
-      {"static const uint x = 4294967296;", "64-bit numbers, such as '4294967296', are not supported"},
+      {"double f(double d) { return d % 2; }", "'%' does not take doubles"},
+      {"static const uint x = 18446744073709551616;", "18446744073709551616 does not fit in 64 bits"},
       {"template <typename T> T f(T x) { return x; }", "templates are not supported"},
       {"struct S { int operator+(int x); };", "overloaded operators are not supported"},
       {"struct A { int x; }; struct B : A {};", "structs that inherit are not supported"},

@@ -179,6 +179,24 @@ TEST_P(Tiles, RoundToSixteenBits) {
   EXPECT_EQ(halves.to_vector<uint16_t>(), (std::vector<uint16_t>{0x3C00, 0x3C10, 0xFC00, 0x7C00}));
 }
 
+TEST_P(Tiles, StoreFloatsAndIntegersInEightBits) {
+  const Module module = Module::from_tiles("narrow", [] {
+    const auto small = output<float, 1>("small", Storage::E4M3);
+    store(small, {0}, load<4>(input<float, 1>("x"), {0}));
+    store(output<int32_t, 1>("bytes", Storage::I8), {0},
+          load<4>(input<int32_t, 1>("n", Storage::U8), {0}) + 1);
+  });
+  const Buffer small(device(), 3), bytes(device(), 3), n(device(), 3);
+  n.write(0, std::as_bytes(std::span("\x01\x7F\xFF", 3)));
+  Kernel(device(), module)
+      .dispatch({1}, arguments(module, {{"x", on_device(Floats{1.0625F, -1e9F, 0x1p-9F}), {3}},
+                                        {"small", small, {3}},
+                                        {"n", n, {3}},
+                                        {"bytes", bytes, {3}}}));
+  EXPECT_EQ(small.to_vector<uint8_t>(), (std::vector<uint8_t>{0x38, 0xFE, 0x01}));
+  EXPECT_EQ(bytes.to_vector<int8_t>(), (std::vector<int8_t>{2, -128, 0}));
+}
+
 TEST(TileFindings, PointAtTheLineOfCpp) {
   constexpr uint32_t kFirst = __LINE__ + 2;
   const Module module = Module::from_tiles("faulty", [] {

@@ -42,7 +42,7 @@ void check_kernels(const ir::Program& program) {
   ir::OverrideValues ones;
   for (uint32_t i = 0; i < interface.overrides.size(); ++i) {
     const ir::OverrideInfo& info = interface.overrides[i];
-    if (!info.has_default) ones[i] = {info.type, ir::bits_of(info.type, 1)};
+    if (!info.has_default) ones[i] = {info.type, bits_of(info.type, 1)};
   }
   for (uint32_t i = 0; i < interface.entries.size(); ++i) {
     const ir::EntryInfo& entry = interface.entries[i];
@@ -65,7 +65,7 @@ void check_pipeline(const ir::Program& program, const json& pipeline) {
   for (uint32_t i = 0; i < interface.overrides.size(); ++i) {
     const ir::OverrideInfo& info = interface.overrides[i];
     const auto given = constants.find(info.id ? std::to_string(*info.id) : info.name);
-    if (given != constants.end()) values[i] = {info.type, ir::bits_of(info.type, given->get<double>())};
+    if (given != constants.end()) values[i] = {info.type, bits_of(info.type, given->get<double>())};
   }
   const auto entry =
       std::ranges::find(interface.entries, pipeline["entry"].get<std::string>(), &ir::EntryInfo::name);

@@ -7,7 +7,7 @@
 namespace lanework::test {
 namespace {
 
-ir::Constant u32(uint32_t value) { return {ir::Scalar::U32, value}; }
+ir::Constant u32(uint32_t value) { return {Scalar::U32, value}; }
 
 constexpr const char* kTiled = R"(
     @id(7) override width: u32;
@@ -35,7 +35,7 @@ TEST(WgslInterface, ListsWhatEachEntryPointUses) {
   EXPECT_EQ(to_string(interface.bindings[1].type), "array<u32>");
   EXPECT_EQ(interface.overrides[0].id, 7U);
   EXPECT_FALSE(interface.overrides[0].has_default);
-  EXPECT_EQ(interface.overrides[2].type, ir::Scalar::F32);
+  EXPECT_EQ(interface.overrides[2].type, Scalar::F32);
 }
 
 TEST(WgslInterface, ManyEntryPoints) {

@@ -33,7 +33,7 @@ class Interp : public testing::Test {
   }
 
   ir::Module module{std::make_shared<Source>("test", "")};
-  const ir::Type* u32 = ir::scalar_type(ir::Scalar::U32);
+  const ir::Type* u32 = ir::scalar_type(Scalar::U32);
   Value* out =
       module.add_variable({.name = "out", .space = ir::Space::Storage, .type = module.types.array(u32, 0)})
           ->pointer;

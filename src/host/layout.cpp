@@ -1,28 +1,14 @@
-#include "cli/layout.h"
+#include "host/layout.h"
 
 #include <algorithm>
-#include <cstring>
 #include <ranges>
 
-#include "base/half.h"
 #include "base/limits.h"
 #include "base/wording.h"
-#include "cli/report.h"
+#include "host/refuse.h"
 
-namespace lanework::cli {
+namespace lanework::host {
 namespace {
-
-template <typename T>
-T load(const std::byte* source) {
-  T value;
-  std::memcpy(&value, source, sizeof value);
-  return value;
-}
-
-template <typename T>
-void store(T value, std::byte* destination) {
-  std::memcpy(destination, &value, sizeof value);
-}
 
 uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
@@ -46,38 +32,10 @@ bool is_in_u32(const Type& type, uint64_t offset) {
 
 }  // namespace
 
-std::string_view name_of(ScalarType scalar) {
-  switch (scalar) {
-    case ScalarType::I32: return "i32";
-    case ScalarType::U32: return "u32";
-    case ScalarType::F32: return "f32";
-    case ScalarType::F16: return "f16";
-    case ScalarType::I16: return "i16";
-    case ScalarType::U16: return "u16";
-    default: return "bool";
-  }
-}
-
-double load_scalar(ScalarType scalar, const std::byte* source) {
-  switch (scalar) {
-    case ScalarType::I32: return load<int32_t>(source);
-    case ScalarType::F32: return load<float>(source);
-    case ScalarType::F16: return half_to_float(load<uint16_t>(source));
-    case ScalarType::I16: return load<int16_t>(source);
-    case ScalarType::U16: return load<uint16_t>(source);
-    default: return load<uint32_t>(source);
-  }
-}
-
-void store_scalar(ScalarType scalar, double number, std::byte* destination) {
-  switch (scalar) {
-    case ScalarType::I32: return store(static_cast<int32_t>(number), destination);
-    case ScalarType::F32: return store(static_cast<float>(number), destination);
-    case ScalarType::F16: return store(to_half(number), destination);
-    case ScalarType::I16: return store(static_cast<int16_t>(number), destination);
-    case ScalarType::U16: return store(static_cast<uint16_t>(number), destination);
-    default: return store(static_cast<uint32_t>(number), destination);
-  }
+const Type& unwrap(const Type& type) {
+  const Type* inner = &type;
+  while (inner->members.size() == 1) inner = inner->members.front().type.get();
+  return *inner;
 }
 
 Grid grid_of(const Type& type, uint64_t length) {
@@ -136,4 +94,4 @@ uint64_t size_for_bytes(const Type& type, uint64_t bytes) {
   return size;
 }
 
-}  // namespace lanework::cli
+}  // namespace lanework::host

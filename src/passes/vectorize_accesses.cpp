@@ -1,11 +1,6 @@
-#include <algorithm>
-#include <bit>
-#include <span>
+#include "passes/vectorize_accesses.h"
 
-#include "passes/facts.h"
-#include "passes/gpu/passes.h"
-#include "passes/neighbours.h"
-#include "passes/rewrite.h"
+#include <algorithm>
 
 namespace lanework::passes {
 namespace {
@@ -14,23 +9,17 @@ using namespace ir;
 
 constexpr int64_t kMostScalars = 4;
 
-/// Accesses that cover an aligned stretch from its first byte to its last, lowest first.
 using Group = Neighbours;
 
-/// Neighbours' positions are apart by what their addresses are, unless an index wraps between them. With a
-/// scale that is a power of two, that happens only at the edge of an aligned stretch.
-std::optional<uint32_t> kind_of(const Neighbour& access) {
-  if (!std::has_single_bit(access.inst->place.scale) && access.addend != 0) return std::nullopt;
-  return access.scalar_size();
-}
-
-class Widener {
+class Vectorizer {
  public:
-  explicit Widener(Module& module) : module_(module), facts_(module) { learn(module.entry().body); }
+  Vectorizer(Module& module, const AccessPolicy& policy) : module_(module), policy_(policy) {}
 
   void run(Block& block) {
     for (size_t i = 0; i < block.insts.size(); ++i) orders_[block.insts[i]] = i;
-    for (const Neighbours& members : find_neighbours(block, kind_of)) find_groups(members);
+    for (const Neighbours& members :
+         find_neighbours(block, [&](const Neighbour& access) { return policy_.kind_of(access); }))
+      find_groups(members);
     rebuild(module_, block, [&](Inst& inst, Builder& builder) {
       if (!groups_[&inst].empty()) emit(std::exchange(groups_[&inst], {}), builder);
       if (!is_grouped_[&inst]) place(inst, builder);
@@ -39,71 +28,36 @@ class Widener {
   }
 
  private:
-  /// What is defined in a branch keeps what the branch implies.
-  void learn(const Block& block) {
-    const size_t at_start = facts_.mark();
-    for (Inst* inst : block.insts) {
-      pad_vector_of_three(*inst);
-      if (inst->op == Op::Loop) facts_.enter_loop(*inst);
-      if (!inst->is(kConstruct)) facts_.define(*inst);
-      for (size_t i = 0; i < inst->blocks.size(); ++i) {
-        const size_t before = facts_.mark();
-        if (inst->op == Op::If) facts_.assume(inst->operands[0], i == 0);
-        learn(inst->blocks[i]);
-        facts_.forget(before);
-      }
-      if (const std::optional<bool> outcome = outcome_to_go_on(*inst))
-        facts_.assume(inst->operands[0], *outcome);
-    }
-    facts_.forget(at_start);
-  }
-
-  /// The hardware reads no three. A vector of three is aligned as one of four, so unless it is a whole
-  /// variable, a member or padding follows it.
-  void pad_vector_of_three(Inst& inst) {
-    if (inst.op == Op::Read && inst.results.size() == 3 && !inst.place.variable->type->is(Type::Kind::Vector))
-      module_.add_result(&inst, inst.result()->type);
-  }
-
-  void find_groups(const Neighbours& members) {
-    for (std::span<const Neighbour> rest = members; !rest.empty();) {
-      const int64_t size = rest[0].scalar_size();
-      size_t taken = try_group(rest, kMostScalars * size);
-      if (taken == 0) taken = try_group(rest, 2 * size);
+  void find_groups(std::span<const Neighbour> rest) {
+    while (!rest.empty()) {
+      size_t taken = 0;
+      for (int64_t scalars = kMostScalars; taken == 0 && scalars > 1; --scalars)
+        taken = try_group(rest, scalars);
       rest = rest.subspan(std::max<size_t>(taken, 1));
     }
   }
 
-  /// How many of the first members became a group of so many bytes.
-  size_t try_group(std::span<const Neighbour> members, int64_t bytes) {
+  /// How many of the first members became a group of so many scalars.
+  size_t try_group(std::span<const Neighbour> members, int64_t scalars) {
     const Neighbour& first = members[0];
-    if (!is_aligned(first, bytes)) return 0;
-    const auto lies_inside = [&](const Neighbour& member) { return member.end() <= first.begin() + bytes; };
+    const int64_t end = first.begin() + scalars * first.scalar_size();
+    const auto lies_inside = [&](const Neighbour& member) { return member.end() <= end; };
     members = {members.begin(), std::ranges::find_if_not(members, lies_inside)};
     int64_t covered = first.begin();
     for (const Neighbour& member : members) {
       if (first.inst->op == Op::Write && member.begin() != covered) return 0;
       covered = std::max(covered, member.end());
     }
-    if (members.size() < 2 || covered != first.begin() + bytes) return 0;
+    if (members.size() < 2 || covered != end || !policy_.accepts(members, scalars)) return 0;
 
     const auto [earliest, latest] = std::ranges::minmax(members, {}, &Neighbour::order);
     const Neighbour& host = first.inst->op == Op::Read ? earliest : latest;
     for (const Neighbour& member : members) {
-      const Values& operands = member.inst->operands;
-      if (!can_compute_at(operands[0], host, 0) || !can_compute_at(operands[1], host, 0)) return 0;
+      if (!can_compute_at(member.index(), host, 0) || !can_compute_at(member.in_bounds(), host, 0)) return 0;
     }
     for (const Neighbour& member : members) is_grouped_[member.inst] = true;
     groups_[host.inst].assign(members.begin(), members.end());
     return members.size();
-  }
-
-  bool is_aligned(const Neighbour& member, int64_t bytes) const {
-    const Fact root = facts_.of(member.root);
-    const uint64_t scale = member.inst->place.scale;
-    const uint64_t unknown_step = scale << root.known_low_bits();
-    return unknown_step % bytes == 0 &&
-           (root.ones * scale + static_cast<uint64_t>(member.begin())) % bytes == 0;
   }
 
   /// Whether the value is there before the member, or is a few pure instructions away from what is.
@@ -133,16 +87,12 @@ class Widener {
   }
 
   void emit(const Group& group, Builder& builder) {
-    Value* is_whole = nullptr;
-    bool has_one_check = true;
     for (const Neighbour& member : group) {
       for (Value*& operand : member.inst->operands) operand = compute(operand, builder);
-      Value* in_bounds = member.inst->operands[1];
-      has_one_check &= in_bounds == group[0].inst->operands[1];
-      is_whole = has_one_check ? in_bounds : builder.binary(Op::And, is_whole, in_bounds);
     }
-    const Values results =
-        has_one_check ? access_together(group, is_whole, builder) : access_if_whole(group, is_whole, builder);
+    const Values checks = deciding_checks(group);
+    const Values results = checks.size() == 1 ? access_together(group, checks[0], builder)
+                                              : access_if_whole(group, checks, builder);
     auto result = results.begin();
     for (const Neighbour& member : group) {
       is_placed_[member.inst] = true;
@@ -151,6 +101,20 @@ class Widener {
         values_.set(old, *result++);
       }
     }
+  }
+
+  /// The bounds checks that imply all of a group's. Against one length, those of its ends do.
+  static Values deciding_checks(const Group& group) {
+    const auto has_same_length = [&](const Neighbour& member) {
+      return member.length() == group[0].length();
+    };
+    const auto [lowest, highest] = std::ranges::minmax(group, {}, &Neighbour::addend);
+    const bool ends_decide = group[0].length() && std::ranges::all_of(group, has_same_length);
+    Values checks;
+    for (const Neighbour& member : ends_decide ? Group{lowest, highest} : group) {
+      if (std::ranges::find(checks, member.in_bounds()) == checks.end()) checks.push_back(member.in_bounds());
+    }
+    return checks;
   }
 
   /// Gives what each member reads, in order.
@@ -167,6 +131,8 @@ class Widener {
     }
     Inst* wide = builder.append(first.op, std::move(operands));
     wide->place = first.place;
+    wide->is_safe_when_idle =
+        std::ranges::all_of(group, [](const Neighbour& member) { return member.inst->is_safe_when_idle; });
 
     Values results;
     for (const Neighbour& member : group) {
@@ -180,7 +146,9 @@ class Widener {
   }
 
   /// A group that straddles the end of its array goes one by one.
-  Values access_if_whole(const Group& group, Value* is_whole, Builder& builder) {
+  Values access_if_whole(const Group& group, const Values& checks, Builder& builder) {
+    Value* is_whole = checks[0];
+    for (Value* check : std::span(checks).subspan(1)) is_whole = builder.binary(Op::And, is_whole, check);
     Inst* choice = builder.if_(is_whole);
     Builder whole = builder.in(choice->blocks[0]);
     whole.exit(choice, access_together(group, builder.boolean(true), whole));
@@ -190,6 +158,7 @@ class Widener {
     for (const Neighbour& member : group) {
       Inst* access = ragged.append(member.inst->op, member.inst->operands);
       access->place = member.inst->place;
+      access->is_safe_when_idle = member.inst->is_safe_when_idle;
       for (const Value* result : member.inst->results)
         apart.push_back(module_.add_result(access, result->type));
     }
@@ -199,7 +168,7 @@ class Widener {
   }
 
   Module& module_;
-  Facts facts_;
+  const AccessPolicy& policy_;
   Substitution values_;
   SideTable<Inst, size_t> orders_;
   SideTable<Inst, bool> is_placed_;
@@ -209,6 +178,8 @@ class Widener {
 
 }  // namespace
 
-void widen_accesses(Module& module) { Widener(module).run(module.entry().body); }
+void vectorize_accesses(Module& module, const AccessPolicy& policy) {
+  Vectorizer(module, policy).run(module.entry().body);
+}
 
 }  // namespace lanework::passes

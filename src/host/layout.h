@@ -8,18 +8,13 @@
 #include <string_view>
 #include <vector>
 
-#include "base/host_type.h"
+#include "base/scalar.h"
 #include "lanework/reflection.h"
 
-namespace lanework::cli {
+namespace lanework::host {
 
-std::string_view name_of(ScalarType scalar);
-constexpr bool is_signed(ScalarType scalar) { return scalar == ScalarType::I32 || scalar == ScalarType::I16; }
-constexpr bool is_float(ScalarType scalar) { return scalar == ScalarType::F32 || scalar == ScalarType::F16; }
-
-/// A double holds every scalar exactly. A number to be stored must fit an integer type; a float is rounded.
-double load_scalar(ScalarType scalar, const std::byte* source);
-void store_scalar(ScalarType scalar, double number, std::byte* destination);
+/// What is inside any structs that have only one member.
+const Type& unwrap(const Type& type);
 
 inline bool is_struct(const Type& type) { return type.kind == Type::Kind::Struct; }
 inline uint64_t count_of(const Type& type, uint64_t length) { return type.count != 0 ? type.count : length; }
@@ -66,4 +61,4 @@ void for_each_scalar(const Type& type, uint64_t length, Visit&& visit, uint64_t 
   }
 }
 
-}  // namespace lanework::cli
+}  // namespace lanework::host

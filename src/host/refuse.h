@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "lanework/error.h"
+
+namespace lanework::host {
+
+/// Turns down what a user gave.
+template <typename... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw Error(Error::Kind::InvalidCall, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+}  // namespace lanework::host

@@ -1,0 +1,55 @@
+// What a GPU wants of the load and store vectoriser.
+#include <bit>
+
+#include "passes/facts.h"
+#include "passes/gpu/passes.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kWidestAccess = 16;  // bytes
+
+class AlignedAccesses final : public AccessPolicy {
+ public:
+  explicit AlignedAccesses(const Module& module) : facts_(module) { facts_.learn(module.entry().body); }
+
+  /// Neighbours' positions are apart by what their addresses are, unless an index wraps between them. With a
+  /// scale that is a power of two, that happens only at the edge of an aligned stretch.
+  std::optional<uint32_t> kind_of(const Neighbour& access) const override {
+    if (!std::has_single_bit(access.inst->place.scale) && access.addend != 0) return std::nullopt;
+    return access.scalar_size();
+  }
+
+  bool accepts(std::span<const Neighbour> members, int64_t scalars) const override {
+    const Neighbour& first = members[0];
+    const int64_t bytes = scalars * first.scalar_size();
+    if (scalars == 3 || bytes > kWidestAccess) return false;
+    const Fact root = facts_.of(first.root);
+    const uint64_t scale = first.inst->place.scale;
+    const uint64_t unknown_step = scale << root.known_low_bits();
+    return unknown_step % bytes == 0 &&
+           (root.ones * scale + static_cast<uint64_t>(first.begin())) % bytes == 0;
+  }
+
+ private:
+  Facts facts_;
+};
+
+}  // namespace
+
+void pad_vectors_of_three(Module& module) {
+  walk(module.entry().body, [&](Inst& inst) {
+    // A vector of three is aligned as one of four, so a member or padding follows it unless it is a whole
+    // variable.
+    if (inst.op == Op::Read && inst.results.size() == 3 && !inst.place.variable->type->is(Type::Kind::Vector))
+      module.add_result(&inst, inst.result()->type);
+  });
+}
+
+std::unique_ptr<AccessPolicy> gpu_access_policy(const Module& module) {
+  return std::make_unique<AlignedAccesses>(module);
+}
+
+}  // namespace lanework::passes
