@@ -54,8 +54,8 @@ class Clock {
 enum class Effect : uint8_t {
   Wrote,
   Changed,  ///< It replaced another value, of a write that a later one may race with too.
-  Brushed,  ///< It was to another component of the vector, and this one has never been written.
-  BrushedWritten,
+  WroteOtherComponent,  ///< It was to another component of the vector, and this one has never been written.
+  WroteOtherComponentAfterThis,
 };
 
 /// Who else made any other use of a granule, at the same time.
@@ -126,7 +126,7 @@ class Shadow::Present {
     Record record;
     bool is_nameless = false;  ///< The record only says that some other lane did the like.
 
-    bool is_beside() const { return use == Use::Write && record.effect() >= Effect::Brushed; }
+    bool is_beside() const { return use == Use::Write && record.effect() >= Effect::WroteOtherComponent; }
   };
 
   explicit Present(Shadow& shadow)
@@ -183,7 +183,7 @@ class Shadow::Present {
   const Record* open_write(uint64_t granule) const {
     const Record& write = layer(Use::Write)[granule];
     const bool is_open = is_lasting_ ? write.time != 0 : write.time == now_;
-    return is_open && write.effect() < Effect::Brushed ? &write : nullptr;
+    return is_open && write.effect() < Effect::WroteOtherComponent ? &write : nullptr;
   }
 
   /// Most reads are of what others have just read, and need no more than this look.
@@ -204,7 +204,7 @@ class Shadow::Present {
   void note_write(uint64_t granule, uint32_t access, uint32_t lane, Effect effect) const {
     Record& kept = layer(Use::Write)[granule];
     kept = Record{now_, access, lane}.with(
-        effect == Effect::Brushed && is_written(kept) ? Effect::BrushedWritten : effect);
+        effect == Effect::WroteOtherComponent && is_written(kept) ? Effect::WroteOtherComponentAfterThis : effect);
     unsettle(granule);
   }
 
@@ -240,7 +240,7 @@ class Shadow::Present {
       reads[granule] = reads[granule].with(Company::Others);
   }
 
-  bool is_written(Record write) const { return write.time >= earliest_ && write.effect() != Effect::Brushed; }
+  bool is_written(Record write) const { return write.time >= earliest_ && write.effect() != Effect::WroteOtherComponent; }
   bool was_plainly_written(uint64_t granule) const {
     return layer(Use::Write) && is_written(layer(Use::Write)[granule]);
   }

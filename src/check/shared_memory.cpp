@@ -129,12 +129,12 @@ void SharedMemory::check(const Stop& access) {
     } else if (use == Use::Write) {
       shadow.prepare(use);
       for_each_touch(access, number, view, use, [&](const Touch& touch) { check_write(touch); });
-    } else if (view.region->bindings.size() != 1) {
+    } else if (view.region->bindings.size() != 1 || !accesses_[number].type->is(Type::Kind::Atomic)) {
       shadow.prepare(Use::AtomicRead);
       shadow.prepare(Use::AtomicWrite);
       for_each_touch(access, number, view, use, [&](const Touch& touch) { check_atomic(touch); });
     } else if (access.inst.op == Op::AtomicStore) {
-      // In a buffer of its own an atomic meets no plain access, so it matters only as an output.
+      // Only an alias could access a value of atomic type plainly, so this store cannot race.
       shadow.prepare(Use::Write);
       for_each_touch(access, number, view, use, [&](const Touch& touch) {
         touch.for_each_granule([&](uint64_t granule, uint32_t) {
@@ -187,7 +187,7 @@ void SharedMemory::check_write(const Touch& touch) {
   const bool is_kept = keeps_value(touch);
   if (races) report_races(touch, is_kept);
   touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
-    const Effect effect = is_beside(touch, offset) ? Effect::Brushed
+    const Effect effect = is_beside(touch, offset) ? Effect::WroteOtherComponent
                           : is_kept                ? Effect::Wrote
                                                    : Effect::Changed;
     touch.shadow.note_write(granule, touch.number, touch.lane, effect);
@@ -225,15 +225,15 @@ void SharedMemory::report_races(const Touch& touch, bool keeps_value) {
   for (const Use earlier : {Use::Write, Use::AtomicWrite, Use::Read, Use::AtomicRead}) {
     if (!can_race(earlier, touch.use)) continue;
     std::optional<std::pair<uint32_t, Shadow::Present::Conflict>> best;
-    int fewest_brushes = INT32_MAX;
+    int fewest_indirect = INT32_MAX;
     touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
-      if (fewest_brushes == 0 || !touch.shadow.is_unordered(earlier, granule, touch.lane)) return;
+      if (fewest_indirect == 0 || !touch.shadow.is_unordered(earlier, granule, touch.lane)) return;
       const Shadow::Present::Conflict conflict = touch.shadow.conflict_with(earlier, granule, touch.lane);
-      const int brushes = int{is_beside(touch, offset)} + int{conflict.is_beside()};
-      if (brushes < fewest_brushes) best = {offset, conflict};
-      fewest_brushes = std::min(fewest_brushes, brushes);
+      const int indirect = int{is_beside(touch, offset)} + int{conflict.is_beside()};
+      if (indirect < fewest_indirect) best = {offset, conflict};
+      fewest_indirect = std::min(fewest_indirect, indirect);
     });
-    if (best) report_race(touch, best->first, best->second, keeps_value && fewest_brushes == 0);
+    if (best) report_race(touch, best->first, best->second, keeps_value && fewest_indirect == 0);
   }
 }
 
