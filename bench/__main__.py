@@ -102,7 +102,7 @@ def find_probe(arguments: argparse.Namespace) -> machine.Probe | None:
         return None
     program = arguments.lanework.resolve().with_name("bench_probe")
     if not program.is_file():
-        print(f"no floors: {program} is absent; build the target bench_probe")
+        print(f"no rooflines: {program} is absent; build the target bench_probe")
         return None
     return machine.Probe(program)
 
@@ -121,7 +121,9 @@ def describe_run(arguments: argparse.Namespace, benchmark: Benchmark) -> dict[st
 
 def measure_and_print(benchmark: Benchmark, cases: list[Case]) -> list[Figures]:
     peers = [peer.name for peer in benchmark.peers]
-    table = report.KernelTable([case.name for case in cases], peers, with_floors=benchmark.probe is not None)
+    table = report.KernelTable(
+        [case.name for case in cases], peers, with_rooflines=benchmark.probe is not None
+    )
     rows = []
     for figures in benchmark.measure(cases):
         table.add(figures)

@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from bench.figures import AT_FLOOR
+from bench.figures import AT_ROOFLINE
 
 # The chart has its own background, since no one colour of text reads well on both light and dark pages.
 PAPER, INK, FAINT = "#f6f8fa", "black", "#d0d7de"
-BAR, BAR_AT_FLOOR = "#0969da", "#bf8700"
+BAR, BAR_AT_ROOFLINE = "#0969da", "#bf8700"
 TICKS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500)
 TIMES = "\N{MULTIPLICATION SIGN}"
 
@@ -26,7 +26,7 @@ TIMES = "\N{MULTIPLICATION SIGN}"
 class Panel:
     title: str
     ratios: dict[str, float]
-    at_floor: set[str]
+    at_roofline: set[str]
 
 
 def read_panel(path: Path) -> Panel:
@@ -45,7 +45,7 @@ def read_panel(path: Path) -> Panel:
         where = document["versions"]["lanework"].split(" on ", 1)[1].split(",")[0]
     ratios = {kernel["name"]: kernel["ratio"] for kernel in kernels}
     title = f"{where}\n{statistics.geometric_mean(ratios.values()):.3g}{TIMES} {against} (geometric mean)"
-    return Panel(title, ratios, {kernel["name"] for kernel in kernels if kernel["at_floor"]})
+    return Panel(title, ratios, {kernel["name"] for kernel in kernels if kernel["at_roofline"]})
 
 
 def draw_panel(axes: Axes, panel: Panel, names: list[str]) -> None:
@@ -53,7 +53,11 @@ def draw_panel(axes: Axes, panel: Panel, names: list[str]) -> None:
     for row, name in enumerate(names):
         if ratio := panel.ratios.get(name):
             axes.barh(
-                row, ratio - 1, left=1, height=0.7, color=BAR_AT_FLOOR if name in panel.at_floor else BAR
+                row,
+                ratio - 1,
+                left=1,
+                height=0.7,
+                color=BAR_AT_ROOFLINE if name in panel.at_roofline else BAR,
             )
             label = f"{ratio:.{2 if ratio < 2 else 1 if ratio < 100 else 0}f}{TIMES}"
             box = {"facecolor": PAPER, "edgecolor": "none", "pad": 0.5}
@@ -75,9 +79,9 @@ def draw_panel(axes: Axes, panel: Panel, names: list[str]) -> None:
     axes.set_frame_on(False)
     axes.tick_params(length=0)
     axes.set_title(panel.title, loc="left", fontsize=10, fontweight="bold")
-    if panel.at_floor:
-        label = f"at {AT_FLOOR:.0%} or more of the speed\nof a copy, or of bare multiply-adds"
-        axes.legend(handles=[Patch(color=BAR_AT_FLOOR, label=label)], loc="lower right", facecolor=PAPER)
+    if panel.at_roofline:
+        label = f"at {AT_ROOFLINE:.0%} or more of the speed\nof a copy, or of bare multiply-adds"
+        axes.legend(handles=[Patch(color=BAR_AT_ROOFLINE, label=label)], loc="lower right", facecolor=PAPER)
 
 
 def draw(panels: list[Panel], path: Path) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 PEERS = ("lavapipe", "wgpu", "dawn")
 
-AT_FLOOR = 0.85
-"""A kernel this near its floor has passed, whatever its ratio: no compiler could do much better."""
+AT_ROOFLINE = 0.85
+"""A kernel this near its roofline has passed, whatever its ratio: no compiler could do much better."""
 
 
 @dataclass
@@ -41,17 +41,17 @@ class Figures:
         return quotient(self.peer_ms, self.ms())
 
     @property
-    def floor_ms(self) -> float | None:
+    def roofline_ms(self) -> float | None:
         """The longer of moving its bytes and doing its flops."""
         return max(known(map(self.ms, ("copy", "fma"))), default=None)
 
     @property
     def of_floor(self) -> float | None:
-        return quotient(self.floor_ms, self.ms())
+        return quotient(self.roofline_ms, self.ms())
 
     @property
     def at_floor(self) -> bool:
-        return (self.of_floor or 0) >= AT_FLOOR
+        return (self.of_roofline or 0) >= AT_ROOFLINE
 
 
 def known(values: Iterable[float | None]) -> list[float]:

@@ -1,4 +1,4 @@
-// Measures what this machine can do, without lanework's compiler, for the benchmark's floors.
+// Measures what this machine can do, without lanework's compiler, for the benchmark's rooflines.
 //
 //   bench_probe copy THREADS BYTES   the bytes a second, read and written, of a copy that moves BYTES in all
 //   bench_probe fma THREADS          the flops a second of f32 multiply-adds in the widest vectors

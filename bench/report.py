@@ -31,7 +31,7 @@ class Table:
 
 
 class KernelTable:
-    def __init__(self, names: list[str], peers: list[str], with_floors: bool) -> None:
+    def __init__(self, names: list[str], peers: list[str], with_rooflines: bool) -> None:
         def compile_ms(figures: Figures, runner: str) -> float | None:
             return figures.compile_ms.get(runner)
 
@@ -39,9 +39,9 @@ class KernelTable:
         columns |= {f"{peer} ms": ("{:.4g}", partial(Figures.ms, timed=peer)) for peer in peers}
         if peers:
             columns["ratio"] = ("{:.2f}x", lambda figures: figures.ratio)
-        if with_floors:
-            columns["floor ms"] = ("{:.3g}", lambda figures: figures.floor_ms)
-            columns["of floor"] = ("{:.0%}", lambda figures: figures.of_floor)
+        if with_rooflines:
+            columns["roofline ms"] = ("{:.3g}", lambda figures: figures.roofline_ms)
+            columns["of roofline"] = ("{:.0%}", lambda figures: figures.of_roofline)
         columns["error"] = ("{:.1e}", lambda figures: figures.errors.get("lanework"))
         columns["compile ms"] = ("{:.0f}", partial(compile_ms, runner="lanework"))
         columns |= {f"{peer} compile ms": ("{:.0f}", partial(compile_ms, runner=peer)) for peer in peers}
@@ -87,7 +87,7 @@ def print_rates(rates: dict[str, float]) -> None:
 
 
 def as_json(figures: Figures) -> dict[str, Any]:
-    derived = ("peer_ms", "ratio", "floor_ms", "of_floor", "at_floor")
+    derived = ("peer_ms", "ratio", "roofline_ms", "of_roofline", "at_roofline")
     return (
         {"name": figures.name, "ms": figures.ms()}
         | {name: getattr(figures, name) for name in derived}

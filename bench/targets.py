@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench.figures import AT_FLOOR, Figures, mean_ratio, quotient
+from bench.figures import AT_ROOFLINE, Figures, mean_ratio, quotient
 from bench.suite.seeds import HLSL_MATMUL
 
 UNITS = {"ratio": "{:.2f}x", "part": "{:.0%}", "ms": "{:.1f} ms", "us": "{:.1f} µs"}
@@ -16,30 +16,34 @@ class Target:
     bound: float
     unit: str
     at_most: bool = False
-    at_floor: bool = False
+    at_roofline: bool = False
 
     @property
     def met(self) -> bool:
         if self.measured is None:
             return False
-        return self.at_floor or (self.measured < self.bound if self.at_most else self.measured >= self.bound)
+        return self.at_roofline or (
+            self.measured < self.bound if self.at_most else self.measured >= self.bound
+        )
 
     def cells(self) -> list[str]:
         show = UNITS[self.unit].format
-        verdict = "at its floor" if self.at_floor else "met" if self.met else "MISSED"
+        verdict = "at its roofline" if self.at_roofline else "met" if self.met else "MISSED"
         return [self.what, show(self.measured), f"{'<' if self.at_most else '≥'} {show(self.bound)}", verdict]
 
 
 def against_peers(kernels: list[Figures], mean: float, worst: float) -> Iterator[Target]:
     compared = [kernel for kernel in kernels if kernel.ratio is not None]
-    rest = [kernel for kernel in compared if not kernel.at_floor]
+    rest = [kernel for kernel in compared if not kernel.at_roofline]
     yield Target(f"geometric mean of {len(compared)} kernels", mean_ratio(compared), mean, "ratio")
     if len(rest) < len(compared):
-        what = f"geometric mean of the {len(rest)} under {AT_FLOOR:.0%} of their floor"
+        what = f"geometric mean of the {len(rest)} under {AT_ROOFLINE:.0%} of their roofline"
         yield Target(what, mean_ratio(rest), mean, "ratio")
     if compared:
         slowest = min(rest or compared, key=lambda kernel: kernel.ratio or 0)
-        yield Target(f"worst ratio: {slowest.name}", slowest.ratio, worst, "ratio", at_floor=slowest.at_floor)
+        yield Target(
+            f"worst ratio: {slowest.name}", slowest.ratio, worst, "ratio", at_roofline=slowest.at_roofline
+        )
 
 
 def on_cuda(kernels: list[Figures]) -> Iterator[Target]:
@@ -55,7 +59,7 @@ def on_cpu(kernels: list[Figures], empty: Figures | None) -> Iterator[Target]:
         yield Target(f"{kernel.name} against OpenBLAS", kernel.over("openblas"), 0.4, "part")
         if kernel.name == "swiglu_q4_0":
             yield Target(
-                f"{kernel.name} against the peer", kernel.ratio, 6, "ratio", at_floor=kernel.at_floor
+                f"{kernel.name} against the peer", kernel.ratio, 6, "ratio", at_roofline=kernel.at_roofline
             )
         if kernel.element_wise:
             yield Target(f"{kernel.name} against a copy", kernel.over("copy"), 0.8, "part")

@@ -108,7 +108,7 @@ Bits on_integers(Bits a, Bits b) {
     case Op::CountOneBits: return std::popcount(a);
     case Op::CountLeadingZeros: return std::countl_zero(static_cast<Unsigned>(a));
     case Op::CountTrailingZeros: return std::countr_zero(static_cast<Unsigned>(a));
-    case Op::Small: return std::min<Bits>(a, kLargestSmall);
+    case Op::AssumeRange: return std::min<Bits>(a, kLargestAssumed);
     case Op::ReverseBits: return reverse_bits(a, bits_in(S));
     case Op::Dot4I8Packed: return packed_dot<int8_t>(a, b);
     case Op::Dot4U8Packed: return packed_dot<uint8_t>(a, b);

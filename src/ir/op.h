@@ -77,8 +77,8 @@ constexpr bool converts_directly(Scalar from, Scalar to) {
   return from == to || (!is_float(from) && !is_float(to)) || (reaches(from, to) && reaches(to, from));
 }
 
-/// See Op::Small. It leaves room for the offsets of a gang's lanes below 2^31.
-constexpr uint32_t kLargestSmall = 0x7F000000;
+/// See Op::AssumeRange. It leaves room for the offsets of a gang's lanes below 2^31.
+constexpr uint32_t kLargestAssumed = 0x7F000000;
 /// Up to here, a few multiplies take the whole turns off an angle.
 constexpr float kLargestQuickAngle = 0x1p20;
 

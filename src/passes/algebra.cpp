@@ -19,9 +19,9 @@ using namespace ir;
 /// The rules for one instruction, `a op b`. For a unary primitive, b is a.
 class Rules {
  public:
-  Rules(const Inst& inst, const Facts& facts, Emitter& emit)
+  Rules(const Inst& inst, const RangeAnalysis& ranges, Emitter& emit)
       : inst_(inst),
-        facts_(facts),
+        ranges_(ranges),
         emit_(emit),
         a_(inst.operands[0]),
         b_(inst.operands[inst.operands.size() > 1 ? 1 : 0]),
@@ -51,8 +51,8 @@ class Rules {
       std::ranges::transform(inst_.operands, bits.begin(), &Value::bits);
       return constant(evaluate(inst_.op, a_->scalar(), result_, bits));
     }
-    const Fact fact = facts_.of(inst_.op, result_, inst_.operands);
-    return fact.is_constant() ? constant(fact.bits()) : nullptr;
+    const ValueRange range = ranges_.of(inst_.op, result_, inst_.operands);
+    return range.is_constant() ? constant(range.bits()) : nullptr;
   }
 
   Value* select() const {
@@ -79,10 +79,10 @@ class Rules {
     }
     if (inst_.op == Op::Bitcast) return nullptr;
     if (is_integer(from) && is_integer(result_)) return between_integers();
-    if (is_integer(from) && bits_in(from) == 64 && facts_.of(a_).fits(Scalar::I32))
+    if (is_integer(from) && bits_in(from) == 64 && ranges_.of(a_).fits(Scalar::I32))
       return value(a().to(Scalar::I32).to(result_));
     // Only the signed conversion is one instruction everywhere.
-    if (from == Scalar::U32 && is_float(result_) && facts_.of(a_).high <= INT32_MAX)
+    if (from == Scalar::U32 && is_float(result_) && ranges_.of(a_).high <= INT32_MAX)
       return value(a().as(Scalar::I32).to(result_));
     return nullptr;
   }
@@ -93,7 +93,7 @@ class Rules {
     if (const Inst* earlier = a_->made_by(Op::Convert);
         earlier && is_integer(earlier->operands[0]->scalar())) {
       const Number original = emit_(earlier->operands[0]);
-      if (bits_in(result_) < bits_in(from) || facts_.of(earlier->operands[0]).fits(from))
+      if (bits_in(result_) < bits_in(from) || ranges_.of(earlier->operands[0]).fits(from))
         return value(original.to(result_));
       if (is_unsigned(from) && bits_in(original.scalar()) == bits_in(result_))
         return value(original.as(result_) & emit_(constant(all_ones(from))));
@@ -128,7 +128,7 @@ class Rules {
     if (op != Op::Div && op != Op::Rem &&
         !(is_cheap && is_widened_arithmetic(a_) && is_widened_arithmetic(b_)))
       return nullptr;
-    const Fact range = either(facts_.of(a_), facts_.of(b_));
+    const ValueRange range = either(ranges_.of(a_), ranges_.of(b_));
     const Scalar narrow = range.low < 0 ? Scalar::I32 : Scalar::U32;
     if (!range.is_within(-INT32_MAX, highest_integer(narrow))) return nullptr;
     const Number right = is_shift ? b() : b().to(narrow);
@@ -169,8 +169,8 @@ class Rules {
   }
 
   Value* on_integers() const {
-    const Fact x = facts_.of(a_);
-    const Fact y = facts_.of(b_);
+    const ValueRange x = ranges_.of(a_);
+    const ValueRange y = ranges_.of(b_);
     switch (inst_.op) {
       case Op::Add: return recombined(a_, b_) ? recombined(a_, b_) : recombined(b_, a_);
       case Op::Mul:
@@ -194,10 +194,10 @@ class Rules {
   }
 
   /// 4 i + 3 < 4 n just if 4 i < 4 n, so neighbours share a bounds check.
-  Value* compare_by_runs(const Fact& limit) const {
+  Value* compare_by_runs(const ValueRange& limit) const {
     const Inst* sum = a_->made_by(Op::Add);
     if (!sum || !sum->operands[1]->is_constant() || !b_->made_by(Op::ArrayLength)) return nullptr;
-    const Bits clear = facts_.of(sum->operands[0]).zeros & limit.zeros;
+    const Bits clear = ranges_.of(sum->operands[0]).zeros & limit.zeros;
     const Bits within_run = sum->operands[1]->bits() & clear & ~(clear + 1);
     if (within_run == 0) return nullptr;
     const Number start =
@@ -228,8 +228,8 @@ class Rules {
   }
 
   Value* with_constant(Bits c) const {
-    const bool is_plain_power = std::has_single_bit(c) && facts_.of(b_).low > 0;
-    const Fact x = facts_.of(a_);
+    const bool is_plain_power = std::has_single_bit(c) && ranges_.of(b_).low > 0;
+    const ValueRange x = ranges_.of(a_);
     switch (inst_.op) {
       case Op::Add: return c == 0 ? a_ : merge_constants();
       case Op::Sub: return value(a() + (0 - b()));
@@ -255,7 +255,7 @@ class Rules {
   }
 
   const Inst& inst_;
-  const Facts& facts_;
+  const RangeAnalysis& ranges_;
   Emitter& emit_;
   Value* a_;
   Value* b_;
@@ -264,8 +264,8 @@ class Rules {
 
 }  // namespace
 
-Value* simpler_form(const Inst& inst, const Facts& facts, Emitter& emit) {
-  return Rules(inst, facts, emit).apply();
+Value* simpler_form(const Inst& inst, const RangeAnalysis& ranges, Emitter& emit) {
+  return Rules(inst, ranges, emit).apply();
 }
 
 }  // namespace lanework::passes

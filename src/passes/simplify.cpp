@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "passes/algebra.h"
-#include "passes/facts.h"
 #include "passes/passes.h"
+#include "passes/range_analysis.h"
 #include "passes/rewrite.h"
 #include "passes/value_table.h"
 
@@ -16,7 +16,7 @@ using namespace ir;
 bool has_promises(const Module& module) {
   bool found = false;
   walk(module.entry().body,
-       [&](const Inst& inst) { found |= inst.op == Op::Small || inst.is_safe_when_idle; });
+       [&](const Inst& inst) { found |= inst.op == Op::AssumeRange || inst.is_safe_when_idle; });
   return found;
 }
 
@@ -24,7 +24,7 @@ bool has_promises(const Module& module) {
 class Simplifier {
  public:
   explicit Simplifier(Module& module)
-      : module_(module), facts_(module), learns_from_branches_(!has_promises(module)) {}
+      : module_(module), ranges_(module), learns_from_branches_(!has_promises(module)) {}
 
   bool run() {
     simplify(module_.entry().body);
@@ -53,7 +53,7 @@ class Simplifier {
   struct Arrivals {
     uint32_t count = 0;
     Values same;  ///< For each result, a value like that which every exit gives, or null.
-    std::vector<Fact> facts;
+    std::vector<ValueRange> ranges;
   };
 
   void replace(const Value* from, Value* to) {
@@ -74,10 +74,10 @@ class Simplifier {
     operand = values_(operand);
     if (operand->is_constant() || is_float(operand->scalar())) return operand;
     // An integer that is constant only in this branch stays: its pattern across a gang is worth more.
-    const Fact fact = facts_.of(operand);
-    if (operand->scalar() != Scalar::Bool || !fact.is_constant()) return operand;
+    const ValueRange range = ranges_.of(operand);
+    if (operand->scalar() != Scalar::Bool || !range.is_constant()) return operand;
     changed_ = true;
-    return module_.constant(Scalar::Bool, fact.bits());
+    return module_.constant(Scalar::Bool, range.bits());
   }
 
   void visit(Inst& inst, Builder& builder) {
@@ -94,7 +94,7 @@ class Simplifier {
     if (inst.is(kCommutative) && comes_later(inst.operands[0], inst.operands[1]))
       std::swap(inst.operands[0], inst.operands[1]);
     SimplifyingEmitter emitter(*this, builder);
-    if (Value* simpler = simpler_form(inst, facts_, emitter)) return replace(inst.result(), simpler);
+    if (Value* simpler = simpler_form(inst, ranges_, emitter)) return replace(inst.result(), simpler);
     share(inst, builder);
   }
 
@@ -111,9 +111,9 @@ class Simplifier {
       for (size_t i = 0; i < inst.results.size(); ++i) replace(inst.results[i], earlier->results[i]);
       return;
     }
-    facts_.define(inst);
-    if (const Fact fact = facts_.of(inst.result()); fact.is_constant()) {
-      replace(inst.result(), module_.constant(inst.result()->scalar(), fact.bits()));
+    ranges_.define(inst);
+    if (const ValueRange range = ranges_.of(inst.result()); range.is_constant()) {
+      replace(inst.result(), module_.constant(inst.result()->scalar(), range.bits()));
       return table_.forget(table_.mark() - 1);
     }
     keep(inst, builder);
@@ -126,7 +126,7 @@ class Simplifier {
       changed_ = true;
       return false;
     }
-    if (const Fact index = facts_.of(inst.operands[0]);
+    if (const ValueRange index = ranges_.of(inst.operands[0]);
         index.is_constant() && !is_constant(inst.operands[0], 0)) {
       inst.place.displacement += static_cast<int64_t>(index.low) * inst.place.scale;
       inst.operands[0] = module_.constant(Scalar::U32, 0);
@@ -144,11 +144,11 @@ class Simplifier {
     Arrivals& arrivals = arrivals_[exit.target];
     if (arrivals.count++ == 0) {
       arrivals.same = exit.operands;
-      for (const Value* operand : exit.operands) arrivals.facts.push_back(facts_.of(operand));
+      for (const Value* operand : exit.operands) arrivals.ranges.push_back(ranges_.of(operand));
     }
     for (size_t i = 0; i < exit.operands.size(); ++i) {
       if (arrivals.same[i] && !are_alike(arrivals.same[i], exit.operands[i])) arrivals.same[i] = nullptr;
-      arrivals.facts[i] = either(arrivals.facts[i], facts_.of(exit.operands[i]));
+      arrivals.ranges[i] = either(arrivals.ranges[i], ranges_.of(exit.operands[i]));
     }
   }
 
@@ -157,7 +157,7 @@ class Simplifier {
     if (inst.op == Op::Loop) enter_loop(inst);
     for (size_t i = 0; i < inst.blocks.size(); ++i) {
       const size_t table_mark = table_.mark();
-      const size_t facts_mark = facts_.mark();
+      const size_t ranges_mark = ranges_.mark();
       const uint32_t arrived = arrivals_[&inst].count;
       if (inst.op == Op::If) assume(inst.operands[0], i == 0);
       simplify(inst.blocks[i]);
@@ -165,7 +165,7 @@ class Simplifier {
       if (inst.op == Op::Scope && dissolve(inst, builder)) return;
       reaches_end_[&inst][i] = arrivals_[&inst].count > arrived;
       table_.forget(table_mark);
-      facts_.forget(facts_mark);
+      ranges_.forget(ranges_mark);
       hide(inst.blocks[i]);
     }
     keep(inst, builder);
@@ -177,7 +177,7 @@ class Simplifier {
   }
 
   void assume(const Value* condition, bool holds) {
-    if (learns_from_branches_) facts_.assume(condition, holds);
+    if (learns_from_branches_) ranges_.assume(condition, holds);
   }
 
   void choose_branch(Inst& inst) {
@@ -202,7 +202,7 @@ class Simplifier {
       body.parameters.clear();
       return become_scope(loop);
     }
-    if (learns_from_branches_) facts_.enter_loop(loop);
+    if (learns_from_branches_) ranges_.enter_loop(loop);
     table_.note_effects(loop);
   }
 
@@ -238,11 +238,11 @@ class Simplifier {
     for (size_t i = 0; i < arrivals.same.size(); ++i) {
       const Value* result = construct.results[i];
       Value* same = arrivals.same[i];
-      facts_.set(result, arrivals.facts[i]);
+      ranges_.set(result, arrivals.ranges[i]);
       if (same && !is_hidden(same)) {
         replace(result, same);
-      } else if (arrivals.facts[i].is_constant()) {
-        replace(result, module_.constant(result->scalar(), arrivals.facts[i].bits()));
+      } else if (arrivals.ranges[i].is_constant()) {
+        replace(result, module_.constant(result->scalar(), arrivals.ranges[i].bits()));
       } else if (same && same->def->is(kPrimitive) && std::ranges::none_of(same->def->operands, is_hidden)) {
         // Generated code repeats a loop's increment before each `continue`.
         replace(result, builder.emit(same->def->op, same->type, same->def->operands));
@@ -251,7 +251,7 @@ class Simplifier {
   }
 
   Module& module_;
-  Facts facts_;
+  RangeAnalysis ranges_;
   bool learns_from_branches_;
   ValueTable table_;
   Substitution values_;

@@ -3,8 +3,8 @@
 #include <unordered_set>
 
 #include "base/limits.h"
-#include "passes/facts.h"
 #include "passes/passes.h"
+#include "passes/range_analysis.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -35,7 +35,7 @@ class Unroller {
   Unroller(Module& module, Unrolling policy)
       : module_(module),
         policy_(policy),
-        facts_(module),
+        ranges_(module),
         cloner_(module),
         size_(size_of(module.entry().body)) {}
 
@@ -48,7 +48,7 @@ class Unroller {
     for (Inst* inst : block.insts) {
       bool changed_inside = false;
       for (Block& inner : inst->blocks) changed_inside |= visit(inner);
-      if (!inst->is(kConstruct)) facts_.define(*inst);
+      if (!inst->is(kConstruct)) ranges_.define(*inst);
       changed |= changed_inside || (inst->op == Op::Loop && try_to_unroll(*inst));
     }
     return changed;
@@ -78,15 +78,15 @@ class Unroller {
     const std::vector<ExitTest> tests = exit_tests(loop);
     const Values* incoming = &loop.operands;
     for (uint32_t trips = 0; trips <= kMostTrips; ++trips) {
-      std::vector<Fact> parameters;
-      for (const Value* value : *incoming) parameters.push_back(facts_.of(value));
-      for (size_t i = 0; i < parameters.size(); ++i) facts_.set(body.parameters[i], parameters[i]);
+      std::vector<ValueRange> parameters;
+      for (const Value* value : *incoming) parameters.push_back(ranges_.of(value));
+      for (size_t i = 0; i < parameters.size(); ++i) ranges_.set(body.parameters[i], parameters[i]);
       auto test = tests.begin();
       for (size_t i = 0; i < body.insts.size(); ++i) {
         const Inst& inst = *body.insts[i];
-        if (!inst.is(kConstruct)) facts_.define(inst);
+        if (!inst.is(kConstruct)) ranges_.define(inst);
         if (test == tests.end() || test->branch != &inst) continue;
-        const Fact condition = facts_.of(inst.operands[0]);
+        const ValueRange condition = ranges_.of(inst.operands[0]);
         if (condition.is_constant() && (condition.low != 0) != test->goes_on) return Bound{trips, i + 1};
         ++test;
       }
@@ -138,7 +138,7 @@ class Unroller {
 
   Module& module_;
   Unrolling policy_;
-  Facts facts_;
+  RangeAnalysis ranges_;
   Cloner cloner_;
   uint64_t size_;
 };

@@ -63,24 +63,24 @@ def test_a_ratio_is_of_medians_and_against_the_faster_peer() -> None:
     assert mean_ratio([figures, kernel(lanework=1, wgpu=12), kernel(lanework=1)]) == pytest.approx(6)
 
 
-def test_a_floor_is_the_longer_of_the_copy_and_the_multiply_adds() -> None:
-    assert kernel(lanework=10, copy=2, fma=5).of_floor == 0.5
-    assert kernel(lanework=100, copy=85, fma=5).at_floor
-    assert not kernel(lanework=100, copy=84).at_floor
-    assert not kernel(lanework=100).at_floor
+def test_a_roofline_is_the_longer_of_the_copy_and_the_multiply_adds() -> None:
+    assert kernel(lanework=10, copy=2, fma=5).of_roofline == 0.5
+    assert kernel(lanework=100, copy=85, fma=5).at_roofline
+    assert not kernel(lanework=100, copy=84).at_roofline
+    assert not kernel(lanework=100).at_roofline
 
 
-def test_a_kernel_at_its_floor_has_passed_whatever_its_ratio() -> None:
+def test_a_kernel_at_its_roofline_has_passed_whatever_its_ratio() -> None:
     bound, free = (
         kernel("bound", lanework=10, lavapipe=20, copy=9),
         kernel("free", lanework=1, lavapipe=32, copy=0.1),
     )
     assert verdicts("cpu", bound, free) == {
         "geometric mean of 2 kernels": ("8.00x", "MISSED"),
-        "geometric mean of the 1 under 85% of their floor": ("32.00x", "met"),
+        "geometric mean of the 1 under 85% of their roofline": ("32.00x", "met"),
         "worst ratio: free": ("32.00x", "met"),
     }
-    assert verdicts("cpu", bound)["worst ratio: bound"] == ("2.00x", "at its floor")
+    assert verdicts("cpu", bound)["worst ratio: bound"] == ("2.00x", "at its roofline")
 
 
 def test_the_other_targets_of_the_cpu() -> None:

@@ -57,7 +57,7 @@ def test_every_dispatch_is_within_the_limit_of_webgpu() -> None:
     assert max(max(case.workgroups) for kernel in KERNELS for case in kernel) <= 65535
 
 
-def test_a_right_result_is_timed_beside_its_floors_in_every_round(tmp_path: Path) -> None:
+def test_a_right_result_is_timed_beside_its_rooflines_in_every_round(tmp_path: Path) -> None:
     figures = measure(saxpy(1000), tmp_path, Method(rounds=2, batch=1, runs=1))
     assert {name: len(times) for name, times in figures.rounds_ms.items()} == {
         "fma": 2,

@@ -18,7 +18,7 @@ void expect_all_to_pass(std::string_view name, const std::string& device, size_t
     const std::string why = runs ? test::why_judge_is_absent(device) : test::why_judge_cannot_compile(device);
     if (!why.empty()) GTEST_SKIP() << why;
   }
-  const Tally tally = suite.run(device, {.sample = sample});
+  const Reduction tally = suite.run(device, {.sample = sample});
   EXPECT_GT(tally.run, 0U);
   for (const Failure& failure : tally.failures) ADD_FAILURE() << failure.name << '\n' << failure.reason;
 }

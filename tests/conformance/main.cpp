@@ -14,7 +14,7 @@ namespace {
 
 class Report {
  public:
-  void add(const Suite& suite, const std::string& device, const Tally& tally) {
+  void add(const Suite& suite, const std::string& device, const Reduction& tally) {
     for (const Failure& failure : tally.failures) {
       fmt::print("FAIL {} {}{}\n     {}\n", suite.name, device.empty() ? "" : device + " ", failure.name,
                  failure.reason.substr(0, failure.reason.find('\n')));

@@ -292,13 +292,13 @@ constexpr std::array kSuites{
 
 bool Suite::is_present() const { return test::find_shared(path).has_value(); }
 
-Tally Suite::run(const std::string& device, const Selection& selection) const {
+Reduction Suite::run(const std::string& device, const Selection& selection) const {
   std::vector<Case> cases = read_cases(test::find_shared(path).value());
   std::erase_if(cases, [&](const Case& item) {
     return item.name.find(selection.filter) == std::string::npos ||
            (!tag.empty() && !lists(item, "tags", tag));
   });
-  Tally tally;
+  Reduction tally;
   tally.left_out = std::erase_if(cases, [](const Case& item) {
     return std::ranges::any_of(kUnsupportedFeatures,
                                [&](const char* feature) { return lists(item, "features", feature); });

@@ -20,7 +20,7 @@ struct Failure {
   std::string reason;
 };
 
-struct Tally {
+struct Reduction {
   size_t run = 0;
   size_t refused = 0;   ///< Of those run. They got a plain refusal to compile, as one with a texture does.
   size_t left_out = 0;  ///< They need a feature that lanework does not support.
@@ -39,7 +39,7 @@ struct Suite {
   bool is_present() const;
   /// Such a suite takes a judge of support/export.h for its device.
   bool is_of_exports() const { return name.starts_with("export"); }
-  Tally run(const std::string& device, const Selection& selection) const;
+  Reduction run(const std::string& device, const Selection& selection) const;
 };
 
 std::span<const Suite> all_suites();

@@ -1,5 +1,5 @@
 lanework_test(passes
-  SOURCES fact_test.cpp fast_version_test.cpp file_test.cpp interval_test.cpp lower_test.cpp shapes_test.cpp
+  SOURCES value_range_test.cpp fast_version_test.cpp file_test.cpp interval_test.cpp lower_test.cpp shapes_test.cpp
           zeroing_test.cpp
   USES lanework_passes lanework_wgsl)
 

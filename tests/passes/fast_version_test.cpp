@@ -6,7 +6,7 @@
 
 #include "passes/cpu/lower.h"
 #include "passes/cpu/reach.h"
-#include "passes/cpu/tallies.h"
+#include "passes/cpu/reductions.h"
 #include "passes/evaluated.h"
 #include "passes/loops.h"
 #include "passes/lowered.h"
@@ -216,11 +216,11 @@ TEST(Reach, EndsAfterTheLastInvocationThatMayAct) {
   EXPECT_EQ(reach("lid > n"), "64");
 }
 
-TEST(Tallies, AreBuffersThatOnlyOneKindOfAtomicTouches) {
+TEST(Reductions, AreBuffersThatOnlyOneKindOfAtomicTouches) {
   const auto count = [](std::string_view body) {
     const CpuKernel kernel =
         lowered("64", body, "@group(0) @binding(3) var<storage, read_write> bins: array<atomic<u32>>;");
-    return find_tallies(kernel.original).size();
+    return find_reductions(kernel.original).size();
   };
   EXPECT_EQ(count("atomicAdd(&bins[lid], 1); atomicSub(&bins[n % arrayLength(&bins)], 2);"), 1);
   EXPECT_EQ(count("atomicMax(&bins[lid], n);"), 1);

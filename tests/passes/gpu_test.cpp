@@ -109,8 +109,8 @@ TEST(GpuPasses, TurnsWarpsToTheAxisThatIsDenseInMemory) {
   EXPECT_FALSE(lowered("1, 64", "out[gid.x * n + gid.y] = 1;").grouped().packing.interleaves);
 }
 
-TEST(GpuPasses, JamsAShortKernelUntilEnoughIsInFlight) {
-  EXPECT_EQ(lowered("256", "out[gid.x] = a[gid.x];").grouped().jamming, (Jamming{4, 1}));
+TEST(GpuPasses, CoarsensAShortKernelUntilEnoughIsInFlight) {
+  EXPECT_EQ(lowered("256", "out[gid.x] = a[gid.x];").grouped().coarsening, (Coarsening{4, 1}));
   EXPECT_FALSE(lowered("256", "out[gid.x * n] = a[gid.x];").large) << "its writes are scattered";
 }
 
@@ -127,7 +127,7 @@ TEST(GpuPasses, GivesAMatrixProductRegisterTilesAndSharedTiles) {
     }
     out[gid.y * n + gid.x] = sum;)",
               "var<workgroup> rows: array<f32, 256>; var<workgroup> columns: array<f32, 256>;");
-  EXPECT_EQ(kernel.grouped().jamming, (Jamming{4, 4}));
+  EXPECT_EQ(kernel.grouped().coarsening, (Coarsening{4, 4}));
   EXPECT_EQ(std::ranges::count(kernel.grouped().module.variables, ir::Space::Workgroup, &ir::Variable::space),
             4 + 4);
 }
@@ -194,7 +194,7 @@ GroupedKernel grouped_at_random(const ir::Module& module, uint64_t seed) {
   }
   pack_workgroups(kernel.module, kernel.packing);
   simplify(kernel.module);
-  jam_workgroups(kernel.module, kernel.jamming);
+  coarsen_threads(kernel.module, kernel.coarsening);
   return kernel;
 }
 

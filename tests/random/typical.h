@@ -76,7 +76,7 @@ class TypicalWriter {
   Text load(const Text& index);
   Text store(const Text& index);
   Text mark();
-  Text tally();
+  Text reduction();
   Text split_index();
   Text branch();
   Text by_workgroup();

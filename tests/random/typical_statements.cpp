@@ -19,7 +19,7 @@ Text TypicalWriter::statement() {
       {14, [&] { return load(index()); }},
       {3, [&] { return mark(); }},
       {2, [&] { return store(own_index()); }},
-      {3, [&] { return tally(); }},
+      {3, [&] { return reduction(); }},
       {2,
        [&] {
          return accumulate(
@@ -97,9 +97,9 @@ Text TypicalWriter::mark() {
   return access(array, index(), "#0 = " + fill(array.element.make, {"u32(#1)"}) + ";\n");
 }
 
-Text TypicalWriter::tally() {
+Text TypicalWriter::reduction() {
   const Text scalar = dice_.one_of({"u32", "i32"});
-  const Array array = declare("tally", {scalar == "u32" ? "atomic<u32>" : "atomic<i32>", "", ""}, true);
+  const Array array = declare("reduction", {scalar == "u32" ? "atomic<u32>" : "atomic<i32>", "", ""}, true);
   const Text kind = dice_.one_of({"Add", "Add", "Sub", "Min", "Max", "And", "Or", "Xor"});
   const auto one = [&](const Text& operation) {
     const Text bin = fill(dice_.one_of({"#0", "#0 % 16", "#0 & 63", "I(#1 % 8)", "I(0)", "I(wid.x)"}),
@@ -297,7 +297,7 @@ Text TypicalWriter::histogram() {
   const Text bins = fresh("bins");
   const uint32_t count = dice_.one_of({1, 4, 16, 50, 256});
   declarations_ += removable(fill("var<workgroup> #0: array<atomic<u32>, #1>;\n", {bins, count}));
-  const Array total = declare("tally", {"atomic<u32>", "", ""}, true);
+  const Array total = declare("reduction", {"atomic<u32>", "", ""}, true);
   Text text;
   if (dice_.percent(50))
     text += removable(fill("for (var k = lane; k < #0; k += #1) { atomicStore(&#2[k], 5); }\n",

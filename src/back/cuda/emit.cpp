@@ -64,10 +64,10 @@ class Emitter {
   Emitter(const ir::Module& module, const ir::CompileOptions& options)
       : module_(module), options_(options), survey_(module) {}
 
-  std::string run(const std::string& wanted_name, bool is_jammed_both_ways = false) {
+  std::string run(const std::string& wanted_name, bool is_coarsened_both_ways = false) {
     const std::string name = namer_.fresh(wanted_name);
     out_.open(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {})",
-                          launch_bounds(is_jammed_both_ways), name, fmt::join(parameters(), ",\n    ")));
+                          launch_bounds(is_coarsened_both_ways), name, fmt::join(parameters(), ",\n    ")));
     declare_variables();
     emit_block(module_.entry().body, survey_.whole.subgroup ? start_tracking() : "");
     out_.close();
@@ -88,7 +88,7 @@ class Emitter {
 
   /// The threads of a block, and perhaps how many blocks must fit a multiprocessor, which limits the
   /// registers.
-  std::string launch_bounds(bool is_jammed_both_ways) const {
+  std::string launch_bounds(bool is_coarsened_both_ways) const {
     constexpr size_t kLargeTile = 32;
     constexpr size_t kLargestTile = 88;  // That 128 registers have room for.
     constexpr uint32_t kThreadsAt128Registers = 512;
@@ -97,7 +97,7 @@ class Emitter {
     if (survey_.reads_ahead) return fmt::format("{}, 1", threads);
     // Left alone, it gives a large register tile a few too many, and so loses a block.
     const size_t carried = survey_.most_carried();
-    const bool has_large_tile = is_jammed_both_ways
+    const bool has_large_tile = is_coarsened_both_ways
                                     ? carried >= kLargeTile
                                     : carried >= 2 * kLargeTile && survey_.most_held() <= kLargestTile;
     if (!has_large_tile || threads < kWarp) return std::to_string(threads);
@@ -528,7 +528,7 @@ std::string heading(const ir::Module& module, const std::optional<passes::Groupe
                     "// on a grid of ceil(ceil(x / {}) * {} / {}) by ceil(y / {}) by z for x by y by z "
                     "workgroups.\n",
                     grouped_kernel_name(module), describe(launch), launch.packing.workgroups,
-                    launch.packing.parts, launch.jamming[0], launch.jamming[1]);
+                    launch.packing.parts, launch.coarsening[0], launch.coarsening[1]);
 }
 
 }  // namespace
@@ -543,7 +543,7 @@ std::string emit(const ir::Module& module, const std::optional<passes::GroupedKe
   std::string kernels = Emitter(module, options).run(kernel_name(module));
   if (grouped)
     kernels +=
-        '\n' + Emitter(grouped->module, options).run(grouped_kernel_name(module), grouped->jamming[1] > 1);
+        '\n' + Emitter(grouped->module, options).run(grouped_kernel_name(module), grouped->coarsening[1] > 1);
   return fmt::format("{}\n{}\n{}", heading(module, grouped), helpers_for(kernels), kernels);
 }
 
@@ -565,7 +565,7 @@ Launch launch_of(const ir::Module& module) {
 Launch launch_of(const passes::GroupedKernel& kernel) {
   Launch launch = launch_of(kernel.module);
   launch.packing = kernel.packing;
-  launch.jamming = kernel.jamming;
+  launch.coarsening = kernel.coarsening;
   return launch;
 }
 

@@ -20,7 +20,7 @@ bool Launch::can_cover(const Triple& workgroups) const {
 
 Triple Launch::blocks_for(const Triple& workgroups) const {
   const uint32_t packed = divide_rounding_up(workgroups[0], packing.workgroups) * packing.parts;
-  return {divide_rounding_up(packed, jamming[0]), divide_rounding_up(workgroups[1], jamming[1]),
+  return {divide_rounding_up(packed, coarsening[0]), divide_rounding_up(workgroups[1], coarsening[1]),
           workgroups[2]};
 }
 
@@ -28,8 +28,8 @@ bool Launch::suits(const Triple& workgroups, uint32_t multiprocessors) const {
   // With fewer, multiprocessors would stand idle or have nothing to hide latency with.
   constexpr double kLeastBlocks = 1.5;
   constexpr double kLeastThreads = 120;
-  if (!can_cover(workgroups) || !is_even_enough(workgroups[0], packing.workgroups * jamming[0]) ||
-      !is_even_enough(workgroups[1], jamming[1])) {
+  if (!can_cover(workgroups) || !is_even_enough(workgroups[0], packing.workgroups * coarsening[0]) ||
+      !is_even_enough(workgroups[1], coarsening[1])) {
     return false;
   }
   const auto [x, y, z] = blocks_for(workgroups);

@@ -18,7 +18,7 @@ struct Launch {
   uint32_t shared_bytes = 0;  ///< The dynamic ones.
   uint32_t copied_slots = 0;  ///< A bit for each buffer whose bytes may be a parameter.
   passes::Packing packing{};
-  passes::Jamming jamming{1, 1};
+  passes::Coarsening coarsening{1, 1};
 
   bool copies(uint32_t slot) const { return slot < 32 && (copied_slots >> slot & 1) != 0; }
   /// Whether the blocks of a dispatch can be numbered.

@@ -20,8 +20,8 @@ struct KernelArguments {
   const void* cancelled;   ///< A byte that becomes non-zero.
   const void* buffers;     ///< By slot, an address and a 64-bit size.
   uint32_t workgroups[3];  ///< As dispatched, before any are merged.
-  uint32_t private_tallies =
-      0;  ///< A bit for each of the layout's tallies whose buffer is this thread's own copy.
+  uint32_t privatized_reductions =
+      0;  ///< A bit for each of the layout's reductions whose buffer is this thread's own copy.
 };
 
 /// Runs the (merged) workgroups from `first_x` up to `end_x`, at least one, of a row. `variables` and `kept`
@@ -30,7 +30,7 @@ using KernelFunction = void(const KernelArguments* arguments, void* variables, v
                             uint32_t end_x, uint32_t y, uint32_t z);
 
 /// A buffer that the kernel only combines values into, by atomics of one kind.
-struct Tally {
+struct Reduction {
   enum class Merge : uint32_t { None, Add, And, Or, Xor, UnsignedMin, UnsignedMax, SignedMin, SignedMax };
 
   Merge merge = Merge::None;
@@ -38,7 +38,7 @@ struct Tally {
   uint32_t bytes = 4;  ///< Of each integer.
 };
 
-using Tallies = std::array<Tally, 4>;
+using Reductions = std::array<Reduction, 4>;
 
 /// A buffer that a loop reads alike in all the workgroups of a column, as a product reads its second matrix.
 struct Strips {
@@ -54,7 +54,7 @@ struct KernelLayout {
   uint64_t stack_bytes = 0;     ///< An upper bound, and a loose one.
   uint64_t merged_workgroups = 1;
   uint64_t invocations = 1;  ///< In so many workgroups.
-  Tallies tallies{};
+  Reductions reductions{};
   Strips strips;
   uint64_t may_wait = 0;  ///< 1 if a workgroup may wait for an earlier one.
 };

@@ -64,7 +64,7 @@ Val Access::uniform_pointer() const {
 // The loop is in a helper, since LLVM takes time for each loop in proportion to the function around it.
 Vals Access::lane_by_lane(const std::string& name, const OneLane& one_lane, size_t results,
                           bool is_hot) const {
-  const GangValues::Sight sight(values_);
+  const GangValues::ValueCacheScope scope(values_);
   const Val in_bounds = code_.cast("bitcast", values_.vector(in_bounds_), mask_.type());
   Vals arguments{code_.binary("and", in_bounds, mask_.bits()), origin(), constant(kI64, place_.scale)};
   const auto pass_in_memory = [&](const Val& vector) {

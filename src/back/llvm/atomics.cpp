@@ -24,7 +24,7 @@ class Atomic : Access {
 
  private:
   Vals emit(bool is_shared) const {
-    const GangValues::Sight sight(values_);
+    const GangValues::ValueCacheScope scope(values_);
     const OneLane one = [&](Code& code, const Val& pointer, const Vals& operands) {
       const Val old = is_shared ? locked(code, pointer, operands) : plain(code, pointer, operands);
       return is_result_used_ ? Vals{old} : Vals{};

@@ -35,10 +35,10 @@ Val shuffle(Code& code, GangValues& values, const Mask& mask, const ir::Inst& in
   }
 
   bool is_fixed = !shapes.of(source).is_varying() && !shapes.of(source).guarded;
-  for (uint32_t i = 0; is_fixed && i < lanes; ++i) is_fixed = shapes.fact(source, i).is_constant();
+  for (uint32_t i = 0; is_fixed && i < lanes; ++i) is_fixed = shapes.range(source, i).is_constant();
   if (is_fixed) {
     return code.shuffle(vector, zero(vector.type), lanes_from(lanes, [&](uint32_t i) {
-                          return std::min<Integer>(shapes.fact(source, i).low, lanes);
+                          return std::min<Integer>(shapes.range(source, i).low, lanes);
                         }));
   }
 

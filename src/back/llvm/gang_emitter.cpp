@@ -7,7 +7,7 @@
 #include "back/llvm/atomics.h"
 #include "back/llvm/cross_lane.h"
 #include "back/llvm/memory.h"
-#include "passes/facts.h"
+#include "passes/range_analysis.h"
 #include "passes/rewrite.h"
 
 namespace lanework::llvm {
@@ -75,7 +75,7 @@ void GangEmitter::poll() {
 }
 
 void GangEmitter::emit(const ir::Block& block) {
-  const GangValues::Sight sight(values_);
+  const GangValues::ValueCacheScope scope(values_);
   for (const Inst* inst : block.insts) emit(*inst);
 }
 
@@ -182,7 +182,7 @@ void GangEmitter::emit_loop(const Inst& loop) {
   code_.start(frame.top);
   if (shapes_.diverges(loop) || shapes_.leaks(loop)) mask_.rejoin(false);
 
-  const GangValues::Sight sight(values_);
+  const GangValues::ValueCacheScope scope(values_);
   for (const Home& home : frame.parameters) values_.define(home.value, home.take(code_, values_));
   ++loop_depth_;
   emit(loop.blocks[0]);

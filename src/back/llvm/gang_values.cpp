@@ -73,7 +73,7 @@ GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shape
   });
 }
 
-GangValues::Sight::~Sight() {
+GangValues::ValueCacheScope::~ValueCacheScope() {
   for (std::vector<Undo>& undo = values_.undo_; undo.size() > mark_; undo.pop_back()) {
     if (undo.back().is_vector) {
       values_.vectors_[undo.back().value] = {};
@@ -197,7 +197,7 @@ Held GangValues::settled(const Inst& primitive, const Held& guessed) {
     return held.parts();
   };
   const auto in_full = [&] {
-    const Sight sight(*this);
+    const ValueCacheScope scope(*this);
     Held held = guessed;
     held.vector = on_vectors(primitive);
     // Only the first lane's scalar, and what is known of it, is right whatever the guard says.
@@ -241,15 +241,15 @@ Val GangValues::check_guess(const Inst& primitive, uint32_t leader) {
 Val GangValues::ordered(const Value* lesser, const Value* greater, bool strictly, const Pattern& classes,
                         uint32_t leader) {
   const bool is_signed = lesser->scalar() == Scalar::I32;
-  const passes::Fact limits = passes::Fact::unknown(lesser->scalar());
+  const passes::ValueRange limits = passes::ValueRange::unknown(lesser->scalar());
   const auto [a_least, a_most] = shapes_.of(lesser).pattern->spread(classes, leader);
   const auto [b_least, b_most] = shapes_.of(greater).pattern->spread(classes, leader);
   const Val a = code_.cast(is_signed ? "sext" : "zext", lane(lesser, leader), kI64);
   const Val b = code_.cast(is_signed ? "sext" : "zext", lane(greater, leader), kI64);
   Val holds = code_.compare(strictly ? "slt" : "sle", a, code_.binary("add", b, b_least - a_most));
-  if (shapes_.fact(lesser, leader).low + a_least < limits.low)
+  if (shapes_.range(lesser, leader).low + a_least < limits.low)
     holds = code_.both(holds, code_.compare("sge", a, static_cast<int64_t>(limits.low) - a_least));
-  if (shapes_.fact(greater, leader).high + b_most > limits.high)
+  if (shapes_.range(greater, leader).high + b_most > limits.high)
     holds = code_.both(holds, code_.compare("sle", b, static_cast<int64_t>(limits.high) - b_most));
   return holds;
 }
@@ -278,7 +278,7 @@ Val GangValues::surely_all(const Value* condition, uint32_t depth) {
 Val GangValues::bits(const Value* condition) {
   const Ty type = Ty::integer(lanes_);
   const auto from_vector = [&] {
-    const Sight sight(*this);
+    const ValueCacheScope scope(*this);
     return Vals{code_.cast("bitcast", vector(condition), type)};
   };
   const Held from = held(condition);

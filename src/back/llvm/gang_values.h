@@ -29,11 +29,11 @@ struct Held {
 class GangValues {
  public:
   /// Forgets, when it ends, what was defined or worked out during its life.
-  class Sight {
+  class ValueCacheScope {
    public:
-    explicit Sight(GangValues& values) : values_(values), mark_(values.undo_.size()) {}
-    Sight(const Sight&) = delete;
-    ~Sight();
+    explicit ValueCacheScope(GangValues& values) : values_(values), mark_(values.undo_.size()) {}
+    ValueCacheScope(const ValueCacheScope&) = delete;
+    ~ValueCacheScope();
 
    private:
     GangValues& values_;

@@ -53,7 +53,7 @@ class Transfer : Access {
         code_.both(all_in_bounds, all_active),
         [&] {
           if (!is_whole(addresses)) return store(mover_, addresses, vectors);
-          const GangValues::Sight sight(values_);
+          const GangValues::ValueCacheScope scope(values_);
           return store(Mover(code_, element_, 1, gang_.unit.lanes), as_scalars(addresses),
                        {code_.concatenate(held_vectors())});
         },
@@ -227,8 +227,9 @@ class Transfer : Access {
       const auto offset_at = [&](Integer index) {
         return static_cast<double>(index) * place_.scale + static_cast<double>(place_.displacement);
       };
-      const passes::Fact known = shapes_.fact(index_, leader);
-      const passes::Fact range = known.high <= INT32_MAX ? known : passes::Fact::unknown(Scalar::I32);
+      const passes::ValueRange known = shapes_.range(index_, leader);
+      const passes::ValueRange range =
+          known.high <= INT32_MAX ? known : passes::ValueRange::unknown(Scalar::I32);
       const Val offset = byte_offset(values_.lane(index_, leader));
       if (offset_at(range.low) < static_cast<double>(-before))
         is_safe = code_.both(is_safe, code_.compare("sge", offset, -before));
@@ -284,7 +285,7 @@ class Transfer : Access {
   /// Whole lines of a large output go round the caches, which saves reading them first.
   Vals store(const Mover& mover, const LaneAddresses& addresses, const Vals& vectors) const {
     const auto plainly = [&] {
-      const GangValues::Sight sight(values_);
+      const GangValues::ValueCacheScope scope(values_);
       prefetch(mover, addresses);
       mover.store(addresses, vectors);
       return Vals{};
@@ -309,7 +310,7 @@ class Transfer : Access {
     const bool can_mask = gang_.unit.has_avx2() && !shapes_.of(index_).guarded && has_small_offsets() &&
                           mover_.can_mask(addresses);
     if (!can_mask) return inst_.op == Op::Read && has_instruction() ? gather_by_instruction() : one_by_one();
-    const GangValues::Sight sight(values_);
+    const GangValues::ValueCacheScope scope(values_);
     const Val chosen = chosen_lanes();
     if (inst_.op == Op::Read) return {mover_.load_masked(addresses, chosen)};
     mover_.store_masked(addresses, values_.vector(data_[0]), chosen);
@@ -335,7 +336,7 @@ class Transfer : Access {
   }
 
   Vals gather_by_instruction() const {
-    const GangValues::Sight sight(values_);
+    const GangValues::ValueCacheScope scope(values_);
     const Val words = code_.binary("mul", values_.vector(index_), place_.scale / 4);
     const Val chosen = chosen_lanes();
     Vals vectors;
@@ -397,7 +398,7 @@ class Transfer : Access {
   }
 
   Vals scatter(const Vals& vectors) const {
-    const GangValues::Sight sight(values_);
+    const GangValues::ValueCacheScope scope(values_);
     mover_.store(own_addresses(), vectors);
     return {};
   }

@@ -213,7 +213,7 @@ Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
     case Op::CountLeadingZeros: return code.intrinsic("ctlz", {x[0], zero(kI1)});
     case Op::CountTrailingZeros: return code.intrinsic("cttz", {x[0], zero(kI1)});
     // Lanes that stand for no invocation must keep to the range too.
-    case Op::Small: return code.intrinsic("umin", {x[0], constant(x[0].type, ir::kLargestSmall)});
+    case Op::AssumeRange: return code.intrinsic("umin", {x[0], constant(x[0].type, ir::kLargestAssumed)});
     case Op::ReverseBits: return code.intrinsic("bitreverse", x);
     case Op::Dot4I8Packed:
     case Op::Dot4U8Packed: return packed_dot(code, op == Op::Dot4I8Packed, x[0], x[1]);

@@ -22,8 +22,8 @@ Regions::Regions(Code& code, const ir::Module& module, GangValues& values, GangE
 }
 
 void Regions::open(uint32_t gangs, const Val& invocations) {
-  if (sight_) return;
-  sight_.emplace(values_);
+  if (scope_) return;
+  scope_.emplace(values_);
   open_gangs_ = gangs;
   open_invocations_ = invocations;
   Region& region = regions_.emplace_back(Region{.before = code_.point()});
@@ -42,9 +42,9 @@ void Regions::open(uint32_t gangs, const Val& invocations) {
 
 void Regions::close() {
   waiting_.clear();
-  if (!sight_) return;
+  if (!scope_) return;
   regions_.back().end = code_.point();
-  sight_.reset();
+  scope_.reset();
   if (open_gangs_ == 1) return;
   const Val next = code_.binary("add nuw nsw", code_.load(kI32, counter_), 1);
   code_.store(next, counter_);
@@ -59,14 +59,14 @@ void Regions::close() {
 void Regions::emit_within(const passes::Reach& reach, const ir::Inst& inst) {
   const uint32_t gangs = (reach.fixed + values_.lanes() - 1) / values_.lanes();
   if (2 * gangs > gangs_ && !reach.limit) return emit_for_each_gang(inst);
-  if (sight_) close();
+  if (scope_) close();
   open(gangs, reach.limit ? values_.scalar(reach.limit) : Val{});
   emitter_.emit(inst);
   close();
 }
 
 void Regions::emit_for_each_gang(const ir::Inst& inst) {
-  if (!sight_ && inst.is(ir::kPure) && can_recompute(inst.result())) return waiting_.push_back(&inst);
+  if (!scope_ && inst.is(ir::kPure) && can_recompute(inst.result())) return waiting_.push_back(&inst);
   open();
   emitter_.emit(inst);
   if (inst.results.empty()) return;
@@ -80,7 +80,7 @@ void Regions::emit_once(const ir::Inst& inst) {
     emitter_.emit(inst);
     for (const Value* result : inst.results) values_.pin(result);
   };
-  sight_ ? code_.at(regions_.back().before, emit) : emit();
+  scope_ ? code_.at(regions_.back().before, emit) : emit();
 }
 
 /// The type and offset of each part of a value's slot, which is made on first use.
@@ -134,7 +134,7 @@ void Regions::pass_round(const ir::Values& parameters, const ir::Values& next, s
   const auto is_vector_from_loop = [&](size_t i) {
     const Kept& source = kept_values_[next[i]];
     return is_varying(next[i]) && source.held && source.region > first_region &&
-           source.region < regions_.size() + (sight_ ? 0 : 1);
+           source.region < regions_.size() + (scope_ ? 0 : 1);
   };
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (is_vector_from_loop(i)) continue;

@@ -66,7 +66,7 @@ class Regions {
   ir::SideTable<ir::Value, Kept> kept_values_;
   std::vector<const ir::Inst*> waiting_;  ///< Cheap instructions that are not worth a region of their own.
   // Of the open region.
-  std::optional<GangValues::Sight> sight_;
+  std::optional<GangValues::ValueCacheScope> scope_;
   uint32_t open_gangs_ = 0;
   Val open_invocations_;
   Val counter_;

@@ -34,7 +34,7 @@ class Storage {
   void set_private(uint32_t slot, Val is_private) {
     entries_[buffers_[slot]].is_private = std::move(is_private);
   }
-  /// Whether a buffer is the thread's own copy of a tally. Absent if it cannot be.
+  /// Whether a buffer is the thread's own copy of a reduction. Absent if it cannot be.
   Val is_private(const ir::Variable* buffer) const { return entries_[buffer].is_private; }
 
   /// Loads a word of a read-only buffer for the whole call. What was proved from it must stay true even if

@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "passes/affine.h"
-#include "passes/facts.h"
 #include "passes/flattener.h"
 #include "passes/loops.h"
+#include "passes/range_analysis.h"
 #include "passes/rewrite.h"
 
 namespace lanework::llvm {
@@ -29,7 +29,7 @@ constexpr double kMostTripsAhead = 8;
 /// An index without its constant terms and low-order noise, which neighbouring accesses share.
 const Value* root_of(Value* index) {
   Value* root = passes::as_offset(index).root;
-  while (root->made_by(Op::Small) || (root->made_by(Op::Shr) && root->def->operands[1]->is_constant()))
+  while (root->made_by(Op::AssumeRange) || (root->made_by(Op::Shr) && root->def->operands[1]->is_constant()))
     root = passes::as_offset(root->def->operands[0]).root;
   return root;
 }

@@ -4,8 +4,8 @@
 
 #include "back/llvm/precondition.h"
 #include "back/llvm/regions.h"
+#include "passes/cpu/reductions.h"
 #include "passes/cpu/shared_code.h"
-#include "passes/cpu/tallies.h"
 
 namespace lanework::llvm {
 namespace {
@@ -113,30 +113,30 @@ class WorkgroupEmitter {
   ir::SideTable<ir::Value, Val> variables_;
 };
 
-Tallies tallies_of(const ir::Module& module) {
-  using Merge = Tally::Merge;
-  Tallies tallies;
-  const std::vector<passes::Tally> found = passes::find_tallies(module);
-  for (size_t i = 0; i < std::min(found.size(), tallies.size()); ++i) {
+Reductions reductions_of(const ir::Module& module) {
+  using Merge = Reduction::Merge;
+  Reductions reductions;
+  const std::vector<passes::Reduction> found = passes::find_reductions(module);
+  for (size_t i = 0; i < std::min(found.size(), reductions.size()); ++i) {
     const bool is_signed = lanework::is_signed(found[i].scalar);
-    tallies[i].bytes = size_of(found[i].scalar);
-    tallies[i].slot = found[i].buffer->slot;
+    reductions[i].bytes = size_of(found[i].scalar);
+    reductions[i].slot = found[i].buffer->slot;
     switch (found[i].merge) {
-      case Op::And: tallies[i].merge = Merge::And; break;
-      case Op::Or: tallies[i].merge = Merge::Or; break;
-      case Op::Xor: tallies[i].merge = Merge::Xor; break;
-      case Op::Min: tallies[i].merge = is_signed ? Merge::SignedMin : Merge::UnsignedMin; break;
-      case Op::Max: tallies[i].merge = is_signed ? Merge::SignedMax : Merge::UnsignedMax; break;
-      default: tallies[i].merge = Merge::Add;
+      case Op::And: reductions[i].merge = Merge::And; break;
+      case Op::Or: reductions[i].merge = Merge::Or; break;
+      case Op::Xor: reductions[i].merge = Merge::Xor; break;
+      case Op::Min: reductions[i].merge = is_signed ? Merge::SignedMin : Merge::UnsignedMin; break;
+      case Op::Max: reductions[i].merge = is_signed ? Merge::SignedMax : Merge::UnsignedMax; break;
+      default: reductions[i].merge = Merge::Add;
     }
   }
-  return tallies;
+  return reductions;
 }
 
-void mark_private(Code& code, const Tallies& tallies, Storage& storage) {
-  for (size_t i = 0; i < tallies.size() && tallies[i].merge != Tally::Merge::None; ++i) {
-    const Val bits = argument(code, kI32, offsetof(KernelArguments, private_tallies));
-    storage.set_private(tallies[i].slot, code.compare("ne", code.binary("and", bits, 1 << i), 0));
+void mark_private(Code& code, const Reductions& reductions, Storage& storage) {
+  for (size_t i = 0; i < reductions.size() && reductions[i].merge != Reduction::Merge::None; ++i) {
+    const Val bits = argument(code, kI32, offsetof(KernelArguments, privatized_reductions));
+    storage.set_private(reductions[i].slot, code.compare("ne", code.binary("and", bits, 1 << i), 0));
   }
 }
 
@@ -182,8 +182,8 @@ KernelLayout emit_version(Code& code, const passes::CpuKernel& kernel, const pas
   const uint32_t gangs = (module.invocations() + plan.lanes - 1) / plan.lanes;
   Storage storage(code, module, argument(code, kPtr, offsetof(KernelArguments, buffers)),
                   {kPtr, "%variables"}, plan.is_cut ? gangs : 1);
-  const Tallies tallies = tallies_of(kernel.original);
-  mark_private(code, tallies, storage);
+  const Reductions reductions = reductions_of(kernel.original);
+  mark_private(code, reductions, storage);
   const Code::Label refuse = code.label();
   if (&version != &kernel.general)
     require(code, kernel.precondition, source_workgroups(code, inputs, plan.merged_workgroups), storage,
@@ -219,7 +219,7 @@ KernelLayout emit_version(Code& code, const passes::CpuKernel& kernel, const pas
   code.start(refuse);
   code.line("ret i1 false");
   return {storage.scratch_bytes(), regions.finish(), code.stack_bound(), plan.merged_workgroups,
-          module.invocations(),    tallies,          traffic.strips()};
+          module.invocations(),    reductions,       traffic.strips()};
 }
 
 }  // namespace lanework::llvm

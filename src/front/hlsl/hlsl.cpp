@@ -21,7 +21,7 @@ void check_shape(const Survey::Entry& entry, uint32_t subgroup_size) {
       .note("on cpu and interp, the subgroup size can be set to {}", least);
 }
 
-struct Tally {
+struct MemoryUse {
   uint64_t bytes = 0;
   uint64_t largest = 0;
   Span largest_span;
@@ -33,8 +33,8 @@ struct Tally {
 };
 
 void check_memory(const ir::Module& kernel) {
-  Tally shared;
-  Tally own;
+  MemoryUse shared;
+  MemoryUse own;
   for (const ir::Variable* variable : kernel.variables) {
     if (!variable->is_buffer())
       (variable->space == ir::Space::Workgroup ? shared : own).add(variable->type, variable->span);
@@ -52,11 +52,11 @@ void check_memory(const ir::Module& kernel) {
   }
   const ir::Function& entry = kernel.entry();
   own.bytes = statics + stacks[&entry];
-  const auto check = [&](const Tally& tally, uint64_t limit, std::string_view what) {
-    if (tally.bytes <= limit) return;
-    throw Fault(entry.span, "'{}' needs {} bytes of {}; the limit is {} KiB", entry.name, tally.bytes, what,
+  const auto check = [&](const MemoryUse& use, uint64_t limit, std::string_view what) {
+    if (use.bytes <= limit) return;
+    throw Fault(entry.span, "'{}' needs {} bytes of {}; the limit is {} KiB", entry.name, use.bytes, what,
                 limit >> 10)
-        .label(tally.largest_span, "the largest variable takes {}", tally.largest);
+        .label(use.largest_span, "the largest variable takes {}", use.largest);
   };
   check(shared, limits::kWorkgroupBytes, "groupshared memory");
   check(own, limits::kPrivateBytes, "private memory for each thread");

@@ -9,54 +9,54 @@
 namespace lanework::hlsl {
 namespace {
 
-using Facts = std::vector<Survey::Facts>;
+using Entities = std::vector<Survey::Entity>;
 
 struct Visit {
   uint32_t id;
   size_t next = 0;  ///< Among its uses.
 };
 
-Fault recursion(const Facts& facts, const std::vector<Visit>& stack, const Survey::Use& closing) {
+Fault recursion(const Entities& entities, const std::vector<Visit>& stack, const Survey::Use& closing) {
   constexpr size_t kMostLabels = 8;
-  Fault fault(closing.span, "'{}' calls itself, and HLSL has no recursion", facts[closing.id].name.text);
+  Fault fault(closing.span, "'{}' calls itself, and HLSL has no recursion", entities[closing.id].name.text);
   for (auto visit = std::ranges::find(stack, closing.id, &Visit::id);
        visit + 1 != stack.end() && fault.diagnostic.labels.size() < kMostLabels; ++visit) {
-    const Survey::Use& call = facts[visit->id].uses[visit->next - 1];
-    fault.label(call.span, "'{}' calls '{}'", facts[visit->id].name.text, facts[call.id].name.text);
+    const Survey::Use& call = entities[visit->id].uses[visit->next - 1];
+    fault.label(call.span, "'{}' calls '{}'", entities[visit->id].name.text, entities[call.id].name.text);
   }
   return fault;
 }
 
 /// A chain of calls may be very long, so the stack is our own.
-std::vector<uint32_t> callees_first(const Facts& facts) {
+std::vector<uint32_t> callees_first(const Entities& entities) {
   enum class State : uint8_t { New, Open, Done };
-  std::vector<State> states(facts.size());
+  std::vector<State> states(entities.size());
   std::vector<uint32_t> order;
   std::vector<Visit> stack;
   const auto open = [&](uint32_t id) {
-    if (!facts[id].is_function || states[id] != State::New) return;
+    if (!entities[id].is_function || states[id] != State::New) return;
     states[id] = State::Open;
     stack.push_back({id});
   };
-  for (uint32_t root = 0; root < facts.size(); ++root) {
+  for (uint32_t root = 0; root < entities.size(); ++root) {
     for (open(root); !stack.empty();) {
       auto& [id, next] = stack.back();
-      if (next == facts[id].uses.size()) {
+      if (next == entities[id].uses.size()) {
         states[order.emplace_back(id)] = State::Done;
         stack.pop_back();
         continue;
       }
-      const Survey::Use& use = facts[id].uses[next++];
-      if (states[use.id] == State::Open) throw recursion(facts, stack, use);
+      const Survey::Use& use = entities[id].uses[next++];
+      if (states[use.id] == State::Open) throw recursion(entities, stack, use);
       open(use.id);
     }
   }
   return order;
 }
 
-void check_defined(const Facts& facts, const Survey::Facts& user) {
+void check_defined(const Entities& entities, const Survey::Entity& user) {
   for (const Survey::Use& use : user.uses) {
-    const Survey::Facts& callee = facts[use.id];
+    const Survey::Entity& callee = entities[use.id];
     if (!callee.is_function || callee.is_defined) continue;
     throw Fault(use.span, "'{}' is called, but never defined", callee.name.text)
         .label(callee.name.span, "it is declared here");
@@ -66,27 +66,28 @@ void check_defined(const Facts& facts, const Survey::Facts& user) {
 }  // namespace
 
 void Survey::conclude() {
-  order = callees_first(facts);
+  order = callees_first(entities);
   for (const uint32_t id : order) {
-    for (const uint32_t object : facts[id].objects) facts[object].is_assigned |= facts[id].is_assigned;
+    for (const uint32_t object : entities[id].objects)
+      entities[object].is_assigned |= entities[id].is_assigned;
   }
   for (const Binding& binding : bindings) {
-    if (facts[binding.id].reach & kAsArgument) reach_of_parameters |= facts[binding.id].reach;
+    if (entities[binding.id].reach & kAsArgument) reach_of_parameters |= entities[binding.id].reach;
   }
   for (const Binding& binding : bindings) {
-    if (facts[binding.id].reach & kAsArgument) facts[binding.id].reach = reach_of_parameters;
+    if (entities[binding.id].reach & kAsArgument) entities[binding.id].reach = reach_of_parameters;
   }
 }
 
 std::vector<bool> Survey::reached_from(const Entry& entry) const {
-  std::vector<bool> reached(facts.size());
+  std::vector<bool> reached(entities.size());
   std::vector<uint32_t> pending = always_reached;
   for (pending.push_back(entry.id); !pending.empty();) {
     const uint32_t id = pending.back();
     pending.pop_back();
     if (reached[id]) continue;
     reached[id] = true;
-    for (const Use& use : facts[id].uses) pending.push_back(use.id);
+    for (const Use& use : entities[id].uses) pending.push_back(use.id);
   }
   return reached;
 }
@@ -95,13 +96,13 @@ ir::Interface Survey::interface() const {
   ir::Interface made;
   for (const Binding& binding : bindings) made.bindings.push_back(binding.info);
   for (const Entry& entry : entries) {
-    ir::EntryInfo info{.name = std::string(facts[entry.id].name.text),
+    ir::EntryInfo info{.name = std::string(entities[entry.id].name.text),
                        .workgroup_size = entry.workgroup_size};
     const std::vector<bool> reached = reached_from(entry);
-    for (uint32_t id = 0; id < facts.size(); ++id) {
+    for (uint32_t id = 0; id < entities.size(); ++id) {
       if (!reached[id]) continue;
-      check_defined(facts, facts[id]);
-      info.is_strict |= facts[id].is_precise;
+      check_defined(entities, entities[id]);
+      info.is_strict |= entities[id].is_precise;
     }
     std::map<std::tuple<char, uint32_t, uint32_t>, uint32_t> taken;
     for (uint32_t i = 0; i < bindings.size(); ++i) {
@@ -110,9 +111,9 @@ ir::Interface Survey::interface() const {
       info.bindings.push_back(i);
       const auto [other, is_new] = taken.try_emplace({register_class, binding.group, binding.binding}, id);
       if (is_new) continue;
-      throw Fault(facts[id].name.span, "'{}' uses two buffers in register {}{} of space {}", info.name,
+      throw Fault(entities[id].name.span, "'{}' uses two buffers in register {}{} of space {}", info.name,
                   register_class, binding.binding, binding.group)
-          .label(facts[other->second].name.span, "the other is here");
+          .label(entities[other->second].name.span, "the other is here");
     }
     made.entries.push_back(std::move(info));
   }

@@ -28,7 +28,7 @@ struct Survey {
   };
 
   /// Of a declaration. A function's are with its first.
-  struct Facts {
+  struct Entity {
     ast::Name name;
     std::vector<Use> uses;          ///< The functions and globals that its body or initialiser names.
     std::vector<uint32_t> objects;  ///< Of a method: the variables that it is called on.
@@ -53,7 +53,7 @@ struct Survey {
     Span wave_span;
   };
 
-  std::vector<Facts> facts;  ///< By id.
+  std::vector<Entity> entities;  ///< By id.
   std::vector<Binding> bindings;
   std::vector<Entry> entries;
   std::vector<uint32_t> always_reached;  ///< Statics whose initialisers have effects; precise structs.

@@ -60,7 +60,7 @@ const ir::Type* Translator::array_behind(const Type* buffer, uint8_t reach) {
 
 void Translator::declare_buffer(const Decl& decl, const Type* type) {
   if (decl.value) throw Fault(decl.value->span, "a buffer cannot have an initialiser");
-  const ir::Type* held = array_behind(type, plan_ ? plan_->survey.facts[decl.id].reach : 0);
+  const ir::Type* held = array_behind(type, plan_ ? plan_->survey.entities[decl.id].reach : 0);
   const Type* element = type->element ? type->element : types_.numeric(Scalar::U32);
   const auto reflected = layouts_.reflect(layouts_.of(element, Packing::Tight, type->is_row_major));
   Symbol& symbol = add(decl, Symbol::Kind::Value);
@@ -73,7 +73,7 @@ void Translator::declare_buffer(const Decl& decl, const Type* type) {
 /// One that is reached as halves may hold an odd number of them, and 64-bit atomics need their own alignment.
 void Translator::reflect_byte_address_buffers() {
   for (auto& [id, register_class, info] : survey_.bindings) {
-    const uint8_t reach = survey_.facts[id].reach;
+    const uint8_t reach = survey_.entities[id].reach;
     if (!is_of_halves(reach) && !(reach & kWideScalars)) continue;
     lanework::Type adjusted = *info.reflected;
     adjusted.align = is_of_halves(reach) ? 2 : reach & kWideAtomics ? 8 : 4;
@@ -192,9 +192,9 @@ ir::Value* Translator::bind(const Decl& decl, char register_class, const ir::Typ
 void Translator::finish_buffers() {
   constexpr ast::Annotations kNone;
   const Span first_global = globals_.members.empty() ? Span() : globals_.members[0].span;
-  survey_.facts[ast::kGlobalsId].name = {"$Globals", first_global};
+  survey_.entities[ast::kGlobalsId].name = {"$Globals", first_global};
   finish_constant_buffer(
-      {.id = ast::kGlobalsId, .name = survey_.facts[ast::kGlobalsId].name, .annotations = &kNone},
+      {.id = ast::kGlobalsId, .name = survey_.entities[ast::kGlobalsId].name, .annotations = &kNone},
       std::move(globals_));
 
   struct Bank {

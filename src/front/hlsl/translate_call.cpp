@@ -197,7 +197,7 @@ Value Translator::call(const Expr& expr, const Function& callee, Operands argume
   } else if (callee.owner) {
     parameters.insert(parameters.begin(), {.type = callee.owner, .is_out = is_assigned(callee.id)});
     arguments.insert(arguments.begin(), object);
-    if (is_writable(object)) survey_.facts[callee.id].objects.push_back(object.root->id);
+    if (is_writable(object)) survey_.entities[callee.id].objects.push_back(object.root->id);
   }
   note_use(callee.id, expr.name.span);
 
@@ -284,7 +284,8 @@ Value Translator::atomic_destination(const Operand& destination, std::string_vie
 void Translator::note_reach(const Value& buffer, uint8_t reach) {
   if (buffer.type->buffer.form != BufferForm::ByteAddress) return;
   const auto global = buffer_ids_.find(buffer.ir);
-  (global == buffer_ids_.end() ? survey_.reach_of_parameters : survey_.facts[global->second].reach) |= reach;
+  (global == buffer_ids_.end() ? survey_.reach_of_parameters : survey_.entities[global->second].reach) |=
+      reach;
 }
 
 }  // namespace lanework::hlsl

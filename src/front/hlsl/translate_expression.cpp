@@ -242,7 +242,7 @@ void Translator::require_writable(const Operand& target) {
     if (std::ranges::count(picks, pick) > 1)
       throw Fault(target.span, "a swizzle that is assigned to cannot repeat a component");
   }
-  survey_.facts[root->id].is_assigned = true;
+  survey_.entities[root->id].is_assigned = true;
 }
 
 Value Translator::assign(const Operand& target, const Value& value) {

@@ -84,11 +84,11 @@ void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t 
   });
 
   const Function& merged = merge(*overloads, std::move(function));
-  Survey::Facts& facts = survey_.facts[merged.id];
-  facts.name = decl.name;
-  facts.is_function = true;
-  facts.is_defined |= decl.body != nullptr;
-  facts.is_precise |= is_precise;
+  Survey::Entity& entity = survey_.entities[merged.id];
+  entity.name = decl.name;
+  entity.is_function = true;
+  entity.is_defined |= decl.body != nullptr;
+  entity.is_precise |= is_precise;
   if (const ast::Attribute* threads = find_attribute(decl, "numthreads"); threads && decl.body)
     declare_entry(merged, *threads);
   for (const ast::Attribute& attribute : decl.attributes) {
@@ -144,7 +144,7 @@ void Translator::declare_entry(const Function& function, const ast::Attribute& t
   if (survey_.entries.size() == kMostEntryPoints)
     throw Fault(decl.name.span, "a source can have at most {} entry points", kMostEntryPoints);
   for (const Survey::Entry& other : survey_.entries) {
-    const ast::Name& name = survey_.facts[other.id].name;
+    const ast::Name& name = survey_.entities[other.id].name;
     if (name.text == decl.name.text)
       throw Fault(decl.name.span, "two entry points are called '{}'", name.text)
           .label(name.span, "the other is here");

@@ -136,11 +136,11 @@ void Translator::declare_struct(const Decl& decl) {
         continue;
       }
       if (member->value) throw Fault(member->value->span, "a member cannot have an initialiser");
-      if (member->type->has(ast::kPrecise)) survey_.facts[decl.id].is_precise = true;
+      if (member->type->has(ast::kPrecise)) survey_.entities[decl.id].is_precise = true;
       add(*member, Symbol::Kind::Field).position = members.size();
       members.push_back(member_of(*member, type_of(*member)));
     }
-    if (survey_.facts[decl.id].is_precise) survey_.always_reached.push_back(decl.id);
+    if (survey_.entities[decl.id].is_precise) survey_.always_reached.push_back(decl.id);
     const Type* type =
         types_.structure(decl.name ? decl.name.text : "Unnamed", std::move(members), &scope, decl.name.span);
     defined_types_[&decl] = type;

@@ -15,7 +15,7 @@ Translator::Translator(const ast::Unit& unit, ir::Module& module, const Plan* pl
       spare_(module.source),
       emit_(types_, spare_, spare_code_),
       scope_(&scopes_.emplace_back(nullptr)) {
-  survey_.facts.resize(unit.decl_count);
+  survey_.entities.resize(unit.decl_count);
 }
 
 void Translator::run() {
@@ -47,8 +47,8 @@ void Translator::run() {
 
 void Translator::declare(const Decl& decl) {
   emit_.at(decl.name.span);
-  survey_.facts[decl.id].name = decl.name;
-  if (decl.type && decl.type->has(ast::kPrecise)) survey_.facts[user_.value_or(decl.id)].is_precise = true;
+  survey_.entities[decl.id].name = decl.name;
+  if (decl.type && decl.type->has(ast::kPrecise)) survey_.entities[user_.value_or(decl.id)].is_precise = true;
   switch (decl.kind) {
     case Decl::Kind::Variable: return declare_variable(decl);
     case Decl::Kind::Function: return declare_function(decl);
@@ -120,7 +120,7 @@ Fault Translator::undeclared(const ast::Name& name, std::string_view what, Names
 
 void Translator::note_use(uint32_t id, Span span) {
   if (!user_ || plan_) return;
-  std::vector<Survey::Use>& uses = survey_.facts[*user_].uses;
+  std::vector<Survey::Use>& uses = survey_.entities[*user_].uses;
   if (uses.empty() || uses.back().id != id) uses.push_back({id, span});
 }
 

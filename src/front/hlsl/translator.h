@@ -67,7 +67,7 @@ class Translator {
   std::string_view keep(std::string_view name) { return module_.keep(std::string(name)); }
   bool is_wanted(uint32_t id) const { return !plan_ || plan_->reached[id]; }
   /// Until the survey is done, anything may be.
-  bool is_assigned(uint32_t id) const { return !plan_ || plan_->survey.facts[id].is_assigned; }
+  bool is_assigned(uint32_t id) const { return !plan_ || plan_->survey.entities[id].is_assigned; }
 
   // Types: translate_type.cpp
 

@@ -74,8 +74,8 @@ Value* Exchange::share(const Held& tile, uint32_t bits, bool is_in_loop) {
   Value* shared = take_array(module.types.array(ir::scalar_type(stored), 1U << bits));
   if (is_in_loop) builder_.append(Op::WorkgroupBarrier);  // The last round's readers must be done.
   only_if(builder_, is_first_holder(tile.begin()->first.lane_mask({0, bits})), [&](ir::Builder& inside) {
-    for (const auto& [pick, value] : tile) {
-      Value* place = inside.access(shared, pick.number({0, bits}, lane_, inside));
+    for (const auto& [slot, value] : tile) {
+      Value* place = inside.access(shared, slot.number({0, bits}, lane_, inside));
       inside.store(place, inside.convert(value, stored));
     }
   });
@@ -105,10 +105,10 @@ Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool
   const uint32_t outer = std::popcount(lane_mask / subgroup_size_);
   const Bits left{axis.low, axis.low + outer};
   Held by_subgroup;
-  for (const auto& [pick, value] : partial) {
-    Pick rest = pick;
+  for (const auto& [slot, value] : partial) {
+    LinearLayout rest = slot;
     for (uint32_t bit = axis.high; bit-- > axis.low;) {
-      if (pick.lane_mask({bit, bit + 1}) < subgroup_size_) rest = rest.without({bit, bit + 1});
+      if (slot.lane_mask({bit, bit + 1}) < subgroup_size_) rest = rest.without({bit, bit + 1});
     }
     by_subgroup[rest] = within_subgroup(op, value, lane_mask);
   }
@@ -119,15 +119,15 @@ Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool
   Value* shared = share(by_subgroup, shared_bits, is_in_loop);
   const bool has_whole_subgroup = 1U << inner == subgroup_size_ && 1U << outer <= subgroup_size_ && outer > 2;
   Held result;
-  for (const auto& [pick, value] : by_subgroup) {
-    Pick wanted = pick;
+  for (const auto& [slot, value] : by_subgroup) {
+    LinearLayout wanted = slot;
     for (uint32_t bit = left.low; bit < left.high; ++bit)
-      wanted.lane_bits[bit] = has_whole_subgroup ? static_cast<int8_t>(bit - left.low) : Pick::kFixed;
+      wanted.lane_bits[bit] = has_whole_subgroup ? static_cast<int8_t>(bit - left.low) : LinearLayout::kFixed;
     ir::Values parts;
-    for (const Pick& part : wanted.slots(left))
+    for (const LinearLayout& part : wanted.slots(left))
       parts.push_back(read(shared, part.number({0, shared_bits}, lane_, builder_), value->scalar()));
     // Each lane has then read one subgroup's part, or each has read them all.
-    result[pick.without(left)] =
+    result[slot.without(left)] =
         has_whole_subgroup ? within_subgroup(op, parts[0], (1U << outer) - 1) : combine(builder_, op, parts);
   }
   return result;
@@ -139,13 +139,13 @@ Held Exchange::reduce_in_stages(Op op, Held partial, uint32_t bits, Bits axis, b
     Value* shared = share(partial, bits, is_in_loop);
     const Bits stage{axis.high - axis.count() / stages, axis.high};
     Held combined;
-    for (const auto& [pick, value] : partial) {
-      Pick wanted = pick;
-      for (uint32_t bit = stage.low; bit < stage.high; ++bit) wanted.lane_bits[bit] = Pick::kFixed;
+    for (const auto& [slot, value] : partial) {
+      LinearLayout wanted = slot;
+      for (uint32_t bit = stage.low; bit < stage.high; ++bit) wanted.lane_bits[bit] = LinearLayout::kFixed;
       ir::Values parts;
-      for (const Pick& part : wanted.slots(stage))
+      for (const LinearLayout& part : wanted.slots(stage))
         parts.push_back(read(shared, part.number({0, bits}, lane_, builder_), value->scalar()));
-      combined[pick.without(stage)] = combine(builder_, op, std::move(parts));
+      combined[slot.without(stage)] = combine(builder_, op, std::move(parts));
     }
     partial = std::move(combined);
     bits -= stage.count();

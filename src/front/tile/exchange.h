@@ -7,8 +7,8 @@
 
 namespace lanework::tile {
 
-/// What each invocation holds of a tile: all the slots of one pick.
-using Held = std::map<Pick, ir::Value*>;
+/// What each invocation holds of a tile: all the slots of one slot.
+using Held = std::map<LinearLayout, ir::Value*>;
 
 /// Runs `body` where the condition holds.
 template <typename Body>
@@ -37,7 +37,7 @@ class Exchange {
   ir::Value* share(const Held& tile, uint32_t bits, bool is_in_loop);
   ir::Value* read(ir::Value* shared, ir::Value* number, Scalar type) const;
 
-  /// Combines along an axis, by Add, Min or Max. `partial` has had its own slots along it combined; its picks
+  /// Combines along an axis, by Add, Min or Max. `partial` has had its own slots along it combined; its slots
   /// are still those of the whole tile.
   Held reduce(ir::Op op, const Held& partial, uint32_t bits, Bits axis, bool is_in_loop);
 

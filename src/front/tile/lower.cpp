@@ -47,13 +47,13 @@ std::optional<Op> combining_op(const Step& step) {
 class Lowering {
  public:
   Lowering(const Graph& graph, ir::Builder& builder, Exchange& exchange, const Tensors& tensors,
-           Dealer dealer, bool is_traced)
+           LayoutAssigner layouts, bool is_traced)
       : graph_(graph),
         module_(builder.module()),
         builder_(builder),
         exchange_(exchange),
         tensors_(tensors),
-        dealer_(std::move(dealer)),
+        layouts_(std::move(layouts)),
         is_traced_(is_traced),
         held_(graph.steps.size()) {}
 
@@ -72,7 +72,7 @@ class Lowering {
   struct Scope {
     ir::Inst* construct = nullptr;
     ir::Block* outer = nullptr;
-    std::map<std::pair<uint32_t, Pick>, Value*> elements;
+    std::map<std::pair<uint32_t, LinearLayout>, Value*> elements;
     std::map<uint32_t, Value*> shared;
   };
 
@@ -88,22 +88,22 @@ class Lowering {
       case Operation::Store: held_[number] = by_partition(step); break;
       case Operation::Gather:
       case Operation::Scatter: {
-        const std::array parts{dealt(operands[0]), dealt(operands[1]), dealt(operands[2])};
+        const std::array parts{distributed(operands[0]), distributed(operands[1]), distributed(operands[2])};
         held_[number] = tensors_.by_offsets(step, parts[0], parts[1], parts[2]);
         break;
       }
       case Operation::Declare:
-        for (const Pick& pick : dealer_.slots_of(step.shape))
-          held_[number][pick] = builder_.declare(ir::scalar_type(step.type));
+        for (const LinearLayout& slot : layouts_.slots_of(step.shape))
+          held_[number][slot] = builder_.declare(ir::scalar_type(step.type));
         return assign(number, operands[0]);
       case Operation::Assign: return assign(operands[0], operands[1]);
       case Operation::Read:
-        for (const auto& [pick, pointer] : held_[operands[0]]) held_[number][pick] = builder_.load(pointer);
+        for (const auto& [slot, pointer] : held_[operands[0]]) held_[number][slot] = builder_.load(pointer);
         return;
       default: return lower_control(number);
     }
     if (is_traced_ && step.operation >= Operation::SumAlong && step.operation <= Operation::Matmul) {
-      for (const auto& [pick, value] : held_[number])
+      for (const auto& [slot, value] : held_[number])
         builder_.emit(Op::Name, value->type, {value})->name = "result";
     }
   }
@@ -115,7 +115,7 @@ class Lowering {
         Value* end = scalar(step.operands[1]);
         ir::Inst* loop = builder_.loop({scalar(step.operands[0])});
         open(loop, 0);
-        Value* counter = held_[number][Pick()] = loop->blocks[0].parameters[0];
+        Value* counter = held_[number][LinearLayout()] = loop->blocks[0].parameters[0];
         return builder_.exit_if(builder_.binary(Op::Le, end, counter), loop);
       }
       case Operation::EndLoop: {
@@ -156,20 +156,21 @@ class Lowering {
 
   // Held tiles.
 
-  Held dealt(uint32_t number) {
+  Held distributed(uint32_t number) {
     Held tile;
-    for (const Pick& pick : dealer_.slots_of(graph_.steps[number].shape)) tile[pick] = element(number, pick);
+    for (const LinearLayout& slot : layouts_.slots_of(graph_.steps[number].shape))
+      tile[slot] = element(number, slot);
     return tile;
   }
 
   void assign(uint32_t variable, uint32_t value) {
-    for (const auto& [pick, next] : dealt(value)) builder_.store(held_[variable].at(pick), next);
+    for (const auto& [slot, next] : distributed(value)) builder_.store(held_[variable].at(slot), next);
   }
 
   Held by_partition(const Step& step) {
     ir::Values index;
     for (const uint32_t operand : std::span(step.operands).subspan(1)) index.push_back(scalar(operand));
-    return tensors_.by_partition(step, dealt(step.operands[0]), index, dealer_.run());
+    return tensors_.by_partition(step, distributed(step.operands[0]), index, layouts_.run());
   }
 
   Held reduce(uint32_t number) {
@@ -191,11 +192,11 @@ class Lowering {
     const Shape shape = graph_.steps[step.operands[0]].shape;
     const Bits axis = bits_of_axis(shape, step.index());
     Held partial;
-    for (const Pick& pick : dealer_.slots_of(shape)) {
-      if ((pick.fixed >> axis.low) % (1U << axis.count()) != 0) continue;
+    for (const LinearLayout& slot : layouts_.slots_of(shape)) {
+      if ((slot.fixed >> axis.low) % (1U << axis.count()) != 0) continue;
       ir::Values along;
-      for (const Pick& part : pick.slots(axis)) along.push_back(element(step.operands[0], part));
-      partial[pick] = combine(builder_, *combining_op(step), std::move(along));
+      for (const LinearLayout& part : slot.slots(axis)) along.push_back(element(step.operands[0], part));
+      partial[slot] = combine(builder_, *combining_op(step), std::move(along));
     }
     return partial;
   }
@@ -206,8 +207,8 @@ class Lowering {
     const uint32_t depth = graph_.steps[step.operands[0]].shape.extents[1];
     Held product;
     ir::Values first{builder_.u32(0)};
-    for (const Pick& pick : dealer_.slots_of(step.shape))
-      first.push_back(product[pick] = builder_.zero(ir::scalar_type(step.type)));
+    for (const LinearLayout& slot : layouts_.slots_of(step.shape))
+      first.push_back(product[slot] = builder_.zero(ir::scalar_type(step.type)));
     ir::Inst* loop = builder_.loop(first);
     const ir::Values& carried = loop->blocks[0].parameters;
     open(loop, 0);
@@ -219,11 +220,11 @@ class Lowering {
           step.type);
     };
     ir::Values next{builder_.binary(Op::Add, carried[0], builder_.u32(1))};
-    for (auto& [pick, value] : product) {
+    for (auto& [slot, value] : product) {
       Value* a =
-          read(left, pick.number(bits_of_axis(step.shape, 0), exchange_.lane(), builder_), depth, carried[0]);
+          read(left, slot.number(bits_of_axis(step.shape, 0), exchange_.lane(), builder_), depth, carried[0]);
       Value* b = read(right, carried[0], step.shape.extents[1],
-                      pick.number(bits_of_axis(step.shape, 1), exchange_.lane(), builder_));
+                      slot.number(bits_of_axis(step.shape, 1), exchange_.lane(), builder_));
       next.push_back(builder_.binary(Op::Add, carried[next.size()], builder_.binary(Op::Mul, a, b)));
       value = module_.add_result(loop, value->type);
     }
@@ -237,18 +238,18 @@ class Lowering {
     for (const Scope& scope : scopes_) {
       if (const auto found = scope.shared.find(number); found != scope.shared.end()) return found->second;
     }
-    const Held tile = held_[number].empty() ? dealt(number) : held_[number];
+    const Held tile = held_[number].empty() ? distributed(number) : held_[number];
     return scopes_.back().shared[number] =
                exchange_.share(tile, bits_in(graph_.steps[number].shape), innermost_loop() != nullptr);
   }
 
   // Formulas.
 
-  Value* scalar(uint32_t number) { return element(number, Pick()); }
+  Value* scalar(uint32_t number) { return element(number, LinearLayout()); }
 
-  Value* element(uint32_t number, const Pick& pick) {
+  Value* element(uint32_t number, const LinearLayout& slot) {
     for (const Scope& scope : scopes_) {
-      if (const auto found = scope.elements.find({number, pick}); found != scope.elements.end())
+      if (const auto found = scope.elements.find({number, slot}); found != scope.elements.end())
         return found->second;
     }
     const Span outer = std::exchange(builder_.origin.span, graph_.steps[number].span);
@@ -256,19 +257,19 @@ class Lowering {
       throw CompileError(builder_.origin.span,
                          fmt::format("a chain of operations passes the limit of {}; break it with a Variable",
                                      kDeepestFormula));
-    Value* value = work_out(number, pick);
+    Value* value = work_out(number, slot);
     --depth_;
     builder_.origin.span = outer;
-    return scopes_.back().elements[{number, pick}] = value;
+    return scopes_.back().elements[{number, slot}] = value;
   }
 
-  Value* work_out(uint32_t number, const Pick& pick) {
+  Value* work_out(uint32_t number, const LinearLayout& slot) {
     const Step& step = graph_.steps[number];
     const Bits all{0, bits_in(step.shape)};
     if (const Held& tile = held_[number]; !tile.empty()) {
-      if (const auto found = tile.find(pick); found != tile.end()) return found->second;
+      if (const auto found = tile.find(slot); found != tile.end()) return found->second;
       Value* whole = shared(number);
-      return exchange_.read(whole, pick.number(all, exchange_.lane(), builder_), step.type);
+      return exchange_.read(whole, slot.number(all, exchange_.lane(), builder_), step.type);
     }
     const auto as_index = [&](Value* value) { return builder_.convert(value, Scalar::I32); };
     const auto of_dispatch = [&](ir::Input input) {
@@ -276,11 +277,11 @@ class Lowering {
     };
     switch (step.operation) {
       case Operation::Constant: return module_.constant(step.type, bits_of(step.type, step.number));
-      case Operation::Iota: return as_index(pick.number(all, exchange_.lane(), builder_));
-      case Operation::Reshape: return element(step.operands[0], pick);
+      case Operation::Iota: return as_index(slot.number(all, exchange_.lane(), builder_));
+      case Operation::Reshape: return element(step.operands[0], slot);
       case Operation::Broadcast:
         return element(step.operands[0],
-                       pick.before_broadcast(graph_.steps[step.operands[0]].shape, step.shape));
+                       slot.before_broadcast(graph_.steps[step.operands[0]].shape, step.shape));
       case Operation::BlockId: return of_dispatch(ir::Input::WorkgroupId);
       case Operation::BlockCount: return of_dispatch(ir::Input::NumWorkgroups);
       case Operation::Parameter: return tensors_.parameter(step.index());
@@ -290,7 +291,7 @@ class Lowering {
     }
     ensure(step.operation <= Operation::Convert, "a step with no value is an operand");
     ir::Values operands;
-    for (const uint32_t operand : step.operands) operands.push_back(element(operand, pick));
+    for (const uint32_t operand : step.operands) operands.push_back(element(operand, slot));
     if (step.operation == Operation::Convert) return builder_.convert(operands[0], step.type);
     return builder_.emit(kElementOps[static_cast<size_t>(step.operation)], ir::scalar_type(step.type),
                          std::move(operands));
@@ -301,7 +302,7 @@ class Lowering {
   ir::Builder& builder_;
   Exchange& exchange_;
   const Tensors& tensors_;
-  Dealer dealer_;
+  LayoutAssigner layouts_;
   bool is_traced_;
   std::vector<Held> held_;             ///< By step; of a variable, its pointers.
   std::map<uint32_t, Held> partials_;  ///< Of reductions that have yet to exchange them.

@@ -186,7 +186,7 @@ Held Tensors::by_partition(const Step& step, const Held& values, std::span<Value
   }
   Held loaded = writes(step) ? Held() : values;
   auto result = results.begin();
-  for (auto& [pick, value] : loaded) value = *result++;
+  for (auto& [slot, value] : loaded) value = *result++;
   keep_order(step, values);
   return loaded;
 }
@@ -194,10 +194,10 @@ Held Tensors::by_partition(const Step& step, const Held& values, std::span<Value
 Held Tensors::by_offsets(const Step& step, const Held& values, const Held& offsets, const Held& mask) const {
   Value* is_holder = may_touch(step, values);
   Held loaded;
-  for (const auto& [pick, value] : values) {
+  for (const auto& [slot, value] : values) {
     for (Value* read :
-         access(step, builder_, offsets.at(pick), {value}, both(builder_, is_holder, mask.at(pick))))
-      loaded[pick] = read;
+         access(step, builder_, offsets.at(slot), {value}, both(builder_, is_holder, mask.at(slot))))
+      loaded[slot] = read;
   }
   keep_order(step, values);
   return loaded;

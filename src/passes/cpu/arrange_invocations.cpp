@@ -17,7 +17,7 @@ void forget_promises(Module& module) {
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
     inst.is_safe_when_idle = false;
-    if (inst.op == Op::Small && is_apart[&inst]) return values.set(inst.result(), inst.operands[0]);
+    if (inst.op == Op::AssumeRange && is_apart[&inst]) return values.set(inst.result(), inst.operands[0]);
     for (const Block& block : inst.blocks) {
       for (const Inst* inner : block.insts) is_apart[inner] = is_apart[&inst] || shapes.diverges(inst);
     }

@@ -110,9 +110,9 @@ Interval lesser(const Interval& a, const Interval& b) {
 
 }  // namespace
 
-Interval Interval::of(const Fact& fact, Precondition& owner) {
-  return {owner.constant(static_cast<int64_t>(fact.low)), owner.constant(static_cast<int64_t>(fact.high)),
-          fact.low >= 0 || fact.is_constant(), fact.is_constant()};
+Interval Interval::of(const ValueRange& range, Precondition& owner) {
+  return {owner.constant(static_cast<int64_t>(range.low)), owner.constant(static_cast<int64_t>(range.high)),
+          range.low >= 0 || range.is_constant(), range.is_constant()};
 }
 
 Interval Interval::as(Scalar scalar) const {

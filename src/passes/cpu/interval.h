@@ -5,7 +5,7 @@
 
 #include "ir/module.h"
 #include "passes/cpu/precondition.h"
-#include "passes/fact.h"
+#include "passes/value_range.h"
 
 namespace lanework::passes {
 
@@ -21,7 +21,7 @@ struct Interval {
   bool drifts = false;
 
   static Interval exactly(Quantity value) { return {value, value}; }
-  static Interval of(const Fact& fact, Precondition& owner);
+  static Interval of(const ValueRange& range, Precondition& owner);
 
   bool is_exact() const { return low == high; }
   bool is_tight() const { return low_is_tight && high_is_tight; }

@@ -62,11 +62,11 @@ Interval Intervals::of(const Value* value, uint32_t depth) {
   if (const std::optional<Interval> known = intervals_[value]) return *known;
   const bool can_look_ahead = value->kind == Value::Kind::Result && depth < kDeepest;
   const std::optional<Interval> found = can_look_ahead ? derived(*value->def, depth + 1) : std::nullopt;
-  return found ? *found : Interval::of(facts_.of(value), precondition_);
+  return found ? *found : Interval::of(ranges_.of(value), precondition_);
 }
 
 void Intervals::define(const Inst& inst) {
-  facts_.define(inst);
+  ranges_.define(inst);
   for (size_t i = 0; i < inst.results.size(); ++i) {
     const Value* result = inst.results[i];
     if (!is_int32(result->scalar())) continue;
@@ -79,7 +79,7 @@ void Intervals::define(const Inst& inst) {
     } else {
       const std::optional<Interval> found = derived(inst, 0);
       intervals_[result] =
-          found && !is_unwieldy(*found) ? *found : Interval::of(facts_.of(result), precondition_);
+          found && !is_unwieldy(*found) ? *found : Interval::of(ranges_.of(result), precondition_);
     }
   }
 }
@@ -117,7 +117,7 @@ std::optional<Interval> Intervals::of_input(const Inst& input) {
     return Interval{input.axis == 0 ? leaf(Leaf::FirstId, kMostFastWorkgroups - 1) : last, last, true, true,
                     true};
   }
-  Interval local = Interval::of(facts_.of(input.result()), precondition_);
+  Interval local = Interval::of(ranges_.of(input.result()), precondition_);
   local.high_is_tight = true;
   return local;
 }
@@ -132,7 +132,7 @@ void Intervals::arrive(const Inst& exit) {
 }
 
 void Intervals::enter_loop(const Inst& loop) {
-  if (!shapes_ || !shapes_->diverges(loop)) facts_.enter_loop(loop);
+  if (!shapes_ || !shapes_->diverges(loop)) ranges_.enter_loop(loop);
   for (const Counter& counter : counters_of(loop)) {
     const std::optional<Quantity> trips = count_trips(counter);
     if (!trips) continue;
@@ -192,7 +192,7 @@ void Intervals::assume(const Inst& test, bool holds) {
     for (const auto& [parameter, interval] : past_tests_[&test]) narrow(parameter, interval);
   }
   if (shapes_ && !shapes_->is_uniform(test.operands[0])) return;
-  facts_.assume(test.operands[0], holds);
+  ranges_.assume(test.operands[0], holds);
   assume(test.operands[0], holds, 0);
 }
 
@@ -210,9 +210,10 @@ void Intervals::assume_order(const Value* lesser, const Value* greater, int64_t 
   Interval a = of(lesser).as(lesser->scalar());
   Interval b = of(greater).as(lesser->scalar());
   Quantity ceiling = b.high - gap;
-  if (const Fact fact = facts_.of(lesser); fact.known_low_bits() > 0 && fact.known_low_bits() < 31) {
-    const int64_t step = int64_t{1} << fact.known_low_bits();
-    ceiling = ceiling - ((ceiling - static_cast<int64_t>(fact.ones & (step - 1))) & (step - 1));
+  if (const ValueRange range = ranges_.of(lesser);
+      range.known_low_bits() > 0 && range.known_low_bits() < 31) {
+    const int64_t step = int64_t{1} << range.known_low_bits();
+    ceiling = ceiling - ((ceiling - static_cast<int64_t>(range.ones & (step - 1))) & (step - 1));
   }
   const Quantity floor = a.low + gap;
   a.high = max(a.low, min(a.high, ceiling));
@@ -230,7 +231,7 @@ void Intervals::narrow(const Value* value, const Interval& interval) {
 }
 
 void Intervals::forget(std::pair<size_t, size_t> mark) {
-  facts_.forget(mark.first);
+  ranges_.forget(mark.first);
   for (; assumptions_.size() > mark.second; assumptions_.pop_back())
     intervals_[assumptions_.back().value] = assumptions_.back().before;
 }

@@ -7,7 +7,7 @@
 #include "ir/module.h"
 #include "passes/cpu/interval.h"
 #include "passes/cpu/shapes.h"
-#include "passes/facts.h"
+#include "passes/range_analysis.h"
 
 namespace lanework::passes {
 
@@ -18,7 +18,7 @@ class Intervals {
   /// Given shapes, it learns nothing from branches where invocations part. Its intervals then hold in those
   /// that do not take the branch too.
   Intervals(const ir::Module& module, Precondition& precondition, const Shapes* shapes = nullptr)
-      : facts_(module), precondition_(precondition), shapes_(shapes) {}
+      : ranges_(module), precondition_(precondition), shapes_(shapes) {}
 
   /// Visits each instruction that is no construct, once its results are learnt.
   void walk(const ir::Block& block, const std::function<void(const ir::Inst&)>& visit);
@@ -35,7 +35,7 @@ class Intervals {
   void arrive(const ir::Inst& exit);
   /// Learns what an If's outcome implies, until `forget` is given an earlier `mark`.
   void assume(const ir::Inst& test, bool holds);
-  std::pair<size_t, size_t> mark() const { return {facts_.mark(), assumptions_.size()}; }
+  std::pair<size_t, size_t> mark() const { return {ranges_.mark(), assumptions_.size()}; }
   void forget(std::pair<size_t, size_t> mark);
 
   std::optional<Interval> derived(const ir::Inst& inst, uint32_t depth);
@@ -47,7 +47,7 @@ class Intervals {
   void assume_order(const ir::Value* lesser, const ir::Value* greater, int64_t gap);
   void narrow(const ir::Value* value, const Interval& interval);
 
-  Facts facts_;
+  RangeAnalysis ranges_;
   Precondition& precondition_;
   const Shapes* shapes_;
   ir::SideTable<ir::Value, std::optional<Interval>> intervals_;

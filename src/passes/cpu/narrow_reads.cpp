@@ -6,7 +6,7 @@
 #include "passes/affine.h"
 #include "passes/cpu/passes.h"
 #include "passes/emitter.h"
-#include "passes/facts.h"
+#include "passes/range_analysis.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -167,18 +167,18 @@ Number read_half(const Narrowing& narrowing, bool counts_bytes, Builder& builder
 }  // namespace
 
 bool narrow_reads(Module& module, Precondition& precondition) {
-  Facts facts(module);
+  RangeAnalysis ranges(module);
   Substitution values;
   bool changed = false;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
-    facts.visit(inst);
+    ranges.visit(inst);
     const std::optional<Narrowing> narrowing = narrowing_of(inst);
     if (!narrowing) return keep(inst, builder);
 
     // An even address serves as it is, and then keeps the constants that are added to it in sight.
     const Bit bit = narrowing->half.bit;
-    const bool counts_bytes = bit.position == 1 && (facts.of(bit.of).zeros & 1) != 0;
+    const bool counts_bytes = bit.position == 1 && (ranges.of(bit.of).zeros & 1) != 0;
     if (counts_bytes) {
       const Quantity size = precondition.size_of(narrowing->half.word->def->place.variable->slot);
       precondition.require(size, size.like(INT32_MAX));

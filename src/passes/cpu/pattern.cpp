@@ -45,11 +45,11 @@ class Deriver {
                     [&](uint32_t lane, uint32_t leader) { return offset(lane, leader, guess); });
   }
 
-  Fact fact(uint32_t lane) const {
-    std::array<Fact, 3> facts;
-    std::ranges::transform(operands_, facts.begin(),
-                           [&](const PatternOperand& operand) { return operand.fact(lane); });
-    return derive(op_, operands_[0].scalar, result_, {facts.data(), operands_.size()});
+  ValueRange range(uint32_t lane) const {
+    std::array<ValueRange, 3> ranges;
+    std::ranges::transform(operands_, ranges.begin(),
+                           [&](const PatternOperand& operand) { return operand.range(lane); });
+    return derive(op_, operands_[0].scalar, result_, {ranges.data(), operands_.size()});
   }
 
   /// The guesses that are worth making, cheapest first.
@@ -62,7 +62,7 @@ class Deriver {
     if (op_ != Op::Div && op_ != Op::Rem) return {};
     // By a constant, only if most gangs fall between two multiples.
     const Pattern::Spread spread = operands_[0].pattern->spread(*operands_[0].pattern, 0);
-    const Fact divisor = operands_[1].fact(0);
+    const ValueRange divisor = operands_[1].range(0);
     if (divisor.is_constant() && 3 * (spread.most - spread.least) >= divisor.low) return {Guess::NonNegative};
     return {Guess::NonNegative, Guess::SameQuotient};
   }
@@ -83,24 +83,25 @@ class Deriver {
       case Op::Sub: return d[0] - d[1];
       case Op::Neg:
       case Op::Not: return 0 - d[0];
-      case Op::Small:
+      case Op::AssumeRange:
       case Op::Bitcast: return d[0];
       case Op::Select: return d[0] == d[1] ? Offset(d[0]) : std::nullopt;
       default: break;
     }
     if (guess == Guess::FirstWins || guess == Guess::SecondWins) return d[guess == Guess::FirstWins ? 0 : 1];
-    if (const Fact here = fact(lane), there = fact(leader); here.is_constant() && there.is_constant()) {
+    if (const ValueRange here = range(lane), there = range(leader);
+        here.is_constant() && there.is_constant()) {
       if (result_ != Scalar::Bool || here.low == there.low) return here.bits() - there.bits();
       return std::nullopt;
     }
     if (guess == Guess::SameOutcome) return 0;
     if (operands_.size() != 2 || d[1] != 0) return std::nullopt;
-    return by_uniform(operands_[0].fact(leader), static_cast<int32_t>(d[0]), operands_[1].fact(leader),
+    return by_uniform(operands_[0].range(leader), static_cast<int32_t>(d[0]), operands_[1].range(leader),
                       guess);
   }
 
   /// For `(base + distance) op right`.
-  Offset by_uniform(const Fact& base, int32_t distance, const Fact& right, Guess guess) const {
+  Offset by_uniform(const ValueRange& base, int32_t distance, const ValueRange& right, Guess guess) const {
     if (guess == Guess::SameQuotient) {
       return op_ == Op::Div ? 0 : distance;
     }
@@ -165,11 +166,11 @@ bool Pattern::is_uniform() const {
   return std::ranges::all_of(lanes, [](Lane lane) { return lane == Lane{}; });
 }
 
-Fact PatternOperand::fact(uint32_t lane) const {
+ValueRange PatternOperand::range(uint32_t lane) const {
   const auto [leader, offset] = pattern->lanes[lane];
-  if (offset == 0) return (*facts)[leader];
+  if (offset == 0) return (*ranges)[leader];
   return derive(Op::Add, scalar, scalar,
-                std::array{(*facts)[leader], Fact::exactly(scalar, static_cast<uint32_t>(offset))});
+                std::array{(*ranges)[leader], ValueRange::exactly(scalar, static_cast<uint32_t>(offset))});
 }
 
 DerivedPattern derive_pattern(Op op, Scalar result, std::span<const PatternOperand> operands) {
@@ -185,8 +186,8 @@ DerivedPattern derive_pattern(Op op, Scalar result, std::span<const PatternOpera
     if (guessed.leaders().size() < best.pattern.leaders().size()) best = {std::move(guessed), {}, guess};
   }
   const std::vector<uint32_t> leaders = best.pattern.leaders();
-  best.facts.resize(leaders.back() + 1);
-  for (const uint32_t leader : leaders) best.facts[leader] = deriver.fact(leader);
+  best.ranges.resize(leaders.back() + 1);
+  for (const uint32_t leader : leaders) best.ranges[leader] = deriver.range(leader);
   return best;
 }
 

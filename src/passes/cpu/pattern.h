@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/module.h"
-#include "passes/fact.h"
+#include "passes/value_range.h"
 
 namespace lanework::passes {
 
@@ -54,21 +54,21 @@ enum class Guess : uint8_t {
   SameOutcome,  ///< A comparison comes out the same throughout each class.
 };
 
-/// The fact of each lane's value, were it to run whether it is active or not. Only leaders have one.
-using LeaderFacts = std::vector<Fact>;
+/// The range of each lane's value, were it to run whether it is active or not. Only leaders have one.
+using LeaderRanges = std::vector<ValueRange>;
 
 struct PatternOperand {
   const Pattern* pattern;
-  const LeaderFacts* facts;
+  const LeaderRanges* ranges;
   Scalar scalar;
   bool is_small = false;  ///< Whether every lane is known to be in [0, 2^31).
 
-  Fact fact(uint32_t lane) const;
+  ValueRange range(uint32_t lane) const;
 };
 
 struct DerivedPattern {
   Pattern pattern;
-  LeaderFacts facts;
+  LeaderRanges ranges;
   Guess guess = Guess::None;
 };
 

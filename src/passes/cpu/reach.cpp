@@ -14,21 +14,21 @@ using namespace ir;
 
 constexpr uint32_t kDeepest = 6;
 
-/// Works a value's fact out from those of the values that `known` has an answer for.
+/// Works a value's range out from those of the values that `known` has an answer for.
 template <typename Known>
-Fact fact_from(const Value* value, const Known& known, uint32_t depth = 0) {
-  if (value->is_constant()) return Fact::exactly(value->scalar(), value->bits());
-  if (const std::optional<Fact> fact = known(value)) return *fact;
+ValueRange range_from(const Value* value, const Known& known, uint32_t depth = 0) {
+  if (value->is_constant()) return ValueRange::exactly(value->scalar(), value->bits());
+  if (const std::optional<ValueRange> range = known(value)) return *range;
   const Inst& def = *value->def;
   if (value->kind != Value::Kind::Result || !def.is(kPrimitive) || depth == kDeepest)
-    return Fact::unknown(value->scalar());
-  std::array<Fact, 3> facts;
-  std::ranges::transform(def.operands, facts.begin(),
-                         [&](const Value* operand) { return fact_from(operand, known, depth + 1); });
-  return derive(def.op, def.operands[0]->scalar(), value->scalar(), {facts.data(), def.operands.size()});
+    return ValueRange::unknown(value->scalar());
+  std::array<ValueRange, 3> ranges;
+  std::ranges::transform(def.operands, ranges.begin(),
+                         [&](const Value* operand) { return range_from(operand, known, depth + 1); });
+  return derive(def.op, def.operands[0]->scalar(), value->scalar(), {ranges.data(), def.operands.size()});
 }
 
-bool rules_out(const Fact& condition, bool outcome) {
+bool rules_out(const ValueRange& condition, bool outcome) {
   return condition.is_constant() && (condition.low != 0) != outcome;
 }
 
@@ -41,13 +41,13 @@ bool is_invocation_index(const Value* value) {
 LaneSet lanes_that_may(const Shapes& shapes, const Value* condition, bool outcome, uint32_t lanes) {
   LaneSet found;
   for (uint32_t lane = 0; lane < lanes; ++lane) {
-    const auto in_lane = [&](const Value* value) -> std::optional<Fact> {
-      if (is_float(value->scalar())) return Fact{};
+    const auto in_lane = [&](const Value* value) -> std::optional<ValueRange> {
+      if (is_float(value->scalar())) return ValueRange{};
       const Shape shape = shapes.of(value);
       if (shape.is_varying() || shape.guarded || !is_integer(value->scalar())) return std::nullopt;
-      return shapes.fact(value, lane);
+      return shapes.range(value, lane);
     };
-    found[lane] = !rules_out(fact_from(condition, in_lane), outcome);
+    found[lane] = !rules_out(range_from(condition, in_lane), outcome);
   }
   return found;
 }
@@ -60,10 +60,10 @@ Reach reach_of(const Module& module, const Inst& inst) {
 
   const auto may_act_from = [&](uint32_t first) {
     const auto from_first = [&](const Value* value) {
-      return is_invocation_index(value) ? std::optional(Fact::between(Scalar::U32, first, all - 1))
+      return is_invocation_index(value) ? std::optional(ValueRange::between(Scalar::U32, first, all - 1))
                                         : std::nullopt;
     };
-    return !rules_out(fact_from(inst.operands[0], from_first), outcome);
+    return !rules_out(range_from(inst.operands[0], from_first), outcome);
   };
   Reach reach{all};
   for (uint32_t step = std::bit_floor(all); step > 0; step /= 2) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "passes/facts.h"
+#include "passes/range_analysis.h"
 
 namespace lanework::passes {
 
@@ -23,9 +23,9 @@ Shapes::Shapes(const Module& module, uint32_t lanes, bool spans_workgroup)
   } while (must_repeat_);
 }
 
-Fact Shapes::fact(const Value* value, uint32_t lane) const {
-  if (value->is_constant()) return Fact::exactly(value->scalar(), value->bits());
-  return PatternOperand{values_[value].shape.pattern, &values_[value].facts, value->scalar()}.fact(lane);
+ValueRange Shapes::range(const Value* value, uint32_t lane) const {
+  if (value->is_constant()) return ValueRange::exactly(value->scalar(), value->bits());
+  return PatternOperand{values_[value].shape.pattern, &values_[value].ranges, value->scalar()}.range(lane);
 }
 
 /// Past a few classes, one vector instruction beats a scalar one for each.
@@ -35,10 +35,10 @@ Shape Shapes::intern(Pattern pattern, bool guarded, Scalar scalar) {
   return {&*patterns_.insert(std::move(pattern)).first, guarded};
 }
 
-void Shapes::define(const Value* value, Shape shape, LeaderFacts facts) {
-  if (shape.pattern && facts.empty())
-    facts.assign(shape.pattern == uniform_ ? 1 : lanes_, Fact::unknown(value->scalar()));
-  values_[value] = {shape, true, std::move(facts)};
+void Shapes::define(const Value* value, Shape shape, LeaderRanges ranges) {
+  if (shape.pattern && ranges.empty())
+    ranges.assign(shape.pattern == uniform_ ? 1 : lanes_, ValueRange::unknown(value->scalar()));
+  values_[value] = {shape, true, std::move(ranges)};
 }
 
 void Shapes::merge(const Value* value, Shape incoming) {
@@ -97,8 +97,8 @@ void Shapes::learn_induction_variables(const Inst& loop) {
     const Shape shape = of(variable.parameter);
     if (shape.is_varying() || !variable.step->is_constant()) continue;
     for (const uint32_t leader : shape.pattern->leaders())
-      values_[variable.parameter].facts[leader] =
-          bits_kept_by_steps(variable, fact(variable.first, leader), fact(variable.step, 0));
+      values_[variable.parameter].ranges[leader] =
+          bits_kept_by_steps(variable, range(variable.first, leader), range(variable.step, 0));
   }
 }
 
@@ -118,29 +118,29 @@ void Shapes::visit_primitive(const Inst& inst) {
     return define(result, {});
 
   if (std::ranges::all_of(inst.operands, [&](const Value* operand) { return is_uniform(operand); })) {
-    std::array<Fact, 3> facts;
-    std::ranges::transform(inst.operands, facts.begin(),
-                           [&](const Value* operand) { return fact(operand, 0); });
+    std::array<ValueRange, 3> ranges;
+    std::ranges::transform(inst.operands, ranges.begin(),
+                           [&](const Value* operand) { return range(operand, 0); });
     return define(result, {uniform_},
                   {derive(inst.op, inst.operands[0]->scalar(), result->scalar(),
-                          {facts.data(), inst.operands.size()})});
+                          {ranges.data(), inst.operands.size()})});
   }
 
-  std::array<LeaderFacts, 3> constants;
+  std::array<LeaderRanges, 3> constants;
   std::vector<PatternOperand> operands;
   bool guarded = false;
   for (const Value* operand : inst.operands) {
-    const LeaderFacts& facts = operand->is_constant() ? constants[operands.size()] = {fact(operand, 0)}
-                                                      : std::as_const(values_)[operand].facts;
+    const LeaderRanges& ranges = operand->is_constant() ? constants[operands.size()] = {range(operand, 0)}
+                                                        : std::as_const(values_)[operand].ranges;
     operands.push_back(
-        {of(operand).pattern, &facts, operand->scalar(), operand->made_by(Op::Small) != nullptr});
+        {of(operand).pattern, &ranges, operand->scalar(), operand->made_by(Op::AssumeRange) != nullptr});
     guarded |= of(operand).guarded;
   }
   DerivedPattern derived = derive_pattern(inst.op, result->scalar(), operands);
   const Shape shape =
       intern(std::move(derived.pattern), guarded || derived.guess != Guess::None, result->scalar());
   if (shape.pattern) insts_[&inst].guess = derived.guess;
-  define(result, shape, std::move(derived.facts));
+  define(result, shape, std::move(derived.ranges));
 }
 
 void Shapes::visit_input(const Inst& input) {
@@ -149,9 +149,9 @@ void Shapes::visit_input(const Inst& input) {
   if (spans_workgroup_ || input.input == Input::LocalInvocationId) return define(input.result(), {});
   Pattern counting;
   for (uint32_t lane = 0; lane < lanes_; ++lane) counting.lanes.push_back({0, static_cast<int32_t>(lane)});
-  const Fact gang = Fact::between(Scalar::U32, 0, (module_.invocations() - 1) / lanes_);
-  const Fact first =
-      derive(Op::Mul, Scalar::U32, Scalar::U32, std::array{gang, Fact::exactly(Scalar::U32, lanes_)});
+  const ValueRange gang = ValueRange::between(Scalar::U32, 0, (module_.invocations() - 1) / lanes_);
+  const ValueRange first =
+      derive(Op::Mul, Scalar::U32, Scalar::U32, std::array{gang, ValueRange::exactly(Scalar::U32, lanes_)});
   define(input.result(), intern(std::move(counting), false, Scalar::U32), {first});
 }
 

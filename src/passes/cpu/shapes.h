@@ -35,7 +35,7 @@ class Shapes {
   }
   bool is_uniform(const ir::Value* value) const { return of(value) == Shape{uniform_}; }
   /// What a patterned value is in one lane, whether that is active or not.
-  Fact fact(const ir::Value* value, uint32_t lane) const;
+  ValueRange range(const ir::Value* value, uint32_t lane) const;
   Guess guess(const ir::Inst& inst) const { return insts_[&inst].guess; }
 
   /// Whether some invocations may wait at a construct's end, or for its other branch, while others run inside
@@ -48,7 +48,7 @@ class Shapes {
   struct ValueState {
     Shape shape;
     bool is_known = false;
-    LeaderFacts facts;
+    LeaderRanges ranges;
   };
   struct InstState {
     Guess guess = Guess::None;
@@ -68,7 +68,7 @@ class Shapes {
   void learn_induction_variables(const ir::Inst& loop);
 
   Shape intern(Pattern pattern, bool guarded, Scalar scalar);
-  void define(const ir::Value* value, Shape shape, LeaderFacts facts = {});
+  void define(const ir::Value* value, Shape shape, LeaderRanges ranges = {});
   void merge(const ir::Value* value, Shape incoming);
   void raise(bool& flag);
 

@@ -66,10 +66,10 @@ SideTable<Inst, bool> find_masked(const Block& body, const Shapes& shapes) {
 
 /// Tells whether it had to be required.
 bool require_small(const Interval& dividend, Precondition& precondition) {
-  const bool is_sure = dividend.low.least() >= 0 && dividend.high.most() <= kLargestSmall;
+  const bool is_sure = dividend.low.least() >= 0 && dividend.high.most() <= kLargestAssumed;
   if (is_sure || !dividend.is_tight() || dividend.low.most() < 0) return false;
   precondition.require(dividend.low.like(0), dividend.low);
-  precondition.require(dividend.high, dividend.high.like(kLargestSmall));
+  precondition.require(dividend.high, dividend.high.like(kLargestAssumed));
   return true;
 }
 
@@ -114,7 +114,7 @@ void speculate_on_patterns(Module& module, Precondition& precondition) {
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     inst.is_safe_when_idle = is_safe[&inst];
     if (is_small[&inst])
-      inst.operands[0] = builder.emit(Op::Small, inst.operands[0]->type, {inst.operands[0]});
+      inst.operands[0] = builder.emit(Op::AssumeRange, inst.operands[0]->type, {inst.operands[0]});
     keep(inst, builder);
   });
 }

@@ -5,8 +5,8 @@
 #include "passes/affine.h"
 #include "passes/cpu/passes.h"
 #include "passes/cpu/strides.h"
-#include "passes/facts.h"
 #include "passes/loops.h"
+#include "passes/range_analysis.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -106,13 +106,13 @@ bool walks_along_rows(const Inst& loop, const Shapes& shapes, Strides& strides) 
 class TailSplitter {
  public:
   explicit TailSplitter(Module& module)
-      : module_(module), shapes_(Shapes::of_workgroup(module)), nest_(module), facts_(module) {}
+      : module_(module), shapes_(Shapes::of_workgroup(module)), nest_(module), ranges_(module) {}
 
   bool run() {
     bool changed = false;
     Block& body = module_.entry().body;
     rebuild_all(module_, body, [&](Inst& inst, Builder& builder) {
-      if (!inst.is(kConstruct)) facts_.define(inst);
+      if (!inst.is(kConstruct)) ranges_.define(inst);
       const std::optional<CountedLoop> counted = recognise(inst, nest_, kLargestCopied);
       if (counted) changed |= split(*counted, builder, &builder.block() == &body);
       keep(inst, builder);
@@ -140,7 +140,7 @@ class TailSplitter {
         own = term.factors[0];
       }
     }
-    const Fact range = facts_.of(own);
+    const ValueRange range = ranges_.of(own);
     if (!range.is_within(0, kLargestMargin)) return false;
 
     own = builder.convert(own, scalar);
@@ -163,7 +163,7 @@ class TailSplitter {
   Module& module_;
   Shapes shapes_;
   LoopNest nest_;
-  Facts facts_;
+  RangeAnalysis ranges_;
 };
 
 }  // namespace

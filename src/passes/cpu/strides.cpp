@@ -82,7 +82,7 @@ std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, 
     case Op::Min:
     case Op::Max:
     case Op::Select: return larger(*a, *b);
-    case Op::Small: return a;
+    case Op::AssumeRange: return a;
     // A flat index that is split by a size moves along its innermost coordinate.
     case Op::Rem: return right->is_constant() ? Stride{} : a;
     case Op::And: return right->is_constant() && right->bits() > kWideMask ? a : Stride{};

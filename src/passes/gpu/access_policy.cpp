@@ -1,8 +1,8 @@
 // What a GPU wants of the load and store vectoriser.
 #include <bit>
 
-#include "passes/facts.h"
 #include "passes/gpu/passes.h"
+#include "passes/range_analysis.h"
 
 namespace lanework::passes {
 namespace {
@@ -13,7 +13,7 @@ constexpr int64_t kWidestAccess = 16;  // bytes
 
 class AlignedAccesses final : public AccessPolicy {
  public:
-  explicit AlignedAccesses(const Module& module) : facts_(module) { facts_.learn(module.entry().body); }
+  explicit AlignedAccesses(const Module& module) : ranges_(module) { ranges_.learn(module.entry().body); }
 
   /// Neighbours' positions are apart by what their addresses are, unless an index wraps between them. With a
   /// scale that is a power of two, that happens only at the edge of an aligned stretch.
@@ -26,7 +26,7 @@ class AlignedAccesses final : public AccessPolicy {
     const Neighbour& first = members[0];
     const int64_t bytes = scalars * first.scalar_size();
     if (scalars == 3 || bytes > kWidestAccess) return false;
-    const Fact root = facts_.of(first.root);
+    const ValueRange root = ranges_.of(first.root);
     const uint64_t scale = first.inst->place.scale;
     const uint64_t unknown_step = scale << root.known_low_bits();
     return unknown_step % bytes == 0 &&
@@ -34,7 +34,7 @@ class AlignedAccesses final : public AccessPolicy {
   }
 
  private:
-  Facts facts_;
+  RangeAnalysis ranges_;
 };
 
 }  // namespace

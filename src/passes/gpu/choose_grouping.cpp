@@ -85,9 +85,9 @@ bool scatters_writes(const Module& module) {
 }
 
 /// What a kernel costs, parted by the axes along which workgroups differ in it.
-class JamModel {
+class CoarseningModel {
  public:
-  explicit JamModel(const Module& module)
+  explicit CoarseningModel(const Module& module)
       : dependence_(on_workgroup(module)), threads_(module.invocations()) {
     visit(module.entry().body, 0, 0);
     for (const Variable* variable : module.variables) {
@@ -98,22 +98,24 @@ class JamModel {
   }
 
   /// For one workgroup.
-  double time(Jamming jamming) const { return total(time_, jamming) / (jamming[0] * jamming[1]); }
-  double instructions(Jamming jamming) const { return total(size_, jamming); }
+  double time(Coarsening coarsening) const {
+    return total(time_, coarsening) / (coarsening[0] * coarsening[1]);
+  }
+  double instructions(Coarsening coarsening) const { return total(size_, coarsening); }
 
-  bool fits(Jamming jamming) const {
+  bool fits(Coarsening coarsening) const {
     constexpr double kMostInstructions = 6000;
     constexpr double kMostWorkgroupBytes = 32 << 10;
     constexpr double kMostCarried = 80;
     constexpr double kRegistersOfABlock = 64 << 10;
-    return instructions(jamming) <= kMostInstructions &&
-           total(workgroup_bytes_, jamming) <= kMostWorkgroupBytes &&
-           total(carried_, jamming) <= std::min(kMostCarried, kRegistersOfABlock / threads_ / 3);
+    return instructions(coarsening) <= kMostInstructions &&
+           total(workgroup_bytes_, coarsening) <= kMostWorkgroupBytes &&
+           total(carried_, coarsening) <= std::min(kMostCarried, kRegistersOfABlock / threads_ / 3);
   }
 
   /// Whether its loops read one thing by rows and another by columns, as a matrix product does.
   bool is_outer_product() const { return reads_in_loops_[kAlongX] && reads_in_loops_[kAlongY]; }
-  /// Whether it has no loop, and jamming would overlap all its reads of buffers.
+  /// Whether it has no loop, and coarsening would overlap all its reads of buffers.
   bool reads_at_once() const { return reads_at_once_; }
   /// About how much new data an invocation asks for.
   uint32_t bytes_in_flight() const { return bytes_in_flight_; }
@@ -123,9 +125,9 @@ class JamModel {
   static constexpr double kSizeOfASubgroupOperation = 50;
   using ByCauses = std::array<double, kBoth + 1>;
 
-  static double total(const ByCauses& amounts, Jamming jamming) {
-    return amounts[0] + amounts[kAlongX] * jamming[0] + amounts[kAlongY] * jamming[1] +
-           amounts[kBoth] * jamming[0] * jamming[1];
+  static double total(const ByCauses& amounts, Coarsening coarsening) {
+    return amounts[0] + amounts[kAlongX] * coarsening[0] + amounts[kAlongY] * coarsening[1] +
+           amounts[kBoth] * coarsening[0] * coarsening[1];
   }
 
   /// In the issue slots of a simple instruction.
@@ -172,14 +174,14 @@ class JamModel {
 };
 
 /// Doubles along the better axis for as long as that saves enough work.
-Jamming jam_to_share_work(const JamModel& model) {
+Coarsening coarsen_to_share_work(const CoarseningModel& model) {
   // Fewer threads hide less latency, which only registers full of reused values are sure to make up for.
   const double least_gain = model.is_outer_product() ? 1.1 : 1.3;
-  Jamming best{1, 1};
-  for (Jamming before{}; before != best;) {
+  Coarsening best{1, 1};
+  for (Coarsening before{}; before != best;) {
     before = best;
     for (size_t axis = 0; axis < (model.is_outer_product() ? 2 : 1); ++axis) {
-      Jamming wider = before;
+      Coarsening wider = before;
       wider[axis] *= 2;
       const double time = model.time(wider);
       if (wider[axis] <= kMostAlongAnAxis && model.fits(wider) && time * least_gain <= model.time(before) &&
@@ -192,13 +194,13 @@ Jamming jam_to_share_work(const JamModel& model) {
 }
 
 /// A thread that reads a few bytes once spends its life waiting for them, and the memory stands part idle.
-Jamming jam_to_fill_memory(const JamModel& model) {
+Coarsening coarsen_to_fill_memory(const CoarseningModel& model) {
   constexpr uint32_t kEnoughBytes = 16;
   constexpr double kMostInstructions = 1500;
-  Jamming best{1, 1};
+  Coarsening best{1, 1};
   if (!model.reads_at_once() || model.bytes_in_flight() == 0) return best;
   while (best[0] < kMostAlongAnAxis && model.bytes_in_flight() * best[0] < kEnoughBytes) {
-    const Jamming wider{2 * best[0], 1};
+    const Coarsening wider{2 * best[0], 1};
     if (!model.fits(wider) || model.instructions(wider) > kMostInstructions) break;
     best = wider;
   }
@@ -230,14 +232,14 @@ Packing choose_packing(const Module& module) {
   return {.workgroups = std::bit_floor(std::max(kFullBlock / invocations, 1U))};
 }
 
-Jamming choose_jamming(const Module& plain, const Module& packed) {
+Coarsening choose_coarsening(const Module& plain, const Module& packed) {
   if (bytes_in(packed, Space::Function) != 0) return {1, 1};
   Module stripped = copy_of(packed);
   strip_guards(stripped);
-  const JamModel model(stripped);
-  if (model.is_outer_product()) return jam_to_share_work(model);
-  return scatters_writes(plain) ? Jamming{1, 1}
-                                : std::max(jam_to_share_work(model), jam_to_fill_memory(model));
+  const CoarseningModel model(stripped);
+  if (model.is_outer_product()) return coarsen_to_share_work(model);
+  return scatters_writes(plain) ? Coarsening{1, 1}
+                                : std::max(coarsen_to_share_work(model), coarsen_to_fill_memory(model));
 }
 
 }  // namespace lanework::passes

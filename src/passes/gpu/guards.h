@@ -1,4 +1,4 @@
-// What `jam_workgroups` and the choice of its factors both need.
+// What `coarsen_threads` and the choice of its factors both need.
 #pragma once
 
 #include <optional>

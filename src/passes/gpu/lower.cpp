@@ -47,12 +47,12 @@ std::optional<GroupedKernel> group_workgroups(const Module& plain) {
   module.barriers = Barriers::Uniform;
   RUN(pack_workgroups, packing);
   clean(module);
-  const Jamming jamming = choose_jamming(plain, module);
-  if (packing.workgroups == 1 && jamming == Jamming{1, 1}) return std::nullopt;
-  RUN(jam_workgroups, jamming);
+  const Coarsening coarsening = choose_coarsening(plain, module);
+  if (packing.workgroups == 1 && coarsening == Coarsening{1, 1}) return std::nullopt;
+  RUN(coarsen_threads, coarsening);
   clean(module);
   finish_for_gpu(module);
-  return GroupedKernel{std::move(module), packing, jamming};
+  return GroupedKernel{std::move(module), packing, coarsening};
 }
 
 }  // namespace

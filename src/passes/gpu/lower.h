@@ -12,7 +12,7 @@ namespace lanework::passes {
 struct GroupedKernel {
   ir::Module module;
   Packing packing;
-  Jamming jamming;
+  Coarsening coarsening;
 };
 
 /// Brings a module from the whole form to the lowered one, and optimises it for a GPU. What is left:

@@ -9,9 +9,9 @@
 #include <set>
 
 #include "passes/affine.h"
-#include "passes/facts.h"
 #include "passes/gpu/first_warp.h"
 #include "passes/gpu/passes.h"
+#include "passes/range_analysis.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -45,16 +45,16 @@ struct Sum {
   bool is_exact = true;  ///< False if it may wrap.
 
   /// Of `index * scale + first`.
-  static Sum of(Value* index, uint32_t scale, uint32_t first, const Facts& facts) {
+  static Sum of(Value* index, uint32_t scale, uint32_t first, const RangeAnalysis& ranges) {
     constexpr int64_t kLargest = 1 << 16;
-    const auto is_small = [&](const Value* value) { return facts.of(value).is_within(0, kLargest); };
+    const auto is_small = [&](const Value* value) { return ranges.of(value).is_within(0, kLargest); };
     const AffineForm form =
         affine_form(index, {.may_open = [&](const Inst& inst) { return is_small(inst.result()); }});
     Sum sum{.constant = int64_t{form.constant} * scale + first, .is_exact = form.constant <= kLargest};
     for (const auto& [coefficient, factors] : form.terms) {
       const int64_t factor = int64_t{coefficient} * scale;
       if (is_small(factors[0]) && factor <= kLargest) {
-        sum.terms.push_back({factors[0], factor, static_cast<int64_t>(facts.of(factors[0]).high)});
+        sum.terms.push_back({factors[0], factor, static_cast<int64_t>(ranges.of(factors[0]).high)});
       } else {
         sum.is_exact = false;
       }
@@ -83,7 +83,7 @@ class Tile {
  public:
   explicit Tile(Variable& variable) : variable_(variable) {}
 
-  void add(Inst& inst, const FirstWarp& warp, const Facts& facts) {
+  void add(Inst& inst, const FirstWarp& warp, const RangeAnalysis& ranges) {
     const size_t scalars =
         inst.op == Op::Write ? inst.operands.size() - 2 : std::max<size_t>(inst.results.size(), 1);
     const uint64_t bytes = scalars * (inst.results.empty() ? inst.operands[2] : inst.result())->type->size;
@@ -95,7 +95,7 @@ class Tile {
 
     Access& access = accesses_.emplace_back(Access{&inst, {}, {}, warp.frequency(inst)});
     const auto first = static_cast<uint32_t>(place.displacement / bytes_);
-    access.element = Sum::of(inst.operands[0], place.scale / bytes_, first, facts);
+    access.element = Sum::of(inst.operands[0], place.scale / bytes_, first, ranges);
     for (const uint32_t index : warp.indices(inst))
       access.elements.push_back(index * (place.scale / bytes_) + first);
   }
@@ -219,12 +219,12 @@ bool pad_tiles(Module& module) {
   uint64_t room = spare_bytes(module);
   if (bytes_in(module, Space::Workgroup) == 0) return false;
   const FirstWarp warp(module);
-  Facts facts(module);
+  RangeAnalysis ranges(module);
   std::map<uint32_t, Tile> tiles;
   walk(module.entry().body, [&](Inst& inst) {
-    facts.visit(inst);
+    ranges.visit(inst);
     if (is_in_tile(inst))
-      tiles.try_emplace(inst.place.variable->id, *inst.place.variable).first->second.add(inst, warp, facts);
+      tiles.try_emplace(inst.place.variable->id, *inst.place.variable).first->second.add(inst, warp, ranges);
   });
 
   SideTable<Variable, std::optional<Padding>> paddings;

@@ -35,18 +35,18 @@ struct Packing {
 };
 
 /// How many neighbouring workgroups, along x and y, each thread does its invocation of. Powers of two.
-using Jamming = std::array<uint32_t, 2>;
+using Coarsening = std::array<uint32_t, 2>;
 
 /// Makes a workgroup of the module stand for a block. Workgroups past the dispatch, along x or y, do nothing.
 void pack_workgroups(ir::Module& module, const Packing& packing);
 
 /// Runs neighbouring workgroups in step in the same threads, and does only once what they have in common.
-void jam_workgroups(ir::Module& module, Jamming jamming);
+void coarsen_threads(ir::Module& module, Coarsening coarsening);
 
 /// Whether it is safe, and could be useful, to run a kernel's workgroups in step with each other.
 bool may_group_workgroups(const ir::Module& module);
 Packing choose_packing(const ir::Module& module);
-Jamming choose_jamming(const ir::Module& plain, const ir::Module& packed);
+Coarsening choose_coarsening(const ir::Module& plain, const ir::Module& packed);
 
 /// Makes the invocations zero workgroup memory together, before they start.
 void zero_workgroup_memory(ir::Module& module);

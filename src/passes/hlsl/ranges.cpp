@@ -1,4 +1,4 @@
-// A load takes the fact of what its variable last gave or was given, narrowed by the branches taken since.
+// A load takes the range of what its variable last gave or was given, narrowed by the branches taken since.
 // That bounds a loop's counter from above. From below, a signed variable is presumed never to be negative,
 // and the walk starts again if a store may make it so.
 #include "passes/hlsl/ranges.h"
@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "passes/facts.h"
+#include "passes/range_analysis.h"
 
 namespace lanework::passes {
 namespace {
@@ -30,24 +30,24 @@ SideTable<Value, bool> find_counters(const Module& module) {
   return is_counter;
 }
 
-Fact of_components(const Constant& constant) {
+ValueRange of_components(const Constant& constant) {
   const Type* type = constant.type();
-  if (type->is_scalar()) return Fact::exactly(type->scalar, constant.bits());
-  Fact fact = of_components(constant.part(0));
-  for (uint32_t i = 1; i < type->count; ++i) fact = either(fact, of_components(constant.part(i)));
-  return fact;
+  if (type->is_scalar()) return ValueRange::exactly(type->scalar, constant.bits());
+  ValueRange range = of_components(constant.part(0));
+  for (uint32_t i = 1; i < type->count; ++i) range = either(range, of_components(constant.part(i)));
+  return range;
 }
 
 }  // namespace
 
 class Ranges::Walk {
  public:
-  Walk(const Module& module, Ranges& ranges)
-      : module_(module), ranges_(ranges), is_counter_(find_counters(module)) {}
+  Walk(const Module& module, Ranges& result)
+      : module_(module), result_(result), is_counter_(find_counters(module)) {}
 
   /// Whether all that it presumed is true.
   bool run(bool presumes) {
-    facts_.emplace(module_);
+    ranges_.emplace(module_);
     presumes_ = presumes;
     is_sound_ = true;
     for (const Function* function : module_.functions) visit(function->body);
@@ -56,34 +56,35 @@ class Ranges::Walk {
 
  private:
   void visit(const Block& block, const Value* condition = nullptr, bool outcome = false) {
-    const size_t assumptions = facts_->mark();
+    const size_t assumptions = ranges_->mark();
     const size_t changes = earlier_contents_.size();
-    if (condition) facts_->assume(condition, outcome);
+    if (condition) ranges_->assume(condition, outcome);
     for (const Inst* inst : block.insts) {
       record(*inst);
       inst->is(kConstruct) ? construct(*inst) : learn(*inst);
     }
-    facts_->forget(assumptions);
+    ranges_->forget(assumptions);
     for (; earlier_contents_.size() > changes; earlier_contents_.pop_back())
       contents_[earlier_contents_.back().first] = earlier_contents_.back().second;
   }
 
   void record(const Inst& inst) {
     for (size_t i = 0; i < std::min<size_t>(inst.operands.size(), 2); ++i) {
-      if (is_scalar_integer(inst.operands[i]->type)) ranges_.facts_[&inst][i] = facts_->of(inst.operands[i]);
+      if (is_scalar_integer(inst.operands[i]->type))
+        result_.ranges_[&inst][i] = ranges_->of(inst.operands[i]);
     }
   }
 
   void construct(const Inst& inst) {
     if (inst.op == Op::Loop) {
       forget_what_changes_in(inst);
-      facts_->enter_loop(inst);
+      ranges_->enter_loop(inst);
     }
     for (const Block& block : inst.blocks)
       visit(block, inst.op == Op::If ? inst.operands[0] : nullptr, &block == inst.blocks.data());
     forget_what_changes_in(inst);
     if (const std::optional<bool> outcome = outcome_to_go_on(inst))
-      facts_->assume(inst.operands[0], *outcome);
+      ranges_->assume(inst.operands[0], *outcome);
   }
 
   void forget_what_changes_in(const Inst& construct) {
@@ -109,33 +110,34 @@ class Ranges::Walk {
       const Inst* input = inst.operands[0]->made_by(Op::Input);
       const Value* axis = inst.operands[1];
       if (input && input->input == Input::LocalInvocationId && axis->is_constant() && axis->bits() < 3)
-        facts_->set(inst.result(), Fact::between(Scalar::U32, 0, module_.workgroup_size[axis->bits()] - 1));
+        ranges_->set(inst.result(),
+                     ValueRange::between(Scalar::U32, 0, module_.workgroup_size[axis->bits()] - 1));
     }
     if (inst.op == Op::Input || (inst.is(kPrimitive) && inst.operands[0]->type->is_scalar()))
-      facts_->define(inst);
+      ranges_->define(inst);
   }
 
   void store(const Value* variable, const Value* value) {
     hold(variable, value);
-    if (!is_presumed_natural(variable) || facts_->of(value).low >= 0) return;
+    if (!is_presumed_natural(variable) || ranges_->of(value).low >= 0) return;
     may_be_negative_[variable] = true;
     is_sound_ = false;
   }
 
   void load(const Value* variable, const Value* result) {
     const Scalar scalar = result->scalar();
-    Fact fact = Fact::unknown(scalar);
-    if (is_presumed_natural(variable)) fact = Fact::between(scalar, 0, fact.high);
-    facts_->set(result, contents_[variable] ? both(scalar, facts_->of(contents_[variable]), fact) : fact);
+    ValueRange range = ValueRange::unknown(scalar);
+    if (is_presumed_natural(variable)) range = ValueRange::between(scalar, 0, range.high);
+    ranges_->set(result, contents_[variable] ? both(scalar, ranges_->of(contents_[variable]), range) : range);
     hold(variable, result);
   }
 
   const Module& module_;
-  Ranges& ranges_;
+  Ranges& result_;
   const SideTable<Value, bool> is_counter_;
   SideTable<Value, bool> may_be_negative_;
 
-  std::optional<Facts> facts_;
+  std::optional<RangeAnalysis> ranges_;
   SideTable<Value, const Value*> contents_;  ///< Of each counter, where that is known.
   std::vector<std::pair<const Value*, const Value*>> earlier_contents_;
   bool presumes_ = false;
@@ -147,10 +149,10 @@ Ranges::Ranges(const Module& module) {
   for (int walks = 0; !walk.run(/*presumes=*/walks < kMostPresumingWalks);) ++walks;
 }
 
-Fact Ranges::of(const Inst& inst, size_t operand) const {
+ValueRange Ranges::of(const Inst& inst, size_t operand) const {
   const Value* value = inst.operands[operand];
   if (value->is_constant()) return of_components(value->constant);
-  return facts_[&inst][operand].value_or(Fact::unknown(value->scalar()));
+  return ranges_[&inst][operand].value_or(ValueRange::unknown(value->scalar()));
 }
 
 }  // namespace lanework::passes

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ir/module.h"
-#include "passes/fact.h"
+#include "passes/value_range.h"
 
 namespace lanework::passes {
 
@@ -15,11 +15,11 @@ class Ranges {
   explicit Ranges(const ir::Module& module);
 
   /// Of an instruction's first or second operand; for a vector, of every component.
-  Fact of(const ir::Inst& inst, size_t operand) const;
+  ValueRange of(const ir::Inst& inst, size_t operand) const;
 
  private:
   class Walk;
-  ir::SideTable<ir::Inst, std::array<std::optional<Fact>, 2>> facts_;
+  ir::SideTable<ir::Inst, std::array<std::optional<ValueRange>, 2>> ranges_;
 };
 
 }  // namespace lanework::passes

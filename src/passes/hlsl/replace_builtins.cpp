@@ -209,7 +209,7 @@ class BuiltinReplacer {
   bool divides_plainly(const Inst& inst) const {
     const Inst* input = inst.operands[1]->made_by(Op::Input);
     if (input && input->input == Input::SubgroupSize) return true;
-    const Fact divisor = ranges_.of(inst, 1);
+    const ValueRange divisor = ranges_.of(inst, 1);
     return inst.op == Op::Div ? divisor.low > 0 || divisor.high < -1
                               : divisor.low > 0 && ranges_.of(inst, 0).low >= 0;
   }

@@ -9,10 +9,10 @@ namespace {
 using namespace ir;
 
 bool may_overflow(const Inst& inst, const Ranges& ranges) {
-  const Fact a = ranges.of(inst, 0);
+  const ValueRange a = ranges.of(inst, 0);
   const Scalar scalar = inst.result()->scalar();
   if (inst.op == Op::Neg) return !holds(scalar, -a.low);
-  const Fact b = ranges.of(inst, 1);
+  const ValueRange b = ranges.of(inst, 1);
   for (const Integer x : {a.low, a.high}) {
     for (const Integer y : {b.low, b.high}) {
       const Integer exact = inst.op == Op::Add ? x + y : inst.op == Op::Sub ? x - y : x * y;

@@ -1,6 +1,6 @@
 lanework_library(cpu
   SOURCES bands.cpp compile.cpp cores.cpp device.cpp executable.cpp explain.cpp host_target.cpp loaded_code.cpp
-          openmp.cpp plugin_loader.cpp private_tallies.cpp shares.cpp workers.cpp
+          openmp.cpp plugin_loader.cpp privatized_reductions.cpp shares.cpp workers.cpp
   USES lanework_back_llvm lanework_build_id lanework_host_memory ${CMAKE_DL_LIBS} Threads::Threads)
 
 # The installed program finds the plugin by a relative path, so that the prefix can move.

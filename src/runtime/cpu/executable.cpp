@@ -13,7 +13,7 @@
 #endif
 
 #include "runtime/cpu/bands.h"
-#include "runtime/cpu/private_tallies.h"
+#include "runtime/cpu/privatized_reductions.h"
 #include "runtime/cpu/shares.h"
 #include "runtime/cpu/workers.h"
 
@@ -103,11 +103,11 @@ class Grid {
   /// Runs chunks on this thread until none is left or the time has come. Gives how many workgroups that was.
   uint64_t work(Shares& shares, uint32_t share, std::optional<Clock::time_point> until) const {
     std::byte* scratch = thread_scratch(layout_.variable_bytes + layout_.kept_bytes);
-    const PrivateTallies tallies(
-        layout_.tallies, buffers_,
+    const PrivatizedReductions reductions(
+        layout_.reductions, buffers_,
         std::min<uint64_t>(total(), UINT32_MAX) * layout_.invocations / core_count());
     llvm::KernelArguments arguments = arguments_;
-    tallies.bind(arguments);
+    reductions.bind(arguments);
     uint64_t done = 0;
     const auto take_chunks = [&] {
       const DefaultFloatingPoint floating_point;
@@ -118,7 +118,7 @@ class Grid {
       }
     };
     run_with_stack(layout_.stack_bytes, std::cref(take_chunks));
-    tallies.merge();
+    reductions.merge();
     return done;
   }
 

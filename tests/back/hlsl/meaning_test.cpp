@@ -207,10 +207,10 @@ TEST_P(HlslExport, ChecksEachIndex) {
 
 TEST_P(HlslExport, HasEveryAtomicOnBothSigns) {
   expect_same(R"(
-    struct Tallies { signed: array<atomic<i32>, 10>, plain: array<atomic<u32>, 2> }
-    @group(0) @binding(0) var<storage, read_write> outer: Tallies;
+    struct Reductions { signed: array<atomic<i32>, 10>, plain: array<atomic<u32>, 2> }
+    @group(0) @binding(0) var<storage, read_write> outer: Reductions;
     @group(0) @binding(1) var<storage, read_write> copied: array<i32, 12>;
-    var<workgroup> inner: Tallies;
+    var<workgroup> inner: Reductions;
     fn lower(to: ptr<storage, atomic<i32>, read_write>, x: i32) { atomicMin(to, x); }
     @compute @workgroup_size(16) fn main(@builtin(local_invocation_index) id: u32) {
       let x = i32(id * id) - 99;

@@ -1,5 +1,5 @@
 // The edges of what the cpu device does for speed: the search between versions, streaming stores, private
-// tallies and division by a uniform.
+// reductions and division by a uniform.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -163,7 +163,7 @@ TEST(Streaming, FillsALargeOutputFromAnyStart) {
   }
 }
 
-TEST(Tallies, MergeAsTheirAtomicsWould) {
+TEST(Reductions, MergeAsTheirAtomicsWould) {
   for (const char* scalar : {"u32", "i32"}) {
     for (const auto& [operation, operand] : {std::pair{"Add", "v"},
                                              {"Sub", "v"},
@@ -186,20 +186,20 @@ TEST(Tallies, MergeAsTheirAtomicsWould) {
   }
 }
 
-TEST(Aliasing, ATallyIsSharedIfAnotherBindingSeesIt) {
+TEST(Aliasing, AReductionIsSharedIfAnotherBindingSeesIt) {
   const Device device("cpu");
   const Kernel compiled(device, Module::from_wgsl(R"(
-    @group(0) @binding(0) var<storage, read_write> tally: array<atomic<u32>>;
+    @group(0) @binding(0) var<storage, read_write> reduction: array<atomic<u32>>;
     @group(0) @binding(1) var<storage, read_write> same: array<atomic<u32>>;
     @group(0) @binding(2) var<storage, read_write> seen: array<u32>;
     @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) gid: vec3u) {
-      atomicOr(&tally[0], 1);
+      atomicOr(&reduction[0], 1);
       seen[gid.x] = atomicLoad(&same[0]);
     })"),
                         {.cache = false});
-  const Buffer tally(device, 4);
+  const Buffer reduction(device, 4);
   const Buffer seen(device, 40000);
-  compiled.dispatch({10000}, {{"tally", tally}, {"same", tally}, {"seen", seen}});
+  compiled.dispatch({10000}, {{"reduction", reduction}, {"same", reduction}, {"seen", seen}});
   EXPECT_TRUE(are_equal(seen.to_vector<uint32_t>(), Words(10000, 1)));
 }
 

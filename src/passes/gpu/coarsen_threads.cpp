@@ -20,12 +20,12 @@ using namespace ir;
 /// A copy's number, with its place along x in the low bits; or a set of such bits.
 using Copy = uint32_t;
 
-class Jammer {
+class Coarsener {
  public:
-  Jammer(Module& module, Jamming jamming)
+  Coarsener(Module& module, Coarsening coarsening)
       : module_(module),
-        jamming_(jamming),
-        copies_(jamming[0] * jamming[1]),
+        coarsening_(coarsening),
+        copies_(coarsening[0] * coarsening[1]),
         guards_(strip_guards(module)),
         dependence_(on_workgroup(module)),
         values_(copies_),
@@ -69,8 +69,8 @@ class Jammer {
   template <typename Node>
   Copy bits_of(const Node* node) const {
     const Dependence::Causes causes = dependence_.of(node);
-    return ((causes & kAlongX) != 0 ? jamming_[0] - 1 : 0) |
-           ((causes & kAlongY) != 0 ? copies_ - jamming_[0] : 0);
+    return ((causes & kAlongX) != 0 ? coarsening_[0] - 1 : 0) |
+           ((causes & kAlongY) != 0 ? copies_ - coarsening_[0] : 0);
   }
 
   /// Visits one copy for each setting of those `bits` that are not settled.
@@ -199,13 +199,13 @@ class Jammer {
       (twin(result, copy) = module_.add_result(operation, result->type))->name = result->name;
 
     if (inst.op != Op::Input || inst.input != Input::WorkgroupId || inst.axis == 2) return;
-    Value* first = builder.binary(Op::Mul, operation->result(), builder.u32(jamming_[inst.axis]));
-    const uint32_t place = inst.axis == 0 ? copy % jamming_[0] : copy / jamming_[0];
+    Value* first = builder.binary(Op::Mul, operation->result(), builder.u32(coarsening_[inst.axis]));
+    const uint32_t place = inst.axis == 0 ? copy % coarsening_[0] : copy / coarsening_[0];
     twin(inst.result(), copy) = builder.binary(Op::Add, first, builder.u32(place));
   }
 
   Module& module_;
-  const Jamming jamming_;
+  const Coarsening coarsening_;
   const uint32_t copies_;
   const Guards guards_;
   const Dependence dependence_;
@@ -219,8 +219,8 @@ class Jammer {
 
 }  // namespace
 
-void jam_workgroups(Module& module, Jamming jamming) {
-  if (jamming != Jamming{1, 1}) Jammer(module, jamming).run();
+void coarsen_threads(Module& module, Coarsening coarsening) {
+  if (coarsening != Coarsening{1, 1}) Coarsener(module, coarsening).run();
 }
 
 }  // namespace lanework::passes

@@ -10,16 +10,16 @@
 
 namespace lanework::passes {
 
-struct Fact {
+struct ValueRange {
   Integer low = 0;  ///< The range is signed if the type is.
   Integer high = UINT32_MAX;
   Bits zeros = 0;  ///< The bits known to be 0, of those that the type has.
   Bits ones = 0;
 
-  /// What the kind alone tells. Floats never have a better fact.
-  static Fact unknown(Scalar scalar);
-  static Fact exactly(Scalar scalar, Bits bits);
-  static Fact between(Scalar scalar, Integer low, Integer high);
+  /// What the kind alone tells. Floats never have a better range.
+  static ValueRange unknown(Scalar scalar);
+  static ValueRange exactly(Scalar scalar, Bits bits);
+  static ValueRange between(Scalar scalar, Integer low, Integer high);
 
   bool is_constant() const { return low == high; }
   /// Of a constant.
@@ -31,11 +31,11 @@ struct Fact {
 };
 
 /// What holds if either does.
-Fact either(const Fact& a, const Fact& b);
+ValueRange either(const ValueRange& a, const ValueRange& b);
 /// What holds if both do.
-Fact both(Scalar scalar, const Fact& a, const Fact& b);
+ValueRange both(Scalar scalar, const ValueRange& a, const ValueRange& b);
 
-/// The fact of a primitive's result, from those of its operands, the first of which has the kind `operand`.
-Fact derive(ir::Op op, Scalar operand, Scalar result, std::span<const Fact> operands);
+/// The range of a primitive's result, from those of its operands, the first of which has the kind `operand`.
+ValueRange derive(ir::Op op, Scalar operand, Scalar result, std::span<const ValueRange> operands);
 
 }  // namespace lanework::passes

@@ -1,4 +1,4 @@
-#include "runtime/cpu/private_tallies.h"
+#include "runtime/cpu/privatized_reductions.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,7 +6,7 @@
 namespace lanework::cpu {
 namespace {
 
-using Merge = llvm::Tally::Merge;
+using Merge = llvm::Reduction::Merge;
 using runtime::BoundBuffer;
 
 constexpr uint64_t kLargestCopy = 4 << 20;
@@ -47,32 +47,32 @@ void merge_into(void* shared, const std::vector<Word>& own, Merge merge) {
 
 }  // namespace
 
-PrivateTallies::PrivateTallies(const llvm::Tallies& tallies, std::span<const BoundBuffer> buffers,
-                               uint64_t invocations) {
-  for (uint32_t i = 0; i < tallies.size() && tallies[i].merge != Merge::None; ++i) {
-    const BoundBuffer& shared = buffers[tallies[i].slot];
+PrivatizedReductions::PrivatizedReductions(const llvm::Reductions& reductions,
+                                           std::span<const BoundBuffer> buffers, uint64_t invocations) {
+  for (uint32_t i = 0; i < reductions.size() && reductions[i].merge != Merge::None; ++i) {
+    const BoundBuffer& shared = buffers[reductions[i].slot];
     const auto overlaps = [&](const BoundBuffer& other) { return shared.overlaps(other); };
     if (shared.size > std::min(kLargestCopy, invocations) || std::ranges::count_if(buffers, overlaps) > 1)
       continue;
     if (buffers_.empty()) buffers_.assign(buffers.begin(), buffers.end());
-    Copy& copy = copies_.emplace_back(Copy{tallies[i].merge, shared.address, {}});
+    Copy& copy = copies_.emplace_back(Copy{reductions[i].merge, shared.address, {}});
     const auto fill = [&]<typename Word>(Word first) {
       return static_cast<void*>(
           copy.words.emplace<std::vector<Word>>(shared.size / sizeof(Word), first).data());
     };
-    buffers_[tallies[i].slot].address =
-        tallies[i].bytes == 8 ? fill(identity<uint64_t>(copy.merge)) : fill(identity<uint32_t>(copy.merge));
+    buffers_[reductions[i].slot].address = reductions[i].bytes == 8 ? fill(identity<uint64_t>(copy.merge))
+                                                                    : fill(identity<uint32_t>(copy.merge));
     private_bits_ |= 1U << i;
   }
 }
 
-void PrivateTallies::bind(llvm::KernelArguments& arguments) const {
+void PrivatizedReductions::bind(llvm::KernelArguments& arguments) const {
   if (copies_.empty()) return;
   arguments.buffers = buffers_.data();
-  arguments.private_tallies = private_bits_;
+  arguments.privatized_reductions = private_bits_;
 }
 
-void PrivateTallies::merge() const {
+void PrivatizedReductions::merge() const {
   for (const Copy& copy : copies_)
     std::visit([&](const auto& words) { merge_into(copy.shared, words, copy.merge); }, copy.words);
 }

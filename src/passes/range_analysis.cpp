@@ -1,4 +1,4 @@
-#include "passes/facts.h"
+#include "passes/range_analysis.h"
 
 #include <algorithm>
 #include <array>
@@ -16,27 +16,28 @@ constexpr uint32_t kDeepestCondition = 8;
 
 }  // namespace
 
-Fact bits_kept_by_steps(const InductionVariable& variable, const Fact& first, const Fact& step) {
-  Fact fact = Fact::unknown(variable.parameter->scalar());
-  if (!variable.is_additive()) return fact;
+ValueRange bits_kept_by_steps(const InductionVariable& variable, const ValueRange& first,
+                              const ValueRange& step) {
+  ValueRange range = ValueRange::unknown(variable.parameter->scalar());
+  if (!variable.is_additive()) return range;
   const Bits untouched = step.zeros & ~(step.zeros + 1);
-  fact.zeros = first.zeros & untouched;
-  fact.ones = first.ones & untouched;
-  return fact;
+  range.zeros = first.zeros & untouched;
+  range.ones = first.ones & untouched;
+  return range;
 }
 
 SideTable<Inst, bool> find_short_loops(const Module& module) {
   constexpr int64_t kMostTrips = 4096;
   SideTable<Inst, bool> is_short;
-  Facts facts(module);
+  RangeAnalysis ranges(module);
   const Inst* innermost = nullptr;
   walk(module.entry().body, [&](const Inst& inst) {
-    facts.visit(inst);
+    ranges.visit(inst);
     if (inst.op == Op::Loop) innermost = &inst;
     if (inst.op != Op::Repeat || inst.target != innermost) return;
     for (const InductionVariable& variable : induction_variables(*innermost)) {
-      const Fact range = facts.of(variable.parameter);
-      const Fact step = facts.of(variable.step);
+      const ValueRange range = ranges.of(variable.parameter);
+      const ValueRange step = ranges.of(variable.step);
       is_short[innermost] |= variable.op == Op::Add && step.is_constant() && step.low != 0 &&
                              range.high - range.low <= kMostTrips;
     }
@@ -44,47 +45,47 @@ SideTable<Inst, bool> find_short_loops(const Module& module) {
   return is_short;
 }
 
-Fact Facts::of(const Value* value) const {
-  if (value->is_constant()) return Fact::exactly(value->scalar(), value->bits());
-  const Fact own = facts_[value].value_or(Fact::unknown(value->scalar()));
+ValueRange RangeAnalysis::of(const Value* value) const {
+  if (value->is_constant()) return ValueRange::exactly(value->scalar(), value->bits());
+  const ValueRange own = ranges_[value].value_or(ValueRange::unknown(value->scalar()));
   // More may have been assumed of a cast's source since the cast was made.
   const Value* source = cast_source(value);
-  if (!source || !facts_[source]) return own;
+  if (!source || !ranges_[source]) return own;
   return both(value->scalar(), own,
-              derive(Op::Bitcast, source->scalar(), value->scalar(), {&*facts_[source], 1}));
+              derive(Op::Bitcast, source->scalar(), value->scalar(), {&*ranges_[source], 1}));
 }
 
-Fact Facts::of(Op op, Scalar result, const Values& operands) const {
-  std::array<Fact, 3> known;
+ValueRange RangeAnalysis::of(Op op, Scalar result, const Values& operands) const {
+  std::array<ValueRange, 3> known;
   std::ranges::transform(operands, known.begin(), [&](const Value* operand) { return of(operand); });
   return derive(op, operands[0]->scalar(), result, {known.data(), operands.size()});
 }
 
-void Facts::define(const Inst& inst) {
+void RangeAnalysis::define(const Inst& inst) {
   if (inst.is(kPrimitive)) {
     set(inst.result(), of(inst.op, inst.result()->scalar(), inst.operands));
   } else if (inst.op == Op::Input) {
     set(inst.result(), of_input(inst));
   } else if (inst.op == Op::ArrayLength) {
-    set(inst.result(), Fact::between(Scalar::U32, 1, limits::kBindingBytes / inst.place.scale));
+    set(inst.result(), ValueRange::between(Scalar::U32, 1, limits::kBindingBytes / inst.place.scale));
   }
 }
 
-Fact Facts::of_input(const Inst& input) const {
+ValueRange RangeAnalysis::of_input(const Inst& input) const {
   switch (input.input) {
     case Input::LocalInvocationId:
-      return Fact::between(Scalar::U32, 0, module_.workgroup_size[input.axis] - 1);
-    case Input::LocalInvocationIndex: return Fact::between(Scalar::U32, 0, module_.invocations() - 1);
-    default: return Fact::unknown(Scalar::U32);
+      return ValueRange::between(Scalar::U32, 0, module_.workgroup_size[input.axis] - 1);
+    case Input::LocalInvocationIndex: return ValueRange::between(Scalar::U32, 0, module_.invocations() - 1);
+    default: return ValueRange::unknown(Scalar::U32);
   }
 }
 
-void Facts::visit(const Inst& inst) {
+void RangeAnalysis::visit(const Inst& inst) {
   if (inst.op == Op::Loop) enter_loop(inst);
   if (!inst.is(kConstruct)) define(inst);
 }
 
-void Facts::learn(const Block& block) {
+void RangeAnalysis::learn(const Block& block) {
   const size_t at_start = mark();
   for (const Inst* inst : block.insts) {
     visit(*inst);
@@ -99,46 +100,47 @@ void Facts::learn(const Block& block) {
   forget(at_start);
 }
 
-void Facts::enter_loop(const Inst& loop) {
+void RangeAnalysis::enter_loop(const Inst& loop) {
   const std::vector<ExitTest> tests = exit_tests(loop);
   for (const InductionVariable& variable : induction_variables(loop)) {
-    const Fact low_bits = bits_kept_by_steps(variable, of(variable.first), of(variable.step));
+    const ValueRange low_bits = bits_kept_by_steps(variable, of(variable.first), of(variable.step));
     set(variable.parameter, both(variable.parameter->scalar(), low_bits, range_of(variable, tests)));
   }
 }
 
 // Nothing is known yet of the values that the loop defines, so whatever is known of the step and the limits
 // holds in every trip.
-Fact Facts::range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const {
+ValueRange RangeAnalysis::range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const {
   const Scalar scalar = variable.parameter->scalar();
-  const Fact any = Fact::unknown(scalar);
-  const Fact first = of(variable.first);
-  const Fact step = of(variable.step);
+  const ValueRange any = ValueRange::unknown(scalar);
+  const ValueRange first = of(variable.first);
+  const ValueRange step = of(variable.step);
   if (variable.op == Op::Shr || variable.op == Op::Div)
-    return first.low >= 0 && step.low >= 0 ? Fact::between(scalar, 0, first.high) : any;
+    return first.low >= 0 && step.low >= 0 ? ValueRange::between(scalar, 0, first.high) : any;
 
-  Fact repeating = any;  // What the exit tests let through.
+  ValueRange repeating = any;  // What the exit tests let through.
   for (const auto& [branch, goes_on, order] : tests) {
     if (order && order->lesser == variable.parameter)
       repeating.high = std::min(repeating.high, of(order->greater).high - order->gap);
     if (order && order->greater == variable.parameter)
       repeating.low = std::max(repeating.low, of(order->lesser).low + order->gap);
   }
-  repeating = Fact::between(scalar, repeating.low, repeating.high);
+  repeating = ValueRange::between(scalar, repeating.low, repeating.high);
 
   // Guess that the variable moves one way from its start. The guess is right if a step keeps it true.
-  for (const Fact& guess :
-       {Fact::between(scalar, first.low, any.high), Fact::between(scalar, any.low, first.high)}) {
-    const Fact next = derive(variable.op, scalar, scalar, std::array{both(scalar, guess, repeating), step});
+  for (const ValueRange& guess :
+       {ValueRange::between(scalar, first.low, any.high), ValueRange::between(scalar, any.low, first.high)}) {
+    const ValueRange next =
+        derive(variable.op, scalar, scalar, std::array{both(scalar, guess, repeating), step});
     const bool says_something = guess.low > any.low || guess.high < any.high;
     if (says_something && next.is_within(guess.low, guess.high))
-      return Fact::between(scalar, std::min(first.low, next.low), std::max(first.high, next.high));
+      return ValueRange::between(scalar, std::min(first.low, next.low), std::max(first.high, next.high));
   }
   return any;
 }
 
-void Facts::assume(const Value* condition, bool holds, uint32_t depth) {
-  narrow(condition, Fact::exactly(Scalar::Bool, holds));
+void RangeAnalysis::assume(const Value* condition, bool holds, uint32_t depth) {
+  narrow(condition, ValueRange::exactly(Scalar::Bool, holds));
   if (condition->kind != Value::Kind::Result || !condition->def->is(kComponentWise) ||
       depth == kDeepestCondition)
     return;
@@ -163,10 +165,10 @@ void Facts::assume(const Value* condition, bool holds, uint32_t depth) {
   }
 }
 
-void Facts::assume_bits_clear(const Value* value, Bits bits, uint32_t depth) {
-  Fact fact = Fact::unknown(value->scalar());
-  fact.zeros = bits;
-  narrow(value, fact);
+void RangeAnalysis::assume_bits_clear(const Value* value, Bits bits, uint32_t depth) {
+  ValueRange range = ValueRange::unknown(value->scalar());
+  range.zeros = bits;
+  narrow(value, range);
   if (depth == kDeepestCondition) return;
   if (const Inst* masking = value->made_by(Op::And); masking && masking->operands[1]->is_constant())
     assume_bits_clear(masking->operands[0], bits & masking->operands[1]->bits(), depth + 1);
@@ -174,35 +176,35 @@ void Facts::assume_bits_clear(const Value* value, Bits bits, uint32_t depth) {
     assume_bits_clear(value->def->operands[side], bits, depth + 1);
 }
 
-void Facts::assume_order(const Order& order) {
+void RangeAnalysis::assume_order(const Order& order) {
   const auto [lesser, greater, gap] = order;
   const Scalar scalar = lesser->scalar();
-  const Fact any = Fact::unknown(scalar);
-  narrow(lesser, Fact::between(scalar, any.low, of(greater).high - gap));
-  narrow(greater, Fact::between(scalar, of(lesser).low + gap, any.high));
+  const ValueRange any = ValueRange::unknown(scalar);
+  narrow(lesser, ValueRange::between(scalar, any.low, of(greater).high - gap));
+  narrow(greater, ValueRange::between(scalar, of(lesser).low + gap, any.high));
 }
 
-void Facts::assume_unequal(const Value* value, const Fact& other) {
+void RangeAnalysis::assume_unequal(const Value* value, const ValueRange& other) {
   if (!other.is_constant()) return;
-  const Fact fact = of(value);
-  narrow(value, Fact::between(value->scalar(), fact.low + (fact.low == other.low ? 1 : 0),
-                              fact.high - (fact.high == other.low ? 1 : 0)));
+  const ValueRange range = of(value);
+  narrow(value, ValueRange::between(value->scalar(), range.low + (range.low == other.low ? 1 : 0),
+                                    range.high - (range.high == other.low ? 1 : 0)));
 }
 
-void Facts::narrow(const Value* value, Fact fact) {
+void RangeAnalysis::narrow(const Value* value, ValueRange range) {
   while (!value->is_constant()) {
-    fact = both(value->scalar(), of(value), fact);
-    assumptions_.push_back({value, std::exchange(facts_[value], fact)});
+    range = both(value->scalar(), of(value), range);
+    assumptions_.push_back({value, std::exchange(ranges_[value], range)});
     const Value* source = cast_source(value);
     if (!source) return;
-    fact = derive(Op::Bitcast, value->scalar(), source->scalar(), {&fact, 1});
+    range = derive(Op::Bitcast, value->scalar(), source->scalar(), {&range, 1});
     value = source;
   }
 }
 
-void Facts::forget(size_t mark) {
+void RangeAnalysis::forget(size_t mark) {
   for (; assumptions_.size() > mark; assumptions_.pop_back())
-    facts_[assumptions_.back().value] = assumptions_.back().before;
+    ranges_[assumptions_.back().value] = assumptions_.back().before;
 }
 
 }  // namespace lanework::passes

@@ -1,4 +1,4 @@
-#include "passes/fact.h"
+#include "passes/value_range.h"
 
 #include <gtest/gtest.h>
 
@@ -15,15 +15,15 @@ using ir::Op;
 constexpr std::array kIntegers{Scalar::I8,  Scalar::U8,  Scalar::I16, Scalar::U16,
                                Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64};
 
-bool allows(const Fact& fact, Scalar scalar, Bits bits) {
+bool allows(const ValueRange& range, Scalar scalar, Bits bits) {
   const Integer value = to_integer(scalar, bits);
-  return fact.low <= value && value <= fact.high && (bits & fact.zeros) == 0 && (~bits & fact.ones) == 0;
+  return range.low <= value && value <= range.high && (bits & range.zeros) == 0 && (~bits & range.ones) == 0;
 }
 
-/// A few values, near each other and near an edge, and the fact that they share.
+/// A few values, near each other and near an edge, and the range that they share.
 struct Sample {
   std::array<Bits, 3> values{};
-  Fact fact;
+  ValueRange range;
 
   Sample(std::mt19937& random, Scalar scalar) {
     const std::array<Bits, 8> edges{
@@ -33,12 +33,12 @@ struct Sample {
     const Bits reach = Bits{1} << random() % 12 >> 3;
     const Bits start = edge + random() % 9 - 4;
     for (Bits& value : values) value = (start + step * (random() % (reach + 1))) & all_ones(scalar);
-    fact = Fact::exactly(scalar, values[0]);
-    for (const Bits value : values) fact = either(fact, Fact::exactly(scalar, value));
+    range = ValueRange::exactly(scalar, values[0]);
+    for (const Bits value : values) range = either(range, ValueRange::exactly(scalar, value));
   }
 };
 
-TEST(Fact, AllowsWhatEveryIntegerPrimitiveGives) {
+TEST(ValueRange, AllowsWhatEveryIntegerPrimitiveGives) {
   std::mt19937 random(1);
   for (const ir::OpInfo& row : ir::all_ops()) {
     for (const Scalar scalar : kIntegers) {
@@ -52,10 +52,11 @@ TEST(Fact, AllowsWhatEveryIntegerPrimitiveGives) {
         const Scalar result = is_comparison(row.op) ? Scalar::Bool : is_cast ? other : scalar;
         const Sample a(random, scalar);
         const Sample b(random, row.op == Op::Shl || row.op == Op::Shr ? Scalar::U32 : scalar);
-        const std::array facts{a.fact, b.fact};
-        const Fact derived = derive(row.op, scalar, result, std::span(facts).first(is_unary ? 1 : 2));
+        const std::array ranges{a.range, b.range};
+        const ValueRange derived = derive(row.op, scalar, result, std::span(ranges).first(is_unary ? 1 : 2));
         for (const Bits x : a.values) {
-          if (row.op == Op::Small && x > ir::kLargestSmall) continue;  // It promises that there is no such.
+          if (row.op == Op::AssumeRange && x > ir::kLargestAssumed)
+            continue;  // It promises that there is no such.
           for (const Bits y : b.values) {
             ASSERT_TRUE(allows(derived, result, ir::evaluate(row.op, scalar, result, std::array{x, y})))
                 << row.spelling << " of " << x << " and " << y << " as " << name_of(scalar);
@@ -66,11 +67,12 @@ TEST(Fact, AllowsWhatEveryIntegerPrimitiveGives) {
   }
 }
 
-TEST(Fact, KeepsTheRangeAndAlignmentOfAnIndex) {
-  const Fact row = derive(Op::Mul, Scalar::U32, Scalar::U32,
-                          std::array{Fact::between(Scalar::U32, 0, 7), Fact::exactly(Scalar::U32, 32)});
-  const Fact index =
-      derive(Op::Add, Scalar::U32, Scalar::U32, std::array{row, Fact::exactly(Scalar::U32, 3)});
+TEST(ValueRange, KeepsTheRangeAndAlignmentOfAnIndex) {
+  const ValueRange row =
+      derive(Op::Mul, Scalar::U32, Scalar::U32,
+             std::array{ValueRange::between(Scalar::U32, 0, 7), ValueRange::exactly(Scalar::U32, 32)});
+  const ValueRange index =
+      derive(Op::Add, Scalar::U32, Scalar::U32, std::array{row, ValueRange::exactly(Scalar::U32, 3)});
   EXPECT_TRUE(index.low == 3 && index.high == 227);
   EXPECT_EQ(index.known_low_bits(), 5);
 }

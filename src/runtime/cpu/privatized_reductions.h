@@ -10,13 +10,13 @@
 
 namespace lanework::cpu {
 
-/// One thread's own copies of a dispatch's tallies, so that their atomics need no lock and no line moves
-/// between cores. A tally stays shared if it is large, hardly used, or also bound somewhere else.
-class PrivateTallies {
+/// One thread's own copies of a dispatch's reductions, so that their atomics need no lock and no line moves
+/// between cores. A reduction stays shared if it is large, hardly used, or also bound somewhere else.
+class PrivatizedReductions {
  public:
   /// `invocations` is about how many the thread will run.
-  PrivateTallies(const llvm::Tallies& tallies, std::span<const runtime::BoundBuffer> buffers,
-                 uint64_t invocations);
+  PrivatizedReductions(const llvm::Reductions& reductions, std::span<const runtime::BoundBuffer> buffers,
+                       uint64_t invocations);
 
   /// Puts the copies in the place of their buffers.
   void bind(llvm::KernelArguments& arguments) const;
@@ -24,7 +24,7 @@ class PrivateTallies {
 
  private:
   struct Copy {
-    llvm::Tally::Merge merge;
+    llvm::Reduction::Merge merge;
     void* shared;
     std::variant<std::vector<uint32_t>, std::vector<uint64_t>> words;
   };

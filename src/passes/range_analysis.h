@@ -4,19 +4,19 @@
 #include <vector>
 
 #include "ir/module.h"
-#include "passes/fact.h"
 #include "passes/loops.h"
+#include "passes/value_range.h"
 
 namespace lanework::passes {
 
-/// The facts of a lowered function's values, learnt in one walk in order.
-class Facts {
+/// The ranges of a lowered function's values, learnt in one walk in order.
+class RangeAnalysis {
  public:
-  explicit Facts(const ir::Module& module) : module_(module) {}
+  explicit RangeAnalysis(const ir::Module& module) : module_(module) {}
 
-  Fact of(const ir::Value* value) const;
+  ValueRange of(const ir::Value* value) const;
   /// What a primitive would give.
-  Fact of(ir::Op op, Scalar result, const ir::Values& operands) const;
+  ValueRange of(ir::Op op, Scalar result, const ir::Values& operands) const;
 
   /// Learns the results of an instruction that is no construct.
   void define(const ir::Inst& inst);
@@ -26,7 +26,7 @@ class Facts {
   void visit(const ir::Inst& inst);
   /// Learns all of a block. What is defined under a branch keeps what the branch implies.
   void learn(const ir::Block& block);
-  void set(const ir::Value* value, Fact fact) { facts_[value] = fact; }
+  void set(const ir::Value* value, ValueRange range) { ranges_[value] = range; }
 
   /// Learns what a condition's outcome implies, until `forget` is given an earlier `mark`.
   void assume(const ir::Value* condition, bool holds, uint32_t depth = 0);
@@ -36,23 +36,24 @@ class Facts {
  private:
   struct Assumption {
     const ir::Value* value;
-    std::optional<Fact> before;
+    std::optional<ValueRange> before;
   };
 
-  void narrow(const ir::Value* value, Fact fact);
+  void narrow(const ir::Value* value, ValueRange range);
   void assume_bits_clear(const ir::Value* value, Bits bits, uint32_t depth);
   void assume_order(const Order& order);
-  void assume_unequal(const ir::Value* value, const Fact& other);
-  Fact of_input(const ir::Inst& input) const;
-  Fact range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const;
+  void assume_unequal(const ir::Value* value, const ValueRange& other);
+  ValueRange of_input(const ir::Inst& input) const;
+  ValueRange range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const;
 
   const ir::Module& module_;
-  ir::SideTable<ir::Value, std::optional<Fact>> facts_;
+  ir::SideTable<ir::Value, std::optional<ValueRange>> ranges_;
   std::vector<Assumption> assumptions_;
 };
 
 /// The low bits of `first` that no number of steps can change.
-Fact bits_kept_by_steps(const InductionVariable& variable, const Fact& first, const Fact& step);
+ValueRange bits_kept_by_steps(const InductionVariable& variable, const ValueRange& first,
+                              const ValueRange& step);
 
 /// Whether each loop holds no other and is sure to end within a few thousand trips.
 ir::SideTable<ir::Inst, bool> find_short_loops(const ir::Module& module);

@@ -8,12 +8,12 @@ namespace lanework::passes {
 
 /// A buffer that a kernel touches only by one kind of atomic, and never looks at. Each thread may fill a copy
 /// of its own, to be merged at the end.
-struct Tally {
+struct Reduction {
   const ir::Variable* buffer;
   ir::Op merge;  ///< The primitive that merges two copies.
   Scalar scalar;
 };
 
-std::vector<Tally> find_tallies(const ir::Module& module);
+std::vector<Reduction> find_reductions(const ir::Module& module);
 
 }  // namespace lanework::passes

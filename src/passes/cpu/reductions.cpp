@@ -1,4 +1,4 @@
-#include "passes/cpu/tallies.h"
+#include "passes/cpu/reductions.h"
 
 #include "passes/rewrite.h"
 
@@ -6,9 +6,9 @@ namespace lanework::passes {
 
 using namespace ir;
 
-std::vector<Tally> find_tallies(const Module& module) {
+std::vector<Reduction> find_reductions(const Module& module) {
   const SideTable<Value, uint32_t> uses = count_uses(module);
-  SideTable<Variable, std::optional<Tally>> found;
+  SideTable<Variable, std::optional<Reduction>> found;
   SideTable<Variable, bool> is_spoilt;
   walk(module.entry().body, [&](const Inst& inst) {
     const Variable* buffer = inst.place.variable;
@@ -18,16 +18,16 @@ std::vector<Tally> find_tallies(const Module& module) {
       is_spoilt[buffer] = true;
       return;
     }
-    const Tally tally{buffer, combiner == Op::Sub ? Op::Add : *combiner, inst.result()->scalar()};
-    const Tally before = found[buffer].value_or(tally);
-    is_spoilt[buffer] |= before.merge != tally.merge || before.scalar != tally.scalar;
-    found[buffer] = tally;
+    const Reduction reduction{buffer, combiner == Op::Sub ? Op::Add : *combiner, inst.result()->scalar()};
+    const Reduction before = found[buffer].value_or(reduction);
+    is_spoilt[buffer] |= before.merge != reduction.merge || before.scalar != reduction.scalar;
+    found[buffer] = reduction;
   });
-  std::vector<Tally> tallies;
+  std::vector<Reduction> reductions;
   for (const Variable* buffer : module.buffers()) {
-    if (found[buffer] && !is_spoilt[buffer]) tallies.push_back(*found[buffer]);
+    if (found[buffer] && !is_spoilt[buffer]) reductions.push_back(*found[buffer]);
   }
-  return tallies;
+  return reductions;
 }
 
 }  // namespace lanework::passes
