@@ -52,6 +52,11 @@ class Device {
 
   const std::string& name() const;
   std::string description() const;
+  /// How many workgroups can run side by side: the threads that a dispatch from the calling thread may use,
+  /// or a GPU's multiprocessors.
+  uint32_t cores() const;
+  /// The 32-bit lanes of a vector register, or of a warp. The interpreter has one core and one lane.
+  uint32_t lanes() const;
 
  private:
   friend class Buffer;

@@ -4,8 +4,8 @@
 // construct only as a result. So one walk in order meets every definition before its uses, and passes need no
 // use lists.
 //
-// A front end makes the *whole* form, with functions, pointers and composite values. `passes::lower` makes
-// the *lowered* form from it: one function, scalar values only, primitives for arithmetic, memory by place.
+// A front end makes the *whole* form, with functions, pointers and composite values. form.h names the forms
+// that passes bring it to.
 #pragma once
 
 #include <array>
@@ -20,6 +20,7 @@
 
 #include "base/source.h"
 #include "ir/constant.h"
+#include "ir/form.h"
 #include "ir/op.h"
 #include "ir/type.h"
 
@@ -115,7 +116,7 @@ struct Inst {
   /// Of a Read: its index is in bounds even in the invocations that branch past it while others do not.
   bool is_safe_when_idle = false;
   /// Of a Read or Write of four scalars: a gang holds them in the order of memory, so that each of the four
-  /// values has whole vectors of a quarter of the lanes. Only the last pass may set it.
+  /// values has whole vectors of a quarter of the lanes.
   bool is_interleaved = false;
   Unrolling unrolling = Unrolling::Open;  ///< Of a loop.
   uint32_t id = 0;                        ///< Dense in the module, for side tables.
@@ -172,7 +173,9 @@ class Module {
   std::vector<Function*>
       functions;  ///< Callees before callers, so the entry point, which takes nothing, is last.
   std::array<uint32_t, 3> workgroup_size{1, 1, 1};
+  Span workgroup_size_span;
   Barriers barriers = Barriers::MayDiverge;
+  Form form = form::kWhole;
   std::shared_ptr<Dump> dump;  ///< Shared with its copies. The first pass starts one, if the user asked.
 
   Function& entry() const { return *functions.back(); }

@@ -46,6 +46,8 @@ constexpr ScalarSet kNumbers = kIntegers | kFloats;
 constexpr ScalarSet kSigned = kNumbers & ~scalars_where(is_unsigned);
 constexpr ScalarSet kComparable = kNumbers | kBool;
 constexpr ScalarSet kAny = kComparable | scalar_set(Scalar::E4M3, Scalar::E5M2);
+/// The floats that no back end has instructions for.
+constexpr ScalarSet kSoftFloats = scalar_set(Scalar::BF16, Scalar::E4M3, Scalar::E5M2);
 /// The numbers that every device has arithmetic for.
 constexpr ScalarSet kNative = kLongInts | scalar_set(Scalar::F16, Scalar::F32, Scalar::F64);
 

@@ -104,7 +104,19 @@ class Parser {
       module_.barriers = static_cast<Barriers>(in_.choice("a kind of barriers", syntax::kBarriers));
       in_.expect(")");
     }
+    if (in_.accept("@form")) form_attribute();
     in_.skip_line_ends();
+  }
+
+  void form_attribute() {
+    in_.expect("(");
+    do {
+      const std::string_view name = in_.word("the name of a form");
+      const std::optional<Form> named = find_form(name);
+      if (!named) throw Fault(in_.last_span(), "there is no form '{}'", name);
+      module_.form |= *named;
+    } while (in_.accept(","));
+    in_.expect(")");
   }
 
   void function() {

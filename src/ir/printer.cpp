@@ -143,6 +143,7 @@ class Printer {
       text_ += fmt::format("@workgroup_size({}, {}, {})", size[0], size[1], size[2]);
       if (module_.barriers != Barriers::MayDiverge)
         text_ += fmt::format(" @barriers({})", syntax::kBarriers[static_cast<size_t>(module_.barriers)]);
+      if (module_.form != form::kWhole) text_ += fmt::format(" @form({})", describe_form(module_.form));
       text_ += '\n';
     }
     text_ += fmt::format("fn {}({})", name(&function), definitions(function.body.parameters));

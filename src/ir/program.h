@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
+#include "ir/check_limits.h"
 #include "ir/module.h"
 #include "lanework/reflection.h"
 
@@ -74,11 +75,14 @@ class Program {
   /// The kernel of an entry point, given by its index. The module does not refer to the program. Throws a
   /// CompileError if the values make the source invalid, or if the entry point cannot run.
   Module make_kernel(uint32_t entry, const OverrideValues& values, const Request& request = {}) const {
-    return kernel_of(entry, values, request);
+    Module kernel = kernel_of(entry, values, request);
+    check_kernel_size(kernel, terms());
+    return kernel;
   }
 
  private:
   virtual Module kernel_of(uint32_t entry, const OverrideValues& values, const Request& request) const = 0;
+  virtual Terms terms() const { return {}; }
 };
 
 }  // namespace lanework::ir

@@ -26,6 +26,7 @@ class Verifier {
   void verify() {
     require(!module_.functions.empty() && module_.entry().body.parameters.empty(),
             "the last function must take nothing");
+    check_form_of_module();
     for (const Function* function : module_.functions) {
       function_ = function;
       block(function->body, nullptr);
@@ -66,6 +67,7 @@ class Verifier {
       require(inst->op != Op::Repeat || (owner && inst->target == owner && owner->op == Op::Loop),
               "a repeat outside its loop's own block");
       check(*inst);
+      check_form(*inst);
       open_[inst] = true;
       for (const Block& inner : inst->blocks) this->block(inner, inst);
       open_[inst] = false;
@@ -89,6 +91,63 @@ class Verifier {
     if (inst.is(kConstruct) || inst.is(kTerminator)) return check_structure(inst);
     if (inst.is(kComponentWise)) return check_component_wise(inst);
     check_other(inst);
+  }
+
+  bool has(Form property) const { return (module_.form & property) != 0; }
+
+  void check_form_of_module() const {
+    require(!has(form::kInlined) || module_.functions.size() == 1, "several functions in the form 'inlined'");
+    for (const Variable* variable : module_.variables) {
+      require(!has(form::kDesugared) || variable->space != Space::Private,
+              "a private variable in the form 'desugared'");
+    }
+  }
+
+  void check_form(const Inst& inst) const {
+    const auto forbid = [&](Form property, bool is_here, std::string_view fault) {
+      require(!is_here || !has(property), fault);
+    };
+    const auto allow = [&](Form property, bool is_here, std::string_view fault) {
+      require(!is_here || has(property), fault);
+    };
+    const auto involves = [&](auto&& test) {
+      return std::ranges::any_of(inst.operands, test) || std::ranges::any_of(inst.results, test);
+    };
+    const auto involves_any = [&](ScalarSet scalars) {
+      return involves([&](const Value* value) { return (value->type->made_of & scalars) != 0; });
+    };
+    const bool is_indexed = inst.place.variable && !inst.operands.empty();
+    const auto reads = [&](Input input) { return inst.op == Op::Input && inst.input == input; };
+
+    forbid(form::kInlined, inst.op == Op::Return && &inst != function_->body.terminator(),
+           "an early return in the form 'inlined'");
+    forbid(form::kDesugared, inst.op == Op::Switch || inst.op == Op::UniformLoad,
+           "an operation that the form 'desugared' lacks");
+    forbid(form::kPlaces, involves(is_pointer), "a pointer in the form 'places'");
+    allow(form::kPlaces, inst.place.variable != nullptr, "a place outside the form 'places'");
+    forbid(form::kScalars, involves([](const Value* value) { return !value->type->is_scalar(); }),
+           "a composite value in the form 'scalars'");
+    forbid(form::kScalars, inst.is(kComposite) && !inst.is(kPrimitive),
+           "arithmetic that is not primitive in the form 'scalars'");
+    forbid(form::kNativeConversions, inst.op == Op::Convert && involves_any(kSoftFloats),
+           "a conversion that the form 'native_conversions' lacks");
+    allow(form::kSignedIndices, is_indexed && inst.operands[0]->scalar() == Scalar::I32,
+          "a signed index outside the form 'signed_indices'");
+    forbid(form::kExpandedMath, inst.is(kInexact) && inst.op < Op::Unwind && involves_any(kF32),
+           "a transcendental in the form 'expanded_math'");
+    forbid(form::kLinearIds, reads(Input::LocalInvocationId), "a local id in the form 'linear_ids'");
+    allow(form::kInterleavedVectors, inst.is_interleaved,
+          "an interleaved access outside the form 'interleaved_vectors'");
+    forbid(form::kNativeScalars, involves_any(kSoftFloats | scalars_of_size(1)),
+           "a scalar that the form 'native_scalars' lacks");
+    forbid(form::kInputsInEntry, inst.op == Op::Input && function_ != &module_.entry(),
+           "an input outside the entry point in the form 'inputs_in_entry'");
+    forbid(form::kHlslInputs, reads(Input::NumWorkgroups) || reads(Input::WorkgroupIndex),
+           "an input that the form 'hlsl_inputs' lacks");
+    forbid(form::kByteAddresses,
+           inst.op == Op::Access &&
+               (inst.result()->type->space == Space::Storage || inst.result()->type->space == Space::Uniform),
+           "a pointer into a buffer in the form 'byte_addresses'");
   }
 
   void check_structure(const Inst& inst) const {

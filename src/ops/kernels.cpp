@@ -9,8 +9,6 @@
 #include <tuple>
 
 #include "base/error.h"
-#include "runtime/cpu/compile.h"
-#include "runtime/cpu/host_target.h"
 
 namespace lanework::ops {
 namespace {
@@ -50,11 +48,6 @@ std::string declaration_of(const Setting& setting) {
 }
 
 }  // namespace
-
-uint32_t cpu_lanes() {
-  static const uint32_t kLanes = cpu::vector_unit(cpu::host_target()).lanes;
-  return kLanes;
-}
 
 const Compiled& tile_kernel(const Device& device, std::string_view name,
                             std::initializer_list<uint32_t> variant, const std::function<void()>& body,

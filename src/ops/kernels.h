@@ -11,9 +11,6 @@
 
 namespace lanework::ops {
 
-/// The 32-bit lanes in a vector register of this machine's cpu device.
-uint32_t cpu_lanes();
-
 struct Compiled {
   Module module;
   KernelOptions options;

@@ -17,10 +17,6 @@ constexpr uint64_t kMostUnpackedBytes = 64 << 10;
 /// Of small matrices that are packed together, to be still in the cache when they are used.
 constexpr uint64_t kBatchBytes = 512 << 10;
 
-/// The sums of a tile take 12 of 16 registers, or 16 to 24 of 32.
-uint32_t tile_height() { return cpu_lanes() == 16 ? 8 : 6; }
-uint32_t tile_width() { return cpu_lanes() == 16 ? 32 : 16; }
-
 /// Some rows of the left factor, or columns of the right one, in some of the batch.
 struct Block {
   uint32_t first_batch = 0;
@@ -71,8 +67,9 @@ uint32_t block_length(uint32_t count, uint32_t k, uint32_t width) {
 
 void multiply_on_cpu(const Call& call, const Product& product) {
   const auto& [batches, m, n, k, a, b, c, epilogue] = product;
-  const uint32_t height = tile_height();
-  const uint32_t width = tile_width();
+  // The accumulators of a register tile take 12 of 16 vector registers, or 16 to 24 of 32.
+  const uint32_t height = call.device().lanes() == 16 ? 8 : 6;
+  const uint32_t width = call.device().lanes() == 16 ? 32 : 16;
   const bool packs_a = a.storage() != Storage::F32 || (a.strides.inner != 1 && k > 1);
   const bool packs_b = b.storage() != Storage::F32 || b.strides.outer != 1 || n % width != 0 ||
                        sizeof(float) * k * b.strides.inner > kMostUnpackedBytes;

@@ -4,7 +4,6 @@
 
 #include "ops/product.h"
 #include "ops/shaders.h"
-#include "runtime/cpu/workers.h"
 
 namespace lanework::ops {
 namespace {
@@ -37,7 +36,7 @@ struct Thin {
                                                {"IS_DENSE", product.b.strides.outer == 1},
                                                {"IS_TRANSPOSED", is_transposed}},
                                               kLanes);
-    const uint32_t threads = ceil_div(cpu::worker_count(), product.batches);
+    const uint32_t threads = ceil_div(call.device().cores(), product.batches);
     launch(compiled, std::min(ceil_div(product.n, uint64_t{width} * threads) * threads,
                               ceil_div(product.n, kNarrowest)));
   }
@@ -48,7 +47,9 @@ struct Thin {
     // A CPU's sums fill its registers. A GPU needs many threads, however few the columns.
     const bool is_on_cpu = call.is_on_cpu();
     const uint32_t columns = is_on_cpu ? 1 : along_k ? 4 : 32;
-    const uint32_t slices = is_on_cpu ? std::min(cpu_lanes() * (rows == 1 ? 8 : 2), 32U) : along_k ? 64 : 8;
+    const uint32_t slices = is_on_cpu ? std::min(call.device().lanes() * (rows == 1 ? 8 : 2), 32U)
+                            : along_k ? 64
+                                      : 8;
     const Compiled& compiled = product_kernel(call, product, shaders::matmul_thin, product.storages(),
                                               {{"ROWS", rows},
                                                {"COLUMNS", columns},

@@ -50,7 +50,8 @@ struct Job {
          {"HEADROOM", kHeadroom},
          {"SLICES", kGpuSlices},
          {"STAGED", kGpuStagedBlocks / together}},
-        is_on_cpu ? (together == 1 ? Matrix::kGroupRows : std::min(Matrix::kGroupRows, cpu_lanes())) : 0);
+        is_on_cpu ? (together == 1 ? Matrix::kGroupRows : std::min(Matrix::kGroupRows, call.device().lanes()))
+                  : 0);
     const uint32_t groups = ceil_div(sizes.n, Matrix::kGroupRows);
     call.launch(compiled,
                 together == 1 && is_on_cpu ? Workgroups{groups}

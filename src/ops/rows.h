@@ -175,7 +175,7 @@ class Rows {
 /// A GPU keeps it in registers, up to what a multiprocessor has.
 template <typename Use>
 void with_layout(const Call& call, uint64_t length, Use use) {
-  if (call.is_on_cpu()) return cpu_lanes() >= 16 ? use(Along<1, 64>(), 0) : use(Along<1, 32>(), 0);
+  if (call.is_on_cpu()) return call.device().lanes() >= 16 ? use(Along<1, 64>(), 0) : use(Along<1, 32>(), 0);
   if (length <= 32) return use(Along<32, 32>(), 1);
   if (length <= 512) return use(Along<4, 128>(), ceil_div(length, 128));
   if (length <= 2048) return use(Along<1, 1024>(), ceil_div(length, 1024));

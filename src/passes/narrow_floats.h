@@ -5,8 +5,6 @@
 
 namespace lanework::passes {
 
-constexpr ScalarSet kSoftFloats = scalar_set(Scalar::BF16, Scalar::E4M3, Scalar::E5M2);
-
 /// The f32 that a u32's low bits stand for.
 ir::Number decode_float(Scalar narrow, ir::Number bits);
 /// The bits, in a u32, that an f32 converts to.

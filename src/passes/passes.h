@@ -61,7 +61,7 @@ struct Unrolling {
 /// Unrolls loops that are short, or whose unrolling lets a variable be promoted.
 bool unroll_loops(ir::Module& module, Unrolling policy);
 
-/// Clears `needs_zeroing` where it can. Indices must still be unsigned.
+/// Clears `needs_zeroing` where it can.
 void drop_needless_zeroing(ir::Module& module, uint32_t subgroup_size);
 
 /// Leaves every construct that holds a barrier with control flow that is uniform across the workgroup.

@@ -1,12 +1,12 @@
 // What the pipelines of cpu/lower.cpp and gpu/lower.cpp are made of.
 #pragma once
 
-#include <string_view>
 #include <type_traits>
 
 #include "ir/dump.h"
 #include "ir/options.h"
 #include "ir/verifier.h"
+#include "passes/contracts.h"
 #include "passes/passes.h"
 
 namespace lanework::passes {
@@ -14,9 +14,11 @@ namespace lanework::passes {
 /// In a build with assertions, and wherever LANEWORK_VERIFY_IR is set.
 bool verifies_each_pass();
 
-/// Tells whether the pass may have changed the module.
+/// Runs a pass under its contract, and dumps and verifies the result where that is asked for. Returns whether
+/// the pass may have changed the module.
 template <typename Pass>
-bool run_pass(ir::Module& module, std::string_view name, Pass pass) {
+bool run_pass(ir::Module& module, const Contract& contract, Pass pass) {
+  ir::require_form(module.form, contract.pass, contract.needs, contract.forbids);
   if (!module.dump && ir::Dump::is_asked_for()) module.dump = std::make_shared<ir::Dump>(module);
   const auto start = ir::Dump::Clock::now();
   bool changed = true;
@@ -25,12 +27,14 @@ bool run_pass(ir::Module& module, std::string_view name, Pass pass) {
   } else {
     changed = pass();
   }
-  if (module.dump) module.dump->add_pass(name, module, start);
-  if (verifies_each_pass()) verify(module, name);
+  module.form |= contract.gives;
+  if (module.dump) module.dump->add_pass(contract.pass, module, start);
+  if (verifies_each_pass()) verify(module, contract.pass);
   return changed;
 }
 
-#define RUN(pass, ...) run_pass(module, #pass, [&] { return pass(module __VA_OPT__(, ) __VA_ARGS__); })
+#define RUN(pass, ...) \
+  run_pass(module, contract_of(#pass), [&] { return pass(module __VA_OPT__(, ) __VA_ARGS__); })
 
 /// Runs the cheap optimisations until they find no more.
 void clean(ir::Module& module);

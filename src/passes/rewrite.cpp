@@ -77,6 +77,7 @@ Module copy_of(const Module& module) {
   Module copy(module.source);
   copy.workgroup_size = module.workgroup_size;
   copy.barriers = module.barriers;
+  copy.form = module.form;
   copy.dump = module.dump;
   SideTable<Variable, Variable*> variables;
   // Every buffer keeps its slot, even one that is no longer used.

@@ -68,6 +68,10 @@ class Executable {
 using ArtifactCache =
     std::function<std::string(std::string_view target, const std::function<std::string()>& build)>;
 
+inline std::string no_cache(std::string_view /*target*/, const std::function<std::string()>& build) {
+  return build();
+}
+
 // Memory for the devices that run on the host.
 std::unique_ptr<Memory> allocate_on_host(uint64_t size);
 std::unique_ptr<Memory> wrap_on_host(void* address);
@@ -77,6 +81,11 @@ class Backend {
   virtual ~Backend() = default;
   /// One line for `lanework devices`.
   virtual std::string description() const = 0;
+  /// See the functions of `Device` with these names.
+  virtual uint32_t cores() const { return 1; }
+  virtual uint32_t lanes() const { return 1; }
+  /// Whether a tile kernel should be laid out for a CPU's vector registers.
+  virtual bool is_cpu() const { return false; }
   /// Whether the host can use the addresses of its memory.
   virtual bool is_on_host() const { return true; }
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;

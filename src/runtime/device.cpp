@@ -49,6 +49,10 @@ std::vector<std::string> Device::names() { return names_of(kDeviceKinds); }
 
 const std::string& Device::name() const { return state_->name; }
 
+uint32_t Device::cores() const { return state_->backend->cores(); }
+
+uint32_t Device::lanes() const { return state_->backend->lanes(); }
+
 std::string Device::description() const {
   const ExitDelay delay;
   return state_->backend->description();

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "runtime/deadline.h"
-#include "runtime/kernel_cache.h"
 #include "runtime/recipe.h"
 #include "runtime/state.h"
 
@@ -18,22 +17,6 @@ using runtime::refuse;
 
 /// Backends number the workgroups of a dispatch in 64 bits.
 constexpr uint64_t kMostWorkgroups = uint64_t{1} << 62;
-
-/// The text holds all definitions and included files. This says where each begins, and what brought it in.
-std::string outline_of(const Source& source) {
-  std::string outline;
-  for (const auto& [begin, file, first_line, inclusion] : source.provenance().stretches)
-    outline += fmt::format("{} {} {} {};", begin, file, first_line, inclusion.begin);
-  for (const std::string& file : source.provenance().files) outline += '\0' + file;
-  return outline;
-}
-
-runtime::ArtifactCache artifact_cache(const Source& source, const runtime::Recipe& recipe, bool enabled) {
-  return [&source, &recipe, enabled](std::string_view target, const std::function<std::string()>& build) {
-    const auto cache = enabled ? runtime::KernelCache::of_user() : std::nullopt;
-    return cache ? cache->get({outline_of(source), source.text(), recipe.key(), target}, build) : build();
-  };
-}
 
 /// The binding in each of a kernel's slots.
 std::vector<const Binding*> slots_of(const ir::Module& kernel, const Module& module,
@@ -166,8 +149,8 @@ void Kernel::State::throw_cancelled(const DispatchOptions& options) const {
 Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& options) {
   const ExitDelay delay;
   runtime::reporting_errors(*module.state_->source, [&] {
-    const auto state = std::make_shared<State>(
-        State{device.state_, module, {module, module.state_->program->interface(), options}});
+    const auto state =
+        std::make_shared<State>(State{device.state_, module, module.state_->recipe_for(module, options)});
     const auto make = [&whole = *state] { return whole.make(ir::Purpose::Running); };
     ir::Module kernel = make();
     state->entry = &module.entry_points()[state->recipe.entry];
@@ -175,7 +158,7 @@ Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& 
     state->slots = slots_of(kernel, module, *state->entry);
     state->variants = std::make_unique<runtime::Variants>(
         *device.state_->backend, std::move(kernel), make, state->recipe.options,
-        artifact_cache(state->source(), state->recipe, options.cache));
+        options.cache ? state->recipe.cache() : runtime::no_cache);
     state_ = state;
   });
 }

@@ -175,10 +175,9 @@ const Override& Module::override(std::string_view key) const {
 std::string Module::emit(Format format, const KernelOptions& options) const {
   const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
-    const runtime::Recipe recipe(*this, state_->program->interface(), options);
+    const runtime::Recipe recipe = state_->recipe_for(*this, options);
     const bool is_for_any_gpu = format == Format::Wgsl || format == Format::Hlsl;
-    ir::Module kernel = state_->program->make_kernel(
-        recipe.entry, recipe.values,
+    ir::Module kernel = recipe.make_kernel(
         {.is_for_cpu = format == Format::Asm, .subgroup_size = is_for_any_gpu ? 1 : options.subgroup_size});
     if (format == Format::Hlsl) {
       passes::lower_for_hlsl(kernel);
@@ -201,10 +200,9 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
 Explanation Module::explain(const KernelOptions& options) const {
   const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
-    const runtime::Recipe recipe(*this, state_->program->interface(), options);
+    const runtime::Recipe recipe = state_->recipe_for(*this, options);
     const ir::Request request{.is_for_cpu = true, .subgroup_size = options.subgroup_size};
-    return runtime::cpu_explanation(state_->program->make_kernel(recipe.entry, recipe.values, request),
-                                    recipe.options);
+    return runtime::cpu_explanation(recipe.make_kernel(request), recipe.options);
   });
 }
 

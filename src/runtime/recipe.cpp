@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/kernel_cache.h"
 #include "runtime/state.h"
 
 namespace lanework::runtime {
@@ -44,21 +45,50 @@ ir::CompileOptions check_options(const KernelOptions& given) {
   return {.strict = given.strict, .subgroup_size = size, .lanes = given.lanes};
 }
 
+/// The source's text holds all definitions and included files. This says where each begins, and which line
+/// included it.
+std::string outline_of(const Source& source) {
+  std::string outline;
+  for (const auto& [begin, file, first_line, inclusion] : source.provenance().stretches)
+    outline += fmt::format("{} {} {} {};", begin, file, first_line, inclusion.begin);
+  for (const std::string& file : source.provenance().files) outline += '\0' + file;
+  return outline;
+}
+
 }  // namespace
 
-Recipe::Recipe(const Module& module, const ir::Interface& interface, const KernelOptions& given)
-    : entry(static_cast<uint32_t>(&module.entry_point(given.entry) - module.entry_points().data())),
-      values(resolve_overrides(module, interface, given)),
-      options(check_options(given)) {
+void Recipe::apply(const Module& module, const KernelOptions& given) {
+  const ir::Interface& interface = program->interface();
+  entry = static_cast<uint32_t>(&module.entry_point(given.entry) - module.entry_points().data());
+  values = resolve_overrides(module, interface, given);
+  options = check_options(given);
   options.strict |= interface.entries[entry].is_strict;
   if (interface.entries[entry].stage != ir::EntryInfo::Stage::Compute) return;  // The front end refuses it.
-  for (const uint32_t index : interface.entries[entry].overrides) {
-    const ir::OverrideInfo& info = interface.overrides[index];
-    if (!info.has_default && !values.contains(index)) {
-      refuse(fmt::format("override '{}' has no default, so it needs a value of type {}", info.name,
-                         name_of(info.type)));
-    }
+  if (const std::optional<uint32_t> missing = missing_override()) {
+    const ir::OverrideInfo& info = interface.overrides[*missing];
+    refuse(fmt::format("override '{}' has no default, so it needs a value of type {}", info.name,
+                       name_of(info.type)));
   }
+}
+
+std::optional<uint32_t> Recipe::missing_override() const {
+  const ir::Interface& interface = program->interface();
+  for (const uint32_t index : interface.entries[entry].overrides) {
+    if (!interface.overrides[index].has_default && !values.contains(index)) return index;
+  }
+  return std::nullopt;
+}
+
+ir::Module Recipe::make_kernel(const Backend& backend, ir::Purpose purpose) const {
+  const ExitDelay delay;
+  return make_kernel({purpose, backend.is_cpu(), options.subgroup_size});
+}
+
+ArtifactCache Recipe::cache() const {
+  return [this](std::string_view target, const std::function<std::string()>& build) {
+    const std::optional<KernelCache> stored = KernelCache::of_user();
+    return stored ? stored->get({outline_of(*source), source->text(), key(), target}, build) : build();
+  };
 }
 
 std::string Recipe::key() const {

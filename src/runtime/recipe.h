@@ -1,24 +1,43 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "ir/options.h"
 #include "ir/program.h"
 #include "lanework/lanework.h"
+#include "runtime/backend.h"
 
 namespace lanework::runtime {
 
-/// A user's kernel options, checked against a module and put in the compiler's terms.
+/// All that determines a kernel's code, apart from the device. The public API and the WebGPU device both make
+/// and cache their kernels through it.
 struct Recipe {
-  Recipe(const Module& module, const ir::Interface& interface, const KernelOptions& given);
-
-  /// Equal for two recipes just when they make the same kernel of a source.
-  std::string key() const;
-
+  std::shared_ptr<const Source> source;
+  std::shared_ptr<const ir::Program> program;
   uint32_t entry = 0;
   ir::OverrideValues values;
   ir::CompileOptions options;
+
+  /// Checks a user's options against the module of this program, and takes the rest of the recipe from them.
+  void apply(const Module& module, const KernelOptions& given);
+
+  /// The index of an override that the entry point uses, and that has neither a value nor a default.
+  std::optional<uint32_t> missing_override() const;
+
+  /// Makes the kernel in its whole form. Throws a CompileError.
+  ir::Module make_kernel(const ir::Request& request) const {
+    return program->make_kernel(entry, values, request);
+  }
+  ir::Module make_kernel(const Backend& backend, ir::Purpose purpose = ir::Purpose::Running) const;
+
+  /// Equal for two recipes exactly when they make the same kernel of a source.
+  std::string key() const;
+
+  /// This recipe's entries in the user's kernel cache. The recipe must outlive the result.
+  ArtifactCache cache() const;
 };
 
 }  // namespace lanework::runtime

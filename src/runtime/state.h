@@ -33,9 +33,15 @@ struct Buffer::State {
 struct Module::State {
   State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked,
         std::map<std::string, std::string> included = {});
+
+  runtime::Recipe recipe_for(const Module& module, const KernelOptions& options) const {
+    runtime::Recipe recipe{source, program};
+    recipe.apply(module, options);
+    return recipe;
+  }
   std::shared_ptr<const Source> source;
   std::map<std::string, std::string> includes;
-  std::unique_ptr<ir::Program> program;
+  std::shared_ptr<const ir::Program> program;
   std::vector<EntryPoint> entry_points;
   std::vector<Binding> bindings;
   std::vector<Override> overrides;
@@ -57,11 +63,7 @@ struct Kernel::State {
 
   const Source& source() const { return *module.state_->source; }
   /// The kernel afresh, in its whole form.
-  ir::Module make(ir::Purpose purpose) const {
-    const ExitDelay delay;
-    return module.state_->program->make_kernel(
-        recipe.entry, recipe.values, {purpose, device->name == "cpu", recipe.options.subgroup_size});
-  }
+  ir::Module make(ir::Purpose purpose) const { return recipe.make_kernel(*device->backend, purpose); }
 
   /// It may have to compile, and gives null if `cancelled` is raised meanwhile.
   static const runtime::Executable* variant_for(const std::shared_ptr<const State>& self,

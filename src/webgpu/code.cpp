@@ -1,42 +1,31 @@
 #include "webgpu/code.h"
 
 #include "base/process_exit.h"
-#include "runtime/kernel_cache.h"
 #include "webgpu/device.h"
 #include "webgpu/shutdown.h"
 
 namespace lanework::webgpu {
 
 ir::Module Code::kernel() const try {
-  return program->make_kernel(entry, values);
+  return recipe.make_kernel(*backend);
 } catch (const CompileError& error) {
-  throw Refusal{render(error.diagnostic, *source)};
+  throw Refusal{render(error.diagnostic, *recipe.source)};
 }
 
 const runtime::Executable& Code::executable() const {
   const std::lock_guard lock(mutex_);
   if (failure_) throw Refusal(*failure_);
   if (executable_) return *executable_;
-  const auto cached = [&](std::string_view target, const std::function<std::string()>& build) {
-    const auto cache = runtime::KernelCache::of_user();
-    return cache ? cache->get({"webgpu", source->name(), source->text(), key(), target}, build) : build();
-  };
   try {
     require(!is_exiting(), "the process is exiting");
     const ExitDelay delay;
-    return *(executable_ = backend->compile(kernel(), {.subgroup_size = kSubgroupSize}, cached));
+    return *(executable_ = backend->compile(kernel(), recipe.options, recipe.cache()));
   } catch (const CompileError& error) {
-    failure_ = {render(error.diagnostic, *source), WGPUErrorType_Internal};
+    failure_ = {render(error.diagnostic, *recipe.source), WGPUErrorType_Internal};
   } catch (...) {
     failure_ = {current_refusal().message, WGPUErrorType_Internal};
   }
   throw Refusal(*failure_);
-}
-
-std::string Code::key() const {
-  std::string text = std::to_string(entry);
-  for (const auto& [index, value] : values) text += fmt::format(" {}={}", index, value.bits());
-  return text;
 }
 
 void compile_in_background(const std::shared_ptr<const Code>& code,

@@ -6,20 +6,16 @@
 #include <mutex>
 #include <optional>
 
-#include "ir/program.h"
-#include "runtime/backend.h"
+#include "runtime/recipe.h"
 #include "webgpu/object.h"
 
 namespace lanework::webgpu {
 
-/// An entry point with its constants, and the machine code that whichever thread first needs it makes.
+/// An entry point with its constants, and its machine code. The first thread that needs the code compiles it.
 class Code {
  public:
   std::shared_ptr<runtime::Backend> backend;
-  std::shared_ptr<const Source> source;
-  std::shared_ptr<const ir::Program> program;
-  uint32_t entry = 0;
-  ir::OverrideValues values;
+  runtime::Recipe recipe;
   /// Set if the shader takes `workgroup_index` or `global_invocation_index`, which must not overflow.
   std::optional<uint32_t> most_workgroups;
 
@@ -30,8 +26,6 @@ class Code {
   ir::Module kernel() const;
   /// Throws a Refusal if it cannot be compiled.
   const runtime::Executable& executable() const;
-  /// With the source, this tells one from another.
-  std::string key() const;
 
  private:
   mutable std::mutex mutex_;

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
   constexpr size_t kLongestLabel = 48;
   std::string name;
-  for (const char letter : code.source->name().substr(0, kLongestLabel)) {
+  for (const char letter : code.recipe.source->name().substr(0, kLongestLabel)) {
     if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
       name += letter;
     } else if (!name.empty() && name.back() != '_') {
@@ -26,7 +26,7 @@ std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
   }
   if (name.ends_with('_')) name.pop_back();
 
-  std::string key = fmt::format("{}\n{}\n", code.source->text(), code.key());
+  std::string key = fmt::format("{}\n{}\n", code.recipe.source->text(), code.recipe.key());
   for (const uint32_t count : dispatch.workgroups) key += fmt::format(" {}", count);
   for (const runtime::BoundBuffer& buffer : dispatch.buffers) key += fmt::format(" {}", buffer.size);
   return fmt::format("{}-{:016x}", name.empty() ? "wgsl" : name, std::hash<std::string>()(key));
@@ -39,9 +39,9 @@ std::string without_defaults(std::string text) {
   return text;
 }
 
-/// What a device implied, a file must say. Lines keep their numbers.
+/// The `enable` directives that the device implied and a file needs. They add no line, so line numbers hold.
 std::string_view missing_directives(const Code& code) try {
-  wgsl::read(code.source);
+  wgsl::read(code.recipe.source);
   return "";
 } catch (const CompileError&) {
   return "enable subgroups; ";
@@ -53,7 +53,7 @@ void save(const fs::path& path, std::span<const std::byte> bytes) {
   file.commit();
 }
 
-/// Without a last part of an element, which `lanework run` would fill up.
+/// The bytes of a binding, less any partial element at the end, which `lanework run` would refuse.
 std::vector<std::byte> contents_of(const ir::Variable& variable, const runtime::BoundBuffer& bound,
                                    runtime::Backend& backend) {
   const ir::RuntimeArray array = ir::runtime_array_of(variable.type);
@@ -72,14 +72,14 @@ void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string
   if (fs::exists(own / "run.sh")) return;
   fs::create_directories(own);
   const std::string shader =
-      without_defaults(std::string(code.source->text())).insert(0, missing_directives(code));
+      without_defaults(std::string(code.recipe.source->text())).insert(0, missing_directives(code));
   save(own / "shader.wgsl", std::as_bytes(std::span(shader)));
 
-  const ir::Interface& interface = code.program->interface();
+  const ir::Interface& interface = code.recipe.program->interface();
   const auto [x, y, z] = dispatch.workgroups;
   std::string line = fmt::format("lanework run shader.wgsl --entry {} --workgroups {},{},{}",
-                                 interface.entries[code.entry].name, x, y, z);
-  for (const auto& [index, value] : code.values) {
+                                 interface.entries[code.recipe.entry].name, x, y, z);
+  for (const auto& [index, value] : code.recipe.values) {
     const ir::OverrideInfo& info = interface.overrides[index];
     line += fmt::format(" --set {}={}", info.name, to_double(info.type, value.bits()));
   }

@@ -30,42 +30,37 @@ uint32_t choose_entry(const ShaderModule& module, WGPUStringView given) {
   return found - entries.begin();
 }
 
-/// By WebIDL's conversions, which drop a fraction.
+/// Converts as WebIDL does, which drops the fraction of an integer.
 ir::Constant convert(const ir::OverrideInfo& info, double value) {
-  const double whole = std::trunc(value);
-  bool fits = std::isfinite(value);
-  switch (info.type) {
-    case Scalar::Bool: value = value != 0; break;
-    case Scalar::I32: fits = (value = whole) >= INT32_MIN && whole <= INT32_MAX; break;
-    case Scalar::U32: fits = (value = whole + 0.0) >= 0 && whole <= UINT32_MAX; break;
-    default: fits = std::isfinite(to_double(info.type, bits_of(info.type, value)));
-  }
-  require(fits, "the constant '{}' has type {}, which cannot hold {}", info.name, name_of(info.type), value);
+  if (is_integer(info.type)) value = std::trunc(value) + 0.0;
+  if (info.type == Scalar::Bool && std::isfinite(value)) value = value != 0;
+  require(fits(info.type, value), "the constant '{}' has type {}, which cannot hold {}", info.name,
+          name_of(info.type), value);
   return {info.type, bits_of(info.type, value)};
 }
 
-ir::OverrideValues values_of(const ShaderModule& module, uint32_t entry,
-                             std::span<const WGPUConstantEntry> given) {
+runtime::Recipe recipe_of(const ShaderModule& module, const WGPUComputeState& stage) {
+  runtime::Recipe recipe{.source = module.source,
+                         .program = module.program,
+                         .entry = choose_entry(module, stage.entryPoint),
+                         .options = {.subgroup_size = kSubgroupSize}};
   const ir::Interface& interface = module.program->interface();
   std::vector<std::string> keys;
   for (const ir::OverrideInfo& info : interface.overrides)
     keys.push_back(info.id ? std::to_string(*info.id) : info.name);
 
-  ir::OverrideValues values;
-  for (const WGPUConstantEntry& constant : given) {
+  for (const WGPUConstantEntry& constant : std::span(stage.constants, stage.constantCount)) {
     const std::string_view key = text_of(constant.key);
     const size_t index = std::ranges::find(keys, key) - keys.begin();
     if (index == keys.size())
       throw Refusal{
           fmt::format("{} has no constant '{}'; {}", module, key, offer_choices(key, keys, "constants"))};
-    require(values.emplace(index, convert(interface.overrides[index], constant.value)).second,
+    require(recipe.values.emplace(index, convert(interface.overrides[index], constant.value)).second,
             "the constant '{}' is given twice", key);
   }
-  for (const uint32_t index : interface.entries[entry].overrides) {
-    require(interface.overrides[index].has_default || values.contains(index),
-            "the constant '{}' has no default, so it needs a value", keys[index]);
-  }
-  return values;
+  if (const std::optional<uint32_t> missing = recipe.missing_override())
+    throw Refusal{fmt::format("the constant '{}' has no default, so it needs a value", keys[*missing])};
+  return recipe;
 }
 
 void require_workgroup_within_limits(const ir::Module& kernel, const WGPULimits& limits) {
@@ -146,11 +141,7 @@ void fill(ComputePipeline& pipeline, const WGPUComputePipelineDescriptor& descri
   const ShaderModule& module = device.usable(of(stage.module));
   const auto code = std::make_shared<Code>();
   code->backend = device.adapter->backend;
-  code->source = module.source;
-  code->program = module.program;
-  code->entry = choose_entry(module, stage.entryPoint);
-  code->values = values_of(module, code->entry, {stage.constants, stage.constantCount});
-
+  code->recipe = recipe_of(module, stage);
   const ir::Module kernel = code->kernel();
   require_workgroup_within_limits(kernel, device.limits());
   code->most_workgroups = most_workgroups_of(kernel);

@@ -52,14 +52,10 @@ runtime::Backend& backend_of(const std::string& device) {
   return *backend;
 }
 
-std::string uncached(std::string_view /*target*/, const std::function<std::string()>& build) {
-  return build();
-}
-
 /// With enough workgroups to reach every multiprocessor.
 void poison(runtime::Backend& gpu) {
   static const auto* poisoner =
-      gpu.compile(read_program(kPoisoner)->make_kernel(0, {}), {}, uncached).release();
+      gpu.compile(read_program(kPoisoner)->make_kernel(0, {}), {}, runtime::no_cache).release();
   static const auto* seen = gpu.allocate(16).release();
   const runtime::BoundBuffer buffer{seen->address(), 16};
   const std::atomic<bool> cancelled = false;
@@ -109,7 +105,8 @@ FencedKernel::FencedKernel(const std::string& device, const std::string& source,
   ir::Module kernel = make();
   for (const ir::Variable* buffer : kernel.buffers())
     slots_.push_back({std::string(buffer->name), buffer->writable});
-  variants_ = std::make_unique<runtime::Variants>(backend_, std::move(kernel), make, options, uncached);
+  variants_ =
+      std::make_unique<runtime::Variants>(backend_, std::move(kernel), make, options, runtime::no_cache);
 }
 
 Buffers FencedKernel::run(Buffers buffers, Workgroups workgroups, uint32_t threads,

@@ -28,7 +28,7 @@ using ir::Space;
 using ir::Value;
 using ir::Variable;
 
-constexpr uint32_t kWarp = 32;
+using passes::kWarp;
 constexpr uint64_t kStaticSharedBytes = 48 << 10;
 constexpr size_t kLongestInlinedExpression = 60;
 
@@ -535,6 +535,7 @@ std::string heading(const ir::Module& module, const std::optional<passes::Groupe
 
 std::string emit(const ir::Module& module, const std::optional<passes::GroupedKernel>& grouped,
                  const ir::CompileOptions& options) {
+  ir::require_form(module.form, "the CUDA back end", ir::form::kForGpu);
   if (options.subgroup_size != kWarp) {
     throw Error(Error::Kind::InvalidCall,
                 fmt::format("on cuda a subgroup has {} invocations, but {} were asked for", kWarp,

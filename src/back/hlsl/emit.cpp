@@ -150,6 +150,9 @@ class Printer final : text::Printer {
 
 }  // namespace
 
-std::string emit(ir::Module& module) { return Printer(module).run(); }
+std::string emit(ir::Module& module) {
+  ir::require_form(module.form, "the HLSL back end", ir::form::kForHlsl);
+  return Printer(module).run();
+}
 
 }  // namespace lanework::hlsl::back

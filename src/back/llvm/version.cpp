@@ -175,6 +175,7 @@ WorkgroupRun source_workgroups(Code& code, const WorkgroupInputs& inputs, uint32
 
 KernelLayout emit_version(Code& code, const passes::CpuKernel& kernel, const passes::CpuVersion& version) {
   const auto& [module, plan] = version;
+  ir::require_form(module.form, "the LLVM back end", ir::form::kForCpu);
   WorkgroupInputs inputs{.cancelled = argument(code, kPtr, offsetof(KernelArguments, cancelled)),
                          .abort = code.label()};
   for (size_t axis = 0; axis < 3; ++axis)

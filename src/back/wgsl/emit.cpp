@@ -173,6 +173,9 @@ class Printer final : text::Printer {
 
 }  // namespace
 
-std::string emit(ir::Module& module) { return Printer(module).run(); }
+std::string emit(ir::Module& module) {
+  ir::require_form(module.form, "the WGSL back end", ir::form::kForWgsl);
+  return Printer(module).run();
+}
 
 }  // namespace lanework::wgsl::back

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "ir/check_limits.h"
 #include "ir/constant_eval.h"
 
 namespace lanework::hlsl {
@@ -11,11 +12,6 @@ namespace {
 
 using ir::Op;
 using Kind = Type::Kind;
-
-void check_size(const Type* type, Span span) {
-  if (type->scalars <= limits::kInstructions) return;
-  throw Fault(span, "this value holds {} scalars; the limit is {}", type->scalars, limits::kInstructions);
-}
 
 enum : uint32_t { kExact, kPromotion, kFarPromotion, kWithinFamily, kAcrossFamilies, kRanksOfScalars };
 
@@ -51,7 +47,7 @@ void Emitter::warn(Fault fault) {
 }
 
 Value Emitter::constant(const Type* type, const ir::Constant& constant) const {
-  check_size(type, span());
+  ir::check_value_size(type->scalars, span());
   return {type, builder.module().constant(constant), span()};
 }
 
@@ -134,7 +130,7 @@ void Emitter::count_parts(const Type* type) {
 }
 
 Value Emitter::gather(const Type* type, Values items) {
-  check_size(type, span());
+  ir::check_value_size(type->scalars, span());
   std::erase_if(items, [](const Value& item) { return item.type->scalars == 0; });
   std::ranges::reverse(items);
   return gather_next(type, items);
@@ -204,7 +200,7 @@ Value Emitter::concrete(const Value& value) {
 Value Emitter::splat(const Value& scalar, const Type* to) {
   if (to->is(Kind::Scalar)) return with_base(scalar, to->base);
   if (scalar.is_constant() && scalar.ir->constant.is_zero()) return zero(to);
-  check_size(to, span());
+  ir::check_value_size(to->scalars, span());
   if (to->is(Kind::Struct)) return generate(to, [&](uint32_t i) { return splat(scalar, to->part(i)); });
   return generate(to, [element = splat(scalar, to->element)](uint32_t) { return element; });
 }

@@ -43,6 +43,7 @@ void Translator::run() {
     std::ranges::copy(made[id], std::back_inserter(module_.functions));
   module_.functions.push_back(entry);
   module_.workgroup_size = plan_->entry.workgroup_size;
+  module_.workgroup_size_span = plan_->entry.workgroup_span;
 }
 
 void Translator::declare(const Decl& decl) {

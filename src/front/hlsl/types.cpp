@@ -4,7 +4,7 @@
 
 #include "base/fault.h"
 #include "base/hlsl_words.h"
-#include "base/limits.h"
+#include "ir/check_limits.h"
 
 namespace lanework::hlsl {
 namespace {
@@ -18,13 +18,6 @@ Type sequence(Kind kind, const Type* element, uint32_t count, const ir::Type* he
           .count = count,
           .scalars = element->scalars * count,
           .ir = held};
-}
-
-void check_limits(const Type& type, Span span) {
-  if (type.ir->depth > limits::kNesting) throw too_deep(span, "types");
-  if (type.ir->size >= limits::kBindingBytes)
-    throw Fault(span, "'{}' passes the limit of {} GiB for a type", to_string(&type),
-                limits::kBindingBytes >> 30);
 }
 
 }  // namespace
@@ -87,7 +80,7 @@ const Type* Types::numeric(Scalar base, Shape shape) {
 const Type* Types::array(const Type* element, uint32_t count, Span span) {
   const Type*& known = arrays_[{element, count}];
   if (!known) known = add(sequence(Kind::Array, element, count, table_.array(element->ir, count)));
-  check_limits(*known, span);
+  ir::check_type_size(known->ir, span);
   return known;
 }
 
@@ -102,7 +95,7 @@ const Type* Types::structure(std::string_view name, std::vector<Member> members,
   if (held.empty()) held.push_back({"unused", ir::scalar_type(Scalar::U32)});  // The IR has no empty structs.
   type.ir = table_.structure(std::string(name), std::move(held));
   type.members = std::move(members);
-  check_limits(type, span);
+  ir::check_type_size(type.ir, span);
   return add(std::move(type));
 }
 

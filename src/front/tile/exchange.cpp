@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "base/diagnostic.h"
-#include "base/limits.h"
 
 namespace lanework::tile {
 namespace {
@@ -49,13 +48,6 @@ Value* Exchange::take_array(const ir::Type* type) {
   if (spare != arrays_.end()) {
     std::iter_swap(spare, arrays_.begin() + taken_);
     return arrays_[taken_++]->pointer;
-  }
-  if ((shared_bytes_ += type->size) > limits::kWorkgroupBytes) {
-    throw CompileError(
-        builder_.origin.span,
-        fmt::format("the tiles that change hands up to here pass the limit of {} KiB of workgroup memory; "
-                    "make them smaller",
-                    limits::kWorkgroupBytes >> 10));
   }
   ir::Module& module = builder_.module();
   ir::Variable* array = module.add_variable({.name = module.keep(fmt::format("exchange{}", arrays_.size())),

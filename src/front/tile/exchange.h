@@ -51,7 +51,6 @@ class Exchange {
   ir::Value* lane_;
   std::vector<ir::Variable*> arrays_;
   std::ptrdiff_t taken_ = 0;  ///< How many of the first are in use.
-  uint64_t shared_bytes_ = 0;
 };
 
 /// A tree, which rounds less and runs faster than a chain.

@@ -28,6 +28,8 @@ class TileProgram final : public ir::Program {
     return kernel;
   }
 
+  ir::Terms terms() const override { return {.workgroup_memory = "workgroup memory for its tiles"}; }
+
   Graph graph_;
   ir::TypeTable types_;
   ir::Interface interface_;

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/fault.h"
-#include "base/limits.h"
 #include "ir/builder.h"
+#include "ir/check_limits.h"
 
 namespace lanework::wgsl {
 namespace {
@@ -114,10 +114,7 @@ class FunctionLowering {
 
   Value* constant(const Expr& expr) {
     ensure(expr.value, "a constant without a value");
-    if (expr.type->scalars > limits::kInstructions) {
-      throw Fault(expr.span, "this constant holds {} scalars; the limit is {}", expr.type->scalars,
-                  limits::kInstructions);
-    }
+    ir::check_value_size(expr.type->scalars, expr.span);
     return module_.constant(*expr.value);
   }
 
@@ -312,6 +309,7 @@ void lower(const typed::Module& from, std::span<const typed::Symbol* const> vari
     FunctionLowering(to, *functions[decl.id], values, functions, purpose).run(function);
   }
   to.workgroup_size = from.functions.back().workgroup_size;
+  to.workgroup_size_span = from.functions.back().workgroup_size_span;
   to.barriers = ir::Barriers::ProvenUniform;
 }
 

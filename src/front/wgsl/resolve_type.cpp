@@ -1,5 +1,5 @@
-#include "base/limits.h"
 #include "front/wgsl/resolver.h"
+#include "ir/check_limits.h"
 
 namespace lanework::wgsl {
 namespace {
@@ -152,11 +152,7 @@ const Type* Resolver::array_type(const ast::Expr& expr) {
 }
 
 const Type* Resolver::within_limits(const Type* type, Span span) {
-  if (type->depth > limits::kNesting) throw too_deep(span, "types");
-  if (type->size >= limits::kBindingBytes) {
-    throw Fault(span, "this type takes {} bytes; the limit is under {} GiB", type->size,
-                limits::kBindingBytes >> 30);
-  }
+  ir::check_type_size(type, span);
   return type;
 }
 

@@ -50,7 +50,6 @@ const typed::Stmt* Resolver::local(const ast::Decl& decl, Span span) {
   Symbol& symbol = symbol_of(decl);
   if (decl.kind == DeclKind::Var) {
     const Expr* first = variable(decl);
-    function_->variable_bytes += symbol.type->element->size;
     return make(Stmt{.kind = Stmt::Kind::Var, .span = span, .symbol = &symbol, .value = first});
   }
   const Expr* named = initializer(decl, Phase::Runtime, symbol.type);

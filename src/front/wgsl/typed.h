@@ -191,7 +191,6 @@ struct Function {
   std::vector<const Expr*> calls;  ///< Of the source's own functions.
   std::vector<MemoryAccess> accesses;
   std::vector<Restriction> restrictions;
-  uint64_t variable_bytes = 0;
 
   // Of an entry point.
   std::optional<Stage> stage;

@@ -67,7 +67,6 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
     RUN(promote_variables);
   }
 
-  // From here on nothing may tidy the control flow around barriers.
   RUN(interleave_variables, plan.lanes);
   RUN(split_displacements);
   RUN(simplify);
@@ -84,6 +83,17 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
   return version;
 }
 
+/// Returns nothing if the kernel has no test that a precondition could settle.
+std::optional<CpuVersion> make_fast_version(Module module, Precondition& precondition,
+                                            const CompileOptions& options, const VectorUnit& unit) {
+  if (!RUN(speculate, precondition)) return std::nullopt;
+  optimise(module, Layout::Planar);
+  if (RUN(narrow_reads, precondition)) clean(module);
+  split_tails(module);
+  RUN(speculate_on_patterns, precondition);
+  return vectorise(module, options, unit, Role::Fast);
+}
+
 }  // namespace
 
 CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const VectorUnit& unit) {
@@ -95,16 +105,8 @@ CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const Vect
 
   Precondition precondition;
   std::optional<CpuVersion> fast;
-  if (size_of(module.entry().body) <= kLargestSpeculated) {
-    Module copy = copy_of(module);
-    if (run_pass(copy, "speculate", [&] { return speculate(copy, precondition); })) {
-      optimise(copy, Layout::Planar);
-      if (run_pass(copy, "narrow_reads", [&] { return narrow_reads(copy, precondition); })) clean(copy);
-      split_tails(copy);
-      run_pass(copy, "speculate_on_patterns", [&] { speculate_on_patterns(copy, precondition); });
-      fast = vectorise(copy, options, unit, Role::Fast);
-    }
-  }
+  if (size_of(module.entry().body) <= kLargestSpeculated)
+    fast = make_fast_version(copy_of(module), precondition, options, unit);
   if (!fast) split_tails(module);
   CpuVersion general = vectorise(module, options, unit, fast ? Role::Fallback : Role::Only);
   return {std::move(module), std::move(general), std::move(fast), std::move(precondition), unit};

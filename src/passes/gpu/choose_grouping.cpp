@@ -12,7 +12,6 @@ namespace {
 
 using namespace ir;
 
-constexpr uint32_t kWarp = 32;
 constexpr uint32_t kSectorBytes = 32;
 constexpr uint32_t kFullBlock = 256;
 constexpr uint32_t kMostAlongAnAxis = 4;

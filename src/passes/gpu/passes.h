@@ -9,6 +9,8 @@
 
 namespace lanework::passes {
 
+constexpr uint32_t kWarp = 32;
+
 /// Turns small branches that read buffers into straight code whose accesses are conditional, so that one read
 /// need not wait for another.
 bool predicate_accesses(ir::Module& module);

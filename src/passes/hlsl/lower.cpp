@@ -31,13 +31,13 @@ void lower_for_hlsl(ir::Module& module) {
   RUN(drop_unused_pointers);
   RUN(match_waves);
   RUN(compute_workgroup_index);
-  RUN(compute_inputs);  // After all that adds inputs, and before the accesses, since it may add a buffer.
+  RUN(compute_inputs);
   RUN(zero_groupshared);
   RUN(check_bounds);
   RUN(address_by_bytes);
   RUN(match_interlocked);
   RUN(wrap_integers);
-  RUN(replace_builtins);  // Late, since its helpers count on HLSL's own meanings.
+  RUN(replace_builtins);
   RUN(match_overloads);
   RUN(tidy_arithmetic);
   RUN(sink_declarations);

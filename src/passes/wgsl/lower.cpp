@@ -17,13 +17,13 @@ void lower_for_wgsl(ir::Module& module) {
   RUN(copy_result_structs);
   RUN(match_overloads);
   RUN(tidy_arithmetic);
-  RUN(hide_constants);  // After folding, which makes new constants and leaves only what would be an error.
+  RUN(hide_constants);
   RUN(sink_declarations);
   RUN(compute_workgroup_index);
   RUN(prove_uniformity);
   RUN(zero_variables_in_loops);
   RUN(give_loops_an_exit);
-  RUN(pass_inputs_down);  // Last, since proving uniformity adds inputs.
+  RUN(pass_inputs_down);
 }
 
 }  // namespace lanework::passes

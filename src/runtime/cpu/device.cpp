@@ -35,9 +35,13 @@ CompiledKernel from_artifact(const std::string& artifact) {
 class Device : public runtime::Backend {
  public:
   std::string description() const override {
-    return fmt::format("{}, {} cores, {} lanes, LLVM {}", toolchain().host_cpu(), core_count(),
-                       vector_unit(host_).lanes, toolchain().version());
+    return fmt::format("{}, {} cores, {} lanes, LLVM {}", toolchain().host_cpu(), core_count(), lanes_,
+                       toolchain().version());
   }
+
+  uint32_t cores() const override { return worker_count(); }
+  uint32_t lanes() const override { return lanes_; }
+  bool is_cpu() const override { return true; }
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
     return runtime::allocate_on_host(size);
@@ -53,6 +57,7 @@ class Device : public runtime::Backend {
 
  private:
   llvm::Target host_ = host_target();
+  uint32_t lanes_ = vector_unit(host_).lanes;
   std::string cache_key_ = fmt::format("{} {} {}", host_.triple, host_.features, toolchain_id());
 };
 

@@ -80,7 +80,7 @@ class DeviceMemory final : public DeviceBytes {
 struct Artifact {
   struct Launches {
     Launch plain;
-    Launch grouped;  ///< Of no threads, if there is no such form.
+    Launch grouped;  ///< It has no threads if the kernel has no grouped form.
   };
 
   Launches launches;
@@ -225,7 +225,7 @@ class Arguments {
   std::vector<void*> pointers_;
 };
 
-/// False if the work was cancelled first. Short work is awaited by spinning, long work by sleeping.
+/// Returns false if the work is cancelled first. Short work is awaited by spinning, long work by sleeping.
 bool wait(const Timer& timer, const std::atomic<bool>& cancelled) {
   using namespace std::chrono_literals;
   const auto spin_until = std::chrono::steady_clock::now() + 10ms;
@@ -342,6 +342,8 @@ class CudaExecutable final : public runtime::Executable {
 class CudaBackend final : public runtime::Backend {
  public:
   std::string description() const override { return context_.description(); }
+  uint32_t cores() const override { return context_.multiprocessors(); }
+  uint32_t lanes() const override { return passes::kWarp; }
 
   bool is_on_host() const override { return false; }
 

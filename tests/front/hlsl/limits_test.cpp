@@ -64,7 +64,8 @@ TEST(HlslLimits, WhatDoublesAtEachStepIsSharedOrRefused) {
       error_of(types + "StructuredBuffer<T26> big;" + in_main("tid = big[0]" + repeated(26, ".b") + ".x.y;")),
       "");
   EXPECT_EQ(error_of(types + in_main("(T26)1;")), "this value holds 201326592 scalars; the limit is 1000000");
-  EXPECT_EQ(error_of(types + "struct U { T26 a[4]; };"), "'T26[4]' passes the limit of 4 GiB for a type");
+  EXPECT_EQ(error_of(types + "struct U { T26 a[4]; };"),
+            "this type takes 6442450944 bytes; the limit is under 4 GiB");
   EXPECT_EQ(error_of(in_main(repeated(kLong, "(int[100000])1;"))),
             "the arrays and structs that are converted part by part pass the limit of 1000000 parts");
 }

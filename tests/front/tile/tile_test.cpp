@@ -257,8 +257,9 @@ TEST(TileMistakes, AreNamed) {
   EXPECT_EQ(refusal([] { bid(3); }), "a dispatch has only the axes 0, 1 and 2");
   EXPECT_EQ(refusal([] { input<int32_t, 1>("x", Storage::F16); }),
             "the storage of 'x' does not hold its type");
-  EXPECT_TRUE(
-      refusal([] { matmul(iota<128, 128>(), iota<128, 128>()); }).starts_with("the tiles that change hands"));
+  EXPECT_TRUE(refusal([] {
+                matmul(iota<128, 128>(), iota<128, 128>());
+              }).ends_with("bytes of workgroup memory for its tiles; the limit is 64 KiB"));
   EXPECT_EQ(error_of([] { bid(0); }), "a tile can be used only in the body that Module::from_tiles is given");
 }
 

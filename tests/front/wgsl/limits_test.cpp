@@ -76,7 +76,7 @@ TEST(WgslLimits, WhatDoublesStaysSmall) {
   const std::string constants = "const c0 = 1;" + repeated(28, "const c{1} = array(c{0}, c{0});");
   EXPECT_EQ(error_of(constants + "var<private> a = c28;"), "");
   EXPECT_EQ(kernel_error_of(constants + in_main("let a = c28[lane];")),
-            "this constant holds 268435456 scalars; the limit is 1000000");
+            "this value holds 268435456 scalars; the limit is 1000000");
   EXPECT_EQ(error_of("const c = array<f32, 1000000000>(); const_assert c[999999999] == 0;"), "");
   EXPECT_EQ(error_of("alias S0 = f32;" + repeated(64, "struct S{1} {{ a: S{0}, b: S{0} }}")),
             "this type takes 4294967296 bytes; the limit is under 4 GiB");

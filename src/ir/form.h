@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lanework::ir {
+
+/// A set of properties, which says how far a module has been lowered. Passes only ever add to it
+/// (passes/contracts.h). The verifier checks each property that shows in the instructions.
+using Form = uint32_t;
+
+namespace form {
+
+/// What a front end makes: functions, pointers and composite values.
+constexpr Form kWhole = 0;
+
+// On the way to a compiled device.
+
+/// There is one function, and its only Return is its last instruction.
+constexpr Form kInlined = 1 << 0;
+/// There is no Switch, no workgroupUniformLoad and no private variable.
+constexpr Form kDesugared = 1 << 1;
+/// Memory is accessed by Place, and no value is a pointer.
+constexpr Form kPlaces = 1 << 2;
+/// Every value is a scalar, and all arithmetic is primitive.
+constexpr Form kScalars = 1 << 3;
+/// Nothing is converted to or from bf16 or an 8-bit float.
+constexpr Form kNativeConversions = 1 << 4;
+constexpr Form kLowered = kInlined | kDesugared | kPlaces | kScalars | kNativeConversions;
+
+/// The index of a Place may be an i32.
+constexpr Form kSignedIndices = 1 << 5;
+/// No transcendental on f32 is left.
+constexpr Form kExpandedMath = 1 << 6;
+/// Invocations are numbered in the order of a gang's lanes, and LocalInvocationId is not read.
+constexpr Form kLinearIds = 1 << 7;
+/// A function variable holds the copies of all the lanes of a gang, interleaved.
+constexpr Form kInterleavedVariables = 1 << 8;
+/// A Read or Write may be `is_interleaved`, so its values are no longer one scalar for each lane.
+constexpr Form kInterleavedVectors = 1 << 9;
+
+// On the way to any target.
+
+/// Instructions zero the workgroup's memory, so the back end need not.
+constexpr Form kExplicitZeroing = 1 << 10;
+/// Control flow that reaches a barrier is uniform by its structure, which no pass may change any more.
+constexpr Form kUniformBarriers = 1 << 11;
+
+// On the way to an export.
+
+/// No value is a bf16, an 8-bit float or an 8-bit integer.
+constexpr Form kNativeScalars = 1 << 12;
+/// Only the entry point has Input instructions.
+constexpr Form kInputsInEntry = 1 << 13;
+/// Each constant that WGSL would refuse stands behind a Name.
+constexpr Form kHiddenConstants = 1 << 14;
+/// Every Input is one that HLSL has.
+constexpr Form kHlslInputs = 1 << 15;
+/// Every access that may be out of bounds is under a test.
+constexpr Form kExplicitBounds = 1 << 16;
+/// Buffers are accessed by byte offset.
+constexpr Form kByteAddresses = 1 << 17;
+/// Arithmetic means what it does in HLSL, which leaves some results undefined.
+constexpr Form kHlslArithmetic = 1 << 18;
+
+// What each back end needs.
+constexpr Form kForCpu = kLowered | kExpandedMath | kLinearIds | kInterleavedVariables;
+constexpr Form kForGpu = kLowered | kExplicitZeroing;
+constexpr Form kForWgsl = kNativeScalars | kInputsInEntry | kHiddenConstants | kUniformBarriers;
+constexpr Form kForHlsl =
+    kNativeScalars | kInputsInEntry | kHlslInputs | kExplicitZeroing | kByteAddresses | kHlslArithmetic;
+
+}  // namespace form
+
+/// The names of a form's properties, such as "lowered, signed_indices".
+std::string describe_form(Form form);
+
+/// The property of that name, or `kLowered`.
+std::optional<Form> find_form(std::string_view name);
+
+/// Throws an internal error unless `form` has all the properties that `user` needs and none that it forbids.
+void require_form(Form form, std::string_view user, Form needs, Form forbids = form::kWhole);
+
+}  // namespace lanework::ir
