@@ -1,5 +1,5 @@
-// What the checker and the tracer report: plain data. docs/check.md gives the meaning of each word. More
-// words may come, and the sentences may change. Lines and columns count from 1.
+// Plain data types for the checker's and the tracer's reports. docs/check.md defines the string values. More
+// values may be added, and message wording may change. Lines and columns count from 1.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ namespace lanework {
 
 using Id = std::array<uint32_t, 3>;
 
-/// One fault, with all its repeats from the same lines. The details are those of one occurrence.
+/// One problem in a kernel, merged with its repeats on the same lines. The details describe one occurrence.
 struct Finding {
   struct Frame {
     std::string function;
@@ -31,7 +31,7 @@ struct Finding {
     Id invocation{};      ///< The global id.
     Id local_invocation{};
     Id workgroup{};
-    std::vector<Frame> path;  ///< From the event's own function out to the entry point.
+    std::vector<Frame> path;  ///< The call stack, from the innermost function to the entry point.
   };
 
   /// "race", "out-of-bounds" or "divergent-barrier", which are errors; "nan", "unwritten" or "uninitialized".
@@ -42,22 +42,22 @@ struct Finding {
   uint32_t column = 0;
   std::string message;  ///< One sentence.
   std::string hint;
-  std::string text;  ///< The whole finding with its source lines, fit to show to a user.
+  std::string text;  ///< The whole finding with its source lines, formatted for display.
   std::string variable;
   std::string element;
-  uint64_t count = 0;            ///< Of occurrences; for "unwritten", of elements.
-  std::vector<Id> invocations;   ///< The first few in which it occurred.
-  std::vector<Event> events;     ///< The one at `line`, and for a race the other.
-  bool same_value = false;       ///< Of a race: each time, both wrote the same value.
-  std::optional<int64_t> index;  ///< Of "out-of-bounds".
+  uint64_t count = 0;            ///< The number of occurrences; for "unwritten", the number of elements.
+  std::vector<Id> invocations;   ///< The first few invocations in which it occurred.
+  std::vector<Event> events;     ///< The event at `line`, followed for a race by the conflicting access.
+  bool same_value = false;       ///< For a race: both writes stored the same value in every occurrence.
+  std::optional<int64_t> index;  ///< Set for "out-of-bounds", as is `length`.
   std::optional<uint64_t> length;
 };
 
 struct CheckReport {
-  std::vector<Finding> findings;  ///< Errors first, and otherwise as they were found.
-  uint64_t omitted = 0;           ///< Further findings, past the most that are kept of a kind.
+  std::vector<Finding> findings;  ///< Errors first, otherwise in order of discovery.
+  uint64_t omitted = 0;           ///< The number of findings dropped by the limit on each kind.
   bool finished = true;           ///< False if the check timed out or was stopped.
-  uint64_t workgroups = 0;        ///< How many ran to their end.
+  uint64_t workgroups = 0;        ///< The number of workgroups that ran to completion.
 
   bool has_errors() const { return !findings.empty() && findings.front().is_error; }
 };
@@ -69,15 +69,15 @@ struct TraceLine {
     std::string kind;
     std::string name;             ///< Such as "sum", "tile[3]" or "i < n".
     std::string text;             ///< Such as "(1.0, 2.5)". A large value is cut short.
-    std::vector<double> scalars;  ///< Those of the text, which alone is exact for an integer past 2^53.
+    std::vector<double> scalars;  ///< The numbers in `text`. Only `text` is exact for integers above 2^53.
   };
 
   std::string file;
   uint32_t line = 0;
   std::string function;
-  uint32_t depth = 0;  ///< Of calls.
+  uint32_t depth = 0;  ///< The call depth.
   std::vector<Value> values;
-  std::string text;  ///< The line's number, source and values, fit to show to a user.
+  std::string text;  ///< The line's number, source and values, formatted for display.
 };
 
 }  // namespace lanework

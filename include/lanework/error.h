@@ -5,11 +5,11 @@
 
 namespace lanework {
 
-/// The one exception that lanework throws. `what()` is a whole message, fit to show to a user.
+/// The only exception type that lanework throws. `what()` is a complete message for the user.
 class __attribute__((visibility("default"))) Error : public std::runtime_error {
  public:
   enum class Kind {
-    InvalidKernel,  ///< The source is wrong, or passes a limit.
+    InvalidKernel,  ///< The source is invalid or exceeds a limit.
     Cancelled,      ///< The dispatch timed out or was cancelled.
     InvalidCall,    ///< An argument, a binding or a file is wrong.
     Unavailable,    ///< The machine lacks something: LLVM, a driver, memory.

@@ -6,9 +6,9 @@
 //   kernel.dispatch({16}, {{"data", data}});
 //   std::vector<float> result = data.to_vector<float>();
 //
-// Device, Buffer, Module and Kernel are shared handles: a copy names the same object, which lives until the
-// last handle goes and keeps alive what it needs. All may be used from several threads at once; only the
-// bytes of a buffer are the caller's to guard. Every failure is thrown as an Error.
+// Device, Buffer, Module and Kernel are reference-counted handles: copies refer to the same object, which
+// keeps its dependencies alive. All are thread-safe, except that the caller must synchronise access to a
+// buffer's contents. Every failure is thrown as an Error.
 #pragma once
 
 #include <array>
@@ -39,7 +39,7 @@
 
 namespace lanework {
 
-/// Such as "0.1.0".
+/// Returns the library's version, such as "0.1.0".
 std::string_view version();
 
 class Device {
@@ -47,7 +47,7 @@ class Device {
   /// Opens "cpu", "cuda" or "interp". If the machine lacks it, an Unavailable error says why.
   explicit Device(std::string_view name = "cpu");
 
-  /// Every name that the constructor knows, whether or not this machine has the device.
+  /// Returns every name that the constructor accepts, whether or not this machine has the device.
   static std::vector<std::string> names();
 
   const std::string& name() const;
@@ -64,10 +64,10 @@ class Device {
 /// Memory on a device.
 class Buffer {
  public:
-  /// Holds `size` zero bytes.
+  /// Allocates `size` bytes, filled with zeros.
   Buffer(const Device& device, uint64_t size);
 
-  /// Holds a copy of the bytes of a vector, an array or a span.
+  /// Allocates a buffer and copies a vector, an array or a span into it.
   template <std::ranges::contiguous_range Range>
   static Buffer from(const Device& device, const Range& values) {
     static_assert(std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>);
@@ -77,23 +77,22 @@ class Buffer {
     return buffer;
   }
 
-  /// Memory of the caller's, with no copy. It must stay until all work on it has ended, hold whole elements,
+  /// Wraps the caller's memory without copying. The memory must outlive all work on it, hold whole elements,
   /// and be aligned: to 16 bytes on cuda, and elsewhere to 4, or to 2 for an array of f16.
   static Buffer wrap(const Device& device, void* address, uint64_t size);
 
-  /// Holds a copy of some bytes on the host, which a kernel on any device may read: its parameters, as a
-  /// rule.
+  /// Copies bytes into a read-only host buffer that kernels on any device can use, typically for parameters.
   static Buffer constant(std::span<const std::byte> bytes);
 
-  /// A constant has none.
+  /// Returns the buffer's device, or nullopt for a buffer made by `constant`.
   std::optional<Device> device() const;
-  /// As kernels on its device see it.
+  /// Returns the buffer's address in its device's address space.
   void* address() const;
   uint64_t size() const;
   void write(uint64_t offset, std::span<const std::byte> source) const;
   void read(uint64_t offset, std::span<std::byte> destination) const;
 
-  /// A copy of every whole `T` in the buffer.
+  /// Returns a copy of the contents as elements of `T`, ignoring a partial element at the end.
   template <typename T>
   std::vector<T> to_vector() const {
     static_assert(std::is_trivially_copyable_v<T>);
@@ -126,11 +125,11 @@ class Target {
   std::optional<std::array<uint32_t, 2>> place_;
 };
 
-/// Which kernel to make of a module, and how.
+/// Selects a module's entry point and says how to compile it.
 struct KernelOptions {
   /// May be empty if the module has one compute entry point.
   std::string entry;
-  /// By name, or by `@id` in decimal. A value must fit the override's type; a bool is 0 or 1.
+  /// Override values, keyed by name or by decimal `@id`. Each must fit its override's type; a bool is 0 or 1.
   std::map<std::string, double> overrides;
   /// Forbids fusing a multiply with an add, so that devices can be compared exactly.
   bool strict = false;
@@ -144,49 +143,51 @@ struct KernelOptions {
 
 enum class Format { Cuda, Ir, Asm, Wgsl, Hlsl };
 
-/// What HLSL's preprocessor is given.
+/// Options for the HLSL preprocessor.
 struct HlslOptions {
   /// Macros, each as `#define KEY VALUE` before the first line.
   std::map<std::string, std::string> defines;
-  /// The folder that the text is taken to lie in. Without one, `#include` reads no file.
+  /// The folder that `#include` paths are relative to. Without one, `#include` reads no files.
   std::optional<std::string> include_folder;
-  /// Texts that `#include` finds before any file, by their paths from that folder.
+  /// In-memory files, keyed by path relative to that folder. `#include` looks here before the disk.
   std::map<std::string, std::string> includes;
 };
 
-/// A checked source, for no device in particular.
+/// A parsed and validated source, independent of any device.
 class Module {
  public:
-  /// From UTF-8 text with no byte order mark. Messages call it by `name`.
+  /// Parses UTF-8 text with no byte order mark. `name` is the file name shown in messages.
   static Module from_wgsl(std::string text, std::string name = "<wgsl>");
   static Module from_hlsl(std::string text, std::string name = "<hlsl>", const HlslOptions& options = {});
-  /// From a .wgsl or .hlsl file in UTF-8, with or without a byte order mark, or in UTF-16 with one. Only HLSL
-  /// takes `defines`, and its `#include`s start from the file's folder.
+  /// Loads a .wgsl or .hlsl file in UTF-8, with or without a byte order mark, or in UTF-16 with one. Only
+  /// HLSL takes `defines`, and its `#include` paths are relative to the file's folder.
   static Module load(const std::string& path, const std::map<std::string, std::string>& defines = {});
-  /// From what `body` does with the tiles of lanework/tile.h. Its one entry point has the name.
+  /// Records the tile operations (lanework/tile.h) that `body` performs, as one entry point called `name`.
   static Module from_tiles(std::string name, const std::function<void()>& body,
                            std::source_location where = std::source_location::current());
 
   const std::string& name() const;
   std::string_view text() const;
-  /// What that text included. Given as `HlslOptions::includes`, it makes the module again without a folder.
+  /// Returns the files that `text()` included. Pass them as `HlslOptions::includes` to rebuild the module
+  /// without an include folder.
   const std::map<std::string, std::string>& includes() const;
   const std::vector<EntryPoint>& entry_points() const;
   const std::vector<Binding>& bindings() const;
   const std::vector<Override>& overrides() const;
-  /// Each is a whole message, fit to show to a user.
+  /// Returns the warnings, each a complete message for the user.
   const std::vector<std::string>& warnings() const;
 
   /// The entry point that `KernelOptions::entry` would choose.
   const EntryPoint& entry_point(std::string_view name = {}) const;
-  /// The binding that a target names. Where several variables share a place, the entry point's own is meant.
+  /// Returns the binding that `target` names. If several variables share a group and binding number, returns
+  /// the one that `entry` uses.
   const Binding& binding(const Target& target, const EntryPoint& entry) const;
   /// The override that a key of `KernelOptions::overrides` names.
   const Override& override(std::string_view key) const;
 
-  /// A kernel as text. Only `Format::Asm` needs a device, the cpu.
+  /// Compiles a kernel to text in the given format. Only `Format::Asm` needs a device, the cpu.
   std::string emit(Format format, const KernelOptions& options = {}) const;
-  /// How a kernel compiles for this machine's cpu device, line by line. It needs no LLVM.
+  /// Reports, line by line, how a kernel compiles for this machine's cpu device. LLVM is not needed.
   Explanation explain(const KernelOptions& options = {}) const;
 
  private:
@@ -211,11 +212,12 @@ struct Argument {
 /// A dispatch that is stopped throws a Cancelled error and leaves its buffers partly written. A GPU cannot be
 /// stopped: after that error from the cuda device, the process should exit.
 struct DispatchOptions {
-  /// At most this many threads run the work on the host's devices; 0 stands for every core.
+  /// The maximum number of threads on the cpu and interp devices; 0 means every core.
   uint32_t threads = 0;
   std::optional<std::chrono::duration<double>> timeout;
   std::stop_token stop;
-  /// Setting this stops it too, which even a signal handler may do. The other two ways set it.
+  /// Setting this flag also stops the dispatch, and is safe in a signal handler. `timeout` and `stop` work by
+  /// setting it.
   std::atomic<bool>* stop_flag = nullptr;
   /// On cuda, a CUstream of the primary context. The work is queued there, or captured into a graph, and is
   /// not waited for; so it cannot be stopped or timed.
@@ -228,18 +230,19 @@ struct DispatchResult {
 };
 
 struct CheckOptions {
-  /// A check that is stopped gives what it has found so far.
+  /// A check that times out or is stopped returns its findings so far.
   std::optional<std::chrono::duration<double>> timeout;
   std::stop_token stop;
   std::atomic<bool>* stop_flag = nullptr;
-  /// Is told how many workgroups are done, about ten times a second. It may throw an Error.
+  /// Called about ten times a second with the number of completed workgroups. It may throw an Error.
   std::function<void(uint64_t workgroups)> progress;
 };
 
 struct TraceOptions {
   Id invocation{};    ///< The global id.
-  uint32_t line = 0;  ///< The number of the line to show, in whichever file; or 0 for all.
-  /// Otherwise the dispatch ends with the invocation's workgroup, and leaves its buffers partly written.
+  uint32_t line = 0;  ///< Shows only lines with this number, in any file; 0 shows all lines.
+  /// If false, the dispatch ends after the traced invocation's workgroup and leaves its buffers partly
+  /// written.
   bool runs_whole_dispatch = true;
   std::optional<std::chrono::duration<double>> timeout;
   std::stop_token stop;
@@ -252,7 +255,7 @@ class Kernel {
   Kernel(const Device& device, const Module& module, const KernelOptions& options = {});
 
   const EntryPoint& entry_point() const;
-  /// With overrides applied.
+  /// Returns the workgroup size, with overrides applied.
   std::array<uint32_t, 3> workgroup_size() const;
 
   /// Runs the kernel and returns when it has ended. Every binding that the entry point uses needs a buffer on
@@ -265,7 +268,8 @@ class Kernel {
     return dispatch(workgroups, std::span(arguments.begin(), arguments.size()), options);
   }
 
-  /// Does what `dispatch` does, but in the interpreter, and looks for races, overruns and other faults.
+  /// Like `dispatch`, but runs in the interpreter and reports data races, out-of-bounds accesses and other
+  /// problems.
   CheckReport check(Workgroups workgroups, std::span<const Argument> arguments,
                     const CheckOptions& options = {}) const;
   CheckReport check(Workgroups workgroups, std::initializer_list<Argument> arguments,
@@ -273,7 +277,8 @@ class Kernel {
     return check(workgroups, std::span(arguments.begin(), arguments.size()), options);
   }
 
-  /// Likewise, and hands over each line that one invocation runs, as it goes. `take` may throw an Error.
+  /// Like `dispatch`, but runs in the interpreter and calls `take` for each line as one invocation executes
+  /// it. `take` may throw an Error.
   void trace(Workgroups workgroups, std::span<const Argument> arguments, const TraceOptions& options,
              const std::function<void(const TraceLine&)>& take) const;
   void trace(Workgroups workgroups, std::initializer_list<Argument> arguments, const TraceOptions& options,

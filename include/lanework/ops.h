@@ -4,7 +4,7 @@
 //   ops::layer_norm(x, /*out=*/x, {.weight = ops::Tensor{gain, {4096}}});
 //
 // Each runs on the device of its tensors, compiles its kernels on first use, and accumulates in f32. A call
-// that is refused has written nothing, and its Error names the argument.
+// with an invalid argument writes nothing, and throws an Error that names the argument.
 #pragma once
 
 #include <functional>
@@ -23,12 +23,12 @@ namespace lanework::ops {
 using tile::Storage;
 using Extents = std::vector<uint64_t>;
 
-/// An array of floats, from the start of a buffer.
+/// A floating-point array that begins at the start of a buffer.
 struct Tensor {
   Buffer buffer;
   Extents shape;
   Storage storage = Storage::F32;
-  /// In elements; none stands for C order. Only the factors of `matmul` may have another.
+  /// Strides in elements; empty means C order. Only the inputs of `matmul` may have another layout.
   Extents strides;
 };
 
@@ -42,54 +42,54 @@ struct Launch {
 };
 
 struct Options {
-  /// For each dispatch; an operation may make several.
+  /// Applies to each dispatch; an operation may make several.
   DispatchOptions dispatch;
-  /// Is called in place of each, to check, trace or export it.
+  /// If set, is called instead of running each dispatch, so that the caller can check, trace or export it.
   std::function<void(const Launch&)> instead;
 };
 
 // Norms and sparsemax. `out` has the shape and the storage of `x`, and may be `x` itself.
 
-/// A weight that is absent is 1, and a bias 0.
+/// The weight defaults to 1 and the bias to 0.
 struct Affine {
   std::optional<Tensor> weight;
   std::optional<Tensor> bias;
 };
 
-/// Over the last axis, whose length the weight and the bias have.
+/// Normalises over the last axis. The weight and the bias have that axis's length.
 void layer_norm(const Tensor& x, const Tensor& out, const Affine& affine = {}, float eps = 1e-5F,
                 const Options& options = {});
-/// Likewise. The offset is added to the weight, if there is one.
+/// Normalises over the last axis. `weight_offset` is added to the weight, if there is one.
 void rms_norm(const Tensor& x, const Tensor& out, const Affine& affine = {}, float eps = 1e-6F,
               float weight_offset = 0, const Options& options = {});
-/// Of `[n, channels, ...]`, with a weight and a bias for each channel.
+/// Normalises `x` of shape `[n, channels, ...]`. The weight and the bias have one element per channel.
 void group_norm(const Tensor& x, uint64_t groups, const Tensor& out, const Affine& affine = {},
                 float eps = 1e-5F, const Options& options = {});
 
-/// For each channel. A mean that is absent is 0, and a variance 1.
+/// Per-channel statistics. The mean defaults to 0 and the variance to 1.
 struct Statistics {
   std::optional<Tensor> running_mean;
   std::optional<Tensor> running_var;
 };
 
-/// Of `[n, channels, ...]`, for inference.
+/// Applies inference-mode batch normalisation to `x` of shape `[n, channels, ...]`.
 void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics = {},
                 const Affine& affine = {}, float eps = 1e-5F, const Options& options = {});
 
 /// A negative axis counts from the end.
 void sparsemax(const Tensor& x, const Tensor& out, int axis = -1, const Options& options = {});
 
-// Products. Their tensors are of f32 or f16, in any mixture, and `out` shares no memory with the others.
+// Matrix products. Their tensors may be any mix of f32 and f16, and `out` must not overlap the others.
 
 enum class Activation : uint8_t { None, Relu, Gelu, GeluTanh, Silu };
 
-/// What is done to each element of a product.
+/// Elementwise operations that are fused into a matrix product.
 struct Epilogue {
   std::optional<Tensor> bias;  ///< One for each column.
   Activation activation = Activation::None;
 };
 
-/// By NumPy's rules.
+/// Returns the shape of the product, by the rules of `numpy.matmul`.
 Extents matmul_shape(const Extents& a, const Extents& b);
 void matmul(const Tensor& a, const Tensor& b, const Tensor& out, const Epilogue& epilogue = {},
             const Options& options = {});
@@ -100,13 +100,13 @@ class Q4_0 {
   static constexpr uint64_t kBlockWeights = 32;
   static constexpr uint64_t kBlockBytes = 18;
 
-  /// Copies the blocks, which are as a GGUF file has them.
+  /// Copies `blocks`, which must be in the layout of a GGUF file.
   Q4_0(const Device& device, std::span<const std::byte> blocks, uint64_t n, uint64_t k);
 
   uint64_t n() const;
   uint64_t k() const;
   const Device& device() const;
-  /// A copy of those that it was made from.
+  /// Returns a copy of the blocks that were given to the constructor.
   std::vector<std::byte> blocks() const;
 
   struct __attribute__((visibility("hidden"))) State;
@@ -116,12 +116,12 @@ class Q4_0 {
   std::shared_ptr<const State> state_;
 };
 
-/// A block for each 32 weights, bit for bit as the `gguf` package makes them.
+/// Quantises each 32 weights to one block. The result is bit-identical to the `gguf` package's.
 std::vector<std::byte> quantize_q4_0(std::span<const float> weights);
 
 enum class Precision : uint8_t {
   Exact,  ///< The activations stay in f32.
-  Int8,   ///< They are rounded to 8 bits in blocks of 32, as ggml does.
+  Int8,   ///< The activations are quantised to 8 bits in blocks of 32, as in ggml.
 };
 
 /// `x` is `[..., k]`, and `out` is `[..., n]`.

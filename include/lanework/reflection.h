@@ -24,18 +24,19 @@ struct Type {
 
   Kind kind = Kind::Scalar;
   std::string name;                      ///< As the source's language spells it.
-  ScalarType scalar = ScalarType::Bool;  ///< Of a scalar, vector, matrix or atomic.
-  uint64_t size = 0;                     ///< A run-time sized array counts one element.
+  ScalarType scalar = ScalarType::Bool;  ///< The scalar type of a scalar, vector, matrix or atomic.
+  uint64_t size = 0;                     ///< A run-time sized array is counted as having one element.
   uint32_t align = 1;
   std::shared_ptr<const Type>
-      element;          ///< A component, an array's element, a matrix's column (or row, if row-major).
-  uint32_t count = 0;   ///< How many of those; 0 in a run-time sized array.
-  uint64_t stride = 0;  ///< From one of those to the next.
-  std::vector<Member> members;  ///< In the order of memory.
-  /// Of a byte-address buffer: its words may hold anything, and its size need only be a multiple of 4, or
-  /// of `align` if that is less.
+      /// The type of a vector's components, an array's elements or a matrix's columns (rows, if row-major).
+      element;
+  uint32_t count = 0;           ///< The number of elements; 0 for a run-time sized array.
+  uint64_t stride = 0;          ///< The distance between consecutive elements.
+  std::vector<Member> members;  ///< In order of offset.
+  /// True for a byte-address buffer. Its words may hold any type, and its size need only be a multiple of 4,
+  /// or of `align` if that is less.
   bool is_untyped = false;
-  uint32_t widest_scalar = 4;  ///< Of such a buffer: 8 if the source accesses 64-bit scalars in it.
+  uint32_t widest_scalar = 4;  ///< 8 if the source accesses 64-bit scalars in a byte-address buffer.
 };
 
 /// A resource variable.
@@ -48,8 +49,8 @@ struct Binding {
   Kind kind = Kind::Storage;
   bool writable = false;
   std::shared_ptr<const Type> type;
-  uint32_t alignment = 4;   ///< What its address must be a multiple of, in the host's memory.
-  uint64_t most_bytes = 0;  ///< The largest buffer that it takes.
+  uint32_t alignment = 4;   ///< The required alignment of its address in host memory.
+  uint64_t most_bytes = 0;  ///< The size of the largest buffer that can be bound.
 };
 
 struct Override {
@@ -65,8 +66,8 @@ struct EntryPoint {
   std::string name;
   Stage stage = Stage::Compute;
   std::array<uint32_t, 3> workgroup_size{};  ///< 0 where an override decides.
-  std::vector<uint32_t> bindings;            ///< Those that it uses, as indices into the module's.
-  std::vector<uint32_t> overrides;           ///< Likewise.
+  std::vector<uint32_t> bindings;   ///< The bindings that it uses, as indices into `Module::bindings()`.
+  std::vector<uint32_t> overrides;  ///< The overrides that it uses, as indices into `Module::overrides()`.
 };
 
 }  // namespace lanework

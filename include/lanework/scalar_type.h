@@ -19,9 +19,9 @@ enum class ScalarType : uint8_t {
   U64,
   BF16,
   F64,
-  E4M3,  ///< An 8-bit float with no infinity. Like the next, it is only stored and converted.
+  E4M3,  ///< An 8-bit float with no infinity. E4M3 and E5M2 support only storage and conversion.
   E5M2,
-  AbstractInt,  ///< That of a literal with no suffix. Like the next, it is in no binding.
+  AbstractInt,  ///< The type of a literal with no suffix. Abstract types never occur in bindings.
   AbstractFloat,
 };
 

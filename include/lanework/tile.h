@@ -1,4 +1,4 @@
-// Kernels on whole tiles. docs/tile.md is the manual.
+// The tile language: kernels written as operations on whole tiles. docs/tile.md is the manual.
 //
 //   Module scale = Module::from_tiles("scale", [] {
 //     const auto x = tile::input<float, 1>("x");
@@ -6,7 +6,7 @@
 //     store(y, {tile::bid(0)}, load<256>(x, {tile::bid(0)}) * tile::parameter<float>("factor"));
 //   });
 //
-// The body runs once, and what it does to tiles is recorded. Each block of a dispatch then does that.
+// The body runs once, to record its tile operations. Each block of a dispatch then executes the recording.
 #pragma once
 
 #include <bit>
@@ -52,7 +52,7 @@ constexpr Shape shape_of() {
   return {};
 }
 
-/// A number takes the type of the tile beside it.
+/// Returns an operand's node. A plain number becomes a constant of the other operand's element type, `T`.
 template <Element T, Operand From>
 Node node_of(const From& operand, Where where) {
   if constexpr (AnyTile<From>) {
@@ -82,7 +82,8 @@ constexpr Shape common_shape() {
   return kShape;
 }
 
-/// The element type of the first that is a tile, or else of the first number.
+/// Deduces a binary operation's element type: that of the first tile operand, or for two plain numbers,
+/// int32_t if both are integers and float otherwise.
 template <Operand A, Operand B>
 auto element_of() {
   if constexpr (AnyTile<A>) {
@@ -111,7 +112,7 @@ inline void effect(Operation operation, std::initializer_list<Node> operands, Wh
 
 }  // namespace detail
 
-/// A value for each element of a shape. It never changes; a Variable does. Operators broadcast as NumPy's do.
+/// An immutable tile of values; see Variable for a mutable one. Operators broadcast as in NumPy.
 template <tile::Element T, Shape kOwnShape>
 class TileOf {
   static_assert(kOwnShape.size() <= Shape::kMostElements && std::has_single_bit(kOwnShape.size()),
@@ -120,7 +121,8 @@ class TileOf {
   using Operation = detail::Operation;
 
  protected:
-  /// An operator can have no default argument, but a conversion of its operand can.
+  /// Captures an operand's source location. Operators cannot have default arguments, but this implicit
+  /// conversion can.
   struct Located {
     Located(const TileOf& operand, Where place = Where::current()) : tile(operand), where(place) {}
     const TileOf& tile;
@@ -131,7 +133,7 @@ class TileOf {
   using Element = T;
   static constexpr Shape kShape = kOwnShape;
 
-  /// The same number in every element.
+  /// Fills the tile with one number.
   template <typename Number>
     requires std::is_arithmetic_v<Number>
   TileOf(Number number, Where where = Where::current())
@@ -182,8 +184,8 @@ class TileOf {
   detail::Node node_;
 };
 
-// C++20 rewrites these two unless they are declared so. A comparison can be at fault in nothing, and needs no
-// place.
+// These two are free templates because C++20 would otherwise use rewritten candidates. They record no source
+// location, since a comparison cannot cause a finding.
 template <detail::Operand A, detail::Operand B>
   requires(detail::AnyTile<A> || detail::AnyTile<B>)
 auto operator==(const A& a, const B& b) {
@@ -195,7 +197,7 @@ auto operator!=(const A& a, const B& b) {
   return detail::binary<detail::Operation::Ne>(a, b, {});
 }
 
-/// A tile that may be given new values, and so be carried round a loop or out of a branch.
+/// A tile that can be assigned to, which is how a value is carried across loop iterations or out of a branch.
 template <Element T, Shape kShape>
 class Variable : public TileOf<T, kShape> {
   using Value = TileOf<T, kShape>;
@@ -226,10 +228,10 @@ class Variable : public TileOf<T, kShape> {
 template <Element T, Shape kShape>
 Variable(const TileOf<T, kShape>&) -> Variable<T, kShape>;
 
-// Each function's last argument is its place in the source, for findings and traces.
+// Each function's last argument is the caller's source location, for findings and traces.
 #define LANEWORK_HERE detail::Where where = detail::Where::current()
 
-// What a kernel is given.
+// Kernel arguments.
 
 /// An array in C order, whose extents are known only when the kernel runs.
 template <Element T, uint32_t kRank, bool kIsWritable>
@@ -260,7 +262,7 @@ template <Element T, uint32_t kRank>
 Tensor<T, kRank, false> input(std::string_view name, Storage storage = kOwnStorage<T>, LANEWORK_HERE) {
   return {name, storage, where};
 }
-/// It may be read too.
+/// Declares a writable tensor. The kernel may also read it.
 template <Element T, uint32_t kRank>
 Tensor<T, kRank, true> output(std::string_view name, Storage storage = kOwnStorage<T>, LANEWORK_HERE) {
   return {name, storage, where};
@@ -271,7 +273,7 @@ Tile<T> parameter(std::string_view name, LANEWORK_HERE) {
   return Tile<T>(detail::declare_parameter(name, detail::kTypeOf<T>, where));
 }
 
-/// This block's id, and how many there are, on an axis of the dispatch.
+/// `bid` returns this block's index along an axis of the dispatch, and `num_blocks` the number of blocks.
 inline Index bid(uint32_t axis, LANEWORK_HERE) {
   return detail::make<int32_t, Shape{}>(detail::Operation::BlockId, {}, where, axis);
 }
@@ -281,7 +283,7 @@ inline Index num_blocks(uint32_t axis, LANEWORK_HERE) {
 
 // Making and shaping tiles.
 
-/// 0, 1, 2, ... in C order.
+/// Returns a tile that holds 0, 1, 2, ... in C order.
 template <uint32_t... kExtents>
 Tile<int32_t, kExtents...> iota(LANEWORK_HERE) {
   return detail::make<int32_t, detail::kShapeOf<kExtents...>>(detail::Operation::Iota, {}, where);
@@ -314,7 +316,8 @@ TileOf<To, kShape> astype(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
   TileOf<float, kShape> function(const TileOf<float, kShape>& tile, LANEWORK_HERE) {   \
     return detail::make<float, kShape>(detail::Operation::name, {tile.node()}, where); \
   }
-/// Along one axis, which is left with an extent of 1; or of the whole tile, as a scalar.
+/// Defines a reduction along one axis, whose extent becomes 1, and an overload that reduces the whole tile to
+/// a scalar.
 #define LANEWORK_TILE_REDUCTION(function, name)                                                             \
   template <uint32_t kAxis, Element T, Shape kShape>                                                        \
   auto function(const TileOf<T, kShape>& tile, LANEWORK_HERE) {                                             \
@@ -349,7 +352,7 @@ auto minimum(const A& a, const B& b, LANEWORK_HERE) {
   return detail::binary<detail::Operation::Min>(a, b, where);
 }
 
-/// Rounding up; `count` is not negative.
+/// Divides and rounds up. `count` must not be negative.
 inline Index cdiv(const Index& count, const Index& size, LANEWORK_HERE) {
   return count / size + astype<int32_t>(count % size != 0, where);
 }
@@ -386,7 +389,8 @@ Node by_partition(Operation operation, uint32_t tensor, ScalarType type, Shape s
 
 }  // namespace detail
 
-/// Of the tensor cut into tiles of this shape, the one at `index`. Past the tensor's edge it holds `fill`.
+/// Partitions the tensor into tiles of this shape and loads the one at `index`. Elements outside the tensor
+/// are set to `fill`.
 template <uint32_t... kExtents, Element T, uint32_t kRank, bool kIsWritable, size_t kIndices,
           detail::Operand Fill = T>
 Tile<T, kExtents...> load(const Tensor<T, kRank, kIsWritable>& tensor, const Index (&index)[kIndices],
@@ -401,7 +405,7 @@ Tile<T, kExtents...> load(const Tensor<T, kRank, kIsWritable>& tensor, const Ind
                                                    detail::kTypeOf<T>, kShape, fills.node(), index, where));
 }
 
-/// What is past the tensor's edge is dropped.
+/// Stores a tile at `index`, partitioning as `load` does. Elements outside the tensor are dropped.
 template <Element T, uint32_t kRank, size_t kIndices, Shape kShape>
 void store(const Tensor<T, kRank, true>& tensor, const Index (&index)[kIndices],
            const TileOf<T, kShape>& tile, LANEWORK_HERE) {
@@ -411,7 +415,7 @@ void store(const Tensor<T, kRank, true>& tensor, const Index (&index)[kIndices],
                        tile.node(), index, where);
 }
 
-/// The elements at some offsets in C order, and `fill` where the mask is false.
+/// Loads the elements at flat C-order offsets. Where the mask is false, the result is `fill`.
 template <Element T, uint32_t kRank, bool kIsWritable, Shape kShape, detail::Operand Mask = bool,
           detail::Operand Fill = T>
 TileOf<T, kShape> gather(const Tensor<T, kRank, kIsWritable>& tensor, const TileOf<int32_t, kShape>& offsets,
@@ -437,7 +441,7 @@ void scatter(const Tensor<T, kRank, true>& tensor, const TileOf<int32_t, kShape>
 
 // Control flow. A body is recorded once; a tile that is made in it cannot be used after it.
 
-/// `body(i)` for each i from `begin` up to `end`.
+/// Records a loop that runs `body(i)` for each i in [begin, end).
 template <std::invocable<const Index&> Body>
 void loop(const Index& begin, const Index& end, Body&& body, LANEWORK_HERE) {
   body(detail::make<int32_t, Shape{}>(detail::Operation::Loop, {begin.node(), end.node()}, where));
@@ -462,7 +466,7 @@ void when(const Tile<bool>& condition, Then&& then, Else&& otherwise = [] {}, LA
 
 // Dispatching.
 
-/// A tensor or a parameter, by its name.
+/// A named argument of a tile kernel: a tensor or a scalar parameter.
 struct Given {
   Given(std::string_view key, Buffer bytes, std::vector<uint64_t> extents)
       : name(key), value(std::move(bytes)), shape(std::move(extents)) {}
@@ -473,8 +477,8 @@ struct Given {
   std::vector<uint64_t> shape;
 };
 
-/// What `dispatch`, `check` and `trace` take for a module of tiles. Each of its tensors and parameters must
-/// be given.
+/// Builds the arguments that `dispatch`, `check` and `trace` take for a tile module. Every tensor and
+/// parameter must be given.
 __attribute__((visibility("default"))) std::vector<Argument> arguments(const Module& module,
                                                                        const std::vector<Given>& given);
 

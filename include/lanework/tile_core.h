@@ -1,4 +1,4 @@
-// What lanework/tile.h is made of. Of all this, only Shape and Storage are for programs to name.
+// The implementation layer under lanework/tile.h. Only Shape and Storage are public API.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +14,8 @@
 
 namespace lanework::tile {
 
-/// How a tensor's elements lie in memory. A kernel sees F32, F16, BF16, E4M3 and E5M2 as `float`, and I32,
-/// I16, U16, I8 and U8 as `int32_t`.
+/// A tensor's element type in memory. A kernel sees F32, F16, BF16, E4M3 and E5M2 as `float`, and I32, I16,
+/// U16, I8 and U8 as `int32_t`.
 using Storage = ScalarType;
 
 /// A tile's extents, which are powers of two. A scalar has none.
@@ -33,7 +33,7 @@ struct Shape {
     for (uint32_t axis = 0; axis < rank; ++axis) product *= extents[axis];
     return product;
   }
-  /// Counting from the last axis, and 1 past the first.
+  /// Returns the extent of the axis `count` places before the last, or 1 if there is no such axis.
   constexpr uint32_t from_end(uint32_t count) const { return count < rank ? extents[rank - 1 - count] : 1; }
 };
 
@@ -42,7 +42,7 @@ namespace detail {
 template <uint32_t... kExtents>
 constexpr Shape kShapeOf{sizeof...(kExtents), {kExtents...}};
 
-/// By NumPy's rule, if they broadcast at all.
+/// Returns the broadcast of two shapes by NumPy's rule, assuming that they are compatible.
 constexpr Shape joined(Shape a, Shape b) {
   Shape shape{std::max(a.rank, b.rank)};
   for (uint32_t i = 0; i < shape.rank; ++i)
@@ -65,7 +65,7 @@ constexpr Shape collapsed(Shape shape, uint32_t axis) {
 using Where = std::source_location;
 
 enum class Operation : uint8_t {
-  // Of each element.
+  // Elementwise operations.
   Add,
   Sub,
   Mul,
@@ -92,7 +92,7 @@ enum class Operation : uint8_t {
   Tanh,
   Select,
   Convert,
-  // The rest. `number` is a constant's value, or an axis, or that of a tensor.
+  // Other operations. `record`'s `number` argument holds a constant's value, an axis or a tensor's index.
   Constant,
   Iota,
   Broadcast,
@@ -120,20 +120,20 @@ enum class Operation : uint8_t {
   EndIf,
 };
 
-/// One step, or one tensor, of the kernel that this thread is recording.
+/// Refers to an operation or a tensor of the kernel that this thread is recording.
 struct Node {
   uint64_t recording = 0;
   uint32_t number = 0;
 };
 
-/// An operand of another shape than the step's is broadcast to it, where the operation is of each element.
+/// Appends an operation to the recording. An elementwise operation broadcasts its operands to `shape`.
 Node record(Operation operation, ScalarType type, Shape shape, std::span<const Node> operands, double number,
             Where where);
-/// A variable's present value; any other node itself.
+/// Returns the current value if the node is a variable, and otherwise the node itself.
 Node snapshot(Node node, Where where);
 Node declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank, bool is_writable,
                     Where where);
-/// It must be a tensor of this kernel.
+/// Returns a tensor's index. The tensor must belong to the kernel that is being recorded.
 uint32_t number_of(Node tensor, Where where);
 Node declare_parameter(std::string_view name, ScalarType type, Where where);
 

@@ -1,4 +1,4 @@
-// A compilation cannot be stopped, but whoever waits for it can give up.
+// A compilation cannot be interrupted, so it runs on its own thread and the caller can stop waiting for it.
 #pragma once
 
 #include <chrono>
@@ -10,8 +10,8 @@
 
 namespace lanework {
 
-/// Work on another thread, which is left to end alone if its result is never taken. So the work must own all
-/// that it uses. If there is no thread to be had, the constructor does it.
+/// Runs work on another thread. The thread is detached if the result is never taken, so the work must own
+/// everything that it uses. If no thread can be created, the constructor runs the work itself.
 template <typename Work>
 class Background {
  public:
@@ -31,12 +31,12 @@ class Background {
     if (thread_.joinable()) thread_.detach();
   }
 
-  /// Waits for a moment at most, so that the caller can look for a reason to give up.
+  /// Waits up to 20 ms and returns whether the work is done, so that the caller can poll for cancellation.
   bool ends_soon() const {
     return result_.wait_for(std::chrono::milliseconds(20)) == std::future_status::ready;
   }
 
-  /// The thread has ended when this returns, so the next one reuses its stack and its heap.
+  /// Joins the thread and returns the result. Joining lets the next thread reuse its stack and malloc arena.
   Result take() {
     if (thread_.joinable()) thread_.join();
     return result_.get();

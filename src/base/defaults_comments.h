@@ -6,7 +6,7 @@
 
 namespace lanework {
 
-/// For each line of that form, the part of `text` from just after the colon to the line's end.
+/// Returns the text after the colon on each such comment line.
 std::vector<std::string_view> defaults_comments(std::string_view text);
 
 }  // namespace lanework

@@ -64,7 +64,7 @@ std::string paragraph(const Source& source, Span span, std::string_view kind, st
   return fmt::format("{}:{}:{}: {}: {}{}", at.file, at.line, at.column, kind, message, quote(source, span));
 }
 
-/// Notes on the macro and the `#include`s that a span came through.
+/// Returns notes on the macro expansion and the chain of `#include`s that a span came from.
 std::string history_of(const Source& source, Span span) {
   constexpr int kMostInclusions = 8;
   std::string text;

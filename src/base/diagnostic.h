@@ -28,7 +28,7 @@ struct Diagnostic {
 /// notes.
 std::string render(const Diagnostic& diagnostic, const Source& source);
 
-/// A fault in the kernel. The public API renders it into an Error, since only it has the source at hand.
+/// An error in the kernel. The public API renders it into an Error, since only that layer has the source.
 struct CompileError : std::exception {
   explicit CompileError(Diagnostic found) : diagnostic(std::move(found)) {}
   CompileError(Span span, std::string message) : diagnostic{.span = span, .message = std::move(message)} {}

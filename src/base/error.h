@@ -6,7 +6,7 @@
 
 namespace lanework {
 
-/// Reports a bug of ours, as opposed to a fault in the user's input.
+/// Throws an Internal error: a bug in lanework rather than in the user's input.
 [[noreturn]] void internal_error(std::string_view what, const char* file = __builtin_FILE(),
                                  int line = __builtin_LINE());
 

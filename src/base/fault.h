@@ -34,22 +34,22 @@ struct Fault : CompileError {
 
   /// Adds "did you mean", if one of the known names is close to the word.
   Fault&& suggest(std::string_view word, const Names& known);
-  /// Likewise, but lists the choices if none is close.
+  /// Like `suggest`, but lists the choices if none is close.
   Fault&& offer(std::string_view word, const Names& choices);
 
  private:
   static std::string clip(std::string_view text);
 };
 
-/// "a, b or c"
+/// Joins names as "a, b or c".
 std::string one_of(const Names& names);
-/// The words of a table's cell.
+/// Splits text at a separator and drops empty pieces.
 Names split(std::string_view text, char separator = ' ');
 
-/// `what` is a plural, such as "statements".
+/// Returns the error for exceeding the nesting limit. `what` is a plural, such as "statements".
 Fault too_deep(Span span, std::string_view what);
 
-/// Counts one level of nesting while it lives, and refuses one too many.
+/// A scope guard that increments a nesting depth, and throws if that would exceed the limit.
 class Nested {
  public:
   Nested(uint32_t& depth, Span span, std::string_view what);

@@ -64,7 +64,7 @@ std::string to_utf8(std::string bytes, const Encoding& encoding, const std::stri
   return text;
 }
 
-/// The file that a write to the path would reach, even through a link to one that is not there yet.
+/// Resolves symbolic links, including dangling ones, to the file that a write to `path` would reach.
 fs::path follow_links(fs::path path) {
   constexpr int kMostLinks = 40;
   std::error_code error;
@@ -74,7 +74,7 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-/// The temporary files so far, for a signal's handler. None is ever freed.
+/// A node in the lock-free list of temporary files that the signal handler deletes. Nodes are never freed.
 struct Temporary {
   std::string path;
   Temporary* earlier = nullptr;

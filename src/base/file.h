@@ -1,4 +1,4 @@
-// Files as users give them. Every failure is an InvalidCall error that names the path.
+// Reading and writing of user-supplied paths. Every failure is an InvalidCall error that names the path.
 #pragma once
 
 #include <cstddef>
@@ -11,16 +11,17 @@
 
 namespace lanework {
 
-/// Such as ".wgsl", in lower case.
+/// Returns a path's extension in lower case, such as ".wgsl".
 std::string extension_of(std::string_view path);
 
 std::ifstream open_for_reading(const std::string& path);
 
-/// A text file as UTF-8 with no byte order mark; a mark may announce UTF-16 or UTF-32. Empty if the text is
-/// longer than the limit.
+/// Reads a text file and returns it as UTF-8 with no byte order mark. A byte order mark selects UTF-16 or
+/// UTF-32 input. Returns nullopt if the text is longer than `limit` bytes.
 std::optional<std::string> read_text_file(const std::string& path, uint64_t limit);
 
-/// Replaces a file whole or not at all. What cannot be replaced, such as a pipe, is written directly.
+/// Replaces a file atomically, by renaming a temporary. A non-regular file, such as a pipe, is written
+/// directly.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);
@@ -32,9 +33,9 @@ class AtomicFile {
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   void commit();
 
-  /// Fails now if the path could not be written later.
+  /// Throws if the path is not writable, so that a caller can fail before doing long work.
   static void check(const std::string& path);
-  /// For a program, as it starts: a signal that ends it leaves no unfinished file behind.
+  /// Installs handlers that delete the temporary files on a fatal signal. Call it at the start of `main`.
   static void clean_up_on_signals();
 
  private:

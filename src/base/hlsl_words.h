@@ -1,4 +1,4 @@
-// What the HLSL front end and the HLSL export both need to know of the language.
+// HLSL type names, shared by the HLSL front end and back end.
 #pragma once
 
 #include <string_view>

@@ -5,8 +5,8 @@
 
 namespace lanework {
 
-/// Why `dlopen` or `dlsym` has just failed. If that was for want of memory it throws an Unavailable error
-/// instead, so that nobody is told to install `what` when they have it.
+/// Returns why `dlopen` or `dlsym` has just failed. If memory ran out it throws an Unavailable error instead,
+/// so that the user is not told to install `what` when it is already installed.
 std::string loader_failure(std::string_view what);
 
 }  // namespace lanework

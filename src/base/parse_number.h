@@ -6,7 +6,7 @@
 
 namespace lanework {
 
-/// The whole text as a number, if it is one that the type can hold. It is decimal unless a base is given.
+/// Parses all of `text` as a number, in decimal by default. Returns nullopt if it is invalid or out of range.
 template <typename Number, typename... Base>
 std::optional<Number> parse_number(std::string_view text, Base... base) {
   Number number{};

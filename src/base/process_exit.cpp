@@ -17,10 +17,10 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kLongestExit{5};
-/// Locks are held while libraries load and start, and after that only for moments.
+/// How long `fork` waits. Locks are held for long only while libraries load and initialise.
 constexpr std::chrono::seconds kLongestFork{5};
 
-// None of these has a destructor.
+// These are trivially destructible, so they stay usable during `exit`.
 std::atomic<uint32_t> delaying_threads = 0;
 std::atomic<uint32_t> forking_threads = 0;
 thread_local uint32_t own_delays = 0;
@@ -30,7 +30,7 @@ std::atomic<Clock::duration> longest_delay = Clock::duration::max();
 
 uint32_t own_share() { return own_delays != 0 ? 1 : 0; }
 
-/// False if the time ran out.
+/// Waits until no other thread holds an ExitDelay. Returns false on timeout.
 bool wait_for_other_threads(Clock::duration limit) {
   const Clock::time_point start = Clock::now();
   while (delaying_threads > own_share()) {
@@ -45,7 +45,8 @@ void wait_for_delays() {
   if (first_step) first_step.load()();
   exiting_thread = gettid();
   if (wait_for_other_threads(longest_delay)) return;
-  // The handler that is registered last runs first, and only a handler learns the status.
+  // Skip the remaining handlers. Only a handler can learn the exit status, and the last one registered runs
+  // first.
   on_exit([](int status, void*) { std::fflush(nullptr), _exit(status); }, nullptr);
 }
 
@@ -53,7 +54,7 @@ const struct AtLoad {
   AtLoad() {
     pthread_atfork([] { ++forking_threads, wait_for_other_threads(kLongestFork); }, [] { --forking_threads; },
                    [] { forking_threads = 0, delaying_threads = own_share(); });
-    std::atexit(wait_for_delays);  // Better late than never.
+    std::atexit(wait_for_delays);  // A fallback, which may run after some statics are destroyed.
     watch_for_exit();
   }
 } at_load;
@@ -80,7 +81,7 @@ ExitDelay::~ExitDelay() {
 
 bool is_exiting() { return exiting_thread != 0; }
 
-// `exit` destroys its own thread's objects before all else.
+// `exit` destroys the calling thread's thread_local objects before any static.
 void watch_for_exit() {
   if (gettid() != getpid()) return;
   thread_local const struct Watch {

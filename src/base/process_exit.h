@@ -1,14 +1,14 @@
-// The process may exit while another thread compiles. `exit` then destroys statics that the compilation still
-// uses: ours, LLVM's and NVRTC's. Or it may fork, and the child would find their locks held for ever.
+// Makes `exit` and `fork` safe while another thread compiles. Otherwise `exit` would destroy statics that the
+// compilation still uses (ours, LLVM's and NVRTC's), and a forked child would inherit their locks held.
 #pragma once
 
 #include <chrono>
 
 namespace lanework {
 
-/// While one lives, `exit` waits, and so for some seconds does `fork`. One that another thread makes after
-/// `exit` holds its thread until the process has ended; if that takes so long that the exit must be waiting
-/// for the thread, it throws.
+/// A scope guard that makes `exit` wait, and makes `fork` wait for up to a few seconds. If another thread has
+/// already begun to exit, the constructor blocks so that the process ends first. After a few seconds it
+/// assumes that the exit is waiting for this thread, and throws.
 class ExitDelay {
  public:
   ExitDelay();
@@ -18,14 +18,15 @@ class ExitDelay {
 
 bool is_exiting();
 
-/// Only the main thread can ask to hear of `exit` before any static is destroyed. It does so if it loads this
-/// library or compiles, or else by this call.
+/// Arranges to be notified of `exit` before any static is destroyed. This works only on the main thread,
+/// where it also happens automatically on loading this library or compiling.
 void watch_for_exit();
 
-/// Has `exit` call a function first, while compilations may still start. There is room for one.
+/// Registers a function for `exit` to call first, while compilations can still start. Only one is kept.
 void before_exit(void (*function)());
 
-/// Has `exit` wait only so long, and then end the process without running any more of its handlers.
+/// Limits how long `exit` waits for an ExitDelay. After that, the process ends without running its remaining
+/// exit handlers.
 void limit_exit_delay(std::chrono::milliseconds limit);
 
 }  // namespace lanework

@@ -1,4 +1,4 @@
-// The one table of scalar types, and their bits.
+// The table of scalar types, and helpers for their bit patterns.
 #pragma once
 
 #include <array>
@@ -25,8 +25,8 @@ struct ScalarInfo {
   Scalar scalar;
   std::string_view name;
   Kind kind;
-  uint8_t bits;               ///< In memory.
-  uint8_t fraction_bits = 0;  ///< Of a float.
+  uint8_t bits;               ///< The width in memory.
+  uint8_t fraction_bits = 0;  ///< 0 unless it is a float.
 };
 
 inline constexpr auto kScalars = std::to_array<ScalarInfo>({
@@ -58,9 +58,9 @@ constexpr bool is_float(Scalar s) { return info(s).kind == ScalarInfo::kFloat; }
 constexpr bool is_signed(Scalar s) { return info(s).kind == ScalarInfo::kSigned; }
 constexpr bool is_unsigned(Scalar s) { return info(s).kind == ScalarInfo::kUnsigned; }
 constexpr bool is_integer(Scalar s) { return is_signed(s) || is_unsigned(s); }
-/// Indices have one of these two types, so they are all that the analyses of addresses follow.
+/// Indices are always i32 or u32, so the address analyses track only these two types.
 constexpr bool is_int32(Scalar s) { return s == Scalar::I32 || s == Scalar::U32; }
-/// Only constant evaluation has these.
+/// Abstract types exist only during constant evaluation.
 constexpr bool is_abstract(Scalar s) { return s >= Scalar::AbstractInt; }
 
 constexpr Scalar integer_of(uint32_t bits, bool has_sign) {
@@ -72,7 +72,7 @@ constexpr Scalar integer_of(uint32_t bits, bool has_sign) {
 }
 /// The unsigned integer of the same size.
 constexpr Scalar unsigned_of(Scalar s) { return integer_of(bits_in(s), false); }
-/// The 32-bit type that holds every value of a narrower one. Any other type gives itself.
+/// Widens a type of under 32 bits to the 32-bit type of the same kind. Other types are returned unchanged.
 constexpr Scalar widened(Scalar s) {
   return bits_in(s) >= 32 ? s : is_float(s) ? Scalar::F32 : integer_of(32, is_signed(s));
 }
@@ -111,7 +111,7 @@ constexpr Bits sign_bit(Scalar s) { return Bits{1} << (bits_in(s) - 1); }
 constexpr Integer to_integer(Scalar s, Bits bits) {
   return is_signed(s) ? Integer{static_cast<int64_t>((bits ^ sign_bit(s)) - sign_bit(s))} : Integer{bits};
 }
-/// The value, modulo the type's range.
+/// Wraps a value to the type's range and returns its bits.
 constexpr Bits wrap_to(Scalar s, Integer value) { return static_cast<Bits>(value) & all_ones(s); }
 constexpr Integer lowest_integer(Scalar s) { return is_signed(s) ? to_integer(s, sign_bit(s)) : 0; }
 constexpr Integer highest_integer(Scalar s) { return all_ones(s) >> (is_signed(s) ? 1 : 0); }
@@ -130,7 +130,7 @@ constexpr Bits largest_finite_bits(Scalar s) {
 constexpr Bits quiet_nan_bits(Scalar s) {
   return (largest_finite_bits(s) + 1) | Bits{1} << (fraction_bits(s) - 1);
 }
-/// What a magnitude that is too large rounds to: infinity, but an 8-bit float saturates.
+/// Returns the result of overflow: infinity, or the largest finite value for 8-bit floats, which saturate.
 constexpr Bits overflow_bits(Scalar s) { return largest_finite_bits(s) + (bits_in(s) == 8 ? 0 : 1); }
 constexpr bool is_finite(Scalar s, Bits bits) {
   return !is_float(s) || (bits & ~sign_bit(s)) <= largest_finite_bits(s);
@@ -154,13 +154,14 @@ constexpr double to_double(Scalar s, Bits bits) {
 
 constexpr double largest_float(Scalar s) { return to_double(s, largest_finite_bits(s)); }
 
-/// The number rounded to the nearest float, with ties to even; or, if it is whole, wrapped to an integer.
+/// Converts a number to a scalar's bits. A float rounds to nearest, ties to even; an integer wraps.
 Bits bits_of(Scalar s, double number);
 
-/// Whether a finite number rounds to a float without overflowing, or is exactly a value of another type.
+/// Returns whether a number is finite and representable: without overflow in a float type, and exactly in any
+/// other type.
 bool fits(Scalar s, double number);
 
-/// A number in decimal. A float has the fewest digits that tell it from its neighbours in f32 or f64.
+/// Formats a scalar in decimal. A float gets the shortest digits that round-trip through f32 or f64.
 std::string digits_of(Scalar s, Bits bits);
 
 }  // namespace lanework

@@ -15,7 +15,7 @@ struct Span {
   bool known() const { return end != 0; }
 };
 
-/// A place as a user knows it. Counted from 1; the column is in code points.
+/// A user-facing source position. Lines and columns count from 1, and columns are in code points.
 struct Position {
   std::string_view file;
   uint32_t line = 1;
@@ -24,7 +24,7 @@ struct Position {
 
 inline bool starts_code_point(char byte) { return (byte & 0xC0) != 0x80; }
 
-/// How a preprocessor put a text together: the kernel's own file first, then each that was included.
+/// Maps a preprocessed text back to its files. The text holds the main file first, then each included file.
 struct Provenance {
   /// Consecutive lines of one file, up to the next stretch.
   struct Stretch {
@@ -45,26 +45,26 @@ struct Provenance {
   std::vector<MacroUse> macro_uses;
 };
 
-/// A kernel's UTF-8 text, and the name that messages call it by.
+/// A kernel's UTF-8 text, and the name shown for it in messages.
 class Source {
  public:
   Source(std::string name, std::string text);
-  /// Its lines end as C's do, at CR and LF only.
+  /// Takes preprocessed text. As in C, only CR and LF end a line.
   Source(std::string text, Provenance provenance);
 
   const std::string& name() const { return provenance_.files.front(); }
   std::string_view text() const { return text_; }
   std::string_view text(Span span) const { return text().substr(span.begin, span.end - span.begin); }
-  /// Without what it includes.
+  /// Returns the main file's text, without the included files.
   std::string_view own_text() const { return text({0, provenance_.own_bytes}); }
   const Provenance& provenance() const { return provenance_; }
   const Provenance::Stretch& stretch_at(uint32_t offset) const;
 
   Position position(uint32_t offset) const;
-  /// Where a line of the whole text starts.
+  /// Returns the position at which a line starts. `number` is as `line_of` returns it.
   Position position_of_line(uint32_t number) const { return position(line(number).begin); }
 
-  /// These count through the whole text, so a number tells lines apart but is not for users to see.
+  /// These line numbers run through the whole text, included files too. They are unique, but not user-facing.
   uint32_t line_of(uint32_t offset) const;
   uint32_t line_count() const { return static_cast<uint32_t>(lines_.size()); }
   /// A line without its line break.

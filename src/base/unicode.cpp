@@ -8,7 +8,7 @@ namespace {
 
 constexpr bool within(char32_t c, char32_t first, char32_t last) { return c >= first && c <= last; }
 
-/// Letters that are pattern syntax, or whose NFKC form is no name.
+/// Letters that are Pattern_Syntax, or whose NFKC form is not an identifier.
 bool is_excluded(char32_t c) {
   return c == 0x37a || c == 0x2e2f || within(c, 0xfc5e, 0xfc63) || within(c, 0xfdfa, 0xfdfb) ||
          (within(c, 0xfe70, 0xfe7e) && c % 2 == 0);

@@ -7,7 +7,7 @@ namespace lanework {
 
 struct CodePoint {
   char32_t value = 0;
-  uint32_t length = 0;  ///< In bytes; 0 if they are not UTF-8.
+  uint32_t length = 0;  ///< In bytes; 0 for invalid UTF-8.
 };
 
 /// The first code point of a text that is not empty.

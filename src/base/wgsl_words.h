@@ -4,7 +4,7 @@
 
 namespace lanework::wgsl {
 
-/// Parted by spaces. The front end refuses them as names, and the back end avoids them.
+/// WGSL's reserved words, separated by spaces. The front end rejects them as names; the back end avoids them.
 constexpr std::string_view kReservedWords =
     "NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become cast "
     "catch class co_await co_return co_yield coherent column_major common compile compile_fragment concept "

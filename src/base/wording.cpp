@@ -10,7 +10,7 @@
 namespace lanework {
 namespace {
 
-/// Insertions, deletions, changes and swaps of neighbours. Case counts for nothing.
+/// Returns the case-insensitive edit distance, counting a swap of adjacent characters as one edit.
 size_t edit_distance(std::string_view a, std::string_view b) {
   const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
   std::vector<size_t> before(b.size() + 1), above(b.size() + 1), row(b.size() + 1);

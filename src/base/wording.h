@@ -1,4 +1,4 @@
-// Pieces of messages.
+// Helpers for formatting messages.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,13 @@ namespace lanework {
 /// The known name that a misspelt one most likely means; empty if none is close.
 std::string_view nearest_name(std::string_view name, const std::vector<std::string_view>& known);
 
-/// Cut to fit a terminal, and with nothing that one would act on.
+/// Truncates a line to `most_columns` and replaces control characters, so that it is safe to print.
 std::string printable(std::string_view line, size_t most_columns);
 
 /// "1 element", "2 elements".
 std::string counted(uint64_t count, std::string_view noun);
 
-/// 'a', 'b' and 'c'; a long list is cut short.
+/// Formats names as 'a', 'b' and 'c', truncating a long list.
 std::string quoted_list(const std::vector<std::string>& names);
 
 /// The end of a message about a name that is not known: "did you mean 'a'?", or "the `plural` are 'a' and

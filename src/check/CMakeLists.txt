@@ -3,5 +3,5 @@ lanework_library(check
           shadow.cpp shared_memory.cpp tracer.cpp
   USES lanework_runtime)
 
-# These look at every invocation of nearly every step.
+# These files loop over every invocation at nearly every instruction.
 set_source_files_properties(bounds.cpp numbers.cpp shared_memory.cpp PROPERTIES COMPILE_OPTIONS -O3)

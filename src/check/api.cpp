@@ -16,7 +16,7 @@ namespace {
 using runtime::BoundBuffer;
 using runtime::refuse;
 
-/// Copies on the host of a device's buffers, which overlap as those do.
+/// Host copies of a device's buffers. Buffers that overlap on the device overlap in the same way here.
 class HostCopies {
  public:
   HostCopies(std::span<const BoundBuffer> bound, std::vector<const Buffer*> buffers)

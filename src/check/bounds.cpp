@@ -11,7 +11,7 @@ using ir::Inst;
 using ir::Op;
 using ir::Type;
 
-/// Whether a cell is at least `bound` in any active lane.
+/// Returns whether any active lane's value is at least `bound`.
 bool any_from(Cell bound, const Cell* cells, const interp::Lanes& active) {
   Cell found = 0;
   active.for_each([&](uint32_t lane) { found |= Cell{cells[lane] >= bound}; });

@@ -5,7 +5,7 @@
 
 namespace lanework::check {
 
-/// Finds indices that are out of bounds. One in a pointer is a fault only once the pointer is followed.
+/// Finds out-of-bounds indices. An index in a pointer is reported only when the pointer is dereferenced.
 class Bounds {
  public:
   Bounds(Scene& scene, Findings& findings) : scene_(scene), findings_(findings) {}
@@ -17,7 +17,8 @@ class Bounds {
   void check_extract(const Stop& extract);
 
  private:
-  /// `a[i] += 1` follows one pointer twice, and is one fault.
+  /// The lanes already reported for one execution of an indexing step. `a[i] += 1` dereferences one pointer
+  /// twice, but counts once.
   struct Counted {
     uint64_t run = 0;
     interp::Mask lanes;

@@ -9,7 +9,7 @@
 
 namespace lanework::check {
 
-/// Runs a kernel, in its whole form, on buffers of the host. `progress` may be empty.
+/// Checks an unlowered kernel by interpreting it on host buffers. `progress` may be empty.
 CheckReport check(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                   const std::function<void(uint64_t workgroups)>& progress);
 

@@ -11,7 +11,8 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-/// Counts the elements of the outermost arrays, and the members beside those.
+/// Counts a buffer's elements and how many are not fully written. An element is an item of an outermost
+/// array, or a struct member outside any array.
 class Census {
  public:
   Census(const ir::Variable& buffer, uint64_t bytes, const std::function<bool(uint64_t)>& was_written)

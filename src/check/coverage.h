@@ -7,16 +7,16 @@
 
 namespace lanework::check {
 
-/// What a kernel's code does through a pointer and its parts, whether or not that ever runs.
+/// Whether any instruction, executed or not, reads or writes through a pointer or one derived from it.
 struct PointerUses {
   bool is_read = false;
-  const ir::Inst* write = nullptr;  ///< One of them.
+  const ir::Inst* write = nullptr;  ///< Any one of the writes, or null.
 };
 
-/// Of each variable's pointer.
+/// Returns the uses of each variable's pointer.
 ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module);
 
-/// Finds what a dispatch left untouched of an output.
+/// Reports the elements of an output buffer that the dispatch did not write.
 void check_coverage(const ir::Variable& buffer, const ir::Inst& write, const Scene& scene, Findings& findings,
                     const std::function<bool(uint64_t offset)>& was_written);
 

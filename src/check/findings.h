@@ -11,25 +11,25 @@
 
 namespace lanework::check {
 
-/// The errors first.
+/// The kinds before Nan are errors; the rest are warnings.
 enum class Kind : uint8_t { Race, OutOfBounds, DivergentBarrier, Nan, Unwritten, Uninitialized };
 
-/// One occurrence of a fault, in words. The kind, the place, the counts and the text are filled in later.
+/// Describes one occurrence of a finding. Its kind, position, counts and text are filled in later.
 struct Description {
   Finding finding;
   Span span;
   std::vector<Label> labels;
-  std::vector<std::string> notes;  ///< After those that say who did what.
+  std::vector<std::string> notes;  ///< Printed after the notes on the events.
 };
 
-/// Folds the occurrences of faults into a short report.
+/// Collects findings and merges their repeats into a short report.
 class Findings {
  public:
   /// Occurrences with equal keys are repeats.
   struct Key {
     Kind kind;
     uint32_t line = 0;
-    uint32_t detail = 0;  ///< A race's other line, or which of an element's indices is out of bounds.
+    uint32_t detail = 0;  ///< For a race, the other line; for out-of-bounds, the position of the bad index.
     std::string_view variable;
 
     auto operator<=>(const Key&) const = default;
@@ -42,10 +42,11 @@ class Findings {
     std::vector<Id> invocations;
   };
 
-  /// Counts occurrences, and leaves it to the caller to describe one. Null if there are too many of the kind.
+  /// Counts occurrences and returns their entry, for the caller to describe. Returns null if the limit on
+  /// findings of this kind has been reached.
   Entry* count(const Key& key, std::optional<Id> invocation, uint64_t occurrences = 1);
 
-  /// The same, where the first occurrence is the one to describe.
+  /// Counts one occurrence, and calls `describe` if it is the first.
   template <typename Describe>
   void add(const Key& key, Id invocation, Describe describe) {
     if (Entry* entry = count(key, invocation); entry && !entry->description) entry->description = describe();

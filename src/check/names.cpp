@@ -12,7 +12,7 @@ using ir::Type;
 
 constexpr size_t kMostScalars = 64;
 
-/// A float has the fewest digits that tell it from its neighbours, and never looks like an integer.
+/// Formats a scalar. A float gets the shortest digits that round-trip, and never looks like an integer.
 std::string spell(Scalar scalar, Bits bits) {
   if (scalar == Scalar::Bool) return bits != 0 ? "true" : "false";
   if (std::isnan(to_double(scalar, bits))) return "nan";

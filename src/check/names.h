@@ -1,4 +1,4 @@
-// How findings and traces spell ids, elements and values.
+// Formatting of ids, elements and values for findings and traces.
 #pragma once
 
 #include <cstdint>
@@ -9,16 +9,16 @@
 
 namespace lanework::check {
 
-/// `4,0,0`, as `--invocation` takes it.
+/// Formats an id as `4,0,0`, the syntax of `--invocation`.
 std::string spell(Id id);
 
-/// `[3]`, `.y` or `.velocity`.
+/// Returns the accessor for a part of a composite, such as `[3]`, `.y` or `.velocity`.
 std::string part_name(const ir::Type* composite, int64_t index);
 
-/// The part of a variable that holds a byte, down to the type `wanted` or else to a scalar.
+/// Names the part of a variable that holds the byte at `offset`, descending to the type `wanted` or a scalar.
 std::string element_at(const ir::Variable& variable, uint64_t offset, const ir::Type* wanted);
 
-/// One invocation's value, without its kind and name.
+/// Formats one invocation's value. The caller fills in `kind` and `name`.
 TraceLine::Value value_of(const ir::Type* type, interp::Columns columns, uint32_t lane);
 
 }  // namespace lanework::check

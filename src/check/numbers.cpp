@@ -18,7 +18,7 @@ Bits component(const ir::Type* type, interp::Columns columns, uint32_t index, ui
   return columns.scalar(type->scalar, index * (type->words / type->scalars), lane);
 }
 
-/// It looks only at the word that holds each float's exponent.
+/// Returns whether the value is finite in every active lane. Reads only the words that hold exponents.
 bool are_all_finite(const ir::Type* type, interp::Columns columns, const interp::Lanes& active) {
   const uint64_t last = type->words / type->scalars - 1;
   const auto special = static_cast<Cell>((largest_finite_bits(type->scalar) + 1) >> 32 * last);
@@ -30,7 +30,7 @@ bool are_all_finite(const ir::Type* type, interp::Columns columns, const interp:
   return found == 0;
 }
 
-/// Those that a scalar of the result depends on.
+/// Returns whether all the operand components that feed component `scalar` of the result are finite.
 bool are_operands_finite(const Stop& stop, uint32_t scalar, uint32_t lane) {
   const bool goes_by_component = stop.inst.is(ir::kComponentWise) || stop.inst.is(ir::kSubgroup);
   for (size_t i = 0; i < stop.inst.operands.size(); ++i) {

@@ -6,10 +6,11 @@
 
 namespace lanework::check {
 
-/// Whether an instruction computes floats. A cast of bits does not: that is how a kernel spells an infinity.
+/// Returns whether an instruction computes floats. Bitcasts are excluded, since kernels use them to make an
+/// infinity on purpose.
 bool computes_floats(const ir::Inst& inst);
 
-/// After such an instruction.
+/// Reports a non-finite result of finite operands. Call it after an instruction that `computes_floats`.
 void check_numbers(const Stop& stop, Scene& scene, Findings& findings);
 
 }  // namespace lanework::check

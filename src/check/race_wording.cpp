@@ -13,7 +13,7 @@ bool has_instruction(const ir::Module& module, Test test) {
   return found;
 }
 
-/// As in `total[0] += x`.
+/// Returns whether two accesses are the read and the write of one update, such as `total[0] += x`.
 bool is_one_update(const Party& a, const Party& b, const Source& source) {
   const auto [read, write] = is_write(a.use) ? std::pair(&b, &a) : std::pair(&a, &b);
   return !is_write(read->use) && a.site->line == b.site->line &&

@@ -16,10 +16,10 @@ struct Party {
   uint32_t lane = 0;
   uint64_t workgroup = 0;
   bool is_beside = false;    ///< It wrote another component of the vector.
-  bool is_nameless = false;  ///< Only its workgroup is known.
+  bool is_nameless = false;  ///< Its invocation is unknown; only its workgroup is known.
 };
 
-/// Of two accesses, in the order in which they happened to run.
+/// Describes a data race between two accesses, given in the order in which they ran.
 Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene);
 
 }  // namespace lanework::check

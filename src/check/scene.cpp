@@ -11,7 +11,8 @@ using ir::Inst;
 using ir::Op;
 using ir::Value;
 
-/// `table[1]` of `table[1][i + j[0]]`, and `f()` of `f().x`; empty if that is too long for a name.
+/// Strips the last accessor: `table[1][i + j[0]]` gives `table[1]`, and `f().x` gives `f()`. Returns an empty
+/// string if the rest is too long to serve as a name.
 std::string_view without_last_part(std::string_view text) {
   constexpr size_t kLongest = 60;
   size_t end = text.ends_with(']') ? text.size() : text.rfind('.');
@@ -70,7 +71,7 @@ void Scene::begin_workgroup(Id id, std::span<const std::span<std::byte>> memory)
   if (memory_.empty()) memory_.assign(memory.begin(), memory.end());
 }
 
-// The lanes that are not active cannot use what the step gives, so their old indices need not be kept.
+// Overwriting the indices of inactive lanes is safe, since those lanes cannot use the step's result.
 void Scene::before(const Stop& stop) {
   if (stop.inst.op == Op::Call) call_ = &site_of(stop.inst);
   if (stop.inst.op != Op::Access && stop.inst.op != Op::Extract) return;

@@ -1,8 +1,8 @@
-// What the checker remembers of memory that invocations share.
+// Shadow memory for detecting data races in buffers and workgroup memory.
 //
-// WGSL orders two accesses only if one invocation made both, or if they are of one workgroup with a barrier
-// between them. So a time that steps at each workgroup and each barrier says all, and no vector clocks are
-// needed.
+// In WGSL one access happens-before another only if the same invocation made both, or if they are in one
+// workgroup with a barrier between them. So a single epoch counter ("time") that advances at each workgroup
+// and each barrier is enough, and no vector clocks are needed.
 #pragma once
 
 #include <array>
@@ -16,16 +16,16 @@
 
 namespace lanework::check {
 
-/// The time of one address space. It is never 0.
+/// The epoch counter of one address space. Epochs start at 1, so 0 can mean "never".
 class Clock {
  public:
-  /// One that forgets cannot tell the workgroup of a time before the present one's.
+  /// If `remembers` is false, no history is kept and `workgroup_at` works only for the current workgroup.
   explicit Clock(bool remembers) : remembers_(remembers) {}
 
-  /// They come in order, from 0.
+  /// Workgroups must begin in order, from 0.
   void begin_workgroup(uint64_t number);
   void pass_barrier();
-  /// Says that something happened now, so that the next barrier matters.
+  /// Marks the current epoch as having an access. A barrier starts a new epoch only if this one has.
   void use() { is_used_ = true; }
 
   uint32_t now() const { return now_; }
@@ -33,7 +33,7 @@ class Clock {
   uint64_t workgroup_at(uint32_t time) const;
 
  private:
-  /// Consecutive workgroups that each took equally long.
+  /// A run of consecutive workgroups that each span `length` epochs.
   struct Run {
     uint32_t start;
     uint32_t length;
@@ -50,23 +50,23 @@ class Clock {
   std::vector<Run> runs_;
 };
 
-/// What a plain write did to a granule.
+/// What a non-atomic write did to a granule.
 enum class Effect : uint8_t {
   Wrote,
-  Changed,  ///< It replaced another value, of a write that a later one may race with too.
-  WroteOtherComponent,  ///< It was to another component of the vector, and this one has never been written.
+  Changed,  ///< It overwrote a different value, from a write that later writes may also race with.
+  WroteOtherComponent,  ///< It wrote another component of the vector; this component has never been written.
   WroteOtherComponentAfterThis,
 };
 
-/// Who else made any other use of a granule, at the same time.
+/// For a read or atomic record: whether other lanes made the same kind of access in the same epoch.
 enum class Company : uint8_t {
   None,
-  NoneButEarlier,  ///< There was such a use at an earlier time.
+  NoneButEarlier,  ///< No other lane did, but there was such an access in an earlier epoch.
   Others,
-  Settled,  ///< Others read it, and more reads at this time would show nothing new.
+  Settled,  ///< Other lanes read it, and further reads in this epoch cannot produce a finding.
 };
 
-/// One invocation's access to a granule. All zeros stand for none.
+/// One invocation's access to a granule. An all-zero record means no access.
 struct Record {
   uint32_t time = 0;
   uint32_t access : 20 = 0;  ///< The caller's number for the site.
@@ -84,13 +84,14 @@ constexpr bool can_race(Use a, Use b) {
   return (is_write(a) || is_write(b)) && !(is_atomic(a) && is_atomic(b));
 }
 
-/// For each granule of one, two or four bytes, the last write, and of each other use the one that is hardest
-/// to order: one by an earlier workgroup, or else the latest. So every granule with a race shows one.
+/// Shadow memory. For each granule of one, two or four bytes, it keeps the last plain write and one access of
+/// each other kind: the one most likely to race, which is one by an earlier workgroup or else the latest.
+/// This is enough to report at least one race on every granule that has any.
 class Shadow {
  public:
   class Present;
 
-  /// Workgroup memory is not lasting: each workgroup has its own.
+  /// `is_lasting` says whether the contents outlive a workgroup. It is false for workgroup memory.
   Shadow(uint64_t bytes, uint32_t granule_bytes, const Clock& clock, bool is_lasting)
       : granule_bytes_(granule_bytes),
         granules_((bytes + granule_bytes - 1) / granule_bytes),
@@ -98,12 +99,12 @@ class Shadow {
         is_lasting_(is_lasting) {}
 
   uint32_t granule_bytes() const { return granule_bytes_; }
-  /// Makes room for the records of a use. One that never occurs takes none.
+  /// Allocates the records for one kind of access, on first use.
   void prepare(Use use);
 
  private:
-  /// The second lane to use a granule at one time. It is needed only to be named, and only until the next
-  /// barrier, so a small table serves.
+  /// The second lane to access a granule in an epoch. It is needed only to name that lane in a report, and
+  /// only until the next barrier, so a small direct-mapped table is enough.
   struct Second {
     uint64_t granule = UINT64_MAX;
     Record record;
@@ -113,18 +114,19 @@ class Shadow {
   uint64_t granules_;
   const Clock& clock_;
   bool is_lasting_;
-  std::array<Record*, 4> layers_{};  ///< By use.
+  std::array<Record*, 4> layers_{};  ///< Indexed by Use, then by granule.
   std::vector<std::unique_ptr<runtime::Memory>> allocations_;
   std::array<std::vector<Second>, 4> seconds_;
 };
 
-/// A shadow at the present time. It holds copies of all that it needs, which a loop can keep in registers.
+/// A view of the shadow memory in the current epoch. It copies the fields that it needs, so that loops can
+/// keep them in registers.
 class Shadow::Present {
  public:
   struct Conflict {
     Use use;
     Record record;
-    bool is_nameless = false;  ///< The record only says that some other lane did the like.
+    bool is_nameless = false;  ///< The other lane is unknown; `record` is this lane's own access.
 
     bool is_beside() const { return use == Use::Write && record.effect() >= Effect::WroteOtherComponent; }
   };
@@ -139,11 +141,11 @@ class Shadow::Present {
         earliest_(shadow.is_lasting_ ? 1 : shadow.clock_.start_of_workgroup()),
         earlier_times_(shadow.clock_.start_of_workgroup() - earliest_) {}
 
-  /// Past the end for an offset that is outside, on either side.
+  /// Returns the granule at a byte offset. A negative or too large offset gives one for which `has` is false.
   uint64_t granule_at(int64_t offset) const { return static_cast<uint64_t>(offset) >> shift_; }
   bool has(uint64_t granule) const { return granule < granules_; }
 
-  /// Whether an earlier use is not ordered before what a lane does now.
+  /// Returns whether a recorded access of kind `earlier` is not ordered before the lane's current access.
   bool is_unordered(Use earlier, uint64_t granule, uint32_t lane) const {
     if (!layer(earlier)) return false;
     const Record& record = layer(earlier)[granule];
@@ -159,7 +161,7 @@ class Shadow::Present {
     return with(Use::Write) || with(Use::AtomicWrite) || with(Use::Read) || with(Use::AtomicRead);
   }
 
-  /// Of a use that is unordered.
+  /// Returns the conflicting access. `is_unordered` must be true for the same arguments.
   Conflict conflict_with(Use earlier, uint64_t granule, uint32_t lane) const {
     const Record first = layer(earlier)[granule];
     if (first.time != now_ || first.lane != lane) return {earlier, first};
@@ -172,27 +174,30 @@ class Shadow::Present {
     return was_plainly_written(granule) || (atomics && atomics[granule].time >= earliest_);
   }
 
-  /// Whether the one write so far is an atomic of another lane, which might as well have come later.
+  /// Returns whether the only write so far is another lane's atomic in this epoch, which could equally have
+  /// run after this access.
   bool awaits_atomic(uint64_t granule, uint32_t lane) const {
     const Record* atomics = layer(Use::AtomicWrite);
     return atomics && atomics[granule].time == now_ && atomics[granule].company() == Company::None &&
            atomics[granule].lane != lane && !was_plainly_written(granule);
   }
 
-  /// The last write to this very granule, if a later one might race with it.
+  /// Returns the last write to this granule if a later write could race with it, or else null. A write to
+  /// another component of the vector does not count.
   const Record* open_write(uint64_t granule) const {
     const Record& write = layer(Use::Write)[granule];
     const bool is_open = is_lasting_ ? write.time != 0 : write.time == now_;
     return is_open && write.effect() < Effect::WroteOtherComponent ? &write : nullptr;
   }
 
-  /// Most reads are of what others have just read, and need no more than this look.
+  /// Returns whether a read can skip all checks. This is the fast path: most reads are of data that other
+  /// lanes have just read.
   bool is_settled(uint64_t granule) const {
     const Record& read = layer(Use::Read)[granule];
     return read.time == now_ && read.company() == Company::Settled;
   }
 
-  // A use must be prepared before it is noted.
+  // `Shadow::prepare` must be called for a kind of access before one is recorded.
 
   void note_read(uint64_t granule, uint32_t access, uint32_t lane, bool is_initialized) const {
     Record& kept = layer(Use::Read)[granule];
@@ -203,8 +208,9 @@ class Shadow::Present {
 
   void note_write(uint64_t granule, uint32_t access, uint32_t lane, Effect effect) const {
     Record& kept = layer(Use::Write)[granule];
-    kept = Record{now_, access, lane}.with(
-        effect == Effect::WroteOtherComponent && is_written(kept) ? Effect::WroteOtherComponentAfterThis : effect);
+    kept = Record{now_, access, lane}.with(effect == Effect::WroteOtherComponent && is_written(kept)
+                                               ? Effect::WroteOtherComponentAfterThis
+                                               : effect);
     unsettle(granule);
   }
 
@@ -222,7 +228,7 @@ class Shadow::Present {
     std::vector<Second>& table = seconds_[static_cast<size_t>(use)];
     return table[granule & (table.size() - 1)];
   }
-  /// Tells whether this is the second lane.
+  /// Records a read or an atomic. Returns true if its lane is the second to make one in this epoch.
   bool keep(Use use, uint64_t granule, Record record) const {
     Record& kept = layer(use)[granule];
     if (kept.time != now_) {
@@ -240,11 +246,13 @@ class Shadow::Present {
       reads[granule] = reads[granule].with(Company::Others);
   }
 
-  bool is_written(Record write) const { return write.time >= earliest_ && write.effect() != Effect::WroteOtherComponent; }
+  bool is_written(Record write) const {
+    return write.time >= earliest_ && write.effect() != Effect::WroteOtherComponent;
+  }
   bool was_plainly_written(uint64_t granule) const {
     return layer(Use::Write) && is_written(layer(Use::Write)[granule]);
   }
-  /// A time before the earliest wraps round to a huge one.
+  /// One unsigned comparison tests both ends of the range: a time before `earliest_` wraps to a huge value.
   bool is_of_earlier_workgroup(Record record) const { return record.time - earliest_ < earlier_times_; }
 
   std::array<Record*, 4> layers_;
@@ -253,7 +261,7 @@ class Shadow::Present {
   bool is_lasting_;
   uint32_t shift_;
   uint32_t now_;
-  uint32_t earliest_;  ///< Older records are void.
+  uint32_t earliest_;  ///< Records from before this epoch are stale.
   uint32_t earlier_times_;
 };
 

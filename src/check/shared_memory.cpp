@@ -174,7 +174,7 @@ void SharedMemory::check_read(const Touch& touch) {
     const bool has_value = touch.access.variable->is_buffer() || shadow.was_written(granule);
     is_initialized &= has_value || touch.is_dropped(offset);
     shadow.note_read(granule, touch.number, touch.lane,
-                     has_value);  // This hides nothing that a report needs.
+                     has_value);  // Recording the read now overwrites nothing that the reports below need.
   });
   if (races) report_races(touch);
   if (!is_initialized) report_uninitialized(touch);
@@ -214,13 +214,14 @@ void SharedMemory::check_atomic(Touch touch) {
       [&](uint64_t granule, uint32_t) { shadow.note_atomic(touch.use, granule, touch.number, touch.lane); });
 }
 
-/// Whether a write only brushes this granule, by being to another component of its vector.
+/// Returns whether the access writes a vector component other than the one at `offset`.
 bool SharedMemory::is_beside(const Touch& touch, uint32_t offset) const {
   return touch.access.component && scene_.index_of(*touch.access.component, touch.lane) !=
                                        static_cast<int64_t>(offset / touch.access.type->stride);
 }
 
-/// One for each kind of earlier use, on a granule that both really share if there is one.
+/// Reports one race for each kind of earlier access. Prefers a granule that both accesses address directly to
+/// one that is only in the same vector.
 void SharedMemory::report_races(const Touch& touch, bool keeps_value) {
   for (const Use earlier : {Use::Write, Use::AtomicWrite, Use::Read, Use::AtomicRead}) {
     if (!can_race(earlier, touch.use)) continue;
@@ -247,7 +248,7 @@ void SharedMemory::report_race(const Touch& touch, uint32_t offset, const Shadow
   Findings::Entry* entry =
       findings_.count({Kind::Race, first_line, last_line, std::min(own.variable->name, other.variable->name)},
                       scene_.invocation(touch.lane));
-  // An occurrence with different values says more.
+  // Keep the existing description, unless it is of a same-value race and this one is not.
   if (!entry || (entry->description && (is_same_value || !entry->description->finding.same_value))) return;
 
   const View& other_view = *std::ranges::find(views_[other.variable], touch.view.region, &View::region);
@@ -272,8 +273,9 @@ void SharedMemory::report_race(const Touch& touch, uint32_t offset, const Shadow
   entry->description = describe_race(earlier, later, is_same_value, scene_);
 }
 
-/// Whether a store gives the value that every write before it did which it might race with. It has not
-/// happened yet, so the last of those is in memory, unless it is another lane's in this very store.
+/// Returns whether a store writes the same value as every earlier write that it could race with. The store
+/// has not run yet, so the last such value is in memory, unless it comes from a lower lane of this same
+/// store.
 bool SharedMemory::keeps_value(const Touch& touch) const {
   const Record* last = nullptr;
   bool has_changed = false;

@@ -19,46 +19,47 @@ class SharedMemory {
 
   void begin_workgroup();
   void pass_barrier(ir::Space space) { clock_of(space).pass_barrier(); }
-  /// Before a load or a store, and after an atomic.
+  /// Checks one access. Call it before a load or a store, and after an atomic.
   void check(const Stop& access);
-  /// After the whole dispatch.
+  /// Reports unwritten outputs. Call it after the whole dispatch.
   void check_outputs();
 
  private:
-  /// Bindings that overlap share a shadow. It covers what the writable ones do.
+  /// Memory with one shadow. Overlapping bindings share a region, which spans the writable ones among them.
   struct Region {
     Shadow shadow;
-    std::vector<ir::Variable*> bindings;  ///< None for a workgroup variable.
+    std::vector<ir::Variable*> bindings;  ///< Empty for a workgroup variable.
   };
 
   struct View {
     Region* region;
-    int64_t origin;  ///< Where the variable starts in the region; a read-only one may start before it.
+    int64_t origin;  ///< The variable's offset in the region. It can be negative for a read-only binding.
   };
 
-  /// What is the same each time that a site runs.
+  /// The static properties of a memory access, computed once for each site.
   struct Access {
     const Site* site;
     const ir::Variable* variable;
-    const ir::Type* type;                 ///< What it may touch: for a write to a component, the vector.
-    const ir::Inst* component = nullptr;  ///< The step that picks that component.
-    uint32_t unused = 0;  ///< A bit for each component of a vector that is loaded, but that a swizzle drops.
-    uint32_t bytes_before = 0;  ///< How far before its pointer it starts.
+    /// The type that it may touch: for a store to a vector component, the whole vector.
+    const ir::Type* type;
+    const ir::Inst* component = nullptr;  ///< For such a store, the step that selects the component.
+    uint32_t unused = 0;        ///< A mask of the components of a loaded vector that a swizzle discards.
+    uint32_t bytes_before = 0;  ///< How many bytes before its pointer the access starts.
   };
 
   /// One lane's access, in one view.
   struct Touch {
     const Stop& stop;
     const Access& access;
-    uint32_t number;  ///< Of the access.
+    uint32_t number;  ///< The index of `access` in `accesses_`.
     const View& view;
     Shadow::Present shadow;
-    std::span<const uint32_t> offsets;  ///< Of its granules, from its start.
+    std::span<const uint32_t> offsets;  ///< The byte offset of each granule from `start`.
     Use use;
     uint32_t lane = 0;
-    int64_t start = 0;  ///< In the variable.
+    int64_t start = 0;  ///< The byte offset of the access in the variable.
 
-    /// Calls `visit(granule, offset)` for those that the region has.
+    /// Calls `visit(granule, offset)` for each accessed granule that lies inside the region.
     template <typename Visit>
     void for_each_granule(Visit visit) const {
       for (const uint32_t offset : offsets) {

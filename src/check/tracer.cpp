@@ -20,12 +20,13 @@ constexpr size_t kSourceColumns = 60;
 constexpr uint32_t kDeepestIndent = 8;
 constexpr const char* kOutOfBounds = " (out of bounds)";
 
-/// Whether an instruction is what a statement, or the test of one, comes down to.
+/// Returns whether an instruction represents a source statement or a statement's condition.
 bool is_statement(const Inst& inst, const Source& source) {
   switch (inst.op) {
     case Op::If:
-      return inst.results.empty();  // Else it is a `&&` or a `||`.
-    // A block that merely ends has its construct's place, and a function its brace.
+      return inst.results.empty();  // An If with results is a `&&` or a `||`.
+    // Skip implicit terminators: an implicit exit has its construct's span, and an implicit return has the
+    // closing brace's.
     case Op::Exit: return inst.origin.span.begin != inst.target->origin.span.begin;
     case Op::Return: return source.text(inst.origin.span) != "}";
     case Op::Switch:
@@ -124,7 +125,7 @@ class Tracer final : public interp::Observer {
       name_last("call", "calls");
       end_line();
     } else if (inst.op == Op::Store) {
-      // A variable's first value replaces its zeros.
+      // Show a variable's initialiser in place of its implicit zero value.
       if (inst.operands[0] == just_declared_) line_.values.pop_back();
       show("write", element_of(inst.operands[0], stop), inst.operands[1]->type, stop.operand(1));
     } else if (inst.op == Op::If || inst.op == Op::Switch) {
@@ -134,7 +135,7 @@ class Tracer final : public interp::Observer {
     }
   }
 
-  /// The step of a `for` shares a line with the test that follows it.
+  /// Handles a loop's back edge. A `for` loop's increment shares a trace line with the test that follows it.
   void go_round(const Inst& repeat) {
     const bool is_step = source_line_ == scene_.site_of(repeat).line && !has_gone_round_ &&
                          std::ranges::count(line_.values, "condition", &TraceLine::Value::kind) == 0;
@@ -163,7 +164,7 @@ class Tracer final : public interp::Observer {
     if (inst.is(ir::kAtomic) && inst.op != Op::AtomicLoad) show_update(stop);
   }
 
-  /// Of a read of the invocation's own, which is otherwise no news.
+  /// Shows a read of the invocation's private data only if it is out of bounds.
   void show_if_out_of_bounds(const Stop& read) {
     const Inst& inst = read.inst;
     if (inst.op == Op::Load ? read.operand(0)[0][lane_] != interp::kNowhere
@@ -188,7 +189,7 @@ class Tracer final : public interp::Observer {
     name_last("write", element_of(inst.operands[0], atomic));
   }
 
-  /// The pointer is the instruction's first operand.
+  /// Names the element that `pointer` refers to. It must be the first operand of the instruction at `stop`.
   std::string element_of(const ir::Value* pointer, const Stop& stop) {
     const std::string element = scene_.element_of(scene_.route_of(pointer, scene_.site_of(stop.inst)), lane_);
     return stop.operand(0)[0][lane_] == interp::kNowhere ? element + kOutOfBounds : element;
@@ -224,7 +225,7 @@ class Tracer final : public interp::Observer {
   uint32_t lane_ = 0;
   bool is_watching_ = false;
   TraceLine line_;
-  uint32_t source_line_ = 0;  ///< That of its Site, or 0 between lines.
+  uint32_t source_line_ = 0;  ///< The current line, as in `Site::line`, or 0 between lines.
   bool has_gone_round_ = false;
   const ir::Value* just_declared_ = nullptr;
 };

@@ -9,7 +9,8 @@
 
 namespace lanework::check {
 
-/// Runs a kernel that was made for tracing, on buffers of the host. The invocation is one of the dispatch.
+/// Traces a kernel built with `ir::Purpose::Tracing`, on host buffers. `options.invocation` must lie inside
+/// the dispatch.
 runtime::Outcome trace(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                        const TraceOptions& options, const std::function<void(const TraceLine&)>& take);
 

@@ -1,4 +1,4 @@
-# Between buffers and the files and text that users give.
+# Conversion between buffers and the user's files and text.
 lanework_library(cli_data
   SOURCES buffer_stream.cpp json_buffer.cpp npy_buffer.cpp npy_format.cpp print.cpp report.cpp source.cpp
   USES lanework::lanework lanework_host nlohmann_json::nlohmann_json)

@@ -33,7 +33,7 @@ Times measure(const Job& job, std::optional<uint32_t> runs) {
   constexpr size_t kFewestRuns = 5;
   constexpr size_t kMostRuns = 10'000;
   constexpr double kEnoughMs = 500;
-  job.dispatch();  // The first one touches pages and starts threads.
+  job.dispatch();  // Warm up: the first dispatch faults in pages and starts threads.
   Times times;
   double total_ms = 0;
   const auto enough = [&](size_t done) {
@@ -55,7 +55,7 @@ double median(const std::vector<double>& sorted) {
   return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
 }
 
-/// Not from getrusage, whose figure includes that of the program that started this one.
+/// Reads the peak RSS from /proc, because getrusage's figure includes the parent process's from before exec.
 uint64_t peak_memory_bytes() {
   std::ifstream status("/proc/self/status");
   uint64_t kibibytes = 0;
@@ -79,8 +79,9 @@ void bench(const Options& options) {
   Job job(shader, device, kernel);
   job.load_buffers();
   const Times times = measure(job, options.runs);
-  if (job.has_outputs()) {  // They show one dispatch, not what many have made of a buffer that is updated in
-                            // place.
+  if (job.has_outputs()) {
+    // Reload and run once, so that a buffer that is updated in place shows the result
+    // of one dispatch.
     job.load_buffers();
     job.dispatch();
     job.write_outputs();

@@ -13,12 +13,12 @@
 
 namespace lanework::cli {
 
-/// Fills a new buffer, best from front to back; what is skipped stays zero.
+/// Fills a new buffer. Sequential writes are fastest, and skipped bytes stay zero.
 class BufferWriter {
  public:
   BufferWriter(const Device& device, uint64_t size);
 
-  /// Room for a few bytes.
+  /// Returns a pointer for writing `size` bytes at `offset`. They must fit in the window.
   std::byte* at(uint64_t offset, uint32_t size) {
     if (offset < begin_ || offset + size > begin_ + window_.size()) move_to(offset);
     return &window_[offset - begin_];
@@ -26,7 +26,7 @@ class BufferWriter {
   void put(uint64_t offset, ScalarType scalar, Bits bits) {
     std::memcpy(at(offset, size_of(scalar)), &bits, size_of(scalar));
   }
-  /// Has `fill` make the buffer's first bytes, a piece at a time. No scalar is split between pieces.
+  /// Calls `fill` to produce the buffer's first `size` bytes in chunks. No scalar is split between chunks.
   void put_all(uint64_t size, const std::function<void(std::span<std::byte>)>& fill);
 
   Buffer finish();
@@ -37,7 +37,7 @@ class BufferWriter {
   Buffer buffer_;
   std::vector<std::byte> window_;
   uint64_t begin_ = 0;
-  uint64_t written_ = 0;  ///< The end of what has left the window.
+  uint64_t written_ = 0;  ///< The end of the bytes already flushed to the buffer.
 };
 
 class BufferReader {
@@ -53,7 +53,7 @@ class BufferReader {
     std::memcpy(&bits, at(offset, size_of(scalar)).data(), size_of(scalar));
     return bits;
   }
-  /// Gives `take` the buffer's first bytes, a piece at a time.
+  /// Passes the buffer's first `size` bytes to `take` in chunks.
   void get_all(uint64_t size, const std::function<void(std::span<const std::byte>)>& take);
 
  private:

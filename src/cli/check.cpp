@@ -1,4 +1,4 @@
-// The commands check and trace.
+// The `check` and `trace` commands.
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Both commands interpret the kernel, so they need no other device, whichever is named.
+/// Both commands interpret the kernel, so `--device` is validated but the device is not opened.
 Job job_for(const Shader& shader) {
   const std::vector<std::string> devices = Device::names();
   if (const auto& name = shader.settings.device; name && std::ranges::find(devices, *name) == devices.end())

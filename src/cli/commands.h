@@ -6,7 +6,7 @@
 namespace lanework::cli {
 
 void bench(const Options& options);
-/// Gives the exit status.
+/// Returns the exit status.
 int check(const Options& options);
 void trace(const Options& options);
 void explain(const Options& options);

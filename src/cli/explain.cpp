@@ -15,7 +15,7 @@
 namespace lanework::cli {
 namespace {
 
-/// ANSI's codes.
+/// ANSI escape codes.
 enum class Colour : uint8_t { Plain = 0, Bold = 1, Faint = 2, Red = 31, Green = 32, Yellow = 33 };
 
 struct Verdict {
@@ -23,7 +23,7 @@ struct Verdict {
   Colour colour;
 };
 
-/// The cheapest first.
+/// Ordered from the cheapest to the most expensive.
 constexpr std::array<Verdict, 8> kVerdicts{{{"scalar", Colour::Faint},
                                             {"uniform", Colour::Faint},
                                             {"vector", Colour::Green},
@@ -64,7 +64,8 @@ std::string place_of_reason(const Remark& remark) {
   return remark.reason_line == remark.line ? "" : fmt::format(" (line {})", remark.reason_line);
 }
 
-/// The source, with each line's dearest verdict in the margin and its accesses and branches beneath it.
+/// Prints the source, with each line's most expensive verdict in the margin and its accesses and branches
+/// beneath it.
 class Listing {
  public:
   Listing(const Module& module, const Explanation& explanation)
@@ -125,7 +126,7 @@ class Listing {
     return printable(source_.text(source_.line(line)), kMostColumns);
   }
 
-  /// A long run keeps only its ends.
+  /// Prints lines that have no remarks, eliding the middle of a long run.
   void print_plain_lines(uint32_t first, uint32_t end) const {
     constexpr uint32_t kContext = 3;
     for (uint32_t line = first; line < end; ++line) {
@@ -176,7 +177,7 @@ class Listing {
   const Explanation& explanation_;
   Lines lines_;
   std::map<std::string, Lines>
-      other_files_;  ///< Included or renumbered, and shown without their plain lines.
+      other_files_;  ///< Lines from `#include` or `#line`, which are shown without context.
   bool has_colour_ = wants_colour();
 };
 

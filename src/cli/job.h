@@ -9,10 +9,10 @@
 
 namespace lanework::cli {
 
-/// A compiled kernel with its buffers: what the commands that dispatch share.
+/// A compiled kernel with its buffers, used by every command that dispatches.
 class Job {
  public:
-  /// Finds what it can of the faults in the settings, so that none waits for the end of a long run.
+  /// Validates the settings as far as possible, so that a mistake is not reported only after a long run.
   Job(const Shader& shader, Device device, Kernel kernel);
 
   /// Makes every buffer afresh from its source.

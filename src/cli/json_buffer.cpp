@@ -19,7 +19,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Python writes NaN and Infinity bare, and so does --print; JSON allows them only in strings.
+/// Quotes bare NaN and Infinity. Python and --print write them unquoted, but JSON does not allow that.
 std::string quote_non_finite(std::string_view text) {
   constexpr std::array<std::string_view, 3> kWords = {"NaN", "Infinity", "-Infinity"};
   std::string quoted;
@@ -39,7 +39,7 @@ std::string quote_non_finite(std::string_view text) {
   return quoted;
 }
 
-/// A first pass for what the library's tree builder lets by: it keeps the last of two values with one key.
+/// A SAX pass that rejects duplicate keys, of which the library's DOM parser silently keeps the last.
 struct DuplicateKeyFinder : nlohmann::json_sax<Json> {
   std::vector<std::set<std::string>> objects;
 

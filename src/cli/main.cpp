@@ -20,7 +20,7 @@ void run(const Options& options) {
   job.has_outputs() ? job.write_outputs() : job.summarise_written_buffers();
 }
 
-/// Goes on after a bad file, and gives the worst status.
+/// Validates every file, even after a failure, and returns the worst exit status.
 int validate(const Options& options) {
   int status = kFine;
   for (const std::string& path : options.files) {

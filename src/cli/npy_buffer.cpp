@@ -14,7 +14,7 @@ namespace {
 Contents load_raw(npy::Reader& reader, const Type& type, const host::PlainArrayRules& rules,
                   const Device& device) {
   npy::Array array = reader.array();
-  // WGSL has no narrow integers, so kernels take those packed.
+  // WGSL has no 8-bit or 16-bit integers, so such arrays are packed into u32 words.
   const bool is_packed =
       !type.is_untyped && rules.holds_only(Scalar::U32) && array.dtype.is_integer() && array.dtype.bytes <= 2;
   if (!is_packed) rules.check_dtype(array.dtype, "JSON");

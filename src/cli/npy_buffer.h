@@ -1,7 +1,6 @@
-// Between .npy arrays and buffers. An array maps to a type in one of two ways:
-//  - by value: its scalars in order, with the layout's padding added or left out. That is how structured
-//  arrays and
-//    rows of three go, and how buffers are saved;
+// Conversion between .npy arrays and buffers. An array maps to a type in one of two ways:
+//  - by value: scalar by scalar, adding or removing the layout's padding. This is used for structured arrays,
+//    for rows of three, and for saving buffers;
 //  - raw: its bytes are the buffer's bytes.
 #pragma once
 
@@ -18,7 +17,7 @@ namespace lanework::cli {
 /// A binding's data.
 struct Contents {
   Buffer buffer;
-  /// The array whose raw bytes the buffer holds; it is saved as such an array again.
+  /// Set if the buffer holds an array's raw bytes, so that it is saved with the same dtype and shape.
   std::optional<npy::Array> raw_array;
   /// What the user should know about how the data was read.
   std::string note;

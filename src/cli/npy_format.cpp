@@ -223,8 +223,8 @@ void Reader::refill() {
   transpose_into_window(window_offset_ / array_.dtype.bytes, count);
 }
 
-// In the file, items that differ only in their first index lie together: call them a column. In C order they
-// lie a row apart. So each column gives the window one short run of the file.
+// In Fortran order, items that differ only in their first index (a column) are contiguous. In C order they
+// are a row apart. So the window needs one short contiguous read from each column.
 void Reader::transpose_into_window(uint64_t first, uint64_t count) {
   std::vector<uint64_t> shape = array_.shape;
   std::erase(shape, 1);
@@ -233,7 +233,7 @@ void Reader::transpose_into_window(uint64_t first, uint64_t count) {
   const uint64_t row = array_.items() / shape[0];
   std::vector<std::byte> run;
   for (uint64_t column = 0; column < row; ++column) {
-    uint64_t place = 0;  // In a row, in C order.
+    uint64_t place = 0;  // The column's index within a row, in C order.
     for (uint64_t axis = 1, rest = column; axis < shape.size(); rest /= shape[axis++]) {
       place = place * shape[axis] + rest % shape[axis];
     }

@@ -14,14 +14,14 @@ namespace lanework::cli::npy {
 
 using Array = host::ArrayType;
 
-/// All that stands in a file before the data.
+/// Returns the bytes that precede the data in a .npy file.
 std::string header_of(const Array& array);
 
 /// Gives a file's data in C order, whatever order it is stored in.
 class Reader {
  public:
-  /// Reads the header, and refuses a file that does not hold the data that it promises. A file in Fortran
-  /// order is read once for each window.
+  /// Reads the header, and rejects a file that is shorter than the header says. A file in Fortran order takes
+  /// one pass for each `window_bytes` of data.
   explicit Reader(std::istream& file, uint64_t window_bytes = 32 << 20);
 
   const Array& array() const { return array_; }
@@ -39,8 +39,8 @@ class Reader {
   Array array_;
   bool transposed_ = false;
   std::vector<std::byte> window_;
-  uint64_t window_offset_ = 0;  ///< In the data.
-  size_t taken_ = 0;            ///< From the window.
+  uint64_t window_offset_ = 0;  ///< The window's offset in the array's data.
+  size_t taken_ = 0;            ///< The bytes already consumed from the window.
 };
 
 }  // namespace lanework::cli::npy

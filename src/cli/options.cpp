@@ -13,7 +13,8 @@ namespace {
 
 using Take = std::function<void(const std::string&)>;
 
-/// An option with one value each time that it is given. A refusal of the value names the option.
+/// Adds an option that takes one value per occurrence. Errors from `take` are prefixed with the option's
+/// name.
 CLI::Option* add(CLI::App& app, const std::string& name, const std::string& form, const std::string& help,
                  Take take) {
   const auto take_each = [name, take = std::move(take)](const CLI::results_t& values) {
@@ -48,7 +49,7 @@ void add_assignments(CLI::App& app, const std::string& name, const std::string& 
   });
 }
 
-/// X[,Y[,Z]]
+/// Parses X[,Y[,Z]]. Omitted axes are set to `left_out`.
 Id parse_axes(const std::string& text, uint32_t left_out) {
   Id counts{left_out, left_out, left_out};
   size_t begin = 0;
@@ -172,7 +173,7 @@ void add_commands(CLI::App& app, Options& options) {
   command(Command::Devices, "devices", "List the devices, and why any is absent");
 }
 
-/// Explains the first word that the parser had no use for.
+/// Throws an error for the first unrecognised argument, if there is one.
 void refuse_extras(const CLI::App& app) {
   std::vector<std::string> extras = app.remaining();
   std::erase(extras, "--");
@@ -222,7 +223,7 @@ Settings parse_settings(std::vector<std::string> words) {
   CLI::App app;
   app.allow_extras()->set_help_flag();
   add_run_settings(app, settings);
-  std::ranges::reverse(words);  // CLI11 takes them last first.
+  std::ranges::reverse(words);  // CLI11 expects them in reverse order.
   try {
     app.parse(words);
   } catch (const CLI::ParseError& error) {

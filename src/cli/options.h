@@ -17,7 +17,7 @@ struct Assignment {
   std::string value;
 };
 
-/// What both the command line and a shader's defaults comment can say. What is not said is empty.
+/// The settings that can come from the command line or a shader's defaults comment. Unset ones are empty.
 struct Settings {
   std::map<std::string, std::string> defines;
   std::optional<std::string> entry;
@@ -52,10 +52,10 @@ struct Options {
   std::optional<std::string> output;
 };
 
-/// Empty if there is nothing more to do, as after --help.
+/// Returns nullopt if there is nothing more to do, as after --help.
 std::optional<Options> parse_command_line(int count, char** words);
 
-/// The settings of run, from the words of a comment.
+/// Parses the words of a defaults comment as options of `run`.
 Settings parse_settings(std::vector<std::string> words);
 
 }  // namespace lanework::cli

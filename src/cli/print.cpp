@@ -12,19 +12,19 @@
 namespace lanework::cli {
 namespace {
 
-/// With the fewest digits that read back as the same value.
+/// Formats a scalar as JSON, with the fewest digits that round-trip.
 std::string spell(Bits bits, Scalar scalar) {
   if (!is_finite(scalar, bits)) {
     const double number = to_double(scalar, bits);
     return std::isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity";
   }
-  // JSON readers take -0 for the integer.
+  // JSON readers would parse "-0" as the integer 0 and lose the sign.
   return is_float(scalar) && bits == sign_bit(scalar) ? "-0.0" : digits_of(scalar, bits);
 }
 
 class ValuePrinter {
  public:
-  /// After so many scalars, the rest is left out.
+  /// Output is truncated after `scalars` scalars.
   ValuePrinter(const Buffer& buffer, const Type& type, uint64_t scalars)
       : reader_(buffer), length_(host::length_in(type, buffer.size())), scalars_left_(scalars) {}
 

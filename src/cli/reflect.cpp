@@ -30,7 +30,7 @@ std::string_view space_of(const Binding& binding) {
 
 std::string_view access_of(const Binding& binding) { return binding.writable ? "read_write" : "read"; }
 
-/// Each struct that the bindings use, once, after those that it holds.
+/// Lists each struct that the bindings use, once, after the structs that it contains.
 class StructList {
  public:
   explicit StructList(const Module& module) {

@@ -5,7 +5,8 @@
 namespace lanework::cli {
 
 int report(const Error& error) {
-  const bool invalid = error.kind() == Error::Kind::InvalidKernel;  // Such a message begins with its place.
+  // Such a message begins with its source position, so it gets no prefix.
+  const bool invalid = error.kind() == Error::Kind::InvalidKernel;
   std::fflush(stdout);
   std::fprintf(stderr, "%s%s\n", invalid ? "" : "lanework: error: ", error.what());
   return invalid || error.kind() == Error::Kind::Cancelled ? kKernelAtFault : kCallAtFault;

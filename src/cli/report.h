@@ -1,4 +1,4 @@
-// How the command line fails, and what it says.
+// Exit statuses and error reporting for the command line.
 #pragma once
 
 #include <fmt/format.h>
@@ -16,7 +16,7 @@ constexpr int kCallAtFault = 2;
 
 using host::refuse;
 
-/// Does some work, and says in front of any refusal what the work was about.
+/// Runs `work`, and prefixes `subject` to the message of any InvalidCall error.
 template <typename Work>
 decltype(auto) concerning(const std::string& subject, Work&& work) {
   try {
@@ -27,10 +27,10 @@ decltype(auto) concerning(const std::string& subject, Work&& work) {
   }
 }
 
-/// Prints an error, and gives the exit status that it calls for.
+/// Prints an error and returns the matching exit status.
 int report(const Error& error);
 
-/// Refuses if standard output could not be written, as on a full disk.
+/// Flushes standard output, and throws if it could not be written, as on a full disk.
 void flush_output();
 
 }  // namespace lanework::cli

@@ -68,7 +68,7 @@ void fill(std::optional<T>& given, const std::optional<T>& fallback) {
   if (!given) given = fallback;
 }
 
-/// Gives each assignment the proper name of what it sets, and refuses two that set the same.
+/// Replaces each assignment's name with the canonical name of its target, and rejects duplicates.
 template <typename NameOf>
 void normalise(std::vector<Assignment>& list, std::string_view option, NameOf&& name_of) {
   std::set<std::string> seen;

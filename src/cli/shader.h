@@ -10,7 +10,7 @@ namespace lanework::cli {
 /// Loads a module and prints its warnings. Its `// lanework:` comments may define further macros.
 Module load_module(const std::string& path, std::map<std::string, std::string> defines);
 
-/// A module, with the command line's settings laid over those of its `// lanework:` comments.
+/// A module and its settings. The command line takes precedence over the module's `// lanework:` comments.
 struct Shader {
   explicit Shader(const Options& options);
 

@@ -11,7 +11,7 @@ namespace lanework::cli {
 
 bool names_file(const std::string& source);
 
-/// Random data depends on the seed and on the binding's group and number alone.
+/// Loads a binding's data. Random data depends only on the seed and the binding's group and number.
 Contents load_source(const std::string& source, const Binding& binding, const Device& device, uint64_t seed);
 
 }  // namespace lanework::cli
