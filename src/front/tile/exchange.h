@@ -7,10 +7,10 @@
 
 namespace lanework::tile {
 
-/// What each invocation holds of a tile: all the slots of one slot.
+/// A tile in registers: the value of each slot of one layout (see layout.h).
 using Held = std::map<LinearLayout, ir::Value*>;
 
-/// Runs `body` where the condition holds.
+/// Emits `body` under `if (condition)`, or inline if the condition is the constant true.
 template <typename Body>
 void only_if(ir::Builder& builder, ir::Value* condition, Body body) {
   if (condition == builder.boolean(true)) return body(builder);
@@ -21,24 +21,26 @@ void only_if(ir::Builder& builder, ir::Value* condition, Body body) {
   builder.in(choice->blocks[1]).exit(choice);
 }
 
-/// Moves values between the invocations of a workgroup: by subgroup operations where it can, and else through
-/// workgroup memory. A subgroup size of 1 stands for a device without subgroups.
+/// Moves values between the invocations of a workgroup, by subgroup operations where possible and otherwise
+/// through workgroup memory. A subgroup size of 1 means that the device has no subgroups.
 class Exchange {
  public:
   Exchange(ir::Builder& builder, uint32_t subgroup_size);
 
   ir::Value* lane() const { return lane_; }
-  /// What follows never runs in the same dispatch as what came before, and so may reuse its memory.
+  /// Makes all workgroup arrays available for reuse. Code emitted after this call must never run in the same
+  /// dispatch as code emitted before it.
   void start_afresh() { taken_ = 0; }
-  /// True in just one of each set of invocations that agree in these bits of their index.
+  /// Returns a bool that is true in exactly one of the invocations whose indices agree in the bits of
+  /// `lane_mask`. It elects one writer for an element that several invocations hold.
   ir::Value* is_first_holder(uint32_t lane_mask) const;
 
-  /// A pointer to an array with the whole tile in it.
+  /// Stores a tile of 2^`bits` elements to workgroup memory, and returns a pointer to the array.
   ir::Value* share(const Held& tile, uint32_t bits, bool is_in_loop);
   ir::Value* read(ir::Value* shared, ir::Value* number, Scalar type) const;
 
-  /// Combines along an axis, by Add, Min or Max. `partial` has had its own slots along it combined; its slots
-  /// are still those of the whole tile.
+  /// Reduces along an axis across invocations, with Add, Min or Max. In `partial`, each invocation has
+  /// already reduced its own slots along the axis, but the keys are still layouts of the unreduced tile.
   Held reduce(ir::Op op, const Held& partial, uint32_t bits, Bits axis, bool is_in_loop);
 
  private:
@@ -50,11 +52,11 @@ class Exchange {
   uint32_t subgroup_size_;
   ir::Value* lane_;
   std::vector<ir::Variable*> arrays_;
-  std::ptrdiff_t taken_ = 0;  ///< How many of the first are in use.
+  std::ptrdiff_t taken_ = 0;  ///< The first `taken_` of `arrays_` are in use.
   uint64_t shared_bytes_ = 0;
 };
 
-/// A tree, which rounds less and runs faster than a chain.
+/// Reduces the values pairwise, which has less rounding error and lower latency than a serial chain.
 ir::Value* combine(ir::Builder& builder, ir::Op op, ir::Values values);
 
 }  // namespace lanework::tile

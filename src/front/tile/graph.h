@@ -1,4 +1,4 @@
-// A kernel over whole tiles, as it was recorded.
+// The dataflow graph of a tile kernel, recorded by tracing its C++ body.
 #pragma once
 
 #include <cstdint>
@@ -14,23 +14,25 @@ namespace lanework::tile {
 
 using detail::Operation;
 
-/// The uniform that holds each tensor's extents and each parameter, as a member of the same name.
+/// The name of the uniform buffer that holds each tensor's extents and each parameter, in a member named
+/// after the tensor or parameter.
 constexpr std::string_view kSizesName = "sizes";
 
-/// The operands of a Load or a Store are its fill or its tile, and its index; those of a Gather or a Scatter
-/// its fill or its values, its offsets and its mask. The value of a Loop is its counter.
+/// One operation of the graph. A Load's operands are the fill value and the index; a Store's, the tile and
+/// the index. A Gather's are the fill value, the offsets and the mask; a Scatter's, the values, the offsets
+/// and the mask. The value of a Loop is its counter.
 struct Step {
   Operation operation;
   Scalar type;
   Shape shape;
-  std::vector<uint32_t> operands;  ///< Earlier steps.
+  std::vector<uint32_t> operands;  ///< Indices of earlier steps.
   double number = 0;
   Span span;
 
   uint32_t index() const { return static_cast<uint32_t>(number); }
 };
 
-/// A tensor or, with no axes, a parameter.
+/// A tensor, or a scalar parameter if the rank is 0.
 struct Input {
   std::string name;
   Scalar type;
@@ -41,13 +43,14 @@ struct Input {
 
 struct Graph {
   std::string name;
-  /// It has the C++ file's name and line numbers, with what each line did in place of its text.
+  /// A synthetic source for diagnostics. It has the C++ file's name and line numbers, but each line's text is
+  /// a summary of the operations recorded there.
   std::shared_ptr<const Source> source;
   std::vector<Input> inputs;
   std::vector<Step> steps;
 };
 
-/// Runs `body`, and gives what it did. A misuse of the language is thrown as an Error.
+/// Runs `body` and returns the operations that it recorded. Throws an Error if it misuses the tile language.
 Graph record(std::string name, const std::function<void()>& body, std::source_location where);
 
 }  // namespace lanework::tile

@@ -1,7 +1,8 @@
-// Steps that touch memory or other invocations are lowered where they stand, and leave a tile *held* in some
-// layout. All others are formulas, worked out only when a step asks for an element, in the layout that it
-// wants. So a mean that a reduction left in every invocation of a row is broadcast along that row for
-// nothing. A held tile that is asked for in another layout goes through workgroup memory.
+// Steps that access memory or communicate between invocations are lowered eagerly, in program order, and
+// leave their result *held* in registers in some layout. All other steps are lowered lazily: an element is
+// computed when a consumer asks for it, in the consumer's layout. So if a reduction leaves a row's mean in
+// every invocation of that row, broadcasting it along the row is free. Converting a held tile to another
+// layout goes through workgroup memory.
 #include "front/tile/lower.h"
 
 #include <fmt/format.h>
@@ -22,8 +23,8 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// How many elements of the largest tile an invocation should hold. A GPU's thread wants many loads in flight;
-// on a CPU each is a whole subgroup's worth of registers.
+// The target number of elements of the largest tile per invocation. A GPU thread needs many loads in flight.
+// A CPU gets fewer, because there each slot takes vector registers for a whole subgroup.
 constexpr uint32_t kSlotsOnGpu = 16;
 constexpr uint32_t kSlotsOnCpu = 8;
 constexpr uint32_t kRun = 4;
@@ -68,7 +69,7 @@ class Lowering {
   }
 
  private:
-  /// A block of the IR, and what is known only inside it.
+  /// An open IR block, with the cached values that are only valid inside it.
   struct Scope {
     ir::Inst* construct = nullptr;
     ir::Block* outer = nullptr;
@@ -154,7 +155,7 @@ class Lowering {
     return found->construct;
   }
 
-  // Held tiles.
+  // Tiles that are held in registers.
 
   Held distributed(uint32_t number) {
     Held tile;
@@ -174,7 +175,8 @@ class Lowering {
   }
 
   Held reduce(uint32_t number) {
-    // Neighbouring reductions often share terms, which need not then outlive this one's exchange.
+    // Do the invocation-local part of the directly following reductions now too. They often share
+    // subexpressions with this one, which would otherwise stay live across its exchange.
     for (uint32_t next = number; next < graph_.steps.size(); ++next) {
       const Step& neighbour = graph_.steps[next];
       if (!combining_op(neighbour) || neighbour.operands[0] >= number) break;
@@ -233,7 +235,7 @@ class Lowering {
     return product;
   }
 
-  /// The whole of a tile, in workgroup memory.
+  /// Returns a pointer to a copy of the whole tile in workgroup memory, storing it on first use.
   Value* shared(uint32_t number) {
     for (const Scope& scope : scopes_) {
       if (const auto found = scope.shared.find(number); found != scope.shared.end()) return found->second;
@@ -243,7 +245,7 @@ class Lowering {
                exchange_.share(tile, bits_in(graph_.steps[number].shape), innermost_loop() != nullptr);
   }
 
-  // Formulas.
+  // Lazily evaluated elements.
 
   Value* scalar(uint32_t number) { return element(number, LinearLayout()); }
 
@@ -304,8 +306,8 @@ class Lowering {
   const Tensors& tensors_;
   LayoutAssigner layouts_;
   bool is_traced_;
-  std::vector<Held> held_;             ///< By step; of a variable, its pointers.
-  std::map<uint32_t, Held> partials_;  ///< Of reductions that have yet to exchange them.
+  std::vector<Held> held_;             ///< Indexed by step. For a variable, the values are pointers.
+  std::map<uint32_t, Held> partials_;  ///< Partial reductions that await their exchange, by step.
   std::vector<Scope> scopes_{1};
   uint32_t depth_ = 0;
 };
@@ -321,7 +323,8 @@ std::vector<Shape> largest_shapes(const Graph& graph) {
   return shapes;
 }
 
-/// The most bytes that a block loads of one tensor, outside loops, in tiles of a size.
+/// Returns the most bytes that a block loads from any one tensor, counting only loads that are outside loops
+/// and whose tiles have `elements` elements.
 uint32_t most_loaded(const Graph& graph, uint32_t elements) {
   std::vector<uint32_t> bytes(graph.inputs.size() + 1);
   uint32_t loops = 0;
@@ -334,12 +337,12 @@ uint32_t most_loaded(const Graph& graph, uint32_t elements) {
 }
 
 uint32_t invocations_for(const Graph& graph, uint32_t elements, const ir::Request& request) {
-  // Without subgroups it is for any WebGPU device, and those promise only 256 invocations.
+  // Code without subgroups must run on any WebGPU device, and WebGPU guarantees only 256 invocations.
   if (request.subgroup_size == 1) return std::clamp(elements / kSlotsOnGpu, 32U, 256U);
   const uint32_t slots = request.is_for_cpu ? kSlotsOnCpu : kSlotsOnGpu;
   const uint32_t loaded = request.is_for_cpu ? 0 : most_loaded(graph, elements);
   const uint32_t words = loaded == 0 ? elements : std::bit_floor(loaded / 4);
-  // One subgroup alone reduces without a barrier, which is worth twice the slots.
+  // A single subgroup can reduce without a barrier, which is worth up to twice the slots per invocation.
   if (std::max(words, elements) <= 2 * slots * request.subgroup_size) return request.subgroup_size;
   return std::clamp(std::min(words / slots, elements / kRun), request.subgroup_size,
                     limits::kWorkgroupInvocations);
@@ -362,7 +365,8 @@ ir::Module lower(const Graph& graph, const ir::Request& request) {
     builder.return_();
   };
 
-  // A GPU's thread moves four neighbours at once, where the tensors' sizes let it.
+  // On a GPU, also emit a version that accesses four consecutive elements at once. It runs if the tensors'
+  // extents allow it.
   const bool wants_runs =
       !request.is_for_cpu && request.subgroup_size > 1 && largest[0].size() >= kRun * invocations;
   if (Value* are_in_runs = wants_runs ? tensors.are_in_runs(kRun) : nullptr) {

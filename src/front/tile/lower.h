@@ -5,7 +5,7 @@
 
 namespace lanework::tile {
 
-/// A block becomes a workgroup, whose size suits the largest tile and the kind of processor.
+/// Lowers a graph to IR. A block becomes a workgroup, sized for the largest tile and for a CPU or a GPU.
 ir::Module lower(const Graph& graph, const ir::Request& request);
 
 }  // namespace lanework::tile

@@ -130,8 +130,9 @@ class Recorder {
       refuse(last_, fmt::format("{} does not fit an int32_t", step.number));
   }
 
-  /// Steps in other files, such as helpers, count as the line that last ran in the kernel's own. That is the
-  /// file that called `from_tiles`, unless it has no step; then it is the first step's.
+  /// Tracks the current source line. A step recorded in another file, such as a helper's, is attributed to
+  /// the line that last ran in the kernel's file. The kernel's file is the one that called `from_tiles` or,
+  /// if that records no step, the file of the first step.
   void follow_lines(Where where) {
     const std::string_view file = where.file_name();
     const bool takes_over = file != last_.file_name() && file == caller_.file_name();
@@ -157,7 +158,8 @@ class Recorder {
                                                                                         : "arithmetic";
   }
 
-  /// The kernel cache knows a kernel by its source, so that must tell any two apart.
+  /// Serialises the graph, to be appended to the synthetic source. The kernel cache is keyed by source text,
+  /// so different graphs must have different sources.
   std::string listing() const {
     std::string text = graph_.name;
     for (const Input& input : graph_.inputs) {

@@ -69,8 +69,9 @@ Tensors::Tensors(const Graph& graph, Builder& builder, const Exchange& exchange,
     members_.push_back(
         builder.load(builder.access(module.buffers().back()->pointer, builder.u32(members_.size()))));
   }
-  // Loads and stores of one shape give an element to the same invocation every time. A scatter in a loop may
-  // meet itself.
+  // Find the tensors in which different invocations may access the same element. Loads and stores of the same
+  // shape always assign an element to the same invocation. A scatter in a loop may conflict with its own
+  // earlier iterations.
   std::vector<const Step*> latest(graph.inputs.size());
   uint32_t loops = 0;
   for (const Step& step : graph.steps) {
@@ -97,7 +98,7 @@ Value* Tensors::are_in_runs(uint32_t run) const {
   }
   Value* lengths = nullptr;
   for (const uint32_t tensor : tensors) {
-    // With the buffer's length too, one bounds check serves a run.
+    // If the buffer's length is a multiple of `run` too, one bounds check covers a whole run.
     Value* length = builder_.emit(Op::ArrayLength, ir::scalar_type(Scalar::U32), {buffers_[tensor]});
     length = builder_.binary(Op::Or, length, extent(tensor, graph_.inputs[tensor].rank - 1));
     lengths = lengths ? builder_.binary(Op::Or, lengths, length) : length;
@@ -130,8 +131,8 @@ ir::Values Tensors::access(const Step& step, Builder& builder, Value* offset, co
   return choice->results;
 }
 
-/// With `may_access` null, the whole tile is inside the tensor, and each element has one holder or is only
-/// read.
+/// Emits the access of each run of a tile. A null `may_access` omits all masks: the tile must then be wholly
+/// in bounds, and a stored tile must not be replicated across invocations.
 ir::Values Tensors::each_run(const Step& step, Builder& builder, const Held& values,
                              const Partition& partition, Value* may_access) const {
   ir::Values results;
@@ -170,10 +171,10 @@ Held Tensors::by_partition(const Step& step, const Held& values, std::span<Value
     Value* size = partition.extents.emplace_back(extent(step.index(), axis));
     Value* whole_tiles = builder_.binary(Op::Div, size, builder_.u32(step.shape.extents[axis]));
     is_whole = both(builder_, is_whole, builder_.binary(Op::Lt, position, whole_tiles));
-    // Or else the position could wrap round into the tensor.
+    // Without this test, a large index could overflow and wrap around into the tensor.
     may_access = both(builder_, may_access, builder_.binary(Op::Le, position, whole_tiles));
   }
-  // A mask costs a GPU next to nothing.
+  // Masking is almost free on a GPU, so only a CPU gets an unmasked path for tiles that are wholly in bounds.
   ir::Values results = is_for_cpu_ ? ir::Values() : each_run(step, builder_, values, partition, may_access);
   if (is_for_cpu_) {
     ir::Inst* choice = builder_.if_(is_whole);
@@ -203,7 +204,8 @@ Held Tensors::by_offsets(const Step& step, const Held& values, const Held& offse
   return loaded;
 }
 
-/// A block's steps happen in order, whichever invocations make them.
+/// Emits a storage barrier after an access if another invocation may access the same elements. A block's
+/// steps must take effect in program order, whichever invocations perform them.
 void Tensors::keep_order(const Step& step, const Held& values) const {
   const bool has_one_holder =
       values.begin()->first.lane_mask({0, bits_in(step.shape)}) + 1 == builder_.module().invocations();
