@@ -11,7 +11,8 @@ namespace {
 using typed::Expr;
 using typed::Symbol;
 
-/// How memory is used. For module-scope variables each bit is one variable; else only the lowest counts.
+/// Access and write masks. In `check_globals` each bit is one module-scope variable; elsewhere only bit 0 is
+/// used.
 struct Uses {
   uint64_t any = 0;
   uint64_t writes = 0;
@@ -52,9 +53,9 @@ class AliasAnalysis {
   }
 
  private:
-  using Position = uint32_t;  ///< Of a function, after its callees.
+  using Position = uint32_t;  ///< A function's index in the call graph's topological order, callees first.
 
-  /// A pointer argument, and what the callee does through it.
+  /// A pointer argument, and how the callee accesses memory through it.
   struct Argument {
     const Expr* call;
     const Expr* pointer;
@@ -77,7 +78,7 @@ class AliasAnalysis {
   }
 
   void check_arguments(Position caller, const Expr& call) {
-    std::unordered_map<const Symbol*, Argument> earlier;  // For each root, the first that is used at all.
+    std::unordered_map<const Symbol*, Argument> earlier;  // The first accessed argument for each root.
     for (size_t i = 0; i < call.operands.size(); ++i) {
       const Argument argument{&call, call.operands[i], uses_[call.symbol->function->parameters[i]->id()]};
       if (!argument.uses.any) continue;
@@ -93,10 +94,11 @@ class AliasAnalysis {
     }
   }
 
-  /// Finds which functions reach each of some variables by name. Taking them a word's worth at a time keeps
-  /// memory in proportion to the source.
+  /// Propagates the accesses to up to 64 globals up the call graph, and checks them against the pointer
+  /// arguments that point into those globals. Batching, with one bit per variable, keeps memory linear in the
+  /// size of the source.
   void check_globals(const std::vector<const Global*>& batch) {
-    std::map<Position, Uses> by_name;  // It grows ahead of the loop that walks it.
+    std::map<Position, Uses> by_name;  // Also the worklist: the loop below inserts callers, which sort later.
     Position last_callee = 0;
     for (size_t bit = 0; bit < batch.size(); ++bit) {
       for (const auto& [function, uses] : batch[bit]->users) by_name[function] |= uses << bit;
@@ -122,9 +124,9 @@ class AliasAnalysis {
   }
 
   const typed::Module& module_;
-  std::vector<Uses> uses_;  ///< By declaration: through a pointer parameter.
+  std::vector<Uses> uses_;  ///< Accesses through each pointer parameter, by declaration id.
   std::unordered_map<const typed::Function*, Position> positions_;
-  std::vector<std::vector<Position>> callers_;  ///< By callee, in order.
+  std::vector<std::vector<Position>> callers_;  ///< The callers of each function, in ascending order.
   std::unordered_map<const ast::Decl*, Global> globals_;
 };
 

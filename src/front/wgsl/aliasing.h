@@ -4,7 +4,8 @@
 
 namespace lanework::wgsl {
 
-/// Throws at a call that lets a function reach one variable by two names, if it writes through either.
+/// WGSL's alias analysis. Throws at a call whose callee can reach one variable in two ways (two pointer
+/// arguments, or a pointer argument and the variable's name) and writes through either.
 void check_aliasing(const typed::Module& module);
 
 }  // namespace lanework::wgsl

@@ -1,8 +1,7 @@
-// The syntax tree. `parse` builds it and `bind` ties its names to their declarations; after that it never
-// changes.
+// The syntax tree. `parse` builds it and `bind` resolves its names; after that it is immutable.
 //
-// Its depth is bounded, with one exception: `a + b + c + ...` leans to the left without limit. Whatever walks
-// expressions goes down the left operands of binary operators in a loop.
+// Its depth is bounded, except that a left-associative chain such as `a + b + c + ...` can be arbitrarily
+// deep. Code that walks expressions must iterate, not recurse, down the left operands of binary operators.
 #pragma once
 
 #include <array>
@@ -19,7 +18,7 @@ namespace lanework::wgsl::ast {
 struct Decl;
 struct Stmt;
 
-/// Also a type or an enumerant, which only name resolution tells from a value.
+/// An expression, a type or an enumerant. Only name resolution can distinguish them.
 struct Expr {
   enum class Kind : uint8_t {
     Literal,
@@ -33,10 +32,10 @@ struct Expr {
 
   Kind kind = Kind::Literal;
   Tok token = Tok::End;  ///< The operator, or the kind of literal.
-  uint16_t height = 0;   ///< How deeply its operands nest, binary operators aside.
+  uint16_t height = 0;   ///< The nesting depth of its operands, not counting binary operators.
   Span span;
   Span word;                   ///< The name, the member or the operator.
-  const Decl* decl = nullptr;  ///< What a name means; null if it is predeclared.
+  const Decl* decl = nullptr;  ///< The declaration that a name resolves to; null if it is predeclared.
   List<Expr*> operands;
 };
 
@@ -63,8 +62,8 @@ struct Attribute {
   Kind kind = Kind::Align;
   Span span;
   List<Expr*> arguments;
-  /// Arguments that are words rather than expressions. Of a diagnostic: the severity, and the rule's one or
-  /// two.
+  /// Arguments that are context-dependent names rather than expressions. For `diagnostic`, these are the
+  /// severity and the one or two parts of the rule's name.
   std::array<Span, 3> words{};
 };
 
@@ -78,7 +77,7 @@ struct Block {
   List<Stmt*> statements;
 };
 
-/// An arm of an `if`, with one test or none; or of a `switch`, where a null test is `default`.
+/// An arm of an `if`, which has one test (none for `else`), or of a `switch`, where a null test is `default`.
 struct Clause {
   Span span;
   List<Expr*> tests;
@@ -105,7 +104,7 @@ struct Stmt {
 
   Kind kind = Kind::Block;
   Tok token = Tok::End;
-  Span span;  ///< Of a statement with a body, just its keyword.
+  Span span;  ///< Only the keyword, if the statement has a body.
   Attributes attributes;
   Decl* decl = nullptr;
   Expr* target = nullptr;
@@ -117,7 +116,7 @@ struct Stmt {
   Stmt* update = nullptr;
 };
 
-/// A mention of a module-scope declaration.
+/// A reference to a module-scope declaration.
 struct Use {
   const Decl* decl = nullptr;
   Span span;
@@ -139,17 +138,17 @@ struct Decl {
 
   Kind kind = Kind::Var;
   bool global = false;
-  uint32_t id = 0;  ///< Dense in the module.
+  uint32_t id = 0;  ///< Declarations are numbered consecutively within the module.
   std::string_view name;
-  Span span;  ///< Of the name.
+  Span span;  ///< The span of the name.
   Attributes attributes;
   List<Expr*> qualifiers;  ///< The address space and access mode of a variable.
-  Expr* type = nullptr;    ///< Also a function's result.
+  Expr* type = nullptr;    ///< For a function, the return type.
   Expr* value = nullptr;
   List<Decl*> parts;  ///< Members or parameters.
   Attributes result_attributes;
   Block* body = nullptr;
-  List<Use> uses;  ///< Of a global: the first mention of each other global in it.
+  List<Use> uses;  ///< For a global: its first reference to each other global.
 };
 
 enum class Extension : uint8_t { F16, ClipDistances, DualSourceBlending, Subgroups, PrimitiveIndex };
@@ -165,8 +164,8 @@ struct Module {
   Arena arena;
   uint32_t extensions = 0;
   std::vector<Attribute> diagnostics;  ///< The `diagnostic` directives.
-  std::vector<Decl*> globals;          ///< As written.
-  std::vector<const Decl*> ordered;    ///< The globals, each after all that it uses.
+  std::vector<Decl*> globals;          ///< In source order.
+  std::vector<const Decl*> ordered;    ///< The globals in topological order, dependencies first.
   uint32_t decl_count = 0;
 };
 

@@ -40,7 +40,7 @@ class Binder {
 
   struct Scope {
     size_t first_binding = 0;
-    Span first_continue;  ///< If it is the body of a loop.
+    Span first_continue;  ///< The first `continue`, if this scope is a loop body.
     bool in_continuing = false;
   };
 
@@ -187,10 +187,10 @@ class Binder {
   std::vector<Expr*> pending_;
   const Decl* user_ = nullptr;  ///< The global that is being walked.
   std::vector<ast::Use> uses_;
-  std::vector<const Decl*> last_user_;  ///< By declaration.
+  std::vector<const Decl*> last_user_;  ///< By declaration id: the last global that used it.
 };
 
-/// A global whose uses are being followed.
+/// A stack frame of the depth-first search over globals.
 struct Visit {
   const Decl* decl;
   size_t next = 0;
@@ -210,7 +210,8 @@ Fault cycle(const std::vector<Visit>& path, const Decl& start) {
   return fault;
 }
 
-/// A depth-first search with its own stack, since a chain of uses can be as long as the source.
+/// Sorts the globals topologically. The depth-first search uses an explicit stack, since a dependency chain
+/// can be as long as the source.
 void sort_globals(ast::Module& module) {
   enum class Mark : uint8_t { New, Open, Done };
   std::vector<Mark> marks(module.decl_count, Mark::New);

@@ -4,8 +4,8 @@
 
 namespace lanework::wgsl {
 
-/// Ties each name to its declaration, notes which globals each global uses, and puts the globals in an order
-/// in which they can be resolved. Throws at a name that is unknown or declared twice, and at a cycle.
+/// Name resolution. Binds each name to its declaration, records which globals each global uses, and sorts the
+/// globals topologically. Throws at an unknown or redeclared name, and at a dependency cycle.
 void bind(ast::Module& module);
 
 }  // namespace lanework::wgsl

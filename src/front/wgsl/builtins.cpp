@@ -14,7 +14,7 @@ using Shape = Pattern::Shape;
 using Element = Pattern::Element;
 using Kind = Type::Kind;
 
-/// The words of op.def's signatures, each with how a message spells it.
+/// The type patterns in op.def's signatures, each with its spelling in error messages.
 constexpr std::pair<std::string_view, Pattern> kPatterns[] = {
     {"S", {"S", Shape::Scalar}},
     {"T", {"T", Shape::ScalarOrVector}},
@@ -47,7 +47,7 @@ constexpr std::string_view kDerivatives =
 constexpr std::string_view kImplicitDerivatives[] = {"textureSample", "textureSampleBias",
                                                      "textureSampleCompare"};
 
-/// By the rank of the conversion from an abstract number, so the first that fits is the best.
+/// The scalar types in order of conversion rank from an abstract number, so that the first match is the best.
 constexpr Scalar kScalarsByRank[] = {Scalar::AbstractInt, Scalar::I32, Scalar::U32, Scalar::AbstractFloat,
                                      Scalar::F32,         Scalar::F16, Scalar::Bool};
 
@@ -87,7 +87,7 @@ std::vector<Builtin> list_builtins() {
   return list;
 }
 
-/// What `int` stands for, given the argument.
+/// Returns the type that the pattern `int` takes for an argument: u32 for a u32, and otherwise i32.
 Scalar integer_for(const Type* argument) {
   return argument->scalar == Scalar::U32 ? Scalar::U32 : Scalar::I32;
 }
@@ -99,13 +99,14 @@ bool fits(const Overload& overload, Arguments arguments, Types& types) {
                             });
 }
 
-/// A signature with a scalar chosen for S. The first argument gives every other free choice.
+/// A signature instantiated with a scalar type for S. The other type parameters are deduced from the first
+/// argument.
 struct Instance {
   Types& types;
   Scalar generic;
   const Type* first;
 
-  /// Null if the first argument rules the pattern out.
+  /// Returns the type for a pattern, or null if the first argument rules the pattern out.
   const Type* type_of(const Pattern& pattern, const Type* argument) const {
     const Scalar scalar = scalar_of(pattern, argument);
     switch (pattern.shape) {
@@ -203,7 +204,7 @@ const Type* coordinates(Scalar scalar, uint32_t count) {
   return count == 1 ? ir::scalar_type(scalar) : ir::vector_type(scalar, count);
 }
 
-/// What a form's parameters and result are for one texture, given the arguments.
+/// Returns the overload of a texture function's form for the given texture type and arguments.
 Overload instantiate(const TextureForm& form, const Type* type, Arguments arguments, Types& types) {
   const Texture& texture = *types.texture_of(type);
   const TextureKind& kind = *texture.kind;

@@ -1,4 +1,4 @@
-// The built-in functions, and the choice among their overloads.
+// The built-in functions and their overload resolution.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 
 namespace lanework::wgsl {
 
-/// A parameter or a result in a signature of op.def.
+/// The type pattern of a parameter or result in a signature from op.def.
 struct Pattern {
   enum class Shape : uint8_t {
     Scalar,
@@ -35,8 +35,8 @@ struct Pattern {
   std::string_view spelling;
   Shape shape = Shape::Scalar;
   Element element = Element::Generic;
-  Scalar scalar = Scalar::Bool;  ///< If it is fixed.
-  uint32_t count = 0;            ///< Of a fixed vector.
+  Scalar scalar = Scalar::Bool;  ///< Used if `element` is Fixed.
+  uint32_t count = 0;            ///< The component count of a FixedVector.
   bool constant = false;
 };
 
@@ -47,9 +47,9 @@ struct Signature {
 
 struct Builtin {
   std::string_view name;
-  std::optional<ir::Op> op;  ///< None if it is only for rendering.
+  std::optional<ir::Op> op;  ///< Empty for functions that only render stages can use.
   ScalarSet domain = ir::kNone;
-  std::vector<Signature> signatures;  ///< None for a texture function, which has forms instead.
+  std::vector<Signature> signatures;  ///< Empty for a texture function; see TextureForm.
   bool takes_derivatives = false;
 
   bool is(ir::Traits traits) const { return op && ir::is(*op, traits); }
@@ -62,7 +62,9 @@ struct Overload {
   struct Parameter {
     const Type* type = nullptr;
     bool constant = false;
-    int lowest = 0;  ///< Unless they are equal, the bounds on each of a constant's components.
+    /// `lowest` and `highest` bound each component of a constant argument. If they are equal, there are no
+    /// bounds.
+    int lowest = 0;
     int highest = 0;
   };
 
@@ -70,7 +72,8 @@ struct Overload {
   const Type* result = nullptr;  ///< Null if there is none.
 };
 
-/// The best overload for the arguments, which is abstract only if they are all constant. Throws if none fits.
+/// Returns the best overload for the argument types, or throws if none matches. Overloads on abstract types
+/// are considered only if `constant` says that all arguments are const-expressions.
 Overload choose_overload(const Builtin& builtin, std::span<const Type* const> arguments, bool constant,
                          Types& types, Span span);
 

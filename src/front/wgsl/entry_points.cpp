@@ -21,7 +21,7 @@ bool is_writable(const Symbol& variable, const Types& types) {
   return (texture ? texture->access : variable.type->access) != ir::AccessMode::Read;
 }
 
-/// The stages that may use a global, for what it is itself.
+/// Returns the mask of stages that may use a global, ignoring whatever that global uses in turn.
 uint8_t stages_of(const Symbol& symbol, const Types& types) {
   if (!symbol.is_variable()) return kEveryStage;
   if (symbol.type->space == ir::Space::Workgroup) return typed::bit(Stage::Compute);
@@ -33,7 +33,8 @@ void check_stage(const typed::Module& module, Stage stage) {
   const auto forbids = [&](const Restriction& restriction) {
     return !(restriction.stages & typed::bit(stage));
   };
-  std::unordered_map<const ast::Decl*, Restriction> faults;  // The first in each function or its callees.
+  // The first violation in each function or its callees.
+  std::unordered_map<const ast::Decl*, Restriction> faults;
   for (const typed::Function& function : module.functions) {
     const ast::Decl* decl = function.decl;
     if (const auto own = std::ranges::find_if(function.restrictions, forbids);
@@ -54,8 +55,8 @@ void check_stage(const typed::Module& module, Stage stage) {
   }
 }
 
-/// Fills in what each entry point uses. A walk serves 64 of them, and goes only where there is something to
-/// find.
+/// Fills in the bindings and overrides that each entry point uses. Each walk of the dependency graph handles
+/// 64 entry points, one per bit, and skips the globals that reach no resource or override.
 void find_uses(const ast::Module& syntax, const Decls& resources, Reflection& reflection) {
   struct Global {
     uint32_t position = 0;                                  ///< In `syntax.ordered`.
@@ -77,7 +78,8 @@ void find_uses(const ast::Module& syntax, const Decls& resources, Reflection& re
 
   std::vector<ir::EntryInfo>& entries = reflection.interface.entries;
   for (size_t first = 0; first < entries.size(); first += 64) {
-    std::map<uint32_t, uint64_t, std::greater<>> users;  // By position; it grows ahead of the loop below.
+    // A worklist of entry-point masks by position. The loop below inserts dependencies, which sort later.
+    std::map<uint32_t, uint64_t, std::greater<>> users;
     for (size_t i = first; i < std::min(first + 64, entries.size()); ++i) {
       users[globals[reflection.entries[i]->id].position] = uint64_t{1} << (i - first);
     }

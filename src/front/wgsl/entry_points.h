@@ -7,15 +7,15 @@
 
 namespace lanework::wgsl {
 
-/// An interface, and the declaration behind each of its entry points and overrides.
+/// A module's interface, with the declaration of each of its entry points and overrides.
 struct Reflection {
   ir::Interface interface;
   std::vector<const ast::Decl*> entries;
   std::vector<const ast::Decl*> overrides;
 };
 
-/// Finds what each entry point uses. Throws if its stage forbids some of that, or if two of its resources
-/// have one binding.
+/// Finds the resources and overrides that each entry point statically uses. Throws if an entry point uses
+/// something that its stage forbids, or two resources with the same group and binding.
 Reflection reflect(const typed::Module& module);
 
 }  // namespace lanework::wgsl

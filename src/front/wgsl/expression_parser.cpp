@@ -37,7 +37,7 @@ Fault ExpressionParser::expected(std::string_view what) const {
 Span ExpressionParser::expect(Tok kind, std::string_view where) {
   if (at(kind)) return take().span;
   Fault fault = expected(fmt::format("'{}' {}", spelling(kind), where));
-  if (kind == Tok::Semicolon) {  // The next token is often on another line, and innocent.
+  if (kind == Tok::Semicolon) {  // Point after the previous token: the next is often on another line.
     const uint32_t end = tokens_[at_ - 1].span.end;
     fault.diagnostic.span = {end, end};
   }
@@ -61,8 +61,8 @@ Expr* ExpressionParser::make(Expr expr) {
   return module_.arena.make(expr);
 }
 
-// WGSL has no ladder of precedence: `&`, `|`, `^`, `&&` and `||` each chain only with themselves, and shifts
-// and comparisons do not chain at all.
+// WGSL's operator precedence is only a partial order: `&`, `|`, `^`, `&&` and `||` each associate only with
+// themselves, and shifts and comparisons do not associate at all.
 Expr* ExpressionParser::expression() {
   const Span start = peek().span;
   Expr* result = unary();
@@ -75,7 +75,7 @@ Expr* ExpressionParser::expression() {
     }
   }
   if (is_binary_operator(peek().kind)) {
-    // Had the operator been able to take the last operand, it would have.
+    // The grammar would have consumed this operator if it could follow the previous one without parentheses.
     const Expr* last = result;
     const bool arithmetic = !is_comparison(peek().kind) && !at(Tok::AndAnd) && !at(Tok::OrOr);
     const Expr* right = last->operands[1];
@@ -91,7 +91,8 @@ Expr* ExpressionParser::nested_expression() {
   return expression();
 }
 
-/// Takes an operator and its right operand: a unary expression, continued by the rule if there is one.
+/// Parses an operator and its right operand, which is a unary expression extended by the rule `right`, if
+/// given.
 Expr* ExpressionParser::binary(Expr* left, Span start, Rule right) {
   Token op = peek();
   if (op.kind == Tok::MinusMinus) {  // `a--b` is `a - -b`.
@@ -115,7 +116,7 @@ Expr* ExpressionParser::comparison(Expr* first, Span start) {
   return is_comparison(peek().kind) ? binary(left, start, &ExpressionParser::shift) : left;
 }
 
-/// A shift, or else a sum.
+/// Parses a shift expression or an additive expression.
 Expr* ExpressionParser::shift(Expr* first, Span start) {
   if (at(Tok::ShiftLeft) || at(Tok::ShiftRight)) return binary(first, start);
   Expr* sum = product(first, start);

@@ -8,7 +8,7 @@
 
 namespace lanework::wgsl {
 
-/// A place among the tokens, and the grammar of expressions.
+/// The token cursor and the recursive-descent parser for expressions.
 class ExpressionParser {
  public:
   explicit ExpressionParser(ast::Module& module) : module_(module), tokens_(tokenize(module.source.text())) {}
@@ -18,17 +18,17 @@ class ExpressionParser {
   bool at(Tok kind) const { return peek().kind == kind; }
   Token take();
   bool accept(Tok kind);
-  /// `where` finishes the sentence "expected ';' ...".
+  /// Consumes a token of this kind or throws. `where` completes the message "expected ';' ...".
   Span expect(Tok kind, std::string_view where);
   Span expect_name(std::string_view what);
-  /// Takes the bracket that matches an opening one.
+  /// Consumes the closing bracket that matches the one at `opening`, or throws.
   void close(Tok kind, Span opening);
   Fault expected(std::string_view what) const;
-  /// From the start of a span to the end of the last token taken.
+  /// Returns the span from the start of `first` to the end of the last token consumed.
   Span since(Span first) const { return {first.begin, tokens_[at_ - 1].span.end}; }
   std::string_view text(Span span) const { return module_.source.text(span); }
 
-  /// Items parted by commas, perhaps with one after the last, and then the closing bracket.
+  /// Parses a comma-separated list, with an optional trailing comma, and then the closing bracket.
   template <typename Parse>
   void separated(Tok closing, Span opening, Parse item) {
     while (!at(closing)) {
@@ -40,10 +40,10 @@ class ExpressionParser {
 
   ast::Expr* expression();
   ast::Expr* unary();
-  /// A name with its template arguments, if it has any.
+  /// Parses a name and its template arguments, if any.
   ast::Expr* name(std::string_view what);
   List<ast::Expr*> template_arguments();
-  /// Appends the expressions between parentheses.
+  /// Parses a parenthesised argument list and appends it to `list`.
   void arguments(std::vector<ast::Expr*>& list);
 
   ast::Module& module_;

@@ -41,7 +41,8 @@ void Variables::write(Id variable, Node value) {
   log_.push_back({variable, std::exchange(held(variable), value)});
 }
 
-/// A value from before a loop stands, inside it, for what the variable holds as any iteration starts.
+/// Returns the node that a read of `variable` sees inside `depth` loops. A value from before a loop is
+/// replaced by the loop header's phi node, which is created on demand.
 Node Variables::in_loops(Id variable, Node value, size_t depth) {
   if (depth == 0 || value >= loops_[depth - 1].first) return value;
   const auto [start, is_new] = loops_[depth - 1].at_start.try_emplace(variable);
@@ -64,7 +65,8 @@ Variables::Join Variables::open() const {
   return join;
 }
 
-/// A variable that changes for the first time held its old value at every arrival so far.
+/// Creates a phi node for each variable that has changed for the first time since the join was opened. On all
+/// earlier incoming edges, that variable still had its old value.
 void Variables::take_in(Join& join) {
   for (; join.seen_ < log_.size(); ++join.seen_) {
     const auto [variable, before] = log_[join.seen_];

@@ -1,4 +1,4 @@
-// What the uniformity analysis builds for a function: a graph of what depends on what.
+// The dependency graph that the uniformity analysis builds for each function.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,8 @@
 
 namespace lanework::wgsl {
 
-/// A node is a value, or the control flow at some point. It is uniform if all that it depends on is.
+/// A node stands for a value, or for the control flow at some point. It is uniform if all its dependencies
+/// are.
 class FlowGraph {
  public:
   using Node = uint32_t;
@@ -20,7 +21,7 @@ class FlowGraph {
   enum class Role : uint8_t {
     Plain,
     Condition,
-    // The rest may differ between invocations.
+    // The remaining roles are sources of non-uniformity.
     Input,
     Memory,
     Result,
@@ -28,7 +29,7 @@ class FlowGraph {
   };
 
   Node add(std::initializer_list<Node> sources = {}, Role role = Role::Plain, Span span = {});
-  /// Ignores kNone.
+  /// Makes `node` depend on `source`, unless that is kNone.
   void depend(Node node, Node source);
 
   Node size() const { return static_cast<Node>(nodes_.size()); }
@@ -36,9 +37,10 @@ class FlowGraph {
   Span span(Node node) const { return nodes_[node].span; }
   bool varies(Node node) const { return role(node) >= Role::Input; }
 
-  /// What a node depends on, nearest first, less whatever was reached since `forget`.
+  /// Returns `start` and its transitive dependencies in breadth-first order, skipping the nodes that have
+  /// been visited since the last `forget`.
   std::vector<Node> reach(Node start);
-  /// The node through which `reach` came to another; kNone for its start.
+  /// Returns a node's parent in the search tree of `reach`, or kNone for the start node.
   Node came_from(Node node) const { return nodes_[node].came_from; }
   void forget() { ++search_; }
 
@@ -60,17 +62,18 @@ class FlowGraph {
   uint32_t search_ = 1;
 };
 
-/// The node that each function variable holds, as a walk goes through structured control flow. Branches and
-/// loops cost in proportion to what they assign, however many variables there are.
+/// Tracks the current node of each function-scope variable during a walk of structured control flow, as in
+/// on-the-fly SSA construction. An undo log makes the cost of a branch or loop proportional to its
+/// assignments rather than to the number of variables.
 class Variables {
  public:
   using Node = FlowGraph::Node;
   using Id = uint32_t;
 
-  /// A point where paths meet.
+  /// A control-flow merge point, with a phi node for each variable that changed on the way there.
   class Join {
     friend Variables;
-    size_t seen_ = 0;  ///< How much of the log the arrivals so far have taken in.
+    size_t seen_ = 0;  ///< The number of log entries that have been merged so far.
     bool reached_ = false;
     std::unordered_map<Id, Node> merged_;
   };
@@ -78,20 +81,20 @@ class Variables {
   explicit Variables(FlowGraph& graph) : graph_(graph) {}
 
   Node read(Id variable) { return in_loops(variable, held(variable), loops_.size()); }
-  /// The node must be new.
+  /// Assigns to a variable. `value` must be newly created, since a node's age tells which loops it is inside.
   void write(Id variable, Node value);
 
   size_t mark() const { return log_.size(); }
-  /// Gives every variable what it held at a mark.
+  /// Restores every variable to the node that it held at `mark`.
   void rewind(size_t mark);
 
   Join open() const;
   void arrive(Join& join);
-  /// Goes on from the join.
+  /// Continues the walk after the join: each changed variable takes its phi node.
   void resume(Join& join);
 
   void enter_loop() { loops_.push_back({graph_.size()}); }
-  /// Called at the end of the loop's body; goes on from its exit.
+  /// Ends a loop's body. Adds the back edges if `repeats`, and continues the walk at the loop's exit.
   void leave_loop(Join& exit, bool repeats);
 
  private:
@@ -100,7 +103,7 @@ class Variables {
     Node before;
   };
   struct Loop {
-    Node first;  ///< Older nodes come from before the loop.
+    Node first;  ///< Nodes with lower numbers were created before the loop.
     std::unordered_map<Id, Node> at_start;
   };
 

@@ -7,8 +7,8 @@
 
 namespace lanework::wgsl {
 
-/// Resolves what a compute entry point reaches again, now that the overrides are known, and lowers it. Throws
-/// what WebGPU calls pipeline-creation errors.
+/// Resolves a compute entry point and its dependencies again, now with known override values, and lowers them
+/// to IR. Throws what WebGPU calls pipeline-creation errors.
 ir::Module build_kernel(std::shared_ptr<const Source> source, const ast::Module& syntax,
                         const ast::Decl& entry, const GivenValues& overrides, ir::Purpose purpose);
 

@@ -24,7 +24,7 @@ constexpr std::string_view kSpellings[] = {
 struct Vocabulary {
   std::unordered_map<std::string_view, Tok> keywords;
   std::unordered_set<std::string_view> reserved;
-  std::array<std::vector<Tok>, 128> symbols;  ///< By first character.
+  std::array<std::vector<Tok>, 128> symbols;  ///< Indexed by first character.
 
   Vocabulary() {
 #define KEYWORD(name, spelling) keywords[spelling] = Tok::name;
@@ -60,7 +60,7 @@ class Lexer {
   }
 
  private:
-  /// A `<` after a name, which opens a template list if a `>` follows at its depth.
+  /// A `<` after a name. It opens a template list if a `>` follows at the same nesting depth.
   struct Candidate {
     size_t token;
     uint32_t depth;
@@ -85,7 +85,7 @@ class Lexer {
     }
   }
 
-  /// Whether a token follows.
+  /// Skips blankspace and comments. Returns whether a token follows.
   bool skip_blanks() {
     while (true) {
       skip_while(is_blank);
@@ -169,7 +169,7 @@ class Lexer {
     return fault;
   }
 
-  /// The specification's template list discovery, a token at a time.
+  /// Runs the specification's template list discovery algorithm incrementally, on one token.
   void track_templates(Tok kind) {
     const auto abandon_from = [&](uint32_t depth) {
       while (!candidates_.empty() && candidates_.back().depth >= depth) candidates_.pop_back();

@@ -27,7 +27,7 @@ constexpr bool is_comparison(Tok token) { return token >= Tok::Equal && token <=
 constexpr bool is_compound_assignment(Tok token) {
   return token >= Tok::PlusAssign && token <= Tok::ShiftRightAssign;
 }
-/// `+` for `+=`, and so on.
+/// Returns the operator of a compound assignment, such as `+` for `+=`.
 constexpr Tok operator_of(Tok assignment) {
   return Tok(int(assignment) - int(Tok::PlusAssign) + int(Tok::Plus));
 }
@@ -37,7 +37,8 @@ struct Token {
   Span span;
 };
 
-/// The tokens of a source, with template lists told from comparisons. The last is End.
+/// Tokenizes a source. Template list discovery distinguishes template brackets from comparison operators. The
+/// last token is End.
 std::vector<Token> tokenize(std::string_view text);
 
 }  // namespace lanework::wgsl

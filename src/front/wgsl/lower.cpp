@@ -20,7 +20,7 @@ using typed::Stmt;
 
 class FunctionLowering {
  public:
-  /// `values` and `functions` are by declaration.
+  /// `values` and `functions` are indexed by declaration id.
   FunctionLowering(ir::Module& module, ir::Function& function, Values& values,
                    const std::vector<ir::Function*>& functions, ir::Purpose purpose)
       : module_(module),
@@ -38,7 +38,8 @@ class FunctionLowering {
                                      : module_.add_parameter(function_.body, parameter.type));
     }
     statements(source.body.statements);
-    // A function with a result gets here only after a construct that always returns.
+    // Terminate the body. In a function with a result this return is unreachable, since it follows a
+    // construct that always returns.
     const uint32_t end = source.decl->body->span.end;
     if (!builder_.terminated())
       at({end - 1, end}).return_(source.result ? builder_.zero(source.result) : nullptr);
@@ -166,7 +167,7 @@ class FunctionLowering {
     builder_.move_to(outer);
   }
 
-  /// Fills a block with statements, after which it leaves the construct.
+  /// Lowers statements into `block`, and exits `construct` if they fall through.
   void fill(ir::Block& block, List<const Stmt*> body, Inst* construct) {
     inside(block, [&] {
       statements(body);
@@ -229,7 +230,8 @@ class FunctionLowering {
     for (size_t arm = 0; arm < 2; ++arm) fill(choice->blocks[arm], stmt.clauses[arm].body.statements, choice);
   }
 
-  /// Each arm leaves one scope, so a chain of any length nests only two deep.
+  /// Lowers an `else if` chain as sibling `if`s that exit one enclosing scope, so that it nests only two
+  /// deep.
   void if_chain(const Stmt& stmt) {
     Inst* chain = at(stmt.span).scope();
     inside(chain->blocks[0], [&] {
@@ -254,8 +256,8 @@ class FunctionLowering {
     break_target_ = outer;
   }
 
-  /// A `continue` leaves a scope. That opens as late as it can, since the continuing part may use what is
-  /// declared before the first `continue`.
+  /// Lowers a loop, in which `continue` exits a scope. The scope opens as late as possible, since the
+  /// `continuing` block may use declarations that precede the first `continue`.
   void loop(const Stmt& stmt) {
     const typed::Block& body = stmt.clauses[0].body;
     const auto continues = std::ranges::find_if(
@@ -284,7 +286,7 @@ class FunctionLowering {
   Values& values_;
   const std::vector<ir::Function*>& functions_;
   ir::Purpose purpose_;
-  Value* target_ = nullptr;  ///< Of the assignment at hand.
+  Value* target_ = nullptr;  ///< The pointer that the current assignment stores to.
   Inst* break_target_ = nullptr;
   Inst* continue_target_ = nullptr;
 };

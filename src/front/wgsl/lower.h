@@ -7,8 +7,9 @@
 
 namespace lanework::wgsl {
 
-/// Adds the given variables, in their order, and every function of a typed module to a kernel that shares its
-/// types. The overrides must have been known, and the last function must be a compute entry point.
+/// Lowers `variables`, in the order given, and every function of `from` into `to`. The modules must share a
+/// type table, `from` must have been resolved with known overrides, and its last function must be a compute
+/// entry point.
 void lower(const typed::Module& from, std::span<const typed::Symbol* const> variables, ir::Purpose purpose,
            ir::Module& to);
 

@@ -12,7 +12,7 @@
 namespace lanework::wgsl {
 namespace {
 
-/// A literal taken apart.
+/// The lexical parts of a numeric literal.
 struct Parts {
   bool hex = false;
   bool point = false;
@@ -67,7 +67,7 @@ Scalar scalar_of(const Parts& parts) {
   }
 }
 
-/// Saturates far beyond what the digits of any source could make up for.
+/// Returns the exponent, saturated at a magnitude that no literal has enough digits to offset.
 int exponent_of(const Parts& parts) {
   int magnitude = 0;
   for (const char c : parts.exponent) {
@@ -104,7 +104,7 @@ Real hex_float(const Parts& parts) {
 double decimal_float(std::string_view literal, const Parts& parts) {
   double value = 0;
   if (std::from_chars(literal.data(), literal.data() + literal.size(), value).ec == std::errc()) return value;
-  // Out of range, at one end or the other: the place of the first digit that is not zero says which.
+  // The value is out of range. The position of the first non-zero digit tells overflow from underflow.
   const size_t first = parts.whole.find_first_not_of('0');
   const int place = first != std::string_view::npos
                         ? static_cast<int>(parts.whole.size() - first)

@@ -7,11 +7,11 @@
 
 namespace lanework::wgsl {
 
-/// The length of the numeric literal that starts the text, which starts with a digit or with a period and a
-/// digit.
+/// Returns the length of the numeric literal at the start of `text`, which must begin with a digit, or with a
+/// period and a digit.
 size_t number_length(std::string_view text);
 
-/// The value of a whole numeric literal. Throws if its type cannot hold it.
+/// Returns the value of a complete numeric literal. Throws if its type cannot represent it.
 ir::Constant number_value(std::string_view literal, Span span);
 
 }  // namespace lanework::wgsl

@@ -207,7 +207,7 @@ class Parser : ExpressionParser {
     return decl;
   }
 
-  /// A `var`, `let`, `const`, `override` or `const_assert`, without its semicolon.
+  /// Parses a `var`, `let`, `const`, `override` or `const_assert`, without its semicolon.
   Decl* value_declaration() {
     const Token keyword = take();
     if (keyword.kind == Tok::ConstAssert) {
@@ -231,7 +231,7 @@ class Parser : ExpressionParser {
     return decl;
   }
 
-  /// The members of a struct, or the parameters of a function.
+  /// Parses the members of a struct or the parameters of a function.
   List<Decl*> parts(Decl::Kind kind, Span opening, Tok closing) {
     std::vector<Decl*> list;
     separated(closing, opening, [&] {
@@ -272,7 +272,8 @@ class Parser : ExpressionParser {
 
   Stmt* start(Stmt::Kind kind, Span span) { return module_.arena.make(Stmt{.kind = kind, .span = span}); }
 
-  /// The body of a `loop` is given that loop, which it may end with a `continuing`.
+  /// Parses a compound statement. If it is the body of a `loop`, `loop` receives its `continuing` block, if
+  /// any.
   Block* block(ast::Attributes leading, Stmt* loop = nullptr, bool continuing = false) {
     const Span opening = expect(Tok::LeftBrace, "to start a block");
     const Nested nested(depth_, opening, "statements");
@@ -356,7 +357,7 @@ class Parser : ExpressionParser {
     return stmt;
   }
 
-  /// A declaration, an assignment or a call, without its semicolon.
+  /// Parses a declaration, an assignment or a call, without its semicolon.
   Stmt* simple_statement() {
     if (!at(Tok::Var) && !at(Tok::Let) && !at(Tok::Const) && !at(Tok::ConstAssert)) return update_statement();
     Stmt* stmt = start(Stmt::Kind::Declare, peek().span);

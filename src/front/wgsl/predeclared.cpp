@@ -47,7 +47,7 @@ class Table {
       names[texture.name] = {.kind = Kind::Texture, .texture = &texture};
   }
 
-  /// `vec3`, and its aliases such as `vec3f`.
+  /// Adds a type generator such as `vec3`, and its aliases such as `vec3f`.
   void add_shape(const std::string& name, const Type* shape) {
     names[spellings_.emplace_back(name)] = {Kind::Shape, shape};
     for (const auto& [suffix, scalar] :

@@ -7,11 +7,11 @@
 
 namespace lanework::wgsl {
 
-/// What a name means unless the source declares it.
+/// A predeclared name, which is in scope unless a declaration in the source shadows it.
 struct Predeclared {
   enum class Kind : uint8_t {
     Type,   ///< `type`
-    Shape,  ///< `vec3` or `mat2x2`, which is `type` but for its scalar.
+    Shape,  ///< A type generator such as `vec3` or `mat2x2`. Only the shape of `type` is meaningful.
     Array,
     Atomic,
     Pointer,
@@ -35,12 +35,12 @@ struct Predeclared {
 };
 
 const Predeclared* find_predeclared(std::string_view name);
-/// In alphabetical order.
+/// Returns all predeclared names, sorted.
 Names predeclared_names();
-/// The feature that would declare a name, if it is one that lanework lacks.
+/// Returns the unsupported WGSL feature that would predeclare `name`, or an empty string.
 std::string_view unsupported_feature_of(std::string_view name);
 
-/// The refusal of a part of WGSL that lanework lacks.
+/// Returns the error for a WGSL feature that lanework does not support.
 Fault unsupported(Span span, std::string_view feature);
 
 }  // namespace lanework::wgsl

@@ -33,7 +33,7 @@ const ast::Attribute* Resolver::find(ast::Attributes attributes, Attr kind) {
   return found == attributes.end() ? nullptr : &*found;
 }
 
-/// The argument of an attribute that takes a constant integer, if the attribute is there.
+/// Returns the constant integer argument of an attribute, or nothing if the attribute is absent.
 std::optional<uint32_t> Resolver::number(ast::Attributes attributes, Attr kind) {
   const ast::Attribute* attribute = find(attributes, kind);
   if (!attribute) return std::nullopt;
@@ -60,7 +60,7 @@ Resolver::Filters Resolver::filtered(ast::Attributes attributes, bool directives
       throw Fault(attribute.span, "this rule is given a severity twice")
           .label(first->second->span, "first here");
     }
-    if (subrule_span.known()) continue;  // Some other compiler's.
+    if (subrule_span.known()) continue;  // Two-part rule names belong to other compilers.
     if (rule == "derivative_uniformity") {
       result.derivative_uniformity = severity;
     } else if (rule == "subgroup_uniformity") {

@@ -30,7 +30,7 @@ void check_constant_argument(const Builtin& builtin, const Overload::Parameter& 
 
 uint64_t bits_in(const Type* type) { return type->scalars * size_of(type->scalar) * 8; }
 
-/// The type that `bitcast` takes an abstract value to be.
+/// Returns the concrete type that an abstract argument of `bitcast` is converted to.
 const Type* bitcast_source(const Type* from, const Type* to) {
   if (with_scalar(from, Scalar::U32) == to && is_integer(from->scalar)) return to;
   const Type* wide = with_scalar(from, is_integer(from->scalar) ? Scalar::I32 : Scalar::F32);
@@ -172,7 +172,7 @@ const Expr* Resolver::bitcast(const ast::Expr& callee, const Exprs& arguments, S
   return operand->type == to ? operand : operation(Op::Bitcast, to, {&operand, 1}, span);
 }
 
-/// The type that `vec3(...)`, `mat2x2(...)` or `array(...)` makes.
+/// Infers the type of `vec3(...)`, `mat2x2(...)` or `array(...)` from the arguments.
 const Type* Resolver::infer_type(const ast::Expr& callee, const Predeclared& generator,
                                  const Exprs& arguments) {
   const Type* shape = generator.type;

@@ -11,12 +11,12 @@ using DeclKind = ast::Decl::Kind;
 /// The type of an expression's value, once it is loaded.
 const Type* value_type(const Expr& expr) { return expr.is_reference ? expr.type->element : expr.type; }
 
-/// Whether `to(value)` would be accepted, where the bare value is not.
+/// Whether the explicit conversion `to(value)` is valid, so that an error message can suggest it.
 bool converts_explicitly(const Type* from, const Type* to) {
   return is_scalar_or_vector(from) && from->kind == to->kind && from->count == to->count;
 }
 
-/// The first part of an expression that is not known until after the phase.
+/// Returns the first name in an expression whose value is not yet known in `phase`, or null.
 const ast::Expr* late_name(const ast::Expr& root, typed::Phase phase) {
   std::vector<const ast::Expr*> pending{&root};
   while (!pending.empty()) {
@@ -124,7 +124,7 @@ const Expr* Resolver::name(const ast::Expr& expr) {
                    .symbol = &symbol});
 }
 
-/// Leaves what is no pointer as it is.
+/// Converts a pointer to a reference, and returns any other expression unchanged.
 const Expr* Resolver::as_reference(const Expr* pointer) {
   if (pointer->is_reference || !pointer->type->is(Type::Kind::Pointer)) return pointer;
   Expr reference = *pointer;
@@ -169,8 +169,8 @@ const Expr* Resolver::index(const ast::Expr& expr) {
   return part(base, position, value_type(*base)->element, expr.span);
 }
 
-/// Which component of its vector a swizzle has at an index. The table counts from 1 so that an index out of
-/// bounds, which gives zero, stays out of bounds.
+/// Maps an index into a swizzle to an index into the underlying vector. The lookup table is biased by 1, so
+/// an out-of-bounds lookup, which yields zero, produces an out-of-bounds index.
 const Expr* Resolver::unswizzled(const Expr& swizzle, const Expr* index) {
   const Type* u32 = ir::scalar_type(Scalar::U32);
   std::vector<ir::Constant> table(swizzle.type->count);

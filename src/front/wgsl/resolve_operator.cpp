@@ -32,14 +32,15 @@ Op binary_op(Tok token) {
 bool is_matrix(const Type* type) { return type->is(Type::Kind::Matrix); }
 bool is_arithmetic(const Type* type) { return is_scalar_or_vector(type) || is_matrix(type); }
 
-/// The shape of `left * right` in linear algebra, or null if the sizes disagree.
+/// Returns the type of the matrix product `left * right`, or null if the dimensions do not match.
 const Type* product_type(const Type* left, const Type* right) {
   if (left->count != (is_matrix(right) ? right->rows() : right->count)) return nullptr;
   if (!is_matrix(left)) return ir::vector_type(left->scalar, right->count);
   return is_matrix(right) ? ir::matrix_type(left->scalar, right->count, left->rows()) : left->element;
 }
 
-/// The result of an operator on operands of one kind of scalar, or null if it does not take their shapes.
+/// Returns the result type of an operator whose operands have the same scalar type, or null if it does not
+/// accept their shapes.
 const Type* result_type(Op op, const Type* left, const Type* right) {
   if (op == Op::MatMul) return product_type(left, right);
   const bool matrices = is_matrix(left) || is_matrix(right);

@@ -16,7 +16,7 @@ uint8_t behaviors_of(const std::vector<Clause>& clauses) {
   return behaviors;
 }
 
-/// Outside the loop or switch that a `break` leaves, it goes on to the next statement.
+/// Replaces kBreak with kNext: a loop or switch that is left by `break` continues at the next statement.
 uint8_t absorb_break(uint8_t behaviors) {
   return behaviors & kBreak ? (behaviors & ~kBreak) | kNext : behaviors;
 }
@@ -127,7 +127,7 @@ const Stmt* Resolver::assignment(const ast::Stmt& stmt) {
       .kind = Kind::Store, .span = stmt.span, .target = target, .value = convert(result, type, "to assign")});
 }
 
-/// Stands for an assignment's target on its right side, without evaluating it again.
+/// Returns an expression that reads a compound assignment's target without evaluating its address again.
 const Expr* Resolver::evaluated(const Expr& target) {
   Expr again = target;
   if (target.is_reference) {
@@ -228,7 +228,7 @@ const Stmt* Resolver::loop_statement(const ast::Stmt& stmt) {
   return first ? grouped(sequence({first, loop}), stmt.span) : loop;
 }
 
-/// An `if` that breaks when the condition has the given value.
+/// Builds an `if` that breaks when the condition equals `breaks`.
 const Stmt* Resolver::break_when(const ast::Expr& test, bool breaks) {
   const typed::Block leave =
       sequence({make(Stmt{.kind = Kind::Break, .behaviors = kBreak, .span = test.span})});

@@ -141,7 +141,8 @@ const Type* Resolver::array_type(const ast::Expr& expr) {
   }
   count = concrete(count);
   if (!count->constant()) {
-    // Two such arrays have the same type only if the name of one override sizes both.
+    // Two override-sized arrays have the same type only if both counts are identifiers naming the same
+    // override.
     std::string name(text(written.span));
     if (written.kind != ast::Expr::Kind::Name) name += fmt::format(" /* {} */", ++computed_counts_);
     return within_limits(types_.table.override_sized_array(element, std::move(name)), expr.span);
@@ -167,7 +168,7 @@ const Type* Resolver::pointer_type(const ast::Expr& expr) {
   return pointer_to(type(*expr.operands[1]), expr.operands[1]->span, space, access);
 }
 
-/// The type of a pointer or of a variable, which have the same rules.
+/// Returns the type of a pointer or a variable, after checking the address space rules that both share.
 const Type* Resolver::pointer_to(const Type* pointee, Span span, ir::Space space, const ast::Expr* access) {
   using enum ir::Space;
   ir::AccessMode mode =

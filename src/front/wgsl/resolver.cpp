@@ -1,4 +1,4 @@
-// Declarations. The resolver's other parts are in the files named resolve_*.cpp.
+// Resolves declarations. The rest of the resolver is in resolve_*.cpp.
 #include "front/wgsl/resolver.h"
 
 #include <bit>
@@ -61,7 +61,7 @@ const typed::Stmt* Resolver::local(const ast::Decl& decl, Span span) {
   return make(Stmt{.kind = Stmt::Kind::Let, .span = span, .symbol = &symbol, .value = named});
 }
 
-/// Finds the type of a declaration, and gives its initializer, if it has one, as a value of that type.
+/// Sets `declared` to a declaration's type. Returns the initializer converted to that type, or null.
 const Expr* Resolver::initializer(const ast::Decl& decl, Phase latest, const Type*& declared) {
   if (!decl.type && !decl.value) throw Fault(decl.span, "'{}' needs a type or an initializer", decl.name);
   if (decl.type) declared = type(*decl.type);
@@ -112,7 +112,7 @@ void Resolver::override_declaration(const ast::Decl& decl) {
   }
 }
 
-/// Gives the initializer, if there is one.
+/// Resolves a `var` declaration. Returns its initializer, or null.
 const Expr* Resolver::variable(const ast::Decl& decl) {
   Symbol& symbol = symbol_of(decl);
   const List<ast::Expr*> qualifiers = decl.qualifiers;

@@ -16,14 +16,15 @@ namespace lanework::wgsl {
 
 using GivenValues = std::unordered_map<const ast::Decl*, ir::Constant>;
 
-/// Checks declarations, and makes their typed trees. It runs once over the whole source with the overrides
-/// unknown, and then for each kernel over what that reaches, with the overrides known.
+/// Type-checks declarations and builds their typed trees. It runs once over the whole source with the
+/// overrides unknown, and again for each kernel, over the declarations that it uses, with the overrides
+/// known.
 class Resolver {
  public:
   /// `overrides` is null while they are unknown.
   Resolver(typed::Module& module, const GivenValues* overrides);
 
-  /// All that the global uses must have been resolved.
+  /// Resolves one global. Its dependencies must already be resolved.
   void resolve(const ast::Decl& global);
 
  private:
@@ -34,13 +35,13 @@ class Resolver {
   using Exprs = std::vector<const Expr*>;
   using Attr = ast::Attribute::Kind;
 
-  /// The severities that diagnostic filters give to the two rules; none if a rule is off.
+  /// The current severity of each of the two filterable diagnostic rules; empty if the rule is off.
   struct Filters {
     std::optional<Severity> derivative_uniformity = Severity::Error;
     std::optional<Severity> subgroup_uniformity = Severity::Error;
   };
 
-  /// The attributes that make something an input or an output of a stage.
+  /// The attributes of a shader stage input or output.
   struct Io {
     Span span;
     const Type* type = nullptr;
@@ -50,7 +51,7 @@ class Resolver {
     bool flat = false;
   };
 
-  /// Gives a member a value until the end of a scope.
+  /// Sets a variable, and restores its previous value at the end of the scope.
   template <typename T>
   class Scoped {
    public:
@@ -83,7 +84,7 @@ class Resolver {
   Fault wrong_kind(const ast::Expr& expr, std::string_view wanted) const;
 
   // resolve_expression.cpp
-  /// It may be a reference.
+  /// Resolves an expression without applying the load rule, so the result may be a reference.
   const Expr* expression(const ast::Expr& expr);
   const Expr* value(const ast::Expr& expr) { return load(expression(expr)); }
   const Expr* value(const ast::Expr& expr, Phase latest, std::string_view what);
@@ -100,8 +101,8 @@ class Resolver {
   const Expr* as_reference(const Expr* pointer);
   void note_access(const Expr& view, bool writes);
   const Expr* constant(ir::Constant value, Span span, Phase phase = Phase::Const);
-  /// The node itself if it must wait for run time; else its value, if `evaluate` can have the operands'
-  /// values.
+  /// Constant folding. Returns `node` with its operands if it is a runtime expression. Otherwise returns a
+  /// constant with the value of `evaluate()`, or with no value if an operand is unknown or evaluation is off.
   template <typename Evaluate>
   const Expr* fold(Expr node, std::span<const Expr* const> operands, Evaluate evaluate);
   const Expr* make(const Expr& node) { return module_.arena.make(node); }
@@ -130,7 +131,7 @@ class Resolver {
   // resolve_statement.cpp
   typed::Block block(const ast::Block& body);
   typed::Block sequence(const std::vector<const Stmt*>& statements);
-  /// Null for a statement that does nothing at run time.
+  /// Returns null for a statement that does nothing at run time.
   const Stmt* statement(const ast::Stmt& stmt);
   const Stmt* grouped(typed::Block body, Span span);
   const Stmt* assignment(const ast::Stmt& stmt);
@@ -163,11 +164,11 @@ class Resolver {
   void parameter(const ast::Decl& decl);
 
   // resolve_attribute.cpp
-  /// Throws at an attribute that is not one of these, or that comes twice.
+  /// Throws at an attribute that is repeated or is not in `allowed`.
   void allow(ast::Attributes attributes, std::initializer_list<Attr> allowed, std::string_view where) const;
   static const ast::Attribute* find(ast::Attributes attributes, Attr kind);
   std::optional<uint32_t> number(ast::Attributes attributes, Attr kind);
-  /// The filters in force once these are added.
+  /// Returns the current diagnostic filters, updated by those among `attributes`.
   Filters filtered(ast::Attributes attributes, bool directives = false);
   Scoped<Filters> filter_statement(ast::Attributes attributes);
   void workgroup_size(const ast::Attribute& attribute);
@@ -177,7 +178,7 @@ class Resolver {
   const typed::BuiltinValue& builtin_value(const ast::Attribute& attribute, const Type* type) const;
   bool interpolates_flat(const ast::Attribute& attribute) const;
   static void check_locations(const std::vector<Io>& list);
-  /// The inputs or outputs that a parameter or a result stands for.
+  /// Returns the stage inputs or outputs of a parameter or return value: one per member if it is a struct.
   std::vector<Io> stage_values(ast::Attributes attributes, const Type* type, Span span);
   void check_stage_values(const std::vector<Io>& list, bool inputs) const;
   void entry_point(const ast::Decl& decl);
@@ -189,13 +190,16 @@ class Resolver {
   std::unordered_map<const Type*, std::vector<Io>> member_io_;
   std::unordered_map<const Type*, std::unordered_map<std::string_view, uint32_t>> member_indices_;
   std::unordered_map<uint32_t, Span> override_ids_;
-  uint32_t computed_counts_ = 0;  ///< How many arrays have been sized by arithmetic on overrides.
+  /// Counts arrays sized by override-expressions, to name their types uniquely.
+  uint32_t computed_counts_ = 0;
 
   typed::Function* function_ = nullptr;
   Filters filters_;
-  bool evaluating_ = true;  ///< False in an operand that `&&` or `||` skips.
+  /// False in an operand that `&&` or `||` short-circuits, and in the initializer of an override that was
+  /// given a value.
+  bool evaluating_ = true;
 
-  /// What the statements at hand may leave.
+  /// The context that decides whether `break`, `continue` and `return` are allowed in the current statement.
   struct Exits {
     enum class Place : uint8_t { None, Body, Continuing };
     Place breaks_from = Place::None;

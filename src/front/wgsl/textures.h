@@ -1,4 +1,5 @@
-// Textures and samplers, which are type-checked because real files mix stages, though no kernel can use them.
+// Textures and samplers. No kernel can use them, but they are type-checked because real files mix compute and
+// render stages.
 #pragma once
 
 #include <span>
@@ -14,7 +15,7 @@ struct TextureKind {
 
   std::string_view name;
   Family family = Family::Sampled;
-  uint32_t dimensions = 2;  ///< Of its coordinates, so 3 for a cube.
+  uint32_t dimensions = 2;  ///< The number of coordinates, so 3 for a cube.
 
   bool is_cube() const { return name.find("cube") != std::string_view::npos; }
   bool is_arrayed() const { return name.ends_with("array"); }
@@ -35,7 +36,7 @@ struct TextureForm {
   enum Needs : uint8_t { kAnything, kFloats, kReadable, kWritable };
 
   std::string_view function;
-  std::string_view textures;  ///< The kinds that it takes, less their prefix `texture_`.
+  std::string_view textures;  ///< The texture kinds that it accepts, without the `texture_` prefix.
   std::string_view parameters;
   std::string_view result;
   Needs needs = kAnything;

@@ -1,5 +1,5 @@
-// The typed tree, which the resolver makes and the analyses and the lowering read. Whatever can be known
-// before the kernel runs is folded into a constant, every load is explicit, and all loops have one form.
+// The typed tree, which the resolver builds and the analyses and the lowering read. Const-expressions and
+// override-expressions are folded to constants, every load is explicit, and all loops have one form.
 #pragma once
 
 #include <algorithm>
@@ -24,13 +24,14 @@ enum class Phase : uint8_t { Const, Override, Runtime };
 struct Expr;
 struct Function;
 
-/// What a declaration turned out to be.
+/// The resolved information about a declaration.
 struct Symbol {
   const ast::Decl* decl = nullptr;
-  const Type* type = nullptr;           ///< Of a variable, a pointer to it. Null for a function.
-  const ir::Constant* value = nullptr;  ///< Of a constant or an override, or a private variable's first.
-  const Symbol* root = this;            ///< The variable or parameter that it points into.
-  bool partial = false;                 ///< Whether it points to only part of that.
+  const Type* type = nullptr;  ///< For a variable, a pointer type. Null for a function.
+  /// The value of a constant or override, or the initial value of a private variable.
+  const ir::Constant* value = nullptr;
+  const Symbol* root = this;  ///< The root identifier: the variable or parameter pointed into.
+  bool partial = false;       ///< Whether it points to only part of `root`.
   Function* function = nullptr;
   uint32_t group = 0;
   uint32_t binding = 0;
@@ -46,31 +47,31 @@ struct Symbol {
 
 struct Expr {
   enum class Kind : uint8_t {
-    Constant,      ///< `value`, which is null while an override is unknown, and where `&&` or `||` skips it.
+    Constant,      ///< `value`; null if it depends on an unknown override or is short-circuited away.
     Name,          ///< `symbol`
     Target,        ///< (reference): the left side of the enclosing compound assignment, already evaluated.
     Load,          ///< (reference)
     Access,        ///< (reference, index)
     Extract,       ///< (value, index)
     Swizzle,       ///< (vector, or a reference to one), `components`
-    Construct,     ///< (parts); a vector's may be vectors, or one scalar for all.
+    Construct,     ///< (parts); a vector's parts may be vectors, or a single scalar to splat.
     Operation,     ///< `op` (operands), which is pure.
     ShortCircuit,  ///< `op` (left, right)
     Call,          ///< `symbol` (arguments)
-    Builtin,       ///< `builtin` (arguments), for those that are no Operation.
+    Builtin,       ///< `builtin` (arguments), for built-in functions that are not an Operation.
   };
 
   Kind kind = Kind::Constant;
   Phase phase = Phase::Runtime;
-  bool is_reference = false;  ///< It has a pointer's type, but is loaded where a value is needed.
+  bool is_reference = false;  ///< A reference has a pointer type, but is loaded where a value is needed.
   ir::Op op = ir::Op::Add;
   union {
     std::array<uint8_t, 4> components{};
-    /// Of calling a builtin in non-uniform control flow; none if that is allowed.
+    /// For a Builtin: the severity of calling it in non-uniform control flow; empty if that is allowed.
     std::optional<Severity> severity;
   };
   Span span;
-  const Type* type = nullptr;  ///< Null for a call that gives nothing.
+  const Type* type = nullptr;  ///< Null for a call that returns no value.
   union {
     const ir::Constant* value = nullptr;
     const Symbol* symbol;
@@ -79,11 +80,11 @@ struct Expr {
   List<const Expr*> operands;
 
   const ir::Constant* constant() const { return kind == Kind::Constant ? value : nullptr; }
-  /// A swizzle that can be assigned to. Its type is that of its value.
+  /// Whether this is an assignable swizzle. Unlike other references, it has the type of its value.
   bool is_swizzled_reference() const { return kind == Kind::Swizzle && operands[0]->is_reference; }
 };
 
-/// The name that a reference or a pointer starts from.
+/// Returns the symbol at the base of a reference or pointer expression.
 inline const Symbol& base_of(const Expr& view) {
   const Expr* expr = &view;
   while (expr->kind != Expr::Kind::Name) expr = expr->operands[0];
@@ -92,9 +93,9 @@ inline const Symbol& base_of(const Expr& view) {
 inline const Symbol& root_of(const Expr& view) { return *base_of(view).root; }
 inline bool is_partial(const Expr& view) { return view.kind != Expr::Kind::Name || view.symbol->partial; }
 
-/// Evaluates an expression without recursing down its first operands, which in `a + b + ...` go on without
-/// limit. `leaf(expr)` handles what is no operator, and `step(expr, first)` an operator whose first operand
-/// is done.
+/// Folds over an expression without recursing into first operands, since `a + b + ...` can be arbitrarily
+/// deep. `leaf(expr)` handles the innermost first operand, which is not an operator. `step(expr, first)`
+/// handles an operator, given the result for its first operand.
 template <typename Leaf, typename Step>
 auto fold_operators(const Expr& root, Leaf leaf, Step step) {
   std::vector<const Expr*> chain;
@@ -108,12 +109,12 @@ auto fold_operators(const Expr& root, Leaf leaf, Step step) {
   return result;
 }
 
-/// The ways in which a statement can end.
+/// The ways in which a statement can end, as in WGSL's behavior analysis.
 enum Behavior : uint8_t { kNext = 1, kBreak = 2, kContinue = 4, kReturn = 8 };
 
 struct Stmt;
 
-/// It ends at the first statement that never goes on to the next.
+/// A statement list without unreachable code: it stops at the first statement whose behaviors lack kNext.
 struct Block {
   List<const Stmt*> statements;
   uint8_t behaviors = kNext;
@@ -128,7 +129,7 @@ struct Clause {
 struct Stmt {
   enum class Kind : uint8_t {
     Let,       ///< symbol, value
-    Var,       ///< symbol, perhaps value
+    Var,       ///< symbol, optional value
     Store,     ///< target, value
     Evaluate,  ///< value
     Block,     ///< one clause
@@ -137,7 +138,7 @@ struct Stmt {
     Loop,      ///< two clauses: the body, and the continuing block
     Break,
     Continue,
-    Return,  ///< perhaps value
+    Return,  ///< optional value
   };
 
   Kind kind = Kind::Evaluate;
@@ -149,14 +150,14 @@ struct Stmt {
   List<Clause> clauses;
 };
 
-/// A value that a pipeline gives to an entry point or takes from it.
+/// A built-in input or output value of an entry point.
 struct BuiltinValue {
-  /// Over which invocations it is the same.
+  /// The widest scope in which the value is uniform.
   enum class Uniform : uint8_t { Never, Subgroup, Workgroup };
 
   std::string_view name;
   std::string_view type;
-  uint8_t input_of = 0;  ///< A bit for each stage.
+  uint8_t input_of = 0;  ///< A mask of stages, as is `output_of`.
   uint8_t output_of = 0;
   std::optional<ir::Input> input;
   Uniform uniform = Uniform::Never;
@@ -169,11 +170,11 @@ struct MemoryAccess {
   bool writes = false;
 };
 
-/// Something that not every stage may do.
+/// An operation that only some shader stages allow.
 struct Restriction {
   Span span;
   std::string_view what;
-  uint8_t stages = 0;  ///< A bit for each that may.
+  uint8_t stages = 0;  ///< A mask of the stages that allow it.
 };
 
 constexpr uint8_t bit(Stage stage) { return 1 << int(stage); }
@@ -188,16 +189,17 @@ struct Function {
   bool must_use = false;
   Block body;
 
-  std::vector<const Expr*> calls;  ///< Of the source's own functions.
+  std::vector<const Expr*> calls;  ///< Its calls to user-defined functions.
   std::vector<MemoryAccess> accesses;
   std::vector<Restriction> restrictions;
   uint64_t variable_bytes = 0;
 
-  // Of an entry point.
+  // The remaining members are for entry points only.
   std::optional<Stage> stage;
-  std::array<uint32_t, 3> workgroup_size{1, 1, 1};  ///< 0 where it waits for an override.
+  std::array<uint32_t, 3> workgroup_size{1, 1, 1};  ///< 0 where it depends on an unknown override.
   Span workgroup_size_span;
-  /// By parameter: itself, or each of its members. Null for what is not built in.
+  /// For each parameter, its built-in value, or one for each member of a struct. Null for a user-defined
+  /// input.
   std::vector<std::vector<const BuiltinValue*>> inputs;
 };
 
@@ -207,7 +209,7 @@ struct Module {
 
   const Symbol& operator[](const ast::Decl* decl) const { return symbols[decl->id]; }
 
-  /// Nobody reads past the first hundred, and the specification lets the rest be dropped.
+  /// Records a warning. Only the first 100 are kept, which the specification allows.
   void warn(Diagnostic diagnostic, Severity severity) {
     diagnostic.severity = severity;
     if (warnings.size() < 100) warnings.push_back(std::move(diagnostic));
@@ -217,10 +219,11 @@ struct Module {
   Types types;
   Arena arena;
   std::deque<ir::Constant> constants;
-  std::vector<Symbol> symbols;     ///< By declaration.
+  std::vector<Symbol> symbols;     ///< Indexed by declaration id.
   std::deque<Function> functions;  ///< Callees before callers.
   std::vector<Diagnostic> warnings;
-  bool has_workgroup_collectives = false;  ///< Whether any call needs uniform control flow, in that scope.
+  /// Whether any call needs uniform control flow at workgroup scope, and likewise at subgroup scope.
+  bool has_workgroup_collectives = false;
   bool has_subgroup_collectives = false;
 };
 

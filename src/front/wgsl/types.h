@@ -23,9 +23,9 @@ class Types {
  public:
   enum Property : uint8_t {
     kPlain = 1 << 0,          ///< Not a pointer, a texture or a sampler.
-    kConstructible = 1 << 1,  ///< It can be a value.
+    kConstructible = 1 << 1,  ///< It can be created, loaded, stored, passed and returned.
     kHostShareable = 1 << 2,
-    kFixedSize = 1 << 3,  ///< Its size is known before overrides are.
+    kFixedSize = 1 << 3,  ///< It has a creation-fixed footprint: a size that needs no override.
     kAtomicFree = 1 << 4,
   };
 
@@ -34,17 +34,17 @@ class Types {
   ir::TypeTable& table;
 
   bool is(const Type* type, Property property) { return (properties(type) & property) != 0; }
-  /// The innermost part of a type that keeps it from having the property.
+  /// Returns the innermost part of `type` that lacks the property, for error messages.
   const Type* obstacle(const Type* type, Property property);
 
-  /// Whether a value converts without being told to, as an abstract one does.
+  /// Whether `from` converts automatically to `to`: they are equal, or `from` is a suitable abstract type.
   bool converts(const Type* from, const Type* to);
-  /// The one of the two that the other converts to, or null.
+  /// Returns whichever of the two types the other converts to, or null.
   const Type* common(const Type* a, const Type* b);
-  /// With i32 for abstract integers and f32 for abstract floats.
+  /// Returns the concretization of a type: abstract integers become i32, and abstract floats f32.
   const Type* concrete(const Type* type);
 
-  /// What `modf`, `frexp` and `atomicCompareExchangeWeak` give for a value.
+  /// The result structs of `modf`, `frexp` and `atomicCompareExchangeWeak`.
   enum class Result : uint8_t { Modf, Frexp, Exchange };
   const Type* result(Result kind, const Type* value);
 
@@ -54,7 +54,7 @@ class Types {
 
  private:
   uint8_t properties(const Type* type);
-  /// The scalar that decides whether a type is abstract, if it has one.
+  /// Returns the innermost scalar type, which decides whether `type` is abstract. Empty if there is none.
   std::optional<Scalar> leaf(const Type* type) const;
   const Type* with_leaf(const Type* type, Scalar scalar);
 

@@ -17,26 +17,26 @@ using typed::Stmt;
 using typed::Symbol;
 using Node = FlowGraph::Node;
 using Role = FlowGraph::Role;
-/// The invocations that must agree.
+/// The uniformity scope: the set of invocations across which a value must be the same.
 using Scope = typed::BuiltinValue::Uniform;
 
-// A function's graph starts with what its callers give it: the control flow, and then for each parameter its
-// value and, if it points to a function variable, what that holds.
+// The first nodes of a function's graph are its inputs: the control flow at the call site, then two nodes per
+// parameter. These are its value and, for a pointer to the function address space, the pointee's contents.
 constexpr Node kEntryFlow = 0;
 constexpr Node value_input(size_t parameter) { return 1 + 2 * parameter; }
 constexpr Node contents_input(size_t parameter) { return 2 + 2 * parameter; }
 
-/// What something that a function gives back depends on.
+/// The dependencies of a function's output: its return value, or the final contents of a pointer parameter.
 struct Sources {
   bool varies = false;
   std::vector<Node> inputs;
 };
 
 struct Summary {
-  /// By input, the call of a builtin that needs it to be uniform; the gravest, if there are several.
+  /// For each input, the built-in call that requires it to be uniform, or null. The most severe call wins.
   std::vector<const Expr*> needed_by;
   Sources result;
-  std::vector<Sources> contents;  ///< By parameter.
+  std::vector<Sources> contents;  ///< Indexed by parameter.
 };
 
 using Summaries = std::unordered_map<const typed::Function*, Summary>;
@@ -97,9 +97,9 @@ class FunctionAnalysis {
   /// A node that must be uniform.
   struct Requirement {
     Node node;
-    const Expr* call;      ///< In this function.
-    const Expr* argument;  ///< Null if it is the control flow.
-    const Expr* cause;     ///< The call of a builtin: the same, or one in a callee.
+    const Expr* call;      ///< The call site in this function.
+    const Expr* argument;  ///< Null if the requirement is on control flow.
+    const Expr* cause;     ///< The built-in call responsible: `call` itself, or one in a callee.
   };
 
   void parameter(size_t index) {
@@ -117,7 +117,7 @@ class FunctionAnalysis {
     }
   }
 
-  // Conclusions.
+  // Checking requirements and summarising the function.
 
   bool is_input(Node node) const { return node < value_input(function_.parameters.size()); }
 
@@ -145,7 +145,7 @@ class FunctionAnalysis {
                            : Fault(call->span, "'{}' must be called in uniform control flow", callee);
     if (call != cause) fault.label(cause->span, "because it reaches this call of '{}'", builtin);
 
-    Node condition = FlowGraph::kNone;  // The nearest to the call.
+    Node condition = FlowGraph::kNone;  // The condition nearest to the call.
     for (Node step = source; step != FlowGraph::kNone; step = graph_.came_from(step)) {
       if (graph_.role(step) == Role::Condition) condition = step;
     }
@@ -170,9 +170,9 @@ class FunctionAnalysis {
     return sources;
   }
 
-  // Expressions. Each depends on the control flow; a reference or a pointer stands for its address.
+  // Expressions. Every node depends on the control flow. The node of a reference or pointer is its address.
 
-  /// For nodes that already depend on the control flow.
+  /// Returns a node that depends on `a` and `b`. Both must already depend on the control flow.
   Node both(Node a, Node b) { return a == b || b == flow_ ? a : a == flow_ ? b : graph_.add({a, b}); }
   Node varying(Role role, Span span) { return graph_.add({flow_}, role, span); }
   Node condition(Node value, Span span) {
@@ -244,7 +244,8 @@ class FunctionAnalysis {
     for (size_t i = 0; i < expr.operands.size(); ++i) {
       const Expr& pointer = *expr.operands[i];
       if (!points_to_function_memory(pointer.type)) continue;
-      // Of two pointers into one variable, the second must not undo what the first did.
+      // If two arguments point into one variable, the second must not overwrite the dependencies of the
+      // first.
       const bool whole = !is_partial(pointer) && variables_.read(root_of(pointer).id()) < first_output;
       assign(pointer, inputs[value_input(i)], output(callee.contents[i], Role::Written, pointer.span), whole);
     }
@@ -273,7 +274,7 @@ class FunctionAnalysis {
     return varies ? varying(Role::Result, expr.span) : arguments;
   }
 
-  // Statements. Each leaves `flow_` as the control flow after it.
+  // Statements. Each sets `flow_` to the control flow that follows it.
 
   void block(const typed::Block& body) {
     for (const Stmt* stmt : body.statements) statement(*stmt);
@@ -315,7 +316,7 @@ class FunctionAnalysis {
     assign(reference, target_, value(*stmt.value), every_component && !is_partial(reference));
   }
 
-  /// Walks one of several alternatives, and gives the control flow at its end.
+  /// Analyses one arm of an `if` or `switch`, and returns the control flow at its end.
   Node arm(const typed::Block& body, Variables::Join& join) {
     const Node start = flow_;
     const size_t mark = variables_.mark();
@@ -325,8 +326,8 @@ class FunctionAnalysis {
     return std::exchange(flow_, start);
   }
 
-  /// An `else if` counts as an `if` nested in an `else`, after each of which control flow is what it was
-  /// before unless it can be left by a jump.
+  /// Treats `else if` as an `if` nested in an `else`. Control flow reconverges after each `if`, unless a
+  /// `break`, `continue` or `return` can leave it.
   void if_statement(const Stmt& stmt) {
     Variables::Join join = variables_.open();
     std::vector<std::pair<Node, Node>> flows;  // Before the condition, and at the end of the arm.
@@ -386,13 +387,13 @@ class FunctionAnalysis {
 
   FlowGraph graph_;
   Variables variables_{graph_};
-  std::unordered_map<uint32_t, Node> values_;  ///< Of parameters and `let`s, by declaration.
+  std::unordered_map<uint32_t, Node> values_;  ///< Nodes of parameters and `let`s, by declaration id.
   Node result_ = FlowGraph::kNone;
-  std::vector<std::pair<size_t, Node>> outputs_;  ///< What is left where each parameter points.
+  std::vector<std::pair<size_t, Node>> outputs_;  ///< The final contents of each pointer parameter.
   std::vector<Requirement> requirements_;
 
   Node flow_ = kEntryFlow;
-  Node target_ = FlowGraph::kNone;  ///< The address in the assignment at hand.
+  Node target_ = FlowGraph::kNone;  ///< The address that the current assignment stores to.
   Variables::Join* break_target_ = nullptr;
   Variables::Join* continue_target_ = nullptr;
 };

@@ -4,8 +4,8 @@
 
 namespace lanework::wgsl {
 
-/// WGSL's uniformity analysis: barriers, derivatives and subgroup operations must be reached by all their
-/// invocations together. Throws what is an error, and adds the rest to the module's warnings.
+/// WGSL's uniformity analysis: barriers, derivatives and subgroup operations must be called in uniform
+/// control flow. Throws diagnostics of error severity, and adds the others to the module's warnings.
 void check_uniformity(typed::Module& module);
 
 }  // namespace lanework::wgsl

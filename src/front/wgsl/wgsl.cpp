@@ -45,7 +45,7 @@ class Program final : public ir::Program {
  private:
   std::shared_ptr<const Source> source_;
   ast::Module syntax_;
-  ir::TypeTable types_;  ///< Those that the interface refers to.
+  ir::TypeTable types_;  ///< Owns the types that the interface refers to.
   Reflection reflection_;
   std::vector<Diagnostic> warnings_;
 };
