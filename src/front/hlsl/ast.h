@@ -1,5 +1,5 @@
-// The syntax tree. Names are not yet bound, and a chain such as `a + b + c` leans left, so whoever walks it
-// must loop down the first operands rather than recurse.
+// The syntax tree. Names are not yet resolved. A left-associative chain such as `a + b + c` can be
+// arbitrarily deep, so code that walks it must iterate, not recurse, down the first operands.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ struct Stmt;
 struct Name {
   std::string_view text;
   Span span;
-  const Name* scope = nullptr;  ///< What stands before `::`. The global scope has no text.
+  const Name* scope = nullptr;  ///< The qualifier before `::`. Its text is empty for the global scope.
 
   explicit operator bool() const { return !text.empty(); }
 };
@@ -36,18 +36,18 @@ enum Modifier : uint16_t {
   kUniform = 1 << 8,
 };
 
-/// The lengths of an array, outermost first. One that is left out is null.
+/// The dimensions of an array, outermost first. An omitted dimension is null.
 using Lengths = List<const Expr*>;
 
 struct TypeName {
   Name name;
   Span span;
   uint16_t modifiers = 0;
-  std::optional<bool> packs_row_major;  ///< By `#pragma pack_matrix`.
-  const Decl* definition = nullptr;     ///< Of a struct or an enum that is defined on the spot.
-  const TypeName* argument = nullptr;   ///< The first between `<` and `>`.
-  List<const Expr*> sizes;              ///< The others.
-  Lengths lengths;                      ///< Only where no name follows, as in a cast.
+  std::optional<bool> packs_row_major;  ///< The `#pragma pack_matrix` in effect, if any.
+  const Decl* definition = nullptr;     ///< The struct or enum, if it is defined inline here.
+  const TypeName* argument = nullptr;   ///< The first template argument.
+  List<const Expr*> sizes;              ///< The remaining template arguments.
+  Lengths lengths;                      ///< Array dimensions; only where no name follows, as in a cast.
 
   bool has(Modifier modifier) const { return (modifiers & modifier) != 0; }
 };
@@ -55,20 +55,20 @@ struct TypeName {
 struct Expr {
   enum class Kind : uint8_t {
     Number,  ///< `name` is its text.
-    Bool,    ///< Likewise.
+    Bool,    ///< `name` is its text.
     Name,
     Unary,         ///< `op` is Add, Neg or Not; Eq stands for `!`.
-    Prefix,        ///< `++x`, by `op`
-    Postfix,       ///< `x++`, by `op`
+    Prefix,        ///< `++x` or `--x`; `op` is Add or Sub.
+    Postfix,       ///< `x++` or `x--`; `op` is Add or Sub.
     Binary,        ///< `op`
     ShortCircuit,  ///< `op` is And or Or.
     Comma,
     Assign,
-    Update,  ///< `x += y`, by `op`
+    Update,  ///< A compound assignment such as `x += y`, with the operator in `op`.
     Conditional,
     Cast,        ///< `(type)x`
     Construct,   ///< `type(x, y)`
-    SizeOf,      ///< Of `type`, or else of the operand.
+    SizeOf,      ///< `sizeof(type)`, or the size of the operand if `type` is null.
     Call,        ///< `name(x, y)`
     MethodCall,  ///< `x.name<type>(y)`
     Member,      ///< `x.name`
@@ -78,9 +78,9 @@ struct Expr {
 
   Kind kind = Kind::Name;
   ir::Op op = ir::Op::Add;
-  bool packs_row_major = false;  ///< At a call of a method, by `#pragma pack_matrix`.
+  bool packs_row_major = false;  ///< For a method call, the `#pragma pack_matrix` in effect.
   Span span;
-  Name name;  ///< Of an operator, its symbol.
+  Name name;  ///< For an operator, its symbol.
   const TypeName* type = nullptr;
   List<const Expr*> operands;
 };
@@ -107,8 +107,8 @@ struct Stmt {
   };
 
   Kind kind = Kind::Block;
-  bool has_continue = false;  ///< Of a loop.
-  Span span;                  ///< Of one that holds others, its keyword; of a block, its closing brace.
+  bool has_continue = false;  ///< Whether a `continue` targets this loop.
+  Span span;                  ///< For control flow, only the keyword; for a block, the closing brace.
   const Expr* value = nullptr;
   const Stmt* start = nullptr;
   const Expr* step = nullptr;
@@ -123,7 +123,7 @@ struct Attribute {
   Span span;
 };
 
-/// What may follow a declarator after colons.
+/// The `: semantic`, `: register(...)` and `: packoffset(...)` annotations of a declarator.
 struct Annotations {
   Name semantic;
   Name slot;  ///< `register(t0, space1)`
@@ -145,8 +145,8 @@ struct Decl {
   };
 
   Kind kind = Kind::Variable;
-  uint32_t id = 0;   ///< Dense, and in the order of the source.
-  uint32_t end = 0;  ///< The first id that is declared after this one has ended.
+  uint32_t id = 0;   ///< Declarations are numbered consecutively in source order.
+  uint32_t end = 0;  ///< One past the last id that is nested in this declaration.
   Name name;
   const TypeName* type = nullptr;
   Lengths lengths;
@@ -157,7 +157,7 @@ struct Decl {
   const Annotations* annotations = nullptr;  ///< Never null.
 };
 
-/// The id of the constant buffer that holds the loose globals.
+/// The id of `$Globals`, the implicit constant buffer for uniforms declared outside any `cbuffer`.
 constexpr uint32_t kGlobalsId = 0;
 
 struct Unit {

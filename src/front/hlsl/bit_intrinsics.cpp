@@ -8,7 +8,7 @@ using Kind = Type::Kind;
 
 Value count_bits(Call& call) {
   const Type* type = unify(call);
-  // Widened first, a 16-bit integer with no bit set gives -1 in all 32.
+  // Widen before a bit search, so that a 16-bit integer with no bit set gives a 32-bit -1.
   const Value x = call.emit.with_base(
       call.inputs[0], call.intrinsic.op == Op::CountOneBits ? type->base : widened(type->base));
   return call.emit.with_base(call.emit.apply(call.intrinsic.op, x.type, {x}), Scalar::U32);
@@ -19,7 +19,7 @@ Value reverse_bits(Call& call) {
   return call.emit.apply(Op::ReverseBits, type, call.inputs);
 }
 
-/// Scalar by scalar.
+/// Applies `make` to each scalar of a value.
 template <typename Make>
 Value map_scalars(Emitter& emit, const Value& value, Scalar result, Make make) {
   if (value.type->is(Kind::Scalar)) return make(value);
@@ -55,7 +55,7 @@ Value join_words(Call& call) {
   return join(low, high);
 }
 
-/// `asuint(x)`, or `asuint(x, low, high)` of a double.
+/// Lowers `asuint(x)`, or `asuint(x, low, high)` for a double.
 Value as_words(Call& call) {
   Emitter& emit = call.emit;
   if (call.outputs_given == 0) return reinterpret<Scalar::U32>(call);
@@ -77,7 +77,8 @@ Value unpack_half(Call& call) {
   });
 }
 
-/// Direct3D rounds toward zero, so the nearest half steps back if it lies further out.
+/// Lowers `f32tof16`. Direct3D rounds toward zero and the IR to nearest, so subtract one ULP if the magnitude
+/// was rounded up.
 Value pack_half(Call& call) {
   Emitter& emit = call.emit;
   return map_scalars(emit, input_of(call, Scalar::F32), Scalar::U32, [&](const Value& x) {
@@ -97,7 +98,7 @@ Value pack_bytes(Call& call) {
                          {input_as(call, 0, kFields, {0, 4})});
 }
 
-/// Its fields are signed, though it clamps them to those of unsigned bytes.
+/// Lowers `pack_clamp_u8`, which takes signed inputs but clamps them to [0, 255].
 Value pack_clamped_unsigned(Call& call) {
   const Value fields = input_as(call, 0, Scalar::I32, {0, 4});
   call.inputs[0] = call.emit.apply(Op::Max, fields.type, {fields, call.emit.zero(fields.type)});

@@ -21,7 +21,7 @@ struct Integer {
   int64_t as_signed() const { return static_cast<int64_t>(bits); }
 };
 
-/// 0 for what is no binary operator.
+/// Returns 0 if the text is not a binary operator.
 int precedence_of(std::string_view text) {
   static constexpr std::pair<std::string_view, int> kOperators[] = {
       {"||", 1}, {"&&", 2}, {"|", 3},  {"^", 4},  {"&", 5}, {"==", 6}, {"!=", 6}, {"<", 7},  {">", 7},
@@ -84,7 +84,8 @@ Integer value_of_number(const Token& token) {
   return {bits, has_u || bits > INT64_MAX};
 }
 
-/// `is_live` is false in an operand that `&&`, `||` or `?:` passes over, where dividing by zero is no fault.
+/// Evaluates an `#if` expression by precedence climbing. `is_live` is false in an operand that `&&`, `||` or
+/// `?:` leaves unevaluated, where division by zero is not an error.
 class Condition {
  public:
   Condition(Macros& macros, Expander::Input line)

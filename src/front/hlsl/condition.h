@@ -4,7 +4,7 @@
 
 namespace lanework::hlsl {
 
-/// Whether the expression of an `#if` holds. It runs to the end of the input.
+/// Evaluates the condition of an `#if` or `#elif`, which extends to the end of `line`.
 bool evaluate_condition(Macros& macros, Expander::Input line);
 
 }  // namespace lanework::hlsl

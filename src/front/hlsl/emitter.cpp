@@ -37,7 +37,7 @@ bool needs_integers(Op op) { return op >= Op::And && op <= Op::Shr; }
 }  // namespace
 
 Emitter& Emitter::at(Span span) {
-  constexpr uint64_t kMostValues = 4 * limits::kInstructions;  // Folding makes values and no instructions.
+  constexpr uint64_t kMostValues = 4 * limits::kInstructions;  // Constant folding adds only values.
   if (const ir::Module& made = builder.module();
       made.inst_count() > limits::kInstructions || made.value_count() > kMostValues)
     throw Fault(span, "the code up to here passes the limit of {} instructions", limits::kInstructions);
@@ -140,7 +140,8 @@ Value Emitter::gather(const Type* type, Values items) {
   return gather_next(type, items);
 }
 
-/// Keeps an item whole where it can. The next is the last of those pending.
+/// Builds a value of `type` from the stack `pending`, whose next item is at the back. Items are split only
+/// where necessary.
 Value Emitter::gather_next(const Type* type, Values& pending) {
   if (type->scalars == 0) return zero(type);
   while (pending.back().type->scalars >= type->scalars) {
@@ -181,7 +182,8 @@ Value Emitter::with_base(const Value& value, Scalar base) {
   return converted;
 }
 
-/// Direct3D goes up to the largest integer, and the IR only to the largest that a float holds.
+/// Converts floats to integers with saturation. Direct3D saturates to the largest integer, but the IR's
+/// Convert only to the largest that the float type can represent.
 Value Emitter::saturate(const Value& floats, const Type* to) {
   const Value largest =
       constant(types.numeric(to->base), {to->base, wrap_to(to->base, highest_integer(to->base))});
@@ -196,7 +198,7 @@ Value Emitter::concrete(const Value& value) {
   if (is_float(value.base())) return with_base(value, Scalar::F32);
   const Value first = gather(types.numeric(value.base()), {value});
   const Integer number = to_integer(value.base(), first.ir->bits());
-  // `~0xFFFFFFFF` and the like are meant as 32 bits.
+  // Values such as `~0xFFFFFFFF`, down to -2^32, are meant as 32-bit integers.
   const bool is_wide = number > UINT32_MAX || number < -Integer{UINT32_MAX} - 1;
   return with_base(value, is_wide ? Scalar::I64 : number > INT32_MAX ? Scalar::U32 : Scalar::I32);
 }
@@ -209,7 +211,8 @@ Value Emitter::splat(const Value& scalar, const Type* to) {
   return generate(to, [element = splat(scalar, to->element)](uint32_t) { return element; });
 }
 
-/// A matrix keeps its top left corner; anything else its first scalars.
+/// Converts a value to another shape. A single scalar is splatted. Truncation keeps the top left corner
+/// between matrices, and otherwise the leading scalars.
 Value Emitter::reshape(const Value& value, const Type* to) {
   if (value.type == to) return value;
   if (value.type->scalars == 1) return splat(gather(types.numeric(value.base()), {value}), to);
@@ -297,7 +300,7 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
     throw Fault(span(), "'{}' does not take doubles", symbol).note("cast them to 'float'");
   if (op == Op::Rem && is_float(common->base))
     return float_remainder(convert(left, common), convert(right, common));
-  // In the IR too, a scalar stands for every component.
+  // Scalar operands need no splat, since the IR broadcasts them too.
   for (Value* operand : {&left, &right})
     *operand =
         operand->type->is(Kind::Scalar) ? with_base(*operand, common->base) : convert(*operand, common);
@@ -310,8 +313,8 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
   return apply(op, is_comparison(op) ? types.with_base(common, Scalar::Bool) : common, {left, right});
 }
 
-/// In Direct3D a divisor of zero gives all ones. This is said in arithmetic, since an index that a select
-/// chose would lose its range and its pattern.
+/// Emits unsigned `/` or `%`. In Direct3D a zero divisor gives all ones. This uses arithmetic rather than a
+/// select, which would hide an index's range and lane pattern from the optimiser.
 Value Emitter::divide_unsigned(Op op, const Type* result, const Value& dividend, const Value& divisor) {
   const Value plain = apply(op, result, {dividend, divisor});
   const Value one = number(result->base, 1);
@@ -320,8 +323,8 @@ Value Emitter::divide_unsigned(Op op, const Type* result, const Value& dividend,
   return apply(op == Op::Div ? Op::Max : Op::Add, result, {plain, ones});
 }
 
-/// It has the dividend's sign and is smaller than the divisor. The IR's is neither where the quotient is
-/// rounded to a whole number, and there DXC's is zero.
+/// The result must have the dividend's sign and a smaller magnitude than the divisor. The IR's Rem can
+/// violate either rule when the quotient rounds to an integer. DXC gives zero there, and so does this.
 Value Emitter::float_remainder(const Value& dividend, const Value& divisor) {
   const Type* type = dividend.type;
   const Type* bools = types.with_base(type, Scalar::Bool);
@@ -334,8 +337,8 @@ Value Emitter::float_remainder(const Value& dividend, const Value& divisor) {
   return apply(Op::Select, type, {rest, none, apply(Op::Or, bools, {is_below, is_above})});
 }
 
-/// As in DXC, a literal takes the type of its count, or at least int. One that this would change stays as
-/// it is, as other compilers have it.
+/// Gives a type to a literal that is shifted. As in DXC, it takes the type of the shift count, promoted to at
+/// least int. If that type cannot represent it, it takes its default type instead, as in other compilers.
 Value Emitter::shifted_literal(Op op, const Value& literal, Scalar count) {
   const Scalar by_count = count != Scalar::Bool && bits_in(count) >= 32 ? count : Scalar::I32;
   const Value first = gather(types.numeric(Scalar::AbstractInt), {literal});

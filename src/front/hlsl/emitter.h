@@ -1,5 +1,4 @@
-// Values with HLSL's types, and its conversions and operators on them, made as IR. What is constant is
-// folded.
+// Emits IR for HLSL-typed values, conversions and operators, with constant folding.
 #pragma once
 
 #include <functional>
@@ -15,7 +14,7 @@ namespace lanework::hlsl {
 
 struct Value {
   const Type* type = nullptr;
-  ir::Value* ir = nullptr;  ///< Of a buffer, the pointer to its array. Null for void.
+  ir::Value* ir = nullptr;  ///< For a buffer, the pointer to its array. Null for void.
   Span span;
 
   Scalar base() const { return type->base; }
@@ -24,7 +23,8 @@ struct Value {
 
 using Values = std::vector<Value>;
 
-/// How poor a match an implicit conversion is, from 0 for none; nothing if there is no such conversion.
+/// Returns the rank of an implicit conversion for overload resolution: 0 is an exact match, and higher is
+/// worse. Returns nothing if there is no implicit conversion.
 std::optional<uint32_t> conversion_rank(const Type* from, const Type* to);
 
 class Emitter {
@@ -35,12 +35,13 @@ class Emitter {
   ir::Builder builder;
   std::vector<Diagnostic> warnings;
 
-  /// Gives its span to the instructions and values that are made from now on. Refuses to go on past too many.
+  /// Sets the source span of the instructions and values emitted from now on. Throws if the module has
+  /// exceeded the instruction limit.
   Emitter& at(Span span);
   Span span() const { return builder.origin.span; }
   void warn(Fault fault);
 
-  /// What `make` gives, while instructions go to another block.
+  /// Calls `make` with the insertion point in `block`, and returns its result.
   template <typename Make>
   auto inside(ir::Block& block, Make make) {
     struct Return {
@@ -51,7 +52,8 @@ class Emitter {
     builder.move_to(block);
     return make();
   }
-  /// Likewise, for code that is checked but never runs.
+  /// Calls `make` and discards the instructions that it emits. This is for code that is checked but never
+  /// runs.
   template <typename Make>
   auto aside(Make make) {
     ir::Block unused;
@@ -63,13 +65,14 @@ class Emitter {
   Value number(Scalar base, double number) const;
   Value zero(const Type* type) const;
 
-  /// Any instruction with one result.
+  /// Emits an instruction with one result, or folds it to a constant.
   ir::Value* apply(ir::Op op, const ir::Type* result, ir::Values operands);
-  /// For the u32s of addresses.
+  /// Emits u32 address arithmetic with a constant right operand.
   ir::Value* apply(ir::Op op, ir::Value* left, uint64_t right);
-  /// On matrices it goes row by row, unless the operation is one on whole matrices.
+  /// Applies an operation to HLSL values. Matrices are processed row by row, except by MatMul and Transpose.
   Value apply(ir::Op op, const Type* result, const Values& operands);
-  /// The operands that are not scalars have the result's shape. `make` is never given a matrix.
+  /// Calls `make` once per row if the result is a matrix, and otherwise once, so `make` never sees a matrix.
+  /// Each operand must be a scalar or have the result's shape.
   Value by_rows(const Type* result, const Values& operands,
                 const std::function<Value(const Type*, const Values&)>& make);
 
@@ -86,29 +89,29 @@ class Emitter {
     for (uint32_t i = 0; i < type->count; ++i) parts.push_back(make_part(i));
     return assemble(type, parts);
   }
-  /// Fills a type with the first scalars of the items, in order, however they are grouped.
+  /// Flattens `items` to scalars, and builds a value of `type` from the first of them, in order.
   Value gather(const Type* type, Values items);
   Value transpose(const Value& matrix);
-  /// Counts a value that is taken apart against the limit on those.
+  /// Counts the parts of an array or struct that is processed element by element. Throws past a total limit.
   void count_parts(const Type* type);
 
   // Conversions. Those that can fail throw a CompileError at the value's span.
 
   Value with_base(const Value& value, Scalar base);
-  /// A literal as what it is when it meets nothing.
+  /// Gives an unsuffixed literal its default concrete type. Other values are returned unchanged.
   Value concrete(const Value& value);
   Value convert(const Value& value, const Type* to);
   Value cast(const Value& value, const Type* to);
-  /// The type that the operands of `what`, an operator or a function, are brought to.
+  /// Returns the common type of the operands. `what` names the operator or function in error messages.
   const Type* common_type(const Values& operands, std::string_view what);
-  /// Likewise, for one operand.
+  /// Throws unless the operand is a scalar, a vector or a matrix.
   static void require_number(const Value& operand, std::string_view what);
 
   // Operators.
 
   Value binary(ir::Op op, std::string_view symbol, Value left, Value right);
   Value unary(ir::Op op, std::string_view symbol, Value operand);
-  /// Of two values of one type.
+  /// Emits the floating-point `%` or `fmod`. Both operands must have the same type.
   Value float_remainder(const Value& dividend, const Value& divisor);
 
  private:

@@ -36,7 +36,7 @@ Lexeme Expander::next() {
   }
 }
 
-/// Declines if the macro takes arguments and none follow.
+/// Returns false, without expanding, if a function-like macro is not followed by `(`.
 bool Expander::begin_expansion(Macro& macro, const Lexeme& name) {
   Call call{macro, name.span, {}};
   std::optional<size_t> use;
@@ -46,7 +46,7 @@ bool Expander::begin_expansion(Macro& macro, const Lexeme& name) {
       return false;
     }
   }
-  // A name that is not written where it stands came from another macro, whose use is on record already.
+  // Record the use for diagnostics, unless the name came from another macro, whose use is already recorded.
   if (name.span.end - name.span.begin == name.text.size() &&
       (macros_.uses.empty() || macros_.uses.back().use.begin != name.span.begin)) {
     use = macros_.uses.size();
@@ -97,7 +97,8 @@ Expander::Tokens Expander::substitute(const Call& call) {
   const std::vector<Macro::Piece>& body = call.macro.body;
   std::vector<std::optional<Tokens>> expanded(call.arguments.size());
   Tokens result;
-  size_t chain_begin = 0;  // Where the pieces that `##` joins began. Each of them may be empty.
+  // Where the current chain of `##` operands starts in `result`. Any of the operands may be empty.
+  size_t chain_begin = 0;
   for (size_t i = 0; i < body.size(); ++i) {
     const Macro::Piece& piece = body[i];
     Lexeme single = piece.is_quoted ? quote(call.arguments[*piece.parameter], call.span) : piece.token;
@@ -171,7 +172,8 @@ Lexeme Expander::builtin(const Lexeme& name) {
   return token;
 }
 
-/// All work is paid for here, a token costing its text and a blank, so the limit bounds time and memory.
+/// Charges one token, at its length plus one, against the expansion limit. All expansion work is charged
+/// here, so the limit bounds both time and memory.
 void Expander::charge(size_t bytes, Span use) {
   macros_.copied_bytes += bytes + 1;
   if (macros_.copied_bytes > limits::kMacroBytes) {

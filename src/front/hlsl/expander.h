@@ -9,20 +9,22 @@
 
 namespace lanework::hlsl {
 
-/// What all the expanders of one source share.
+/// The macro table and other state that all the expanders of one source share.
 struct Macros {
   std::unordered_map<std::string_view, Macro*> defined;
-  /// Even those since undefined, which a directive among a macro's own arguments can bring about.
+  /// Owns every macro, even after `#undef`: a directive inside a macro's arguments can undefine it while it
+  /// is being expanded.
   std::deque<Macro> all;
-  /// The present text of `__LINE__` and its like, which are defined as null.
+  /// Returns the current text of a built-in macro such as `__LINE__`. These map to null in `defined`.
   std::function<std::string(std::string_view name)> spell_builtin;
   Spellings& spellings;
   std::vector<Provenance::MacroUse>& uses;
   uint64_t copied_bytes = 0;
-  uint32_t depth = 0;  ///< Of arguments within arguments.
+  uint32_t depth = 0;  ///< The nesting depth of argument pre-expansion.
 };
 
-/// A stream of tokens with its macros expanded, by C's rules.
+/// A token stream with macros expanded by C's rules. Instead of keeping hide sets, it disables a macro while
+/// its replacement is rescanned and marks the tokens that name it, as GCC and Clang do.
 class Expander {
  public:
   using Input = std::function<Lexeme()>;
@@ -35,7 +37,7 @@ class Expander {
  private:
   using Tokens = std::vector<Lexeme>;
 
-  /// Tokens that come before the rest of the input. Their macro is not expanded until they have all gone.
+  /// Tokens to rescan before the rest of the input. `macro`, if any, is disabled until all are consumed.
   struct Pending {
     Macro* macro;
     Tokens tokens;

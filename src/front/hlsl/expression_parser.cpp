@@ -32,7 +32,7 @@ const Operator* find_operator(std::string_view symbol) {
   return found == std::end(kOperators) ? nullptr : found;
 }
 
-// Those with no bit mean nothing to a compute kernel.
+// The modifiers that map to 0 have no effect on a compute kernel.
 constexpr std::pair<std::string_view, uint16_t> kModifiers[] = {
     {"const", ast::kConst},
     {"static", ast::kStatic},
@@ -71,7 +71,7 @@ std::string_view unsigned_form_of(std::string_view type) {
 
 }  // namespace
 
-// The cursor.
+// The token cursor.
 
 bool ExpressionParser::at_name(size_t ahead) const {
   return peek(ahead).kind == TokenKind::Identifier && !is_keyword(peek(ahead).text);
@@ -98,7 +98,7 @@ Fault ExpressionParser::expected(std::string_view what) const {
 Span ExpressionParser::expect(std::string_view text, std::string_view where) {
   if (at(text)) return take().span;
   Fault fault = expected(fmt::format("'{}' {}", text, where));
-  // What follows a missing semicolon is often on another line, and innocent.
+  // Report a missing semicolon just after the previous token, since the next is often on another line.
   if (text == ";") fault.diagnostic.span = {tokens_[at_ - 1].span.end, tokens_[at_ - 1].span.end};
   throw std::move(fault);
 }
@@ -160,7 +160,7 @@ bool ExpressionParser::at_type(size_t ahead) const {
 }
 
 bool ExpressionParser::at_modifier(size_t ahead) const {
-  // Some are no keywords, and may name a variable.
+  // Some modifiers are contextual keywords that can also name a variable, so require an identifier to follow.
   const std::string_view word = peek(ahead).text;
   return peek(ahead).kind == TokenKind::Identifier && peek(ahead + 1).kind == TokenKind::Identifier &&
          (find_modifier(word) || std::ranges::count(kUnsupportedModifiers, word) != 0);
@@ -309,7 +309,7 @@ const Expr* ExpressionParser::inner_unary() {
   return unary();
 }
 
-/// `(float(x) + y)` starts as `(float)x` does.
+/// Whether a cast starts here. This needs lookahead, since `(float(x) + y)` and `(float)x` begin alike.
 bool ExpressionParser::at_cast() const {
   if (!at("(")) return false;
   if (at_modifier(1)) return true;

@@ -12,14 +12,14 @@
 
 namespace lanework::hlsl {
 
-/// The lower half of the parser: the cursor, the names of types, and expressions.
+/// The base of the recursive-descent parser: the token cursor, type names and expressions.
 class ExpressionParser {
  public:
   ExpressionParser(std::vector<Token> tokens, Arena& arena) : arena_(arena), tokens_(std::move(tokens)) {}
 
  protected:
-  /// `(a) - b` is a cast only if `a` is a type, so the parser follows which names are. This forgets those
-  /// that are declared while it lives.
+  /// `(a) - b` is a cast only if `a` is a type, so the parser tracks which names are types. A NameScope's
+  /// destructor forgets the names declared during its lifetime.
   class NameScope {
    public:
     explicit NameScope(ExpressionParser& parser) : parser_(parser), start_(parser.hidden_.size()) {}
@@ -39,17 +39,17 @@ class ExpressionParser {
   ast::Name take();
   bool accept(std::string_view text);
   Span expect(std::string_view text, std::string_view where);
-  /// The bracket that matches an earlier one.
+  /// Consumes the closing bracket that matches `opening`, or throws.
   Span close(std::string_view text, const ast::Name& opening);
   Fault expected(std::string_view what) const;
-  /// From a span to the last token taken.
+  /// Returns the span from `start` to the last token consumed.
   Span since(Span start) const { return join(start, tokens_[at_ - 1].span); }
 
   ast::Name name(std::string_view what);
   ast::Name qualified_name(std::string_view what);
   void note_declared(std::string_view name, bool as_type);
 
-  /// How many tokens the name that starts so far ahead has, with its scopes; 0 if none starts there.
+  /// Returns the number of tokens in the possibly qualified name at lookahead `ahead`, or 0 if there is none.
   size_t name_length(size_t ahead = 0) const;
   bool at_type(size_t ahead = 0) const;
   bool at_modifier(size_t ahead = 0) const;
@@ -58,7 +58,7 @@ class ExpressionParser {
   ast::Lengths lengths();
 
   const ast::Expr* expression();
-  /// An expression with no comma at its top.
+  /// Parses an assignment-expression, which has no top-level comma operator.
   const ast::Expr* assignment();
   const ast::Expr* initializer();
 
@@ -68,7 +68,7 @@ class ExpressionParser {
   using Exprs = std::vector<const ast::Expr*>;
 
   bool is_type(std::string_view name) const;
-  /// As in a cast: with modifiers and lengths, and without a name.
+  /// Parses a type as written in a cast: with modifiers and array dimensions, but no declared name.
   const ast::TypeName* abstract_type();
   void template_arguments(ast::TypeName& type);
   void close_template(const ast::Name& opening);
@@ -91,9 +91,10 @@ class ExpressionParser {
   size_t at_ = 0;
   uint32_t expression_depth_ = 0;
   uint32_t type_depth_ = 0;
-  std::unordered_map<std::string_view, bool> is_type_;  ///< Of the names in sight that have ever been types.
+  /// Whether each name is a type in the current scope. Only names that have ever been types have entries.
+  std::unordered_map<std::string_view, bool> is_type_;
   std::vector<std::pair<std::string_view, bool>> hidden_;
-  std::unordered_set<std::string_view> declared_types_;  ///< In any scope.
+  std::unordered_set<std::string_view> declared_types_;  ///< Type names declared so far, in any scope.
 };
 
 }  // namespace lanework::hlsl

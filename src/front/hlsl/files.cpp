@@ -20,7 +20,7 @@ File Files::find(std::string_view header, const File& includer, Span where) {
   constexpr size_t kMostColumns = 200;
   std::string spelled(header);
   std::ranges::replace(spelled, '\\', '/');
-  // These stay unnormalised, because `link/..` is not where it seems to be.
+  // Do not normalise these paths: `link/..` is not `.` if `link` is a symbolic link.
   const std::string beside = fs::path(includer.path).parent_path() / spelled;
   for (const std::string& path : {beside, spelled}) {
     if (path.size() > kLongestPath) continue;
@@ -59,7 +59,7 @@ std::optional<std::string> Files::read(const std::string& path, Span where) cons
   std::error_code error;
   const fs::file_status status = fs::status(on_disk(path), error);
   if (status.type() == fs::file_type::not_found || error == std::errc::filename_too_long) return std::nullopt;
-  // A pipe or a device might never end.
+  // Reading a pipe or a device might never finish.
   if (!error && !fs::is_regular_file(status))
     throw CompileError(where, fmt::format("cannot include '{}': it is not a plain file", on_disk(path)));
   try {

@@ -10,20 +10,20 @@
 namespace lanework::hlsl {
 
 struct File {
-  std::string path;  ///< From the folder, as the `#include`s spelled it.
-  std::string name;  ///< For messages.
+  std::string path;  ///< Relative to the include folder, as spelled in the `#include`s.
+  std::string name;  ///< The name shown in diagnostics.
   std::string_view text;
 };
 
-/// Finds and reads what `#include` names.
+/// Finds and reads included files.
 class Files {
  public:
   Files(const PreprocessorOptions& options, Spellings& spellings)
       : options_(options), spellings_(spellings) {}
 
-  /// Looks beside the including file, and then in the folder.
+  /// Searches the including file's directory, and then the include folder.
   File find(std::string_view header, const File& includer, Span where);
-  /// Each text so far, by its path.
+  /// Returns the contents of each file found so far, by path.
   std::map<std::string, std::string> found() const { return {found_.begin(), found_.end()}; }
 
  private:
@@ -35,10 +35,10 @@ class Files {
   std::map<std::string, std::string_view> found_;
 };
 
-/// Replaces what is not UTF-8 with U+FFFD, since old shaders have comments in Windows' code pages.
+/// Replaces invalid UTF-8 with U+FFFD, since old shaders have comments in Windows code pages.
 std::string as_utf8(std::string text);
 
-/// For a source that its includes make too large.
+/// Returns the error for a source that exceeds the size limit once its includes are counted.
 CompileError too_much_source(Span where);
 
 }  // namespace lanework::hlsl

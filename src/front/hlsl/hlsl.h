@@ -8,7 +8,7 @@
 namespace lanework::hlsl {
 
 /// Parses and checks an HLSL source. Throws a CompileError, whose spans refer to `text.source`, at the first
-/// fault. The program's warnings begin with the preprocessor's.
+/// error. The program's warnings begin with the preprocessor's.
 std::unique_ptr<ir::Program> read(Preprocessed text);
 
 }  // namespace lanework::hlsl

@@ -11,32 +11,32 @@ namespace lanework::hlsl {
 
 struct Intrinsic;
 
-/// A call, with its inputs evaluated.
+/// A call of an intrinsic, with its input arguments already evaluated.
 struct Call {
   const Intrinsic& intrinsic;
   Emitter& emit;
   Layouts& layouts;
-  Value object;  ///< The buffer of a method; for an Interlocked function, a pointer to its destination.
+  Value object;  ///< For a method, its buffer; for an Interlocked function, a pointer to the destination.
   const Type* type_argument = nullptr;
-  bool is_row_major = false;  ///< Of the matrices that a byte-address buffer loads and stores.
+  bool is_row_major = false;  ///< The matrix order for byte-address loads and stores.
   Values inputs;
-  Values outputs;  ///< For the `out` arguments, which come last. There may be more than were given.
+  Values outputs;  ///< Values for the trailing `out` arguments. There may be more than were passed.
   size_t outputs_given = 0;
-  uint8_t reach = 0;  ///< How it reaches a byte-address buffer.
+  uint8_t reach = 0;  ///< Output: how it accesses a byte-address buffer, as `Reach` flags.
 };
 
 struct Intrinsic {
   std::string_view name;
   Value (*lower)(Call&) = nullptr;
-  ir::Op op = ir::Op::Add;  ///< For a `lower` that serves several.
+  ir::Op op = ir::Op::Add;  ///< Selects the operation if several intrinsics share `lower`.
   uint8_t inputs = 1;
   uint8_t least_outputs = 0;
   uint8_t most_outputs = least_outputs;
-  bool has_destination = false;  ///< Whether a place in shared memory comes before the inputs.
+  bool has_destination = false;  ///< Whether an atomic's destination lvalue precedes the inputs.
 };
 
 std::span<const Intrinsic> math_intrinsics();
-/// Counts, casts and packing.
+/// Bit counts, bit casts and packing.
 std::span<const Intrinsic> bit_intrinsics();
 std::span<const Intrinsic> wave_intrinsics();
 /// Barriers and the Interlocked functions.
@@ -45,22 +45,23 @@ std::span<const Intrinsic> methods_of(BufferForm form);
 
 const Intrinsic* find_intrinsic(std::string_view name);
 void list_intrinsics(Names& names);
-/// Throws if the name is that of a function or a method that lanework lacks.
+/// Throws if the name is an HLSL intrinsic or method that lanework does not support.
 void refuse_unsupported_intrinsic(std::string_view name, Span span);
 
-/// Brings the inputs to one type, which is returned. If its scalars are outside the domain, they become
-/// floats or else ints where that helps.
+/// Converts the inputs to their common type, and returns it. A scalar type outside `domain` is replaced by
+/// the first of int, float and bool that is in it. Throws if floats are passed where only integers are
+/// accepted.
 const Type* unify(Call& call, ScalarSet domain);
-/// Likewise, for the domain of the intrinsic's operation.
+/// As above, with the domain of the intrinsic's operation.
 const Type* unify(Call& call);
 
-/// What DXC has most functions of floats for. It converts a double to a float.
+/// The types for which DXC overloads most floating-point intrinsics. It converts a double argument to float.
 constexpr ScalarSet kSingles = scalar_set(Scalar::F16, Scalar::F32);
 
 Value input_as(Call& call, size_t position, Scalar base, Shape shape = {});
-/// The only input, with its shape kept.
+/// Returns the first input converted to the scalar type `base`, with its shape unchanged.
 Value input_of(Call& call, Scalar base);
-/// The refusal of an argument: "'name' takes `wanted`, not 'type'".
+/// Returns the error "'name' takes `wanted`, not 'type'" for an argument.
 Fault wrong_argument(const Call& call, const Value& argument, std::string_view wanted);
 
 }  // namespace lanework::hlsl

@@ -14,7 +14,7 @@ bool starts_a_row(const Layout& layout) {
   return !layout.type->is_numeric() || (layout.type->is(Kind::Matrix) && layout.count > 1);
 }
 
-/// The first place, from `offset` on, where a member of a constant buffer may stand.
+/// Returns the first offset, at or after `offset`, at which a constant buffer member may be placed.
 uint64_t place_in_rows(uint64_t offset, const Layout& layout) {
   offset = round_up(offset, layout.align);
   const bool fits = !starts_a_row(layout) && offset % kRowBytes + layout.size <= kRowBytes;

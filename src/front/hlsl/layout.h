@@ -1,4 +1,4 @@
-// Where HLSL puts a value's parts in a buffer, and the IR types that put them in the same places.
+// HLSL's buffer packing rules, and the IR types ("mirrors") that reproduce the resulting layouts.
 #pragma once
 
 #include <deque>
@@ -13,13 +13,14 @@
 namespace lanework::hlsl {
 
 enum class Packing : uint8_t {
-  Tight,  ///< Of structured and byte-address buffers: everything is aligned to its scalars.
-  Rows,   ///< Of constant buffers: in rows of 16 bytes.
+  Tight,  ///< Structured and byte-address buffers: everything has scalar alignment.
+  Rows,   ///< Constant buffers: members are packed into 16-byte rows.
 };
 
 constexpr uint32_t kRowBytes = 16;
 
-/// Its parts are the type's, except that a column-major matrix has its columns.
+/// The memory layout of a type. Its parts are those of the type, except that the parts of a column-major
+/// matrix are its columns.
 struct Layout {
   struct Field {
     uint64_t offset = 0;
@@ -27,14 +28,14 @@ struct Layout {
   };
 
   const Type* type = nullptr;
-  uint64_t size = 0;  ///< In rows, it leaves out the padding at the end, which the next member may use.
+  uint64_t size = 0;  ///< With Packing::Rows, excludes trailing padding, which the next member may use.
   uint32_t align = 1;
   uint32_t count = 0;
   uint64_t stride = 0;
   const Layout* element = nullptr;
   std::vector<Field> fields;
   bool is_transposed = false;  ///< Whether it is a column-major matrix.
-  bool is_in_order = true;     ///< Whether it holds none.
+  bool is_in_order = true;     ///< Whether it contains no column-major matrix.
 
   Field part(uint32_t index) const { return element ? Field{index * stride, element} : fields[index]; }
 };
@@ -43,22 +44,24 @@ class Layouts {
  public:
   explicit Layouts(Types& types) : types_(types) {}
 
-  /// The order applies to a matrix or an array of them. A member has its own.
+  /// Returns a type's layout. `is_row_major` applies to a matrix or an array of matrices; each struct member
+  /// has its own order.
   const Layout* of(const Type* type, Packing packing, bool is_row_major);
 
-  /// An IR type with the same parts in the same places. A vector that is not aligned as the IR's are is an
-  /// array, and a bool a u32; an element that needs padding is inside a struct. Null
-  /// if members are out of order, or one lies in the padding of another. Neither happens in a tight layout.
+  /// Returns an IR type with the same parts at the same offsets. A vector that lacks the IR's vector
+  /// alignment becomes an array, a bool becomes a u32, and an element that needs padding is wrapped in a
+  /// struct. Returns null if members are out of order or one lies in another's padding, which cannot happen
+  /// in a tight layout.
   const ir::Type* mirror(const Layout* layout, Packing packing);
 
-  /// For hosts.
+  /// Returns the layout as a reflection type of the public API.
   std::shared_ptr<const lanework::Type> reflect(const Layout* layout);
 
  private:
   static Layout sequence(const Type* type, const Layout* element, uint32_t count, Packing packing);
   Layout structure(const Type* type, Packing packing);
 
-  /// What a mirror can count on.
+  /// The alignment that a mirror is guaranteed, and the number of bytes available to it.
   struct Room {
     uint64_t align;
     uint64_t size;

@@ -23,7 +23,8 @@ size_t line_break_length(std::string_view text) {
   return text.starts_with("\r\n") ? 2 : ends_line(byte_at(text, 0));
 }
 
-/// Pasting from a web page, or joining two files, leaves the last two where nobody can see them.
+/// Returns the length of the whitespace character that starts `text`, or 0. No-break spaces and byte order
+/// marks count, because pasting from web pages and concatenating files leave them invisibly in sources.
 size_t blank_length(std::string_view text) {
   if (is_among(text[0], " \t\v\f")) return 1;
   return text.starts_with("\u00a0") ? 2 : text.starts_with("\ufeff") ? 3 : 0;
@@ -59,7 +60,7 @@ size_t number_length(std::string_view text) {
   return length;
 }
 
-/// With its quotes, or 0 if the line ends first.
+/// Returns the length of a string or character literal with its quotes, or 0 if it is unterminated.
 size_t quotation_length(std::string_view text) {
   for (size_t at = 1; at < text.size() && !ends_line(text[at]); ++at) {
     if (text[at] == text[0]) return at + 1;
@@ -121,7 +122,7 @@ void Lexer::join_lines(Spellings& spellings) {
   std::string joined;
   size_t copied = 0;
   for (size_t slash = written_.find('\\'); slash != kNone; slash = written_.find('\\', slash + 1)) {
-    // As in other compilers, blanks after the backslash do not count.
+    // As in other compilers, whitespace between the backslash and the line break is ignored.
     const size_t end = std::min(written_.find_first_not_of(" \t", slash + 1), written_.size());
     const size_t length = line_break_length(written_.substr(end));
     if (length == 0) continue;

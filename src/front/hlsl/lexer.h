@@ -10,47 +10,49 @@
 
 namespace lanework::hlsl {
 
-/// A token with what only the preprocessor needs to know.
+/// A preprocessing token: a Token with the flags that only the preprocessor needs.
 struct Lexeme : Token {
   bool starts_line = false;
   bool follows_blank = false;
-  /// A character that HLSL has no use for, or an unclosed quotation. A skipped line may hold one.
+  /// An invalid character or an unterminated string. It is not an error in a line that is skipped.
   bool is_stray = false;
-  /// It named a macro from within that macro's own expansion, and so never will again.
+  /// The token named a macro inside that macro's own expansion, so it is never expanded ("painted blue").
   bool is_spent = false;
 
   bool is_name() const { return kind == TokenKind::Identifier; }
   bool is_end() const { return kind == TokenKind::End; }
 };
 
-/// Owns the texts that tokens view. Adding one moves none.
+/// Owns the strings that tokens point into. It is a deque so that appending never moves one.
 using Spellings = std::deque<std::string>;
 
-/// How a message names a token.
+/// Describes a token for an error message.
 std::string describe(const Token& token);
 
-/// The token that the whole of a text is, if it is one.
+/// Lexes `text` as exactly one token, or returns nothing if it is not one.
 std::optional<Lexeme> single_token(std::string_view text);
 
-/// Reads the tokens of one file, joining continued lines and dropping comments.
+/// Reads the tokens of one file, splicing continued lines and dropping comments.
 class Lexer {
  public:
-  /// The text starts at `base` in the Source.
+  /// `base` is the offset of the text in the Source.
   Lexer(std::string_view text, uint32_t base, Spellings& spellings);
 
   Lexeme next();
-  /// As `next`, but gives End at the end of the line, and stays there.
+  /// Like `next`, but returns End at the end of the line and does not advance past it.
   Lexeme next_on_line();
-  /// Likewise, but takes "a\b" and <a/b> whole, as a String.
+  /// Like `next_on_line`, but lexes "a\b" and <a/b> as one String token, without escapes.
   Lexeme header_name();
 
-  /// The number of the line that has been reached.
+  /// Returns the current line number.
   uint32_t line();
-  /// At the end of a line, gives the next one a number. Returns its offset in the Source.
+  /// Sets the number of the next line, and returns that line's offset in the Source. Call it at the end of a
+  /// line.
   uint32_t renumber(uint32_t line);
 
  private:
-  /// From `at` on, the joined text is `removed` bytes behind the written one.
+  /// A line splice. From offset `at` on, add `removed` to an offset in `text_` to get the offset in
+  /// `written_`.
   struct Joint {
     uint32_t at;
     uint32_t removed;
@@ -71,7 +73,7 @@ class Lexer {
   uint32_t last_end_ = 0;
   bool is_at_line_start_ = true;
   uint32_t line_ = 1;
-  uint32_t counted_to_ = 0;  ///< The offset in `written_` that `line_` is true of.
+  uint32_t counted_to_ = 0;  ///< The offset in `written_` up to which lines have been counted.
 };
 
 }  // namespace lanework::hlsl

@@ -10,7 +10,7 @@ namespace {
 
 using Parameters = std::unordered_map<std::string_view, uint32_t>;
 
-/// From after the `(` to after the `)`.
+/// Parses a parameter list. `token` starts after the `(` and is left after the `)`.
 Parameters parse_parameters(const Lexeme*& token, Macro& macro) {
   Parameters parameters;
   while (token->text != ")") {

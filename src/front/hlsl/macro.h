@@ -19,14 +19,14 @@ struct Macro {
   Lexeme name;
   bool takes_arguments = false;
   bool is_variadic = false;
-  uint32_t parameters = 0;  ///< With `...` as the last.
+  uint32_t parameters = 0;  ///< The parameter count, including `...`.
   std::vector<Piece> body;
   bool is_expanding = false;
 
   bool means_the_same_as(const Macro& other) const;
 };
 
-/// From the rest of a `#define` line after the name. The last token is End.
+/// Parses a macro definition. `rest` holds the tokens after the name, and ends with End.
 Macro parse_macro(const Lexeme& name, std::span<const Lexeme> rest);
 
 }  // namespace lanework::hlsl

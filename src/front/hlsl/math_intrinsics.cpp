@@ -9,7 +9,7 @@ namespace {
 using ir::Op;
 using Kind = Type::Kind;
 
-// Component by component.
+// Component-wise functions.
 
 Value each(Call& call) {
   const Type* type = unify(call);
@@ -30,13 +30,14 @@ bool holds_only(const ir::Constant& constant, double number) {
 Value power(Call& call) {
   Emitter& emit = call.emit;
   const Type* type = unify(call);
-  // DXC multiplies here, so sources count on a negative base having a square.
+  // DXC turns `pow(x, 2)` into `x * x`, so shaders rely on it working for a negative x.
   const bool squares = call.inputs[1].is_constant() && holds_only(call.inputs[1].ir->constant, 2);
   return squares ? emit.apply(Op::Mul, type, {call.inputs[0], call.inputs[0]})
                  : emit.apply(Op::Pow, type, call.inputs);
 }
 
-/// Op::Mix weighs both ends, so it may stray from two that are equal, which sources count on keeping.
+/// Lowers `lerp` as `a + t * (b - a)`. Shaders rely on `lerp(a, a, t) == a`, which Op::Mix does not
+/// guarantee, since it weights both endpoints.
 Value interpolate(Call& call) {
   Emitter& emit = call.emit;
   const Value given_weight = call.inputs[2];
@@ -74,7 +75,7 @@ Value log_10(Call& call) {
   return call.emit.apply(Op::Mul, log_2.type, {log_2, factor});
 }
 
-/// In Direct3D it stays below 1, even for the smallest negative numbers.
+/// Lowers `frac`. In Direct3D the result is below 1 even for tiny negative inputs, where it would round to 1.
 Value fraction(Call& call) {
   Emitter& emit = call.emit;
   const Value rounded = each(call);
@@ -114,7 +115,7 @@ Value split_whole(Call& call) {
   return call.emit.apply(Op::Rem, type, {call.inputs[0], call.emit.number(type->base, 1)});
 }
 
-/// As from DXC, the mantissa has no sign.
+/// Lowers `frexp`. As in DXC, the mantissa is never negative.
 Value split_exponent(Call& call) {
   Emitter& emit = call.emit;
   const Type* type = unify(call, kSingles);
@@ -129,7 +130,8 @@ Value split_exponent(Call& call) {
   return emit.apply(Op::Abs, type, {fraction});
 }
 
-/// Compares the magnitude's bits with infinity's, which no optimiser may assume away.
+/// Lowers `isnan`, `isinf` and `isfinite` by comparing the magnitude's bits with those of infinity. Unlike a
+/// float comparison, this cannot be optimised away on the assumption that values are finite.
 Value classify(Call& call) {
   Emitter& emit = call.emit;
   const Type* bits = emit.types.with_base(unify(call, ir::kF32), Scalar::U32);
@@ -241,7 +243,7 @@ Value determinant(Call& call) {
                              : call.emit.apply(Op::Determinant, result, call.inputs);
 }
 
-/// A vector is a row on the left, and a column on the right.
+/// Lowers `mul`. A vector is a row vector on the left, and a column vector on the right.
 Value multiply(Call& call) {
   Emitter& emit = call.emit;
   Value a = call.inputs[0];
@@ -259,7 +261,7 @@ Value multiply(Call& call) {
   b = input_as(call, 1, base, columns != 0 ? Shape{inner, columns} : Shape{0, inner});
   const Type* result =
       emit.types.numeric(base, rows != 0 && columns != 0 ? Shape{rows, columns} : Shape{0, rows + columns});
-  // The IR holds the transposes, and (A B)' = B' A'.
+  // IR matrices are the transposes of HLSL's, so swap the operands: (A B)' = B' A'.
   if (is_float(base) && inner > 1 && rows != 1 && columns != 1) return emit.apply(Op::MatMul, result, {b, a});
 
   const Value by_columns = columns != 0 ? emit.transpose(b) : b;

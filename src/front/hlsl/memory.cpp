@@ -9,14 +9,14 @@ namespace {
 using ir::Op;
 using Kind = Type::Kind;
 
-/// An offset that stays outside any constant buffer, whatever offset within one is added to it.
+/// An offset that is out of bounds for every constant buffer, even after an in-bounds offset is added to it.
 constexpr uint32_t kOutside = 0x80000000;
 
 const ir::Type* pointee(const Address& address) { return address.pointer->type->element; }
 uint32_t unit_of(const Address& plain) { return static_cast<uint32_t>(pointee(plain)->stride); }
 bool is_transposed(const Address& address) { return address.layout && address.layout->is_transposed; }
 
-/// Whether one load or store of the IR's moves the value as it is.
+/// Whether the value can be accessed by a single IR load or store, with no change of representation.
 bool is_direct(const Address& address) {
   return !address.layout ||
          (!address.offset && address.layout->is_in_order && pointee(address) == address.type->ir);
@@ -38,7 +38,7 @@ Address plain_part(Emitter& emit, Address whole, ir::Value* index) {
   return plain_address(emit, whole.pointer, offset, layout.element);
 }
 
-/// A part as it lies in memory, so of a column-major matrix a column.
+/// Returns the address of a part in storage order, so a column for a column-major matrix.
 Address stored_part(Emitter& emit, const Address& whole, ir::Value* index) {
   if (whole.offset) return plain_part(emit, whole, index);
   const uint32_t position = whole.type->is(Kind::Struct) ? index->bits() : 0;
@@ -57,7 +57,8 @@ Address picked(Emitter& emit, const Address& whole, Pick pick) {
   return stored_part(emit, stored_part(emit, whole, pick.row), pick.column);
 }
 
-/// One of the picks, by an index that is not constant. Past the last, it is out of bounds.
+/// Selects a swizzle component by a dynamic index. An index past the last component gives an out-of-bounds
+/// one.
 Pick choose_pick(Emitter& emit, const Place& place, ir::Value* index) {
   const std::span picks(place.picks.data(), place.pick_count);
   bool is_whole_row = picks.size() == place.address.type->shape.columns;
@@ -96,7 +97,8 @@ HalfOfWord half_of_word(Emitter& emit, const Address& plain) {
           emit.apply(Op::Mul, emit.apply(Op::And, byte, 2), 8)};
 }
 
-/// A scalar as its buffer holds it: the pieces of a wider one in a vector, and a narrower one as an integer.
+/// Loads a scalar's raw bits. In a plain array, a scalar wider than the elements is returned as a vector of
+/// pieces, and a narrower one as a 16-bit integer.
 ir::Value* load_bits(Emitter& emit, const Address& address) {
   ir::Builder& builder = emit.builder;
   if (!address.offset) return builder.load(address.pointer);
@@ -107,7 +109,7 @@ ir::Value* load_bits(Emitter& emit, const Address& address) {
                ? pieces[0]
                : builder.construct(ir::vector_type(pointee(address)->scalar, count), std::move(pieces));
   }
-  // Another invocation may be storing to the other half.
+  // Load a writable word atomically, since another invocation may be storing to its other half.
   const auto [pointer, shift] = half_of_word(emit, address);
   ir::Value* word = builder.emit(Place{address}.is_writable() ? Op::AtomicLoad : Op::Load,
                                  ir::scalar_type(Scalar::U32), {pointer});
@@ -147,7 +149,7 @@ void store_scalar(Emitter& emit, const Address& address, const Value& value) {
 
 // Values of any type.
 
-/// The type whose parts are those of the layout.
+/// Returns the type in storage order, which is the transposed type for a column-major matrix.
 const Type* stored_type(Emitter& emit, const Address& address) {
   const auto [rows, columns] = address.type->shape;
   return is_transposed(address) ? emit.types.numeric(address.type->base, {columns, rows}) : address.type;
@@ -221,7 +223,8 @@ Value swizzle(Emitter& emit, const Value& whole, std::span<const Pick> picks) {
 Value load(Emitter& emit, const Place& place) {
   const Address& address = place.address;
   if (place.pick_count == 0) return load(emit, address);
-  // Reading more than was asked for could race with another invocation's store.
+  // Load the whole value and swizzle it, unless it is shared: reading the extra components could then race
+  // with another invocation's store.
   if (!place.is_shared() && is_direct(address) && place.pick_count > 1)
     return swizzle(emit, load(emit, address), {place.picks.data(), place.pick_count});
   return emit.generate(emit.types.vector(address.type->base, place.pick_count),
@@ -236,7 +239,8 @@ void store(Emitter& emit, const Place& place, const Value& value) {
 
 ir::Value* pointer_for_atomic(Emitter& emit, Address address) {
   if (!address.offset) return address.pointer;
-  // The high word of the 8 bytes that hold the offset, so that the atomic is always aligned.
+  // A 64-bit atomic takes a pointer to its high word. Setting bit 0 of the index selects the high word of the
+  // aligned 8 bytes around the offset, so the atomic is always aligned.
   if (size_of(address.type->base) == 8) address.index = emit.apply(Op::Or, address.index, 1);
   return element_pointer(emit, address);
 }

@@ -1,5 +1,6 @@
-// Loads and stores. A variable of the kernel's own holds its value as the IR does. A buffer is reached
-// through the mirror of its layout or, if it has none, as a plain array of words or of halves.
+// Lvalues, loads and stores. A variable outside any buffer uses the IR's own layout. A buffer is accessed
+// through the mirror of its layout (see layout.h) or, if it has none, as a plain array of 32-bit or 16-bit
+// integers.
 #pragma once
 
 #include <array>
@@ -13,14 +14,14 @@ namespace lanework::hlsl {
 struct Address {
   const Type* type = nullptr;
   ir::Value* pointer = nullptr;
-  const Layout* layout = nullptr;  ///< In a buffer.
-  // In a plain array, which `pointer` then points to:
+  const Layout* layout = nullptr;  ///< Null unless the address is in a buffer.
+  // These are set only for an address in a plain array. `pointer` then points to the whole array.
   ir::Value* offset = nullptr;  ///< In bytes.
-  ir::Value* index = nullptr;   ///< The same, in elements.
-  uint32_t displacement = 0;    ///< Further bytes.
+  ir::Value* index = nullptr;   ///< `offset` in array elements.
+  uint32_t displacement = 0;    ///< A constant byte offset to add.
 };
 
-/// One scalar of a scalar, a vector or a matrix.
+/// A swizzle component: it selects one scalar of a scalar, a vector or a matrix.
 struct Pick {
   ir::Value* row = nullptr;
   ir::Value* column = nullptr;
@@ -28,7 +29,7 @@ struct Pick {
   bool operator==(const Pick&) const = default;
 };
 
-/// What can be assigned to: a value at an address, or up to four of its scalars.
+/// An lvalue: the value at an address, or a swizzle of up to four of its scalars.
 struct Place {
   Address address;
   std::array<Pick, 4> picks{};
@@ -41,18 +42,18 @@ struct Place {
   bool is_shared() const { return is_writable() && (address.layout || space() == ir::Space::Workgroup); }
 };
 
-/// Where a byte offset leads in a plain array.
+/// Returns the address at a byte offset in a plain array.
 Address plain_address(Emitter& emit, ir::Value* array, ir::Value* offset, const Layout* layout);
-/// An element of a structured or typed buffer.
+/// Returns the address of an element of a structured or typed buffer.
 Address element_address(Emitter& emit, Layouts& layouts, const Value& buffer, ir::Value* index);
 
-/// A member, an element, a row or a component.
+/// Returns the lvalue of a struct member, an array element, a matrix row or a vector component.
 Place part_of(Emitter& emit, const Place& whole, ir::Value* index);
 Place swizzle(Emitter& emit, const Place& whole, std::span<const Pick> picks);
 Value swizzle(Emitter& emit, const Value& whole, std::span<const Pick> picks);
 
 Value load(Emitter& emit, const Place& place);
-/// The value has the place's type.
+/// `value` must already have the type of `place`.
 void store(Emitter& emit, const Place& place, const Value& value);
 ir::Value* pointer_for_atomic(Emitter& emit, Address address);
 

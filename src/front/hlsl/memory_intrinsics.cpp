@@ -22,7 +22,7 @@ Value both_barriers(Call& call) {
 
 // Atomics.
 
-/// On a destination whose own type says whether it is signed.
+/// Lowers an Interlocked operation. The destination's type decides whether it is signed.
 Value interlocked(Call& call) {
   Emitter& emit = call.emit;
   const Type* type = call.object.type;
@@ -32,7 +32,7 @@ Value interlocked(Call& call) {
   return emit.nothing();
 }
 
-/// The minimum or maximum of an int and a word that the IR knows as unsigned.
+/// Emits a signed atomic minimum or maximum on a u32 word, as a compare-exchange loop.
 Value signed_extremum(Emitter& emit, Op op, ir::Value* pointer, const Value& operand) {
   ir::Builder& builder = emit.builder;
   const Type* word = emit.types.numeric(Scalar::U32);
@@ -70,7 +70,7 @@ Address addressed(Call& call, const Type* type, Reach halves) {
                        call.layouts.of(type, Packing::Tight, call.is_row_major));
 }
 
-/// What `Load3` and the like move.
+/// Returns the type that a method such as `Load3` or `Store2` accesses: a uint or a vector of them.
 const Type* words_named(const Call& call) {
   const char last = call.intrinsic.name.back();
   return call.emit.types.numeric(Scalar::U32,
@@ -82,7 +82,7 @@ Value load_bytes(Call& call) {
               {addressed(call, call.type_argument ? call.type_argument : words_named(call), kHalfLoads)});
 }
 
-/// A plain `Store` keeps the type of what it is given.
+/// Lowers the `Store` methods. `Store` without a template argument uses the type of its value.
 Value store_bytes(Call& call) {
   Emitter& emit = call.emit;
   require_writable(call);
@@ -92,7 +92,8 @@ Value store_bytes(Call& call) {
   return emit.nothing();
 }
 
-/// The operand's type says whether the word is signed; as in DXC, a literal is only if it is negative.
+/// Lowers an Interlocked method of a byte-address buffer. The operand's type decides whether it is signed. As
+/// in DXC, a literal is signed only if it is negative.
 Value interlocked_bytes(Call& call) {
   Emitter& emit = call.emit;
   const Op op = call.intrinsic.op;
@@ -119,7 +120,7 @@ Value interlocked_bytes(Call& call) {
   return emit.nothing();
 }
 
-// Every buffer.
+// Structured and typed buffers' `Load`, and every buffer's `GetDimensions`.
 
 Value load_element(Call& call) {
   Emitter& emit = call.emit;
@@ -139,7 +140,8 @@ Value dimensions(Call& call) {
 }
 
 struct Interlocked {
-  std::string_view wide_name;  ///< As a method on 64 bits. Without the number it is a function too.
+  /// The name of the 64-bit method. Without the "64", it names both a method and a free function.
+  std::string_view wide_name;
   Op op;
   uint8_t inputs;
   uint8_t least_outputs;
@@ -158,7 +160,8 @@ constexpr Interlocked kInterlocked[] = {
     {"InterlockedCompareStore64", Op::AtomicCompareExchange, 2, 0, 0},
 };
 
-/// A method takes an offset where a function takes a destination.
+/// Appends the Interlocked intrinsics to a table. The methods take a byte offset where the free functions
+/// take a destination.
 template <bool kAreMethods, size_t N>
 constexpr auto with_atomics(const Intrinsic (&others)[N]) {
   std::array<Intrinsic, N + (kAreMethods ? 2 : 1) * std::size(kInterlocked)> all;

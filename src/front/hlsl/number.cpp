@@ -13,7 +13,7 @@
 namespace lanework::hlsl {
 namespace {
 
-/// In lower case.
+/// Returns the rest of the literal from `start`, in lower case.
 std::string suffix_from(const char* start, std::string_view literal) {
   std::string suffix(start, literal.data() + literal.size());
   for (char& c : suffix) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));

@@ -7,7 +7,8 @@
 
 namespace lanework::hlsl {
 
-/// The value of a literal. One without a suffix is abstract. Throws a CompileError if it is malformed.
+/// Returns the value of a numeric literal, which has an abstract type if it has no suffix. Throws a
+/// CompileError if the literal is malformed.
 ir::Constant number_value(std::string_view literal, Span span);
 
 }  // namespace lanework::hlsl

@@ -186,7 +186,7 @@ class Parser : ExpressionParser {
     if (at(":")) throw unsupported(peek().span, "structs that inherit");
     const NameScope scope(*this);
     decl.members = members("to start the members");
-    // Else the next declaration's type would be taken for the name of a variable.
+    // Diagnose a missing `;` here, or the next declaration's type would be parsed as a variable's name.
     if (!at(";") && (!at_name() || name_length(1) != 0 || peek(1).text == "<"))
       expect(";", "after the struct");
     return finish(decl);
@@ -252,7 +252,7 @@ class Parser : ExpressionParser {
     return arena_.make(Stmt{.span = close("}", opening), .body = arena_.list(body)});
   }
 
-  /// What an `if` or a loop governs.
+  /// Parses the body of an `if` or a loop.
   List<const Stmt*> governed() {
     const Nested nested(statement_depth_, peek().span, "statements");
     if (at("{")) return block("")->body;
@@ -261,7 +261,7 @@ class Parser : ExpressionParser {
   }
 
   const Stmt* statement() {
-    attributes();  // Such as [unroll] and [branch]. They are hints, and the passes make their own choices.
+    attributes();  // Ignore hints such as [unroll] and [branch]; the passes make their own choices.
     refuse_unsupported_keyword();
     if (at("{")) {
       const Nested nested(statement_depth_, peek().span, "statements");
@@ -283,7 +283,7 @@ class Parser : ExpressionParser {
     }
     const size_t length = name_length();
     if (length == 0) return false;
-    // Two names in a row are a declaration even if the first is misspelt.
+    // Two names in a row are a declaration even if the first is not a known type, since it may be misspelt.
     return at_modifier() || (at_type() ? peek(length).text != "(" : at_name(length));
   }
 
@@ -395,7 +395,7 @@ class Parser : ExpressionParser {
   uint32_t statement_depth_ = 0;
   uint32_t declaration_depth_ = 0;
   bool in_function_ = false;
-  bool has_continue_ = false;  ///< In the innermost loop, so far.
+  bool has_continue_ = false;  ///< Whether a `continue` has been seen in the innermost loop.
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace lanework::hlsl {
 
-/// The tree refers to the tokens' texts. Throws a CompileError at the first fault.
+/// Parses the tokens into `unit`, which keeps views of their text. Throws a CompileError at the first error.
 void parse(std::vector<Token> tokens, ast::Unit& unit);
 
 }  // namespace lanework::hlsl

@@ -15,7 +15,7 @@ struct TextHash : std::hash<std::string_view> {
 };
 using Table = std::unordered_map<std::string, PredeclaredType, TextHash, std::equal_to<>>;
 
-// With 16-bit types enabled, as here, the minimum precisions are exactly 16 bits.
+// 16-bit types are always enabled, so the minimum-precision types have exactly 16 bits.
 constexpr std::pair<Scalar, std::string_view> kScalarNames[] = {
     {Scalar::Bool, "bool"},
     {Scalar::I32, "int int32_t"},

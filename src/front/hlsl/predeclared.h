@@ -1,4 +1,4 @@
-// The names that HLSL gives a meaning before any source does.
+// HLSL's predeclared types and keywords.
 #pragma once
 
 #include <string_view>
@@ -23,16 +23,16 @@ struct PredeclaredType {
   Scalar base = Scalar::F32;
   Shape shape;
   BufferKind buffer;
-  std::string_view family;  ///< Of an unsupported type, such as "textures".
+  std::string_view family;  ///< For an unsupported type, its category, such as "textures".
 };
 
 const PredeclaredType* find_predeclared_type(std::string_view name);
-/// The supported ones, in alphabetical order.
+/// Returns the names of the supported predeclared types, sorted.
 Names predeclared_type_names();
 
 bool is_keyword(std::string_view name);
 
-/// The refusal of a part of HLSL that lanework lacks. `what` is a plural.
+/// Returns the error for an HLSL feature that lanework does not support. `what` must be a plural noun phrase.
 Fault unsupported(Span span, std::string_view what);
 
 }  // namespace lanework::hlsl

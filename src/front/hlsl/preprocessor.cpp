@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t kMostColumns = 200;
 
-/// The macros that stand before the first line, as a file.
+/// Returns the predefined and user-defined macros as a file of `#define` lines.
 std::string definitions_of(std::map<std::string, std::string> defines) {
   defines.insert({{"__LANEWORK__", "1"},
                   {"__HLSL_VERSION", "2021"},
@@ -88,7 +88,7 @@ class Preprocessor {
     result_.includes = files_.found();
   }
 
-  /// All that has been read so far.
+  /// Returns all the text that has been read so far, as one Source.
   std::shared_ptr<const Source> take_source() {
     std::ranges::stable_sort(provenance_.stretches, {}, &Provenance::Stretch::begin);
     return std::make_shared<const Source>(std::move(text_), std::move(provenance_));
@@ -108,12 +108,13 @@ class Preprocessor {
     Lexer lexer;
     Provenance::Stretch stretch;
     std::vector<Conditional> conditionals;
-    /// If the file is all one `#ifndef` of this macro, a later `#include` need not read it.
+    /// The macro of a possible include guard. If its `#ifndef` encloses the whole file, later `#include`s can
+    /// skip the file while it is defined (the multiple-include optimisation).
     std::string_view guard;
-    uint32_t outer_items = 0;  ///< Tokens and directives outside every conditional.
+    uint32_t outer_items = 0;  ///< The number of tokens and directives outside all conditionals.
   };
 
-  /// What is known of a file that has been included. An empty guard stands for `#pragma once`.
+  /// An included file with an include guard. An empty `guard` means `#pragma once`.
   struct Guarded {
     std::string_view text;
     std::string_view guard;
@@ -144,7 +145,7 @@ class Preprocessor {
     open_.push_back({file, Lexer(file.text, stretch.begin, macros_.spellings), stretch});
   }
 
-  /// The next token that is neither skipped nor part of a directive.
+  /// Returns the next token that is neither skipped nor part of a directive.
   Lexeme next_from_files() {
     while (true) {
       OpenFile& open = current();
@@ -180,7 +181,7 @@ class Preprocessor {
     } else if (word == "elif" || word == "else" || word == "endif") {
       end_branch(name);
     } else if (is_skipping() || name.is_end()) {
-      // Only conditionals count among skipped lines, and a lone `#` means nothing.
+      // Skipped lines ignore every directive but the conditionals, and a lone `#` does nothing.
     } else if (word == "include") {
       return include(name);
     } else if (word == "define") {
@@ -246,7 +247,7 @@ class Preprocessor {
                                 .labels = {{earlier->name.span, "it was defined here"}}});
   }
 
-  /// The file's name, which macros may spell.
+  /// Reads the file name of an `#include`, expanding macros.
   std::string header_name(Span& span) {
     std::optional<Lexeme> first = current().lexer.header_name();
     Expander line(macros_, [&] { return first ? *std::exchange(first, std::nullopt) : next_on_line(); });
@@ -255,7 +256,7 @@ class Preprocessor {
       name.append(token.follows_blank && !name.empty() ? " " : "").append(token.text);
       span = join(span, token.span);
     }
-    if (name.ends_with(';')) name.pop_back();  // A slip that other compilers let pass.
+    if (name.ends_with(';')) name.pop_back();  // Other compilers tolerate a trailing semicolon.
     if (name.size() < 3 ||
         !((name[0] == '"' && name.back() == '"') || (name[0] == '<' && name.back() == '>')))
       throw CompileError(span, "expected \"FILE\" or <FILE> after '#include'");
@@ -282,7 +283,8 @@ class Preprocessor {
     enter(file, span);
   }
 
-  /// A cycle is allowed, since a condition may end it, but is the likely reason for passing a limit.
+  /// Throws the error for an exceeded include limit, noting any include cycle as the likely cause. A cycle is
+  /// not an error in itself, since a conditional may end it.
   [[noreturn]] void refuse(const File& file, CompileError error) const {
     if (std::ranges::any_of(open_, [&](const OpenFile& open) { return open.file.name == file.name; })) {
       error.diagnostic.notes.push_back(
@@ -291,7 +293,7 @@ class Preprocessor {
     throw std::move(error);
   }
 
-  /// Those that are not known are meant for other compilers.
+  /// Handles `once` and `pack_matrix`. Other pragmas are meant for other compilers, and are ignored.
   void pragma(Lexer& line) {
     const Lexeme word = line.next_on_line();
     if (word.text == "once") guarded_[current().file.name] = {current().file.text, {}};
@@ -317,7 +319,7 @@ class Preprocessor {
     }
   }
 
-  /// `#line 12 "file"`, or `# 12 "file"` as preprocessors write it.
+  /// Handles `#line 12 "file"`, and the linemarker `# 12 "file"` that preprocessors emit.
   void renumber(const Lexeme& directive) {
     Expander line(macros_, rest_of_line());
     const Lexeme number = directive.text == "line" ? line.next() : directive;

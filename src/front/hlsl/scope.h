@@ -12,7 +12,7 @@ namespace lanework::hlsl {
 
 class Scope;
 
-/// A type, with what its name says besides.
+/// A type with its qualifiers.
 struct Declared {
   const Type* type = nullptr;
   std::optional<bool> is_row_major;
@@ -34,13 +34,13 @@ struct Function {
   const ast::Decl* decl = nullptr;  ///< The definition, once there is one.
   const Type* result = nullptr;
   std::vector<Parameter> parameters;
-  const Type* owner = nullptr;  ///< The struct of a method that is not static.
+  const Type* owner = nullptr;  ///< For a non-static method, its struct.
   Scope* scope = nullptr;
-  uint32_t horizon = 0;  ///< Its body sees the declarations with lower ids.
+  uint32_t horizon = 0;  ///< Only declarations with lower ids are visible in its body.
 };
 
-/// How a method is given its object. One that other threads see is reached in place, since a copy would undo
-/// what they write; the default is for any other.
+/// How `this` is passed to a method. An object in memory that other threads can write is passed by pointer,
+/// since copy-in/copy-out would overwrite their stores. Any other object uses the default, empty Receiver.
 struct Receiver {
   const ir::Type* pointer = nullptr;
   const Layout* layout = nullptr;
@@ -48,7 +48,7 @@ struct Receiver {
   auto operator<=>(const Receiver&) const = default;
 };
 
-/// The IR of a function. A method has one for each way of being given its object.
+/// The IR of a function. A method is instantiated once for each Receiver.
 struct Instance {
   const Function* function = nullptr;
   Receiver receiver;
@@ -69,7 +69,7 @@ struct Symbol {
   uint32_t id = 0;
   ast::Name name;
   bool is_const = false;
-  std::optional<uint32_t> global;  ///< The id of what a kernel needs if it names this.
+  std::optional<uint32_t> global;  ///< The id of the global that a kernel depends on if it uses this symbol.
   std::optional<uint32_t> position;
   Value value;
   Address address;
@@ -77,7 +77,7 @@ struct Symbol {
   Scope* members = nullptr;
   std::vector<Function*> overloads;
 
-  /// Of a value or a variable.
+  /// The type of a Value or a Variable.
   const Type* type() const { return kind == Kind::Variable ? address.type : value.type; }
 };
 
@@ -86,16 +86,17 @@ class Scope {
   explicit Scope(Scope* outer) : outer_(outer) {}
   Scope(const Scope&) = delete;
 
-  /// Of a switch, whose cases share their variables: the block that those are declared in.
+  /// In a switch, whose cases share one scope, the IR block in which its variables are declared. Otherwise
+  /// null.
   ir::Block* home = nullptr;
 
   Scope* outer() const { return outer_; }
-  /// Refuses a name that the scope has already.
+  /// Throws if the name is already declared in this scope.
   Symbol& add(Symbol symbol);
-  /// In this scope alone.
+  /// Looks a name up in this scope only, not in the enclosing ones.
   Symbol* find(std::string_view name);
   const Symbol* find(std::string_view name) const;
-  /// Adds the names that were declared before an id.
+  /// Appends the names whose declarations have ids below `horizon`.
   void list_names(Names& names, uint32_t horizon) const;
 
  private:

@@ -13,7 +13,7 @@ using Entities = std::vector<Survey::Entity>;
 
 struct Visit {
   uint32_t id;
-  size_t next = 0;  ///< Among its uses.
+  size_t next = 0;  ///< The index of the next use to follow.
 };
 
 Fault recursion(const Entities& entities, const std::vector<Visit>& stack, const Survey::Use& closing) {
@@ -27,7 +27,8 @@ Fault recursion(const Entities& entities, const std::vector<Visit>& stack, const
   return fault;
 }
 
-/// A chain of calls may be very long, so the stack is our own.
+/// Sorts the call graph topologically, and throws on a cycle. The depth-first search uses an explicit stack,
+/// since a call chain may be very long.
 std::vector<uint32_t> callees_first(const Entities& entities) {
   enum class State : uint8_t { New, Open, Done };
   std::vector<State> states(entities.size());

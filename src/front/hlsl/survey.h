@@ -1,4 +1,5 @@
-// What checking a whole source learns, and what follows from it for each entry point.
+// Whole-program information from the checking pass: the call graph, the use of variables and buffers, and the
+// entry points.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@
 
 namespace lanework::hlsl {
 
-/// The ways in which a byte-address buffer is reached, which decide what the IR makes it an array of.
+/// Flags for how a byte-address buffer is accessed. They decide the element type of its IR array.
 enum Reach : uint8_t {
   kWords = 1 << 0,
   kHalfLoads = 1 << 1,
@@ -27,14 +28,14 @@ struct Survey {
     Span span;
   };
 
-  /// Of a declaration. A function's are with its first.
+  /// What is known about a declaration. A function that is declared several times uses its first id.
   struct Entity {
     ast::Name name;
     std::vector<Use> uses;          ///< The functions and globals that its body or initialiser names.
-    std::vector<uint32_t> objects;  ///< Of a method: the variables that it is called on.
+    std::vector<uint32_t> objects;  ///< For a method, the variables that it is called on.
     bool is_function = false;
     bool is_defined = false;
-    bool is_assigned = false;  ///< Of a method, whether `this` is.
+    bool is_assigned = false;  ///< For a method, whether it modifies `this`.
     bool is_precise = false;   ///< Whether it is `precise`, or declares something that is.
     uint8_t reach = 0;
   };
@@ -49,22 +50,25 @@ struct Survey {
     uint32_t id = 0;
     std::array<uint32_t, 3> workgroup_size{};
     Span workgroup_span;
-    std::array<uint32_t, 2> wave_sizes{0, UINT32_MAX};  ///< The least and the most.
+    std::array<uint32_t, 2> wave_sizes{0, UINT32_MAX};  ///< The minimum and the maximum.
     Span wave_span;
   };
 
   std::vector<Entity> entities;  ///< By id.
   std::vector<Binding> bindings;
   std::vector<Entry> entries;
-  std::vector<uint32_t> always_reached;  ///< Statics whose initialisers have effects; precise structs.
-  uint8_t reach_of_parameters = 0;  ///< They all have one type, as do the buffers that are passed to them.
-  std::vector<uint32_t> order;      ///< Of the functions, callees first.
+  std::vector<uint32_t> always_reached;  ///< Statics with side-effecting initialisers, and `precise` structs.
+  /// The `Reach` flags of all byte-address buffer parameters. They share one IR type with every buffer passed
+  /// to them.
+  uint8_t reach_of_parameters = 0;
+  std::vector<uint32_t> order;  ///< The ids of the functions, callees first.
 
-  /// Draws the conclusions that take the whole source, and refuses recursion.
+  /// Sorts the call graph, and propagates `is_assigned` and `reach` through calls. Throws on recursion.
   void conclude();
-  /// By id.
+  /// Returns, for each declaration id, whether the entry point uses it directly or indirectly.
   std::vector<bool> reached_from(const Entry& entry) const;
-  /// Refuses an entry point that calls a function with no body, or uses two buffers in one register.
+  /// Builds the module's interface. Throws if an entry point calls an undefined function, or uses two buffers
+  /// with the same register.
   ir::Interface interface() const;
 };
 

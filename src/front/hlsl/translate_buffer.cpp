@@ -10,10 +10,10 @@
 namespace lanework::hlsl {
 namespace {
 
-/// Keeps every offset in one far from wrapping.
+/// The size limit of a constant buffer, which keeps 32-bit offsets into it far from overflow.
 constexpr uint64_t kConstantBufferBytes = 1 << 30;
 
-/// The 3 of `t3` or `space3`.
+/// Parses the number after a prefix, such as the 3 of `t3` or `space3`.
 uint32_t number_after(std::string_view prefix, const ast::Name& word, std::string_view what) {
   const bool has_prefix =
       word.text.starts_with(prefix) || (prefix.size() == 1 && (word.text[0] | 0x20) == prefix[0]);
@@ -32,7 +32,8 @@ std::optional<uint32_t> packed_offset(const ast::Annotations& annotations) {
   return std::min(row, kConstantBufferBytes) + position % 4 * 4;
 }
 
-/// Of a byte-address buffer. A word can be stored as two halves, but a half into a word only by two atomics.
+/// Whether a byte-address buffer becomes an array of u16 rather than u32. A 32-bit store splits into two
+/// 16-bit stores, whereas a 16-bit store into a u32 takes two atomics.
 bool is_of_halves(uint8_t reach) {
   return !(reach & kAtomics) && ((reach & kHalfStores) || ((reach & kHalfLoads) && !(reach & kWords)));
 }
@@ -70,7 +71,8 @@ void Translator::declare_buffer(const Decl& decl, const Type* type) {
   buffer_ids_[symbol.value.ir] = decl.id;
 }
 
-/// One that is reached as halves may hold an odd number of them, and 64-bit atomics need their own alignment.
+/// Updates the reflected types of byte-address buffers for how they are accessed. An array of u16 may have an
+/// odd length, and 64-bit atomics need 8-byte alignment.
 void Translator::reflect_byte_address_buffers() {
   for (auto& [id, register_class, info] : survey_.bindings) {
     const uint8_t reach = survey_.entities[id].reach;
@@ -105,7 +107,7 @@ void Translator::declare_uniform(const Decl& decl, const Declared& declared) {
     symbol.address = bind_constants(decl, type);
     return;
   }
-  // It stands alone until the rest of its buffer is known.
+  // Use a placeholder variable until `finish_constant_buffer` lays out the whole buffer.
   symbol.global = constant_buffer_->id;
   symbol.address = {
       type, spare_.add_variable({.space = ir::Space::Uniform, .type = type->ir, .writable = false})->pointer};
@@ -118,7 +120,7 @@ void Translator::declare_uniform(const Decl& decl, const Declared& declared) {
 
 void Translator::finish_constant_buffer(const Decl& decl, ConstantBuffer buffer) {
   if (buffer.members.empty()) return;
-  std::set<std::string_view> names;  // Loose globals of different namespaces may share one.
+  std::set<std::string_view> names;  // Globals in different namespaces may share a name.
   for (Member& member : buffer.members) {
     if (!names.insert(member.name).second)
       member.name = module_.keep(fmt::format("{}_{}", member.name, names.size()));
@@ -188,7 +190,8 @@ ir::Value* Translator::bind(const Decl& decl, char register_class, const ir::Typ
   return pointer;
 }
 
-/// A buffer with no register takes the lowest of its class that is free. As in DXC, `$Globals` chooses first.
+/// Finishes `$Globals` and assigns registers. A buffer without an explicit register takes the lowest free one
+/// of its class. As in DXC, `$Globals` is assigned first.
 void Translator::finish_buffers() {
   constexpr ast::Annotations kNone;
   const Span first_global = globals_.members.empty() ? Span() : globals_.members[0].span;

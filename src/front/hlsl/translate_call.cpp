@@ -44,7 +44,8 @@ std::optional<uint32_t> rank_of(const Value& argument, const Parameter& paramete
                          : conversion_rank(parameter.type, argument.type);
 }
 
-/// One poor conversion weighs more than many that are a little better.
+/// Returns a candidate's cost for overload resolution, or nothing if it is not viable. The cost is
+/// exponential in the conversion rank, so one poor conversion outweighs many slightly better ones.
 std::optional<uint64_t> cost_of(const Function& function, const Operands& arguments) {
   if (!takes(function, arguments.size())) return std::nullopt;
   uint64_t cost = 0;
@@ -104,7 +105,8 @@ Fault mismatch(const ast::Expr& call, const Candidates& candidates, const Operan
       .label(parameter.decl->name.span, "the parameter is here");
 }
 
-/// Whether it is a whole variable of the function at hand, which a callee can reach in no other way.
+/// Whether the operand is a whole local variable of the current function, which a callee cannot otherwise
+/// alias.
 bool is_whole_local(const Operand& operand) {
   const Place& place = operand.place;
   return place && place.pick_count == 0 && place.space() == ir::Space::Function &&
@@ -151,7 +153,8 @@ Value Translator::method_call(const Expr& expr) {
       .suggest(name.text, known);
 }
 
-/// A source's own function is preferred to the intrinsic of its name if it fits exactly, or the other cannot.
+/// Evaluates the arguments and performs overload resolution. A user-defined function is preferred to the
+/// intrinsic of the same name if it matches exactly, or if the intrinsic is not viable.
 Value Translator::call(const Expr& expr, List<const Expr*> given, const Symbol* functions,
                        const Intrinsic* intrinsic, const Operand& object) {
   Candidates candidates;
@@ -185,7 +188,8 @@ Value Translator::call(const Expr& expr, List<const Expr*> given, const Symbol* 
   return call(expr, *choice.best[0], std::move(arguments), object);
 }
 
-/// An `out` or `inout` argument is copied in and out, unless nothing could tell.
+/// Calls a user-defined function. `out` and `inout` arguments use copy-in/copy-out, except that an `inout`
+/// argument is passed by pointer if the difference cannot be observed.
 Value Translator::call(const Expr& expr, const Function& callee, Operands arguments, const Operand& object) {
   if (callee.owner && object.type != callee.owner)
     throw Fault(expr.name.span, "'{}' is a method, and needs an object", expr.name.text);
@@ -270,7 +274,8 @@ Value Translator::call(const Expr& expr, const Intrinsic& intrinsic, Operands ar
 Value Translator::atomic_destination(const Operand& destination, std::string_view name) {
   require_writable(destination);
   const Place& place = destination.place;
-  const bool is_not_known_yet = !plan_ && destination.root == self_;  // Each call of a method decides.
+  // Whether `this` is shared depends on the call site, so it is checked for each instance of the method.
+  const bool is_not_known_yet = !plan_ && destination.root == self_;
   if (!place.is_shared() && !is_not_known_yet) {
     throw Fault(destination.span, "'{}' works only on buffers and 'groupshared' variables", name)
         .label(destination.root->name.span, "this is each thread's own");

@@ -21,7 +21,8 @@ void append(const ir::Builder& builder, const ir::Block& code) {
   std::ranges::copy(code.insts, std::back_inserter(builder.block().insts));
 }
 
-/// Whether code may as well run when its value is not wanted: it only moves values that are at hand.
+/// Whether the code is safe and cheap to execute speculatively: it only loads locals, and constructs,
+/// extracts from or negates values.
 bool is_free(const ir::Block& code) {
   return std::ranges::all_of(code.insts, [](const ir::Inst* inst) {
     if (inst->op == Op::Load) return inst->operands[0]->made_by(Op::Declare) != nullptr;
@@ -30,7 +31,7 @@ bool is_free(const ir::Block& code) {
   });
 }
 
-/// The rows and columns of a swizzle such as `xy`, `_m00_m11` or `_11_22`.
+/// Parses a swizzle such as `xy`, `_m00_m11` or `_11_22` into the row and column of each component.
 std::vector<Shape> read_swizzle(const ast::Name& name, const Type* type) {
   const auto no_member = [&] {
     return Fault(name.span, "'{}' has no member '{}'", to_string(type), name.text);
@@ -131,7 +132,8 @@ Value Translator::truth(const Value& value, std::string_view what) {
   throw value.type->is_numeric() ? fault.note("'any' and 'all' make one bool of several") : std::move(fault);
 }
 
-/// What `&&`, `||` and `?:` did to vectors before HLSL 2021, which has a function for each instead.
+/// Lowers `&&`, `||` or `?:` on vectors component-wise, as before HLSL 2021, and warns. HLSL 2021 requires
+/// the intrinsic `function` instead.
 Value Translator::as_before_2021(const Expr& expr, std::string_view function, const Values& operands) {
   emit_.warn(Fault(expr.span, "HLSL 2021 allows only scalars to decide '{}'; this is taken as '{}'",
                    expr.kind == Form::Conditional ? "?:" : expr.name.text, function));
@@ -204,7 +206,7 @@ Value Translator::conditional(const Expr& expr) {
   return {type, type->ir ? builder.module().add_result(choice, type->ir) : nullptr, expr.span};
 }
 
-/// As in DXC, the right side comes first.
+/// As in DXC, the right operand is evaluated before the left.
 Value Translator::assignment(const Expr& expr) {
   const bool is_step = expr.operands.size() == 1;
   Value right = is_step ? emit_.at(expr.span).number(Scalar::AbstractInt, 1) : value(*expr.operands[1]);
@@ -279,7 +281,7 @@ Value Translator::size_of(const Expr& expr) {
                                     static_cast<double>(layouts_.of(type, Packing::Tight, true)->size));
 }
 
-// Names and parts.
+// Names, members and indexing.
 
 Operand Translator::named(const ast::Name& name) {
   const Symbol* symbol = find(name);
@@ -303,7 +305,7 @@ Operand Translator::named(const ast::Name& name) {
 Operand Translator::operand_of(const Symbol& symbol, Span span) {
   if (symbol.global) note_use(*symbol.global, span);
   Operand whole{{symbol.type(), symbol.value.ir, span}, {symbol.address}, &symbol};
-  // A constant may have been made outside this module.
+  // A constant may belong to another module, so recreate it in the current one.
   if (whole.is_constant()) whole.ir = emit_.builder.module().constant(whole.ir->constant);
   return symbol.position ? part_of(whole, emit_.builder.u32(*symbol.position), span) : whole;
 }
@@ -359,7 +361,8 @@ Operand Translator::element(const Expr& expr) {
             {element_address(emit_.at(expr.span), layouts_, whole, index.ir)},
             whole.root};
   }
-  // A kernel has more constants, since it knows which variables are never assigned.
+  // Report this only in the checking pass. A kernel's pass also folds variables that are never assigned, and
+  // those are not constant expressions in the source.
   if (!plan_ && index.is_constant() && index.ir->bits() >= type->count) {
     throw Fault(index.span, "index {} is out of bounds for '{}'",
                 to_integer(index.ir->scalar(), index.ir->bits()), to_string(type));

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = Type::Kind;
 
-// These keep the cost of a call, and of finding what each entry point uses, in proportion.
+// These limits bound the cost of overload resolution, and of finding what each entry point uses.
 constexpr size_t kMostParameters = 255;
 constexpr size_t kMostOverloads = 255;
 constexpr size_t kMostEntryPoints = 1024;
@@ -99,7 +99,7 @@ void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t 
   }
 }
 
-/// With an earlier declaration of the same function, if there is one.
+/// Merges a declaration with an earlier one of the same function, or else adds it as a new overload.
 Function& Translator::merge(Symbol& overloads, Function function) {
   const Decl& decl = *function.decl;
   const auto same = std::ranges::find_if(
@@ -195,7 +195,7 @@ Value Translator::system_value(const Member& input) {
 }
 
 ir::Function* Translator::code_of(const Function& function, Receiver receiver) {
-  if (&emit_.builder.module() != &module_) receiver = {};  // The call is thrown away.
+  if (&emit_.builder.module() != &module_) receiver = {};  // This call is in discarded code.
   ir::Function*& code = code_[{function.id, receiver}];
   if (!code) {
     code = module_.add_function(keep(function.decl->name.text), function.result->ir, {});
@@ -207,7 +207,7 @@ ir::Function* Translator::code_of(const Function& function, Receiver receiver) {
 void Translator::translate(const Instance& instance) {
   const Function& function = *instance.function;
   const Decl& decl = *function.decl;
-  ir::Module scratch(module_.source);  // So that checking holds the code of only one function at a time.
+  ir::Module scratch(module_.source);  // The checking pass frees each function's IR when it is done.
   ir::Block unused;
   instance.ir->span = decl.name.span;
   emit_.builder = plan_ ? ir::Builder(module_, instance.ir->body) : ir::Builder(scratch, unused);

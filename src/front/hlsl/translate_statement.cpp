@@ -9,7 +9,7 @@ namespace {
 using ir::Inst;
 using ir::Op;
 
-/// The statements under one run of labels.
+/// The statements under one group of `case` labels.
 struct Arm {
   std::vector<Bits> values;
   bool is_default = false;
@@ -32,8 +32,8 @@ void make_switch(const ir::Builder& builder, Inst* construct, ir::Value* selecto
   }
 }
 
-/// The IR's switch never falls through, and chooses by 32 bits. This makes a row of `if`s instead, in which
-/// an arm runs if it matches or the one before it ran.
+/// Lowers a `switch` to a sequence of `if`s, because the IR's switch has no fallthrough and only a 32-bit
+/// selector. An arm runs if it matches, or if the previous arm ran and falls through.
 void make_cascade(const ir::Builder& outer, Inst* construct, ir::Value* selector, std::vector<Arm> arms) {
   construct->op = Op::Scope;
   ir::Builder builder = outer.in(construct->blocks.emplace_back());
@@ -91,7 +91,7 @@ void Translator::statement(const Stmt& stmt) {
   }
 }
 
-/// Fills a block with statements, after which it leaves the construct. Gives whether they can get that far.
+/// Translates statements into `filled`, and then exits `construct`. Returns whether their end is reachable.
 bool Translator::fill(ir::Block& filled, List<const Stmt*> body, Inst* construct) {
   const bool is_entered = is_reachable_;
   emit_.inside(filled, [&] { block(body); });
@@ -106,7 +106,7 @@ Inst* Translator::branch(const Expr& test) {
   return emit_.at(test.span).builder.if_(holds.ir);
 }
 
-/// Each arm of a longer chain leaves one scope, so a chain of any length nests only two deep.
+/// Lowers an `else if` chain as sibling `if`s that exit one enclosing scope, so that it nests only two deep.
 void Translator::if_chain(const Stmt& stmt) {
   const bool is_plain = stmt.clauses.size() == 2;
   Inst* whole = is_plain ? branch(*stmt.clauses[0].tests[0]) : emit_.at(stmt.span).builder.scope();
@@ -163,7 +163,7 @@ void Translator::switch_statement(const Stmt& stmt) {
   make(builder, end.construct, selector.ir, std::move(arms));
 }
 
-/// A `continue` leaves a scope, after which come the step and a `do`'s test.
+/// Lowers a loop. `continue` exits a scope around the body, which is followed by the step or a `do`'s test.
 void Translator::loop(const Stmt& stmt) {
   Scope scope(scope_);
   within(scope, [&] {

@@ -30,7 +30,8 @@ Declared Translator::type_of(const ast::TypeName& name) {
   declared.is_const |= name.has(ast::kConst);
   if (name.has(ast::kRowMajor) || name.has(ast::kColumnMajor))
     declared.is_row_major = name.has(ast::kRowMajor);
-  if (!declared.is_row_major) declared.is_row_major = name.packs_row_major;  // So a typedef keeps it.
+  // Record the pragma's order now, so that a typedef keeps it.
+  if (!declared.is_row_major) declared.is_row_major = name.packs_row_major;
   return declared;
 }
 
@@ -120,7 +121,7 @@ Member Translator::member_of(const Decl& decl, const Declared& declared) {
           decl.annotations->semantic};
 }
 
-/// Methods come last, since they may name the struct, and see all of it.
+/// Declares a struct. Methods are declared last, since they may use the struct's type and all its members.
 void Translator::declare_struct(const Decl& decl) {
   Scope& scope = new_scope();
   Symbol* symbol = decl.name ? &add(decl, Symbol::Kind::Type) : nullptr;
@@ -152,7 +153,7 @@ void Translator::declare_struct(const Decl& decl) {
   });
 }
 
-/// An enum is another name for its underlying type.
+/// An enum is treated as an alias of its underlying type.
 void Translator::declare_enum(const Decl& decl) {
   const Type* type = defined_types_[&decl] =
       decl.type ? type_of(*decl.type).type : types_.numeric(Scalar::I32);

@@ -9,7 +9,8 @@ namespace {
 
 using Kind = Type::Kind;
 
-/// Anything larger is indexed in memory, even if it is never assigned.
+/// The most scalars that a never-assigned local may have to become an SSA value. Larger ones are kept in
+/// memory for indexing.
 constexpr uint64_t kLargestNamedValue = 16;
 
 void require_initializer(const ast::Decl& decl, std::string_view why) {
@@ -45,7 +46,8 @@ void Translator::declare_local(const Decl& decl, const Declared& declared) {
   define(symbol, type, first, decl.value ? join(decl.name.span, decl.value->span) : decl.name.span);
 }
 
-/// What is never assigned needs no memory, and is exported as the value that it is.
+/// Defines a local or a parameter. One that is never assigned can be an SSA value with no memory, and then
+/// also appears as a plain value in exported code.
 void Translator::define(Symbol& symbol, const Type* type, const Value& first, Span span) {
   ir::Builder& builder = emit_.at(span).builder;
   const std::string_view name = builder.module().keep(std::string(symbol.name.text));
@@ -92,7 +94,7 @@ Translator::Initialized Translator::initializer(const Decl& decl, const Type* ty
   return {type, emit_.at(given.span).gather(type, std::move(items))};
 }
 
-/// Inner braces mean nothing in HLSL.
+/// Flattens an initialiser list, since HLSL ignores inner braces.
 void Translator::list_items(const Expr& list, Values& items) {
   for (const Expr* item : list.operands) {
     if (item->kind == Expr::Kind::Braces) {
@@ -139,7 +141,7 @@ void Translator::declare_static(const Decl& decl, const Declared& declared) {
   if (has_effects(code)) survey_.always_reached.push_back(decl.id);
 }
 
-/// A function's static that does not start as a constant gets its value when control first comes by.
+/// Initialises a local static that has a non-constant initialiser, the first time control reaches it.
 void Translator::initialize_once(const Symbol& symbol, ir::Block code, const Value& first) {
   const Span span = symbol.name.span;
   note_use(symbol.id, span);
@@ -157,7 +159,7 @@ void Translator::initialize_once(const Symbol& symbol, ir::Block code, const Val
   for (ir::Block& side : choice->blocks) builder.in(side).exit(choice);
 }
 
-/// Globals that do not start as constants get their values at the start of the entry point.
+/// Runs the non-constant initialisers of global statics, at the start of the entry point.
 void Translator::initialize_late_statics() {
   const uint32_t own_horizon = horizon_;
   for (const auto& [decl, scope, symbol] : late_statics_) {
@@ -171,7 +173,7 @@ void Translator::initialize_late_statics() {
   horizon_ = own_horizon;
 }
 
-/// Only once, since the instances of a method share its statics.
+/// Creates a module variable, or returns the existing one, since all instances of a method share its statics.
 ir::Value* Translator::add_variable(uint32_t id, ir::Variable variable) {
   ir::Value*& pointer = variables_[{id, variable.name}];
   if (!pointer) pointer = (is_wanted(id) ? module_ : spare_).add_variable(std::move(variable))->pointer;

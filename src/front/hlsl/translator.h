@@ -1,7 +1,7 @@
-// Checks a syntax tree and makes IR of it, in one walk: first the declarations, then the bodies of functions.
+// Type-checks a syntax tree and emits IR in a single walk: first the declarations, then the function bodies.
 //
-// It runs once over the whole source, to find faults and fill in a Survey; that IR is thrown away. It runs
-// again for each kernel, over what the entry point reaches and with the survey in hand.
+// A checking pass runs over the whole source to find errors and fill in a Survey; its IR is discarded. The
+// translator then runs again for each kernel, using the Survey, over only what the entry point reaches.
 #pragma once
 
 #include <deque>
@@ -16,7 +16,7 @@
 
 namespace lanework::hlsl {
 
-/// What a kernel is made from.
+/// The inputs for translating one kernel. `reached` is indexed by declaration id.
 struct Plan {
   const Survey& survey;
   const Survey::Entry& entry;
@@ -24,18 +24,18 @@ struct Plan {
   ir::Purpose purpose = ir::Purpose::Running;
 };
 
-/// An expression: a value or, if it has a place, what may yet be read or written.
+/// The result of an expression: an rvalue or, if `place` is set, an lvalue that has not been loaded yet.
 struct Operand : Value {
   Place place;
-  const Symbol* root = nullptr;  ///< The variable that it is, or is a part of.
+  const Symbol* root = nullptr;  ///< The variable that it designates, wholly or in part.
 };
 
 class Translator {
  public:
-  /// Without a plan it only checks.
+  /// A null `plan` selects the checking pass.
   Translator(const ast::Unit& unit, ir::Module& module, const Plan* plan);
 
-  /// Throws a CompileError at the first fault.
+  /// Throws a CompileError at the first error.
   void run();
   Survey& survey() { return survey_; }
   std::vector<Diagnostic>& warnings() { return emit_.warnings; }
@@ -59,14 +59,14 @@ class Translator {
     scope_ = outer;
   }
   Scope& scope_named(const ast::Name& name);
-  /// Null if the source has not declared it, which for a qualified name is a fault.
+  /// Looks up a name. If it is undeclared, returns null, or throws if it is qualified by a namespace or type.
   Symbol* find(const ast::Name& name);
-  /// `known` has the predeclared names that would fit.
+  /// Returns the error for an undeclared name. `known` lists predeclared names to suggest.
   Fault undeclared(const ast::Name& name, std::string_view what, Names known);
   void note_use(uint32_t id, Span span);
   std::string_view keep(std::string_view name) { return module_.keep(std::string(name)); }
   bool is_wanted(uint32_t id) const { return !plan_ || plan_->reached[id]; }
-  /// Until the survey is done, anything may be.
+  /// Whether a variable is ever assigned. The checking pass conservatively assumes so.
   bool is_assigned(uint32_t id) const { return !plan_ || plan_->survey.entities[id].is_assigned; }
 
   // Types: translate_type.cpp
@@ -76,7 +76,8 @@ class Translator {
   const Type* numeric_template(const ast::TypeName& name, Shape shape);
   const Type* buffer_type(const ast::TypeName& name, BufferKind kind);
   Declared held_type(const ast::TypeName& name);
-  /// With its lengths, but for a first that is left to the initialiser.
+  /// Returns a declaration's type, with its array dimensions. If `may_be_open`, an omitted first dimension is
+  /// left off, for the initialiser to determine.
   Declared type_of(const Decl& decl, bool may_be_open = false);
   const Type* with_lengths(const Type* element, ast::Lengths lengths, Span span);
   Member member_of(const Decl& decl, const Declared& declared);
@@ -89,7 +90,7 @@ class Translator {
 
   struct Initialized {
     const Type* type = nullptr;
-    Value value;  ///< Without an `ir` if there is no initialiser.
+    Value value;  ///< `value.ir` is null if there is no initialiser.
   };
   struct ConstantBuffer {
     uint32_t id = ast::kGlobalsId;
@@ -134,7 +135,7 @@ class Translator {
   Parameter parameter_of(const Decl& decl);
   Function& merge(Symbol& overloads, Function function);
   void declare_entry(const Function& function, const ast::Attribute& threads);
-  /// Asks for it to be translated.
+  /// Returns the IR function for a function and receiver, and queues it for translation on first use.
   ir::Function* code_of(const Function& function, Receiver receiver = {});
   void translate(const Instance& instance);
   void receive(Symbol& symbol, const Type* type, bool is_reference, Receiver receiver = {});
@@ -142,7 +143,7 @@ class Translator {
 
   // Statements: translate_statement.cpp
 
-  /// Where a `break` or a `continue` goes.
+  /// The target of a `break` or a `continue`.
   struct Target {
     ir::Inst* construct = nullptr;
     bool is_reached = false;
@@ -200,7 +201,8 @@ class Translator {
   Survey survey_;
   Types types_;
   Layouts layouts_;
-  /// Holds what no kernel needs: the variables that it does not reach, and code outside functions.
+  /// A scratch module for IR that is discarded: variables that the kernel does not use, and code outside
+  /// functions.
   ir::Module spare_;
   ir::Block spare_code_;
   Emitter emit_;
@@ -210,17 +212,17 @@ class Translator {
   uint32_t horizon_ = UINT32_MAX;
   std::unordered_map<const Decl*, const Type*> defined_types_;
   std::deque<Function> functions_;
-  std::deque<Instance> instances_;  ///< Those that are still to be translated.
+  std::deque<Instance> instances_;  ///< The worklist of instances to translate.
   std::map<std::pair<uint32_t, Receiver>, ir::Function*> code_;
   std::map<std::pair<uint32_t, std::string_view>, ir::Value*> variables_;
   std::vector<LateStatic> late_statics_;
   ConstantBuffer globals_;
   ConstantBuffer* constant_buffer_ = &globals_;
-  std::vector<Register> registers_;  ///< Of the survey's bindings.
+  std::vector<Register> registers_;  ///< Parallel to `survey_.bindings`.
   std::unordered_map<const ir::Value*, uint32_t> buffer_ids_;
   std::unordered_map<std::string_view, Span> binding_names_;
 
-  std::optional<uint32_t> user_;  ///< The function or static whose uses are being noted.
+  std::optional<uint32_t> user_;  ///< The function or static whose uses are being recorded.
   const Function* function_ = nullptr;
   const Symbol* self_ = nullptr;
   bool is_reachable_ = true;

@@ -17,10 +17,10 @@ namespace lanework::hlsl {
 
 class Scope;
 
-/// The later of two in the order in which the usual arithmetic conversions rank scalars.
+/// Returns the scalar type with the higher rank in the usual arithmetic conversions.
 Scalar higher_rank(Scalar a, Scalar b);
-/// The type that two operands are brought to. A literal without a suffix is abstract, and takes the type of
-/// what it meets.
+/// Returns the common scalar type of two operands. An unsuffixed literal is abstract, and adapts to the other
+/// operand.
 Scalar common_base(Scalar a, Scalar b);
 
 /// A scalar has neither rows nor columns, and a vector no rows.
@@ -31,7 +31,7 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-/// As in `float`, `float3` and `float3x4`.
+/// Returns a type name such as `float`, `float3` or `float3x4`.
 std::string spell(std::string_view scalar, Shape shape);
 
 enum class BufferForm : uint8_t { Structured, Typed, ByteAddress };
@@ -50,7 +50,7 @@ struct Member {
   const Type* type = nullptr;
   bool is_row_major = false;
   ast::Name semantic;
-  std::optional<uint32_t> offset;  ///< By `packoffset`.
+  std::optional<uint32_t> offset;  ///< The byte offset given by `packoffset`, if any.
 };
 
 /// Types are interned: equal types are equal pointers.
@@ -61,16 +61,16 @@ struct Type {
   Scalar base = Scalar::Bool;
   Shape shape;
   const Type* element = nullptr;  ///< A component, a row, or an element of an array or a buffer.
-  uint32_t count = 0;             ///< Of those, or of members.
+  uint32_t count = 0;             ///< The number of those elements, or of struct members.
   uint64_t scalars = 0;
-  /// What holds a value. A matrix's rows are the IR's columns; if the IR has no such matrix, an array's
-  /// elements. A vector of one is a scalar.
+  /// The IR type of a value. A matrix's rows are the columns of an IR matrix, or the elements of an array if
+  /// the IR has no such matrix type. A one-component vector is a scalar.
   const ir::Type* ir = nullptr;
   BufferKind buffer;
-  bool is_row_major = false;  ///< Of the matrices that are a buffer's elements.
-  std::string_view name;      ///< Of a struct.
+  bool is_row_major = false;  ///< For a buffer of matrices, their order.
+  std::string_view name;      ///< For a struct.
   std::vector<Member> members;
-  Scope* scope = nullptr;  ///< Of a struct's members and methods.
+  Scope* scope = nullptr;  ///< For a struct, the scope of its members and methods.
 
   bool is(Kind k) const { return kind == k; }
   bool is_numeric() const { return kind <= Kind::Matrix; }
@@ -93,10 +93,10 @@ class Types {
   const Type* numeric(Scalar base, Shape shape = {});
   const Type* vector(Scalar base, uint32_t count) { return numeric(base, {0, count}); }
   const Type* with_base(const Type* type, Scalar base) { return numeric(base, type->shape); }
-  // These two refuse, at the span, a type that is past a limit.
+  // These two throw an error at `span` if the type exceeds the size or nesting limit.
   const Type* array(const Type* element, uint32_t count, Span span);
   const Type* structure(std::string_view name, std::vector<Member> members, Scope* scope, Span span);
-  /// The struct that Op::Frexp gives.
+  /// Returns the result struct of Op::Frexp.
   const Type* result_of_frexp(const Type* operand);
   const Type* buffer(BufferKind kind, const Type* element, bool is_row_major);
 
