@@ -35,7 +35,7 @@ Val Access::byte_offset(const Val& index) const {
 }
 
 Val Access::pointer_at(const Val& index) const {
-  // The displacement goes last, where it can become part of the instruction.
+  // Add the displacement last, so that it can fold into the addressing mode.
   const Val start = storage_.start(place_.variable);
   const Val scaled = code_.binary("mul", code_.cast("sext", index, kI64), place_.scale);
   return code_.offset(code_.offset(start, scaled), place_.displacement);
@@ -61,7 +61,8 @@ Val Access::uniform_pointer() const {
   return code_.select(values_.scalar(in_bounds_), pointer, elsewhere);
 }
 
-// The loop is in a helper, since LLVM takes time for each loop in proportion to the function around it.
+// The loop is outlined into a helper, since LLVM's time for each loop is proportional to the size of the
+// enclosing function.
 Vals Access::lane_by_lane(const std::string& name, const OneLane& one_lane, size_t results,
                           bool is_hot) const {
   const GangValues::ValueCacheScope scope(values_);

@@ -9,30 +9,34 @@
 
 namespace lanework::llvm {
 
-/// A Read, a Write or an atomic: its operands, and the addresses that they stand for.
+/// The base class for emitting a Read, a Write or an atomic. It holds the operands and computes addresses.
 class Access {
  protected:
-  /// Makes one lane's access at a pointer, with its operands, and gives its results.
+  /// Emits one lane's access, given its pointer and operands, and returns its results.
   using OneLane = std::function<Vals(Code&, const Val&, const Vals&)>;
 
   Access(const Gang& gang, const ir::Inst& inst);
 
   bool is_uniform() const { return shapes_.is_uniform(index_) && shapes_.is_uniform(in_bounds_); }
   bool is_checked() const { return !in_bounds_->is_constant() || in_bounds_->bits() == 0; }
-  /// The data as the gang holds it, and as a vector for each of a lane's scalars.
+  /// Return the data operands: `held_vectors` as the gang holds them, possibly interleaved, and
+  /// `data_vectors` as one vector per component.
   Vals held_vectors() const;
   Vals data_vectors() const;
 
-  /// In bounds an index fits an i32: it counts at least two bytes, or is into a buffer under 2 GiB.
+  /// These sign-extend the index. An in-bounds index always fits in an i32, because either its scale is at
+  /// least two bytes or the buffer is under 2 GiB.
   Val byte_offset(const Val& index) const;
   Val pointer_at(const Val& index) const;
   /// The address of index 0.
   Val origin() const { return code_.offset(storage_.start(place_.variable), place_.displacement); }
-  /// Out of bounds, it points to zeros, or to memory that nothing else uses.
+  /// Returns the address of a uniform access. If it is out of bounds, a read is redirected to zeros, and any
+  /// other access to a dummy stack slot.
   Val uniform_pointer() const;
 
-  /// Makes the access for each lane that is active and in bounds; other lanes get zeros. Equal names must
-  /// come with equal `one_lane`s. With `is_hot`, a whole gang takes straight code.
+  /// Scalarises the access over the lanes that are active and in bounds; the other lanes get zeros. The
+  /// helper function is cached by `name`, so equal names must come with equivalent `one_lane`s. With
+  /// `is_hot`, the helper also has an unrolled path for when every lane takes part.
   Vals lane_by_lane(const std::string& name, const OneLane& one_lane, size_t results,
                     bool is_hot = false) const;
 
@@ -49,7 +53,7 @@ class Access {
   std::span<ir::Value* const> data_;
   Scalar scalar_;
   Ty element_;
-  uint32_t count_;  ///< Of scalars, in each lane.
+  uint32_t count_;  ///< The number of scalars that each lane accesses.
   uint32_t lanes_;
 
  private:

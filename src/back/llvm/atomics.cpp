@@ -14,7 +14,7 @@ class Atomic : Access {
   Atomic(const Gang& gang, const ir::Inst& inst, bool is_result_used)
       : Access(gang, inst), combiner_(ir::combiner_of(inst.op)), is_result_used_(is_result_used) {}
 
-  /// Gives the old values, if they are used.
+  /// Returns the old values, if they are used.
   Vals emit() const {
     if (!place_.variable->is_buffer()) return emit(false);
     const Val is_private = storage_.is_private(place_.variable);
@@ -42,7 +42,7 @@ class Atomic : Access {
     return lane_by_lane(name, one, is_result_used_ ? 1 : 0, !is_shared);
   }
 
-  /// One atomic for the gang, as if its lanes had gone in order.
+  /// Aggregates the gang's operands into one atomic. The results are as if the lanes had run in order.
   Vals combined(const OneLane& one, bool is_sum) const {
     const Val operand = values_.vector(data_[0]);
     const Val total = reduce(code_, mask_, is_sum ? Op::Add : *combiner_, scalar_, operand);

@@ -4,8 +4,8 @@
 
 namespace lanework::llvm {
 
-/// Emits an atomic. Lanes that agree on the place share one, and memory that the thread has to itself takes
-/// no lock.
+/// Emits an atomic. Lanes with a uniform address are aggregated into one operation where possible, and
+/// thread-private memory uses plain loads and stores.
 void emit_atomic(const Gang& gang, const ir::Inst& inst, bool is_result_used);
 
 }  // namespace lanework::llvm

@@ -17,14 +17,14 @@ std::string list(const Range& range, Spell spell) {
   return text;
 }
 
-/// Memory is only known to be aligned to its scalars, and to a word at most.
+/// Memory is only known to be aligned to its scalar type, and to four bytes at most.
 uint32_t alignment(Ty type) { return std::min(std::bit_ceil(type.scalar().bytes()), 4U); }
 
 }  // namespace
 
 Ty Ty::of(Scalar scalar) {
   if (scalar == Scalar::Bool) return kI1;
-  // The passes leave only the bits of a float that LLVM is not given.
+  // A non-native float is an integer to LLVM: after lowering, only its bits are used.
   return {is_float(scalar) && contains(ir::kNative, scalar) ? Float : Int, bits_in(scalar)};
 }
 
@@ -144,7 +144,7 @@ Val Code::offset(const Val& pointer, const Val& bytes) {
 }
 
 Val Code::load(Ty type, const Val& pointer) {
-  // A pair of halves is loaded as a word, wherever it is.
+  // Claim at most two-byte alignment, since a pair of 16-bit scalars is loaded as a word at any even address.
   return value(type, "load {}, {}, align {}", type.text(), pointer.typed(), std::min(alignment(type), 2U));
 }
 

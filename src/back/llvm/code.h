@@ -1,5 +1,5 @@
-// A builder of LLVM IR as text. Text keeps LLVM out of everything but the plugin, and lets code be added at a
-// point that has been passed.
+// A builder of LLVM IR as text. Using text confines the dependency on LLVM to the plugin, and makes it easy
+// to insert code at an earlier point.
 #pragma once
 
 #include <fmt/format.h>
@@ -29,11 +29,11 @@ struct Ty {
 
   Ty times(uint32_t count) const { return {kind, bits, count}; }
   Ty scalar() const { return times(0); }
-  /// The same shape, made of another element.
+  /// Returns a type with the same number of lanes and another element type.
   Ty with(Ty element) const { return element.times(lanes); }
   uint32_t bytes() const { return (bits * (lanes == 0 ? 1 : lanes) + 7) / 8; }
   std::string text() const;
-  /// As the names of intrinsics spell it.
+  /// Returns the type as it is mangled in the names of intrinsics.
   std::string suffix() const;
 
   auto operator<=>(const Ty&) const = default;
@@ -48,7 +48,7 @@ constexpr Ty kF32{Ty::Float, 32};
 constexpr Ty kF64{Ty::Float, 64};
 constexpr Ty kPtr{Ty::Pointer, 64};
 
-/// An LLVM value. The default one is absent.
+/// An LLVM value. A default-constructed one means "no value".
 struct Val {
   Ty type;
   std::string name;
@@ -61,7 +61,7 @@ struct Val {
 
 using Vals = std::vector<Val>;
 
-/// The same in every lane: an integer's value, or a float's bits.
+/// Returns a constant, splatted if the type is a vector. `bits` is an integer's value or a float's bits.
 Val constant(Ty type, int64_t bits);
 Val constant_vector(Ty element, const std::vector<int64_t>& values);
 inline Val zero(Ty type) { return constant(type, 0); }
@@ -93,24 +93,24 @@ class Code {
   Val compare(std::string_view predicate, const Val& a, int64_t b) {
     return compare(predicate, a, constant(a.type, b));
   }
-  /// `a and b`, without an instruction if one is constantly true.
+  /// Returns `a and b`, emitting no instruction if either is the constant true.
   Val both(const Val& a, const Val& b);
   Val select(const Val& condition, const Val& if_true, const Val& if_false);
   Val cast(std::string_view op, const Val& a, Ty to);
   Val call(Ty result, std::string_view function, const Vals& arguments);
-  /// An intrinsic whose result has the type of its first argument.
+  /// Calls an intrinsic whose result has the type of its first argument.
   Val intrinsic(std::string_view name, const Vals& arguments);
 
-  /// A vector is left as it is.
+  /// Broadcasts a scalar to all lanes. A vector is returned unchanged.
   Val splat(const Val& scalar, uint32_t lanes);
   Val extract(const Val& vector, const Val& lane);
   Val extract(const Val& vector, uint32_t lane) { return extract(vector, constant(kI32, lane)); }
   Val insert(const Val& vector, const Val& scalar, uint32_t lane);
-  /// Lanes of `a` followed by `b`, which may be absent. -1 leaves a lane undefined.
+  /// Selects lanes from the concatenation of `a` and `b`; `b` may be absent. -1 leaves a lane undefined.
   Val shuffle(const Val& a, const Val& b, const std::vector<int>& lanes);
-  /// So many lanes of a vector, from the first on in steps.
+  /// Extracts `count` lanes of a vector, starting at `first`, with a stride of `step`.
   Val pick(const Val& vector, uint32_t count, uint32_t first, uint32_t step = 1);
-  /// Joins a power of two of equal vectors.
+  /// Concatenates vectors of one type. Their number must be a power of two.
   Val concatenate(Vals vectors);
 
   Val offset(const Val& pointer, const Val& bytes);
@@ -121,41 +121,41 @@ class Code {
   void store(const Val& value, const Val& pointer);
   /// Loads through each pointer of a vector.
   Val gather(Ty element, const Val& pointers);
-  /// Stack memory, which LLVM promotes to registers and phis.
+  /// Returns a stack slot, which LLVM's mem2reg promotes to registers and phis.
   Val variable(Ty type);
-  /// Loads a variable for the last time, so that it can be used again. LLVM promotes each in a walk of its
-  /// own.
+  /// Loads a variable for the last time and frees its slot for reuse. Reuse saves compile time, since mem2reg
+  /// walks the function once for each slot.
   Val take(Ty type, const Val& variable);
-  /// Stack memory that is indexed at run time. Calls with the same type and role give the same.
+  /// Returns stack memory that can be indexed at run time. Calls with the same type and role share one area.
   Val spill_area(Ty type, uint32_t role);
 
   Label label() { return fmt::format("b{}", ++last_name_); }
   void start(const Label& label);
   void jump(const Label& label) { line("br label %{}", label); }
   void branch(const Val& condition, const Label& if_true, const Label& if_false, Odds odds = Odds::Even);
-  /// Carries on if the condition holds, and else goes to the label.
+  /// Falls through if the condition holds, and otherwise branches to the label.
   void require(const Val& condition, const Label& otherwise, Odds odds = Odds::Even);
-  /// The values of `likely()` if the condition holds, and else of `unlikely()`.
+  /// Emits an if-else that yields the values of `likely()` if the condition holds, and else of `unlikely()`.
   Vals choose(const Val& condition, const std::function<Vals()>& likely,
               const std::function<Vals()>& unlikely, Odds odds = Odds::Likely);
   /// Runs the body for each set bit of an integer, lowest first, giving it the bit's position.
   void for_each_bit(const Val& bits, const std::function<void(const Val&)>& body);
 
-  /// A place to which `at` can later add straight-line code.
+  /// Marks an insertion point, at which `at` can later add straight-line code.
   Point point();
   void at(Point point, const Body& body);
 
   void add_global(std::string text) { globals_.insert(std::move(text)); }
-  /// Calls a function that `body` writes, given its parameters, on first use. It keeps only the scalar
-  /// registers: under preserve_all, LLVM 19 clears the upper halves of the vector registers that it should
-  /// keep.
+  /// Calls an outlined helper function, whose body `body` emits on first use. The call preserves only the
+  /// scalar registers: under preserve_all, LLVM 19 clears the upper halves of the vector registers that it
+  /// should preserve.
   void call_helper(const std::string& name, const Vals& arguments,
                    const std::function<void(Code&, const Vals&)>& body);
   /// Adds another function to this one's module.
   void add_function(Code body, std::string_view header);
-  /// The stack that the function would take if no value stayed in a register.
+  /// Returns the bytes of stack that the function would need if every value were spilled.
   uint64_t stack_bound() const { return stack_bound_; }
-  /// A module with this function.
+  /// Returns the text of a module that contains this function.
   std::string finish(std::string_view header) const;
 
  private:
@@ -165,7 +165,7 @@ class Code {
   Val define(Ty type, std::string_view text);
 
   std::vector<std::string> pieces_;
-  Point current_ = 1;  ///< The first piece holds the stack variables.
+  Point current_ = 1;  ///< Piece 0 holds the allocas.
   uint32_t last_name_ = 0;
   uint64_t stack_bound_ = 0;
   std::set<std::string> globals_;

@@ -42,7 +42,7 @@ Val shuffle(Code& code, GangValues& values, const Mask& mask, const ir::Inst& in
                         }));
   }
 
-  // Through memory, where the element after the last is zero.
+  // Gather from a stack copy of the vector. Out-of-range lanes are clamped to a zero after its last element.
   const Ty element = vector.type.scalar();
   const Val table = code.spill_area(element.times(2 * lanes), 0);
   code.store(vector, table);

@@ -1,4 +1,4 @@
-// Operations across the lanes of a gang, in the order that op.def fixes.
+// Cross-lane operations on a gang. Reductions and scans combine lanes in the order that op.def specifies.
 #pragma once
 
 #include "back/llvm/gang_values.h"
@@ -6,10 +6,10 @@
 
 namespace lanework::llvm {
 
-/// A vector's active lanes, combined by a primitive into a scalar.
+/// Reduces a vector's active lanes to a scalar with the primitive `op`.
 Val reduce(Code& code, const Mask& mask, ir::Op op, Scalar scalar, const Val& vector);
 
-/// In each lane, the active lanes before it (and itself, if inclusive), combined.
+/// Returns the inclusive or exclusive prefix scan of a vector's active lanes.
 Val scan(Code& code, const Mask& mask, ir::Op op, Scalar scalar, const Val& vector, bool inclusive);
 
 /// The gang must be one subgroup.

@@ -18,7 +18,7 @@ std::string header_of(std::string_view linkage, std::string_view name) {
   return fmt::format("define {} i1 @{}({}) noinline {}", linkage, name, kParameters, kAttributes);
 }
 
-/// Writes the KernelFunction, which shares a row of workgroups out between the versions.
+/// Emits the KernelFunction, which divides a row of workgroups between the fast and general versions.
 class Dispatcher {
  public:
   explicit Dispatcher(const passes::CpuKernel& kernel)
@@ -45,7 +45,8 @@ class Dispatcher {
   }
 
  private:
-  /// The caller counts in the larger of the versions' merged workgroups.
+  /// Calls a version. `first` and `end` are in units of the larger of the two versions' merge factors, and
+  /// are rescaled to this version's.
   Val run(std::string_view name, const passes::CpuVersion& version, const Val& first, const Val& end) {
     const int64_t factor = version.plan.merged_workgroups;
     const Val count = code_.cast("zext", argument(code_, kI32, offsetof(KernelArguments, workgroups)), kI64);
@@ -59,9 +60,9 @@ class Dispatcher {
                        name, range);
   }
 
-  /// Offers the fast version runs that halve until it takes one. If it refuses a single workgroup, the
-  /// general version gets a run that doubles each time, so that a precondition which never holds costs
-  /// little.
+  /// Tries the fast version on a run of workgroups, halving the run until the precondition holds. If it fails
+  /// for a single workgroup, the general version gets a run whose length doubles on each consecutive failure,
+  /// so that a precondition which never holds costs little.
   void search(const Val& first, const Val& end) {
     const Val position = code_.variable(kI32);
     const Val offered = code_.variable(kI32);

@@ -9,16 +9,17 @@ namespace lanework::llvm {
 
 struct EmittedModule {
   std::string text;
-  KernelLayout layout;  ///< What its own version needs.
+  KernelLayout layout;  ///< The requirements of this module's version alone.
 };
 
-/// An LLVM module that defines the KernelFunction and the usual version.
+/// Emits an LLVM module that defines the KernelFunction and the usual version (the fast one, if any).
 EmittedModule emit_kernel(const passes::CpuKernel& kernel);
 
-/// For a kernel with a fast version, a second module with the general one. The two can be made at once.
+/// Emits a second module with the general version of a kernel that has a fast one. The two modules can be
+/// emitted concurrently.
 EmittedModule emit_fallback(const passes::CpuKernel& kernel);
 
-/// What a kernel needs that may run either version.
+/// Returns a layout that satisfies both versions.
 KernelLayout for_both(KernelLayout usual, const KernelLayout& fallback);
 
 }  // namespace lanework::llvm

@@ -8,7 +8,7 @@
 
 namespace lanework::llvm {
 
-/// What the code for one instruction is written with.
+/// The context in which one instruction is emitted for a gang.
 struct Gang {
   Code& code;
   GangValues& values;

@@ -15,7 +15,7 @@ namespace lanework::llvm {
 using ir::Inst;
 using ir::Op;
 
-// In instructions. The general version of a larger kernel gives up some speed to compile sooner.
+// Above this many instructions, a general version that is only a fallback trades speed for compile time.
 constexpr uint32_t kLargestRoomy = 600;
 
 Home::Home(Code& code, const GangValues& values, const ir::Value* value) : value(value) {
@@ -90,7 +90,7 @@ void GangEmitter::emit(const Inst& inst) {
     case Op::Repeat: return emit_repeat(inst);
     case Op::Input: return values_.define(inst.result(), input(inst));
     case Op::ArrayLength: return values_.define(inst.result(), array_length(inst.place));
-    // Inactive lanes are cleared too, but they are outside the variable's scope.
+    // This clears inactive lanes too, which is harmless: the variable is out of scope for them.
     case Op::Clear: return storage_.clear(inst.place.variable);
     case Op::Read: return emit_read(gang_, inst);
     case Op::Write: return emit_write(gang_, inst);
@@ -160,7 +160,7 @@ void GangEmitter::emit_if(const Inst& inst) {
     frames_.back().resume = after;
     code_.require(code_.compare("ne", lanes, 0), after);
     mask_.set(lanes);
-    // A side that no lane can take is still written, for any lanes.
+    // A side that no lane can take is still emitted, with the enclosing set of possible lanes.
     const passes::LaneSet here =
         possible & passes::lanes_that_may(shapes_, inst.operands[0], outcome, values_.lanes());
     mask_.set_possible(here.any() ? here : possible);
@@ -196,7 +196,7 @@ void GangEmitter::assign(const std::vector<Home>& homes, const ir::Values& value
   for (size_t i = 0; i < homes.size(); ++i) homes[i].store(code_, held[i]);
 }
 
-// Lanes that have left need no blend here: their results were taken when they exited.
+// Lanes that have left the loop need no blend here: their results were stored when they exited.
 void GangEmitter::emit_repeat(const Inst& repeat) {
   assign(frames_.back().parameters, repeat.operands);
   if (!is_short_[repeat.target]) poll();

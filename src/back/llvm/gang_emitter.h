@@ -7,36 +7,37 @@
 
 namespace lanework::llvm {
 
-/// What the code of one workgroup is given.
+/// The inputs of one workgroup's code.
 struct WorkgroupInputs {
   std::array<Val, 3> id;
   std::array<Val, 3> count;
-  Val cancelled;      ///< A pointer to the flag.
-  Code::Label abort;  ///< Where to go once it is set.
+  Val cancelled;      ///< A pointer to the cancellation flag.
+  Code::Label abort;  ///< The block to branch to once the flag is set.
 };
 
-/// Stack variables for a construct's result or a loop's parameter.
+/// The stack slots that stand for a phi: a construct's result or a loop's parameter.
 struct Home {
   const ir::Value* value;
   Vals variables;
 
   Home(Code& code, const GangValues& values, const ir::Value* value);
   void store(Code& code, const Held& held) const;
-  /// Others may use the variables from here on. A loop stores its parameters again only as it jumps back.
+  /// Loads the value and frees the slots for reuse. That is safe for a loop's parameters too, since they are
+  /// stored again only on the back edge.
   Held take(Code& code, const GangValues& values) const;
 };
 
-/// Emits instructions for one gang, with any barrier among them taken as passed.
+/// Emits instructions for one gang, vectorised SPMD-on-SIMD style. Barriers are treated as no-ops.
 ///
-/// A construct that does not diverge is plain branches. In one that does, lanes that exit are *parked* at its
-/// end, their results blended in, and control moves on to whichever lanes wait innermost. It never runs with
-/// no lane.
+/// A uniform construct becomes ordinary branches. A divergent one runs under the execution mask: lanes that
+/// exit are *parked* at its end, with their results blended in, and control passes to the waiting lanes of
+/// the innermost divergent construct. No code runs with an empty mask.
 class GangEmitter {
  public:
   GangEmitter(Code& code, const ir::Module& module, GangValues& values, Storage& storage,
               const Traffic& traffic, const passes::VectorUnit& unit, const WorkgroupInputs& inputs);
 
-  /// Starts the code of a gang, given its number in the workgroup.
+  /// Starts the code of a gang, given its index in the workgroup.
   void begin(const Val& gang);
   void emit(const ir::Inst& inst);
   /// Leaves the kernel if the dispatch has been cancelled.
@@ -49,8 +50,8 @@ class GangEmitter {
     std::vector<Home> parameters;
     Code::Label top;
     Code::Label end;
-    Code::Label resume;  ///< If it diverges, where the lanes that wait for their turn go on.
-    Val parked;          ///< If it diverges, a variable with the lanes that have exited.
+    Code::Label resume;  ///< If divergent, the block at which the lanes that are still waiting resume.
+    Val parked;          ///< If divergent, a stack slot with the mask of the lanes that have exited.
     uint32_t loop_depth = 0;
     bool has_arrivals = false;
   };

@@ -16,7 +16,7 @@ using passes::Shape;
 
 namespace {
 
-// The longest chain of instructions that is worked out again rather than kept.
+// The longest chain of instructions that is rematerialised rather than kept.
 constexpr uint32_t kDeepestRecomputation = 12;
 
 bool is_slow_division(const Inst& inst) {
@@ -188,8 +188,8 @@ void GangValues::compute(const Inst& primitive) {
   define(result, held.shape.guarded && !is_cheap_to_recompute(result) ? settled(primitive, held) : held);
 }
 
-/// A guarded value with its vector. Where the guard fails the pattern may hold all the same, as when a flat
-/// index is split at the end of a row and put together again.
+/// Returns a guarded value with its vector materialised. If the guard fails, the pattern is tested against
+/// the vector, since it may hold anyway, as when a flat index is split at the end of a row and recombined.
 Held GangValues::settled(const Inst& primitive, const Held& guessed) {
   const auto as_guessed = [&] {
     Held held = guessed;
@@ -200,7 +200,8 @@ Held GangValues::settled(const Inst& primitive, const Held& guessed) {
     const ValueCacheScope scope(*this);
     Held held = guessed;
     held.vector = on_vectors(primitive);
-    // Only the first lane's scalar, and what is known of it, is right whatever the guard says.
+    // With a failed guard, only lane 0's scalar and its range are still valid, so other leaders cannot be
+    // used.
     if (held.leaders.size() > 1) return held.parts();
     const Val agrees = code_.compare("eq", held.vector, spread_out(held));
     held.guard = code_.compare("eq", code_.cast("bitcast", agrees, Ty::integer(lanes_)), -1);
@@ -229,7 +230,7 @@ Val GangValues::check_guess(const Inst& primitive, uint32_t leader) {
   const Val first = code_.binary("add", lane(a, leader), least);
   Val non_negative = code_.compare("ule", first, INT32_MAX - (most - least));
   if (guess == Guess::NonNegative) return non_negative;
-  // The same division as the leader's own, so that LLVM makes one of them.
+  // Use the same operands as the leader's own division, so that LLVM merges the two.
   const Val divisor = lane(b, leader);
   const Val rest = emit_primitive(code_, Op::Rem, a->scalar(), a->scalar(), {lane(a, leader), divisor});
   const Val fits = code_.both(code_.compare("sge", rest, -least),
@@ -237,7 +238,8 @@ Val GangValues::check_guess(const Inst& primitive, uint32_t leader) {
   return code_.both(non_negative, fits);
 }
 
-/// Whether, throughout a class, one patterned value stays below another and neither wraps round.
+/// Emits a test that `lesser` stays below `greater` in every lane of the leader's class, and that neither
+/// patterned value wraps.
 Val GangValues::ordered(const Value* lesser, const Value* greater, bool strictly, const Pattern& classes,
                         uint32_t leader) {
   const bool is_signed = lesser->scalar() == Scalar::I32;

@@ -11,24 +11,26 @@
 
 namespace lanework::llvm {
 
-/// How a gang holds a value: a varying one as a vector, a patterned one as the scalars of its leaders. The
-/// vector of a patterned value is made where it is needed, which for an address is usually only a slow path.
+/// The representation of a value in a gang: a vector if it is varying, or one scalar for each class leader if
+/// it is patterned. A patterned value's vector is materialised on demand, which for an address usually
+/// happens only on a slow path.
 struct Held {
   passes::Shape shape;
-  Vals leaders;  ///< By lane.
-  Val guard;     ///< Of a guarded pattern.
-  Val vector;    ///< Of a varying value, or of a guarded one that is not to be worked out again.
+  Vals leaders;  ///< Indexed by lane.
+  Val guard;     ///< Only for a guarded pattern: whether it holds.
+  Val vector;    ///< Only for a varying value, or a guarded one that is not rematerialised.
 
-  /// The types of what must be stored to keep a value of this shape.
+  /// Returns the types of the parts that must be stored to keep a value of this shape.
   static std::vector<Ty> part_types(passes::Shape shape, Scalar scalar, uint32_t lanes);
   static Held from_parts(passes::Shape shape, const Vals& parts);
   Vals parts() const;
 };
 
-/// The values in sight of the code being written.
+/// Maps each IR value that is in scope at the insertion point to its LLVM values.
 class GangValues {
  public:
-  /// Forgets, when it ends, what was defined or worked out during its life.
+  /// On destruction, forgets the values that were defined or materialised during its lifetime, since they do
+  /// not dominate the code that follows.
   class ValueCacheScope {
    public:
     explicit ValueCacheScope(GangValues& values) : values_(values), mark_(values.undo_.size()) {}
@@ -43,33 +45,33 @@ class GangValues {
   GangValues(Code& code, const ir::Module& module, const passes::Shapes& shapes, uint32_t lanes,
              const passes::VectorUnit& unit);
 
-  /// Defines a value that is out of sight because an earlier region defined it.
+  /// Called to reload or rematerialise a value that is out of scope because an earlier region defined it.
   std::function<void(const ir::Value*)> recall;
 
   const passes::Shapes& shapes() const { return shapes_; }
   uint32_t lanes() const { return lanes_; }
 
   void define(const ir::Value* value, Held held);
-  /// From a scalar if the value is uniform, and else from a vector.
+  /// Defines a value from a scalar if it is uniform, and otherwise from a vector.
   void define(const ir::Value* value, const Val& val);
-  /// Keeps a value in sight for good.
+  /// Keeps a value in scope permanently.
   void pin(const ir::Value* value) { pinned_[value] = visible_[value]; }
   void compute(const ir::Inst& primitive);
-  /// Whether a value is a few scalar instructions away from those that are kept.
+  /// Whether a value can be rematerialised in a few scalar instructions from values that are kept.
   bool is_cheap_to_recompute(const ir::Value* value) const { return depths_[value] != 0; }
 
   Held held(const ir::Value* value);
-  /// The value held in a shape that is no stricter than its own.
+  /// Returns the value converted to a shape that is at least as general as its own.
   Held held_as(const ir::Value* value, passes::Shape shape);
-  /// One lane of a patterned value, right if its guard is.
+  /// Returns one lane of a patterned value. The result is valid only if the value's guard holds.
   Val lane(const ir::Value* value, uint32_t lane);
   Val scalar(const ir::Value* value) { return lane(value, 0); }
   Val guard(const ir::Value* value);
   Val vector(const ir::Value* value);
 
-  /// A scalar that is true only if the condition is in every lane, and nearly always is then.
+  /// Emits a conservative test that the condition holds in every lane. False negatives are rare.
   Val surely_all(const ir::Value* condition, uint32_t depth = 0);
-  /// A condition as mask bits.
+  /// Returns a condition as an integer with one bit per lane.
   Val bits(const ir::Value* condition);
 
  private:

@@ -7,8 +7,8 @@
 
 namespace lanework::llvm {
 
-/// Which lanes of the gang are active: an integer with a bit for each, and never 0 in code that runs.
-/// Arithmetic ignores it, so it is only made into a vector where lanes meet or touch memory.
+/// The execution mask: an integer with one bit per lane, which is never 0 in code that runs. Arithmetic
+/// ignores it, so it is expanded to a vector only for blends, cross-lane operations and memory accesses.
 class Mask {
  public:
   Mask(Code& code, uint32_t lanes, bool is_ragged)
@@ -19,7 +19,7 @@ class Mask {
         is_ragged_(is_ragged) {}
 
   Ty type() const { return type_; }
-  /// Whether the last gang has lanes that stand for no invocation.
+  /// Whether the last gang has padding lanes, which correspond to no invocation.
   bool is_ragged() const { return is_ragged_; }
   /// Whether every lane is known to be active here.
   bool is_full() const { return is_full_; }
@@ -29,7 +29,8 @@ class Mask {
   void set_possible(const passes::LaneSet& lanes) { possible_ = lanes; }
 
   Val bits() const { return is_full_ ? ones(type_) : code_.load(type_, variable_); }
-  /// LLVM would make a bitcast of the bits one lane at a time, as soon as it wanted only some of them.
+  /// Returns the mask as a vector of i1. It avoids a bitcast, which LLVM would scalarise as soon as only some
+  /// lanes were needed.
   Val vector() const {
     const uint32_t lanes = std::min(type_.bits, 32U);
     std::vector<int64_t> own_bits(lanes);
@@ -48,7 +49,7 @@ class Mask {
     return code_.compare("eq", bits(), static_cast<int64_t>(possible_.to_ullong()));
   }
   Val first_active() const { return is_full_ ? zero(kI32) : code_.intrinsic("cttz", {bits(), ones(kI1)}); }
-  /// `active` in the active lanes and `inactive` in the others.
+  /// Selects `active` in the active lanes and `inactive` in the others.
   Val blend(const Val& active, const Val& inactive) const {
     return is_full_ ? active : code_.select(vector(), active, inactive);
   }
@@ -61,7 +62,7 @@ class Mask {
     set(ones(type_));
     is_full_ = true;
   }
-  /// For where control flow joins, with the bits that the path taken left.
+  /// Called at a join point, where the mask keeps whatever bits the incoming path stored.
   void rejoin(bool is_full) { is_full_ = is_full; }
 
  private:

@@ -80,7 +80,7 @@ class Transfer : Access {
     return {};
   }
 
-  /// Pairs of 16-bit scalars move as words, whose shuffles are far cheaper.
+  /// Loads each lane's scalars. Pairs of 16-bit scalars are loaded as words, whose shuffles are far cheaper.
   Vals load(const LaneAddresses& addresses) const {
     if (element_.bits != 16 || count_ % 2 != 0) return mover_.load(addresses);
     Vals halves;
@@ -95,12 +95,13 @@ class Transfer : Access {
     return inst_.is_interleaved ? interleave(code_, components) : components;
   }
 
-  /// Whether the vectors are in memory just as they are held.
+  /// Whether the interleaved vectors have the same layout in memory as in registers, so no shuffle is needed.
   bool is_whole(const LaneAddresses& addresses) const {
     return inst_.is_interleaved && is_in_order(addresses, 16);
   }
 
-  /// Each of the four is then a plain vector of scalars.
+  /// Expands the addresses of contiguous four-scalar elements to one address per scalar, so that each of the
+  /// four held vectors is a plain contiguous access.
   LaneAddresses as_scalars(const LaneAddresses& addresses) const {
     LaneAddresses scalars;
     for (int64_t i = 0; i < 4 * lanes_; ++i)
@@ -124,14 +125,15 @@ class Transfer : Access {
         inst_.results.size());
   }
 
-  /// One lane's index, or a term of it, which must be active or patterned.
+  /// Returns one lane of the index, or of one of its terms. The lane must be active, or the value patterned.
   Val in_lane(const Value* value, uint32_t lane) const {
     return shapes_.of(value).is_varying() ? code_.extract(values_.vector(value), lane)
                                           : values_.lane(value, lane);
   }
 
-  /// Where every lane is in bounds, the distance between two is exact in 32 bits. It leaves out a term that
-  /// the lanes share, so a loop which changes only that term works the distances out once.
+  /// Returns a lane's address, as an offset from lane 0's (`first`) where possible. If every lane is in
+  /// bounds, that offset is exact in 32 bits. The index's uniform term cancels out of it, so it is invariant
+  /// in a loop that changes only that term.
   Val pointer_in_lane(uint32_t lane, const Val& first) const {
     const Value* sum = index_->made_by(Op::Bitcast) ? index_->def->operands[0] : index_;
     const bool shares_term = sum->made_by(Op::Add) && (shapes_.is_uniform(sum->def->operands[0]) ||
@@ -152,7 +154,7 @@ class Transfer : Access {
     mover.prefetch(addresses, bytes, ahead->is_known());
   }
 
-  // A uniform place.
+  // Accesses with a uniform index.
 
   Vals read_uniform() const {
     if (lanes_ == 1 && is_checked() && !passes::is_constant_read(inst_)) return read_behind_branch();
@@ -164,7 +166,8 @@ class Transfer : Access {
     return scalars;
   }
 
-  /// Scalar code is bound by its number of instructions, and a branch takes fewer than choosing an address.
+  /// Scalar code is limited by its instruction count, and a branch takes fewer instructions than selecting an
+  /// address.
   Vals read_behind_branch() const {
     const Val pointer = pointer_at(values_.scalar(index_));
     return code_.choose(
@@ -172,7 +175,8 @@ class Transfer : Access {
         [&] { return Vals(count_, zero(element_)); });
   }
 
-  /// Unless the kernel races, one lane is active or all agree.
+  /// Stores the first active lane's value. Unless the kernel has a data race, either one lane is active or
+  /// all store the same value.
   void write_uniform() const {
     Vals scalars;
     for (const Value* value : data_) {
@@ -183,7 +187,7 @@ class Transfer : Access {
     store_scalars(code_, uniform_pointer(), scalars);
   }
 
-  // A patterned place.
+  // Accesses with a patterned index.
 
   const Pattern& pattern() const { return *shapes_.of(index_).pattern; }
 
@@ -198,8 +202,8 @@ class Transfer : Access {
     return addresses;
   }
 
-  /// An address is its leader's plus an offset in 64 bits, which for a leader that is out of bounds is right
-  /// only if it did not wrap round.
+  /// Whether the pattern's offsets are small enough to add to an out-of-bounds leader. A lane's address is
+  /// its leader's plus a 64-bit offset, which is correct only if the leader's index has not wrapped.
   bool has_small_offsets() const {
     constexpr int64_t kLargestOffset = 1 << 24;
     return std::ranges::all_of(pattern().lanes, [&](Pattern::Lane lane) {
@@ -212,8 +216,9 @@ class Transfer : Access {
     return code_.both(guard, values_.surely_all(in_bounds_));
   }
 
-  /// A check that a branch made needless is gone from `in_bounds`, yet inactive lanes did not take that
-  /// branch. So under a mask the memory that the pattern covers is checked too.
+  /// Emits a test that all lanes, even inactive ones, can access memory safely. `in_bounds` omits checks that
+  /// an enclosing branch implies, but inactive lanes did not take that branch. So under a mask, the extent of
+  /// the pattern is checked against the variable too.
   Val pattern_is_safe() const {
     Val is_safe = pattern_is_in_bounds();
     if (mask_.is_full() || is_checked_against_length() || (inst_.is_safe_when_idle && !mask_.is_ragged()))
@@ -242,7 +247,7 @@ class Transfer : Access {
     return is_safe;
   }
 
-  /// The offsets of those of a class's lanes that may be active.
+  /// Returns the least and greatest offsets among the lanes of a class that may be active.
   std::optional<Pattern::Spread> possible_spread(uint32_t leader) const {
     std::optional<Pattern::Spread> spread;
     for (uint32_t lane = 0; lane < lanes_; ++lane) {
@@ -254,7 +259,8 @@ class Transfer : Access {
     return spread;
   }
 
-  /// Whether `in_bounds` is the whole check, `index < arrayLength`, of an element of this place's array.
+  /// Whether `in_bounds` is the complete check `index < arrayLength`, and the access lies within one element
+  /// of that array.
   bool is_checked_against_length() const {
     const ir::Inst* test = in_bounds_->made_by(Op::Lt);
     const ir::Inst* length =
@@ -265,8 +271,8 @@ class Transfer : Access {
     return within >= 0 && within + count_ * element_.bytes() <= place_.scale;
   }
 
-  /// In memory that the thread owns, inactive lanes can store what is there, provided that each has a place
-  /// to itself.
+  /// Whether a masked store can be a load, a blend and a full store. That needs thread-private memory and a
+  /// distinct address for each lane.
   bool can_write_back() const {
     if (!Storage::is_scratch(place_.variable) || pattern().leaders().size() != 1) return false;
     std::vector<int32_t> offsets(lanes_);
@@ -282,7 +288,8 @@ class Transfer : Access {
     return {};
   }
 
-  /// Whole lines of a large output go round the caches, which saves reading them first.
+  /// Stores the vectors. Whole cache lines of a large output use non-temporal stores, which avoid reading the
+  /// lines first.
   Vals store(const Mover& mover, const LaneAddresses& addresses, const Vals& vectors) const {
     const auto plainly = [&] {
       const GangValues::ValueCacheScope scope(values_);
@@ -290,7 +297,7 @@ class Transfer : Access {
       mover.store(addresses, vectors);
       return Vals{};
     };
-    // A part of a line will do if the next gang fills the rest.
+    // A partial cache line is acceptable if the next gang fills the rest.
     const uint64_t alignment = gang_.traffic.is_sequential() ? 4 * gang_.unit.lanes : kCacheLine;
     const Val is_aligned =
         gang_.traffic.may_stream(place_.variable) ? mover.fills_lines(addresses, alignment) : Val{};
@@ -305,7 +312,7 @@ class Transfer : Access {
     return mask_.is_full() ? in_bounds : code_.binary("and", in_bounds, mask_.vector());
   }
 
-  /// For a gang in which some lanes may be out of bounds, or must not store.
+  /// The slow path, for a gang in which some lanes may be out of bounds or must not store.
   Vals carefully(const LaneAddresses& addresses) const {
     const bool can_mask = gang_.unit.has_avx2() && !shapes_.of(index_).guarded && has_small_offsets() &&
                           mover_.can_mask(addresses);
@@ -317,9 +324,9 @@ class Transfer : Access {
     return {};
   }
 
-  // A varying place.
+  // Accesses with a varying index.
 
-  /// For lanes that are all in bounds, if they can be active.
+  /// Returns a separate address for each lane that may be active. All such lanes must be in bounds.
   LaneAddresses own_addresses() const {
     LaneAddresses addresses(lanes_);
     for (uint32_t lane = 0; lane < lanes_; ++lane) {
@@ -328,7 +335,7 @@ class Transfer : Access {
     return addresses;
   }
 
-  /// The instruction scales an i32 by four.
+  /// Whether the hardware gather applies. It takes i32 indices and scales them by four.
   bool has_instruction() const {
     constexpr uint32_t kLargestScale = 128;
     return gang_.unit.has_avx2() && lanes_ >= 8 && element_.bits == 32 && place_.scale % 4 == 0 &&
@@ -345,13 +352,15 @@ class Transfer : Access {
     return vectors;
   }
 
-  /// For lanes that must not load: the least index that is not before the variable's start.
+  /// Returns a substitute index for lanes that must not load: the least one that is not before the start of
+  /// the variable.
   int64_t harmless_index() const {
     const int64_t rounding = place_.displacement < 0 ? place_.scale - 1 : 0;
     return std::max<int64_t>((rounding - place_.displacement) / place_.scale, INT32_MIN);
   }
 
-  /// Even that may be past the end of a short buffer. Then no lane is in bounds, and any memory will do.
+  /// Returns a base address from which `harmless_index` can be read. That index may be past the end of a
+  /// short buffer; then no lane is in bounds, and any readable memory will do.
   Val readable_origin() const {
     const int64_t harmless = harmless_index() * place_.scale;
     const int64_t end = place_.displacement + harmless + count_ * element_.bytes();
@@ -387,7 +396,8 @@ class Transfer : Access {
     return vectors;
   }
 
-  /// An index that is computed, and not loaded, is likely to keep neighbouring lanes close.
+  /// Prefetches for only a few lanes, since an index that is computed rather than loaded is likely to keep
+  /// neighbouring lanes close together.
   void prefetch_some() const {
     constexpr uint32_t kLanesAPrefetch = 8;
     if (!gang_.traffic.lookahead(inst_)) return;

@@ -1,5 +1,5 @@
-// LLVM's static libraries call arc4random, which came with glibc 2.36. It alone would keep a wheel from
-// Ubuntu 22.04, so the plugin has its own.
+// LLVM's static libraries call arc4random, which was added in glibc 2.36. That alone would stop the wheel
+// from running on Ubuntu 22.04, so the plugin defines its own.
 #include <cstdint>
 #include <random>
 

@@ -11,7 +11,8 @@
 namespace lanework::llvm {
 namespace {
 
-// Scalars this close are cheaper to load together, and then shuffle, than apart.
+// Scalars separated by at most this many elements are cheaper to load together and shuffle than to load
+// apart.
 constexpr int64_t kWidestGap = 6;
 
 bool takes_part(const LaneAddress& address) { return bool(address.pointer); }
@@ -45,7 +46,7 @@ bool is_in_order(std::span<const LaneAddress> addresses, int64_t bytes) {
   return takes_part(addresses[0]) && std::ranges::adjacent_find(addresses, is_break) == addresses.end();
 }
 
-// First inside each 128 bits, and then by 64 bits at a time: two instructions, where LLVM would find six.
+// Shuffle within each 128-bit lane, then in 64-bit units. That takes two instructions; LLVM would use six.
 Vals split_words(Code& code, const Val& words, uint32_t register_lanes) {
   const uint32_t lanes = std::min(words.type.lanes, register_lanes);
   std::array<Vals, 2> halves;
@@ -80,7 +81,7 @@ Vals deinterleave(Code& code, const Vals& quarters) {
   return components;
 }
 
-/// Consecutive scalars in memory, and which lanes' they are.
+/// A range of consecutive scalars in memory, and the lanes that access it.
 struct Mover::Run {
   LaneAddress start;
   uint32_t length = 0;
@@ -120,8 +121,8 @@ std::vector<Mover::Run> Mover::find_runs(Part addresses, int64_t widest_gap) con
   return runs;
 }
 
-/// Transposing costs the same whatever the addresses; shuffling wins where few runs of few scalars cover
-/// them.
+/// Whether a transpose is cheaper than shuffles. Its cost does not depend on the addresses, whereas shuffles
+/// win if a few short runs cover them.
 bool Mover::should_transpose(Part part, const std::vector<Run>& runs) const {
   uint32_t scalars = 0;
   for (const Run& run : runs) scalars += run.length;
@@ -133,7 +134,7 @@ Vals Mover::load(const LaneAddresses& addresses) const {
   const std::vector<Part> parts = parts_of(addresses);
   std::vector<Vals> pieces(count_);
   for (size_t i = 0; i < parts.size(); ++i) {
-    // The rows of a gang often read the same.
+    // Reuse an earlier part with the same addresses: the rows of a gang often read the same data.
     const size_t twin =
         std::ranges::find_if(parts, [&](Part part) { return std::ranges::equal(part, parts[i]); }) -
         parts.begin();
@@ -154,7 +155,7 @@ Vals Mover::load_part(Part part) const {
   return vectors;
 }
 
-/// Loads a run in pieces of a power of two, the last of which may overlap the one before.
+/// Loads a run in power-of-two pieces, the last of which may overlap the one before.
 void Mover::load_run(const Run& run, Vals& vectors) const {
   const uint32_t lanes = vectors[0].type.lanes;
   const uint32_t size = run.length == count_ ? 1
@@ -274,8 +275,9 @@ bool Mover::can_mask(const LaneAddresses& addresses) const {
          std::ranges::all_of(parts_of(addresses), [&](Part part) { return is_in_order(part); });
 }
 
-// AVX2 takes a mask from the sign bits of a vector. Where that is constant, LLVM 19 to 22 may change its
-// other bits, then take every element that is not zero for true, and so load it all. A fence hides it.
+// Hides a mask from LLVM behind a fence. AVX2 takes a mask from the sign bits of a vector. If the mask is
+// constant, LLVM 19 to 22 may change its other bits, then treat every non-zero element as true, and so load
+// the whole vector.
 Val Mover::hidden(const Val& mask) const {
   if (register_lanes_ >= 16) return mask;
   const Val signs =
@@ -304,7 +306,8 @@ void Mover::store_masked(const LaneAddresses& addresses, const Val& vector, cons
   }
 }
 
-// LLVM's own gather becomes a branch for each lane unless it thinks the instruction quick.
+// Use the x86 intrinsic: LLVM expands its generic gather to a branch per lane unless it considers the
+// instruction fast.
 Val Mover::gather(const Val& pointer, const Val& words, const Val& mask) const {
   const Ty type = kI32.times(std::min(words.type.lanes, register_lanes_));
   Vals pieces;

@@ -8,7 +8,7 @@
 
 namespace lanework::llvm {
 
-/// A lane's address: so many bytes from one of a few pointers. A lane without a pointer takes no part.
+/// A lane's address, as a constant byte offset from one of a few pointers. A lane with no pointer is skipped.
 struct LaneAddress {
   Val pointer;
   int64_t offset = 0;
@@ -20,33 +20,36 @@ struct LaneAddress {
 
 using LaneAddresses = std::vector<LaneAddress>;
 
-/// Whether each lane's address is so many bytes past the one before.
+/// Whether each lane's address is `bytes` past the previous lane's.
 bool is_in_order(std::span<const LaneAddress> addresses, int64_t bytes);
 
-/// The low and the high 16 bits of each word.
+/// Returns two vectors, with the low and the high 16 bits of each word.
 Vals split_words(Code& code, const Val& words, uint32_t register_lanes);
 
-/// From a vector for each of four components to the order of memory, in four quarters; and back.
+/// Convert between four per-component vectors (structure of arrays) and the same scalars in memory order
+/// (array of structures), split into four quarters.
 Vals interleave(Code& code, const Vals& components);
 Vals deinterleave(Code& code, const Vals& quarters);
 
-/// Moves `count` consecutive scalars for each lane between memory and `count` vectors, a register's lanes at
-/// a time. It makes the most of addresses that are known, relative to each other, at compile time.
+/// Moves `count` consecutive scalars per lane between memory and `count` vectors, one register's worth of
+/// lanes at a time. Addresses whose relative offsets are known at compile time are coalesced into vector
+/// accesses.
 class Mover {
  public:
   Mover(Code& code, Ty element, uint32_t count, uint32_t register_lanes)
       : code_(code), element_(element), count_(count), register_lanes_(register_lanes) {}
 
-  /// It also reads small gaps between addresses that share a pointer.
+  /// Loads the vectors. It may also read small gaps between addresses that share a pointer.
   Vals load(const LaneAddresses& addresses) const;
   void store(const LaneAddresses& addresses, const Vals& vectors) const { stream(addresses, vectors, 0); }
 
-  /// Absent unless the lanes fill whole cache lines in order; else, whether those start at the alignment.
+  /// Emits a test that the accessed cache lines start at a multiple of `alignment`. Returns no value unless
+  /// the lanes fill whole lines in order.
   Val fills_lines(const LaneAddresses& addresses, uint64_t alignment) const;
-  /// Stores round the caches, given what `fills_lines` confirms. An alignment of 0 is a plain store.
+  /// Emits non-temporal stores, for which `fills_lines` must have held. An alignment of 0 gives plain stores.
   void stream(const LaneAddresses& addresses, const Vals& vectors, uint64_t alignment) const;
 
-  /// The most loads that one register's lanes take.
+  /// Returns the greatest number of loads that any one register's lanes need.
   size_t most_loads(const LaneAddresses& addresses) const;
 
   /// Whether the processor's masked moves fit these addresses.
@@ -54,11 +57,11 @@ class Mover {
   Val load_masked(const LaneAddresses& addresses, const Val& mask) const;
   void store_masked(const LaneAddresses& addresses, const Val& vector, const Val& mask) const;
 
-  /// AVX2's or AVX-512's instruction: the 32-bit scalars so many words from a pointer, and zero outside the
-  /// mask.
+  /// Emits the AVX2 or AVX-512 gather of 32-bit scalars at word offsets from a pointer. Masked-off lanes get
+  /// zero.
   Val gather(const Val& pointer, const Val& words, const Val& mask) const;
 
-  /// Asks for the lines that lie so many bytes past the addresses. Those that are `near` will be wanted soon.
+  /// Prefetches the cache lines `bytes` past the addresses: into L1 if `is_near`, and otherwise into L2.
   void prefetch(const LaneAddresses& addresses, const Val& bytes, bool is_near) const;
 
  private:

@@ -1,4 +1,4 @@
-// The only file that sees LLVM, and but for one function only its C API.
+// The only file that includes LLVM. Apart from one function, it uses only the C API.
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
@@ -21,8 +21,9 @@
 namespace lanework::llvm {
 namespace {
 
-/// How hard LLVM works on a function of up to so many blocks and instructions. Its passes take more than
-/// linear time, so larger functions get fewer. Inlining, unrolling and vectorising are done already.
+/// The optimisation pipeline for functions up to a given number of basic blocks and instructions. LLVM's
+/// passes take superlinear time, so larger functions get fewer. The input is already inlined, unrolled and
+/// vectorised.
 struct Effort {
   size_t blocks;
   size_t instructions;
@@ -40,7 +41,7 @@ constexpr std::array kEfforts{
     Effort{SIZE_MAX, SIZE_MAX, "function(early-cse)", LLVMCodeGenLevelNone},
 };
 
-/// An instruction on a wide vector becomes several.
+/// Estimates the number of machine instructions: one on a wide vector is split into several.
 size_t weight_of(LLVMValueRef inst) {
   LLVMTypeRef type = LLVMTypeOf(inst);
   return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? (LLVMGetVectorSize(type) + 7) / 8 : 1;
@@ -67,7 +68,7 @@ std::vector<LLVMValueRef> definitions_in(LLVMModuleRef module) {
   return definitions;
 }
 
-/// The largest function decides.
+/// Returns the effort for the module's largest function.
 const Effort& effort_for(LLVMModuleRef module) {
   const Effort* least = kEfforts.data();
   for (LLVMValueRef function : definitions_in(module)) least = std::max(least, effort_for(function));
@@ -117,7 +118,7 @@ void run_passes(LLVMModuleRef module, const char* passes, LLVMTargetMachineRef m
 
 using Machine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 
-/// Also tells the module about it.
+/// Creates a target machine, and sets the module's triple, data layout and tuning to match.
 Machine machine_for(LLVMModuleRef module, const Target& target, LLVMCodeGenOptLevel level) {
   const char* triple = target.triple.c_str();
   LLVMTargetRef architecture = nullptr;
@@ -136,7 +137,7 @@ Machine machine_for(LLVMModuleRef module, const Target& target, LLVMCodeGenOptLe
 class LlvmToolchain : public Toolchain {
  public:
   LlvmToolchain() {
-    // It would abort the process. The unwinding leaks what LLVM held, which is the lesser harm.
+    // By default LLVM aborts when out of memory. Throwing leaks what LLVM held, which is the lesser harm.
     ::llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
@@ -163,7 +164,7 @@ class LlvmToolchain : public Toolchain {
     try {
       return compile_module(parse(context.get(), text), target, output);  // The context owns the module.
     } catch (const std::bad_alloc&) {
-      std::ignore = context.release();  // LLVM left it half changed, and would crash on freeing it.
+      std::ignore = context.release();  // It is inconsistent now, and freeing it would crash.
       throw;
     }
   }

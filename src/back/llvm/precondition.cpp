@@ -11,7 +11,7 @@ class Evaluator {
   Evaluator(Code& code, const Precondition& precondition, const WorkgroupRun& run, Storage& storage)
       : code_(code), nodes_(precondition.nodes()), run_(run), storage_(storage), values_(nodes_.size()) {}
 
-  /// Only the nodes that a requirement reaches are emitted.
+  /// Evaluates a node on demand, so that only the nodes that a requirement uses are emitted.
   Val operator()(uint32_t number) {
     if (values_[number]) return values_[number];
     const Precondition::Node& node = nodes_[number];
@@ -62,14 +62,15 @@ class Evaluator {
 
 void require(Code& code, const Precondition& precondition, const WorkgroupRun& run, Storage& storage,
              const Code::Label& otherwise) {
-  // The formula's own ranges rely on this much.
+  // The ranges that were used to build the formula assume these bounds on the workgroup ids.
   Val holds = code.compare("ult", run.last[0], run.count[0]);
   for (const Val& id : run.last)
     holds = code.both(holds, code.compare("ult", id, passes::kMostFastWorkgroups));
   code.require(holds, otherwise);
 
   Evaluator evaluate(code, precondition, run, storage);
-  // A word counts even if it was folded away: two reads of it were taken to be equal.
+  // Load every word once, even one that was folded out of the formula: the folding assumed that two reads of
+  // it are equal.
   for (uint32_t node = 0; node < precondition.nodes().size(); ++node) {
     if (precondition.nodes()[node].op == Op::Word) evaluate(node);
   }

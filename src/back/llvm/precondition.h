@@ -7,14 +7,15 @@
 
 namespace lanework::llvm {
 
-/// A run of the source's workgroups, by axis.
+/// A run of workgroups, in the source's ids (before merging). Each array is indexed by axis.
 struct WorkgroupRun {
   std::array<Val, 3> first;
   std::array<Val, 3> last;
   std::array<Val, 3> count;
 };
 
-/// Carries on if the run lies in the dispatch and the precondition holds for it, and else goes to the label.
+/// Falls through if the run lies within the dispatch and satisfies the precondition, and otherwise branches
+/// to the label.
 void require(Code& code, const passes::Precondition& precondition, const WorkgroupRun& run, Storage& storage,
              const Code::Label& otherwise);
 

@@ -15,8 +15,8 @@ namespace {
 
 using ir::Op;
 
-/// An f16 to f32. Without a unit for f16, LLVM does all but the four basic operations on it one lane at a
-/// time, so a fence keeps it from narrowing them again.
+/// Widens f16 to f32. Without f16 hardware, LLVM scalarises every f16 operation but the four basic ones, so a
+/// fence stops it from narrowing the operation again.
 Val widen(Code& code, const Val& number) {
   if (number.type.bits >= 32) return number;
   const Val wide = code.cast("fpext", number, number.type.with(kF32));
@@ -60,7 +60,8 @@ Val divide(Code& code, Op op, bool is_signed, const Val& a, const Val& b) {
     return code.binary(op == Op::Div ? (is_signed ? "sdiv" : "udiv") : (is_signed ? "srem" : "urem"), a,
                        divisor);
   }
-  // No vector unit divides integers, but a double's quotient of 32-bit ones truncates to the right answer.
+  // Vector units have no integer division, but for 32-bit operands the f64 quotient truncates to the exact
+  // result.
   const auto to_double = [&](const Val& x) {
     return code.cast(is_signed ? "sitofp" : "uitofp", x, x.type.with(kF64));
   };
@@ -70,7 +71,7 @@ Val divide(Code& code, Op op, bool is_signed, const Val& a, const Val& b) {
   return op == Op::Div ? quotient : code.binary("sub", a, code.binary("mul", quotient, divisor));
 }
 
-/// The even or the odd bytes of each word, as twice as many i16.
+/// Extends the even or the odd bytes of each word to i16, giving two elements per word.
 Val bytes_of(Code& code, const Val& words, bool is_signed, bool odd) {
   const Val pairs = code.cast("bitcast", words, kI16.times(2 * std::max(words.type.lanes, 1U)));
   return code.binary(is_signed ? "ashr" : "lshr", odd ? pairs : code.binary("shl", pairs, 8), 8);
@@ -91,8 +92,8 @@ Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
   return code.cast("bitcast", sum, a.type);
 }
 
-/// What is left of each angle after its whole turns, as a double. 1 / 2π comes in pieces of 29 bits, so that
-/// each product with a float is exact, and its whole part can be dropped.
+/// Reduces each angle modulo 2π, as a double (Payne-Hanek range reduction). 1 / 2π is split into 29-bit
+/// pieces, so that each product with a float is exact and its integer part can be dropped.
 Val less_whole_turns(Code& code, const Val& angles) {
   constexpr std::array kPieces{0x145f306dp-31,  0x19391054p-60, 0x14fe13abp-89, 0x1d1f534dp-118,
                                0x1b81b6c5p-147, 0x5664f10p-176, 0x1c820ff2p-205};
@@ -130,7 +131,7 @@ Val unwind(Code& code, Op op, const Val& angles) {
   return code.choose(code.compare("eq", any, 0), [&] { return Vals{usual}; }, slowly)[0];
 }
 
-/// An inexact primitive on f64, by the C library, one lane at a time.
+/// Computes an inexact primitive on f64 by calling the C library once per lane.
 Val call_library(Code& code, Op op, const Vals& x) {
   const Ty type = x[0].type;
   if (type.lanes == 0) return code.call(type, name_of(op), x);
@@ -159,7 +160,7 @@ Val on_floats(Code& code, Op op, const Vals& x) {
     case Op::Le: return code.compare("ole", x[0], x[1]);
     case Op::Min:
     case Op::Max: {
-      // Not minnum, which may pass a signalling NaN on.
+      // Avoid minnum, which may propagate a signalling NaN.
       const Val chosen = code.select(code.compare(op == Op::Min ? "olt" : "ogt", x[0], x[1]), x[0], x[1]);
       return code.select(code.compare("uno", x[1], x[1]), x[0], chosen);
     }
@@ -212,7 +213,7 @@ Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
     case Op::CountOneBits: return code.intrinsic("ctpop", x);
     case Op::CountLeadingZeros: return code.intrinsic("ctlz", {x[0], zero(kI1)});
     case Op::CountTrailingZeros: return code.intrinsic("cttz", {x[0], zero(kI1)});
-    // Lanes that stand for no invocation must keep to the range too.
+    // Clamp, since padding lanes, which correspond to no invocation, must satisfy the range too.
     case Op::AssumeRange: return code.intrinsic("umin", {x[0], constant(x[0].type, ir::kLargestAssumed)});
     case Op::ReverseBits: return code.intrinsic("bitreverse", x);
     case Op::Dot4I8Packed:
@@ -239,8 +240,8 @@ Val packed_dot_on_avx2(Code& code, Op op, const Val& a, const Val& b) {
   return code.concatenate(std::move(parts));
 }
 
-// The instruction multiplies unsigned bytes by signed ones. So one side is moved by 128 into the range that
-// it lacks, and 128 times the sum of the other side is taken back.
+// vpdpbusd multiplies unsigned bytes by signed ones. So bias one operand by 128 to flip its signedness, and
+// compensate with 128 times the sum of the other operand's bytes.
 Val packed_dot_on_vnni(Code& code, Op op, const Val& a, const Val& b, uint32_t register_lanes) {
   const Ty type = kI32.times(std::min(a.type.lanes, register_lanes));
   const Val signs = constant(type, static_cast<int32_t>(0x80808080));
@@ -270,7 +271,7 @@ Val mixed_packed_dot(Code& code, const Val& a, const Val& b, bool has_vnni, uint
                                 {zero(type), left, right}));
       continue;
     }
-    // Two products of at most 127 by 128 do not saturate.
+    // The sum of two products, each at most 127 * 128 in magnitude, does not saturate.
     const auto bytes = [&](const Val& words) { return code.cast("bitcast", words, kI8.times(32)); };
     const Val pairs = code.call(kI16.times(16), "llvm.x86.avx2.pmadd.ub.sw", {bytes(left), bytes(right)});
     parts.push_back(code.call(type, "llvm.x86.avx2.pmadd.wd", {pairs, constant(pairs.type, 1)}));

@@ -31,7 +31,7 @@ void Regions::open(uint32_t gangs, const Val& invocations) {
   top_ = code_.label();
   code_.jump(top_);
   code_.start(top_);
-  // The mask tells LLVM the range.
+  // The `and` tells LLVM the range of the gang index.
   const Val gang =
       gangs == 1 ? zero(kI32) : code_.binary("and", code_.load(kI32, counter_), std::bit_ceil(gangs) - 1);
   region.kept =
@@ -83,7 +83,7 @@ void Regions::emit_once(const ir::Inst& inst) {
   scope_ ? code_.at(regions_.back().before, emit) : emit();
 }
 
-/// The type and offset of each part of a value's slot, which is made on first use.
+/// Returns the type and offset of each part of a value's spill slot, allocating the slot on first use.
 std::vector<std::pair<Ty, int64_t>> Regions::layout(const Value* value) {
   std::vector<std::pair<Ty, int64_t>> parts;
   std::optional<uint64_t>& start = kept_values_[value].offset;
@@ -120,15 +120,15 @@ void Regions::recall(const Value* value) {
 void Regions::pass(const ir::Values& receivers, const ir::Values& given) {
   if (receivers.empty()) return;
   open();
-  // All are read before any is written, since a loop's parameters may trade places.
+  // This is a parallel copy: read every value before writing any, since a loop's parameters may be swapped.
   std::vector<Held> held;
   for (size_t i = 0; i < receivers.size(); ++i)
     held.push_back(values_.held_as(given[i], values_.shapes().of(receivers[i])));
   for (size_t i = 0; i < receivers.size(); ++i) store(receivers[i], held[i], regions_.back());
 }
 
-// An accumulator's next value can go straight into its slot, from the region that computes it, if the old one
-// is not wanted after that. This saves a region that would only copy.
+// The region that computes an accumulator's next value can store it straight into the accumulator's slot, if
+// no later region reads the old value. This saves a region that would only copy.
 void Regions::pass_round(const ir::Values& parameters, const ir::Values& next, size_t first_region) {
   const auto is_varying = [&](const Value* value) { return values_.shapes().of(value).is_varying(); };
   const auto is_vector_from_loop = [&](size_t i) {
@@ -139,7 +139,7 @@ void Regions::pass_round(const ir::Values& parameters, const ir::Values& next, s
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (is_vector_from_loop(i)) continue;
     open();
-    values_.held_as(next[i], values_.shapes().of(parameters[i]));  // Recalls whatever old values it needs.
+    values_.held_as(next[i], values_.shapes().of(parameters[i]));  // Loads the old values that it needs.
   }
   ir::Values receivers;
   ir::Values given;

@@ -7,29 +7,31 @@
 
 namespace lanework::llvm {
 
-/// Emits the loops over a workgroup's gangs, and carries values from one to the next. A value that a later
-/// region turns out to need is recomputed there if that is cheap, and else a store is added after its
-/// definition.
+/// Implements barriers by loop fission: each region between barriers is a loop over the workgroup's gangs. A
+/// value that a later region needs is rematerialised there if that is cheap, and otherwise spilled by a store
+/// inserted after its definition.
 class Regions {
  public:
   Regions(Code& code, const ir::Module& module, GangValues& values, GangEmitter& emitter, Val kept);
 
   /// Emits an instruction for every gang, in the open region or a new one.
   void emit_for_each_gang(const ir::Inst& inst);
-  /// The same, for only the first gangs if the others would do nothing. The limit must be shared.
+  /// The same, but skips the gangs beyond `reach`, which would do nothing. Its limit must be a shared value,
+  /// that is, one computed once per workgroup.
   void emit_within(const passes::Reach& reach, const ir::Inst& inst);
   void open() { open(gangs_); }
-  /// Emits an instruction once, ahead of the open region, on which it must not depend.
+  /// Emits an instruction once per workgroup, before the open region, on which it must not depend.
   void emit_once(const ir::Inst& inst);
   void close();
 
-  /// Gives each gang's results or parameters of a shared construct their values.
+  /// Stores each gang's values for the phis (results or parameters) of a construct that runs once per
+  /// workgroup.
   void pass(const ir::Values& receivers, const ir::Values& given);
-  /// The same at the end of a shared loop, which began when `count()` was `first_region`.
+  /// The same for the back edge of such a loop. `first_region` is what `count()` was when the loop began.
   void pass_round(const ir::Values& parameters, const ir::Values& next, size_t first_region);
   size_t count() const { return regions_.size(); }
 
-  /// The bytes that are kept across barriers. No more may be emitted.
+  /// Returns the bytes needed for values that are live across barriers. Nothing may be emitted afterwards.
   uint64_t finish();
 
  private:
@@ -40,7 +42,7 @@ class Regions {
   };
 
   struct Kept {
-    std::optional<Held> held;  ///< As its region has it.
+    std::optional<Held> held;  ///< The value in its defining region.
     size_t region = 0;
     Code::Point after = 0;
     std::optional<uint64_t> offset;
@@ -64,8 +66,9 @@ class Regions {
   uint64_t bytes_a_gang_ = 0;
   std::vector<Region> regions_;
   ir::SideTable<ir::Value, Kept> kept_values_;
-  std::vector<const ir::Inst*> waiting_;  ///< Cheap instructions that are not worth a region of their own.
-  // Of the open region.
+  /// Cheap instructions deferred to the next region, as they are not worth one of their own.
+  std::vector<const ir::Inst*> waiting_;
+  // The state of the open region.
   std::optional<GangValues::ValueCacheScope> scope_;
   uint32_t open_gangs_ = 0;
   Val open_invocations_;

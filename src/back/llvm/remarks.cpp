@@ -74,7 +74,7 @@ class Reviewer {
                                                                             : Remark::Check::Proved;
     if (const Inst* division =
             remark.form == Form::EachLane ? nullptr : guessed_division(access.operands[0])) {
-      // One place for all lanes is too much to hope of any divisor.
+      // A run-time divisor rarely gives all lanes the same address, so report the slow case.
       const bool is_hoped_scalar = remark.form == Form::Scalar;
       if (is_hoped_scalar) remark.form = Form::EachLane;
       remark.reason =
@@ -96,7 +96,7 @@ class Reviewer {
     return remark;
   }
 
-  /// Whether most of a register's lanes have no known distance from each other.
+  /// Whether most lanes of a register have no known offset from each other.
   bool is_scattered(const Value* value) const {
     const Pattern* pattern = shapes_.of(value).pattern;
     return !pattern || std::ranges::count_if(pattern->leaders(),
@@ -122,7 +122,7 @@ class Reviewer {
     return is_one_scalar && steps_by(static_cast<int64_t>(first->type->size)) ? Form::Vector : Form::Shuffle;
   }
 
-  /// The division by a run-time number on whose outcome an index's pattern rests, if there is one.
+  /// Returns the division by a run-time value that an index's pattern speculates on, or null.
   const Inst* guessed_division(const Value* index) const {
     std::set<const Value*> seen;
     for (std::vector pending{index}; width_ > 1 && !pending.empty();) {
@@ -136,7 +136,7 @@ class Reviewer {
     return nullptr;
   }
 
-  /// Loops, and constructs that keep the lanes together, only pass values on.
+  /// Records the values that each value is computed from. Loops and uniform constructs only forward values.
   void note_sources(const Inst& inst) {
     if (inst.is(ir::kPrimitive)) sources_[inst.result()].assign(inst.operands.begin(), inst.operands.end());
     const bool passes_on = inst.op == Op::Exit && !shapes_.diverges(*inst.target);

@@ -7,13 +7,14 @@
 
 namespace lanework::llvm {
 
-/// Where each variable is.
+/// The address and size of each variable.
 class Storage {
  public:
-  /// This much may be read, and written back unchanged, on each side of a workgroup or function variable.
+  /// This many bytes on each side of a workgroup or function variable may be read and written back unchanged.
   static constexpr int64_t kMargin = 1024;
 
-  /// Emits what a call needs once. Function variables get `copies` copies, for gangs that run by turns.
+  /// Emits the set-up code that runs once per call. Function variables get `copies` copies, for gangs that
+  /// take turns between barriers.
   Storage(Code& code, const ir::Module& module, const Val& buffers, const Val& scratch, uint32_t copies);
 
   static bool is_scratch(const ir::Variable* variable) {
@@ -21,7 +22,7 @@ class Storage {
   }
 
   uint64_t scratch_bytes() const { return scratch_bytes_; }
-  /// Chooses the copy of the function variables.
+  /// Selects the gang whose copy of the function variables is used.
   void set_gang(Val gang) { gang_ = std::move(gang); }
 
   Val start(const ir::Variable* variable) const;
@@ -34,13 +35,14 @@ class Storage {
   void set_private(uint32_t slot, Val is_private) {
     entries_[buffers_[slot]].is_private = std::move(is_private);
   }
-  /// Whether a buffer is the thread's own copy of a reduction. Absent if it cannot be.
+  /// Returns the run-time flag that says whether a buffer is this thread's copy of a privatised reduction, or
+  /// no value if it never is.
   Val is_private(const ir::Variable* buffer) const { return entries_[buffer].is_private; }
 
-  /// Loads a word of a read-only buffer for the whole call. What was proved from it must stay true even if
-  /// another thread changes it.
+  /// Loads a word of a read-only buffer once for the whole call, so that what the precondition proved from it
+  /// stays true even if another thread overwrites it.
   Val fix_word(uint32_t slot, int64_t offset);
-  /// Absent unless it has been fixed.
+  /// Returns the word that `fix_word` loaded from this place, or no value.
   Val fixed_word(const ir::Variable* variable, int64_t offset) const;
 
  private:

@@ -1,14 +1,14 @@
-// The boundary of the plugin that links LLVM. Failures cross it as std::runtime_error.
+// The interface of the plugin that links LLVM. Failures cross it as std::runtime_error.
 #pragma once
 
 #include <string>
 
 namespace lanework::llvm {
 
-/// A processor, in LLVM's words.
+/// A processor, as LLVM names it.
 struct Target {
   std::string triple;
-  std::string cpu;       ///< The model to tune for, which adds no features. Empty stands for this machine's.
+  std::string cpu;       ///< The model to tune for; it adds no features. Empty means this machine's.
   std::string features;  ///< Such as "+avx2,+fma".
 };
 

@@ -21,12 +21,13 @@ using passes::Stride;
 
 namespace {
 
-// About what must be on its way to keep one core's memory traffic up.
+// Roughly how many bytes must be in flight to saturate one core's memory bandwidth.
 constexpr double kBytesInFlight = 4096;
 constexpr double kBytesAheadInARow = 1024;
 constexpr double kMostTripsAhead = 8;
 
-/// An index without its constant terms and low-order noise, which neighbouring accesses share.
+/// Strips constant terms, constant right shifts and AssumeRange from an index. Neighbouring accesses share
+/// what remains.
 const Value* root_of(Value* index) {
   Value* root = passes::as_offset(index).root;
   while (root->made_by(Op::AssumeRange) || (root->made_by(Op::Shr) && root->def->operands[1]->is_constant()))
@@ -78,13 +79,14 @@ class Traffic::Planner {
     return static_cast<double>(scalars[0]->type->size * scalars.size());
   }
 
-  /// Whether the next workgroup goes on where this one's row ends.
+  /// Whether the next workgroup along x continues the row that this one accesses.
   bool follows_row(const Inst& access) {
     const std::optional<Stride> stride = strides_.across(access.operands[0]);
     return stride && stride->is_known() && !stride->is_zero() && !shapes_.of(access.operands[0]).is_varying();
   }
 
-  /// The counter starts small and takes short steps, and each trip's index is in bounds: so none wraps.
+  /// Finds the loop's uniform reads at `invariant + induction variable`. The sum cannot wrap: the induction
+  /// variable has a small start and step, and the index is in bounds in every iteration.
   void find_walks(const Inst& loop) {
     const auto is_small = [](const Value* value) { return value->is_constant() && value->bits() < 1 << 16; };
     for (const Inst* inst : loop.blocks[0].insts) {
@@ -99,8 +101,8 @@ class Traffic::Planner {
     }
   }
 
-  /// Where several loops read the same row, the next row is fetched during the last, which as a rule also
-  /// writes. Reading and writing then overlap.
+  /// If several loops read the same row, only the last prefetches the next row. That loop usually writes too,
+  /// so reads and writes overlap.
   void leave_prefetching_to_last_pass() {
     std::map<const ir::Variable*, const Inst*> last_loops;
     for (const Inst* access : accesses_ | std::views::reverse) {
@@ -111,14 +113,14 @@ class Traffic::Planner {
     }
   }
 
-  /// Whether the workgroups above have read the same.
+  /// Whether the index is independent of the workgroup's y, so earlier rows have already read the same data.
   bool is_shared_by_rows(const Inst& access) {
     const std::optional<Stride> below = downwards_.across(access.operands[0]);
     return below && below->is_zero();
   }
 
-  /// Whether a loop takes steps of a run-time length, so that what is beside the access is wanted only after
-  /// all of them.
+  /// Whether an enclosing loop advances the index by a run-time stride. The data beside the access is then
+  /// needed only after the whole loop.
   bool goes_down_a_strip(const Inst& access) {
     for (const Inst* loop = nest_.loop_of(access); loop; loop = nest_.loop_of(*loop)) {
       const std::optional<Stride> step = strides_.round(*loop, access.operands[0]);
@@ -153,7 +155,7 @@ class Traffic::Planner {
     const std::optional<Stride> beside = in_bytes(strides_.across(access.operands[0]), access);
     const std::optional<Stride> next =
         loop ? in_bytes(strides_.round(*loop, access.operands[0]), access) : std::nullopt;
-    // A loop that stays in its workgroup's own block is best served by the workgroup before.
+    // If a loop stays within its workgroup's own block, it is best to prefetch the next workgroup's block.
     const bool has_own_block = beside && (!beside->is_known() || beside->constant >= kBytesInFlight);
     if (next && !(has_own_block && next->is_known())) {
       if (std::optional<Stride> ahead = trips_ahead(*next, access, *loop)) return ahead;
@@ -176,7 +178,8 @@ class Traffic::Planner {
     return ahead;
   }
 
-  /// Only where each trip takes new lines far from the last: a tile, or the step of a whole grid.
+  /// Returns the prefetch distance some iterations ahead, but only if each iteration touches new cache lines
+  /// far from the last: a new tile, or a step of a grid-stride loop.
   std::optional<Stride> trips_ahead(Stride next, const Inst& access, const Inst& loop) {
     const bool is_for_all = holds_barrier_[&loop] && plan_.is_cut;
     if (!is_for_all && (next.is_known() || !has_run_time_step(loop))) return std::nullopt;
@@ -210,7 +213,7 @@ class Traffic::Planner {
   passes::Strides downwards_;
   passes::LoopNest nest_;
   ir::SideTable<Inst, bool> holds_barrier_;
-  bool has_rows_ = false;  ///< Whether the workgroups differ along y.
+  bool has_rows_ = false;  ///< Whether the kernel uses the workgroup id's y.
   ir::SideTable<Inst, bool> is_for_next_workgroup_;
   std::vector<const Inst*> accesses_;
   std::map<std::pair<const ir::Variable*, const Value*>, int64_t> prefetched_;

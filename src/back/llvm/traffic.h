@@ -9,20 +9,20 @@
 
 namespace lanework::llvm {
 
-/// Plans how a kernel goes through its buffers, which decides its speed once they outgrow the caches. None of
-/// it can change a result.
+/// Plans a kernel's memory traffic: traversal order, prefetching and non-temporal stores. These decide its
+/// speed once the buffers outgrow the caches, and never change a result.
 class Traffic {
  public:
-  /// With `is_usual` false the version is only for a few workgroups, and nothing is worth its code.
+  /// If `is_usual` is false, the version runs only a few workgroups, so none of this is worth the extra code.
   Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes, bool is_usual);
 
   bool is_usual() const { return is_usual_; }
-  /// Whether each gang should go through a whole run of workgroups before the next starts. Rows are then read
-  /// from end to end rather than a tile at a time.
+  /// Whether to interchange the gang and workgroup loops, so that each gang goes through a whole run of
+  /// workgroups before the next starts. Rows are then read from end to end rather than a tile at a time.
   bool goes_by_rows() const { return goes_by_rows_; }
-  /// Whether a gang's stores carry on where those of the gang before it ended.
+  /// Whether each gang's stores start where the previous gang's ended.
   bool is_sequential() const { return is_sequential_; }
-  /// Whether the kernel only writes a buffer, so that its stores may go round the caches.
+  /// Whether the kernel only writes a buffer, so that it may use non-temporal stores.
   bool may_stream(const ir::Variable* buffer) const {
     return is_usual_ && buffer->is_buffer() && !is_read_[buffer];
   }
@@ -32,8 +32,8 @@ class Traffic {
     return lookaheads_[&access];
   }
 
-  /// Of a uniform access that walks along a row in a loop: where the row starts, and how far along it is.
-  /// Their sum never wraps, so the row can have a pointer of its own.
+  /// The index of a uniform access that walks along a row in a loop, split into the row's start and an
+  /// induction variable. Their sum never wraps, so the row can have its own base pointer.
   struct Walk {
     const ir::Value* start = nullptr;
     const ir::Value* counter = nullptr;

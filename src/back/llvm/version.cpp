@@ -13,7 +13,7 @@ namespace {
 using ir::Inst;
 using ir::Op;
 
-/// Emits what runs once for a workgroup, and hands the rest to the regions.
+/// Emits the code that runs once per workgroup, and delegates the per-gang code to `Regions`.
 class WorkgroupEmitter {
  public:
   WorkgroupEmitter(Code& code, const ir::Module& module, GangValues& values, GangEmitter& gang,
@@ -78,7 +78,8 @@ class WorkgroupEmitter {
     return variables_[value];
   }
 
-  /// Ends the open region. `round` is the loop, if the values go round one.
+  /// Assigns values to a construct's phis and closes the open region. `round` is the loop if this is its back
+  /// edge, and otherwise null.
   void pass(const ir::Values& receivers, const ir::Values& given, const Frame* round) {
     ir::Values own_receivers;
     ir::Values own_given;
@@ -153,7 +154,8 @@ void for_each_workgroup(Code& code, WorkgroupInputs& inputs, const Code::Body& b
   code.require(code.compare("eq", next, Val{kI32, "%end_x"}), top);
 }
 
-/// Stores that go round the caches are not ordered with what tells other threads that the work is done.
+/// Emits a fence after non-temporal stores, which are otherwise unordered with the store that tells other
+/// threads that the work is done.
 void fence_streams(Code& code, const ir::Module& module, const Storage& storage, const Traffic& traffic) {
   for (const ir::Variable* buffer : module.buffers()) {
     if (!buffer->writable || !traffic.may_stream(buffer)) continue;

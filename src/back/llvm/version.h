@@ -6,18 +6,18 @@
 
 namespace lanework::llvm {
 
-/// The parameters of a KernelFunction, which a version's function has too.
+/// The parameters of a KernelFunction, and of each version's function.
 constexpr std::string_view kParameters =
     "ptr noalias %arguments, ptr noalias align 64 %variables, ptr noalias align 64 %kept, i32 %first_x, "
     "i32 %end_x, i32 %y, i32 %z";
 
-/// One of the KernelArguments.
+/// Loads a member of KernelArguments.
 inline Val argument(Code& code, Ty type, size_t offset) {
   return code.load(type, code.offset({kPtr, "%arguments"}, static_cast<int64_t>(offset)));
 }
 
-/// Writes the body of a function that runs the version's own (merged) workgroups and gives true. The fast
-/// version gives false at once if its precondition does not hold.
+/// Emits the body of a function that runs a range of the version's (merged) workgroups and returns true. The
+/// fast version returns false at once if its precondition does not hold.
 KernelLayout emit_version(Code& code, const passes::CpuKernel& kernel, const passes::CpuVersion& version);
 
 }  // namespace lanework::llvm
