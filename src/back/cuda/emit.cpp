@@ -46,7 +46,8 @@ uint32_t dynamic_shared_bytes(const Survey& survey) {
 std::string_view type_of(const Value* value) { return name_of(value->scalar()); }
 bool is_true(const Value* value) { return value->is_constant() && value->bits() != 0; }
 
-/// How many of the scalars that remain one access moves: the hardware has none of three, or of over 16 bytes.
+/// Returns how many of the remaining scalars one access moves. The hardware has no access of three elements,
+/// or of more than 16 bytes.
 size_t access_width(const Value* scalar, size_t remaining) {
   return std::min<size_t>(remaining == 3 ? 2 : remaining, 16 / scalar->type->size);
 }
@@ -56,9 +57,10 @@ std::string access_type(const Value* scalar, size_t width) {
 }
 
 // Subgroup operations need the mask of the lanes that structured control flow brings to them, and the
-// hardware does not keep it. So blocks that hold such operations are *tracked*: a ballot splits the mask at
-// each branch that may diverge. A lane that exits several constructs without the others stops at the end of
-// each that stands in a tracked block, where a ballot tells them that it is gone.
+// hardware does not maintain that mask. So blocks that contain such operations are *tracked*: a ballot splits
+// the mask at each branch that may diverge. A lane that takes a divergent exit out of several constructs
+// *stops* at the end of each one that is in a tracked block, where a ballot removes it from the other lanes'
+// mask.
 class Emitter {
  public:
   Emitter(const ir::Module& module, const ir::CompileOptions& options)
@@ -78,24 +80,25 @@ class Emitter {
   /// A construct that is being emitted.
   struct Frame {
     const Inst* construct = nullptr;
-    bool is_stop = false;    ///< It stands in a tracked block.
-    bool is_passed = false;  ///< Some lanes stop at its end on their way further out.
+    bool is_stop = false;    ///< The construct is in a tracked block.
+    bool is_passed = false;  ///< Some lanes stop at its end on their way out of an enclosing construct.
     std::string end_label;
-    std::string loop_mask;  ///< The lanes of this turn of a tracked loop.
+    std::string loop_mask;  ///< The active mask of a tracked loop's current iteration.
   };
 
   // Declarations.
 
-  /// The threads of a block, and perhaps how many blocks must fit a multiprocessor, which limits the
-  /// registers.
+  /// Returns the arguments of __launch_bounds__: the threads per block and, optionally, the blocks that must
+  /// fit on a multiprocessor, which caps the registers per thread.
   std::string launch_bounds(bool is_coarsened_both_ways) const {
     constexpr size_t kLargeTile = 32;
-    constexpr size_t kLargestTile = 88;  // That 128 registers have room for.
+    constexpr size_t kLargestTile = 88;  // The most that fits in 128 registers.
     constexpr uint32_t kThreadsAt128Registers = 512;
     const uint32_t threads = module_.invocations();
-    // Unless told that one block will do, the assembler saves registers by delaying reads.
+    // Unless told that one block is enough, the assembler saves registers by delaying loads.
     if (survey_.reads_ahead) return fmt::format("{}, 1", threads);
-    // Left alone, it gives a large register tile a few too many, and so loses a block.
+    // Without a bound, it gives a large register tile slightly too many registers, which costs a block of
+    // occupancy.
     const size_t carried = survey_.most_carried();
     const bool has_large_tile = is_coarsened_both_ways
                                     ? carried >= kLargeTile
@@ -110,7 +113,7 @@ class Emitter {
     std::vector<std::string> list;
     for (const Variable* buffer : module_.buffers()) {
       const std::string& name = variables_[buffer] = namer_.fresh(buffer->name);
-      // A written buffer is never restricted: that would let its accesses cross barriers.
+      // A written buffer is never __restrict__, which would let its accesses move across barriers.
       list.push_back((survey_.written[buffer] ? "u8* " : "const u8* __restrict__ ") + name);
       if (ir::runtime_array_of(buffer->type).type != nullptr) {
         list.back() += ", u32 " + (lengths_[buffer] = namer_.fresh(name + "_length"));
@@ -145,7 +148,8 @@ class Emitter {
     }
   }
 
-  /// In global memory, since constant memory is small and serves one address at a time.
+  /// Declares a constant table in global memory, since constant memory is small and serves one address at a
+  /// time.
   void declare_table(const Variable& table, const std::string& name) {
     constexpr size_t kWordsPerLine = 8;
     std::vector<uint32_t> words(padded_size(table) / sizeof(uint32_t));
@@ -209,7 +213,7 @@ class Emitter {
     out_.line("const {} {} = {};", type_of(value), name(value), text);
   }
 
-  /// An unnamed value with one use, on the same line of the source, is written where it is used.
+  /// Defines a pure value. An unnamed one with a single use on the same source line is inlined into that use.
   void define_pure(const Inst& inst, const Block& block, Expression expression) {
     const Value* value = inst.result();
     const Survey::Uses& uses = survey_.uses[value];
@@ -221,8 +225,8 @@ class Emitter {
     }
   }
 
-  /// A repeat changes the parameters that an expression might read, and work in an arm of `?:` makes a
-  /// branch.
+  /// Whether an operand's expression may be inlined into its user. A repeat overwrites parameters that the
+  /// expression might read, and computation in an arm of `?:` becomes a branch.
   static bool takes_inline(const Inst& user, const Value* operand) {
     return user.op != Op::Repeat && (user.op != Op::Select || operand == user.operands[2]);
   }
@@ -253,7 +257,7 @@ class Emitter {
 
   std::string address(const Inst& inst, int64_t offset = 0) const {
     const Value* index = inst.operands[0];
-    // With one pointer for both, NVRTC can tell which accesses of two aliases are apart.
+    // Aliased buffers share one base pointer, so that NVRTC can tell which of their accesses are disjoint.
     const Variable* variable = inst.place.variable;
     const std::string& base = variables_[variable->alias ? module_.buffers()[*variable->alias] : variable];
     offset += inst.place.displacement;
@@ -262,8 +266,8 @@ class Emitter {
         offset += static_cast<int64_t>(to_integer(index->scalar(), index->bits())) * inst.place.scale;
       return offset == 0 ? base : fmt::format("{} + {}", base, offset);
     }
-    // NVRTC moves constants out of a signed index even where the sum wraps, which puts the address off by a
-    // multiple of 2^32. Workgroup memory's addresses have only 32 bits.
+    // Hide a signed index: NVRTC moves constants out of it even if the sum wraps, which puts the address off
+    // by a multiple of 2^32. Workgroup memory is unaffected, since its addresses have only 32 bits.
     const bool is_hidden = index->scalar() == Scalar::I32 && inst.place.variable->space != Space::Workgroup;
     const std::string scaled = fmt::format(
         "{} * {}ll", is_hidden ? "opaque(" + use(index).text + ")" : use(index).enclosed(), inst.place.scale);
@@ -448,7 +452,7 @@ class Emitter {
   void emit_repeat(const Inst& inst, const std::string& active) {
     const ir::Values& parameters = inst.target->blocks[0].parameters;
     std::vector<Expression> next = use(inst.operands);
-    // The parameters change all at once, so those that trade places are copied first.
+    // This is a parallel copy, so parameters that feed other parameters go through temporaries.
     for (size_t i = 0; i < parameters.size(); ++i) {
       const Value* source = inst.operands[i];
       if (source == parameters[i] || source->kind != Value::Kind::Parameter || source->def != inst.target)
@@ -505,7 +509,7 @@ class Emitter {
   std::vector<Frame> frames_;
   std::string first_workgroup_;
   std::string num_workgroups_;
-  std::string exits_left_;  ///< Counts the further constructs that a lane at a stop must leave.
+  std::string exits_left_;  ///< A variable that counts the constructs that a stopped lane has yet to leave.
 };
 
 std::string describe(const Launch& launch) {
@@ -548,7 +552,7 @@ std::string emit(const ir::Module& module, const std::optional<passes::GroupedKe
 }
 
 std::string kernel_name(const ir::Module& module) {
-  // The suffix keeps it apart from `main` and from CUDA's functions.
+  // The suffix avoids clashes with `main` and with CUDA's functions.
   return text::Namer(is_reserved).fresh(fmt::format("{}_kernel", module.entry().name));
 }
 

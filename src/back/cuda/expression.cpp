@@ -31,16 +31,17 @@ constexpr ScalarSet kInts = ir::kInts;
 constexpr ScalarSet kNative = kBool | kInts | kF32 | kF64;  // What C++ has operators for.
 constexpr ScalarSet kAll = ir::kAny;
 
-/// In a pattern, $0 to $9 are the operands, $T is the type of the first, $U its unsigned twin, and $R the
-/// type of the result. In a library function's name, $f is "f" for f32 and nothing for f64.
+/// In a pattern, $0 to $9 are the operands, $T is the type of the first, $U its unsigned counterpart, and $R
+/// the type of the result. In a library function's name, $f is "f" for f32 and nothing for f64.
 struct Spelling {
   Op op;
-  ScalarSet operand;  ///< The types of first operand that it applies to.
+  ScalarSet operand;  ///< The types of the first operand that this spelling applies to.
   std::string_view pattern;
   ScalarSet result = kAll;
 };
 
-/// The first that applies is taken. An f16 operation with none goes through f32, which rounds it rightly.
+/// The first matching entry is used. An f16 operation with no entry is computed in f32, which still gives the
+/// correctly rounded result.
 constexpr auto kSpellings = std::to_array<Spelling>({
     // Signed overflow is undefined in C++, so what can overflow is computed unsigned.
     {Op::Add, kSigned, "$T($U($0) + $1)"},
@@ -191,7 +192,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {Op::SubgroupShuffle, kNative, "read_lane($0, $1, $2)"},
 });
 
-/// Forms that name their rounding, which no compiler fuses. A division may become a multiplication.
+/// These forms have an explicit rounding mode, so no compiler fuses them. Division is included because it may
+/// become a multiplication.
 constexpr auto kStrictSpellings = std::to_array<Spelling>({
     {Op::Add, kF32, "__fadd_rn($0, $1)"},
     {Op::Sub, kF32, "__fsub_rn($0, $1)"},
@@ -321,7 +323,7 @@ Expression subgroup_operation(const ir::Inst& inst, std::vector<Expression> oper
   if (!combiner || type == Scalar::Bool)
     return fill(find_pattern(kSpellings, inst.op, type, type), type, type, operands);
 
-  // Halves travel between lanes as f32, rounded at each step. No step may fuse, or the lanes would disagree.
+  // f16 values are shuffled as f32 and rounded at each step. No step may fuse, or the lanes would disagree.
   const bool is_half = type == Scalar::F16;
   const Scalar carrier = is_half ? Scalar::F32 : type;
   Expression combined = apply(*combiner, carrier, carrier, {{"a"}, {"b"}}, /*strict=*/true);

@@ -14,7 +14,7 @@ struct Helper {
   std::string_view definition;
 };
 
-// A helper names only those above it.
+// A helper may refer only to those above it.
 constexpr auto kHelpers = std::to_array<Helper>({
     {"u8", "using u8 = unsigned char;"},
     {"u16", "using u16 = unsigned short;"},

@@ -1,4 +1,4 @@
-// The types and functions that generated kernels stand on.
+// The helper types and functions that generated kernels use.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 namespace lanework::cuda {
 
-/// The definitions of the helpers that the code names, and of those that they name.
+/// Returns the definitions of the helpers that the code refers to, directly or transitively.
 std::string helpers_for(std::string_view code);
 
 bool is_helper(std::string_view name);

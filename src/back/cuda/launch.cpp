@@ -7,7 +7,7 @@ uint32_t divide_rounding_up(uint32_t count, uint32_t size) {
   return count / size + (count % size != 0 ? 1 : 0);
 }
 
-/// The blocks at a ragged edge are part idle.
+/// Whether few enough blocks are partly idle, as the last one along an axis is if the count does not divide.
 bool is_even_enough(uint32_t workgroups, uint32_t in_a_block) {
   return workgroups % in_a_block == 0 || workgroups >= 4 * in_a_block;
 }
@@ -25,7 +25,7 @@ Triple Launch::blocks_for(const Triple& workgroups) const {
 }
 
 bool Launch::suits(const Triple& workgroups, uint32_t multiprocessors) const {
-  // With fewer, multiprocessors would stand idle or have nothing to hide latency with.
+  // Per multiprocessor. With fewer, some would be idle or have too few warps to hide latency.
   constexpr double kLeastBlocks = 1.5;
   constexpr double kLeastThreads = 120;
   if (!can_cover(workgroups) || !is_even_enough(workgroups[0], packing.workgroups * coarsening[0]) ||

@@ -9,22 +9,22 @@ namespace lanework::cuda {
 
 using Triple = std::array<uint32_t, 3>;
 
-/// The size of a parameter that stands for a small buffer.
+/// The size of the kernel parameter through which a small buffer is passed by value.
 constexpr uint32_t kCopyBytes = 128;
 
 /// How a kernel must be launched.
 struct Launch {
-  uint32_t threads = 0;       ///< Of a block.
-  uint32_t shared_bytes = 0;  ///< The dynamic ones.
-  uint32_t copied_slots = 0;  ///< A bit for each buffer whose bytes may be a parameter.
+  uint32_t threads = 0;       ///< Per block.
+  uint32_t shared_bytes = 0;  ///< Dynamic shared memory only.
+  uint32_t copied_slots = 0;  ///< A bit for each buffer that may be passed by value.
   passes::Packing packing{};
   passes::Coarsening coarsening{1, 1};
 
   bool copies(uint32_t slot) const { return slot < 32 && (copied_slots >> slot & 1) != 0; }
-  /// Whether the blocks of a dispatch can be numbered.
+  /// Whether a dispatch's block counts are sure to fit in an i32.
   bool can_cover(const Triple& workgroups) const;
   Triple blocks_for(const Triple& workgroups) const;
-  /// Whether a dispatch is large and even enough to gain by this grouping.
+  /// Whether a dispatch is large enough, and divides evenly enough, to benefit from this grouping.
   bool suits(const Triple& workgroups, uint32_t multiprocessors) const;
 };
 

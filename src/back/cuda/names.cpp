@@ -22,7 +22,7 @@ constexpr std::string_view kKeywords = R"(
 constexpr std::string_view kCudaNames = "blockDim blockIdx gridDim threadIdx uint3 warpSize";
 constexpr std::string_view kLowerCaseMacros = "errno linux math_errhandling stderr stdin stdout unix";
 
-/// Each version of CUDA, and each host compiler under nvcc, predefines other macros.
+/// A heuristic, since each version of CUDA, and each host compiler under nvcc, predefines different macros.
 bool looks_like_a_macro(std::string_view name) {
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
   const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };

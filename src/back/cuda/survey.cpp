@@ -32,7 +32,7 @@ Survey::Survey(const ir::Module& module) {
 bool Survey::looks_idle(const ir::Inst& loop) const {
   const Contents& inside = contents[&loop];
   const bool has_results = inside.outermost_yield <= depth[&loop];
-  // The results of integer arithmetic alone may have a closed form.
+  // A loop with only integer arithmetic may be replaced by a closed form, even if it has results.
   return !inside.effect && !(has_results && (inside.read || inside.floats));
 }
 

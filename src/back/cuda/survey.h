@@ -7,45 +7,47 @@
 
 namespace lanework::cuda {
 
-/// What the emitter must know about code before it comes to it.
+/// The results of a pre-pass over a module, which the emitter needs before it reaches the code.
 struct Survey {
   struct Uses {
     uint32_t count = 0;
     const ir::Inst* last = nullptr;
-    const ir::Block* block = nullptr;  ///< That of the last.
+    const ir::Block* block = nullptr;  ///< The block of the last use.
   };
 
-  /// What a construct holds, at any depth.
+  /// What a construct contains, at any depth.
   struct Contents {
     bool subgroup = false;
     bool effect = false;  ///< A write, an atomic or a barrier.
     bool read = false;
     bool buffer_read = false;
     bool floats = false;
-    uint32_t outermost_yield = UINT32_MAX;  ///< The least depth of a construct that an exit gives values to.
+    /// The least depth of any construct that an exit passes values to.
+    uint32_t outermost_yield = UINT32_MAX;
 
     void add(const Contents& other);
   };
 
   explicit Survey(const ir::Module& module);
 
-  /// Whether NVIDIA's assembler, which takes every loop to end, might find this one useless and drop it.
+  /// Whether NVIDIA's assembler, which assumes that every loop terminates, might delete this one as dead.
   bool looks_idle(const ir::Inst& loop) const;
 
   size_t most_carried() const { return fullest_loop ? fullest_loop->operands.size() : 0; }
-  /// Those, and the floats from before that loop which it reads: all need registers throughout.
+  /// Returns `most_carried` plus the loop-invariant floats that the same loop reads. All of these occupy
+  /// registers throughout the loop.
   size_t most_held() const;
 
   ir::SideTable<ir::Value, Uses> uses;
   ir::SideTable<ir::Inst, Contents> contents;
-  ir::SideTable<ir::Inst, uint32_t> depth;    ///< Of a construct; the outermost have 1.
-  ir::SideTable<ir::Variable, bool> written;  ///< Perhaps through another binding.
-  /// Whether a buffer is small, and only read at fixed places, so that a copy among the parameters will do.
+  ir::SideTable<ir::Inst, uint32_t> depth;    ///< Nesting depth of each construct, from 1.
+  ir::SideTable<ir::Variable, bool> written;  ///< Includes possible writes through an alias.
+  /// Whether a buffer is small and read only at constant offsets, so that it can be passed by value.
   ir::SideTable<ir::Variable, bool> may_be_copied;
   Contents whole;
-  const ir::Inst* fullest_loop = nullptr;  ///< The one that carries most values, if any carries some.
-  bool reads_ahead = false;  ///< Whether a loop was unrolled so that its reads of buffers overlap.
-  std::vector<const ir::Variable*> variables;  ///< Those in use, by first use.
+  const ir::Inst* fullest_loop = nullptr;  ///< The loop with the most loop-carried values, if any has one.
+  bool reads_ahead = false;  ///< Whether a loop was unrolled to keep several buffer reads in flight.
+  std::vector<const ir::Variable*> variables;  ///< The variables in use, in order of first use.
 
  private:
   Contents visit(const ir::Block& block, uint32_t block_depth);

@@ -14,7 +14,8 @@ using ir::Value;
 using passes::as_offset;
 using passes::Offset;
 
-/// Whether `counter` follows a loop's parameter, and `bound` is near its start without lying ahead of it.
+/// Whether `counter` is a loop parameter plus a constant, and `bound` is that parameter's initial value plus
+/// a constant, and is not known to lie ahead in the direction of the step.
 bool is_wrap_guard(const Offset& counter, const Offset& bound) {
   if (counter.root->kind != Value::Kind::Parameter) return false;
   const ir::Inst& loop = *counter.root->def;

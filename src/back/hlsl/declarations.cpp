@@ -47,7 +47,7 @@ std::string Declarations::declarator(const Type* type, std::string_view name) {
   used_ |= type->made_of;
   std::string spelling(spelling_of(type->scalar));
   if (type->is(Type::Kind::Vector)) spelling += std::to_string(type->count);
-  // A row of HLSL's is a column of the IR's, so that indices and constructors agree.
+  // An HLSL row is an IR column, so that indices and constructors agree.
   if (type->is(Type::Kind::Matrix)) spelling += fmt::format("{}x{}", type->count, type->rows());
   return spelling + after;
 }
@@ -80,13 +80,13 @@ std::string Declarations::constant(const ir::Constant& constant) {
     used_ |= whole->made_of;
     return literal(whole->scalar, constant.bits());
   }
-  // Slang takes the counts of nested arrays backwards in a cast.
+  // Slang reverses the dimensions of a nested array in a cast, so use a typedef.
   const bool is_nested = whole->is(Type::Kind::Array) && whole->element->is(Type::Kind::Array);
   if (constant.is_zero()) return fmt::format("({})0", is_nested ? result_type(whole) : type(whole));
   return text::is_aggregate(whole) ? table(constant) : numbers(constant);
 }
 
-/// Of a vector or a matrix.
+/// Spells a vector or matrix constant.
 std::string Declarations::numbers(const ir::Constant& constant) {
   const Type* whole = constant.type();
   std::vector<std::string> parts(whole->count);

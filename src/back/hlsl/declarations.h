@@ -12,7 +12,7 @@
 
 namespace lanework::hlsl::back {
 
-/// An int has no suffix, so its type is open unless an operand beside it has one.
+/// Spells a literal. An int has no suffix, so its type is undetermined unless another operand fixes it.
 std::string literal(Scalar scalar, Bits bits);
 
 /// Spells types, constants and buffers, and collects the declarations that those spellings need.
@@ -23,22 +23,22 @@ class Declarations {
   /// `float name[4]` or, with no name, `float[4]`.
   std::string declarator(const ir::Type* type, std::string_view name);
   std::string type(const ir::Type* type) { return declarator(type, {}); }
-  /// An array needs a name to be a function's result.
+  /// Spells a function's result type. An array needs a typedef for that.
   std::string result_type(const ir::Type* type);
   std::string constant(const ir::Constant& constant);
 
   void declare(const ir::Variable& variable);
-  /// The array of `uint4` in a uniform buffer.
+  /// Returns the name of a uniform buffer's `uint4` array.
   const std::string& rows_of(const ir::Variable& buffer) const { return rows_[&buffer]; }
-  /// The function that gives a storage buffer's size in bytes.
+  /// Returns the name of a helper that gives a storage buffer's size in bytes.
   const std::string& size_of(const ir::Variable& buffer);
-  /// The function that subtracts, and fuses with nothing.
+  /// Returns the name of a helper that subtracts without fusing with a multiply.
   const std::string& precise_difference(const ir::Type* numbers);
-  /// The function that casts a double to a `uint2`, or back.
+  /// Returns the name of a helper that bitcasts a double to a `uint2`, or back.
   const std::string& double_cast(bool to_words);
 
   bool uses_16_bits() const { return (used_ & scalars_of_size(2)) != 0; }
-  /// Each group is followed by an empty line.
+  /// Returns the collected declarations. Each group is followed by an empty line.
   std::string text() const;
 
  private:

@@ -18,8 +18,8 @@ using text::Block;
 using text::Local;
 using text::Stmt;
 
-// HLSL 2021 scopes counters, but Slang does not. Slang also makes invalid SPIR-V of a `break` from
-// `do { } while (false)` or `switch (0)`.
+// HLSL 2021 scopes a `for`'s variable to the loop, but Slang does not. Slang also generates invalid SPIR-V
+// for a `break` from `do { } while (false)` or `switch (0)`.
 constexpr text::Dialect kDialect{.has_conditional_operator = true, .writes_once_as_loop = true};
 
 std::string_view semantic_for(Input input) {

@@ -6,7 +6,7 @@
 
 namespace lanework::hlsl::back {
 
-/// The source of a module that has been through `passes::lower_for_hlsl`.
+/// Returns HLSL source for a module that `passes::lower_for_hlsl` has lowered.
 std::string emit(ir::Module& module);
 
 }  // namespace lanework::hlsl::back

@@ -11,7 +11,8 @@ using ir::Op;
 using ir::Type;
 using text::Expr;
 
-/// Empty unless the operation is a function of its operands, in their order.
+/// Returns the intrinsic that implements an operation with the same operands in the same order, or an empty
+/// string.
 std::string_view intrinsic_for(Op op) {
   switch (op) {
     case Op::AtomicAdd: return "InterlockedAdd";
@@ -52,12 +53,12 @@ std::string_view intrinsic_for(Op op) {
     case Op::QuadSwapX: return "QuadReadAcrossX";
     case Op::QuadSwapY: return "QuadReadAcrossY";
     case Op::QuadSwapDiagonal: return "QuadReadAcrossDiagonal";
-    // The passes leave no other builtin but those that HLSL spells as WGSL does.
+    // After lowering, every other builtin has the same name in HLSL as in WGSL.
     default: return info(op).signatures.empty() ? "" : name_of(op);
   }
 }
 
-/// Whether it makes no difference that only some invocations evaluate it.
+/// Whether an expression may be short-circuited: it does not matter if only some invocations evaluate it.
 bool may_be_skipped(const Expr* root) {
   bool may = true;
   walk(root, [&](const Expr& expr) {
@@ -89,7 +90,7 @@ Expressions::Text Expressions::operation(const Expr& expr) {
     case Op::Select: return conditional(expr);
     case Op::Shl:
     case Op::Shr: return binary(expr.op, typed_operands_of(expr));
-    // The matrices are each other's transposes, so the product is turned round.
+    // HLSL's matrices are the transposes of the IR's, so the operands are swapped.
     case Op::MatMul: return call("mul", {spell(*expr.operands[1]), spell(*first)});
     case Op::Pack2x16Float: return {fmt::format("dot(f32tof16({}), uint2(1u, 0x10000u))", value(*first))};
     case Op::Unpack2x16Float:
@@ -102,7 +103,8 @@ Expressions::Text Expressions::operation(const Expr& expr) {
   }
 }
 
-/// Where literals alone would choose the type, DXC takes a wider one.
+/// Spells the operands, casting int literals if no other operand is an int: given only literals, DXC picks a
+/// wider type.
 std::vector<Expressions::Text> Expressions::typed_operands_of(const Expr& expr) {
   std::vector<Text> operands = operands_of(expr);
   const bool has_typed_int = std::ranges::any_of(expr.operands, [](const Expr* operand) {

@@ -3,7 +3,7 @@
 namespace lanework::hlsl::back {
 namespace {
 
-/// Those of HLSL, of the C++ that DXC is built on, and of Slang.
+/// The keywords of HLSL, of the C++ that DXC is built on, and of Slang.
 constexpr std::string_view kKeywords = R"(
     alignas alignof asm asm_fragment associatedtype auto break case catch cbuffer center centroid char class
     column_major compile compile_fragment const const_cast constexpr continue decltype default defer defined delete
@@ -25,7 +25,7 @@ constexpr std::string_view kTypes = R"(
     Texture2DMS Texture2DMSArray Texture3D TextureBuffer TextureCube TextureCubeArray TriangleStream VertexShader
     int8_t4_packed matrix pixelfragment pixelshader uint8_t4_packed vector vertexfragment vertexshader)";
 
-/// A function of the same name would be one more overload.
+/// These are reserved because a function of the same name would overload the intrinsic.
 constexpr std::string_view kIntrinsics = R"(
     abort abs acos all and any asdouble asfloat asfloat16 asin asint asint16 asuint asuint16 atan atan2 ceil clamp clip
     cos cosh countbits cross ddx ddx_coarse ddx_fine ddy ddy_coarse ddy_fine degrees determinant distance dot dot2add
@@ -41,7 +41,7 @@ constexpr std::string_view kIntrinsics = R"(
     WaveActiveMin WaveActiveProduct WaveActiveSum WaveGetLaneCount WaveGetLaneIndex WaveIsFirstLane WavePrefixCountBits
     WavePrefixProduct WavePrefixSum WaveReadLaneAt WaveReadLaneFirst)";
 
-/// `float`, `uint3`, `half4x2` and the like.
+/// Whether a name is `float`, `uint3`, `half4x2` or the like.
 bool is_numeric_type(std::string_view name) {
   static const text::Words scalars = text::set_of(
       "bool double dword float float16_t float32_t float64_t half int int8_t int16_t int32_t int64_t "
@@ -67,7 +67,7 @@ bool is_reserved(std::string_view name) {
   return is_keyword_or_type(name) || intrinsics.contains(name);
 }
 
-/// C keeps `__name` and `_Name` for the compiler.
+/// Rejects `__name` and `_Name` too, which C reserves for the compiler.
 bool is_identifier(std::string_view name) {
   const std::vector<std::string_view> words = text::words_of(name);
   if (words.size() != 1 || words[0] != name || (name[0] >= '0' && name[0] <= '9')) return false;

@@ -5,10 +5,11 @@
 namespace lanework::text {
 namespace {
 
-/// Keeps the text's size linear in the number of lines.
+/// Capping the indentation keeps the text's size linear in the number of lines.
 constexpr uint32_t kDeepestIndentation = 32;
 
-/// A file's name for a string literal. Compilers disagree about escapes there, so none is used.
+/// Makes a file name safe for a #line directive by replacing characters, since compilers disagree about
+/// escapes there.
 std::string without_escapes(std::string name) {
   std::ranges::replace_if(
       name, [](unsigned char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; }, '_');

@@ -19,11 +19,11 @@ class CodeWriter {
   void line(fmt::format_string<Args...> format, Args&&... args) {
     write(fmt::format(format, std::forward<Args>(args)...));
   }
-  /// `header {`, and one more level of indentation.
+  /// Writes `header {` and indents.
   void open(std::string_view header = {});
-  /// `} header {`
+  /// Writes `} header {`.
   void reopen(std::string_view header);
-  /// `}`, and what follows it on the line.
+  /// Unindents, and writes `}` followed by `rest`.
   void close(std::string_view rest = {});
 
   const std::string& text() const { return text_; }
@@ -34,7 +34,8 @@ class CodeWriter {
   std::string presumed_file_;
   std::string text_;
   uint32_t depth_ = 0;
-  uint32_t presumed_line_ = 0;  ///< What a compiler takes the next line for; 0 before the first directive.
+  /// The line number that a compiler will give the next line; 0 before any #line.
+  uint32_t presumed_line_ = 0;
 };
 
 }  // namespace lanework::text

@@ -8,22 +8,22 @@
 
 namespace lanework::text {
 
-/// Empty unless the operation is a binary operator.
+/// Returns a binary operator's symbol, or an empty string for any other operation.
 std::string_view symbol_of(ir::Op op);
 
-/// Spells what the languages spell alike. It has only the parentheses that WGSL needs, which are those that C
-/// needs and those that its compilers ask for.
+/// Prints the expressions that WGSL and HLSL share. It emits only the parentheses that WGSL requires, which
+/// cover those that C requires and those that C compilers warn about.
 class Expressions {
  public:
   explicit Expressions(Names& names) : names_(names) {}
   virtual ~Expressions() = default;
 
   std::string value(const Expr& expr) { return spell(expr).code; }
-  /// The place that a pointer points to, or a variable.
+  /// Prints an lvalue: a variable, or the target of a pointer.
   std::string place(const Expr& expr) { return reference(expr).code; }
 
  protected:
-  /// The rules of the grammar, from the tightest. Bitwise and Logical chain only with the same operator.
+  /// Precedence levels, tightest first. Bitwise and Logical chain only with the same operator.
   enum class Level : uint8_t {
     Primary,
     Unary,
@@ -40,15 +40,17 @@ class Expressions {
     std::string code;
     Level level = Level::Primary;
     std::string_view symbol;
-    bool has_bare_less = false;  ///< Which a later `>` would make the start of a template list.
+    /// Has an unparenthesised `<`, which a later `>` would make a template list.
+    bool has_bare_less = false;
 
     std::string at_most(Level loosest) && { return level <= loosest ? std::move(code) : "(" + code + ")"; }
   };
 
   virtual std::string constant(const ir::Constant& constant) = 0;
-  /// Here are operators, parts, loads and calls. A language adds the rest.
+  /// Prints operators, member and element accesses, loads and calls. Each language overrides it to add the
+  /// rest.
   virtual Text operation(const Expr& expr);
-  /// A pointer as a value, and the place that a pointer of this name points to.
+  /// Print the address of an lvalue, and the dereference of a named pointer.
   virtual Text address_of(Text place) { return place; }
   virtual Text pointee_of(const std::string& name) { return {name}; }
 

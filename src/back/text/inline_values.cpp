@@ -1,6 +1,9 @@
-// A value that is used once *waits* at its declaration for that use. If it reads or writes memory it waits in
-// a queue, and whatever would overtake it there makes the whole queue *settle* as declarations. An assignment
-// to a variable whose address is never taken overtakes only the values that mention it.
+// Forward substitution of single-use values into their uses, without reordering side effects.
+//
+// A value that is used once *waits* at its declaration for that use. If it reads or writes memory, it waits
+// in a queue. Anything that it could not be moved past makes the whole queue *settle*: those values stay as
+// declarations. An assignment to a variable whose address is never taken blocks only the values that mention
+// that variable.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -15,13 +18,12 @@ using ir::Op;
 /// Keeps lines readable, and expressions well inside any compiler's limit on nesting.
 constexpr uint32_t kMostOperations = 48;
 
-/// What evaluating an expression involves.
+/// The size and side effects of an expression.
 struct Cost {
   uint32_t operations = 0;
   bool reads = false;
   bool writes = false;
-  bool is_path =
-      true;  ///< It only names a fixed part of something that never changes, so it may be repeated.
+  bool is_path = true;  ///< It only names a fixed part of something immutable, so it may be duplicated.
 
   bool is_ordered() const { return reads || writes; }
   void operator+=(const Cost& other) {
@@ -32,7 +34,7 @@ struct Cost {
   }
 };
 
-/// Leaving out the operands.
+/// Returns the cost of an expression's root, excluding its operands.
 Cost own_cost(const Expr& expr) {
   if (expr.kind == Expr::Kind::Local) {
     const bool changes =
@@ -83,20 +85,20 @@ class Inliner {
  private:
   struct Usage {
     uint32_t count = 0;
-    const Block* block = nullptr;  ///< Of a use.
-    const Stmt* loop = nullptr;    ///< The innermost around that.
+    const Block* block = nullptr;  ///< The block of a use.
+    const Stmt* loop = nullptr;    ///< The innermost loop around that use.
     bool is_addressed = false;
-    Stmt* waiting = nullptr;  ///< Its declaration, while that may still move.
-    Expr* path = nullptr;     ///< What stands for it at every use.
+    Stmt* waiting = nullptr;  ///< Its declaration, while that may still be inlined.
+    Expr* path = nullptr;     ///< The expression that replaces it at every use.
   };
 
   struct Queue {
-    std::vector<Local*> locals;  ///< Some may have left already.
+    std::vector<Local*> locals;  ///< Some may have been inlined already.
     uint32_t writers = 0;
-    std::unordered_map<const Local*, uint32_t> assigned_by;  ///< The id of the latest statement to do so.
+    std::unordered_map<const Local*, uint32_t> assigned_by;  ///< The id of each variable's latest assignment.
   };
 
-  /// Goes backwards, so that what only dead values use is dead too.
+  /// Counts uses and removes dead values. It walks backwards, so values that only dead values use die too.
   void count_uses(Block& block, const Stmt* loop) {
     for (auto place = block.rbegin(); place != block.rend(); ++place) {
       Stmt& stmt = **place;
@@ -186,7 +188,8 @@ class Inliner {
     queue_.writers = 0;
   }
 
-  /// Takes the last operand first, since it was the last to join the queue.
+  /// Inlines waiting values into an expression. It visits operands right to left, since the last operand was
+  /// the last to join the queue.
   Cost substitute(Expr*& expr, Position position) {
     if (expr->kind == Expr::Kind::Local) {
       if (Expr* path = usage_[expr->local].path) {

@@ -14,7 +14,8 @@ namespace {
 
 constexpr size_t kTableWidth = 100;
 
-/// The shortest digits that give this f32 by way of a double, as a literal without a suffix does.
+/// Returns the shortest digits that round-trip this f32 when parsed as a double and then narrowed, as an
+/// unsuffixed literal is.
 std::string digits_of(float number) {
   const std::string digits = fmt::format("{}", number);
   double read = 0;
@@ -35,13 +36,13 @@ std::string literal(Scalar scalar, Bits bits) {
     case Scalar::Bool: return bits != 0 ? "true" : "false";
     case Scalar::I32:
     case Scalar::I64: return digits_of(scalar, bits);
-    // A large number that is not round is most likely a pattern of bits.
+    // A large number that is not round is most likely a bit pattern, so print it in hex.
     case Scalar::U32:
     case Scalar::U64:
       return bits > 0xFFFF && bits % 100 != 0 ? fmt::format("{:#x}u", bits) : fmt::format("{}u", bits);
     case Scalar::F64: return with_point(digits_of(scalar, bits));
     case Scalar::F32: return with_point(digits_of(static_cast<float>(to_double(scalar, bits))));
-    // In full, since a compiler may round a literal either way.
+    // Print the exact value, since a compiler may round an inexact literal either way.
     case Scalar::F16: return with_point(fmt::format("{}", to_double(scalar, bits))) + "h";
     default: internal_error("a constant that no language has");
   }

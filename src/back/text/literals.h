@@ -8,13 +8,14 @@
 
 namespace lanework::text {
 
-/// A larger part of a constant is declared on its own, since it may be shared many times over.
+/// A part of a constant with more scalars than this gets its own declaration, since it may be shared many
+/// times.
 constexpr uint64_t kMostScalarsInPlace = 16;
 
-/// A finite scalar. Only an unsigned integer and an f16 have a suffix.
+/// Prints a finite scalar. Only unsigned integers and f16 get a suffix.
 std::string literal(Scalar scalar, Bits bits);
 
-/// What stands between the brackets of a table: one line, or several that are indented.
+/// Joins the elements of a table with commas, on one line or on several indented lines.
 std::string in_rows(const std::vector<std::string>& parts);
 
 }  // namespace lanework::text

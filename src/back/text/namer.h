@@ -9,18 +9,19 @@
 
 namespace lanework::text {
 
-/// Gives out identifiers that stay close to the source's names. They are distinct and ASCII, begin with a
-/// letter and hold no double underscore, so every C-like language takes them.
+/// Generates identifiers that stay close to the source's names. They are distinct and ASCII, begin with a
+/// letter and contain no double underscore, so they are valid in every C-like language.
 class Namer {
  public:
-  /// Whether a name belongs to the target language. It must be false once a name ends in `_` and digits.
+  /// Whether the target language reserves a name. It must be false for any name that ends in `_` and digits.
   using IsReserved = bool (*)(std::string_view name);
 
   explicit Namer(IsReserved is_reserved) : is_reserved_(is_reserved) {}
 
   /// A new name, made from the hint. An empty hint gives v1, v2 and so on.
   std::string fresh(std::string_view hint);
-  /// Takes a name just as it is, if nothing else has it. The caller must know that the language allows it.
+  /// Reserves a name unchanged, or returns false if it is taken. The caller must ensure that the language
+  /// allows it.
   bool claim(std::string_view name) { return last_suffix_.try_emplace(std::string(name), 0).second; }
   /// Lets a name be given out again, once its scope has ended.
   void release(const std::string& name) { last_suffix_.erase(name); }

@@ -6,7 +6,7 @@ namespace lanework::text {
 
 Names::Names(const ir::Module& module, Vocabulary vocabulary)
     : vocabulary_(std::move(vocabulary)), namer_(vocabulary_.is_reserved) {
-  // The host knows the entry point and the buffers by name, so they choose first.
+  // The host refers to the entry point and the buffers by name, so they claim their names first.
   const auto claim = [&](std::string_view name) {
     const bool is_allowed = vocabulary_.is_identifier(name) &&
                             (!vocabulary_.is_reserved(name) || vocabulary_.may_be_hidden(name));

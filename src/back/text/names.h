@@ -17,13 +17,13 @@ struct Vocabulary {
   bool (*is_identifier)(std::string_view name) = nullptr;
   Namer::IsReserved is_reserved = nullptr;
   Namer::IsReserved is_reserved_for_members = nullptr;
-  /// Whether the entry point or a buffer, which the host knows by name, may keep one that is reserved.
+  /// Whether the entry point or a buffer, which the host refers to by name, may shadow this reserved name.
   std::function<bool(std::string_view name)> may_be_hidden;
   bool members_hide_types = false;
 };
 
-/// What everything is called in the output. A name of the source's stays if the language allows it, and
-/// nothing is ever shadowed.
+/// The output name of everything in a module. A source name is kept if the language allows it, and nothing is
+/// ever shadowed.
 class Names {
  public:
   /// Names the functions and the module-scope variables.

@@ -7,7 +7,8 @@ namespace {
 
 using ir::Op;
 
-/// A NaN is neither less than a number nor at least as great, so an order of floats has no opposite.
+/// Returns the negation of a comparison, if it is another comparison. Ordering comparisons of floats have
+/// none, since they are all false for a NaN.
 std::optional<Op> opposite_of(const Expr& test) {
   if (test.kind != Expr::Kind::Operation || !is_comparison(test.op)) return std::nullopt;
   if (test.op == Op::Eq || test.op == Op::Ne) return test.op == Op::Eq ? Op::Ne : Op::Eq;
@@ -19,7 +20,7 @@ std::optional<Op> opposite_of(const Expr& test) {
 
 Outline::Outline(ir::Module& module, Dialect language) : dialect(language), module_(module) {
   transcribe(module, *this);
-  inline_values(*this);  // First, since the others look for conditions that are one expression.
+  inline_values(*this);  // First, since the others match conditions that are single expressions.
   recover_else_if(*this);
   resolve_jumps(*this);
   recover_for_loops(*this);

@@ -1,5 +1,5 @@
-// A kernel as a person would write it in a language of statements and expressions. A printer walks it, and
-// has only to spell what it meets.
+// An outline is a kernel's abstract syntax tree: statements and expressions as a person would write them. A
+// printer only has to walk it and spell each node.
 #pragma once
 
 #include <array>
@@ -13,43 +13,44 @@
 
 namespace lanework::text {
 
-/// Where languages differ in what they can say.
+/// The features in which target languages differ.
 struct Dialect {
-  bool has_pointers = false;    ///< If not, a place is spelt out wherever it is used.
-  bool has_continuing = false;  ///< If not, what runs between a loop's trips fits the step of a `for`.
-  /// If not, a struct or an array is made only as what a declaration gives, or as a part of that.
+  bool has_pointers = false;    ///< If false, an lvalue is repeated at each use.
+  bool has_continuing = false;  ///< If false, a loop's continuing part must fit the step of a `for`.
+  /// If false, a struct or an array can be constructed only as an initialiser, or as part of one.
   bool has_constructors = false;
-  /// If not, whatever writes is the whole value of its statement.
+  /// Whether operands are evaluated in order. If false, an expression that writes memory must be the whole
+  /// value of its statement.
   bool orders_operands = false;
   bool has_conditional_operator = false;
-  bool writes_once_as_loop = false;  ///< So a Continue cannot pass through one.
-  bool scopes_counters = false;  ///< If not, what a `for` declares may last to the end of the block round it.
+  bool writes_once_as_loop = false;  ///< A Once is printed as a loop, so a Continue cannot pass through it.
+  bool scopes_counters = false;  ///< If false, a `for`'s variable may stay in scope for the enclosing block.
 };
 
-/// Something that a function declares. Its name is a hint: it may be empty, reserved or another's too.
+/// A parameter or local of a function. Its name is only a hint: it may be empty, reserved or a duplicate.
 struct Local {
   enum class Kind : uint8_t {
-    Value,     ///< It never changes: a parameter, or a `let`.
-    Variable,  ///< One of the IR's, so it may have its address taken.
-    Result,    ///< A variable that a construct sets, and that is then left alone.
-    Carried,   ///< A variable that changes from one trip of a loop to the next.
+    Value,     ///< Immutable: a parameter, or a `let`.
+    Variable,  ///< An IR variable, so its address may be taken.
+    Result,    ///< A construct's result: assigned in it, and never afterwards.
+    Carried,   ///< A loop-carried variable.
   };
 
   uint32_t id = 0;
   Kind kind = Kind::Value;
   std::string_view name;
-  const ir::Type* type = nullptr;  ///< Of a variable, that of what it holds.
+  const ir::Type* type = nullptr;  ///< For a variable, the type of its contents.
 };
 
-/// Operands are evaluated from left to right. An expression of pointer type stands for a place. No operation
-/// has only constants for operands unless the IR's had.
+/// An expression. Operands are evaluated from left to right, and an expression of pointer type is an lvalue.
+/// An operation has all-constant operands only if its IR instruction had.
 struct Expr {
   enum class Kind : uint8_t {
     Constant,      ///< `leaf`
     Global,        ///< `leaf`, the pointer of a module-scope variable
     Input,         ///< `input`, whose `leaf` may have a name
-    Local,         ///< `local`: its value or, with a pointer for a type, perhaps its address
-    Operation,     ///< `op`, as op.def has it; but a vector may be made of vectors, or of one scalar
+    Local,         ///< `local`: its value, or perhaps its address if `type` is a pointer
+    Operation,     ///< `op`, as in op.def; but a vector may be built from vectors, or from one scalar
     Swizzle,       ///< `components` of the operand
     ShortCircuit,  ///< `op`, which is And or Or
     Conditional,   ///< `operands[0] ? operands[1] : operands[2]`, of a scalar, vector or matrix
@@ -57,10 +58,10 @@ struct Expr {
 
   Kind kind = Kind::Operation;
   ir::Op op = {};
-  bool writes = false;  ///< Whether the operation may change memory, or wait for others to.
+  bool writes = false;  ///< Whether the operation may write memory, or synchronise with others' writes.
   ir::Input input = {};
   std::array<uint8_t, 4> components{};
-  const ir::Type* type = nullptr;  ///< Null if it gives nothing.
+  const ir::Type* type = nullptr;  ///< Null if it has no value.
   const ir::Value* leaf = nullptr;
   const ir::Function* callee = nullptr;
   Local* local = nullptr;
@@ -72,7 +73,7 @@ struct Expr {
 struct Stmt;
 using Block = std::vector<Stmt*>;
 
-/// Those that come straight from instructions are numbered in their order.
+/// A statement. Those that come directly from instructions have ids in program order.
 struct Stmt {
   enum class Kind : uint8_t {
     Declare,   ///< `local = value`; a variable with no value is zeroed
@@ -80,12 +81,13 @@ struct Stmt {
     Evaluate,  ///< `value`, for its effects
     If,        ///< `value`; blocks: then, else
     Switch,    ///< `value`; a block for each of `cases`, then the default; none falls into the next
-    Loop,  ///< Blocks: the body and, if a Continue is in it, what runs between trips. That sees the body's
-           ///< locals, and can be left only by a last statement of the form `if value { break }`.
-    For,   ///< `for (start; value; step)`, of which only the value must be there; one block
+    /// Blocks: the body and, if a Continue is in it, the continuing part. That part sees the body's locals,
+    /// and can leave the loop only by a last statement of the form `if value { break }`.
+    Loop,
+    For,   ///< `for (start; value; step)`, where start and step are optional; one block
     Once,  ///< One block, which a Break may leave.
     Jump,  ///< To the end of `destination`. None is left in a finished outline.
-    // Control does not go on from the rest.
+    // Control never falls through the kinds below.
     Break,  ///< Out of the nearest Switch, Loop, For or Once.
     Continue,
     Return,  ///< `value`, if the function has one
@@ -93,9 +95,9 @@ struct Stmt {
 
   uint32_t id = 0;
   Kind kind = Kind::Evaluate;
-  bool is_loop_body = false;  ///< Of a Once: a Jump to it was written as `continue`.
+  bool is_loop_body = false;  ///< For a Once: a Jump to it was a `continue` in the source.
   std::optional<ir::Op> op;
-  uint32_t jumps = 0;  ///< How many have this as their destination.
+  uint32_t jumps = 0;  ///< The number of Jumps that target this statement.
   Local* local = nullptr;
   Expr* target = nullptr;
   Expr* value = nullptr;
@@ -112,7 +114,7 @@ struct Routine {
   Block body;
 };
 
-/// It owns its nodes, and refers to the module's.
+/// The syntax tree of a module. It owns its nodes, which point into the module.
 class Outline {
  public:
   /// The module must be in the whole form.
@@ -121,7 +123,7 @@ class Outline {
   Outline& operator=(const Outline&) = delete;
 
   const Dialect dialect;
-  /// Those that the entry point reaches, callees first.
+  /// The functions that are reachable from the entry point, callees first.
   std::vector<Routine> routines;
 
   Local* make(Local local);
@@ -143,7 +145,7 @@ class Outline {
   std::deque<Stmt> stmts_;
 };
 
-/// Visits an expression, if there is one, and all that are in it.
+/// Visits an expression, unless it is null, and all of its subexpressions.
 template <typename Visit>
 void walk(const Expr* expr, Visit&& visit) {
   if (!expr) return;
@@ -168,7 +170,7 @@ inline bool is_aggregate(const ir::Type* type) {
 
 bool mentions(const Expr* root, const Local* local);
 
-/// Whether this is `if value { ... }` with one statement in it, of this kind.
+/// Whether this is an `if` with no `else`, whose block is a single statement of the given kind.
 bool is_conditional(const Stmt& stmt, Stmt::Kind kind);
 
 }  // namespace lanework::text

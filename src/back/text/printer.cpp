@@ -12,7 +12,7 @@ using ir::Op;
 
 constexpr size_t kLongestSignature = 110;
 
-/// Whether `++` or `--` says it.
+/// Whether an assignment can be printed as `++` or `--`.
 bool is_step(const Stmt& assignment) {
   const ir::Type* type = assignment.target->type;
   const Expr& amount = *assignment.value;

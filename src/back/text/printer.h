@@ -10,7 +10,7 @@
 
 namespace lanework::text {
 
-/// What an outline's routines mention.
+/// The variables, inputs and features that an outline's routines use.
 struct Survey {
   ir::SideTable<ir::Variable, bool> is_used;
   std::map<ir::Input, std::string_view> inputs;  ///< With a name for each.
@@ -19,7 +19,7 @@ struct Survey {
   explicit Survey(const Outline& outline);
 };
 
-/// Walks an outline's statements, and prints those that the languages print alike.
+/// Walks an outline's statements, and prints those whose syntax WGSL and HLSL share.
 class Printer {
  public:
   virtual ~Printer() = default;
@@ -32,20 +32,20 @@ class Printer {
         names_(module, std::move(vocabulary)) {}
 
   virtual Expressions& expressions() = 0;
-  /// What follows `if` or `while`.
+  /// Prints the condition that follows `if` or `while`.
   virtual std::string condition(const Expr& expr) = 0;
-  /// A Declare or an Evaluate, with no semicolon.
+  /// Print a Declare and an Evaluate, without the semicolon.
   virtual std::string declaration(const Stmt& stmt) = 0;
   virtual std::string evaluation(const Expr& expr) { return expressions().value(expr); }
-  /// A Switch, a Once or a Loop.
+  /// Prints a Switch, a Once or a Loop.
   virtual void construct(const Stmt& stmt) = 0;
 
   void statement(const Stmt& stmt);
   void statements(const Block& block);
-  /// The same, in a scope of their own.
+  /// Prints statements in a new name scope.
   void scoped(const Block& block);
   void braced(std::string_view header, const Block& block);
-  /// A statement that has no blocks, with no semicolon.
+  /// Prints a statement that has no blocks, without the semicolon.
   std::string simple(const Stmt& stmt);
   /// `name(parameters)`, on several lines if it is long.
   static std::string signature(const std::string& name, const std::vector<std::string>& parameters);

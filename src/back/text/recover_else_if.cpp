@@ -6,19 +6,20 @@
 namespace lanework::text {
 namespace {
 
-// Dawn counts each `else if` as a level of nesting, and stops at 127. So a long chain stays a Once, which is
-// flat. A short one nests less than a Once would.
+// Dawn counts each `else if` as a level of nesting, and allows 127 levels. So a long chain stays a Once,
+// which is flat. A short chain is always converted, since it nests less than a Once would.
 constexpr size_t kDeepestChain = 48;
 constexpr size_t kShortChain = 4;
 
-/// An `if` with no `else`, after whose block control goes elsewhere.
+/// Whether this is a guard clause: an `if` with no `else` whose block ends in a jump or a return.
 bool is_guard(const Stmt* stmt) {
   if (stmt->kind != Stmt::Kind::If || stmt->blocks[0].empty() || !stmt->blocks[1].empty()) return false;
   const Stmt::Kind last = stmt->blocks[0].back()->kind;
   return last == Stmt::Kind::Jump || last == Stmt::Kind::Return;
 }
 
-/// The positions of the guards that are to be arms, if they hold every jump out of the Once.
+/// Returns the positions of the guards that become the chain's arms, or nothing if some jump out of the Once
+/// is not at the end of a guard.
 std::optional<std::vector<size_t>> arms_of(const Stmt& once) {
   const Block& body = once.blocks[0];
   std::vector<size_t> arms;
@@ -31,7 +32,7 @@ std::optional<std::vector<size_t>> arms_of(const Stmt& once) {
   return jumps_left == 0 ? std::optional(std::move(arms)) : std::nullopt;
 }
 
-/// What follows each arm becomes its `else`.
+/// Builds the chain: the statements after each arm become its `else`.
 Block chain(Stmt& once, const std::vector<size_t>& arms) {
   Block body = std::move(once.blocks[0]);
   for (auto arm = arms.rbegin(); arm != arms.rend(); ++arm) {
@@ -43,8 +44,9 @@ Block chain(Stmt& once, const std::vector<size_t>& arms) {
   return body;
 }
 
-/// Without a continuing part, a `continue` can go on only to the step of a `for`, which does not see what the
-/// loop declares. Any other body is a Once like the rest.
+/// In a language without `continuing`, a `continue` can lead only to the step of a `for`, which cannot see
+/// the loop's declarations. If what follows the loop's body is not such a step, treat the body as an ordinary
+/// Once.
 void unmark_body_unless_a_step_follows(Block& loop) {
   const auto body = std::ranges::find(loop, true, &Stmt::is_loop_body);
   if (body == loop.end() || body + 1 == loop.end()) return;

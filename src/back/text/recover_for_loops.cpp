@@ -8,7 +8,8 @@ namespace {
 using ir::Op;
 using Kind = Stmt::Kind;
 
-/// `n > i` reads better as `i < n`. Nothing in n can change a carried variable.
+/// Rewrites `n > i` as `i < n`, which reads better. That is safe, since evaluating n cannot change a
+/// loop-carried variable.
 void put_counter_first(Expr& test) {
   if (!test.is(Op::Gt) && !test.is(Op::Ge)) return;
   const Local* right = test.operands[1]->local;
@@ -21,7 +22,7 @@ class ForRecovery {
  public:
   explicit ForRecovery(Outline& outline) : outline_(outline) {}
 
-  /// Goes backwards, to know which variables are wanted after a loop.
+  /// Walks backwards, so that it knows which variables are used after each loop.
   void recover_in(Block& block) {
     for (size_t i = block.size(); i-- > 0;) {
       Stmt* stmt = block[i];
@@ -84,7 +85,7 @@ class ForRecovery {
     return stmt.op ? nullptr : counter_of(stmt);
   }
 
-  /// A step cannot see what the body declares.
+  /// Whether a statement can be a `for`'s step, in which the body's declarations are not in scope.
   bool can_be_step(const Stmt& stmt, const Stmt& loop) const {
     bool fits = stmt.kind == Kind::Assign || stmt.kind == Kind::Evaluate;
     for_each_local(stmt, [&](const Local* local) { fits &= declared_in_[local] != &loop; });

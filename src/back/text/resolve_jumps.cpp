@@ -8,7 +8,7 @@ namespace {
 
 using Kind = Stmt::Kind;
 
-/// Whether statements that follow a loop's body can be what runs between its trips.
+/// Whether the statements that follow a loop's body can become its continuing part.
 bool can_run_between_trips(Block rest, const Stmt& loop, const Stmt& body) {
   if (!rest.empty() && is_conditional(*rest.back(), Kind::Jump) &&
       rest.back()->blocks[0][0]->destination == &loop)
@@ -21,7 +21,8 @@ bool can_run_between_trips(Block rest, const Stmt& loop, const Stmt& body) {
   return stays;
 }
 
-/// Each function that gives a bool tells whether control can come out at the end.
+/// Each member function that returns a bool says whether control can fall through the end of what it
+/// resolved.
 class JumpResolver {
  public:
   explicit JumpResolver(Outline& outline) : outline_(outline) {}
@@ -35,7 +36,7 @@ class JumpResolver {
   struct Open {
     const Stmt* construct;
     bool is_broken = false;
-    std::vector<const Stmt*> passing;  ///< The destinations of the jumps that go on from its end.
+    std::vector<const Stmt*> passing;  ///< The destinations of the jumps that continue outwards from its end.
   };
 
   bool append(Stmt& stmt, Block& out) {
@@ -132,7 +133,7 @@ class JumpResolver {
 
   Outline& outline_;
   std::vector<Open> open_;
-  ir::SideTable<Stmt, const Stmt*> loop_of_;  ///< Of a Once that a Continue can leave.
+  ir::SideTable<Stmt, const Stmt*> loop_of_;  ///< The loop of each Once that a Continue can leave.
   ir::SideTable<Stmt, Local*> flags_;
 };
 

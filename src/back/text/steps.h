@@ -1,23 +1,23 @@
-// The steps that make an outline, in their order, one file each.
+// The passes that build an outline, in order. Each has its own file.
 #pragma once
 
 #include "back/text/outline.h"
 
 namespace lanework::text {
 
-/// Makes a statement of each instruction, a variable of each result or parameter of a construct, and a Jump
-/// of each exit.
+/// Translates out of SSA form: each instruction becomes a statement, each result or parameter of a construct
+/// a variable, and each exit a Jump.
 void transcribe(const ir::Module& module, Outline& outline);
 
-/// Moves nameless values into the expressions that use them, where that leaves the order of effects as it is.
-/// Drops unused ones, and finds `&&`, `||` and `?:`.
+/// Inlines unnamed values into the expressions that use them, where that preserves the order of side effects.
+/// Also drops unused values, and recovers `&&`, `||` and `?:`.
 void inline_values(Outline& outline);
 
-/// Turns a Once that only guards jump out of into `if ... else if`.
+/// Turns a Once into an `if ... else if` chain if every jump out of it ends a guard clause.
 void recover_else_if(Outline& outline);
 
-/// Turns each Jump into a Break or a Continue, with a flag if it must pass several constructs. Drops what
-/// cannot be reached.
+/// Turns each Jump into a Break or a Continue, with a flag variable if it must leave several constructs.
+/// Drops unreachable statements.
 void resolve_jumps(Outline& outline);
 
 /// Turns each Loop that begins with its test into a For.

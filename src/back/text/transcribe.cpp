@@ -14,14 +14,15 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-/// The vector of which a nameless value is a fixed component, if it is one.
+/// If a value is an unnamed extract of a vector's component at a constant index, returns the vector.
 const Value* vector_behind(const Value* value) {
   const Inst* extract = value->made_by(Op::Extract);
   if (!extract || !value->name.empty() || !extract->operands[0]->type->is(Type::Kind::Vector)) return nullptr;
   return extract->operands[1]->is_constant() ? extract->operands[0] : nullptr;
 }
 
-/// The instruction that makes a nameless value, if `x op= y` can stand for it.
+/// Returns the instruction that defines an unnamed value, if its operator has a compound assignment `x op=
+/// y`.
 const Inst* update_behind(const Value* value) {
   if (value->kind != Value::Kind::Result || !value->name.empty()) return nullptr;
   constexpr std::array kUpdates{Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem,
@@ -77,7 +78,8 @@ class Transcriber {
 
   // Expressions.
 
-  /// No language has a name for a pointer to a vector's component.
+  /// Whether a pointer's expression is repeated at each use instead of being named. That is so in a language
+  /// without pointers, and in every language for a pointer to a vector's component.
   bool is_spelt_at_each_use(const Value* value) const {
     const Inst* access = value->made_by(Op::Access);
     return access &&
@@ -112,7 +114,7 @@ class Transcriber {
     return expr;
   }
 
-  /// Neighbouring components of one vector become a swizzle.
+  /// Translates a vector construction. Adjacent operands that come from one vector become a swizzle.
   Expr* vector(const Inst& construct) {
     const ir::Values& scalars = construct.operands;
     Expr* whole = outline_.make(Expr{.op = Op::Construct, .type = construct.result()->type});
@@ -242,7 +244,7 @@ class Transcriber {
     if (inst.op == Op::Loop) mark_body(inst);
   }
 
-  /// The scope that a `continue` leaves comes from the same statement of the source as its loop.
+  /// Marks the scope that a `continue` leaves. It is recognised by having the same source span as its loop.
   void mark_body(const Inst& loop) {
     for (const Inst* inst : loop.blocks[0].insts) {
       const Span own = inst->origin.span;
@@ -251,8 +253,8 @@ class Transcriber {
     }
   }
 
-  /// What is made only to be a result goes straight to that result's variable. A bool does not, since it may
-  /// yet be part of a `&&`.
+  /// Coalesces each value that is used only as a construct's result with that result's variable. Bools are
+  /// excluded, since they may yet become part of a `&&`.
   void aim_at_results(const Inst& exit, const ir::Block& block) {
     for (size_t i = 0; i < exit.operands.size(); ++i) {
       const Value* value = exit.operands[i];
@@ -275,7 +277,7 @@ class Transcriber {
 
   // Loop parameters.
 
-  /// From the position of an instruction to the parameters that take their next values after it.
+  /// Maps an instruction's position to the indices of the parameters that are updated right after it.
   using Updates = std::multimap<size_t, size_t>;
 
   const Value* parameter_that_is_result(const Inst& loop, size_t index) const {
@@ -306,7 +308,8 @@ class Transcriber {
     return update && update->operands[1]->is_constant();
   }
 
-  /// Counters are declared last, where a `for` can take one.
+  /// Declares a loop's parameters. Induction variables come last, so that a `for` can take one as its
+  /// initialiser.
   void start_loop(const Inst& loop, Block& out) {
     const ir::Block& body = loop.blocks[0];
     for (const bool counters : {false, true}) {
@@ -319,7 +322,8 @@ class Transcriber {
     }
   }
 
-  /// Copies the parameters that become other parameters, which might else be overwritten first.
+  /// Copies the parameters that are the next value of another parameter, since they might be overwritten
+  /// first.
   std::vector<Local*> save_passed_on(const ir::Block& body, Block& out) {
     const Inst& repeat = *body.terminator();
     std::vector<Local*> saved(repeat.operands.size());
@@ -332,14 +336,14 @@ class Transcriber {
     return saved;
   }
 
-  /// A parameter changes as soon as its next value is there and its own is no longer wanted, so that the next
-  /// value needs no name. A counter waits for the end.
+  /// Schedules each parameter's update for as soon as its next value is available and its current value is
+  /// dead, so that the next value needs no name. Induction variables are updated at the end of the body.
   Updates plan_updates(const ir::Block& body) {
     const Inst& repeat = *body.terminator();
     const size_t end = body.insts.size() - 1;
     for (size_t position = 0; position < end && !body.parameters.empty(); ++position) {
       const auto note_uses = [&](const Inst& inst) {
-        // Those two may be spelt again further on, in a swizzle or where the pointer is used.
+        // An Extract or Access may be repeated later, in a swizzle or where the pointer is used.
         const size_t until = inst.op == Op::Extract || inst.op == Op::Access ? end : position;
         for (const Value* operand : inst.operands) {
           if (is_parameter_of(*repeat.target, operand))
@@ -383,8 +387,8 @@ class Transcriber {
   ir::SideTable<Inst, Stmt*> stmts_;
   ir::SideTable<Value, size_t> positions_;
   ir::SideTable<Value, size_t> busy_until_;
-  uint32_t effects_ = 0;                           ///< Counts what may change memory.
-  ir::SideTable<Value, uint32_t> effects_before_;  ///< Of each load.
+  uint32_t effects_ = 0;                           ///< Counts the possible writes so far.
+  ir::SideTable<Value, uint32_t> effects_before_;  ///< The value of `effects_` at each load.
   ir::SideTable<Value, bool> is_initialized_;
   std::unordered_set<const ir::Function*> writers_;
 };

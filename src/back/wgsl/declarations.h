@@ -19,7 +19,7 @@ class Declarations {
   std::string constant(const ir::Constant& constant);
 
   bool uses_f16() const { return uses_f16_; }
-  /// Each is followed by an empty line.
+  /// Returns the collected declarations, each followed by an empty line.
   const std::string& text() const { return out_.text(); }
 
  private:

@@ -36,7 +36,7 @@ class Expressions final : public text::Expressions {
     return callee.empty() ? text::Expressions::operation(expr) : call(callee, operands_of(expr));
   }
 
-  /// Empty unless it is a constructor or a builtin function.
+  /// Returns the name of the constructor or builtin function for an expression, or an empty string.
   std::string callee_of(const Expr& expr) {
     if (expr.op == Op::Construct || expr.op == Op::Convert) return declarations_.type(expr.type);
     if (expr.op == Op::Bitcast) return fmt::format("bitcast<{}>", declarations_.type(expr.type));
@@ -65,7 +65,7 @@ class Printer final : text::Printer {
     const bool has_subgroup_inputs =
         survey_.inputs.lower_bound(ir::Input::SubgroupInvocationId) != survey_.inputs.end();
     if (survey_.has_subgroup_operations || has_subgroup_inputs) lines += "enable subgroups;\n";
-    // The IR gives them a meaning under any control flow.
+    // The IR defines subgroup operations in non-uniform control flow too.
     if (survey_.has_subgroup_operations) lines += "diagnostic(off, subgroup_uniformity);\n";
     return lines.empty() ? lines : lines + "\n";
   }
@@ -97,7 +97,7 @@ class Printer final : text::Printer {
     const ir::Type* result = routine.function->result;
     out_.open(fmt::format("fn {}{}", signature(names_.of(routine.function), parameters),
                           result ? " -> " + declarations_.type(result) : ""));
-    // A pipeline's layout has only the bindings that are mentioned.
+    // Mention unused buffers, since an automatic pipeline layout has only the bindings that are referenced.
     for (const ir::Variable* buffer : module_.buffers()) {
       if (is_entry && !survey_.is_used[buffer]) out_.line("_ = &{};", names_.of(buffer));
     }
@@ -135,7 +135,7 @@ class Printer final : text::Printer {
     stmt.kind == Stmt::Kind::Loop ? loop(stmt) : switch_statement(stmt);
   }
 
-  /// A Once is a switch too, since a `continue` passes through that.
+  /// Prints a Switch or a Once. A Once becomes a switch because a `continue` can pass through that.
   void switch_statement(const Stmt& stmt) {
     out_.open("switch " + (stmt.value ? expressions_.value(*stmt.value) : "0"));
     for (size_t i = 0; i + 1 < stmt.blocks.size(); ++i) {

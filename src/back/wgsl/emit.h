@@ -6,7 +6,7 @@
 
 namespace lanework::wgsl::back {
 
-/// The source of a module that has been through `passes::lower_for_wgsl`.
+/// Returns WGSL source for a module that `passes::lower_for_wgsl` has lowered.
 std::string emit(ir::Module& module);
 
 }  // namespace lanework::wgsl::back

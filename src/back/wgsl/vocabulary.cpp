@@ -17,7 +17,7 @@ bool is_keyword(std::string_view name) {
   return keywords.contains(name) || reserved.contains(name);
 }
 
-/// `vec3f`, `mat2x2` and the like.
+/// Whether a name is `vec3f`, `mat2x2` or the like.
 bool is_shape(std::string_view name) {
   const auto take = [&](std::string_view letters) {
     const bool is_there = !name.empty() && letters.find(name[0]) != std::string_view::npos;
@@ -32,7 +32,7 @@ bool is_shape(std::string_view name) {
   return name.empty();
 }
 
-/// Any output may need these.
+/// Whether a name is one of the type-related words that any output may need.
 bool is_for_types(std::string_view name) {
   static const Words words = set_of("array atomic bitcast bool f16 f32 i32 ptr u32");
   return words.contains(name) || is_shape(name);
@@ -68,7 +68,7 @@ bool is_identifier(std::string_view name) {
   return true;
 }
 
-/// The builtin functions, spaces and access modes that its output may spell.
+/// Returns the builtin functions, address spaces and access modes that a module's output may mention.
 Words words_needed_by(const ir::Module& module) {
   Words words;
   const auto note = [&](const ir::Type* type) {
