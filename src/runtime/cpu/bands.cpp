@@ -8,13 +8,13 @@
 namespace lanework::cpu {
 namespace {
 
-/// What may be expected to stay in a core's second cache, and in its first.
+/// How many bytes can be expected to stay in a core's L2 cache, and in its L1 cache.
 constexpr uint64_t kCachedBytes = 512 << 10;
 constexpr uint64_t kNearestBytes = 32 << 10;
-/// Of each row. Less than this wastes the processor's own prefetching.
+/// In bytes per row. A narrower band defeats the hardware prefetcher.
 constexpr uint64_t kNarrowestBand = 256;
 constexpr uint64_t kPage = 4096;
-/// A thread that has finished helps with another's last band, which should be a small part of its share.
+/// An idle thread steals from another's last band, so a band should be a small part of a thread's share.
 constexpr uint64_t kBandsAThread = 4;
 
 }  // namespace
@@ -28,7 +28,7 @@ Bands::Run Bands::run_from(uint64_t number) const {
 }
 
 uint64_t band_bytes_on_host() {
-  // The rest is for what each row of workgroups brings, and for pages that share sets.
+  // Use a third of L2. The rest is for the other data of each row of workgroups, and for conflict misses.
   static const long kSecondCache = sysconf(_SC_LEVEL2_CACHE_SIZE);
   return kSecondCache > 0 ? std::clamp<uint64_t>(kSecondCache / 3, kNearestBytes, kCachedBytes)
                           : kCachedBytes / 2;
@@ -40,7 +40,7 @@ uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t
   const uint64_t wanted =
       std::max<uint64_t>(buffer_bytes / band_bytes, threads > 1 ? kBandsAThread * threads : 1);
   if (strips.width == 0) return wanted;
-  // Rows that start at few places in a page use few of a cache's sets, however narrow the band.
+  // If the rows start at only a few offsets in a page, they map to few cache sets however narrow the band is.
   const uint64_t pitch = columns * strips.width;
   if (buffer_bytes / pitch * std::gcd(pitch, kPage) > 2 * kCachedBytes) return 1;
   return std::clamp<uint64_t>(pitch / kNarrowestBand, 1, wanted);

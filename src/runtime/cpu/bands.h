@@ -6,10 +6,11 @@
 
 namespace lanework::cpu {
 
-/// An order of a grid's workgroups. Each plane is cut into upright bands, which are taken row by row.
+/// A cache-blocked order of a grid's workgroups. Each plane is cut into vertical bands, and each band is
+/// traversed row by row.
 class Bands {
  public:
-  /// Workgroups that follow each other along x.
+  /// Consecutive workgroups along x.
   struct Run {
     uint64_t x = 0;
     uint64_t y = 0;
@@ -17,11 +18,11 @@ class Bands {
     uint64_t count = 0;
   };
 
-  /// No argument is 0.
+  /// No argument may be 0.
   Bands(uint64_t width, uint64_t height, uint64_t band_width)
       : width_(width), height_(height), band_width_(band_width) {}
 
-  /// From the workgroup with this number to the edge of its band.
+  /// Returns the run from the workgroup at this position in the order to the right edge of its band.
   Run run_from(uint64_t number) const;
 
  private:
@@ -30,12 +31,12 @@ class Bands {
   uint64_t band_width_;
 };
 
-/// How many bands to cut a dispatch into, if each of its `columns` of workgroups reads a strip of one buffer.
-/// A band's strips should stay in one core's cache, and in no other's: on some Xeons, lines that two cores
-/// share are read at the speed of the last cache.
+/// Returns how many bands to cut a dispatch into, if each of its `columns` of workgroups reads a strip of one
+/// buffer. A band's strips should stay in one core's cache and in no other's: on some Xeons, lines that two
+/// cores share are read at the speed of the last-level cache.
 uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t columns, uint32_t threads,
                      uint64_t band_bytes);
-/// How much of a buffer a band should read, on this machine.
+/// Returns how many bytes of a buffer one band should read on this machine.
 uint64_t band_bytes_on_host();
 
 }  // namespace lanework::cpu

@@ -24,7 +24,7 @@ passes::VectorUnit vector_unit(const llvm::Target& target) {
 CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target,
                        llvm::Toolchain::Output output) {
   std::optional<passes::CpuKernel> kernel;
-  // LLVM takes as long to load as most kernels take to lower.
+  // Load LLVM in parallel, since that takes as long as lowering most kernels.
   run_both(toolchain,
            [&] { kernel = passes::lower_for_cpu(std::move(module), options, vector_unit(target)); });
 
@@ -51,7 +51,7 @@ std::string whole_assembly(const CompiledKernel& kernel) {
   std::string text = kernel.code;
   for (const char letter : kernel.general_code) {
     text += letter;
-    if (text.ends_with(".L")) text += "general.";  // The parts number their labels alike.
+    if (text.ends_with(".L")) text += "general.";  // The two parts use the same local label names.
   }
   return text;
 }

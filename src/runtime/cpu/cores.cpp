@@ -17,7 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Empty if the machine has more processors than a set holds.
+/// Returns the processors that the process may run on, or an empty set if the machine has more than a
+/// cpu_set_t holds.
 cpu_set_t usable_processors() {
   cpu_set_t all{};
   for (const pid_t thread : {gettid(), getpid()}) {
@@ -27,7 +28,7 @@ cpu_set_t usable_processors() {
   return all;
 }
 
-/// With no limit, version 2 says "max" and version 1 says -1.
+/// Returns a cgroup's CPU quota in cores, if it has one. With no limit, cgroup v2 says "max" and v1 says -1.
 std::optional<uint32_t> quota_of(const fs::path& group) {
   int64_t quota = 0;
   int64_t period = 0;
@@ -49,7 +50,7 @@ std::optional<uint32_t> cores_in_quota(const fs::path& root) {
                                               std::getline(groups, name);) {
     const bool is_version_2 = controllers.empty();
     if (!is_version_2 && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    // A container may see only its own group, at the top.
+    // Walk up to the root, which is where a container may see its own group.
     for (fs::path group = fs::path(name).relative_path();; group = group.parent_path()) {
       const auto quota = quota_of(root / "sys/fs/cgroup" / (is_version_2 ? "" : "cpu") / group);
       if (quota) least = std::min(*quota, least.value_or(UINT32_MAX));
@@ -60,7 +61,7 @@ std::optional<uint32_t> cores_in_quota(const fs::path& root) {
 }
 
 uint32_t core_count() {
-  // The child of a fork counts again, since it is often given processors of its own.
+  // Count again in the child of a fork, since it is often given its own affinity.
   static std::atomic<uint32_t> count = [] {
     pthread_atfork(nullptr, nullptr, [] { count = 0; });
     return 0;

@@ -7,15 +7,15 @@
 
 namespace lanework::cpu {
 
-/// Those that it may run on, or fewer if its cgroup's quota pays for fewer.
+/// Returns the number of processors that the process may run on, capped by its cgroup's CPU quota.
 uint32_t core_count();
 
-/// Lets a new thread run on any of them. It starts with its maker's affinity, which OpenMP may have narrowed
-/// to one.
+/// Lets the calling thread run on any of the process's processors. A new thread inherits its creator's
+/// affinity, which OpenMP may have narrowed to one.
 void unpin_this_thread();
 
-/// The least quota of the process's cgroup and those above it, rounded up to whole cores. The files of /proc
-/// and /sys are looked for under `root`.
+/// Returns the least CPU quota of the process's cgroup and its ancestors, rounded up to whole cores. /proc
+/// and /sys are looked up under `root`.
 std::optional<uint32_t> cores_in_quota(const std::filesystem::path& root = "/");
 
 }  // namespace lanework::cpu

@@ -22,19 +22,19 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Less work than this is not worth a chunk, nor a thread.
+/// The least work that justifies a separate chunk, or another thread.
 constexpr double kLeastSeconds = 4e-6;
-/// Nor this, a thread that has to be woken.
+/// The least work that justifies waking a sleeping thread.
 constexpr double kSecondsWorthWaking = 30e-6;
-/// A dispatch that was expected to be too short for every thread gets them all after this.
+/// A dispatch that started on fewer threads, as it was predicted to be short, gets them all after this time.
 constexpr std::chrono::microseconds kSecondThoughts{100};
-/// So that a wrong expectation is noticed in time.
+/// The deadline is checked between chunks, so there must be enough of them to notice a misprediction early.
 constexpr uint64_t kFewestChunksAThread = 8;
 
 static_assert(sizeof(runtime::BoundBuffer) == 16 && offsetof(runtime::BoundBuffer, size) == 8,
               "kernels read these");
 
-/// Subnormals and rounding as IEEE 754 has them, whatever the calling program has set.
+/// Sets IEEE 754's default rounding and subnormals for its lifetime, whatever the calling program has set.
 class DefaultFloatingPoint {
  public:
   DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
@@ -64,7 +64,7 @@ std::byte* thread_scratch(uint64_t size) {
     memory = runtime::allocate_on_host(size);
     capacity = size;
   }
-  // For tests: fresh memory is zero, which makes a read that comes before any write look right.
+  // For tests: fresh memory is zero, which would hide a read of uninitialised memory.
   static const bool kPoisons = std::getenv("LANEWORK_POISON") != nullptr;
   if (kPoisons) std::memset(memory->address(), 0x7B, size);
   return static_cast<std::byte*>(memory->address());
@@ -76,7 +76,7 @@ uint32_t most_threads(const runtime::Dispatch& dispatch) {
 
 uint64_t band_width(uint64_t width, const llvm::Strips& strips, const runtime::Dispatch& dispatch) {
   if (strips.slot == llvm::Strips::kNone || dispatch.workgroups[1] == 1) return width;
-  // As a rule each plane has its own part of the buffer, and threads can take whole planes.
+  // Usually each plane reads its own part of the buffer, and threads can take whole planes.
   const uint64_t planes = dispatch.workgroups[2];
   const uint64_t bands =
       count_bands(strips, dispatch.buffers[strips.slot].size / planes, dispatch.workgroups[0],
@@ -100,7 +100,8 @@ class Grid {
 
   uint64_t total() const { return width_ * arguments_.workgroups[1] * arguments_.workgroups[2]; }
 
-  /// Runs chunks on this thread until none is left or the time has come. Gives how many workgroups that was.
+  /// Runs chunks on this thread until none is left or the deadline passes. Returns how many workgroups it
+  /// ran.
   uint64_t work(Shares& shares, uint32_t share, std::optional<Clock::time_point> until) const {
     std::byte* scratch = thread_scratch(layout_.variable_bytes + layout_.kept_bytes);
     const PrivatizedReductions reductions(
@@ -141,7 +142,7 @@ class Grid {
   Bands bands_;
 };
 
-/// Has threads work on a grid, and notes how long a workgroup takes the caller.
+/// Runs a grid on `threads` threads, and records the calling thread's time per workgroup.
 void share_out(const Grid& grid, Shares& shares, uint32_t threads, std::optional<Clock::time_point> until,
                Pace& pace) {
   std::exception_ptr failure;
@@ -151,7 +152,8 @@ void share_out(const Grid& grid, Shares& shares, uint32_t threads, std::optional
       const Clock::time_point start = Clock::now();
       const uint64_t done = grid.work(shares, thread, until);
       const std::chrono::duration<double> took = Clock::now() - start;
-      // Sharing has a cost of its own, which would make a tiny dispatch seem worth sharing ever after.
+      // Subtract the threading overhead, or a tiny dispatch that ran in parallel once would always seem worth
+      // it.
       const double seconds = std::max(took.count() - (threads > 1 ? kLeastSeconds : 0), 0.0);
       if (thread == 0 && done != 0) pace.note(seconds / static_cast<double>(done));
     } catch (...) {
@@ -180,7 +182,7 @@ runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
     return static_cast<uint64_t>(seconds / (pace_.seconds() + 1e-12)) + 1;
   };
   const uint64_t least_share = workgroups_in(are_tasks_frequent() ? kLeastSeconds : kSecondsWorthWaking);
-  // A thread that stopped for second thoughts could leave another waiting for its share.
+  // Start all threads if workgroups may spin-wait: ramping up could deadlock.
   const auto threads = layout_.may_wait != 0
                            ? allowed
                            : static_cast<uint32_t>(std::clamp<uint64_t>(total / least_share, 1, allowed));

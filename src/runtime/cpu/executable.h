@@ -10,8 +10,8 @@
 
 namespace lanework::cpu {
 
-/// How long a workgroup takes, which tells how many threads a dispatch is worth. It is the lesser of the last
-/// two times, since an interrupt may have stretched either.
+/// An estimate of a workgroup's running time, which decides how many threads a dispatch gets. It is the
+/// lesser of the last two measurements, since an interrupt may have inflated either.
 class Pace {
  public:
   double seconds() const {

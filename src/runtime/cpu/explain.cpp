@@ -1,4 +1,4 @@
-// Puts the compiler's choices into a user's words.
+// Turns the compiler's optimisation remarks into an explanation for the user.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,9 +1,9 @@
-// Kernels use only the features that are listed here. Three parts of AVX-512 are left out, since LLVM makes
-// wrong code with them:
+// Kernels use only the features that are listed here. Three parts of AVX-512 are left out, since LLVM
+// miscompiles with them:
 // - FP16. Before version 22, LLVM swaps the operands of a masked `vcmpph` but not its predicate.
-// - BW and DQ. With them it clears the upper bits of a mask by a narrower `kmov`, which its register
-// allocator
-//   takes for a plain copy and may drop when it spills. Any operation on masks can be folded into that form.
+// - BW and DQ. With them LLVM clears the upper bits of a mask with a narrower `kmov`, which its register
+//   allocator treats as a plain copy and may drop when it spills. Any operation on masks can be folded into
+//   that form.
 #include "runtime/cpu/host_target.h"
 
 #include <fmt/format.h>
@@ -24,9 +24,9 @@ enum Isa : uint8_t { kSse2, kAvx2, kAvx512 };
 constexpr std::array<std::string_view, 3> kIsaNames{"sse2", "avx2", "avx512"};
 
 struct Feature {
-  std::string_view name;  ///< LLVM's.
+  std::string_view name;  ///< As LLVM spells it.
   bool is_present;
-  Isa from = kSse2;  ///< The least limit that allows it.
+  Isa from = kSse2;  ///< The lowest LANEWORK_MAX_ISA that allows it.
 };
 
 #if defined(__x86_64__)
@@ -34,7 +34,7 @@ struct Feature {
 constexpr const char* kTriple = "x86_64-pc-linux-gnu";
 
 std::vector<Feature> features() {
-  __builtin_cpu_init();  // This may run before any constructor has.
+  __builtin_cpu_init();  // This function may run before static constructors do.
 #define FEATURE(name, from) \
   Feature { name, __builtin_cpu_supports(name) != 0, from }
   return {FEATURE("sse4.2", kAvx2),

@@ -4,8 +4,8 @@
 
 namespace lanework::cpu {
 
-/// This machine, by the features that its processor reports, and no further than LANEWORK_MAX_ISA allows. It
-/// needs no LLVM. Throws an InvalidCall error if that variable names no instruction set.
+/// Returns this machine's target: the features that its processor reports, capped by LANEWORK_MAX_ISA. It
+/// does not load LLVM. Throws an InvalidCall error if that variable names no instruction set.
 llvm::Target host_target();
 
 }  // namespace lanework::cpu

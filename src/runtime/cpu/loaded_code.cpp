@@ -19,7 +19,8 @@
 namespace lanework::cpu {
 namespace {
 
-/// A library's function may be too far away for a call, so calls go to a jump through its full address.
+/// A PLT-style stub. A library function may be out of range of a direct call, so calls go through an indirect
+/// jump to its full address.
 struct Stub {
   std::array<uint8_t, 8> jump;
   void* address;
@@ -29,7 +30,7 @@ struct Stub {
 
 constexpr std::array<uint8_t, 8> kJump{0x50, 0, 0, 0x58, 0, 0x02, 0x1F, 0xD6};  // ldr x16, .+8; br x16
 
-/// What a relocation adds to the word at its place.
+/// Returns the bits that a relocation adds to the 32-bit word that it patches.
 uint32_t relocated_bits(uint32_t type, int64_t target, int64_t place) {
   const auto offset_in_page = [&](int scale) { return (target & 0xFFF) >> scale << 10; };
   const int64_t pages = (target >> 12) - (place >> 12);
@@ -65,7 +66,7 @@ void* library_function(const std::string& name) {
               fmt::format("the kernel needs the function '{}', which this system's libraries lack", name));
 }
 
-/// Lays an object out as a stub for each symbol and then its sections.
+/// A minimal ELF linker. The image holds one stub per symbol, followed by the object's loaded sections.
 class Linker {
  public:
   explicit Linker(std::string_view object) : object_(object) {
@@ -96,7 +97,7 @@ class Linker {
     return offset_of(*found);
   }
 
-  /// The image starts on a page.
+  /// Copies the sections into `image`, which must be page-aligned, and applies the relocations.
   void link(std::byte* image, const std::function<void*(const std::string&)>& find_function) const {
     for (const Elf64_Shdr& section : sections_) {
       if (is_loaded(section)) copy(section.sh_offset, section.sh_size, image + section.sh_addr);
@@ -117,7 +118,7 @@ class Linker {
     ensure(object_.copy(static_cast<char*>(to), bytes, offset) == bytes, "a kernel is cut short");
   }
 
-  /// A copy, since the object may not be aligned.
+  /// Returns a copy of a table, since the object's bytes may not be aligned.
   template <typename Entry>
   std::vector<Entry> table(uint64_t offset, uint64_t bytes) const {
     std::vector<Entry> entries(bytes / sizeof(Entry));
@@ -145,7 +146,7 @@ class Linker {
 
   std::string_view object_;
   std::string_view names_;
-  std::vector<Elf64_Shdr> sections_;  ///< With each one's offset in the image as its address.
+  std::vector<Elf64_Shdr> sections_;  ///< sh_addr is set to the section's offset in the image.
   std::vector<Elf64_Sym> symbols_;
   size_t size_ = 0;
 };

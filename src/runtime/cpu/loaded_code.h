@@ -6,12 +6,12 @@
 
 namespace lanework::cpu {
 
-/// An object file that LLVM made, linked into this process until this is destroyed. Linking it here lets a
-/// cached kernel run without LLVM, which takes a hundred times as long to load.
+/// An object file from LLVM, linked into this process for the lifetime of this instance. Linking it here lets
+/// a cached kernel run without LLVM, which takes a hundred times as long to load.
 class LoadedCode {
  public:
-  /// The object is position-independent and has no variables. It may call this process's libraries, and the
-  /// entry of `callee`, which must outlive it.
+  /// The object must be position-independent and have no writable data. It may call this process's libraries,
+  /// and the entry point of `callee`, which must outlive it.
   LoadedCode(std::string_view object, const char* entry, const LoadedCode* callee = nullptr);
 
   void* entry() const { return entry_; }

@@ -17,10 +17,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A library may be loaded at any time, but looking for it takes microseconds.
+/// OpenMP may be loaded at any time, but a search for it takes microseconds, so searches are rate-limited.
 constexpr std::chrono::milliseconds kBetweenSearches{20};
 
-/// GCC's interface, which LLVM's and Intel's runtimes have too.
+/// The libgomp interface, which LLVM's and Intel's runtimes implement too.
 struct Runtime {
   void (*parallel)(void (*body)(void*), void* data, unsigned threads, unsigned flags) = nullptr;
   int (*thread_number)() = nullptr;
@@ -29,7 +29,7 @@ struct Runtime {
   int (*pause)(int kind) = nullptr;
 };
 
-// Only the main thread uses these, but for the handlers of a fork.
+// Only the main thread and the fork handlers use these.
 Runtime runtime;
 int processors = 0;
 bool is_usable = false;
@@ -40,7 +40,8 @@ bool is_main_thread() {
   return kIsMain;
 }
 
-/// A fork may have come before this library did. Its child would wait for ever for the parent's team.
+/// Whether this process is the child of a fork without exec, which may predate our fork handlers. Such a
+/// child would wait for ever for its parent's OpenMP team.
 bool was_forked_unseen() {
   constexpr int kFieldsBeforeFlags = 6;
   constexpr uint64_t kForkedWithoutExec = 0x40;
@@ -59,7 +60,8 @@ bool find(Function*& function, const char* name, void* library = RTLD_DEFAULT) {
   return function != nullptr;
 }
 
-/// A wheel may carry its own, under a name of its own, and load it for itself alone.
+/// Returns the paths of the loaded OpenMP runtimes. A Python wheel may bundle a renamed copy and load it with
+/// local visibility.
 std::vector<std::string> loaded_runtimes() {
   std::vector<std::string> paths;
   const auto visit = [](dl_phdr_info* object, size_t, void* found) {
@@ -101,7 +103,7 @@ void search() {
   processors = runtime.processors();
   is_forked = was_forked_unseen();
   is_usable = !is_forked;
-  // We may be the first to start the team, which must not then hang a child's own use of OpenMP.
+  // End the team before a fork. We may be the first to start it, and it would hang a child that uses OpenMP.
   const auto end_team = [] {
     constexpr int kSoft = 1;
     if (is_main_thread() && is_usable) runtime.pause(kSoft);
@@ -131,7 +133,7 @@ uint32_t openmp_team_size() {
   return is_usable ? std::max(std::min(runtime.most_threads(), processors), 0) : 0;
 }
 
-// The whole team takes part, since the runtime would end the threads that are left out.
+// Start the whole team, since the runtime would terminate the threads that a smaller one leaves out.
 void run_on_openmp(uint32_t threads, const Task& task) {
   auto body = [&] {
     if (const auto number = static_cast<uint32_t>(runtime.thread_number()); number < threads) task(number);

@@ -28,7 +28,7 @@ fs::path own_folder() {
   return fs::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path();
 }
 
-/// A bare name is left to the system's loader.
+/// Returns the plugin's path, or else its bare file name for the system's loader to search for.
 std::string find_plugin() {
   if (const char* named = std::getenv("LANEWORK_LLVM_PLUGIN")) return named;
   const fs::path own = own_folder();

@@ -10,7 +10,8 @@ namespace lanework::cpu {
 /// program or library, or with the installed libraries. Throws an Unavailable error if it or LLVM is missing.
 const llvm::Toolchain& toolchain();
 
-/// Tells builds of the plugin apart, if it can without loading one. Throws as `toolchain` if there is none.
+/// Returns the plugin's build id, without loading the plugin if possible. Throws like `toolchain` if it is
+/// missing.
 std::string toolchain_id();
 
 }  // namespace lanework::cpu

@@ -33,7 +33,7 @@ Word merged(Merge merge, Word a, Word b) {
   }
 }
 
-// An integer that no atomic changed is left alone, since it may be padding or a plain member.
+// Skip integers that still hold the identity, since they may be padding or non-atomic members.
 template <typename Word>
 void merge_into(void* shared, const std::vector<Word>& own, Merge merge) {
   for (size_t i = 0; i < own.size(); ++i) {

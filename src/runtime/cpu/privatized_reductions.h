@@ -10,15 +10,16 @@
 
 namespace lanework::cpu {
 
-/// One thread's own copies of a dispatch's reductions, so that their atomics need no lock and no line moves
-/// between cores. A reduction stays shared if it is large, hardly used, or also bound somewhere else.
+/// One thread's private copies of a dispatch's reduction buffers, so that their atomics can be plain
+/// operations and no cache line bounces between cores. A buffer stays shared if it is large, little used, or
+/// aliased by another binding.
 class PrivatizedReductions {
  public:
-  /// `invocations` is about how many the thread will run.
+  /// `invocations` estimates how many invocations the thread will run.
   PrivatizedReductions(const llvm::Reductions& reductions, std::span<const runtime::BoundBuffer> buffers,
                        uint64_t invocations);
 
-  /// Puts the copies in the place of their buffers.
+  /// Substitutes the private copies for their buffers in the arguments.
   void bind(llvm::KernelArguments& arguments) const;
   void merge() const;
 

@@ -5,7 +5,7 @@
 namespace lanework::cpu {
 namespace {
 
-/// A chunk is this part of what its share has left.
+/// A chunk is the remainder of its share divided by this.
 constexpr uint64_t kChunkDivisor = 16;
 
 }  // namespace

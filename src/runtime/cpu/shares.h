@@ -7,9 +7,10 @@
 
 namespace lanework::cpu {
 
-/// The numbers up to a total, cut into a share for each thread. A thread works through its own share, so that
-/// neighbouring workgroups, and the same ones next time, meet in one core's caches. Then it helps with the
-/// others. Chunks shrink as a share runs out, so that uneven work ends together.
+/// A work-stealing scheduler that cuts [0, total) into one contiguous share per thread. A thread works
+/// through its own share first, so that neighbouring workgroups, and the same ones in the next dispatch, use
+/// one core's caches. Then it steals from the others. Chunks shrink as a share runs out (guided
+/// self-scheduling), which balances uneven work.
 class Shares {
  public:
   struct Chunk {
@@ -17,11 +18,11 @@ class Shares {
     uint64_t end;
   };
 
-  /// No chunk but a share's last is shorter than `least_chunk`. Both counts are positive.
+  /// Only a share's last chunk can be shorter than `least_chunk`. `count` and `least_chunk` must be positive.
   Shares(uint64_t total, uint32_t count, uint64_t least_chunk);
 
-  /// The next chunk of `share`, or of the first after it that has any, which `share` then names. Any number
-  /// of threads may take at once.
+  /// Takes the next chunk of `share`. If that is empty, steals from the next non-empty share and updates
+  /// `share` to it. Thread-safe.
   std::optional<Chunk> take(uint32_t& share);
 
   bool is_any_left() const;

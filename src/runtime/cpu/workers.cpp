@@ -21,13 +21,13 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// How long a thread watches for news before it sleeps. That spans the gap between dispatches that run back
-/// to back, and is a few times what waking costs.
+/// How long a thread spin-waits before it sleeps. This covers the gap between back-to-back dispatches, and is
+/// a few times the cost of waking a thread.
 constexpr std::chrono::microseconds kPatience{200};
 
 std::atomic<Clock::time_point> last_task_end;
 
-/// Whether `is_done` came true in time. Any other thread that wants this core gets it meanwhile.
+/// Spin-waits for `is_done`, yielding the core to other threads. Returns false if kPatience runs out first.
 template <typename IsDone>
 bool watch(IsDone is_done) {
   if (is_done()) return true;
@@ -39,12 +39,13 @@ bool watch(IsDone is_done) {
   return false;
 }
 
-/// A thread that never ends. Only the pool's one caller talks to it.
+/// A pool thread, which never exits. Only the caller that currently holds the pool uses it.
 class alignas(64) Worker {
  public:
   explicit Worker(uint32_t number) {
     std::thread thread([this, number] { serve(number); });
-    pthread_setname_np(thread.native_handle(), "lanework");  // Not by itself, since it may be slow to start.
+    // Name it from here, since the thread may be slow to start.
+    pthread_setname_np(thread.native_handle(), "lanework");
     thread.detach();
   }
 
@@ -53,7 +54,7 @@ class alignas(64) Worker {
     if (state_.exchange(kOffered) == kAsleep) state_.notify_one();
   }
 
-  /// Takes the offer back, or waits until the task has ended.
+  /// Withdraws the task if the worker has not started it, and otherwise waits for it to finish.
   void finish() {
     if (change(kOffered, kIdle) || watch([&] { return state_ != kWorking; })) return;
     if (change(kWorking, kAwaited)) state_.wait(kAwaited);
@@ -80,7 +81,8 @@ class alignas(64) Worker {
 
 class Pool {
  public:
-  /// Never destroyed, since its threads never end. The child of a fork has none of them, and gets a new pool.
+  /// The pool is never destroyed, since its threads never exit. The child of a fork has none of the threads,
+  /// so it gets a new pool.
   static Pool& shared() {
     static Pool* pool = [] {
       pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
@@ -105,7 +107,7 @@ class Pool {
     try {
       while (workers_.size() < count) workers_.push_back(std::make_unique<Worker>(workers_.size() + 1));
     } catch (const std::exception&) {
-      count = workers_.size();  // Fewer threads only cost time.
+      count = workers_.size();  // Carry on with fewer threads, which is only slower.
     }
     return std::span(workers_).first(count);
   }
@@ -114,7 +116,7 @@ class Pool {
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 
-/// Joined when it is destroyed. The standard's threads cannot be given a size of stack.
+/// A thread that is joined on destruction. Unlike std::thread, it can be given a stack size.
 class Thread {
  public:
   /// `work` must not throw.
@@ -143,7 +145,8 @@ class Thread {
   bool has_started_ = false;
 };
 
-/// 0 if the team is too small to stand in for our own threads, as when a program has held it to one.
+/// Returns the OpenMP team's size, or 0 if it is too small to replace our pool, as when the program limits it
+/// to one thread.
 uint32_t size_of_usable_team() {
   const uint32_t size = openmp_team_size();
   return size > 1 && 2 * size >= core_count() ? size : 0;

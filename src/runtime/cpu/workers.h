@@ -7,25 +7,27 @@
 
 namespace lanework::cpu {
 
-/// The most threads that a task of the calling thread can have.
+/// Returns the most threads that a task started by the calling thread can use.
 uint32_t worker_count();
 
-/// Must not throw. A number stays with its thread from one call to the next, and the caller's is 0.
+/// A task must not throw. Each thread keeps its number from one call to the next, and the caller's is 0.
 using Task = std::function<void(uint32_t thread)>;
 
-/// Runs a task on the caller, and on each of `threads - 1` workers that gets to it before the caller has
-/// ended; then waits for those. So each run must take work until none is left. The pool serves one caller at
-/// a time, and any other runs alone.
+/// Runs a task on the caller, and on each of `threads - 1` workers that starts before the caller finishes;
+/// then waits for those. A worker may never start, so each run of the task must take work until none is left.
+/// The pool serves one caller at a time; any other caller runs its task alone.
 void run_on_workers(uint32_t threads, const Task& task);
 
-/// Whether the last task ended so lately that workers are still awake, or worth waking for those to come.
+/// Whether the last task ended so recently that the workers are still awake, or are worth waking for the
+/// tasks that are likely to follow.
 bool are_tasks_frequent();
 
-/// Calls `first` on this thread and `second` on a new one, if there is a core for it. Throws what either
-/// does.
+/// Calls `first` on this thread and `second` on a new one, or after `first` if there is only one core.
+/// Rethrows an exception from either.
 void run_both(const std::function<void()>& first, const std::function<void()>& second);
 
-/// Calls `work`, which must not throw, on a thread of its own if the caller's stack may lack `bytes`.
+/// Calls `work`, which must not throw. It runs on a new thread if the caller's stack may not have `bytes`
+/// free.
 void run_with_stack(uint64_t bytes, const std::function<void()>& work);
 
 }  // namespace lanework::cpu

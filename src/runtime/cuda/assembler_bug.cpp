@@ -8,7 +8,7 @@
 namespace lanework::cuda {
 namespace {
 
-/// An instruction's name, its destination and then its sources.
+/// Splits a line of PTX into its opcode, its destination and its sources.
 std::vector<std::string_view> words_of(std::string_view line) {
   constexpr std::string_view kSeparators = " \t,;";
   std::vector<std::string_view> words;
@@ -41,7 +41,7 @@ bool kernel_may_lose_a_complement(std::string_view ptx) {
 
 }  // namespace
 
-// Each kernel numbers its registers anew.
+// Check each kernel separately, since register numbers restart in each.
 bool may_lose_a_complement(std::string_view ptx) {
   const size_t next = ptx.find(".entry", 1);
   if (kernel_may_lose_a_complement(ptx.substr(0, next))) return true;

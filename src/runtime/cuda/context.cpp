@@ -9,7 +9,7 @@
 namespace lanework::cuda {
 namespace {
 
-/// Older GPUs cannot synchronise a chosen set of lanes.
+/// Older GPUs cannot synchronise a subset of a warp's lanes.
 constexpr int kOldestCapability = 70;
 constexpr int kOldestForNvrtc13 = 75;
 

@@ -12,15 +12,16 @@
 
 namespace lanework::cuda {
 
-/// The first visible GPU and its primary context, which other users of CUDA in the process share. It is
-/// started once and never stopped, since starting takes a third of a second.
+/// The first visible GPU and its primary context, which is shared with other users of CUDA in the process. It
+/// is initialised once and never released, since initialising takes a third of a second.
 class Context {
  public:
   /// Throws an Unavailable error that says what is missing.
   static Context& get();
 
-  /// Makes the context this thread's current one while it lives. Throws if a cancelled kernel still runs.
-  /// Meanwhile the thread may allocate, free and wait without spoiling a graph that is being captured.
+  /// A guard that makes the context current on this thread. Throws if a cancelled kernel is still running. It
+  /// also relaxes the capture mode, so the thread may allocate, free and synchronise without invalidating a
+  /// graph capture.
   class Use {
    public:
     explicit Use(Context& context);
@@ -29,7 +30,7 @@ class Context {
     Use& operator=(const Use&) = delete;
 
    private:
-    /// Once this has run, the destructor does too, even if the other constructor throws.
+    /// The public constructor delegates to this one, so that the destructor runs even if it then throws.
     Use(const Driver& driver, ContextHandle handle);
 
     const Driver& driver_;
@@ -39,19 +40,19 @@ class Context {
   const Driver& driver() const { return driver_; }
   const Nvrtc& nvrtc() const { return nvrtc_; }
   int ordinal() const { return device_; }
-  /// Such as 90.
+  /// The compute capability, such as 90 for 9.0.
   int capability() const { return capability_; }
   uint32_t multiprocessors() const { return multiprocessors_; }
   bool has_memory_pools() const { return has_memory_pools_; }
   std::string description() const;
 
-  /// Frees something on the GPU. The driver would wait for a cancelled kernel first, perhaps for ever, so
-  /// while one runs this is put off.
+  /// Frees a GPU resource by calling `free`. That is deferred while a cancelled kernel is running, since the
+  /// driver would wait for the kernel first, perhaps for ever.
   void release(std::function<void()> free) noexcept;
 
   std::unique_ptr<Timer> borrow_timer();
   void give_back(std::unique_ptr<Timer> timer);
-  /// Gives back the timer of work that was cancelled. No GPU can be told to stop it.
+  /// Takes back the timer of cancelled work, which may still be running: a GPU cannot be told to stop.
   void abandon(std::unique_ptr<Timer> timer);
 
  private:
@@ -60,7 +61,7 @@ class Context {
   int attribute(DeviceAttribute which) const;
   /// Throws if the GPU is too old.
   int find_capability() const;
-  /// False while abandoned work runs; else it does what was put off.
+  /// Returns false if abandoned work is still running. Otherwise runs the deferred frees and returns true.
   bool settle();
 
   const Driver& driver_;

@@ -26,10 +26,10 @@ using ModuleHandle = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 using Event = struct OpaqueEvent*;
 
-/// A handle in the driver. Each host thread has a stream of its own, so threads never wait for each other.
+/// A driver stream handle. Each host thread has its own default stream, so threads never wait for each other.
 enum class Stream : size_t { OfThisThread = 2 };
 
-/// Of a pool of a device's memory that no other process shares.
+/// CUmemPoolProps, with the defaults for a pool of device memory that no other process shares.
 struct PoolProperties {
   int allocation_type = 1;
   int handle_types = 0;
@@ -38,15 +38,16 @@ struct PoolProperties {
   std::array<void*, 9> unused{};
 };
 
-/// Device addresses are 64-bit integers in the driver, which pass as pointers do.
+/// The driver's entry points. Its device addresses are 64-bit integers, which are declared as pointers here
+/// since both are passed alike.
 struct Driver {
   /// Loads and starts the driver, once. Throws an Unavailable error if it or a GPU is absent.
   static const Driver& get();
 
-  /// Unless it is success, throws an Unavailable error: "CUDA could not <action>: <reason>".
+  /// Unless the status is Success, throws an Unavailable error: "CUDA could not <action>: <reason>".
   void check(Status status, std::string_view action) const;
 
-  int version = 0;  ///< Of the newest CUDA that it runs: 12040 for 12.4.
+  int version = 0;  ///< The newest CUDA version that the driver supports: 12040 for 12.4.
 
   Status (*init)(unsigned flags);
   Status (*get_version)(int* version);

@@ -21,7 +21,7 @@ std::string environment(const char* name) {
   return value ? value : "";
 }
 
-/// The empty folder stands for the loader's own search.
+/// Returns the folders to search for NVRTC. The empty path stands for the loader's own search.
 std::vector<fs::path> usual_folders(int major) {
   std::vector<fs::path> folders{""};
   for (const fs::path root :
@@ -92,7 +92,7 @@ Nvrtc::Nvrtc(int newest_major) : library_(load(std::min(newest_major, kNewestMaj
   capabilities_.resize(count);
   get_capabilities(capabilities_.data());
 
-  // NVRTC loads this by name, and some builds do not look beside themselves.
+  // Preload this library: NVRTC loads it by name, and some builds do not search their own folder.
   const SharedLibrary builtins(library_.folder() / ("libnvrtc-builtins.so." + version_));
 }
 
@@ -116,7 +116,7 @@ std::string Nvrtc::compile(const std::string& source, int capability) const {
     options.emplace_back("--ptxas-options=-O0");
     attempt = try_to_compile(source, options, output);
   } else if (!attempt.succeeded && attempt.bytes.find("Register allocation failed") != std::string::npos) {
-    // Fully optimising, the assembler now and then runs out of predicate registers.
+    // At full optimisation, the assembler occasionally runs out of predicate registers.
     options.emplace_back("--ptxas-options=-O1");
     attempt = try_to_compile(source, options, output);
   }

@@ -14,21 +14,21 @@ class Nvrtc {
   static constexpr int kNewestMajor = 13;
   static constexpr int kOldestMajor = 12;
 
-  /// Loads the library that LANEWORK_NVRTC names (a file or its folder); without that, the newest up to the
-  /// given version that the loader finds or a usual folder holds. Throws an Unavailable error if there is
-  /// none.
+  /// Loads the library that LANEWORK_NVRTC names (a file or its folder). If that is unset, loads the newest
+  /// version up to `newest_major` that is on the loader's path or in a usual folder. Throws an Unavailable
+  /// error if there is none.
   explicit Nvrtc(int newest_major = kNewestMajor);
 
   /// Such as "13.0".
   const std::string& version() const { return version_; }
 
-  /// A cubin for a compute capability, such as 90; or PTX, if that GPU is newer than this compiler.
+  /// Returns a cubin for a compute capability, such as 90, or PTX if that GPU is newer than this compiler.
   std::string compile(const std::string& source, int capability) const;
 
  private:
   using Program = struct OpaqueProgram*;
 
-  /// A pair of functions that give a size, and then that many bytes.
+  /// A pair of NVRTC functions: one returns an output's size, and the other copies its bytes.
   struct Output {
     int (*get_size)(Program program, size_t* size) = nullptr;
     int (*get)(Program program, char* bytes) = nullptr;
@@ -38,7 +38,7 @@ class Nvrtc {
 
   struct Attempt {
     bool succeeded = false;
-    std::string bytes;  ///< The output, or else the log.
+    std::string bytes;  ///< The output on success, or the log on failure.
     std::string ptx;
   };
 

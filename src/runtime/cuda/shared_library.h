@@ -5,7 +5,7 @@
 
 namespace lanework::cuda {
 
-/// A library that is loaded at run time. It stays loaded, since NVIDIA's own threads and exit handlers need
+/// A library that is loaded at run time. It is never unloaded, since NVIDIA's threads and exit handlers need
 /// it.
 class SharedLibrary {
  public:
@@ -13,9 +13,9 @@ class SharedLibrary {
   explicit SharedLibrary(std::string name);
 
   bool loaded() const { return handle_ != nullptr; }
-  /// The loader's reason, if it is not loaded.
+  /// The loader's error message, if loading failed.
   const std::string& failure() const { return failure_; }
-  /// Where it was found.
+  /// The folder that the library was loaded from.
   std::filesystem::path folder() const;
 
   /// Throws an Unavailable error if the library lacks the function.

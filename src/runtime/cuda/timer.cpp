@@ -5,8 +5,8 @@
 
 namespace lanework::cuda {
 
-// The gate gives up after about 100 microseconds, because a launch may itself wait for the GPU: under a
-// profiler, or when the driver must grow the threads' stacks.
+// The gate times out after about 100 microseconds, to avoid deadlock when a launch itself waits for the GPU:
+// under a profiler, or when the driver must grow the threads' stacks.
 const std::string_view Timer::kGateSource = R"(
 #line 1 "lanework gate"
 extern "C" __global__ void lanework_gate(const volatile unsigned* stops, unsigned stops_before) {

@@ -10,21 +10,22 @@ namespace lanework::cuda {
 
 /// Times work on this thread's stream by the GPU's clock.
 ///
-/// An idle GPU would stamp the start at once and then wait for the host to launch the work, which takes
-/// longer than many kernels do. So a *gate*, a tiny kernel, holds the stream until all of it is queued.
+/// An idle GPU would record the start event at once and then wait for the host to launch the work, which
+/// takes longer than many kernels run. So a *gate*, a tiny kernel that spin-waits, blocks the stream until
+/// all of the work is queued.
 class Timer {
  public:
-  /// CUDA C++ that defines the gate, and its name.
+  /// The gate kernel's CUDA C++ source, and its name.
   static const std::string_view kGateSource;
   static constexpr const char* kGateName = "lanework_gate";
 
-  /// Needs a current context, and lives as long as that.
+  /// Needs a current context. The timer's GPU resources live as long as that context.
   explicit Timer(const Driver& driver);
 
   void start(Function gate);
   void stop();
 
-  /// Whether the GPU has come to the stop. Throws if the work failed.
+  /// Whether the GPU has reached the stop event. Throws if the work failed.
   bool ended() const;
   double milliseconds() const;
 

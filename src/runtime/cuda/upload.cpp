@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::string_view kAction = "upload a constant";
 
-/// The device's own pool gives its memory back at every wait, which makes the next allocation slow.
+/// Returns our own memory pool. The device's default pool releases its memory at every synchronisation, which
+/// makes the next allocation slow.
 Pool own_pool(const Context& context) {
   static Pool pool = [&] {
     const Driver& driver = context.driver();
@@ -39,7 +40,7 @@ bool is_capturing(const Driver& driver, Stream stream) {
   return status != 0;
 }
 
-// It delegates, so that the destructor runs if it throws.
+// This constructor delegates, so that the destructor runs if its body throws.
 Upload::Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes) : Upload(context, stream) {
   if (is_capturing(driver_, stream)) {
     driver_.check(driver_.allocate(&address_, bytes.size), kAction);
@@ -52,7 +53,7 @@ Upload::Upload(Context& context, Stream stream, const runtime::BoundBuffer& byte
                          : driver_.allocate(&address_, bytes.size),
                 kAction);
   freeing_ = has_pool ? Freeing::InOrder : Freeing::AfterWaiting;
-  // From memory that is not pinned, the driver has taken the bytes by the time that this returns.
+  // For pageable memory, the driver has copied the bytes by the time that this call returns.
   driver_.check(driver_.copy_to_device(address_, bytes.address, bytes.size, stream), kAction);
 }
 

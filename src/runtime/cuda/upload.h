@@ -5,15 +5,15 @@
 
 namespace lanework::cuda {
 
-/// Whether work on a stream is being recorded into a graph, and not run.
+/// Whether work on a stream is being captured into a graph rather than run.
 bool is_capturing(const Driver& driver, Stream stream);
 
-/// Bytes of the host, on the GPU for all work that is queued on a stream while this lives. Nothing waits for
-/// the stream, unless the GPU has no memory pools. A graph may run that work again at any time, so what is
-/// uploaded for one is never freed.
+/// A GPU copy of host bytes, valid for all work that is queued on a stream during its lifetime. It does not
+/// synchronise with the stream, unless the GPU has no memory pools. A captured graph may rerun its work at
+/// any time, so an upload made during capture is never freed.
 class Upload {
  public:
-  /// The context must be in use.
+  /// A `Context::Use` must be active.
   Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes);
   Upload(const Upload&) = delete;
   ~Upload();

@@ -2,5 +2,5 @@ lanework_library(interp
   SOURCES control.cpp device.cpp layout.cpp machine.cpp memory.cpp planner.cpp subgroup.cpp
   USES lanework_ir lanework_host_memory)
 
-# The loops over invocations are of no use unless they are vectorised, even in a debug build.
+# The loops over invocations are too slow unless they are vectorised, so optimise them even in a debug build.
 set_source_files_properties(control.cpp machine.cpp memory.cpp subgroup.cpp PROPERTIES COMPILE_OPTIONS -O3)

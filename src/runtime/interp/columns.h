@@ -18,7 +18,7 @@ struct Range {
   uint32_t count = 0;
 };
 
-/// Hands out columns, the most recently freed first, since those are still in the cache.
+/// Allocates columns, reusing the most recently freed first, since those are still in the cache.
 class ColumnAllocator {
  public:
   static constexpr uint64_t kMostBytes = 512 << 20;
@@ -27,16 +27,16 @@ class ColumnAllocator {
   explicit ColumnAllocator(uint32_t invocations)
       : limit_(std::min(kMostColumns, kMostBytes / sizeof(Cell) / invocations)) {}
 
-  /// Starts afresh, leaving the columns below `first` alone.
+  /// Resets the allocator so that it allocates only from column `first` on.
   void restart(Column first) {
     top_ = first;
     free_.clear();
   }
 
-  /// Above every column handed out.
+  /// One past the highest column that has been allocated.
   Column top() const { return top_; }
 
-  /// Refuses a value that could never fit.
+  /// Returns `count`, or throws a CompileError if that many columns exceed the limit.
   uint32_t check(uint64_t count, Span span) const {
     if (count > limit_) {
       throw CompileError(span,

@@ -1,4 +1,4 @@
-// The loop over steps, and the steps that decide which invocations are active.
+// The interpreter's main loop, and the control-flow steps, which update the execution mask.
 #include <algorithm>
 
 #include "runtime/interp/machine.h"
@@ -43,7 +43,7 @@ bool Machine::take(ConstructMasks& construct, const Mask& chosen) {
   return activate(chosen);
 }
 
-// It follows its Enter, so the waiting invocations are the active ones.
+// A Branch directly follows its Enter, so the waiting invocations are the active ones.
 bool Machine::branch(const Step& step) {
   const Cell* condition = cells(step.a);
   Mask chosen;

@@ -31,7 +31,8 @@ struct Mask {
   }
 };
 
-/// A mask with the range that encloses it, so that a few invocations of a large workgroup cost little.
+/// A mask with the range that encloses its members, so that a few active invocations of a large workgroup are
+/// cheap to visit.
 class Lanes {
  public:
   Lanes() = default;

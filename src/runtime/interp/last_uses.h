@@ -6,7 +6,8 @@
 
 namespace lanework::interp {
 
-/// For each value, the last instruction of its own block to use it, itself or in a nested block.
+/// Finds each value's last use within its own block. A use in a nested block counts as a use by the enclosing
+/// construct.
 class LastUses {
  public:
   explicit LastUses(const ir::Module& module) {

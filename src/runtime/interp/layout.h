@@ -21,7 +21,7 @@ uint64_t columns_before(const ir::Type* composite, uint32_t index);
 /// Where each column of a value lies in memory.
 std::vector<Field> fields_of(const ir::Type* type);
 
-/// A cell for each column.
+/// Returns a constant's contents, one cell per column.
 std::vector<Cell> cells_of(const ir::Constant& constant);
 
 }  // namespace lanework::interp

@@ -1,4 +1,4 @@
-// A machine's set-up, and the steps that make values.
+// The machine's set-up, and the steps that compute values.
 #include "runtime/interp/machine.h"
 
 #include <algorithm>
@@ -10,7 +10,8 @@
 namespace lanework::interp {
 namespace {
 
-/// Undoes, while it lives, any flushing of subnormals or other rounding that the host program has set.
+/// Sets the default floating-point environment for its lifetime, overriding any flush-to-zero or rounding
+/// mode that the host program has set.
 class DefaultFloatEnvironment {
  public:
   DefaultFloatEnvironment() {
@@ -74,7 +75,7 @@ runtime::Outcome Machine::run() {
   return {};
 }
 
-/// False if the dispatch was cancelled.
+/// Returns false if the dispatch was cancelled.
 bool Machine::run_workgroup() {
   if (dispatch_.cancelled->load(std::memory_order_relaxed)) return false;
   std::ranges::fill(workgroup_memory_, std::byte{0});

@@ -13,8 +13,8 @@
 
 namespace lanework::interp {
 
-/// The state of one dispatch. Workgroups run one after another, and within a step so do invocations, so even
-/// a kernel with races gives the same result every time.
+/// The state of one dispatch. Workgroups run sequentially, and so do the invocations within a step, so even a
+/// kernel with data races is deterministic.
 class Machine {
  public:
   Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_size,
@@ -24,12 +24,12 @@ class Machine {
 
  private:
   struct ConstructMasks {
-    Mask waiting;  ///< For one of its blocks.
-    Mask left;     ///< By an exit to its end.
+    Mask waiting;  ///< Invocations that have yet to enter one of the construct's blocks.
+    Mask left;     ///< Invocations that have exited, and wait at its end.
   };
 
   Cell* cells(Column column) { return cells_.data() + size_t{column} * invocations_; }
-  /// From the first active invocation on.
+  /// Returns a column's cells, starting at the first active invocation.
   Cell* active_cells(Column column) { return cells(column) + active_.first(); }
   Bits scalar(Scalar type, Column column, uint32_t lane) {
     return Columns(cells(0), invocations_).scalar(type, column, lane);
@@ -38,7 +38,7 @@ class Machine {
     cells(column)[lane] = static_cast<Cell>(bits);
     if (size_of(type) == 8) cells(column + 1)[lane] = static_cast<Cell>(bits >> 32);
   }
-  /// Whether the active invocations, and those between them, agree on a column.
+  /// Whether a column has the same value in the active invocations and any inactive ones between them.
   bool is_uniform(Column column);
 
   // control.cpp
@@ -75,7 +75,7 @@ class Machine {
   const ir::Module& module_;
   const Plan& plan_;
   const runtime::Dispatch& dispatch_;
-  Observer* observer_;  ///< That of the plan, if any.
+  Observer* observer_;  ///< The observer that the plan was made with, if any.
   const uint32_t invocations_;
   const uint32_t subgroup_size_;
   const Mask everyone_;

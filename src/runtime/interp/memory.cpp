@@ -1,4 +1,4 @@
-// The steps that make and follow pointers. A pointer that is not kNowhere lies inside its variable.
+// The steps that compute and dereference pointers. Any pointer but kNowhere is within its variable's bounds.
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -35,7 +35,7 @@ void scatter(const Lanes& lanes, const Cell* values, std::byte* base, const Cell
   });
 }
 
-/// The commonest wide load, in one pass.
+/// Loads four consecutive words per lane in one pass. This is the commonest wide load.
 void gather_fours(const Lanes& lanes, Cell* out, size_t invocations, const std::byte* base,
                   const Cell* pointer) {
   lanes.for_each([=](uint32_t lane) {
@@ -45,8 +45,8 @@ void gather_fours(const Lanes& lanes, Cell* out, size_t invocations, const std::
   });
 }
 
-/// Replaces an integer by a function of it, and gives the old one. Another thread's dispatch may share a
-/// buffer.
+/// Applies `update` to an integer in memory and returns the old value. This is atomic if `is_shared`, since
+/// another thread's dispatch may use the same buffer.
 template <typename Stored, typename Update>
 Bits update_in_place(std::byte* address, bool is_shared, Update update) {
   if (!is_shared) {

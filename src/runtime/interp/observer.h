@@ -27,15 +27,15 @@ class Columns {
   uint32_t invocations_;
 };
 
-/// A workgroup, stopped at an instruction.
+/// The state of a workgroup that is paused at an instruction.
 class Stop {
  public:
   Stop(const Step& step, const Lanes& lanes, Columns all, uint32_t invocations)
       : inst(*step.inst), active(lanes), step_(step), all_(all), invocations_(invocations) {}
 
-  /// Any but the composite of an Extract, which may be a huge constant.
+  /// Returns an operand. An Extract's composite is not available, since it may be a huge constant.
   Columns operand(size_t index) const { return {all_[step_.table[index]], invocations_}; }
-  /// Only after the instruction.
+  /// Valid only after the instruction has run.
   Columns result() const { return {all_[step_.out], invocations_}; }
 
   const ir::Inst& inst;
@@ -51,14 +51,15 @@ class Observer {
  public:
   struct Interest {
     bool before = false;
-    bool after = false;  ///< Not of a construct or a terminator.
+    bool after = false;  ///< Not allowed for a construct or a terminator.
   };
 
   virtual ~Observer() = default;
 
-  /// Asked once of each instruction, before any runs.
+  /// Called once for each instruction, before the kernel runs.
   virtual Interest interest_in(const ir::Inst& inst) = 0;
-  /// False ends the dispatch. `memory` is that of each buffer and workgroup variable, by the variable's id.
+  /// Return false to end the dispatch. `memory` holds each buffer and workgroup variable, indexed by the
+  /// variable's id.
   virtual bool begin_workgroup(std::array<uint32_t, 3> id, std::span<const std::span<std::byte>> memory) = 0;
   virtual void before(const Stop& stop) = 0;
   virtual void after(const Stop& stop) = 0;
@@ -68,7 +69,7 @@ class Observer {
 runtime::Outcome observe(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                          Observer& observer);
 
-/// What an atomic leaves in a scalar that held `old`.
+/// Returns the value that an atomic operation leaves in a scalar that held `old`.
 Bits updated(ir::Op op, Scalar type, Bits old, Bits operand, Bits replacement);
 
 }  // namespace lanework::interp

@@ -5,8 +5,8 @@
 // two, its low word first. A pointer to such a variable is the number of its first column. Any other pointer
 // is two columns: a byte offset, then the variable's id.
 //
-// WGSL has no recursion, so every column and mask has a fixed number, with a function's above those of its
-// callees.
+// WGSL has no recursion, so columns and masks are allocated statically, with a function's numbered above
+// those of its callees.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ namespace lanework::interp {
 using Cell = uint32_t;
 using Column = uint32_t;
 
-/// Where a pointer points once an index was out of bounds.
+/// The value of a pointer that was computed from an out-of-bounds index.
 constexpr Cell kNowhere = ~Cell{0};
 
 /// Where a column of a value lies in memory.
@@ -31,8 +31,8 @@ struct Field {
   uint32_t size = sizeof(Cell);
 };
 
-/// `out`, `a`, `b` and `c` are first columns. A step that only computes may also overwrite the cells of
-/// inactive invocations: in SSA form, they never read them.
+/// `out`, `a`, `b` and `c` are the first columns of values. A step that only computes may also overwrite the
+/// cells of inactive invocations, which in SSA form never read them.
 struct Step {
   enum class Kind : uint8_t {
     // Values. Each writes `count` columns.
@@ -40,36 +40,37 @@ struct Step {
     Fill,      ///< out = number
     Spread,    ///< out = table
     Copy,      ///< out = a
-    Assign,    ///< out = a, in the active invocations alone
-    Pick,      ///< out = element b of the `bound` in a
-    LookUp,    ///< out = element b of the `bound` in table
+    Assign,    ///< out = a, only in the active invocations
+    Pick,      ///< out = a[b], where a has `bound` elements
+    LookUp,    ///< out = table[b], where table has `bound` elements
     Input,     ///< out = the instruction's built-in input
     Subgroup,  ///< out = the instruction's operation on a and b, combining by `function`
 
     // Memory, through the pointer a.
     Member,        ///< out = a + number
-    Element,       ///< out = a + b * number, if b is below `bound`; 0 stands for the run-time length
+    Element,       ///< out = a + b * number, if b < bound; a bound of 0 means the run-time length
     Length,        ///< out = the run-time length, in elements of `number` bytes
     LoadColumns,   ///< out = *a
     StoreColumns,  ///< *a = b
     Load,          ///< out = the `fields` of *a
     Store,         ///< the `fields` of *a = b
     Atomic,        ///< out = the instruction's operation on *a, b and c
-    Barrier,       ///< Nothing: the invocations already run in step.
+    Barrier,       ///< A no-op: the invocations already run in lockstep.
 
-    // Stops for an observer. `table` has the first column of each operand.
+    // Calls to an observer. `table` has the first column of each operand.
     Before,
     After,  ///< The result is in `out`.
 
-    // Control, with the masks of the construct `number`. A step that leaves none active goes to `next`.
-    Enter,   ///< None has left; the active ones wait for a block.
+    // Control flow, using the masks of construct `number`. A step that leaves no invocation active jumps to
+    // `next`.
+    Enter,   ///< Starts a construct: the active invocations wait for a block, and none has exited.
     Branch,  ///< Activates the waiting ones in which a is true.
     Match,   ///< Activates the waiting ones in which a is one of the `count` in table.
     Rest,    ///< Activates all the waiting ones.
-    Exit,    ///< The active ones leave.
-    Join,    ///< Activates those that left.
-    Repeat,  ///< Goes to `next`.
-    Call,    ///< Goes to `next`, until its Return.
+    Exit,    ///< Marks the active ones as exited.
+    Join,    ///< Activates the ones that exited.
+    Repeat,  ///< Jumps to `next`.
+    Call,    ///< Calls the function that starts at `next`.
     Return,
   };
 
@@ -85,10 +86,11 @@ struct Step {
   ir::ColumnFunction function = nullptr;
   const Cell* table = nullptr;
   const Field* fields = nullptr;
-  const ir::Inst* inst = nullptr;  ///< What the step is a part of; null in those that set private variables.
+  /// The step's instruction; null in steps that initialise private variables.
+  const ir::Inst* inst = nullptr;
 };
 
-/// It points into its module, which must outlive it.
+/// A plan points into its module, which must outlive it.
 struct Plan {
   std::vector<Step> steps;
   uint32_t start = 0;
@@ -103,7 +105,7 @@ struct Plan {
 
 class Observer;
 
-/// Takes the whole form. Throws a CompileError if the kernel passes a limit.
+/// Plans a module in the whole form. Throws a CompileError if the kernel exceeds a limit.
 Plan make_plan(const ir::Module& module, Observer* observer = nullptr);
 
 }  // namespace lanework::interp

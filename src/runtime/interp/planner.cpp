@@ -25,7 +25,7 @@ using ir::Op;
 using ir::Value;
 using Kind = Step::Kind;
 
-/// Further scalar constants are filled in where they are used.
+/// The number of columns reserved for scalar constants. Any further constants are materialised at each use.
 constexpr uint32_t kConstantColumns = 128;
 /// One instruction may become many steps, so they need a bound of their own.
 constexpr uint64_t kMostSteps = 4 * limits::kInstructions;
@@ -52,8 +52,8 @@ class Planner final : private ir::Arithmetic {
   }
 
  private:
-  /// A value is in columns, or known. A pointer is known if it is a variable's, or reached by constant
-  /// indices.
+  /// Where a value is: in columns, or known at planning time. A pointer is known if it is a variable's
+  /// address, or is derived from one by constant indices.
   struct Location {
     Range columns;
     Constant known;
@@ -61,7 +61,7 @@ class Planner final : private ir::Arithmetic {
     bool is_known() const { return known.type() != nullptr; }
   };
 
-  /// The counts include all that the function calls.
+  /// A planned function. The counts include its callees, transitively.
   struct Frame {
     uint32_t start = 0;
     Range result;
@@ -89,12 +89,12 @@ class Planner final : private ir::Arithmetic {
                                            limits::kInstructions));
   }
 
-  /// Columns that last to the end of the current instruction.
+  /// Allocates columns that live until the end of the current instruction.
   Column temporary(uint32_t count) { return temporaries_.emplace_back(allocate(count)).first; }
 
   Range define(const Value* value) { return locations_[value].columns = allocate(width_of(value->type)); }
 
-  /// Null if the value is in columns.
+  /// Returns a value's constant if it is known, or null if it is in columns.
   const Constant* known(const Value* value) const {
     if (value->is_constant()) return &value->constant;
     return locations_[value].is_known() ? &locations_[value].known : nullptr;
@@ -129,7 +129,7 @@ class Planner final : private ir::Arithmetic {
     return first;
   }
 
-  /// The first column of a value, which is put in some if need be.
+  /// Returns the first column of a value, materialising it first if it is a constant.
   Column read(const Value* value) {
     const Constant* constant = known(value);
     if (constant == nullptr) return locations_[value].columns.first;
@@ -324,7 +324,7 @@ class Planner final : private ir::Arithmetic {
   }
 
   void plan_repeat(const Inst& inst) {
-    // Through temporaries, since one parameter may be the next value of another.
+    // This is a parallel copy through temporaries, since one parameter may be the next value of another.
     std::vector<Column> next;
     for (const Value* operand : inst.operands)
       copy(next.emplace_back(temporary(width(operand->type))), operand);
@@ -422,7 +422,8 @@ class Planner final : private ir::Arithmetic {
     }
   }
 
-  /// Saves a copy: has the steps from `start` on use `to` for the temporary `from`, if one of them writes it.
+  /// Coalesces a copy: if a step from `start` on writes the temporary `from`, renames it to `to` in those
+  /// steps and returns true.
   bool redirect(uint32_t start, Column from, Column to) {
     const std::span<Step> steps = std::span(plan_.steps).subspan(start);
     const auto is_temporary = [=](Range range) { return range.first == from; };
@@ -537,7 +538,7 @@ class Planner final : private ir::Arithmetic {
 
   ir::SideTable<Value, Location> locations_;
   ir::SideTable<Value, const Cell*> tables_;
-  ir::SideTable<Inst, std::vector<Range>> dying_;  ///< The columns that are free after each instruction.
+  ir::SideTable<Inst, std::vector<Range>> dying_;  ///< The columns to free after each instruction.
   ir::SideTable<Inst, EnteredConstruct> entered_;
   std::unordered_map<Cell, Column> constants_;
   std::unordered_map<const ir::Function*, Frame> frames_;

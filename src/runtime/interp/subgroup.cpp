@@ -1,4 +1,4 @@
-// Subgroup and quad operations, combined in exactly the order that op.def gives.
+// Subgroup and quad operations, which combine lanes in exactly the order that op.def specifies.
 #include <algorithm>
 #include <limits>
 
@@ -44,7 +44,7 @@ class Subgroup {
  public:
   Subgroup(const Mask& active, uint32_t base, uint32_t size) : active_(active), base_(base), size_(size) {}
 
-  /// `size` if there is none.
+  /// Returns the first active lane, or `size` if there is none.
   uint32_t first_active() const {
     uint32_t lane = 0;
     while (lane < size_ && !is_active(lane)) ++lane;
@@ -53,7 +53,7 @@ class Subgroup {
 
   bool is_active(uint32_t lane) const { return active_.contains(base_ + lane); }
 
-  /// Each lane's result, from one component of the first operand and from the second operand.
+  /// Computes each lane's result from one component of the first operand (`row`) and from the second operand.
   Row apply(const Step& step, uint32_t component, const Row& row, Bits identity, const Cell* operands) const {
     const Op op = step.inst->op;
     switch (op) {
