@@ -1,5 +1,5 @@
-// The analysis of affine addresses: an integer seen as a sum of terms. The sums wrap as the integer does, so
-// they are exact whatever the signs.
+// Affine analysis of addresses: decomposes an integer into a sum of terms. The sums wrap as the integer does,
+// so they are exact whether it is signed or unsigned.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace lanework::passes {
 
-/// The integer that a value reinterprets with the other signedness, or null.
+/// If the value is a bitcast between integers, returns its operand; otherwise null.
 ir::Value* cast_source(const ir::Value* value);
 
 template <typename Value>
@@ -19,7 +19,7 @@ Value* without_casts(Value* value) {
   return value;
 }
 
-/// Whether this is a sum, a difference, a product or a cast of integers, which `affine_form` can look into.
+/// Whether the value is an integer add, subtract, multiply or bitcast, which `affine_form` can decompose.
 bool is_affine_operation(const ir::Value* value);
 
 /// `root + addend`, where the root is a value that already exists.
@@ -29,23 +29,23 @@ struct Offset {
 };
 Offset as_offset(ir::Value* integer);
 
-/// Like `as_offset`, but it also finds the constants inside sums and products, and builds a root without
+/// Like `as_offset`, but also extracts constants from nested sums and products, and emits a new root without
 /// them.
 Offset split_off_constant(ir::Value* index, ir::Builder& builder);
 
-/// An i32 or a u32, as `constant` plus the terms.
+/// An i32 or a u32, expressed as `constant` plus the sum of the terms.
 struct AffineForm {
-  /// `coefficient` times the factors. All but the first have passed `Rules::is_scale`.
+  /// The product of `coefficient` and the factors. Every factor but the first satisfies `Rules::is_scale`.
   struct Term {
     uint32_t coefficient = 1;
     ir::Values factors;
   };
 
-  /// How far to take a value apart.
+  /// Controls how far a value is decomposed.
   struct Rules {
-    /// Whether to look into a sum, a difference or a product. One that stays whole is a factor.
+    /// Whether to decompose this add, subtract or multiply. If not, its result is an opaque factor.
     std::function<bool(const ir::Inst&)> may_open = [](const ir::Inst&) { return true; };
-    /// Whether a value may be multiplied into the terms of another, as a constant always may.
+    /// Whether a multiplication by this value may be distributed over a sum. One by a constant always may.
     std::function<bool(const ir::Value*)> is_scale = [](const ir::Value*) { return false; };
   };
 
@@ -53,7 +53,7 @@ struct AffineForm {
   uint32_t constant = 0;
 };
 
-/// It opens only a few dozen instructions, so a factor may be a sum all the same.
+/// Decomposes `index`. It looks through at most a few dozen instructions, so a factor may still be a sum.
 AffineForm affine_form(ir::Value* index, const AffineForm::Rules& rules);
 
 }  // namespace lanework::passes

@@ -44,7 +44,7 @@ class Rules {
   Number a() const { return emit_(a_); }
   Number b() const { return emit_(b_); }
 
-  // An inexact primitive is left to the device, so that a constant gives what a variable would.
+  // Inexact primitives are not folded, so that a constant operand gives the same result as a run-time one.
   Value* fold() const {
     if (!inst_.is(kInexact) && std::ranges::all_of(inst_.operands, &Value::is_constant)) {
       std::array<Bits, 3> bits{};
@@ -81,7 +81,7 @@ class Rules {
     if (is_integer(from) && is_integer(result_)) return between_integers();
     if (is_integer(from) && bits_in(from) == 64 && ranges_.of(a_).fits(Scalar::I32))
       return value(a().to(Scalar::I32).to(result_));
-    // Only the signed conversion is one instruction everywhere.
+    // Prefer the signed conversion, since only that is a single instruction on every target.
     if (from == Scalar::U32 && is_float(result_) && ranges_.of(a_).high <= INT32_MAX)
       return value(a().as(Scalar::I32).to(result_));
     return nullptr;
@@ -106,8 +106,8 @@ class Rules {
     return value(left(wide.op, {emit_(wide.operands[1]).to(widened(result_))}).to(result_));
   }
 
-  /// Whether a 64-bit value is a few sums, products and logical operations on constants and narrower
-  /// integers.
+  /// Whether a 64-bit value is a shallow tree of adds, multiplies and bitwise operations whose leaves are
+  /// constants or extended narrower integers.
   static bool is_widened_arithmetic(const Value* value, uint32_t depth = 0) {
     constexpr uint32_t kDeepest = 6;
     if (value->is_constant()) return true;
@@ -119,8 +119,8 @@ class Rules {
                [&](const Value* operand) { return is_widened_arithmetic(operand, depth + 1); });
   }
 
-  /// Narrows a 64-bit operation whose operands fit 32 bits. Only a division is slow enough to pay for
-  /// truncations that do not fold away.
+  /// Narrows a 64-bit operation whose operands fit in 32 bits. A division is slow enough that this always
+  /// pays; other operations are narrowed only if the truncations will fold away.
   Value* in_32_bits() const {
     const Op op = inst_.op;
     const bool is_shift = op == Op::Shr && b_->is_constant() && b_->bits() < 32;
@@ -183,7 +183,7 @@ class Rules {
       case Op::Eq:
       case Op::Le: return a_ == b_ ? constant(1) : nullptr;
       case Op::And: return a_ == b_ || (x.zeros | y.ones) == all_ones(result_) ? a_ : nullptr;
-      // A sum keeps the pattern of its terms across a gang.
+      // An or of disjoint bits becomes an add, through which the shape analysis can track lane patterns.
       case Op::Or: return (x.zeros | y.zeros) == all_ones(result_) ? value(a() + b()) : nullptr;
       case Op::Min: return x.high <= y.low ? a_ : y.high <= x.low ? b_ : nullptr;
       case Op::Max: return x.low >= y.high ? a_ : y.low >= x.high ? b_ : nullptr;
@@ -193,7 +193,7 @@ class Rules {
     }
   }
 
-  /// 4 i + 3 < 4 n just if 4 i < 4 n, so neighbours share a bounds check.
+  /// Rewrites `4i + 3 < 4n` to the equivalent `4i < 4n`, so that adjacent elements share one bounds check.
   Value* compare_by_runs(const ValueRange& limit) const {
     const Inst* sum = a_->made_by(Op::Add);
     if (!sum || !sum->operands[1]->is_constant() || !b_->made_by(Op::ArrayLength)) return nullptr;
@@ -217,7 +217,8 @@ class Rules {
                : nullptr;
   }
 
-  /// HLSL's quotient is max(x / d, min(d, 1) - 1), to be all ones if d is 0. Times d, that changes nothing.
+  /// HLSL's quotient is `max(x / d, min(d, 1) - 1)`, so that it is all ones if d is 0. When it is multiplied
+  /// by d, the max has no effect and is dropped.
   Value* times_divisor(const Value* quotient, Value* divisor) const {
     const Inst* raised = result_ == Scalar::U32 ? quotient->made_by(Op::Max) : nullptr;
     const Inst* ones = raised ? raised->operands[1]->made_by(Op::Add) : nullptr;

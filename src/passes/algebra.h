@@ -1,3 +1,4 @@
+// Peephole rules: constant folding, algebraic identities and strength reduction.
 #pragma once
 
 #include "ir/formula.h"
@@ -7,8 +8,8 @@
 
 namespace lanework::passes {
 
-/// A simpler value that equals a primitive's result, bit for bit, or null. It builds what it needs with
-/// `emit`. Constant operands of a commutative primitive must already be on the right.
+/// Returns a simpler value that equals the primitive's result bit for bit, or null. New instructions are
+/// built with `emit`. A commutative primitive must already have any constant operand on the right.
 ir::Value* simpler_form(const ir::Inst& inst, const RangeAnalysis& ranges, Emitter& emit);
 
 }  // namespace lanework::passes

@@ -50,7 +50,8 @@ void Dependence::visit_construct(const Inst& construct, Causes control) {
   for (const Value* result : construct.results) add(values_[result], of(&construct));
 }
 
-/// What decides how one construct is left also decides it for every other that the exit crosses.
+/// An exit makes the control flow of its target, and of every construct that it crosses, depend on the same
+/// causes.
 void Dependence::visit_exit(const Inst& exit) {
   flow(exit.operands, exit.target->results);
   const std::span crossed(std::find(open_.rbegin(), open_.rend(), exit.target).base() - 1, open_.end());

@@ -8,24 +8,24 @@
 
 namespace lanework::passes {
 
-/// Finds what each value of a lowered function depends on, through data, control flow and the kernel's own
-/// variables.
+/// A forward taint analysis of a lowered function. It finds what each value depends on through data flow,
+/// control flow and non-buffer variables. Divergence analysis is one instance.
 class Dependence {
  public:
-  /// A set of things that differ, one a bit. The caller decides what they are.
+  /// A bit set of taint sources. The caller defines what each bit means.
   using Causes = uint8_t;
   static constexpr Causes kAllCauses = 0xFF;
 
-  /// `own_causes` gives those that an instruction has whatever its operands are.
+  /// `own_causes` returns the sources that an instruction introduces itself, regardless of its operands.
   Dependence(const ir::Module& module, std::function<Causes(const ir::Inst&)> own_causes);
 
-  /// Has a cause wherever the invocations of a workgroup may differ.
+  /// Divergence analysis: a value has a cause if it may differ between the invocations of a workgroup.
   static Dependence on_lane(const ir::Module& module);
 
   Causes of(const ir::Value* value) const { return unsettled_ | values_[value]; }
-  /// Of the contents of a workgroup or function variable.
+  /// What the contents of a workgroup or function variable depend on.
   Causes of(const ir::Variable* variable) const { return unsettled_ | variables_[variable]; }
-  /// Of what an instruction gives or does. For a construct, of the way that control takes through it.
+  /// What an instruction's results or effects depend on. For a construct, what its control flow depends on.
   Causes of(const ir::Inst* inst) const { return unsettled_ | insts_[inst]; }
 
  private:
@@ -42,7 +42,7 @@ class Dependence {
   ir::SideTable<ir::Inst, Causes> insts_;
   std::vector<const ir::Inst*> open_;
   bool changed_ = true;
-  Causes unsettled_ = 0;  ///< All, if the analysis gave up.
+  Causes unsettled_ = 0;  ///< kAllCauses if the analysis gave up before its fixed point.
 };
 
 }  // namespace lanework::passes

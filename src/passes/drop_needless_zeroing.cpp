@@ -1,10 +1,11 @@
-// Proves that no byte of a workgroup variable is read before it is written, by running one workgroup on what
-// is known at compile time: constants and local ids. An invocation whose condition is unknown takes both
-// sides of the branch, and only what it wrote on both counts afterwards.
+// Definite-assignment analysis for workgroup variables: proves that no byte is read before it is written. It
+// abstractly interprets one workgroup, using only what is known at compile time: constants and local ids. An
+// invocation whose branch condition is unknown takes both sides, and only what it wrote on both counts as
+// written after the join.
 //
-// An invocation may read what it wrote itself, and what anyone wrote before a workgroup barrier. That holds
-// in every interleaving, so not even a kernel with a race sees what the memory held before. It needs
-// every invocation to reach every barrier, so a kernel in which some may skip one keeps all its zeroing.
+// An invocation may read what it wrote itself, and what any invocation wrote before a workgroup barrier. That
+// holds in every interleaving, so not even a racy kernel can see the memory's old contents. The proof needs
+// every invocation to reach every barrier, so a kernel that may skip one keeps all its zeroing.
 #include <algorithm>
 #include <bitset>
 #include <memory>
@@ -21,8 +22,8 @@ namespace {
 
 using namespace ir;
 
-// Work is counted in invocations and cells visited. Past half of it loops are no longer followed trip by
-// trip.
+// The analysis budget, counted in invocations and cells visited. Once half of it is spent, loops are no
+// longer interpreted one iteration at a time.
 constexpr int64_t kMostWork = 8'000'000;
 constexpr int64_t kWorkOfAnInstruction = 32;
 constexpr uint32_t kMostTrips = 256;
@@ -30,10 +31,10 @@ constexpr uint32_t kCellBytes = 2;
 
 using Lanes = std::bitset<limits::kWorkgroupInvocations>;
 
-/// Only what indices and conditions are made of.
+/// Whether a value is tracked. Only the types that indices and conditions are computed in are.
 bool is_followed(const Value* value) { return !is_float(value->scalar()) && size_of(value->scalar()) <= 4; }
 
-/// A value in each invocation.
+/// The value of one SSA value in each invocation, where that is known.
 struct Column {
   Lanes known;
   std::vector<uint32_t> bits;  ///< May be empty if none is known.
@@ -45,20 +46,21 @@ struct Column {
   }
 };
 
-/// Who can count on a cell having been written: one invocation, by its index, or one of these.
+/// Which invocations may rely on a cell having been written: a single invocation, given by its index, or
+/// kNobody or kEveryone.
 using Reader = uint16_t;
 constexpr Reader kNobody = 0xFFFF;
 constexpr Reader kEveryone = 0xFFFE;
 using Cells = std::vector<Reader>;
 
-/// The invocations that may come to a point, and what holds if they do.
+/// The abstract state at a program point: the invocations that may reach it, and what is written if they do.
 struct Path {
   Lanes lanes;
-  /// By variable, and copied on writing. Null once everyone can read it all.
+  /// The cells of each variable, copy-on-write. Null once every invocation may read the whole variable.
   std::vector<std::shared_ptr<Cells>> memory;
 };
 
-/// Whether a claim that one path makes survives its meeting with another.
+/// Whether one path's state for a cell (`claim`) still holds after the join with another path.
 bool survives(Reader claim, Reader other_claim, const Lanes& other_lanes) {
   if (claim == kNobody) return false;
   return other_claim == claim || other_claim == kEveryone || (claim != kEveryone && !other_lanes[claim]);
@@ -85,11 +87,11 @@ class Rehearsal {
   }
 
  private:
-  /// A construct that is running.
+  /// A construct that is being interpreted.
   struct Frame {
     const Inst* construct = nullptr;
     Path arrived{};
-    Lanes left{};  ///< Those that exited it or crossed it in this trip.
+    Lanes left{};  ///< The invocations that have exited to it or past it.
   };
 
   void run(const Block& block) {
@@ -125,7 +127,8 @@ class Rehearsal {
     for (uint32_t lane = 0; lane < invocations_; ++lane) {
       const std::array id{lane % size[0], lane / size[0] % size[1], lane / size[0] / size[1]};
       if (inst.op == Op::SubgroupElect) {
-        // Of the others we cannot tell, since those before them may be elsewhere.
+        // Only a subgroup's first lane is known to be elected. For any other, it depends on whether the lanes
+        // before it are active.
         result.known[lane] = lane % subgroup_size_ == 0;
         result.bits[lane] = 1;
       } else {
@@ -181,7 +184,8 @@ class Rehearsal {
     frames_.pop_back();
   }
 
-  /// What is written stays written, so one trip with unknown parameters stands for all that remain.
+  /// Interprets a loop. The set of written cells only grows, so one iteration with unknown parameters
+  /// conservatively covers all the remaining ones.
   void run_loop(const Inst& loop) {
     const Block& body = loop.blocks[0];
     const Values* incoming = &loop.operands;
@@ -209,7 +213,8 @@ class Rehearsal {
     join(frame->arrived, std::exchange(here_, {}));
   }
 
-  /// `result` holds what the `earlier` invocations gave.
+  /// Merges an exit's operand into a construct's result, which already holds the values of the `earlier`
+  /// invocations.
   void yield(const Column& given, Column& result, const Lanes& earlier) {
     work_ += invocations_;
     result.bits.resize(invocations_);
@@ -264,7 +269,7 @@ class Rehearsal {
     return *cells;
   }
 
-  /// Every invocation is here, with all that it wrote.
+  /// Handles a barrier. Every invocation reaches it, so each one's writes become visible to all.
   void publish() {
     const auto is_private = [](Reader reader) { return reader < kEveryone; };
     for (std::shared_ptr<Cells>& cells : here_.memory) {
@@ -314,7 +319,8 @@ class Rehearsal {
   const uint32_t subgroup_size_;
   Lanes everyone_;
   std::vector<Variable*> variables_;
-  SideTable<Variable, std::optional<size_t>> slots_;  ///< None if its front end vouches for it.
+  /// Empty if the front end has already cleared `needs_zeroing`.
+  SideTable<Variable, std::optional<size_t>> slots_;
   SideTable<Value, Column> columns_;
   std::vector<Frame> frames_;
   Path here_;

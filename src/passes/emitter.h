@@ -7,7 +7,8 @@
 
 namespace lanework::passes {
 
-/// The Arithmetic whose primitives are instructions. In the whole form, a term may be a vector.
+/// Implements `ir::Arithmetic` by emitting an instruction for each primitive. In the whole form, a term may
+/// be a vector.
 class Emitter : public ir::Arithmetic {
  public:
   explicit Emitter(ir::Builder& builder) : builder_(builder) {}
@@ -31,8 +32,9 @@ class Emitter : public ir::Arithmetic {
     return term(builder_.emit(op, type, std::move(values)));
   }
 
-  /// An operation of the whole form in primitives, with vectors kept whole where it goes by components. The
-  /// operands are taken to have the given types. Gives the result's parts, or the result alone.
+  /// Expands an operation of the whole form into primitives, treating the operands as having the given types.
+  /// A component-wise operation keeps its vectors whole. Returns the result's parts, or the result as one
+  /// value.
   ir::Values expand(ir::Op op, const ir::Type* result, const ir::Values& values,
                     std::span<const ir::Type* const> types) {
     const bool keeps_vectors = is(op, ir::kComponentWise) && op != ir::Op::Bitcast;

@@ -13,7 +13,7 @@ using namespace ir;
 /// How many of an f32's fraction bits a narrow float lacks.
 uint32_t bits_dropped(Scalar narrow) { return fraction_bits(Scalar::F32) - fraction_bits(narrow); }
 
-/// What, added to the bits of an f32, makes the bits that are kept round to the nearest, with ties to even.
+/// The bias to add to an f32's bits so that truncating them rounds to nearest, ties to even.
 Number rounding_increment(Scalar narrow, Number bits) {
   return ((bits >> bits_dropped(narrow)) & 1) + ((1 << (bits_dropped(narrow) - 1)) - 1);
 }
@@ -22,7 +22,8 @@ Number rounding_increment(Scalar narrow, Number bits) {
 
 Number decode_float(Scalar narrow, Number bits) {
   if (narrow == Scalar::BF16) return (bits << bits_dropped(narrow)).as(Scalar::F32);
-  // The arithmetic below meets no subnormal f32, which is slow on some processors and flushed on others.
+  // The arithmetic below avoids subnormal f32 values, which are slow on some processors and flushed to zero
+  // on others.
   const Number magnitude = bits & 0x7F;
   const Number moved = magnitude << bits_dropped(narrow);
   const Number normal = moved + ((127 - exponent_bias(narrow)) << 23);
@@ -44,7 +45,7 @@ Number encode_float(Scalar narrow, Number x) {
   const Number size = min(abs(x), x.like(largest_float(narrow)));
   const Number rebiased = size.as(Scalar::U32) - ((127 - exponent_bias(narrow)) << 23);
   const Number normal = (rebiased + rounding_increment(narrow, rebiased)) >> bits_dropped(narrow);
-  // Scaled so that the least subnormal is 1, a number rounds to its own bits.
+  // After scaling so that the smallest subnormal is 1, rounding to an integer gives the subnormal's encoding.
   const Number subnormal = (size * (1 / to_double(narrow, 1)))(Op::Round).to(Scalar::I32).as(Scalar::U32);
   const Number magnitude = choose(size < std::ldexp(1, 1 - exponent_bias(narrow)), subnormal, normal);
   return choose(x != x, bits.like(nan), magnitude) | (bits >> 31) << 7;  // NOLINT(misc-redundant-expression)

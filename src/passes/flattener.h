@@ -8,33 +8,36 @@
 
 namespace lanework::passes {
 
-/// Whether each instruction is, or holds, a barrier.
+/// Marks each instruction that is a barrier or contains one.
 ir::SideTable<ir::Inst, bool> find_barriers(const ir::Block& block);
 
-/// Rewrites a construct so that invocations cannot part at its barriers. Each walks through all of it, and
-/// skips each stretch between barriers while it is *parked*, waiting for the end of some construct. Values
-/// cross stretches in *cells*, which each form of the IR has its own way to make.
+/// Linearises a construct by predication, so that its barriers are in uniform control flow. Every invocation
+/// runs through the whole construct, but skips the barrier-free stretches of code while it is *parked*:
+/// waiting for an else branch or for the end of a construct. Values that are live across stretches are
+/// demoted to variables, called *cells*. A subclass for each form of the IR implements those.
 class Flattener {
  public:
-  /// The code goes where the builder is, and `values` learns what stands for the construct's results.
+  /// Emits code at `builder`, and records the replacements for the construct's results in `values`.
   Flattener(ir::Builder& builder, const ir::SideTable<ir::Inst, bool>& barriers, Substitution& values)
       : start_(builder), barriers_(barriers), values_(values) {}
   virtual ~Flattener() = default;
 
-  /// No Switch or Call may hold a barrier, and no pointer cross one but a variable's from outside.
+  /// No Switch or Call may contain a barrier. The only pointers that may be live across a barrier are those
+  /// of variables declared outside the construct.
   void run(ir::Inst& construct);
 
  protected:
   virtual ir::Value* make_cell(const ir::Type* type, std::string_view name) = 0;
-  /// It may give a bool as a u32.
+  /// Loads a cell. A bool may be returned as a u32.
   virtual ir::Value* read(ir::Builder& builder, ir::Value* cell) = 0;
   virtual void write(ir::Builder& builder, ir::Value* cell, ir::Value* value) = 0;
-  /// Whether every invocation of the workgroup is parked.
+  /// Emits a test of whether every invocation of the workgroup is parked.
   virtual ir::Value* none_is_running(ir::Builder& builder) = 0;
 
-  /// A builder before all of the rewritten code.
+  /// A builder that inserts before all of the rewritten code.
   ir::Builder& start() const { return start_; }
-  /// Emits `body(builder, stretch)` for the running invocations; it may exit the stretch.
+  /// Emits `body(builder, stretch)` under a test that the invocation is not parked. The body may exit
+  /// `stretch`.
   void while_running(ir::Builder& builder, const std::function<void(ir::Builder&, ir::Inst*)>& body);
 
  private:

@@ -6,7 +6,7 @@ namespace {
 
 using namespace ir;
 
-// Past this many, keeping the values costs more than reading them again.
+// Beyond this many, the register pressure costs more than reloading the values.
 constexpr size_t kMostHoisted = 64;
 
 }  // namespace

@@ -14,11 +14,11 @@ namespace {
 using namespace ir;
 
 struct Summary {
-  uint64_t size = 0;  ///< With its calls inlined; it stops growing past the limit.
+  uint64_t size = 0;  ///< The instruction count after inlining. It saturates just past the limit.
   bool returns_early = false;
 };
 
-/// Works from the entry point down, so that each instruction is copied only into its final place.
+/// Inlines top-down from the entry point, so that each instruction is copied only into its final position.
 class Inliner {
  public:
   explicit Inliner(Module& module) : module_(module), cloner_(module) {}
@@ -39,8 +39,8 @@ class Inliner {
   }
 
  private:
-  /// One inlined call. Its returns leave `scope`; without one, its only return ends it and gives `call` a
-  /// result.
+  /// One inlined call. Its returns become exits from `scope`. If `scope` is null, the callee's only return is
+  /// its last instruction, and that defines the result of `call`.
   struct Activation {
     Inst* scope = nullptr;
     const Inst* call = nullptr;
@@ -63,7 +63,8 @@ class Inliner {
     summaries_[&function] = summary;
   }
 
-  // Calls that need no scope go on a stack of our own, since a chain of them may be very long.
+  // Calls that need no scope use an explicit stack rather than recursion, since a call chain may be very
+  // long.
   void copy(const Block& from, Block& to, Activation outermost, uint32_t depth) {
     check_nesting(from, depth);
     std::vector<Cursor> cursors{{&from, outermost}};

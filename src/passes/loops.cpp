@@ -8,7 +8,7 @@ namespace {
 
 using namespace ir;
 
-/// To keep the cost linear it does not look into constructs, but takes each for such an exit.
+/// Whether the block may exit to `target`. To stay linear in time, it assumes that any nested construct does.
 bool may_exit_to(const Block& block, const Inst& target) {
   return std::ranges::any_of(
       block.insts, [&](const Inst* inst) { return inst->target == &target || inst->is(kConstruct); });

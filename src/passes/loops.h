@@ -1,5 +1,5 @@
-// The analysis of loops and induction variables. It finds their structure, from which each client works out
-// what it needs in its own terms: ranges, formulas for the precondition, or instructions.
+// Loop and induction variable analysis. It finds only their structure; each client derives what it needs from
+// that: value ranges, formulas for the precondition, or instructions.
 #pragma once
 
 #include <cstdint>
@@ -17,16 +17,17 @@ struct Order {
   int64_t gap;
 };
 
-/// What the outcome of a condition says, if that compares the order of two integers.
+/// If the condition is an ordered comparison of integers, returns the inequality that its outcome implies.
 std::optional<Order> order_of(const ir::Value* condition, bool holds);
 
-/// For an If with one branch that jumps away and one that is empty, the outcome with which control goes on.
+/// If `inst` is an early exit (an If with one branch that jumps out and one that is empty), returns the value
+/// of the condition for which control falls through.
 std::optional<bool> outcome_to_go_on(const ir::Inst& inst);
 
-/// An integer parameter of a loop whose next value is `parameter op step`. The step may vary from trip to
-/// trip.
+/// A basic induction variable: an integer loop parameter whose next value is `parameter op step`. The step
+/// need not be loop-invariant.
 struct InductionVariable {
-  size_t index;  ///< Among the parameters.
+  size_t index;  ///< Its position among the loop's parameters.
   ir::Value* parameter;
   ir::Value* first;
   ir::Op op;
@@ -38,11 +39,11 @@ struct InductionVariable {
 std::optional<InductionVariable> as_induction_variable(const ir::Value* value);
 std::vector<InductionVariable> induction_variables(const ir::Inst& loop);
 
-/// An If that every trip reaches, and that ends the loop unless its outcome is `goes_on`.
+/// An If at the top level of a loop's body, which exits the loop unless its condition equals `goes_on`.
 struct ExitTest {
   const ir::Inst* branch;
   bool goes_on;
-  std::optional<Order> order;  ///< What holds in the trips that go on.
+  std::optional<Order> order;  ///< The inequality that holds in iterations that pass the test.
 };
 
 std::vector<ExitTest> exit_tests(const ir::Inst& loop);
@@ -53,16 +54,16 @@ struct Counter {
   const ir::Inst* test;
   ir::Value* limit;
   bool is_below_limit;
-  int64_t gap;  ///< 1 if it must stop short of the limit, and else 0.
+  int64_t gap;  ///< 1 if the comparison is strict, otherwise 0.
 };
 
-/// In the order of their tests.
+/// Returns a loop's counters, in the order of their exit tests.
 std::vector<Counter> counters_of(const ir::Inst& loop);
 
-/// What a loop holds, at any depth.
+/// A summary of a loop's body, including nested constructs.
 struct LoopSummary {
   uint32_t size = 0;   ///< In instructions.
-  uint32_t exits = 0;  ///< Those that leave the loop.
+  uint32_t exits = 0;  ///< The number of exits that leave the loop.
   bool has_inner_loop = false;
   bool has_barrier = false;
   bool has_subgroup_operation = false;
@@ -70,18 +71,18 @@ struct LoopSummary {
 
 LoopSummary summarize(const ir::Inst& loop);
 
-/// Which loops each instruction of a lowered function stands in.
+/// Maps each instruction of a lowered function to its enclosing loops.
 class LoopNest {
  public:
   explicit LoopNest(const ir::Module& module) { visit(module.entry().body, nullptr); }
 
-  /// The innermost, or null.
+  /// The innermost enclosing loop, or null.
   const ir::Inst* loop_of(const ir::Inst& inst) const { return places_[&inst].loop; }
   uint32_t depth_of(const ir::Inst& inst) const { return places_[&inst].depth; }
   uint32_t depth_of(const ir::Value* value) const {
     return value->def ? depth_of(*value->def) + (value->kind == ir::Value::Kind::Parameter ? 1 : 0) : 0;
   }
-  /// The value must be visible somewhere in the loop.
+  /// Whether the value is defined inside the loop. It must be in scope somewhere in the loop.
   bool is_inside(const ir::Value* value, const ir::Inst& loop) const {
     return depth_of(value) > depth_of(loop);
   }

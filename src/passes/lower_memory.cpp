@@ -8,7 +8,8 @@ namespace {
 
 using namespace ir;
 
-/// The bytes that `copies` values of a type take in the planar layout. Every plane starts on a word.
+/// The size in bytes of `copies` values of a type in the planar (structure-of-arrays) layout. Every plane is
+/// word-aligned.
 uint64_t planar_size(const Type* type, uint64_t copies) {
   if (type->is(Type::Kind::Array)) return planar_size(type->element, copies * type->count);
   if (type->is(Type::Kind::Vector) || type->is(Type::Kind::Matrix))
@@ -19,7 +20,7 @@ uint64_t planar_size(const Type* type, uint64_t copies) {
   return size;
 }
 
-/// Where a pointer points, as a sum that is not yet emitted.
+/// A pointer's address, as a symbolic sum that has not been emitted yet.
 struct Address {
   struct Term {
     Value* index;
@@ -32,8 +33,8 @@ struct Address {
   bool is_planar = false;
   std::vector<Term> bytes{};
   uint64_t offset = 0;
-  // In the planar layout, array indices choose among the `copies` scalars of a plane, whose size is known
-  // last.
+  // In the planar layout, array indices select among the `copies` scalars of a plane. They are kept in
+  // elements, since the scalar's size is known only at the end of the access chain.
   std::vector<Term> elements{};
   uint64_t copies = 1;
 };
@@ -48,7 +49,8 @@ class MemoryLowering {
     rebuild_all(module_, module_.entry().body, [&](Inst& inst, Builder& builder) {
       values_.apply(inst.operands);
       visit(inst, builder);
-      check_size(module_, (module_.inst_count() - before) / 2);  // About half go again with the composites.
+      // About half of the new instructions will disappear when composites are scalarised.
+      check_size(module_, (module_.inst_count() - before) / 2);
     });
   }
 
@@ -136,13 +138,14 @@ class MemoryLowering {
     return address;
   }
 
-  /// An instruction with the place, index and check of an address.
+  /// Appends a memory instruction with the address's place, index and bounds check.
   static Inst* append_access(Op op, const Address& address, Builder& builder) {
     std::vector<Address::Term> terms = address.bytes;
     for (const Address::Term term : address.elements)
       terms.push_back({term.index, term.weight * address.type->size});
 
-    // Each term is below 2^32 if the access is in bounds; if it is not, the sum only has to stay finite.
+    // Each term is below 2^32 if the access is in bounds. If it is not, the offset only has to avoid
+    // overflow.
     uint64_t offset = address.offset;
     std::erase_if(terms, [&](Address::Term term) {
       if (term.index->is_constant()) offset += std::min(term.index->bits() * term.weight, uint64_t{1} << 32);

@@ -6,7 +6,7 @@ namespace {
 
 using namespace ir;
 
-/// The switch becomes a scope that tests each case in turn, so its exits need no change.
+/// Turns the switch, in place, into a scope that tests each case in turn, so its exits keep their target.
 void lower_switch(Inst& inst, Module& module) {
   Value* selector = std::exchange(inst.operands, {}).front();
   std::vector<Block> bodies = std::exchange(inst.blocks, std::vector<Block>(1));

@@ -1,6 +1,6 @@
-// Invocations must not part inside a construct that holds a barrier: a CPU runs it once for the workgroup,
-// and a GPU would pair different barriers. They may in HLSL, and even in WGSL, where a function may return
-// early after its last barrier.
+// Control flow must not diverge inside a construct that contains a barrier: a CPU runs the construct once for
+// the whole workgroup, and a GPU would match up different barriers. It may diverge in HLSL, and even in WGSL,
+// where a function may return early after its last barrier.
 #include <algorithm>
 
 #include "passes/cpu/shapes.h"
@@ -13,7 +13,8 @@ namespace {
 
 using namespace ir;
 
-/// The common case: gives what follows a block's last barrier a scope of its own, to take the early exits.
+/// Handles the common case: wraps the code after a block's last barrier in a new scope, and retargets the
+/// early exits to that scope.
 void enclose_tails(Module& module, const SideTable<Inst, bool>& barriers, const Block& outer) {
   for (Inst* construct : outer.insts) {
     if (!barriers[construct]) continue;
@@ -42,7 +43,7 @@ void enclose_tails(Module& module, const SideTable<Inst, bool>& barriers, const 
   }
 }
 
-/// The general case.
+/// Handles the general case, by predication.
 class LoweredFlattener final : public Flattener {
  public:
   using Flattener::Flattener;

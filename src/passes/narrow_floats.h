@@ -1,4 +1,4 @@
-// bf16 and the 8-bit floats in terms of integer arithmetic, for targets that lack them.
+// Software conversions of bf16 and the 8-bit floats, for targets that lack them.
 #pragma once
 
 #include "ir/formula.h"
@@ -7,9 +7,9 @@ namespace lanework::passes {
 
 constexpr ScalarSet kSoftFloats = scalar_set(Scalar::BF16, Scalar::E4M3, Scalar::E5M2);
 
-/// The f32 that a u32's low bits stand for.
+/// Converts the narrow float in the low bits of a u32 to an f32.
 ir::Number decode_float(Scalar narrow, ir::Number bits);
-/// The bits, in a u32, that an f32 converts to.
+/// Converts an f32 to the narrow float, and returns its bits in a u32.
 ir::Number encode_float(Scalar narrow, ir::Number x);
 
 }  // namespace lanework::passes

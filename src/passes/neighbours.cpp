@@ -11,7 +11,7 @@ namespace {
 
 using namespace ir;
 
-/// The limit keeps the search linear.
+/// Limits the number and size of open groups, to keep the search linear.
 constexpr size_t kMostOpen = 128;
 
 /// Whether two accesses of one invocation must keep their order.
@@ -21,7 +21,7 @@ bool conflict(const Neighbour& a, const Neighbour& b) {
   if ((x.op == Op::Read && y.op == Op::Read) || !may_share_memory(*x.place.variable, *y.place.variable))
     return false;
   if (x.is(kAtomic) || y.is(kAtomic) || a.root != b.root || !are_indexed_alike(x.place, y.place)) return true;
-  // Indices that are this far apart might meet by wrapping round.
+  // Indices this far apart might alias by wrapping.
   const bool is_far = std::abs(a.begin() - b.begin()) > INT32_MAX;
   return is_far || (a.begin() < b.end() && b.begin() < a.end());
 }
@@ -49,7 +49,7 @@ class Search {
 
   struct Open {
     Neighbours members;
-    std::vector<Neighbour> passed;  ///< The writes that a further read would have to move up past.
+    std::vector<Neighbour> passed;  ///< The writes that another read would have to be hoisted above.
 
     const Variable* variable() const { return members[0].inst->place.variable; }
     bool reads() const { return members[0].inst->op == Op::Read; }
@@ -85,7 +85,7 @@ class Search {
     Open& own = open_[key];
     own.members.push_back(access);
     if (own.members.size() > 1) return;
-    // Writes that are still open may yet move down past this read.
+    // Writes in groups that are still open may yet be sunk below this read.
     for (const auto& [_, open] : open_) {
       if (open.reads()) continue;
       for (const Neighbour& write : open.members) own.pass(write);

@@ -1,3 +1,4 @@
+// Scalar replacement of aggregates and SSA construction (SROA and mem2reg) on structured control flow.
 #include <algorithm>
 #include <map>
 
@@ -9,10 +10,10 @@ namespace {
 
 using namespace ir;
 
-// More live values than this are better off in memory.
+// A variable with more scalars than this stays in memory, since they would spill anyway.
 constexpr size_t kMostCells = 256;
 
-/// A stretch of instructions, by their numbers in a walk.
+/// A range of instructions, numbered in program order.
 struct Extent {
   uint32_t first = 0;
   uint32_t last = 0;
@@ -85,7 +86,8 @@ class Promoter {
     }
   }
 
-  /// A construct carries the cells that it writes, but for those of variables that live only inside it.
+  /// Finds the cells that each construct must carry as results or loop parameters (its phis): those that it
+  /// writes, unless their variable is used only inside it.
   void find_carried(const Block& block, std::vector<uint32_t>& written) {
     for (const Inst* inst : block.insts) {
       if (inst->is(kConstruct)) {

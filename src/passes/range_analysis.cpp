@@ -48,7 +48,7 @@ SideTable<Inst, bool> find_short_loops(const Module& module) {
 ValueRange RangeAnalysis::of(const Value* value) const {
   if (value->is_constant()) return ValueRange::exactly(value->scalar(), value->bits());
   const ValueRange own = ranges_[value].value_or(ValueRange::unknown(value->scalar()));
-  // More may have been assumed of a cast's source since the cast was made.
+  // A branch may have narrowed the cast's operand since the cast was analysed.
   const Value* source = cast_source(value);
   if (!source || !ranges_[source]) return own;
   return both(value->scalar(), own,
@@ -108,8 +108,8 @@ void RangeAnalysis::enter_loop(const Inst& loop) {
   }
 }
 
-// Nothing is known yet of the values that the loop defines, so whatever is known of the step and the limits
-// holds in every trip.
+// Values defined in the loop have no ranges yet, so the ranges of the step and the limits hold in every
+// iteration.
 ValueRange RangeAnalysis::range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const {
   const Scalar scalar = variable.parameter->scalar();
   const ValueRange any = ValueRange::unknown(scalar);
@@ -118,7 +118,7 @@ ValueRange RangeAnalysis::range_of(const InductionVariable& variable, std::span<
   if (variable.op == Op::Shr || variable.op == Op::Div)
     return first.low >= 0 && step.low >= 0 ? ValueRange::between(scalar, 0, first.high) : any;
 
-  ValueRange repeating = any;  // What the exit tests let through.
+  ValueRange repeating = any;  // The values that pass the exit tests.
   for (const auto& [branch, goes_on, order] : tests) {
     if (order && order->lesser == variable.parameter)
       repeating.high = std::min(repeating.high, of(order->greater).high - order->gap);
@@ -127,7 +127,8 @@ ValueRange RangeAnalysis::range_of(const InductionVariable& variable, std::span<
   }
   repeating = ValueRange::between(scalar, repeating.low, repeating.high);
 
-  // Guess that the variable moves one way from its start. The guess is right if a step keeps it true.
+  // Guess that the variable never falls below its initial value, or never rises above it. The guess holds by
+  // induction if one step preserves it.
   for (const ValueRange& guess :
        {ValueRange::between(scalar, first.low, any.high), ValueRange::between(scalar, any.low, first.high)}) {
     const ValueRange next =

@@ -9,26 +9,28 @@
 
 namespace lanework::passes {
 
-/// The ranges of a lowered function's values, learnt in one walk in order.
+/// Computes the range and known bits of each value of a lowered function, in one forward walk.
 class RangeAnalysis {
  public:
   explicit RangeAnalysis(const ir::Module& module) : module_(module) {}
 
   ValueRange of(const ir::Value* value) const;
-  /// What a primitive would give.
+  /// The range that a primitive would have with these operands.
   ValueRange of(ir::Op op, Scalar result, const ir::Values& operands) const;
 
-  /// Learns the results of an instruction that is no construct.
+  /// Computes the ranges of an instruction's results. It must not be a construct.
   void define(const ir::Inst& inst);
-  /// Learns a loop's parameters from how they start and step.
+  /// Computes the ranges of a loop's induction variables from their initial values, steps and exit tests.
   void enter_loop(const ir::Inst& loop);
-  /// Whichever of those two applies, for a walk that learns nothing from branches.
+  /// Calls `define` or `enter_loop`, as appropriate. This is for walks that ignore branch conditions.
   void visit(const ir::Inst& inst);
-  /// Learns all of a block. What is defined under a branch keeps what the branch implies.
+  /// Analyses a whole block. A value that is defined under a branch keeps the range that the condition
+  /// implies.
   void learn(const ir::Block& block);
   void set(const ir::Value* value, ValueRange range) { ranges_[value] = range; }
 
-  /// Learns what a condition's outcome implies, until `forget` is given an earlier `mark`.
+  /// Narrows ranges by assuming that the condition equals `holds`, until `forget` is called with an earlier
+  /// `mark`.
   void assume(const ir::Value* condition, bool holds, uint32_t depth = 0);
   size_t mark() const { return assumptions_.size(); }
   void forget(size_t mark);
@@ -51,11 +53,11 @@ class RangeAnalysis {
   std::vector<Assumption> assumptions_;
 };
 
-/// The low bits of `first` that no number of steps can change.
+/// The known low bits of `first` that stay the same in every iteration, because they are zero in the step.
 ValueRange bits_kept_by_steps(const InductionVariable& variable, const ValueRange& first,
                               const ValueRange& step);
 
-/// Whether each loop holds no other and is sure to end within a few thousand trips.
+/// Marks each innermost loop whose trip count is provably at most a few thousand.
 ir::SideTable<ir::Inst, bool> find_short_loops(const ir::Module& module);
 
 }  // namespace lanework::passes

@@ -8,7 +8,8 @@ namespace {
 
 using namespace ir;
 
-/// Marks from effects and branches, so that values which only feed each other round a loop die too.
+/// Mark-and-sweep dead code elimination. The roots are side effects and branches, so dead cycles of
+/// loop-carried values are removed too.
 class DeadCodeRemover {
  public:
   explicit DeadCodeRemover(Module& module) : module_(module) {}
@@ -63,7 +64,7 @@ class DeadCodeRemover {
     }
   }
 
-  /// Drops the values whose twins in `receivers` are dead.
+  /// Removes each value whose counterpart at the same position in `receivers` is dead.
   void drop_dead(Values& values, const Values& receivers) {
     size_t kept = 0;
     for (size_t i = 0; i < values.size(); ++i) {
@@ -93,7 +94,7 @@ class DeadCodeRemover {
     }
   }
 
-  /// Reads one scalar if only one is wanted.
+  /// Narrows a read to one scalar if only one of its results is live.
   void narrow(Inst& read) {
     const auto is_live = [&](const Value* result) { return live_[result]; };
     if (std::ranges::count_if(read.results, is_live) != 1) return;

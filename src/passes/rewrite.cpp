@@ -46,7 +46,8 @@ void Cloner::copy(const Inst& inst, Block& to) {
   }
 }
 
-// A constant index may have passed its check only because of a branch, so the type's own size decides.
+// The bounds check may have folded only because of a dominating branch, so check against the type's static
+// size.
 bool is_constant_read(const Inst& inst) {
   if (inst.op != Op::Read) return false;
   const Place& place = inst.place;

@@ -1,4 +1,4 @@
-// What passes share: replacing values, copying instructions, rebuilding blocks.
+// Utilities for passes: replacing values, cloning instructions and rebuilding blocks.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,8 @@
 
 namespace lanework::passes {
 
-/// Values that stand in for others. A pass applies it to each instruction that it meets.
+/// A map from values to their replacements. The IR has no use lists, so a pass applies this to the operands
+/// of each instruction that it visits.
 class Substitution {
  public:
   void set(const ir::Value* from, ir::Value* to) { replacements_[from] = to; }
@@ -26,7 +27,7 @@ class Substitution {
   ir::SideTable<ir::Value, ir::Value*> replacements_;
 };
 
-/// Copies instructions, so that copies refer to the latest copies and otherwise to the originals.
+/// Clones instructions. Operands and exit targets are remapped to their most recent clones, if they have any.
 class Cloner {
  public:
   explicit Cloner(ir::Module& module) : module_(module) {}
@@ -43,8 +44,8 @@ class Cloner {
   ir::SideTable<ir::Inst, ir::Inst*> targets_;
 };
 
-/// Empties the block and hands each instruction to `visit`, with a builder at the block's end. What is to
-/// stay, `visit` puts back with `keep`. Nested blocks are left to it.
+/// Empties the block and calls `visit` on each instruction, with a builder at the block's end. `visit` must
+/// put back, with `keep`, each instruction that is to stay. Nested blocks are not visited.
 template <typename Visit>
 void rebuild(ir::Module& module, ir::Block& block, Visit&& visit) {
   ir::Builder builder(module, block);
@@ -54,7 +55,7 @@ void rebuild(ir::Module& module, ir::Block& block, Visit&& visit) {
   }
 }
 
-/// The same, through nested blocks, which are rebuilt after their construct is visited.
+/// Like `rebuild`, but recursive. A construct's blocks are rebuilt after the construct is visited.
 template <typename Visit>
 void rebuild_all(ir::Module& module, ir::Block& block, Visit&& visit) {
   rebuild(module, block, [&](ir::Inst& inst, ir::Builder& builder) {
@@ -65,9 +66,9 @@ void rebuild_all(ir::Module& module, ir::Block& block, Visit&& visit) {
 
 inline void keep(ir::Inst& inst, const ir::Builder& builder) { builder.block().insts.push_back(&inst); }
 
-/// Offers each instruction of each function to `replace`, with a builder before it. That gives nothing to
-/// keep the instruction, or else what stands for its result, if it has one. Functions that it adds are not
-/// visited.
+/// Calls `replace` on each instruction of each function, with a builder that inserts before it. `replace`
+/// returns nullopt to keep the instruction, a value to replace its result, or null to delete it with no
+/// replacement. Functions that it adds are not visited.
 template <typename Replace>
 void replace_all(ir::Module& module, Replace&& replace) {
   Substitution replacements;
@@ -99,14 +100,15 @@ void counted_loop(ir::Builder& builder, ir::Value* first, uint32_t end, uint32_t
   inside.repeat(loop, {inside.binary(ir::Op::Add, index, inside.u32(step))});
 }
 
-/// Calls `visit(builder, index)` for each part of a composite type; for an array's, in a loop.
+/// Calls `visit(builder, index)` for each part of a composite type. For an array, it emits a loop and calls
+/// `visit` once, for the body.
 template <typename Visit>
 void for_each_part(ir::Builder& builder, const ir::Type* type, Visit&& visit) {
   if (type->is(ir::Type::Kind::Array)) return counted_loop(builder, builder.u32(0), type->count, 1, visit);
   for (uint32_t i = 0; i < type->count; ++i) visit(builder, builder.u32(i));
 }
 
-/// The composite value whose parts `part(builder, index)` gives.
+/// Builds a composite value from the parts that `part(builder, index)` returns.
 template <typename Part>
 ir::Value* assemble(ir::Builder& builder, const ir::Type* type, Part&& part) {
   ir::Value* elements = type->is(ir::Type::Kind::Array) ? builder.declare(type, "elements") : nullptr;
@@ -121,21 +123,21 @@ ir::Value* assemble(ir::Builder& builder, const ir::Type* type, Part&& part) {
 /// A bool is kept in memory as a u32.
 inline Scalar in_memory(Scalar scalar) { return scalar == Scalar::Bool ? Scalar::U32 : scalar; }
 
-/// Whether this is a Read, a Write or an atomic, whose first operands are an index and its check.
+/// Whether this is a Read, a Write or an atomic. Their first two operands are the index and the bounds check.
 inline bool is_access(const ir::Inst& inst) { return inst.place.variable && inst.operands.size() > 1; }
 
-/// What a Read gives, or a Write is given.
+/// The scalars that a Read loads or a Write stores.
 inline std::span<ir::Value* const> scalars_of(const ir::Inst& access) {
   return access.op == ir::Op::Read ? std::span(access.results) : std::span(access.operands).subspan(2);
 }
 
-/// Whether this reads a place that is fixed, read-only and in bounds wherever the read stands.
+/// Whether this reads a constant address in read-only memory, and would be in bounds wherever it was moved.
 bool is_constant_read(const ir::Inst& inst);
 
-/// Keeps a workgroupUniformLoad as a load between two barriers.
+/// Emits a workgroupUniformLoad as a load between two barriers.
 void lower_uniform_load(ir::Inst& inst, ir::Builder& builder);
 
-/// How a pointer is reached from a variable or a parameter.
+/// The access chain that leads from a variable or a parameter to a pointer.
 struct Path {
   ir::Value* root = nullptr;
   std::vector<const ir::Inst*> steps{};  ///< Each an Access.
@@ -143,10 +145,11 @@ struct Path {
 
 Path path_of(ir::Value* pointer);
 
-/// A copy of a lowered module. It refers to the names and types of the first module that it descends from.
+/// Clones a lowered module. The clone borrows its names and types from the original module (the first, in a
+/// chain of clones).
 ir::Module copy_of(const ir::Module& module);
 
-/// One component of a built-in input, as the lowered form has them.
+/// Emits one component of a built-in input, in the lowered form.
 ir::Value* input_axis(ir::Builder& builder, ir::Input input, uint8_t axis);
 
 ir::SideTable<ir::Value, uint32_t> count_uses(const ir::Module& module);
@@ -160,11 +163,11 @@ uint64_t bytes_in(const ir::Module& module, ir::Space space);
 /// Whether any instruction of a lowered module has these traits.
 bool uses(const ir::Module& module, ir::Traits traits);
 
-/// Whether a loop looks at an atomic in a buffer, and so may be waiting for another workgroup, as a
-/// single-pass scan does. Such workgroups must start in order, and each on its own.
+/// Whether a loop uses the result of an atomic on a buffer, and so may spin-wait for another workgroup, as a
+/// single-pass scan does. Such workgroups must start in order, and must not be merged.
 bool may_wait(const ir::Module& module);
 
-/// Refuses a kernel that has grown to `instructions`, if that passes the limit.
+/// Throws a CompileError if `instructions` exceeds the limit on a kernel's size.
 void check_size(const ir::Module& module, uint64_t instructions);
 
 }  // namespace lanework::passes

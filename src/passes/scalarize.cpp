@@ -53,7 +53,7 @@ class Scalarizer {
     scalars_[value] = std::move(scalars);
   }
 
-  /// Replaces each of an instruction's results or parameters by one for each of its scalars.
+  /// Replaces each of an instruction's results or parameters by one value per scalar.
   template <typename Add>
   void split(Values& definitions, Add add) {
     for (const Value* whole : std::exchange(definitions, {})) {

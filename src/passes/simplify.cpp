@@ -1,3 +1,5 @@
+// Constant folding, algebraic simplification, value numbering (CSE) and branch folding, guided by range
+// analysis.
 #include <algorithm>
 
 #include "passes/algebra.h"
@@ -11,8 +13,8 @@ namespace {
 
 using namespace ir;
 
-/// Whether something was shown of the values in invocations that skip a branch. Simplifying under that branch
-/// could change them.
+/// Whether the module has an AssumeRange or an `is_safe_when_idle` read. Those make claims about values in
+/// lanes that a branch has masked off, and simplifying with the branch's condition could break the claims.
 bool has_promises(const Module& module) {
   bool found = false;
   walk(module.entry().body,
@@ -20,7 +22,7 @@ bool has_promises(const Module& module) {
   return found;
 }
 
-/// One walk in order, which knows at each point the values in sight and what the branches so far imply.
+/// Makes one forward walk, tracking the values in scope and the ranges that dominating branches imply.
 class Simplifier {
  public:
   explicit Simplifier(Module& module)
@@ -32,7 +34,7 @@ class Simplifier {
   }
 
  private:
-  /// Instructions that the algebra asks for are simplified in their turn.
+  /// Recursively simplifies the instructions that the algebraic rules emit.
   class SimplifyingEmitter : public Emitter {
    public:
     SimplifyingEmitter(Simplifier& simplifier, Builder& builder)
@@ -49,10 +51,10 @@ class Simplifier {
     Simplifier& simplifier_;
   };
 
-  /// What the exits met so far say of a construct.
+  /// What is known of a construct's results from the exits visited so far.
   struct Arrivals {
     uint32_t count = 0;
-    Values same;  ///< For each result, a value like that which every exit gives, or null.
+    Values same;  ///< For each result, a value equivalent to every exit's operand, or null.
     std::vector<ValueRange> ranges;
   };
 
@@ -73,7 +75,8 @@ class Simplifier {
   Value* current(Value* operand) {
     operand = values_(operand);
     if (operand->is_constant() || is_float(operand->scalar())) return operand;
-    // An integer that is constant only in this branch stays: its pattern across a gang is worth more.
+    // Only bools are replaced by constants here. An integer that is constant only under this branch is kept,
+    // since its lane pattern is worth more to the vectoriser.
     const ValueRange range = ranges_.of(operand);
     if (operand->scalar() != Scalar::Bool || !range.is_constant()) return operand;
     changed_ = true;
@@ -98,7 +101,7 @@ class Simplifier {
     share(inst, builder);
   }
 
-  /// The order of a commutative primitive's operands: loop parameters first and constants last.
+  /// The canonical order of a commutative primitive's operands: loop parameters first and constants last.
   static bool comes_later(const Value* a, const Value* b) {
     const auto rank = [](const Value* value) {
       return value->is_constant() ? 2 : value->kind == Value::Kind::Parameter ? 0 : 1;
@@ -119,7 +122,7 @@ class Simplifier {
     keep(inst, builder);
   }
 
-  /// Tells whether the access remains.
+  /// Folds a constant index or a failed bounds check. Returns false if the access was removed.
   bool visit_access(Inst& inst) {
     if (is_constant(inst.operands[1], 0)) {
       for (const Value* result : inst.results) replace(result, module_.constant(result->scalar(), 0));
@@ -161,7 +164,7 @@ class Simplifier {
       const uint32_t arrived = arrivals_[&inst].count;
       if (inst.op == Op::If) assume(inst.operands[0], i == 0);
       simplify(inst.blocks[i]);
-      // What was learnt inside a scope that dissolves stays true after it.
+      // If the scope is inlined into its parent, its values and assumptions stay valid after it.
       if (inst.op == Op::Scope && dissolve(inst, builder)) return;
       reaches_end_[&inst][i] = arrivals_[&inst].count > arrived;
       table_.forget(table_mark);
@@ -212,7 +215,7 @@ class Simplifier {
     changed_ = true;
   }
 
-  /// Moves a scope's instructions out of it, if it is left only at its end or never.
+  /// Inlines a scope into its parent block, if nothing exits to it except its own terminator.
   bool dissolve(const Inst& scope, Builder& builder) {
     const Block& body = scope.blocks[0];
     const bool ends_here = body.terminator()->target == &scope;
@@ -244,7 +247,8 @@ class Simplifier {
       } else if (arrivals.ranges[i].is_constant()) {
         replace(result, module_.constant(result->scalar(), arrivals.ranges[i].bits()));
       } else if (same && same->def->is(kPrimitive) && std::ranges::none_of(same->def->operands, is_hidden)) {
-        // Generated code repeats a loop's increment before each `continue`.
+        // Every exit computes the same expression, so compute it once here. Generated code often repeats a
+        // loop's increment before each `continue`.
         replace(result, builder.emit(same->def->op, same->type, same->def->operands));
       }
     }

@@ -12,9 +12,10 @@ using namespace ir;
 
 constexpr uint32_t kNowhere = UINT32_MAX;
 
-/// The invocations that may be missing at a point.
+/// Describes the invocations that may be inactive at a program point.
 struct Missing {
-  uint32_t wait_at = kNowhere;  ///< The depth of the outermost construct at whose end some wait.
+  /// The depth of the outermost construct at whose end some are waiting to reconverge.
+  uint32_t wait_at = kNowhere;
   bool have_returned = false;
 
   bool operator==(const Missing&) const = default;
@@ -58,7 +59,7 @@ class Search {
     Missing after = missing;
     for (const Block& block : construct.blocks) {
       Missing end = visit(block, depth, missing);
-      // Those who leave a loop are missing from its next trip.
+      // Invocations that exit a loop are inactive in its next iteration, so iterate to a fixed point.
       for (Missing start = missing; construct.op == Op::Loop && end != start;)
         end = visit(block, depth, start = end);
       after = {std::min(after.wait_at, end.wait_at), after.have_returned || end.have_returned};
@@ -73,7 +74,7 @@ class Search {
 
   const Dependence dependence_;
   SideTable<Inst, uint32_t> depths_;
-  SideTable<Inst, bool> is_last_;  ///< Constructs after which nothing is left to do.
+  SideTable<Inst, bool> is_last_;  ///< Constructs whose end is also the end of the kernel.
   Skipping found_ = Skipping::Never;
 };
 

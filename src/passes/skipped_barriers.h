@@ -9,11 +9,11 @@ namespace lanework::passes {
 /// How some invocations of a workgroup may miss a barrier that others reach.
 enum class Skipping : uint8_t {
   Never,
-  ByReturning,  ///< Only at a test, such as `if (id >= count) return;`, after which they do nothing at all.
+  ByReturning,  ///< Only by an early return, such as `if (id >= count) return;`.
   Anyhow,
 };
 
-/// Of a lowered module. It holds even for a kernel with a race.
+/// Analyses a lowered module. The answer holds even for a kernel with a data race.
 Skipping how_barriers_are_skipped(const ir::Module& module);
 
 }  // namespace lanework::passes

@@ -1,4 +1,5 @@
-// A small whole power is a product, which is exact wherever the result can be, as a logarithm is not.
+// A power with a small integer exponent is computed by multiplication. Unlike exp and log, that is exact
+// whenever the result is representable.
 #pragma once
 
 #include <cmath>
@@ -10,7 +11,7 @@ inline bool is_small_power(double exponent) {
   return exponent >= 0 && exponent <= 16 && exponent == std::trunc(exponent);
 }
 
-/// The power is at least 1.
+/// `power` must be at least 1.
 template <typename T, typename Multiply>
 T power_by_squaring(T base, uint32_t power, Multiply multiply) {
   if (power == 1) return base;

@@ -14,17 +14,19 @@ namespace {
 using namespace ir;
 
 constexpr uint64_t kLargestSplit = 32;  // scalars
-constexpr uint32_t kLongestSelect = 4;  // A longer constant array is looked up, not selected from.
-constexpr size_t kLongestBorrow = 32;   // instructions
+// A longer constant array becomes a lookup table, not a chain of selects.
+constexpr uint32_t kLongestSelect = 4;
+constexpr size_t kLongestBorrow = 32;  // instructions
 
 bool is_large(const Type* type) { return type->scalars > kLargestSplit; }
 
 const Variable* variable_of(Value* pointer) { return path_of(pointer).root->variable; }
 
-/// Whether a binding may overlap it, so that two objects in it need not be the same or apart.
+/// Whether the pointer's buffer may alias another binding, in which case two objects may partly overlap.
 bool is_aliased(Value* pointer) { return variable_of(pointer) && variable_of(pointer)->alias; }
 
-/// Gives each large value a *home*: a pointer to memory that holds it for as long as it is used.
+/// Demotes each large value to memory. Its *home* is a pointer to memory that holds it throughout its live
+/// range.
 class Spiller {
  public:
   explicit Spiller(Module& module) : module_(module) {}
@@ -39,7 +41,8 @@ class Spiller {
   }
 
  private:
-  /// A load needs no copy if nothing can write before its last use.
+  /// Copy elision: finds the loads that can use their source as their home, because nothing can write to it
+  /// before their last use.
   void find_borrowers(const Block& block) {
     for (size_t i = 0; i < block.insts.size(); ++i) {
       const Inst& inst = *block.insts[i];
@@ -150,7 +153,7 @@ class Spiller {
     copy(builder, to, is_zero ? nullptr : home_of(value, builder.origin.span));
   }
 
-  /// Without a source it stores zeros.
+  /// Copies `from` to `to`, or stores zeros if `from` is null.
   void copy(Builder& builder, Value* to, Value* from) {
     const Type* type = to->type->element;
     if (!is_large(type)) return builder.store(to, from ? builder.load(from) : builder.zero(type));

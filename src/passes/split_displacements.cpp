@@ -9,10 +9,11 @@ namespace {
 
 using namespace ir;
 
-// An index in bounds is far below 2^31, so moved by less than this it still fits an i32.
+// An in-bounds index is far below 2^31, so it still fits in an i32 after an adjustment smaller than this.
 constexpr int64_t kLargestMove = 1 << 24;
 
-/// A buffer's check is simpler if it is of the index itself, and the index of an f16 may be near 2^31.
+/// Checked buffer accesses are not split by default, since the check is cheaper if it tests the index itself.
+/// Nor are buffer accesses with a scale below 4, since the index of an f16 may be near 2^31.
 bool can_split(const Inst& inst, bool even_if_checked) {
   if (!inst.place.variable || inst.operands.empty() || inst.operands[0]->is_constant()) return false;
   return !inst.place.variable->is_buffer() ||

@@ -1,3 +1,4 @@
+// Control-flow simplification: if-converts small branches to selects, and restructures early exits.
 #include <algorithm>
 
 #include "passes/passes.h"
@@ -11,13 +12,13 @@ using namespace ir;
 // Running both sides of a branch costs less than the branch, up to about this many simple instructions.
 constexpr uint32_t kMostSpeculated = 12;
 
-/// What running an instruction needlessly costs; more than kMostSpeculated if it must not be.
+/// The cost of executing an instruction speculatively. It exceeds kMostSpeculated if that is not allowed.
 uint32_t speculation_cost(const Inst& inst) {
   if (!inst.is(kPure) || inst.is(kInexact)) return kMostSpeculated + 1;
   return inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt ? 6 : 1;
 }
 
-/// Works from the inside out. Instructions that it moves have been visited already.
+/// Visits inner constructs first, so any instruction that it moves has already been visited.
 class Tidier {
  public:
   explicit Tidier(Module& module) : module_(module) {}
@@ -63,7 +64,7 @@ class Tidier {
     return std::span(block.insts).first(block.insts.size() - 1);
   }
 
-  /// `if c { ...; exit elsewhere } else { rest }` is `if c { ...; exit elsewhere }; rest`.
+  /// Rewrites `if c { ...; exit elsewhere } else { rest }` to `if c { ...; exit elsewhere }; rest`.
   void move_branch_out(Inst& inst, Block& branch, Builder& builder) {
     const Inst* end = branch.terminator();
     const bool goes_on = end->target == &inst;
@@ -95,8 +96,8 @@ class Tidier {
     return changed_ = true;
   }
 
-  /// `scope { first; if c { ...; exit scope }; rest; exit scope }` is `first; if c { ... } else { rest }`:
-  /// the shape of a function with one early return.
+  /// Rewrites `scope { first; if c { ...; exit scope }; rest; exit scope }`, which is what an inlined
+  /// function with one early return looks like, to `first; if c { ... } else { rest }`.
   bool becomes_if(Inst& scope, Builder& builder) {
     Block& body = scope.blocks[0];
     if (exits_[&scope] != 2 || body.terminator()->target != &scope) return false;
@@ -109,7 +110,7 @@ class Tidier {
           continue;
         move(std::span(body.insts).first(i), builder.block());
         test.blocks[1 - side].insts.assign(body.insts.begin() + i + 1, body.insts.end());
-        // The scope takes the test's place, so its exits need no change.
+        // The scope itself becomes the If, so its exits keep their target.
         scope.op = Op::If;
         scope.origin = test.origin;
         scope.operands = test.operands;

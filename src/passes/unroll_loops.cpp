@@ -1,3 +1,4 @@
+// Full unrolling of loops whose trip count has a small compile-time bound.
 #include <algorithm>
 #include <optional>
 #include <unordered_set>
@@ -14,17 +15,20 @@ using namespace ir;
 
 constexpr uint32_t kMostTrips = 64;
 constexpr uint32_t kFreeGrowth = 16;  // instructions
-// The instructions that a loop may become: any loop, one that holds a barrier or reads a constant table
-// (whose strides or entries then become constants), and one that keeps a function variable in memory.
+// Limits on the unrolled size, in instructions, for: any loop; a loop that contains a barrier or reads a
+// constant table (whose strides or entries then fold); and a loop that prevents a function variable's
+// promotion.
 constexpr uint32_t kPlainBudget = 192;
 constexpr uint32_t kBarrierBudget = 512;
 constexpr uint32_t kPromotingBudget = 4096;
-// A loop that carries more values has no registers to spare for its counter, or to read a trip ahead.
+// Unless `is_memory_quick`, a loop with more loop-carried values than this gets the largest budget, since it
+// has no registers to spare for a counter or for loading one iteration ahead.
 constexpr uint32_t kRegisterTile = 48;
-constexpr uint32_t kSeldom = 32;             // instructions an access
+constexpr uint32_t kSeldom = 32;             // instructions per access
 constexpr uint64_t kLargestPromoted = 1024;  // bytes
 
-/// A loop has surely ended once it has repeated `trips` times and then run its first `tail` instructions.
+/// A bound on the trip count: the loop exits, at the latest, after `trips` full iterations and the first
+/// `tail` instructions of the next.
 struct Bound {
   uint32_t trips = 0;
   size_t tail = 0;
@@ -42,7 +46,7 @@ class Unroller {
   bool run() { return visit(module_.entry().body); }
 
  private:
-  // A loop in which another was unrolled waits for the next round, when its true size is known.
+  // If an inner loop was unrolled, the outer one waits for the next round, when its simplified size is known.
   bool visit(Block& block) {
     bool changed = false;
     for (Inst* inst : block.insts) {
@@ -72,7 +76,8 @@ class Unroller {
     return true;
   }
 
-  /// Runs the loop's own block on ranges, so that `for (i = lane; i < 256; i += 64)` is bounded too.
+  /// Bounds the trip count by interpreting the top level of the body on ranges. Unlike constants, ranges also
+  /// bound `for (i = lane; i < 256; i += 64)`.
   std::optional<Bound> find_bound(const Inst& loop) {
     const Block& body = loop.blocks[0];
     const std::vector<ExitTest> tests = exit_tests(loop);
@@ -116,7 +121,7 @@ class Unroller {
     return promotable == 0 || is_seldom ? budget : kPromotingBudget;
   }
 
-  /// The loop becomes a scope, so its exits need no change.
+  /// The loop turns into a scope in place, so its exits keep their target.
   void unroll(Inst& loop, Bound bound) {
     const Block body = std::exchange(loop.blocks[0], {});
     Values incoming = std::exchange(loop.operands, {});

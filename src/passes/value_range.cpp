@@ -12,7 +12,7 @@ using namespace ir;
 
 Bits low_mask(uint32_t bits) { return bits >= 64 ? ~Bits{0} : (Bits{1} << bits) - 1; }
 
-/// Lets the range and the bits each sharpen the other.
+/// Tightens the range using the known bits, and the known bits using the range.
 ValueRange sharpen(Scalar scalar, ValueRange range) {
   const Bits width = low_mask(bits_in(scalar));
   const Bits open_sign = is_signed(scalar) ? sign_bit(scalar) & ~(range.zeros | range.ones) : 0;
@@ -41,7 +41,8 @@ ValueRange with_low_bits(Scalar scalar, const ValueRange& range, uint32_t count,
   return with_bits(scalar, range, ~value & low_mask(count), value & low_mask(count));
 }
 
-/// A range of exact results, wrapped into the type. It survives if both ends wrap alike.
+/// Wraps a range of infinite-precision results into the type. The result is unknown unless both ends wrap the
+/// same number of times.
 ValueRange wrapped(Scalar scalar, Integer low, Integer high) {
   const Integer least = lowest_integer(scalar);
   const Integer turns = (low - least) >> bits_in(scalar);
@@ -58,7 +59,7 @@ ValueRange multiply(Scalar scalar, const ValueRange& a, const ValueRange& b) {
     const auto [low, high] = std::minmax({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
     range = wrapped(scalar, low, high);
   }
-  // The unknown part of each is scaled by the trailing zeros of the other.
+  // Each operand's unknown bits are shifted up by the other's trailing zeros.
   const uint32_t known =
       std::min(a.known_low_bits() + std::countr_one(b.zeros), b.known_low_bits() + std::countr_one(a.zeros));
   return with_low_bits(scalar, range, known,

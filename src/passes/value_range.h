@@ -1,4 +1,4 @@
-// What is known of an integer or a bool: its range and some of its bits.
+// The range and known bits of an integer or a bool.
 #pragma once
 
 #include <bit>
@@ -13,16 +13,16 @@ namespace lanework::passes {
 struct ValueRange {
   Integer low = 0;  ///< The range is signed if the type is.
   Integer high = UINT32_MAX;
-  Bits zeros = 0;  ///< The bits known to be 0, of those that the type has.
+  Bits zeros = 0;  ///< The bits known to be 0, within the type's width.
   Bits ones = 0;
 
-  /// What the kind alone tells. Floats never have a better range.
+  /// The full range of the type. Floats are not analysed, so they always have this.
   static ValueRange unknown(Scalar scalar);
   static ValueRange exactly(Scalar scalar, Bits bits);
   static ValueRange between(Scalar scalar, Integer low, Integer high);
 
   bool is_constant() const { return low == high; }
-  /// Of a constant.
+  /// The value's bits. It must be a constant.
   Bits bits() const { return ones; }
   bool is_within(Integer least, Integer most) const { return least <= low && high <= most; }
   bool fits(Scalar scalar) const { return is_within(lowest_integer(scalar), highest_integer(scalar)); }
@@ -30,12 +30,13 @@ struct ValueRange {
   uint32_t known_low_bits() const { return std::countr_one(zeros | ones); }
 };
 
-/// What holds if either does.
+/// The union (join) of two ranges.
 ValueRange either(const ValueRange& a, const ValueRange& b);
-/// What holds if both do.
+/// The intersection (meet) of two ranges.
 ValueRange both(Scalar scalar, const ValueRange& a, const ValueRange& b);
 
-/// The range of a primitive's result, from those of its operands, the first of which has the kind `operand`.
+/// The transfer function: the range of a primitive's result, given those of its operands. `operand` is the
+/// type of the first operand.
 ValueRange derive(ir::Op op, Scalar operand, Scalar result, std::span<const ValueRange> operands);
 
 }  // namespace lanework::passes

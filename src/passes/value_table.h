@@ -8,12 +8,13 @@
 
 namespace lanework::passes {
 
-/// The pure instructions and reads that are visible at a point of a walk in order, to find those that repeat.
+/// A scoped hash table for value numbering. It holds the pure instructions and reads that dominate the
+/// current point of a forward walk.
 class ValueTable {
  public:
-  /// An earlier instruction with the same results, or else null, and then this one is remembered.
+  /// Returns an earlier equivalent instruction. If there is none, records this one and returns null.
   const ir::Inst* find_or_add(const ir::Inst& inst);
-  /// Lets an instruction with effects, or the start of a loop, outdate the reads before it.
+  /// Invalidates the reads that `inst` may clobber. Call it for each side effect, and on entering a loop.
   void note_effects(const ir::Inst& inst);
 
   size_t mark() const { return added_.size(); }
@@ -22,7 +23,7 @@ class ValueTable {
  private:
   struct Key {
     const ir::Inst* inst;
-    uint32_t version;  ///< Of the memory that it reads.
+    uint32_t version;  ///< The version of the memory that it reads.
 
     bool operator==(const Key& other) const;
   };
@@ -34,7 +35,7 @@ class ValueTable {
 
   std::unordered_map<Key, const ir::Inst*, Hash> known_;
   std::vector<Key> added_;
-  // When each was last written. Buffers count as one, since two bindings may share memory.
+  // The time of the last write to each kind of memory. All buffers share one, since two bindings may alias.
   uint32_t clock_ = 0;
   uint32_t everything_ = 0;
   uint32_t buffers_ = 0;

@@ -37,7 +37,7 @@ class Vectorizer {
     }
   }
 
-  /// How many of the first members became a group of so many scalars.
+  /// Tries to group the first members into an access of `scalars` scalars. Returns how many it grouped, or 0.
   size_t try_group(std::span<const Neighbour> members, int64_t scalars) {
     const Neighbour& first = members[0];
     const int64_t end = first.begin() + scalars * first.scalar_size();
@@ -60,7 +60,7 @@ class Vectorizer {
     return members.size();
   }
 
-  /// Whether the value is there before the member, or is a few pure instructions away from what is.
+  /// Whether the value is available before `member`, or can be made so by hoisting a few pure instructions.
   bool can_compute_at(const Value* value, const Neighbour& member, int depth) const {
     constexpr int kDeepest = 5;
     if (value->kind != Value::Kind::Result || is_placed_[value->def]) return true;
@@ -71,7 +71,7 @@ class Vectorizer {
                [&](const Value* operand) { return can_compute_at(operand, member, depth + 1); });
   }
 
-  /// Puts an instruction back, unless it went ahead.
+  /// Puts an instruction back in the block, unless it has already been hoisted.
   void place(Inst& inst, Builder& builder) {
     if (std::exchange(is_placed_[&inst], true)) return;
     values_.apply(inst.operands);
@@ -103,7 +103,8 @@ class Vectorizer {
     }
   }
 
-  /// The bounds checks that imply all of a group's. Against one length, those of its ends do.
+  /// Returns bounds checks that together imply all of the group's. If every member is checked against the
+  /// same length, those of the lowest and highest index are enough.
   static Values deciding_checks(const Group& group) {
     const auto has_same_length = [&](const Neighbour& member) {
       return member.length() == group[0].length();
@@ -117,7 +118,7 @@ class Vectorizer {
     return checks;
   }
 
-  /// Gives what each member reads, in order.
+  /// Emits the wide access, and returns the replacements for the members' results, in order.
   Values access_together(const Group& group, Value* in_bounds, Builder& builder) {
     const Inst& first = *group[0].inst;
     const Type* type = scalars_of(first)[0]->type;
@@ -145,7 +146,8 @@ class Vectorizer {
     return results;
   }
 
-  /// A group that straddles the end of its array goes one by one.
+  /// Emits the wide access under its checks, with the original accesses as the fallback for a group that
+  /// straddles the end of its array.
   Values access_if_whole(const Group& group, const Values& checks, Builder& builder) {
     Value* is_whole = checks[0];
     for (Value* check : std::span(checks).subspan(1)) is_whole = builder.binary(Op::And, is_whole, check);
@@ -173,7 +175,7 @@ class Vectorizer {
   SideTable<Inst, size_t> orders_;
   SideTable<Inst, bool> is_placed_;
   SideTable<Inst, bool> is_grouped_;
-  SideTable<Inst, Group> groups_;  ///< By the member in whose stead the wide access goes.
+  SideTable<Inst, Group> groups_;  ///< Keyed by the member at whose position the wide access is emitted.
 };
 
 }  // namespace

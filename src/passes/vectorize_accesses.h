@@ -1,4 +1,4 @@
-// The load and store vectoriser: makes one access of those to neighbouring scalars.
+// The load and store vectoriser: merges accesses to adjacent scalars into one wide access.
 #pragma once
 
 #include <cstdint>
@@ -9,20 +9,20 @@
 
 namespace lanework::passes {
 
-/// What a target wants merged.
+/// A target's rules for which accesses to merge.
 class AccessPolicy {
  public:
   virtual ~AccessPolicy() = default;
 
-  /// Nothing for an access that is to be left alone, and else a number that neighbours must share.
+  /// Classifies an access. Only accesses of the same kind are merged; nullopt excludes the access.
   virtual std::optional<uint32_t> kind_of(const Neighbour& access) const = 0;
-  /// Whether to make one access of two to four scalars. The members stand lowest first, and reach from its
-  /// first byte to its last. Reads may overlap or leave gaps.
+  /// Whether to merge the members into one access of `scalars` (two to four) scalars. They are sorted by
+  /// address, and include its first and last bytes. Reads may overlap or leave gaps.
   virtual bool accepts(std::span<const Neighbour> members, int64_t scalars) const = 0;
 };
 
-/// Where the members' bounds checks differ, the merged access runs if they all pass, and the originals if
-/// not.
+/// Merges accesses as the policy allows. If the members' bounds checks differ, it emits a branch: the merged
+/// access runs if all of them pass, and the original accesses otherwise.
 void vectorize_accesses(ir::Module& module, const AccessPolicy& policy);
 
 }  // namespace lanework::passes
