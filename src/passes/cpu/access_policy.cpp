@@ -1,4 +1,4 @@
-// What a CPU wants of the load and store vectoriser.
+// The CPU's policy for the load and store vectoriser.
 #include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
 
@@ -23,7 +23,7 @@ class StridedAccesses final : public AccessPolicy {
                                     (first.length() && members[i].length() == first.length());
       if (members[i].begin() != members[i - 1].end() || !is_checked_alike) return false;
     }
-    // If the lanes are close, each access is a cheap vector access already.
+    // If adjacent lanes access nearby addresses, each access is already a cheap vector access.
     return are_lanes_apart(shapes_, *first.inst, scalars * first.scalar_size());
   }
 

@@ -9,7 +9,8 @@ using namespace ir;
 
 namespace {
 
-/// What holds in a whole workgroup need not hold in its neighbours, where they take different paths.
+/// Drops `is_safe_when_idle`, and any AssumeRange in divergent control flow. They were proved for workgroups
+/// that execute the instruction, and need not hold in a merged neighbour that takes another path.
 void forget_promises(Module& module) {
   const Shapes shapes = Shapes::of_workgroup(module);
   SideTable<Inst, bool> is_apart;

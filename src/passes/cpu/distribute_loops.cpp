@@ -1,3 +1,5 @@
+// Loop distribution (fission) to relieve register pressure: clones a loop once for each group of
+// accumulators. Dead code elimination then removes what each clone does not need.
 #include <algorithm>
 #include <unordered_set>
 
@@ -10,9 +12,9 @@ namespace {
 
 using namespace ir;
 
-/// Registers for what a trip loads.
+/// Registers reserved for the values that an iteration loads.
 constexpr uint32_t kSpareRegisters = 4;
-/// How much more work the copies may do between them, loading the same operands again.
+/// The factor by which the total work may grow, since the clones reload the same operands.
 constexpr double kMostGrowth = 1.5;
 
 class Distributor {
@@ -37,7 +39,7 @@ class Distributor {
   }
 
  private:
-  /// The one exit of a loop that only computes, or null.
+  /// If the loop has no side effects and a single exit, returns that exit; otherwise null.
   static const Inst* only_exit(const Inst& loop) {
     const Inst* found = nullptr;
     for (const Inst* inst : loop.blocks[0].insts) {
@@ -52,7 +54,7 @@ class Distributor {
     return loop.blocks[0].terminator()->op == Op::Repeat ? found : nullptr;
   }
 
-  /// The results that each copy should give; nothing if there should be only the one.
+  /// Partitions the loop's varying results among the clones. Returns no groups if it should not be split.
   std::vector<Values> groups_of(const Inst& loop) const {
     const Inst* exit = shapes_.diverges(loop) ? nullptr : only_exit(loop);
     std::vector<size_t> varying;
@@ -75,7 +77,7 @@ class Distributor {
                : std::vector<Values>{};
   }
 
-  /// How many of a loop's values it takes to give these.
+  /// The size of the backward slice of the `pending` values within the loop.
   static size_t work_for(const Inst& loop, Values pending) {
     const Block& body = loop.blocks[0];
     const std::unordered_set<const Inst*> own(body.insts.begin(), body.insts.end());

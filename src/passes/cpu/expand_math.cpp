@@ -1,5 +1,5 @@
-// The polynomials are minimax fits, lowest power first, each within half a unit in the last place on its
-// interval.
+// The polynomials are minimax fits, each accurate to half an ULP on its interval. Coefficients are listed
+// lowest power first.
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
@@ -22,7 +22,7 @@ using std::numbers::pi;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-// Added to a number below 2^22, it rounds it and leaves the integer in the low bits.
+// Adding this to a number below 2^22 rounds it to an integer, and leaves that integer in the low bits.
 constexpr double kRounder = 0x1.8p23;
 
 Number fma(Number a, Number b, Number c) { return a(Op::Fma, {b, c}); }
@@ -39,10 +39,10 @@ Number power_of_two(Scalar scalar, Number exponent) {
       .as(scalar);
 }
 
-/// What rounding a number to f32 loses.
+/// The error made by rounding a number to f32.
 double residue(double number) { return number - static_cast<float>(number); }
 
-/// Unlike `clamp`, it lets NaN through.
+/// Clamps x, but unlike `clamp` it propagates NaN.
 Number confine(Number x, double low, double high) {
   const Number raised = choose(x < low, x.like(low), x);
   return choose(raised > high, x.like(high), raised);
@@ -64,14 +64,15 @@ Number odd_series(Number x, std::initializer_list<double> coefficients) {
 /// 2^(x * factor + bias)
 Number exponential(Number x, double factor, int bias = 0) {
   x = confine(x, -160 / factor, 140 / factor);
-  // The low bits of `rounded` become the exponent plus the biases of two factors.
+  // The low bits of `rounded` hold the result's exponent plus twice the f32 bias, once for each of the two
+  // scale factors below.
   const double rounder = kRounder + 2 * 127 + bias;
   const Number rounded = fma(x, factor, x.like(rounder));
   Number fraction = fma(x, factor, rounder - rounded);
   if (residue(factor) != 0) fraction = fma(x, residue(factor), fraction);
   const Number power = polynomial(
       fraction, {1, 0.693147206, 0.240226513, 0.0555032774, 0.00961800541, 0.00134002831, 0.000154758982});
-  // In two steps, so that the result may be subnormal or overflow.
+  // Scale in two steps, so that the result can become subnormal or overflow.
   const Number half = bits(rounded) >> 1;
   return power * (half << 23).as(Scalar::F32) * ((bits(rounded) - half) << 23).as(Scalar::F32);
 }
@@ -109,7 +110,7 @@ Number log1p(Number x) {
   return logarithm(sum, 1) + choose(lost == lost, lost, x.like(0));  // NOLINT(misc-redundant-expression)
 }
 
-/// WGSL defines it for positive bases; the rest is as in C.
+/// WGSL defines pow for positive bases. Other cases follow C.
 Number pow(Number x, Number y) {
   const Number magnitude = exponential(y * logarithm(abs(x), log2e), 1);
   const Number is_whole = y(Op::Trunc) == y;
@@ -120,14 +121,15 @@ Number pow(Number x, Number y) {
                 choose((x < 0) & (x > -kInfinity) & ~is_whole, x.like(kNan), signed_power));
 }
 
-/// The sine and cosine of what is left of an angle after `quarters` quarter turns.
+/// A range-reduced angle: the sine and cosine of the remainder after subtracting `quarters` times pi / 2.
 struct Reduced {
   Number quarters;
   Number sine;
   Number cosine;
 };
 
-/// Near a pole, a tangent needs more of a large angle than one float holds.
+/// Cody-Waite range reduction. `keeps_residue` is for the tangent, which near a pole needs a large angle to
+/// be reduced with more precision than one float has.
 Reduced reduce(Number angle, bool keeps_residue) {
   const Number x = angle(Op::Unwind);
   const Number rounded = fma(x, 2 / pi, x.like(kRounder));
@@ -161,7 +163,7 @@ Number atan2(Number y, Number x) {
   return with_sign_of(choose(is_negative(x), pi - in_quadrant, in_quadrant), y);
 }
 
-/// For |x| past a half, asin |x| = pi / 2 - 2 asin sqrt((1 - |x|) / 2).
+/// For |x| > 1/2, this uses asin |x| = pi / 2 - 2 asin sqrt((1 - |x|) / 2).
 Number inverse_sine(Number x, Op op) {
   const Number is_far = abs(x) > 0.5;
   const Number near = choose(is_far, sqrt((1 - abs(x)) * 0.5), abs(x));
@@ -171,7 +173,8 @@ Number inverse_sine(Number x, Op op) {
   return choose(is_far, choose(x < 0, pi - 2 * angle, 2 * angle), pi / 2 - with_sign_of(angle, x));
 }
 
-/// A rational fit, within six units in the last place. At the end of its interval it is just over 1.
+/// A rational approximation, accurate to 6 ULP. It slightly exceeds 1 at the end of its interval, so the
+/// result is clamped.
 Number tanh(Number x) {
   const Number near = confine(x, -9.02, 9.02);
   const Number square = near * near;
@@ -188,18 +191,18 @@ Number hyperbolic(Number x, Op op) {
       choose(size < 1, odd_series(size, {0.166667182, 0.0083302114, 0.00020377406}), half - 0.25 / half), x);
 }
 
-/// ln(1 + excess), or for a huge x, whose square would overflow, ln 2x.
+/// Returns ln(1 + excess), or ln 2x if x is so large that its square would overflow.
 Number inverse_hyperbolic(Number x, Number excess) {
   const Number is_huge = x > 0x1p26;
   return log1p(choose(is_huge, x, excess)) + choose(is_huge, x.like(ln2), x.like(0));
 }
 
-/// The largest step comes last, so that only it can round.
+/// Scales in three steps. The largest comes last, so that only it can round.
 Number ldexp(Number x, Number exponent) {
   const Scalar scalar = x.scalar();
   const int bias = exponent_bias(scalar);
   const int enough =
-      2 * (bias + static_cast<int>(fraction_bits(scalar)));  // To take any number out of range.
+      2 * (bias + static_cast<int>(fraction_bits(scalar)));  // Makes any number overflow or underflow.
   const Number whole = clamp(exponent, -enough, enough);
   const Number last = clamp(whole, 1 - bias, bias);
   const Number middle = clamp(whole - last, 1 - bias, bias);
@@ -249,8 +252,8 @@ bool needs_expanding(const Inst& inst) {
          inst.op == Op::FrexpFraction || inst.op == Op::FrexpExponent;
 }
 
-/// The expansions of neighbouring instructions, such as those of a vector's components. Each is one long
-/// chain, so they take turns, and the processor can overlap them.
+/// Interleaves the expansions of adjacent independent instructions, such as those for a vector's components.
+/// Each is one long dependency chain, so interleaving them exposes instruction-level parallelism.
 class Braid {
  public:
   bool can_take(const Inst& inst) const {

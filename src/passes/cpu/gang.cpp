@@ -15,10 +15,10 @@ constexpr uint32_t kMostRegistersAValue = 8;
 constexpr uint32_t kWidestGang = 128;
 /// Words in a cache line.
 constexpr uint32_t kFullRow = 16;
-/// A wider gang must save this much, since it takes longer to compile.
+/// A wider gang takes longer to compile, so it must cut the cost to this fraction of the best so far.
 constexpr double kWorthwhile = 0.95;
 
-/// How many neighbouring workgroups may become one, so that a row of x is long enough.
+/// How many adjacent workgroups to merge, so that a row along x is long enough to vectorise well.
 uint32_t merge_factor(const Module& module, const VectorUnit& unit) {
   const bool has_workgroup_memory = std::ranges::any_of(
       module.variables, [](const Variable* variable) { return variable->space == Space::Workgroup; });

@@ -20,15 +20,15 @@ struct VectorUnit {
   bool has_quick_gathers() const { return lanes >= 16; }
 };
 
-/// How the invocations of a kernel are put on a CPU.
+/// How a kernel's invocations are mapped to SIMD lanes.
 struct GangPlan {
   uint32_t lanes = 1;
-  uint32_t merged_workgroups = 1;  ///< How many of the source's workgroups along x make one of the module's.
+  uint32_t merged_workgroups = 1;  ///< How many source workgroups along x are merged into one.
   bool runs_along_y = false;       ///< Whether neighbouring lanes differ in y rather than in x.
-  bool is_cut = false;             ///< Whether gangs must wait for each other at barriers.
+  bool is_cut = false;             ///< Whether barriers split the kernel into regions, to synchronise gangs.
 };
 
-/// The ways to number the invocations that are worth trying, the likeliest first. Their lanes are still open.
+/// Returns the orders of invocations that are worth trying, most promising first. `lanes` is not yet chosen.
 std::vector<GangPlan> arrangements(const ir::Module& module, const VectorUnit& unit);
 
 struct LaneChoice {
@@ -36,9 +36,9 @@ struct LaneChoice {
   double cycles = 0;
 };
 
-/// How many consecutive invocations of an arranged module should run together. More than a register holds
-/// hides latency and shares scalar work, until values spill; one alone wins where nearly every access is a
-/// gather. The budget is in instructions.
+/// Chooses the gang width (the vectorisation factor), after `arrange_invocations` has run. A gang wider than
+/// one register hides latency and amortises scalar work, until values spill. A single lane wins if nearly
+/// every access would be a gather. `size_budget` is in instructions.
 LaneChoice choose_lanes(const ir::Module& module, const ir::CompileOptions& options, const VectorUnit& unit,
                         double size_budget);
 

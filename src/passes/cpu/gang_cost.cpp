@@ -15,7 +15,7 @@ namespace {
 
 using namespace ir;
 
-// In cycles, on a core of the last several years.
+// Costs in cycles, on a recent core.
 constexpr double kScalarOperation = 0.25;
 constexpr double kVectorOperation = 0.4;
 constexpr double kVectorDivision = 4;
@@ -23,10 +23,11 @@ constexpr double kLaneOfGather = 1.1;
 constexpr double kCheck = 1;
 constexpr double kMaskedBranch = 3;
 constexpr double kMispredictedBranch = 6;
-/// The work that a core looks ahead over, to overlap one gang's chain of instructions with the next one's.
+/// The out-of-order window, in cycles of work. It lets one gang's dependency chain overlap with the next
+/// one's.
 constexpr double kWindow = 32;
 constexpr double kTrips = 24;
-/// How many invocations are taken to pass between two places where a guess fails.
+/// The assumed number of invocations between two failures of a pattern's guard.
 constexpr double kGuessedRun = 512;
 
 double latency_of(const Inst& inst) {
@@ -35,12 +36,12 @@ double latency_of(const Inst& inst) {
   return inst.is(kPrimitive) && (is_float(inst.result()->scalar()) || inst.op == Op::Mul) ? 4 : 1;
 }
 
-/// What a loop's body, or the whole kernel, costs each time.
+/// The cost of one execution of a loop's body, or of the whole kernel.
 struct Stretch {
-  double work = 0;     ///< If nothing had to wait.
-  double loops = 0;    ///< The loops inside it, in full.
-  double longest = 0;  ///< The longest chain of instructions.
-  uint32_t live = 0;   ///< Varying values, of its own.
+  double work = 0;     ///< The throughput cost, ignoring latency.
+  double loops = 0;    ///< The total cost of its inner loops.
+  double longest = 0;  ///< The latency of the critical path.
+  uint32_t live = 0;   ///< The number of live varying values that it defines.
 };
 
 class Estimator {
@@ -101,7 +102,7 @@ class Estimator {
     visit(body, trip);
     double round = 0;
     for (const Value* next : body.terminator()->operands) round = std::max(round, chains_[next].carried);
-    // Where data decides, a gang goes on until its slowest lane is done.
+    // If the trip count depends on data, a gang runs until its slowest lane is done.
     const double waste = has_data_exit(loop) ? 1 + 0.15 * std::log2(lanes_) : 1;
     outer.loops += kTrips * waste * std::max(time_of(trip), round);
   }
@@ -180,11 +181,12 @@ class Estimator {
                                      : work_of_pattern(*shape.pattern, inst, scalars) + check;
     if (are_lanes_apart(shapes_, inst, 8) && scalars == 1 &&
         neighbours_[{inst.place.variable, as_offset(inst.operands[0]).root}]++ % 4 != 0)
-      work *= 0.25;  // It will be merged.
+      work *= 0.25;  // `vectorize_accesses` will merge it with its neighbours.
     return work + (shape.guarded ? kCheck + 3 * as_gather * lanes_ / kGuessedRun : 0);
   }
 
-  /// Each register's lanes are moved together, and once if another's are the same.
+  /// The cost of a patterned access. Each register's worth of lanes is costed as a unit, and registers with
+  /// identical addresses count once.
   double work_of_pattern(const Pattern& pattern, const Inst& access, double scalars) const {
     const uint32_t width = std::min(lanes_, unit_.lanes);
     const double bytes = scalars * static_cast<double>(scalars_of(access)[0]->type->size);
@@ -207,7 +209,8 @@ class Estimator {
     return work;
   }
 
-  /// The cycles until a value is ready: from the start of its stretch, and from the loop's carried values.
+  /// The latency until a value is ready, measured from the start of its Stretch (`length`) and from the
+  /// loop-carried values (`carried`).
   struct Chain {
     double length = 0;
     double carried = -1e9;

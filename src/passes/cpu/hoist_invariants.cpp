@@ -1,3 +1,4 @@
+// Loop-invariant code motion.
 #include <algorithm>
 
 #include "passes/cpu/passes.h"
@@ -29,7 +30,8 @@ class Hoister {
   }
 
  private:
-  /// Floats are left to the code generator, which knows better what registers there are.
+  /// The loop depth to hoist an instruction to. Floats are left to LLVM, which knows the register pressure
+  /// better.
   size_t depth_for(const Inst& inst) const {
     if (!inst.is(kPure) || is_float(inst.result()->scalar())) return before_loops_.size();
     size_t depth = 0;
@@ -38,7 +40,8 @@ class Hoister {
   }
 
   Module& module_;
-  /// For each open loop, the block that it is about to be put back in.
+  /// For each enclosing loop, its parent block. The loop has not been put back yet, so an instruction that is
+  /// appended there lands just before it.
   std::vector<Block*> before_loops_;
   SideTable<Value, size_t> depths_;
 };

@@ -22,13 +22,15 @@ bool moves_vectors(const Inst& inst, const Shapes& shapes) {
          !shapes.is_uniform(operands[0]) && scalars_of(inst)[0]->type->size == 4;
 }
 
-/// Follows the four components of what is written back to the reads that they come from.
+/// Matches isomorphic expression trees, as an SLP vectoriser does: traces the four components of each vector
+/// write back to the vector reads that they come from.
 class Matcher {
  public:
   Matcher(const Module& module, uint32_t lanes)
       : shapes_(Shapes::of_gang(module, lanes)), uses_left_(count_uses(module)) {}
 
-  /// The accesses, or none if the components differ anywhere, or anything else sees them.
+  /// Returns the reads and writes to interleave. Returns none if the components are computed differently
+  /// anywhere, or if any has a use outside the trees.
   std::vector<Inst*> run(const Block& body) {
     bool is_alike = true;
     walk(body, [&](Inst& inst) {

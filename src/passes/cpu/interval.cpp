@@ -15,22 +15,22 @@ uint32_t magnitude(const Interval& x) {
 
 bool is_non_negative(const Interval& x) { return x.low.least() >= 0; }
 
-/// Keeps the ends far enough from 2^63 for the next sum.
+/// Reduces very large bounds to 32 bits, so that the next sum cannot overflow 64.
 Interval tamed(const Interval& x) { return magnitude(x) > 48 ? x.as(Scalar::I32) : x; }
 
-/// A result that grows with both operands.
+/// Builds the result of an operation that is increasing in both operands.
 Interval from_both(Quantity low, Quantity high, const Interval& a, const Interval& b) {
   return {low, high, a.low_is_tight && b.low_is_tight, a.high_is_tight && b.high_is_tight,
           a.drifts || b.drifts};
 }
 
-/// A result whose every end may come from any of the operands'.
+/// Builds a result in which either bound may depend on any bound of the operands.
 Interval from_all(Quantity low, Quantity high, const Interval& a, const Interval& b) {
   const bool is_tight = a.is_tight() && b.is_tight();
   return {low, high, is_tight, is_tight, a.drifts || b.drifts};
 }
 
-/// `x` if the condition holds, and else anything.
+/// Returns `x` if the condition holds at dispatch time, and otherwise the full range of the type.
 Interval provided(Quantity condition, Interval x, Scalar scalar) {
   x.low = choose(condition, x.low, condition.like(lowest_index(scalar)));
   x.high = choose(condition, x.high, condition.like(highest_index(scalar)));
@@ -67,7 +67,7 @@ Interval remainder(const Interval& a, const Interval& b, Scalar scalar) {
   return provided(0 <= b.low, result, scalar);
 }
 
-/// A shift counts modulo 32.
+/// The interval of a shift count, which is taken modulo 32.
 Interval shift_count(const Interval& count) {
   if (count.is_exact()) return from_both(count.low & 31, count.low & 31, count, count);
   const Quantity fits = (0 <= count.low) & (count.high <= 31);
@@ -82,7 +82,7 @@ Interval shifted_right(const Interval& a, const Interval& count) {
                   max(a.high >> count.low, a.high >> count.high), a, count);
 }
 
-/// Of operands taken as u32.
+/// The interval of `a & b`, for u32 operands.
 Interval masked(const Interval& a, const Interval& b) {
   const bool keeps_all =
       b.high.is_constant() && b.is_exact() && all_ones(b.high) == b.high && a.high.most() <= b.high.most();
@@ -95,7 +95,8 @@ Interval masked(const Interval& a, const Interval& b) {
           (a.high_is_tight && b.high_is_tight) || (limits_alone(b) && b.is_exact())};
 }
 
-/// Or and xor, of operands taken as u32, move one by no more than the other.
+/// The interval of `a | b` or `a ^ b`, for u32 operands. The result differs from each operand by at most the
+/// other.
 Interval flipped(const Interval& a, const Interval& b) {
   Interval result = from_all(max(max(a.low - b.high, b.low - a.high), 0),
                              min(a.high + b.high, all_ones(max(a.high, b.high))), a, b);

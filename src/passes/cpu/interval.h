@@ -1,4 +1,4 @@
-// Ranges whose ends are known only when the kernel is dispatched.
+// Symbolic interval arithmetic: ranges whose bounds are formulas that are evaluated at dispatch time.
 #pragma once
 
 #include <optional>
@@ -9,15 +9,16 @@
 
 namespace lanework::passes {
 
-/// What an integer can be in a run of workgroups: some number from `low` to `high`, modulo 2^32. So sums and
-/// products need no care for wrapping, and i32 and u32 are alike until they are compared or divided.
+/// The values that an integer can take in a run of workgroups: `low` to `high`, modulo 2^32. Sums and
+/// products can therefore ignore wrapping, and i32 and u32 differ only when they are compared or divided.
 struct Interval {
   Quantity low;
   Quantity high;
-  // An end is tight if the kernel is likely to reach it. One that is only the limit of loaded data is not.
+  // A bound is *tight* if the kernel is likely to reach it. The worst-case bound of loaded data is not tight.
   bool low_is_tight = true;
   bool high_is_tight = true;
-  /// Whether it moves steadily with the workgroup id, so that a limit is met at the edge of the dispatch.
+  /// Whether the value moves steadily with the workgroup id, so that it reaches a limit only at the edge of
+  /// the dispatch.
   bool drifts = false;
 
   static Interval exactly(Quantity value) { return {value, value}; }
@@ -25,20 +26,21 @@ struct Interval {
 
   bool is_exact() const { return low == high; }
   bool is_tight() const { return low_is_tight && high_is_tight; }
-  /// The same with ends inside the range of a kind, which may take all of that.
+  /// The interval with its bounds inside the range of `scalar`. If it wraps, the result is that whole range.
   Interval as(Scalar scalar) const;
 };
 
-/// The ends of an i32's or a u32's range.
+/// The bounds of i32 or u32.
 constexpr int64_t lowest_index(Scalar scalar) { return static_cast<int64_t>(lowest_integer(scalar)); }
 constexpr int64_t highest_index(Scalar scalar) { return static_cast<int64_t>(highest_integer(scalar)); }
 
 Interval operator+(const Interval& a, const Interval& b);
 Interval operator*(const Interval& a, const Interval& b);
-/// What holds if either does.
+/// The union (join) of two intervals.
 Interval either(const Interval& a, const Interval& b);
 
-/// The interval of `a op b` on integers of a kind, if there is a rule for it. A unary primitive ignores b.
+/// The transfer function: the interval of `a op b` in type `scalar`, or nullopt if there is no rule for `op`.
+/// A unary primitive ignores b.
 std::optional<Interval> derive(ir::Op op, Scalar scalar, const Interval& a, const Interval& b);
 
 }  // namespace lanework::passes

@@ -12,7 +12,7 @@ namespace {
 using namespace ir;
 using Leaf = Precondition::Op;
 
-// How far to look through conditions, and through values that the walk has not reached.
+// The recursion limit for conditions, and for values that the walk has not reached yet.
 constexpr uint32_t kDeepest = 6;
 constexpr int64_t kMostTrips = 1 << 30;
 
@@ -22,7 +22,7 @@ bool is_unwieldy(const Interval& interval) {
   return std::max(interval.low.depth(), interval.high.depth()) > kLongestFormula;
 }
 
-/// The divisor, if this is `a - a / b * b`, whose terms' intervals alone would say little.
+/// If this is `a - a / b * b`, returns b. Treating that as a remainder gives a far tighter interval.
 const Value* divisor_of_remainder(const Inst& inst) {
   const Inst* product = inst.op == Op::Sub ? inst.operands[1]->made_by(Op::Mul) : nullptr;
   for (size_t side = 0; product && side < 2; ++side) {
@@ -53,8 +53,8 @@ void Intervals::walk(const Block& block, const std::function<void(const Inst&)>&
   }
 }
 
-// A value that the walk has not reached is in the loop that it is entering. What is worked out for it here
-// holds in every trip, since the parameters are still unknown.
+// A value that the walk has not reached yet is inside the loop that is being entered. The interval computed
+// for it here holds in every iteration, since the loop's parameters are still unknown.
 Interval Intervals::of(const Value* value, uint32_t depth) {
   value = without_casts(value);
   if (value->is_constant())
@@ -136,7 +136,8 @@ void Intervals::enter_loop(const Inst& loop) {
   for (const Counter& counter : counters_of(loop)) {
     const std::optional<Quantity> trips = count_trips(counter);
     if (!trips) continue;
-    // The counter of a grid-stride loop starts with the workgroup, yet ends in the same place for all.
+    // A grid-stride loop's counter starts at a value that depends on the workgroup id, but has the same limit
+    // in every workgroup. Such a loop's induction variables do not drift.
     const bool is_steady = of(counter.variable.parameter).drifts == of(counter.limit).drifts;
     std::vector<std::pair<const Value*, Interval>> at_top;
     for (const InductionVariable& variable : induction_variables(loop)) {
@@ -156,14 +157,14 @@ void Intervals::enter_loop(const Inst& loop) {
   }
 }
 
-/// What each trip adds to an additive variable.
+/// The signed amount that each iteration adds to an additive induction variable.
 Interval Intervals::stride_of(const InductionVariable& variable) {
   const Interval step = of(variable.step);
   return (variable.op == Op::Add ? step : *derive(Op::Neg, Scalar::I32, step, step)).as(Scalar::I32);
 }
 
-/// The most trips that pass a counter's test. The precondition makes sure that the counter moves towards its
-/// limit, and does not wrap.
+/// An upper bound on the trip count, from a counter's exit test. Adds to the precondition that the counter
+/// moves towards its limit and does not wrap.
 std::optional<Quantity> Intervals::count_trips(const Counter& counter) {
   const Scalar scalar = counter.limit->scalar();
   if (!is_int32(scalar)) return std::nullopt;
@@ -205,7 +206,8 @@ void Intervals::assume(const Value* condition, bool holds, uint32_t depth) {
   for (const Value* operand : condition->def->operands) assume(operand, holds != is_negation, depth + 1);
 }
 
-// The ends never cross, even where the condition cannot hold: the ranges of quantities rely on that.
+// Keeps `low <= high` even if the condition is unsatisfiable, since the compile-time ranges of the Quantities
+// rely on that.
 void Intervals::assume_order(const Value* lesser, const Value* greater, int64_t gap) {
   Interval a = of(lesser).as(lesser->scalar());
   Interval b = of(greater).as(lesser->scalar());
@@ -220,7 +222,7 @@ void Intervals::assume_order(const Value* lesser, const Value* greater, int64_t 
   a.high_is_tight |= b.high_is_tight;
   b.low = min(b.high, max(b.low, floor));
   b.low_is_tight |= a.low_is_tight;
-  // A limit that is the same for all stays exact.
+  // Do not narrow a limit that is the same for all workgroups, so that it stays exact.
   if (!of(lesser).is_exact() || of(lesser).drifts) narrow(lesser, a);
   if (!of(greater).is_exact() || of(greater).drifts) narrow(greater, b);
 }

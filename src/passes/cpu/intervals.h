@@ -11,16 +11,18 @@
 
 namespace lanework::passes {
 
-/// The intervals of a lowered function's integers in the invocations that compute them, learnt in one walk in
-/// order. They are true where the precondition holds, to which they add what they take for granted.
+/// Symbolic range analysis: computes an Interval for each integer of a lowered function, in one forward walk.
+/// An interval covers the invocations that compute the value. It is valid only under the precondition, to
+/// which the analysis adds the assumptions that it makes.
 class Intervals {
  public:
-  /// Given shapes, it learns nothing from branches where invocations part. Its intervals then hold in those
-  /// that do not take the branch too.
+  /// If `shapes` is given, divergent branches do not narrow intervals. The intervals then also cover the
+  /// lanes that such a branch masks off.
   Intervals(const ir::Module& module, Precondition& precondition, const Shapes* shapes = nullptr)
       : ranges_(module), precondition_(precondition), shapes_(shapes) {}
 
-  /// Visits each instruction that is no construct, once its results are learnt.
+  /// Analyses the block, and calls `visit` on each instruction other than a construct once its results have
+  /// intervals.
   void walk(const ir::Block& block, const std::function<void(const ir::Inst&)>& visit);
   Interval of(const ir::Value* value, uint32_t depth = 0);
 
@@ -33,7 +35,8 @@ class Intervals {
   void define(const ir::Inst& inst);
   void enter_loop(const ir::Inst& loop);
   void arrive(const ir::Inst& exit);
-  /// Learns what an If's outcome implies, until `forget` is given an earlier `mark`.
+  /// Narrows intervals by assuming that the If's condition equals `holds`, until `forget` is called with an
+  /// earlier `mark`.
   void assume(const ir::Inst& test, bool holds);
   std::pair<size_t, size_t> mark() const { return {ranges_.mark(), assumptions_.size()}; }
   void forget(std::pair<size_t, size_t> mark);
@@ -51,7 +54,8 @@ class Intervals {
   Precondition& precondition_;
   const Shapes* shapes_;
   ir::SideTable<ir::Value, std::optional<Interval>> intervals_;
-  /// By the test that counts a loop's trips, what its parameters can be once that has let them through.
+  /// For each exit test that bounds a trip count, the intervals of the loop's induction variables after it
+  /// passes.
   ir::SideTable<ir::Inst, std::vector<std::pair<const ir::Value*, Interval>>> past_tests_;
   std::vector<Assumption> assumptions_;
 };

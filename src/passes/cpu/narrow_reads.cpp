@@ -1,5 +1,6 @@
-// WGSL has no 16-bit integers, so quantised kernels read a word and pick a half by a bit of the address.
-// Across a gang that is a shuffle and a blend for each read, where the halves themselves lie in a plain row.
+// Load narrowing. WGSL has no 16-bit integers, so quantised kernels read a word and select a half by a bit of
+// the address. Vectorised, that costs a shuffle and a blend per read, whereas reading the halves directly is
+// a contiguous load.
 #include <algorithm>
 #include <optional>
 
@@ -14,7 +15,7 @@ namespace {
 
 using namespace ir;
 
-/// What a kernel makes of sixteen bits.
+/// How the kernel interprets a 16-bit half of a word.
 enum class Form : uint8_t { Masked, Truncated, Half, Widened, Bfloat };
 
 struct Half {
@@ -115,10 +116,11 @@ std::optional<ChosenHalf> shifted_half(const Value* value) {
   return ChosenHalf{{shift->operands[0], low->form}, *bit};
 }
 
-/// A read of the word `base + (position >> (bit + 1))`, where the bit is the one that chooses the half.
+/// A read that can be narrowed. It loads the word at index `base + (bit.of >> (bit.position + 1))`, where
+/// `bit` is the bit that selects the half.
 struct Narrowing {
   ChosenHalf half;
-  Value* base;  ///< Null for none.
+  Value* base;  ///< Null if the index has no base term.
 };
 
 std::optional<Narrowing> narrowing_of(const Inst& inst) {
@@ -152,7 +154,8 @@ Number in_form(Number bits, Form form) {
   }
 }
 
-/// The word's index is in bounds, so twice it does not wrap, nor does four times it in a buffer under 2 GiB.
+/// Emits the 16-bit read. The word's index is in bounds, so doubling it cannot wrap; nor can multiplying it
+/// by four, in a buffer under 2 GiB.
 Number read_half(const Narrowing& narrowing, bool counts_bytes, Builder& builder, Emitter& emit) {
   const auto& [half, base] = narrowing;
   const uint32_t scale = counts_bytes ? 1 : 2;
@@ -176,7 +179,8 @@ bool narrow_reads(Module& module, Precondition& precondition) {
     const std::optional<Narrowing> narrowing = narrowing_of(inst);
     if (!narrowing) return keep(inst, builder);
 
-    // An even address serves as it is, and then keeps the constants that are added to it in sight.
+    // A byte address that is known to be even is used as the index directly. With no shift in the way, later
+    // passes can still split off its constant offsets.
     const Bit bit = narrowing->half.bit;
     const bool counts_bytes = bit.position == 1 && (ranges.of(bit.of).zeros & 1) != 0;
     if (counts_bytes) {

@@ -11,7 +11,8 @@ namespace {
 
 using namespace ir;
 
-/// Each lane follows the first leader for which `offset_from(lane, leader)` has an answer, or else leads.
+/// Builds a pattern. Each lane joins the first leader for which `offset_from(lane, leader)` returns an
+/// offset, or else starts a new class.
 template <typename OffsetFrom>
 Pattern classify(size_t count, OffsetFrom offset_from) {
   Pattern pattern;
@@ -34,7 +35,7 @@ bool share_class(const Pattern& pattern, uint32_t a, uint32_t b) {
   return pattern.lanes[a].leader == pattern.lanes[b].leader;
 }
 
-/// Finds the offset of a primitive's result in one lane from that in another, given a guess to lean on.
+/// Derives the constant difference between two lanes of a primitive's result, optionally assuming a Guess.
 class Deriver {
  public:
   Deriver(Op op, Scalar result, std::span<const PatternOperand> operands)
@@ -60,7 +61,8 @@ class Deriver {
     if (is_comparison(op_)) return {Guess::SameOutcome};
     if (op_ == Op::Shr) return {Guess::NonNegative};
     if (op_ != Op::Div && op_ != Op::Rem) return {};
-    // By a constant, only if most gangs fall between two multiples.
+    // For a constant divisor, guess SameQuotient only if most gangs lie between two consecutive multiples of
+    // it.
     const Pattern::Spread spread = operands_[0].pattern->spread(*operands_[0].pattern, 0);
     const ValueRange divisor = operands_[1].range(0);
     if (divisor.is_constant() && 3 * (spread.most - spread.least) >= divisor.low) return {Guess::NonNegative};
@@ -100,7 +102,8 @@ class Deriver {
                       guess);
   }
 
-  /// For `(base + distance) op right`.
+  /// The offset of `(base + distance) op right` from `base op right`, where `right` is the same in both
+  /// lanes.
   Offset by_uniform(const ValueRange& base, int32_t distance, const ValueRange& right, Guess guess) const {
     if (guess == Guess::SameQuotient) {
       return op_ == Op::Div ? 0 : distance;
@@ -109,7 +112,7 @@ class Deriver {
     const auto c = static_cast<uint32_t>(right.bits());
     if (op_ == Op::Mul) return distance * c;
 
-    // While no carry leaves the low bits that are known, they alone decide.
+    // If adding `distance` does not carry out of the known low bits, those bits alone determine the offset.
     const int64_t block = int64_t{1} << base.known_low_bits();
     const int64_t low = base.ones & (block - 1);
     const int64_t moved = low + distance;
@@ -176,7 +179,7 @@ ValueRange PatternOperand::range(uint32_t lane) const {
 DerivedPattern derive_pattern(Op op, Scalar result, std::span<const PatternOperand> operands) {
   const Deriver deriver(op, result, operands);
   DerivedPattern best{deriver.pattern(Guess::None)};
-  // A few classes that are sure beat one that is guessed.
+  // A few proven classes are better than one class that needs a guard.
   const auto is_good = [](const Pattern& pattern) {
     return pattern.leaders().size() <= std::max<size_t>(1, pattern.lanes.size() / 8);
   };

@@ -10,11 +10,11 @@
 
 namespace lanework::passes {
 
-/// The lanes fall into classes, each led by its first lane. A lane's value is its leader's plus an offset
-/// that is known at compile time, modulo 2^32. So the scalars of the leaders stand for the whole gang.
+/// Partitions the lanes into classes, whose first lane is the *leader*. A lane's value is its leader's plus a
+/// compile-time offset, modulo 2^32. So one scalar per leader represents the value for the whole gang.
 ///
-/// With one class this is a uniform value, a stride, or `(lane / 2) * 32 + (lane & 1) * 8`. A gang of two
-/// rows has two classes for `y * width + x`.
+/// One class can describe a uniform value, a constant stride, or `(lane / 2) * 32 + (lane & 1) * 8`. In a
+/// gang that spans two rows, `y * width + x` has two classes.
 struct Pattern {
   struct Lane {
     uint8_t leader = 0;
@@ -34,27 +34,27 @@ struct Pattern {
   auto operator<=>(const Pattern&) const = default;
 
   std::vector<uint32_t> leaders() const;
-  /// How far a lane's value is from that of another in its class.
+  /// The value in `lane` minus that in `from`. Both must be in the same class.
   int32_t distance(uint32_t lane, uint32_t from) const;
-  /// The spread of this pattern over a class of a finer one, measured from that class's leader.
+  /// The spread of this pattern's offsets over one class of a finer pattern, relative to that class's leader.
   Spread spread(const Pattern& finer, uint32_t leader) const;
   bool is_uniform() const;
 };
 
-/// A value of any other type is either uniform or varying.
+/// Whether values of this type can be patterned. Those of other types are either uniform or varying.
 constexpr bool has_patterns(Scalar scalar) { return is_int32(scalar) || scalar == Scalar::Bool; }
 
-/// What must be checked at run time for an instruction's result to have its pattern.
+/// A speculative assumption that a result's pattern depends on. A guard checks it at run time.
 enum class Guess : uint8_t {
   None,
   NonNegative,   ///< The first operand is in [0, 2^31) in every lane.
-  SameQuotient,  ///< That, and dividing it gives one quotient in each class.
+  SameQuotient,  ///< NonNegative, and the quotient is the same throughout each class.
   FirstWins,     ///< Min or max picks its first operand in every lane.
   SecondWins,
   SameOutcome,  ///< A comparison comes out the same throughout each class.
 };
 
-/// The range of each lane's value, were it to run whether it is active or not. Only leaders have one.
+/// The range of the value in each leader lane, indexed by lane. It holds whether or not the lane is active.
 using LeaderRanges = std::vector<ValueRange>;
 
 struct PatternOperand {
@@ -75,7 +75,7 @@ struct DerivedPattern {
 /// The pattern of a primitive's result, which at worst has a class for each lane.
 DerivedPattern derive_pattern(ir::Op op, Scalar result, std::span<const PatternOperand> operands);
 
-/// The coarsest pattern that a value has if it has either.
+/// The join of two patterns: the coarsest pattern that describes any value that has `a` or `b`.
 Pattern either(const Pattern& a, const Pattern& b);
 
 }  // namespace lanework::passes

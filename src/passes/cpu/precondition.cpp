@@ -45,7 +45,7 @@ std::pair<int64_t, int64_t> range_of(Op op, Quantity a, Quantity b, Quantity c) 
                       evaluate(op, a.most(), b.least()), evaluate(op, a.most(), b.most())});
 }
 
-/// The operand that a node is sure to equal.
+/// Returns an existing operand or a constant that the operation is known to equal, if there is one.
 std::optional<Quantity> same_as(Op op, Quantity a, Quantity b, Quantity c) {
   const auto is = [](Quantity quantity, int64_t value) { return quantity == quantity.like(value); };
   const auto if_so = [](bool holds, Quantity answer) { return holds ? std::optional(answer) : std::nullopt; };
@@ -100,7 +100,7 @@ Quantity Precondition::apply(Op op, Quantity a, Quantity b, Quantity c) {
   const auto [least, most] = range_of(op, a, b, c);
   if (least == most) return constant(least);
 
-  // Constants move outwards, so that the checks of neighbouring elements become one requirement.
+  // Reassociate constants outwards, so that the checks of adjacent elements merge into one requirement.
   const auto [x, x_plus] = split(a);
   const auto [y, y_plus] = split(b);
   const bool is_plain_sum = op == Op::Add && x_plus == 0 && (y_plus == 0 || b.is_constant());
@@ -113,7 +113,7 @@ std::pair<Quantity, int64_t> Precondition::split(Quantity quantity) {
   const Node node = nodes_[quantity.node()];
   if (node.op == Op::Constant) return {constant(0), node.value};
   if (node.op != Op::Add || nodes_[node.operands[1]].op != Op::Constant) return {quantity, 0};
-  // A huge constant stays put: without it the rest could be far larger than the whole, and overflow.
+  // A huge constant is not split off: the rest could be far larger than the whole, and overflow.
   const int64_t term = nodes_[node.operands[1]].value;
   if (std::abs(term) > kLargestMovedTerm) return {quantity, 0};
   return {{*this, node.operands[0]}, term};

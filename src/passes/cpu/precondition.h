@@ -14,7 +14,8 @@ constexpr uint32_t kMostFastWorkgroups = 1 << 20;
 
 class Precondition;
 
-/// A 64-bit integer that can be worked out before a run of workgroups starts.
+/// A symbolic 64-bit integer that can be evaluated before a run of workgroups starts: a handle to a node of a
+/// Precondition.
 class Quantity {
  public:
   Quantity() = default;
@@ -22,10 +23,10 @@ class Quantity {
 
   uint32_t node() const { return node_; }
   Precondition& owner() const { return *owner_; }
-  /// What is known of it at compile time.
+  /// Its compile-time bounds.
   int64_t least() const;
   int64_t most() const;
-  /// The longest chain of nodes that it takes to work out.
+  /// The depth of its expression.
   uint32_t depth() const;
   bool is_constant() const { return least() == most(); }
   Quantity like(int64_t constant) const;
@@ -37,8 +38,9 @@ class Quantity {
   uint32_t node_ = 0;
 };
 
-/// What must hold for a run of workgroups along x to take a kernel's fast version: a formula over their ids,
-/// the sizes of the buffers and words of the read-only ones. Nothing in it can overflow.
+/// The run-time check for kernel versioning: a run of workgroups along x takes the fast version only if it
+/// holds. It is a formula over the workgroup ids, the buffers' sizes and words loaded from read-only buffers.
+/// No operation in it can overflow.
 class Precondition {
  public:
   enum class Op : uint8_t {
@@ -51,15 +53,15 @@ class Precondition {
     Add,
     Sub,
     Mul,
-    Div,  ///< Toward zero, by at least 1.
+    Div,  ///< Rounds toward zero. The divisor must be at least 1.
     Shl,
     Shr,
     And,
     Min,
     Max,
     AllOnes,  ///< The least 2^n - 1 that is not below a non-negative operand.
-    AtMost,   ///< 1 or 0.
-    Choose,   ///< (1 or 0, if 1, if 0)
+    AtMost,   ///< `a <= b`, as 1 or 0.
+    Choose,   ///< `a ? b : c`, where a is 1 or 0.
   };
 
   /// Operands come before their users.
@@ -73,17 +75,17 @@ class Precondition {
     auto operator<=>(const Node&) const = default;
   };
 
-  /// For each pair of nodes, the gap in `first + gap <= second`.
+  /// Maps a pair of nodes to the `gap` in the requirement `first + gap <= second`.
   using Requirements = std::map<std::pair<uint32_t, uint32_t>, int64_t>;
 
   Quantity constant(int64_t value) { return given({.value = value}, value, value); }
-  /// A node as it is, and its range.
+  /// Interns a node with the given range, without simplifying it.
   Quantity given(const Node& node, int64_t least, int64_t most);
-  /// In bytes.
+  /// The size of a buffer, in bytes.
   Quantity size_of(uint32_t slot, int64_t least = 0) {
     return given({.op = Op::BufferSize, .slot = slot}, least, limits::kBindingBytes);
   }
-  /// Folds what ranges decide, and shares equal nodes.
+  /// Builds an operation, with range-based constant folding and hash-consing.
   Quantity apply(Op op, Quantity a, Quantity b = {}, Quantity c = {});
   /// Records a range that a quantity has by construction.
   Quantity within(Quantity quantity, int64_t least, int64_t most);
@@ -104,7 +106,7 @@ class Precondition {
     int64_t most = 0;
   };
 
-  /// A quantity as another plus a constant.
+  /// Splits a quantity into a base and a constant addend.
   std::pair<Quantity, int64_t> split(Quantity quantity);
 
   std::vector<Node> nodes_;

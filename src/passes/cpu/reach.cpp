@@ -14,7 +14,7 @@ using namespace ir;
 
 constexpr uint32_t kDeepest = 6;
 
-/// Works a value's range out from those of the values that `known` has an answer for.
+/// Computes a value's range by recursing through its operands until `known` returns a range.
 template <typename Known>
 ValueRange range_from(const Value* value, const Known& known, uint32_t depth = 0) {
   if (value->is_constant()) return ValueRange::exactly(value->scalar(), value->bits());

@@ -1,4 +1,4 @@
-// Which invocations can take a branch such as `if lane < stride`, as far as ranges tell.
+// Uses range analysis to find which invocations can take a branch such as `if lane < stride`.
 #pragma once
 
 #include <bitset>
@@ -11,13 +11,14 @@ namespace lanework::passes {
 
 using LaneSet = std::bitset<128>;
 
-/// The lanes of a gang in which a condition may come out so.
+/// The lanes of a gang in which the condition may equal `outcome`.
 LaneSet lanes_that_may(const Shapes& shapes, const ir::Value* condition, bool outcome, uint32_t lanes);
 
-/// The invocations that an instruction can do anything in: those whose index is below both limits.
+/// Bounds the invocations in which an instruction has any effect: their local index is below both `fixed` and
+/// `limit`.
 struct Reach {
   uint32_t fixed = 0;
-  const ir::Value* limit = nullptr;  ///< Null if there is only the fixed one.
+  const ir::Value* limit = nullptr;  ///< A run-time bound, or null.
 };
 
 Reach reach_of(const ir::Module& module, const ir::Inst& inst);

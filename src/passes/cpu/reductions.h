@@ -6,8 +6,8 @@
 
 namespace lanework::passes {
 
-/// A buffer that a kernel touches only by one kind of atomic, and never looks at. Each thread may fill a copy
-/// of its own, to be merged at the end.
+/// A buffer whose reduction can be privatised: the kernel accesses it only with one kind of atomic, and never
+/// uses the old value. Each thread may accumulate into a private copy, and the copies are merged at the end.
 struct Reduction {
   const ir::Variable* buffer;
   ir::Op merge;  ///< The primitive that merges two copies.

@@ -1,3 +1,4 @@
+// Reassociates index arithmetic, to separate its uniform and loop-invariant terms from the rest.
 #include <algorithm>
 #include <ranges>
 #include <tuple>
@@ -14,7 +15,7 @@ namespace {
 
 using namespace ir;
 
-/// At most its first factor differs between invocations.
+/// A term of an index. Only its first factor may be divergent.
 using Product = AffineForm::Term;
 
 class Regrouper {
@@ -38,7 +39,7 @@ class Regrouper {
   }
 
  private:
-  /// How many loops an instruction will stay in.
+  /// The loop depth that an instruction will have after loop-invariant code motion.
   uint32_t least_depth(const Inst& inst) const {
     if (!inst.is(kPure)) return nest_.depth_of(inst);
     return depth_of(inst.operands);
@@ -52,12 +53,12 @@ class Regrouper {
 
   bool is_own(const Product& product) const { return !shapes_.is_uniform(product.factors[0]); }
 
-  /// It pays if a multiplication for each invocation can be shared, or an invocation's part can leave the
-  /// loop.
+  /// Decides whether to reassociate an index. That pays if it exposes a per-invocation product to CSE, or
+  /// lets a divergent term be hoisted out of the loop.
   void consider(Value* index, uint32_t depth) {
     if (shapes_.is_uniform(index) || index->kind != Value::Kind::Result || !index->def->is(kPrimitive))
       return;
-    // A shared sum stays whole, but for its constant.
+    // A uniform sum is not decomposed, except to split off its constant.
     const auto may_open = [&](const Inst& inst) {
       return !shapes_.is_uniform(inst.result()) || (inst.op != Op::Mul && inst.operands[1]->is_constant());
     };

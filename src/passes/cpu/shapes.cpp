@@ -10,8 +10,9 @@ namespace lanework::passes {
 
 using namespace ir;
 
-// Optimistic: a loop's parameters start with the shapes of their first values, and it is walked again while
-// its back edge shows that to be too much. All is walked again if an exit shows that a construct diverges.
+// An optimistic fixed-point iteration. A loop's parameters start with the shapes of their initial values, and
+// the loop is revisited until its back edge changes none of them. The whole function is revisited if an exit
+// makes a construct divergent.
 Shapes::Shapes(const Module& module, uint32_t lanes, bool spans_workgroup)
     : module_(module),
       lanes_(lanes),
@@ -28,7 +29,8 @@ ValueRange Shapes::range(const Value* value, uint32_t lane) const {
   return PatternOperand{values_[value].shape.pattern, &values_[value].ranges, value->scalar()}.range(lane);
 }
 
-/// Past a few classes, one vector instruction beats a scalar one for each.
+/// Interns a pattern. With more than a few classes the value becomes varying, since one vector instruction is
+/// cheaper than a scalar one per class.
 Shape Shapes::intern(Pattern pattern, bool guarded, Scalar scalar) {
   const size_t most_classes = !has_patterns(scalar) ? 1 : std::clamp<size_t>(lanes_ / 4, 1, 8);
   if (pattern.leaders().size() > most_classes || (guarded && !has_patterns(scalar))) return {};
@@ -161,7 +163,7 @@ bool Shapes::has_uniform_results(const Inst& inst) const {
     return inst.place.variable->space != Space::Function && is_uniform(inst.operands[0]) &&
            is_uniform(inst.operands[1]);
   }
-  // A gang that uses subgroups is one subgroup.
+  // In a kernel that uses subgroup operations, a gang is exactly one subgroup.
   if (!inst.is(kSubgroup) || spans_workgroup_) return false;
   if (inst.op == Op::SubgroupShuffle) return is_uniform(inst.operands[1]);
   return inst.op != Op::SubgroupElect &&

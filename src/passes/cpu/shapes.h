@@ -1,3 +1,4 @@
+// Shape analysis: a divergence analysis that also tracks compile-time offsets between lanes.
 #pragma once
 
 #include <cstdint>
@@ -12,36 +13,36 @@ namespace lanework::passes {
 /// A value is *uniform*, *patterned* or *varying* across the invocations that compute it together.
 struct Shape {
   const Pattern* pattern = nullptr;  ///< Null if it is varying.
-  /// The pattern holds only if a guess came true, here or in an operand. One scalar, the guard, tells at run
-  /// time.
+  /// Whether the pattern depends on a Guess, made here or for an operand. If so, a scalar *guard* says at run
+  /// time whether it holds.
   bool guarded = false;
 
   bool operator==(const Shape&) const = default;
   bool is_varying() const { return pattern == nullptr; }
 };
 
-/// The shape of every value of a lowered module, and which constructs split the invocations that enter them.
+/// Computes the shape of every value of a lowered module, and which constructs are divergent.
 class Shapes {
  public:
-  /// Across a gang of consecutive invocations. Local invocation ids must have been derived from the index.
+  /// Analyses a gang of consecutive invocations. Local invocation ids must already be derived from the index.
   static Shapes of_gang(const ir::Module& module, uint32_t lanes) { return {module, lanes, false}; }
-  /// Across the workgroup, where a value is only ever uniform or varying.
+  /// Analyses the whole workgroup. Every value is then either uniform or varying.
   static Shapes of_workgroup(const ir::Module& module) { return {module, 1, true}; }
 
-  Shapes(const Shapes&) = delete;  // Shapes point into it.
+  Shapes(const Shapes&) = delete;  // Each Shape points into `patterns_`.
 
   Shape of(const ir::Value* value) const {
     return value->is_constant() ? Shape{uniform_} : values_[value].shape;
   }
   bool is_uniform(const ir::Value* value) const { return of(value) == Shape{uniform_}; }
-  /// What a patterned value is in one lane, whether that is active or not.
+  /// The range of a patterned value in one lane, whether or not that lane is active.
   ValueRange range(const ir::Value* value, uint32_t lane) const;
   Guess guess(const ir::Inst& inst) const { return insts_[&inst].guess; }
 
-  /// Whether some invocations may wait at a construct's end, or for its other branch, while others run inside
-  /// it.
+  /// Whether a construct is divergent: some invocations may wait at its end, or for its other branch, while
+  /// others run inside it.
   bool diverges(const ir::Inst& construct) const { return insts_[&construct].diverges; }
-  /// Whether some of a construct's invocations, and not others, may exit to one further out.
+  /// Whether a construct has a divergent exit to an enclosing construct: one that only some invocations take.
   bool leaks(const ir::Inst& construct) const { return insts_[&construct].leaks; }
 
  private:
@@ -83,7 +84,7 @@ class Shapes {
   bool must_repeat_ = false;
 };
 
-/// Whether the places that neighbouring lanes access are at least so many bytes apart, or may be.
+/// Whether the addresses that adjacent lanes access may be at least `bytes` apart.
 bool are_lanes_apart(const Shapes& shapes, const ir::Inst& access, int64_t bytes);
 
 }  // namespace lanework::passes

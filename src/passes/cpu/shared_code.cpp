@@ -55,14 +55,14 @@ class SharedCode::Finder {
     }
   }
 
-  /// The value that an operand becomes, if it is passed on.
+  /// The result or loop parameter that operand `i` is passed to, or the operand itself if there is none.
   static const Value* receiver(const Inst& inst, size_t i) {
     if (inst.op == Op::Exit) return inst.target->results[i];
     if (inst.op == Op::Repeat) return inst.target->blocks[0].parameters[i];
     return inst.op == Op::Loop ? inst.blocks[0].parameters[i] : inst.operands[i];
   }
 
-  /// Also shares what costs no cut: values that follow from shared ones alone.
+  /// Also marks as shared the uniform values that depend only on shared ones, since that splits no region.
   void share_invariants(const Block& block) {
     for (const Inst* inst : block.insts) {
       if (inst->is(kConstruct) && code_.is_shared(*inst)) {

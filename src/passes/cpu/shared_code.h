@@ -9,15 +9,17 @@ inline bool is_steady(const ir::Inst& inst) {
   return inst.is(ir::kPure) || (inst.op == ir::Op::Read && inst.place.variable->is_invariant());
 }
 
-/// Finds where barriers cut a kernel. *Shared* instructions run once for the workgroup: barriers, the
-/// constructs that hold them, and what decides their control flow. Each stretch of other instructions between
-/// them is a *region*, which runs once for each gang. It needs `make_barriers_uniform`.
+/// Loop fission at barriers: finds where they split the loop over a workgroup's gangs. *Shared* instructions
+/// run once per workgroup: barriers, the constructs that contain them, and the values that control those
+/// constructs. Each sequence of other instructions between them is a *region*, which runs once per gang.
+/// `make_barriers_uniform` must have run.
 class SharedCode {
  public:
   explicit SharedCode(const ir::Module& module);
 
   bool is_shared(const ir::Inst& inst) const { return insts_[&inst]; }
-  /// Whether the workgroup has one copy of a value. A shared construct has values of both kinds.
+  /// Whether a value has one copy for the whole workgroup. A shared construct may also have per-invocation
+  /// results and parameters.
   bool is_shared(const ir::Value* value) const { return value->is_constant() || values_[value]; }
 
  private:

@@ -1,3 +1,5 @@
+// Kernel versioning with range-check elimination: folds the bounds checks, edge tests and clamps that can be
+// decided before a run of workgroups starts, and adds what that assumes to the precondition.
 #include <algorithm>
 
 #include "passes/cpu/intervals.h"
@@ -12,10 +14,12 @@ using namespace ir;
 
 constexpr uint32_t kDeepestCondition = 8;
 
-/// What a condition is expected to be, and how surely.
+/// The predicted value of a condition. Unsure means that its uses disagree. InBounds is True for a bounds
+/// check, and overrides the others.
 enum class Hope : uint8_t { None, Unsure, False, True, InBounds };
 
-/// Reads hopes from the way that conditions are used: the short side of a branch is for the edge.
+/// Static branch prediction from how each condition is used. An early exit, the much shorter side of a branch
+/// and the constant side of a select are assumed to handle the edge of the problem.
 class Hopes {
  public:
   explicit Hopes(const Block& body) {
@@ -55,15 +59,16 @@ class Hopes {
   SideTable<Value, Hope> hopes_;
 };
 
-/// Whether one side is a coordinate and the other the same for all.
+/// Whether comparing these looks like an edge test: one moves with the workgroup id, and the other is the
+/// same for all workgroups.
 bool is_edge(const Interval& a, const Interval& b) {
   const auto is_limit = [](const Interval& x) { return x.is_exact() && !x.drifts; };
   return (a.drifts && is_limit(b)) || (b.drifts && is_limit(a));
 }
 
-/// In a kernel whose work is in a long loop, the tests that cost nothing beside it: those after the last such
-/// loop, and those before it that all invocations agree on. Keeping them lets the workgroups at the edge be
-/// fast too.
+/// If the kernel has a long top-level loop, marks the tests whose cost is negligible beside it: those after
+/// the last such loop, and the uniform ones before it. Keeping them lets the workgroups at the edge use the
+/// fast version too.
 SideTable<Inst, bool> find_cheap_tests(const Module& module) {
   const SideTable<Inst, bool> is_short = find_short_loops(module);
   const std::vector<Inst*>& insts = module.entry().body.insts;
@@ -100,7 +105,7 @@ class Speculator {
       values.apply(inst.operands);
       if (Value* outcome = outcomes_[&inst]) return values.set(inst.result(), values(outcome));
       keep(inst, builder);
-      // The mask changes nothing, but lets the other passes see the id's range.
+      // The mask is a no-op, but exposes the id's range to later passes.
       if (inst.op == Op::Input && inst.input == Input::WorkgroupId)
         values.set(inst.result(),
                    builder.binary(Op::And, inst.result(), builder.u32(kMostFastWorkgroups - 1)));
@@ -109,7 +114,8 @@ class Speculator {
   }
 
  private:
-  /// What a primitive gives once the precondition requires more, or null to leave it alone.
+  /// Returns the value that a primitive folds to, and adds what that assumes to the precondition. Returns
+  /// null to leave it alone.
   Value* outcome_of(const Inst& inst) {
     if (is_cheap_[&inst] && !(inst.op == Op::Lt && is_length(inst.operands[1]))) return nullptr;
     switch (inst.op) {
@@ -125,7 +131,8 @@ class Speculator {
 
   Interval number(const Value* value) { return intervals_.of(value).as(value->scalar()); }
 
-  /// Refuses what is sure to fail, or likely to because it rests on data that has not been read.
+  /// Adds `lesser + gap <= greater` to the precondition. Returns false instead if that is sure to fail, or
+  /// likely to because a bound depends on loaded data.
   bool require(const Interval& lesser, const Interval& greater, int64_t gap) {
     if (!lesser.high_is_tight || !greater.low_is_tight || lesser.high.least() + gap > greater.low.most())
       return false;

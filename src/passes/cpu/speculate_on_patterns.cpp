@@ -13,7 +13,7 @@ namespace {
 using namespace ir;
 
 constexpr uint32_t kDeepest = 12;
-/// A larger factor is the mark of a hash, which wraps round on purpose.
+/// A larger constant suggests a hash, which wraps on purpose.
 constexpr int32_t kLargestFactor = 1 << 16;
 
 class Dividends {
@@ -22,7 +22,7 @@ class Dividends {
     walk(module.entry().body, [&](const Inst& inst) { survey(inst); });
   }
 
-  /// Whether this divides by a constant on the way to an index.
+  /// Whether this is a division or right shift by a constant that feeds an index, and not part of a hash.
   bool is_wanted(const Inst& inst) const {
     return is_in_index_[&inst] && (inst.op == Op::Div || inst.op == Op::Shr) &&
            inst.operands[1]->is_constant() && !is_hash_[inst.operands[0]];
@@ -64,7 +64,8 @@ SideTable<Inst, bool> find_masked(const Block& body, const Shapes& shapes) {
   return is_masked;
 }
 
-/// Tells whether it had to be required.
+/// Adds `0 <= dividend <= kLargestAssumed` to the precondition, unless that is already known or is likely to
+/// fail. Returns whether it did.
 bool require_small(const Interval& dividend, Precondition& precondition) {
   const bool is_sure = dividend.low.least() >= 0 && dividend.high.most() <= kLargestAssumed;
   if (is_sure || !dividend.is_tight() || dividend.low.most() < 0) return false;
@@ -73,7 +74,7 @@ bool require_small(const Interval& dividend, Precondition& precondition) {
   return true;
 }
 
-/// Whether each workgroup reads rows of its own, so that only the last can overshoot the buffer.
+/// Whether each workgroup reads its own rows, so that only the last one can run past the end of the buffer.
 bool reads_own_rows(const Inst& inst, Strides& strides) {
   if (inst.op != Op::Read || !inst.place.variable->is_buffer() || !is_constant(inst.operands[1], 1))
     return false;

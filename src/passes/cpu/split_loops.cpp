@@ -1,4 +1,5 @@
-// Both passes put a quicker loop in front of a counted one, which is left with the last few trips.
+// Loop splitting (`split_off_tails`) and partial unrolling (`unroll_strided_loops`). Both insert a faster
+// main loop before a counted loop, and keep the original as the remainder loop.
 #include <algorithm>
 #include <optional>
 
@@ -20,8 +21,8 @@ constexpr uint32_t kLargestUnrolled = 80;
 constexpr uint32_t kLargestCopied = 300;
 constexpr int64_t kLargestMargin = 1 << 20;
 
-/// `loop { if !(counter < limit) { exit }; ...; repeat counter + step }`, with no other way out and no
-/// barrier.
+/// A loop of the form `loop { if !(counter < limit) { exit }; ...; repeat counter + step }`, with no other
+/// exit and no barrier.
 struct CountedLoop {
   Inst* loop;
   Counter counter;
@@ -47,7 +48,7 @@ std::optional<CountedLoop> recognise(Inst& loop, const LoopNest& nest, uint32_t 
   return std::nullopt;
 }
 
-/// The loop in front. It runs for as long as its counter is more than `margin` short of the limit.
+/// Builds the main loop, which runs while its counter is more than `margin` below the limit.
 class FrontLoop {
  public:
   FrontLoop(const CountedLoop& counted, Values first, uint32_t margin, Builder& builder)
@@ -64,7 +65,7 @@ class FrontLoop {
   Builder& inside() { return inside_; }
   Value*& counter() { return carried_[counted_.counter.variable.index]; }
 
-  /// Appends one of the original's trips, without its test.
+  /// Appends a copy of the original loop's body, without its exit test.
   void add_trip() {
     const Block& body = counted_.body();
     Cloner cloner(inside_.module());
@@ -88,7 +89,7 @@ class FrontLoop {
   Values carried_;
 };
 
-/// Whether each invocation reads a row of its own, a scalar a trip.
+/// Whether each invocation reads along its own row, one consecutive scalar per iteration.
 bool walks_along_rows(const Inst& loop, const Shapes& shapes, Strides& strides) {
   return std::ranges::any_of(loop.blocks[0].insts, [&](const Inst* read) {
     if (read->op != Op::Read || read->results.size() != 1 || !read->operands[1]->is_constant() ||
@@ -121,7 +122,8 @@ class TailSplitter {
   }
 
  private:
-  /// The counter must start at `shared + own`, where the invocation's own part is small.
+  /// Splits a loop whose counter starts at `shared + own`, where `shared` is uniform and `own` is a small
+  /// per-invocation offset. The main loop then has a uniform exit test and needs no mask.
   bool split(const CountedLoop& counted, Builder& builder, bool is_outermost) {
     Value* own = counted.loop->operands[counted.counter.variable.index];
     if (shapes_.is_uniform(own) || !shapes_.is_uniform(counted.counter.limit) ||
@@ -152,7 +154,8 @@ class TailSplitter {
     front.counter() = front.inside().binary(Op::Add, common, own);
     front.add_trip();
     front.counter() = front.inside().binary(Op::Add, common, counted.step());
-    // The step of a whole grid is far, so the workgroup takes each together, and reads one stretch of memory.
+    // A grid-stride loop has a large step. The barrier makes the workgroup finish each iteration together, so
+    // that it reads one contiguous block of memory at a time.
     if (is_outermost && !counted.step()->is_constant()) front.inside().append(Op::WorkgroupBarrier);
     front.finish();
     Value*& resumed = counted.loop->operands[counted.counter.variable.index];

@@ -12,11 +12,11 @@ namespace {
 using namespace ir;
 
 constexpr uint32_t kDeepest = 40;
-// A mask with more bits than this is taken to change nothing, and one with fewer to pick a position in a
-// tile.
+// An and with a larger mask is assumed to keep the stride. Any other is assumed to select a position within a
+// tile, which has stride zero.
 constexpr Bits kWideMask = 0xFFFF;
 
-/// A stride with run-time factors is taken to be the larger.
+/// Returns the larger stride, assuming that one with run-time factors is larger than a constant.
 const Stride& larger(const Stride& a, const Stride& b) {
   return !a.is_zero() && (b.is_zero() || !a.is_known()) ? a : b;
 }
@@ -60,7 +60,7 @@ std::optional<Stride> Strides::of_sum(const Inst& inst, const Inst* loop, uint32
   };
   Stride total;
   for (const AffineForm::Term& term : affine_form(inst.result(), {.is_scale = stands_still}).terms) {
-    if (term.factors[0] == inst.result()) return std::nullopt;  // Both sides of the product move.
+    if (term.factors[0] == inst.result()) return std::nullopt;  // Both factors of the product vary.
     std::optional<Stride> stride = of(term.factors[0], loop, depth);
     if (stride && stride->is_zero()) continue;
     for (size_t i = term.factors.size(); stride && --i > 0;) stride = times(*stride, term.factors[i]);
@@ -83,7 +83,8 @@ std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, 
     case Op::Max:
     case Op::Select: return larger(*a, *b);
     case Op::AssumeRange: return a;
-    // A flat index that is split by a size moves along its innermost coordinate.
+    // `index % size` with a run-time size is the innermost coordinate of a flat index, so it keeps the
+    // stride.
     case Op::Rem: return right->is_constant() ? Stride{} : a;
     case Op::And: return right->is_constant() && right->bits() > kWideMask ? a : Stride{};
     case Op::Div:

@@ -1,5 +1,5 @@
-// Roughly how indices move from one workgroup, or one trip of a loop, to the next. It guides prefetching and
-// the order of work, so a wrong answer costs only speed.
+// Estimates the stride of an index from one workgroup, or one loop iteration, to the next. It guides
+// prefetching and the order of work, so a wrong answer costs only speed.
 #pragma once
 
 #include <map>
@@ -24,7 +24,8 @@ class Strides {
  public:
   explicit Strides(const Shapes& shapes, uint8_t axis = 0) : shapes_(shapes), axis_(axis) {}
 
-  /// From a workgroup to its neighbour along the axis. Absent if the value depends on data.
+  /// The stride from one workgroup to the next along the axis, or nullopt if the value depends on loaded
+  /// data.
   std::optional<Stride> across(const ir::Value* value) { return of(value, nullptr, 0); }
   std::optional<Stride> round(const ir::Inst& loop, const ir::Value* value) { return of(value, &loop, 0); }
 
