@@ -1,4 +1,4 @@
-// What a GPU wants of the load and store vectoriser.
+// The GPU's policy for the load and store vectoriser.
 #include <bit>
 
 #include "passes/gpu/passes.h"
@@ -15,8 +15,8 @@ class AlignedAccesses final : public AccessPolicy {
  public:
   explicit AlignedAccesses(const Module& module) : ranges_(module) { ranges_.learn(module.entry().body); }
 
-  /// Neighbours' positions are apart by what their addresses are, unless an index wraps between them. With a
-  /// scale that is a power of two, that happens only at the edge of an aligned stretch.
+  /// Neighbours' offsets differ by as much as their addresses do, unless the index wraps between them. If the
+  /// scale is a power of two, it can wrap only at an aligned boundary, which no merged access crosses.
   std::optional<uint32_t> kind_of(const Neighbour& access) const override {
     if (!std::has_single_bit(access.inst->place.scale) && access.addend != 0) return std::nullopt;
     return access.scalar_size();
@@ -41,8 +41,7 @@ class AlignedAccesses final : public AccessPolicy {
 
 void pad_vectors_of_three(Module& module) {
   walk(module.entry().body, [&](Inst& inst) {
-    // A vector of three is aligned as one of four, so a member or padding follows it unless it is a whole
-    // variable.
+    // A vec3 is aligned like a vec4, so a member or padding follows it unless it is the whole variable.
     if (inst.op == Op::Read && inst.results.size() == 3 && !inst.place.variable->type->is(Type::Kind::Vector))
       module.add_result(&inst, inst.result()->type);
   });

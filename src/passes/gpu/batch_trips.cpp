@@ -1,14 +1,15 @@
-// A GPU hides the latency of memory only if a thread has several reads in flight, and a loop's exit test
-// keeps them apart. So a counted loop becomes
+// Run-time loop unrolling, with bounds checks hoisted out of the loop. A GPU hides memory latency only if a
+// thread has several reads in flight, and a loop's exit test serialises them. So a counted loop becomes
 //
 //   trips = those that are sure to pass the test, or 0 unless every index stays in bounds through them
 //   loop { many of those trips, with no test and no checks }
 //   loop { a few of them, likewise }
 //   the original loop, from where that stopped
 //
-// If some reads walk through consecutive scalars, the new loops have a second version for when those are
-// aligned, in which `vectorize_accesses` will merge them. A loop that works in place makes a batch's reads
-// first, since the GPU's own compiler cannot move them past the writes.
+// Each pass through a new loop's body is a *batch*. If some reads have unit stride, the new loops are
+// versioned on their alignment, so that `vectorize_accesses` can merge them in the aligned version. In a loop
+// that updates a buffer in place, a batch does all its reads first, since the GPU's compiler cannot hoist
+// them above the writes.
 #include <algorithm>
 #include <bit>
 
@@ -39,11 +40,11 @@ void list_conjuncts(Value* condition, Values& conjuncts) {
   for (Value* operand : both->operands) list_conjuncts(operand, conjuncts);
 }
 
-/// Only innermost loops, and none whose invocations must stay together.
+/// Whether a loop may be batched. It must be innermost and small, with no barrier or subgroup operation.
 bool is_candidate(const Inst& loop) {
   const Block& body = loop.blocks[0];
   bool is_plain = body.terminator()->op == Op::Repeat && loop.unrolling == Unrolling::Open;
-  // One that hands what it reads to its next trip is reading ahead already.
+  // A loop that carries a vector read from a buffer into its next iteration is already software-pipelined.
   for (const Value* next : body.terminator()->operands)
     is_plain &=
         !next->made_by(Op::Read) || !next->def->place.variable->is_buffer() || next->def->results.size() == 1;
@@ -70,7 +71,7 @@ class Batcher {
     const std::optional<Number> trips = count_sure_trips();
     if (!trips) return;
     sizes_ = choose_sizes();
-    // A short run goes straight to the original loop.
+    // If the trip count is below the smallest batch, go straight to the original loop.
     Inst* test = builder_.if_(Emitter::value(*trips >= sizes_.back()));
     builder_.in(test->blocks[1]).exit(test, loop_.operands);
     for (const Value* first : loop_.operands) module_.add_result(test, first->type);
@@ -82,24 +83,24 @@ class Batcher {
   }
 
  private:
-  /// An access of the loop's own block that is in bounds in every trip, a constant number of elements further
-  /// on.
+  /// An access at the top level of the loop's body that has a constant stride and no bounds check left.
   struct Stream {
     uint32_t stride = 0;
     bool is_wide = false;
-    Value* index = nullptr;  ///< In the first trip of the batch that is being made.
+    Value* index = nullptr;  ///< Its index in the first iteration of the batch being emitted.
   };
 
   Number as_u32(Value* value) { return emit_(value).as(Scalar::U32); }
 
-  /// How many trips pass the first test of a rising counter against a fixed end.
+  /// Emits the trip count given by the first exit test that compares an increasing induction variable with a
+  /// loop-invariant limit.
   std::optional<Number> count_sure_trips() {
     for (const auto& [branch, goes_on, order] : exit_tests(loop_)) {
       if (!order || !branch->results.empty()) continue;
       const auto counter = recurrences_.of(order->lesser);
       Value* end = recurrences_.invariant(order->greater);
       if (!counter || !counter->stride || !end || falls(counter->stride)) continue;
-      // With constant bounds and no buffer to wait for, the GPU's own compiler does better.
+      // With constant bounds and no buffer reads, the GPU's compiler does better on its own.
       if (counter->first->is_constant() && end->is_constant() && !reads_a_buffer()) return std::nullopt;
       test_ = branch;
       const Number first = emit_(counter->first);
@@ -119,7 +120,7 @@ class Batcher {
 
   static bool falls(const Value* stride) { return stride->is_constant() && stride->bits() > INT32_MAX; }
 
-  /// The trips in a batch, for each new loop: falling powers of two.
+  /// Chooses the unroll factor of each new loop. They are decreasing powers of two.
   std::vector<uint32_t> choose_sizes() {
     uint32_t scalars = 0;
     bool is_regular = true;
@@ -134,7 +135,8 @@ class Batcher {
     return {many, many / 4};
   }
 
-  /// Whether the checks that can be made beforehand pass up to the trip `last`, if there are any.
+  /// Hoists bounds checks out of the loop. Returns the condition that they pass in every iteration up to
+  /// `last`, or nullopt if none can be hoisted.
   std::optional<Number> hoist_checks(Number last) {
     std::optional<Number> all_fit;
     walk(body_, [&](const Inst& inst) {
@@ -160,7 +162,7 @@ class Batcher {
   std::optional<Number> passes_until(Number last, const Value* check, const Inst& access) {
     const Inst* comparison = check->made_by(Op::Lt);
     if (!comparison || comparison->operands[0]->scalar() != Scalar::U32) return std::nullopt;
-    // Any other test is the kernel's own, and may well fail.
+    // Any other comparison is the kernel's own test rather than a bounds check, and may well fail.
     if (comparison->operands[0] != access.operands[0] && !comparison->operands[1]->made_by(Op::ArrayLength))
       return std::nullopt;
     const auto index = recurrences_.of(comparison->operands[0]);
@@ -172,8 +174,8 @@ class Batcher {
     return (first < emit_(length)) & cannot_wrap & (last * stride < emit_(length) - first);
   }
 
-  /// If each trip changes one element of one buffer, and only the test ends the loop, gives an access to
-  /// that.
+  /// If each iteration updates a single element of one buffer, and the loop has only one exit, returns an
+  /// access to that element; otherwise null.
   const Inst* find_element_in_place() const {
     const Inst* first = nullptr;
     bool is_one_element = true;
@@ -191,8 +193,8 @@ class Batcher {
     return is_one_element && writes && summarize(loop_).exits == 1 ? first : nullptr;
   }
 
-  /// Lists the reads that a batch may make first, and gives the condition on which the trips' elements
-  /// differ.
+  /// Finds the reads that can be hoisted to the start of a batch. Returns the condition that the batch's
+  /// iterations access distinct elements.
   std::optional<Number> find_early_reads() {
     const Inst* element = find_element_in_place();
     const auto index = element ? recurrences_.of(element->operands[0]) : std::nullopt;
@@ -207,7 +209,8 @@ class Batcher {
     return as_u32(index->stride) - 1 < UINT32_MAX / sizes_.front();
   }
 
-  /// Lists the streams, and gives the condition on which the wide ones are aligned; null if there are none.
+  /// Finds the streams. Returns the condition that those which can be widened are aligned, or null if there
+  /// are none.
   Value* find_alignment() {
     Value* all_aligned = nullptr;
     for (const Inst* inst : body_.insts) {
@@ -228,8 +231,8 @@ class Batcher {
     return all_aligned;
   }
 
-  /// A condition that implies that the value is a multiple of kWideScalars, or null. A whole warp agrees on
-  /// it, since one that did not would run both versions.
+  /// Emits a condition that implies that the value is a multiple of kWideScalars, or returns null. The
+  /// condition is uniform, since a warp that diverged on it would run both versions.
   Value* is_multiple(Value* value, int depth) {
     constexpr int kDeepest = 8;
     if (value->is_constant()) return value->bits() % kWideScalars == 0 ? builder_.boolean(true) : nullptr;
@@ -244,7 +247,8 @@ class Batcher {
     return inst.op != Op::Mul ? nullptr : left ? left : right;
   }
 
-  /// Like the two below, it gives the parameters of the first trip that is left.
+  /// Emits the batched loops. Like `emit_batches` and `emit_loop`, it returns the loop parameters for the
+  /// first remaining iteration.
   Values emit_versions(Number trips) {
     const std::optional<Number> fits = hoist_checks(trips - 1);
     if (fits) trips = choose(*fits, trips, trips.like(0));
@@ -272,7 +276,8 @@ class Batcher {
     return firsts;
   }
 
-  /// The last of the first values counts the batches.
+  /// Emits one loop, unrolled `size` times. `firsts` holds the initial parameters, then the number of
+  /// batches.
   Values emit_loop(const Values& firsts, uint32_t size, bool is_aligned, Builder& builder) {
     Inst* batches = builder.loop(firsts);
     batches->unrolling = Unrolling::Done;
@@ -309,7 +314,8 @@ class Batcher {
     return batches->results;
   }
 
-  /// In a batch's first trip, makes a read for each of them.
+  /// Emits a read for all of a batch's iterations at once, during the first. Returns the results by
+  /// iteration.
   std::vector<Values> read_for_batch(const Inst& read, uint32_t size, bool is_aligned, Cloner& cloner,
                                      Builder& builder) {
     std::vector<Values> results;
@@ -343,13 +349,14 @@ class Batcher {
     }
   }
 
-  /// Lets the access just made share the index of the batch's first trip.
+  /// Rewrites the access just emitted as the index of the batch's first iteration plus a constant
+  /// displacement.
   void address_from_first_trip(Stream& stream, uint32_t trip, bool is_aligned, Builder& builder) {
     std::vector<Inst*>& insts = builder.block().insts;
     Inst* access = insts.back();
     insts.pop_back();
     if (trip == 0) {
-      // The mask changes nothing, but shows the alignment.
+      // The mask is a no-op, but exposes the alignment to the known-bits analysis.
       const bool is_wide = is_aligned && stream.is_wide;
       stream.index =
           builder.binary(Op::And, access->operands[0], builder.u32(is_wide ? ~(kWideScalars - 1) : ~0U));
@@ -359,7 +366,8 @@ class Batcher {
     insts.push_back(access);
   }
 
-  /// The loop becomes a scope, which the batches' other exits leave.
+  /// Appends the remainder loop. The original loop instruction becomes a scope around all the new code, so
+  /// exits that were cloned into the batches keep their target.
   void finish(Values firsts) {
     Inst* rest = builder_.loop();
     rest->unrolling = Unrolling::NotWorthIt;
@@ -380,7 +388,7 @@ class Batcher {
   Inst& loop_;
   Block& body_;
   const Dependence& lanes_;
-  const uint32_t known_values_;  ///< Later ones are newer than `lanes_`.
+  const uint32_t known_values_;  ///< Values with this id or higher were created after `lanes_` was computed.
   Block replacement_;
   Builder builder_;
   Emitter emit_;
@@ -389,7 +397,8 @@ class Batcher {
   std::vector<uint32_t> sizes_;
   std::unordered_map<const Inst*, Values> checks_left_;
   std::unordered_map<const Inst*, Stream> streams_;
-  std::unordered_map<const Inst*, Value*> early_strides_;  ///< Of the reads that a batch makes first.
+  /// The stride of each read that is hoisted to the start of a batch.
+  std::unordered_map<const Inst*, Value*> early_strides_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The cost models that decide how workgroups are put into a GPU's blocks.
+// The cost models that choose how to pack workgroups into thread blocks, and the thread coarsening factors.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -41,8 +41,8 @@ bool steps_along(const Inst& input, uint8_t axis, const Module& module) {
   return input.axis == axis && input.input == (is_flat ? Input::WorkgroupId : Input::LocalInvocationId);
 }
 
-/// Visits each access to a buffer with its depth, and roughly how many bytes away, up to a sector, the
-/// neighbouring invocation's is.
+/// Visits each buffer access with its loop depth and an estimate of its stride in bytes between adjacent
+/// invocations along `axis`. The stride is capped at one sector.
 template <typename Visit>
 void walk_with_strides(const Module& module, uint8_t axis, Visit visit) {
   SideTable<Value, uint64_t> strides;
@@ -75,7 +75,8 @@ double traffic_along(const Module& module, uint8_t axis) {
   return traffic;
 }
 
-/// Then it waits for parts of sectors to be merged, and more of them in flight make that worse.
+/// Whether the kernel has uncoalesced writes. Such a kernel is limited by the merging of partial sectors, and
+/// having more writes in flight makes that worse.
 bool scatters_writes(const Module& module) {
   bool scatters = false;
   walk_with_strides(module, 0, [&](const Inst& inst, int, uint64_t bytes) {
@@ -84,7 +85,7 @@ bool scatters_writes(const Module& module) {
   return scatters;
 }
 
-/// What a kernel costs, parted by the axes along which workgroups differ in it.
+/// A kernel's costs, broken down by which axes of the workgroup id each instruction depends on.
 class CoarseningModel {
  public:
   explicit CoarseningModel(const Module& module)
@@ -97,7 +98,7 @@ class CoarseningModel {
     }
   }
 
-  /// For one workgroup.
+  /// The estimated time per original workgroup.
   double time(Coarsening coarsening) const {
     return total(time_, coarsening) / (coarsening[0] * coarsening[1]);
   }
@@ -113,11 +114,12 @@ class CoarseningModel {
            total(carried_, coarsening) <= std::min(kMostCarried, kRegistersOfABlock / threads_ / 3);
   }
 
-  /// Whether its loops read one thing by rows and another by columns, as a matrix product does.
+  /// Whether the kernel's loops have reads that depend only on x and others that depend only on y, as in a
+  /// matrix product.
   bool is_outer_product() const { return reads_in_loops_[kAlongX] && reads_in_loops_[kAlongY]; }
-  /// Whether it has no loop, and coarsening would overlap all its reads of buffers.
+  /// Whether the kernel has no loop, and coarsening would overlap all its buffer reads.
   bool reads_at_once() const { return reads_at_once_; }
-  /// About how much new data an invocation asks for.
+  /// Roughly how many bytes an invocation reads that the adjacent workgroups along x do not.
   uint32_t bytes_in_flight() const { return bytes_in_flight_; }
 
  private:
@@ -130,7 +132,7 @@ class CoarseningModel {
            amounts[kBoth] * coarsening[0] * coarsening[1];
   }
 
-  /// In the issue slots of a simple instruction.
+  /// An instruction's cost in issue slots, where a simple instruction takes one.
   static double time_of(const Inst& inst) {
     if (inst.op == Op::Read || inst.op == Op::Write || inst.is(kAtomic)) return 4;
     if (inst.is(kInexact) || inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt) return 10;
@@ -173,9 +175,10 @@ class CoarseningModel {
   bool reads_at_once_ = true;
 };
 
-/// Doubles along the better axis for as long as that saves enough work.
+/// Greedily doubles the coarsening factor on the better axis, while that saves enough redundant work.
 Coarsening coarsen_to_share_work(const CoarseningModel& model) {
-  // Fewer threads hide less latency, which only registers full of reused values are sure to make up for.
+  // Fewer threads hide less latency. Only register tiling reliably makes up for that, so other kernels must
+  // gain more.
   const double least_gain = model.is_outer_product() ? 1.1 : 1.3;
   Coarsening best{1, 1};
   for (Coarsening before{}; before != best;) {
@@ -193,7 +196,8 @@ Coarsening coarsen_to_share_work(const CoarseningModel& model) {
   return best;
 }
 
-/// A thread that reads a few bytes once spends its life waiting for them, and the memory stands part idle.
+/// Coarsens for memory-level parallelism. A thread that reads only a few bytes is latency-bound, and leaves
+/// bandwidth unused.
 Coarsening coarsen_to_fill_memory(const CoarseningModel& model) {
   constexpr uint32_t kEnoughBytes = 16;
   constexpr double kMostInstructions = 1500;

@@ -1,11 +1,11 @@
-// Unroll-and-jam, of the loop over workgroups that a dispatch implies. Each instruction is repeated only
-// along the axes that it depends on, so a matrix product gets register tiles and shares its workgroup tiles,
-// and a short kernel gets several reads in flight. A construct whose control differs between the copies is
-// repeated whole.
+// Thread coarsening, as unroll-and-jam of the dispatch's implicit loop over workgroups. Each thread runs one
+// *copy* of the kernel for each of several workgroups. An instruction is replicated only along the axes that
+// it depends on, so a matrix product gets register tiles and shares its workgroup tiles, and a short kernel
+// gets several reads in flight. A construct whose control flow differs between copies is replicated whole.
 //
-// At the edge of a problem some copies fail the kernel's guards. They are *masked*: they go on computing, but
-// touch no buffer and enter no construct of their own. Masks slow a loop that reads buffers, so a kernel with
-// one first tries a version with no masks, and starts again if any copy fails a guard.
+// At the edge of a problem some copies fail the kernel's guards. They are *masked*: they keep computing, but
+// access no buffer and enter no replicated construct. Masks slow down a loop that reads buffers, so a kernel
+// with such a loop first tries an unmasked version, and restarts in the masked one if any copy fails a guard.
 #include <algorithm>
 
 #include "passes/gpu/guards.h"
@@ -17,7 +17,8 @@ namespace {
 
 using namespace ir;
 
-/// A copy's number, with its place along x in the low bits; or a set of such bits.
+/// The index of a copy, with its x position in the low bits and its y position above them. Also used for
+/// masks of those bits.
 using Copy = uint32_t;
 
 class Coarsener {
@@ -51,7 +52,7 @@ class Coarsener {
   }
 
  private:
-  /// Inside a construct that is repeated, some bits of the copy's number are settled.
+  /// Inside a replicated construct, the `bits` of the copy index are fixed to their values in `copy`.
   struct Settled {
     Copy bits = 0;
     Copy copy = 0;
@@ -73,7 +74,7 @@ class Coarsener {
            ((causes & kAlongY) != 0 ? copies_ - coarsening_[0] : 0);
   }
 
-  /// Visits one copy for each setting of those `bits` that are not settled.
+  /// Visits one copy for each combination of those `bits` that are not already fixed by `settled`.
   template <typename Visit>
   void for_each_copy(Copy bits, Settled settled, Visit visit) const {
     for (Copy copy = 0; copy < copies_; ++copy) {
@@ -90,7 +91,7 @@ class Coarsener {
     return variables_[copy][variable];
   }
 
-  /// What to give to a construct's results or parameters.
+  /// The operands to pass to a construct's results or parameters: one for each copy of each receiver.
   Values give(const Values& values, const Values& receivers, Settled settled) {
     Values given;
     for (size_t i = 0; i < values.size(); ++i)
@@ -125,7 +126,7 @@ class Coarsener {
     }
   }
 
-  /// Whether any copy that agrees with this one in `bits` has passed the guards so far.
+  /// Emits a test of whether any copy that matches `copy` in `bits` has passed all the guards so far.
   Value* is_needed(Copy bits, Copy copy, Builder& builder) const {
     Value* any = builder.boolean(false);
     for_each_copy(~bits, {bits, copy & bits},
@@ -146,7 +147,8 @@ class Coarsener {
 
   void emit_terminator(const Inst& inst, Builder& builder, Settled settled) {
     if (inst.op == Op::Return) return builder.exit(done_);
-    // The same bits are settled at the target, since the constructs that an exit crosses have one control.
+    // The same bits are fixed at the target, since all the constructs that an exit crosses have the same
+    // control dependence.
     const Values& receivers = inst.op == Op::Exit ? inst.target->results : inst.target->blocks[0].parameters;
     builder.append(inst.op, give(inst.operands, receivers, settled))->target = constructs_[inst.target];
   }
@@ -165,7 +167,8 @@ class Coarsener {
     receive(inst.results, settled, [&](const Type* type) { return module_.add_result(construct, type); });
   }
 
-  /// A masked copy's loop might never end. No exit crosses the test, or its target would be repeated too.
+  /// Emits one replica of a construct, under a test that skips it for masked copies, whose loops might never
+  /// end. No exit can cross that test, because its target would then have been replicated too.
   void emit_own_construct(const Inst& inst, Builder& builder, Settled settled) {
     Inst* test = builder.if_(is_needed(settled.bits, settled.copy, builder));
     Builder needed = builder.in(test->blocks[0]);
@@ -183,8 +186,8 @@ class Coarsener {
     Values operands;
     for (Value* operand : inst.operands) operands.push_back(use(operand, copy));
     if (inst.place.variable && !operands.empty()) {
-      // A guard may be what keeps the index in bounds, but then it is enough that one copy with that index
-      // passed.
+      // The index may be in bounds only because of a guard, so mask the access. Unless it writes a buffer, it
+      // is safe if any copy with the same index passed.
       const bool changes_buffer = inst.is(kEffect) && inst.place.variable->is_buffer();
       const Copy bits = changes_buffer ? copies_ - 1 : bits_of(inst.operands[0]) | bits_of(inst.operands[1]);
       if ((bits & ~settled.bits) != 0)
@@ -213,7 +216,7 @@ class Coarsener {
   std::vector<SideTable<Variable, Variable*>> variables_;
   SideTable<Inst, Inst*> constructs_;
   Values is_alive_;           ///< By copy.
-  Inst* unmasked_ = nullptr;  ///< The scope of the version with no masks, while that is being made.
+  Inst* unmasked_ = nullptr;  ///< The scope of the unmasked version, while that is being emitted.
   Inst* done_ = nullptr;
 };
 

@@ -9,15 +9,15 @@
 
 namespace lanework::passes {
 
-/// A guess, for cost models, at what a workgroup's first 32 invocations do in the first trip of each loop.
-/// What is unknown counts as zero, and an unknown condition as going both ways.
+/// Estimates, for cost models, what a workgroup's first 32 invocations do in the first iteration of each
+/// loop. Unknown values are taken to be zero, and an unknown condition takes both branches.
 class FirstWarp {
  public:
   explicit FirstWarp(const ir::Module& module);
 
-  /// Those of the lanes that make the access.
+  /// The access's index in each lane that executes it.
   const std::vector<uint32_t>& indices(const ir::Inst& access) const { return accesses_[&access].indices; }
-  /// How often it runs, next to an instruction outside all loops.
+  /// The access's estimated execution count, relative to an instruction outside all loops.
   double frequency(const ir::Inst& access) const { return accesses_[&access].frequency; }
 
  private:

@@ -26,7 +26,7 @@ class Stripper {
   explicit Stripper(Module& module) : module_(module), dependence_(module, causes_of) {
     const bool has_workgroup_memory = std::ranges::any_of(
         module.variables, [](const Variable* variable) { return variable->space == Space::Workgroup; });
-    // Neighbours seldom agree on a test of data.
+    // A test of loaded data is never a guard, since adjacent workgroups seldom agree on it.
     forbidden_ = kData;
     if (has_workgroup_memory || uses(module, kBarrier) || uses(module, kSubgroup)) forbidden_ |= kLocalId;
   }
@@ -40,7 +40,8 @@ class Stripper {
   }
 
  private:
-  /// Moves what it can from the start of a block, whose end is the kernel's, to `head`.
+  /// Moves the guards, and the harmless instructions around them, from the start of `block` to `head`. The
+  /// end of the block must be the end of the kernel.
   void strip(Block& block, Block& head) {
     size_t moved = 0;
     for (; moved + 1 < block.insts.size(); ++moved) {
@@ -68,7 +69,7 @@ class Stripper {
     return inst.op == Op::Return || (inst.op == Op::Exit && ends_kernel_[inst.target]);
   }
 
-  /// For a guard, the outcome with which there is more to do.
+  /// If `inst` is a guard, returns the value of its condition for which the kernel continues.
   std::optional<bool> outcome_to_work(const Inst& inst) const {
     if (inst.op != Op::If || (dependence_.of(inst.operands[0]) & forbidden_) != 0) return std::nullopt;
     for (const size_t side : {0, 1}) {
@@ -85,7 +86,8 @@ class Stripper {
     guards_[marker] = outcome;
   }
 
-  /// Whether it writes no buffer, and no exit leaves it.
+  /// Whether an instruction may precede a guard: it contains no loop, no buffer write and no exit to an
+  /// enclosing construct.
   static bool is_harmless(const Inst& outer) {
     bool harmless = true;
     std::vector<const Inst*> constructs;
@@ -104,7 +106,7 @@ class Stripper {
   Module& module_;
   const Dependence dependence_;
   Dependence::Causes forbidden_;
-  SideTable<Inst, bool> ends_kernel_;  ///< Constructs after which nothing is left to do.
+  SideTable<Inst, bool> ends_kernel_;  ///< Constructs whose end is also the end of the kernel.
   Guards guards_;
 };
 

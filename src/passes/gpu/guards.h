@@ -1,4 +1,4 @@
-// What `coarsen_threads` and the choice of its factors both need.
+// Analyses that `coarsen_threads` and its cost model share.
 #pragma once
 
 #include <optional>
@@ -8,20 +8,21 @@
 
 namespace lanework::passes {
 
-/// The outcome that each guard needs for the kernel to go on.
+/// For each guard, the value that its condition must have for the kernel to continue.
 using Guards = ir::SideTable<ir::Inst, std::optional<bool>>;
 
-/// Finds the tests with which a kernel starts, such as `if id >= n { return; }`, and leaves the kernel as it
-/// would be if they all passed. Each becomes an empty If in the outermost block.
+/// Finds the *guards*: the early-exit tests at the start of a kernel, such as `if id >= n { return; }`.
+/// Rewrites the kernel as if they all passed, leaving an empty If in the outermost block to mark each one.
 ///
-/// No buffer is written before a guard, so an invocation that fails one may start again. If the kernel has
-/// barriers or subgroup operations, all invocations of a workgroup agree on each guard.
+/// No buffer is written before a guard, so an invocation that fails one can safely restart. If the kernel has
+/// barriers or subgroup operations, every guard is uniform across the workgroup.
 Guards strip_guards(ir::Module& module);
 
 constexpr Dependence::Causes kAlongX = 1;
 constexpr Dependence::Causes kAlongY = 2;
 
-/// Along which axes neighbouring workgroups differ. Each needs its own access to a writable buffer.
+/// Finds which of the workgroup id's x and y axes each value depends on. An access to a writable buffer
+/// depends on both, since each workgroup must perform its own.
 Dependence on_workgroup(const ir::Module& module);
 
 }  // namespace lanework::passes

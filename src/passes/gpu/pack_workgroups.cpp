@@ -19,7 +19,7 @@ void pack_workgroups(Module& module, const Packing& packing) {
   const auto input = [&](Input which, uint8_t axis) { return emit(input_axis(builder, which, axis)); };
   const auto modulo = [](Number a, uint32_t b) { return a(Op::Rem, {a.like(b)}); };
 
-  // Threads take `run` invocations of one workgroup, then the same of the next.
+  // Consecutive threads take `run` invocations of one workgroup, then the same invocations of the next.
   const uint32_t run = packing.interleaves ? width : invocations;
   const Number block = input(Input::WorkgroupId, 0);
   const Number thread = modulo(block, packing.parts) * threads + input(Input::LocalInvocationIndex, 0);

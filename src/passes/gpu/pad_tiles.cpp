@@ -1,7 +1,8 @@
-// A GPU's workgroup memory has 32 banks of a word, and the lanes of a warp that meet in one bank take turns.
-// So a column of a 32-wide tile costs 32 accesses, and so does a tree with power-of-two strides. This finds
-// the addresses that the first warp uses, tries gaps after every so many elements, and keeps the best if it
-// is clearly better.
+// Pads workgroup arrays to avoid bank conflicts. A GPU's workgroup memory has 32 banks, each one word wide,
+// and the lanes of a warp that hit the same bank are serialised. So reading a column of a 32-wide tile costs
+// 32 accesses, as does a tree reduction with power-of-two strides. This pass simulates the first warp's
+// addresses, tries several row lengths and gaps, and keeps the best padding if it is clearly better than
+// none.
 #include <algorithm>
 #include <array>
 #include <map>
@@ -24,7 +25,7 @@ constexpr uint32_t kWordBytes = 4;
 constexpr uint32_t kWidestAccess = 16;  // bytes
 constexpr size_t kMostAccesses = 512;
 
-/// `gap` unused elements follow every `row`.
+/// Inserts `gap` unused elements after every `row` elements.
 struct Padding {
   uint32_t row = 1;
   uint32_t gap = 0;
@@ -32,19 +33,19 @@ struct Padding {
   uint64_t place_of(uint64_t element) const { return element + element / row * gap; }
 };
 
-/// An element's number, as a constant and multiples of values, none of them negative.
+/// An element index in affine form: a constant plus multiples of values, all non-negative.
 struct Sum {
   struct Term {
     Value* value;
     int64_t factor;
-    int64_t most;  ///< Of the value.
+    int64_t most;  ///< The value's upper bound.
   };
 
   std::vector<Term> terms;
   int64_t constant = 0;
   bool is_exact = true;  ///< False if it may wrap.
 
-  /// Of `index * scale + first`.
+  /// Decomposes `index * scale + first`.
   static Sum of(Value* index, uint32_t scale, uint32_t first, const RangeAnalysis& ranges) {
     constexpr int64_t kLargest = 1 << 16;
     const auto is_small = [&](const Value* value) { return ranges.of(value).is_within(0, kLargest); };
@@ -62,7 +63,7 @@ struct Sum {
     return sum;
   }
 
-  /// Whether the terms that are multiples of `row` give the row, so that no division is needed.
+  /// Whether the terms that are multiples of `row` determine the row number, so that no division is needed.
   bool shows_row(uint32_t row) const {
     int64_t last_column = constant % row;
     for (const Term& term : terms) last_column += term.factor % row == 0 ? 0 : term.factor * term.most;
@@ -73,9 +74,9 @@ struct Sum {
 struct Access {
   Inst* inst;
   Sum element;
-  std::vector<uint32_t> elements;  ///< That the first warp touches.
+  std::vector<uint32_t> elements;  ///< The elements that the first warp accesses.
   double frequency;
-  bool has_neighbour = false;  ///< With which `vectorize_accesses` might merge it.
+  bool has_neighbour = false;  ///< Whether `vectorize_accesses` might merge it with another access.
 };
 
 /// A workgroup variable that is accessed in elements of one size.
@@ -100,7 +101,7 @@ class Tile {
       access.elements.push_back(index * (place.scale / bytes_) + first);
   }
 
-  /// `room` is how many bytes the variable may grow by.
+  /// Returns the best padding, if any is worthwhile. The variable may grow by at most `room` bytes.
   std::optional<Padding> choose(uint64_t room) {
     constexpr double kWorthIt = 0.7;
     if (!is_plain_ || accesses_.empty()) return std::nullopt;
@@ -123,7 +124,8 @@ class Tile {
     return ((padding.place_of(last) + 1) * bytes_ + kWidestAccess - 1) / kWidestAccess * kWidestAccess;
   }
 
-  /// The accesses are met in the order in which they were added.
+  /// Rewrites the next access for the padded layout. Call it once per access, in the order in which they were
+  /// added.
   void move_next_access(Padding padding, Builder& builder) {
     const Access& access = accesses_[moved_++];
     Inst& inst = *access.inst;
@@ -156,7 +158,7 @@ class Tile {
     }
   }
 
-  /// One turn of the banks, and the strides that the kernel itself uses.
+  /// The row lengths to try: the width of all the banks, and the strides that the kernel itself uses.
   std::set<uint32_t> likely_rows() const {
     constexpr size_t kMostRows = 4;
     constexpr int64_t kShortestRow = 8;
@@ -170,7 +172,7 @@ class Tile {
     return rows;
   }
 
-  /// In turns of the memory.
+  /// The estimated cost of all the accesses with this padding, in conflict-free memory transactions.
   double cost(Padding padding) const {
     constexpr double kCostOfDividing = 0.75;
     const uint32_t in_widest = kWidestAccess / bytes_;
@@ -192,7 +194,7 @@ class Tile {
   }
 
   Variable& variable_;
-  uint32_t bytes_ = 0;  ///< Of an element.
+  uint32_t bytes_ = 0;  ///< The size of an element.
   bool is_plain_ = true;
   std::vector<Access> accesses_;
   size_t moved_ = 0;
@@ -202,8 +204,7 @@ bool is_in_tile(const Inst& inst) {
   return inst.place.variable && inst.place.variable->space == Space::Workgroup;
 }
 
-/// How much more workgroup memory a kernel can have without fewer workgroups fitting a multiprocessor,
-/// roughly.
+/// Roughly how much more workgroup memory the kernel can use without lowering occupancy.
 uint64_t spare_bytes(const Module& module) {
   constexpr uint64_t kFreeForAnInvocation = 24;
   constexpr uint64_t kMost = 48 << 10;

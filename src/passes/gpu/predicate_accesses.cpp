@@ -1,3 +1,5 @@
+// If-conversion of small divergent branches that read buffers. The branch condition is folded into each
+// access's bounds check, which serves as its predicate.
 #include <algorithm>
 #include <span>
 
@@ -10,7 +12,7 @@ namespace {
 
 using namespace ir;
 
-// A warp that no longer skips the branch pays this much at most, in simple instructions.
+// The most that if-conversion may cost a warp that would have skipped the branch, in simple instructions.
 constexpr uint32_t kMostCost = 72;
 
 uint32_t cost_of(const Inst& inst) {
@@ -24,7 +26,8 @@ std::span<Inst* const> before_terminator(const Block& block) {
   return std::span(block.insts).first(block.insts.size() - 1);
 }
 
-/// Such a value is zero wherever the block's reads are skipped.
+/// Whether the value is the result, possibly converted, of a read in the block. If so, it is zero when the
+/// read's predicate is false.
 bool is_read_in(const Block& block, const Value* value) {
   if (value->made_by(Op::Convert)) value = value->def->operands[0];
   return value->made_by(Op::Read) && std::ranges::count(block.insts, value->def) != 0;
@@ -40,7 +43,8 @@ class Predicator {
   }
 
  private:
-  /// A branch that holds all the rest of the kernel has nothing to overlap with.
+  /// Does not convert a branch that contains all the rest of the kernel, since its reads have nothing to
+  /// overlap with.
   void visit(Block& block, bool ends_kernel) {
     const Inst* last = ends_kernel && block.insts.size() > 1 ? before_terminator(block).back() : nullptr;
     rebuild(module_, block, [&](Inst& inst, Builder& builder) {
@@ -53,7 +57,7 @@ class Predicator {
   }
 
   static bool is_worth_it(const Inst& branch) {
-    // Such a test, like `lane == 0`, lets most warps skip the branch.
+    // An equality test, such as `lane == 0`, usually lets most warps skip the branch.
     if (branch.operands[0]->made_by(Op::Eq)) return false;
     uint32_t cost = 0;
     bool reads_buffer = false;

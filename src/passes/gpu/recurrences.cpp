@@ -30,7 +30,8 @@ std::optional<Recurrences::Recurrence> Recurrences::of(Value* value) {
   return stride ? std::optional(Recurrence{in_first_trip(value), stride}) : std::nullopt;
 }
 
-/// Null unless each varying term is an induction variable times invariants.
+/// Emits the value's stride. Returns null unless every varying term is an induction variable times loop
+/// invariants.
 Value* Recurrences::stride_of(Value* value) {
   const auto [known, is_new] = strides_.try_emplace(value);
   if (!is_new) return known->second;
@@ -51,7 +52,7 @@ Value* Recurrences::stride_of(Value* value) {
   return known->second = total;
 }
 
-/// The value must be invariant, or have a stride.
+/// Emits the value as it is in the first iteration. It must be loop-invariant or have a stride.
 Value* Recurrences::in_first_trip(Value* value) {
   const auto found = firsts_.find(value);
   if (found == firsts_.end()) return value;
@@ -63,7 +64,7 @@ Value* Recurrences::in_first_trip(Value* value) {
   return found->second = first;
 }
 
-/// Folds integers, so that a constant stride is seen to be one.
+/// Emits an operation with constant folding of integers, so that callers can recognise a constant stride.
 Value* Recurrences::emit(Op op, const Type* type, Values operands) {
   if (!is_integer(type->scalar) || operands.empty() || !std::ranges::all_of(operands, &Value::is_constant))
     return before_.emit(op, type, std::move(operands));

@@ -8,20 +8,21 @@
 
 namespace lanework::passes {
 
-/// Finds the values of a loop that are `first + trip * stride`, in wrapping arithmetic, and computes both
-/// terms before the loop.
+/// Finds a loop's affine recurrences, as in scalar evolution: the values that equal `first + trip * stride`
+/// in wrapping arithmetic. Emits the code for `first` and `stride` before the loop.
 class Recurrences {
  public:
   struct Recurrence {
     ir::Value* first;
-    ir::Value* stride;  ///< A u32; null if the value is the same in every trip.
+    ir::Value* stride;  ///< A u32, or null if the value is loop-invariant.
   };
 
-  /// The loop's own block must end in a repeat. `before` is where to compute.
+  /// The loop's body must end in a Repeat. `before` must insert before the loop.
   Recurrences(const ir::Inst& loop, ir::Builder& before);
 
   std::optional<Recurrence> of(ir::Value* value);
-  /// What the value is in every trip, or null.
+  /// If the value is loop-invariant, returns an equal value that is available before the loop; otherwise
+  /// null.
   ir::Value* invariant(ir::Value* value) { return is_invariant(value) ? in_first_trip(value) : nullptr; }
 
  private:
@@ -32,7 +33,8 @@ class Recurrences {
 
   ir::Builder& before_;
   std::unordered_set<const ir::Value*> varying_;
-  /// Has each value that the loop defines, with null until it is computed.
+  /// Maps each value that the loop defines to its value in the first iteration, or to null until that is
+  /// emitted.
   std::unordered_map<const ir::Value*, ir::Value*> firsts_;
   std::unordered_map<const ir::Value*, ir::Value*> strides_;
 };

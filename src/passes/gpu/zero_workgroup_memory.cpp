@@ -13,7 +13,7 @@ void zero_workgroup_memory(Module& module) {
   for (Variable* variable : module.variables) {
     if (variable->space != Space::Workgroup || !variable->needs_zeroing) continue;
     builder.origin = {variable->span};
-    // The widest pieces that tile the variable.
+    // Use the widest store, up to 16 bytes, whose size divides the variable's.
     const uint64_t size = variable->type->size;
     const auto piece = static_cast<uint32_t>(std::min<uint64_t>(size & (0 - size), 16));
     Value* zero = module.constant(integer_of(8 * std::min(piece, 4U), false), 0);

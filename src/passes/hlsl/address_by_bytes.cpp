@@ -1,4 +1,4 @@
-// HLSL would lay a struct out by rules of its own, so the layout is spelt out instead.
+// HLSL has its own rules for struct layout, so buffers are accessed by explicit byte offsets instead.
 #include <algorithm>
 #include <map>
 
@@ -13,7 +13,7 @@ using namespace ir;
 
 constexpr uint32_t kRowBytes = 16;
 
-/// A part of a buffer, at a sum that is not yet emitted.
+/// A location in a buffer. Its offset is a symbolic sum that has not been emitted yet.
 struct Location {
   struct Term {
     Value* index;
@@ -37,7 +37,7 @@ struct Location {
     return std::ranges::all_of(terms, [&](const Term& term) { return term.stride % bytes == 0; });
   }
 
-  /// Rounded down.
+  /// Emits the offset divided by `bytes`, rounded down.
   Value* in_units_of(uint32_t bytes, Builder& builder) const {
     if (!moves_by_multiples_of(bytes))
       return builder.binary(Op::Div, in_units_of(1, builder), builder.u32(bytes));
@@ -48,7 +48,7 @@ struct Location {
     return builder.binary(Op::Add, sum, builder.u32(offset / bytes));
   }
 
-  /// Which of the `count` units of `bytes` it is, in a run of those.
+  /// Emits `offset / bytes % count`, such as the position of a word in a 16-byte row.
   Value* position(uint32_t bytes, uint32_t count, Builder& builder) const {
     if (moves_by_multiples_of(bytes * count)) return builder.u32(offset / bytes % count);
     return builder.binary(Op::Rem, in_units_of(bytes, builder), builder.u32(count));
@@ -67,7 +67,8 @@ Value* read_from_rows(const Location& whole, Builder& builder) {
   const Type* type = whole.type;
   std::map<uint64_t, Value*> rows;
   const auto word_at = [&](const Location& at) {
-    // A vector lies in one row if its size divides all that its place depends on.
+    // Components share one row load if every stride is a multiple of the row size or of the vector's
+    // alignment.
     const uint32_t unit = at.moves_by_multiples_of(kRowBytes)     ? kRowBytes
                           : at.moves_by_multiples_of(type->align) ? type->align
                                                                   : 1;
@@ -123,7 +124,8 @@ Value* length(const Location& array, Builder& builder) {
   return Emitter::value(bytes / static_cast<double>(array.type->stride));
 }
 
-/// A raw buffer's InterlockedMin and InterlockedMax are unsigned for some compilers, whatever they are given.
+/// Emits a signed atomic min or max as a compare-exchange loop. Some compilers treat InterlockedMin and
+/// InterlockedMax on a raw buffer as unsigned, whatever the operand's type.
 Value* signed_extreme(Op extreme, Value* buffer, Value* offset, Value* value, Builder& builder) {
   const Type* word = scalar_type(unsigned_of(value->scalar()));
   Inst* loop = builder.loop({builder.emit(Op::AtomicLoad, word, {buffer, offset})});

@@ -1,5 +1,5 @@
-// Direct3D checks an access to a buffer only as a whole, after its offset has wrapped, and not at all through
-// a root descriptor. It checks no other memory.
+// Inserts explicit bounds checks. Direct3D checks only a buffer access's final offset, after it may have
+// wrapped, and not at all through a root descriptor. It checks no other memory.
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -14,7 +14,7 @@ namespace {
 
 using namespace ir;
 
-/// What a step, which is an Access or an Extract, takes a part of.
+/// The composite type that an Access or an Extract indexes into.
 const Type* whole_of(const Inst& step) {
   return step.op == Op::Access ? step.operands[0]->type->element : step.operands[0]->type;
 }
@@ -25,7 +25,8 @@ bool is_surely_outside(const Inst* step) {
          index->bits() >= whole_of(*step)->count;
 }
 
-/// Whether its index is a member or a fixed component, and so part of an accessor's name.
+/// Whether the step selects a struct member or a constant vector component. Such a step becomes part of the
+/// accessor's name rather than a parameter.
 bool is_named(const Inst& step) {
   const Type* whole = whole_of(step);
   return whole->is(Type::Kind::Struct) || (whole->is(Type::Kind::Vector) && step.operands[1]->is_constant());
@@ -159,7 +160,7 @@ void check_bounds(Module& module) {
   const SideTable<Value, uint32_t> uses = count_uses(module);
   for (Function* function : module.functions) {
     rebuild_all(module, function->body, [&](Inst& inst, Builder& builder) {
-      // Its accessor then has no old value to wait for.
+      // Drop an atomic's unused result, so that its accessor need not wait for the old value.
       if (inst.is(kAtomic) && inst.operands.size() > 1 && !inst.results.empty() && uses[inst.result()] == 0)
         inst.results.clear();
       inst.op == Op::UniformLoad ? lower_uniform_load(inst, builder) : keep(inst, builder);

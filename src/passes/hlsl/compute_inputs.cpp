@@ -13,7 +13,7 @@ class InputComputer {
  public:
   explicit InputComputer(Module& module) : module_(module) {}
 
-  /// Null if HLSL has the input.
+  /// Emits code that computes the input, or returns null if HLSL provides it.
   Value* compute(Input input, Builder& builder) {
     Emitter emit(builder);
     const auto lanes = [&] { return emit(builder.input(Input::SubgroupSize)); };

@@ -1,5 +1,6 @@
-// `inout` copies a value back even if the callee never touched it, and so could undo a store that reached the
-// same variable another way. A pointer that is used has no such other way: WGSL's rule on aliases forbids it.
+// `inout` copies a value back even if the callee never touched it, which could overwrite a store made to the
+// same variable through an alias. A pointer that is used cannot have such an alias: WGSL's aliasing rule
+// forbids it.
 #include <unordered_map>
 
 #include "passes/hlsl/passes.h"

@@ -16,7 +16,7 @@ Value* Helpers::call(Builder& builder, const Purpose& purpose, Values arguments,
       module.add_parameter(helper->body, arguments[i]->type)->name = purpose.parameters[i];
     Builder body(module, helper->body);
     body.return_(fill(body, helper->body.parameters));
-    // Before every caller, and after the helpers that it calls.
+    // Insert it before all its callers, and after any helpers that it calls.
     module.functions.insert(module.functions.begin() + count_++, helper);
   }
   return builder.call(helper, std::move(arguments));

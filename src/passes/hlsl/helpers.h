@@ -11,18 +11,18 @@
 
 namespace lanework::passes {
 
-/// Small functions that a pass adds, each when it is first called.
+/// The helper functions that a pass adds to the module. Each is created on its first call.
 class Helpers {
  public:
-  /// Calls share a helper if they agree in this and in the types of their arguments.
+  /// Describes a helper. Calls share one if they have the same Purpose and argument types.
   struct Purpose {
     std::string name;
     const ir::Type* result = nullptr;
     std::vector<std::string_view> parameters;
-    std::vector<uint64_t> details{};  ///< What its name may not tell.
+    std::vector<uint64_t> details{};  ///< Distinguishes helpers that have the same name.
   };
 
-  /// Fills the body from the parameters, and gives what is to be returned at its end.
+  /// Emits a helper's body, and returns the value for its final Return.
   using Fill = std::function<ir::Value*(ir::Builder& body, const ir::Values& parameters)>;
 
   ir::Value* call(ir::Builder& builder, const Purpose& purpose, ir::Values arguments, const Fill& fill);

@@ -1,6 +1,6 @@
-// A load takes the range of what its variable last gave or was given, narrowed by the branches taken since.
-// That bounds a loop's counter from above. From below, a signed variable is presumed never to be negative,
-// and the walk starts again if a store may make it so.
+// A load gets the range of the value last loaded from or stored to its variable, narrowed by the branches
+// taken since. That gives a loop counter its upper bound. For the lower bound, signed variables are
+// optimistically assumed to be non-negative, and the walk restarts if a store may violate that.
 #include "passes/hlsl/ranges.h"
 
 #include <utility>
@@ -17,7 +17,7 @@ constexpr int kMostPresumingWalks = 4;
 
 bool is_scalar_integer(const Type* type) { return type->is_scalar() && is_integer(type->scalar); }
 
-/// The integer variables that are only loaded and stored.
+/// Marks the scalar integer variables that do not escape: their only uses are loads and stores.
 SideTable<Value, bool> find_counters(const Module& module) {
   SideTable<Value, bool> is_counter;
   for (const Function* function : module.functions) {
@@ -45,7 +45,7 @@ class Ranges::Walk {
   Walk(const Module& module, Ranges& result)
       : module_(module), result_(result), is_counter_(find_counters(module)) {}
 
-  /// Whether all that it presumed is true.
+  /// Walks the module once. Returns whether all its optimistic assumptions held.
   bool run(bool presumes) {
     ranges_.emplace(module_);
     presumes_ = presumes;
@@ -138,7 +138,7 @@ class Ranges::Walk {
   SideTable<Value, bool> may_be_negative_;
 
   std::optional<RangeAnalysis> ranges_;
-  SideTable<Value, const Value*> contents_;  ///< Of each counter, where that is known.
+  SideTable<Value, const Value*> contents_;  ///< The current value of each counter, or null if it is unknown.
   std::vector<std::pair<const Value*, const Value*>> earlier_contents_;
   bool presumes_ = false;
   bool is_sound_ = true;

@@ -8,13 +8,13 @@
 
 namespace lanework::passes {
 
-/// What is known of the integer operands of a module in the whole form, where counters are still variables.
-/// It spares a reader the checks that are plainly not needed.
+/// Range analysis of integer operands in the whole form, where loop counters are still variables rather than
+/// SSA values. It keeps plainly needless checks out of the exported source.
 class Ranges {
  public:
   explicit Ranges(const ir::Module& module);
 
-  /// Of an instruction's first or second operand; for a vector, of every component.
+  /// The range of an instruction's first or second operand. For a vector, it covers every component.
   ValueRange of(const ir::Inst& inst, size_t operand) const;
 
  private:

@@ -1,5 +1,5 @@
-// Where `ir::expand` has a formula that HLSL computes as the IR does, that is the helper. The others are
-// here.
+// A helper's body comes from `ir::expand` if HLSL evaluates that expansion with the IR's semantics. The other
+// formulas are in this file.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -24,7 +24,7 @@ Number named(std::string_view name, Number number) {
   return number;
 }
 
-/// Dividing by 1 gives what is due wherever the quotient is undefined.
+/// Replaces the divisor by 1 where HLSL's division is undefined, which gives the result that the IR defines.
 Number safe_divisor(Number a, Number b) {
   Number undefined = b == 0;
   if (is_signed(a.scalar()))
@@ -43,8 +43,8 @@ Number to_integer(Number x, Scalar kind) {
   return choose(x == x, clamp(x.to(widened(x.scalar())), low, high).to(kind), x.constant(kind, 0));
 }
 
-/// HLSL's own multiplies by 2^exponent, which may be no float. A step down leaves a normal number unless the
-/// result is zero, so nothing is rounded twice.
+/// HLSL's `ldexp` multiplies by 2^exponent, which may not be representable, so this scales in steps. A
+/// downward step leaves a normal number unless the final result is zero, so there is no double rounding.
 Number ldexp(Number value, Number exponent) {
   const auto power = [](Number e) { return ((e + 127) << 23).as(Scalar::F32); };
   Number x = value.to(Scalar::F32);
@@ -57,7 +57,7 @@ Number ldexp(Number value, Number exponent) {
   return (x * power(clamp(exponent, -126, 127))).to(value.scalar());
 }
 
-/// HLSL's own drops the sign, and knows no subnormals.
+/// HLSL's `frexp` drops the sign, and does not handle subnormals.
 Values frexp(Number value) {
   const Number x = value.to(Scalar::F32);
   const Number is_tiny = named("is_tiny", abs(x) < std::numeric_limits<float>::min());
@@ -78,7 +78,7 @@ Number quantize(Number x) {
   return choose(abs(x) >= largest_float(Scalar::F16) + 16, x * 0x1p127, rounded);
 }
 
-/// Past 2^24, 1 is lost beside x * x, which later overflows.
+/// Above 2^24, asinh and acosh use ln 2x: the 1 is negligible beside x * x, which would eventually overflow.
 Number inverse_hyperbolic(Op op, Number value) {
   const Number x = value.to(Scalar::F32);
   if (op == Op::Atanh) return (0.5 * ((1 + x) / (1 - x))(Op::Log)).to(value.scalar());
@@ -88,7 +88,7 @@ Number inverse_hyperbolic(Op op, Number value) {
   return (op == Op::Asinh ? choose(x < 0, -y, y) : y).to(value.scalar());
 }
 
-/// HLSL's functions on bits give u32, and not every compiler has them for any other type.
+/// HLSL's bit intrinsics return u32, and some compilers accept no other operand type.
 Number count_bits(Op op, Number value) {
   const Scalar type = value.scalar();
   if (op == Op::FirstLeadingBit && is_signed(type))
@@ -141,7 +141,7 @@ Value* body_of(Op op, const Type* result, const Values& operands, Builder& build
 
 // Which operations need them.
 
-/// As HLSL spells it.
+/// The HLSL name of a scalar or vector type.
 std::string name_of_shape(const Type* type) {
   return std::string(hlsl_name_of(type->scalar)) + (type->is_scalar() ? "" : std::to_string(type->count));
 }
@@ -189,7 +189,7 @@ class BuiltinReplacer {
       case Op::Rem: return is_float(from->scalar) || !divides_plainly(inst);
       case Op::Convert: return is_float(from->scalar) && is_integer(to->scalar);
       case Op::Sign: return is_float(from->scalar);  // HLSL's gives an int.
-      case Op::Mix:                                  // `lerp` may miss the far end.
+      case Op::Mix:                                  // `lerp(a, b, 1)` may not equal b.
       case Op::Fract:                                // `frac` never gives 1.
       case Op::QuantizeToF16:
       case Op::Ldexp:
@@ -232,14 +232,15 @@ class BuiltinReplacer {
                                                       : call(Op::Bitcast, to, {value}, builder);
   }
 
-  /// Null if the operation stays.
+  /// Emits an inline replacement for the operation, or returns null if it needs none.
   Value* in_place(const Inst& inst, Builder& builder) {
     Emitter emit(builder);
     const Values& x = inst.operands;
     const Type* result = inst.result()->type;
     switch (inst.op) {
       case Op::Bitcast: return bitcast(x[0], result, builder);
-      case Op::Abs: return is_unsigned(result->scalar) ? x[0] : nullptr;  // Slang takes it for signed.
+      // Slang's `abs` treats an unsigned operand as signed.
+      case Op::Abs: return is_unsigned(result->scalar) ? x[0] : nullptr;
       case Op::Clamp:
         if (x[1]->is_constant() && x[2]->is_constant() && is_in_order(x[1]->constant, x[2]->constant))
           return nullptr;
@@ -247,7 +248,7 @@ class BuiltinReplacer {
       case Op::Length: return x[0]->type->is_scalar() ? builder.emit(Op::Abs, result, x) : nullptr;
       case Op::Distance:
         return x[0]->type->is_scalar() ? Emitter::value(abs(emit(x[0]) - emit(x[1]))) : nullptr;
-      case Op::FaceForward:  // HLSL's gives zero for a product of zero.
+      case Op::FaceForward:  // HLSL's gives zero if the dot product is zero.
         return Emitter::value(
             choose(emit(builder.emit(Op::Dot, result->element, {x[1], x[2]})) < 0, emit(x[0]), -emit(x[0])));
       case Op::Pack2x16Float:

@@ -1,4 +1,4 @@
-// DXC takes it that signed arithmetic never overflows, and SPIR-V leaves an oversized shift undefined.
+// DXC assumes that signed arithmetic never overflows, and SPIR-V leaves an oversized shift undefined.
 #include "passes/hlsl/passes.h"
 #include "passes/hlsl/ranges.h"
 #include "passes/rewrite.h"
@@ -22,7 +22,8 @@ bool may_overflow(const Inst& inst, const Ranges& ranges) {
   return false;
 }
 
-/// A chain of operations is converted only at its ends.
+/// Converts to unsigned, undoing an earlier conversion if there is one, so that a chain of operations is
+/// converted only at its ends.
 Value* as_unsigned(Value* value, Builder& builder) {
   const Inst* cast = value->name.empty() ? value->made_by(Op::Convert) : nullptr;
   const Scalar wanted = unsigned_of(value->scalar());

@@ -13,7 +13,7 @@ bool holds_array(const Type* type) {
          std::ranges::any_of(type->members, [](const Member& member) { return holds_array(member.type); });
 }
 
-/// The invocations share out the elements of nested arrays as if those were flat.
+/// Zeroes one variable. The elements of nested arrays are distributed over the invocations as one flat array.
 class Zeroer {
  public:
   Zeroer(Builder& builder, const Variable& variable) : builder_(builder), variable_(variable) {}
@@ -60,7 +60,8 @@ class Zeroer {
 
   Builder& builder_;
   const Variable& variable_;
-  std::vector<uint32_t> members_;  ///< The path to the part at hand, with 0 for each array.
+  /// The member indices that lead to the current part, with 0 for each array.
+  std::vector<uint32_t> members_;
 };
 
 }  // namespace

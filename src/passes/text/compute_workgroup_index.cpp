@@ -1,5 +1,5 @@
-// HLSL has no such input. WGSL has it uniform, but Dawn does not, and would refuse a barrier that depends on
-// it.
+// HLSL has no workgroup index input. WGSL defines it as uniform, but Dawn treats it as non-uniform and would
+// reject a barrier that depends on it.
 #include "passes/rewrite.h"
 #include "passes/text/passes.h"
 

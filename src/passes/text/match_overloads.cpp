@@ -8,7 +8,7 @@ namespace {
 
 using namespace ir;
 
-/// Whether this operand may be a scalar beside vectors.
+/// Whether the operand at `position` may be a scalar when the others are vectors.
 bool may_be_scalar(Op op, size_t position) {
   switch (op) {
     case Op::Select:

@@ -9,7 +9,8 @@ namespace lanework::passes {
 using namespace ir;
 
 void pass_inputs_down(Module& module) {
-  std::unordered_map<const Function*, std::vector<Input>> added;  // The last parameters of each.
+  // The inputs that were appended to each function's parameters.
+  std::unordered_map<const Function*, std::vector<Input>> added;
   Substitution replacements;
   for (Function* function : module.functions) {
     const bool is_entry = function == &module.entry();

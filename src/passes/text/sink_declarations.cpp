@@ -8,7 +8,7 @@ using namespace ir;
 
 struct Uses {
   const Block* home = nullptr;
-  const Inst* first_store = nullptr;  ///< If that is the first use, and stands in the variable's own block.
+  const Inst* first_store = nullptr;  ///< Set only if the first use is a store in the declaring block.
   bool has_any = false;
 };
 

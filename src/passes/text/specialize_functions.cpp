@@ -12,23 +12,24 @@ namespace {
 
 using namespace ir;
 
-/// What a version of a function knows of an argument.
+/// The part of an argument that a specialised function has built in: its root and the form of its access
+/// chain.
 struct Shape {
   struct Step {
     const Type* passed_index = nullptr;
-    Bits member = 0;  ///< If no index is passed.
+    Bits member = 0;  ///< The struct member, if `passed_index` is null.
 
     auto operator<=>(const Step&) const = default;
   };
 
   Variable* variable = nullptr;
-  const Type* passed_root = nullptr;  ///< If there is no variable.
+  const Type* passed_root = nullptr;  ///< The type of the root parameter, if `variable` is null.
   std::vector<Step> steps{};
 
   auto operator<=>(const Shape&) const = default;
 };
 
-/// Appends what is passed in place of the argument.
+/// Returns an argument's Shape, and appends to `passed` the values that the call passes in its place.
 Shape take_apart(Value* argument, MayBePassed may_be_passed, Values& passed) {
   Path path = path_of(argument);
   if (!argument->type->is(Type::Kind::Pointer) || may_be_passed(path)) path = {argument};
@@ -48,7 +49,7 @@ class Specializer {
  public:
   Specializer(Module& module, MayBePassed may_be_passed) : module_(module), may_be_passed_(may_be_passed) {}
 
-  /// Callers go first, so all of a function's versions are known by its turn.
+  /// Visits callers before callees, so that all of a function's specialisations are known when it is reached.
   void run() {
     const std::vector<Function*> originals = module_.functions;
     std::vector<Function*> done{originals.back()};
@@ -115,14 +116,15 @@ class Specializer {
   std::unordered_map<const Function*, std::vector<Version>> wanted_;  ///< In the order of their first calls.
 };
 
-/// The variable or the parameter that a value points into, if that is shared and writable.
+/// If the value points into shared, writable memory, returns its root variable or parameter; otherwise null.
 const Value* shared_root_of(Value* value) {
   if (!value->type->is(Type::Kind::Pointer) || value->type->access == AccessMode::Read) return nullptr;
   const Path path = path_of(value);
   return is_unshared(path) ? nullptr : path.root;
 }
 
-/// Only those that are passed can alias, and following no others keeps the work small.
+/// Marks the roots of shared pointers that are passed as arguments. Only those can alias, and tracking no
+/// others keeps the analysis cheap.
 SideTable<Value, bool> find_passed_roots(const Module& module) {
   SideTable<Value, bool> is_passed;
   for (const Function* function : module.functions) {
@@ -138,7 +140,8 @@ SideTable<Value, bool> find_passed_roots(const Module& module) {
 
 bool has_aliases(const Module& module) {
   const SideTable<Value, bool> is_passed = find_passed_roots(module);
-  std::unordered_map<const Function*, std::set<const Value*>> named;  // By each function or its callees.
+  // The passed variables that each function or its callees refer to directly.
+  std::unordered_map<const Function*, std::set<const Value*>> named;
   bool found = false;
   for (const Function* function : module.functions) {
     std::set<const Value*>& own = named[function];

@@ -39,7 +39,8 @@ class ArithmeticTidier {
   }
 
  private:
-  /// What the source says twice stays twice, so its span is part of the key.
+  /// The key for CSE. It includes the source span, so an expression that the author wrote twice is printed
+  /// twice.
   using Key = std::tuple<uint32_t, uint32_t, Op, const Type*, Values>;
   using Known = std::map<Key, Value*>;
 
@@ -115,7 +116,7 @@ class ArithmeticTidier {
     }
   }
 
-  /// Those that may be set.
+  /// The bits of the value that may be 1.
   Bits possible_bits(const Value* value) const {
     if (value->scalar() == Scalar::Bool) return 1;
     const Inst* shift = value->made_by(Op::Shr);

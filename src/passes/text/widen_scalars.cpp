@@ -1,3 +1,4 @@
+// Type legalisation by promotion: holds narrow scalars in 32 bits, for languages that lack them.
 #include <fmt/format.h>
 
 #include <map>
@@ -23,7 +24,7 @@ Bits held_bits(Scalar scalar, Bits bits) {
   return is_signed(scalar) ? wrap_to(held_as(scalar), to_integer(scalar, bits)) : bits;
 }
 
-/// Its terms have the narrow types, and the values behind them the wide ones.
+/// An Emitter whose terms keep their narrow types, while the IR values behind them have the widened types.
 class WideningEmitter final : public Emitter {
  public:
   explicit WideningEmitter(Builder& builder) : Emitter(builder), plain_(builder) {}
@@ -40,7 +41,7 @@ class WideningEmitter final : public Emitter {
                         .handle};
   }
 
-  /// A Convert or a Bitcast, to or from a narrow type.
+  /// Emits a Convert or a Bitcast to or from a narrow type.
   Value* cast(Op op, Value* held, Scalar from, Scalar to) {
     const Type* halves = vector_type(Scalar::F16, 2);
     if (op == Op::Convert && is_float(from)) {
@@ -82,7 +83,7 @@ class Widener {
   }
 
  private:
-  /// The types that an instruction had.
+  /// An instruction's types before widening.
   struct Signature {
     std::vector<const Type*> operands;
     const Type* result = nullptr;
@@ -156,7 +157,8 @@ class Widener {
     return nullptr;
   }
 
-  /// Between the form that a buffer stores a value of some original type in, and the form that holds it.
+  /// Converts a value between its 32-bit form and the form in which a buffer stores it. `type` is its type
+  /// before widening.
   Value* move(Value* value, const Type* type, bool into_buffer, Builder& builder) {
     if ((type->made_of & kNarrow) == 0) return value;
     if (!type->is_scalar()) {
@@ -175,7 +177,8 @@ class Widener {
   SideTable<Value, const Type*> originals_;
   SideTable<Inst, Signature> signatures_;
   std::map<std::pair<const Type*, bool>, const Type*> structs_;
-  /// The original keeps its identity from being used again.
+  /// Maps a constant's identity to the original and the widened constant. Keeping the original alive stops
+  /// its address from being reused.
   std::map<const void*, std::pair<Constant, Constant>> constants_;
 };
 

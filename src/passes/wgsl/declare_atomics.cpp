@@ -1,4 +1,5 @@
-// HLSL's Interlocked functions take any integer in a buffer or in groupshared memory.
+// HLSL's Interlocked functions accept any integer in a buffer or in groupshared memory, but WGSL's atomics
+// need an atomic type.
 #include <map>
 
 #include "passes/rewrite.h"
@@ -10,7 +11,8 @@ namespace {
 
 using namespace ir;
 
-/// The parts of a type that lead to atomics: a struct's members by index, and any element as 0.
+/// A tree of the parts of a type that are accessed atomically. The key is a struct member's index, or 0 for
+/// all the elements of an array or vector.
 struct Marks {
   std::map<uint32_t, Marks> parts;
 };
@@ -19,7 +21,8 @@ bool is_on_plain_memory(const Inst& inst) {
   return inst.is(kAtomic) && inst.operands[0]->type->element->is_scalar();
 }
 
-/// With the same layout. WGSL has no vector of atomics, so one becomes an array that fills its `room`.
+/// Returns the type with its marked parts made atomic and its layout unchanged. WGSL has no vector of
+/// atomics, so a vector becomes an array that fills `room` bytes.
 const Type* with_atomics(TypeTable& types, const Type* type, const Marks& marks, uint64_t room) {
   if (type->is_scalar()) return types.atomic(type->scalar);
   if (type->is(Type::Kind::Vector)) return types.array(types.atomic(type->scalar), room / type->stride);

@@ -1,4 +1,5 @@
-// HLSL does not stop a kernel from returning early, or branching on its id, before a barrier. WGSL does.
+// HLSL lets a kernel return early, or branch on its id, before a barrier. WGSL requires barriers to be in
+// uniform control flow.
 #include "passes/flattener.h"
 #include "passes/passes.h"
 #include "passes/wgsl/passes.h"
@@ -36,11 +37,11 @@ class WholeFlattener final : public Flattener {
   Value* someone_runs_ = nullptr;
 };
 
-/// Moves to the start each variable that may be in scope at a barrier, and makes other pointers where they
-/// are used.
+/// Ensures that no pointer is live across a barrier: hoists to `start` the declaration of each variable that
+/// may be in scope at one, and rematerialises access chains at their uses.
 void keep_pointers_from_crossing(Block& block, const SideTable<Inst, bool>& barriers, bool holds_barrier,
                                  Builder& start) {
-  Value* declared = nullptr;  // By the instruction before.
+  Value* declared = nullptr;  // The variable that the previous instruction declared, if any.
   rebuild(start.module(), block, [&](Inst& inst, Builder& builder) {
     if (declared && (inst.op != Op::Store || inst.operands[0] != declared))
       builder.store(declared, builder.zero(declared->type->element));

@@ -9,7 +9,8 @@ namespace {
 
 using namespace ir;
 
-/// The depth of the outermost construct that something in the block leaves, where a function's is 0.
+/// Adds a never-taken exit to each loop in the block that has none. Returns the depth of the outermost
+/// construct that the block exits to; a return counts as depth 0.
 uint32_t visit(Module& module, Block& block, uint32_t depth, SideTable<Inst, uint32_t>& depths) {
   uint32_t outermost = UINT32_MAX;
   for (Inst* inst : block.insts) {

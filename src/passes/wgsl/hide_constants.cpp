@@ -27,7 +27,7 @@ bool is_out_of_bounds(const Inst& inst) {
   return position < 0 || (!whole->is_runtime_array() && position >= whole->count);
 }
 
-/// Whether WGSL would find fault with an instruction's constant operands.
+/// Whether WGSL would reject the instruction at compile time because of its constant operands.
 bool is_refused(const Inst& inst) {
   if (inst.op == Op::Access || inst.op == Op::Extract) return is_out_of_bounds(inst);
   if ((!inst.is(kComposite) && !inst.is(kSubgroup)) ||
@@ -108,7 +108,7 @@ class ConstantHider {
   }
 
   Module& module_;
-  Block start_;  ///< What is to go at the start of the function at hand.
+  Block start_;  ///< The instructions to insert at the start of the current function.
   Builder prologue_;
   std::map<std::pair<Scalar, Bits>, Value*> scalars_;
   std::unordered_map<const void*, bool> finite_;

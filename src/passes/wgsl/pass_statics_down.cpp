@@ -8,7 +8,8 @@ namespace lanework::passes {
 using namespace ir;
 
 void pass_statics_down(Module& module, const SideTable<Variable, bool>& varies) {
-  std::unordered_map<const Function*, std::vector<const Variable*>> added;  // The last parameters of each.
+  // The variables whose pointers were appended to each function's parameters.
+  std::unordered_map<const Function*, std::vector<const Variable*>> added;
   for (Function* function : module.functions) {
     Block start;
     Builder prologue(module, start);

@@ -1,5 +1,6 @@
-// WGSL wants a proof that each condition which steers control to a barrier is the same in every invocation.
-// It has none for what comes from writable memory, such as a static or the result of a tile's reduction.
+// WGSL's uniformity analysis must prove uniform every condition that a barrier is control-dependent on. It
+// cannot do so for a value loaded from writable memory, such as an HLSL static or the result of a tile's
+// reduction.
 #include <map>
 
 #include "passes/rewrite.h"
@@ -11,7 +12,8 @@ namespace {
 
 using namespace ir;
 
-/// WGSL takes a struct to vary if any member does, as in a struct of an entry point's inputs.
+/// Forwards members from a struct's constructor to their uses. WGSL treats a whole struct as non-uniform if
+/// any member is, as in a struct of entry point inputs.
 void bypass_structs(Module& module) {
   replace_all(module, [](const Inst& inst, Builder&) -> std::optional<Value*> {
     const Inst* whole = inst.op == Op::Extract ? inst.operands[0]->made_by(Op::Construct) : nullptr;
@@ -20,7 +22,8 @@ void bypass_structs(Module& module) {
   });
 }
 
-/// The load has a barrier on each side, so one variable serves every condition of its type.
+/// Broadcasts the first invocation's value through workgroupUniformLoad. That has a barrier on each side, so
+/// all conditions of one type can share a variable.
 Value* broadcast(Builder& builder, Value* value, Value* variable) {
   Inst* choice =
       builder.if_(builder.binary(Op::Eq, builder.input(Input::LocalInvocationIndex), builder.u32(0)));

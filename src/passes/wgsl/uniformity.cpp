@@ -1,4 +1,5 @@
-// This works on a graph of values and points of control, and finds no less than WGSL's own analysis does.
+// Uniformity analysis, as reachability in a graph whose nodes are values and control-flow *points*. It finds
+// at least all the non-uniformity that WGSL's own analysis does.
 #include "passes/wgsl/uniformity.h"
 
 #include <unordered_map>
@@ -58,10 +59,10 @@ class Analysis {
 
   struct Node {
     Ids dependents;
-    Ids callers;                   ///< Of what a function gives or writes: what its calls then do.
-    Ids parameters;                ///< Of an argument, or of the point of a call.
-    Ids earlier;                   ///< Of a point: those that decide whether it is reached.
-    const Inst* branch = nullptr;  ///< Of a point: the construct whose condition does too.
+    Ids callers;     ///< From a function's result or written parameter, to its counterpart at each call.
+    Ids parameters;  ///< From an argument or a call's point, to the callee's parameter or entry.
+    Ids earlier;     ///< For a point: the points that decide whether it is reached.
+    const Inst* branch = nullptr;  ///< For a point: the If or Switch whose condition also decides that.
     bool leads_to_barrier = false;
     bool is_static = false;
     bool varies = false;
@@ -103,7 +104,8 @@ class Analysis {
     }
   }
 
-  /// A store to a whole variable gives it fresh contents, which join the earlier ones when the block ends.
+  /// A store to a whole variable is a strong update: the contents get a new node, which is merged into the
+  /// previous one at the end of the block.
   void visit(const Block& block, Id start) {
     std::vector<std::pair<Value*, Id>> replaced;
     Id here = start;
@@ -130,7 +132,7 @@ class Analysis {
     return contents_.try_emplace(root, root->id).first->second;
   }
 
-  /// The node of the private variable that a value points into, if the rules follow those.
+  /// The node of the private variable that a value points into, if the rules track private variables.
   std::optional<Id> static_behind(Value* value) const {
     const Variable* variable = path_of(value).root->variable;
     if (rules_ != Rules::Actual || !variable || variable->space != Space::Private) return std::nullopt;
@@ -148,7 +150,8 @@ class Analysis {
     return after;
   }
 
-  /// Only those who do not leave here get to the ends of the constructs in between.
+  /// Handles an exit or a return. The end of each construct that it crosses is control-dependent on this
+  /// point.
   void leave(const Inst& inst, Id here) {
     for (auto open = open_.rbegin(); open != open_.rend() && open->construct != inst.target; ++open)
       follow(open->after, here);
@@ -183,7 +186,7 @@ class Analysis {
     for (const Id source : sources) depend(*target, source);
   }
 
-  /// What a callee writes through a pointer may depend on all that it is given.
+  /// Anything that a callee writes through a pointer is assumed to depend on all of its arguments.
   void call(const Inst& inst, Id here, Ids sources) {
     const Callee& callee = callees_.at(inst.callee);
     nodes_[callee.entry].earlier.push_back(here);
@@ -205,7 +208,8 @@ class Analysis {
     }
   }
 
-  /// A condition that steers will be uniform one way or another, so only the others make control vary.
+  /// Marks the points that lead to a barrier. Their branch conditions will be made uniform in any case, so
+  /// only the other branches make control flow non-uniform.
   void find_steering() {
     for (Ids pending = barriers_; !pending.empty();) {
       Node& node = nodes_[pending.back()];
@@ -219,7 +223,8 @@ class Analysis {
     }
   }
 
-  /// What a function gives one caller does not depend on what another passes it, unless through a static.
+  /// Propagates non-uniformity. It is context-sensitive: one caller's arguments do not affect the result for
+  /// another caller, except through a private variable.
   void spread() {
     Ids pending;
     const auto reach = [&](Id id, bool for_callers) {
@@ -245,12 +250,13 @@ class Analysis {
   Rules rules_;
   std::vector<Node> nodes_;
   std::unordered_map<const Function*, Callee> callees_;
-  const Callee* callee_ = nullptr;                 ///< The function at hand.
-  std::unordered_map<const Value*, Id> contents_;  ///< Of function variables, at the point at hand.
+  const Callee* callee_ = nullptr;  ///< The function being visited.
+  /// The node for each function variable's current contents.
+  std::unordered_map<const Value*, Id> contents_;
   std::vector<Open> open_;
   Ids barriers_;
   SideTable<Variable, Id> statics_;
-  SideTable<Value, bool> is_written_;  ///< Of pointer parameters.
+  SideTable<Value, bool> is_written_;  ///< Whether each pointer parameter is written through.
 };
 
 }  // namespace

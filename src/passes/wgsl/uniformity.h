@@ -8,15 +8,16 @@
 namespace lanework::passes {
 
 enum class Rules : uint8_t {
-  Wgsl,    ///< Whatever is loaded from writable memory varies, but for a function's own.
-  Actual,  ///< One address gives every invocation one value, and a private variable holds what it is given.
+  Wgsl,    ///< Every load from writable memory is non-uniform, except from function variables.
+  Actual,  ///< A load from a uniform address is uniform, and private variables are tracked by data flow.
 };
 
 /// What may differ between the invocations of a workgroup.
 struct Variation {
-  /// The branches whose conditions may, among those that decide whether a barrier is reached.
+  /// The branches with a possibly non-uniform condition that a barrier is control-dependent on.
   std::unordered_set<const ir::Inst*> steering;
-  ir::SideTable<ir::Variable, bool> statics;  ///< Of private variables, by the actual rules.
+  /// Which private variables may be non-uniform, under Rules::Actual.
+  ir::SideTable<ir::Variable, bool> statics;
 };
 
 Variation find_variation(const ir::Module& module, Rules rules);

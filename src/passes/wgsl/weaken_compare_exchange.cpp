@@ -1,5 +1,6 @@
-// The IR's compare-exchange never fails spuriously, and WGSL's may. Where the source was WGSL's own, the
-// struct that its front end built is the result again. Any other is tried until it has an answer.
+// The IR's compare-exchange is strong, but WGSL's may fail spuriously. If the source was WGSL, the front
+// end's result struct is matched and turned back into one weak compare-exchange. Any other is retried in a
+// loop until it succeeds or really fails.
 #include <map>
 
 #include "passes/rewrite.h"
@@ -10,7 +11,8 @@ namespace {
 
 using namespace ir;
 
-/// The compare-exchange of which this makes WGSL's result, if it does.
+/// If `inst` constructs WGSL's result struct from a compare-exchange, returns the compare-exchange; otherwise
+/// null.
 const Inst* exchange_behind(const Inst& inst) {
   if (inst.op != Op::Construct || !inst.result()->type->name.starts_with("__atomic_compare_exchange"))
     return nullptr;

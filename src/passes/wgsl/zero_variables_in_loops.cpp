@@ -1,4 +1,5 @@
-// WGSL zeroes a variable each time its declaration runs, but Dawn's Vulkan back end does so only once a call.
+// WGSL zeroes a variable each time its declaration runs, but Dawn's Vulkan back end does so only once per
+// call.
 #include "passes/rewrite.h"
 #include "passes/wgsl/passes.h"
 
@@ -8,7 +9,7 @@ namespace {
 using namespace ir;
 
 void visit(Module& module, Block& block, bool is_in_loop) {
-  Value* declared = nullptr;  // By the instruction before.
+  Value* declared = nullptr;  // The variable that the previous instruction declared, if any.
   rebuild(module, block, [&](Inst& inst, Builder& builder) {
     if (declared && (inst.op != Op::Store || inst.operands[0] != declared))
       builder.store(declared, builder.zero(declared->type->element));
