@@ -33,7 +33,8 @@ uint64_t size_asked(std::string_view source, const Type& type) {
   return host::size_for_length(type, *count);
 }
 
-/// Floats are evenly spaced in [-1, 1), and each is exact, so none rounds up to 1.
+/// Returns a random scalar. Floats come from an even grid on [-1, 1) whose points are exactly representable,
+/// so none rounds up to 1.
 Bits random_scalar(Scalar scalar, std::mt19937& next) {
   const uint32_t width = std::max(bits_in(scalar), 32U);
   Bits bits = next();
@@ -46,7 +47,7 @@ Bits random_scalar(Scalar scalar, std::mt19937& next) {
 }
 
 Buffer make_random(uint64_t size, const Binding& binding, const Device& device, uint64_t seed) {
-  // The standard pins both of these, so the data is the same on every machine.
+  // The C++ standard fully specifies seed_seq and mt19937, so the data is the same on every machine.
   std::seed_seq seeds{static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32), binding.group,
                       binding.binding};
   std::mt19937 next(seeds);

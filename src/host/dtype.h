@@ -1,4 +1,4 @@
-// The types of NumPy's arrays, which files and Python both give.
+// Descriptions of NumPy array types, shared by the .npy reader and the Python binding.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +11,12 @@
 namespace lanework::host {
 
 struct Dtype {
-  /// NumPy's letter: 'f', 'i', 'u', 'b' or 'c', and 'V' for a record or padding. A bfloat has 'B', and
-  /// anything else '?'.
+  /// NumPy's kind code: 'f', 'i', 'u', 'b' or 'c', or 'V' for a record or padding. 'B' means bfloat, and '?'
+  /// anything else.
   char kind = '?';
   uint64_t bytes = 0;
 
-  /// A bool is a `uint32`, and an 8-bit float its bits.
+  /// Returns the dtype that stores a scalar type. A bool maps to `uint32`, and an 8-bit float to `uint8`.
   static Dtype of(Scalar scalar);
   /// Such as "float32".
   std::string name() const;
@@ -24,12 +24,12 @@ struct Dtype {
   bool operator==(const Dtype&) const = default;
 };
 
-/// A whole array, or a field of each of its records.
+/// The type of a whole array, or of one field of a structured array.
 struct ArrayType {
-  std::string name;  ///< Of a field; padding has none.
+  std::string name;  ///< The field's name; empty for padding and for a whole array.
   Dtype dtype{'V'};
   bool big_endian = false;
-  std::vector<ArrayType> fields;  ///< In the order of memory.
+  std::vector<ArrayType> fields;  ///< In order of offset.
   std::vector<uint64_t> shape;
 
   uint64_t items() const;
@@ -37,7 +37,7 @@ struct ArrayType {
   bool is_padding() const { return name.empty() && fields.empty(); }
 };
 
-/// Puts some whole items of an array that has no fields in the machine's byte order.
+/// Converts whole items of an unstructured array to little-endian, in place.
 void to_little_endian(const ArrayType& array, std::span<std::byte> items);
 
 }  // namespace lanework::host

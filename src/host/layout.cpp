@@ -76,7 +76,7 @@ uint64_t size_for_length(const Type& type, uint64_t length) {
 }
 
 uint64_t size_for_bytes(const Type& type, uint64_t bytes) {
-  // Kernels take bytes packed in words, and an odd number of Q4_0's blocks ends inside one.
+  // Kernels read bytes packed into u32 words, and data such as an odd number of Q4_0 blocks ends mid-word.
   const uint64_t padded = within_limit(divide_up(within_limit(bytes), 4) * 4);
   const bool ends_in_word = padded != bytes && (type.is_untyped || is_in_u32(type, padded - 1));
   const uint64_t size = ends_in_word ? padded : bytes;
@@ -84,7 +84,7 @@ uint64_t size_for_bytes(const Type& type, uint64_t bytes) {
     refuse("too small: {} given, but {} needs at least {}", counted(bytes, "byte"), type.name, type.size);
   }
   const auto tail = tail_of(type);
-  // A struct's least size may end inside an element. Those bytes are padding, not one more element.
+  // A struct's minimum size may end inside an element. Those bytes are padding, not one more element.
   if (!tail || size == type.size || type.is_untyped) return size;
   const uint64_t stride = tail->array->stride;
   if (const uint64_t rest = (size - tail->offset) % stride; rest != 0) {

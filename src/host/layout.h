@@ -1,5 +1,5 @@
-// Where the values of a type lie in a buffer. `length` is always that of the run-time sized array, if there
-// is one.
+// The layout of a type's values in a buffer. Throughout, `length` is the element count of the run-time sized
+// array, if there is one.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@
 
 namespace lanework::host {
 
-/// What is inside any structs that have only one member.
+/// Strips any enclosing single-member structs from a type.
 const Type& unwrap(const Type& type);
 
 inline bool is_struct(const Type& type) { return type.kind == Type::Kind::Struct; }
@@ -38,11 +38,11 @@ std::optional<Tail> tail_of(const Type& type);
 /// How many elements the run-time sized array has in a buffer of some size; 0 if there is no such array.
 uint64_t length_in(const Type& type, uint64_t size);
 
-/// The size of a buffer that holds so many elements. Refuses a length that is too small or too large.
+/// Returns the buffer size for `length` elements. Throws if the length is too small or too large.
 uint64_t size_for_length(const Type& type, uint64_t length);
 
-/// The size of a buffer for so many raw bytes, which is more if they end inside a u32. Refuses likewise,
-/// and if they end inside an element.
+/// Returns the buffer size for `bytes` bytes of raw data, rounded up if the data ends inside a u32. Throws if
+/// the data is too small or too large, or ends inside an element.
 uint64_t size_for_bytes(const Type& type, uint64_t bytes);
 
 /// Calls `visit(offset, scalar)` for each scalar, in the order of memory.

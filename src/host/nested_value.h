@@ -1,8 +1,8 @@
-// Lays a nested value, such as JSON or Python's dicts and lists, out by a binding's type.
+// Packs a nested value, such as JSON or Python dicts and lists, into the memory layout of a binding's type.
 //
 // A struct takes a record of all its members or, if it has only one, that member. An array, a vector or a
-// matrix takes a list, and nested lists of scalars may be flat. A number that its type cannot hold is
-// refused.
+// matrix takes a list, and nested lists of scalars may be flattened. A number that its type cannot hold is an
+// error.
 #pragma once
 
 #include <algorithm>
@@ -21,10 +21,10 @@ namespace lanework::host {
 
 struct Number {
   double real = 0;
-  std::optional<Integer> whole;  ///< If the notation says exactly which integer it is.
+  std::optional<Integer> whole;  ///< The exact value, if the input gives an integer.
 };
 
-/// A part of a nested value, which is cheap to copy.
+/// A cheaply copyable handle to a part of a nested value.
 template <typename Node>
 concept NestedValue = requires(const Node node, const std::string& name) {
   { Node::kRecord } -> std::convertible_to<std::string_view>;  // Such as "an object".
@@ -43,17 +43,18 @@ class Packer {
  public:
   Packer(Node value, const Type& type) : value_(std::move(value)), type_(type) { find_length(); }
 
-  /// That of the buffer.
+  /// Returns the size of the buffer in bytes.
   uint64_t size() const { return size_for_length(type_, length_); }
 
-  /// `room(offset, size)` gives the place for each scalar in turn, in the order of memory.
+  /// Writes the scalars in address order. `room(offset, size)` must return the address at which to write
+  /// each.
   template <typename Room>
   void run(Room room) {
     write(value_, type_, 0, {}, room);
   }
 
  private:
-  /// Where in the value a part is, spelt out only for an error.
+  /// The path to a part of the value. It is formatted only for an error message.
   struct Path {
     const Path* outer = nullptr;
     std::string_view member;
@@ -71,7 +72,7 @@ class Packer {
     refuse("{}{}", path.outer ? "at " + path.text() + ": " : "", message);
   }
 
-  /// How many of a list's items make one of the type's elements: more than one if it is flat.
+  /// Returns how many list items make up one element of the type: more than one if the list is flattened.
   static uint64_t items_per_element(const Node& list, const Type& type) {
     uint64_t scalars = 1;
     const Type* cell = type.element.get();
@@ -79,7 +80,7 @@ class Packer {
     return scalars > 1 && !is_struct(*cell) && list.size() != 0 && !list.at(0).is_list() ? scalars : 1;
   }
 
-  /// If the value has the wrong form, `write` says so.
+  /// Finds the length of the run-time sized array. A malformed value is left for `write` to report.
   void find_length() {
     const std::optional<Tail> tail = tail_of(type_);
     if (!tail) return;
@@ -168,7 +169,7 @@ class Packer {
 
   Node value_;
   const Type& type_;
-  std::optional<Node> tail_;  ///< The run-time sized array, which may be costly to find twice.
+  std::optional<Node> tail_;  ///< The run-time sized array, cached because looking it up may be costly.
   uint64_t length_ = 0;
 };
 

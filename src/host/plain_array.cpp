@@ -8,7 +8,7 @@
 namespace lanework::host {
 namespace {
 
-/// A run-time sized array counts one element.
+/// The scalar types in a type, and their total size. A run-time sized array counts as one element.
 struct Census {
   ScalarSet scalars = 0;
   uint64_t bytes = 0;  ///< Without padding.

@@ -9,7 +9,7 @@
 
 namespace lanework::host {
 
-/// What a binding's type asks of an array that has no fields.
+/// Checks an unstructured array (one without fields) against a binding's type.
 class PlainArrayRules {
  public:
   explicit PlainArrayRules(const Type& type);
@@ -19,13 +19,13 @@ class PlainArrayRules {
   /// Whether the array's rows lack padding that the buffer has, as after each vec3. If so, it must be
   /// repacked; if not, its bytes are the buffer's.
   bool lacks_padding(std::span<const uint64_t> shape) const;
-  /// How many scalars such a row has with its padding.
+  /// Returns the number of scalars in a row, including its padding.
   uint64_t padded_row() const;
 
-  /// Refuses values that the type does not hold. `nested` names the interface's way to give a nested value.
+  /// Throws if the dtype does not match the type. `nested` is the caller's name for a nested value, such as
+  /// "JSON", which the error message suggests instead.
   void check_dtype(Dtype dtype, std::string_view nested) const;
-  /// A flat array is taken to be in the type's layout. One with several axes is refused unless it shows that
-  /// it is.
+  /// Throws unless the shape matches the type's layout. A one-dimensional array is assumed to match.
   void check_shape(std::span<const uint64_t> shape, Dtype dtype) const;
 
  private:

@@ -8,7 +8,7 @@
 
 namespace lanework::host {
 
-/// Turns down what a user gave.
+/// Throws an InvalidCall error with a formatted message.
 template <typename... Arguments>
 [[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   throw Error(Error::Kind::InvalidCall, fmt::format(format, std::forward<Arguments>(arguments)...));

@@ -10,7 +10,7 @@
 namespace lanework::host {
 namespace {
 
-/// The shape of a grid of scalars whose last axis takes in the padding after each row.
+/// Returns a type's shape as an array of scalars, with the last axis extended over each row's padding.
 std::vector<uint64_t> padded_shape(const Type& type, uint64_t length) {
   const Grid grid = grid_of(type, length);
   std::vector<uint64_t> shape = grid.shape;
@@ -23,7 +23,7 @@ std::vector<uint64_t> padded_shape(const Type& type, uint64_t length) {
   return shape;
 }
 
-/// Whether a field gives each row with its padding.
+/// Returns whether a field's rows already include their padding.
 bool has_padded_rows(const ArrayType& field, const Type& type, uint64_t length) {
   return !field.name.empty() && field.fields.empty() && field.items() != grid_of(type, length).cells &&
          field.shape == padded_shape(type, length);
@@ -34,7 +34,7 @@ const Type::Member* member_named(const Type& type, const std::string& name) {
   return found == type.members.end() ? nullptr : &*found;
 }
 
-/// Looks inside a struct of one member, unless the array's one field names that.
+/// Strips single-member structs from a type, unless the array's only field is named after that member.
 const Type& struct_for(const ArrayType& array, const Type& type) {
   const bool names_it = std::ranges::any_of(
       array.fields, [&](const ArrayType& field) { return member_named(type, field.name) != nullptr; });
@@ -136,7 +136,7 @@ void Repacker::move(const ArrayType& array, const Type& type, uint64_t& from, ui
       if (is_padded) from = start + type.stride;
     }
   } else if (is_struct(type)) {
-    size_t next = 0;  // As a rule the fields are in the members' order.
+    size_t next = 0;  // The fields are usually in the members' order, so try this member first.
     for (const ArrayType& field : array.fields) {
       const uint64_t end = from + field.bytes();
       if (!field.is_padding()) {

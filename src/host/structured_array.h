@@ -1,5 +1,5 @@
-// Repacks an array whose values are those of a type, but whose layout is its own: one with fields, or one
-// whose rows lack padding.
+// Repacks an array that has a type's values but may have a different layout: a structured array, or one whose
+// rows lack padding.
 #pragma once
 
 #include <cstddef>
@@ -15,18 +15,18 @@ namespace lanework::host {
 
 class Repacker {
  public:
-  /// Refuses an array whose fields, dtypes or shapes are not the type's. Both must outlive it.
+  /// Throws if the array's fields, dtypes or shapes do not match the type. Both arguments must outlive this.
   Repacker(const ArrayType& array, const Type& type);
 
-  /// That of the buffer.
+  /// Returns the size of the buffer in bytes.
   uint64_t size() const { return size_for_length(type_, length_); }
-  /// Whether the array's bytes would do as they are.
+  /// Returns whether the array already has the type's layout, so that it needs no repacking.
   bool is_laid_out_alike() const { return is_alike_; }
 
-  /// Copies so many bytes from an offset in the array to one in the buffer, and gives them where they now
-  /// are.
+  /// Copies `bytes` bytes from offset `from` in the array to offset `to` in the buffer, and returns the
+  /// destination's address.
   using Copy = std::function<std::byte*(uint64_t from, uint64_t to, uint32_t bytes)>;
-  /// Goes through the array from front to back.
+  /// Copies all the values, reading the array sequentially.
   void run(const Copy& copy) const;
 
  private:
@@ -37,13 +37,13 @@ class Repacker {
 
   const ArrayType& array_;
   const Type& type_;
-  const Type* inner_;  ///< What the array stands for, inside any structs of one member.
+  const Type* inner_;  ///< The type that the array matches, after stripping single-member structs.
   uint64_t length_ = 0;
   bool is_alike_ = true;
   std::set<const ArrayType*> padded_fields_;
 };
 
-/// The array that holds a type's values with no padding.
+/// Returns the array type that holds a type's values with no padding.
 ArrayType array_type_of(const Type& type, uint64_t length);
 
 }  // namespace lanework::host

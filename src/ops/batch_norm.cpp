@@ -7,8 +7,8 @@ namespace {
 
 using namespace tile;
 
-/// A row is one channel of one sample, so its statistics are worked out once. A block has `parts` tiles of
-/// it.
+/// A row is one channel of one sample, so its statistics are computed once. Each block processes `parts`
+/// tiles of a row.
 template <typename Layout>
 void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts) {
   using PerRow = typename Layout::template PerRow<float>;
@@ -24,8 +24,8 @@ void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& aff
   const auto weight = of_channel("weight", affine.weight, 1);
   const auto bias = of_channel("bias", affine.bias, 0);
 
-  // Nothing on the way may overflow or vanish unless the result does. So the difference from a huge mean is
-  // taken in halves, and a scale that no float holds is applied in two steps.
+  // No intermediate may overflow or underflow unless the result does. So x and a huge mean are halved before
+  // subtracting, and a scale outside f32's normal range is applied as two factors.
   const auto zoom = where(abs(mean) > 0x1p100F, PerRow(0.5F), 1);
   const auto zoomed_mean = mean * zoom;
   const auto inverse = 1 / (zoom * sqrt(variance + parameter<float>("eps")));

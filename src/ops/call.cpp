@@ -10,7 +10,7 @@
 namespace lanework::ops {
 namespace {
 
-/// Kernels count in i32, and a tile may reach past the end.
+/// Kernels index with i32, and the last tile may extend past the end of the tensor.
 constexpr uint64_t kMostElements = (uint64_t{1} << 31) - tile::Shape::kMostElements;
 
 uint64_t multiply(uint64_t a, uint64_t b) {
@@ -18,7 +18,7 @@ uint64_t multiply(uint64_t a, uint64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
-/// The elements from its first to its last.
+/// Returns the number of elements from a tensor's first to its last, including gaps between strides.
 uint64_t span_of(const Tensor& tensor) {
   const uint64_t elements = product_of(tensor.shape);
   if (tensor.strides.empty() || elements == 0) return elements;

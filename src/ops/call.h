@@ -14,12 +14,13 @@ namespace lanework::ops {
 constexpr uint32_t ceil_div(uint64_t count, uint64_t size) {
   return static_cast<uint32_t>((count + size - 1) / size);
 }
-/// It stops at UINT64_MAX.
+/// Multiplies the extents, saturating at UINT64_MAX.
 uint64_t product_of(std::span<const uint64_t> extents);
-/// "[2, 3]"
+/// Formats a shape as "[2, 3]".
 std::string to_string(const Extents& shape);
 
-/// Memory on the host for this thread's operation, which its next one takes over.
+/// Returns per-thread scratch memory on the host. The thread's next request with the same `which` (0 or 1)
+/// may reuse it.
 Buffer scratch(const Device& device, uint32_t which, uint64_t bytes);
 
 template <typename Sizes>
@@ -32,7 +33,7 @@ class Call {
  public:
   enum class Takes : uint8_t { AnyFloats, NoBf16, NoBf16AnyStrides };
 
-  /// It checks the first tensor, whose device is the call's.
+  /// Checks the first tensor, and takes the call's device from it.
   Call(std::string_view operation, std::string_view name, const Tensor& first, Takes takes,
        const Options& options);
 
@@ -42,15 +43,16 @@ class Call {
   [[noreturn]] void refuse(const std::string& message) const;
   void check_device(std::string_view name, const Device& device) const;
   void check(std::string_view name, const Tensor& tensor) const;
-  /// If it is given, it has that length and is apart from the output.
+  /// Checks that an optional vector has the given length and does not overlap the output.
   void check_vector(std::string_view name, const std::optional<Tensor>& vector, uint64_t length,
                     const Tensor& out) const;
   void check_output(const Tensor& out, const Extents& shape) const;
   void check_apart(std::string_view name, const Tensor& input, const Tensor& out) const;
   void check_eps(float eps) const;
-  /// The second extent, which there must be.
+  /// Returns the extent of axis 1. Throws if `x` has fewer than two axes.
   uint64_t channels_of(const Tensor& x) const;
-  /// For an output like the input. Tells whether it is the input.
+  /// Checks that `out` has the shape and storage of `x`, and is either `x` itself or disjoint from it.
+  /// Returns whether the operation is in place.
   bool check_twin(const Tensor& x, const Tensor& out) const;
 
   void launch(const Compiled& compiled, Workgroups workgroups, std::span<const Argument> arguments) const;

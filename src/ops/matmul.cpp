@@ -1,4 +1,4 @@
-// Brings NumPy's shapes down to batches of plain products.
+// Reduces NumPy's broadcasting matmul to batches of plain matrix products.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,9 +9,9 @@
 namespace lanework::ops {
 namespace {
 
-/// The most terms that are added one after another.
+/// The largest k that is summed in one accumulator. Above it, kernels use blocked summation (IS_DEEP).
 constexpr uint32_t kLongestChain = 1 << 16;
-/// A packed panel has the whole of k, and takes up to 256 MiB at this one.
+/// The largest k for the packed CPU kernel. A panel spans all of k, and takes up to 256 MiB at this size.
 constexpr uint32_t kDeepestPanel = 1 << 21;
 
 /// An axis of the result, and the strides along it.
@@ -26,7 +26,7 @@ uint64_t from_end(const Extents& extents, size_t count, uint64_t otherwise) {
   return count < extents.size() ? extents[extents.size() - 1 - count] : otherwise;
 }
 
-/// With 0 along an axis of 1, which broadcasts.
+/// Returns a tensor's strides, with 0 for each axis of extent 1 so that it broadcasts.
 Extents strides_of(const Tensor& tensor) {
   Extents strides = tensor.strides;
   strides.resize(tensor.shape.size());
@@ -38,7 +38,7 @@ Extents strides_of(const Tensor& tensor) {
   return strides;
 }
 
-/// Joins an axis to the next one inwards, if together they have one stride.
+/// Merges `outer` into `inner` if one stride can describe both in every tensor. Returns whether it did.
 bool join(Axis& inner, const Axis& outer) {
   if (inner.extent == 1) return inner = outer, true;
   const bool follows = outer.a == inner.a * inner.extent && outer.b == inner.b * inner.extent &&
@@ -47,7 +47,7 @@ bool join(Axis& inner, const Axis& outer) {
   return follows || outer.extent == 1;
 }
 
-/// A kernel takes the first of the axes, and this goes through the rest.
+/// A kernel handles the first batch axis, and this function loops over the others.
 void multiply(const Call& call, Product product, std::span<const Axis> batch) {
   if (batch.size() > 1) {
     for (uint64_t i = 0; i < batch.back().extent; ++i) {
@@ -116,7 +116,7 @@ void matmul(const Tensor& a, const Tensor& b, const Tensor& out, const Epilogue&
 
   const Extents a_strides = strides_of(a);
   const Extents b_strides = strides_of(b);
-  // Matrices of `a` that follow each other, times the same one of `b`, are one taller matrix.
+  // Fold a batch axis into m if `b` is broadcast along it and the matrices of `a` are consecutive.
   Axis rows{from_end(a.shape, 1, 1), from_end(a_strides, 1, 0), 0, n};
   std::vector<Axis> batch{Axis()};
   uint64_t size = rows.extent * n;
@@ -140,7 +140,7 @@ void matmul(const Tensor& a, const Tensor& b, const Tensor& out, const Epilogue&
       .c = {&out, strides(rows.c, 1)},
       .epilogue = &epilogue};
   if (product.k != 0) return multiply(call, product, batch);
-  // Nothing is read, but a binding cannot be empty.
+  // With k = 0 nothing is read, but a binding cannot be empty.
   const Tensor zeros{Buffer::constant(std::array<std::byte, 16>()), {}};
   product.a.tensor = product.b.tensor = &zeros;
   multiply(call, product, batch);

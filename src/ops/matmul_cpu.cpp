@@ -1,5 +1,6 @@
-// The right factor is packed a block of columns at a time, so that the kernel reads it in order. The left one
-// is read where it lies, unless it must be converted or is not dense along k.
+// Cache blocking and packing for the CPU. B is packed into panels, one block of columns at a time, so that
+// the micro-kernel reads it sequentially. A is read in place, unless it needs conversion to f32 or is not
+// contiguous along k.
 #include <algorithm>
 #include <bit>
 
@@ -10,18 +11,18 @@ namespace lanework::ops {
 namespace {
 
 constexpr uint32_t kPackingDepth = 16;
-/// Of each factor's packed block, unless one panel is more.
+/// The maximum size of a packed block of A or B, unless a single panel is larger.
 constexpr uint64_t kBlockBytes = 4 << 20;
-/// A right factor of this size stays in the nearest caches as it is.
+/// B need not be packed up to this size, since it stays in the L1 or L2 cache anyway.
 constexpr uint64_t kMostUnpackedBytes = 64 << 10;
-/// Of small matrices that are packed together, to be still in the cache when they are used.
+/// Small matrices are packed about this many bytes at a time, so that they are still cached when used.
 constexpr uint64_t kBatchBytes = 512 << 10;
 
-/// The sums of a tile take 12 of 16 registers, or 16 to 24 of 32.
+/// Register blocking: the micro-kernel's accumulators take 12 of 16 registers, or 16 to 24 of 32.
 uint32_t tile_height() { return cpu_lanes() == 16 ? 8 : 6; }
 uint32_t tile_width() { return cpu_lanes() == 16 ? 32 : 16; }
 
-/// Some rows of the left factor, or columns of the right one, in some of the batch.
+/// A range of rows of A or columns of B, within a range of the batch.
 struct Block {
   uint32_t first_batch = 0;
   uint32_t batches = 0;
@@ -60,7 +61,7 @@ Panels pack(const Call& call, uint32_t which, const Matrices& factor, const Bloc
   return {packed, {.batch = batches == 1 ? 0 : static_cast<uint32_t>(elements)}};
 }
 
-/// In whole panels, and in blocks of about the same size.
+/// Returns the rows or columns per block: a whole number of panels, chosen so that blocks are about equal.
 uint32_t block_length(uint32_t count, uint32_t k, uint32_t width) {
   const uint32_t panels = ceil_div(count, width);
   const uint64_t most = std::max<uint64_t>(kBlockBytes / (sizeof(float) * k * width), 1);

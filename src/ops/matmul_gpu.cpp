@@ -4,7 +4,7 @@
 namespace lanework::ops {
 namespace {
 
-/// With fewer large tiles than this, multiprocessors would stand idle.
+/// With fewer 128 x 128 tiles than this, some multiprocessors would be idle, so smaller tiles are used.
 constexpr uint64_t kFewestLargeTiles = 96;
 
 bool goes_along_inner(const Strides& strides) { return strides.inner <= strides.outer; }

@@ -10,11 +10,12 @@ namespace {
 
 using namespace tile;
 
-/// Gives each row a mean square of 1, after taking its mean away or not.
+/// Scales each row to a mean square of 1, optionally after subtracting its mean.
 ///
-/// A mean comes in two parts, since a large one loses digits that the differences from it still have. A
-/// rare row is measured again: scaled, if its squares leave the range of f32, or from a better mean, if the
-/// first was so far out that the variance cancels.
+/// The mean is kept as an estimate plus a correction, since one f32 near a large mean has less precision than
+/// the deviations from it. In rare cases a row is measured again: rescaled, if its squares overflow or
+/// underflow f32, or with a better estimate, if the first was so far off that the variance suffers
+/// cancellation.
 template <typename Layout>
 class Normaliser {
   using Part = typename Rows<Layout>::Part;
@@ -71,7 +72,7 @@ class Normaliser {
   Tile<float> length_ = astype<float>(rows_.length());
   Tile<float> eps_ = parameter<float>("eps");
   State rough_ = PerRow(0);
-  State zoom_ = PerRow(1);  ///< A power of two, by which all that follow are scaled.
+  State zoom_ = PerRow(1);  ///< A power of two by which x is scaled for the statistics below.
   State rest_ = PerRow(0);
   State mean_square_ = PerRow(0);
   State spread_ = PerRow(0);  ///< The variance plus eps.
@@ -94,7 +95,7 @@ void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
   });
 }
 
-/// A row is one group of one sample. Each `kRun` neighbours are in the same channel.
+/// A row is one group of one sample. Each run of `kRun` consecutive elements lies in one channel.
 template <typename Layout, uint32_t kRun>
 void group_kernel(const RowPlan& plan, const Affine& affine) {
   using Part = typename Rows<Layout>::Part;
@@ -150,7 +151,7 @@ std::vector<Given> given_to_norm(const RowPlan& plan, const ops::Tensor& x, cons
   return given;
 }
 
-/// An RMS norm has an offset.
+/// Computes an RMS norm if `weight_offset` is set, and otherwise a layer norm.
 void norm_last_axis(const ops::Tensor& x, const ops::Tensor& out, const Affine& affine, float eps,
                     std::optional<float> weight_offset, const Options& options) {
   const std::string_view name = weight_offset ? "rms_norm" : "layer_norm";

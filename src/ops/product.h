@@ -1,4 +1,4 @@
-// A batch of matrix products, and the ways to work it out.
+// A batch of matrix products, and the implementations that compute it.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace lanework::ops {
 
-/// Where a batch of matrices lies in a buffer, in elements.
+/// The offset and strides of a batch of matrices in a buffer, in elements.
 struct Strides {
   uint32_t first = 0;
   uint32_t batch = 0;
@@ -24,7 +24,7 @@ struct Matrices {
   Storage storage() const { return tensor->storage; }
 };
 
-/// Only k may be 0.
+/// A batch of products C[m, n] = A[m, k] * B[k, n]. Of the sizes, only k may be 0.
 struct Product {
   uint32_t batches = 1;
   uint32_t m = 1;
@@ -33,7 +33,7 @@ struct Product {
   Matrices a, b, c;
   const Epilogue* epilogue = nullptr;
 
-  /// A shader binds one even if it reads none.
+  /// Returns the bias, or A as a placeholder: the shaders always need something bound there.
   const Tensor& bias() const { return epilogue->bias ? *epilogue->bias : *a.tensor; }
   std::array<Storage, 2> storages() const { return {a.storage(), b.storage()}; }
 };
@@ -47,12 +47,12 @@ struct ProductSizes {
   uint32_t first_column = 0;
 };
 
-/// The shader with shaders/epilogue.wgsl, for factors that are stored so.
+/// Compiles `shader` together with shaders/epilogue.wgsl. `factors` gives the storage types of A and B.
 const Compiled& product_kernel(const Call& call, const Product& product, const Shader& shader,
                                std::array<Storage, 2> factors, std::initializer_list<Setting> settings,
                                uint32_t lanes = 0);
 
-/// A factor with no more rows or columns than this is not worth a tile.
+/// If m or n is at most this, tiling does not pay and `multiply_thin` is used.
 constexpr uint32_t kThin = 4;
 
 void multiply_thin(const Call& call, Product product);

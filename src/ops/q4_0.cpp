@@ -23,7 +23,7 @@ constexpr uint64_t kNibbleBytes = Q4_0::kBlockBytes - kScaleBytes;
 [[noreturn]] void refuse(const std::string& message) { throw Error(Error::Kind::InvalidCall, message); }
 
 void quantize_block(std::span<const float> weights, std::byte* block) {
-  // The first of the greatest magnitude, or the first NaN, becomes -8.
+  // The first weight of the greatest magnitude, or the first NaN, is quantised to -8.
   float extreme = weights[0];
   for (const float weight : weights) {
     if (!std::isnan(extreme) && !(std::abs(weight) <= std::abs(extreme))) extreme = weight;
@@ -41,7 +41,7 @@ void quantize_block(std::span<const float> weights, std::byte* block) {
         static_cast<std::byte>(nibble(weights[j]) | nibble(weights[j + kNibbleBytes]) << 4);
 }
 
-/// Some rows of a matrix, as its device has them.
+/// A host copy of some rows of a matrix, in its device's layout.
 struct Slab {
   Slab(const State& whole, uint64_t first_row, uint64_t row_count)
       : matrix(whole),
@@ -50,7 +50,8 @@ struct Slab {
         scales(ceil_div(rows, kRows) * kRows * row_blocks * kScaleBytes),
         nibbles(scales.size() / kScaleBytes * kNibbleBytes) {}
 
-  /// Calls `copy(here, offset, size)` for each scale and word, with its offset among a GGUF file's blocks.
+  /// Calls `copy(here, offset, size)` for each scale and each word of nibbles. `here` is its address in the
+  /// slab, and `offset` its position in the GGUF layout.
   template <typename Copy>
   void for_each_piece(Copy copy) {
     const bool is_for_cpu = matrix.device.name() == "cpu";
@@ -80,7 +81,7 @@ struct Slab {
   std::vector<std::byte> nibbles;
 };
 
-/// A few groups at a time, so that there is never a third copy of the whole.
+/// Visits the matrix a few row groups at a time, to avoid holding a third full copy of it.
 template <typename Visit>
 void for_each_slab(const State& matrix, Visit visit) {
   constexpr uint64_t kMostBytes = 1 << 20;

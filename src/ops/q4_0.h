@@ -4,7 +4,8 @@
 
 namespace lanework::ops {
 
-/// Rows lie in groups of 16, padded with zeros, so that neighbouring invocations read neighbouring rows.
+/// Rows are interleaved in groups of 16, padded with zeros, so that adjacent invocations read adjacent
+/// memory.
 struct Q4_0::State {
   static constexpr uint32_t kGroupRows = 16;
   static constexpr uint32_t kBlockWords = 4;

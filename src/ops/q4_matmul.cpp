@@ -11,11 +11,12 @@ namespace {
 
 using Matrix = Q4_0::State;
 
-/// How many tokens share the work of unpacking a weight.
+/// The number of tokens processed together, to amortise unpacking the weights.
 constexpr uint32_t kTokensTogether = 4;
 constexpr uint32_t kGpuSlices = 8;
 constexpr uint32_t kGpuStagedBlocks = 128;
-/// A block is summed before its scale applies, and 32 weights of up to 8 could overflow. A power of two.
+/// Activations are divided by this power of two, and the result is multiplied by it. A block is summed before
+/// its scale is applied, and 32 weights of magnitude up to 8 could otherwise overflow f32.
 constexpr uint32_t kHeadroom = 512;
 constexpr uint64_t kMostPreparedBytes = 1 << 20;
 
@@ -27,7 +28,7 @@ struct Sizes {
   uint32_t first_token = 0;
 };
 
-/// A plain product has only a gate, which stands for both.
+/// One call of q4_matmul or swiglu. For q4_matmul, `gate` and `up` are the same matrix.
 struct Job {
   const Call& call;
   const Tensor& x;
@@ -97,7 +98,7 @@ struct Job {
     const Sizes sizes{static_cast<uint32_t>(gate.n), ceil_div(gate.k, Q4_0::kBlockWeights),
                       ceil_div(product_of(shape), gate.n)};
     if (call.is_on_cpu()) return prepare_and_multiply(sizes);
-    // The kernel reads fours, of which a longer buffer need not hold a whole number.
+    // The kernel reads vec4s, so bind only the tensor: a longer buffer may not hold a whole number of them.
     multiply(Buffer::wrap(call.device(), x.buffer.address(), product_of(x.shape) * size_of(x.storage)),
              sizes);
   }

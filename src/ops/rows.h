@@ -1,4 +1,4 @@
-// What the kernels that reduce rows have in common: a row of any length, taken a tile at a time.
+// Shared code for the kernels that reduce rows. A row of any length is processed one tile ("part") at a time.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ using tile::Index;
 using tile::Tile;
 using tile::Variable;
 
-/// A block has `kRows` rows of a matrix.
+/// The layout for reducing the last axis of a matrix. A block handles `kRows` rows.
 template <uint32_t kRows, uint32_t kWidth>
 struct Along {
   static constexpr uint32_t kRank = 2;
@@ -34,7 +34,8 @@ struct Along {
   }
 };
 
-/// A row goes down the middle axis of three, and a block has `kRows` that lie side by side.
+/// The layout for reducing the middle axis of three. A block handles `kRows` rows that are adjacent along the
+/// last axis.
 template <uint32_t kRows, uint32_t kDepth>
 struct Down {
   static constexpr uint32_t kRank = 3;
@@ -54,11 +55,12 @@ struct Down {
   }
 };
 
-/// What a variant of such a kernel depends on.
+/// The parameters that a row kernel is specialised for.
 struct RowPlan {
   Storage storage = Storage::F32;
   bool is_in_place = false;
-  /// How many tiles it takes to hold a row, which is then read once; or 0 to read it again in each pass.
+  /// The number of tiles that hold a row in registers, so that it is read once; or 0 to reread it in each
+  /// pass.
   uint32_t held_parts = 0;
 
   uint32_t key() const {
@@ -75,7 +77,7 @@ struct RowPlan {
   }
 };
 
-/// A block's rows of the tensors `x` and `y`. Axis 1 of each part runs along them.
+/// Accesses one block's rows of the tensors `x` and `y`. In each part, axis 1 runs along the row.
 template <typename Layout>
 class Rows {
  public:
@@ -98,7 +100,7 @@ class Rows {
   }
   void write_part(const Index& part, const Part& values) const { Layout::write(y_, block_, part, values); }
 
-  /// `visit(values, part)` for each part. Past the end of a row it holds `fill`.
+  /// Calls `visit(values, part)` for each part. Elements past the end of a row are set to `fill`.
   void each(const auto& fill, const auto& visit) const {
     if (held_.empty())
       return tile::loop(0, parts(), [&](const Index& part) { visit(read(part, fill), part); });
@@ -117,12 +119,13 @@ class Rows {
     return totals;
   }
 
-  /// Gives `y` the parts that `result(values, part)` makes.
+  /// Stores `result(values, part)` to each part of `y`.
   void write(const auto& result) const {
     if (held_.empty()) return write(0, result);
     for (uint32_t part = 0; part < held_.size(); ++part) write_part(part, result(held_[part], Index(part)));
   }
-  /// With the fill of the last sums, work is shared with them.
+  /// Like the overload above. Passing the same `fill` as to the last `sums` lets common subexpressions be
+  /// shared.
   void write(const auto& fill, const auto& result) const {
     each(fill, [&](const Part& values, const Index& part) { write_part(part, result(values, part)); });
   }
@@ -147,14 +150,14 @@ class Rows {
   std::vector<Part> add_in_loop(const auto& fill, const auto& terms) const {
     const auto of_part = [&](const Index& part) { return terms(read(part, fill)); };
     if (Layout::kLength >= 1024) return add_over<kCount>(0, parts(), of_part);
-    // Narrow tiles make for many additions to each sum, which would round badly in one chain.
+    // Narrow tiles mean many additions to each accumulator, so sum in two levels to limit rounding error.
     const Index stretch = maximum(parts() / 2048, 128);
     return add_over<kCount>(0, cdiv(parts(), stretch), [&](const Index& number) {
       return add_over<kCount>(number * stretch, minimum(number * stretch + stretch, parts()), of_part);
     });
   }
 
-  /// Unlike variables, formulas take no registers until they are reduced.
+  /// Sums the held parts as expressions, which unlike Variables take no registers until they are reduced.
   std::vector<Part> add_held(const auto& fill, const auto& terms) const {
     std::vector<Part> sums;
     each(fill, [&](const Part& values, const Index&) {
@@ -171,8 +174,8 @@ class Rows {
   std::vector<Part> held_;
 };
 
-/// Calls `use(layout, held_parts)` with what suits rows of a length. A CPU reads a row again from its cache.
-/// A GPU keeps it in registers, up to what a multiprocessor has.
+/// Chooses the layout for rows of a given length, and calls `use(layout, held_parts)`. A CPU rereads a row
+/// from its cache. A GPU keeps it in registers, if it fits in one multiprocessor's.
 template <typename Use>
 void with_layout(const Call& call, uint64_t length, Use use) {
   if (call.is_on_cpu()) return cpu_lanes() >= 16 ? use(Along<1, 64>(), 0) : use(Along<1, 32>(), 0);
@@ -183,7 +186,7 @@ void with_layout(const Call& call, uint64_t length, Use use) {
   return use(Along<1, 8192>(), length <= uint64_t{5} * 8192 ? ceil_div(length, 8192) : 0);
 }
 
-/// A vector that a kernel may be given. As part of a variant, it is 0 if absent.
+/// Encodes an optional vector's storage type for a kernel's cache key, with 0 for an absent vector.
 inline uint32_t key_of(const std::optional<Tensor>& vector) {
   return vector ? 1 + static_cast<uint32_t>(vector->storage) : 0;
 }

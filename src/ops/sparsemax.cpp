@@ -1,6 +1,6 @@
-// Each row becomes max(z - tau, 0), where z is the row less its maximum, and tau makes the sum 1. That sum is
-// convex and piecewise linear in tau, so Newton's steps from below (Michelot's iteration) reach the very root
-// in a few rounds.
+// Each row becomes max(z - tau, 0), where z is the row minus its maximum, and tau makes the sum 1. That sum
+// is convex and piecewise linear in tau, so Newton's method from below (Michelot's algorithm) reaches the
+// exact root in a few iterations.
 #include <fmt/format.h>
 
 #include <limits>
@@ -23,13 +23,15 @@ void kernel(const RowPlan& plan) {
   Variable peaks = Part(-kInfinity);
   rows.each(-kInfinity, [&](const Part& x, const Index&) { peaks = maximum(peaks, x); });
   const Part highest = peaks;
-  // A row that is all masked then has no support, and gives zeros. Infinities share their row.
+  // The clamp gives a row of all -inf an empty support, and so all zeros. Elements of +inf share the row's
+  // mass equally.
   const PerRow top = maximum(max<1>(highest), std::numeric_limits<float>::lowest());
   const auto shifted = [&](const Part& x) { return where(x == top, 0, x - top); };
 
   Variable tau = PerRow(-1);
   Variable support = PerRow(kInfinity);
-  // The excess over tau, and the count of what exceeds it. A NaN counts, so that it reaches tau.
+  // Returns each element's excess over tau, and 1 where it exceeds tau. A NaN counts as exceeding, so that it
+  // propagates to tau.
   const auto terms = [&](const Part& x) {
     const Part excess = shifted(x) - tau;
     return std::array<Part, 2>{where(excess <= 0, 0, excess), where(excess <= 0, 0.0F, 1.0F)};
@@ -39,7 +41,8 @@ void kernel(const RowPlan& plan) {
     loop(0, INT32_MAX, [&](const Index&) {
       const std::vector<PerRow> sums = sums_of_terms();
       const PerRow step = (sums[0] - 1) / sums[1];
-      // With the same support, a step only mends rounding. With a smaller one, a step back would undo it.
+      // If the support is unchanged, the step only corrects rounding error, in either direction. If it has
+      // shrunk, a negative step would undo that, so it is skipped.
       const auto is_settled = sums[1] == support;
       const auto has_overshot = (step < 0) & !is_settled;
       tau = where(is_done | has_overshot | (sums[1] == 0), tau, tau + step);
@@ -48,8 +51,8 @@ void kernel(const RowPlan& plan) {
       leave_if(min(astype<int32_t>(is_done)) == 1);
     });
   };
-  // The peaks are part of the row, so their tau is a lower bound. As a rule it is the answer, which one pass
-  // confirms.
+  // Warm start: the peaks are a subset of the row, so their tau is a lower bound. It is usually the answer,
+  // which one pass over the row then confirms.
   if (plan.held_parts != 1 && Layout::kLength > 1) {
     solve([&] {
       const std::array<Part, 2> parts = terms(highest);

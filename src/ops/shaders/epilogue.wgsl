@@ -1,5 +1,5 @@
-// What the products share: their bindings, and what becomes of a finished sum.
-// Given: the types A, B, C and Bias; HAS_BIAS; ACTIVATION; whether the product IS_DEEP.
+// The bindings and the epilogue (bias and activation) that all the matmul shaders share.
+// Parameters: the types A, B, C and Bias; HAS_BIAS; ACTIVATION; IS_DEEP, which turns on blocked summation.
 
 // As in product.h.
 struct Strides { first: u32, batch: u32, outer: u32, inner: u32 }
@@ -15,7 +15,8 @@ fn start_of(matrices: Strides, batch: u32) -> u32 {
   return matrices.first + batch * matrices.batch;
 }
 
-// In one long chain the last terms would be lost to rounding, so a deep product sets its sums aside now and then.
+// Blocked summation: one long chain of additions would lose its last terms to rounding, so with IS_DEEP the
+// accumulators are flushed into `aside` every 8192 terms.
 fn starts_stretch(term: u32) -> bool {
   return IS_DEEP && term % 8192 == 0;
 }
@@ -29,7 +30,7 @@ fn times_sigmoid(x: f32, of_what: f32) -> f32 {
   return x * select(1.0, small, of_what < 0.0) / (1.0 + small);
 }
 
-// The normal distribution's tail, by formula 7.1.26 of Abramowitz and Stegun: within 1e-7.
+// Computes the normal distribution's tail by formula 7.1.26 of Abramowitz and Stegun, to within 1e-7.
 fn gelu(x: f32) -> f32 {
   let t = 1.0 / (1.0 + 0.2316419 * abs(x));
   let series = t * (0.127414796 + t * (-0.142248368 + t * (0.7107068705 + t * (-0.7265760135 + t * 0.5307027145))));
@@ -40,7 +41,7 @@ fn gelu(x: f32) -> f32 {
 fn finish(sum: f32, column: u32) -> C {
   var x = sum;
   if HAS_BIAS { x += f32(bias[sizes.first_column + column]); }
-  // The smooth activations multiply by what tends to 0, which with -inf would give NaN.
+  // Clamp -inf: GELU and SiLU multiply x by a factor that tends to 0, which would give NaN.
   if ACTIVATION > 1 { x = select(x, -3e38, x < -3e38); }
   switch ACTIVATION {
     case 1u: { return C(select(x, 0.0, x < 0.0)); }

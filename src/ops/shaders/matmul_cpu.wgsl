@@ -1,6 +1,7 @@
-// A workgroup keeps ROWS by WIDTH sums in registers, an invocation for each column.
-// Given also: whether A_IS_PACKED, in panels of ROWS, or else is dense along k; and whether B_IS_PACKED, in panels of
-// WIDTH, or else has dense rows of whole panels.
+// The CPU micro-kernel. A workgroup keeps ROWS by WIDTH accumulators in registers, one column per invocation.
+// Further parameters: if A_IS_PACKED, A is in panels of ROWS rows, and otherwise contiguous along k. If
+// B_IS_PACKED, B is in panels of WIDTH columns, and otherwise has contiguous rows that are a multiple of
+// WIDTH.
 
 @compute @workgroup_size(WIDTH)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {

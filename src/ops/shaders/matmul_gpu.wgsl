@@ -1,25 +1,27 @@
-// A workgroup makes a tile, and each invocation squares of 4 by 4 in it: one for each 64 rows and columns. While one
-// slab of each factor is multiplied from workgroup memory, the next is on its way.
-// Given also: the tile's HEIGHT and WIDTH; a slab's DEPTH; whether A_ALONG_K and B_ALONG_K are the ways in which the
-// factors are denser; whether all IS_ALIGNED, so that four neighbours that way are one access.
+// The GPU kernel. A workgroup computes one tile of C, and each invocation a 4 x 4 square in every 64 x 64
+// block of it. Slabs of A and B are double-buffered in workgroup memory: the next is loaded while one is
+// multiplied.
+// Further parameters: the tile's HEIGHT and WIDTH; a slab's DEPTH along k; A_ALONG_K and B_ALONG_K, true if
+// that matrix has its smaller stride along k; IS_ALIGNED, true if all three matrices allow four-wide vector
+// accesses.
 
 const THREADS = 256u;
 const A_FETCHES = HEIGHT * DEPTH / 4 / THREADS;
 const B_FETCHES = WIDTH * DEPTH / 4 / THREADS;
-// The padding spreads a column over the banks.
+// The padding avoids bank conflicts when a column is accessed.
 const A_PITCH = HEIGHT + 4;
 const B_PITCH = WIDTH + 4;
 
 var<workgroup> a_slabs: array<f32, 2 * DEPTH * A_PITCH>;
 var<workgroup> b_slabs: array<f32, 2 * DEPTH * B_PITCH>;
 
-// Where in a slab an invocation's four neighbours start: (row or column, k).
+// Returns where in a slab the four elements of one fetch start, as (row or column, k).
 fn corner_of(fetch: u32, side: u32, along_k: bool) -> vec2u {
   return select(vec2(fetch % (side / 4) * 4, fetch / (side / 4)),
                 vec2(fetch / 2 % side, (fetch / 2 / side * 2 + fetch % 2) * 4), along_k);
 }
 
-// The index of four neighbours, the step between them, and how many of them there are.
+// Returns the index of a fetch's first element, the stride between its elements, and how many are in bounds.
 fn locate(factor: Strides, start: u32, place: vec2u, count: u32, along_k: bool) -> vec3u {
   let is_inside = place.x < count && place.y < sizes.k;
   let index = start + place.x * factor.outer + place.y * factor.inner;
@@ -87,7 +89,7 @@ fn set_aside() {
 
 fn spread(i: u32) -> u32 { return i / 4 * 64 + i % 4; }
 
-// What an invocation needs of the slabs at one k.
+// An invocation's register fragments of A and B for one value of k.
 var<private> left: array<f32, OWN_ROWS>;
 var<private> right: array<f32, OWN_COLUMNS>;
 
@@ -96,7 +98,7 @@ fn take(own: vec2u, slab: u32, k: u32) {
   for (var j = 0u; j < OWN_COLUMNS; j++) { right[j] = b_slabs[(slab * DEPTH + k) * B_PITCH + own.x + spread(j)]; }
 }
 
-// Adds the products of what was taken last, and meanwhile takes the next.
+// Accumulates the outer product of the current fragments while it loads the next ones.
 fn advance(own: vec2u, slab: u32, next_k: u32) {
   var column = left;
   var row = right;
@@ -108,9 +110,9 @@ fn advance(own: vec2u, slab: u32, next_k: u32) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-  // Never so, but knowing it lets four neighbours share a bounds check.
+  // Never taken, but it tells the optimiser that four adjacent elements can share one bounds check.
   if IS_ALIGNED && (arrayLength(&a) | arrayLength(&b) | arrayLength(&c)) % 4 != 0 { return; }
-  // A subgroup is 8 wide and 4 high, in the order that reads workgroup memory quickest.
+  // A subgroup covers 8 x 4 squares, with its lanes in the order that reads workgroup memory fastest.
   let own = 4 * vec2(lane / 32 % 2 * 8 + lane / 2 % 8, lane / 64 * 4 + lane / 16 % 2 * 2 + lane % 2);
 
   fetch(group, lane, 0);

@@ -1,11 +1,11 @@
-// A few rows times a matrix that is denser along its rows, for a CPU. A workgroup goes down a wide strip, DEPTH rows
-// at a time and from end to end, as the processor's prefetchers like.
-// Given: ROWS; the LANES of a workgroup; a strip's greatest WIDTH; whether b IS_DENSE; whether the product
-// IS_TRANSPOSED.
+// Multiplies a few rows by a row-major matrix, on a CPU. A workgroup streams through a wide strip of columns,
+// reading DEPTH rows of it at a time from end to end, which suits the hardware prefetchers.
+// Parameters: ROWS; LANES, the workgroup size; WIDTH, a strip's maximum width; IS_DENSE, true if b's rows are
+// contiguous; IS_TRANSPOSED, true if the bias is indexed by row.
 
 const DEPTH = select(4u, 8u, ROWS == 1);
 
-// The padding keeps the rows in different sets of the cache.
+// The padding avoids cache set conflicts between the rows.
 var<workgroup> sums: array<array<f32, WIDTH + LANES>, ROWS>;
 var<workgroup> aside: array<array<f32, select(1u, WIDTH, IS_DEEP)>, ROWS>;
 var<private> a_starts: array<u32, ROWS>;

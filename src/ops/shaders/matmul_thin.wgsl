@@ -1,6 +1,7 @@
-// A few rows times a matrix, which is read once, in the order of its memory.
-// Given: ROWS; COLUMNS and SLICES, into which a workgroup cuts n and k; whether neighbouring invocations go ALONG_K;
-// whether b IS_DENSE that way, and a too along k; whether the product IS_TRANSPOSED, which moves its bias.
+// Multiplies a few rows by a matrix, which is read once, in memory order.
+// Parameters: ROWS; COLUMNS per workgroup; SLICES, the number of ways that k is split; ALONG_K, true if
+// adjacent invocations differ in k rather than n; IS_DENSE, true if b is contiguous in that direction (and so
+// is a, if ALONG_K); IS_TRANSPOSED, true if the bias is indexed by row.
 
 var<workgroup> partial: array<array<f32, COLUMNS * SLICES>, ROWS>;
 

@@ -1,6 +1,6 @@
-// Copies matrices into panels of f32, [batch][panel][k][WIDTH], with zeros past their edge.
-// Given: the type Source; WIDTH; DEPTH, how far along k a workgroup goes; whether the source IS_DENSE_ACROSS a
-// panel or IS_DENSE_ALONG it.
+// Packs matrices into f32 panels, laid out as [batch][panel][k][WIDTH] and padded with zeros.
+// Parameters: the type Source; WIDTH; DEPTH, the extent along k that one workgroup packs; IS_DENSE_ACROSS and
+// IS_DENSE_ALONG, true if the source is contiguous across a panel or along k.
 
 struct Sizes { first: u32, batch: u32, outer: u32, inner: u32, count: u32, k: u32 }
 

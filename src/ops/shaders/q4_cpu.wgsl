@@ -1,4 +1,4 @@
-// An invocation for each row, so that the weights are vectors and the activations are the same for all.
+// The CPU kernel. Each invocation handles one row, so weights are SIMD vectors and activations are uniform.
 
 @group(0) @binding(4) var<storage> gate_nibbles: array<u32>;
 @group(0) @binding(5) var<storage> up_nibbles: array<u32>;
@@ -17,7 +17,7 @@ fn scale_at(matrix: u32, index: u32) -> f32 {
 alias PerToken = array<f32, TOKENS>;
 
 fn exact_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerToken {
-  // One token alone would wait for each addition.
+  // With a single token, use two accumulators to hide the latency of the additions.
   const CHAINS = select(1u, 2u, TOKENS == 1);
   var sums: array<PerToken, CHAINS>;
   for (var w = 0u; w < 4; w++) {
@@ -52,7 +52,7 @@ fn int8_block(matrix: u32, first_word: u32, starts: array<u32, TOKENS>) -> PerTo
 
 @compute @workgroup_size(GROUP_ROWS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-  // Tokens go along x, so that a group of rows stays in the cache for them all.
+  // Tokens vary along x, so that a row group's weights stay in the cache for all of them.
   let row_group = select(group.y, group.x, TOKENS == 1);
   let token_group = select(group.x, 0u, TOKENS == 1);
   var firsts: array<u32, TOKENS>;

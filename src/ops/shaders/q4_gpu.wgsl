@@ -1,6 +1,6 @@
-// A workgroup has a group of rows, and cuts k into SLICES. An invocation reads a block in one access, and those
-// beside it have the same block of the next rows, so they want the same activations.
-// Given also: the type X; how many blocks of it are STAGED in workgroup memory at a time.
+// The GPU kernel. A workgroup handles one row group, and splits k into SLICES. An invocation loads a block in
+// one access. Adjacent invocations load the same block of adjacent rows, so they read the same activations.
+// Further parameters: the type X; STAGED, the number of blocks of x held in workgroup memory at a time.
 
 const THREADS = GROUP_ROWS * SLICES;
 
@@ -28,11 +28,13 @@ fn block_at(index: u32) -> Block {
   return block;
 }
 
-// The low nibbles of a word's bytes, or the high ones. Converting is slow, so each stays where it is in its half of
-// the word, under the exponent that makes its lowest bit worth 1.
+// Decodes the low or the high nibbles of a word's four bytes. Integer-to-float conversion is slow, so each
+// nibble is masked in place within its 16-bit half, and ORed with the exponent that makes its lowest bit
+// worth 1.
 fn weights_of(word: u32, are_high: u32) -> vec4f {
   let shifts = vec4(0u, 8, 0, 8) + 4 * are_high;
-  // Here the first token is 0. With an exponent that is no constant, masking and setting it are one instruction.
+  // first_token is always 0 here. Adding it makes the exponent non-constant, so that the AND and the OR
+  // compile to one instruction.
   let exponents = ((150 - shifts) << vec4(23)) + sizes.first_token;
   let halves = vec4(word, word, word >> 16, word >> 16);
   return bitcast<vec4f>((halves & (vec4(15u) << shifts)) | exponents) - vec4f((vec4(1u) << (23 - shifts)) + 8);
@@ -68,7 +70,8 @@ fn add_exact(weights: Block, staged: u32) {
   }
 }
 
-// A quad of invocations rounds a block to 8 bits: each what one word of weights is multiplied by.
+// Quantises activations to 8 bits. A quad handles one block, and each of its invocations the eight
+// activations that one word of weights multiplies.
 fn stage_int8(token_group: u32, first: u32, lane: u32) {
   for (var done = 0u; done < 4 * STAGED; done += THREADS) {
     let item = done + lane;
@@ -91,7 +94,7 @@ fn stage_int8(token_group: u32, first: u32, lane: u32) {
   }
 }
 
-// In the high half of a byte, with its top bit flipped, a nibble is 16 times its weight.
+// A nibble in the high half of a byte, with its top bit flipped, is an i8 equal to 16 times its weight.
 fn add_int8(weights: Block, staged: u32) {
   for (var matrix = 0u; matrix < MATRICES; matrix++) {
     for (var t = 0u; t < TOKENS; t++) {
@@ -108,7 +111,7 @@ fn add_int8(weights: Block, staged: u32) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-  // Tokens go along x, so that a group of rows stays in the cache for them all.
+  // Tokens vary along x, so that a row group's weights stay in the cache for all of them.
   let row_group = group.y;
   let token_group = select(group.x, 0u, TOKENS == 1);
   let slice = lane / GROUP_ROWS;

@@ -1,6 +1,6 @@
-// Gives q4_cpu.wgsl its activations, a block for each workgroup: in f32, or in 8 words of bytes, their scale, and
-// their sum times -8, padded to 12 words.
-// Given: the type X; IS_INT8; the HEADROOM by which to divide them.
+// Prepares the activations for q4_cpu.wgsl, one block per workgroup. A block is 32 f32 values, or with
+// IS_INT8, 12 words: 8 of packed i8 values, their scale, their sum times -8, and padding.
+// Parameters: the type X; IS_INT8; HEADROOM, by which the activations are divided.
 
 struct Sizes { first: u32 }
 
