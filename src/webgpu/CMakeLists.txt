@@ -1,4 +1,4 @@
-# The standard header and wgpu-native's, as PyPI's wgpu carries them, so that the two agree on every struct.
+# Take webgpu.h and wgpu-native's wgpu.h from PyPI's wgpu package, so that the two agree on every struct.
 if(NOT LANEWORK_WEBGPU_HEADERS AND Python3_EXECUTABLE)
   execute_process(
     COMMAND ${Python3_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('wgpu').submodule_search_locations[0])"
@@ -17,7 +17,7 @@ lanework_library(webgpu
   USES lanework_check)
 target_include_directories(lanework_webgpu SYSTEM PUBLIC ${LANEWORK_WEBGPU_HEADERS})
 target_compile_definitions(lanework_webgpu PRIVATE WGPU_SHARED_LIBRARY WGPU_IMPLEMENTATION)
-# Its threads outlive its handles.
+# Never unload the library: its threads may still run after the last handle is released.
 target_link_options(lanework_webgpu INTERFACE LINKER:-z,nodelete)
 
 add_library(lanework-webgpu SHARED $<TARGET_OBJECTS:lanework_webgpu>)

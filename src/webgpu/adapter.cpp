@@ -19,7 +19,7 @@ Adapter::Adapter(Instance& owner, bool wants_fallback)
 }
 
 WGPUStatus Adapter::report(WGPUAdapterInfo& into) const {
-  // It may outlive the adapter. `description` owns it.
+  // The strings may outlive the adapter, so they share one allocation, which `into.description` owns.
   const std::string_view name = settings.device;
   char* text = new char[description.size() + name.size()];
   std::ranges::copy(name, std::ranges::copy(description, text).out);

@@ -12,7 +12,7 @@ struct BindGroup final : ChildAs<BindGroup, WGPUBindGroupImpl> {
   using ChildAs::ChildAs;
 
   Ref<BindGroupLayout> layout;
-  std::vector<Range> ranges;  ///< One for each of its entries.
+  std::vector<Range> ranges;  ///< One for each entry of the layout.
 };
 
 void require_aligned_offset(const LayoutEntry& entry, uint64_t offset, const WGPULimits& limits);

@@ -9,7 +9,7 @@
 namespace lanework::webgpu {
 namespace {
 
-/// By bit.
+/// Indexed by bit position.
 constexpr std::array kUsageNames{"MAP_READ", "MAP_WRITE", "COPY_SRC", "COPY_DST", "INDEX",
                                  "VERTEX",   "UNIFORM",   "STORAGE",  "INDIRECT", "QUERY_RESOLVE"};
 
@@ -66,7 +66,7 @@ void start_mapping(Buffer& buffer, WGPUMapMode mode, uint64_t offset, uint64_t s
   buffer.mapping = {WGPUBufferMapState_Pending, mode, offset, size, request};
 }
 
-/// False if the request was called off.
+/// Completes a mapping request. Returns false if it was cancelled or the device is lost.
 bool finish_mapping(Buffer& buffer, const std::shared_ptr<const WGPUFuture>& request) {
   const Device::Lock lock(*buffer.device);
   if (buffer.mapping.request != request) return false;
@@ -122,7 +122,7 @@ using namespace lanework::webgpu;
 
 WGPUBuffer wgpuDeviceCreateBuffer(WGPUDevice device, const WGPUBufferDescriptor* descriptor) {
   const bool is_mapped = descriptor->mappedAtCreation;
-  // A mapping that cannot be had is told by the result alone, ahead of any validation error.
+  // If the mapping cannot be allocated, only the null result reports that, and no validation error is raised.
   const bool is_oversized = descriptor->size > of(device)->limits().maxBufferSize;
   if (is_mapped && is_oversized && !of(device)->acts_as_wgpu_native && !try_staging(descriptor->size))
     return nullptr;
@@ -133,7 +133,7 @@ WGPUBuffer wgpuDeviceCreateBuffer(WGPUDevice device, const WGPUBufferDescriptor*
     allocate(buffer);
   });
   if (!is_mapped) return made;
-  // Even an invalid buffer is mapped, since the program may not know yet.
+  // Even an invalid buffer is mapped, since the application may not have seen the error yet.
   made->mapping = {WGPUBufferMapState_Mapped, WGPUMapMode_Write, 0, made->size};
   if (made->memory && made->is_on_host) return made;
   made->mapping.staging = try_staging(made->size);
@@ -184,7 +184,7 @@ void wgpuBufferDestroy(WGPUBuffer buffer) {
   });
 }
 
-// wgpu-native's programs ask for this range even to read it.
+// This also accepts a read-only mapping, because applications written for wgpu-native call it to read.
 void* wgpuBufferGetMappedRange(WGPUBuffer buffer, size_t offset, size_t size) {
   return mapped_range(*of(buffer), offset, size);
 }

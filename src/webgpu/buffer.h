@@ -13,19 +13,19 @@ struct Buffer final : ChildAs<Buffer, WGPUBufferImpl> {
 
   void require_usage(WGPUBufferUsage wanted) const;
   void require_range(uint64_t offset, uint64_t length) const;
-  /// For the queue: neither destroyed nor mapped.
+  /// Throws unless the queue may use the buffer: it must not be destroyed, mapped or waiting to be mapped.
   void require_available() const;
-  /// What WGPU_WHOLE_SIZE stands for; any other length itself.
+  /// Resolves WGPU_WHOLE_SIZE to the bytes remaining after `offset`. Other lengths are returned unchanged.
   uint64_t length_from(uint64_t offset, uint64_t length) const;
 
   uint64_t size = 0;
   WGPUBufferUsage usage = 0;
 
-  /// Null once it is destroyed. Work that is queued has a share in it.
+  /// Null after the buffer is destroyed. Queued work holds its own references.
   std::shared_ptr<runtime::Memory> memory;
   // These two never change, so the queue reads them without the lock.
   std::byte* address = nullptr;
-  bool is_on_host = true;  ///< So is every buffer that can be mapped, whatever the device.
+  bool is_on_host = true;  ///< Always true for a mappable buffer, on any device.
 
   struct Mapping {
     WGPUBufferMapState state = WGPUBufferMapState_Unmapped;
@@ -33,7 +33,7 @@ struct Buffer final : ChildAs<Buffer, WGPUBufferImpl> {
     uint64_t offset = 0;
     uint64_t size = 0;
     std::shared_ptr<const WGPUFuture> request;
-    /// Stands for `memory`, if that is mapped at creation but is on a GPU or absent.
+    /// Mapped instead of `memory` for a buffer that is mapped at creation but is on a GPU or invalid.
     std::shared_ptr<runtime::Memory> staging;
   } mapping;
 };

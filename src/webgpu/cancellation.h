@@ -1,4 +1,4 @@
-// How each kind of callback is told that its instance has gone.
+// Invokes each kind of callback with the status that means that its instance was released.
 #pragma once
 
 #include "webgpu/object.h"

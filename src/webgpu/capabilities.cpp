@@ -34,7 +34,7 @@ void for_each_limit(const auto& visit) {
   LIMIT(maxComputeWorkgroupSizeZ, 64, limits::kWorkgroupInvocations);
   LIMIT(maxComputeWorkgroupsPerDimension, 65535, 65535);
   LIMIT(maxImmediateSize, 0, 0);
-  // Programs ask for these whether or not they draw.
+  // Applications request these graphics limits even if they never render.
   LIMIT(maxTextureDimension1D, 8192, 8192);
   LIMIT(maxTextureDimension2D, 8192, 8192);
   LIMIT(maxTextureDimension3D, 2048, 2048);

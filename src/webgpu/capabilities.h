@@ -8,7 +8,7 @@
 
 namespace lanework::webgpu {
 
-/// wgpu-native's own word for subgroups. With it, a shader needs no `enable subgroups`.
+/// wgpu-native's own subgroups feature. With it, a shader needs no `enable subgroups`.
 constexpr auto kNativeSubgroups = static_cast<WGPUFeatureName>(0x30021);
 constexpr uint32_t kSubgroupSize = 32;
 constexpr uint32_t kMostBindGroups = 8;
@@ -18,8 +18,8 @@ struct Capabilities {
   std::vector<WGPUFeatureName> features;
 
   static const Capabilities& best();
-  /// The specification's defaults, or what is asked for if that is better. Throws a Refusal if it is too
-  /// good.
+  /// Returns the requested features and limits, but no limit worse than the specification's default. Throws a
+  /// Refusal if the request exceeds what the adapter supports.
   static Capabilities granted(const WGPUDeviceDescriptor& asked);
 
   bool has(WGPUFeatureName feature) const;

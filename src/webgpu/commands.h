@@ -1,4 +1,4 @@
-// Work as it was recorded. All of it has been validated, but for the state of its buffers.
+// Recorded commands. They are fully validated, except for the state of their buffers at submission.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ struct QuerySet final : ChildAs<QuerySet, WGPUQuerySetImpl> {
   WGPUQueryType type{};
   uint32_t count = 0;
   bool is_destroyed = false;
-  std::vector<uint64_t> results;  ///< Only the queue touches them.
+  std::vector<uint64_t> results;  ///< Accessed only on the queue's thread.
 };
 
 namespace command {
@@ -37,7 +37,7 @@ struct Dispatch {
   std::shared_ptr<const Code> code;
   std::vector<Range> ranges;  ///< By slot.
   std::array<uint32_t, 3> workgroups{};
-  Range indirect;  ///< If it has a buffer, that holds the workgroups.
+  Range indirect;  ///< If its buffer is set, the workgroup counts are read from there.
 };
 
 struct Timestamp {
@@ -61,12 +61,12 @@ using Command =
 
 struct Recording {
   std::vector<Command> commands;
-  // All that must be available when it is submitted, with repeats.
+  // The resources that must be available at submission. The lists may have duplicates.
   std::vector<Ref<Buffer>> buffers;
   std::vector<Ref<QuerySet>> query_sets;
 };
 
-/// On the queue's thread. The work has ended when this returns.
+/// Runs commands to completion. It is called on the queue's thread.
 void execute(const Device& device, std::span<const Command> commands);
 
 }  // namespace lanework::webgpu

@@ -45,7 +45,8 @@ void require_compatible(const ComputePassEncoder& pass, uint32_t index) {
           *group, index, *pass.pipeline);
 }
 
-/// In one dispatch, a buffer that is writable is nothing else, and no byte of it is bound twice.
+/// Validates a dispatch's usage scope: a buffer bound as writable may have no other kind of usage, and its
+/// writable ranges must not overlap.
 void require_one_usage_each(const ComputePassEncoder& pass, const Buffer* indirect) {
   struct Use {
     const Range* range;

@@ -71,10 +71,10 @@ void Device::enqueue(std::function<void()> task) {
       if (!self->is_cancelled) work();
     } catch (...) {
       if (self->is_cancelled.exchange(true)) return;
-      // The program may be past hearing of it, but must not map what the work left undone.
+      // During exit it may be too late for callbacks, but mapping the unfinished results must still fail.
       if (is_exiting()) return self->is_lost_.store(true);
       const std::string message = current_refusal().message;
-      // Many programs never ask why their device was lost.
+      // Print the reason, since many applications never ask why their device was lost.
       fmt::print(stderr, "lanework: the device is lost: {}\n", message);
       self->lose(WGPUDeviceLostReason_Unknown, message);
     }
@@ -112,8 +112,8 @@ WGPUFuture Device::pop_scope(const WGPUPopErrorScopeCallbackInfo& info) {
 
 void Device::lose(WGPUDeviceLostReason reason, std::string message) {
   if (is_lost_.exchange(true)) return;
-  // Nothing can read the results any more. But a GPU cannot be stopped, and refuses all work until it has
-  // ended.
+  // Cancel the work, since nothing can read its results, unless it is being checked or dumped. Leave a GPU
+  // alone: it cannot be stopped, and would refuse all other work until the cancelled dispatch ended.
   if (!adapter->settings.is_watched() && backend().is_on_host()) is_cancelled = true;
   loss_->reason = reason;
   loss_->message = std::move(message);

@@ -18,12 +18,12 @@ namespace lanework::webgpu {
 
 struct Child;
 
-/// The refusal that the exception being handled amounts to.
+/// Converts the exception that is being handled to a Refusal.
 Refusal current_refusal();
 
 struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
  public:
-  /// When it ends, it does what was put off while it was held.
+  /// Holds the device's mutex. After unlocking, it runs the callbacks deferred by `after_unlocking`.
   class Lock {
    public:
     explicit Lock(Device& device) : device_(&device) { device.mutex_.lock(); }
@@ -42,7 +42,7 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
   const WGPULimits& limits() const { return capabilities.limits; }
   bool is_lost() const { return is_lost_; }
 
-  /// Does a call's work under the lock. What that throws becomes an error of the device.
+  /// Runs an API call's work under the lock, and raises any exception as a WebGPU error on the device.
   template <typename Work>
   void attempt(std::string_view call, Work&& work) {
     const Lock lock(*this);
@@ -53,7 +53,7 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
     }
   }
 
-  /// An object for the program, which is valid unless `fill` throws.
+  /// Creates an object for the application. It is marked valid unless `fill` throws.
   template <typename Object, typename Fill>
   Object* create(std::string_view call, std::string_view label, Fill&& fill) {
     auto* object = new Object(*this, label);
@@ -64,7 +64,7 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
     return object;
   }
 
-  /// Throws a Refusal unless the object is there, valid and of this device.
+  /// Throws a Refusal unless the object is non-null, valid and owned by this device.
   template <typename Object>
   Object& usable(Object* object) const {
     require_usable(object, Object::kKind);
@@ -74,7 +74,7 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
   // These need the lock.
   void raise(std::string_view call, const Refusal& refusal);
   void after_unlocking(std::function<void()> callback) { put_off_.push_back(std::move(callback)); }
-  /// Runs a task after all before it. If it throws, the device is lost.
+  /// Queues a task to run after all earlier ones. If it throws, the device is lost.
   void enqueue(std::function<void()> task);
   /// Fulfils a future once the work so far has ended.
   void fulfil_in_order(WGPUFuture future);
@@ -82,7 +82,8 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
   void push_scope(WGPUErrorFilter filter);
   WGPUFuture pop_scope(const WGPUPopErrorScopeCallbackInfo& info);
   void lose(WGPUDeviceLostReason reason, std::string message);
-  /// The program's handles are counted apart, since the device is destroyed with the last of them.
+  /// The application's handles are counted separately from internal references, since releasing the last one
+  /// destroys the device.
   void add_handle();
   void drop_handle();
 
@@ -101,7 +102,7 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
   /// Shared with the future's callback, which may outlive the device.
   struct Loss {
     WGPUDeviceLostCallbackInfo info{};
-    std::atomic<WGPUDevice> device = nullptr;  ///< Null once the program has no handle.
+    std::atomic<WGPUDevice> device = nullptr;  ///< Null once the application has released its last handle.
     WGPUDeviceLostReason reason = WGPUDeviceLostReason_Unknown;
     std::string message;
   };
@@ -110,14 +111,15 @@ struct Device final : WGPUDeviceImpl, WGPUQueueImpl, Counted {
 
   std::mutex mutex_;
   std::vector<std::function<void()>> put_off_;
-  std::map<std::thread::id, std::vector<Scope>> scopes_;  ///< No stack is empty.
+  /// Each thread's error scopes. Empty stacks are erased.
+  std::map<std::thread::id, std::vector<Scope>> scopes_;
   WGPUUncapturedErrorCallbackInfo on_error_;
   const std::shared_ptr<Loss> loss_ = std::make_shared<Loss>();
   std::atomic<bool> is_lost_ = false;
   std::atomic<uint32_t> handles_ = 1;
 };
 
-/// What a device makes. Once made it changes only under the device's lock.
+/// The base of all objects that a device creates. After creation they change only under the device's lock.
 struct Child : Counted {
   Child(Device& owner, std::string_view name, std::string_view what)
       : device(&owner), label(name), kind(what) {}
@@ -128,7 +130,8 @@ struct Child : Counted {
   bool is_valid = false;
 };
 
-/// The base of `Object`, whose handle points to `Impl` and which messages call `Object::kKind`.
+/// The CRTP base of `Object`. `Impl` is the struct that its handle points to, and `Object::kKind` names it in
+/// messages.
 template <typename Object, typename Impl>
 struct ChildAs : Impl, Child {
   ChildAs(Device& owner, std::string_view name) : Child(owner, name, Object::kKind) {}
@@ -136,7 +139,7 @@ struct ChildAs : Impl, Child {
 
 }  // namespace lanework::webgpu
 
-/// As "the buffer 'weights'".
+/// Formats an object as "the buffer 'weights'".
 template <std::derived_from<lanework::webgpu::Child> Object>
 struct fmt::formatter<Object, char> : fmt::formatter<fmt::string_view> {
   auto format(const Object& object, fmt::format_context& context) const {

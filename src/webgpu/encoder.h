@@ -9,12 +9,13 @@
 
 namespace lanework::webgpu {
 
-/// What encoders and passes share. A command that is wrong spoils its encoder, whose `finish` tells of it.
+/// The state that command encoders and passes share. An invalid command invalidates its encoder, and `finish`
+/// reports the error.
 struct Encoding {
   enum class State { Open, Locked, Ended };
 
   State state = State::Open;
-  std::optional<std::string> fault;  ///< The first.
+  std::optional<std::string> fault;  ///< The first error.
   uint32_t debug_groups = 0;
 
   void spoil(std::string_view call, std::string_view message) {
@@ -49,7 +50,7 @@ struct CommandEncoder final : ChildAs<CommandEncoder, WGPUCommandEncoderImpl>, E
   static constexpr std::string_view kKind = "command encoder";
   using ChildAs::ChildAs;
 
-  /// Checks that the object is usable, and notes that it must still be there at the submit.
+  /// Checks that a resource is usable, and records it to be checked again at submission.
   Buffer& use(WGPUBuffer buffer, WGPUBufferUsage usage);
   QuerySet& use(WGPUQuerySet set);
   void add_timestamp(WGPUQuerySet set, uint32_t index, command::Timestamp::Place place);

@@ -65,7 +65,7 @@ void Instance::drop_handle() {
 }
 
 void Instance::deliver(uint64_t id, std::unique_lock<std::mutex>& lock, bool is_cancelled) {
-  // Both are destroyed with no lock held, since they may hold the last share in a device.
+  // Destroy both with no lock held, since they may hold the last reference to a device.
   std::function<void()> callback = std::exchange(events_.at(id).callback, nullptr);
   std::function<void()> cancellation = std::exchange(events_.at(id).cancellation, nullptr);
   lock.unlock();
@@ -82,7 +82,7 @@ void Instance::deliver(uint64_t id, std::unique_lock<std::mutex>& lock, bool is_
 void Instance::process_events() {
   const Ref<Instance> self(this);
   std::unique_lock lock(mutex_);
-  // What the callbacks themselves ask for waits until the next time.
+  // Futures that the callbacks themselves create are left for the next call.
   const uint64_t last = last_id_;
   for (auto next = events_.begin(); next != events_.end() && next->first <= last;) {
     const uint64_t id = next->first;
@@ -90,7 +90,7 @@ void Instance::process_events() {
     if (event.is_due() && event.mode != WGPUCallbackMode_WaitAnyOnly) {
       deliver(id, lock);
     } else if (event.expected_by == std::this_thread::get_id() && callbacks_running == 0) {
-      // Another thread is running it. A callback never waits, since two could wait for each other.
+      // Wait for the other thread that is running it. Never wait inside a callback, which could deadlock.
       changed_.wait(lock, [&] { return !events_.contains(id); });
     }
     next = events_.upper_bound(id);
@@ -98,7 +98,7 @@ void Instance::process_events() {
 }
 
 WGPUWaitStatus Instance::wait_for_any(std::span<WGPUFutureWaitInfo> futures, uint64_t nanoseconds) {
-  constexpr uint64_t kLongestWait = uint64_t{1} << 60;  // Which the clock can still add.
+  constexpr uint64_t kLongestWait = uint64_t{1} << 60;  // Longer waits could overflow the clock.
   if (futures.empty()) return WGPUWaitStatus_Success;
   const Ref<Instance> self(this);
   std::unique_lock lock(mutex_);

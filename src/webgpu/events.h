@@ -12,10 +12,12 @@
 
 namespace lanework::webgpu {
 
-/// The futures whose callbacks have not run. Callbacks run with no lock held, so they may call anything.
+/// Tracks the futures whose callbacks have not run. Callbacks run with no lock held, so they may call
+/// anything.
 struct Instance final : WGPUInstanceImpl, Counted {
  public:
-  /// If the future is cancelled, `undo` runs in place of `callback`, and the program's is told so.
+  /// Registers a future. If it is cancelled, `undo` runs instead of `callback`, and the application's
+  /// callback gets a cancelled status.
   template <typename Info>
   WGPUFuture promise(const Info& info, std::function<void()> callback, std::function<void()> undo = nullptr) {
     return add({info.mode, std::move(callback), [info, undo] {
@@ -23,20 +25,22 @@ struct Instance final : WGPUInstanceImpl, Counted {
                   call_back_as_cancelled(info);
                 }});
   }
-  /// For the loss of a device, which may outlive the instance. It is cancelled only if the program would
-  /// have to ask for it.
+  /// Exempts a future from cancellation if its callback mode is spontaneous. This is for device loss, since a
+  /// device may outlive its instance.
   void keep_if_spontaneous(WGPUFuture future);
-  /// Runs the callback now if its mode allows, or else when the program asks. Only the first time counts.
+  /// Marks a future as ready. A spontaneous callback runs now, and any other when the application polls or
+  /// waits. Repeated calls do nothing.
   void fulfil(WGPUFuture future);
-  /// Its callback has run by the end of the caller's next `process_events`, whichever thread takes it.
+  /// Registers a future that is already ready. Its callback will have finished by the end of this thread's
+  /// next `process_events`, even if another thread runs it.
   template <typename Info>
   WGPUFuture fulfilled(const Info& info, std::function<void()> callback,
                        std::function<void()> undo = nullptr) {
     return expect(promise(info, std::move(callback), std::move(undo)));
   }
 
-  /// The program's handles are counted apart. With the last, every future that is pending is cancelled; and
-  /// so is each later one that the program would have to ask for.
+  /// The application's handles are counted separately from internal references. Releasing the last one
+  /// cancels every pending future, and every later one that is not spontaneous.
   void add_handle();
   void drop_handle();
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* kReason = "lanework has WebGPU's compute half only: no textures, samplers or rendering";
 
-/// As JavaScript spells it.
+/// Converts a method's name to JavaScript's spelling.
 std::string method(std::string name) {
   name[0] = static_cast<char>(std::tolower(name[0]));
   return name;
@@ -22,7 +22,7 @@ void refuse(Device& device, std::string_view call) {
   device.attempt(call, [] { throw Refusal{kReason}; });
 }
 
-/// The rest of its commands must not run without this one.
+/// Also invalidates the encoder, so that its other commands do not run without this one.
 void refuse(CommandEncoder& encoder, std::string_view call) {
   encoder.device->attempt(call, [&] {
     encoder.spoil(call, kReason);

@@ -1,4 +1,4 @@
-// The objects of WebGPU's other half. None is ever valid.
+// WebGPU's graphics objects, which lanework does not support. They can be created, but are always invalid.
 #pragma once
 
 #include "webgpu/device.h"

@@ -1,4 +1,4 @@
-// What every kind of handle has.
+// AddRef, Release and SetLabel for every kind of handle.
 #include <dlfcn.h>
 
 #include "webgpu/encoder.h"
@@ -30,7 +30,7 @@ void wgpuDeviceRelease(WGPUDevice device) { of(device)->drop_handle(); }
 void wgpuQueueAddRef(WGPUQueue queue) { static_cast<Device*>(queue)->retain(); }
 void wgpuQueueRelease(WGPUQueue queue) { static_cast<Device*>(queue)->release(); }
 
-// Labels serve only messages, and none names these two.
+// Labels are used only in messages, and no message names a device or a queue.
 void wgpuDeviceSetLabel(WGPUDevice /*device*/, WGPUStringView /*label*/) {}
 void wgpuQueueSetLabel(WGPUQueue /*queue*/, WGPUStringView /*label*/) {}
 

@@ -6,7 +6,7 @@
 
 namespace lanework::webgpu {
 
-/// No resource but a buffer can be made, yet a layout may name the others.
+/// Only buffers can be created, but a layout may still declare the other kinds of resource.
 enum class Resource : uint8_t {
   Uniform,
   Storage,
@@ -17,7 +17,7 @@ enum class Resource : uint8_t {
   ExternalTexture
 };
 
-/// As the specification does, in quotes.
+/// Returns the specification's name for a kind of resource, in quotes.
 std::string_view name_of(Resource resource);
 
 struct LayoutEntry {
@@ -34,19 +34,20 @@ struct BindGroupLayout final : ChildAs<BindGroupLayout, WGPUBindGroupLayoutImpl>
   static constexpr std::string_view kKind = "bind group layout";
   using ChildAs::ChildAs;
 
-  /// Sorts the entries, and throws a Refusal if they clash or pass a limit.
+  /// Sorts the entries, and throws a Refusal if a binding is duplicated or a limit is exceeded.
   void finish();
   /// Null if there is none.
   const LayoutEntry* find(uint32_t binding) const;
 
-  std::vector<LayoutEntry> entries;  ///< By binding.
-  uint64_t pipeline = 0;             ///< The number of the only one that it suits, if that made it.
+  std::vector<LayoutEntry> entries;  ///< Sorted by binding number.
+  /// For an 'auto' layout, the `number` of the only pipeline that it is compatible with; otherwise 0.
+  uint64_t pipeline = 0;
 };
 
 /// By group; null stands for an empty layout.
 using GroupLayouts = std::vector<Ref<BindGroupLayout>>;
 
-/// Throws a Refusal if together they pass a limit.
+/// Throws a Refusal if the groups together exceed a limit.
 void require_within_limits(const GroupLayouts& groups, const WGPULimits& limits);
 
 struct PipelineLayout final : ChildAs<PipelineLayout, WGPUPipelineLayoutImpl> {

@@ -1,4 +1,4 @@
-// What stands behind the handles of webgpu.h.
+// The base types of the objects behind webgpu.h's handles.
 #pragma once
 
 #include <fmt/format.h>
@@ -13,7 +13,7 @@
 
 namespace lanework::webgpu {
 
-/// Starts with one reference, its maker's.
+/// An intrusive reference count. It starts at 1, which the creator owns.
 class Counted {
  public:
   Counted() = default;
@@ -57,7 +57,7 @@ class Ref {
   T* operator->() const { return object_; }
   T& operator*() const { return *object_; }
   explicit operator bool() const { return object_ != nullptr; }
-  /// A reference of the program's own, which it must release.
+  /// Returns a new reference for the application, which must release it.
   T* share() const {
     if (object_) object_->retain();
     return object_;
@@ -67,7 +67,7 @@ class Ref {
   T* object_;
 };
 
-/// Ends a call with one of WebGPU's errors.
+/// An exception that aborts an API call with a WebGPU error.
 struct Refusal {
   std::string message;
   WGPUErrorType type = WGPUErrorType_Validation;
@@ -93,7 +93,7 @@ std::string_view label_of(const Descriptor* descriptor) {
   return descriptor ? text_of(descriptor->label) : std::string_view();
 }
 
-/// The struct of a type in a chain of extensions, or null.
+/// Returns the struct with the given sType in an extension chain, or null.
 template <typename Struct>
 Struct* find_chained(const WGPUChainedStruct* chain, uint32_t type) {
   while (chain && static_cast<uint32_t>(chain->sType) != type) chain = chain->next;

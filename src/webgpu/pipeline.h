@@ -16,12 +16,12 @@ struct ComputePipeline final : ChildAs<ComputePipeline, WGPUComputePipelineImpl>
   struct Slot {
     std::string name;
     uint32_t group = 0;
-    uint32_t entry = 0;  ///< Its place among the entries of that group's layout.
+    uint32_t entry = 0;  ///< Its index in the entries of that group's layout.
     uint64_t least_size = 0;
   };
 
   GroupLayouts groups;
-  uint64_t number = 0;  ///< Unique, if it made its own layouts.
+  uint64_t number = 0;  ///< A unique id if the pipeline has the layout 'auto'; otherwise 0.
   std::vector<Slot> slots;
   std::shared_ptr<const Code> code;
 };

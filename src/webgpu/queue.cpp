@@ -10,7 +10,7 @@ Device& device_of(WGPUQueue queue) { return *static_cast<Device*>(queue); }
 
 struct Submission {
   std::vector<Command> commands;
-  /// So that a buffer may be destroyed as soon as its work is submitted.
+  /// Keeps the memory alive, so that a buffer may be destroyed as soon as its work is submitted.
   std::vector<std::shared_ptr<runtime::Memory>> memories;
 
   void take(CommandBuffer& buffer) {
@@ -67,7 +67,8 @@ void wgpuQueueWriteBuffer(WGPUQueue queue, WGPUBuffer handle, uint64_t offset, c
     if (size == 0 || device.is_lost()) return;
 
     const std::span bytes(static_cast<const std::byte*>(data), size);
-    // Only queued work has other shares in the memory. The fence puts its accesses before this one.
+    // Only queued work holds other references to the memory, so if there are none, write directly. The fence
+    // orders the finished work's accesses before this write.
     if (buffer.is_on_host && buffer.memory.use_count() == 1) {
       std::atomic_thread_fence(std::memory_order_acquire);
       return buffer.memory->write(offset, bytes);

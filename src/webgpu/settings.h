@@ -4,7 +4,7 @@
 
 namespace lanework::webgpu {
 
-/// What the environment asks for, as it stands when an adapter is requested.
+/// The settings from environment variables, read when an adapter is requested.
 struct Settings {
   enum class Check { No, Report, Fail };
 
@@ -16,7 +16,8 @@ struct Settings {
   static Settings from_environment();
 
   bool is_checked() const { return check != Check::No; }
-  /// Whether work shows even if the program never reads its results.
+  /// Returns whether work is checked or dumped, and so has visible effects even if its results are never
+  /// read.
   bool is_watched() const { return is_checked() || !dump_folder.empty(); }
 };
 

@@ -31,7 +31,7 @@ void read(ShaderModule& module, const WGPUShaderModuleDescriptor& descriptor) {
   }
 }
 
-/// Its places count bytes.
+/// Converts a diagnostic to WebGPU's form. Columns, offsets and lengths are in UTF-8 bytes.
 WGPUCompilationMessage message_of(const Diagnostic& diagnostic, const Source& source) {
   WGPUCompilationMessage message{
       .message = view_of(diagnostic.message),

@@ -22,7 +22,7 @@ struct State {
   std::atomic<bool> fails = false;
 };
 
-/// Never destroyed. The child of a fork has none of our threads, and starts afresh.
+/// The state is never destroyed. A forked child has none of our threads, so it gets a fresh one.
 State& state() {
   static State* kept = [] {
     pthread_atfork(nullptr, nullptr, [] { kept = new State; });
@@ -41,8 +41,8 @@ void end() {
   _exit(1);
 }
 
-/// The main thread may never call this library, and so not hear of `exit` in time. So every other thread
-/// leaves no compilation behind.
+/// The main thread may never call this library, in which case `exit` is noticed too late. So every other
+/// thread waits for pending compilations before it ends.
 void guard_thread() {
   if (gettid() == getpid()) return watch_for_exit();
   thread_local const struct Guard {

@@ -7,11 +7,11 @@
 
 namespace lanework::webgpu {
 
-/// The threads that compile. When the caller's thread ends, it waits for their tasks.
+/// Returns the compiler thread pool. The calling thread will wait for the pool's tasks when it exits.
 Worker& compilers();
-/// For all devices whose work is checked or saved.
+/// Returns the queue shared by all devices whose work is checked or dumped. `exit` waits for it to drain.
 std::shared_ptr<Worker> queue_that_exit_awaits();
-/// Has the process exit with status 1, whatever the program says.
+/// Makes the process exit with status 1, whatever status the application passes.
 void fail_at_exit();
 
 }  // namespace lanework::webgpu

@@ -9,10 +9,10 @@
 
 namespace lanework::webgpu {
 
-/// Runs it under the checker, and prints the findings that are new to this process.
+/// Runs a dispatch under the checker, and prints the findings that this process has not printed yet.
 void run_checked(const Code& code, const runtime::Dispatch& dispatch, Settings::Check mode);
 
-/// Saves it as it is about to run, unless one with the same shader, constants and sizes is there.
+/// Saves a dispatch before it runs, unless one with the same shader, constants and sizes is already saved.
 void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string& folder);
 
 }  // namespace lanework::webgpu

@@ -17,7 +17,7 @@ bool lanework::webgpu::is_for_wgpu_native(const WGPUDeviceDescriptor& descriptor
   return find_chained<WGPUDeviceExtras>(descriptor.nextInChain, WGPUSType_DeviceExtras) != nullptr;
 }
 
-/// That of the wgpu-native whose interface this is: 29.0.1.1.
+/// Returns the version of wgpu-native whose interface this implements: 29.0.1.1.
 uint32_t wgpuGetVersion() { return 0x1D000101; }
 
 WGPUBool wgpuDevicePoll(WGPUDevice handle, WGPUBool wait, const WGPUSubmissionIndex* /*any*/) {
@@ -39,21 +39,21 @@ size_t wgpuInstanceEnumerateAdapters(WGPUInstance instance,
   return 0;
 }
 
-/// Polling waits for all work, so one index does for every submission.
+/// Polling waits for all work, so every submission can have the same index.
 WGPUSubmissionIndex wgpuQueueSubmitForIndex(WGPUQueue queue, size_t count,
                                             const WGPUCommandBuffer* commands) {
   wgpuQueueSubmit(queue, count, commands);
   return 0;
 }
 
-/// The checks stay on.
+/// The run-time checks stay on, whatever the caller asks for.
 WGPUShaderModule wgpuDeviceCreateShaderModuleTrusted(WGPUDevice device,
                                                      const WGPUShaderModuleDescriptor* descriptor,
                                                      WGPUShaderRuntimeChecks /*wanted*/) {
   return wgpuDeviceCreateShaderModule(device, descriptor);
 }
 
-/// It is refused, as any module without WGSL is.
+/// SPIR-V is unsupported, so this fails like any other module without WGSL source.
 WGPUShaderModule wgpuDeviceCreateShaderModuleSpirV(WGPUDevice device,
                                                    const WGPUShaderModuleDescriptorSpirV* descriptor) {
   const WGPUShaderModuleDescriptor without_source{.label = descriptor->label};
@@ -68,7 +68,7 @@ void wgpuSetLogCallback(WGPULogCallback /*callback*/, void* /*data*/) {}
 void wgpuSetLogLevel(WGPULogLevel /*level*/) {}
 void wgpuGenerateReport(WGPUInstance /*any*/, WGPUGlobalReport* report) { *report = {}; }
 
-// Nor has it a debugger, or Metal's objects.
+// lanework has no graphics debugger and no Metal objects.
 WGPUBool wgpuDeviceStartGraphicsDebuggerCapture(WGPUDevice /*any*/) { return WGPU_FALSE; }
 void wgpuDeviceStopGraphicsDebuggerCapture(WGPUDevice /*any*/) {}
 void* wgpuDeviceGetNativeMetalDevice(WGPUDevice /*any*/) { return nullptr; }

@@ -9,8 +9,8 @@
 
 namespace lanework::webgpu {
 
-/// Whether the program was written for wgpu-native, as wgpu-py is. Such a one expects its device at once,
-/// takes any loss of it as a fault, and never looks for a null buffer.
+/// Returns whether the application was written for wgpu-native, as wgpu-py is. Such applications expect
+/// requestDevice to call back at once, treat any device loss as an error, and never check for a null buffer.
 bool is_for_wgpu_native(const WGPUDeviceDescriptor& descriptor);
 
 }  // namespace lanework::webgpu

@@ -17,7 +17,7 @@ struct Worker::State {
   std::condition_variable has_finished;
   std::deque<std::function<void()>> tasks;
   uint64_t posted = 0;
-  std::set<uint64_t> unfinished;  ///< The numbers of the tasks that wait or run.
+  std::set<uint64_t> unfinished;  ///< The sequence numbers of the queued and running tasks.
   uint32_t threads = 0;
   bool is_gone = false;
 

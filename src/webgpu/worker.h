@@ -6,8 +6,8 @@
 
 namespace lanework::webgpu {
 
-/// Runs tasks in the background, starting them in order. Its threads end once it is gone and they have done
-/// them all, so a task may own it.
+/// A thread pool that starts tasks in order. Its threads are detached and drain the queue after the Worker is
+/// destroyed, so a task may hold the last reference to it.
 class Worker {
  public:
   explicit Worker(uint32_t most_threads);
