@@ -16,7 +16,7 @@ if(SKBUILD)
   return()
 endif()
 
-# With these links, PYTHONPATH=build/python finds a whole package.
+# These links make PYTHONPATH=build/python find a complete package.
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS lanework/*.py lanework/*.pyi lanework/py.typed)
 foreach(file ${sources} ${PROJECT_BINARY_DIR}/lanework ${PROJECT_BINARY_DIR}/liblanework-llvm.so)

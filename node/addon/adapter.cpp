@@ -102,7 +102,8 @@ void on_error(const WGPUDevice* /*device*/, WGPUErrorType type, WGPUStringView m
   Mailbox::notify(address, ticket, {.message = copy(message), .error_type = type});
 }
 
-/// `wishes` has every limit, then the features. `events` gets the device's errors and its loss.
+/// `wishes` holds a value for every limit, followed by the features. The device's uncaptured errors and its
+/// loss are delivered to the `events` ticket.
 void request_device(Context& context, Ticket ticket, WGPUAdapter adapter, WGPUStringView label,
                     WGPUStringView queue_label, Numbers wishes, Ticket events) {
   WGPULimits limits = WGPU_LIMITS_INIT;

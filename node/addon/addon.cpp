@@ -18,14 +18,15 @@ void detach(Context& context, napi_value array_buffer) {
   napi_detach_arraybuffer(context.env, array_buffer);
 }
 
-/// Takes the receiver of all replies, and gives the functions.
+/// Takes the callback that receives all replies, and returns an object with the addon's functions.
 napi_value open(napi_env env, napi_callback_info info) try {
   size_t count = 1;
   napi_value receiver = nullptr;
   napi_get_cb_info(env, info, &count, &receiver, nullptr, nullptr);
   auto owned = std::make_unique<Context>(env);
   owned->mailbox.emplace(env, receiver, owned->objects);
-  // Hooks run in reverse, so this one comes before Node closes the mailbox's channel.
+  // Cleanup hooks run in reverse order, so this one runs before Node closes the mailbox's thread-safe
+  // function.
   Context* context = owned.release();
   napi_add_env_cleanup_hook(env, [](void* ended) { delete static_cast<Context*>(ended); }, context);
 

@@ -1,4 +1,4 @@
-// Makes a JavaScript function of a C or C++ one, by the types of its parameters.
+// Wraps a C or C++ function for JavaScript, converting the arguments according to its parameter types.
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@ namespace lanework::node {
 struct Context {
   napi_env env;
   Objects objects;
-  /// It goes first, so that nothing is delivered while the objects are released.
+  /// Declared last so that it is destroyed first: nothing may be delivered while the objects are released.
   std::optional<Mailbox> mailbox;
 
   template <Handle T>
@@ -29,7 +29,7 @@ struct Context {
     return number == 0 ? nullptr : find<T>(number);
   }
 
-  /// The collector hurries when it knows how much hangs on JavaScript's small objects.
+  /// Reports native memory to V8, so that it collects the small JavaScript wrappers that hold it sooner.
   void report_memory() {
     int64_t total = 0;
     if (const int64_t growth = objects.take_growth()) napi_adjust_external_memory(env, growth, &total);
@@ -66,7 +66,7 @@ napi_value give(Context& context, T result) {
   }
 }
 
-/// The values from JavaScript, and the context, which a function may ask for as its first parameter.
+/// Calls a function with converted JavaScript arguments, and with the context if that is its first parameter.
 template <typename Signature>
 struct Parameters;
 
@@ -127,7 +127,7 @@ std::vector<Function> adapter_functions();
 std::vector<Function> device_functions();
 std::vector<Function> command_functions();
 
-/// For the calls of which only the label matters.
+/// Calls a create function with a descriptor that has only a label.
 template <typename Descriptor, auto kCreate, typename Owner>
 auto create_labelled(Owner owner, WGPUStringView label) {
   const Descriptor descriptor{.label = label};
@@ -140,7 +140,7 @@ void answer_with_object(Status status, T object, WGPUStringView message, void* a
   Mailbox::answer(address, ticket, {status, copy(message), object});
 }
 
-/// The callback of one that makes nothing.
+/// The callback of a request that returns only a status.
 template <typename Status>
 void answer_with_status(Status status, WGPUStringView message, void* address, void* ticket) {
   Mailbox::answer(address, ticket, {status, copy(message)});

@@ -37,7 +37,7 @@ void on_submitted_work_done(Context& context, Ticket ticket, WGPUQueue queue) {
       queue, context.mailbox->request<WGPUQueueWorkDoneCallbackInfo>(ticket, answer_with_status));
 }
 
-// The device refuses these whatever they describe.
+// The device rejects all texture commands, so empty descriptors are enough.
 
 template <typename Source, typename Destination, auto kCopy>
 void copy_texels(WGPUCommandEncoder encoder) {

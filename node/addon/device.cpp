@@ -18,7 +18,7 @@ uint32_t create_buffer(Context& context, WGPUDevice device, WGPUStringView label
   const WGPUBufferDescriptor descriptor{
       .label = label, .usage = usage, .size = size, .mappedAtCreation = is_mapped};
   const uint32_t number = context.objects.add(wgpuDeviceCreateBuffer(device, &descriptor));
-  // An invalid buffer may have any size, and V8 aborts at an absurd one.
+  // An invalid buffer may have any size, and V8 aborts if an absurd amount of external memory is reported.
   constexpr uint64_t kMostBytes = uint64_t{1} << 32;
   if (number != 0 && size <= kMostBytes) context.objects.set_contents(number, static_cast<int64_t>(size));
   context.report_memory();
@@ -117,8 +117,8 @@ void get_compilation_info(Context& context, Ticket ticket, WGPUShaderModule modu
       module, context.mailbox->request<WGPUCompilationInfoCallbackInfo>(ticket, on_compilation_info));
 }
 
-/// `keys` has the constants' names end to end, and `list` the length and the value of each. It gives null if
-/// there is a ticket, to which the pipeline then goes.
+/// `keys` holds the constants' names, concatenated, and `list` each one's name length and value. With a
+/// ticket, creation is asynchronous: this returns null, and the pipeline is delivered to the ticket.
 WGPUComputePipeline create_compute_pipeline(Context& context, Ticket ticket, WGPUDevice device,
                                             WGPUStringView label, uint32_t layout, WGPUShaderModule module,
                                             WGPUStringView entry, Bytes keys, Numbers list) {

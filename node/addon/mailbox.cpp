@@ -9,7 +9,8 @@
 namespace lanework::node {
 namespace {
 
-/// A callback may outlive a worker thread, so it names its mailbox by a number that is never used again.
+/// The live mailboxes. A callback may outlive a worker thread, so it refers to its mailbox by an id that is
+/// never reused.
 struct Directory {
   std::mutex mutex;
   std::map<uintptr_t, Mailbox*> open;
@@ -68,14 +69,15 @@ void Mailbox::hold() {
 }
 
 void Mailbox::post(void* address, void* ticket, Reply reply, bool is_awaited) {
-  // It is dropped after the lock, since releasing its object may call back.
+  // Declared before the lock so that it is destroyed after unlocking: releasing its object may fire a
+  // callback.
   auto letter =
       std::make_unique<Letter>(Letter{reinterpret_cast<uintptr_t>(ticket), std::move(reply), is_awaited});
   const std::lock_guard lock(directory().mutex);
   const auto found = directory().open.find(reinterpret_cast<uintptr_t>(address));
   if (found == directory().open.end()) return;
   Mailbox& mailbox = *found->second;
-  // An error in a program's last statement must still be heard.
+  // Keep the event loop alive, so that an error in a program's last statement is still delivered.
   if (!is_awaited && mailbox.thread_ == std::this_thread::get_id()) {
     mailbox.hold();
     letter->is_awaited = true;

@@ -1,4 +1,5 @@
-// Carries webgpu.h's callbacks, which come on any thread, to the event loop that waits for them, in order.
+// Forwards webgpu.h's callbacks, which may come on any thread, to the requesting thread's event loop, in
+// order.
 #pragma once
 
 #include <node_api.h>
@@ -25,7 +26,7 @@ struct Reply {
   std::vector<CompilationMessage> compilation;
 };
 
-/// Chosen by JavaScript, to tell whom a reply is for.
+/// An id chosen by JavaScript, which routes a reply to its receiver.
 enum class Ticket : uint32_t {};
 
 class Mailbox {
@@ -35,14 +36,14 @@ class Mailbox {
   Mailbox(const Mailbox&) = delete;
   ~Mailbox();
 
-  /// For a callback that comes once. The process stays alive until it has.
+  /// Returns callback info for a callback that fires exactly once. The event loop stays alive until then.
   template <typename Info>
   Info request(Ticket ticket, decltype(Info::callback) callback) {
     hold();
     return listen<Info>(ticket, callback);
   }
 
-  /// For a callback that may never come.
+  /// Returns callback info for a callback that may never fire, and so does not keep the event loop alive.
   template <typename Info>
   Info listen(Ticket ticket, decltype(Info::callback) callback) const {
     Info info{.callback = callback,
@@ -52,7 +53,8 @@ class Mailbox {
     return info;
   }
 
-  /// These take a callback's two pieces of user data, and drop the reply if its thread has ended.
+  /// Post a reply from a callback made by `request` (`answer`) or by `listen` (`notify`). They take its two
+  /// userdata pointers, and drop the reply if the JavaScript thread has ended.
   static void answer(void* address, void* ticket, Reply reply);
   static void notify(void* address, void* ticket, Reply reply);
 

@@ -6,7 +6,7 @@
 namespace lanework::node {
 namespace {
 
-/// About what an encoder or a bind group takes.
+/// The approximate native size of a typical object, such as an encoder or a bind group.
 constexpr int64_t kUsualBytes = 512;
 constexpr int64_t kNotableBytes = 64 << 10;
 

@@ -9,7 +9,7 @@
 
 namespace lanework::node {
 
-/// Becomes a TypeError. lib/ checks what a program passes, so this is the second line of defence.
+/// Thrown to JavaScript as a TypeError. lib/ already checks arguments, so this is the second line of defence.
 struct Misuse {
   const char* message;
 };
@@ -84,7 +84,7 @@ class Object {
   std::unique_ptr<void, Release> pointer_;
 };
 
-/// The objects of one JavaScript thread. The number 0 stands for none.
+/// The handle table of one JavaScript thread. Handle 0 is null.
 class Objects {
  public:
   uint32_t add(Object object);
@@ -93,8 +93,7 @@ class Objects {
 
   /// Notes memory that the object keeps alive, besides itself.
   void set_contents(uint32_t number, int64_t bytes);
-  /// The change in such memory since it was last taken, or 0 while that is too small to tell the collector
-  /// of.
+  /// Returns and resets the change in native memory, or returns 0 while it is too small to report to V8.
   int64_t take_growth();
 
  private:

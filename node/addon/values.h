@@ -1,4 +1,4 @@
-// Plain JavaScript values, read and made. No reading runs any of the program's code.
+// Reads and creates plain JavaScript values. Reading never runs user code.
 #pragma once
 
 #include <node_api.h>
@@ -46,7 +46,7 @@ class Numbers {
   std::span<const double> rest_;
 };
 
-/// Those of a Uint8Array.
+/// The contents of a Uint8Array.
 using Bytes = std::span<std::byte>;
 
 int64_t read_integer(napi_env env, napi_value value);

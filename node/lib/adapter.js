@@ -77,7 +77,7 @@ const LANGUAGE_FEATURES = defineSet("WGSLLanguageFeatures");
 /** @type {Interface<GPU, Owned & Pick<GPU, "wgslLanguageFeatures">>} */
 const INSTANCE = defineInterface("GPU", Gpu, ["wgslLanguageFeatures"]);
 
-/** One for the thread, and never released: that would cancel the requests of devices that are still in use. */
+/** One instance per thread. Releasing it would cancel the requests of devices that are still in use. */
 let instance = 0;
 
 export function createGpu() {

@@ -1,6 +1,6 @@
 // The functions of addon/. Enumerations are numbered as in webgpu.h; -1 is a size or an index that is not given.
 
-/** 0 is none. */
+/** An index into the addon's handle table; 0 is null. */
 export type Handle = number;
 /** What `packed` makes. */
 type Numbers = Float64Array;

@@ -1,5 +1,5 @@
-// Buffers and their mapping. A mapped range is a copy, which `unmap` writes back: a program can move an ArrayBuffer's
-// memory where nothing could detach it, so that memory must never be the device's.
+// Buffers and their mapping. A mapped range is a copy, which `unmap` writes back. A program can transfer an
+// ArrayBuffer to where it can no longer be detached, so it must never alias the device's memory.
 
 import { defineObject } from "./interface.js";
 import { SUCCESS, listen, native, stopListening } from "./native.js";
@@ -18,7 +18,7 @@ const WRITE = 2;
 const MAP_ERROR = 3;
 
 /**
- * While a program holds a range, its buffer must stay, so that destroying the device detaches it.
+ * Keeps a buffer alive while the program holds a mapped range, which destroying the device must detach.
  * @type {WeakMap<ArrayBuffer, BufferState>}
  */
 const owners = new WeakMap();
@@ -83,7 +83,8 @@ class Buffer {
       const start = u64(offset, "offset");
       const length = u64(size, "size", Math.max(0, buffer.size - start));
       if (!buffer.mapping && !buffer.pending) return startMapping(buffer, flags, start, length, { resolve, reject });
-      // The device must raise its error too. With no mode it does, even if it has refused the first request by now.
+      // The device must raise a validation error too. Mode 0 forces one, even if the first request has failed
+      // by now.
       native.mapAsync(0, buffer.handle, 0, start, length);
       throw operationError(`mapAsync: the buffer is already ${buffer.mapping ? "mapped" : "waiting to be mapped"}`);
     });

@@ -8,14 +8,14 @@ import { operationError } from "./webidl.js";
 /** @import { Interface } from "./interface.js" */
 /** @typedef {Record<string, number>} Limits */
 
-/** Outside compatibility mode, each of these is another name for the limit of every stage. */
+/** Outside compatibility mode, each of these is an alias of the corresponding PerShaderStage limit. */
 const ALIASES = new Map(
   ["Buffers", "Textures"].flatMap((kind) =>
     ["Vertex", "Fragment"].map((stage) => [`maxStorage${kind}In${stage}Stage`, `maxStorage${kind}PerShaderStage`]),
   ),
 );
 
-/** As the addon lists them. */
+/** The limits' names, in the addon's order. */
 const NAMES = native.limitNames();
 
 const FEATURES = defineSet("GPUSupportedFeatures");
@@ -47,7 +47,7 @@ export function infoOf(adapter) {
 }
 
 /**
- * Every limit, as the addon takes them. A bad one is refused at once, which leaves the adapter free.
+ * Returns every limit's value, in the addon's order. A bad one throws here, before the adapter is consumed.
  * @param {Map<string, number | undefined>} wishes
  * @param {GPUSupportedLimits} supported
  */

@@ -24,7 +24,7 @@ import { labelOf, operationError } from "./webidl.js";
  * @property {GPUDevice} target
  * @property {GPUDevice["onuncapturederror"]} handler
  * @property {(info: GPUDeviceLostInfo) => void} lose
- * @property {Map<number, WeakRef<BufferState>>} mapped The buffers that are or will be, by handle.
+ * @property {Map<number, WeakRef<BufferState>>} mapped The buffers that are mapped or pending, by handle.
  */
 /** @typedef {Labelled & Own & {-readonly [Key in Attribute]: GPUDevice[Key]}} DeviceState */
 
@@ -194,7 +194,7 @@ function report(device, error) {
   }
 }
 
-/** Gives the ticket for a device's errors and its loss, which is the last that comes. */
+/** Returns a ticket that receives a device's uncaptured errors and, as its last reply, the device's loss. */
 function listenToDevice() {
   const ticket = listen((reason, message, _object, errorType) => {
     const device = listening.get(ticket)?.deref();

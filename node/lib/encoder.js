@@ -12,7 +12,7 @@ import { dictionary, labelOf, requireArguments, string, u32, u64 } from "./webid
 export const COMMAND_BUFFER = defineObject("GPUCommandBuffer", class {});
 
 /**
- * The largest index is webgpu.h's word for none, so it becomes the next, which is as far out of range.
+ * In webgpu.h the largest u32 means "no index", so clamp to the one below, which is also out of range.
  * @param {unknown} value
  * @param {string} what
  */

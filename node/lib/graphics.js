@@ -63,7 +63,7 @@ function extent(size) {
 }
 
 /**
- * Even an invalid texture tells what it was asked to be.
+ * Creates an invalid texture, which still reports the attributes in its descriptor.
  * @param {DeviceState} device
  * @param {unknown} descriptor
  */

@@ -1,5 +1,5 @@
-// Gives a class the shape of a WebIDL interface. Its objects have no properties of their own: all that they know is
-// in a state, which only this package can reach, and which also tells a real object from a look-alike.
+// Makes a class behave as a WebIDL interface. Its objects have no own properties. Their data is in a private
+// state object, which only this package can reach and which also serves as the brand check.
 
 import { inspect } from "node:util";
 import { native } from "./native.js";
@@ -8,10 +8,10 @@ import { isIterable, usvString } from "./webidl.js";
 /**
  * @typedef {{handle: number}} Owned
  * @typedef {Owned & {label: string}} Labelled
- * @typedef {Labelled & {device: import("./device.js").DeviceState}} Child Its device lives as long as it does.
+ * @typedef {Labelled & {device: import("./device.js").DeviceState}} Child It keeps its device alive.
  */
 /**
- * What a class must have, for an interface of the specification.
+ * The members that a class must define to implement an interface of the specification.
  * @template T
  * @typedef {Omit<T, "__brand" | "label">} Members
  */
@@ -22,7 +22,7 @@ import { isIterable, usvString } from "./webidl.js";
  */
 export const interfaces = {};
 
-/** Its constructor gives back its argument, so that a subclass can add a private field to any object. */
+/** Its constructor returns its argument, so that a subclass can add a private field to any object. */
 class Adopter {
   /** @param {object} object */
   constructor(object) {
@@ -119,7 +119,7 @@ export function defineInterface(name, members, attributes = []) {
 const handles = new FinalizationRegistry(native.release);
 
 /**
- * Has the handle released once the state is collected.
+ * Arranges for the handle to be released when the state is garbage-collected.
  * @template {Owned} State
  * @param {State} state
  */

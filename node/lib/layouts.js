@@ -16,7 +16,7 @@ export const BIND_GROUP_LAYOUT = defineObject("GPUBindGroupLayout", class {});
 export const PIPELINE_LAYOUT = defineObject("GPUPipelineLayout", class {});
 
 /**
- * The numbers of one kind of binding, which are all 0 if the entry is not of that kind.
+ * Encodes an entry's fields for one kind of binding, or returns zeros if the entry is not of that kind.
  * @param {Dictionary} entry
  * @param {string} kind
  * @param {number} count
@@ -29,7 +29,7 @@ function part(entry, kind, count, convert) {
 }
 
 /**
- * In the order of webgpu.h's WGPUBindGroupLayoutEntry.
+ * Encodes an entry as numbers, in the field order of webgpu.h's WGPUBindGroupLayoutEntry.
  * @param {unknown} value
  * @param {string} what
  */

@@ -1,4 +1,4 @@
-// Loads the addon, and hands out its replies.
+// Loads the addon, and routes its replies to their receivers.
 
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -8,7 +8,7 @@ import { URL, fileURLToPath } from "node:url";
 
 /** @import { Open, Reply } from "./addon.js" */
 
-/** The status of a request that was met, in each of webgpu.h's enumerations. */
+/** The success status, which is the same in each of webgpu.h's enumerations. */
 export const SUCCESS = 1;
 export const NOT_GIVEN = -1;
 
@@ -21,12 +21,12 @@ if (!existsSync(addon)) throw new Error(`${addon} is missing: in a checkout, scr
 
 /** @type {Open} */
 const open = createRequire(import.meta.url)(addon);
-// Node passes on up to 1000 replies in one turn of its loop. A program that awaited one after another would then keep
-// timers from running, and the collector from freeing buffers.
+// Node delivers up to 1000 replies in one turn of the event loop. Without setImmediate, a program that
+// awaited one reply after another would starve timers and keep the garbage collector from freeing buffers.
 export const native = open((ticket, ...reply) => void setImmediate(() => receivers.get(ticket)?.(...reply)));
 
 /**
- * Gives a ticket, whose replies go to `receive` until `stopListening`.
+ * Returns a ticket, whose replies go to `receive` until `stopListening`.
  * @param {(...reply: Reply) => void} receive
  */
 export function listen(receive) {
@@ -42,7 +42,7 @@ export function stopListening(ticket) {
 }
 
 /**
- * Starts a request, and settles as `finish` does with its reply. What either throws is a rejection.
+ * Starts a request, and resolves to `finish(...reply)`. The promise rejects if `start` or `finish` throws.
  * @template T
  * @param {(ticket: number) => unknown} start
  * @param {(...reply: Reply) => T} finish
@@ -70,7 +70,7 @@ export function request(start, finish) {
 const scratch = new Float64Array(256);
 
 /**
- * A list as the addon reads it, in one step. It is good until the next call.
+ * Packs numbers into a length-prefixed Float64Array for the addon. The result is valid until the next call.
  * @param {ArrayLike<number>} numbers
  */
 export function packed(numbers) {

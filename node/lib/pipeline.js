@@ -32,7 +32,7 @@ function layoutHandle(layout) {
 }
 
 /**
- * @param {number} ticket With 0 it waits, and gives the handle.
+ * @param {number} ticket 0 to compile synchronously and return the handle.
  * @param {DeviceState} device
  * @param {string} label
  * @param {unknown} descriptor

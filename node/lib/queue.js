@@ -40,7 +40,8 @@ class Queue {
   onSubmittedWorkDone() {
     return request(
       (ticket) => native.onSubmittedWorkDone(ticket, QUEUE.of(this).handle),
-      // The device must not be collected, and so destroyed, in the middle of that work.
+      // This closure keeps the device from being garbage-collected, and so destroyed, before the work is
+      // done.
       () => void QUEUE.of(this),
     );
   }

@@ -21,7 +21,7 @@ const INFO = defineInterface("GPUCompilationInfo", class {}, ["messages"]);
 const LINE_BREAKS = [..."\n\v\f\r\u0085\u2028\u2029"];
 
 /**
- * JavaScript counts in units of UTF-16.
+ * Converts a message's positions from UTF-8 bytes to the UTF-16 code units that JavaScript uses.
  * @param {Buffer} code In UTF-8.
  * @param {RawMessage} raw
  */

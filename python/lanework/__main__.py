@@ -1,4 +1,4 @@
-"""The `lanework` command: the program that travels in the package."""
+"""The `lanework` command, which runs the executable that is bundled in the package."""
 
 import os
 import signal

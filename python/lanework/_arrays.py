@@ -1,4 +1,4 @@
-"""What only an array's own library can do. Each copy is on the array's device, in its current stream."""
+"""Helpers that call an array's own library. Copies are made on the array's device and current stream."""
 
 import math
 import mmap
@@ -14,7 +14,7 @@ _CACHE_LINE = 64
 
 
 def library_of(array: object) -> Any:
-    """The module torch or cupy, if the array is theirs; else None."""
+    """Returns the module torch or cupy if the array belongs to it, and otherwise None."""
     for name, kind in (("torch", "Tensor"), ("cupy", "ndarray")):
         module = sys.modules.get(name)
         if module is not None and isinstance(array, getattr(module, kind, ())):
@@ -23,14 +23,14 @@ def library_of(array: object) -> Any:
 
 
 def is_on_gpu(value: Any) -> bool:
-    is_cuda = getattr(value, "is_cuda", None)  # PyTorch's own is many times quicker.
+    is_cuda = getattr(value, "is_cuda", None)  # PyTorch's attribute is much faster than DLPack.
     if is_cuda is not None:
         return bool(is_cuda)
     return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
 
 
 def is_raw(array: object) -> bool:
-    """Whether some bytes claim no type."""
+    """Returns whether the object is untyped memory: bytes, a bytearray, an mmap or a view of one."""
     return isinstance(array.obj if isinstance(array, memoryview) else array, bytes | bytearray | mmap.mmap)
 
 
@@ -48,13 +48,13 @@ def has_masked_elements(array: Any) -> bool:
 
 
 def count_write(tensor: Any) -> None:
-    """What `increment_version` does, for a PyTorch that lacks it."""
+    """Increments a tensor's version counter, for versions of PyTorch that lack `increment_version`."""
     if not tensor.is_inference():
         tensor.unsqueeze(0)[:0].zero_()
 
 
 def bits_of_bfloat16(array: Any) -> Any:
-    """A view as uint16, if it is a NumPy array of that type from ml_dtypes; else None."""
+    """Returns a uint16 view of a NumPy array of ml_dtypes' bfloat16, or None for any other array."""
     is_bfloat16 = hasattr(array, "__array_interface__") and str(getattr(array, "dtype", "")) == "bfloat16"
     return array.view("u2") if is_bfloat16 else None
 
@@ -68,9 +68,9 @@ def export(array: Any, stream: int | None) -> tuple[object, bool]:
     )
     try:
         capsule = array.__dlpack__(**ordering, max_version=(1, 0), copy=False)
-    except TypeError:  # It predates those two.
+    except TypeError:  # Older libraries lack max_version and copy.
         capsule = array.__dlpack__(**ordering)
-    # JAX's arrays never change, though its capsules do not say so.
+    # JAX arrays are immutable, though their capsules do not say so.
     return capsule, not type(array).__module__.startswith("jax")
 
 
@@ -100,7 +100,7 @@ def packed_copy(array: Any) -> Any:
 
 
 def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
-    """Of the same library and device, or NumPy's for any other array on the host."""
+    """Allocates an array of the same library and device as `like`. Other host arrays get a NumPy array."""
     import numpy as np
 
     library = library_of(like)
@@ -118,17 +118,17 @@ def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
 
 
 def assign(target: Any, source: Any) -> None:
-    """From an array that `empty` made like the target."""
+    """Copies `source`, which `empty` made like `target`, into `target`."""
     (target if library_of(target) else _on_host(target))[...] = source
 
 
 def as_float32(array: Any) -> Any:
-    """Of one on the host."""
+    """Converts a host array to float32."""
     return array.float() if library_of(array) else _on_host(array).astype("f4")
 
 
 def packed_bytes(array: Any) -> Any:
-    """Of one on the host, in C order."""
+    """Returns a C-order copy or view of a host array's data."""
     import numpy as np
 
     if library_of(array):
@@ -137,7 +137,7 @@ def packed_bytes(array: Any) -> Any:
 
 
 def with_last_axis(array: Any, length: int) -> Any:
-    """A copy of one on a GPU, with zeros after each row."""
+    """Returns a copy of a GPU array, with its last axis padded with zeros to `length`."""
     library = library_of(array)
     if library is None:
         raise ArgumentError(f"cannot pad a {type(array).__name__}; give one whose last axis has {length}")
@@ -148,7 +148,7 @@ def with_last_axis(array: Any, length: int) -> Any:
 
 
 def as_plain(array: Any) -> Any:
-    """Numbers, lists and dicts with the values of an array or a scalar."""
+    """Converts an array or a scalar to plain Python numbers, lists and dicts."""
     if has_masked_elements(array):
         raise ArgumentError("an array has masked elements; pass array.filled(value)")
     if not is_structured(array):

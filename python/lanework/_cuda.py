@@ -1,4 +1,4 @@
-"""Finds NVRTC among the installed packages, and the stream that a call belongs on."""
+"""Finds NVRTC among the installed packages, and the CUDA stream on which to queue a call."""
 
 import ctypes
 import sys
@@ -12,7 +12,7 @@ from lanework._arrays import is_on_gpu, library_of
 
 
 def nvrtc_libraries() -> list[Path]:
-    """Those of NVIDIA's wheels, which put them where the loader does not look."""
+    """Returns the NVRTC libraries in NVIDIA's wheels, which are not on the loader's search path."""
     return [
         path for folder in sys.path for path in Path(folder).glob("nvidia/cu*/lib/libnvrtc.so.[0-9][0-9]")
     ]
@@ -20,7 +20,7 @@ def nvrtc_libraries() -> list[Path]:
 
 @cache
 def load_nvrtc() -> None:
-    """Once a library is loaded, its name alone finds it."""
+    """Preloads NVRTC by its path, so that a later `dlopen` finds it by name alone."""
     for library in {library.name: library for library in reversed(nvrtc_libraries())}.values():
         ctypes.CDLL(str(library))
 

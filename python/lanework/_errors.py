@@ -4,11 +4,11 @@ from lanework._records import Finding
 
 
 class Error(Exception):
-    """Every failure of lanework's. Its text is a whole message, fit to show to a user."""
+    """The base class of all lanework's errors. Its text is a complete message for the user."""
 
 
 class CompileError(Error):
-    """The source is wrong, or passes a limit. The text has the file, the line and a caret."""
+    """The source is invalid or exceeds a limit. The text has the file, the line and a caret."""
 
 
 class ArgumentError(Error, ValueError, TypeError):

@@ -15,7 +15,7 @@ class Findings(list[Finding]):
     """What a check found, errors first. `str` gives the whole report."""
 
     omitted = 0
-    """How many more there were, past the twenty that are kept of each kind."""
+    """The number of findings dropped by the limit of twenty of each kind."""
 
     def __str__(self) -> str:
         more = [f"and {self.omitted} more"] if self.omitted else []
@@ -40,7 +40,7 @@ class Reflection:
 
 @dataclass(frozen=True)
 class _Recipe:
-    """All that makes a kernel of a source. A pickle holds both."""
+    """The settings with which a source is compiled. A pickled kernel holds these and the source."""
 
     name: str
     device: str
@@ -77,7 +77,7 @@ class Kernel:
             **bindings: A value for each binding that the entry point uses, by its name. An array of NumPy,
                 PyTorch, CuPy or any library with DLPack or the buffer protocol is shared, not copied. A
                 binding that is only read also takes a dict, a sequence or a number, laid out by its type.
-                Unless a binding has the name, `timeout` is in seconds, and `threads` limits those of the cpu.
+                Unless a binding has the name, `timeout` is in seconds, and `threads` caps the cpu's threads.
 
         On cuda the work is queued on the current stream of the arrays' library, and the call returns at once.
 
@@ -88,9 +88,9 @@ class Kernel:
         self._callable.dispatch(workgroups, bindings, self._queue(bindings) if self._is_on_gpu else None)
 
     def check(self, workgroups: Axes | None = None, /, **bindings: Any) -> Findings:
-        """Does what a call does, in the interpreter, and gives the races, overruns and other faults.
+        """Runs the kernel in the interpreter and returns its data races, overruns and other problems.
 
-        If the timeout passes, the `findings` of the CancelledError are those so far.
+        On a timeout it raises CancelledError, whose `findings` holds what was found so far.
         """
         found, omitted, is_finished = self._callable.check(workgroups, bindings, self._queue(bindings))
         findings = Findings(found)
@@ -104,7 +104,7 @@ class Kernel:
     def trace(
         self, workgroups: Axes | None = None, invocation: Axes | None = None, /, **bindings: Any
     ) -> Trace:
-        """Does what a call does, in the interpreter, and gives the lines and values of one invocation.
+        """Runs the kernel in the interpreter and returns the lines and values of one invocation.
 
         `invocation` is a global id, by position or by name. `line=N` leaves out all other lines.
         """
@@ -130,19 +130,19 @@ class Kernel:
 
     @property
     def workgroup_size(self) -> tuple[int, int, int]:
-        """With overrides applied."""
+        """The workgroup size, with overrides applied."""
         x, y, z = self._callable.workgroup_size
         return x, y, z
 
     @property
     def bindings(self) -> Mapping[str, Binding]:
-        """Those that the entry point uses, by name."""
+        """The bindings that the entry point uses, by name."""
         used = self._entry_point().bindings
         return _by_name(binding for binding in self._module.bindings if binding.name in used)
 
     @property
     def overrides(self) -> Mapping[str, Override]:
-        """Those that the entry point uses, by name."""
+        """The overrides that the entry point uses, by name."""
         used = self._entry_point().overrides
         return _by_name(override for override in self._module.overrides if override.name in used)
 
@@ -210,15 +210,15 @@ def compile(
         overrides: Values by name or by `@id`.
         defines: HLSL's macros. A value is text or a number; None stands for 1, as with a bare `-D`.
         include_folder: Where the `#include`s of HLSL text are looked for. Without it, text reads no file.
-        language: That of text. By default it is HLSL if it has `[numthreads(` or a directive, or if one of
-            the two arguments above is given, unless it has `@compute`.
+        language: The language of source text. By default, text with `@compute` is WGSL. Other text is HLSL
+            if it has `[numthreads(` or a directive, or if `defines` or `include_folder` is given.
         strict: Never fuses a multiply with an add, so that devices can be compared exactly.
         subgroup_size: A power of two from 4 to 128; always 32 on cuda.
         cache: Whether to use the kernel cache on disk.
 
     Raises:
         CompileError: The source is wrong.
-        ArgumentError: Another argument is, or the file cannot be read.
+        ArgumentError: Another argument is wrong, or the file cannot be read.
         UnavailableError: The machine lacks the device.
     """
     if not isinstance(subgroup_size, Integral) or not 0 <= subgroup_size < 2**32:
@@ -243,7 +243,7 @@ def reflect(
     include_folder: Path | None = None,
     language: Language | None = None,
 ) -> Reflection:
-    """Validates a source, as `compile` takes it, and gives what it declares. It compiles nothing."""
+    """Validates a source, given as for `compile`, and returns what it declares without compiling it."""
     module = read(source, language, defines, include_folder).module
     return Reflection(_by_name(module.entry_points), _by_name(module.bindings), _by_name(module.overrides))
 

@@ -1,6 +1,6 @@
-"""Between a shader's types and NumPy's structured dtypes.
+"""Conversion between a shader's types and NumPy's structured dtypes.
 
-A dtype has no gaps between the elements of an array, so an element or a column takes in the padding after it:
+A dtype has no gaps between the elements of an array, so an element or a column includes the padding after it:
 a vec3 has 4 scalars, as does a float in an array of an HLSL constant buffer.
 """
 
@@ -23,7 +23,7 @@ def _is_open(struct: Type) -> bool:
 
 
 def _dtype_of(type_: Type, length: int | None, stride: int = 0) -> np.dtype[Any]:
-    """The stride is that of the array or matrix that the value is a part of, if it is."""
+    """Returns a type's dtype. `stride` is that of the enclosing array or matrix, if there is one."""
     if type_.kind == "struct":
         formats = [_dtype_of(member.type, length) for member in type_.members]
         offsets = [member.offset for member in type_.members]

@@ -24,12 +24,12 @@ class Type:
     """As the source's language spells it."""
     scalar: Scalar | None = field(repr=False)
     size: int
-    """A run-time sized array counts one element."""
+    """A run-time sized array is counted as having one element."""
     align: int
     element: Type | None = field(repr=False)
     """A vector's component, a matrix's column, an array's element."""
     count: int = field(repr=False)
-    """How many of those; 0 in a run-time sized array."""
+    """The number of elements; 0 for a run-time sized array."""
     stride: int = field(repr=False)
     members: tuple[Member, ...] = field(repr=False)
 
@@ -79,7 +79,7 @@ class EntryPoint:
     workgroup_size: Id
     """0 where an override decides."""
     bindings: tuple[str, ...]
-    """The names of those that it uses."""
+    """The names of the bindings that it uses."""
     overrides: tuple[str, ...]
 
 
@@ -104,12 +104,12 @@ class Event:
     local_invocation: Id
     workgroup: Id
     path: tuple[Frame, ...]
-    """From the event's own function out to the entry point."""
+    """The call stack, from the innermost function to the entry point."""
 
 
 @dataclass(frozen=True, repr=False)
 class Finding:
-    """One fault, with its repeats from the same lines. `str` gives it whole, with its source lines."""
+    """One problem, merged with its repeats on the same lines. `str` formats it with its source lines."""
 
     kind: Literal["race", "out-of-bounds", "divergent-barrier", "nan", "unwritten", "uninitialized"]
     severity: Literal["error", "warning"]
@@ -124,11 +124,11 @@ class Finding:
     element: str
     count: int
     invocations: tuple[Id, ...]
-    """The first few in which it occurred."""
+    """The first few invocations in which it occurred."""
     events: tuple[Event, ...]
-    """The one at `line`, and for a race the other."""
+    """The event at `line`, followed for a race by the conflicting access."""
     same_value: bool
-    """Of a race: each time, both wrote the same value."""
+    """For a race: both writes stored the same value in every occurrence."""
     index: int | None
     length: int | None
 
@@ -186,7 +186,7 @@ def line_of(trace: object, index: int) -> TraceLine:
 
 @dataclass(frozen=True)
 class Remark:
-    """What became of the like operations on one line."""
+    """How a group of similar operations on one source line was compiled."""
 
     file: str
     line: int

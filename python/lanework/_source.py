@@ -22,7 +22,7 @@ _HLSL = re.compile(r"\[\s*numthreads\s*\(|^[ \t]*#", re.IGNORECASE | re.MULTILIN
 class Read(NamedTuple):
     module: _core.Module
     name: str
-    """What messages call it by."""
+    """The file name shown in messages."""
     defines: dict[str, str] | None
     """None for WGSL."""
 
@@ -71,7 +71,7 @@ def _from_file(path: Path, language: Language | None, macros: dict[str, str], fo
 
 
 def read(source: Path, language: Language | None, defines: Defines | None, folder: Path | None) -> Read:
-    """Also passes on the module's warnings, as from the caller's caller."""
+    """Loads a module, and issues its warnings as Python warnings attributed to the caller's caller."""
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(f"source: expected WGSL or HLSL text or a path, not a {type(source).__name__}")
     if language not in (None, "wgsl", "hlsl"):

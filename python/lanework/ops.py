@@ -8,7 +8,7 @@ first argument's kind. Arrays hold float32 or float16; those of the norms and sp
 bfloat16. They may have any strides, and `out` may share memory with any input. On a GPU, work is queued on
 the current stream.
 
-A call that is refused raises `ArgumentError`, which names the argument, and has written nothing.
+A call with an invalid argument writes nothing, and raises an `ArgumentError` that names the argument.
 """
 
 from collections.abc import Sequence
@@ -86,8 +86,8 @@ def batch_norm(
 ) -> Array:
     """`(x - running_mean) / sqrt(running_var + eps) * weight + bias`, for inference.
 
-    `x` is `[n, channels, ...]`, and the others have a value for each channel. A mean that is absent is 0 and
-    a variance 1, not the batch's own.
+    `x` is `[n, channels, ...]`, and the others have a value for each channel. The mean defaults to 0 and the
+    variance to 1, not to the batch's own statistics.
     """
     result: Array = _core.batch_norm(x, running_mean, running_var, weight, bias, eps, out)
     return result

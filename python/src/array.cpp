@@ -7,7 +7,7 @@
 namespace lanework::python {
 namespace {
 
-/// From a format of the `struct` module. Only the machine's own byte order is a number.
+/// Parses a `struct` module format string. A byte order other than the machine's gives the kind '?'.
 Dtype dtype_of(std::string_view format, uint32_t bytes) {
   if (format.find("T{") != std::string_view::npos) return {'V', bytes};
   if (format.find_first_of("@=<") == 0) format.remove_prefix(1);
@@ -48,12 +48,13 @@ std::optional<Array> from_buffer(nb::handle object) {
   return array;
 }
 
-/// NumPy's buffer protocol formats a description of each array anew, which is a tenth of a small operation.
+/// A fast path for NumPy arrays. The buffer protocol rebuilds a format string on every call, which costs a
+/// tenth of the time of a small operation.
 class NumPy {
  public:
-  /// Null unless the program has imported it.
+  /// Returns null unless the program has imported NumPy.
   static const NumPy* get() {
-    static const NumPy* numpy = nullptr;  // Never destroyed, since Python may end first.
+    static const NumPy* numpy = nullptr;  // Never destroyed, since Python may be finalised first.
     if (!numpy) {
       const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
       if (module && nb::hasattr(module, "ndarray") && nb::hasattr(module, "__version__"))
@@ -72,7 +73,7 @@ class NumPy {
     refuse("the array has masked elements, which a kernel would take for data; pass array.filled(value)");
   }
 
-  /// Empty unless it holds plain float32 or float16.
+  /// Reads the array's fields directly. Returns nullopt unless it holds native float32 or float16.
   std::optional<Array> floats_of(nb::handle object) const {
     if (!is_layout_known_) return std::nullopt;
     const auto& fields = *reinterpret_cast<const Fields*>(object.ptr());
@@ -171,7 +172,7 @@ struct ExchangeApi {
   const void* import_owned;
   int (*describe)(void* object, nb::dlpack::dltensor* tensor);
 
-  /// Null if the type has none that will do.
+  /// Returns null if the type has no compatible table.
   static const ExchangeApi* of(nb::handle type) {
     constexpr const char* kName = "dlpack_exchange_api";
     const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
@@ -181,12 +182,13 @@ struct ExchangeApi {
   }
 };
 
-/// PyTorch's `__dlpack__` is written in Python, and takes longer than a small kernel.
+/// A fast path for PyTorch tensors, whose `__dlpack__` is written in Python and takes longer than a small
+/// kernel.
 class Torch {
  public:
-  /// Null unless the program has imported it.
+  /// Returns null unless the program has imported PyTorch.
   static const Torch* get() {
-    static const Torch* torch = nullptr;  // Never destroyed, since Python may end first.
+    static const Torch* torch = nullptr;  // Never destroyed, since Python may be finalised first.
     if (!torch) {
       const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
       if (module && nb::hasattr(module, "to_dlpack") && nb::hasattr(module, "autograd"))
@@ -204,7 +206,7 @@ class Torch {
       refuse("the tensor requires grad, and a kernel has none; pass tensor.detach()");
     if (is_neg_(tensor).is(Py_True)) refuse("the tensor is a negated view; pass tensor.resolve_neg()");
     Array array = exchange_ ? borrow(tensor) : from_capsule(to_dlpack_(tensor));
-    // Once a storage is freed, as sharded training does, its views have only their offsets for addresses.
+    // After a storage is freed, as in sharded training, a view's address is just its offset from null.
     if (array.bytes != 0 && reinterpret_cast<uintptr_t>(array.address) < limits::kBindingBytes &&
         nb::cast<uint64_t>(tensor.attr("untyped_storage")().attr("data_ptr")()) == 0) {
       refuse("the tensor has no memory behind it");
@@ -212,7 +214,7 @@ class Torch {
     return array;
   }
 
-  /// So that autograd refuses a gradient that would rest on the old values.
+  /// Increments the tensor's version counter, so that autograd rejects a gradient that needs the old values.
   void note_write(nb::handle tensor) const { increment_version_(tensor); }
 
  private:
@@ -277,9 +279,9 @@ std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> strea
     }
     if (std::optional<Array> array = from_buffer(object)) return array;
     nb::python_error refusal;
-    // The protocol has no words for fields that are out of order.
+    // The buffer protocol cannot describe a structured array whose fields are out of order.
     if (helper("lanework._arrays", "is_structured")(object).is(Py_True)) return Array{.dtype = {'V'}};
-    // Nor for a bfloat16.
+    // It cannot describe bfloat16 either.
     if (const nb::object bits = helper("lanework._arrays", "bits_of_bfloat16")(object); !bits.is_none()) {
       std::optional<Array> array = from_buffer(bits);
       if (!array) throw nb::python_error();
@@ -293,7 +295,7 @@ std::optional<Array> Array::of(nb::handle object, std::optional<uintptr_t> strea
   return std::nullopt;
 } catch (const nb::python_error& error) {
   if (!error.matches(PyExc_Exception)) throw;
-  const std::string reason = nb::str(error.value()).c_str();  // PyTorch may add its C++ stack.
+  const std::string reason = nb::str(error.value()).c_str();  // PyTorch may append a C++ stack trace.
   refuse("the {} will not share its memory: {}", type_name_of(object), reason.substr(0, reason.find('\n')));
 }
 

@@ -14,15 +14,15 @@ namespace lanework::python {
 
 using host::Dtype;
 
-/// Another library's array, which is kept alive while this lives.
+/// A view of another library's array, which it keeps alive.
 struct Array {
   enum class Home : uint8_t { Host, Cuda, Elsewhere };
 
-  /// Through the buffer protocol or DLPack; empty if it has neither. On a GPU, its pending work is put before
-  /// whatever is queued on `stream`.
+  /// Imports an array through the buffer protocol or DLPack, or returns nullopt if it supports neither. On a
+  /// GPU, the array's pending work is ordered before whatever is later queued on `stream`.
   static std::optional<Array> of(nb::handle object, std::optional<uintptr_t> stream);
 
-  /// Tells an array's library, if it cares, that a kernel is about to write it.
+  /// Tells the array's library that a kernel is about to write it. Only PyTorch needs to know.
   static void note_write(nb::handle object);
 
   static bool is_numpy(nb::handle object);
@@ -41,12 +41,12 @@ struct Array {
   const int64_t* strides = nullptr;
   int64_t stride_unit = 1;  ///< In bytes.
   Home home = Home::Host;
-  int ordinal = 0;  ///< Of a GPU.
+  int ordinal = 0;  ///< The GPU's index.
   bool is_contiguous = true;
   bool is_writable = true;
-  bool is_raw = false;  ///< It is a `bytes` or the like, and claims no type.
+  bool is_raw = false;  ///< It is untyped memory, such as `bytes`.
 
-  // One of these keeps it.
+  // One of these keeps the array alive.
   std::shared_ptr<Py_buffer> view;
   nb::ndarray<nb::ro> tensor;
   nb::object owner;

@@ -21,7 +21,7 @@ uint32_t count_from(nb::handle value, std::string_view name) {
   return count;
 }
 
-/// From a number, or a sequence of up to three.
+/// Converts a number or a sequence of up to three numbers. Omitted axes are set to `left_out`.
 Id axes_from(nb::handle value, std::string_view name, uint32_t left_out) {
   if (value.is_none()) refuse("{0} is missing: expected {0}=(x, y, z)", name);
   Id axes{left_out, left_out, left_out};
@@ -36,7 +36,7 @@ Id axes_from(nb::handle value, std::string_view name, uint32_t left_out) {
 
 }  // namespace
 
-/// The arguments of one call, checked and held.
+/// Validates the arguments of one call and keeps them alive.
 class Callable::Call {
  public:
   using Options = std::initializer_list<std::pair<std::string_view, nb::handle*>>;
@@ -75,12 +75,12 @@ class Callable::Call {
     timeout.emplace(seconds);
   }
 
-  /// For work that cannot be queued: waits until the arrays are ready, and leaves the stream.
+  /// Synchronises with the stream and stops using it, for work that cannot be queued.
   void leave_stream() {
     if (std::exchange(stream, std::nullopt)) queue_.attr("wait")();
   }
 
-  /// A GPU cannot be stopped, so what it works on must not be used for anything else.
+  /// Leaks the arrays. A cancelled dispatch keeps running on a GPU, so its memory must never be reused.
   void hold_for_ever() {
     static auto& kept = *new std::list<std::vector<Array>>;
     static std::mutex mutex;
@@ -100,7 +100,7 @@ class Callable::Call {
     arguments.push_back({name, parameter.buffer_for(value, stream, held_)});
   }
 
-  /// "GROUP:BINDING", or a binding that the entry point does not use.
+  /// Handles a key of the form "GROUP:BINDING", or the name of a binding that the entry point does not use.
   void add_other(const Callable& callable, std::string_view target, nb::handle value) {
     const auto used =
         callable.parameters_.find(callable.module_.binding(target, callable.kernel_.entry_point()).name);
@@ -137,7 +137,7 @@ void Callable::dispatch(nb::handle workgroups, const nb::dict& keywords, nb::han
 }
 
 CheckReport Callable::check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const {
-  nb::handle threads;  // It takes what a dispatch takes.
+  nb::handle threads;  // Accepted as in a dispatch, but ignored.
   Call call(*this, workgroups, keywords, queue, {{"threads", &threads}});
   call.leave_stream();
   CheckReport report;

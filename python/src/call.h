@@ -12,15 +12,15 @@
 
 namespace lanework::python {
 
-/// A kernel that takes its arguments as Python gives them. `keywords` holds the bindings by name, and any
-/// options whose names no binding has; `workgroups` is among them if it is None.
+/// A kernel that takes Python arguments. `keywords` holds the bindings by name, and any options whose names
+/// do not clash with a binding. If `workgroups` is None, it is taken from `keywords` too.
 class Callable {
  public:
   Callable(const Device& device, const Module& module, Kernel kernel);
 
   const Kernel& kernel() const { return kernel_; }
 
-  /// `queue` is null on the host's devices, and else a `lanework._cuda.Queue`.
+  /// `queue` is a `lanework._cuda.Queue` on cuda, and None on the other devices.
   void dispatch(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const;
   CheckReport check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const;
   PackedTrace trace(nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
@@ -31,7 +31,7 @@ class Callable {
 
   Module module_;
   Kernel kernel_;
-  std::map<std::string, Parameter, std::less<>> parameters_;  ///< Those that the entry point uses.
+  std::map<std::string, Parameter, std::less<>> parameters_;  ///< The bindings that the entry point uses.
 };
 
 }  // namespace lanework::python

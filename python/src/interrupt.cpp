@@ -10,7 +10,7 @@ namespace {
 uint64_t main_thread = 0;
 std::atomic<bool> is_interrupted = false;
 std::atomic<bool> is_stopped = false;  ///< A timeout sets this too.
-/// Python's, or that of whoever took its place.
+/// The previous SIGINT handler, normally Python's.
 struct sigaction previous{};
 bool is_in_use = false;
 
@@ -45,7 +45,7 @@ Interruptible::Interruptible() {
   if (!is_main_thread() || is_in_use) return;
   is_interrupted.store(false, std::memory_order_relaxed);
   is_stopped.store(false, std::memory_order_relaxed);
-  // Each system call is a tenth of a small dispatch, so this does not look first.
+  // Install first and inspect the old handler afterwards: each system call costs a tenth of a small dispatch.
   struct sigaction ours{};
   ours.sa_sigaction = on_interrupt;
   ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
@@ -63,7 +63,7 @@ std::atomic<bool>* Interruptible::flag() const { return is_installed_ ? &is_stop
 
 void Interruptible::raise_if_interrupted() const {
   if (!is_installed_ || !is_interrupted) return;
-  restore();  // The handler may set another.
+  restore();  // Python's handler may install a new one.
   if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
   throw nb::python_error();
 }

@@ -7,11 +7,11 @@
 
 namespace lanework::python {
 
-/// While this lives on Python's main thread, Ctrl-C sets a flag as well as telling Python, which cannot act
-/// until the work returns.
+/// A scope guard that chains a SIGINT handler on Python's main thread. Ctrl-C then also sets a stop flag,
+/// since Python cannot handle the signal until native code returns.
 class Interruptible {
  public:
-  /// Once, with the GIL held.
+  /// Call this once, with the GIL held.
   static void find_main_thread();
   static bool is_main_thread();
 
@@ -19,20 +19,21 @@ class Interruptible {
   Interruptible(const Interruptible&) = delete;
   ~Interruptible();
 
-  /// Null on any other thread.
+  /// Returns the stop flag, or null if no handler was installed, as on any thread but the main one.
   std::atomic<bool>* flag() const;
-  /// If Ctrl-C was pressed, runs Python's handler; and since the work is lost, raises even if that does not.
+  /// If Ctrl-C was pressed, runs Python's handler and raises. It raises even if the handler does not, since
+  /// the work was abandoned.
   void raise_if_interrupted() const;
 
  private:
   bool is_installed_ = false;
 };
 
-/// Does work without the GIL, giving it the flag.
+/// Runs `work(stop_flag)` with the GIL released. Ctrl-C sets the flag.
 template <typename Work>
 void without_gil(Work work) {
   const Interruptible interruptible;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();  // One that came before.
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();  // Handle a signal that is already pending.
   try {
     const WithoutGil released;
     work(interruptible.flag());
@@ -43,8 +44,9 @@ void without_gil(Work work) {
   interruptible.raise_if_interrupted();
 }
 
-/// Gives the result of work that cannot be stopped, such as a compilation. The main thread has another do it,
-/// and leaves that to end alone if a signal's handler raises. So the work must own all that it uses.
+/// Runs work that cannot be interrupted, such as a compilation, and returns its result. The main thread runs
+/// it in the background, and abandons it if a signal handler raises. So the work must own everything that it
+/// uses.
 template <typename Work>
 auto abandonable(Work work) {
   if (!Interruptible::is_main_thread()) {

@@ -1,4 +1,4 @@
-// lanework._core: the C++ API, much as it is. The package's Python gives it the form that users see.
+// lanework._core: a thin binding of the C++ API. The package's Python code builds the public interface on it.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -126,11 +126,12 @@ void bind_kernel(nb::module_& core) {
 
 NB_MODULE(_core, core) {
   namespace python = lanework::python;
-  // Kernels are kept in globals and caches, which Python need not free as it ends.
+  // Kernels are kept in globals and caches, which Python may not free at shutdown.
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(python::translate);
   python::Interruptible::find_main_thread();
-  // By `exit`, Python has ended and nothing can want a compilation's result.
+  // By the time `exit` runs, Python is finalised and nothing needs a compilation's result, so wait only
+  // briefly.
   lanework::limit_exit_delay(std::chrono::seconds(1));
   Py_AddPendingCall([](void*) { return lanework::watch_for_exit(), 0; }, nullptr);
   core.attr("version") = lanework::version();

@@ -7,7 +7,8 @@
 namespace lanework::python {
 namespace {
 
-/// Nothing if the strides go backwards, or by parts of an element.
+/// Returns the bytes that an array spans, or nullopt if a stride is negative or not a whole number of
+/// elements.
 std::optional<uint64_t> span_of(const Array& array) {
   if (array.is_contiguous) return array.bytes;
   uint64_t span = array.dtype.bytes;
@@ -88,7 +89,7 @@ ops::Tensor Operands::output_in_place_of(nb::handle given, const ops::Tensor& fi
 }
 
 Operands::Held Operands::import(nb::handle value) {
-  // Other libraries must be told the stream as they hand an array over.
+  // Other libraries export through `__dlpack__`, which must be given the stream.
   if (!Array::is_numpy(value) && !Array::is_torch(value)) find_queue();
   Array array = array_of(value, stream_);
   if (array.home == Array::Home::Elsewhere || (array.home == Array::Home::Cuda && array.ordinal != 0))

@@ -11,10 +11,10 @@
 
 namespace lanework::python {
 
-/// Opens it on first use.
+/// Returns the cpu or cuda device, opening it on first use.
 const Device& device_for_ops(bool is_gpu);
 
-/// Does some work on an argument, and puts its name before any refusal.
+/// Runs `work`, and prefixes the argument's name to the message of any argument error.
 template <typename Work>
 auto naming(const char* name, Work work) try {
   return work();
@@ -26,37 +26,38 @@ auto naming(const char* name, Work work) try {
   refuse("{}: {}", name, nb::str(error.value()).c_str());
 }
 
-/// Refuses anything else.
+/// Like `Array::of`, but throws if the object is not an array.
 Array array_of(nb::handle object, std::optional<uintptr_t> stream = {});
 ops::Storage storage_of(Dtype dtype);
 ops::Extents shape_of(const Array& array);
 
-/// The arrays of one call of an operation, as its tensors. The first input sets the device and the kind of a
-/// new output. What the operation cannot take as it is gets copied.
+/// Converts the arrays of one call of an operation to tensors. The first input determines the device, and the
+/// library of a new output. An array that the operation cannot use directly is copied.
 class Operands {
  public:
   enum class Layout : uint8_t { Packed, Strided };
 
-  /// Of every array that will be given, or None. The list must outlive this.
+  /// `arrays` lists every array argument of the call, with None for absent ones. It must outlive this object.
   explicit Operands(std::span<const nb::handle> arrays);
 
   ops::Tensor input(const char* name, nb::handle value, Layout layout = Layout::Packed);
   std::optional<ops::Tensor> optional_input(const char* name, nb::handle value);
 
-  /// After the inputs. The operation checks the shape and the storage of one that is given.
+  /// Returns the output tensor, allocating it if `given` is None. Call this after the inputs. The operation
+  /// itself checks the shape and the storage of a given output.
   ops::Tensor output(nb::handle given, const ops::Extents& shape, ops::Storage storage);
-  /// For an operation that can write over its first input.
+  /// Like `output`, for an operation that may overwrite its first input.
   ops::Tensor output_in_place_of(nb::handle given, const ops::Tensor& first);
 
-  /// Counts what the operation reads beside its arrays.
+  /// Adds data other than the arrays, such as Q4_0 weights, to the estimate of the call's duration.
   void add_elements(uint64_t count) { elements_ += count; }
 
-  /// Calls the operation with its options, without the GIL, and gives the output.
+  /// Calls `operation(options)` with the GIL released, and returns the output array.
   template <typename Operation>
   nb::object run(Operation operation) {
     ops::Options options;
     options.dispatch.stream = prepare_stream();
-    // Catching Ctrl-C takes two system calls, and work that is brief or only queued has no need of it.
+    // Catching Ctrl-C costs two system calls, so skip it for work that is brief or only queued.
     if (options.dispatch.stream || elements_ <= kBriefElements) {
       const WithoutGil released;
       operation(options);
@@ -89,7 +90,7 @@ class Operands {
   std::span<const nb::handle> arrays_;
   std::vector<Held> held_;  ///< The inputs, and then what the operation writes.
   const char* first_name_ = nullptr;
-  nb::handle out_;  ///< Null unless one was given.
+  nb::handle out_;  ///< The caller's output array, or null.
   bool may_overwrite_first_ = false;
   bool is_on_gpu_ = false;
   uint64_t elements_ = 0;

@@ -55,7 +55,7 @@ ops::Precision precision_from(handle value) {
   refuse("precision: expected 'exact' or 'int8', not {}", repr_of(value));
 }
 
-/// A call of a norm or of sparsemax, up to its output.
+/// The inputs of a call of a norm or of sparsemax.
 struct RowCall {
   RowCall(std::span<const handle> arrays, handle given_x, handle weight, handle bias)
       : operands(arrays),
@@ -181,7 +181,8 @@ void make_q4_0(Q4_0* self, handle given_blocks, handle given_n, handle given_k, 
       refuse("the array holds {} values; expected uint8, as from quantize_q4_0", dtype.name());
     return packed_on_host(given_blocks);
   });
-  // A GGUF file lists a tensor's extents backwards, and (k, n) has just as many blocks.
+  // Catch a transposed shape: GGUF lists a tensor's extents in reverse, and (k, n) has the same number of
+  // blocks.
   if (blocks.axes == 2 && n != k && blocks.extent(0) == k &&
       blocks.extent(1) * Q4_0::kBlockWeights == n * Q4_0::kBlockBytes) {
     refuse("shape: the blocks are those of ({}, {}), not ({}, {})", k, n, n, k);
@@ -231,7 +232,7 @@ nb::object quantize_q4_0(handle given_weights, handle out) {
   return nb::borrow(out);
 }
 
-/// So that None reaches the function, which names the argument.
+/// Defines a function whose arguments all accept None, so that its own error message can name the argument.
 template <typename... Parameters>
 void define(nb::module_& core, const char* name, nb::object (*function)(Parameters...)) {
   core.def(name, function, (static_cast<void>(sizeof(Parameters)), nb::arg().none())...);

@@ -4,7 +4,7 @@
 
 namespace lanework::python {
 
-/// What `lanework.ops` calls. Every argument is given, by position.
+/// Defines the functions that `lanework.ops` calls. All their arguments are required and positional.
 void bind_ops(nb::module_& core);
 
 }  // namespace lanework::python

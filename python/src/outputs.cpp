@@ -5,13 +5,14 @@
 namespace lanework::python {
 namespace {
 
-/// From here on, aligning an array of NumPy's saves more time than it takes.
+/// From this size up, aligning a NumPy array to a cache line saves more time than it costs.
 constexpr double kBytesWorthAligning = 256 << 10;
 
-/// Never released, since Python may end first.
+/// Looks up a function and leaks the reference, since Python may be finalised before statics are destroyed.
 nb::handle kept(const char* module, const char* name) { return helper(module, name).release(); }
 
-// These are not initialised as statics: an import lets other threads run, which would wait with the GIL held.
+// These are not function-local statics, which could deadlock: an import releases the GIL, and another thread
+// would then wait on the static's guard while holding it.
 nb::handle numpy_empty;
 nb::handle torch_empty_like;
 
@@ -32,7 +33,7 @@ bool is_small(const ops::Extents& shape, Dtype dtype) {
 }  // namespace
 
 nb::object empty_like(nb::handle like, const Array& model, const ops::Extents& shape, Dtype dtype) {
-  // The helper does it all, but takes as long as a small operation.
+  // Fast paths. The Python helper handles every case, but takes as long as a small operation.
   if (dtype == model.dtype && Array::is_numpy(like) && is_small(shape, dtype)) {
     if (!numpy_empty) numpy_empty = kept("numpy", "empty");
     static const nb::handle dtype_name = PyUnicode_InternFromString("dtype");

@@ -1,4 +1,4 @@
-// Makes arrays of the libraries that callers use.
+// Allocates output arrays in the caller's array library.
 #pragma once
 
 #include "array.h"
@@ -6,7 +6,7 @@
 
 namespace lanework::python {
 
-/// A new array in C order, of the library and on the device of `like`, whose description is `model`.
+/// Returns a new C-order array of the same library and device as `like`. `model` must describe `like`.
 nb::object empty_like(nb::handle like, const Array& model, const ops::Extents& shape, Dtype dtype);
 
 }  // namespace lanework::python

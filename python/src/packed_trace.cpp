@@ -28,7 +28,7 @@ void PackedTrace::add(const TraceLine& line) {
     put(static_cast<uint32_t>(value.scalars.size()));
     for (const double scalar : value.scalars) put(scalar);
   }
-  lines_.emplace_back(bytes);  // A copy has no room to spare.
+  lines_.emplace_back(bytes);  // Copying rather than moving drops the spare capacity.
 }
 
 TraceLine PackedTrace::unpack(std::string_view bytes) const {

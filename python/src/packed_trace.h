@@ -10,7 +10,7 @@
 
 namespace lanework::python {
 
-/// The lines of a trace. As Python's objects they would take 2 KiB each, so those are made only on demand.
+/// Stores a trace's lines compactly. Python objects would take 2 KiB a line, so they are made only on demand.
 class PackedTrace {
  public:
   /// Needs no GIL.
@@ -23,7 +23,7 @@ class PackedTrace {
   TraceLine unpack(std::string_view bytes) const;
 
   std::deque<std::string> lines_;
-  /// Files, functions, kinds and names recur, and are kept once.
+  /// Interned strings: file names, functions, kinds and value names.
   std::unordered_map<std::string, uint32_t> numbers_;
   std::vector<std::string> words_;
 };

@@ -44,7 +44,7 @@ Buffer Parameter::convert(nb::handle value, std::optional<uintptr_t> stream, std
            binding_.type->name, type_name_of(value));
   }
   const bool is_shared = is_at_home(*given);
-  // Parameters are on the host, wherever the kernel runs.
+  // Kernel parameters may be in host memory, whichever device the kernel runs on.
   const bool are_parameters =
       !binding_.writable && given->home == Array::Home::Host &&
       (binding_.kind == Binding::Kind::Uniform || given->dtype.kind == 'V' || given->is_raw);
@@ -92,7 +92,8 @@ std::optional<std::vector<std::byte>> Parameter::repacked(nb::handle value, cons
   return repack(value, array, repacker);
 }
 
-/// The array itself if a kernel can use its memory; else, for an input, a copy.
+/// Returns the array itself if a kernel can use its memory. Otherwise copies an input, and throws for an
+/// output.
 Array Parameter::conform(nb::handle value, Array array, std::optional<uintptr_t> stream) const {
   nb::object current = nb::borrow(value);
   const auto replace_by = [&](nb::object copy) {

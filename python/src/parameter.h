@@ -10,18 +10,19 @@
 
 namespace lanework::python {
 
-/// A binding, as something that Python passes a value for.
+/// Converts Python values to buffers for one binding.
 class Parameter {
  public:
   Parameter(const Binding& binding, Device device);
 
-  /// Shares an array's memory where it can, and copies an input where it cannot. What the buffer rests on is
-  /// added to `held`.
+  /// Returns a buffer that shares the array's memory if possible, and otherwise copies an input. Arrays that
+  /// must outlive the buffer are added to `held`.
   Buffer buffer_for(nb::handle value, std::optional<uintptr_t> stream, std::vector<Array>& held) const;
 
  private:
   Buffer convert(nb::handle value, std::optional<uintptr_t> stream, std::vector<Array>& held) const;
-  /// Nothing if the array's bytes will do as they are.
+  /// Returns the array repacked into the binding's layout, or nullopt if it needs no repacking or is on a
+  /// GPU.
   std::optional<std::vector<std::byte>> repacked(nb::handle value, const Array& array) const;
   Array conform(nb::handle value, Array array, std::optional<uintptr_t> stream) const;
   bool is_at_home(const Array& array) const;
@@ -30,7 +31,7 @@ class Parameter {
   Device device_;
   bool is_on_gpu_;
   host::PlainArrayRules rules_;
-  /// The format and size of the last structured array that needed no copy. Finding that out is slow.
+  /// Caches the format and size of the last structured array that needed no copy, since that check is slow.
   mutable std::pair<std::string, uint64_t> known_layout_;
 };
 

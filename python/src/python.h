@@ -1,4 +1,4 @@
-// What the files of the binding share.
+// Helpers shared by the files of the Python extension.
 #pragma once
 
 #include <fmt/format.h>
@@ -19,12 +19,12 @@ using host::refuse;
 
 inline std::string type_name_of(nb::handle value) { return nb::type_name(value.type()).c_str(); }
 
-/// A message may quote a path or a source that is not UTF-8.
+/// Decodes UTF-8, replacing invalid bytes: a message may quote a path or a source in another encoding.
 inline nb::object as_text(std::string_view text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
-/// In ASCII, and cut short.
+/// Returns `ascii(value)`, truncated.
 inline std::string repr_of(nb::handle value) {
   constexpr size_t kLongest = 60;
   const nb::object text = nb::steal(PyObject_ASCII(value.ptr()));
@@ -32,12 +32,12 @@ inline std::string repr_of(nb::handle value) {
   return std::string(nb::str(text).c_str()).substr(0, kLongest);
 }
 
-/// A function of one of the package's own modules.
+/// Imports a module and returns one of its attributes, usually a helper in the package's Python code.
 inline nb::object helper(const char* module, const char* name) {
   return nb::module_::import_(module).attr(name);
 }
 
-/// Lets other threads run Python while it lives.
+/// A scope guard that releases the GIL.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
@@ -46,7 +46,8 @@ class WithoutGil {
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
-      // Python is ending, and ends a daemon thread by unwinding it, which no destructor may let through.
+      // During finalisation Python kills daemon threads by unwinding them. That cannot pass through a
+      // destructor, so block until the process ends.
       while (true) pause();
     }
   }

@@ -23,7 +23,8 @@ std::string_view word_for(Enum value, std::initializer_list<std::string_view> wo
   return words.begin()[static_cast<size_t>(value)];
 }
 
-/// Shares what the types share: a tree of nested structs can be exponentially larger than their source.
+/// Converts a type, memoising in `known`: expanded as a tree, nested structs can be exponentially larger than
+/// their source.
 nb::object convert(const Type& type, std::unordered_map<const Type*, nb::object>& known) {
   if (const auto found = known.find(&type); found != known.end()) return found->second;
   const auto convert_member = [&](const Type::Member& member) {

@@ -18,7 +18,7 @@ class PythonNode {
  public:
   static constexpr std::string_view kRecord = "a dict";
 
-  /// An array or a scalar of NumPy, PyTorch or CuPy stands for its values.
+  /// Arrays and scalars of NumPy, PyTorch and CuPy are first converted to plain Python values.
   explicit PythonNode(nb::handle value)
       : value_(!is_plain_value(value) && nb::hasattr(value, "tolist")
                    ? helper("lanework._arrays", "as_plain")(value)
@@ -48,7 +48,7 @@ class PythonNode {
     int overflow = 0;
     const int64_t small = PyLong_AsLongLongAndOverflow(value_.ptr(), &overflow);
     if (overflow == 0) return host::Number{static_cast<double>(small), small};
-    // An int that no type holds may as well be any other such.
+    // 2^64 stands in for any int that is out of range of every integer type.
     host::Number number{std::numeric_limits<double>::infinity(), Integer{1} << 64};
     if (const double real = PyLong_AsDouble(value_.ptr()); !PyErr_Occurred()) number.real = real;
     PyErr_Clear();
@@ -64,7 +64,7 @@ class PythonNode {
   nb::object value_;
 };
 
-/// From what `describe` of lanework/_layout.py gives.
+/// Converts the result of `describe` in lanework/_layout.py.
 host::ArrayType array_type_of(nb::handle description) {
   host::ArrayType array{
       .name = nb::cast<std::string>(description[0]),

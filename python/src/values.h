@@ -1,4 +1,4 @@
-// Python's own values, laid out by a shader's type.
+// Packs Python values into the memory layout of a shader type.
 #pragma once
 
 #include <cstddef>
@@ -12,12 +12,12 @@ namespace lanework::python {
 /// Whether this is a number, a dict, a list or a tuple.
 bool is_plain_value(nb::handle value);
 
-/// By the rules of host/nested_value.h.
+/// Packs a value by the rules of host/nested_value.h.
 std::vector<std::byte> lay_out(nb::handle value, const Type& type);
 
-/// `array` is what `Array::of` made of the value.
+/// Describes an array's dtype and shape. `array` must be the result of `Array::of(value)`.
 host::ArrayType array_type_of(nb::handle value, const Array& array);
-/// Of an array on the host.
+/// Repacks a host array into the layout of the repacker's type.
 std::vector<std::byte> repack(nb::handle value, const Array& array, const host::Repacker& repacker);
 
 }  // namespace lanework::python
