@@ -44,7 +44,7 @@ Buffer Parameter::convert(nb::handle value, std::optional<uintptr_t> stream, std
            binding_.type->name, type_name_of(value));
   }
   const bool is_shared = is_at_home(*given);
-  // Parameters are on the host, wherever the kernel runs.
+  // Kernel parameters may be in host memory, whichever device the kernel runs on.
   const bool are_parameters =
       !binding_.writable && given->home == Array::Home::Host &&
       (binding_.kind == Binding::Kind::Uniform || given->dtype.kind == 'V' || given->is_raw);
@@ -67,12 +67,17 @@ bool Parameter::is_at_home(const Array& array) const {
 
 std::optional<std::vector<std::byte>> Parameter::repacked(nb::handle value, const Array& array) const {
   const bool has_fields = array.dtype.kind == 'V';
-  if (binding_.type->is_untyped || array.is_raw || (!has_fields && !rules_.lacks_padding(shape_of(array))))
+  if (array.is_raw || (!has_fields && (binding_.type->is_untyped || !rules_.lacks_padding(shape_of(array)))))
     return std::nullopt;
   const char* format = array.view && has_fields ? array.view->format : nullptr;
   if (format && array.bytes == known_layout_.second && known_layout_.first == format) return std::nullopt;
 
   const host::ArrayType type = array_type_of(value, array);
+  if (binding_.type->is_untyped) {
+    rules_.check_raw_records(type);
+    if (format) known_layout_ = {format, array.bytes};
+    return std::nullopt;
+  }
   const host::Repacker repacker(type, *binding_.type);
   if (format && repacker.is_laid_out_alike()) {
     known_layout_ = {format, array.bytes};
@@ -92,7 +97,8 @@ std::optional<std::vector<std::byte>> Parameter::repacked(nb::handle value, cons
   return repack(value, array, repacker);
 }
 
-/// The array itself if a kernel can use its memory; else, for an input, a copy.
+/// Returns the array itself if a kernel can use its memory. Otherwise copies an input, and throws for an
+/// output.
 Array Parameter::conform(nb::handle value, Array array, std::optional<uintptr_t> stream) const {
   nb::object current = nb::borrow(value);
   const auto replace_by = [&](nb::object copy) {

@@ -39,9 +39,10 @@ std::string hint_for(const Type* composite, int64_t index) {
 }  // namespace
 
 bool Bounds::may_fail(const Inst& inst) {
-  if (!is_access(inst)) return inst.op == Op::Extract && has_open_index(inst);
+  if (!is_access(inst)) return inst.op == Op::Extract && has_unproven_index(inst);
   const ir::Value* pointer = inst.operands[0];
-  while (pointer->made_by(Op::Access) && !has_open_index(*pointer->def)) pointer = pointer->def->operands[0];
+  while (pointer->made_by(Op::Access) && !has_unproven_index(*pointer->def))
+    pointer = pointer->def->operands[0];
   return pointer->made_by(Op::Access) || pointer->kind == ir::Value::Kind::Parameter;
 }
 
@@ -50,7 +51,7 @@ void Bounds::check_access(const Stop& access) {
   const Site& site = scene_.site_of(access.inst);
   const Route route = scene_.route_of(access.inst.operands[0], site);
   for (size_t position = 0; position < route.steps.size(); ++position) {
-    if (has_open_index(*route.steps[position])) check_step(site, route, position, access.active);
+    if (has_unproven_index(*route.steps[position])) check_step(site, route, position, access.active);
   }
 }
 

@@ -14,15 +14,15 @@ bool has_instruction(const ir::Module& module, Test test) {
 }
 
 /// Returns whether two accesses are the read and the write of one update, such as `total[0] += x`.
-bool is_one_update(const Party& a, const Party& b, const Source& source) {
+bool is_one_update(const RacingAccess& a, const RacingAccess& b, const Source& source) {
   const auto [read, write] = is_write(a.use) ? std::pair(&b, &a) : std::pair(&a, &b);
   return !is_write(read->use) && a.site->line == b.site->line &&
          source.text(write->site->inst->origin.span).starts_with(source.text(read->site->inst->origin.span));
 }
 
-std::string hint_for(const Party& earlier, const Party& later, const ir::Module& module) {
+std::string hint_for(const RacingAccess& earlier, const RacingAccess& later, const ir::Module& module) {
   if (earlier.variable != later.variable) return "give the two bindings buffers of their own";
-  if (earlier.is_beside || later.is_beside)
+  if (earlier.is_other_component || later.is_other_component)
     return "let one invocation write the whole vector, or use an array of scalars";
   if (is_one_update(earlier, later, *module.source))
     return "several invocations update one element, and updates get lost: use an atomic, or a reduction";
@@ -51,7 +51,7 @@ std::string hint_for(const Party& earlier, const Party& later, const ir::Module&
   return hint;
 }
 
-Finding::Event event_of(const Party& party, const Scene& scene) {
+Finding::Event event_of(const RacingAccess& party, const Scene& scene) {
   Finding::Event event = scene.event(name_of(party.use), *party.site, party.lane, party.workgroup);
   event.element = party.element;
   return event;
@@ -59,8 +59,9 @@ Finding::Event event_of(const Party& party, const Scene& scene) {
 
 }  // namespace
 
-Description describe_race(const Party& earlier, const Party& later, bool is_same_value, const Scene& scene) {
-  const auto verb = [](const Party& party) { return is_write(party.use) ? "write" : "read"; };
+Description describe_race(const RacingAccess& earlier, const RacingAccess& later, bool is_same_value,
+                          const Scene& scene) {
+  const auto verb = [](const RacingAccess& party) { return is_write(party.use) ? "write" : "read"; };
   Description found{
       {.message = fmt::format("{}-after-{} race on {}", verb(later), verb(earlier), later.element),
        .hint = hint_for(earlier, later, scene.module),
@@ -69,7 +70,7 @@ Description describe_race(const Party& earlier, const Party& later, bool is_same
        .events = {event_of(later, scene)},
        .same_value = is_same_value},
       later.site->inst->origin.span};
-  if (earlier.is_nameless) {
+  if (earlier.is_lane_unknown) {
     found.notes.push_back(
         fmt::format("the {} is by another invocation of that workgroup", name_of(earlier.use)));
     return found;
@@ -82,7 +83,7 @@ Description describe_race(const Party& earlier, const Party& later, bool is_same
   }
 
   if (is_same_value) found.notes.emplace_back("both wrote the same value, which WGSL still counts as a race");
-  if (earlier.is_beside || later.is_beside)
+  if (earlier.is_other_component || later.is_other_component)
     found.notes.emplace_back("a write to one component of a vector may touch the whole vector");
   if (earlier.variable != later.variable) {
     found.notes.push_back(fmt::format("'{}' and '{}' are bound to the same memory", later.variable->name,

@@ -57,13 +57,13 @@ const ir::Type* composite_of(const Inst& step) {
   return step.op == Op::Access ? step.operands[0]->type->element : step.operands[0]->type;
 }
 
-bool has_open_index(const Inst& inst) {
+bool has_unproven_index(const Inst& inst) {
   if (inst.op != Op::Access && inst.op != Op::Extract) return false;
   return !inst.operands[1]->is_constant() || inst.operands[1]->bits() >= composite_of(inst)->count;
 }
 
 interp::Observer::Interest Scene::interest_in(const Inst& inst) {
-  return {.before = inst.op == Op::Call || has_open_index(inst), .after = inst.op == Op::Call};
+  return {.before = inst.op == Op::Call || has_unproven_index(inst), .after = inst.op == Op::Call};
 }
 
 void Scene::begin_workgroup(Id id, std::span<const std::span<std::byte>> memory) {

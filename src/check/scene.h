@@ -44,7 +44,7 @@ constexpr bool is_atomic(Use use) { return use == Use::AtomicRead || use == Use:
 bool is_access(const ir::Inst& inst);
 
 /// Returns whether an instruction is an Access or an Extract whose index is not a constant within bounds.
-bool has_open_index(const ir::Inst& inst);
+bool has_unproven_index(const ir::Inst& inst);
 
 /// Returns the composite type that a step of a route indexes into.
 const ir::Type* composite_of(const ir::Inst& step);
@@ -75,7 +75,7 @@ class Scene {
   Route route_of(const ir::Value* value, const Site& site) const;
   /// Returns a lane's index in the latest execution of a step. It can be negative only if its type is signed.
   int64_t index_of(const ir::Inst& step, uint32_t lane) const;
-  /// Returns how many times a step that `has_open_index` has executed.
+  /// Returns how many times a step that `has_unproven_index` has executed.
   uint64_t runs_of(const ir::Inst& step) const { return indices_[&step].runs; }
   /// Names an element with its run-time indices, such as `tile[3][5]`.
   std::string element_of(const Route& route, uint32_t lane) const;

@@ -59,7 +59,7 @@ enum class Effect : uint8_t {
 };
 
 /// For a read or atomic record: whether other lanes made the same kind of access in the same epoch.
-enum class Company : uint8_t {
+enum class Sharing : uint8_t {
   None,
   NoneButEarlier,  ///< No other lane did, but there was such an access in an earlier epoch.
   Others,
@@ -71,12 +71,12 @@ struct Record {
   uint32_t time = 0;
   uint32_t access : 20 = 0;  ///< The caller's number for the site.
   uint32_t lane : 10 = 0;
-  uint32_t state : 2 = 0;  ///< An Effect or a Company.
+  uint32_t state : 2 = 0;  ///< An Effect or a Sharing.
 
   Effect effect() const { return static_cast<Effect>(state); }
-  Company company() const { return static_cast<Company>(state); }
-  Record with(auto effect_or_company) const {
-    return {time, access, lane, static_cast<uint32_t>(effect_or_company)};
+  Sharing sharing() const { return static_cast<Sharing>(state); }
+  Record with(auto effect_or_sharing) const {
+    return {time, access, lane, static_cast<uint32_t>(effect_or_sharing)};
   }
 };
 
@@ -91,12 +91,12 @@ class Shadow {
  public:
   class Present;
 
-  /// `is_lasting` says whether the contents outlive a workgroup. It is false for workgroup memory.
-  Shadow(uint64_t bytes, uint32_t granule_bytes, const Clock& clock, bool is_lasting)
+  /// `outlives_workgroup` says whether the contents outlive a workgroup. It is false for workgroup memory.
+  Shadow(uint64_t bytes, uint32_t granule_bytes, const Clock& clock, bool outlives_workgroup)
       : granule_bytes_(granule_bytes),
         granules_((bytes + granule_bytes - 1) / granule_bytes),
         clock_(clock),
-        is_lasting_(is_lasting) {}
+        outlives_workgroup_(outlives_workgroup) {}
 
   uint32_t granule_bytes() const { return granule_bytes_; }
   /// Allocates the records for one kind of access, on first use.
@@ -113,7 +113,7 @@ class Shadow {
   uint32_t granule_bytes_;
   uint64_t granules_;
   const Clock& clock_;
-  bool is_lasting_;
+  bool outlives_workgroup_;
   std::array<Record*, 4> layers_{};  ///< Indexed by Use, then by granule.
   std::vector<std::unique_ptr<runtime::Memory>> allocations_;
   std::array<std::vector<Second>, 4> seconds_;
@@ -126,19 +126,21 @@ class Shadow::Present {
   struct Conflict {
     Use use;
     Record record;
-    bool is_nameless = false;  ///< The other lane is unknown; `record` is this lane's own access.
+    bool is_lane_unknown = false;  ///< The other lane is unknown; `record` is this lane's own access.
 
-    bool is_beside() const { return use == Use::Write && record.effect() >= Effect::WroteOtherComponent; }
+    bool is_other_component() const {
+      return use == Use::Write && record.effect() >= Effect::WroteOtherComponent;
+    }
   };
 
   explicit Present(Shadow& shadow)
       : layers_(shadow.layers_),
         seconds_(shadow.seconds_),
         granules_(shadow.granules_),
-        is_lasting_(shadow.is_lasting_),
+        outlives_workgroup_(shadow.outlives_workgroup_),
         shift_(std::countr_zero(shadow.granule_bytes_)),
         now_(shadow.clock_.now()),
-        earliest_(shadow.is_lasting_ ? 1 : shadow.clock_.start_of_workgroup()),
+        earliest_(shadow.outlives_workgroup_ ? 1 : shadow.clock_.start_of_workgroup()),
         earlier_times_(shadow.clock_.start_of_workgroup() - earliest_) {}
 
   /// Returns the granule at a byte offset. A negative or too large offset gives one for which `has` is false.
@@ -150,7 +152,7 @@ class Shadow::Present {
     if (!layer(earlier)) return false;
     const Record& record = layer(earlier)[granule];
     if (record.time != now_) return is_of_earlier_workgroup(record);
-    return record.lane != lane || (earlier != Use::Write && record.company() >= Company::Others);
+    return record.lane != lane || (earlier != Use::Write && record.sharing() >= Sharing::Others);
   }
 
   template <Use kUse>
@@ -176,17 +178,17 @@ class Shadow::Present {
 
   /// Returns whether the only write so far is another lane's atomic in this epoch, which could equally have
   /// run after this access.
-  bool awaits_atomic(uint64_t granule, uint32_t lane) const {
+  bool has_only_unordered_atomic(uint64_t granule, uint32_t lane) const {
     const Record* atomics = layer(Use::AtomicWrite);
-    return atomics && atomics[granule].time == now_ && atomics[granule].company() == Company::None &&
+    return atomics && atomics[granule].time == now_ && atomics[granule].sharing() == Sharing::None &&
            atomics[granule].lane != lane && !was_plainly_written(granule);
   }
 
   /// Returns the last write to this granule if a later write could race with it, or else null. A write to
   /// another component of the vector does not count.
-  const Record* open_write(uint64_t granule) const {
+  const Record* last_racy_write(uint64_t granule) const {
     const Record& write = layer(Use::Write)[granule];
-    const bool is_open = is_lasting_ ? write.time != 0 : write.time == now_;
+    const bool is_open = outlives_workgroup_ ? write.time != 0 : write.time == now_;
     return is_open && write.effect() < Effect::WroteOtherComponent ? &write : nullptr;
   }
 
@@ -194,7 +196,7 @@ class Shadow::Present {
   /// lanes have just read.
   bool is_settled(uint64_t granule) const {
     const Record& read = layer(Use::Read)[granule];
-    return read.time == now_ && read.company() == Company::Settled;
+    return read.time == now_ && read.sharing() == Sharing::Settled;
   }
 
   // `Shadow::prepare` must be called for a kind of access before one is recorded.
@@ -203,7 +205,7 @@ class Shadow::Present {
     Record& kept = layer(Use::Read)[granule];
     if (keep(Use::Read, granule, {now_, access, lane}) && is_initialized &&
         !races<Use::Read>(granule, kNoLane))
-      kept = kept.with(Company::Settled);
+      kept = kept.with(Sharing::Settled);
   }
 
   void note_write(uint64_t granule, uint32_t access, uint32_t lane, Effect effect) const {
@@ -216,7 +218,7 @@ class Shadow::Present {
 
   void note_atomic(Use use, uint64_t granule, uint32_t access, uint32_t lane) const {
     const bool is_first = layer(use)[granule].time < earliest_;
-    keep(use, granule, Record{now_, access, lane}.with(is_first ? Company::None : Company::NoneButEarlier));
+    keep(use, granule, Record{now_, access, lane}.with(is_first ? Sharing::None : Sharing::NoneButEarlier));
     unsettle(granule);
   }
 
@@ -235,15 +237,15 @@ class Shadow::Present {
       if (!is_of_earlier_workgroup(kept)) kept = record;
       return false;
     }
-    if (kept.company() >= Company::Others || kept.lane == record.lane) return false;
-    kept = kept.with(Company::Others);
+    if (kept.sharing() >= Sharing::Others || kept.lane == record.lane) return false;
+    kept = kept.with(Sharing::Others);
     second_of(use, granule) = {granule, record};
     return true;
   }
 
   void unsettle(uint64_t granule) const {
     if (Record* reads = layer(Use::Read); reads && is_settled(granule))
-      reads[granule] = reads[granule].with(Company::Others);
+      reads[granule] = reads[granule].with(Sharing::Others);
   }
 
   bool is_written(Record write) const {
@@ -258,7 +260,7 @@ class Shadow::Present {
   std::array<Record*, 4> layers_;
   std::array<std::vector<Second>, 4>& seconds_;
   uint64_t granules_;
-  bool is_lasting_;
+  bool outlives_workgroup_;
   uint32_t shift_;
   uint32_t now_;
   uint32_t earliest_;  ///< Records from before this epoch are stale.

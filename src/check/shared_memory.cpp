@@ -28,7 +28,7 @@ ir::SideTable<ir::Value, uint32_t> find_used_components(const ir::Module& module
   ir::SideTable<ir::Value, uint32_t> used;
   const auto visit = [&](const ir::Inst& inst) {
     const bool picks_one =
-        inst.op == Op::Extract && !has_open_index(inst) && composite_of(inst)->is(Type::Kind::Vector);
+        inst.op == Op::Extract && !has_unproven_index(inst) && composite_of(inst)->is(Type::Kind::Vector);
     for (const ir::Value* operand : inst.operands)
       used[operand] |= picks_one ? 1U << inst.operands[1]->bits() : UINT32_MAX;
   };
@@ -187,9 +187,9 @@ void SharedMemory::check_write(const Touch& touch) {
   const bool is_kept = keeps_value(touch);
   if (races) report_races(touch, is_kept);
   touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
-    const Effect effect = is_beside(touch, offset) ? Effect::WroteOtherComponent
-                          : is_kept                ? Effect::Wrote
-                                                   : Effect::Changed;
+    const Effect effect = is_other_component(touch, offset) ? Effect::WroteOtherComponent
+                          : is_kept                         ? Effect::Wrote
+                                                            : Effect::Changed;
     touch.shadow.note_write(granule, touch.number, touch.lane, effect);
   });
 }
@@ -205,8 +205,8 @@ void SharedMemory::check_atomic(Touch touch) {
   touch.for_each_granule([&](uint64_t granule, uint32_t) {
     races |= is_write(touch.use) ? shadow.races<Use::AtomicWrite>(granule, touch.lane)
                                  : shadow.races<Use::AtomicRead>(granule, touch.lane);
-    is_initialized &=
-        !needs_value || (shadow.was_written(granule) && !shadow.awaits_atomic(granule, touch.lane));
+    is_initialized &= !needs_value ||
+                      (shadow.was_written(granule) && !shadow.has_only_unordered_atomic(granule, touch.lane));
   });
   if (races) report_races(touch);
   if (!is_initialized) report_uninitialized(touch);
@@ -215,7 +215,7 @@ void SharedMemory::check_atomic(Touch touch) {
 }
 
 /// Returns whether the access writes a vector component other than the one at `offset`.
-bool SharedMemory::is_beside(const Touch& touch, uint32_t offset) const {
+bool SharedMemory::is_other_component(const Touch& touch, uint32_t offset) const {
   return touch.access.component && scene_.index_of(*touch.access.component, touch.lane) !=
                                        static_cast<int64_t>(offset / touch.access.type->stride);
 }
@@ -230,7 +230,7 @@ void SharedMemory::report_races(const Touch& touch, bool keeps_value) {
     touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
       if (fewest_indirect == 0 || !touch.shadow.is_unordered(earlier, granule, touch.lane)) return;
       const Shadow::Present::Conflict conflict = touch.shadow.conflict_with(earlier, granule, touch.lane);
-      const int indirect = int{is_beside(touch, offset)} + int{conflict.is_beside()};
+      const int indirect = int{is_other_component(touch, offset)} + int{conflict.is_other_component()};
       if (indirect < fewest_indirect) best = {offset, conflict};
       fewest_indirect = std::min(fewest_indirect, indirect);
     });
@@ -242,7 +242,7 @@ void SharedMemory::report_race(const Touch& touch, uint32_t offset, const Shadow
                                bool keeps_value) {
   const Access& own = touch.access;
   const Access& other = accesses_[conflict.record.access];
-  const bool is_other_beside = conflict.is_beside();
+  const bool earlier_is_other_component = conflict.is_other_component();
   const bool is_same_value = keeps_value && conflict.use == Use::Write;
   const auto [first_line, last_line] = std::minmax(own.site->line, other.site->line);
   Findings::Entry* entry =
@@ -253,23 +253,24 @@ void SharedMemory::report_race(const Touch& touch, uint32_t offset, const Shadow
 
   const View& other_view = *std::ranges::find(views_[other.variable], touch.view.region, &View::region);
   const int64_t other_offset = touch.view.origin + touch.start + offset - other_view.origin;
-  const Party earlier{.site = other.site,
-                      .use = conflict.use,
-                      .variable = other.variable,
-                      .element = element_at(*other.variable, other_offset,
-                                            other.component && !is_other_beside ? nullptr : other.type),
-                      .lane = conflict.record.lane,
-                      .workgroup = clock_of(own.variable->space).workgroup_at(conflict.record.time),
-                      .is_beside = is_other_beside,
-                      .is_nameless = conflict.is_nameless};
-  const Party later{
+  const RacingAccess earlier{
+      .site = other.site,
+      .use = conflict.use,
+      .variable = other.variable,
+      .element = element_at(*other.variable, other_offset,
+                            other.component && !earlier_is_other_component ? nullptr : other.type),
+      .lane = conflict.record.lane,
+      .workgroup = clock_of(own.variable->space).workgroup_at(conflict.record.time),
+      .is_other_component = earlier_is_other_component,
+      .is_lane_unknown = conflict.is_lane_unknown};
+  const RacingAccess later{
       .site = own.site,
       .use = touch.use,
       .variable = own.variable,
       .element = scene_.element_of(scene_.route_of(touch.stop.inst.operands[0], *own.site), touch.lane),
       .lane = touch.lane,
       .workgroup = scene_.workgroup(),
-      .is_beside = is_beside(touch, offset)};
+      .is_other_component = is_other_component(touch, offset)};
   entry->description = describe_race(earlier, later, is_same_value, scene_);
 }
 
@@ -280,8 +281,8 @@ bool SharedMemory::keeps_value(const Touch& touch) const {
   const Record* last = nullptr;
   bool has_changed = false;
   touch.for_each_granule([&](uint64_t granule, uint32_t offset) {
-    const Record* write = touch.shadow.open_write(granule);
-    if (!write || is_beside(touch, offset)) return;
+    const Record* write = touch.shadow.last_racy_write(granule);
+    if (!write || is_other_component(touch, offset)) return;
     last = write;
     has_changed |= write->effect() == Effect::Changed;
   });

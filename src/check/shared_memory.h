@@ -84,7 +84,7 @@ class SharedMemory {
   void check_read(const Touch& touch);
   void check_write(const Touch& touch);
   void check_atomic(Touch touch);
-  bool is_beside(const Touch& touch, uint32_t offset) const;
+  bool is_other_component(const Touch& touch, uint32_t offset) const;
   bool keeps_value(const Touch& touch) const;
   void report_races(const Touch& touch, bool keeps_value = false);
   void report_race(const Touch& touch, uint32_t offset, const Shadow::Present::Conflict& conflict,

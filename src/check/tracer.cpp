@@ -118,7 +118,7 @@ class Tracer final : public interp::Observer {
   void show_statement(const Stop& stop) {
     const Inst& inst = stop.inst;
     if (inst.op == Op::Access || inst.op == Op::Extract) return;
-    if (inst.op == Op::Repeat) return go_round(inst);
+    if (inst.op == Op::Repeat) return take_back_edge(inst);
     go_to(inst);
     if (inst.op == Op::Call) {
       line_.values.push_back({.text = std::string(inst.callee->name) + "()"});
@@ -136,7 +136,7 @@ class Tracer final : public interp::Observer {
   }
 
   /// Handles a loop's back edge. A `for` loop's increment shares a trace line with the test that follows it.
-  void go_round(const Inst& repeat) {
+  void take_back_edge(const Inst& repeat) {
     const bool is_step = source_line_ == scene_.site_of(repeat).line && !has_gone_round_ &&
                          std::ranges::count(line_.values, "condition", &TraceLine::Value::kind) == 0;
     if (!is_step) end_line();

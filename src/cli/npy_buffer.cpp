@@ -17,7 +17,11 @@ Contents load_raw(npy::Reader& reader, const Type& type, const host::PlainArrayR
   // WGSL has no 8-bit or 16-bit integers, so such arrays are packed into u32 words.
   const bool is_packed =
       !type.is_untyped && rules.holds_only(Scalar::U32) && array.dtype.is_integer() && array.dtype.bytes <= 2;
-  if (!is_packed) rules.check_dtype(array.dtype, "JSON");
+  if (!array.fields.empty()) {
+    rules.check_raw_records(array);
+  } else if (!is_packed) {
+    rules.check_dtype(array.dtype, "JSON");
+  }
   rules.check_shape(array.shape, array.dtype);
   BufferWriter writer(device, host::size_for_bytes(type, array.bytes()));
   writer.put_all(array.bytes(), [&](std::span<std::byte> piece) {
@@ -56,7 +60,8 @@ Contents load_by_value(npy::Reader& reader, const Type& type, const Device& devi
 Contents load_npy(std::istream& file, const Type& type, const Device& device) {
   npy::Reader reader(file);
   const host::PlainArrayRules rules(type);
-  const bool by_value = !reader.array().fields.empty() || rules.lacks_padding(reader.array().shape);
+  const bool by_value =
+      reader.array().fields.empty() ? rules.lacks_padding(reader.array().shape) : !type.is_untyped;
   return by_value ? load_by_value(reader, type, device) : load_raw(reader, type, rules, device);
 }
 

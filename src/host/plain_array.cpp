@@ -8,7 +8,7 @@
 namespace lanework::host {
 namespace {
 
-/// A run-time sized array counts one element.
+/// The scalar types in a type, and their total size. A run-time sized array counts as one element.
 struct Census {
   ScalarSet scalars = 0;
   uint64_t bytes = 0;  ///< Without padding.
@@ -68,6 +68,13 @@ void PlainArrayRules::check_dtype(Dtype dtype, std::string_view nested) const {
   const bool may_be_meant = wanted.is_integer() && dtype.is_integer() && dtype.bytes <= wanted.bytes;
   refuse("the array holds {} values, but {} needs {}{}", dtype.name(), type_.name, wanted.name(),
          may_be_meant ? fmt::format("; to pass its bits, view it as {}", wanted.name()) : "");
+}
+
+void PlainArrayRules::check_raw_records(const ArrayType& array) const {
+  if (array.big_endian)
+    refuse("the field '{}' is big-endian, but {} takes the array's bytes as they are", array.name,
+           type_.name);
+  for (const ArrayType& field : array.fields) check_raw_records(field);
 }
 
 void PlainArrayRules::check_shape(std::span<const uint64_t> shape, Dtype dtype) const {

@@ -7,8 +7,8 @@ namespace {
 
 using namespace tile;
 
-/// A row is one channel of one sample, so its statistics are worked out once. A block has `parts` tiles of
-/// it.
+/// A row is one channel of one sample, so its statistics are computed once. Each block processes `parts`
+/// tiles of a row.
 template <typename Layout>
 void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts) {
   using PerRow = typename Layout::template PerRow<float>;
@@ -24,8 +24,8 @@ void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& aff
   const auto weight = of_channel("weight", affine.weight, 1);
   const auto bias = of_channel("bias", affine.bias, 0);
 
-  // Nothing on the way may overflow or vanish unless the result does. So the difference from a huge mean is
-  // taken in halves, and a scale that no float holds is applied in two steps.
+  // No intermediate may overflow or underflow unless the result does. So x and a huge mean are halved before
+  // subtracting, and a scale outside f32's normal range is applied as two factors.
   const auto zoom = where(abs(mean) > 0x1p100F, PerRow(0.5F), 1);
   const auto zoomed_mean = mean * zoom;
   const auto inverse = 1 / (zoom * sqrt(variance + parameter<float>("eps")));
@@ -49,7 +49,7 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
                 float eps, const Options& options) {
   const Call call("batch_norm", "x", x, Call::Takes::AnyFloats, options);
   const uint64_t channels = call.channels_of(x);
-  const RowPlan plan{x.storage, call.check_twin(x, out)};
+  const RowPlan plan{x.storage, call.check_output_like(x, out)};
   const std::array<std::pair<std::string_view, const std::optional<Tensor>&>, 4> vectors{
       {{"running_mean", statistics.running_mean},
        {"running_var", statistics.running_var},

@@ -10,11 +10,12 @@ namespace {
 
 using namespace tile;
 
-/// Gives each row a mean square of 1, after taking its mean away or not.
+/// Scales each row to a mean square of 1, optionally after subtracting its mean.
 ///
-/// A mean comes in two parts, since a large one loses digits that the differences from it still have. A
-/// rare row is measured again: scaled, if its squares leave the range of f32, or from a better mean, if the
-/// first was so far out that the variance cancels.
+/// The mean is kept as an estimate plus a correction, since one f32 near a large mean has less precision than
+/// the deviations from it. In rare cases a row is measured again: rescaled, if its squares overflow or
+/// underflow f32, or with a better estimate, if the first was so far off that the variance suffers
+/// cancellation.
 template <typename Layout>
 class Normaliser {
   using Part = typename Rows<Layout>::Part;
@@ -24,57 +25,63 @@ class Normaliser {
   Normaliser(const Rows<Layout>& rows, bool is_centred) : rows_(rows), is_centred_(is_centred) {
     if (is_centred) {
       const auto mean = rows.template sums<1>(0, [](const Part& x) { return std::array{x}; })[0] / length_;
-      rough_ = where(abs(mean) <= std::numeric_limits<float>::max(), mean, 0);
+      mean_estimate_ = where(abs(mean) <= std::numeric_limits<float>::max(), mean, 0);
     }
     measure();
     loop(0, kMostRounds, [&](const Index&) {
-      const auto is_huge = (mean_square_ > kLargestSquare) & (zoom_ >= 1);
-      const auto is_off_centre = (rest_ * rest_ > 4 * spread_) & !is_huge;
-      const auto is_tiny = (spread_ < 1 / kLargestSquare) & (zoom_ <= 1) & !is_off_centre;
+      const auto is_huge = (mean_square_ > kLargestSquare) & (prescale_ >= 1);
+      const auto is_off_centre = (mean_correction_ * mean_correction_ > 4 * variance_plus_eps_) & !is_huge;
+      const auto is_tiny = (variance_plus_eps_ < 1 / kLargestSquare) & (prescale_ <= 1) & !is_off_centre;
       leave_if(max(astype<int32_t>(is_huge | is_off_centre | is_tiny)) == 0);
-      if (is_centred) rough_ = where(is_off_centre, rough_ + rest_ / zoom_, rough_);
-      zoom_ = zoom_ * where(is_huge, 1 / kZoomStep, where(is_tiny, kZoomStep, 1));
+      if (is_centred)
+        mean_estimate_ = where(is_off_centre, mean_estimate_ + mean_correction_ / prescale_, mean_estimate_);
+      prescale_ = prescale_ * where(is_huge, 1 / kPrescaleStep, where(is_tiny, kPrescaleStep, 1));
       measure();
     });
-    scale_.emplace(1 / sqrt(spread_));
+    scale_.emplace(1 / sqrt(variance_plus_eps_));
   }
 
-  Part operator()(const Part& x) const { return (is_centred_ ? offset(x) - rest_ : offset(x)) * *scale_; }
+  Part operator()(const Part& x) const {
+    return (is_centred_ ? offset(x) - mean_correction_ : offset(x)) * *scale_;
+  }
 
  private:
   using State = Variable<float, PerRow::kShape>;
 
   static constexpr float kLargestSquare = 0x1p100F;
-  static constexpr float kZoomStep = 0x1p90F;
+  static constexpr float kPrescaleStep = 0x1p90F;
   static constexpr int32_t kMostRounds = 8;
 
-  Part offset(const Part& x) const { return is_centred_ ? x * zoom_ - rough_ * zoom_ : x * zoom_; }
+  Part offset(const Part& x) const {
+    return is_centred_ ? x * prescale_ - mean_estimate_ * prescale_ : x * prescale_;
+  }
 
   void measure() {
     if (is_centred_) {
-      const auto sums = rows_.template sums<2>(PerRow(rough_), [&](const Part& x) {
+      const auto sums = rows_.template sums<2>(PerRow(mean_estimate_), [&](const Part& x) {
         const Part difference = offset(x);
         return std::array<Part, 2>{difference, difference * difference};
       });
-      rest_ = sums[0] / length_;
+      mean_correction_ = sums[0] / length_;
       mean_square_ = sums[1] / length_;
     } else {
       const auto square = [&](const Part& x) { return std::array{offset(x) * offset(x)}; };
       mean_square_ = rows_.template sums<1>(0, square)[0] / length_;
     }
-    const auto variance = mean_square_ - rest_ * rest_;
-    spread_ = where(variance < 0, 0, variance) + eps_ * zoom_ * zoom_;  // `maximum` would drop a NaN.
+    const auto variance = mean_square_ - mean_correction_ * mean_correction_;
+    variance_plus_eps_ =
+        where(variance < 0, 0, variance) + eps_ * prescale_ * prescale_;  // `maximum` would drop a NaN.
   }
 
   const Rows<Layout>& rows_;
   bool is_centred_;
   Tile<float> length_ = astype<float>(rows_.length());
   Tile<float> eps_ = parameter<float>("eps");
-  State rough_ = PerRow(0);
-  State zoom_ = PerRow(1);  ///< A power of two, by which all that follow are scaled.
-  State rest_ = PerRow(0);
+  State mean_estimate_ = PerRow(0);
+  State prescale_ = PerRow(1);  ///< A power of two by which x is scaled for the statistics below.
+  State mean_correction_ = PerRow(0);
   State mean_square_ = PerRow(0);
-  State spread_ = PerRow(0);  ///< The variance plus eps.
+  State variance_plus_eps_ = PerRow(0);  ///< The variance plus eps.
   std::optional<PerRow> scale_;
 };
 
@@ -94,7 +101,7 @@ void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
   });
 }
 
-/// A row is one group of one sample. Each `kRun` neighbours are in the same channel.
+/// A row is one group of one sample. Each run of `kRun` consecutive elements lies in one channel.
 template <typename Layout, uint32_t kRun>
 void group_kernel(const RowPlan& plan, const Affine& affine) {
   using Part = typename Rows<Layout>::Part;
@@ -150,13 +157,13 @@ std::vector<Given> given_to_norm(const RowPlan& plan, const ops::Tensor& x, cons
   return given;
 }
 
-/// An RMS norm has an offset.
+/// Computes an RMS norm if `weight_offset` is set, and otherwise a layer norm.
 void norm_last_axis(const ops::Tensor& x, const ops::Tensor& out, const Affine& affine, float eps,
                     std::optional<float> weight_offset, const Options& options) {
   const std::string_view name = weight_offset ? "rms_norm" : "layer_norm";
   const Call call(name, "x", x, Call::Takes::AnyFloats, options);
   if (x.shape.empty()) call.refuse("'x' has no axis");
-  const bool is_in_place = call.check_twin(x, out);
+  const bool is_in_place = call.check_output_like(x, out);
   const uint64_t length = x.shape.back();
   check_affine(call, affine, eps, length, out);
   if (product_of(x.shape) == 0) return;
@@ -192,7 +199,7 @@ void group_norm(const Tensor& x, uint64_t groups, const Tensor& out, const Affin
   if (groups == 0 || channels % groups != 0)
     call.refuse(
         fmt::format("'groups' is {}, which does not divide the {} channels of 'x'", groups, channels));
-  const bool is_in_place = call.check_twin(x, out);
+  const bool is_in_place = call.check_output_like(x, out);
   check_affine(call, affine, eps, channels, out);
   if (product_of(x.shape) == 0) return;
 

@@ -32,7 +32,7 @@ constexpr uint32_t kCellBytes = 2;
 using Lanes = std::bitset<limits::kWorkgroupInvocations>;
 
 /// Whether a value is tracked. Only the types that indices and conditions are computed in are.
-bool is_followed(const Value* value) { return !is_float(value->scalar()) && size_of(value->scalar()) <= 4; }
+bool is_tracked(const Value* value) { return !is_float(value->scalar()) && size_of(value->scalar()) <= 4; }
 
 /// The value of one SSA value in each invocation, where that is known.
 struct Column {
@@ -66,9 +66,9 @@ bool survives(Reader claim, Reader other_claim, const Lanes& other_lanes) {
   return other_claim == claim || other_claim == kEveryone || (claim != kEveryone && !other_lanes[claim]);
 }
 
-class Rehearsal {
+class DefiniteAssignment {
  public:
-  Rehearsal(Module& module, uint32_t subgroup_size)
+  DefiniteAssignment(Module& module, uint32_t subgroup_size)
       : module_(module), invocations_(module.invocations()), subgroup_size_(subgroup_size) {}
 
   void run() {
@@ -103,9 +103,9 @@ class Rehearsal {
         leave(*inst);
       } else if (inst->op == Op::WorkgroupBarrier) {
         publish();
-      } else if (is_in_doubt(inst->place.variable)) {
+      } else if (is_unproven(inst->place.variable)) {
         access(*inst);
-      } else if (inst->is(kPrimitive) && is_followed(inst->result())) {
+      } else if (inst->is(kPrimitive) && is_tracked(inst->result())) {
         Column result = compute(*inst);
         columns_[inst->result()] = std::move(result);
       } else if (inst->op == Op::Input || inst->op == Op::SubgroupElect) {
@@ -142,7 +142,7 @@ class Rehearsal {
 
   Column compute(const Inst& inst) {
     const auto is_unknown = [&](const Value* value) {
-      return !is_followed(value) || (!value->is_constant() && columns_[value].known.none());
+      return !is_tracked(value) || (!value->is_constant() && columns_[value].known.none());
     };
     const Scalar scalar = inst.operands[0]->scalar();
     const bool is_logic = scalar == Scalar::Bool && (inst.op == Op::And || inst.op == Op::Or);
@@ -192,7 +192,7 @@ class Rehearsal {
     for (uint32_t trip = 0; here_.lanes.any(); ++trip) {
       const bool has_unknown_count = (frames_.back().left & here_.lanes).any();
       const bool is_last =
-          has_unknown_count || trip == kMostTrips || work_ > kMostWork / 2 || !has_doubts(body);
+          has_unknown_count || trip == kMostTrips || work_ > kMostWork / 2 || !accesses_unproven(body);
       std::vector<Column> parameters;
       for (const Value* value : *incoming) parameters.push_back(is_last ? Column{} : column(value));
       for (size_t i = 0; i < parameters.size(); ++i) columns_[body.parameters[i]] = std::move(parameters[i]);
@@ -207,7 +207,7 @@ class Rehearsal {
     for (; frame->construct != exit.target; ++frame) frame->left |= here_.lanes;
     frame->left |= here_.lanes;
     for (size_t i = 0; i < exit.operands.size(); ++i) {
-      if (is_followed(exit.operands[i]))
+      if (is_tracked(exit.operands[i]))
         yield(column(exit.operands[i]), columns_[exit.target->results[i]], frame->arrived.lanes);
     }
     join(frame->arrived, std::exchange(here_, {}));
@@ -247,15 +247,15 @@ class Rehearsal {
 
   // Memory.
 
-  bool is_in_doubt(const Variable* variable) const {
+  bool is_unproven(const Variable* variable) const {
     return variable && variable->space == Space::Workgroup && !variable->needs_zeroing && slots_[variable] &&
            here_.memory[*slots_[variable]];
   }
 
-  bool has_doubts(const Block& block) {
+  bool accesses_unproven(const Block& block) {
     bool found = false;
     walk(block, [&](const Inst& inst) {
-      found |= is_in_doubt(inst.place.variable);
+      found |= is_unproven(inst.place.variable);
       ++work_;
     });
     return found;
@@ -330,7 +330,7 @@ class Rehearsal {
 }  // namespace
 
 void drop_needless_zeroing(Module& module, uint32_t subgroup_size) {
-  if (how_barriers_are_skipped(module) == Skipping::Never) Rehearsal(module, subgroup_size).run();
+  if (how_barriers_are_skipped(module) == Skipping::Never) DefiniteAssignment(module, subgroup_size).run();
 }
 
 }  // namespace lanework::passes

@@ -37,7 +37,7 @@ std::optional<Order> order_of(const Value* condition, bool holds) {
                is_strict ? 1 : 0};
 }
 
-std::optional<bool> outcome_to_go_on(const Inst& inst) {
+std::optional<bool> fallthrough_outcome(const Inst& inst) {
   if (inst.op != Op::If) return std::nullopt;
   for (const size_t side : {0, 1}) {
     if (inst.blocks[side].insts.front()->target == &inst && !may_exit_to(inst.blocks[1 - side], inst))
@@ -64,7 +64,7 @@ std::vector<InductionVariable> induction_variables(const Inst& loop) {
 std::vector<ExitTest> exit_tests(const Inst& loop) {
   std::vector<ExitTest> tests;
   for (const Inst* inst : loop.blocks[0].insts) {
-    if (const std::optional<bool> goes_on = outcome_to_go_on(*inst))
+    if (const std::optional<bool> goes_on = fallthrough_outcome(*inst))
       tests.push_back({inst, *goes_on, order_of(inst->operands[0], *goes_on)});
   }
   return tests;

@@ -22,7 +22,7 @@ std::optional<Order> order_of(const ir::Value* condition, bool holds);
 
 /// If `inst` is an early exit (an If with one branch that jumps out and one that is empty), returns the value
 /// of the condition for which control falls through.
-std::optional<bool> outcome_to_go_on(const ir::Inst& inst);
+std::optional<bool> fallthrough_outcome(const ir::Inst& inst);
 
 /// A basic induction variable: an integer loop parameter whose next value is `parameter op step`. The step
 /// need not be loop-invariant.

@@ -95,7 +95,7 @@ void RangeAnalysis::learn(const Block& block) {
       learn(inst->blocks[i]);
       forget(before);
     }
-    if (const std::optional<bool> outcome = outcome_to_go_on(*inst)) assume(inst->operands[0], *outcome);
+    if (const std::optional<bool> outcome = fallthrough_outcome(*inst)) assume(inst->operands[0], *outcome);
   }
   forget(at_start);
 }

@@ -15,7 +15,7 @@ using namespace ir;
 
 /// Whether the module has an AssumeRange or an `is_safe_when_idle` read. Those make claims about values in
 /// lanes that a branch has masked off, and simplifying with the branch's condition could break the claims.
-bool has_promises(const Module& module) {
+bool has_inactive_lane_assumptions(const Module& module) {
   bool found = false;
   walk(module.entry().body,
        [&](const Inst& inst) { found |= inst.op == Op::AssumeRange || inst.is_safe_when_idle; });
@@ -26,7 +26,7 @@ bool has_promises(const Module& module) {
 class Simplifier {
  public:
   explicit Simplifier(Module& module)
-      : module_(module), ranges_(module), learns_from_branches_(!has_promises(module)) {}
+      : module_(module), ranges_(module), learns_from_branches_(!has_inactive_lane_assumptions(module)) {}
 
   bool run() {
     simplify(module_.entry().body);
@@ -229,24 +229,25 @@ class Simplifier {
   }
 
   void hide(const Block& block) {
-    for (const Value* parameter : block.parameters) hidden_[parameter] = true;
+    for (const Value* parameter : block.parameters) out_of_scope_[parameter] = true;
     for (const Inst* inst : block.insts) {
-      for (const Value* result : inst->results) hidden_[result] = true;
+      for (const Value* result : inst->results) out_of_scope_[result] = true;
     }
   }
 
   void learn_results(const Inst& construct, Builder& builder) {
     const Arrivals& arrivals = arrivals_[&construct];
-    const auto is_hidden = [&](const Value* value) { return hidden_[value]; };
+    const auto is_out_of_scope = [&](const Value* value) { return out_of_scope_[value]; };
     for (size_t i = 0; i < arrivals.same.size(); ++i) {
       const Value* result = construct.results[i];
       Value* same = arrivals.same[i];
       ranges_.set(result, arrivals.ranges[i]);
-      if (same && !is_hidden(same)) {
+      if (same && !is_out_of_scope(same)) {
         replace(result, same);
       } else if (arrivals.ranges[i].is_constant()) {
         replace(result, module_.constant(result->scalar(), arrivals.ranges[i].bits()));
-      } else if (same && same->def->is(kPrimitive) && std::ranges::none_of(same->def->operands, is_hidden)) {
+      } else if (same && same->def->is(kPrimitive) &&
+                 std::ranges::none_of(same->def->operands, is_out_of_scope)) {
         // Every exit computes the same expression, so compute it once here. Generated code often repeats a
         // loop's increment before each `continue`.
         replace(result, builder.emit(same->def->op, same->type, same->def->operands));
@@ -261,7 +262,7 @@ class Simplifier {
   Substitution values_;
   SideTable<Inst, Arrivals> arrivals_;
   SideTable<Inst, std::array<bool, 2>> reaches_end_;
-  SideTable<Value, bool> hidden_;
+  SideTable<Value, bool> out_of_scope_;
   bool changed_ = false;
 };
 

@@ -16,7 +16,7 @@ using namespace ir;
 constexpr uint64_t kLargestSplit = 32;  // scalars
 // A longer constant array becomes a lookup table, not a chain of selects.
 constexpr uint32_t kLongestSelect = 4;
-constexpr size_t kLongestBorrow = 32;  // instructions
+constexpr size_t kElisionWindow = 32;  // instructions
 
 bool is_large(const Type* type) { return type->scalars > kLargestSplit; }
 
@@ -36,21 +36,21 @@ class Spiller {
     walk(body, [&](const Inst& inst) {
       for (const Value* operand : inst.operands) ++uses_[operand];
     });
-    find_borrowers(body);
+    find_elidable_copies(body);
     rebuild_all(module_, body, [&](Inst& inst, Builder& builder) { visit(inst, builder); });
   }
 
  private:
   /// Copy elision: finds the loads that can use their source as their home, because nothing can write to it
   /// before their last use.
-  void find_borrowers(const Block& block) {
+  void find_elidable_copies(const Block& block) {
     for (size_t i = 0; i < block.insts.size(); ++i) {
       const Inst& inst = *block.insts[i];
-      for (const Block& inner : inst.blocks) find_borrowers(inner);
+      for (const Block& inner : inst.blocks) find_elidable_copies(inner);
       if (inst.op != Op::Load || !is_large(inst.result()->type)) continue;
       Value* from = inst.operands[0];
       uint32_t safe_uses = 0;
-      for (size_t k = i + 1; k < std::min(block.insts.size(), i + kLongestBorrow); ++k) {
+      for (size_t k = i + 1; k < std::min(block.insts.size(), i + kElisionWindow); ++k) {
         const Inst& next = *block.insts[k];
         if (next.op == Op::Store && next.operands[1] == inst.result() &&
             !(is_aliased(from) && is_aliased(next.operands[0])))
@@ -59,7 +59,7 @@ class Spiller {
           ++safe_uses;
         if (next.is(kEffect) || next.is(kConstruct)) break;
       }
-      borrows_[&inst] =
+      is_copy_elided_[&inst] =
           safe_uses == uses_[inst.result()] || (variable_of(from) && variable_of(from)->is_invariant());
     }
   }
@@ -70,7 +70,7 @@ class Spiller {
     if (inst.op == Op::Extract && is_looked_up(inst)) return extract(inst, builder);
     if (inst.op == Op::Exit) pass_results(inst, builder);
     if (inst.is(kConstruct)) {
-      house_results(inst, builder);
+      spill_results(inst, builder);
     } else if (!inst.results.empty() && is_large(inst.result()->type)) {
       return define(inst, builder);
     }
@@ -79,7 +79,7 @@ class Spiller {
 
   void define(const Inst& inst, Builder& builder) {
     const Value* value = inst.result();
-    if (borrows_[&inst]) {
+    if (is_copy_elided_[&inst]) {
       homes_[value] = inst.operands[0];
       return;
     }
@@ -112,7 +112,7 @@ class Spiller {
     }
   }
 
-  void house_results(Inst& construct, Builder& builder) {
+  void spill_results(Inst& construct, Builder& builder) {
     all_results_[&construct] = construct.results;
     std::erase_if(construct.results, [&](const Value* result) {
       if (is_large(result->type)) homes_[result] = builder.declare(result->type, result->name);
@@ -171,7 +171,7 @@ class Spiller {
   SideTable<Value, uint32_t> uses_;
   SideTable<Value, Value*> homes_;
   std::map<std::pair<const Type*, const void*>, Value*> tables_;
-  SideTable<Inst, bool> borrows_;
+  SideTable<Inst, bool> is_copy_elided_;
   SideTable<Inst, Values> all_results_;
   uint64_t copies_ = 0;
 };

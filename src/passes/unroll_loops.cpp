@@ -24,8 +24,8 @@ constexpr uint32_t kPromotingBudget = 4096;
 // Unless `is_memory_quick`, a loop with more loop-carried values than this gets the largest budget, since it
 // has no registers to spare for a counter or for loading one iteration ahead.
 constexpr uint32_t kRegisterTile = 48;
-constexpr uint32_t kSeldom = 32;             // instructions per access
-constexpr uint64_t kLargestPromoted = 1024;  // bytes
+constexpr uint32_t kInstructionsPerRareAccess = 32;  // instructions per access
+constexpr uint64_t kLargestPromoted = 1024;          // bytes
 
 /// A bound on the trip count: the loop exits, at the latest, after `trips` full iterations and the first
 /// `tail` instructions of the next.
@@ -117,7 +117,8 @@ class Unroller {
         ++promotable;
       }
     });
-    const bool is_seldom = policy_.is_memory_quick && size_of(loop.blocks[0]) > kSeldom * promotable;
+    const bool is_seldom =
+        policy_.is_memory_quick && size_of(loop.blocks[0]) > kInstructionsPerRareAccess * promotable;
     return promotable == 0 || is_seldom ? budget : kPromotingBudget;
   }
 

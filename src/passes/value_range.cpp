@@ -13,7 +13,7 @@ using namespace ir;
 Bits low_mask(uint32_t bits) { return bits >= 64 ? ~Bits{0} : (Bits{1} << bits) - 1; }
 
 /// Tightens the range using the known bits, and the known bits using the range.
-ValueRange sharpen(Scalar scalar, ValueRange range) {
+ValueRange tighten(Scalar scalar, ValueRange range) {
   const Bits width = low_mask(bits_in(scalar));
   const Bits open_sign = is_signed(scalar) ? sign_bit(scalar) & ~(range.zeros | range.ones) : 0;
   const Integer low = std::max(range.low, to_integer(scalar, range.ones | open_sign));
@@ -34,7 +34,7 @@ ValueRange sharpen(Scalar scalar, ValueRange range) {
 ValueRange with_bits(Scalar scalar, ValueRange range, Bits zeros, Bits ones) {
   range.zeros |= zeros & low_mask(bits_in(scalar));
   range.ones |= ones & low_mask(bits_in(scalar));
-  return sharpen(scalar, range);
+  return tighten(scalar, range);
 }
 
 ValueRange with_low_bits(Scalar scalar, const ValueRange& range, uint32_t count, Bits value) {
@@ -123,7 +123,7 @@ ValueRange ValueRange::exactly(Scalar scalar, Bits bits) {
 }
 
 ValueRange ValueRange::between(Scalar scalar, Integer low, Integer high) {
-  return sharpen(scalar, {low, high});
+  return tighten(scalar, {low, high});
 }
 
 ValueRange either(const ValueRange& a, const ValueRange& b) {
@@ -132,7 +132,7 @@ ValueRange either(const ValueRange& a, const ValueRange& b) {
 
 ValueRange both(Scalar scalar, const ValueRange& a, const ValueRange& b) {
   if (differ(a, b)) return a;  // Unreachable code.
-  return sharpen(scalar,
+  return tighten(scalar,
                  {std::max(a.low, b.low), std::min(a.high, b.high), a.zeros | b.zeros, a.ones | b.ones});
 }
 

@@ -45,7 +45,8 @@ void require_compatible(const ComputePassEncoder& pass, uint32_t index) {
           *group, index, *pass.pipeline);
 }
 
-/// In one dispatch, a buffer that is writable is nothing else, and no byte of it is bound twice.
+/// Validates a dispatch's usage scope: a buffer bound as writable may have no other kind of usage, and its
+/// writable ranges must not overlap.
 void require_one_usage_each(const ComputePassEncoder& pass, const Buffer* indirect) {
   struct Use {
     const Range* range;
@@ -123,7 +124,8 @@ void wgpuComputePassEncoderEnd(WGPUComputePassEncoder handle) {
     require(encoder.state == Encoding::State::Locked, "{} has no pass open", encoder);
     pass.state = Encoding::State::Ended;
     encoder.state = Encoding::State::Open;
-    if (pass.debug_groups != 0) pass.spoil("end", fmt::format("a debug group of {} is still open", pass));
+    if (pass.debug_groups != 0)
+      pass.invalidate("end", fmt::format("a debug group of {} is still open", pass));
     if (!encoder.fault) encoder.fault = pass.fault;
     if (pass.closing_timestamp) encoder.recording.commands.emplace_back(*pass.closing_timestamp);
     pass.pipeline = nullptr;

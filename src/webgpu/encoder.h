@@ -9,15 +9,16 @@
 
 namespace lanework::webgpu {
 
-/// What encoders and passes share. A command that is wrong spoils its encoder, whose `finish` tells of it.
+/// The state that command encoders and passes share. An invalid command invalidates its encoder, and `finish`
+/// reports the error.
 struct Encoding {
   enum class State { Open, Locked, Ended };
 
   State state = State::Open;
-  std::optional<std::string> fault;  ///< The first.
+  std::optional<std::string> fault;  ///< The first error.
   uint32_t debug_groups = 0;
 
-  void spoil(std::string_view call, std::string_view message) {
+  void invalidate(std::string_view call, std::string_view message) {
     if (!fault) fault = fmt::format("in {}: {}", call, message);
   }
 };
@@ -30,9 +31,9 @@ void encode(Encoder& encoder, std::string_view call, Work&& work) {
       require(encoder.state == Encoding::State::Open, "a pass of {} is still open", encoder);
       work();
     } catch (const Refusal& refusal) {
-      encoder.spoil(call, refusal.message);
+      encoder.invalidate(call, refusal.message);
     } catch (const std::bad_alloc&) {
-      encoder.spoil(call, "out of memory");
+      encoder.invalidate(call, "out of memory");
     }
   });
 }
@@ -49,7 +50,7 @@ struct CommandEncoder final : ChildAs<CommandEncoder, WGPUCommandEncoderImpl>, E
   static constexpr std::string_view kKind = "command encoder";
   using ChildAs::ChildAs;
 
-  /// Checks that the object is usable, and notes that it must still be there at the submit.
+  /// Checks that a resource is usable, and records it to be checked again at submission.
   Buffer& use(WGPUBuffer buffer, WGPUBufferUsage usage);
   QuerySet& use(WGPUQuerySet set);
   void add_timestamp(WGPUQuerySet set, uint32_t index, command::Timestamp::Place place);

@@ -6,8 +6,8 @@
 
 namespace lanework::webgpu {
 
-/// Runs tasks in the background, starting them in order. Its threads end once it is gone and they have done
-/// them all, so a task may own it.
+/// A thread pool that starts tasks in order. Its threads are detached and drain the queue after the Worker is
+/// destroyed, so a task may hold the last reference to it.
 class Worker {
  public:
   explicit Worker(uint32_t most_threads);
@@ -19,7 +19,7 @@ class Worker {
   void post(std::function<void()> task);
   bool is_idle() const;
   /// Waits for the tasks that have been posted so far. From one of its own tasks, it returns at once.
-  void catch_up() const;
+  void wait_for_posted() const;
 
  private:
   struct State;

@@ -54,6 +54,11 @@ def test_a_byte_address_buffer_takes_any_narrow_type() -> None:
     assert np.load("out.npy").tolist() == [2, 2]
     np.save("v.npy", np.float64([1, 2]))
     assert "the array holds float64 values" in run(*arguments).refusal()
+    np.save("v.npy", np.array([(1, 3.0)], [("id", "u4"), ("x", "f4")]))
+    run(*arguments).text()
+    assert np.load("out.npy")["id"].tolist() == [3]
+    np.save("v.npy", np.array([(1, 3.0)], [("id", "u4"), ("x", ">f4")]))
+    assert "the field 'x' is big-endian" in run(*arguments).refusal()
 
 
 def test_a_short_integer_must_fit() -> None:

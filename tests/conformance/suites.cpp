@@ -260,6 +260,9 @@ std::string check_exports_of_hlsl(const Case& item, const std::string& judge) {
          const Kernel kernel(device_named("interp"), module.emplace(Module::from_hlsl(item.source)), options);
        }).empty())
     return {};
+  const Format format = test::format_for(judge);
+  if (refusal_of([&] { module->emit(format, options); }).find("WGSL has no 64-bit") != std::string::npos)
+    return std::string(kRefused);
   if (std::string refusal = test::refusal_of_export(judge, *module, options); !refusal.empty())
     return refusal;
   if (!test::reads_back(judge) || std::ranges::none_of(module->bindings(), &Binding::writable)) return {};
@@ -292,13 +295,13 @@ constexpr std::array kSuites{
 
 bool Suite::is_present() const { return test::find_shared(path).has_value(); }
 
-Reduction Suite::run(const std::string& device, const Selection& selection) const {
+Tally Suite::run(const std::string& device, const Selection& selection) const {
   std::vector<Case> cases = read_cases(test::find_shared(path).value());
   std::erase_if(cases, [&](const Case& item) {
     return item.name.find(selection.filter) == std::string::npos ||
            (!tag.empty() && !lists(item, "tags", tag));
   });
-  Reduction tally;
+  Tally tally;
   tally.left_out = std::erase_if(cases, [](const Case& item) {
     return std::ranges::any_of(kUnsupportedFeatures,
                                [&](const char* feature) { return lists(item, "features", feature); });

@@ -69,6 +69,17 @@ TEST_P(Norms, WorkInPlaceAndInSixteenBits) {
   }
 }
 
+TEST_P(Norms, KeepTheKernelsOfEachStorageAndLengthApart) {
+  for (const Storage storage : {Storage::F32, Storage::F16, Storage::BF16}) {
+    for (const uint64_t length : {128, 256, 384, 512}) {
+      const Array x = random({2, length}, storage);
+      const Numbers expected = normalised(x.read(), length, true, 1e-5);
+      layer_norm(x.tensor, x.tensor);
+      expect_near(x, expected, kTolerance);
+    }
+  }
+}
+
 TEST_P(Norms, IgnoreTheOffsetOfNoWeight) {
   const Array x = random({2, 9});
   expect_result([&](const Options& options) { rms_norm(x.tensor, x.tensor, {}, 0, 5, options); }, x,

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/diagnostic.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
@@ -14,7 +15,7 @@
 #include "passes/cpu/passes.h"
 #include "passes/gpu/passes.h"
 #include "passes/hlsl/passes.h"
-#include "passes/passes.h"
+#include "passes/pipeline.h"
 #include "passes/text/passes.h"
 #include "passes/wgsl/passes.h"
 
@@ -26,7 +27,14 @@ constexpr std::string_view kNextCase = "\n// ----\n";
 constexpr uint32_t kLanes = 8;
 constexpr uint32_t kSubgroupSize = 32;
 
-#define PASS(name, ...) {#name, [](ir::Module& module) { name(module __VA_OPT__(, ) __VA_ARGS__); }}
+#define PASS(name, ...) {#name, [](ir::Module& module) { RUN(name __VA_OPT__(, ) __VA_ARGS__); }}
+#define VARIANT(name, variant, ...) {#name "_" #variant, [](ir::Module& module) { RUN(name, __VA_ARGS__); }}
+
+/// An empty precondition for a pass to add to. The files show only what happens to the module.
+Precondition& precondition() {
+  static Precondition latest;
+  return latest = {};
+}
 
 const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(inline_calls),
@@ -34,6 +42,7 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(spill_large_values),
     PASS(lower_memory, Layout::Wgsl),
     PASS(scalarize, kSubgroupSize),
+    PASS(expand_narrow_floats),
     PASS(promote_variables),
     PASS(simplify),
     PASS(tidy_control_flow),
@@ -43,32 +52,90 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(make_barriers_uniform),
     PASS(split_displacements),
     PASS(hoist_constant_reads),
+    VARIANT(vectorize_accesses, for_cpu, *cpu_access_policy(module, kLanes)),
+    VARIANT(vectorize_accesses, for_gpu, *gpu_access_policy(module)),
 
+    PASS(expand_math),
     PASS(drop_atomicity),
-    PASS(fuse_multiply_add),
+    PASS(speculate, precondition()),
+    PASS(narrow_reads, precondition()),
+    PASS(split_off_tails),
+    PASS(speculate_on_patterns, precondition()),
+    PASS(arrange_invocations, GangPlan{}, /*is_whole=*/true),
+    VARIANT(arrange_invocations, merged, GangPlan{.merged_workgroups = 4}, /*is_whole=*/false),
     PASS(hoist_invariants),
+    PASS(unroll_strided_loops, kLanes),
+    PASS(regroup_indices),
+    PASS(distribute_loops, 8 * kLanes, VectorUnit{.lanes = kLanes}),
     PASS(interleave_variables, kLanes),
     PASS(split_short_vectors, kLanes),
-    {"vectorize_accesses_for_cpu",
-     [](ir::Module& module) { vectorize_accesses(module, *cpu_access_policy(module, kLanes)); }},
+    PASS(read_pairs_as_words),
+    PASS(fuse_multiply_add),
+    PASS(interleave_vectors, kLanes),
 
     PASS(predicate_accesses),
-    PASS(pad_vectors_of_three),
-    {"vectorize_accesses_for_gpu",
-     [](ir::Module& module) { vectorize_accesses(module, *gpu_access_policy(module)); }},
+    PASS(pad_tiles),
     PASS(zero_workgroup_memory),
+    PASS(pack_workgroups, Packing{.workgroups = 4}),
+    PASS(coarsen_threads, Coarsening{2, 1}),
+    PASS(batch_trips),
+    PASS(pad_vectors_of_three),
 
+    PASS(widen_scalars, Scalar::U16),
     PASS(tidy_arithmetic),
+    PASS(match_overloads),
+    PASS(compute_workgroup_index),
+    PASS(specialize_functions, is_unshared),
+    PASS(separate_aliases),
     PASS(sink_declarations),
     PASS(pass_inputs_down),
+
     PASS(drop_unused_pointers),
+    PASS(match_waves),
+    PASS(compute_inputs),
+    PASS(zero_groupshared),
+    PASS(check_bounds),
+    PASS(address_by_bytes),
+    PASS(match_interlocked),
     PASS(wrap_integers),
+    PASS(replace_builtins),
+
     PASS(separate_bindings),
     PASS(wait_at_fences),
-    PASS(give_loops_an_exit),
-    PASS(zero_variables_in_loops),
+    PASS(declare_atomics),
+    PASS(weaken_compare_exchange),
+    PASS(copy_result_structs),
     PASS(hide_constants),
+    PASS(prove_uniformity),
+    PASS(zero_variables_in_loops),
+    PASS(give_loops_an_exit),
 };
+
+TEST(PassFiles, CoverEveryPass) {
+  for (const Contract& contract : kContracts) {
+    const auto nearest = kPasses.lower_bound(std::string(contract.pass));
+    EXPECT_TRUE(nearest != kPasses.end() && nearest->first.starts_with(contract.pass)) << contract.pass;
+  }
+}
+
+TEST(PassContracts, StopAPassThatRunsOutOfOrder) {
+  const auto failure = [](std::string_view form, const std::string& pass) -> std::string {
+    ir::Module module = ir::parse(std::make_shared<Source>(
+        "test", fmt::format("@workgroup_size(1) @form({})\nfn main() {{\n  return\n}}", form)));
+    try {
+      kPasses.at(pass)(module);
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  EXPECT_EQ(failure("lowered", "tidy_control_flow"), "");
+  EXPECT_TRUE(failure("inlined", "scalarize").find("scalarize runs too early: it needs the form places") !=
+              std::string::npos);
+  EXPECT_TRUE(failure("lowered, uniform_barriers", "tidy_control_flow")
+                  .find("tidy_control_flow runs too late: it cannot take the form uniform_barriers") !=
+              std::string::npos);
+}
 
 std::string text_of(const ir::Module& module) {
   const std::string text = ir::print(module, ir::SourceLines::Omitted);
@@ -92,6 +159,7 @@ class PassFile : public testing::TestWithParam<std::string> {};
 TEST_P(PassFile, GivesWhatItsCasesShow) {
   const std::string path = fmt::format("{}/tests/passes/files/{}.ir", LANEWORK_SOURCE_DIR, GetParam());
   const std::string file = read_text_file(path, UINT32_MAX).value_or("");
+  const bool is_updating = std::getenv("LANEWORK_UPDATE_TESTS") != nullptr;
   std::string updated;
   bool changes_any = false;
   for (size_t start = 0, end = 0; end != std::string::npos; start = end + kNextCase.size()) {
@@ -101,18 +169,24 @@ TEST_P(PassFile, GivesWhatItsCasesShow) {
     const std::string_view after = before == whole ? before : whole.substr(before.size());
 
     ir::Module module = parse_part(path, file, before);
-    const std::string given = text_of(module);
     kPasses.at(GetParam())(module);
     ir::verify(module, GetParam());
     const std::string made = text_of(module);
-    EXPECT_EQ(made, text_of(parse_part(path, file, after))) << "in the case that starts:\n" << before;
+    // A pass that finds nothing to do still adds to the form.
+    const auto text_in_new_form = [&](std::string_view part) {
+      ir::Module shown = parse_part(path, file, part);
+      if (part.data() == before.data()) shown.form = module.form;
+      return text_of(shown);
+    };
+    const bool changes = made != text_in_new_form(before);
+    if (!is_updating) EXPECT_EQ(made, text_in_new_form(after)) << "in the case that starts:\n" << before;
 
-    changes_any |= made != given;
-    updated.append(before).append(made == given ? "" : std::string(kBecomes) + made);
+    changes_any |= changes;
+    updated.append(before).append(changes ? std::string(kBecomes) + made : "");
     if (end != std::string::npos) updated += kNextCase;
   }
   EXPECT_TRUE(changes_any) << "no case shows what the pass is for";
-  if (!std::getenv("LANEWORK_UPDATE_TESTS")) return;
+  if (!is_updating) return;
   AtomicFile rewritten(path);
   rewritten.write(updated);
   rewritten.commit();

@@ -466,7 +466,7 @@ class Emitter {
     }
     const std::string& loop_mask = frames_.back().loop_mask;
     if (!loop_mask.empty() && active != loop_mask) out_.line("{} = {};", loop_mask, active);
-    out_.line("{}();", survey_.looks_idle(*inst.target) ? "idle_may_not_end" : "may_not_end");
+    out_.line("{}();", survey_.may_be_deleted(*inst.target) ? "idle_may_not_end" : "may_not_end");
   }
 
   void emit_exit(const Inst& inst) {

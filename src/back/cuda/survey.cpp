@@ -29,7 +29,7 @@ Survey::Survey(const ir::Module& module) {
   whole = visit(module.entry().body, 0);
 }
 
-bool Survey::looks_idle(const ir::Inst& loop) const {
+bool Survey::may_be_deleted(const ir::Inst& loop) const {
   const Contents& inside = contents[&loop];
   const bool has_results = inside.outermost_yield <= depth[&loop];
   // A loop with only integer arithmetic may be replaced by a closed form, even if it has results.

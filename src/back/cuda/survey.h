@@ -31,7 +31,7 @@ struct Survey {
   explicit Survey(const ir::Module& module);
 
   /// Whether NVIDIA's assembler, which assumes that every loop terminates, might delete this one as dead.
-  bool looks_idle(const ir::Inst& loop) const;
+  bool may_be_deleted(const ir::Inst& loop) const;
 
   size_t most_carried() const { return fullest_loop ? fullest_loop->operands.size() : 0; }
   /// Returns `most_carried` plus the loop-invariant floats that the same loop reads. All of these occupy

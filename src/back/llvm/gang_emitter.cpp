@@ -16,19 +16,19 @@ using ir::Inst;
 using ir::Op;
 
 // Above this many instructions, a general version that is only a fallback trades speed for compile time.
-constexpr uint32_t kLargestRoomy = 600;
+constexpr uint32_t kSaveCodeThreshold = 600;
 
-Home::Home(Code& code, const GangValues& values, const ir::Value* value) : value(value) {
+PhiSlots::PhiSlots(Code& code, const GangValues& values, const ir::Value* value) : value(value) {
   for (const Ty type : Held::part_types(values.shapes().of(value), value->scalar(), values.lanes()))
     variables.push_back(code.variable(type));
 }
 
-void Home::store(Code& code, const Held& held) const {
+void PhiSlots::store(Code& code, const Held& held) const {
   const Vals parts = held.parts();
   for (size_t i = 0; i < parts.size(); ++i) code.store(parts[i], variables[i]);
 }
 
-Held Home::take(Code& code, const GangValues& values) const {
+Held PhiSlots::take(Code& code, const GangValues& values) const {
   const passes::Shape shape = values.shapes().of(value);
   Vals parts;
   for (const Ty type : Held::part_types(shape, value->scalar(), values.lanes())) {
@@ -53,7 +53,7 @@ GangEmitter::GangEmitter(Code& code, const ir::Module& module, GangValues& value
             storage,
             traffic,
             unit,
-            !traffic.is_usual() && passes::size_of(module.entry().body) > kLargestRoomy},
+            !traffic.is_usual() && passes::size_of(module.entry().body) > kSaveCodeThreshold},
       is_short_(passes::find_short_loops(module)),
       uses_(passes::count_uses(module)) {}
 
@@ -116,7 +116,7 @@ void GangEmitter::emit_construct(const Inst& construct) {
     entered.resume = entered.end;
     entered.parked = code_.variable(mask_.type());
     code_.store(zero(mask_.type()), entered.parked);
-    for (const Home& home : entered.results)
+    for (const PhiSlots& home : entered.results)
       code_.store(zero(Ty::of(home.value->scalar()).times(values_.lanes())), home.variables[0]);
   }
   frames_.push_back(std::move(entered));
@@ -134,11 +134,11 @@ void GangEmitter::emit_construct(const Inst& construct) {
   code_.start(frame.end);
   if (frame.parked) {
     const Val parked = code_.take(mask_.type(), frame.parked);
-    if (shapes_.leaks(construct)) code_.require(code_.compare("ne", parked, 0), next_turn());
+    if (shapes_.leaks(construct)) code_.require(code_.compare("ne", parked, 0), resume_label());
     mask_.set(parked);
   }
   stays_full ? mask_.fill() : mask_.rejoin(false);
-  for (const Home& home : frame.results) values_.define(home.value, home.take(code_, values_));
+  for (const PhiSlots& home : frame.results) values_.define(home.value, home.take(code_, values_));
 }
 
 void GangEmitter::emit_if(const Inst& inst) {
@@ -183,13 +183,13 @@ void GangEmitter::emit_loop(const Inst& loop) {
   if (shapes_.diverges(loop) || shapes_.leaks(loop)) mask_.rejoin(false);
 
   const GangValues::ValueCacheScope scope(values_);
-  for (const Home& home : frame.parameters) values_.define(home.value, home.take(code_, values_));
+  for (const PhiSlots& home : frame.parameters) values_.define(home.value, home.take(code_, values_));
   ++loop_depth_;
   emit(loop.blocks[0]);
   --loop_depth_;
 }
 
-void GangEmitter::assign(const std::vector<Home>& homes, const ir::Values& values) {
+void GangEmitter::assign(const std::vector<PhiSlots>& homes, const ir::Values& values) {
   std::vector<Held> held;
   for (size_t i = 0; i < homes.size(); ++i)
     held.push_back(values_.held_as(values[i], shapes_.of(homes[i].value)));
@@ -217,10 +217,10 @@ void GangEmitter::emit_exit(const Inst& exit) {
   }
   const Val parked = code_.load(mask_.type(), target.parked);
   code_.store(code_.binary("or", parked, mask_.bits()), target.parked);
-  code_.jump(next_turn());
+  code_.jump(resume_label());
 }
 
-Code::Label GangEmitter::next_turn() const {
+Code::Label GangEmitter::resume_label() const {
   return std::ranges::find_if(frames_ | std::views::reverse,
                               [](const Frame& frame) { return bool(frame.parked); })
       ->resume;

@@ -16,11 +16,11 @@ struct WorkgroupInputs {
 };
 
 /// The stack slots that stand for a phi: a construct's result or a loop's parameter.
-struct Home {
+struct PhiSlots {
   const ir::Value* value;
   Vals variables;
 
-  Home(Code& code, const GangValues& values, const ir::Value* value);
+  PhiSlots(Code& code, const GangValues& values, const ir::Value* value);
   void store(Code& code, const Held& held) const;
   /// Loads the value and frees the slots for reuse. That is safe for a loop's parameters too, since they are
   /// stored again only on the back edge.
@@ -46,8 +46,8 @@ class GangEmitter {
  private:
   struct Frame {
     const ir::Inst* construct;
-    std::vector<Home> results;
-    std::vector<Home> parameters;
+    std::vector<PhiSlots> results;
+    std::vector<PhiSlots> parameters;
     Code::Label top;
     Code::Label end;
     Code::Label resume;  ///< If divergent, the block at which the lanes that are still waiting resume.
@@ -62,8 +62,8 @@ class GangEmitter {
   void emit_loop(const ir::Inst& loop);
   void emit_exit(const ir::Inst& exit);
   void emit_repeat(const ir::Inst& repeat);
-  void assign(const std::vector<Home>& homes, const ir::Values& values);
-  Code::Label next_turn() const;
+  void assign(const std::vector<PhiSlots>& homes, const ir::Values& values);
+  Code::Label resume_label() const;
   Val input(const ir::Inst& inst);
   Val array_length(const ir::Place& place);
 

@@ -185,12 +185,12 @@ void GangValues::compute(const Inst& primitive) {
     holds = code_.both(holds, check_guess(primitive, leader));
   }
   if (held.shape.guarded) held.guard = holds;
-  define(result, held.shape.guarded && !is_cheap_to_recompute(result) ? settled(primitive, held) : held);
+  define(result, held.shape.guarded && !is_cheap_to_recompute(result) ? with_vector(primitive, held) : held);
 }
 
 /// Returns a guarded value with its vector materialised. If the guard fails, the pattern is tested against
 /// the vector, since it may hold anyway, as when a flat index is split at the end of a row and recombined.
-Held GangValues::settled(const Inst& primitive, const Held& guessed) {
+Held GangValues::with_vector(const Inst& primitive, const Held& guessed) {
   const auto as_guessed = [&] {
     Held held = guessed;
     held.vector = spread_out(held);

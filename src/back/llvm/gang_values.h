@@ -82,7 +82,7 @@ class GangValues {
 
   Val on_vectors(const ir::Inst& primitive);
   Val spread_out(const Held& held);
-  Held settled(const ir::Inst& primitive, const Held& guessed);
+  Held with_vector(const ir::Inst& primitive, const Held& guessed);
   Val check_guess(const ir::Inst& primitive, uint32_t leader);
   Val ordered(const ir::Value* lesser, const ir::Value* greater, bool strictly,
               const passes::Pattern& classes, uint32_t leader);

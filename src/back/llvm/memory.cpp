@@ -28,7 +28,7 @@ class Transfer : Access {
     return code_.choose(
         pattern_is_safe(),
         [&] { return is_whole(addresses) ? load_whole(addresses) : as_held(load(addresses)); },
-        [&] { return as_held(carefully(addresses)); });
+        [&] { return as_held(masked_or_scalarized(addresses)); });
   }
 
   void write() const {
@@ -42,7 +42,7 @@ class Transfer : Access {
       return;
     }
     const LaneAddresses addresses = pattern_addresses();
-    const auto slowly = [&] { return carefully(addresses); };
+    const auto slowly = [&] { return masked_or_scalarized(addresses); };
     if (!mask_.is_full() && can_write_back()) {
       code_.choose(pattern_is_safe(), [&] { return write_back(addresses, vectors); }, slowly);
       return;
@@ -64,7 +64,7 @@ class Transfer : Access {
   /// Shuffles are about twice as quick as a gather, but with their checks take ten times the code.
   bool prefers_small_code(const LaneAddresses& addresses) const {
     const bool has_slow_path = is_checked() || !mask_.is_full() || shapes_.of(index_).guarded;
-    return gang_.saves_code && has_slow_path && count_ == 1 && has_instruction() &&
+    return gang_.saves_code && has_slow_path && count_ == 1 && has_hardware_gather() &&
            mover_.most_loads(addresses) > 1;
   }
 
@@ -313,10 +313,11 @@ class Transfer : Access {
   }
 
   /// The slow path, for a gang in which some lanes may be out of bounds or must not store.
-  Vals carefully(const LaneAddresses& addresses) const {
+  Vals masked_or_scalarized(const LaneAddresses& addresses) const {
     const bool can_mask = gang_.unit.has_avx2() && !shapes_.of(index_).guarded && has_small_offsets() &&
                           mover_.can_mask(addresses);
-    if (!can_mask) return inst_.op == Op::Read && has_instruction() ? gather_by_instruction() : one_by_one();
+    if (!can_mask)
+      return inst_.op == Op::Read && has_hardware_gather() ? gather_by_instruction() : one_by_one();
     const GangValues::ValueCacheScope scope(values_);
     const Val chosen = chosen_lanes();
     if (inst_.op == Op::Read) return {mover_.load_masked(addresses, chosen)};
@@ -336,7 +337,7 @@ class Transfer : Access {
   }
 
   /// Whether the hardware gather applies. It takes i32 indices and scales them by four.
-  bool has_instruction() const {
+  bool has_hardware_gather() const {
     constexpr uint32_t kLargestScale = 128;
     return gang_.unit.has_avx2() && lanes_ >= 8 && element_.bits == 32 && place_.scale % 4 == 0 &&
            place_.scale <= kLargestScale;
@@ -374,7 +375,7 @@ class Transfer : Access {
     const bool is_plain = mask_.is_full() && !is_checked();
     const bool is_narrowed = 2 * mask_.possible().count() <= lanes_;
     prefetch_some();
-    if (count_ == 1 && has_instruction() && !is_narrowed &&
+    if (count_ == 1 && has_hardware_gather() && !is_narrowed &&
         (gang_.unit.has_quick_gathers() || gang_.saves_code))
       return gather_by_instruction();
     if (is_plain) return load(own_addresses());
@@ -399,10 +400,10 @@ class Transfer : Access {
   /// Prefetches for only a few lanes, since an index that is computed rather than loaded is likely to keep
   /// neighbouring lanes close together.
   void prefetch_some() const {
-    constexpr uint32_t kLanesAPrefetch = 8;
+    constexpr uint32_t kLanesPerPrefetch = 8;
     if (!gang_.traffic.lookahead(inst_)) return;
     LaneAddresses addresses(lanes_);
-    for (uint32_t lane = 0; lane < lanes_; lane += kLanesAPrefetch)
+    for (uint32_t lane = 0; lane < lanes_; lane += kLanesPerPrefetch)
       addresses[lane] = {pointer_at(in_lane(index_, lane))};
     prefetch(mover_, addresses);
   }

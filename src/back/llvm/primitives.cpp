@@ -94,7 +94,7 @@ Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
 
 /// Reduces each angle modulo 2π, as a double (Payne-Hanek range reduction). 1 / 2π is split into 29-bit
 /// pieces, so that each product with a float is exact and its integer part can be dropped.
-Val less_whole_turns(Code& code, const Val& angles) {
+Val reduce_mod_two_pi(Code& code, const Val& angles) {
   constexpr std::array kPieces{0x145f306dp-31,  0x19391054p-60, 0x14fe13abp-89, 0x1d1f534dp-118,
                                0x1b81b6c5p-147, 0x5664f10p-176, 0x1c820ff2p-205};
   const auto pieces = std::bit_cast<std::array<int64_t, kPieces.size()>>(kPieces);
@@ -120,7 +120,7 @@ Val unwind(Code& code, Op op, const Val& angles) {
   const Val is_large = code.compare("ogt", code.intrinsic("fabs", {angles}), limit);
   const Val usual = op == Op::Unwind ? angles : constant(angles.type, INT32_MIN);
   const auto slowly = [&] {
-    const Val exact = less_whole_turns(code, angles);
+    const Val exact = reduce_mod_two_pi(code, angles);
     Val part = code.cast("fptrunc", exact, angles.type);
     if (op == Op::UnwindResidue)
       part =

@@ -87,14 +87,14 @@ void Regions::emit_once(const ir::Inst& inst) {
 std::vector<std::pair<Ty, int64_t>> Regions::layout(const Value* value) {
   std::vector<std::pair<Ty, int64_t>> parts;
   std::optional<uint64_t>& start = kept_values_[value].offset;
-  if (!start) start = bytes_a_gang_;
+  if (!start) start = bytes_per_gang_;
   uint64_t offset = *start;
   for (const Ty type : Held::part_types(values_.shapes().of(value), value->scalar(), values_.lanes())) {
     offset = round_up(offset, std::min<uint64_t>(std::bit_ceil(type.bytes()), kCacheLine));
     parts.emplace_back(type, offset);
     offset += type.bytes();
   }
-  bytes_a_gang_ = std::max(bytes_a_gang_, offset);
+  bytes_per_gang_ = std::max(bytes_per_gang_, offset);
   return parts;
 }
 
@@ -129,7 +129,7 @@ void Regions::pass(const ir::Values& receivers, const ir::Values& given) {
 
 // The region that computes an accumulator's next value can store it straight into the accumulator's slot, if
 // no later region reads the old value. This saves a region that would only copy.
-void Regions::pass_round(const ir::Values& parameters, const ir::Values& next, size_t first_region) {
+void Regions::pass_on_back_edge(const ir::Values& parameters, const ir::Values& next, size_t first_region) {
   const auto is_varying = [&](const Value* value) { return values_.shapes().of(value).is_varying(); };
   const auto is_vector_from_loop = [&](size_t i) {
     const Kept& source = kept_values_[next[i]];
@@ -157,7 +157,7 @@ void Regions::pass_round(const ir::Values& parameters, const ir::Values& next, s
 }
 
 uint64_t Regions::finish() {
-  const uint64_t stride = round_up(bytes_a_gang_, kCacheLine);
+  const uint64_t stride = round_up(bytes_per_gang_, kCacheLine);
   code_.at(start_, [&] { code_.line("%kept_a_gang = add i64 0, {}", stride); });
   return stride * gangs_;
 }

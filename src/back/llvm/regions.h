@@ -28,7 +28,7 @@ class Regions {
   /// workgroup.
   void pass(const ir::Values& receivers, const ir::Values& given);
   /// The same for the back edge of such a loop. `first_region` is what `count()` was when the loop began.
-  void pass_round(const ir::Values& parameters, const ir::Values& next, size_t first_region);
+  void pass_on_back_edge(const ir::Values& parameters, const ir::Values& next, size_t first_region);
   size_t count() const { return regions_.size(); }
 
   /// Returns the bytes needed for values that are live across barriers. Nothing may be emitted afterwards.
@@ -63,7 +63,7 @@ class Regions {
   Val kept_;
   uint32_t gangs_;
   Code::Point start_;
-  uint64_t bytes_a_gang_ = 0;
+  uint64_t bytes_per_gang_ = 0;
   std::vector<Region> regions_;
   ir::SideTable<ir::Value, Kept> kept_values_;
   /// Cheap instructions deferred to the next region, as they are not worth one of their own.

@@ -34,9 +34,9 @@ std::string reason_for(const Value* value) {
   return fmt::format("loses its pattern in '{}'", name_of(def.op));
 }
 
-class Reviewer {
+class RemarkCollector {
  public:
-  explicit Reviewer(const passes::CpuKernel& kernel)
+  explicit RemarkCollector(const passes::CpuKernel& kernel)
       : version_(kernel.usual()),
         shapes_(passes::Shapes::of_gang(version_.module, version_.plan.lanes)),
         width_(std::min(version_.plan.lanes, kernel.unit.lanes)) {
@@ -163,6 +163,6 @@ class Reviewer {
 
 }  // namespace
 
-std::vector<Remark> remarks_on(const passes::CpuKernel& kernel) { return Reviewer(kernel).run(); }
+std::vector<Remark> remarks_on(const passes::CpuKernel& kernel) { return RemarkCollector(kernel).run(); }
 
 }  // namespace lanework::llvm

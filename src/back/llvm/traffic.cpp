@@ -74,7 +74,7 @@ class Traffic::Planner {
   }
 
  private:
-  static double bytes_a_lane(const Inst& access) {
+  static double bytes_per_lane(const Inst& access) {
     const auto scalars = passes::scalars_of(access);
     return static_cast<double>(scalars[0]->type->size * scalars.size());
   }
@@ -173,7 +173,7 @@ class Traffic::Planner {
       ahead.constant *= std::ceil((traffic_.goes_by_rows_ ? kBytesAheadInARow : kBytesInFlight / 2) /
                                   std::abs(ahead.constant));
     } else if (!loop) {
-      ahead.constant *= std::ceil(kBytesInFlight / (module_.invocations() * bytes_a_lane(access)));
+      ahead.constant *= std::ceil(kBytesInFlight / (module_.invocations() * bytes_per_lane(access)));
     }
     return ahead;
   }
@@ -186,7 +186,7 @@ class Traffic::Planner {
     for (const Value* factor : next.factors) {
       if (nest_.is_inside(factor, loop)) return std::nullopt;
     }
-    const double bytes = (is_for_all ? module_.invocations() : plan_.lanes) * bytes_a_lane(access);
+    const double bytes = (is_for_all ? module_.invocations() : plan_.lanes) * bytes_per_lane(access);
     next.constant *= std::clamp(std::floor(kBytesInFlight / 2 / bytes), 1.0, kMostTripsAhead);
     return next;
   }

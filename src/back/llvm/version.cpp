@@ -88,7 +88,7 @@ class WorkgroupEmitter {
       own_receivers.push_back(receivers[i]);
       own_given.push_back(given[i]);
     }
-    round ? regions_.pass_round(own_receivers, own_given, round->first_region)
+    round ? regions_.pass_on_back_edge(own_receivers, own_given, round->first_region)
           : regions_.pass(own_receivers, own_given);
     regions_.close();
     for (size_t i = 0; i < receivers.size(); ++i) {

@@ -33,8 +33,10 @@ std::string Namer::fresh(std::string_view hint) {
   const auto [entry, is_new] = last_suffix_.try_emplace(stem, 0);
   if (is_new && !is_reserved_(stem)) return stem;
   uint32_t& suffix = entry->second;
+  // A number alone could turn one macro into another, as it would M_PI into M_PI_2.
+  const std::string_view mark = stem.starts_with("M_") ? "_v" : "_";
   while (true) {
-    std::string name = fmt::format("{}_{}", stem, ++suffix);
+    std::string name = fmt::format("{}{}{}", stem, mark, ++suffix);
     if (last_suffix_.try_emplace(name, 0).second) return name;
   }
 }

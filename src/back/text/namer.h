@@ -13,7 +13,7 @@ namespace lanework::text {
 /// letter and contain no double underscore, so they are valid in every C-like language.
 class Namer {
  public:
-  /// Whether the target language reserves a name. It must be false for any name that ends in `_` and digits.
+  /// Whether the target language reserves a name. It is not asked about a name that has been given a suffix.
   using IsReserved = bool (*)(std::string_view name);
 
   explicit Namer(IsReserved is_reserved) : is_reserved_(is_reserved) {}

@@ -149,7 +149,7 @@ class Transcriber {
 
   Block block(const ir::Block& from, const Inst* owner) {
     const Inst& last = *from.terminator();
-    if (last.op == Op::Exit) aim_at_results(last, from);
+    if (last.op == Op::Exit) coalesce_with_results(last, from);
     const Updates updates = last.op == Op::Repeat ? plan_updates(from) : Updates();
     Block out;
     const std::vector<Local*> saved =
@@ -255,7 +255,7 @@ class Transcriber {
 
   /// Coalesces each value that is used only as a construct's result with that result's variable. Bools are
   /// excluded, since they may yet become part of a `&&`.
-  void aim_at_results(const Inst& exit, const ir::Block& block) {
+  void coalesce_with_results(const Inst& exit, const ir::Block& block) {
     for (size_t i = 0; i < exit.operands.size(); ++i) {
       const Value* value = exit.operands[i];
       if (homes_[value] == &block && uses_[value] == 1 && value->name.empty() && value->def->op != Op::Loop &&
@@ -347,7 +347,7 @@ class Transcriber {
         const size_t until = inst.op == Op::Extract || inst.op == Op::Access ? end : position;
         for (const Value* operand : inst.operands) {
           if (is_parameter_of(*repeat.target, operand))
-            busy_until_[operand] = std::max(busy_until_[operand], until);
+            live_until_[operand] = std::max(live_until_[operand], until);
         }
       };
       const Inst& inst = *body.insts[position];
@@ -361,7 +361,7 @@ class Transcriber {
         const Value* next = repeat.operands[i];
         if (is_counter(body, i) != counters || next == body.parameters[i]) continue;
         const bool waits = counters || homes_[next] != &body;
-        updates.emplace(waits ? end : std::max(positions_[next], busy_until_[body.parameters[i]]), i);
+        updates.emplace(waits ? end : std::max(positions_[next], live_until_[body.parameters[i]]), i);
       }
     }
     return updates;
@@ -386,7 +386,7 @@ class Transcriber {
   ir::SideTable<Value, Local*> locals_;
   ir::SideTable<Inst, Stmt*> stmts_;
   ir::SideTable<Value, size_t> positions_;
-  ir::SideTable<Value, size_t> busy_until_;
+  ir::SideTable<Value, size_t> live_until_;
   uint32_t effects_ = 0;                           ///< Counts the possible writes so far.
   ir::SideTable<Value, uint32_t> effects_before_;  ///< The value of `effects_` at each load.
   ir::SideTable<Value, bool> is_initialized_;

@@ -55,7 +55,7 @@ class Emitter {
   /// Calls `make` and discards the instructions that it emits. This is for code that is checked but never
   /// runs.
   template <typename Make>
-  auto aside(Make make) {
+  auto discarding(Make make) {
     ir::Block unused;
     return inside(unused, make);
   }

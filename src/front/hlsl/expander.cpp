@@ -16,7 +16,7 @@ Lexeme Expander::next_unexpanded() {
     if (taken < tokens.size()) {
       Lexeme token = tokens[taken++];
       if (const auto found = macros_.defined.find(token.text); found != macros_.defined.end())
-        token.is_spent |= found->second && found->second->is_expanding;
+        token.is_painted |= found->second && found->second->is_expanding;
       return token;
     }
     if (macro) macro->is_expanding = false;
@@ -27,12 +27,12 @@ Lexeme Expander::next_unexpanded() {
 Lexeme Expander::next() {
   while (true) {
     Lexeme token = next_unexpanded();
-    if (!token.is_name() || token.is_spent) return token;
+    if (!token.is_name() || token.is_painted) return token;
     const auto found = macros_.defined.find(token.text);
     if (found == macros_.defined.end()) return token;
     if (!found->second) return builtin(token);
-    token.is_spent = found->second->is_expanding;
-    if (token.is_spent || !begin_expansion(*found->second, token)) return token;
+    token.is_painted = found->second->is_expanding;
+    if (token.is_painted || !begin_expansion(*found->second, token)) return token;
   }
 }
 

@@ -22,7 +22,7 @@ struct Call {
   Values inputs;
   Values outputs;  ///< Values for the trailing `out` arguments. There may be more than were passed.
   size_t outputs_given = 0;
-  uint8_t reach = 0;  ///< Output: how it accesses a byte-address buffer, as `Reach` flags.
+  uint8_t access_kinds = 0;  ///< Output: how it accesses a byte-address buffer, as `AccessKind` flags.
 };
 
 struct Intrinsic {

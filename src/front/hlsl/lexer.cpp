@@ -128,14 +128,14 @@ void Lexer::join_lines(Spellings& spellings) {
     if (length == 0) continue;
     joined += written_.substr(copied, slash - copied);
     copied = end + length;
-    joints_.push_back({static_cast<uint32_t>(joined.size()), static_cast<uint32_t>(copied - joined.size())});
+    splices_.push_back({static_cast<uint32_t>(joined.size()), static_cast<uint32_t>(copied - joined.size())});
   }
-  if (!joints_.empty()) text_ = spellings.emplace_back(std::move(joined).append(written_.substr(copied)));
+  if (!splices_.empty()) text_ = spellings.emplace_back(std::move(joined).append(written_.substr(copied)));
 }
 
 uint32_t Lexer::written_offset(uint32_t at) const {
-  const auto later = std::ranges::upper_bound(joints_, at, {}, &Joint::at);
-  return later == joints_.begin() ? at : at + (later - 1)->removed;
+  const auto later = std::ranges::upper_bound(splices_, at, {}, &Splice::at);
+  return later == splices_.begin() ? at : at + (later - 1)->removed;
 }
 
 Span Lexer::span_of(uint32_t begin, uint32_t end) const {

@@ -17,7 +17,7 @@ struct Lexeme : Token {
   /// An invalid character or an unterminated string. It is not an error in a line that is skipped.
   bool is_stray = false;
   /// The token named a macro inside that macro's own expansion, so it is never expanded ("painted blue").
-  bool is_spent = false;
+  bool is_painted = false;
 
   bool is_name() const { return kind == TokenKind::Identifier; }
   bool is_end() const { return kind == TokenKind::End; }
@@ -53,7 +53,7 @@ class Lexer {
  private:
   /// A line splice. From offset `at` on, add `removed` to an offset in `text_` to get the offset in
   /// `written_`.
-  struct Joint {
+  struct Splice {
     uint32_t at;
     uint32_t removed;
   };
@@ -67,7 +67,7 @@ class Lexer {
 
   std::string_view written_;
   std::string_view text_;
-  std::vector<Joint> joints_;
+  std::vector<Splice> splices_;
   uint32_t base_;
   uint32_t at_ = 0;
   uint32_t last_end_ = 0;

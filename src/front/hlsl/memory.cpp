@@ -50,7 +50,7 @@ Address stored_part(Emitter& emit, const Address& whole, ir::Value* index) {
   return part;
 }
 
-Address picked(Emitter& emit, const Address& whole, Pick pick) {
+Address component_address(Emitter& emit, const Address& whole, SwizzleComponent pick) {
   if (whole.type->is(Kind::Scalar)) return whole;
   if (whole.type->is(Kind::Vector)) return stored_part(emit, whole, pick.column);
   if (is_transposed(whole)) std::swap(pick.row, pick.column);
@@ -59,18 +59,18 @@ Address picked(Emitter& emit, const Address& whole, Pick pick) {
 
 /// Selects a swizzle component by a dynamic index. An index past the last component gives an out-of-bounds
 /// one.
-Pick choose_pick(Emitter& emit, const Place& place, ir::Value* index) {
-  const std::span picks(place.picks.data(), place.pick_count);
-  bool is_whole_row = picks.size() == place.address.type->shape.columns;
-  for (uint32_t i = 0; i < picks.size(); ++i)
-    is_whole_row &= picks[i].row == picks[0].row && picks[i].column == emit.builder.u32(i);
-  if (is_whole_row) return {picks[0].row, index};
+SwizzleComponent select_component(Emitter& emit, const Place& place, ir::Value* index) {
+  const std::span components(place.components.data(), place.component_count);
+  bool is_whole_row = components.size() == place.address.type->shape.columns;
+  for (uint32_t i = 0; i < components.size(); ++i)
+    is_whole_row &= components[i].row == components[0].row && components[i].column == emit.builder.u32(i);
+  if (is_whole_row) return {components[0].row, index};
 
-  Pick chosen{emit.builder.u32(kOutside), emit.builder.u32(kOutside)};
-  for (uint32_t i = 0; i < picks.size(); ++i) {
+  SwizzleComponent chosen{emit.builder.u32(kOutside), emit.builder.u32(kOutside)};
+  for (uint32_t i = 0; i < components.size(); ++i) {
     ir::Value* is_it = emit.builder.binary(Op::Eq, index, emit.builder.module().constant(index->scalar(), i));
-    chosen = {emit.builder.select(chosen.row, picks[i].row, is_it),
-              emit.builder.select(chosen.column, picks[i].column, is_it)};
+    chosen = {emit.builder.select(chosen.row, components[i].row, is_it),
+              emit.builder.select(chosen.column, components[i].column, is_it)};
   }
   return chosen;
 }
@@ -192,49 +192,53 @@ Address element_address(Emitter& emit, Layouts& layouts, const Value& buffer, ir
 
 Place part_of(Emitter& emit, const Place& whole, ir::Value* index) {
   const Address& address = whole.address;
-  if (whole.pick_count != 0) {
-    const bool is_known = index->is_constant() && index->bits() < whole.pick_count;
-    return {picked(emit, address, is_known ? whole.picks[index->bits()] : choose_pick(emit, whole, index))};
+  if (whole.component_count != 0) {
+    const bool is_known = index->is_constant() && index->bits() < whole.component_count;
+    return {component_address(
+        emit, address, is_known ? whole.components[index->bits()] : select_component(emit, whole, index))};
   }
   if (!is_transposed(address)) return {stored_part(emit, address, index)};
-  Place row{.address = address, .pick_count = address.type->shape.columns};
+  Place row{.address = address, .component_count = address.type->shape.columns};
   ir::Value* which =
       index->is_constant() ? emit.builder.u32(index->bits()) : emit.builder.convert(index, Scalar::U32);
-  for (uint32_t i = 0; i < row.pick_count; ++i) row.picks[i] = {which, emit.builder.u32(i)};
+  for (uint32_t i = 0; i < row.component_count; ++i) row.components[i] = {which, emit.builder.u32(i)};
   return row;
 }
 
-Place swizzle(Emitter& emit, const Place& whole, std::span<const Pick> picks) {
-  Place place{.address = whole.address, .pick_count = static_cast<uint32_t>(picks.size())};
-  std::ranges::transform(picks, place.picks.begin(), [&](Pick pick) {
-    return whole.pick_count != 0 ? whole.picks[pick.column->bits()] : pick;
+Place swizzle(Emitter& emit, const Place& whole, std::span<const SwizzleComponent> components) {
+  Place place{.address = whole.address, .component_count = static_cast<uint32_t>(components.size())};
+  std::ranges::transform(components, place.components.begin(), [&](SwizzleComponent pick) {
+    return whole.component_count != 0 ? whole.components[pick.column->bits()] : pick;
   });
-  return picks.size() == 1 ? Place{picked(emit, whole.address, place.picks[0])} : place;
+  return components.size() == 1 ? Place{component_address(emit, whole.address, place.components[0])} : place;
 }
 
-Value swizzle(Emitter& emit, const Value& whole, std::span<const Pick> picks) {
+Value swizzle(Emitter& emit, const Value& whole, std::span<const SwizzleComponent> components) {
   const auto scalar = [&](uint32_t i) {
     if (whole.type->is(Kind::Scalar)) return whole;
-    return emit.part(whole.type->is(Kind::Matrix) ? emit.part(whole, picks[i].row) : whole, picks[i].column);
+    return emit.part(whole.type->is(Kind::Matrix) ? emit.part(whole, components[i].row) : whole,
+                     components[i].column);
   };
-  return picks.size() == 1 ? scalar(0) : emit.generate(emit.types.vector(whole.base(), picks.size()), scalar);
+  return components.size() == 1 ? scalar(0)
+                                : emit.generate(emit.types.vector(whole.base(), components.size()), scalar);
 }
 
 Value load(Emitter& emit, const Place& place) {
   const Address& address = place.address;
-  if (place.pick_count == 0) return load(emit, address);
+  if (place.component_count == 0) return load(emit, address);
   // Load the whole value and swizzle it, unless it is shared: reading the extra components could then race
   // with another invocation's store.
-  if (!place.is_shared() && is_direct(address) && place.pick_count > 1)
-    return swizzle(emit, load(emit, address), {place.picks.data(), place.pick_count});
-  return emit.generate(emit.types.vector(address.type->base, place.pick_count),
-                       [&](uint32_t i) { return load(emit, picked(emit, address, place.picks[i])); });
+  if (!place.is_shared() && is_direct(address) && place.component_count > 1)
+    return swizzle(emit, load(emit, address), {place.components.data(), place.component_count});
+  return emit.generate(emit.types.vector(address.type->base, place.component_count), [&](uint32_t i) {
+    return load(emit, component_address(emit, address, place.components[i]));
+  });
 }
 
 void store(Emitter& emit, const Place& place, const Value& value) {
-  if (place.pick_count == 0) return store(emit, place.address, value);
-  for (uint32_t i = 0; i < place.pick_count; ++i)
-    store(emit, picked(emit, place.address, place.picks[i]), emit.part(value, i));
+  if (place.component_count == 0) return store(emit, place.address, value);
+  for (uint32_t i = 0; i < place.component_count; ++i)
+    store(emit, component_address(emit, place.address, place.components[i]), emit.part(value, i));
 }
 
 ir::Value* pointer_for_atomic(Emitter& emit, Address address) {

@@ -22,18 +22,18 @@ struct Address {
 };
 
 /// A swizzle component: it selects one scalar of a scalar, a vector or a matrix.
-struct Pick {
+struct SwizzleComponent {
   ir::Value* row = nullptr;
   ir::Value* column = nullptr;
 
-  bool operator==(const Pick&) const = default;
+  bool operator==(const SwizzleComponent&) const = default;
 };
 
 /// An lvalue: the value at an address, or a swizzle of up to four of its scalars.
 struct Place {
   Address address;
-  std::array<Pick, 4> picks{};
-  uint32_t pick_count = 0;
+  std::array<SwizzleComponent, 4> components{};
+  uint32_t component_count = 0;
 
   explicit operator bool() const { return address.pointer; }
   ir::Space space() const { return address.pointer->type->space; }
@@ -49,8 +49,8 @@ Address element_address(Emitter& emit, Layouts& layouts, const Value& buffer, ir
 
 /// Returns the lvalue of a struct member, an array element, a matrix row or a vector component.
 Place part_of(Emitter& emit, const Place& whole, ir::Value* index);
-Place swizzle(Emitter& emit, const Place& whole, std::span<const Pick> picks);
-Value swizzle(Emitter& emit, const Value& whole, std::span<const Pick> picks);
+Place swizzle(Emitter& emit, const Place& whole, std::span<const SwizzleComponent> components);
+Value swizzle(Emitter& emit, const Value& whole, std::span<const SwizzleComponent> components);
 
 Value load(Emitter& emit, const Place& place);
 /// `value` must already have the type of `place`.

@@ -58,13 +58,13 @@ void require_writable(const Call& call) {
       .note("an 'RWByteAddressBuffer' can");
 }
 
-Address addressed(Call& call, const Type* type, Reach halves) {
+Address addressed(Call& call, const Type* type, AccessKind halves) {
   Emitter& emit = call.emit;
   if (!type->is_value() || type->scalars == 0)
     throw Fault(emit.span(), "a buffer cannot hold '{}'", to_string(type));
-  call.reach |= ((type->ir->made_of & ~scalars_of_size(2)) != 0 ? kWords : 0) |
-                ((type->ir->made_of & scalars_of_size(2)) != 0 ? halves : 0);
-  if ((type->ir->made_of & scalars_of_size(8)) != 0) call.reach |= kWideScalars;
+  call.access_kinds |= ((type->ir->made_of & ~scalars_of_size(2)) != 0 ? kWords : 0) |
+                       ((type->ir->made_of & scalars_of_size(2)) != 0 ? halves : 0);
+  if ((type->ir->made_of & scalars_of_size(8)) != 0) call.access_kinds |= kWideScalars;
   const Value offset = input_as(call, 0, Scalar::U32);
   return plain_address(emit, call.object.ir, offset.ir,
                        call.layouts.of(type, Packing::Tight, call.is_row_major));
@@ -100,7 +100,7 @@ Value interlocked_bytes(Call& call) {
   require_writable(call);
   const bool is_wide = call.intrinsic.name.ends_with("64");
   const Type* word = emit.types.numeric(is_wide ? Scalar::U64 : Scalar::U32);
-  call.reach |= kAtomics | (is_wide ? kWideAtomics : 0);
+  call.access_kinds |= kAtomics | (is_wide ? kWideAtomics : 0);
   call.object = {word, pointer_for_atomic(emit, addressed(call, word, kWords))};
   call.inputs.erase(call.inputs.begin());
   const Value operand = call.inputs.back();

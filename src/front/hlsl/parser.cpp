@@ -253,7 +253,7 @@ class Parser : ExpressionParser {
   }
 
   /// Parses the body of an `if` or a loop.
-  List<const Stmt*> governed() {
+  List<const Stmt*> substatement() {
     const Nested nested(statement_depth_, peek().span, "statements");
     if (at("{")) return block("")->body;
     const NameScope scope(*this);
@@ -313,9 +313,9 @@ class Parser : ExpressionParser {
     bool has_else = true;
     for (; has_else && accept("if"); has_else = accept("else")) {
       const Expr* test = condition("if");
-      clauses.push_back({.tests = arena_.list({test}), .body = governed()});
+      clauses.push_back({.tests = arena_.list({test}), .body = substatement()});
     }
-    clauses.push_back({.is_default = true, .body = has_else ? governed() : List<const Stmt*>()});
+    clauses.push_back({.is_default = true, .body = has_else ? substatement() : List<const Stmt*>()});
     return arena_.make(Stmt{.kind = Stmt::Kind::If, .span = keyword, .clauses = arena_.list(clauses)});
   }
 
@@ -360,7 +360,7 @@ class Parser : ExpressionParser {
     if (keyword.text == "while") stmt.value = condition("while");
     if (keyword.text == "for") for_header(stmt);
     const bool outer_continues = std::exchange(has_continue_, false);
-    stmt.body = governed();
+    stmt.body = substatement();
     stmt.has_continue = std::exchange(has_continue_, outer_continues);
     if (keyword.text == "do") {
       expect("while", "after the body of a 'do'");

@@ -19,10 +19,10 @@ Symbol* Scope::find(std::string_view name) {
 
 const Symbol* Scope::find(std::string_view name) const { return const_cast<Scope*>(this)->find(name); }
 
-void Scope::list_names(Names& names, uint32_t horizon) const {
+void Scope::list_names(Names& names, uint32_t visible_before) const {
   const auto start = std::ssize(names);
   for (const auto& [name, symbol] : symbols_) {
-    if (symbol.id < horizon) names.push_back(name);
+    if (symbol.id < visible_before) names.push_back(name);
   }
   std::sort(names.begin() + start, names.end());
 }

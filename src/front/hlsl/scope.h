@@ -36,7 +36,7 @@ struct Function {
   std::vector<Parameter> parameters;
   const Type* owner = nullptr;  ///< For a non-static method, its struct.
   Scope* scope = nullptr;
-  uint32_t horizon = 0;  ///< Only declarations with lower ids are visible in its body.
+  uint32_t visible_before = 0;  ///< Only declarations with lower ids are visible in its body.
 };
 
 /// How `this` is passed to a method. An object in memory that other threads can write is passed by pointer,
@@ -88,7 +88,7 @@ class Scope {
 
   /// In a switch, whose cases share one scope, the IR block in which its variables are declared. Otherwise
   /// null.
-  ir::Block* home = nullptr;
+  ir::Block* declaration_block = nullptr;
 
   Scope* outer() const { return outer_; }
   /// Throws if the name is already declared in this scope.
@@ -96,8 +96,8 @@ class Scope {
   /// Looks a name up in this scope only, not in the enclosing ones.
   Symbol* find(std::string_view name);
   const Symbol* find(std::string_view name) const;
-  /// Appends the names whose declarations have ids below `horizon`.
-  void list_names(Names& names, uint32_t horizon) const;
+  /// Appends the names whose declarations have ids below `visible_before`.
+  void list_names(Names& names, uint32_t visible_before) const;
 
  private:
   Scope* outer_;

@@ -73,10 +73,12 @@ void Survey::conclude() {
       entities[object].is_assigned |= entities[id].is_assigned;
   }
   for (const Binding& binding : bindings) {
-    if (entities[binding.id].reach & kAsArgument) reach_of_parameters |= entities[binding.id].reach;
+    if (entities[binding.id].access_kinds & kAsArgument)
+      parameter_access_kinds |= entities[binding.id].access_kinds;
   }
   for (const Binding& binding : bindings) {
-    if (entities[binding.id].reach & kAsArgument) entities[binding.id].reach = reach_of_parameters;
+    if (entities[binding.id].access_kinds & kAsArgument)
+      entities[binding.id].access_kinds = parameter_access_kinds;
   }
 }
 

@@ -12,7 +12,7 @@
 namespace lanework::hlsl {
 
 /// Flags for how a byte-address buffer is accessed. They decide the element type of its IR array.
-enum Reach : uint8_t {
+enum AccessKind : uint8_t {
   kWords = 1 << 0,
   kHalfLoads = 1 << 1,
   kHalfStores = 1 << 2,
@@ -37,7 +37,7 @@ struct Survey {
     bool is_defined = false;
     bool is_assigned = false;  ///< For a method, whether it modifies `this`.
     bool is_precise = false;   ///< Whether it is `precise`, or declares something that is.
-    uint8_t reach = 0;
+    uint8_t access_kinds = 0;
   };
 
   struct Binding {
@@ -58,12 +58,13 @@ struct Survey {
   std::vector<Binding> bindings;
   std::vector<Entry> entries;
   std::vector<uint32_t> always_reached;  ///< Statics with side-effecting initialisers, and `precise` structs.
-  /// The `Reach` flags of all byte-address buffer parameters. They share one IR type with every buffer passed
-  /// to them.
-  uint8_t reach_of_parameters = 0;
+  /// The `AccessKind` flags of all byte-address buffer parameters. They share one IR type with every buffer
+  /// passed to them.
+  uint8_t parameter_access_kinds = 0;
   std::vector<uint32_t> order;  ///< The ids of the functions, callees first.
 
-  /// Sorts the call graph, and propagates `is_assigned` and `reach` through calls. Throws on recursion.
+  /// Sorts the call graph, and propagates `is_assigned` and `access_kinds` through calls. Throws on
+  /// recursion.
   void conclude();
   /// Returns, for each declaration id, whether the entry point uses it directly or indirectly.
   std::vector<bool> reached_from(const Entry& entry) const;

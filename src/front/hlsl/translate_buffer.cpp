@@ -34,8 +34,9 @@ std::optional<uint32_t> packed_offset(const ast::Annotations& annotations) {
 
 /// Whether a byte-address buffer becomes an array of u16 rather than u32. A 32-bit store splits into two
 /// 16-bit stores, whereas a 16-bit store into a u32 takes two atomics.
-bool is_of_halves(uint8_t reach) {
-  return !(reach & kAtomics) && ((reach & kHalfStores) || ((reach & kHalfLoads) && !(reach & kWords)));
+bool is_of_halves(uint8_t access_kinds) {
+  return !(access_kinds & kAtomics) &&
+         ((access_kinds & kHalfStores) || ((access_kinds & kHalfLoads) && !(access_kinds & kWords)));
 }
 
 lanework::Type reflect_buffer(const Type* buffer, const std::shared_ptr<const lanework::Type>& element) {
@@ -51,17 +52,17 @@ lanework::Type reflect_buffer(const Type* buffer, const std::shared_ptr<const la
 
 }  // namespace
 
-const ir::Type* Translator::array_behind(const Type* buffer, uint8_t reach) {
+const ir::Type* Translator::array_behind(const Type* buffer, uint8_t access_kinds) {
   if (buffer->element) {
     const Layout* layout = layouts_.of(buffer->element, Packing::Tight, buffer->is_row_major);
     return module_.types.array(layouts_.mirror(layout, Packing::Tight), 0);
   }
-  return module_.types.array(ir::scalar_type(is_of_halves(reach) ? Scalar::U16 : Scalar::U32), 0);
+  return module_.types.array(ir::scalar_type(is_of_halves(access_kinds) ? Scalar::U16 : Scalar::U32), 0);
 }
 
 void Translator::declare_buffer(const Decl& decl, const Type* type) {
   if (decl.value) throw Fault(decl.value->span, "a buffer cannot have an initialiser");
-  const ir::Type* held = array_behind(type, plan_ ? plan_->survey.entities[decl.id].reach : 0);
+  const ir::Type* held = array_behind(type, plan_ ? plan_->survey.entities[decl.id].access_kinds : 0);
   const Type* element = type->element ? type->element : types_.numeric(Scalar::U32);
   const auto reflected = layouts_.reflect(layouts_.of(element, Packing::Tight, type->is_row_major));
   Symbol& symbol = add(decl, Symbol::Kind::Value);
@@ -75,11 +76,11 @@ void Translator::declare_buffer(const Decl& decl, const Type* type) {
 /// odd length, and 64-bit atomics need 8-byte alignment.
 void Translator::reflect_byte_address_buffers() {
   for (auto& [id, register_class, info] : survey_.bindings) {
-    const uint8_t reach = survey_.entities[id].reach;
-    if (!is_of_halves(reach) && !(reach & kWideScalars)) continue;
+    const uint8_t access_kinds = survey_.entities[id].access_kinds;
+    if (!is_of_halves(access_kinds) && !(access_kinds & kWideScalars)) continue;
     lanework::Type adjusted = *info.reflected;
-    adjusted.align = is_of_halves(reach) ? 2 : reach & kWideAtomics ? 8 : 4;
-    if (reach & kWideScalars) adjusted.widest_scalar = 8;
+    adjusted.align = is_of_halves(access_kinds) ? 2 : access_kinds & kWideAtomics ? 8 : 4;
+    if (access_kinds & kWideScalars) adjusted.widest_scalar = 8;
     info.reflected = std::make_shared<lanework::Type>(std::move(adjusted));
   }
 }
@@ -94,7 +95,7 @@ void Translator::declare_constant_buffer(const Decl& decl) {
 }
 
 void Translator::declare_uniform(const Decl& decl, const Declared& declared) {
-  const Type* type = emit_.aside([&] { return initializer(decl, declared.type).type; });
+  const Type* type = emit_.discarding([&] { return initializer(decl, declared.type).type; });
   if (decl.value) {
     emit_.warn(Fault(decl.value->span, "this initialiser is ignored, since '{}' comes from a constant buffer",
                      decl.name.text)

@@ -109,7 +109,7 @@ Fault mismatch(const ast::Expr& call, const Candidates& candidates, const Operan
 /// alias.
 bool is_whole_local(const Operand& operand) {
   const Place& place = operand.place;
-  return place && place.pick_count == 0 && place.space() == ir::Space::Function &&
+  return place && place.component_count == 0 && place.space() == ir::Space::Function &&
          !place.address.pointer->made_by(ir::Op::Access) && place.address.type == operand.root->type();
 }
 
@@ -147,7 +147,7 @@ Value Translator::method_call(const Expr& expr) {
     const Symbol* symbol = scope->find(name.text);
     if (expr.type) throw unsupported(expr.type->span, "templates");
     if (symbol && symbol->kind == Symbol::Kind::Functions) return call(expr, given, symbol, nullptr, object);
-    if (!symbol) scope->list_names(known, horizon_);
+    if (!symbol) scope->list_names(known, visible_before_);
   }
   throw Fault(name.span, "'{}' has no method '{}'", to_string(object.type), name.text)
       .suggest(name.text, known);
@@ -160,7 +160,7 @@ Value Translator::call(const Expr& expr, List<const Expr*> given, const Symbol* 
   Candidates candidates;
   if (functions)
     std::ranges::copy_if(functions->overloads, std::back_inserter(candidates),
-                         [&](const Function* f) { return f->id < horizon_; });
+                         [&](const Function* f) { return f->id < visible_before_; });
   Operands arguments;
   for (const Expr* argument : given) {
     const size_t at = arguments.size();
@@ -218,7 +218,7 @@ Value Translator::call(const Expr& expr, const Function& callee, Operands argume
       continue;
     }
     const Operand& argument = arguments[i];
-    if (parameter.type->is(Kind::Buffer)) note_reach(argument, kAsArgument);
+    if (parameter.type->is(Kind::Buffer)) note_access(argument, kAsArgument);
     if (parameter.is_out && parameter.decl) require_writable(argument);
     if (parameter.is_out && parameter.is_in && parameter.type == argument.type && is_writable(argument) &&
         is_whole_local(argument) && is_passed_once(argument)) {
@@ -267,7 +267,7 @@ Value Translator::call(const Expr& expr, const Intrinsic& intrinsic, Operands ar
     call.outputs[i - outputs].span = arguments[i].span;
     assign(arguments[i], call.outputs[i - outputs]);
   }
-  if (call.reach != 0) note_reach(object, call.reach);
+  if (call.access_kinds != 0) note_access(object, call.access_kinds);
   return {result.type, result.ir, expr.span};
 }
 
@@ -282,15 +282,16 @@ Value Translator::atomic_destination(const Operand& destination, std::string_vie
   }
   const Type* type = destination.type;
   if (!type->is(Kind::Scalar) || !contains(ir::kLongInts, type->base))
-    throw Fault(destination.span, "'{}' works on an 'int' or a 'uint', not on '{}'", name, to_string(type));
+    throw Fault(destination.span, "'{}' works on an integer of 32 or 64 bits, not on '{}'", name,
+                to_string(type));
   return {type, place.address.pointer, destination.span};
 }
 
-void Translator::note_reach(const Value& buffer, uint8_t reach) {
+void Translator::note_access(const Value& buffer, uint8_t access_kinds) {
   if (buffer.type->buffer.form != BufferForm::ByteAddress) return;
   const auto global = buffer_ids_.find(buffer.ir);
-  (global == buffer_ids_.end() ? survey_.reach_of_parameters : survey_.entities[global->second].reach) |=
-      reach;
+  (global == buffer_ids_.end() ? survey_.parameter_access_kinds
+                               : survey_.entities[global->second].access_kinds) |= access_kinds;
 }
 
 }  // namespace lanework::hlsl

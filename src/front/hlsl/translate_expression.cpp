@@ -23,7 +23,7 @@ void append(const ir::Builder& builder, const ir::Block& code) {
 
 /// Whether the code is safe and cheap to execute speculatively: it only loads locals, and constructs,
 /// extracts from or negates values.
-bool is_free(const ir::Block& code) {
+bool is_speculatable(const ir::Block& code) {
   return std::ranges::all_of(code.insts, [](const ir::Inst* inst) {
     if (inst->op == Op::Load) return inst->operands[0]->made_by(Op::Declare) != nullptr;
     return inst->op == Op::Construct || inst->op == Op::Neg ||
@@ -36,12 +36,12 @@ std::vector<Shape> read_swizzle(const ast::Name& name, const Type* type) {
   const auto no_member = [&] {
     return Fault(name.span, "'{}' has no member '{}'", to_string(type), name.text);
   };
-  std::vector<Shape> picks;
+  std::vector<Shape> chosen;
   const std::string_view letters =
       std::string_view("xyzw").find(name.text[0]) != std::string_view::npos ? "xyzw" : "rgba";
   const bool counts_from_zero = name.text.starts_with("_m");
   for (std::string_view rest = name.text; !rest.empty();) {
-    if (picks.size() == 4) throw no_member().note("a swizzle has at most 4 components");
+    if (chosen.size() == 4) throw no_member().note("a swizzle has at most 4 components");
     const size_t length = !type->is(Kind::Matrix) ? 1 : counts_from_zero ? 4 : 3;
     if (length > 1 && (rest.size() < length || !rest.starts_with(counts_from_zero ? "_m" : "_")))
       throw no_member();
@@ -52,10 +52,10 @@ std::vector<Shape> read_swizzle(const ast::Name& name, const Type* type) {
                                    : Shape{digit(length - 2), digit(length - 1)};
     if (pick.rows >= std::max(type->shape.rows, 1U) || pick.columns >= std::max(type->shape.columns, 1U))
       throw no_member();
-    picks.push_back(pick);
+    chosen.push_back(pick);
     rest.remove_prefix(length);
   }
-  return picks;
+  return chosen;
 }
 
 }  // namespace
@@ -195,7 +195,7 @@ Value Translator::conditional(const Expr& expr) {
     append(builder, blocks[taken]);
     return {type, arms[taken].ir, expr.span};
   }
-  if ((type->is(Kind::Scalar) || type->is(Kind::Vector)) && std::ranges::all_of(blocks, is_free)) {
+  if ((type->is(Kind::Scalar) || type->is(Kind::Vector)) && std::ranges::all_of(blocks, is_speculatable)) {
     for (const ir::Block& code : blocks) append(builder, code);
     return emit_.apply(Op::Select, type, {arms[1], arms[0], test});
   }
@@ -239,9 +239,9 @@ void Translator::require_writable(const Operand& target) {
     throw Fault(target.span, "'{}' cannot be written: {}", root->name.text, why)
         .label(root->name.span, "it is declared here");
   }
-  const std::span picks(target.place.picks.data(), target.place.pick_count);
-  for (const Pick& pick : picks) {
-    if (std::ranges::count(picks, pick) > 1)
+  const std::span components(target.place.components.data(), target.place.component_count);
+  for (const SwizzleComponent& pick : components) {
+    if (std::ranges::count(components, pick) > 1)
       throw Fault(target.span, "a swizzle that is assigned to cannot repeat a component");
   }
   survey_.entities[root->id].is_assigned = true;
@@ -274,8 +274,8 @@ Value Translator::construct(const Expr& expr) {
 }
 
 Value Translator::size_of(const Expr& expr) {
-  const Type* type =
-      expr.type ? type_of(*expr.type).type : emit_.aside([&] { return operand(*expr.operands[0]).type; });
+  const Type* type = expr.type ? type_of(*expr.type).type
+                               : emit_.discarding([&] { return operand(*expr.operands[0]).type; });
   if (!type->is_value()) throw Fault(expr.span, "'{}' has no size", to_string(type));
   return emit_.at(expr.span).number(Scalar::U32,
                                     static_cast<double>(layouts_.of(type, Packing::Tight, true)->size));
@@ -333,14 +333,14 @@ Operand Translator::member(const Expr& expr) {
     throw Fault(expr.name.span, "'{}' has no member '{}'", to_string(type), expr.name.text)
         .suggest(expr.name.text, known);
   }
-  std::vector<Pick> picks;
+  std::vector<SwizzleComponent> components;
   for (const Shape pick : read_swizzle(expr.name, type))
-    picks.push_back({emit_.builder.u32(pick.rows), emit_.builder.u32(pick.columns)});
+    components.push_back({emit_.builder.u32(pick.rows), emit_.builder.u32(pick.columns)});
   const Type* picked =
-      types_.numeric(type->base, {0, picks.size() == 1 ? 0 : static_cast<uint32_t>(picks.size())});
+      types_.numeric(type->base, {0, components.size() == 1 ? 0 : static_cast<uint32_t>(components.size())});
   emit_.at(expr.span);
-  if (whole.place) return {{picked, nullptr, expr.span}, swizzle(emit_, whole.place, picks), whole.root};
-  return {{picked, swizzle(emit_, whole, picks).ir, expr.span}, {}, whole.root};
+  if (whole.place) return {{picked, nullptr, expr.span}, swizzle(emit_, whole.place, components), whole.root};
+  return {{picked, swizzle(emit_, whole, components).ir, expr.span}, {}, whole.root};
 }
 
 Operand Translator::element(const Expr& expr) {

@@ -53,7 +53,7 @@ Parameter Translator::parameter_of(const Decl& decl) {
   if (decl.value && parameter.is_out)
     throw Fault(decl.value->span, "an 'out' parameter cannot have a default");
   if (decl.value) {
-    const Value fallback = emit_.aside([&] { return initializer(decl, parameter.type).value; });
+    const Value fallback = emit_.discarding([&] { return initializer(decl, parameter.type).value; });
     if (!fallback.is_constant())
       throw Fault(decl.value->span, "a default argument must be a constant expression");
     parameter.fallback = fallback;
@@ -61,7 +61,7 @@ Parameter Translator::parameter_of(const Decl& decl) {
   return parameter;
 }
 
-void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t horizon) {
+void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t visible_before) {
   if (decl.members.size() > kMostParameters)
     throw Fault(decl.name.span, "'{}' has {} parameters; the limit is {}", decl.name.text,
                 decl.members.size(), kMostParameters);
@@ -70,7 +70,7 @@ void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t 
                     .result = type_of(decl).type,
                     .owner = owner,
                     .scope = decl.name.scope ? &scope_named(*decl.name.scope) : scope_,
-                    .horizon = std::max(horizon, decl.end)};
+                    .visible_before = std::max(visible_before, decl.end)};
   if (function.result->is(Kind::Buffer)) throw unsupported(decl.type->span, "functions that return buffers");
   bool is_precise = decl.type->has(ast::kPrecise);
   Symbol* overloads = function.scope->find(decl.name.text);
@@ -130,7 +130,7 @@ Function& Translator::merge(Symbol& overloads, Function function) {
   }
   if (decl.body) {
     earlier.decl = &decl;
-    earlier.horizon = function.horizon;
+    earlier.visible_before = function.visible_before;
   }
   return earlier;
 }
@@ -166,7 +166,7 @@ void Translator::declare_entry(const Function& function, const ast::Attribute& t
     if (parameter.is_out || input.type->has(ast::kUniform) || !parameter.type->is_value())
       throw Fault(input.name.span, "an entry point takes only system values")
           .note("declare buffers and uniforms outside it");
-    emit_.aside([&] { return system_value(member_of(input, {parameter.type})); });
+    emit_.discarding([&] { return system_value(member_of(input, {parameter.type})); });
   }
   survey_.entries.push_back(entry);
 }
@@ -212,7 +212,7 @@ void Translator::translate(const Instance& instance) {
   instance.ir->span = decl.name.span;
   emit_.builder = plan_ ? ir::Builder(module_, instance.ir->body) : ir::Builder(scratch, unused);
   const bool is_entry = plan_ && plan_->entry.id == function.id;
-  horizon_ = function.horizon;
+  visible_before_ = function.visible_before;
   user_ = function.id;
   if (is_entry) initialize_late_statics();
   function_ = &function;
@@ -258,7 +258,7 @@ void Translator::receive(Symbol& symbol, const Type* type, bool is_reference, Re
                                           : type->ir;
   if (type->is(Kind::Buffer)) {
     held = module.types.pointer(ir::Space::Storage,
-                                array_behind(type, plan_ ? plan_->survey.reach_of_parameters : 0),
+                                array_behind(type, plan_ ? plan_->survey.parameter_access_kinds : 0),
                                 type->buffer.is_writable ? ir::AccessMode::ReadWrite : ir::AccessMode::Read);
   }
   ir::Value* parameter = module.add_parameter(emit_.builder.block(), held);

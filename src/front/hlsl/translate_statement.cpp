@@ -64,7 +64,8 @@ void make_cascade(const ir::Builder& outer, Inst* construct, ir::Value* selector
 }  // namespace
 
 void Translator::statements(List<const Stmt*> list) {
-  for (const Stmt* stmt : list) is_reachable_ ? statement(*stmt) : emit_.aside([&] { statement(*stmt); });
+  for (const Stmt* stmt : list)
+    is_reachable_ ? statement(*stmt) : emit_.discarding([&] { statement(*stmt); });
 }
 
 void Translator::block(List<const Stmt*> list) {
@@ -133,7 +134,7 @@ void Translator::switch_statement(const Stmt& stmt) {
   std::unordered_map<Bits, Span> seen;
   std::vector<Arm> arms;
   Scope scope(scope_);
-  scope.home = &emit_.builder.block();
+  scope.declaration_block = &emit_.builder.block();
   within(scope, [&] {
     for (const ast::Clause& clause : stmt.clauses) {
       Arm& arm = arms.emplace_back(Arm{.is_default = clause.is_default});
@@ -187,7 +188,7 @@ void Translator::loop(const Stmt& stmt) {
       } else {
         block(stmt.body);
       }
-      is_reachable_ ? go_round() : emit_.aside(go_round);
+      is_reachable_ ? go_round() : emit_.discarding(go_round);
     });
     close(emit_.at(stmt.span).builder, end.construct->blocks[0], end.construct);
     break_ = outer_break;

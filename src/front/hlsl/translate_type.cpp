@@ -179,7 +179,7 @@ void Translator::declare_enum(const Decl& decl) {
 }
 
 Value Translator::constant(const Expr& expr, const Type* type, std::string_view what) {
-  return emit_.aside([&] {
+  return emit_.discarding([&] {
     const Value given = value(expr);
     if (!given.is_constant()) throw Fault(expr.span, "{} must be a constant expression", what);
     return type ? emit_.convert(given, type) : given;

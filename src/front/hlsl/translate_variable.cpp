@@ -53,8 +53,9 @@ void Translator::define(Symbol& symbol, const Type* type, const Value& first, Sp
   const std::string_view name = builder.module().keep(std::string(symbol.name.text));
   const bool is_fixed = first.ir && (symbol.is_const || !is_assigned(symbol.id));
   const bool needs_no_copy = first.ir && first.ir->kind == ir::Value::Kind::Parameter;
-  if (type->is(Kind::Buffer) || (is_fixed && first.is_constant() && (symbol.is_const || !scope_->home)) ||
-      (is_fixed && !scope_->home && (type->scalars <= kLargestNamedValue || needs_no_copy))) {
+  if (type->is(Kind::Buffer) ||
+      (is_fixed && first.is_constant() && (symbol.is_const || !scope_->declaration_block)) ||
+      (is_fixed && !scope_->declaration_block && (type->scalars <= kLargestNamedValue || needs_no_copy))) {
     if (!first.is_constant() && first.ir->name.empty()) first.ir->name = name;
     if (plan_ && plan_->purpose == ir::Purpose::Tracing)
       builder.emit(ir::Op::Name, first.ir->type, {first.ir})->name = name;
@@ -62,7 +63,8 @@ void Translator::define(Symbol& symbol, const Type* type, const Value& first, Sp
     return;
   }
   symbol.kind = Symbol::Kind::Variable;
-  symbol.address = {type, builder.in(scope_->home ? *scope_->home : builder.block()).declare(type->ir, name)};
+  symbol.address = {type, builder.in(scope_->declaration_block ? *scope_->declaration_block : builder.block())
+                              .declare(type->ir, name)};
   if (first.ir && !(first.is_constant() && first.ir->constant.is_zero()))
     builder.store(symbol.address.pointer, first.ir);
 }
@@ -161,16 +163,16 @@ void Translator::initialize_once(const Symbol& symbol, ir::Block code, const Val
 
 /// Runs the non-constant initialisers of global statics, at the start of the entry point.
 void Translator::initialize_late_statics() {
-  const uint32_t own_horizon = horizon_;
+  const uint32_t own_horizon = visible_before_;
   for (const auto& [decl, scope, symbol] : late_statics_) {
     if (!is_wanted(decl->id)) continue;
-    horizon_ = decl->id;
+    visible_before_ = decl->id;
     within(*scope, [&] {
       const Value first = initializer(*decl, type_of(*decl, /*may_be_open=*/true).type).value;
       store(emit_.at(decl->name.span), {symbol->address}, first);
     });
   }
-  horizon_ = own_horizon;
+  visible_before_ = own_horizon;
 }
 
 /// Creates a module variable, or returns the existing one, since all instances of a method share its statics.

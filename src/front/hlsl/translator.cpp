@@ -97,10 +97,10 @@ Scope& Translator::scope_named(const ast::Name& name) {
 
 Symbol* Translator::find(const ast::Name& name) {
   for (Scope* scope = name.scope ? &scope_named(*name.scope) : scope_; scope; scope = scope->outer()) {
-    if (Symbol* symbol = scope->find(name.text); symbol && symbol->id < horizon_) return symbol;
+    if (Symbol* symbol = scope->find(name.text); symbol && symbol->id < visible_before_) return symbol;
     if (!name.scope || !*name.scope) continue;
     Names known;
-    scope->list_names(known, horizon_);
+    scope->list_names(known, visible_before_);
     throw Fault(name.span, "'{}' has no member '{}'", name.scope->text, name.text).suggest(name.text, known);
   }
   return nullptr;
@@ -109,11 +109,11 @@ Symbol* Translator::find(const ast::Name& name) {
 Fault Translator::undeclared(const ast::Name& name, std::string_view what, Names known) {
   Names declared;
   for (Scope* scope = scope_; scope; scope = scope->outer()) {
-    if (const Symbol* later = scope->find(name.text); later && later->id >= horizon_) {
+    if (const Symbol* later = scope->find(name.text); later && later->id >= visible_before_) {
       return Fault(name.span, "'{}' is used before it is declared", name.text)
           .label(later->name.span, "it is declared here");
     }
-    scope->list_names(declared, horizon_);
+    scope->list_names(declared, visible_before_);
   }
   known.insert(known.begin(), declared.begin(), declared.end());
   return Fault(name.span, "unknown {} '{}'", what, name.text).suggest(name.text, known);

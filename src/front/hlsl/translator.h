@@ -121,7 +121,7 @@ class Translator {
 
   void reflect_byte_address_buffers();
   void declare_buffer(const Decl& decl, const Type* type);
-  const ir::Type* array_behind(const Type* buffer, uint8_t reach);
+  const ir::Type* array_behind(const Type* buffer, uint8_t access_kinds);
   void declare_constant_buffer(const Decl& decl);
   void declare_uniform(const Decl& decl, const Declared& declared);
   void finish_constant_buffer(const Decl& decl, ConstantBuffer buffer);
@@ -131,7 +131,7 @@ class Translator {
 
   // Functions: translate_function.cpp
 
-  void declare_function(const Decl& decl, const Type* owner = nullptr, uint32_t horizon = 0);
+  void declare_function(const Decl& decl, const Type* owner = nullptr, uint32_t visible_before = 0);
   Parameter parameter_of(const Decl& decl);
   Function& merge(Symbol& overloads, Function function);
   void declare_entry(const Function& function, const ast::Attribute& threads);
@@ -193,7 +193,7 @@ class Translator {
   Value call(const Expr& expr, const Function& callee, Operands arguments, const Operand& object);
   Value call(const Expr& expr, const Intrinsic& intrinsic, Operands arguments, const Operand& object);
   Value atomic_destination(const Operand& destination, std::string_view name);
-  void note_reach(const Value& buffer, uint8_t reach);
+  void note_access(const Value& buffer, uint8_t access_kinds);
 
   const ast::Unit& unit_;
   ir::Module& module_;
@@ -209,7 +209,7 @@ class Translator {
 
   std::deque<Scope> scopes_;
   Scope* scope_;
-  uint32_t horizon_ = UINT32_MAX;
+  uint32_t visible_before_ = UINT32_MAX;
   std::unordered_map<const Decl*, const Type*> defined_types_;
   std::deque<Function> functions_;
   std::deque<Instance> instances_;  ///< The worklist of instances to translate.

@@ -30,7 +30,7 @@ class Exchange {
   ir::Value* lane() const { return lane_; }
   /// Makes all workgroup arrays available for reuse. Code emitted after this call must never run in the same
   /// dispatch as code emitted before it.
-  void start_afresh() { taken_ = 0; }
+  void release_arrays() { taken_ = 0; }
   /// Returns a bool that is true in exactly one of the invocations whose indices agree in the bits of
   /// `lane_mask`. It elects one writer for an element that several invocations hold.
   ir::Value* is_first_holder(uint32_t lane_mask) const;

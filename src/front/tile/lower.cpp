@@ -259,13 +259,13 @@ class Lowering {
       throw CompileError(builder_.origin.span,
                          fmt::format("a chain of operations passes the limit of {}; break it with a Variable",
                                      kDeepestFormula));
-    Value* value = work_out(number, slot);
+    Value* value = evaluate_element(number, slot);
     --depth_;
     builder_.origin.span = outer;
     return scopes_.back().elements[{number, slot}] = value;
   }
 
-  Value* work_out(uint32_t number, const LinearLayout& slot) {
+  Value* evaluate_element(uint32_t number, const LinearLayout& slot) {
     const Step& step = graph_.steps[number];
     const Bits all{0, bits_in(step.shape)};
     if (const Held& tile = held_[number]; !tile.empty()) {
@@ -358,7 +358,7 @@ ir::Module lower(const Graph& graph, const ir::Request& request) {
   Exchange exchange(builder, request.subgroup_size);
   const Tensors tensors(graph, builder, exchange, request.is_for_cpu);
   const auto lower_in_runs = [&](uint32_t run) {
-    exchange.start_afresh();
+    exchange.release_arrays();
     Lowering(graph, builder, exchange, tensors, {largest, invocations, run},
              request.purpose == ir::Purpose::Tracing)
         .run();

@@ -209,8 +209,9 @@ Held Tensors::by_offsets(const Step& step, const Held& values, const Held& offse
 void Tensors::keep_order(const Step& step, const Held& values) const {
   const bool has_one_holder =
       values.begin()->first.lane_mask({0, bits_in(step.shape)}) + 1 == builder_.module().invocations();
-  const bool changes_hands = is_reshuffled_[step.index()] || (is_revisited_[step.index()] && !has_one_holder);
-  if (graph_.inputs[step.index()].is_writable && changes_hands) builder_.append(Op::StorageBarrier);
+  const bool crosses_invocations =
+      is_reshuffled_[step.index()] || (is_revisited_[step.index()] && !has_one_holder);
+  if (graph_.inputs[step.index()].is_writable && crosses_invocations) builder_.append(Op::StorageBarrier);
 }
 
 }  // namespace lanework::tile

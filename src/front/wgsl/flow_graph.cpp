@@ -67,7 +67,7 @@ Variables::Join Variables::open() const {
 
 /// Creates a phi node for each variable that has changed for the first time since the join was opened. On all
 /// earlier incoming edges, that variable still had its old value.
-void Variables::take_in(Join& join) {
+void Variables::add_phis(Join& join) {
   for (; join.seen_ < log_.size(); ++join.seen_) {
     const auto [variable, before] = log_[join.seen_];
     const auto [merged, is_new] = join.merged_.try_emplace(variable);
@@ -82,18 +82,18 @@ void Variables::arrive(Join& join) {
   for (const Change& change : std::span(log_).subspan(join.seen_)) changed.push_back(change.variable);
   std::ranges::sort(changed);
   changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
-  take_in(join);
+  add_phis(join);
   for (const Id variable : changed) graph_.depend(join.merged_[variable], read(variable));
   join.reached_ = true;
 }
 
 void Variables::resume(Join& join) {
-  take_in(join);
+  add_phis(join);
   for (const auto& [variable, merged] : join.merged_) write(variable, merged);
 }
 
 void Variables::leave_loop(Join& exit, bool repeats) {
-  take_in(exit);
+  add_phis(exit);
   if (repeats) {
     for (const auto& [variable, start] : loops_.back().at_start) graph_.depend(start, read(variable));
   }

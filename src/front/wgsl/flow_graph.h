@@ -109,7 +109,7 @@ class Variables {
 
   Node& held(Id variable) { return held_.try_emplace(variable, FlowGraph::kNone).first->second; }
   Node in_loops(Id variable, Node value, size_t depth);
-  void take_in(Join& join);
+  void add_phis(Join& join);
 
   FlowGraph& graph_;
   std::unordered_map<Id, Node> held_;

@@ -11,7 +11,7 @@ namespace {
 
 /// Drops `is_safe_when_idle`, and any AssumeRange in divergent control flow. They were proved for workgroups
 /// that execute the instruction, and need not hold in a merged neighbour that takes another path.
-void forget_promises(Module& module) {
+void drop_inactive_lane_assumptions(Module& module) {
   const Shapes shapes = Shapes::of_workgroup(module);
   SideTable<Inst, bool> is_apart;
   Substitution values;
@@ -70,7 +70,7 @@ void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
   exists->blocks[0] = std::move(old_body);
   builder.in(exists->blocks[1]).exit(exists);
   builder.return_();
-  if (factor > 1) forget_promises(module);
+  if (factor > 1) drop_inactive_lane_assumptions(module);
 }
 
 }  // namespace lanework::passes

@@ -43,7 +43,7 @@ Number power_of_two(Scalar scalar, Number exponent) {
 double residue(double number) { return number - static_cast<float>(number); }
 
 /// Clamps x, but unlike `clamp` it propagates NaN.
-Number confine(Number x, double low, double high) {
+Number clamp_keeping_nan(Number x, double low, double high) {
   const Number raised = choose(x < low, x.like(low), x);
   return choose(raised > high, x.like(high), raised);
 }
@@ -63,7 +63,7 @@ Number odd_series(Number x, std::initializer_list<double> coefficients) {
 
 /// 2^(x * factor + bias)
 Number exponential(Number x, double factor, int bias = 0) {
-  x = confine(x, -160 / factor, 140 / factor);
+  x = clamp_keeping_nan(x, -160 / factor, 140 / factor);
   // The low bits of `rounded` hold the result's exponent plus twice the f32 bias, once for each of the two
   // scale factors below.
   const double rounder = kRounder + 2 * 127 + bias;
@@ -176,11 +176,12 @@ Number inverse_sine(Number x, Op op) {
 /// A rational approximation, accurate to 6 ULP. It slightly exceeds 1 at the end of its interval, so the
 /// result is clamped.
 Number tanh(Number x) {
-  const Number near = confine(x, -9.02, 9.02);
+  const Number near = clamp_keeping_nan(x, -9.02, 9.02);
   const Number square = near * near;
-  return confine(near * polynomial(square, {1, 0.133826872, 0.00349745755, 2.06358201e-05, 1.33842874e-08}) /
-                     polynomial(square, {1, 0.467160084, 0.0258843605, 0.000328851713, 7.79024778e-07}),
-                 -1, 1);
+  return clamp_keeping_nan(
+      near * polynomial(square, {1, 0.133826872, 0.00349745755, 2.06358201e-05, 1.33842874e-08}) /
+          polynomial(square, {1, 0.467160084, 0.0258843605, 0.000328851713, 7.79024778e-07}),
+      -1, 1);
 }
 
 Number hyperbolic(Number x, Op op) {
@@ -254,32 +255,32 @@ bool needs_expanding(const Inst& inst) {
 
 /// Interleaves the expansions of adjacent independent instructions, such as those for a vector's components.
 /// Each is one long dependency chain, so interleaving them exposes instruction-level parallelism.
-class Braid {
+class ExpansionInterleaver {
  public:
   bool can_take(const Inst& inst) const {
     const auto is_pending = [&](const Value* operand) {
       return std::ranges::find(results_, operand) != results_.end();
     };
-    return needs_expanding(inst) && strands_.size() < 4 && std::ranges::none_of(inst.operands, is_pending);
+    return needs_expanding(inst) && chains_.size() < 4 && std::ranges::none_of(inst.operands, is_pending);
   }
 
   Value* add(const Inst& inst, const Builder& builder) {
-    Builder strand = builder.in(strands_.emplace_back());
-    Emitter emit(strand);
+    Builder chain = builder.in(chains_.emplace_back());
+    Emitter emit(chain);
     const Number result = expansion(inst.op, emit(inst.operands.front()), emit(inst.operands.back()));
     return results_.emplace_back(Emitter::value(result));
   }
 
   void flush(Block& block) {
-    for (size_t step = 0; !strands_.empty(); ++step) {
-      std::erase_if(strands_, [&](const Block& strand) { return step == strand.insts.size(); });
-      for (const Block& strand : strands_) block.insts.push_back(strand.insts[step]);
+    for (size_t step = 0; !chains_.empty(); ++step) {
+      std::erase_if(chains_, [&](const Block& chain) { return step == chain.insts.size(); });
+      for (const Block& chain : chains_) block.insts.push_back(chain.insts[step]);
     }
     results_.clear();
   }
 
  private:
-  std::vector<Block> strands_;
+  std::vector<Block> chains_;
   Values results_;
 };
 
@@ -287,13 +288,13 @@ class Braid {
 
 void expand_math(Module& module) {
   Substitution values;
-  Braid braid;
+  ExpansionInterleaver interleaver;
   const uint32_t before = module.inst_count();
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
-    if (!braid.can_take(inst)) braid.flush(builder.block());
+    if (!interleaver.can_take(inst)) interleaver.flush(builder.block());
     if (!needs_expanding(inst)) return keep(inst, builder);
-    values.set(inst.result(), braid.add(inst, builder));
+    values.set(inst.result(), interleaver.add(inst, builder));
     check_size(module, module.inst_count() - before);
   });
 }

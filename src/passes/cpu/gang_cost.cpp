@@ -159,7 +159,7 @@ class Estimator {
 
   double work_of_branch(const Inst& inst) const {
     const Value* condition = inst.operands[0];
-    if (lanes_ == 1 && !across_workgroup_.is_uniform(condition) && !outcome_to_go_on(inst))
+    if (lanes_ == 1 && !across_workgroup_.is_uniform(condition) && !fallthrough_outcome(inst))
       return kMispredictedBranch;
     if (!shapes_.diverges(inst)) return kScalarOperation;
     return kMaskedBranch + registers_ * kVectorOperation *

@@ -16,7 +16,7 @@ uint32_t magnitude(const Interval& x) {
 bool is_non_negative(const Interval& x) { return x.low.least() >= 0; }
 
 /// Reduces very large bounds to 32 bits, so that the next sum cannot overflow 64.
-Interval tamed(const Interval& x) { return magnitude(x) > 48 ? x.as(Scalar::I32) : x; }
+Interval limit_magnitude(const Interval& x) { return magnitude(x) > 48 ? x.as(Scalar::I32) : x; }
 
 /// Builds the result of an operation that is increasing in both operands.
 Interval from_both(Quantity low, Quantity high, const Interval& a, const Interval& b) {
@@ -42,10 +42,11 @@ Interval negated(const Interval& x) {
 }
 
 Interval product(const Interval& a, const Interval& b) {
-  if (is_non_negative(a) && is_non_negative(b)) return tamed(from_both(a.low * b.low, a.high * b.high, a, b));
+  if (is_non_negative(a) && is_non_negative(b))
+    return limit_magnitude(from_both(a.low * b.low, a.high * b.high, a, b));
   const std::array corners{a.low * b.low, a.high * b.low, a.low * b.high, a.high * b.high};
-  return tamed(from_all(min(min(corners[0], corners[1]), min(corners[2], corners[3])),
-                        max(max(corners[0], corners[1]), max(corners[2], corners[3])), a, b));
+  return limit_magnitude(from_all(min(min(corners[0], corners[1]), min(corners[2], corners[3])),
+                                  max(max(corners[0], corners[1]), max(corners[2], corners[3])), a, b));
 }
 
 /// Dividing by zero is dividing by one.
@@ -134,7 +135,7 @@ Interval Interval::as(Scalar scalar) const {
 }
 
 Interval operator+(const Interval& a, const Interval& b) {
-  return tamed(from_both(a.low + b.low, a.high + b.high, a, b));
+  return limit_magnitude(from_both(a.low + b.low, a.high + b.high, a, b));
 }
 
 Interval operator*(const Interval& a, const Interval& b) {

@@ -49,7 +49,7 @@ void Intervals::walk(const Block& block, const std::function<void(const Inst&)>&
       walk(inst->blocks[i], visit);
       forget(before);
     }
-    if (const std::optional<bool> outcome = outcome_to_go_on(*inst)) assume(*inst, *outcome);
+    if (const std::optional<bool> outcome = fallthrough_outcome(*inst)) assume(*inst, *outcome);
   }
 }
 
@@ -189,7 +189,7 @@ std::optional<Quantity> Intervals::count_trips(const Counter& counter) {
 }
 
 void Intervals::assume(const Inst& test, bool holds) {
-  if (outcome_to_go_on(test) == holds) {
+  if (fallthrough_outcome(test) == holds) {
     for (const auto& [parameter, interval] : past_tests_[&test]) narrow(parameter, interval);
   }
   if (shapes_ && !shapes_->is_uniform(test.operands[0])) return;

@@ -16,47 +16,49 @@ constexpr uint32_t kDeepestCondition = 8;
 
 /// The predicted value of a condition. Unsure means that its uses disagree. InBounds is True for a bounds
 /// check, and overrides the others.
-enum class Hope : uint8_t { None, Unsure, False, True, InBounds };
+enum class Prediction : uint8_t { None, Unsure, False, True, InBounds };
 
 /// Static branch prediction from how each condition is used. An early exit, the much shorter side of a branch
 /// and the constant side of a select are assumed to handle the edge of the problem.
-class Hopes {
+class Predictions {
  public:
-  explicit Hopes(const Block& body) {
+  explicit Predictions(const Block& body) {
     walk(body, [&](const Inst& inst) {
       if (inst.op == Op::If) visit_if(inst);
       if (inst.op == Op::Select && inst.operands[0]->is_constant() != inst.operands[1]->is_constant())
-        note(inst.operands[2], inst.operands[0]->is_constant() ? Hope::True : Hope::False);
-      if (is_access(inst)) note(inst.operands[1], Hope::InBounds);
+        note(inst.operands[2], inst.operands[0]->is_constant() ? Prediction::True : Prediction::False);
+      if (is_access(inst)) note(inst.operands[1], Prediction::InBounds);
     });
   }
 
-  Hope operator[](const Value* condition) const { return hopes_[condition]; }
+  Prediction operator[](const Value* condition) const { return predictions_[condition]; }
 
  private:
   void visit_if(const Inst& inst) {
-    if (const std::optional<bool> outcome = outcome_to_go_on(inst))
-      return note(inst.operands[0], *outcome ? Hope::True : Hope::False);
+    if (const std::optional<bool> outcome = fallthrough_outcome(inst))
+      return note(inst.operands[0], *outcome ? Prediction::True : Prediction::False);
     const uint32_t then_size = size_of(inst.blocks[0]);
     const uint32_t else_size = size_of(inst.blocks[1]);
-    if (then_size >= 2 * else_size) note(inst.operands[0], Hope::True);
-    if (else_size >= 2 * then_size) note(inst.operands[0], Hope::False);
+    if (then_size >= 2 * else_size) note(inst.operands[0], Prediction::True);
+    if (else_size >= 2 * then_size) note(inst.operands[0], Prediction::False);
   }
 
-  void note(const Value* condition, Hope hope, uint32_t depth = 0) {
+  void note(const Value* condition, Prediction prediction, uint32_t depth = 0) {
     if (condition->is_constant() || depth == kDeepestCondition) return;
-    Hope& known = hopes_[condition];
-    if (known != Hope::InBounds)
-      known = known == Hope::None || known == hope || hope == Hope::InBounds ? hope : Hope::Unsure;
-    const bool holds = hope != Hope::False;
+    Prediction& known = predictions_[condition];
+    if (known != Prediction::InBounds)
+      known = known == Prediction::None || known == prediction || prediction == Prediction::InBounds
+                  ? prediction
+                  : Prediction::Unsure;
+    const bool holds = prediction != Prediction::False;
     if (const Inst* negation = condition->made_by(Op::Not))
-      note(negation->operands[0], holds ? Hope::False : Hope::True, depth + 1);
+      note(negation->operands[0], holds ? Prediction::False : Prediction::True, depth + 1);
     if (const Inst* junction = condition->made_by(holds ? Op::And : Op::Or)) {
-      for (const Value* operand : junction->operands) note(operand, hope, depth + 1);
+      for (const Value* operand : junction->operands) note(operand, prediction, depth + 1);
     }
   }
 
-  SideTable<Value, Hope> hopes_;
+  SideTable<Value, Prediction> predictions_;
 };
 
 /// Whether comparing these looks like an edge test: one moves with the workgroup id, and the other is the
@@ -91,7 +93,7 @@ class Speculator {
       : module_(module),
         precondition_(precondition),
         intervals_(module, precondition),
-        hopes_(module.entry().body),
+        predictions_(module.entry().body),
         is_cheap_(find_cheap_tests(module)) {}
 
   bool run() {
@@ -141,13 +143,14 @@ class Speculator {
   }
 
   Value* outcome_of_order(const Value* condition) {
-    const Hope hope = hopes_[condition];
-    if (hope == Hope::None || hope == Hope::Unsure) return nullptr;
-    const bool holds = hope != Hope::False;
+    const Prediction prediction = predictions_[condition];
+    if (prediction == Prediction::None || prediction == Prediction::Unsure) return nullptr;
+    const bool holds = prediction != Prediction::False;
     const Order order = *order_of(condition, holds);
     const Interval lesser = number(order.lesser);
     const Interval greater = number(order.greater);
-    const bool is_likely = (hope == Hope::InBounds && is_length(order.greater)) || is_edge(lesser, greater);
+    const bool is_likely =
+        (prediction == Prediction::InBounds && is_length(order.greater)) || is_edge(lesser, greater);
     return is_likely && require(lesser, greater, order.gap) ? module_.constant(Scalar::Bool, holds) : nullptr;
   }
 
@@ -175,7 +178,7 @@ class Speculator {
   Module& module_;
   Precondition& precondition_;
   Intervals intervals_;
-  Hopes hopes_;
+  Predictions predictions_;
   SideTable<Inst, bool> is_cheap_;
   SideTable<Inst, Value*> outcomes_;
   bool has_gained_ = false;

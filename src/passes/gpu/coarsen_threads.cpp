@@ -4,8 +4,9 @@
 // gets several reads in flight. A construct whose control flow differs between copies is replicated whole.
 //
 // At the edge of a problem some copies fail the kernel's guards. They are *masked*: they keep computing, but
-// access no buffer and enter no replicated construct. Masks slow down a loop that reads buffers, so a kernel
-// with such a loop first tries an unmasked version, and restarts in the masked one if any copy fails a guard.
+// write no buffer, read only what a live copy reads, and enter no replicated construct. Masks slow down a
+// loop that reads buffers, so a kernel with such a loop first tries an unmasked version, and restarts in the
+// masked one if any copy fails a guard.
 #include <algorithm>
 
 #include "passes/gpu/guards.h"

@@ -83,7 +83,7 @@ class Ranges::Walk {
     for (const Block& block : inst.blocks)
       visit(block, inst.op == Op::If ? inst.operands[0] : nullptr, &block == inst.blocks.data());
     forget_what_changes_in(inst);
-    if (const std::optional<bool> outcome = outcome_to_go_on(inst))
+    if (const std::optional<bool> outcome = fallthrough_outcome(inst))
       ranges_->assume(inst.operands[0], *outcome);
   }
 
@@ -99,7 +99,9 @@ class Ranges::Walk {
     earlier_contents_.emplace_back(variable, std::exchange(contents_[variable], value));
   }
 
-  bool is_presumed_natural(const Value* variable) const { return presumes_ && !may_be_negative_[variable]; }
+  bool is_assumed_non_negative(const Value* variable) const {
+    return presumes_ && !may_be_negative_[variable];
+  }
 
   void learn(const Inst& inst) {
     if (inst.op == Op::Store && is_counter_[inst.operands[0]])
@@ -119,7 +121,7 @@ class Ranges::Walk {
 
   void store(const Value* variable, const Value* value) {
     hold(variable, value);
-    if (!is_presumed_natural(variable) || ranges_->of(value).low >= 0) return;
+    if (!is_assumed_non_negative(variable) || ranges_->of(value).low >= 0) return;
     may_be_negative_[variable] = true;
     is_sound_ = false;
   }
@@ -127,7 +129,7 @@ class Ranges::Walk {
   void load(const Value* variable, const Value* result) {
     const Scalar scalar = result->scalar();
     ValueRange range = ValueRange::unknown(scalar);
-    if (is_presumed_natural(variable)) range = ValueRange::between(scalar, 0, range.high);
+    if (is_assumed_non_negative(variable)) range = ValueRange::between(scalar, 0, range.high);
     ranges_->set(result, contents_[variable] ? both(scalar, ranges_->of(contents_[variable]), range) : range);
     hold(variable, result);
   }

@@ -38,17 +38,18 @@ Value* broadcast(Builder& builder, Value* value, Value* variable) {
 
 void prove_uniformity(Module& module) {
   if (module.barriers == Barriers::ProvenUniform) return;
-  if (module.barriers == Barriers::MayDiverge && !find_variation(module, Rules::Wgsl).steering.empty()) {
+  if (module.barriers == Barriers::MayDiverge &&
+      !find_variation(module, Rules::Wgsl).divergent_branches.empty()) {
     bypass_structs(module);
     const Variation actual = find_variation(module, Rules::Actual);
-    if (!actual.steering.empty()) return flatten_barriers(module);
+    if (!actual.divergent_branches.empty()) return flatten_barriers(module);
     pass_statics_down(module, actual.statics);
   }
   const Variation apparent = find_variation(module, Rules::Wgsl);
   std::map<const Type*, Value*> variables;
   for (Function* function : module.functions) {
     rebuild_all(module, function->body, [&](Inst& inst, Builder& builder) {
-      if (apparent.steering.contains(&inst)) {
+      if (apparent.divergent_branches.contains(&inst)) {
         const Type* type = inst.operands[0]->type;
         Value*& variable = variables[type];
         if (!variable)

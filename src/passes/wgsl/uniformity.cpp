@@ -38,7 +38,7 @@ class Analysis {
       callee_ = &callees_.try_emplace(function, Callee{point({}), add()}).first->second;
       visit(function->body, callee_->entry);
     }
-    find_steering();
+    mark_barrier_control();
     spread();
   }
 
@@ -46,7 +46,7 @@ class Analysis {
     Variation found;
     for (const Node& node : nodes_) {
       if (node.branch && node.leads_to_barrier && nodes_[node.branch->operands[0]->id].varies)
-        found.steering.insert(node.branch);
+        found.divergent_branches.insert(node.branch);
     }
     for (const Variable* variable : module.variables)
       found.statics[variable] = nodes_[statics_[variable]].varies;
@@ -210,7 +210,7 @@ class Analysis {
 
   /// Marks the points that lead to a barrier. Their branch conditions will be made uniform in any case, so
   /// only the other branches make control flow non-uniform.
-  void find_steering() {
+  void mark_barrier_control() {
     for (Ids pending = barriers_; !pending.empty();) {
       Node& node = nodes_[pending.back()];
       pending.pop_back();

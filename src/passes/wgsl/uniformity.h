@@ -15,7 +15,7 @@ enum class Rules : uint8_t {
 /// What may differ between the invocations of a workgroup.
 struct Variation {
   /// The branches with a possibly non-uniform condition that a barrier is control-dependent on.
-  std::unordered_set<const ir::Inst*> steering;
+  std::unordered_set<const ir::Inst*> divergent_branches;
   /// Which private variables may be non-uniform, under Rules::Actual.
   ir::SideTable<ir::Variable, bool> statics;
 };

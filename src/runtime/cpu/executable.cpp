@@ -27,9 +27,9 @@ constexpr double kLeastSeconds = 4e-6;
 /// The least work that justifies waking a sleeping thread.
 constexpr double kSecondsWorthWaking = 30e-6;
 /// A dispatch that started on fewer threads, as it was predicted to be short, gets them all after this time.
-constexpr std::chrono::microseconds kSecondThoughts{100};
+constexpr std::chrono::microseconds kRampUpDelay{100};
 /// The deadline is checked between chunks, so there must be enough of them to notice a misprediction early.
-constexpr uint64_t kFewestChunksAThread = 8;
+constexpr uint64_t kMinChunksPerThread = 8;
 
 static_assert(sizeof(runtime::BoundBuffer) == 16 && offsetof(runtime::BoundBuffer, size) == 8,
               "kernels read these");
@@ -143,8 +143,8 @@ class Grid {
 };
 
 /// Runs a grid on `threads` threads, and records the calling thread's time per workgroup.
-void share_out(const Grid& grid, Shares& shares, uint32_t threads, std::optional<Clock::time_point> until,
-               Pace& pace) {
+void run_in_parallel(const Grid& grid, Shares& shares, uint32_t threads,
+                     std::optional<Clock::time_point> until, WorkgroupTimeEstimate& pace) {
   std::exception_ptr failure;
   std::atomic_flag has_failed;
   const auto task = [&](uint32_t thread) {
@@ -187,11 +187,12 @@ runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
                            ? allowed
                            : static_cast<uint32_t>(std::clamp<uint64_t>(total / least_share, 1, allowed));
   const uint64_t least_chunk =
-      std::min(workgroups_in(kLeastSeconds), total / (threads * kFewestChunksAThread) + 1);
+      std::min(workgroups_in(kLeastSeconds), total / (threads * kMinChunksPerThread) + 1);
 
   Shares shares(total, threads, allowed == 1 ? total : least_chunk);
-  if (threads < allowed) share_out(grid, shares, threads, Clock::now() + kSecondThoughts, pace_);
-  if (shares.is_any_left() && !*dispatch.cancelled) share_out(grid, shares, allowed, std::nullopt, pace_);
+  if (threads < allowed) run_in_parallel(grid, shares, threads, Clock::now() + kRampUpDelay, pace_);
+  if (shares.is_any_left() && !*dispatch.cancelled)
+    run_in_parallel(grid, shares, allowed, std::nullopt, pace_);
   return {.finished = !*dispatch.cancelled};
 }
 

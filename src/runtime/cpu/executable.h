@@ -12,7 +12,7 @@ namespace lanework::cpu {
 
 /// An estimate of a workgroup's running time, which decides how many threads a dispatch gets. It is the
 /// lesser of the last two measurements, since an interrupt may have inflated either.
-class Pace {
+class WorkgroupTimeEstimate {
  public:
   double seconds() const {
     return std::min(last_.load(std::memory_order_relaxed), before_.load(std::memory_order_relaxed));
@@ -38,7 +38,7 @@ class Executable : public runtime::Executable {
   std::unique_ptr<LoadedCode> general_code_;
   LoadedCode code_;
   llvm::KernelLayout layout_;
-  mutable Pace pace_;
+  mutable WorkgroupTimeEstimate pace_;
 };
 
 }  // namespace lanework::cpu

@@ -23,15 +23,15 @@ using Clock = std::chrono::steady_clock;
 
 /// How long a thread spin-waits before it sleeps. This covers the gap between back-to-back dispatches, and is
 /// a few times the cost of waking a thread.
-constexpr std::chrono::microseconds kPatience{200};
+constexpr std::chrono::microseconds kSpinTime{200};
 
 std::atomic<Clock::time_point> last_task_end;
 
 /// Spin-waits for `is_done`, yielding the core to other threads. Returns false if kPatience runs out first.
 template <typename IsDone>
-bool watch(IsDone is_done) {
+bool spin_until(IsDone is_done) {
   if (is_done()) return true;
-  const auto end = Clock::now() + kPatience;
+  const auto end = Clock::now() + kSpinTime;
   while (Clock::now() < end) {
     std::this_thread::yield();
     if (is_done()) return true;
@@ -56,7 +56,7 @@ class alignas(64) Worker {
 
   /// Withdraws the task if the worker has not started it, and otherwise waits for it to finish.
   void finish() {
-    if (change(kOffered, kIdle) || watch([&] { return state_ != kWorking; })) return;
+    if (change(kOffered, kIdle) || spin_until([&] { return state_ != kWorking; })) return;
     if (change(kWorking, kAwaited)) state_.wait(kAwaited);
   }
 
@@ -68,7 +68,7 @@ class alignas(64) Worker {
   [[noreturn]] void serve(uint32_t number) {
     unpin_this_thread();
     while (true) {
-      if (!watch([&] { return state_ == kOffered; }) && change(kIdle, kAsleep)) state_.wait(kAsleep);
+      if (!spin_until([&] { return state_ == kOffered; }) && change(kIdle, kAsleep)) state_.wait(kAsleep);
       if (!change(kOffered, kWorking)) continue;
       (*task_)(number);
       if (state_.exchange(kIdle) == kAwaited) state_.notify_one();
@@ -93,7 +93,7 @@ class Pool {
 
   void run(uint32_t threads, const Task& task) {
     if (is_busy_.exchange(true)) return task(0);
-    const auto hired = hire(threads - 1);
+    const auto hired = ensure_workers(threads - 1);
     for (const auto& worker : hired) worker->offer(task);
     task(0);
     for (const auto& worker : hired) worker->finish();
@@ -103,7 +103,7 @@ class Pool {
  private:
   Pool() { workers_.reserve(core_count()); }
 
-  std::span<const std::unique_ptr<Worker>> hire(size_t count) {
+  std::span<const std::unique_ptr<Worker>> ensure_workers(size_t count) {
     try {
       while (workers_.size() < count) workers_.push_back(std::make_unique<Worker>(workers_.size() + 1));
     } catch (const std::exception&) {
@@ -170,7 +170,7 @@ void run_on_workers(uint32_t threads, const Task& task) {
   last_task_end.store(Clock::now(), std::memory_order_relaxed);
 }
 
-bool are_tasks_frequent() { return Clock::now() - last_task_end.load(std::memory_order_relaxed) < kPatience; }
+bool are_tasks_frequent() { return Clock::now() - last_task_end.load(std::memory_order_relaxed) < kSpinTime; }
 
 void run_both(const std::function<void()>& first, const std::function<void()>& second) {
   constexpr uint64_t kMainThreadsStack = 8 << 20;

@@ -70,7 +70,7 @@ void Context::release(std::function<void()> free) noexcept {
     free();
   } catch (const Error&) {
     const std::lock_guard lock(mutex_);
-    put_off_.push_back(std::move(free));
+    deferred_frees_.push_back(std::move(free));
   }
 }
 
@@ -112,8 +112,8 @@ bool Context::settle() {
     if (!abandoned_.back()->ended()) return false;
     idle_timers_.push_back(std::move(abandoned_.back()));
   }
-  for (const auto& free : put_off_) free();
-  put_off_.clear();
+  for (const auto& free : deferred_frees_) free();
+  deferred_frees_.clear();
   return true;
 }
 

@@ -75,7 +75,7 @@ class Context {
   std::mutex mutex_;
   std::vector<std::unique_ptr<Timer>> idle_timers_;
   std::vector<std::unique_ptr<Timer>> abandoned_;
-  std::vector<std::function<void()>> put_off_;
+  std::vector<std::function<void()>> deferred_frees_;
 };
 
 }  // namespace lanework::cuda

@@ -325,7 +325,7 @@ TEST(HlslMessage, Calls) {
       {"void f(int x) { InterlockedAdd(x, 1); }",
        "'InterlockedAdd' works only on buffers and 'groupshared' variables"},
       {"groupshared float x; void f() { InterlockedAdd(x, 1); }",
-       "'InterlockedAdd' works on an 'int' or a 'uint', not on 'float'"},
+       "'InterlockedAdd' works on an integer of 32 or 64 bits, not on 'float'"},
       {"ByteAddressBuffer b; void f() { b.Store(0, 1); }",
        "a 'ByteAddressBuffer' has no 'Store', since it cannot be written"},
       {"ByteAddressBuffer b; void f() { b.load(0); }",
