@@ -21,7 +21,7 @@ constexpr std::array kNamedForms = std::to_array<NamedForm>({
     {"inlined", form::kInlined},
     {"desugared", form::kDesugared},
     {"places", form::kPlaces},
-    {"scalars", form::kScalars},
+    {"scalarized", form::kScalarized},
     {"native_conversions", form::kNativeConversions},
     {"signed_indices", form::kSignedIndices},
     {"expanded_math", form::kExpandedMath},

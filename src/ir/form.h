@@ -25,10 +25,10 @@ constexpr Form kDesugared = 1 << 1;
 /// Memory is accessed by Place, and no value is a pointer.
 constexpr Form kPlaces = 1 << 2;
 /// Every value is a scalar, and all arithmetic is primitive.
-constexpr Form kScalars = 1 << 3;
+constexpr Form kScalarized = 1 << 3;
 /// Nothing is converted to or from bf16 or an 8-bit float.
 constexpr Form kNativeConversions = 1 << 4;
-constexpr Form kLowered = kInlined | kDesugared | kPlaces | kScalars | kNativeConversions;
+constexpr Form kLowered = kInlined | kDesugared | kPlaces | kScalarized | kNativeConversions;
 
 /// The index of a Place may be an i32.
 constexpr Form kSignedIndices = 1 << 5;

@@ -125,10 +125,10 @@ class Verifier {
            "an operation that the form 'desugared' lacks");
     forbid(form::kPlaces, involves(is_pointer), "a pointer in the form 'places'");
     allow(form::kPlaces, inst.place.variable != nullptr, "a place outside the form 'places'");
-    forbid(form::kScalars, involves([](const Value* value) { return !value->type->is_scalar(); }),
-           "a composite value in the form 'scalars'");
-    forbid(form::kScalars, inst.is(kComposite) && !inst.is(kPrimitive),
-           "arithmetic that is not primitive in the form 'scalars'");
+    forbid(form::kScalarized, involves([](const Value* value) { return !value->type->is_scalar(); }),
+           "a composite value in the form 'scalarized'");
+    forbid(form::kScalarized, inst.is(kComposite) && !inst.is(kPrimitive),
+           "arithmetic that is not primitive in the form 'scalarized'");
     forbid(form::kNativeConversions, inst.op == Op::Convert && involves_any(kSoftFloats),
            "a conversion that the form 'native_conversions' lacks");
     allow(form::kSignedIndices, is_indexed && inst.operands[0]->scalar() == Scalar::I32,

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/scalar.h"
 
 namespace lanework::ops {
 namespace {

@@ -179,7 +179,9 @@ TEST_P(PassFile, GivesWhatItsCasesShow) {
       return text_of(shown);
     };
     const bool changes = made != text_in_new_form(before);
-    if (!is_updating) EXPECT_EQ(made, text_in_new_form(after)) << "in the case that starts:\n" << before;
+    if (!is_updating) {
+      EXPECT_EQ(made, text_in_new_form(after)) << "in the case that starts:\n" << before;
+    }
 
     changes_any |= changes;
     updated.append(before).append(changes ? std::string(kBecomes) + made : "");
