@@ -1,4 +1,5 @@
 // The printer and the parser of the IR.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "base/diagnostic.h"
@@ -29,7 +30,7 @@ std::string error_in(const std::string& text) {
   }
 }
 
-constexpr std::string_view kEverything = R"(struct !Pair { a: f16, @align(16) @size(32) b: vec2<i32> }
+constexpr std::string_view kWhole = R"(struct !Pair { a: f16, @align(16) @size(32) b: vec2<i32> }
 struct !Pair.2 { pairs: array<!Pair, 2>, count: atomic<u32> }
 @group(1) @binding(2) @alias(0) var<storage> $x.0: array<mat2x3<f32>>
 @group(0) @binding(0) @alias(0) var<storage, read_write> $y.1: !Pair.2
@@ -44,12 +45,10 @@ fn f(%p.1: ptr<storage, !Pair.2, read_write>) -> !Pair {
 fn f.2() {
   %2: !Pair = call f $y.1
   %3: u32 = input workgroup_id.y
-  %4: u32 = arrayLength $x.0[]
-  %5: u32 = arrayLength $x.0
-  %6: f32, %7: f32 = read $tile.2[*4 -8] @safe_when_idle %3, true
-  %last.8: i32 = loop ^1 @rolled %i.9 = -1i {
-    switch ^2 %i.9 case 1 2 {
-      exit ^1 %i.9
+  %4: u32 = arrayLength $x.0
+  %last.5: i32 = loop ^1 @rolled %i.6 = -1i {
+    switch ^2 %i.6 case 1 2 {
+      exit ^1 %i.6
     } case 7 {
       exit ^2
     }
@@ -59,7 +58,19 @@ fn f.2() {
 }
 )";
 
-TEST(IrText, PrintsWhatItRead) { EXPECT_EQ(text_of(parsed(std::string(kEverything))), kEverything); }
+constexpr std::string_view kLowered = R"(@group(0) @binding(0) var<storage> $x.0: array<f32>
+
+@workgroup_size(4, 1, 1) @form(lowered, signed_indices)
+fn main() {
+  %1: u32 = arrayLength $x.0[]
+  %2: f32, %3: f32 = read $x.0[*4 -8] @safe_when_idle 2i, true
+  return
+}
+)";
+
+TEST(IrText, PrintsWhatItRead) {
+  for (const std::string_view text : {kWhole, kLowered}) EXPECT_EQ(text_of(parsed(std::string(text))), text);
+}
 
 TEST(IrText, NamesNeedNoNumbers) {
   EXPECT_EQ(text_of(parsed(
@@ -87,12 +98,39 @@ TEST(IrText, AnErrorNamesItsPlace) {
 }
 
 TEST(IrText, TextThatLacksAnyPartIsReadOrRefused) {
-  size_t refused = 0;
-  for (size_t start = 0; start < kEverything.size(); ++start) {
-    for (const size_t length : {size_t{1}, size_t{4}, size_t{9}, kEverything.size()})
-      refused += error_in(std::string(kEverything).erase(start, length)).starts_with("test.ir") ? 1 : 0;
+  for (const std::string_view text : {kWhole, kLowered}) {
+    size_t refused = 0;
+    for (size_t start = 0; start < text.size(); ++start) {
+      for (const size_t length : {size_t{1}, size_t{4}, size_t{9}, text.size()})
+        refused += error_in(std::string(text).erase(start, length)).starts_with("test.ir") ? 1 : 0;
+    }
+    EXPECT_GT(refused, 2 * text.size());
   }
-  EXPECT_GT(refused, 2 * kEverything.size());
+}
+
+TEST(IrText, MustBeInTheFormThatItDeclares) {
+  const std::array<std::string_view, 3> cases[] = {
+      {"flat", "", "2:26: error: there is no form 'flat'"},
+      {"inlined", "scope ^s {\nreturn\n}", "5:1: error: an early return in the form 'inlined'"},
+      {"inlined", "write $y[*4 +0] 0u, true, 1u", "4:1: error: a place outside the form 'places'"},
+      {"lowered", "%n: u32 = arrayLength $y", "4:11: error: a pointer in the form 'places'"},
+      {"lowered", "%v: vec2<u32> = construct 1u, 2u",
+       "4:17: error: a composite value in the form 'scalarized'"},
+      {"lowered", "%b: bool = gt 1u, 2u",
+       "4:12: error: arithmetic that is not primitive in the form 'scalarized'"},
+      {"lowered", "%h: bf16 = convert 1f",
+       "4:12: error: a conversion that the form 'native_conversions' lacks"},
+      {"lowered", "write $y[*4 +0] 0i, true, 1u",
+       "4:1: error: a signed index outside the form 'signed_indices'"},
+      {"expanded_math", "%e: f32 = exp 1f", "4:11: error: a transcendental in the form 'expanded_math'"},
+      {"native_scalars", "%b: u8 = convert 1u", "4:10: error: a scalar that the form 'native_scalars' lacks"},
+  };
+  for (const auto& [form, body, error] : cases) {
+    EXPECT_EQ(error_in(fmt::format("@group(0) @binding(0) var<storage, read_write> $y: array<u32>\n"
+                                   "@workgroup_size(1) @form({})\nfn main() {{\n{}\nreturn\n}}",
+                                   form, body)),
+              "test.ir:" + std::string(error));
+  }
 }
 
 /// The text must come back as it went, and the passes must find nothing missing from it.

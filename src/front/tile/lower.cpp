@@ -354,7 +354,8 @@ ir::Module lower(const Graph& graph, const ir::Request& request) {
   const std::vector<Shape> largest = largest_shapes(graph);
   ir::Module module(graph.source);
   const uint32_t invocations = module.workgroup_size[0] = invocations_for(graph, largest[0].size(), request);
-  ir::Builder builder(module, module.add_function(module.keep(graph.name), nullptr, {})->body);
+  const Span start = graph.steps.empty() ? Span{} : graph.steps.front().span;
+  ir::Builder builder(module, module.add_function(module.keep(graph.name), nullptr, start)->body);
   Exchange exchange(builder, request.subgroup_size);
   const Tensors tensors(graph, builder, exchange, request.is_for_cpu);
   const auto lower_in_runs = [&](uint32_t run) {

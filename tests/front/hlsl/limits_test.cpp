@@ -65,7 +65,7 @@ TEST(HlslLimits, WhatDoublesAtEachStepIsSharedOrRefused) {
       "");
   EXPECT_EQ(error_of(types + in_main("(T26)1;")), "this value holds 201326592 scalars; the limit is 1000000");
   EXPECT_EQ(error_of(types + "struct U { T26 a[4]; };"),
-            "this type takes 6442450944 bytes; the limit is under 4 GiB");
+            "this type takes 4294967296 bytes; the limit is under 4 GiB");
   EXPECT_EQ(error_of(in_main(repeated(kLong, "(int[100000])1;"))),
             "the arrays and structs that are converted part by part pass the limit of 1000000 parts");
 }

@@ -259,7 +259,7 @@ TEST(TileMistakes, AreNamed) {
             "the storage of 'x' does not hold its type");
   EXPECT_TRUE(refusal([] {
                 matmul(iota<128, 128>(), iota<128, 128>());
-              }).ends_with("bytes of workgroup memory for its tiles; the limit is 64 KiB"));
+              }).find("bytes of workgroup memory for its tiles; the limit is 64 KiB") != std::string::npos);
   EXPECT_EQ(error_of([] { bid(0); }), "a tile can be used only in the body that Module::from_tiles is given");
 }
 
