@@ -36,7 +36,7 @@ TEST(Lower, PrintsALoweredKernel) {
       R"(@group(0) @binding(0) var<storage> $a.0: array<f32>
 @group(0) @binding(1) var<storage, read_write> $out.1: array<f32>
 
-@workgroup_size(64, 1, 1) @barriers(proven_uniform)
+@workgroup_size(64, 1, 1) @barriers(proven_uniform) @form(lowered)
 fn main() {
   %lid.1: u32 = input local_invocation_index  // line 5
   %2: u32 = arrayLength $a.0[]  // line 5
