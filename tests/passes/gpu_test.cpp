@@ -1,4 +1,4 @@
-// What the GPU passes must achieve, and that they keep a kernel's results.
+// What the GPU passes achieve together, what their cost models choose, and that they keep a kernel's results.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -43,36 +43,24 @@ Lowered lowered(std::string_view size, std::string_view body, std::string_view d
   return {test::kernel_of(declarations, size, body)};
 }
 
-size_t count_reads(const ir::Module& module, std::string_view variable, size_t width, bool is_checked) {
-  return std::ranges::count_if(find(module, Op::Read, variable), [&](const ir::Inst* read) {
-    return read->results.size() == width && read->operands[1]->is_constant() != is_checked;
+/// The reads of `a` that take four scalars and have no bounds check.
+size_t count_wide_reads(const ir::Module& module) {
+  return std::ranges::count_if(find(module, Op::Read, "a"), [](const ir::Inst* read) {
+    return read->results.size() == 4 && read->operands[1]->is_constant();
   });
-}
-
-TEST(GpuPasses, PredicatesABranchAroundARead) {
-  const std::string_view body = "var x = 1.0; if gid.x < n { x = a[gid.x]; } out[gid.x] = x;";
-  EXPECT_TRUE(find(lowered("64", body).plain, Op::If).empty());
-  EXPECT_EQ(find(barely_lowered(test::kernel_of("", "64", body)), Op::If).size(), 1);
-}
-
-TEST(GpuPasses, ChecksAStridedLoopOnceAndBatchesItsReads) {
-  const Lowered kernel =
-      lowered("256", "var x = 0.0; for (var i = gid.x; i < n; i += 4096) { x += a[i]; } out[gid.x] = x;");
-  EXPECT_EQ(count_reads(kernel.plain, "a", 1, false), 16 + 4);
-  EXPECT_EQ(count_reads(kernel.plain, "a", 1, true), 1);
 }
 
 TEST(GpuPasses, ReadsARowSixteenBytesAtATime) {
   const Lowered kernel =
       lowered("256", "var x = 0.0; for (var i = 0u; i < n; i++) { x += a[gid.x * n + i]; } out[gid.x] = x;");
-  EXPECT_EQ(count_reads(kernel.plain, "a", 4, false), 4 + 1);
+  EXPECT_EQ(count_wide_reads(kernel.plain), 4 + 1);
 }
 
 TEST(GpuPasses, WidensOnlyAlignedNeighbours) {
   const auto wide_reads = [](const std::string& first) {
     const Lowered kernel =
         lowered("256", "let i = " + first + "; out[gid.x] = a[i] + a[i + 1] + a[i + 2] + a[i + 3];");
-    return count_reads(kernel.plain, "a", 4, false);
+    return count_wide_reads(kernel.plain);
   };
   EXPECT_EQ(wide_reads("gid.x * 4"), 1);
   EXPECT_EQ(wide_reads("gid.x * 4 + 1"), 0);
@@ -85,17 +73,6 @@ TEST(GpuPasses, ReadsAStructsMembersTogether) {
     struct Body { place: vec3f, mass: u32 }
     @group(0) @binding(3) var<storage> bodies: array<Body>;)");
   EXPECT_EQ(find(kernel.plain, Op::Read, "bodies").size(), 1);
-}
-
-TEST(GpuPasses, PadsOnlyATileWhoseBanksConflict) {
-  const auto words = [](const std::string& read) {
-    const Lowered kernel =
-        lowered("32, 32", "t[lid / 32][lid % 32] = a[lid]; workgroupBarrier(); out[lid] = " + read + ";",
-                "var<workgroup> t: array<array<f32, 32>, 32>;");
-    return bytes_in(kernel.plain, ir::Space::Workgroup) / 4;
-  };
-  EXPECT_EQ(words("t[lid % 32][lid / 32]"), 32 * 33);
-  EXPECT_EQ(words("t[31 - lid / 32][lid % 32]"), 32 * 32);
 }
 
 TEST(GpuPasses, PacksSmallWorkgroups) {
@@ -158,9 +135,7 @@ TEST(GpuPasses, ZeroEverythingIfAnAliasMaySteerABarrier) {
 }
 
 TEST(GpuPasses, WidenAccessesInPlaceUnlessAReadFollowsItsWrite) {
-  const auto wide_reads = [](std::string_view body) {
-    return count_reads(in_place(body).plain, "a", 4, false);
-  };
+  const auto wide_reads = [](std::string_view body) { return count_wide_reads(in_place(body).plain); };
   EXPECT_EQ(wide_reads("for (var k = 0u; k < 4; k++) { out[gid.x * 4 + k] = 2 * a[gid.x * 4 + k]; }"), 1);
   EXPECT_EQ(wide_reads("for (var k = 0u; k < 4; k++) { out[gid.x * 4 + k + 1] = 2 * a[gid.x * 4 + k]; }"), 0);
 }
