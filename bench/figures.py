@@ -46,11 +46,11 @@ class Figures:
         return max(known(map(self.ms, ("copy", "fma"))), default=None)
 
     @property
-    def of_floor(self) -> float | None:
+    def of_roofline(self) -> float | None:
         return quotient(self.roofline_ms, self.ms())
 
     @property
-    def at_floor(self) -> bool:
+    def at_roofline(self) -> bool:
         return (self.of_roofline or 0) >= AT_ROOFLINE
 
 

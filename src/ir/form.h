@@ -40,30 +40,38 @@ constexpr Form kLinearIds = 1 << 7;
 constexpr Form kInterleavedVariables = 1 << 8;
 /// A Read or Write may be `is_interleaved`, so its values are no longer one scalar for each lane.
 constexpr Form kInterleavedVectors = 1 << 9;
+/// A workgroup of the module is a GPU's block, and tests whether it is inside the dispatch.
+constexpr Form kPackedWorkgroups = 1 << 10;
 
 // On the way to any target.
 
 /// Instructions zero the workgroup's memory, so the back end need not.
-constexpr Form kExplicitZeroing = 1 << 10;
+constexpr Form kExplicitZeroing = 1 << 11;
 /// Control flow that reaches a barrier is uniform by its structure, which no pass may change any more.
-constexpr Form kUniformBarriers = 1 << 11;
+constexpr Form kUniformBarriers = 1 << 12;
 
 // On the way to an export.
 
 /// No value is a bf16, an 8-bit float or an 8-bit integer.
-constexpr Form kNativeScalars = 1 << 12;
+constexpr Form kNativeScalars = 1 << 13;
+/// No pointer into a buffer is passed to a function.
+constexpr Form kSpecializedCalls = 1 << 14;
+/// WorkgroupIndex is not read.
+constexpr Form kComputedWorkgroupIndex = 1 << 15;
+/// Compare-exchange may fail spuriously, and gives WGSL's struct.
+constexpr Form kWeakCompareExchange = 1 << 16;
 /// Only the entry point has Input instructions.
-constexpr Form kInputsInEntry = 1 << 13;
+constexpr Form kInputsInEntry = 1 << 17;
 /// Each constant that WGSL would refuse stands behind a Name.
-constexpr Form kHiddenConstants = 1 << 14;
+constexpr Form kHiddenConstants = 1 << 18;
 /// Every Input is one that HLSL has.
-constexpr Form kHlslInputs = 1 << 15;
+constexpr Form kHlslInputs = 1 << 19;
 /// Every access that may be out of bounds is under a test.
-constexpr Form kExplicitBounds = 1 << 16;
+constexpr Form kExplicitBounds = 1 << 20;
 /// Buffers are accessed by byte offset.
-constexpr Form kByteAddresses = 1 << 17;
+constexpr Form kByteAddresses = 1 << 21;
 /// Arithmetic means what it does in HLSL, which leaves some results undefined.
-constexpr Form kHlslArithmetic = 1 << 18;
+constexpr Form kHlslArithmetic = 1 << 22;
 
 // What each back end needs.
 constexpr Form kForCpu = kLowered | kExpandedMath | kLinearIds | kInterleavedVariables;

@@ -195,7 +195,7 @@ class Printer {
     }
     if (const Place& place = inst.place; place.variable) {
       text_ += " " + name(*place.variable);
-      text_ += inst.operands.empty() ? "[]" : fmt::format("[*{} {:+}]", place.scale, place.displacement);
+      text_ += inst.op == Op::Clear ? "[]" : fmt::format("[*{} {:+}]", place.scale, place.displacement);
     }
     if (inst.is_safe_when_idle) text_ += " @safe_when_idle";
     if (inst.is_interleaved) text_ += " @interleaved";

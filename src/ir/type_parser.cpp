@@ -17,7 +17,8 @@ std::vector<std::string_view> names_up_to(Enum last) {
 }
 
 const std::vector<std::string_view>& scalar_names() {
-  static const std::vector<std::string_view> kNames = names_up_to(Scalar::E5M2);
+  static const std::vector<std::string_view> kNames =
+      names_up_to(static_cast<Scalar>(static_cast<int>(Scalar::AbstractInt) - 1));
   return kNames;
 }
 

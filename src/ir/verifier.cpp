@@ -17,6 +17,9 @@ bool same_types(const Values& a, const Values& b) {
 bool is_bool(const Value* value) { return value->type == scalar_type(Scalar::Bool); }
 bool is_index(const Value* value) { return value->type->is_scalar() && is_int32(value->scalar()); }
 bool is_pointer(const Value* value) { return value->type->is(Type::Kind::Pointer); }
+bool points_into_buffer(const Value* value) {
+  return is_pointer(value) && (value->type->space == Space::Storage || value->type->space == Space::Uniform);
+}
 
 class Verifier {
  public:
@@ -142,11 +145,12 @@ class Verifier {
            "a scalar that the form 'native_scalars' lacks");
     forbid(form::kInputsInEntry, inst.op == Op::Input && function_ != &module_.entry(),
            "an input outside the entry point in the form 'inputs_in_entry'");
-    forbid(form::kHlslInputs, reads(Input::NumWorkgroups) || reads(Input::WorkgroupIndex),
-           "an input that the form 'hlsl_inputs' lacks");
-    forbid(form::kByteAddresses,
-           inst.op == Op::Access &&
-               (inst.result()->type->space == Space::Storage || inst.result()->type->space == Space::Uniform),
+    forbid(form::kComputedWorkgroupIndex, reads(Input::WorkgroupIndex),
+           "an input that the form 'computed_workgroup_index' lacks");
+    forbid(form::kSpecializedCalls, inst.op == Op::Call && involves(points_into_buffer),
+           "a buffer is passed in the form 'specialized_calls'");
+    forbid(form::kHlslInputs, reads(Input::NumWorkgroups), "an input that the form 'hlsl_inputs' lacks");
+    forbid(form::kByteAddresses, inst.op == Op::Access && points_into_buffer(inst.result()),
            "a pointer into a buffer in the form 'byte_addresses'");
   }
 
@@ -175,7 +179,9 @@ class Verifier {
   }
 
   void check_placed(const Inst& inst) const {
-    if (inst.op == Op::Clear || inst.op == Op::ArrayLength) return;
+    if (inst.op == Op::Clear) return;
+    if (inst.op == Op::ArrayLength)
+      return require(inst.place.scale != 0, "an array's length needs its stride");
     require(inst.operands.size() >= 2 && is_index(inst.operands[0]) && is_bool(inst.operands[1]),
             "a bad address");
     require(inst.op == Op::Read || inst.op == Op::AtomicLoad || inst.place.variable->writable,

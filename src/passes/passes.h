@@ -16,8 +16,8 @@ void inline_calls(ir::Module& module);
 /// between two barriers.
 void lower_statements(ir::Module& module);
 
-/// Keeps in memory the composite values that are too large to split into scalars, and constants indexed at
-/// run time.
+/// Moves to memory the composite values that are too large to split into scalars, and the constants that are
+/// indexed at run time.
 void spill_large_values(ir::Module& module);
 
 /// How the variables that only the kernel sees are laid out.
@@ -40,38 +40,40 @@ void expand_narrow_floats(ir::Module& module);
 
 // Optimisations of the lowered form. Those that give a bool tell whether they changed anything.
 
-/// Turns function variables whose every access is at a constant place into SSA values.
+/// Promotes function variables that are only accessed at constant addresses to SSA values (mem2reg).
 bool promote_variables(ir::Module& module);
 
-/// Folds constants and what ranges decide, shares equal values, and drops branches that are never taken.
+/// Folds constants and comparisons that ranges decide, numbers values (CSE), and drops branches that are
+/// never taken.
 bool simplify(ir::Module& module);
 
-/// Turns small branches into selects, and early exits into plain branches where it can.
+/// If-converts small branches to selects, and turns early exits into plain branches where it can.
 bool tidy_control_flow(ir::Module& module);
 
 bool remove_dead_code(ir::Module& module);
 
 struct Unrolling {
   uint32_t least_budget = 0;  ///< The instructions that any loop may become.
-  /// Whether a variable that stays in memory costs so little that a long loop which seldom uses it stays
-  /// rolled.
+  /// Whether a variable in memory is cheap. If so, a long loop that rarely uses one is not unrolled just to
+  /// promote it.
   bool is_memory_quick = false;
 };
 
 /// Unrolls loops that are short, or whose unrolling lets a variable be promoted.
 bool unroll_loops(ir::Module& module, Unrolling policy);
 
-/// Clears `needs_zeroing` where it can.
+/// Clears `needs_zeroing` on each workgroup variable that is provably written before it is read.
 void drop_needless_zeroing(ir::Module& module, uint32_t subgroup_size);
 
-/// Leaves every construct that holds a barrier with control flow that is uniform across the workgroup.
+/// Rewrites each construct that holds a barrier so that its control flow is uniform across the workgroup.
 void make_barriers_uniform(ir::Module& module);
 
-/// Moves the constant terms of indices to their displacements, which leaves signed indices that neighbouring
-/// accesses share. Of buffers, it takes only the accesses that need no check, unless told otherwise.
+/// Moves the constant term of each index into the displacement, so that neighbouring accesses share one
+/// (signed) index. Buffer accesses that still have a bounds check are left alone, unless `even_if_checked` is
+/// set.
 void split_displacements(ir::Module& module, bool even_if_checked = false);
 
-/// Reads each constant place in a read-only buffer once, at the start.
+/// Loads each constant address of a read-only buffer once, at the start of the kernel.
 void hoist_constant_reads(ir::Module& module);
 
 }  // namespace lanework::passes

@@ -12,12 +12,12 @@ namespace {
 
 using namespace ir;
 
-// Every round leaves a right module, so stopping early costs only speed.
+// The module is correct after every round, so stopping early costs only speed.
 constexpr int kMostCleaningRounds = 6;
 constexpr int kMostUnrollingRounds = 8;
 
-/// Each inlined call has variables of its own, and large values have copies, so the front end's check is not
-/// enough.
+/// Each inlined call has its own variables, and large values have copies, so the check of the whole form is
+/// not enough.
 void check_private_memory(const Module& module) {
   constexpr uint64_t kMostAfterInlining = 7 * limits::kPrivateBytes;
   uint64_t bytes = 0;

@@ -131,6 +131,10 @@ uint64_t bytes_in(const Module& module, Space space) {
   return bytes;
 }
 
+bool invocations_cooperate(const Module& module) {
+  return bytes_in(module, Space::Workgroup) != 0 || uses(module, kBarrier) || uses(module, kSubgroup);
+}
+
 bool uses(const Module& module, Traits traits) {
   bool found = false;
   walk(module.entry().body, [&](const Inst& inst) { found |= inst.is(traits); });

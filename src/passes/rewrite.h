@@ -163,6 +163,9 @@ uint64_t bytes_in(const ir::Module& module, ir::Space space);
 /// Whether any instruction of a lowered module has these traits.
 bool uses(const ir::Module& module, ir::Traits traits);
 
+/// Whether the invocations of a workgroup depend on each other, through its memory, barriers or subgroups.
+bool invocations_cooperate(const ir::Module& module);
+
 /// Whether a loop uses the result of an atomic on a buffer, and so may spin-wait for another workgroup, as a
 /// single-pass scan does. Such workgroups must start in order, and must not be merged.
 bool may_wait(const ir::Module& module);

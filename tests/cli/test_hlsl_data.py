@@ -56,7 +56,7 @@ def test_a_byte_address_buffer_takes_any_narrow_type() -> None:
     assert "the array holds float64 values" in run(*arguments).refusal()
     np.save("v.npy", np.array([(1, 3.0)], [("id", "u4"), ("x", "f4")]))
     run(*arguments).text()
-    assert np.load("out.npy")["id"].tolist() == [3]
+    assert np.load("out.npy")["id"].view("f4").tolist() == [3]
     np.save("v.npy", np.array([(1, 3.0)], [("id", "u4"), ("x", ">f4")]))
     assert "the field 'x' is big-endian" in run(*arguments).refusal()
 

@@ -62,7 +62,7 @@ constexpr std::string_view kLowered = R"(@group(0) @binding(0) var<storage> $x.0
 
 @workgroup_size(4, 1, 1) @form(lowered, signed_indices)
 fn main() {
-  %1: u32 = arrayLength $x.0[]
+  %1: u32 = arrayLength $x.0[*4 +0]
   %2: f32, %3: f32 = read $x.0[*4 -8] @safe_when_idle 2i, true
   return
 }
@@ -114,6 +114,7 @@ TEST(IrText, MustBeInTheFormThatItDeclares) {
       {"inlined", "scope ^s {\nreturn\n}", "5:1: error: an early return in the form 'inlined'"},
       {"inlined", "write $y[*4 +0] 0u, true, 1u", "4:1: error: a place outside the form 'places'"},
       {"lowered", "%n: u32 = arrayLength $y", "4:11: error: a pointer in the form 'places'"},
+      {"lowered", "%n: u32 = arrayLength $y[]", "4:11: error: an array's length needs its stride"},
       {"lowered", "%v: vec2<u32> = construct 1u, 2u",
        "4:17: error: a composite value in the form 'scalarized'"},
       {"lowered", "%b: bool = gt 1u, 2u",

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "base/diagnostic.h"
 #include "base/error.h"
@@ -62,6 +65,7 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(split_off_tails),
     PASS(speculate_on_patterns, precondition()),
     PASS(arrange_invocations, GangPlan{}, /*is_whole=*/true),
+    VARIANT(arrange_invocations, along_y, GangPlan{.runs_along_y = true}, /*is_whole=*/true),
     VARIANT(arrange_invocations, merged, GangPlan{.merged_workgroups = 4}, /*is_whole=*/false),
     PASS(hoist_invariants),
     PASS(unroll_strided_loops, kLanes),
@@ -142,6 +146,33 @@ std::string text_of(const ir::Module& module) {
   return text.substr(text.find_first_not_of('\n'));
 }
 
+/// Moves each pure instruction to just before its first use in its block. C++ leaves the order of a call's
+/// arguments unspecified, so the order in which a pass emits these depends on the compiler that built it.
+void schedule(ir::Block& block) {
+  const std::vector<ir::Inst*> given = std::exchange(block.insts, {});
+  std::set<const ir::Inst*> waiting(given.begin(), given.end());
+  const std::function<void(ir::Inst*)> place = [&](ir::Inst* inst) {
+    if (waiting.erase(inst) == 0) return;
+    for (ir::Block& inner : inst->blocks) schedule(inner);
+    ir::walk({.insts = {inst}}, [&](const ir::Inst& user) {
+      for (const ir::Value* operand : user.operands) place(operand->def);
+    });
+    block.insts.push_back(inst);
+  };
+  for (ir::Inst* inst : given) {
+    if (!inst->is(ir::kPure)) place(inst);
+  }
+  ir::Inst* terminator = block.terminator();
+  block.insts.pop_back();
+  std::ranges::for_each(given | std::views::reverse, place);
+  block.insts.push_back(terminator);
+}
+
+std::string scheduled_text_of(ir::Module module) {
+  for (ir::Function* function : module.functions) schedule(function->body);
+  return text_of(module);
+}
+
 /// Blank lines stand for what comes before the part, so that messages have the file's line numbers.
 ir::Module parse_part(const std::string& path, std::string_view file, std::string_view part) {
   const auto source = std::make_shared<Source>(
@@ -166,21 +197,20 @@ TEST_P(PassFile, GivesWhatItsCasesShow) {
     end = file.find(kNextCase, start);
     const std::string_view whole = std::string_view(file).substr(start, end - start);
     const std::string_view before = whole.substr(0, whole.find(kBecomes));
-    const std::string_view after = before == whole ? before : whole.substr(before.size());
 
     ir::Module module = parse_part(path, file, before);
     kPasses.at(GetParam())(module);
     ir::verify(module, GetParam());
     const std::string made = text_of(module);
-    // A pass that finds nothing to do still adds to the form.
-    const auto text_in_new_form = [&](std::string_view part) {
-      ir::Module shown = parse_part(path, file, part);
-      if (part.data() == before.data()) shown.form = module.form;
-      return text_of(shown);
-    };
-    const bool changes = made != text_in_new_form(before);
+    ir::Module given = parse_part(path, file, before);
+    given.form = module.form;  // Even a pass that finds nothing to do adds to the form.
+    const bool changes = made != text_of(given);
     if (!is_updating) {
-      EXPECT_EQ(made, text_in_new_form(after)) << "in the case that starts:\n" << before;
+      EXPECT_EQ(scheduled_text_of(std::move(module)),
+                scheduled_text_of(before == whole ? std::move(given)
+                                                  : parse_part(path, file, whole.substr(before.size()))))
+          << "in the case that starts:\n"
+          << before;
     }
 
     changes_any |= changes;

@@ -39,7 +39,7 @@ TEST(Lower, PrintsALoweredKernel) {
 @workgroup_size(64, 1, 1) @barriers(proven_uniform) @form(lowered)
 fn main() {
   %lid.1: u32 = input local_invocation_index  // line 5
-  %2: u32 = arrayLength $a.0[]  // line 5
+  %2: u32 = arrayLength $a.0[*4 +0]  // line 5
   %3: bool = lt %lid.1, %2  // line 5
   %4: f32 = read $a.0[*4 +0] %lid.1, %3  // line 5
   %5: f32 = mul %4, 2f  // line 5

@@ -30,6 +30,7 @@ void drop_inactive_lane_assumptions(Module& module) {
 
 void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
   const uint32_t factor = plan.merged_workgroups;
+  ensure(factor == 1 || !invocations_cooperate(module), "merging workgroups whose invocations cooperate");
   const auto [width, height, depth] = module.workgroup_size;
   const uint32_t merged_width = module.workgroup_size[0] = width * factor;
 

@@ -20,9 +20,7 @@ constexpr double kWorthwhile = 0.95;
 
 /// How many adjacent workgroups to merge, so that a row along x is long enough to vectorise well.
 uint32_t merge_factor(const Module& module, const VectorUnit& unit) {
-  const bool has_workgroup_memory = std::ranges::any_of(
-      module.variables, [](const Variable* variable) { return variable->space == Space::Workgroup; });
-  if (has_workgroup_memory || uses(module, kBarrier) || uses(module, kSubgroup) || may_wait(module)) return 1;
+  if (invocations_cooperate(module) || may_wait(module)) return 1;
   bool spreads_along_x = false;
   walk(module.entry().body, [&](const Inst& inst) {
     spreads_along_x |= inst.op == Op::Input && inst.input == Input::WorkgroupId && inst.axis == 0;

@@ -17,7 +17,7 @@ constexpr double kFallbackBudget = 300;
 /// An arrangement must save this much to beat a likelier one.
 constexpr double kWorthwhile = 0.9;
 
-/// The general version is the Only one, or the Fallback for a Fast one.
+/// Which version is being made. The general version is the Only one, or the Fallback of a Fast one.
 enum class Role : uint8_t { Only, Fast, Fallback };
 
 void split_tails(Module& module) {
@@ -25,7 +25,7 @@ void split_tails(Module& module) {
   if (RUN(split_off_tails)) clean(module);
 }
 
-/// Brings a module as far as it gets before its lanes are known.
+/// Runs the passes that do not depend on the number of lanes.
 void arrange(Module& module, const GangPlan& plan, const VectorUnit& unit, Role role) {
   RUN(arrange_invocations, plan, role == Role::Fast);
   clean(module);

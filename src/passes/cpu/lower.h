@@ -18,7 +18,7 @@ struct CpuVersion {
 };
 
 struct CpuKernel {
-  ir::Module original;  ///< Only there for the names and types, which the versions refer to.
+  ir::Module original;  ///< Owns the names and types that the versions refer to.
   CpuVersion general;
   std::optional<CpuVersion> fast;  ///< For the workgroups that meet the precondition.
   Precondition precondition;

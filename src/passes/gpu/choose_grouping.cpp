@@ -225,7 +225,7 @@ Packing choose_packing(const Module& module) {
   constexpr uint32_t kNarrowestRow = 8;  // A sector of f32.
   const uint32_t invocations = module.invocations();
   const uint32_t width = module.workgroup_size[0];
-  if (bytes_in(module, Space::Workgroup) != 0 || uses(module, kBarrier) || uses(module, kSubgroup)) return {};
+  if (invocations_cooperate(module)) return {};
   const bool is_upright = width < kNarrowestRow && width < invocations && std::has_single_bit(invocations);
   const uint8_t next_axis = module.workgroup_size[1] > 1 ? 1 : 2;
   if (is_upright && traffic_along(module, 0) < traffic_along(module, next_axis)) {

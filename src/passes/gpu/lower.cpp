@@ -20,7 +20,8 @@ void straighten_for_gpu(Module& module) {
   if (RUN(unroll_loops, Unrolling{})) clean(module);
 }
 
-/// A GPU's barrier does not wait for threads that have ended, unless they must first tell their subgroup.
+/// A GPU's barrier does not wait for threads that have exited, so an early return is harmless, unless the
+/// kernel also has subgroup operations.
 bool needs_uniform_barriers(const Module& module) {
   const Skipping skipping = how_barriers_are_skipped(module);
   return skipping == Skipping::Anyhow || (skipping == Skipping::ByReturning && uses(module, kSubgroup));

@@ -8,7 +8,7 @@
 
 namespace lanework::passes {
 
-/// A kernel whose blocks do several workgroups each. Its own workgroup size and ids are those of a block.
+/// A kernel whose blocks each run several workgroups. Its own workgroup size and ids are those of a block.
 struct GroupedKernel {
   ir::Module module;
   Packing packing;
@@ -23,7 +23,7 @@ struct GroupedKernel {
 ///  - barriers, fences, and subgroup operations on scalars, of which only subgroupShuffle names a lane;
 ///  - the inputs LocalInvocationId, WorkgroupId and NumWorkgroups by axis, and LocalInvocationIndex;
 ///  - buffers, and function, workgroup and constant variables. Instructions zero the workgroup's.
-/// It gives the form for large dispatches, if there is one, which borrows from the module.
+/// Returns the grouped kernel for large dispatches, if there is one. That borrows its types from the module.
 std::optional<GroupedKernel> lower_for_gpu(ir::Module& module, const ir::CompileOptions& options);
 
 }  // namespace lanework::passes

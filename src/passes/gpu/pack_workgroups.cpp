@@ -7,6 +7,8 @@ namespace lanework::passes {
 using namespace ir;
 
 void pack_workgroups(Module& module, const Packing& packing) {
+  ensure(packing.workgroups == 1 || !invocations_cooperate(module),
+         "packing workgroups whose invocations cooperate");
   const auto [width, height, depth] = module.workgroup_size;
   const uint32_t invocations = module.invocations();
   const uint32_t threads = invocations * packing.workgroups / packing.parts;

@@ -11,24 +11,25 @@ namespace lanework::passes {
 
 constexpr uint32_t kWarp = 32;
 
-/// Turns small branches that read buffers into straight code whose accesses are conditional, so that one read
-/// need not wait for another.
+/// If-converts small branches that read buffers, with predicated accesses, so that their loads can overlap.
 bool predicate_accesses(ir::Module& module);
 
-/// Leaves gaps in workgroup variables whose accesses would conflict in the memory's banks.
+/// Pads workgroup variables whose accesses would have bank conflicts.
 bool pad_tiles(ir::Module& module);
 
-/// Puts before each innermost counted loop one that does several trips at a time, with the bounds checked
-/// once beforehand. The original finishes what that leaves.
+/// Puts an unrolled copy before each innermost counted loop, with its bounds checks hoisted out. The original
+/// loop runs the remaining iterations.
 void batch_trips(ir::Module& module);
 
-/// Reads four scalars in place of three, for which the hardware has no instruction.
+/// Reads four scalars in place of three, since the hardware has no three-wide load.
 void pad_vectors_of_three(ir::Module& module);
 
-/// Has `vectorize_accesses` make accesses of up to 16 bytes, where their alignment is known.
+/// The policy for `vectorize_accesses`: merge into accesses of up to 16 bytes, where their alignment is
+/// known.
 std::unique_ptr<AccessPolicy> gpu_access_policy(const ir::Module& module);
 
-/// How workgroups that share nothing are put side by side in a block, each invocation in a thread of its own.
+/// How several workgroups whose invocations do not cooperate share one block, with a thread for each
+/// invocation.
 struct Packing {
   uint32_t workgroups = 1;  ///< Neighbours along x.
   bool interleaves =
@@ -36,16 +37,19 @@ struct Packing {
   uint32_t parts = 1;  ///< Among how many neighbouring blocks the invocations are divided, by rows.
 };
 
-/// How many neighbouring workgroups, along x and y, each thread does its invocation of. Powers of two.
+/// The number of neighbouring workgroups, along x and y, whose invocation each thread runs. Both are powers
+/// of two.
 using Coarsening = std::array<uint32_t, 2>;
 
-/// Makes a workgroup of the module stand for a block. Workgroups past the dispatch, along x or y, do nothing.
+/// Makes the module's workgroup a block of packed workgroups. Those past the end of the dispatch, along x or
+/// y, do nothing.
 void pack_workgroups(ir::Module& module, const Packing& packing);
 
-/// Runs neighbouring workgroups in step in the same threads, and does only once what they have in common.
+/// Thread coarsening: runs neighbouring workgroups in lockstep in the same threads, and computes what they
+/// have in common once. `may_group_workgroups` must hold, and no barrier may be skipped.
 void coarsen_threads(ir::Module& module, Coarsening coarsening);
 
-/// Whether it is safe, and could be useful, to run a kernel's workgroups in step with each other.
+/// Whether it is safe, and could be useful, to run a kernel's workgroups in lockstep.
 bool may_group_workgroups(const ir::Module& module);
 Packing choose_packing(const ir::Module& module);
 Coarsening choose_coarsening(const ir::Module& plain, const ir::Module& packed);

@@ -9,8 +9,8 @@
 namespace lanework::passes {
 namespace {
 
-/// `inout` copies a value in and out again. That is no pointer to memory that other invocations see, nor to
-/// an element that may be out of bounds, where a load gives zero whatever was stored.
+/// `inout` copies a value in and out again. That is wrong for memory that other invocations see, and for an
+/// element that may be out of bounds, where a load gives zero whatever was stored.
 bool can_be_inout(const Path& pointer) {
   const ir::Space space = pointer.root->type->space;
   return (space == ir::Space::Function || space == ir::Space::Private) &&

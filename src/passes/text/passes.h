@@ -14,33 +14,35 @@ void refuse_scalars(const ir::Module& module, ScalarSet lacking, std::string_vie
 /// of each in the 16-bit type `stored`.
 void widen_scalars(ir::Module& module, Scalar stored);
 
-/// Does the arithmetic that a person would not have left in: on constants alone, with 0 or 1, and again for
-/// the same place in the source. A small whole power becomes a product, as on the devices. What would be an
-/// error in a constant expression is left as it is.
+/// Folds constants, drops identities with 0 and 1, and shares values that come from the same source
+/// expression. A small whole power becomes a product, as on the devices. Arithmetic that would be an error in
+/// a constant expression is not folded.
 void tidy_arithmetic(ir::Module& module);
 
-/// Leaves each component-wise operation with operands that every language has an overload for.
+/// Converts the operands of component-wise operations to shapes that both languages have overloads for.
 void match_overloads(ir::Module& module);
 
-/// Puts that input in terms of the workgroup's id.
+/// Computes the input WorkgroupIndex from the workgroup's id.
 void compute_workgroup_index(ir::Module& module);
 
 using MayBePassed = bool (*)(const Path& pointer);
 
-/// Leaves only pointer arguments that may be passed. For any other, a copy of the callee knows the variable,
-/// or is given it whole, and is given the indices.
+/// Removes the pointer arguments that `may_be_passed` rejects, by cloning the callee. The clone names the
+/// variable itself, or takes a pointer to all of it, and takes the indices as arguments.
 void specialize_functions(ir::Module& module, MayBePassed may_be_passed);
 
 /// Whether it points into memory that no other invocation sees.
 bool is_unshared(const Path& pointer);
 
-/// If a callee could reach writable shared memory in two ways, which WGSL forbids, passes no pointer to any.
+/// If a callee could reach writable shared memory by two routes, which WGSL forbids, specialises functions
+/// until no pointer to shared memory is passed.
 void separate_aliases(ir::Module& module);
 
 /// Declares a nameless variable where it gets its first value, so that one statement can do both.
 void sink_declarations(ir::Module& module);
 
-/// Leaves Inputs in the entry point alone, which passes them to the functions that need them.
+/// Moves all Input instructions to the entry point, which passes their values to the functions that need
+/// them.
 void pass_inputs_down(ir::Module& module);
 
 }  // namespace lanework::passes

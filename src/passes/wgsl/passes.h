@@ -5,7 +5,7 @@
 
 namespace lanework::passes {
 
-/// Gives another number to each buffer whose own is taken, as HLSL's `b0`, `t0` and `u0` may be.
+/// Renumbers each buffer whose binding number is already taken, as happens with HLSL's `b0`, `t0` and `u0`.
 void separate_bindings(ir::Module& module);
 
 /// Gives an atomic type to each part of a variable that an atomic operation reaches, and makes its other
@@ -15,23 +15,24 @@ void declare_atomics(ir::Module& module);
 /// WGSL has no fence, so each becomes a barrier.
 void wait_at_fences(ir::Module& module);
 
-/// Where control reaches a barrier by a condition that WGSL's analysis cannot prove uniform, tries the next
-/// two. For what is uniform and still unproven, it takes the first invocation's, through
+/// Makes the conditions that control a barrier pass WGSL's uniformity analysis, with the two functions below.
+/// A condition that is uniform but still unproven is broadcast from the first invocation through
 /// workgroupUniformLoad.
 void prove_uniformity(ir::Module& module);
 
-/// Makes each private variable that does not vary a variable of the entry point, which callees get pointers
-/// to.
+/// Turns each private variable that is uniform into a variable of the entry point, and passes callees a
+/// pointer to it.
 void pass_statics_down(ir::Module& module, const ir::SideTable<ir::Variable, bool>& varies);
 
-/// For a kernel whose invocations may really part at a barrier: leaves one function, all of which they all
-/// walk through.
+/// For a kernel whose invocations may really diverge at a barrier: inlines everything, and has every
+/// invocation walk through the whole function under an "active" flag.
 void flatten_barriers(ir::Module& module);
 
 /// Makes compare-exchange weak, with WGSL's struct for its result.
 void weaken_compare_exchange(ir::Module& module);
 
-/// WGSL cannot name the structs that builtins give. So those are only taken apart, and all else gets a copy.
+/// WGSL cannot name the struct types that builtins return. So only Extract uses such a result, and every
+/// other user gets a copy in a declared struct.
 void copy_result_structs(ir::Module& module);
 
 /// Gives a Name to each constant that WGSL would refuse where it stands, such as a divisor of zero, and makes
