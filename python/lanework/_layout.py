@@ -14,7 +14,9 @@ from lanework._records import Binding, Type
 
 
 def _scalar_dtype(name: str) -> np.dtype[Any]:
-    return np.dtype("u4" if name == "bool" else f"{name[0]}{int(name[1:]) // 8}")
+    """Types that NumPy lacks get the unsigned integer of their size."""
+    stand_ins = {"bool": "u4", "bf16": "u2", "e4m3": "u1", "e5m2": "u1"}
+    return np.dtype(stand_ins.get(name) or f"{name[0]}{int(name[1:]) // 8}")
 
 
 def _is_open(struct: Type) -> bool:

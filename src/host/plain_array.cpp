@@ -34,7 +34,9 @@ PlainArrayRules::PlainArrayRules(const Type& type)
   std::map<const Type*, Census> known;
   const Census census = census_of(type, known);
   scalars_ = census.scalars;
-  has_padding_ = census.bytes != type.size;
+  // The size of a struct that ends in a run-time sized array is rounded up, which is no padding of its data.
+  const auto tail = tail_of(type);
+  has_padding_ = census.bytes != (tail ? tail->offset + tail->array->stride : type.size);
 }
 
 bool PlainArrayRules::lacks_padding(std::span<const uint64_t> shape) const {
@@ -88,9 +90,11 @@ void PlainArrayRules::check_shape(std::span<const uint64_t> shape, Dtype dtype) 
   const bool is_array = outer_.kind == Type::Kind::Array;
   if (!has_padding_ && !(is_array && is_struct(*outer_.element))) return;
   const uint64_t row = is_array ? outer_.stride : outer_.size;
+  if (bytes == row && (is_array || !is_open)) return;
+  // The first axis counts elements, so its length must not make up for rows of the wrong size.
   uint64_t given = dtype.bytes;
-  for (size_t axis = shape.size(); axis > 0 && given < row;) given *= shape[--axis];
-  if (has_padding_ ? given == row && (is_array || !is_open) : given % row == 0) return;
+  for (size_t axis = shape.size(); axis > 1 && given < row;) given *= shape[--axis];
+  if (is_array && (has_padding_ ? given == row : bytes / shape.front() % row == 0)) return;
   refuse(
       "the array's last axes do not make up the {} bytes of one {}; expected a structured array, or one in "
       "that layout",

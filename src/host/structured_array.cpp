@@ -95,9 +95,12 @@ void Repacker::match(const ArrayType& array, const Type& type, const std::string
 void Repacker::match_shape(const ArrayType& array, const Type& type, const std::string& subject) {
   const bool is_field = !array.name.empty();
   const bool is_open = type.element && type.count == 0;
-  if (is_open)
-    length_ =
-        is_field && array.shape.size() > 1 ? array.shape[0] : array.items() / grid_of(*type.element, 0).cells;
+  if (is_open) {
+    const Grid element = grid_of(*type.element, 0);
+    const bool has_rows =
+        is_field && !element.shape.empty() && array.shape.size() == element.shape.size() + 1;
+    length_ = has_rows ? array.shape[0] : array.items() / element.cells;
+  }
   const Grid grid = grid_of(type, length_);
   const bool is_padded = has_padded_rows(array, type, length_);
   if (is_padded) padded_fields_.insert(&array);

@@ -331,6 +331,12 @@ def test_narrow_integers_are_packed_with_a_note() -> None:
             "the array's last axes do not make up the 32 bytes of one Particle; "
             "expected a structured array, or one in that layout",
         ),
+        (
+            "array<Particle>",
+            np.zeros((32, 1), np.uint8).repeat(2, 0),
+            "the array's last axes do not make up the 32 bytes of one Particle; "
+            "expected a structured array, or one in that layout",
+        ),
         ("array<f32>", np.array(["a"]), "it does not hold numbers"),
         ("array<f32>", np.array([{}]), "it does not hold numbers"),
         (
@@ -432,3 +438,24 @@ def test_files_are_streamed() -> None:
         return int(figures["peak_memory_bytes"] - figures["buffer_bytes"])
 
     assert extra_bytes(32 << 20) - extra_bytes(1) < 64 << 20
+
+
+def test_the_number_of_rows_does_not_make_up_for_their_size() -> None:
+    source = "struct P { p: vec3f, m: f32 } @group(0) @binding(0) var<storage, read_write> v: array<P>;"
+    Path("k.wgsl").write_text(source + "@compute @workgroup_size(1) fn main() { v[0].m += 1; }")
+    np.save("v.npy", np.zeros((1000, 3), np.float32))
+    assert (
+        "do not make up the 16 bytes of one P"
+        in lanework("run", "k.wgsl", "--workgroups", "1", "--bind", "v=v.npy").refusal()
+    )
+
+
+def test_data_of_several_axes_fills_the_array_at_the_end_of_a_struct() -> None:
+    source = "struct T { size: vec4f, d: array<f32> } @group(0) @binding(0) var<storage, read_write> v: T;"
+    Path("k.wgsl").write_text(source + "@compute @workgroup_size(1) fn main() { v.size.x = v.d[7]; }")
+    values = np.arange(8, dtype=np.float32).reshape(2, 4)
+    records = np.array((0, values), [("size", "f4", 4), ("d", "f4", (2, 4))])
+    for array in (records, np.vstack([np.zeros((1, 4), np.float32), values])):
+        np.save("v.npy", array)
+        lanework("run", "k.wgsl", "--workgroups", "1", "--bind", "v=v.npy", "--save", "v=out.bin").text()
+        assert np.fromfile("out.bin", np.float32)[0] == 7

@@ -1,4 +1,4 @@
-// Runs each pass alone on the cases in files/PASS.ir; docs/development.md gives the format.
+// Runs each pass alone on the cases in files/PASS.ir; docs/extending.md gives the format.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 

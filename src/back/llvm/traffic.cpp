@@ -44,8 +44,8 @@ class Traffic::Planner {
         plan_(version.plan),
         shapes_(shapes),
         traffic_(traffic),
-        strides_(shapes),
-        downwards_(shapes, 1),
+        strides_(strides_of(shapes)),
+        downwards_(strides_of(shapes, 1)),
         nest_(module_),
         holds_barrier_(passes::find_barriers(module_.entry().body)) {
     ir::walk(module_.entry().body, [&](const Inst& inst) {
@@ -123,7 +123,7 @@ class Traffic::Planner {
   /// needed only after the whole loop.
   bool goes_down_a_strip(const Inst& access) {
     for (const Inst* loop = nest_.loop_of(access); loop; loop = nest_.loop_of(*loop)) {
-      const std::optional<Stride> step = strides_.round(*loop, access.operands[0]);
+      const std::optional<Stride> step = strides_.per_iteration(*loop, access.operands[0]);
       if (step && !step->is_known()) return true;
     }
     return false;
@@ -154,7 +154,7 @@ class Traffic::Planner {
     const Inst* loop = nest_.loop_of(access);
     const std::optional<Stride> beside = in_bytes(strides_.across(access.operands[0]), access);
     const std::optional<Stride> next =
-        loop ? in_bytes(strides_.round(*loop, access.operands[0]), access) : std::nullopt;
+        loop ? in_bytes(strides_.per_iteration(*loop, access.operands[0]), access) : std::nullopt;
     // If a loop stays within its workgroup's own block, it is best to prefetch the next workgroup's block.
     const bool has_own_block = beside && (!beside->is_known() || beside->constant >= kBytesInFlight);
     if (next && !(has_own_block && next->is_known())) {
@@ -194,7 +194,7 @@ class Traffic::Planner {
   bool has_run_time_step(const Inst& loop) {
     return std::ranges::any_of(loop.blocks[0].parameters, [&](const Value* parameter) {
       const std::optional<Stride> step =
-          is_integer(parameter->scalar()) ? strides_.round(loop, parameter) : std::nullopt;
+          is_integer(parameter->scalar()) ? strides_.per_iteration(loop, parameter) : std::nullopt;
       return step && !step->is_known();
     });
   }

@@ -5,7 +5,7 @@
 
 #include "back/llvm/abi.h"
 #include "passes/cpu/lower.h"
-#include "passes/cpu/strides.h"
+#include "passes/strides.h"
 
 namespace lanework::llvm {
 

@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
 #include "passes/emitter.h"

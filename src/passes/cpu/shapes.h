@@ -7,6 +7,7 @@
 
 #include "ir/module.h"
 #include "passes/cpu/pattern.h"
+#include "passes/strides.h"
 
 namespace lanework::passes {
 
@@ -86,5 +87,10 @@ class Shapes {
 
 /// Whether the addresses that adjacent lanes access may be at least `bytes` apart.
 bool are_lanes_apart(const Shapes& shapes, const ir::Inst& access, int64_t bytes);
+
+/// Strides between workgroups, whose factors are uniform across the gang.
+inline Strides strides_of(const Shapes& shapes, uint8_t axis = 0) {
+  return Strides::of_workgroups([&shapes](const ir::Value* value) { return shapes.is_uniform(value); }, axis);
+}
 
 }  // namespace lanework::passes

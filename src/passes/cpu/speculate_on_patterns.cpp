@@ -4,8 +4,8 @@
 #include "passes/cpu/intervals.h"
 #include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
-#include "passes/cpu/strides.h"
 #include "passes/rewrite.h"
+#include "passes/strides.h"
 
 namespace lanework::passes {
 namespace {
@@ -100,7 +100,7 @@ bool require_inside(const Inst& read, const Interval& index, Precondition& preco
 void speculate_on_patterns(Module& module, Precondition& precondition) {
   const Shapes shapes = Shapes::of_workgroup(module);
   const Dividends dividends(module, shapes);
-  Strides strides(shapes);
+  Strides strides = strides_of(shapes);
   Intervals intervals(module, precondition, &shapes);
   const SideTable<Inst, bool> is_masked = find_masked(module.entry().body, shapes);
   SideTable<Inst, bool> is_small;

@@ -5,10 +5,10 @@
 
 #include "passes/affine.h"
 #include "passes/cpu/passes.h"
-#include "passes/cpu/strides.h"
 #include "passes/loops.h"
 #include "passes/range_analysis.h"
 #include "passes/rewrite.h"
+#include "passes/strides.h"
 
 namespace lanework::passes {
 namespace {
@@ -97,7 +97,7 @@ bool walks_along_rows(const Inst& loop, const Shapes& shapes, Strides& strides) 
       return false;
     }
     const auto size = static_cast<int64_t>(read->result()->type->size);
-    const std::optional<Stride> stride = strides.round(loop, read->operands[0]);
+    const std::optional<Stride> stride = strides.per_iteration(loop, read->operands[0]);
     return stride && stride->is_known() &&
            stride->constant * read->place.scale == static_cast<double>(size) &&
            are_lanes_apart(shapes, *read, kCopies * size);
@@ -176,7 +176,7 @@ bool split_off_tails(Module& module) { return TailSplitter(module).run(); }
 bool unroll_strided_loops(Module& module, uint32_t lanes) {
   const Shapes shapes = Shapes::of_gang(module, lanes);
   const LoopNest nest(module);
-  Strides strides(shapes);
+  Strides strides = strides_of(shapes);
   bool changed = false;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     const std::optional<CountedLoop> counted = recognise(inst, nest, kLargestUnrolled);

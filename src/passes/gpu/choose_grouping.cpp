@@ -6,6 +6,7 @@
 #include "passes/gpu/guards.h"
 #include "passes/gpu/passes.h"
 #include "passes/rewrite.h"
+#include "passes/strides.h"
 
 namespace lanework::passes {
 namespace {
@@ -33,36 +34,20 @@ bool accesses_buffer(const Inst& inst) {
   return inst.place.variable && inst.place.variable->is_buffer() && inst.op != Op::ArrayLength;
 }
 
-/// Whether an input grows by one from an invocation to its neighbour along an axis.
-bool steps_along(const Inst& input, uint8_t axis, const Module& module) {
-  const bool is_flat = module.workgroup_size[axis] == 1;
-  if (input.input == Input::LocalInvocationIndex) return !is_flat;
-  return input.axis == axis && input.input == (is_flat ? Input::WorkgroupId : Input::LocalInvocationId);
-}
-
 /// Visits each buffer access with its loop depth and an estimate of its stride in bytes between adjacent
 /// invocations along `axis`. The stride is capped at one sector.
 template <typename Visit>
 void walk_with_strides(const Module& module, uint8_t axis, Visit visit) {
-  SideTable<Value, uint64_t> strides;
+  Strides strides = Strides::of_invocations(module, axis);
+  const Dependence moves(
+      module, [&](const Inst& inst) { return inst.op == Op::Input && strides.steps(inst) ? 1 : 0; });
   walk_with_depth(module.entry().body, [&](const Inst& inst, int depth) {
-    uint64_t stride = 0;
-    for (const Value* operand : inst.operands) stride = std::max(stride, strides[operand]);
-    if (accesses_buffer(inst))
-      visit(inst, depth, std::min<uint64_t>(strides[inst.operands[0]] * inst.place.scale, kSectorBytes));
-    if (inst.op == Op::Input) {
-      stride = steps_along(inst, axis, module) ? 1 : 0;
-    } else if (inst.op == Op::Read || inst.op == Op::Mul) {
-      const Value* factor = inst.operands[1];
-      stride *= inst.op == Op::Mul && factor->is_constant() ? factor->bits() : kSectorBytes;
-    }
-    stride = std::min<uint64_t>(stride, kSectorBytes);
-    if (inst.op == Op::Loop) {
-      for (size_t i = 0; i < inst.operands.size(); ++i)
-        strides[inst.blocks[0].parameters[i]] = strides[inst.operands[i]];
-    }
-    for (const Value* result : inst.op == Op::Exit ? inst.target->results : inst.results)
-      strides[result] = std::max(strides[result], stride);
+    if (!accesses_buffer(inst)) return;
+    const std::optional<Stride> stride =
+        moves.of(inst.operands[0]) != 0 ? strides.across(inst.operands[0]) : Stride{};
+    const double bytes =
+        stride && stride->is_known() ? std::abs(stride->constant) * inst.place.scale : kSectorBytes;
+    visit(inst, depth, static_cast<uint64_t>(std::min<double>(std::ceil(bytes), kSectorBytes)));
   });
 }
 

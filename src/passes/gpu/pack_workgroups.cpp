@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "passes/emitter.h"
 #include "passes/gpu/passes.h"
 #include "passes/rewrite.h"

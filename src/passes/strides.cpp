@@ -1,4 +1,4 @@
-#include "passes/cpu/strides.h"
+#include "passes/strides.h"
 
 #include <algorithm>
 #include <cmath>
@@ -23,6 +23,26 @@ const Stride& larger(const Stride& a, const Stride& b) {
 
 }  // namespace
 
+Strides Strides::of_workgroups(IsUniform is_uniform, uint8_t axis) {
+  Strides strides;
+  strides.steps_ = [axis](const Inst& input) {
+    return input.input == Input::WorkgroupId && input.axis == axis;
+  };
+  strides.is_uniform_ = std::move(is_uniform);
+  return strides;
+}
+
+Strides Strides::of_invocations(const Module& module, uint8_t axis) {
+  Strides strides;
+  strides.steps_ = [axis, is_flat = module.workgroup_size[axis] == 1](const Inst& input) {
+    if (input.input == Input::LocalInvocationIndex) return !is_flat;
+    return input.axis == axis && input.input == (is_flat ? Input::WorkgroupId : Input::LocalInvocationId);
+  };
+  strides.is_uniform_ = [](const Value*) { return true; };
+  strides.is_within_tile_ = true;
+  return strides;
+}
+
 std::optional<Stride> Strides::of(const Value* value, const Inst* loop, uint32_t depth) {
   if (value->is_constant()) return Stride{};
   if (depth == kDeepest || is_float(value->scalar()) || bits_in(value->scalar()) != 32) return std::nullopt;
@@ -36,8 +56,10 @@ std::optional<Stride> Strides::of(const Value* value, const Inst* loop, uint32_t
     stride = of_sum(def, loop, depth + 1);
   } else if (def.is(kPrimitive)) {
     stride = of_primitive(def, loop, depth + 1);
+  } else if (def.op == Op::If) {
+    stride = of_branches(value, loop, depth + 1);
   } else if (def.op == Op::Input) {
-    stride = Stride{!loop && def.input == Input::WorkgroupId && def.axis == axis_ ? 1.0 : 0.0};
+    stride = Stride{!loop && steps_(def) ? 1.0 : 0.0};
   } else if (def.op == Op::ArrayLength || (def.op == Op::Read && def.operands[0]->is_constant())) {
     stride = Stride{};
   }
@@ -51,6 +73,19 @@ std::optional<Stride> Strides::of_parameter(const Value* parameter, const Inst* 
   if (&own != loop) return of(own.operands[index], loop, depth);
   const std::optional<InductionVariable> variable = as_induction_variable(parameter);
   return variable && variable->op == Op::Add ? times({1}, variable->step) : std::nullopt;
+}
+
+std::optional<Stride> Strides::of_branches(const Value* result, const Inst* loop, uint32_t depth) {
+  const Inst& branch = *result->def;
+  const size_t index = std::ranges::find(branch.results, result) - branch.results.begin();
+  std::optional<Stride> largest;
+  for (const Block& block : branch.blocks) {
+    if (block.terminator()->target != &branch) continue;
+    const std::optional<Stride> stride = of(block.terminator()->operands[index], loop, depth);
+    if (!stride) return std::nullopt;
+    largest = larger(*stride, largest.value_or(Stride{}));
+  }
+  return largest;
 }
 
 std::optional<Stride> Strides::of_sum(const Inst& inst, const Inst* loop, uint32_t depth) {
@@ -78,6 +113,7 @@ std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, 
   const std::optional<Stride> b = of(right, loop, depth);
   if (!a || !b) return std::nullopt;
   if (a->is_zero() && b->is_zero()) return a;
+  if (is_within_tile_ && inst.op != Op::Div && inst.op != Op::Shr) return larger(*a, *b);
   switch (inst.op) {
     case Op::Min:
     case Op::Max:
@@ -100,7 +136,7 @@ std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, 
 std::optional<Stride> Strides::times(Stride stride, const Value* factor) const {
   if (factor->is_constant()) {
     stride.constant *= static_cast<int32_t>(factor->bits());
-  } else if (shapes_.is_uniform(factor)) {
+  } else if (is_uniform_(factor)) {
     stride.factors.push_back(factor);
   } else {
     return std::nullopt;
