@@ -6,12 +6,12 @@
 
 namespace lanework::ir {
 
-/// Appends instructions to a block. It works out result types where it can, and folds nothing.
+/// Appends instructions to a block. It infers result types where it can, and does no constant folding.
 class Builder {
  public:
   Builder(Module& module, Block& block) : module_(&module), block_(&block) {}
 
-  /// Given to every instruction made from now on.
+  /// The source location given to every instruction appended from now on.
   Origin origin;
 
   Module& module() const { return *module_; }
@@ -25,11 +25,12 @@ class Builder {
   Value* boolean(bool value) const { return module_->constant(Scalar::Bool, value); }
   Value* zero(const Type* type) const { return module_->constant(Constant::zero(type)); }
 
-  /// Any instruction, as yet without results.
+  /// Appends an instruction that has no results yet.
   Inst* append(Op op, Values operands = {});
-  /// Any instruction with one result.
+  /// Appends an instruction with one result, and returns that result.
   Value* emit(Op op, const Type* type, Values operands);
-  /// For operands of one type, which the result has too unless the operation is a comparison.
+  /// Appends an operation on two operands of one type. The result has that type too, unless the operation is
+  /// a comparison.
   Value* binary(Op op, Value* left, Value* right);
   Value* select(Value* if_false, Value* if_true, Value* condition);
   Value* convert(Value* value, Scalar to);
@@ -43,7 +44,7 @@ class Builder {
   Value* access(Value* pointer, Value* index);
   Value* load(Value* pointer) { return emit(Op::Load, pointer->type->element, {pointer}); }
   void store(Value* pointer, Value* value) { append(Op::Store, {pointer, value}); }
-  /// Null if the callee returns nothing.
+  /// Returns the call's result, or null if the callee returns nothing.
   Value* call(Function* callee, Values arguments);
 
   // Constructs come with empty blocks and no results; see `Module::add_result`.

@@ -27,7 +27,7 @@ MemoryUse variables_in(const Module& kernel, Space space) {
   return use;
 }
 
-/// The private variables, and the function variables along the deepest chain of calls.
+/// Sums the private variables, and the function variables along the call chain that needs the most memory.
 MemoryUse private_memory_of(const Module& kernel) {
   MemoryUse use = variables_in(kernel, Space::Private);
   const uint64_t statics = use.bytes;

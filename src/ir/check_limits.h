@@ -5,7 +5,7 @@
 // The limits of base/limits.h that apply to the IR of every front end. Each check throws a CompileError.
 namespace lanework::ir {
 
-/// A language's own words for what is limited.
+/// The source language's names for these concepts, for use in error messages.
 struct Terms {
   std::string_view workgroup = "workgroup";
   std::string_view invocation = "invocation";

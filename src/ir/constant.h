@@ -10,8 +10,8 @@
 
 namespace lanework::ir {
 
-/// An immutable value of any constructible type. Copies share their parts, and a zero has none, so huge
-/// constants are cheap.
+/// An immutable value of any constructible type. Copies share their elements, and an all-zero composite
+/// stores none, so huge constants are cheap.
 class Constant {
  public:
   Constant() = default;
@@ -24,7 +24,8 @@ class Constant {
   Constant part(uint32_t index) const;
   /// Whether every bit is zero.
   bool is_zero() const { return bits_ == 0 && !parts_; }
-  /// The same for the copies of a composite that is not zero, and for nothing else while one of them lives.
+  /// A key that all copies of a nonzero composite share. No other constant has it while one of those copies
+  /// is alive.
   const void* identity() const { return parts_.get(); }
 
   /// Writes the value in its type's layout over memory that is already zeroed.
@@ -36,8 +37,8 @@ class Constant {
   std::shared_ptr<const std::vector<Constant>> parts_;
 };
 
-/// The constant as WGSL spells it, with a long one cut short. A type that WGSL lacks is named, as in
-/// `u64(5)`.
+/// Formats the constant in WGSL syntax, truncated if it is long. A scalar of a type that WGSL lacks is
+/// written as in `u64(5)`.
 std::string to_string(const Constant& constant);
 
 }  // namespace lanework::ir

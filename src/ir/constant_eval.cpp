@@ -22,12 +22,12 @@ constexpr int64_t kLargestSubgroup = 128;
 double number(const Constant& scalar) { return to_double(scalar.type()->scalar, scalar.bits()); }
 Integer integer(const Constant& scalar) { return to_integer(scalar.type()->scalar, scalar.bits()); }
 
-/// A scalar stands for every component.
+/// Returns one component of a vector. A scalar is broadcast.
 Constant component(const Constant& constant, uint32_t index) {
   return constant.type()->is_scalar() ? constant : constant.part(index);
 }
 
-/// An operation on scalars as a message shows it.
+/// Formats a scalar operation for an error message.
 std::string spell(Op op, std::span<const Term> operands) {
   const auto operand = [&](size_t i) { return to_string(Constant(operands[i].scalar, operands[i].handle)); };
   const auto infix = [&](std::string_view symbol) {
@@ -49,7 +49,8 @@ std::string spell(Op op, std::span<const Term> operands) {
   return text + ")";
 }
 
-/// Sums and products of concrete integers wrap, even here.
+/// Whether an integer operation is an overflow error. Addition, subtraction and multiplication of concrete
+/// integers wrap, even in constant expressions.
 bool integer_overflows(Op op, Scalar scalar, Integer a, Integer b) {
   const bool abstract = scalar == Scalar::AbstractInt;
   switch (op) {
@@ -63,14 +64,15 @@ bool integer_overflows(Op op, Scalar scalar, Integer a, Integer b) {
   }
 }
 
-/// Floats saturate on their way to an integer, and concrete integers keep their bits.
+/// Whether a conversion is an overflow error. Converting to an integer is one only from an abstract integer:
+/// floats saturate, and concrete integers keep their bits.
 bool conversion_overflows(Term from, Scalar to) {
   if (is_float(to)) return std::abs(to_double(from.scalar, from.handle)) > largest_float(to);
   return from.scalar == Scalar::AbstractInt && is_integer(to) &&
          !holds(to, to_integer(from.scalar, from.handle));
 }
 
-/// A scalar, or why there is none.
+/// A scalar result, or an error message.
 struct Outcome {
   Bits bits = 0;
   std::string fault;
@@ -81,7 +83,7 @@ Constant scalar_or_throw(Scalar scalar, const Outcome& outcome, Span span) {
   return {scalar, outcome.bits};
 }
 
-/// A primitive, on terms whose handles are their bits.
+/// Evaluates a primitive with WGSL's error checks. Each operand's handle holds its bits.
 Outcome checked(Op op, Scalar result, std::span<const Term> operands) {
   const auto too_large = [&] {
     return Outcome{0, fmt::format("{} does not fit in '{}'", spell(op, operands), name_of(result))};
@@ -95,7 +97,7 @@ Outcome checked(Op op, Scalar result, std::span<const Term> operands) {
   if (is_integer(scalar) && operands.size() == 2) {
     if (integer_overflows(op, scalar, to_integer(scalar, bits[0]), to_integer(operands[1].scalar, bits[1])))
       return too_large();
-    if (op == Op::Shr) bits[1] = std::min<Bits>(bits[1], 63);  // An abstract integer may lose all its bits.
+    if (op == Op::Shr) bits[1] = std::min<Bits>(bits[1], 63);  // An abstract shift count may exceed 63.
   }
   if (op == Op::Ldexp && is_abstract(scalar))
     bits[1] = wrap_to(Scalar::AbstractInt, to_integer(operands[1].scalar, bits[1]));
@@ -111,7 +113,8 @@ Outcome checked(Op op, Scalar result, std::span<const Term> operands) {
   return std::isnan(to_double(result, value)) || divides_by_zero ? undefined() : too_large();
 }
 
-/// A fault travels with its term, and counts only if it reaches the result: a formula may select around it.
+/// Arithmetic with WGSL's error checks. An error propagates like a poison value and is reported only if it
+/// reaches the result, because an expansion may discard it with a select.
 class CheckedArithmetic final : public Arithmetic {
  public:
   explicit CheckedArithmetic(Op whole) : whole_(whole) {}
@@ -146,7 +149,7 @@ class CheckedArithmetic final : public Arithmetic {
   std::vector<Outcome> outcomes_;
 };
 
-/// On terms whose handles are their bits.
+/// Arithmetic with run-time semantics, which never fails. Each term's handle holds its bits.
 class WrappingArithmetic final : public Arithmetic {
  public:
   Term constant(Scalar scalar, Bits bits) override { return {scalar, bits}; }
@@ -173,7 +176,7 @@ Constant assemble(const Type* type, const Term*& next, Read read) {
   return {type, std::move(parts)};
 }
 
-/// `read` makes a constant of each scalar of the result.
+/// Expands and evaluates an operation. `read` converts each scalar term of the result to a constant.
 template <typename Read>
 Constant compute(Arithmetic& arithmetic, Op op, const Type* result, Known operands, Read read) {
   std::vector<Operand> inputs(operands.size());
@@ -191,7 +194,7 @@ std::string out_of_range(std::string_view what, const Constant& value, int64_t e
   return fmt::format("{} must be from 0 to {}, not {}", what, end - 1, integer(value));
 }
 
-/// What is wrong with one component of the operands, if anything.
+/// Returns the error message for one component of the operands, or an empty string if it is valid.
 std::string operand_fault(Op op, Scalar scalar, Known operands, uint32_t index) {
   const auto known = [&](auto... positions) { return (... && (operands[positions] != nullptr)); };
   const auto at = [&](size_t position) { return component(*operands[position], index); };

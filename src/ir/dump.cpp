@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 const char* root() { return std::getenv("LANEWORK_DUMP_IR"); }
 
-/// The first number that is free, even if other processes dump there too.
+/// Creates the folder ENTRY-N for the first unused N. This is safe if other processes dump there too.
 fs::path new_folder(std::string_view entry) try {
   constexpr size_t kLongestName = 100;
   std::string name(entry.substr(0, kLongestName));

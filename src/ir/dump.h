@@ -1,4 +1,4 @@
-// LANEWORK_DUMP_IR: a folder for each compilation, with what each step made and how long it took.
+// Implements LANEWORK_DUMP_IR: one folder for each compilation, with each step's output and duration.
 #pragma once
 
 #include <chrono>
@@ -12,7 +12,7 @@
 
 namespace lanework::ir {
 
-/// Several threads may add to one. A file that cannot be written is an Error.
+/// The dump of one compilation. Several threads may add to it. Throws an Error if a file cannot be written.
 class Dump {
  public:
   using Clock = std::chrono::steady_clock;
@@ -22,9 +22,9 @@ class Dump {
   /// Makes the folder, and saves the module as it is.
   explicit Dump(const Module& module);
 
-  /// Notes a pass that has just ended, and saves the module unless it prints as the last one did.
+  /// Records the time of a pass that has just ended, and saves the module if its text has changed.
   void add_pass(std::string_view name, const Module& module, Clock::time_point start);
-  /// Gives the file's name, which starts with its number.
+  /// Writes a file, and returns its name: `name` prefixed with a sequence number.
   std::string save(std::string_view name, std::string_view text);
   void add_time(std::string_view step, Clock::duration time, std::string_view file);
 
@@ -35,8 +35,8 @@ class Dump {
   std::string last_module_;  ///< Only the thread that runs the passes uses it.
 };
 
-/// Has an outside compiler work on the text that was made from a module. A dump gets the text first, in case
-/// the compiler crashes.
+/// Calls `compile`, which runs an external compiler on the text generated from a module. If dumping is on,
+/// the text is saved first, in case the compiler crashes.
 template <typename Compile>
 auto compile_dumped(const Module& module, std::string_view file, std::string_view text,
                     std::string_view compiler, Compile compile) {

@@ -17,8 +17,8 @@ namespace {
 template <size_t kBytes, typename... Types>
 using OfSize = std::tuple_element_t<std::countr_zero(kBytes), std::tuple<Types...>>;
 
-/// The C++ type in which a scalar computes. For a narrow float that is float: rounding its + - * / again
-/// changes nothing.
+/// The C++ type used to compute on a scalar. Narrow floats use float, because double rounding does not change
+/// their results for + - * /.
 template <Scalar S>
 using Native =
     std::conditional_t<is_float(S), OfSize<size_of(S), float, float, float, double>,
@@ -116,7 +116,8 @@ Bits on_integers(Bits a, Bits b) {
   }
 }
 
-/// In double precision, so that the result in any narrower kind is all but correctly rounded.
+/// Evaluates a transcendental in double precision, so that the result is almost always correctly rounded in
+/// any narrower type.
 template <Op op>
 double inexact(double x, double y) {
   switch (op) {
@@ -207,13 +208,13 @@ Bits same_bits(Bits a, Bits /*b*/, Bits /*c*/) { return a; }
 
 using ScalarFunction = Bits (*)(Bits, Bits, Bits);
 
-/// One primitive at one type, for a scalar and for columns.
+/// One primitive at one type, as a scalar function and as a loop over arrays.
 struct Implementation {
   ScalarFunction one = nullptr;
   ColumnFunction many = nullptr;
 };
 
-/// Which of a primitive's operands, and whether its result, have 64 bits.
+/// Which of a primitive's operands and result are 64 bits wide.
 struct Widths {
   bool a = false;
   bool b = false;

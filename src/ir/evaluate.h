@@ -10,8 +10,8 @@
 
 namespace lanework::ir {
 
-/// A primitive on scalars, the first of which has the type `operand`. It never fails: abstract integers wrap
-/// too.
+/// Evaluates a primitive on scalars. `operand` is the type of the first one. It never fails: even abstract
+/// integers wrap.
 Bits evaluate(Op op, Scalar operand, Scalar result, std::span<const Bits> operands);
 
 /// `out[i] = primitive(a[i], b[i], c[i])` for i < count, in one tight loop. Operands that the primitive lacks
@@ -19,14 +19,15 @@ Bits evaluate(Op op, Scalar operand, Scalar result, std::span<const Bits> operan
 using ColumnFunction = void (*)(uint32_t* out, const uint32_t* a, const uint32_t* b, const uint32_t* c,
                                 size_t count, size_t pitch);
 
-/// The same as `evaluate`, for columns of concrete scalars.
+/// Returns the array form of `evaluate`. The types must be concrete.
 ColumnFunction column_function(Op op, Scalar operand, Scalar result);
 
-/// What changes nothing when a primitive of `combiner_of` combines a value with it.
+/// Returns the identity element of an operation that `combiner_of` can return.
 Bits identity_of(Op combiner, Scalar scalar);
 
-/// What a float is clamped to on its way to an integer: the ends of the integer's range, or the nearest
-/// values inside it that the float can hold. A float that is narrower than the integer stops at its largest.
+/// The bounds to which a float is clamped before conversion to an integer: the ends of the integer's range,
+/// or the nearest values inside it that the float can represent. If the float's finite range is smaller, it
+/// sets the bounds.
 struct SaturationBounds {
   double low;
   double high;

@@ -24,12 +24,12 @@ Number fold(Op op, const Numbers& numbers) {
   return total;
 }
 
-// Bit fields. No shift here reaches the width or loses a set bit, so constant evaluation finds no fault in
-// them.
+// Bit fields. No shift here is by the full width or shifts out a set bit, so constant evaluation reports no
+// overflow.
 
 struct Field {
   Number offset;
-  Number mask;  ///< As many of the lowest bits as the field has.
+  Number mask;  ///< One set bit for each bit of the field, starting at bit 0.
 };
 
 Field clamp_field(Scalar scalar, Number offset, Number count) {
@@ -111,7 +111,7 @@ Numbers refract(const Numbers& incident, const Numbers& normal, Number ratio) {
   });
 }
 
-/// Both are stored by columns, and `inner` is the length of the left's rows and of the right's columns.
+/// Multiplies two column-major matrices. `inner` is the dimension that they share.
 Numbers multiply(const Numbers& left, const Numbers& right, size_t inner) {
   const size_t rows = left.size() / inner;
   return generate(rows * (right.size() / inner), [&](size_t i) {
@@ -121,7 +121,7 @@ Numbers multiply(const Numbers& left, const Numbers& right, size_t inner) {
   });
 }
 
-/// By cofactors along the first column.
+/// Uses cofactor expansion along the first column.
 Number determinant(const Numbers& matrix, size_t n) {
   if (n == 1) return matrix[0];
   const auto cofactor = [&](size_t row) {

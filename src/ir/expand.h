@@ -11,7 +11,7 @@
 
 namespace lanework::ir {
 
-/// A scalar in the hands of an Arithmetic, which alone knows what the handle means.
+/// An opaque reference to a scalar. Only the Arithmetic that made it can interpret the handle.
 struct Term {
   Scalar scalar = Scalar::Bool;
   uint64_t handle = 0;
@@ -21,18 +21,19 @@ class Arithmetic {
  public:
   virtual ~Arithmetic() = default;
   virtual Term constant(Scalar scalar, Bits bits) = 0;
-  /// A primitive. A type narrower than 32 bits gets only Select, Bitcast and the conversions that
-  /// `converts_directly` allows; f16 also gets Add, Sub, Mul, Div, Neg, Abs and the comparisons.
+  /// Applies a primitive. On types narrower than 32 bits it is only called for Select, Bitcast and the
+  /// conversions that `converts_directly` allows; on f16, also for Add, Sub, Mul, Div, Neg, Abs and the
+  /// comparisons.
   virtual Term apply(Op op, Scalar result, std::span<const Term> operands) = 0;
 };
 
-/// A value's scalars in order: a matrix by columns, a struct by members.
+/// A value flattened to scalars: a matrix in column-major order, a struct in member order.
 struct Operand {
   const Type* type = nullptr;
   std::vector<Term> terms;
 };
 
-/// The scalars of the result of any operation with the trait kComposite.
+/// Expands an operation that has the trait kComposite into primitives, and returns the result's scalars.
 std::vector<Term> expand(Arithmetic& arithmetic, Op op, const Type* result,
                          std::span<const Operand> operands);
 

@@ -13,10 +13,10 @@ using Form = uint32_t;
 
 namespace form {
 
-/// What a front end makes: functions, pointers and composite values.
+/// The form that front ends produce, with functions, pointers and composite values.
 constexpr Form kWhole = 0;
 
-// On the way to a compiled device.
+// Properties for the compiled devices.
 
 /// There is one function, and its only Return is its last instruction.
 constexpr Form kInlined = 1 << 0;
@@ -40,17 +40,18 @@ constexpr Form kLinearIds = 1 << 7;
 constexpr Form kInterleavedVariables = 1 << 8;
 /// A Read or Write may be `is_interleaved`, so its values are no longer one scalar for each lane.
 constexpr Form kInterleavedVectors = 1 << 9;
-/// A workgroup of the module is a GPU's block, and tests whether it is inside the dispatch.
+/// Each workgroup of the module is a GPU block, which may hold several of the source's workgroups. The code
+/// tests whether they are inside the dispatch.
 constexpr Form kPackedWorkgroups = 1 << 10;
 
-// On the way to any target.
+// Properties for any target.
 
 /// Instructions zero the workgroup's memory, so the back end need not.
 constexpr Form kExplicitZeroing = 1 << 11;
-/// Control flow that reaches a barrier is uniform by its structure, which no pass may change any more.
+/// Control flow that reaches a barrier is structurally uniform. No later pass may change that structure.
 constexpr Form kUniformBarriers = 1 << 12;
 
-// On the way to an export.
+// Properties for the WGSL and HLSL exports.
 
 /// No value is a bf16, an 8-bit float or an 8-bit integer.
 constexpr Form kNativeScalars = 1 << 13;
@@ -62,15 +63,16 @@ constexpr Form kComputedWorkgroupIndex = 1 << 15;
 constexpr Form kWeakCompareExchange = 1 << 16;
 /// Only the entry point has Input instructions.
 constexpr Form kInputsInEntry = 1 << 17;
-/// Each constant that WGSL would refuse stands behind a Name.
+/// Each constant that would make a WGSL constant expression invalid is wrapped in a Name, which defers the
+/// evaluation to run time.
 constexpr Form kHiddenConstants = 1 << 18;
 /// Every Input is one that HLSL has.
 constexpr Form kHlslInputs = 1 << 19;
-/// Every access that may be out of bounds is under a test.
+/// Every access that may be out of bounds has an explicit bounds check.
 constexpr Form kExplicitBounds = 1 << 20;
 /// Buffers are accessed by byte offset.
 constexpr Form kByteAddresses = 1 << 21;
-/// Arithmetic means what it does in HLSL, which leaves some results undefined.
+/// Arithmetic has HLSL's semantics, which leave some results undefined.
 constexpr Form kHlslArithmetic = 1 << 22;
 
 // What each back end needs.
@@ -85,7 +87,7 @@ constexpr Form kForHlsl =
 /// The names of a form's properties, such as "lowered, signed_indices".
 std::string describe_form(Form form);
 
-/// The property of that name, or `kLowered`.
+/// Looks up a property by name. "lowered" gives the whole set `kLowered`.
 std::optional<Form> find_form(std::string_view name);
 
 /// Throws an internal error unless `form` has all the properties that `user` needs and none that it forbids.

@@ -13,8 +13,8 @@ bool is_primitive_on(Scalar scalar, Op op) {
   return widened(scalar) == scalar || op == Op::Select || (scalar == Scalar::F16 && is_basic);
 }
 
-/// The f32 beside a number whose last bit is set, unless the number is itself an f32. Rounding that to a
-/// narrower float gives what rounding the number would.
+/// Converts to f32 with round-to-odd: an inexact result is the neighbour whose last bit is set. Rounding that
+/// to a narrower float has no double-rounding error.
 Number round_to_odd(Number x) {
   if (is_integer(x.scalar()) && bits_in(x.scalar()) == 64) {
     // Past 2^53 a double would round too, so one sticky bit stands for the lowest eleven.

@@ -14,20 +14,21 @@ class Number {
   Term term() const { return term_; }
   Scalar scalar() const { return term_.scalar; }
 
-  /// A constant of this number's kind, or of another.
+  /// Makes a constant. `like` gives it this number's type, and the other two take a type.
   Number like(double value) const { return constant(scalar(), value); }
   Number constant(Scalar kind, double value) const { return with_bits(kind, bits_of(kind, value)); }
   Number with_bits(Scalar kind, Bits bits) const { return {*arithmetic_, arithmetic_->constant(kind, bits)}; }
 
-  /// A primitive whose first operand is this number. A narrow type goes through 32 bits if it must.
+  /// Applies a primitive with this number as its first operand. A narrow type is promoted to 32 bits if
+  /// necessary.
   Number apply(Op op, Scalar result, std::initializer_list<Number> others = {}) const;
   Number operator()(Op op, std::initializer_list<Number> others = {}) const {
     return apply(op, scalar(), others);
   }
 
-  /// Any conversion, in as many primitives as it takes.
+  /// Converts to any type, through intermediate types if necessary.
   Number to(Scalar kind) const;
-  /// The same bits, of which a narrower type takes the lowest, and to which a wider one adds zeros.
+  /// Reinterprets the bits as another type, truncating or zero-extending them if the widths differ.
   Number as(Scalar kind) const;
 
  private:
@@ -65,7 +66,8 @@ inline Number operator>>(Number a, Number count) { return a(Op::Shr, {count}); }
 inline Number operator<<(Number a, uint32_t count) { return a << a.constant(Scalar::U32, count); }
 inline Number operator>>(Number a, uint32_t count) { return a >> a.constant(Scalar::U32, count); }
 
-/// `a - b` of both as they are rounded. Fused, a remainder that should be zero would be a rounding error.
+/// `a - b`, never fused with a multiply. Fusing would leave a rounding error in a remainder that should be
+/// zero.
 inline Number left_over(Number a, Number b) { return a(Op::SubUnfused, {b}); }
 inline Number abs(Number a) { return a(Op::Abs); }
 inline Number sqrt(Number a) { return a(Op::Sqrt); }

@@ -5,7 +5,8 @@ namespace lanework::ir {
 void Module::set_aliasing(const Aliasing& aliasing) {
   for (size_t slot = 0; slot < aliasing.size(); ++slot) {
     buffers_[slot]->alias = aliasing[slot];
-    // WGSL's proof takes a read-only buffer to look the same to every invocation.
+    // WGSL's uniformity analysis assumes that loads from a read-only buffer are uniform, which aliasing
+    // breaks.
     if (aliasing[slot] && !buffers_[slot]->writable && barriers == Barriers::ProvenUniform)
       barriers = Barriers::MayDiverge;
   }

@@ -42,15 +42,16 @@ struct Variable {
   uint32_t id = 0;
   std::string_view name;
   Space space = Space::Private;
-  const Type* type = nullptr;  ///< Once lowered, only its size means anything.
+  const Type* type = nullptr;  ///< After lowering, only its size is meaningful.
   bool writable = true;
   bool needs_zeroing = true;  ///< False for a workgroup variable that is never read before it is written.
   Span span;
-  Constant initializer;  ///< Of a private or constant variable; without one it starts as zero.
+  Constant initializer;  ///< Only for private and constant variables. The default is zero.
   uint32_t group = 0;
   uint32_t binding = 0;
   uint32_t slot = 0;  ///< A buffer's position among the kernel's buffers.
-  /// Of a buffer that overlaps another, where either is writable: the first such slot with the same address.
+  /// Set if this buffer overlaps another and either is writable. It holds the lowest slot among the aliased
+  /// buffers that start at this one's address.
   std::optional<uint32_t> alias;
   Value* pointer = nullptr;
 
@@ -69,7 +70,7 @@ struct Value {
   uint32_t id = 0;  ///< Dense in the module, for side tables.
   const Type* type = nullptr;
   std::string_view name;         ///< From the source; often empty.
-  Inst* def = nullptr;           ///< The instruction of a result, or the loop of a parameter.
+  Inst* def = nullptr;           ///< The defining instruction of a result, or the loop of a parameter.
   Variable* variable = nullptr;  ///< What a global points to.
   Constant constant;
 
@@ -84,7 +85,7 @@ using Values = std::vector<Value*>;
 
 /// Instructions in execution order. The last, and no other, is a terminator.
 struct Block {
-  Values parameters;  ///< Of a function's or a loop's block.
+  Values parameters;  ///< Only the body of a function or a loop has these.
   std::vector<Inst*> insts;
 
   Inst* terminator() const { return insts.back(); }
@@ -105,7 +106,7 @@ struct Place {
 enum class Unrolling : uint8_t {
   Open,
   NotWorthIt,
-  Done,  ///< So that reads can go ahead of their uses, which takes registers.
+  Done,  ///< Already unrolled, to issue loads ahead of their uses. That raises register pressure.
 };
 
 /// op.def says which operands and fields each operation has.
@@ -113,12 +114,12 @@ struct Inst {
   Op op = Op::Return;
   Input input = Input::LocalInvocationIndex;
   uint8_t axis = 0;  ///< Which component of the input, once lowered.
-  /// Of a Read: its index is in bounds even in the invocations that branch past it while others do not.
+  /// Set on a Read whose index is in bounds even in lanes that a divergent branch has masked off.
   bool is_safe_when_idle = false;
-  /// Of a Read or Write of four scalars: a gang holds them in the order of memory, so that each of the four
-  /// values has whole vectors of a quarter of the lanes.
+  /// Set on a Read or Write of four scalars that a gang keeps in memory order. Each of the four values then
+  /// holds the complete 4-vectors of a quarter of the lanes.
   bool is_interleaved = false;
-  Unrolling unrolling = Unrolling::Open;  ///< Of a loop.
+  Unrolling unrolling = Unrolling::Open;  ///< Only for loops.
   uint32_t id = 0;                        ///< Dense in the module, for side tables.
   Origin origin;
   Values operands;
@@ -140,7 +141,8 @@ inline const Type* type_of_atomic(const Inst& atomic) {
   return (atomic.results.empty() ? atomic.operands.back() : atomic.result())->type;
 }
 
-/// How many bytes before its pointer an atomic's scalar starts: 4 if it was given the high word of 64 bits.
+/// Returns how many bytes before its pointer an atomic's value starts. That is 4 if the pointer is to the
+/// high word of a 64-bit value, and otherwise 0.
 inline uint32_t bytes_before_pointer(const Inst& atomic) {
   return static_cast<uint32_t>(type_of_atomic(atomic)->size - atomic.operands[0]->type->element->size);
 }
@@ -152,11 +154,11 @@ struct Function {
   Block body;
 };
 
-/// What a front end knows of whether all of a workgroup's invocations reach each barrier together.
+/// Whether the front end knows that all of a workgroup's invocations reach each barrier together.
 enum class Barriers : uint8_t {
   MayDiverge,
   Uniform,
-  ProvenUniform,  ///< By WGSL's analysis.
+  ProvenUniform,  ///< Proved by WGSL's uniformity analysis.
 };
 
 /// One kernel: an entry point, with its overrides replaced by values, and all that it reaches. It owns every
@@ -170,20 +172,21 @@ class Module {
   std::shared_ptr<const Source> source;
   TypeTable types;
   std::vector<Variable*> variables;
-  std::vector<Function*>
-      functions;  ///< Callees before callers, so the entry point, which takes nothing, is last.
+  /// Callees come before callers, so the entry point is last. It has no parameters.
+  std::vector<Function*> functions;
   std::array<uint32_t, 3> workgroup_size{1, 1, 1};
   Span workgroup_size_span;
   Barriers barriers = Barriers::MayDiverge;
   Form form = form::kWhole;
-  std::shared_ptr<Dump> dump;  ///< Shared with its copies. The first pass starts one, if the user asked.
+  /// Shared by copies of the module. The first pass creates it if LANEWORK_DUMP_IR is set.
+  std::shared_ptr<Dump> dump;
 
   Function& entry() const { return *functions.back(); }
   uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
   /// The buffers that a dispatch must be given, by slot. No pass changes them.
   const std::vector<Variable*>& buffers() const { return buffers_; }
 
-  /// Without this, passes take a read-only buffer never to change.
+  /// Records which buffers alias. By default, passes assume that a read-only buffer never changes.
   void set_aliasing(const Aliasing& aliasing);
 
   /// Fills in the id, the pointer and a buffer's slot.
@@ -197,7 +200,8 @@ class Module {
   Value* constant(const Constant& constant);
   Value* constant(Scalar scalar, Bits bits) { return constant(Constant(scalar, bits)); }
 
-  /// Copies that live as long as the module. Names must be kept, unless they are views of the source.
+  /// Stores a copy that lives as long as the module. Every name must be stored this way, unless it is a view
+  /// of the source text.
   std::string_view keep(std::string text) { return strings_.emplace_back(std::move(text)); }
   const Origin* keep(Origin origin) { return &origins_.emplace_back(origin); }
 
@@ -227,8 +231,8 @@ void walk(const Block& block, Visit&& visit) {
   }
 }
 
-/// Something known about each value, instruction or variable. It grows as they are made, which moves its
-/// entries.
+/// Maps values, instructions or variables to data, by id. It grows on demand, which invalidates references to
+/// its entries.
 template <typename Node, typename T>
 class SideTable {
  public:
@@ -241,7 +245,7 @@ class SideTable {
   }
 
  private:
-  struct Entry {  // Keeps std::vector<bool> away.
+  struct Entry {  // Avoids the std::vector<bool> specialisation.
     T value{};
   };
   std::vector<Entry> entries_;

@@ -20,14 +20,14 @@ enum Traits : uint16_t {
   kConstruct = 1 << 0,
   kTerminator = 1 << 1,
   kReads = 1 << 2,   ///< Reads memory, and may be dropped if nothing uses it.
-  kEffect = 1 << 3,  ///< Must run, where it stands.
+  kEffect = 1 << 3,  ///< Has side effects, so it is never removed or moved.
   kAtomic = 1 << 4 | kEffect,
   kBarrier = 1 << 5 | kEffect,
   kSubgroup = 1 << 6,                     ///< Depends on which invocations are active, so it never moves.
   kPure = 1 << 7,                         ///< Depends on its operands alone and cannot fail.
   kComposite = 1 << 8 | kPure,            ///< Arithmetic, which `expand` can put in terms of primitives.
-  kComponentWise = 1 << 9 | kComposite,   ///< Applies to each component apart.
-  kPrimitive = 1 << 10 | kComponentWise,  ///< On scalars, `evaluate` and every back end have it.
+  kComponentWise = 1 << 9 | kComposite,   ///< Applies to each component separately.
+  kPrimitive = 1 << 10 | kComponentWise,  ///< `evaluate` and every back end implement it on scalars.
   kInexact = 1 << 11 | kPrimitive,        ///< Devices may differ, within WGSL's accuracy bounds.
   kCommutative = 1 << 12,
   kFence = 1 << 13 | kEffect | kSubgroup,
@@ -68,7 +68,7 @@ inline bool is(Op op, Traits traits) { return (info(op).traits & traits) == trai
 inline std::string_view name_of(Op op) { return info(op).spelling; }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Ge; }
 
-/// The primitive with which an atomic or a subgroup operation combines two values, if it does.
+/// Returns the primitive with which an atomic or a subgroup operation combines two values, if any.
 std::optional<Op> combiner_of(Op op);
 
 /// Whether Op::Convert is a primitive between two types. `expand` makes any other conversion in steps.
@@ -79,9 +79,9 @@ constexpr bool converts_directly(Scalar from, Scalar to) {
   return from == to || (!is_float(from) && !is_float(to)) || (reaches(from, to) && reaches(to, from));
 }
 
-/// See Op::AssumeRange. It leaves room for the offsets of a gang's lanes below 2^31.
+/// The upper bound of Op::AssumeRange. Adding the offsets of a gang's lanes to it stays below 2^31.
 constexpr uint32_t kLargestAssumed = 0x7F000000;
-/// Up to here, a few multiplies take the whole turns off an angle.
+/// The largest angle for which a few multiplies are enough for range reduction.
 constexpr float kLargestQuickAngle = 0x1p20;
 
 /// The built-in inputs of a compute kernel. The first four are vec3<u32>, the rest u32.

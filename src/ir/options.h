@@ -4,7 +4,7 @@
 
 namespace lanework::ir {
 
-/// The choices, beside the source, that decide what code a kernel becomes.
+/// The options that affect a kernel's generated code.
 struct CompileOptions {
   bool strict = false;          ///< Forbids fusing a multiply with an add.
   uint32_t subgroup_size = 32;  ///< A power of two from 4 to 128; on cuda, 32.

@@ -11,7 +11,7 @@
 namespace lanework::ir {
 namespace {
 
-/// `sum` for `%sum.3` and for `%sum`; nothing for `%3`.
+/// Returns the source name in a value's token: `sum` for `%sum.3` and `%sum`, and an empty string for `%3`.
 std::string_view source_name_in(std::string_view word) {
   const std::string_view name = word.substr(1);
   const size_t last = name.find_last_not_of("0123456789");

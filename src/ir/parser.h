@@ -6,8 +6,8 @@
 
 namespace lanework::ir {
 
-/// Reads what `print` writes, and verifies it. Names need no numbers. Each instruction's origin is its place
-/// in this text, and a fault is a CompileError that points there.
+/// Parses and verifies the text that `print` writes. The numeric suffixes of names are optional. Each
+/// instruction's origin is its position in this text, and errors are CompileErrors that point into it.
 Module parse(std::shared_ptr<const Source> source);
 
 }  // namespace lanework::ir

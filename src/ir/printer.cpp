@@ -11,7 +11,7 @@
 namespace lanework::ir {
 namespace {
 
-/// A source's name may hold letters that would end a word.
+/// Makes a source name a single token, by replacing the characters that would end one.
 std::string as_word(std::string_view name) {
   std::string word(name);
   std::ranges::replace_if(word, [](char letter) { return letter == '/' || syntax::ends_word(letter); }, '_');
@@ -23,7 +23,7 @@ std::string mode_unless_default(Space space, AccessMode access) {
   return fmt::format(", {}", syntax::kAccessModes[static_cast<size_t>(access)]);
 }
 
-/// Tells apart things that have one name, as overloads do.
+/// Adds numeric suffixes to entities that share a name, such as overloads.
 class UniqueNames {
  public:
   bool contains(const void* thing) const { return names_.contains(thing); }

@@ -23,7 +23,7 @@ struct BindingInfo {
   Space space = Space::Storage;
   bool writable = false;
   const Type* type = nullptr;  ///< Lives as long as the program.
-  /// Stands in for `type`, where the language lays memory out in ways that the IR's types cannot say.
+  /// Replaces `type` in reflection if the language's memory layout cannot be expressed in IR types.
   std::shared_ptr<const lanework::Type> reflected;
 };
 
@@ -39,10 +39,12 @@ struct EntryInfo {
 
   std::string name;
   Stage stage = Stage::Compute;
-  std::array<uint32_t, 3> workgroup_size{};  ///< 0 where an override decides.
-  std::vector<uint32_t> bindings;            ///< Those that it uses, as indices into the interface's.
-  std::vector<uint32_t> overrides;           ///< Likewise.
-  bool is_strict = false;                    ///< Whether the source forbids fusing a multiply with an add.
+  std::array<uint32_t, 3> workgroup_size{};  ///< 0 for a dimension that depends on an override.
+  /// The bindings that it uses, as indices into `Interface::bindings`.
+  std::vector<uint32_t> bindings;
+  /// The overrides that it uses, as indices into `Interface::overrides`.
+  std::vector<uint32_t> overrides;
+  bool is_strict = false;  ///< Whether the source forbids fusing a multiply with an add.
 };
 
 struct Interface {
@@ -57,12 +59,12 @@ using OverrideValues = std::map<uint32_t, Constant>;
 /// A kernel for tracing has an Op::Name for each parameter and `let`, and only the interpreter takes it.
 enum class Purpose : uint8_t { Running, Tracing };
 
-/// What a kernel is made for. Only a language that leaves its workgroups to the compiler looks at the
-/// processor.
+/// The purpose and target of a kernel. The target matters only to a language in which the compiler chooses
+/// the workgroup shape.
 struct Request {
   Purpose purpose = Purpose::Running;
   bool is_for_cpu = false;
-  uint32_t subgroup_size = 32;  ///< 1 asks for a kernel that suits any device, whatever its subgroups.
+  uint32_t subgroup_size = 32;  ///< 1 asks for a kernel that works with any subgroup size.
 };
 
 /// Immutable, so usable from several threads.

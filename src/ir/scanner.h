@@ -10,7 +10,7 @@
 
 namespace lanework::ir {
 
-/// Its faults are CompileErrors.
+/// Reports errors by throwing CompileError.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text) { advance(); }
@@ -18,10 +18,10 @@ class Scanner {
   /// The next token, which is empty at the end of the text.
   std::string_view peek() const { return text_.substr(span_.begin, span_.end - span_.begin); }
   Span span() const { return span_; }
-  /// Of the token that was taken last.
+  /// The span of the last token consumed.
   Span last_span() const { return last_span_; }
 
-  /// From the start of an earlier token to the end of the last that was taken.
+  /// The text from the start of an earlier token to the end of the last one consumed.
   std::string_view text_since(Span first) const {
     return text_.substr(first.begin, last_span_.end - first.begin);
   }
@@ -32,9 +32,10 @@ class Scanner {
   void skip_line_ends();
   void end_line();
 
-  /// A word that starts with the sigil, if one is given. `what` names it in a message.
+  /// Consumes a word, which must start with the sigil if one is given. `what` describes it in the error
+  /// message.
   std::string_view word(std::string_view what, std::string_view sigil = {});
-  /// The position of the next word among the choices.
+  /// Consumes a word that must be one of the choices, and returns its index.
   size_t choice(std::string_view what, std::span<const std::string_view> choices);
 
   template <typename Integer>

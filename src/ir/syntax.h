@@ -8,12 +8,13 @@
 
 namespace lanework::ir::syntax {
 
-/// White space, or punctuation, which is a token alone. A run of any other letters is a word.
+/// Whether a character is white space or punctuation. Each punctuation character is a token, and a run of any
+/// other characters is a word.
 constexpr bool ends_word(char letter) {
   return std::string_view(" \t\r\n,:=(){}[]<>").find(letter) != std::string_view::npos;
 }
 
-// By the values of AccessMode, Barriers and Unrolling.
+// Indexed by AccessMode, Barriers and Unrolling respectively.
 constexpr std::array<std::string_view, 3> kAccessModes{"read", "write", "read_write"};
 constexpr std::array<std::string_view, 3> kBarriers{"may_diverge", "uniform", "proven_uniform"};
 constexpr std::array<std::string_view, 3> kUnrollings{"", "@rolled", "@unrolled"};

@@ -14,7 +14,7 @@ uint64_t saturated(uint64_t value) { return std::min(value, kHuge); }
 uint64_t product(uint64_t a, uint64_t b) { return b != 0 && a > kHuge / b ? kHuge : a * b; }
 uint64_t round_up(uint64_t value, uint64_t align) { return saturated((value + align - 1) / align * align); }
 
-/// `count` elements, each at its own alignment.
+/// Lays out `count` elements, each aligned as the element type requires.
 Type sequence(Type::Kind kind, const Type* element, uint32_t count) {
   const uint64_t stride = round_up(element->size, element->align);
   const uint32_t laid_out = std::max(count, 1U);
@@ -31,7 +31,7 @@ Type sequence(Type::Kind kind, const Type* element, uint32_t count) {
           .depth = element->depth + 1};
 }
 
-/// The scalar, vectors and matrices of one scalar kind, by columns and rows.
+/// The scalar, vector and matrix types of one scalar kind. Matrices are indexed by columns, then rows.
 struct Family {
   Type scalar;
   std::array<Type, 5> vectors;

@@ -24,8 +24,8 @@ struct Member {
   std::string name;
   const Type* type = nullptr;
   uint64_t offset = 0;
-  uint32_t align = 0;  ///< Given to `TypeTable::structure`, 0 stands for the type's own.
-  uint64_t size = 0;   ///< Likewise.
+  uint32_t align = 0;  ///< In the input to `TypeTable::structure`, 0 means the type's own alignment.
+  uint64_t size = 0;   ///< Likewise, 0 means the type's own size.
 };
 
 /// A type with its memory layout, by WGSL's rules. Types are interned: equal types are equal pointers.
@@ -33,20 +33,21 @@ struct Type {
   enum class Kind : uint8_t { Scalar, Vector, Matrix, Array, Struct, Atomic, Pointer, Opaque };
 
   Kind kind = Kind::Scalar;
-  Scalar scalar = Scalar::Bool;  ///< Of a scalar, vector, matrix or atomic.
+  Scalar scalar = Scalar::Bool;  ///< The component type of a scalar, vector, matrix or atomic.
   const Type* element =
       nullptr;         ///< A component, a column, an array's element, an atomic's value, a pointee.
   uint32_t count = 0;  ///< Components, columns, elements (0 if run-time sized) or members.
   uint32_t align = 1;
   uint64_t size = 0;              ///< A run-time sized array counts one element. Saturates at 2^62.
-  uint64_t stride = 0;            ///< From one component, column or element to the next.
+  uint64_t stride = 0;            ///< Bytes between consecutive components, columns or elements.
   uint64_t scalars = 0;           ///< How many scalars a value holds, counted as `size` is.
   uint64_t words = 0;             ///< The same, with each 64-bit scalar counted twice.
   ScalarSet made_of = 0;          ///< The types of those scalars.
   uint32_t depth = 0;             ///< How deeply composites nest in it.
-  Space space = Space::Function;  ///< Of a pointer.
-  AccessMode access = AccessMode::ReadWrite;  ///< Of a pointer.
-  std::string name;  ///< Of a struct or an opaque type; of an array, the override that will give its count.
+  Space space = Space::Function;  ///< Only for pointers.
+  AccessMode access = AccessMode::ReadWrite;  ///< Only for pointers.
+  /// The name of a struct or an opaque type, or of the override that gives an array's count.
+  std::string name;
   std::vector<Member> members;
 
   bool is(Kind k) const { return kind == k; }

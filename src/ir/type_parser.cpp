@@ -22,7 +22,7 @@ const std::vector<std::string_view>& scalar_names() {
   return kNames;
 }
 
-/// Such as `true`, `-3i`, `4u`, `0.5f` or `infh`.
+/// Parses a literal such as `true`, `-3i`, `4u`, `0.5f` or `infh`.
 std::optional<Constant> literal_in(std::string_view word) {
   if (word == "true" || word == "false") return Constant(Scalar::Bool, word == "true");
   if (word.empty()) return std::nullopt;
@@ -39,7 +39,8 @@ std::optional<Constant> literal_in(std::string_view word) {
   }
 }
 
-/// What stands in `u64(5)` or `f64(0.5)`. In hexadecimal it is the scalar's bits, as a NaN needs.
+/// Parses the number in `u64(5)` or `f64(0.5)`. A hexadecimal number gives the raw bits, which is how a NaN
+/// is written.
 std::optional<Bits> bits_in_brackets(Scalar scalar, std::string_view word) {
   if (word.starts_with("0x")) {
     const std::optional<Bits> bits = parse_number<Bits>(word.substr(2), 16);

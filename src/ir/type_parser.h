@@ -13,12 +13,12 @@ class TypeParser {
  public:
   TypeParser(Scanner& scanner, TypeTable& types) : in_(scanner), types_(types) {}
 
-  /// What follows the keyword `struct`.
+  /// Parses a struct declaration, after the keyword `struct`.
   void declare_struct();
   const Type* type();
   Constant constant();
   Space space();
-  /// An optional last argument of `ptr` or `var`.
+  /// Parses the optional access mode that ends the arguments of `ptr` or `var`.
   AccessMode access(Space space);
   /// The number in parentheses after an attribute's name, if that name comes next.
   std::optional<uint32_t> attribute(std::string_view name);
@@ -31,7 +31,8 @@ class TypeParser {
   Scanner& in_;
   TypeTable& types_;
   std::map<std::string_view, const Type*> structs_;
-  /// By their text. Those that are spelt alike share their parts, so that passes make one table of them.
+  /// Composite constants, interned by their text. Equal ones then share storage, so passes make a single
+  /// look-up table for them.
   std::map<std::string_view, Constant> composites_;
 };
 

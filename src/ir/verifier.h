@@ -9,10 +9,10 @@ namespace lanework::ir {
 
 struct Flaw {
   std::string_view what;
-  const Inst* inst = nullptr;  ///< If one is to blame.
+  const Inst* inst = nullptr;  ///< The offending instruction, if any.
 };
 
-/// The first way in which a module is not well formed.
+/// Returns the first violation of the IR's rules, if any.
 std::optional<Flaw> find_flaw(const Module& module);
 
 /// Throws an internal error that blames `maker` unless the module is well formed.
