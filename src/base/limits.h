@@ -2,11 +2,11 @@
 
 #include <cstdint>
 
-/// Past one of these comes a quick refusal that names it.
+/// Input that exceeds one of these limits is rejected early, with an error that names the limit.
 namespace lanework::limits {
 
 constexpr uint64_t kSourceBytes = 16 << 20;
-constexpr uint64_t kMacroBytes = 16 << 20;  ///< Of all the text that expanding macros copies.
+constexpr uint64_t kMacroBytes = 16 << 20;  ///< The total text copied by macro expansion.
 constexpr uint32_t kInclusions = 10'000;
 constexpr uint32_t kNesting = 256;
 constexpr uint32_t kNestingAfterInlining = 1024;

@@ -26,7 +26,8 @@ struct Key {
   size_t count = 0;
 };
 
-/// The lock is not held while a kernel compiles, so that no other waits for it, nor a forked child for ever.
+/// Returns the cached kernel, or compiles it. The lock is released during compilation, so that other threads
+/// do not wait and a forked child does not deadlock.
 template <typename Make>
 const Compiled& find_or_make(const Key& key, Make make) {
   // Never destroyed: unloading at exit would race the driver's own exit.
@@ -72,7 +73,7 @@ const Compiled& shader_kernel(const Device& device, std::initializer_list<Shader
       key.add(std::visit([](auto value) { return static_cast<uint32_t>(value); }, setting.value));
   }
   return find_or_make(key, [&] {
-    // The first shader keeps its line numbers.
+    // No newline here, so that the first shader keeps its line numbers.
     std::string text = "enable f16, subgroups; ";
     for (const Shader& shader : shaders) text += shader.text;
     for (const auto list : {settings, more}) {

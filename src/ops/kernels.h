@@ -17,7 +17,8 @@ struct Compiled {
   Kernel kernel;
 };
 
-/// A kernel in tiles. `variant` must hold all that `body` depends on.
+/// Returns a compiled tile kernel. `variant` is its cache key, so it must cover everything that `body`
+/// depends on.
 const Compiled& tile_kernel(const Device& device, std::string_view name,
                             std::initializer_list<uint32_t> variant, const std::function<void()>& body,
                             std::source_location where = std::source_location::current());
@@ -27,13 +28,14 @@ struct Shader {
   std::string_view text;
 };
 
-/// What a shader leaves to be declared: a constant, or the alias of a storage type.
+/// A declaration that a shader expects to be appended to it: a constant, or an alias for a storage type.
 struct Setting {
   std::string_view name;
   std::variant<uint32_t, bool, Storage> value;
 };
 
-/// The shaders' texts are joined. On the cpu device `lanes` invocations share a vector, unless that is 0.
+/// Returns the kernel compiled from the concatenated shaders and settings. `lanes` is the gang width on the
+/// cpu device; 0 lets the compiler choose.
 const Compiled& shader_kernel(const Device& device, std::initializer_list<Shader> shaders,
                               std::initializer_list<Setting> settings, uint32_t lanes = 0,
                               std::initializer_list<Setting> more = {});

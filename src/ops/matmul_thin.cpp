@@ -1,4 +1,4 @@
-// Products of which one factor has only a few rows or columns, so that the other is read just once.
+// Matrix products in which one factor has only a few rows or columns, so that the other is read just once.
 #include <algorithm>
 #include <utility>
 
@@ -8,7 +8,7 @@
 namespace lanework::ops {
 namespace {
 
-/// Of a product whose left factor is the thin one.
+/// Launches the kernels for a product whose left factor is the thin one.
 struct Thin {
   const Call& call;
   const Product& product;
@@ -44,7 +44,8 @@ struct Thin {
   void in_slices(bool along_k) const {
     const auto& [batches, m, n, k, a, b, c, epilogue] = product;
     const bool is_dense = along_k ? a.strides.inner == 1 && b.strides.inner == 1 : b.strides.outer == 1;
-    // A CPU's sums fill its registers. A GPU needs many threads, however few the columns.
+    // On a CPU, use enough accumulators to fill the registers. A GPU needs many threads, even if there are
+    // few columns.
     const bool is_on_cpu = call.is_on_cpu();
     const uint32_t columns = is_on_cpu ? 1 : along_k ? 4 : 32;
     const uint32_t slices = is_on_cpu ? std::min(call.device().lanes() * (rows == 1 ? 8 : 2), 32U)

@@ -1,4 +1,4 @@
-// What a kind of device implements. The public API checks every argument before it calls these.
+// The interface that each device implements. The public API checks every argument before it calls these.
 #pragma once
 
 #include <array>
@@ -23,13 +23,14 @@ namespace lanework::runtime {
 class Memory {
  public:
   virtual ~Memory() = default;
-  /// As kernels on the device see it.
+  /// The address that kernels on the device use.
   virtual void* address() const = 0;
   virtual void read(uint64_t offset, std::span<std::byte> destination) const = 0;
   virtual void write(uint64_t offset, std::span<const std::byte> source) = 0;
 };
 
-/// At least as large as its variable's type, and at most limits::kBindingBytes.
+/// The memory bound to a slot. It is at least as large as the variable's type, and at most
+/// limits::kBindingBytes.
 struct BoundBuffer {
   void* address = nullptr;
   uint64_t size = 0;
@@ -42,17 +43,17 @@ struct BoundBuffer {
 };
 
 struct Dispatch {
-  std::array<uint32_t, 3> workgroups{1, 1, 1};   ///< None is 0.
+  std::array<uint32_t, 3> workgroups{1, 1, 1};   ///< All are nonzero.
   std::span<const BoundBuffer> buffers;          ///< By slot.
   uint32_t threads = 0;                          ///< 0 stands for every core.
   const std::atomic<bool>* cancelled = nullptr;  ///< Never null.
-  std::span<const uint32_t> constants;  ///< The slots whose buffers are on the host, whatever the device.
+  std::span<const uint32_t> constants;  ///< The slots whose buffers are in host memory, even on a GPU.
   std::optional<uintptr_t> stream;      ///< Only for a device that is not on the host.
 };
 
 struct Outcome {
   bool finished = true;  ///< False if it was cancelled.
-  double device_ms = 0;  ///< By the device's own clock; 0 if it has none.
+  double device_ms = 0;  ///< Measured by the device's own clock; 0 if it has none.
 };
 
 /// A kernel that is ready to run, from any number of threads at once.
@@ -63,8 +64,9 @@ class Executable {
   virtual Outcome run(const Dispatch& dispatch) const = 0;
 };
 
-/// Gives this kernel's stored bytes for a target (a text that names all that they depend on beside the
-/// kernel, its options and lanework's build), or calls `build` and stores what that returns.
+/// Returns this kernel's cached bytes for a target, or on a miss calls `build` and stores the result.
+/// `target` must name everything that the bytes depend on, other than the kernel, its options and lanework's
+/// build.
 using ArtifactCache =
     std::function<std::string(std::string_view target, const std::function<std::string()>& build)>;
 
@@ -89,15 +91,15 @@ class Backend {
   /// Whether the host can use the addresses of its memory.
   virtual bool is_on_host() const { return true; }
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
-  /// Memory that is another's.
+  /// Wraps memory that the caller owns.
   virtual std::unique_ptr<Memory> wrap(void* address) { return wrap_on_host(address); }
 
-  // Work in the order of the calling thread's own stream, if the device has streams. Either side of a copy
-  // may be on the host.
+  // These operations are queued on the calling thread's own stream, if the device has streams. Either side of
+  // a copy may be on the host.
   virtual std::optional<uintptr_t> own_stream() const { return std::nullopt; }
   virtual void copy(void* to, const void* from, uint64_t size) { std::memcpy(to, from, size); }
   virtual void zero(void* address, uint64_t size) { std::memset(address, 0, size); }
-  /// Waits for all of it.
+  /// Waits for all work on that stream.
   virtual void finish() {}
 
   /// Takes the module in its whole form.

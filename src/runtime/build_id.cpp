@@ -20,7 +20,7 @@ struct Search {
   std::string_view id;
 };
 
-/// The segment's bytes are at `begin`.
+/// Returns the build id in a note segment whose bytes start at `begin`, or an empty string.
 std::string_view id_in(const Segment& notes, uintptr_t begin) {
   const uintptr_t align = notes.p_align == 8 ? 8 : 4;
   const auto padded = [&](uintptr_t at) { return (at + align - 1) & ~(align - 1); };

@@ -28,7 +28,7 @@ class Timer {
     const std::lock_guard lock(mutex_);
     if (!thread_.joinable()) thread_ = std::thread([this] { watch(); });
     deadlines_.push_back(deadline);
-    // A run of dispatches with one timeout wakes the thread only for the first.
+    // Wake the thread only for an earlier deadline, so repeated dispatches with one timeout wake it once.
     if (deadline->time_ < next_) {
       next_ = deadline->time_;
       changed_.notify_one();
@@ -74,7 +74,8 @@ class Timer {
 namespace {
 
 Clock::time_point time_after(std::chrono::duration<double> timeout) {
-  constexpr std::chrono::duration<double> kLongest = std::chrono::years(100);  // The clock holds 292.
+  // The clock overflows at 292 years.
+  constexpr std::chrono::duration<double> kLongest = std::chrono::years(100);
   return Clock::now() + std::chrono::ceil<Clock::duration>(std::min(timeout, kLongest));
 }
 

@@ -12,14 +12,14 @@ namespace {
 
 constexpr uint64_t kAlignment = 64;
 
-/// From here on memory is mapped, so that it comes zeroed and costs nothing until it is touched.
+/// Allocations of at least this size use mmap, whose pages are already zeroed and cost nothing until touched.
 constexpr uint64_t kMappedFrom = 256 << 10;
 
 constexpr uint64_t kHugePage = 2 << 20;
 
-/// On huge pages, buffers that start alike would compete for the same sets of each cache, element for
-/// element. So each starts some lines further on, by a step that is the golden section of both 4 KiB and 128
-/// KiB.
+/// Returns the next allocation's start offset (cache colouring). On huge pages, equally aligned buffers would
+/// map corresponding elements to the same cache sets. The step is a whole number of cache lines near the
+/// golden section of both 4 KiB and 128 KiB, which spreads the offsets evenly.
 uint64_t next_stagger() {
   constexpr uint64_t kStep = (12 * 64 + 25) * 64;
   static std::atomic<uint64_t> count = 0;
@@ -51,7 +51,7 @@ class HostMemory final : public HostBytes {
       map(size);
       return;
     }
-    // An allocator takes several times as long to align memory itself.
+    // Align by hand, because an aligned allocation takes several times as long.
     heap_.resize(size + kAlignment - 1);
     bytes_ = heap_.data() + -reinterpret_cast<uintptr_t>(heap_.data()) % kAlignment;
   }
@@ -64,8 +64,8 @@ class HostMemory final : public HostBytes {
   }
 
  private:
-  /// Kernels stride through buffers, which small pages make slow. So each huge page that is at least half
-  /// used is asked for.
+  /// Requests every huge page that would be at least half used, because strided accesses are slow on small
+  /// pages.
   void map(uint64_t size) {
     if (size > PTRDIFF_MAX) throw std::bad_alloc();
     const uint64_t stagger = next_stagger();

@@ -23,7 +23,7 @@ std::vector<const Binding*> slots_of(const ir::Module& kernel, const Module& mod
                                      const EntryPoint& entry) {
   std::vector<const Binding*> slots;
   for (const ir::Variable* buffer : kernel.buffers()) {
-    // Neither is enough alone: HLSL's b0, t0 and u0 share a number, and a tile kernel's names may repeat.
+    // Match both number and name: HLSL's b0, t0 and u0 share a number, and a tile kernel's names may repeat.
     const auto index = std::ranges::find_if(entry.bindings, [&](uint32_t used) {
       const Binding& binding = module.bindings()[used];
       return binding.binding == buffer->binding && binding.group == buffer->group &&

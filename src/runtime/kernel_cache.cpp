@@ -51,7 +51,7 @@ std::optional<std::string> load(const fs::path& entry, uint64_t largest) {
 void store(const fs::path& entry, std::string_view payload) {
   const fs::path shard = entry.parent_path();
   fs::create_directories(shard.parent_path());
-  mkdir(shard.c_str(), S_IRWXU);  // Entries are machine code, so they are the user's alone.
+  mkdir(shard.c_str(), S_IRWXU);  // Entries are machine code, so only the user may access them.
   AtomicFile file(entry);
   file.write(checksum(entry, payload));
   file.write(payload);
@@ -78,7 +78,8 @@ void shrink(const fs::path& shard, uint64_t capacity) {
   }
 }
 
-/// As the XDG specification says, a relative path counts as none.
+/// Reads a folder from an environment variable. A relative path is ignored, as the XDG specification
+/// requires.
 std::optional<fs::path> folder_in(const char* variable) {
   const char* value = std::getenv(variable);
   if (value == nullptr || value[0] != '/') return std::nullopt;

@@ -36,7 +36,7 @@ using runtime::refuse;
   throw Error(Error::Kind::Unavailable, fmt::format("out of memory while reading '{}'", name));
 }
 
-/// Only so many are rendered, since each costs a pass over its line.
+/// Renders a limited number of warnings, because each costs a scan of its source line.
 std::vector<std::string> render_warnings(const std::vector<Diagnostic>& warnings, const Source& source) {
   constexpr size_t kMostWarnings = 100;
   std::vector<std::string> messages;

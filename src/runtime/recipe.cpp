@@ -45,8 +45,8 @@ ir::CompileOptions check_options(const KernelOptions& given) {
   return {.strict = given.strict, .subgroup_size = size, .lanes = given.lanes};
 }
 
-/// The source's text holds all definitions and included files. This says where each begins, and which line
-/// included it.
+/// Describes for the cache key where each macro definition and included file begins in the source's text, and
+/// which line included it. The text itself already holds their contents.
 std::string outline_of(const Source& source) {
   std::string outline;
   for (const auto& [begin, file, first_line, inclusion] : source.provenance().stretches)
@@ -92,7 +92,7 @@ ArtifactCache Recipe::cache() const {
 }
 
 std::string Recipe::key() const {
-  // Taken apart, so that a new option cannot be left out of the key.
+  // The structured binding stops compiling if an option is added, so none can be left out of the key.
   const auto& [strict, subgroup_size, lanes] = options;
   std::string key = fmt::format("{} {} {} {}", entry, strict, subgroup_size, lanes);
   for (const auto& [index, value] : values) key += fmt::format(" {}={}", index, value.bits());

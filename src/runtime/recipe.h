@@ -21,7 +21,7 @@ struct Recipe {
   ir::OverrideValues values;
   ir::CompileOptions options;
 
-  /// Checks a user's options against the module of this program, and takes the rest of the recipe from them.
+  /// Validates a user's options against this program's module, and fills in `entry`, `values` and `options`.
   void apply(const Module& module, const KernelOptions& given);
 
   /// The index of an override that the entry point uses, and that has neither a value nor a default.
@@ -33,7 +33,7 @@ struct Recipe {
   }
   ir::Module make_kernel(const Backend& backend, ir::Purpose purpose = ir::Purpose::Running) const;
 
-  /// Equal for two recipes exactly when they make the same kernel of a source.
+  /// Returns a key that two recipes for one source share exactly when they make the same kernel.
   std::string key() const;
 
   /// This recipe's entries in the user's kernel cache. The recipe must outlive the result.

@@ -42,13 +42,15 @@ uint32_t alignment_of(const ir::BindingInfo& info) {
   return (info.type->made_of & scalars_of_size(8)) != 0 ? 8 : std::min(info.type->align, 4U);
 }
 
-/// An index that is in bounds must fit an i32.
+/// Returns a binding's largest size. It is halved for 8-bit elements, because an in-bounds index must fit in
+/// an i32.
 uint64_t most_bytes_of(const ir::BindingInfo& info) {
   const bool holds_bytes = info.type && (info.type->made_of & scalars_of_size(1)) != 0;
   return limits::kBindingBytes / (holds_bytes ? 2 : 1);
 }
 
-/// Shares what the IR shares: a tree of nested structs can be exponentially larger than their source.
+/// Converts IR types to public ones, with memoisation: expanded as a tree, nested structs can be
+/// exponentially larger than their source.
 class TypeReflector {
  public:
   std::shared_ptr<const Type> reflect_type(const ir::Type* type) {

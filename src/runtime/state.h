@@ -1,4 +1,4 @@
-// What stands behind the public handles.
+// The private state of the public handle classes.
 #pragma once
 
 #include <memory>
@@ -62,14 +62,16 @@ struct Kernel::State {
   std::unique_ptr<runtime::Variants> variants;
 
   const Source& source() const { return *module.state_->source; }
-  /// The kernel afresh, in its whole form.
+  /// Makes a new copy of the kernel, in its whole form.
   ir::Module make(ir::Purpose purpose) const { return recipe.make_kernel(*device->backend, purpose); }
 
-  /// It may have to compile, and gives null if `cancelled` is raised meanwhile.
+  /// Returns the variant for these buffers' aliasing, compiling it if necessary. Returns null if `cancelled`
+  /// is set during the compilation.
   static const runtime::Executable* variant_for(const std::shared_ptr<const State>& self,
                                                 std::span<const runtime::BoundBuffer> buffers,
                                                 const std::atomic<bool>* cancelled);
-  /// Checks a call, and has `work` do the dispatch unless that is empty. A timeout starts after `prepare`.
+  /// Validates a call, then runs `prepare` and `work`, unless the dispatch is empty. The timeout starts after
+  /// `prepare`.
   runtime::Outcome run(Workgroups workgroups, std::span<const Argument> arguments,
                        const DispatchOptions& options, const Work& work, const Prepare& prepare = {}) const;
   void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound,
@@ -83,7 +85,7 @@ namespace runtime {
   throw Error(Error::Kind::InvalidCall, message);
 }
 
-/// Does some work on a source, and lets nothing but an Error out.
+/// Runs `work`, and translates its exceptions to Error. Diagnostics are rendered against `source`.
 template <typename Work>
 auto reporting_errors(const Source& source, Work&& work) {
   try {

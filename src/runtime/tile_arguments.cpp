@@ -46,7 +46,7 @@ Argument put_tensor(const Given& given, const Binding& binding, const Type& type
   return {{binding.group, binding.binding}, *buffer};
 }
 
-/// Some name is unknown, missing or given twice.
+/// Throws the error for a name that is unknown, missing or given twice.
 [[noreturn]] void refuse_names(const std::vector<Type::Member>& members, const std::vector<Given>& given) {
   for (const Given& one : given) {
     if (std::ranges::count(members, one.name, &Type::Member::name) == 0) {

@@ -14,20 +14,20 @@ namespace lanework::runtime {
 std::vector<uint32_t> writable_slots(const ir::Module& kernel);
 ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const uint32_t> writable_slots);
 
-/// A kernel, compiled for each way in which the buffers of its dispatches have overlapped.
+/// The compiled variants of a kernel: one for each pattern of buffer aliasing that its dispatches have had.
 class Variants {
  public:
-  /// Gives the kernel afresh, in its whole form.
+  /// Makes a new copy of the kernel, in its whole form.
   using Make = std::function<ir::Module()>;
 
-  /// Compiles `kernel` at once, for buffers that are apart.
+  /// Immediately compiles the variant for buffers that do not alias.
   Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
            ArtifactCache cache);
 
   ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers) const {
     return runtime::aliasing_of(buffers, writable_slots_);
   }
-  /// Null if it has not been compiled.
+  /// Returns null if that variant has not been compiled.
   const Executable* find(const ir::Aliasing& aliasing) const;
   const Executable* compile(const ir::Aliasing& aliasing) const;
 

@@ -33,8 +33,8 @@ class Code {
   mutable std::optional<Refusal> failure_;
 };
 
-/// Compiles on another thread, unless the code is dropped first. Then calls `done`, if given, with any
-/// failure.
+/// Compiles on another thread, unless the code is destroyed first. Then calls `done`, if given, with the
+/// failure if there was one.
 void compile_in_background(const std::shared_ptr<const Code>& code,
                            std::function<void(std::optional<Refusal>)> done = nullptr);
 

@@ -13,7 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The shader's label in letters that a shell leaves alone, and a hash of what makes a dispatch distinct.
+/// Returns the name of a dump's folder: the shader's label reduced to shell-safe characters, then a hash that
+/// identifies the dispatch.
 std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
   constexpr size_t kLongestLabel = 48;
   std::string name;
@@ -32,14 +33,15 @@ std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
   return fmt::format("{}-{:016x}", name.empty() ? "wgsl" : name, std::hash<std::string>()(key));
 }
 
-/// `lanework run` would take defaults from a line such as `// lanework: --strict`. Without the colon it does
-/// not.
+/// Removes the colon from comments such as `// lanework: --strict`, so that `lanework run` does not take
+/// default options from them.
 std::string without_defaults(std::string text) {
   for (const std::string_view comment : defaults_comments(text)) text[comment.data() - text.data() - 1] = ' ';
   return text;
 }
 
-/// The `enable` directives that the device implied and a file needs. They add no line, so line numbers hold.
+/// Returns the `enable` directives that the device implies but a standalone file needs. They contain no
+/// newline, so line numbers do not change.
 std::string_view missing_directives(const Code& code) try {
   wgsl::read(code.recipe.source);
   return "";

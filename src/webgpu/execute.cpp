@@ -13,7 +13,8 @@ uint64_t nanoseconds_now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// On a GPU it queues each command behind the last, and waits only where the host must see a result.
+/// Executes commands in order. On a GPU it queues them on one stream, and waits only when the host needs a
+/// result.
 class Executor {
  public:
   explicit Executor(const Device& device) : device_(device), backend_(device.backend()) {}
@@ -45,7 +46,7 @@ class Executor {
     pass_milliseconds_ += command.code->executable().run(dispatch).device_ms;
   }
 
-  /// A pass on a GPU takes as long as its dispatches do by the GPU's clock.
+  /// On a GPU, a pass's duration is the sum of its dispatches' times by the GPU's clock.
   void operator()(const command::Timestamp& stamp) {
     using Place = command::Timestamp::Place;
     backend_.finish();
@@ -78,7 +79,7 @@ class Executor {
   double pass_milliseconds_ = 0;
 };
 
-/// So that no timestamp counts the wait for a compilation.
+/// Compiles all kernels first if the commands include a timestamp, so that timings exclude compilation.
 void compile_if_timed(const Device& device, std::span<const Command> commands) {
   const auto is_timestamp = [](const Command& any) {
     return std::holds_alternative<command::Timestamp>(any);
@@ -89,7 +90,7 @@ void compile_if_timed(const Device& device, std::span<const Command> commands) {
     try {
       if (dispatch && !device.is_cancelled) dispatch->code->executable();
     } catch (const Refusal&) {
-      return;  // The dispatch meets it again, in its turn.
+      return;  // The dispatch reports the same failure when it runs.
     }
   }
 }

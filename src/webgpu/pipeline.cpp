@@ -30,7 +30,7 @@ uint32_t choose_entry(const ShaderModule& module, WGPUStringView given) {
   return found - entries.begin();
 }
 
-/// Converts as WebIDL does, which drops the fraction of an integer.
+/// Converts a pipeline constant as WebIDL does, truncating toward zero for an integer type.
 ir::Constant convert(const ir::OverrideInfo& info, double value) {
   if (is_integer(info.type)) value = std::trunc(value) + 0.0;
   if (info.type == Scalar::Bool && std::isfinite(value)) value = value != 0;

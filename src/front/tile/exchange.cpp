@@ -64,7 +64,7 @@ Value* Exchange::share(const Held& tile, uint32_t bits, bool is_in_loop) {
   const Scalar own = tile.begin()->second->scalar();
   const Scalar stored = own == Scalar::Bool ? Scalar::U32 : own;
   Value* shared = take_array(module.types.array(ir::scalar_type(stored), 1U << bits));
-  if (is_in_loop) builder_.append(Op::WorkgroupBarrier);  // The last round's readers must be done.
+  if (is_in_loop) builder_.append(Op::WorkgroupBarrier);  // Wait for the previous iteration's reads.
   only_if(builder_, is_first_holder(tile.begin()->first.lane_mask({0, bits})), [&](ir::Builder& inside) {
     for (const auto& [slot, value] : tile) {
       Value* place = inside.access(shared, slot.number({0, bits}, lane_, inside));
@@ -91,7 +91,7 @@ Value* Exchange::within_subgroup(Op op, Value* value, uint32_t lane_mask) const 
 }
 
 Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool is_in_loop) {
-  // Of the axis, only the bits that tell subgroups apart are left.
+  // First reduce within each subgroup. That leaves only the bits of the axis that select a subgroup.
   const uint32_t lane_mask = partial.begin()->first.lane_mask(axis);
   const uint32_t inner = std::popcount(lane_mask % subgroup_size_);
   const uint32_t outer = std::popcount(lane_mask / subgroup_size_);
@@ -118,14 +118,14 @@ Held Exchange::reduce(Op op, const Held& partial, uint32_t bits, Bits axis, bool
     ir::Values parts;
     for (const LinearLayout& part : wanted.slots(left))
       parts.push_back(read(shared, part.number({0, shared_bits}, lane_, builder_), value->scalar()));
-    // Each lane has then read one subgroup's part, or each has read them all.
+    // Each lane has read either one subgroup's partial result (if `has_whole_subgroup`) or all of them.
     result[slot.without(left)] =
         has_whole_subgroup ? within_subgroup(op, parts[0], (1U << outer) - 1) : combine(builder_, op, parts);
   }
   return result;
 }
 
-/// Every bit of the axis is one of the invocation's.
+/// Reduces through workgroup memory alone. Every bit of the axis must map to a bit of the invocation index.
 Held Exchange::reduce_in_stages(Op op, Held partial, uint32_t bits, Bits axis, bool is_in_loop) {
   for (uint32_t stages = (axis.count() - 1) / kMostBitsInAStage + 1; stages != 0; --stages) {
     Value* shared = share(partial, bits, is_in_loop);

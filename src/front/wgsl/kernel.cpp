@@ -8,7 +8,7 @@ namespace {
 using typed::Symbol;
 using Variables = std::vector<const Symbol*>;
 
-/// By declaration, whether the entry point uses it.
+/// Returns, indexed by declaration id, whether the entry point uses each declaration, directly or not.
 std::vector<bool> reached_from(const ast::Decl& entry, const ast::Module& syntax) {
   std::vector<bool> reached(syntax.decl_count);
   reached[entry.id] = true;

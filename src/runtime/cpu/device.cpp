@@ -12,7 +12,7 @@
 namespace lanework::cpu {
 namespace {
 
-/// In the cache, both object files follow this.
+/// The start of a cache entry. The object files `code` and `general_code` follow it.
 struct ArtifactHeader {
   llvm::KernelLayout layout;
   uint64_t code_bytes = 0;

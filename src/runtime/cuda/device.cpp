@@ -80,7 +80,7 @@ class DeviceMemory final : public DeviceBytes {
 struct Artifact {
   struct Launches {
     Launch plain;
-    Launch grouped;  ///< It has no threads if the kernel has no grouped form.
+    Launch grouped;  ///< `threads` is 0 if the kernel has no grouped form.
   };
 
   Launches launches;
@@ -97,7 +97,7 @@ struct Artifact {
   }
 };
 
-/// One form of a kernel, ready to launch.
+/// The plain or the grouped form of a kernel, ready to launch.
 struct Form {
   Launch launch;
   Function kernel = nullptr;
@@ -111,7 +111,8 @@ class LoadedCode {
     const Context::Use use(context);
     ModuleHandle module = nullptr;
     const Driver& driver = context.driver();
-    // If the GPU is newer than NVRTC, the image is PTX, and the driver's own assembler may have the bug.
+    // If the GPU is newer than NVRTC, the image is PTX and the driver assembles it. Turn optimisation off if
+    // the code may trigger the bug in assembler_bug.h.
     const bool is_at_risk = !image.starts_with("\177ELF") &&
                             loses_complements(driver.version / 1000, driver.version % 1000 / 10) &&
                             may_lose_a_complement(image);
@@ -136,7 +137,7 @@ class LoadedCode {
     return form;
   }
 
-  /// A graph may launch it at any time.
+  /// Prevents unloading, because a captured CUDA graph may launch the code at any time.
   void keep_for_ever() const { is_kept_ = true; }
 
   LoadedCode(const LoadedCode&) = delete;
@@ -156,10 +157,10 @@ class LoadedCode {
   mutable std::atomic<bool> is_kept_ = false;
 };
 
-/// What a dispatch must know of a buffer's variable.
+/// The layout from which a dispatch computes the length of a buffer's run-time sized array.
 struct Slot {
   uint64_t array_offset = 0;
-  uint64_t array_stride = 0;  ///< 0 if it ends in no run-time sized array.
+  uint64_t array_stride = 0;  ///< 0 if the buffer has no run-time sized array.
 };
 
 std::vector<Slot> slots_of(const ir::Module& module) {
@@ -202,10 +203,10 @@ class Arguments {
   }
   void** pointers() { return pointers_.data(); }
 
-  /// The part of the dispatch that this launch covers.
+  /// The grid size of the current launch. A dispatch larger than CUDA's grid limits takes several launches.
   uint32_t grid(size_t axis) const { return std::min(blocks_[axis] - first_[axis], kLargestGrid[axis]); }
 
-  /// Moves on to the next part, if there is one.
+  /// Moves on to the next launch. Returns false if there is none.
   bool advance() {
     for (size_t axis = 0; axis < first_.size(); ++axis) {
       first_[axis] += grid(axis);
