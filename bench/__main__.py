@@ -89,7 +89,7 @@ def start_peers(arguments: argparse.Namespace) -> list[Runner]:
     names = arguments.peer or (["wgpu", "dawn"] if arguments.device == "cuda" else ["wgpu"])
     peers: list[Runner] = []
     if "wgpu" in names and not arguments.no_peer:
-        from bench.on_wgpu import Wgpu  # Only now, so that --no-peer needs no wgpu.
+        from bench.on_wgpu import Wgpu  # Imported late, so that --no-peer does not need wgpu.
 
         peers.append(Wgpu(arguments.device))
     if "dawn" in names and not arguments.no_peer:

@@ -34,15 +34,15 @@ class Case:
     size: str
     workgroups: tuple[int, int, int]
     inputs: Callable[[np.random.Generator], Buffers]
-    """Every buffer as the dispatch finds it. Outputs start as zeros."""
+    """Makes the initial contents of every buffer. Outputs start as zeros."""
     reference: Callable[[Buffers], Expected]
     """The outputs, computed in float64 or in integers."""
     least_bytes: int
-    """Each input read once and each output written once."""
+    """The minimum memory traffic: each input is read once and each output is written once."""
     least_flops: int
-    """A multiply-add counts two; a division, root or exponential one; comparisons and integer work none."""
+    """A multiply-add counts as 2; a division, root or exponential as 1; comparisons and integer work as 0."""
     tolerance: float = 1e-5
-    """The error allowed, as a part of the largest output. The default suits a sum of some thousands of f32
+    """The error allowed, relative to the largest output. The default suits a sum of some thousands of f32
     terms, each rounded to 6e-8, and WGSL's few ULP for `exp` and division. Integers must be equal."""
     entry: str = "main"
     element_wise: bool = False
@@ -53,7 +53,7 @@ class Case:
 
     @property
     def compute_bound(self) -> bool:
-        """No processor's memory keeps up with more than a few flops a byte."""
+        """Whether the arithmetic intensity is so high that memory bandwidth limits no processor."""
         return self.least_flops > 20 * self.least_bytes
 
 
@@ -65,7 +65,7 @@ class Kernel(NamedTuple):
 
 
 def error_of(outputs: Buffers, expected: Expected) -> float:
-    """The worst difference in any output, as a part of that output's largest value.
+    """The worst difference in any output, relative to that output's largest value.
 
     It is NaN if any output is, and infinite if any integer differs.
     """

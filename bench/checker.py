@@ -1,4 +1,4 @@
-"""What `lanework check` costs: time beside a peer's unchecked run, and memory beside the writable buffers."""
+"""Measures `lanework check`: time against a peer's unchecked run, memory against the writable buffers."""
 
 import json
 import statistics
@@ -23,7 +23,7 @@ IN_PLACE = """enable f16;
   y[id.x] = sum;
 }}"""
 
-# A fresh parent, since a child's peak memory starts at its parent's.
+# Measures from a small intermediate process, because a child inherits its parent's peak memory.
 PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
 

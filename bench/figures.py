@@ -1,4 +1,4 @@
-"""What was measured of a kernel, and the arithmetic on it."""
+"""A kernel's measurements, and the figures derived from them."""
 
 import statistics
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 PEERS = ("lavapipe", "wgpu", "dawn")
 
 AT_ROOFLINE = 0.85
-"""A kernel this near its roofline has passed, whatever its ratio: no compiler could do much better."""
+"""A kernel at this fraction of its roofline passes whatever its ratio: no compiler could do much better."""
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Figures:
     least_flops: int = 0
     element_wise: bool = False
     rounds_ms: dict[str, list[float]] = field(default_factory=dict)
-    """Each round's time, by what was timed. A wrong result gets none."""
+    """Each round's time, keyed by what was timed. An implementation with a wrong result is not timed."""
     errors: dict[str, float] = field(default_factory=dict)
     compile_ms: dict[str, float] = field(default_factory=dict)
     extra_bytes: int | None = None
@@ -33,7 +33,7 @@ class Figures:
 
     @property
     def peer_ms(self) -> float | None:
-        """The faster peer's."""
+        """The time of the fastest peer."""
         return min(known(map(self.ms, PEERS)), default=None)
 
     @property
@@ -42,7 +42,7 @@ class Figures:
 
     @property
     def roofline_ms(self) -> float | None:
-        """The longer of moving its bytes and doing its flops."""
+        """The lower bound on its time: the larger of the memory time and the compute time."""
         return max(known(map(self.ms, ("copy", "fma"))), default=None)
 
     @property

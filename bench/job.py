@@ -29,7 +29,7 @@ class Job:
         self.files = {binding: self.folder / f"{binding}.bin" for binding in buffers}
         for binding, array in buffers.items():
             with self.files[binding].open("wb") as file:
-                if binding not in self.expected:  # An output is zeros, and so a hole in the file.
+                if binding not in self.expected:  # Outputs start as zeros, so their files are sparse.
                     array.tofile(file)
                 file.truncate(array.nbytes + -array.nbytes % 4)
 
@@ -37,7 +37,7 @@ class Job:
         return {binding: self.folder / f"{binding}.{runner}.bin" for binding in self.expected}
 
     def take_outputs(self, files: dict[int, Path]) -> Buffers:
-        """Maps the files, which last only as long as the arrays."""
+        """Memory-maps the output files and unlinks them, so they last only as long as the arrays."""
         outputs: Buffers = {
             binding: np.memmap(path, self.dtypes[binding], "r") for binding, path in files.items()
         }
@@ -50,7 +50,7 @@ class Job:
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    """In memory where there is room, since writing gigabytes back to a disk would disturb the timings."""
+    """Makes a scratch folder, in RAM if there is room: writing gigabytes to disk would disturb timings."""
     memory, room = Path("/dev/shm"), 8 * 2**30
     fits = os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > room
     return tempfile.TemporaryDirectory(prefix="lanework-bench-", dir=memory if fits else None)
@@ -64,7 +64,7 @@ class Loaded:
     """Roughly how long a dispatch takes."""
     compile_ms: float
     time: Callable[[int], float]
-    """The median milliseconds of so many dispatches."""
+    """Runs the given number of dispatches, and returns their median time in milliseconds."""
     close: Callable[[], object] = lambda: None
     extra_bytes: int | None = None
     """Peak memory of the process, beyond any buffers that it holds."""
@@ -77,6 +77,6 @@ class Runner(Protocol):
     description: str
 
     def load(self, job: Job) -> tuple[Loaded, Buffers]:
-        """With the outputs of the one dispatch."""
+        """Compiles the job and dispatches it once. Also returns that dispatch's outputs."""
 
     def cold_compile_ms(self, job: Job) -> float: ...

@@ -1,4 +1,4 @@
-"""What the processor does without lanework: a copy, multiply-adds, and OpenBLAS's matrix product."""
+"""Baselines that do not use lanework: memory copy, multiply-add throughput, and OpenBLAS's matrix product."""
 
 import os
 import platform
@@ -34,7 +34,7 @@ def describe() -> dict[str, str | int]:
 
 @dataclass(frozen=True)
 class Probe:
-    """The program that probe.cpp makes."""
+    """Runs the program built from probe.cpp."""
 
     program: Path
 
@@ -46,16 +46,16 @@ class Probe:
 
 
 def has_openblas() -> bool:
-    """NumPy's own record of its build names only the interface, so this looks at what is loaded."""
+    """Checks the loaded libraries, because NumPy's build information names only the BLAS interface."""
     return "openblas" in Path("/proc/self/maps").read_text(encoding="utf-8")
 
 
 def openblas_ms(job: Job) -> float:
-    """Of a product of square matrices, in bindings 1 and 2."""
+    """Times OpenBLAS on the product of the square matrices in bindings 1 and 2."""
     a, b = (np.fromfile(job.files[binding], np.float32) for binding in (1, 2))
     side = round(a.size**0.5)
     a, b = a.reshape(side, side), b.reshape(side, side)
     product = a @ b
     seconds = timeit.repeat(lambda: np.matmul(a, b, out=product), number=1, repeat=7)
-    time.sleep(0.2)  # Its threads spin for a while, on the cores that the next timing needs.
+    time.sleep(0.2)  # OpenBLAS's threads keep spinning for a while, which would disturb the next timing.
     return 1e3 * statistics.median(seconds)

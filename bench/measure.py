@@ -17,13 +17,13 @@ Timers = dict[str, Callable[[], float]]
 
 ROUND_MS = 100
 MOST_RUNS = 2000
-"""In a round. WebGPU has room for 4096 timestamps."""
+"""The most dispatches in a round. A WebGPU query set holds at most 4096 timestamps."""
 
 
 @dataclass(frozen=True)
 class Method:
     rounds: int
-    """A shared machine's speed wanders within seconds, so all that is compared takes this many turns."""
+    """How many rounds to time. They are interleaved, because a shared machine's speed drifts in seconds."""
     batch: int
     """How many cases are prepared and checked at once. Nothing else runs while one is timed."""
     runs: int | None = None
@@ -36,7 +36,7 @@ class Method:
 
 
 def take_turns(timers: Timers, rounds: int, figures: Figures) -> None:
-    """A timer that fails drops out, with its times."""
+    """Runs the timers round-robin. A timer that fails is dropped, along with its earlier times."""
     times: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(rounds):
         for name in list(times):

@@ -29,7 +29,7 @@ class Dawn:
         if not shutil.which("node"):
             raise BenchError("Dawn needs Node.js, and there is no `node` on PATH")
         command, pipe = ["node", str(ROOT / "bench/dawn.mjs")], subprocess.PIPE
-        # It ends when its input does.
+        # The process exits when its standard input is closed.
         self._process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, text=True, env=with_vulkan_loader()
         )
@@ -57,7 +57,7 @@ class Dawn:
         return float(self._call("coldCompileMs", self._describe(job)))
 
     def _close(self, key: str) -> None:
-        with suppress(BenchError):  # If Node.js has ended, a timing has said so.
+        with suppress(BenchError):  # If Node.js has exited, a timing has already reported that.
             self._call("close", key)
 
     @staticmethod

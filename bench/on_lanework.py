@@ -48,7 +48,7 @@ class Lanework:
         return float(self._bench(job, 1, "--no-cache")["compile_ms"])
 
     def cached_compile_ms(self, job: Job) -> float:
-        """Of a job that has been loaded."""
+        """Times a compilation that hits the kernel cache. The job must have been loaded."""
         return float(self._bench(job, 1)["compile_ms"])
 
     def export(self, job: Job) -> None:

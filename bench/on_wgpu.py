@@ -26,7 +26,7 @@ ANY_USE = Usage.STORAGE | Usage.UNIFORM | Usage.COPY_SRC | Usage.COPY_DST
 
 
 def find_adapter(device: str) -> Any:
-    """Never falls back: an old lavapipe is several times slower, and no fair peer."""
+    """Finds the wanted adapter or fails. An old lavapipe is several times slower, so it is no fair peer."""
     logging.getLogger("wgpu").setLevel(logging.ERROR)  # Its warnings are about displays.
     set_instance_extras(backends=["Vulkan"])
     adapters = wgpu.gpu.enumerate_adapters_sync()
@@ -107,7 +107,7 @@ class Wgpu:
                 raise BenchError(str(error)) from error
 
     def _compile(self, job: Job) -> tuple[Any, float]:
-        """lavapipe compiles only at a dispatch, so this makes one on zeros, where there is nothing to do."""
+        """Times a compilation. lavapipe compiles lazily, so this includes a trivial dispatch on zeros."""
         # naga has subgroups, but refuses the directive.
         source = job.wgsl.read_text(encoding="utf-8").replace("enable subgroups;", "")
         zeros = {binding: self._device.create_buffer(size=4096, usage=ANY_USE) for binding in job.files}
@@ -142,11 +142,12 @@ class Wgpu:
         encoder = self._device.create_command_encoder()
         encoder.resolve_query_set(queries, 0, 2 * runs, stamps, 0)
         self._submit(encoder)
-        nanoseconds = np.frombuffer(self._device.queue.read_buffer(stamps), np.int64)  # NVIDIA's tick.
+        # NVIDIA's tick is 1 ns.
+        nanoseconds = np.frombuffer(self._device.queue.read_buffer(stamps), np.int64)
         return float(np.median(nanoseconds[1::2] - nanoseconds[::2])) / 1e6
 
     def _encoders(self, dispatch: Dispatch, runs: int, queries: Any = None) -> Iterator[Any]:
-        """One for each run, with a pass of one dispatch."""
+        """Yields a command encoder for each run, holding a compute pass with one dispatch."""
         entries = [{"binding": at, "resource": {"buffer": buffer}} for at, buffer in dispatch.buffers.items()]
         group = entries and self._device.create_bind_group(
             layout=dispatch.pipeline.get_bind_group_layout(0), entries=entries
@@ -167,7 +168,7 @@ class Wgpu:
             yield encoder
 
     def _submit(self, encoder: Any) -> None:
-        """Waits too: a buffer can be mapped only once the work that touches it has ended."""
+        """Submits the commands and waits for them, by mapping a buffer that they clear."""
         encoder.clear_buffer(self._fence)
         self._device.queue.submit([encoder.finish()])
         self._fence.map_sync(wgpu.MapMode.READ)

@@ -27,8 +27,8 @@
 
 namespace {
 
-/// Keeps this thread on the n-th of its cores. The scheduler may leave new threads on one core for longer
-/// than a measurement lasts, which would flatter every kernel.
+/// Pins this thread to the n-th core of its affinity mask. Otherwise the scheduler may leave new threads on
+/// one core for a whole measurement, which would understate the machine's peak rates.
 void stay_on_core(size_t n) {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return;
@@ -39,8 +39,8 @@ void stay_on_core(size_t n) {
   if (n < seen) sched_setaffinity(0, sizeof(cores), &cores);
 }
 
-/// The median time in which `threads` threads each do `work(thread)`. A first round, not counted, touches
-/// pages.
+/// Returns the median time for `threads` threads to each run `work(thread)`. An untimed first round faults
+/// the pages in.
 double seconds_of(size_t threads, const std::function<void(size_t)>& work) {
   constexpr size_t kRounds = 3;
   using Clock = std::chrono::steady_clock;
@@ -160,12 +160,11 @@ double flops_per_second(size_t threads) {
   return static_cast<double>(threads) * flops[0] / seconds;
 }
 
-/// By the best way of copying. Zero if there is no memory.
+/// Returns the bandwidth of the fastest copy routine, or zero if the allocation fails.
 double bytes_per_second(size_t threads, size_t bytes) {
   constexpr size_t kPage = 4096;
   constexpr size_t kHugePage = 2 << 20;
-  constexpr size_t kLeastMoved =
-      64 << 20;  // A small copy is repeated, so that waking threads does not count.
+  constexpr size_t kLeastMoved = 64 << 20;  // Small copies repeat, to amortise waking the threads.
   const size_t share = (bytes / 2 / threads / kPage + 1) * kPage;
   const size_t moved = 2 * share * threads;
   const size_t repeats = kLeastMoved / moved + 1;

@@ -1,4 +1,4 @@
-"""What a call from Python costs, and what lanework and PyTorch cost each other. See docs/python.md."""
+"""Measures Python call overhead, and how lanework and PyTorch slow each other down. See docs/python.md."""
 
 import resource
 import statistics
@@ -39,7 +39,7 @@ def checked_call(kernel: lanework.Kernel, x: Any, y: Any, repeats: int) -> Work:
 
 
 def microseconds_each(works: list[Work], count: int) -> list[float]:
-    """The mean time of each work, when they take turns."""
+    """Calls the functions round-robin, and returns the mean time of each."""
     totals = [0.0] * len(works)
     for _ in range(count):
         for i, work in enumerate(works):
@@ -74,7 +74,7 @@ def alternation(kernel: lanework.Kernel) -> None:
         for _ in range(ROUNDS):
             times = []
             for works in ([theirs], [ours], [theirs, ours]):
-                time.sleep(0.05)  # So that no thread still spins.
+                time.sleep(0.05)  # Let spinning worker threads go to sleep.
                 microseconds_each(works, 2)
                 times += microseconds_each(works, turns)
             rounds.append((times[0], times[2] / times[0], times[1], times[3] / times[1]))

@@ -66,7 +66,7 @@ def print_targets(targets: list[Target]) -> None:
 
 
 def machine_rates(kernels: list[Figures]) -> dict[str, float]:
-    """The medians of what the probe measured beside the kernels, without the copies that a cache may hold."""
+    """Returns the probe's median rates. Copies small enough to fit in a cache are left out."""
     large = [kernel for kernel in kernels if kernel.least_bytes > 2**26]
     rates = {
         "copy_gb_per_s": known(quotient(kernel.least_bytes / 1e6, kernel.ms("copy")) for kernel in large),
@@ -96,7 +96,7 @@ def as_json(figures: Figures) -> dict[str, Any]:
 
 
 def rounded(value: Any) -> Any:
-    """To five digits. JSON has no NaN or infinity, so those become null."""
+    """Rounds floats to five significant digits. JSON has no NaN or infinity, so those become null."""
     if isinstance(value, float):
         return float(f"{value:.5g}") if math.isfinite(value) else None
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-// conformance: runs the outside test data, lists each failure with its reason, and prints a table.
+// conformance: runs the external test data, lists each failure with its reason, and prints a table.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -45,7 +45,8 @@ class Report {
 
 bool is_judge(const std::string& device) { return device != "interp" && device != "cpu" && device != "cuda"; }
 
-/// Those asked for, which must be present, or else all that are.
+/// Returns the requested devices, and throws if one is absent. If none is requested, returns all that are
+/// present.
 std::vector<std::string> present_devices(const std::vector<std::string>& asked) {
   std::vector<std::string> present;
   for (const std::string& device :
@@ -88,7 +89,7 @@ int run(int argc, char** argv) {
   if (names.empty()) suites.assign(all_suites().begin(), all_suites().end());
   devices = present_devices(devices);
 
-  // First, while this process is small.
+  // Measure this first, because the forked workers inherit this process's memory use.
   if (names.empty() && selection.filter.empty()) fmt::print("{}\n", measure_validation());
 
   Report report;

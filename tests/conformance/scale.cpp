@@ -11,7 +11,7 @@
 namespace lanework::conformance {
 namespace {
 
-/// Functions with loops, branches and barriers, each of which calls the one before.
+/// Generates a shader of about this size: a call chain of functions with loops, branches and barriers.
 std::string shader_of(size_t bytes) {
   std::string text =
       "var<workgroup> tile: array<vec4f, 64>;\nfn step0(lane: u32, n: u32) -> f32 { return 0; }\n";
@@ -40,7 +40,7 @@ std::string shader_of(size_t bytes) {
 std::string measure_validation() {
   std::string table = "| validate | seconds | peak MiB |\n|----------|--------:|---------:|\n";
   for (const size_t mebibytes : {1, 10}) {
-    // In a process of its own, whose peak is then this shader's.
+    // Use a separate process, so that the peak memory is this shader's alone.
     table += test::check_in_workers(1, 1,
                                     [&](size_t) {
                                       std::string text = shader_of(mebibytes << 20);

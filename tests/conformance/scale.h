@@ -4,7 +4,8 @@
 
 namespace lanework::conformance {
 
-/// A table of the time and memory that validating ever larger shaders takes. It reports, and judges nothing.
+/// Returns a table of the time and memory needed to validate shaders of increasing size. It checks no
+/// threshold.
 std::string measure_validation();
 
 }  // namespace lanework::conformance

@@ -92,7 +92,8 @@ const Device& device_named(const std::string& name) {
 
 // Verdicts.
 
-/// The message, if an action is refused. A fault of lanework's or of the machine's is no refusal.
+/// Returns the error message if the action is rejected as invalid, or an empty string if it succeeds. Other
+/// errors, such as internal ones, propagate.
 template <typename Action>
 std::string refusal_of(Action action) {
   try {
@@ -126,7 +127,8 @@ std::string check_verdict(const Case& item, const std::string& device) {
 /// The verdict on a case that neither passes nor fails.
 constexpr std::string_view kRefused = "(refused)";
 
-/// A refusal is right for an entry point that needs textures or an override's value, or that passes a limit.
+/// Compiles each compute entry point. A rejection is not a failure, because an entry point may need textures
+/// or an override's value, or exceed a limit.
 std::string check_compiles(const Case& item, const std::string& device) {
   const Module module = Module::from_wgsl(item.source);
   bool refuses_any = false;
@@ -138,7 +140,7 @@ std::string check_compiles(const Case& item, const std::string& device) {
   return std::string(refuses_any ? kRefused : "");
 }
 
-/// An entry point that runs has an export that the judge accepts.
+/// Checks that the judge accepts the export of every entry point that compiles.
 std::string check_exports(const Case& item, const std::string& judge) {
   if (!item.facts.value("valid", true)) return {};
   const Module module = Module::from_wgsl(item.source);
@@ -238,7 +240,7 @@ std::string check_leading_words(const Case& item, const std::string& device) {
   return i == 0 ? "the first line expects nothing" : "";
 }
 
-/// Words that make sense as indices, as floats or as pairs of halves.
+/// Fills every buffer with pseudo-random words that are reasonable as indices, as f32 or as pairs of f16.
 test::Buffers seeded_buffers(const Module& module) {
   std::mt19937 random(1);
   test::Buffers buffers;
@@ -251,8 +253,8 @@ test::Buffers seeded_buffers(const Module& module) {
   return buffers;
 }
 
-/// An HLSL shader that runs has an export that the judge accepts and that, if it is read back, gives the same
-/// results.
+/// Checks that the judge accepts the export of an HLSL shader that compiles. If the judge reads the export
+/// back, its results must also match the original's.
 std::string check_exports_of_hlsl(const Case& item, const std::string& judge) {
   const KernelOptions options = options_of(item.facts);
   std::optional<Module> module;

@@ -1,4 +1,4 @@
-// The outside test data in shared/, whose READMEs give the formats.
+// The external test data in shared/, whose READMEs give the formats.
 #pragma once
 
 #include <cstddef>
@@ -22,8 +22,8 @@ struct Failure {
 
 struct Tally {
   size_t run = 0;
-  size_t refused = 0;   ///< Of those run. They got a plain refusal to compile, as one with a texture does.
-  size_t left_out = 0;  ///< They need a feature that lanework does not support.
+  size_t refused = 0;   ///< How many of `run` were cleanly rejected, for example for using a texture.
+  size_t left_out = 0;  ///< Cases skipped because they need a feature that lanework does not support.
   std::vector<Failure> failures;
 };
 
@@ -31,13 +31,13 @@ struct Case;
 
 struct Suite {
   std::string_view name;
-  std::string_view path;  ///< In shared/.
+  std::string_view path;  ///< Relative to shared/.
   bool needs_device = false;
   std::string (*check)(const Case& item, const std::string& device) = nullptr;
-  std::string_view tag = {};  ///< That a case must have.
+  std::string_view tag = {};  ///< If not empty, only cases with this tag are run.
 
   bool is_present() const;
-  /// Such a suite takes a judge of support/export.h for its device.
+  /// Whether the suite tests exports. Its `device` argument then names a judge (see support/export.h).
   bool is_of_exports() const { return name.starts_with("export"); }
   Tally run(const std::string& device, const Selection& selection) const;
 };

@@ -21,7 +21,7 @@ namespace {
 using test::Buffers;
 using test::Bytes;
 
-/// What follows a word in a comment, on or after a position.
+/// Returns the text that follows the first `// WORD ` at or after `from`.
 std::istringstream comment(const std::string& source, const std::string& word, size_t from = 0) {
   const std::string lead = "// " + word + " ";
   const size_t found = source.find(lead, from);
@@ -55,7 +55,7 @@ uint32_t any_size(Dice& dice) {
   return dice.one_of({dice.below(5), 1U << dice.below(7), dice.below(kLargestSize + 1)});
 }
 
-/// From its name to the end of its line.
+/// Returns a binding's declaration, from its name to the end of the line.
 std::string declaration_of(const Binding& binding, const std::string& source) {
   const size_t start = source.find((binding.type->is_untyped ? "Buffer " : "> ") + binding.name +
                                    (test::is_hlsl(source) ? ";" : ":"));
@@ -132,7 +132,7 @@ class Trial {
       : source_(source), module_(module_of(source)), seed_(number_in_comment(source, "seed")) {
     if (subject.device != "cuda") subgroup_size_ = number_in_comment(source, "subgroup_size");
     Round plain;
-    // No language that is exported to lets bindings share memory.
+    // The export languages do not allow aliased bindings.
     if (subject.export_to.empty()) plain.views = views_in_comments(module_, source);
     for (const Binding& binding : module_.bindings())
       plain.inputs[binding.name] = contents_of(binding, length_in_comment(binding, source), seed_);
@@ -150,7 +150,8 @@ class Trial {
     if (subject.export_to.empty()) kernel.emplace(subject.device, source_, options);
     std::vector<Buffers> results;
     for (const Round& round : rounds_) {
-      // One thread has whole rows to search; several have runs that start anywhere.
+      // Alternate thread counts. One thread checks the precondition on whole rows of workgroups, whereas
+      // several get ranges that start anywhere.
       Buffers& buffers = results.emplace_back(
           kernel ? kernel->run(round.inputs, round.workgroups, results.size() % 2, round.views)
                  : test::run_export(subject.export_to, module_, round.inputs, round.workgroups,
@@ -184,7 +185,8 @@ class Trial {
     }
   }
 
-  /// Gives the arrays lengths that put their ends where the dispatch, or its first workgroups, just reach.
+  /// Sizes each array near the highest index that the dispatch, or its first workgroups, access. That
+  /// exercises the boundary cases of bounds checks.
   Round fitted(Round round, const test::FencedKernel& probe) const {
     Dice dice(seed_ * 131 + rounds_.size());
     Workgroups probed = round.workgroups;
@@ -210,7 +212,8 @@ class Trial {
   std::vector<Round> rounds_;
 };
 
-/// HLSL has only these. An export adds the lane's own value last, so floats would round differently.
+/// Replaces inclusive scans by exclusive ones, the only kind in HLSL. The export emulates an inclusive scan
+/// by adding the lane's own value last, so floats would round differently.
 std::string with_exclusive_scans(std::string source) {
   for (size_t at = 0; (at = source.find("subgroupInclusive", at)) != std::string::npos;)
     source.replace(at, std::strlen("subgroupIn"), "subgroupEx");

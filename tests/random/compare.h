@@ -1,13 +1,13 @@
 // Runs a generated program on a device and on the interpreter.
 //
-// A program carries all that it needs, so a saved one can be run again. Its comments give `seed`,
-// `workgroups` and `subgroup_size`, and the `length` of each run-time sized array. A buffer's contents follow
-// from the seed and its name. After its length, a binding may be said to be a `view` of another, from one of
-// its elements on.
+// A program is self-contained, so a saved one can be rerun. Its comments give `seed`, `workgroups` and
+// `subgroup_size`, and the `length` of each run-time sized array. A buffer's contents are derived from the
+// seed and its name. After the length, `view OWNER N` makes a binding alias OWNER from element N on.
 //
-// In place of `workgroups` it may give several `round`s, each with its workgroups and the words of the buffer
-// `p`. Then the interpreter first runs it with the constant `probing` true, for it to note in `reach`, by
-// binding, how long each array needs to be. The lengths are drawn from around those.
+// Instead of `workgroups` it may give several `round`s, each with its workgroups and the contents of the
+// buffer `p`. The interpreter then first runs it with the constant `probing` set to true, which makes it
+// record in `reach[binding]` how long each array needs to be. The lengths are chosen at random near those
+// values.
 #pragma once
 
 #include <cstdint>
@@ -31,20 +31,20 @@ struct Round {
 std::vector<Round> rounds_of(const std::string& source);
 
 struct Subject {
-  std::string device = "cpu";  ///< As FencedKernel takes it.
+  std::string device = "cpu";  ///< A device name as FencedKernel accepts it.
   uint32_t lanes = 0;
   std::string export_to{};  ///< "wgsl" or "hlsl", to run that export on the interpreter instead.
 };
 
-/// The ways in which a device is tested: for cpu, its own choice of lanes with each instruction set that the
-/// host has, and then 4, 8 and 16 lanes with the widest.
+/// Returns the configurations in which a device is tested. For cpu, these are the default gang width with
+/// each instruction set that the host has, then 4, 8 and 16 lanes with the widest set.
 std::vector<Subject> subjects_of(const std::string& device);
 
-/// How a verdict starts when the program itself, or the interpreter, is at fault.
+/// The prefix of a verdict that blames the program itself, or the interpreter.
 constexpr std::string_view kUnsound = "unsound: ";
 
-/// How the first subject to differ from the interpreter does so, starting with `describe` of it; empty if
-/// none does. Results are compared bit for bit, but any NaN equals any other.
+/// Describes the first mismatch between a subject and the interpreter, prefixed with `describe(subject)`.
+/// Returns an empty string if all agree. Results are compared bit for bit, but any NaN equals any other.
 std::string compare(const std::string& source, const std::vector<Subject>& subjects);
 
 /// The first error that the checker finds in a program; empty if there is none.

@@ -7,7 +7,7 @@
 
 namespace lanework::random {
 
-/// Random choices that depend on the seed alone, as those of the standard distributions do not.
+/// Random choices that depend only on the seed. The standard distributions differ between libraries.
 class Dice {
  public:
   explicit Dice(uint64_t seed) : engine_(seed) {}

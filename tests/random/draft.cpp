@@ -32,7 +32,7 @@ Mark mark_at(std::string_view draft, size_t begin) {
           draft.substr(divider + 1, end - divider - 1)};
 }
 
-/// What may stand for a mark, the simplest first.
+/// Returns the candidate replacements for a mark, simplest first.
 std::vector<std::string_view> substitutes(const Mark& mark) {
   std::vector<std::string_view> found{mark.simplest};
   if (mark.all[0] == kWholeOpener) return found;
@@ -58,7 +58,7 @@ std::string without_marks(std::string_view draft) {
   return text;
 }
 
-/// Simplifies the marks that `wanted` picks, outer ones first. Tells whether any gave way.
+/// Simplifies the marks that `wanted` selects, outer ones first. Returns whether the draft got smaller.
 template <typename Wanted, typename Fails>
 bool simplify(Text& draft, Wanted wanted, const Fails& fails) {
   const size_t size = draft.size();

@@ -21,20 +21,22 @@ struct Piece {
   Text text;
 };
 
-/// Puts pieces for `#0` to `#9`. They come in braces, which fix the order in which they draw random numbers.
+/// Substitutes the pieces for `#0` to `#9`. They are passed in braces, which fixes their evaluation order and
+/// so the order of random draws.
 Text fill(std::string_view pattern, std::initializer_list<Piece> pieces);
 
-/// An expression that may give way to `simplest`, or to a part of it with the same `simplest`.
+/// Marks an expression that the shrinker may replace by `simplest`, or by a marked subexpression with the
+/// same `simplest`.
 Text replaceable(const Text& expression, const Text& simplest);
-/// Statements that may be dropped, or give way to a marked part directly inside them.
+/// Marks statements that the shrinker may delete, or replace by a marked part directly inside them.
 Text removable(const Text& statements);
-/// Statements that may be dropped, but whose marked parts are sound only where they stand.
+/// Marks statements that the shrinker may delete, but whose marked parts it must not hoist out.
 Text removable_whole(const Text& statements);
 
 /// The source, indented and without marks.
 std::string render(std::string_view draft);
 
-/// A draft that is as small as could be found, and whose source still fails.
+/// Returns the smallest draft found whose source still fails.
 Text shrink(Text draft, const std::function<bool(const std::string& source)>& fails);
 
 }  // namespace lanework::random

@@ -12,11 +12,20 @@ constexpr uint8_t kVector = Type::kVector;
 constexpr uint8_t kMatrix = Type::kMatrix;
 constexpr uint8_t kPlain = kScalar | kVector;
 
-/// Ways to make a value, parted by `;`. For a result of type T, a letter after `$` stands for:
-///   T  an expression of T      S  one of its scalar       N  T's name            L  a literal of T that is
-///   not zero B I U F  an expression of T's shape in bool, i32, u32 or f32                 X  the same in
-///   some number type b i u  a scalar expression       V  a vector of T's scalar        W  a vector of bool
-///   H  literal shift counts    Q  a literal below 4      M  a square matrix of T's scalar     Z  zero as F
+/// Expression templates, separated by `;`. For a result of type T, a letter after `$` stands for:
+///   T        an expression of type T
+///   S        an expression of T's scalar type
+///   N        T's name
+///   L        a nonzero literal of type T
+///   B I U F  an expression of T's shape in bool, i32, u32 or f32
+///   X        an expression of T's shape in some numeric type
+///   b i u    a scalar expression of bool, i32 or u32
+///   V        a vector of T's scalar type
+///   W        a vector of bool
+///   H        literal shift counts
+///   Q        a literal below 4
+///   M        a square matrix of T's scalar type
+///   Z        zero, in the type of F
 /// A digit before the letter asks for that many components.
 struct Operations {
   uint8_t scalars;
@@ -24,10 +33,10 @@ struct Operations {
   uint32_t weight;
   std::string_view patterns;
   uint8_t needs = 0;        ///< Scalars that the program must have.
-  uint32_t components = 0;  ///< Of the result, if that is fixed.
+  uint32_t components = 0;  ///< The result's component count, or 0 for any.
 };
 
-// Adding zero settles the sign of a zero that `min` or `max` gave, and `max` with a number removes a NaN.
+// Adding zero normalises the sign of a zero from `min` or `max`, and `max` with a number removes a NaN.
 constexpr Operations kOperations[] = {
     {kNumbers, kPlain, 30, "($T + $T);($T - $T);($T * $T);($T + $L);($L - $T);($T * $L);($T * $S);($S + $T)"},
     {kNumbers, kPlain, 8, "($T / $T);($T / $L);($L / $T);($T % $T);($T % $L);abs($T)"},

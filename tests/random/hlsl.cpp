@@ -1,6 +1,6 @@
-// Groupshared memory is touched only in a *phase*: a barrier, and then statements in which each thread writes
-// its own elements, or all read any. So that phases have one order, only one side of a branch holds any, and
-// nothing jumps out of that side.
+// Groupshared memory is accessed only in a *phase*: a barrier, then statements in which either each thread
+// writes its own elements or all threads only read. To keep phases totally ordered, only one side of a branch
+// contains any, and nothing jumps out of that side.
 #include "random/hlsl.h"
 
 #include <array>
@@ -11,7 +11,7 @@
 namespace lanework::random {
 namespace {
 
-constexpr uint32_t kSlots = 4;  // Of the output, for each thread.
+constexpr uint32_t kSlots = 4;  // Output elements per thread.
 
 class HlslWriter {
  public:

@@ -6,8 +6,8 @@
 
 namespace lanework::random {
 
-/// The draft of a small HLSL program with what WGSL cannot say: barriers that some threads skip, fences, and
-/// Direct3D's arithmetic. It is run as those of `generate` are.
+/// Generates the draft of a small HLSL program that uses what WGSL cannot express: barriers that some threads
+/// skip, fences, and Direct3D's arithmetic. It is run like a program from `generate`.
 Text generate_hlsl(uint64_t seed);
 
 }  // namespace lanework::random

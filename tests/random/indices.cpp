@@ -1,5 +1,5 @@
-// Integers whose shape an optimising compiler tracks: uniform ones, functions of the ids, and indices made of
-// them.
+// Integers that an optimising compiler analyses: uniform values, functions of the invocation ids, and indices
+// built from them.
 #include <algorithm>
 #include <bit>
 
@@ -18,7 +18,7 @@ Text Writer::number(Scalar scalar, uint32_t value) {
   return fill(value >> 31 != 0 ? "i32(#0)" : "#0i", {static_cast<int32_t>(value)});
 }
 
-/// The same in the whole dispatch, and at most kLargestSize.
+/// Returns a value that is uniform across the dispatch, and at most kLargestSize.
 Text Writer::any_size() { return fill("sizes[#0].#1", {dice_.below(2), dice_.one_of({"x", "y", "z", "w"})}); }
 
 Text Writer::workgroup_number() const {
@@ -173,7 +173,8 @@ Identity Writer::global_identity() {
           local.extent * workgroups()};
 }
 
-// Every step is one to one on 32-bit numbers, or on the small ones that it gets.
+// Every step is injective, on all 32-bit values or on the small ones that reach it, so no two invocations
+// share an index.
 Ownership Writer::ownership(const Identity& identity, uint32_t slots, bool wild) {
   const Scalar scalar = dice_.one_of({kU32, kU32, kI32});
   const Text id = from_u32(scalar, identity.text);

@@ -8,7 +8,7 @@
 namespace lanework::random {
 namespace {
 
-constexpr uint32_t kSlots = 24;  // Of the output, for each invocation.
+constexpr uint32_t kSlots = 24;  // Output elements per invocation.
 
 class LoopWriter {
  public:
@@ -61,7 +61,8 @@ class LoopWriter {
     return fill("if #0 > #1 + #2u { return; }\n", {tested, uniform(), dice_.one_of({0U, 3U, 40U})});
   }
 
-  /// With `k`, a progression that may be dense, aligned, long-strided, falling or wrapping.
+  /// Returns an index in terms of the induction variable `k`. It may be contiguous, aligned, widely strided,
+  /// decreasing or wrapping.
   Text index(const Text& k) {
     const Text base = dice_.one_of<Text>({"0u", id(), id() + " * 4u", fill("#0 * #1", {id(), uniform()}),
                                           fill("#0 * 4u * #1", {id(), uniform()}), uniform()});
@@ -101,7 +102,7 @@ class LoopWriter {
   Text loop() {
     const bool is_signed = dice_.percent(30);
     const Text type = is_signed ? "i32" : "u32";
-    // Near the top of its type, where a careless count of the trips would wrap.
+    // Sometimes start near the type's maximum, where a careless trip count computation would wrap.
     const Text origin = dice_.percent(85) ? type + "(0)" : is_signed ? "0x7fffff00i" : "0xffffff00u";
     const Text first = dice_.one_of<Text>({"0u", "0u", "0u", "lane", uniform() + " / 4u"});
     const Text step = dice_.one_of<Text>({"1u", "1u", "1u", "3u", "4u", uniform() + " % 4u + 1u"});
@@ -115,7 +116,7 @@ class LoopWriter {
          fill("#0#1", {uniform(), dice_.one_of({"", " + 16u"})}), step, body});
   }
 
-  /// Some of the tile may be left as zeros.
+  /// A loop that stages data in workgroup memory. Some of the tile may keep its initial zeros.
   Text tiled_loop() {
     return fill(
         "for (var k = 0u; k < #0 % 4u; k++) {\n#1tile[lane] = #2;\n#3workgroupBarrier();\n"
@@ -125,7 +126,7 @@ class LoopWriter {
          dice_.one_of<Text>({"1u", uniform()}), invocations() * dice_.between(1, 2)});
   }
 
-  /// Strided accesses to a larger tile, which a GPU would pad.
+  /// Strided accesses to a larger tile, which the GPU passes would pad to avoid bank conflicts.
   Text strided_exchange() {
     const uint32_t stride = dice_.one_of({2U, 8U, 16U, 20U, 32U});
     const Text column = dice_.one_of<Text>({"0u", "1u", uniform() + " % 2u", uniform()});
@@ -136,8 +137,8 @@ class LoopWriter {
         {stride, column});
   }
 
-  /// A grid-stride loop that reads and writes one buffer, perhaps through two bindings. A trip may need what
-  /// the one before wrote.
+  /// A grid-stride loop that reads and writes one buffer, perhaps through two bindings. It may have a
+  /// loop-carried dependence through memory.
   Text in_place() {
     const Text next = fill("i + #0u", {invocations_in_all_});
     const Text from = dice_.one_of({"seen", "seen", "field"});

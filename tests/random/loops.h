@@ -6,8 +6,9 @@
 
 namespace lanework::random {
 
-/// The draft of a small program of the kind that GPU passes look for: guards, then counted loops of up to
-/// some dozens of trips that walk through buffers and over their ends. It is run as those of `generate` are.
+/// Generates the draft of a small program of the kind that GPU passes optimise: guards, then counted loops of
+/// up to a few dozen iterations that run through buffers and past their ends. It is run like a program from
+/// `generate`.
 Text generate_loops(uint64_t seed);
 
 }  // namespace lanework::random

@@ -66,7 +66,8 @@ std::string compare_apart(const Options& options, const std::string& source,
   return test::check_in_workers(1, 1, [&](size_t) { return options.verdict_on(source, subjects); })[0];
 }
 
-/// A verdict without what changes as a program shrinks, so that shrinking does not slip to another fault.
+/// Strips from a verdict the details that change as a program shrinks. The shrinker compares these kinds, so
+/// that it does not drift to a different bug.
 std::string kind_of(const std::string& verdict) {
   if (verdict.find(" differs in ") != std::string::npos) return "differs";
   if (verdict.find(" wrote ") != std::string::npos) return "strays";

@@ -1,4 +1,4 @@
-// Uniform control flow, and the phases that stand in it.
+// Uniform control flow, and the phases inside it (see writer.h).
 #include <algorithm>
 #include <bit>
 #include <utility>

@@ -54,12 +54,12 @@ void Writer::declare_view(SharedArray& array, uint32_t length) {
                  fill(" // view #0 #1", {array.name, array.view_start}));
 }
 
-/// The place is a whole element.
+/// Randomly redirects an access through the array's view. `place` must be a whole element.
 Place Writer::perhaps_through_view(Place place, const SharedArray& array, bool is_only_read) {
   if (array.view.empty() || !(is_only_read || array.is_view_writable) || !view_dice_.percent(60))
     return place;
   const Text index = place.text.substr(array.name.size() + 1, place.text.size() - array.name.size() - 2);
-  // What comes before the view wraps round, past its end.
+  // An index before the view's start wraps around, and so is out of bounds.
   place.text = fill(array.view_start == 0 ? "#0[#1]" : "#0[less(u32(#1), #2u)]",
                     {array.view, index, array.view_start});
   place.writable &= array.is_view_writable;

@@ -6,8 +6,8 @@
 namespace lanework::random {
 namespace {
 
-/// Every function has these, by parameters or by private variables. `wid` is always a parameter, to stay
-/// uniform.
+/// The ids that every function can use, as parameters or as private variables. `wid` is always a parameter,
+/// so that it stays uniform.
 constexpr std::string_view kIds = "lane: u32, lid: vec3<u32>, gid: vec3<u32>, ";
 
 Text pointer_type(const Place& place) {
@@ -241,7 +241,7 @@ void Writer::declare_helper() {
     parameters += fill(", #0: #1", {parameter.text, parameter.type->name});
   }
   if (dice_.percent(55)) helper.pointer = pointer_parameter();
-  // A pointer into a tile is good for one phase only.
+  // A pointer into a tile is valid for one phase only.
   if (helper.has_barriers && helper.pointer && helper.pointer->space != Place::kFunction)
     helper.pointer.reset();
   if (helper.pointer) {

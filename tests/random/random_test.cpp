@@ -35,7 +35,7 @@ TEST(RandomPrograms, AgreeOnCpu) { expect_agreement("cpu", 40); }
 void expect_typical_agreement(const std::string& device, size_t count) {
   const std::vector<Subject> subjects = subjects_of(device);
   const std::vector<std::string> verdicts = test::check_in_workers(count, 0, [&](size_t seed) {
-    // The device's own choice matters most; the other widths take turns.
+    // The default configuration matters most, so it gets the even seeds. Odd seeds rotate through all.
     return compare(render(generate_typical(seed)),
                    {subjects[seed % 2 == 0 ? 0 : seed / 2 % subjects.size()]});
   });
@@ -114,8 +114,9 @@ TEST(RandomHlsl, AgreesWithItsExports) {
     expect_family_agrees(generate_hlsl, "--hlsl", 100, {.device = "interp", .export_to = language});
 }
 
-/// So many programs of each family. An outside judge has only to accept them, since their results rest on
-/// what it leaves open: NaNs, the size of a subgroup and, on Dawn, accesses out of bounds.
+/// Checks the exports of `count` programs of each family. An external judge need only accept them, because
+/// their results depend on what it leaves unspecified: NaNs, the subgroup size and, on Dawn, out-of-bounds
+/// accesses.
 void expect_of_exports(const std::string& judge, size_t count) {
   if (!test::reads_back(judge)) {
     if (const std::string why = test::why_judge_cannot_compile(judge); !why.empty()) GTEST_SKIP() << why;

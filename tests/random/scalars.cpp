@@ -12,8 +12,8 @@ namespace {
 
 using enum ScalarType;
 
-/// A thread writes only elements of its own, so nothing races. No float's bits are ever looked at, since
-/// those of a NaN are open.
+/// Each thread writes only its own elements, so there are no races. Floats are never bitcast, because a NaN's
+/// bits are unspecified.
 class ScalarWriter {
  public:
   ScalarWriter(uint64_t seed, bool has_64_bits) : seed_(seed), dice_(seed), has_64_bits_(has_64_bits) {
@@ -184,7 +184,7 @@ class ScalarWriter {
     }
   }
 
-  /// Its counter may start near the end of its range.
+  /// A counted loop whose induction variable may start near the end of its type's range.
   Text loop(Scalar type, uint32_t local, uint32_t depth) {
     const Text start =
         dice_.percent(50)
@@ -198,7 +198,7 @@ class ScalarWriter {
          dice_.between(1, 3), local, name(locals_[local]), block(depth + 1)});
   }
 
-  /// Each integer gets one kind of atomic, so the order does not matter.
+  /// An atomic update. Each location only ever gets one kind of operation, so the order does not matter.
   Text atomic() {
     const uint32_t which = dice_.below(4);
     const Text operation = std::array{"Add", "Min", "Max", "Xor"}[which];

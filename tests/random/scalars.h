@@ -6,8 +6,8 @@
 
 namespace lanework::random {
 
-/// The draft of a small HLSL program that mixes every type of scalar that HLSL has, in arithmetic, in each
-/// kind of memory, in waves and in atomics. It is run as those of `generate` are.
+/// Generates the draft of a small HLSL program that mixes all of HLSL's scalar types, in arithmetic, in each
+/// kind of memory, in wave operations and in atomics. It is run like a program from `generate`.
 Text generate_scalars(uint64_t seed, bool has_64_bits = true);
 
 }  // namespace lanework::random

@@ -1,4 +1,4 @@
-// Statements that hold no barrier, and so may stand where invocations have parted.
+// Statements that contain no barrier, and so may appear in divergent control flow.
 #include <algorithm>
 #include <utility>
 
@@ -12,7 +12,7 @@ constexpr uint32_t kMostTrips = 150;
 
 }  // namespace
 
-/// Makes a value count in the result.
+/// Hashes a value into `trace`, so that it affects the program's output.
 Text Writer::observe(const Text& value, const Type* type) {
   return fill("trace = trace * 31u + #0;\n", {digest(value, type)});
 }
@@ -204,7 +204,7 @@ Text Writer::loop_statement() {
     });
     return counted_loop(limit, trips, false);
   }
-  // Invocations share out a range, each starting at its own index.
+  // A strided loop, in which each invocation starts at its own index.
   const Text counter = fresh("k");
   const Scalar scalar = any_scalar(kInts);
   const uint32_t step = dice_.one_of({invocations(), invocations(), size_[0], 16U, 64U});

@@ -1,4 +1,4 @@
-// The generator's own view of WGSL's types, so that it shares no fault with the compiler's.
+// The generator's own view of WGSL's types, so that it shares no bugs with the compiler's.
 #pragma once
 
 #include <cstdint>
@@ -18,15 +18,15 @@ struct Type {
 
   std::string name;
   Kind kind = kScalar;
-  Scalar scalar = kU32;  ///< Unless it is an array or a struct.
-  uint32_t count = 1;    ///< Of its parts.
+  Scalar scalar = kU32;  ///< Meaningless for an array or a struct.
+  uint32_t count = 1;    ///< The number of components, columns, elements or members.
   uint32_t scalars = 1;
   const Type* element = nullptr;
   std::vector<const Type*> members;  ///< They are named m0, m1 and so on.
 
   const Type* part(uint32_t index) const { return kind == kStruct ? members[index] : element; }
   bool is_plain() const { return kind == kScalar || kind == kVector; }
-  /// Whether it is the other, or has it among its parts at any depth.
+  /// Whether this type is `other`, or contains it at any depth.
   bool contains(const Type* other) const;
 };
 

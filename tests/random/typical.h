@@ -1,8 +1,9 @@
-// Writes small programs that are shaped like real kernels, so that the cpu device's fast version takes some
-// of their workgroups and refuses others.
+// Writes small programs that resemble real kernels, so that some of their workgroups meet the precondition of
+// the cpu device's fast version and others do not.
 //
-// Any index is free of races where it is used: inputs are only read, a mark's value follows from its index
-// alone, and the atomics on a buffer commute. Other stores go to a place that the invocation owns.
+// The programs are race-free whatever their indices: inputs are only read, the value stored to a `marks`
+// array depends only on the index, and the atomics on a buffer commute. Other stores go to an element that
+// the invocation owns.
 #pragma once
 
 #include <array>
@@ -103,7 +104,7 @@ class TypicalWriter {
   uint32_t loops_ = 0;
   Text declarations_;
   std::vector<Array> inputs_;
-  std::vector<Text> locals_;  ///< The loop counters and named positions in sight.
+  std::vector<Text> locals_;  ///< The loop counters and named positions in scope.
 };
 
 }  // namespace lanework::random

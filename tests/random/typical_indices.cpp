@@ -7,7 +7,7 @@ Text TypicalWriter::parameter(std::initializer_list<const char*> names) {
   return fill("I(p.#0)", {dice_.one_of(names)});
 }
 
-/// About as large as the dispatch.
+/// Returns a bound that is about as large as the dispatch.
 Text TypicalWriter::extent() {
   return choose({
       {8, [&] { return parameter({"w", "w", "n"}); }},
@@ -17,7 +17,7 @@ Text TypicalWriter::extent() {
   });
 }
 
-/// Small, and the same for all.
+/// Returns a small uniform value.
 Text TypicalWriter::amount() {
   return dice_.percent(65) ? fill("#0", {dice_.one_of({1, 1, 2, 3, 4, 8, 17})})
                            : parameter({"offset", "offset", "stride", "count"});
@@ -72,7 +72,7 @@ Text TypicalWriter::position(uint32_t depth) {
          return fill("select(#0, #1, #2)", {inner, dice_.percent(50) ? other() : amount(), comparison()});
        }},
       {1, [&] { return fill("(#0 + I(#1 % #2))", {inner, accumulator(), dice_.one_of({2, 7, 64})}); }},
-      // A constant term that is larger than any buffer, and that the rest makes up for.
+      // A constant term that is larger than any buffer, and that a run-time term cancels.
       {2,
        [&] {
          return fill(dice_.percent(70) ? "(#0 - I(p.bias) + #1)" : "(#0 + I(p.bias) - #1)", {inner, kBias});
@@ -90,7 +90,7 @@ Text TypicalWriter::index() {
   return fill(dice_.percent(80) ? "#0 * I(p.w) + #1" : "#1 * I(p.h) + #0", {row, position(dice_.below(3))});
 }
 
-/// No two invocations have the same.
+/// Returns an index that is different in every invocation.
 Text TypicalWriter::own_index() {
   const char* own =
       is_flat_ ? "x"

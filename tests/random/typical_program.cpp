@@ -11,7 +11,8 @@ namespace {
 constexpr uint32_t kRounds = 6;
 constexpr uint32_t kMostInvocations = 5000;
 
-// Whatever ends a loop or keeps stores apart is never wild: count, step, items, pitch and half.
+// The parameters that bound loops or keep stores disjoint never get extreme values: count, step, items, pitch
+// and half.
 constexpr std::string_view kPrelude = R"(struct Parameters {
 w: u32, h: u32, n: u32, stride: u32, offset: u32, divisor: u32, shift: u32, first: u32, last: u32,
 count: u32, step: u32, items: u32, pitch: u32, half: u32, bias: u32,
@@ -150,7 +151,7 @@ TypicalWriter::Array TypicalWriter::declare(const char* stem, const Element& ele
   return array;
 }
 
-/// A read-only binding of the same memory.
+/// Declares a read-only binding that aliases the array.
 TypicalWriter::Array TypicalWriter::view_of(const Array& array) {
   const Text owner = array.name.substr(0, array.name.find('.'));
   Array view = array;

@@ -35,7 +35,7 @@ Text TypicalWriter::statement() {
   }));
 }
 
-/// Nested statements that may use more coordinates.
+/// Returns nested statements, with the given coordinates also in scope.
 Text TypicalWriter::with(const std::vector<Text>& coordinates, uint32_t count) {
   locals_.insert(locals_.end(), coordinates.begin(), coordinates.end());
   ++depth_;
@@ -114,7 +114,7 @@ Text TypicalWriter::reduction() {
   return dice_.percent(25) ? first + one(kind == "Add" ? "Sub" : kind) : first;
 }
 
-/// A flat index is taken apart, and perhaps put together again.
+/// Splits a flat index into a row and a column, and perhaps recombines them.
 Text TypicalWriter::split_index() {
   const Text row = fresh("row");
   const Text column = fresh("column");
@@ -138,7 +138,8 @@ Text TypicalWriter::branch() {
                            : fill("if #0 {\n#1}\n", {test, taken});
 }
 
-/// Control that a workgroup agrees on, but not its neighbours, as when one dispatch does two jobs.
+/// Control flow that is uniform within a workgroup but differs between neighbouring ones, as when one
+/// dispatch does two jobs.
 Text TypicalWriter::by_workgroup() {
   const Text from = dice_.one_of({"1", "3", "6", "I(p.step)", "I(p.count)"});
   const Text k = fresh("k");
@@ -172,7 +173,7 @@ Text TypicalWriter::loop_body(const Text& counter) {
   return text;
 }
 
-/// It makes at most a few tens of trips, with no help.
+/// A loop whose own condition ends it within a few dozen iterations.
 Text TypicalWriter::counted_loop() {
   const Text k = fresh("k");
   const Text count =
@@ -200,7 +201,8 @@ Text TypicalWriter::counted_loop() {
               {before, header, body, stepping, dice_.percent(40) ? removable(load(second)) : ""});
 }
 
-/// Its ends may lie on both sides of 2^31 or 2^32, and its step may be anything, so it has fuel.
+/// A loop whose bounds may straddle 2^31 or 2^32, with an arbitrary step. A separate counter caps its
+/// iterations.
 Text TypicalWriter::wrapping_loop() {
   const Text k = fresh("k");
   const Text header = fill(
@@ -236,7 +238,8 @@ Text TypicalWriter::row_walk() {
               {k, dice_.one_of({"0", "0", "1", "I(p.step)"}), length, body});
 }
 
-/// In each step, an invocation writes its own element, and reads one that none writes.
+/// A tree reduction or scan. In each step, an invocation writes its own element, and reads one that no
+/// invocation writes.
 Text TypicalWriter::tree() {
   const Text tile = fresh("tile");
   declarations_ += removable(fill("var<workgroup> #0: array<u32, #1>;\n", {tile, invocations()}));

@@ -3,8 +3,8 @@
 // Programs are free of races by construction. Memory that invocations share and write is reached in two ways:
 //  - An *output* gives each invocation of the dispatch its own elements for the whole program.
 //  - A *tile*, in workgroup memory or a workgroup's slice of a buffer, is touched only in a *phase*: a
-//  barrier, then
-//    statements with none. In a phase, everyone may read the tile, or each invocation has its own elements.
+//    barrier, then statements with none. In a phase, either all invocations only read the tile, or each has
+//    its own elements.
 // Either may have a *view*: a second binding of the same memory, through which the same rules hold.
 // An atomic that several invocations update has one commutative operation, whose result is dropped.
 #pragma once
@@ -34,17 +34,19 @@ struct Place {
   bool writable = false;
   bool uniform = false;  ///< An integer that WGSL's analysis knows to be the same across the workgroup.
   bool affine = false;   ///< An integer that is a simple function of the invocation's ids.
-  bool is_runtime_array = false;  ///< Then only its elements can be used.
-  bool is_component = false;      ///< Of a vector, so it has no address.
+  bool is_runtime_array = false;  ///< If so, only its elements can be used.
+  bool is_component = false;      ///< A vector's component, which has no address.
   bool passable =
-      true;  ///< Whether a helper may get a pointer to it, since it has no other way to write there.
+      /// Whether a pointer to it may be passed to a helper. That breaks no aliasing rule if the helper has no
+      /// other way to write to it.
+      true;
 };
 
 /// Gives each invocation `slots` indices that no other has.
 struct Ownership {
-  Text pattern;  ///< With #0 for the slot.
+  Text pattern;  ///< An index expression, with #0 for the slot.
   uint32_t slots = 1;
-  uint32_t extent = 0;  ///< Above every index, but for those that are meant to be out of bounds.
+  uint32_t extent = 0;  ///< An exclusive bound on the indices, except those meant to be out of bounds.
 };
 
 /// A number below `extent` that differs between invocations.
@@ -59,14 +61,14 @@ struct SharedArray {
   const Type* element = nullptr;
   Place::Space space = Place::kWorkgroup;
   uint32_t length = 0;
-  Text slice;  ///< What to add to an index, in a tile that is in a buffer.
+  Text slice;  ///< For a tile in a buffer, the offset of this workgroup's slice.
   bool is_tile = false;
-  bool readable = false;               ///< By everyone, at present.
-  std::optional<Ownership> ownership;  ///< At present.
-  Text view;                           ///< Its name, if there is one.
+  bool readable = false;               ///< Whether all invocations may currently read it.
+  std::optional<Ownership> ownership;  ///< Set while each invocation has its own elements.
+  Text view;                           ///< The name of its view, if it has one.
   uint32_t view_start = 0;             ///< In elements.
   bool is_view_writable = false;
-  Text update;  ///< The atomic operation that anyone may apply at present.
+  Text update;  ///< The atomic operation that any invocation may currently apply.
 };
 
 struct Helper {
@@ -98,7 +100,7 @@ class Writer {
     uint32_t weight;
     Make make;
   };
-  /// Draws by weight until one gives some text.
+  /// Makes weighted random choices until one returns nonempty text.
   Text choose(std::initializer_list<Choice> choices);
   Text fresh(std::string_view prefix) { return Text(prefix) + std::to_string(names_++); }
   uint32_t invocations() const { return size_[0] * size_[1] * size_[2]; }
@@ -219,14 +221,14 @@ class Writer {
   uint32_t names_ = 0;
   uint32_t bindings_ = 0;
   uint32_t phases_ = 0;
-  std::vector<const Type*> favourites_;  ///< Composite types, which recur so that values of them meet.
+  std::vector<const Type*> favourites_;  ///< Composite types, reused often so that values match in type.
   std::map<const Type*, Text> digests_;
   std::vector<SharedArray> shared_;
   std::vector<Helper> helpers_;
   std::vector<Place> scope_;
   std::vector<Place> entry_only_;  ///< Private variables that helpers reach by pointers alone.
 
-  // Of the function being written.
+  // The state of the function being written.
   const Helper* helper_ = nullptr;
   Context context_;
   int statements_left_ = 0;

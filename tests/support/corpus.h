@@ -16,7 +16,7 @@ inline std::vector<nlohmann::json> cases_in(const std::filesystem::path& path) {
   return cases;
 }
 
-/// Of a WGSL case.
+/// Whether a WGSL case needs a feature that lanework does not support.
 inline bool needs_unsupported_feature(const nlohmann::json& item) {
   return std::ranges::any_of(item["features"], [](const nlohmann::json& feature) {
     return feature == "atomic_vec2u_min_max" || feature == "buffer_view" ||

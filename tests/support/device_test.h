@@ -27,7 +27,7 @@ class DeviceTest : public testing::TestWithParam<std::string> {
     return test::run(device(), Module::from_wgsl(std::move(source)), std::move(buffers), workgroups, options);
   }
 
-  /// The buffer `out`, which starts as `count` zeros.
+  /// Runs a kernel and returns its buffer `out`, which starts as `count` zeros.
   template <typename T>
   static std::vector<T> output_of(std::string source, size_t count, Buffers inputs = {},
                                   Workgroups workgroups = {}, const KernelOptions& options = {}) {
@@ -38,7 +38,7 @@ class DeviceTest : public testing::TestWithParam<std::string> {
 
 }  // namespace lanework::test
 
-/// Has a fixture's TEST_Ps run on each device, as `Suite.Test/DEVICE`.
+/// Instantiates a fixture's TEST_Ps for each device, as `Suite.Test/DEVICE`.
 #define ON_EVERY_DEVICE(Suite)                                                \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("interp", "cpu", "cuda"), \
                            [](const auto& instance) { return instance.param; })

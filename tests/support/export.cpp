@@ -28,8 +28,8 @@ bool has_same_place(const Binding& a, const Binding& b) {
   return a.group == b.group && a.binding == b.binding;
 }
 
-/// The binding of an export that stands for one of the original's. A name may have had to change, and in WGSL
-/// a number that was shared, but not both.
+/// Returns the export's binding that corresponds to one of the original's. The export may have changed the
+/// name or, in WGSL, a binding number that was shared, but never both.
 const Binding& counterpart(const Binding& original, const Module& copy) {
   for (const bool by_name : {true, false}) {
     for (const Binding& binding : copy.bindings()) {
@@ -87,7 +87,7 @@ Module exported(Format format, const Module& module, const KernelOptions& option
     check_bindings(module, options, copy);
     return copy;
   } catch (const Error& error) {
-    throw std::runtime_error(error.what());  // A caller must not take it for a refusal of the original.
+    throw std::runtime_error(error.what());  // Not an Error: that means the original was rejected.
   }
 }
 
@@ -99,7 +99,7 @@ std::string refusal_of_export(const std::string& judge, const Module& module, co
 Buffers run_export(const std::string& judge, const Module& module, Buffers buffers, Workgroups workgroups,
                    const KernelOptions& options) {
   const Module copy = exported(format_for(judge), module, options);
-  // A binding that stands for none of the original's is the number of workgroups.
+  // A binding with no counterpart in the original holds the number of workgroups.
   Buffers given;
   for (const Binding& binding : copy.bindings())
     given[binding.name] = bytes_of<uint32_t>({workgroups.x, workgroups.y, workgroups.z, 0});

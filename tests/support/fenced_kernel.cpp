@@ -29,7 +29,7 @@ constexpr const char* kPoisoner = R"(
     if own[lane % 512 + seen[0]] != common_words[lane + seen[0]] { seen[1] = 1; }
   })";
 
-/// What `make` gives while LANEWORK_MAX_ISA has a value.
+/// Returns `make()`, called with LANEWORK_MAX_ISA set to `name`.
 template <typename Make>
 auto with_instruction_set(const std::string& name, Make make) {
   const char* old = std::getenv("LANEWORK_MAX_ISA");
@@ -52,7 +52,8 @@ runtime::Backend& backend_of(const std::string& device) {
   return *backend;
 }
 
-/// With enough workgroups to reach every multiprocessor.
+/// Fills the GPU's workgroup and private memory with garbage, using enough workgroups to reach every
+/// multiprocessor.
 void poison(runtime::Backend& gpu) {
   static const auto* poisoner =
       gpu.compile(read_program(kPoisoner)->make_kernel(0, {}), {}, runtime::no_cache).release();

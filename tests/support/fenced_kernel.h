@@ -12,32 +12,32 @@
 
 namespace lanework::test {
 
-/// A binding whose memory is another's, from some offset to the end.
+/// A binding that aliases another's memory, from a byte offset to the end.
 struct View {
   std::string owner;
   uint64_t offset = 0;
 };
 
-/// By the name of the binding, whose own entry among the buffers is left alone.
+/// Views by binding name. Such a binding's own entry in `Buffers` is left unchanged.
 using Views = std::map<std::string, View>;
 
-/// WGSL, or HLSL if it has `[numthreads(`.
+/// A source counts as HLSL if it contains `[numthreads(`, and otherwise as WGSL.
 bool is_hlsl(const std::string& source);
 std::shared_ptr<const ir::Program> read_program(const std::string& source);
 
 /// The values of LANEWORK_MAX_ISA that make a difference on this machine, the widest first.
 std::vector<std::string> instruction_sets();
 
-/// A source's first entry point, compiled for a device. It runs below the public API, so that there can be
-/// guard bytes on both sides of every buffer, run-time sized or not. A stray read finds them in place of
-/// zeros. On a GPU, another kernel first fills workgroup and private memory; LANEWORK_POISON does that on
+/// A source's first entry point, compiled for a device. It bypasses the public API to put guard bytes on both
+/// sides of every buffer, run-time sized or not. An unchecked out-of-bounds read then sees them instead of
+/// zeros. On a GPU, another kernel first poisons workgroup and private memory; LANEWORK_POISON does that on
 /// cpu.
 class FencedKernel {
  public:
   /// The device may be "cpu:" and an instruction set. A source that starts with "// IR" is the IR's text.
   FencedKernel(const std::string& device, const std::string& source, const ir::CompileOptions& options = {});
 
-  /// The buffers, by name, after one dispatch. It throws if a guard or a read-only buffer changed.
+  /// Runs one dispatch, and returns the buffers by name. Throws if guard bytes or a read-only buffer changed.
   Buffers run(Buffers buffers, Workgroups workgroups, uint32_t threads = 0, const Views& views = {}) const;
 
  private:

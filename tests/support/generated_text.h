@@ -8,7 +8,7 @@
 
 namespace lanework::test {
 
-/// The pattern for each number below the count: {0} is the number, and {1} the next.
+/// Concatenates the pattern for each i below `count`, with i for {0} and i + 1 for {1}.
 inline std::string repeated(int count, std::string_view pattern) {
   std::string text;
   for (int i = 0; i < count; ++i) text += fmt::format(fmt::runtime(pattern), i, i + 1);

@@ -25,7 +25,7 @@ using std::filesystem::path;
 
 const path kBench = path(LANEWORK_SOURCE_DIR) / "bench";
 
-/// Where bench/run installs it.
+/// The folder where bench/run installs lavapipe.
 path lavapipe_folder() {
   if (const char* folder = std::getenv("LANEWORK_LAVAPIPE")) return folder;
   const char* home = std::getenv("HOME");
@@ -45,7 +45,7 @@ std::vector<std::string> command_for(const std::string& judge) {
           "LD_LIBRARY_PATH=" + (lavapipe_folder() / "lib").string(), "node", kBench / "judge.mjs"};
 }
 
-/// The child ends when its input does.
+/// A judge's child process, which exits when its standard input is closed.
 class Judge {
  public:
   explicit Judge(std::vector<std::string> words) {

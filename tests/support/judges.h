@@ -1,5 +1,5 @@
-// Compilers that we did not write, which judge exports: "dawn" (bench/judge.mjs) and "slang"
-// (slang_judge.py). Each is a child process that starts on first use, and runs kernels on lavapipe.
+// External compilers that act as oracles for exports: "dawn" (bench/judge.mjs) and "slang" (slang_judge.py).
+// Each is a child process that starts on first use, and runs kernels on lavapipe.
 #pragma once
 
 #include <string>
@@ -10,10 +10,10 @@ namespace lanework::test {
 
 /// Empty if the judge and lavapipe are both installed.
 std::string why_judge_is_absent(const std::string& judge);
-/// Empty if it can give a `refusal_by`, which Slang can without lavapipe.
+/// Empty if `refusal_by` works for the judge. Slang does not need lavapipe for that.
 std::string why_judge_cannot_compile(const std::string& judge);
 
-/// What a judge has against a shader; empty if it accepts it.
+/// Returns the judge's error message for a shader, or an empty string if it accepts it.
 std::string refusal_by(const std::string& judge, const std::string& source,
                        const std::string& entry = "main");
 

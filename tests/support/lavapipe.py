@@ -50,7 +50,7 @@ def _open() -> tuple[Any, Any]:
 
 
 def _renumber(words: "array[int]") -> list[tuple[str, str, bool]]:
-    """Moves the buffers to set 0, in order. Gives each one's name, old place, and if it is uniform."""
+    """Renumbers the buffers into set 0, in order. Returns (name, old GROUP:BINDING, is uniform) for each."""
     names, decorations, buffers = {}, {}, []
     at = HEADER_WORDS
     while at < len(words):
@@ -70,7 +70,7 @@ def _renumber(words: "array[int]") -> list[tuple[str, str, bool]]:
 
 
 class _Dispatch(ExitStack):
-    """The Vulkan objects of one dispatch, which end with it."""
+    """The Vulkan objects of one dispatch, which are destroyed on exit from the context."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,7 +83,7 @@ class _Dispatch(ExitStack):
         return made
 
     def upload(self, data: bytes) -> tuple[Any, Any]:
-        """A buffer and its memory. lavapipe has one type of it, which the host sees."""
+        """Returns a buffer and its mapped memory. lavapipe has one memory type, which is host-visible."""
         vk, device = self.vk, self.device
         usage = vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
         buffer = self.create("Buffer", size=len(data), usage=usage)
@@ -107,7 +107,7 @@ class _Dispatch(ExitStack):
         vk.vkUpdateDescriptorSets(self.device, 1, [write], 0, None)
 
     def descriptors_for(self, bindings: list[Any]) -> tuple[Any, Any]:
-        """With the pipeline's layout."""
+        """Returns a descriptor set for the bindings, and the matching pipeline layout."""
         vk = self.vk
         layouts = [self.create("DescriptorSetLayout", pBindings=bindings)]
         sizes = [vk.VkDescriptorPoolSize(type=each.descriptorType, descriptorCount=1) for each in bindings]
@@ -158,7 +158,7 @@ def run(spirv: bytes, workgroups: tuple[int, int, int], buffers: Mapping[str, An
         descriptors, layout = dispatch.descriptors_for(bindings)
         keys = [place if place in contents else name for name, place, _ in used]
         uploaded = {key: dispatch.upload(contents[key]) for key in set(keys)}
-        # A byte-address buffer is a variable for each type that it is read as.
+        # A byte-address buffer has one SPIR-V variable for each type that it is read as.
         for key, binding in zip(keys, bindings, strict=True):
             dispatch.bind(descriptors, binding, uploaded[key][0])
         dispatch.submit(words.tobytes(), descriptors, layout, workgroups)

@@ -23,7 +23,7 @@ struct GuardedBuffer {
 };
 
 GuardedBuffer upload(const Device& device, const Binding& binding, Bytes& contents) {
-  // Guard words would lengthen a run-time sized array.
+  // A run-time sized array gets no guard bytes, because they would change its length.
   const size_t guard = runtime_array_of(*binding.type) != nullptr ? 0 : kGuardBytes;
   const Buffer buffer(device, contents.size() + guard);
   buffer.write(0, contents);

@@ -13,7 +13,7 @@ namespace lanework::test {
 
 using Bytes = std::vector<std::byte>;
 
-/// By target: a variable's name or "GROUP:BINDING".
+/// Buffer contents, keyed by a variable's name or "GROUP:BINDING".
 using Buffers = std::map<std::string, Bytes>;
 
 template <typename T>
@@ -32,8 +32,9 @@ std::vector<T> values_of(const Bytes& bytes) {
 /// The run-time sized array that a type is or ends in, if any.
 const Type* runtime_array_of(const Type& type);
 
-/// The buffers after one dispatch. It throws if the kernel changed a read-only buffer, or the guard words
-/// that follow each buffer of a fixed size. Buffers that the entry point does not use come back as they were.
+/// Runs one dispatch, and returns the buffers. Throws if the kernel changed a read-only buffer, or the guard
+/// bytes that follow each fixed-size buffer. Buffers that the entry point does not use are returned
+/// unchanged.
 Buffers run(const Device& device, const Module& module, Buffers buffers, Workgroups workgroups = {},
             KernelOptions options = {}, const DispatchOptions& dispatch = {});
 

@@ -1,4 +1,4 @@
-// The folder of outside data: $LANEWORK_SHARED, or `shared` beside the checkout.
+// The folder of external data: $LANEWORK_SHARED, or `shared` beside the checkout.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +8,7 @@
 
 namespace lanework::test {
 
-/// A file or folder in it, such as "seeds/tfjs_gemm.wgsl", if that exists.
+/// Returns the path of a file or folder in it, such as "seeds/tfjs_gemm.wgsl", if that exists.
 std::optional<std::filesystem::path> find_shared(std::string_view relative);
 
 std::string read_text(const std::filesystem::path& path);

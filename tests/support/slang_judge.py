@@ -1,4 +1,4 @@
-"""Has Slang judge exported HLSL, for judges.cpp, in the way of bench/judge.mjs."""
+"""Checks and runs exported HLSL with Slang, for judges.cpp. It uses the same protocol as bench/judge.mjs."""
 
 import json
 import sys

@@ -45,7 +45,7 @@ class SharedArray {
 };
 
 struct Slot {
-  pid_t worker;  ///< While the check runs.
+  pid_t worker;  ///< The process that is running this check, or 0.
   std::array<char, 1020> verdict;
 
   void finish(const std::string& text) {

@@ -8,11 +8,11 @@
 
 namespace lanework::test {
 
-/// Says what is wrong, or nothing. An exception counts as a failure.
+/// Returns a failure message, or an empty string on success. An exception counts as a failure.
 using Check = std::function<std::string(size_t index)>;
 
-/// What `check` says of 0 to `count - 1`, from `jobs` processes; 0 stands for one on each core. The caller
-/// must not have opened the cuda device, which does not survive a fork.
+/// Returns the results of `check(0)` to `check(count - 1)`, run in `jobs` processes; 0 means one for each
+/// core. The caller must not have opened the cuda device, which does not survive a fork.
 std::vector<std::string> check_in_workers(size_t count, unsigned jobs, const Check& check);
 
 /// `why_absent`, without opening the device in this process.
