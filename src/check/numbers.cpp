@@ -85,7 +85,7 @@ std::string_view hint_for(const Inst& inst, bool is_nan) {
 
 bool computes_floats(const Inst& inst) {
   if (inst.results.empty()) return false;
-  const bool computes = inst.is(ir::kSubgroup) ? combiner_of(inst.op).has_value() : inst.is(ir::kComposite);
+  const bool computes = inst.is(ir::kSubgroup) ? combiner_of(inst.op).has_value() : inst.is(ir::kArithmetic);
   return computes && inst.op != Op::Bitcast && inst.op != Op::Unpack2x16Float &&
          !inst.result()->type->is(ir::Type::Kind::Struct) && is_float(inst.result()->scalar());
 }

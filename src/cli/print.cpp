@@ -70,7 +70,7 @@ void print_range(const Buffer& buffer, const Type& type, uint64_t length, Scalar
   };
   Bits least = 0;
   Bits most = 0;
-  double sum = 0;
+  long double sum = 0;  // Wide enough that a sum of doubles does not overflow.
   uint64_t finite = 0;
   uint64_t nans = 0;
   uint64_t infinite = 0;

@@ -16,7 +16,7 @@ namespace lanework::ir {
 /// divisor does. Operands that are not constant are null.
 void check_operands(Op op, const Type* result, std::span<const Constant* const> operands, Span span);
 
-/// Evaluates an operation that has the trait kComposite. Throws a CompileError at the span if it has no
+/// Evaluates an operation that has the trait kArithmetic. Throws a CompileError at the span if it has no
 /// finite result.
 Constant evaluate_constant(Op op, const Type* result, std::span<const Constant* const> operands, Span span);
 

@@ -64,7 +64,7 @@ Number smoothstep(Number low, Number high, Number x) {
 }
 
 Number remainder(Number a, Number b) {
-  return is_float(a.scalar()) ? left_over(a, b * (a / b)(Op::Trunc)) : a(Op::Rem, {b});
+  return is_float(a.scalar()) ? sub_unfused(a, b * (a / b)(Op::Trunc)) : a(Op::Rem, {b});
 }
 
 Number component(Op op, Scalar result, const Numbers& x) {
@@ -75,7 +75,7 @@ Number component(Op op, Scalar result, const Numbers& x) {
     case Op::Clamp: return min(max(x[0], x[1]), x[2]);
     case Op::Saturate: return clamp(x[0], 0, 1);
     case Op::Sign: return choose(x[0] > 0, x[0].like(1), choose(x[0] < 0, x[0].like(-1), x[0]));
-    case Op::Fract: return left_over(x[0], x[0](Op::Floor));
+    case Op::Fract: return sub_unfused(x[0], x[0](Op::Floor));
     case Op::Step: return (x[0] <= x[1]).to(result);
     case Op::Smoothstep: return smoothstep(x[0], x[1], x[2]);
     case Op::Mix: return x[0] * (1 - x[2]) + x[1] * x[2];
@@ -224,7 +224,7 @@ Numbers composite(Op op, const Type* result, const Type* first, const std::vecto
     case Op::Any: return {fold(Op::Or, a)};
     case Op::Modf:
       return generate(
-          2 * n, [&](size_t i) { return i < n ? left_over(a[i], a[i](Op::Trunc)) : a[i - n](Op::Trunc); });
+          2 * n, [&](size_t i) { return i < n ? sub_unfused(a[i], a[i](Op::Trunc)) : a[i - n](Op::Trunc); });
     case Op::Frexp:
       return generate(2 * n, [&](size_t i) {
         return i < n ? a[i](Op::FrexpFraction) : a[i - n].apply(Op::FrexpExponent, result->part(1)->scalar);

@@ -33,7 +33,7 @@ struct Operand {
   std::vector<Term> terms;
 };
 
-/// Expands an operation that has the trait kComposite into primitives, and returns the result's scalars.
+/// Expands an operation that has the trait kArithmetic into primitives, and returns the result's scalars.
 std::vector<Term> expand(Arithmetic& arithmetic, Op op, const Type* result,
                          std::span<const Operand> operands);
 

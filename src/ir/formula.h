@@ -68,7 +68,7 @@ inline Number operator>>(Number a, uint32_t count) { return a >> a.constant(Scal
 
 /// `a - b`, never fused with a multiply. Fusing would leave a rounding error in a remainder that should be
 /// zero.
-inline Number left_over(Number a, Number b) { return a(Op::SubUnfused, {b}); }
+inline Number sub_unfused(Number a, Number b) { return a(Op::SubUnfused, {b}); }
 inline Number abs(Number a) { return a(Op::Abs); }
 inline Number sqrt(Number a) { return a(Op::Sqrt); }
 inline Number min(Number a, Number b) { return a(Op::Min, {b}); }

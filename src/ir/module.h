@@ -104,9 +104,9 @@ struct Place {
 
 /// A hint to a back end whose own compiler unrolls loops.
 enum class Unrolling : uint8_t {
-  Open,
-  NotWorthIt,
-  Done,  ///< Already unrolled, to issue loads ahead of their uses. That raises register pressure.
+  Default,
+  Disabled,
+  Unrolled,  ///< Already unrolled, to issue loads ahead of their uses. That raises register pressure.
 };
 
 /// op.def says which operands and fields each operation has.
@@ -115,12 +115,12 @@ struct Inst {
   Input input = Input::LocalInvocationIndex;
   uint8_t axis = 0;  ///< Which component of the input, once lowered.
   /// Set on a Read whose index is in bounds even in lanes that a divergent branch has masked off.
-  bool is_safe_when_idle = false;
+  bool is_safe_when_masked = false;
   /// Set on a Read or Write of four scalars that a gang keeps in memory order. Each of the four values then
   /// holds the complete 4-vectors of a quarter of the lanes.
   bool is_interleaved = false;
-  Unrolling unrolling = Unrolling::Open;  ///< Only for loops.
-  uint32_t id = 0;                        ///< Dense in the module, for side tables.
+  Unrolling unrolling = Unrolling::Default;  ///< Only for loops.
+  uint32_t id = 0;                           ///< Dense in the module, for side tables.
   Origin origin;
   Values operands;
   Values results;

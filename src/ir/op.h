@@ -25,8 +25,8 @@ enum Traits : uint16_t {
   kBarrier = 1 << 5 | kEffect,
   kSubgroup = 1 << 6,                     ///< Depends on which invocations are active, so it never moves.
   kPure = 1 << 7,                         ///< Depends on its operands alone and cannot fail.
-  kComposite = 1 << 8 | kPure,            ///< Arithmetic, which `expand` can put in terms of primitives.
-  kComponentWise = 1 << 9 | kComposite,   ///< Applies to each component separately.
+  kArithmetic = 1 << 8 | kPure,           ///< Arithmetic, which `expand` can put in terms of primitives.
+  kComponentWise = 1 << 9 | kArithmetic,  ///< Applies to each component separately.
   kPrimitive = 1 << 10 | kComponentWise,  ///< `evaluate` and every back end implement it on scalars.
   kInexact = 1 << 11 | kPrimitive,        ///< Devices may differ, within WGSL's accuracy bounds.
   kCommutative = 1 << 12,
@@ -38,7 +38,7 @@ constexpr ScalarSet kNone = 0;
 constexpr ScalarSet kBool = scalar_set(Scalar::Bool);
 constexpr ScalarSet kF32 = scalar_set(Scalar::F32);
 constexpr ScalarSet kInts = scalars_where(is_integer);
-constexpr ScalarSet kLongInts = scalar_set(Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64);
+constexpr ScalarSet kInts32And64 = scalar_set(Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64);
 constexpr ScalarSet kIntegers = kInts | scalar_set(Scalar::AbstractInt);
 constexpr ScalarSet kFloats =
     scalar_set(Scalar::F16, Scalar::BF16, Scalar::F32, Scalar::F64, Scalar::AbstractFloat);
@@ -49,7 +49,7 @@ constexpr ScalarSet kAny = kComparable | scalar_set(Scalar::E4M3, Scalar::E5M2);
 /// The floats that no back end has instructions for.
 constexpr ScalarSet kSoftFloats = scalar_set(Scalar::BF16, Scalar::E4M3, Scalar::E5M2);
 /// The numbers that every device has arithmetic for.
-constexpr ScalarSet kNative = kLongInts | scalar_set(Scalar::F16, Scalar::F32, Scalar::F64);
+constexpr ScalarSet kNative = kInts32And64 | scalar_set(Scalar::F16, Scalar::F32, Scalar::F64);
 
 /// One row of op.def.
 struct OpInfo {

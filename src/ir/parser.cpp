@@ -221,7 +221,7 @@ class Parser {
   }
 
   void flags(Inst& inst) {
-    inst.is_safe_when_idle = in_.accept("@safe_when_idle");
+    inst.is_safe_when_masked = in_.accept("@safe_when_masked");
     inst.is_interleaved = in_.accept("@interleaved");
     if (in_.peek().starts_with('@'))
       inst.unrolling =

@@ -197,9 +197,9 @@ class Printer {
       text_ += " " + name(*place.variable);
       text_ += inst.op == Op::Clear ? "[]" : fmt::format("[*{} {:+}]", place.scale, place.displacement);
     }
-    if (inst.is_safe_when_idle) text_ += " @safe_when_idle";
+    if (inst.is_safe_when_masked) text_ += " @safe_when_masked";
     if (inst.is_interleaved) text_ += " @interleaved";
-    if (inst.unrolling != Unrolling::Open)
+    if (inst.unrolling != Unrolling::Default)
       text_ += fmt::format(" {}", syntax::kUnrollings[static_cast<size_t>(inst.unrolling)]);
   }
 

@@ -130,13 +130,13 @@ class Verifier {
     allow(form::kPlaces, inst.place.variable != nullptr, "a place outside the form 'places'");
     forbid(form::kScalarized, involves([](const Value* value) { return !value->type->is_scalar(); }),
            "a composite value in the form 'scalarized'");
-    forbid(form::kScalarized, inst.is(kComposite) && !inst.is(kPrimitive),
+    forbid(form::kScalarized, inst.is(kArithmetic) && !inst.is(kPrimitive),
            "arithmetic that is not primitive in the form 'scalarized'");
     forbid(form::kNativeConversions, inst.op == Op::Convert && involves_any(kSoftFloats),
            "a conversion that the form 'native_conversions' lacks");
     allow(form::kSignedIndices, is_indexed && inst.operands[0]->scalar() == Scalar::I32,
           "a signed index outside the form 'signed_indices'");
-    forbid(form::kExpandedMath, inst.is(kInexact) && inst.op < Op::Unwind && involves_any(kF32),
+    forbid(form::kExpandedMath, inst.is(kInexact) && inst.op < Op::ReduceAngle && involves_any(kF32),
            "a transcendental in the form 'expanded_math'");
     forbid(form::kLinearIds, reads(Input::LocalInvocationId), "a local id in the form 'linear_ids'");
     allow(form::kInterleavedVectors, inst.is_interleaved,

@@ -22,7 +22,7 @@ struct Key {
 
   std::string_view device;
   std::string_view name;
-  std::array<uint32_t, 16> numbers{};
+  std::array<uint32_t, 17> numbers{};
   size_t count = 0;
 };
 
@@ -68,6 +68,7 @@ const Compiled& shader_kernel(const Device& device, std::initializer_list<Shader
                               std::initializer_list<Setting> settings, uint32_t lanes,
                               std::initializer_list<Setting> more) {
   Key key(device, shaders.begin()->name);
+  key.add(lanes);
   for (const auto list : {settings, more}) {
     for (const Setting& setting : list)
       key.add(std::visit([](auto value) { return static_cast<uint32_t>(value); }, setting.value));

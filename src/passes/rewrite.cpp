@@ -16,7 +16,9 @@ Inst* Cloner::copy_shell(const Inst& inst, Block& to) {
   Inst* copy = to.insts.emplace_back(module_.make_inst(inst.op, inst.origin));
   copy->input = inst.input;
   copy->axis = inst.axis;
-  copy->is_safe_when_idle = inst.is_safe_when_idle;
+  copy->is_safe_when_masked = inst.is_safe_when_masked;
+  copy->is_interleaved = inst.is_interleaved;
+  copy->unrolling = inst.unrolling;
   copy->callee = inst.callee;
   copy->place = inst.place;
   copy->cases = inst.cases;

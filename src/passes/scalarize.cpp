@@ -69,7 +69,7 @@ class Scalarizer {
     if (inst.op == Op::Construct) return define(inst.result(), flatten(inst.operands));
     if (inst.op == Op::Extract) return define(inst.result(), extract(inst, builder));
     if (inst.op == Op::Input) return define(inst.result(), input(inst.input, builder));
-    if (inst.is(kComposite)) return define(inst.result(), arithmetic(inst, builder));
+    if (inst.is(kArithmetic)) return define(inst.result(), arithmetic(inst, builder));
     if (inst.is(kSubgroup) && !inst.operands.empty() && inst.op != Op::SubgroupBallot) {
       return define(inst.result(), subgroup(inst, builder));
     }

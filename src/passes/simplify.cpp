@@ -13,12 +13,12 @@ namespace {
 
 using namespace ir;
 
-/// Whether the module has an AssumeRange or an `is_safe_when_idle` read. Those make claims about values in
+/// Whether the module has an AssumeRange or an `is_safe_when_masked` read. Those make claims about values in
 /// lanes that a branch has masked off, and simplifying with the branch's condition could break the claims.
 bool has_inactive_lane_assumptions(const Module& module) {
   bool found = false;
   walk(module.entry().body,
-       [&](const Inst& inst) { found |= inst.op == Op::AssumeRange || inst.is_safe_when_idle; });
+       [&](const Inst& inst) { found |= inst.op == Op::AssumeRange || inst.is_safe_when_masked; });
   return found;
 }
 

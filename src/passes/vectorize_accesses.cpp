@@ -132,8 +132,8 @@ class Vectorizer {
     }
     Inst* wide = builder.append(first.op, std::move(operands));
     wide->place = first.place;
-    wide->is_safe_when_idle =
-        std::ranges::all_of(group, [](const Neighbour& member) { return member.inst->is_safe_when_idle; });
+    wide->is_safe_when_masked =
+        std::ranges::all_of(group, [](const Neighbour& member) { return member.inst->is_safe_when_masked; });
 
     Values results;
     for (const Neighbour& member : group) {
@@ -160,7 +160,7 @@ class Vectorizer {
     for (const Neighbour& member : group) {
       Inst* access = ragged.append(member.inst->op, member.inst->operands);
       access->place = member.inst->place;
-      access->is_safe_when_idle = member.inst->is_safe_when_idle;
+      access->is_safe_when_masked = member.inst->is_safe_when_masked;
       for (const Value* result : member.inst->results)
         apart.push_back(module_.add_result(access, result->type));
     }

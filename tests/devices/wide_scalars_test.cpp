@@ -87,6 +87,40 @@ TEST_P(WideScalars, DoublesKeepTheirBits) {
             (Longs{bits(1.0 / 3), bits(-0x1p-54), bits(std::sqrt(2.0F))}));
 }
 
+TEST_P(WideScalars, AChoiceBetweenLiteralsIsExactInTheTypeThatTakesIt) {
+  const auto bits = [](double number) { return std::bit_cast<uint64_t>(number); };
+  EXPECT_EQ(result_of(R"(
+      bool yes = id == 0;
+      float single = yes ? 0.1 : 0.2;
+      double all[] = {yes ? 0.25 : 5000000000, yes ? 1e300 : 0.0, (zero + 1.0L) * (yes ? 0.1 : 0.2),
+                      !yes ? 0.3 : raw.Load(0) == 0 ? 0.1 : 0.2, select(yes, 0.1, 0.2), yes ? -3000000000 : 0,
+                      single, (float)(yes ? 0.1 : 0.2), float(yes ? 0.1 : 0.2)};
+      for (uint i = 0; i < 9; ++i) {
+        raw.Store<double>(8, all[i]);
+        result[i] = raw.Load<uint64_t>(8);
+      }
+      result[9] = (int64_t)(yes ? -1 : 3000000000);
+      result[10] = (int64_t)1e30;)",
+                      11),
+            (Longs{bits(0.25), bits(1e300), bits(0.1), bits(0.1), bits(0.1), bits(-3e9), bits(0.1F),
+                   bits(0.1F), bits(0.1F), UINT64_MAX, INT64_MAX}));
+}
+
+TEST(WideScalarsInTools, AWideLiteralPrefersAWideOverloadAndWarnsIfItIsCutDown) {
+  const Module module = Module::from_hlsl(R"(
+      RWStructuredBuffer<int64_t> result;
+      int64_t same(int x) { return x; }
+      int64_t same(int64_t x) { return x; }
+      [numthreads(1, 1, 1)] void main(uint id : SV_DispatchThreadID) {
+        result[0] = same(5000000000);
+        result[1] = id + 0x100000002;
+      })");
+  ASSERT_EQ(module.warnings().size(), 1);
+  EXPECT_NE(module.warnings()[0].find("4294967298 is cut down to the 32 bits of 'uint'"), std::string::npos);
+  EXPECT_EQ(values_of<uint64_t>(test::run(Device("interp"), module, {{"result", Bytes(16)}}).at("result")),
+            (Longs{5000000000, 2}));
+}
+
 TEST_P(WideScalars, AtomicsCarryIntoTheHighWord) {
   constexpr uint64_t kAll = 64 * 500;
   EXPECT_EQ(result_of(R"(

@@ -53,8 +53,8 @@ TEST(Primitives, ColumnsMatchSingleValues) {
   for (const OpInfo& row : all_ops()) {
     for (const Scalar operand : types) {
       if (!is(row.op, kPrimitive) || !row.accepts(operand)) continue;
-      if (row.op == Op::Rem && is_float(operand)) continue;               // It is a formula.
-      if (row.op == Op::Unwind || row.op == Op::UnwindResidue) continue;  // Nothing evaluates these.
+      if (row.op == Op::Rem && is_float(operand)) continue;                     // It is a formula.
+      if (row.op == Op::ReduceAngle || row.op == Op::ReduceAngleLow) continue;  // Nothing evaluates these.
       if (row.op == Op::Convert) {
         for (const Scalar result : types) {
           if (converts_directly(operand, result)) expect_columns_to_match(row.op, operand, result, random);

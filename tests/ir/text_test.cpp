@@ -63,7 +63,7 @@ constexpr std::string_view kLowered = R"(@group(0) @binding(0) var<storage> $x.0
 @workgroup_size(4, 1, 1) @form(lowered, signed_indices)
 fn main() {
   %1: u32 = arrayLength $x.0[*4 +0]
-  %2: f32, %3: f32 = read $x.0[*4 -8] @safe_when_idle 2i, true
+  %2: f32, %3: f32 = read $x.0[*4 -8] @safe_when_masked 2i, true
   return
 }
 )";

@@ -442,7 +442,7 @@ class Emitter {
       out_.line("u32 {} = {};", frames_.back().loop_mask, active);
       active = frames_.back().loop_mask;
     }
-    if (inst.unrolling != ir::Unrolling::Open) out_.line("#pragma unroll 1");
+    if (inst.unrolling != ir::Unrolling::Default) out_.line("#pragma unroll 1");
     locate(inst);
     out_.open("while (true)");
     emit_block(body, active);

@@ -65,7 +65,7 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
     depth[&inst] = block_depth + 1;
     for (const ir::Block& block : inst.blocks) found.add(visit(block, block_depth + 1));
     if (inst.op == Op::Loop && inst.operands.size() > most_carried()) fullest_loop = &inst;
-    reads_ahead |= inst.unrolling == ir::Unrolling::Done && found.buffer_read;
+    reads_ahead |= inst.unrolling == ir::Unrolling::Unrolled && found.buffer_read;
     return contents[&inst] = found;
   }
   if (const ir::Variable* variable = inst.place.variable) {

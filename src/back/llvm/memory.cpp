@@ -221,7 +221,7 @@ class Transfer : Access {
   /// the pattern is checked against the variable too.
   Val pattern_is_safe() const {
     Val is_safe = pattern_is_in_bounds();
-    if (mask_.is_full() || is_checked_against_length() || (inst_.is_safe_when_idle && !mask_.is_ragged()))
+    if (mask_.is_full() || is_checked_against_length() || (inst_.is_safe_when_masked && !mask_.is_ragged()))
       return is_safe;
     const int64_t margin = Storage::is_scratch(place_.variable) ? Storage::kMargin : 0;
     for (const uint32_t leader : pattern().leaders()) {

@@ -118,11 +118,11 @@ Val reduce_mod_two_pi(Code& code, const Val& angles) {
 Val unwind(Code& code, Op op, const Val& angles) {
   const Val limit = constant(angles.type, std::bit_cast<uint32_t>(ir::kLargestQuickAngle));
   const Val is_large = code.compare("ogt", code.intrinsic("fabs", {angles}), limit);
-  const Val usual = op == Op::Unwind ? angles : constant(angles.type, INT32_MIN);
+  const Val usual = op == Op::ReduceAngle ? angles : constant(angles.type, INT32_MIN);
   const auto slowly = [&] {
     const Val exact = reduce_mod_two_pi(code, angles);
     Val part = code.cast("fptrunc", exact, angles.type);
-    if (op == Op::UnwindResidue)
+    if (op == Op::ReduceAngleLow)
       part =
           code.cast("fptrunc", code.binary("fsub", exact, code.cast("fpext", part, exact.type)), angles.type);
     return Vals{code.select(is_large, part, usual)};
@@ -171,8 +171,8 @@ Val on_floats(Code& code, Op op, const Vals& x) {
     case Op::Round: return code.intrinsic("roundeven", x);
     case Op::Sqrt: return code.intrinsic("sqrt", x);
     case Op::Fma: return code.intrinsic("fma", x);
-    case Op::Unwind:
-    case Op::UnwindResidue: return unwind(code, op, x[0]);
+    case Op::ReduceAngle:
+    case Op::ReduceAngleLow: return unwind(code, op, x[0]);
     default: return call_library(code, op, x);
   }
 }

@@ -5,7 +5,7 @@
 
 #include "back/llvm/abi.h"
 #include "passes/cpu/lower.h"
-#include "passes/strides.h"
+#include "passes/cpu/shapes.h"
 
 namespace lanework::llvm {
 

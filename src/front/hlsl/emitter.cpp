@@ -28,6 +28,9 @@ uint32_t conversion_rank(Scalar from, Scalar to) {
   return is_promotion ? kPromotion : kWithinFamily;
 }
 
+/// Values such as `~0xFFFFFFFF`, down to -2^32, are meant as 32-bit integers.
+bool fits_a_word(Integer number) { return number <= UINT32_MAX && number >= -Integer{UINT32_MAX} - 1; }
+
 bool needs_integers(Op op) { return op >= Op::And && op <= Op::Shr; }
 
 }  // namespace
@@ -58,7 +61,7 @@ Value Emitter::number(Scalar base, double number) const {
 Value Emitter::zero(const Type* type) const { return constant(type, ir::Constant::zero(type->ir)); }
 
 ir::Value* Emitter::apply(Op op, const ir::Type* result, ir::Values operands) {
-  if (is(op, ir::kComposite) && std::ranges::all_of(operands, &ir::Value::is_constant)) {
+  if (is(op, ir::kArithmetic) && std::ranges::all_of(operands, &ir::Value::is_constant)) {
     std::vector<const ir::Constant*> constants(operands.size());
     std::ranges::transform(operands, constants.begin(),
                            [](const ir::Value* value) { return &value->constant; });
@@ -145,7 +148,7 @@ Value Emitter::gather_next(const Type* type, Values& pending) {
     const bool is_alike = next.type->is_numeric() && type->is_numeric() && next.type->shape == type->shape;
     if (next.type->is(Kind::Scalar) && !is_alike) break;
     pending.pop_back();
-    if (next.type == type) return next;
+    if (next.type == type) return {type, next.ir, next.span};
     if (is_alike) return with_base(next, type->base);
     count_parts(next.type);
     for (uint32_t i = next.type->count; i-- > 0;) {
@@ -166,13 +169,15 @@ Value Emitter::transpose(const Value& matrix) {
 // Conversions.
 
 Value Emitter::with_base(const Value& value, Scalar base) {
-  if (value.base() == base) return value;
+  if (value.base() == base) return {value.type, value.ir, value.span};
+  if (value.remake && (size_of(base) == 8 || (is_float(base) && !is_float(value.base()))))
+    return (*value.remake)(base);
   Value converted =
       by_rows(types.with_base(value.type, base), {value}, [&](const Type* type, const Values& row) {
-        const bool saturates =
-            is_integer(base) && bits_in(base) >= 32 && is_float(value.base()) && !is_abstract(value.base());
-        return saturates ? saturate(with_base(row[0], widened(value.base())), type)
-                         : apply(Op::Convert, type, row);
+        const bool saturates = is_integer(base) && bits_in(base) >= 32 && is_float(value.base()) &&
+                               (!is_abstract(value.base()) || bits_in(base) == 64);
+        const Scalar exact = is_abstract(value.base()) ? Scalar::F64 : widened(value.base());
+        return saturates ? saturate(with_base(row[0], exact), type) : apply(Op::Convert, type, row);
       });
   converted.span = value.span;
   return converted;
@@ -194,9 +199,9 @@ Value Emitter::concrete(const Value& value) {
   if (is_float(value.base())) return with_base(value, Scalar::F32);
   const Value first = gather(types.numeric(value.base()), {value});
   const Integer number = to_integer(value.base(), first.ir->bits());
-  // Values such as `~0xFFFFFFFF`, down to -2^32, are meant as 32-bit integers.
-  const bool is_wide = number > UINT32_MAX || number < -Integer{UINT32_MAX} - 1;
-  return with_base(value, is_wide ? Scalar::I64 : number > INT32_MAX ? Scalar::U32 : Scalar::I32);
+  return with_base(value, !fits_a_word(number) ? Scalar::I64
+                          : number > INT32_MAX ? Scalar::U32
+                                               : Scalar::I32);
 }
 
 Value Emitter::splat(const Value& scalar, const Type* to) {
@@ -210,7 +215,8 @@ Value Emitter::splat(const Value& scalar, const Type* to) {
 /// Converts a value to another shape. A single scalar is splatted. Truncation keeps the top left corner
 /// between matrices, and otherwise the leading scalars.
 Value Emitter::reshape(const Value& value, const Type* to) {
-  if (value.type == to) return value;
+  if (value.type == to) return {to, value.ir, value.span};
+  if (value.type->is(Kind::Scalar)) return splat(value, to);
   if (value.type->scalars == 1) return splat(gather(types.numeric(value.base()), {value}), to);
   if (!value.type->is(Kind::Matrix) || !to->is(Kind::Matrix) || value.type->shape == to->shape)
     return gather(to, {value});
@@ -238,9 +244,31 @@ Value Emitter::convert(const Value& value, const Type* to) {
     throw Fault(value.span, "cannot convert '{}' to '{}'", to_string(value.type), to_string(to));
   if (value.type->scalars > to->scalars)
     warn({value.span, "this '{}' is cut down to '{}'", to_string(value.type), to_string(to)});
+  if (to->is_numeric()) warn_if_truncated(value, to->base);
   Value converted = reshape(value, to);
   converted.span = value.span;
   return converted;
+}
+
+void Emitter::warn_if_truncated(const Value& value, Scalar base) {
+  if (!value.is_constant() || !value.type->is(Kind::Scalar) || is_float(value.base()) || !is_integer(base) ||
+      bits_in(base) == 64)
+    return;
+  if (const Integer number = to_integer(value.base(), value.ir->bits()); !fits_a_word(number)) {
+    warn(Fault(value.span, "{} is cut down to the {} bits of '{}'", number, bits_in(base),
+               to_string(types.numeric(base)))
+             .note("for 64-bit arithmetic give it the suffix 'll' or 'ull'; to drop the bits, cast it"));
+  }
+}
+
+Value Emitter::select(const Type* type, const Value& if_false, const Value& if_true, const Value& condition) {
+  Value chosen = apply(Op::Select, type, {convert(if_false, type), convert(if_true, type), condition});
+  if (!if_false.is_literal() || !if_true.is_literal()) return chosen;
+  chosen.remake = std::make_shared<std::function<Value(Scalar)>>([=, this](Scalar base) {
+    const Type* wanted = types.with_base(type, base);
+    return apply(Op::Select, wanted, {reshape(if_false, wanted), reshape(if_true, wanted), condition});
+  });
+  return chosen;
 }
 
 Value Emitter::cast(const Value& value, const Type* to) {
@@ -298,8 +326,7 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
     return float_remainder(convert(left, common), convert(right, common));
   // Scalar operands need no splat, since the IR broadcasts them too.
   for (Value* operand : {&left, &right})
-    *operand =
-        operand->type->is(Kind::Scalar) ? with_base(*operand, common->base) : convert(*operand, common);
+    *operand = convert(*operand, operand->type->is(Kind::Scalar) ? types.numeric(common->base) : common);
   if ((op == Op::Div || op == Op::Rem) && !is_float(common->base) && right.is_constant() &&
       right.ir->constant.is_zero()) {
     warn({right.span, "division by zero"});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -16,7 +17,11 @@ struct Value {
   const Type* type = nullptr;
   ir::Value* ir = nullptr;  ///< For a buffer, the pointer to its array. Null for void.
   Span span;
+  /// Set on a run-time choice between unsuffixed literals, whose type is only a default. It makes the choice
+  /// again in another scalar type, from the exact literals.
+  std::shared_ptr<const std::function<Value(Scalar)>> remake;
 
+  bool is_literal() const { return remake || (type->is_numeric() && is_abstract(base())); }
   Scalar base() const { return type->base; }
   bool is_constant() const { return ir && ir->is_constant(); }
 };
@@ -101,6 +106,8 @@ class Emitter {
   /// Gives an unsuffixed literal its default concrete type. Other values are returned unchanged.
   Value concrete(const Value& value);
   Value convert(const Value& value, const Type* to);
+  /// Emits a Select of scalars or vectors, which are converted to `type`.
+  Value select(const Type* type, const Value& if_false, const Value& if_true, const Value& condition);
   Value cast(const Value& value, const Type* to);
   /// Returns the common type of the operands. `what` names the operator or function in error messages.
   const Type* common_type(const Values& operands, std::string_view what);
@@ -115,6 +122,7 @@ class Emitter {
   Value float_remainder(const Value& dividend, const Value& divisor);
 
  private:
+  void warn_if_truncated(const Value& value, Scalar base);
   Value reshape(const Value& value, const Type* to);
   Value splat(const Value& scalar, const Type* to);
   Value gather_next(const Type* type, Values& pending);

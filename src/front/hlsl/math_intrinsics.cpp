@@ -152,9 +152,10 @@ Value choose(Call& call) {
   const Value condition =
       input_as(call, 0, Scalar::Bool, call.inputs[0].type->is(Kind::Scalar) ? Shape() : shape);
   call.inputs.erase(call.inputs.begin());
+  const Values given = call.inputs;
   const Scalar base = unify(call, ir::kComparable)->base;
-  return emit.apply(Op::Select, emit.types.numeric(base, shape),
-                    {input_as(call, 1, base, shape), input_as(call, 0, base, shape), condition});
+  const Values& arms = std::ranges::all_of(given, &Value::is_literal) ? given : call.inputs;
+  return emit.select(emit.types.numeric(base, shape), arms[1], arms[0], condition);
 }
 
 // Vectors and matrices.

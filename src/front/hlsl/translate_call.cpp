@@ -38,10 +38,14 @@ Fault wrong_count(const ast::Expr& call, size_t given, size_t least, size_t most
           from,      counted(most, "argument"),          given};
 }
 
-std::optional<uint32_t> rank_of(const Value& argument, const Parameter& parameter) {
+std::optional<uint32_t> rank_of(Emitter& emit, const Value& argument, const Parameter& parameter) {
   if (parameter.is_out && !conversion_rank(parameter.type, argument.type)) return std::nullopt;
-  return parameter.is_in ? conversion_rank(argument.type, parameter.type)
-                         : conversion_rank(parameter.type, argument.type);
+  if (!parameter.is_in) return conversion_rank(parameter.type, argument.type);
+  // A literal that needs 64 bits is ranked as an int64_t, so that it prefers an overload which can hold it.
+  const bool is_wide = argument.type->is_numeric() && argument.base() == Scalar::AbstractInt &&
+                       emit.concrete(argument).base() == Scalar::I64;
+  return conversion_rank(is_wide ? emit.types.with_base(argument.type, Scalar::I64) : argument.type,
+                         parameter.type);
 }
 
 /// Returns a candidate's cost for overload resolution, or nothing if it is not viable. The cost is
@@ -50,7 +54,7 @@ std::optional<uint64_t> cost_of(const Function& function, const Operands& argume
   if (!takes(function, arguments.size())) return std::nullopt;
   uint64_t cost = 0;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::optional<uint32_t> rank = rank_of(arguments[i], function.parameters[i]);
+    const std::optional<uint32_t> rank = rank_of(emit_, arguments[i], function.parameters[i]);
     if (!rank) return std::nullopt;
     cost += (uint64_t{1} << 4 * *rank) - 1;
   }
@@ -98,7 +102,7 @@ Fault mismatch(const ast::Expr& call, const Candidates& candidates, const Operan
         .label(only.decl->name.span, "it is declared here");
   }
   size_t wrong = 0;
-  while (rank_of(arguments[wrong], only.parameters[wrong])) ++wrong;
+  while (rank_of(emit_, arguments[wrong], only.parameters[wrong])) ++wrong;
   const Parameter& parameter = only.parameters[wrong];
   return Fault(arguments[wrong].span, "argument {} of '{}' must be '{}', not '{}'", wrong + 1, call.name.text,
                to_string(parameter.type), to_string(arguments[wrong].type))
@@ -281,7 +285,7 @@ Value Translator::atomic_destination(const Operand& destination, std::string_vie
         .label(destination.root->name.span, "this is each thread's own");
   }
   const Type* type = destination.type;
-  if (!type->is(Kind::Scalar) || !contains(ir::kLongInts, type->base))
+  if (!type->is(Kind::Scalar) || !contains(ir::kInts32And64, type->base))
     throw Fault(destination.span, "'{}' works on an integer of 32 or 64 bits, not on '{}'", name,
                 to_string(type));
   return {type, place.address.pointer, destination.span};

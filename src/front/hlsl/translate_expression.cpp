@@ -31,6 +31,18 @@ bool is_speculatable(const ir::Block& code) {
   });
 }
 
+/// Gives a finished If one more result: the value of the arm that ran, converted to `type`.
+Value add_result(Emitter& emit, ir::Inst* choice, const Values& arms, const Type* type) {
+  for (size_t i = 0; i < arms.size(); ++i) {
+    ir::Block& block = choice->blocks[i];
+    ir::Inst* exit = block.terminator();
+    block.insts.pop_back();
+    exit->operands.push_back(emit.inside(block, [&] { return emit.cast(arms[i], type); }).ir);
+    block.insts.push_back(exit);
+  }
+  return {type, emit.builder.module().add_result(choice, type->ir), emit.span()};
+}
+
 /// Parses a swizzle such as `xy`, `_m00_m11` or `_11_22` into the row and column of each component.
 std::vector<Shape> read_swizzle(const ast::Name& name, const Type* type) {
   const auto no_member = [&] {
@@ -181,12 +193,15 @@ Value Translator::conditional(const Expr& expr) {
   if (type->is_numeric() && arms[1].type->is_numeric()) {
     type = emit_.common_type(arms, "?:");
     if (is_abstract(type->base) && !test.is_constant())
-      type = types_.with_base(type, std::max(emit_.concrete(arms[0]).base(), emit_.concrete(arms[1]).base()));
+      type =
+          types_.with_base(type, higher_rank(emit_.concrete(arms[0]).base(), emit_.concrete(arms[1]).base()));
   } else if (type != arms[1].type) {
     throw Fault(expr.span, "'?:' cannot combine '{}' and '{}'", to_string(type), to_string(arms[1].type));
   } else if (type->is(Kind::Buffer)) {
     throw unsupported(expr.span, "choices between buffers");
   }
+  const Values given = arms;
+  const bool is_of_literals = std::ranges::all_of(given, &Value::is_literal);
   for (size_t i = 0; i < 2; ++i)
     arms[i] = emit_.inside(blocks[i], [&] { return emit_.convert(arms[i], type); });
 
@@ -197,13 +212,19 @@ Value Translator::conditional(const Expr& expr) {
   }
   if ((type->is(Kind::Scalar) || type->is(Kind::Vector)) && std::ranges::all_of(blocks, is_speculatable)) {
     for (const ir::Block& code : blocks) append(builder, code);
-    return emit_.apply(Op::Select, type, {arms[1], arms[0], test});
+    const Values& operands = is_of_literals ? given : arms;
+    return emit_.select(type, operands[1], operands[0], test);
   }
   ir::Inst* choice = builder.if_(test.ir);
   choice->blocks = std::move(blocks);
   for (size_t i = 0; i < 2; ++i)
     builder.in(choice->blocks[i]).exit(choice, type->ir ? ir::Values{arms[i].ir} : ir::Values());
-  return {type, type->ir ? builder.module().add_result(choice, type->ir) : nullptr, expr.span};
+  Value chosen{type, type->ir ? builder.module().add_result(choice, type->ir) : nullptr, expr.span};
+  if (is_of_literals) {
+    chosen.remake = std::make_shared<std::function<Value(Scalar)>>(
+        [=, this](Scalar base) { return add_result(emit_, choice, given, types_.with_base(type, base)); });
+  }
+  return chosen;
 }
 
 /// As in DXC, the right operand is evaluated before the left.

@@ -115,7 +115,7 @@ const Expr* Resolver::call_builtin(const Builtin& builtin, Exprs arguments, Span
     if (overload.parameters[i].constant)
       check_constant_argument(builtin, overload.parameters[i], *arguments[i]);
   }
-  if (builtin.is(ir::kComposite)) return operation(*builtin.op, overload.result, arguments, span);
+  if (builtin.is(ir::kArithmetic)) return operation(*builtin.op, overload.result, arguments, span);
 
   if (builtin.is(ir::kSubgroup)) check_operands(*builtin.op, overload.result, arguments, span);
   Expr node{.kind = Expr::Kind::Builtin,

@@ -40,7 +40,7 @@ void split_short_vectors(Module& module, uint32_t lanes) {
     const size_t count = inst.op == Op::Read || inst.op == Op::Write ? scalars_of(inst).size() : 0;
     const Type* type = count == 0 ? nullptr : scalars_of(inst)[0]->type;
     const bool splits = (count == 2 || count == 3) && inst.place.scale >= 4 * type->size &&
-                        !inst.is_safe_when_idle && are_lanes_apart(shapes, inst, inst.place.scale);
+                        !inst.is_safe_when_masked && are_lanes_apart(shapes, inst, inst.place.scale);
     values.apply(inst.operands);
     if (!splits) return keep(inst, builder);
     for (size_t i = 0; i < count; ++i) {

@@ -10,15 +10,15 @@ using namespace ir;
 
 namespace {
 
-/// Drops `is_safe_when_idle`, and any AssumeRange in divergent control flow. They were proved for workgroups
-/// that execute the instruction, and need not hold in a merged neighbour that takes another path.
+/// Drops `is_safe_when_masked`, and any AssumeRange in divergent control flow. They were proved for
+/// workgroups that execute the instruction, and need not hold in a merged neighbour that takes another path.
 void drop_inactive_lane_assumptions(Module& module) {
   const Shapes shapes = Shapes::of_workgroup(module);
   SideTable<Inst, bool> is_apart;
   Substitution values;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
-    inst.is_safe_when_idle = false;
+    inst.is_safe_when_masked = false;
     if (inst.op == Op::AssumeRange && is_apart[&inst]) return values.set(inst.result(), inst.operands[0]);
     for (const Block& block : inst.blocks) {
       for (const Inst* inner : block.insts) is_apart[inner] = is_apart[&inst] || shapes.diverges(inst);

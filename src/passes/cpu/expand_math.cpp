@@ -131,12 +131,12 @@ struct Reduced {
 /// Cody-Waite range reduction. `keeps_residue` is for the tangent, which near a pole needs a large angle to
 /// be reduced with more precision than one float has.
 Reduced reduce(Number angle, bool keeps_residue) {
-  const Number x = angle(Op::Unwind);
+  const Number x = angle(Op::ReduceAngle);
   const Number rounded = fma(x, 2 / pi, x.like(kRounder));
   const Number back = kRounder - rounded;
   Number rest = x;
   for (const double part : {pi / 2, residue(pi / 2), residue(residue(pi / 2))}) rest = fma(back, part, rest);
-  if (keeps_residue) rest = rest + angle(Op::UnwindResidue);
+  if (keeps_residue) rest = rest + angle(Op::ReduceAngleLow);
   return {bits(rounded), odd_series(rest, {-0.166666542, 0.00833213172, -0.000195108703}),
           polynomial(rest * rest, {1, -0.499999997, 0.0416666207, -0.00138866784, 2.43822913e-05})};
 }

@@ -113,7 +113,7 @@ void speculate_on_patterns(Module& module, Precondition& precondition) {
       is_safe[&inst] = require_inside(inst, intervals.of(inst.operands[0]), precondition);
   });
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
-    inst.is_safe_when_idle = is_safe[&inst];
+    inst.is_safe_when_masked = is_safe[&inst];
     if (is_small[&inst])
       inst.operands[0] = builder.emit(Op::AssumeRange, inst.operands[0]->type, {inst.operands[0]});
     keep(inst, builder);

@@ -5,10 +5,10 @@
 
 #include "passes/affine.h"
 #include "passes/cpu/passes.h"
+#include "passes/cpu/shapes.h"
 #include "passes/loops.h"
 #include "passes/range_analysis.h"
 #include "passes/rewrite.h"
-#include "passes/strides.h"
 
 namespace lanework::passes {
 namespace {

@@ -43,7 +43,7 @@ void list_conjuncts(Value* condition, Values& conjuncts) {
 /// Whether a loop may be batched. It must be innermost and small, with no barrier or subgroup operation.
 bool is_candidate(const Inst& loop) {
   const Block& body = loop.blocks[0];
-  bool is_plain = body.terminator()->op == Op::Repeat && loop.unrolling == Unrolling::Open;
+  bool is_plain = body.terminator()->op == Op::Repeat && loop.unrolling == Unrolling::Default;
   // A loop that carries a vector read from a buffer into its next iteration is already software-pipelined.
   for (const Value* next : body.terminator()->operands)
     is_plain &=
@@ -280,7 +280,7 @@ class Batcher {
   /// batches.
   Values emit_loop(const Values& firsts, uint32_t size, bool is_aligned, Builder& builder) {
     Inst* batches = builder.loop(firsts);
-    batches->unrolling = Unrolling::Done;
+    batches->unrolling = Unrolling::Unrolled;
     Builder inside = builder.in(batches->blocks[0]);
     Values parameters = batches->blocks[0].parameters;
     Value* batches_left = parameters.back();
@@ -370,7 +370,7 @@ class Batcher {
   /// exits that were cloned into the batches keep their target.
   void finish(Values firsts) {
     Inst* rest = builder_.loop();
-    rest->unrolling = Unrolling::NotWorthIt;
+    rest->unrolling = Unrolling::Disabled;
     rest->operands = std::move(firsts);
     rest->blocks[0] = std::move(body_);
     for (Value* parameter : rest->blocks[0].parameters) parameter->def = rest;

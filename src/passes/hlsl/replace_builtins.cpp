@@ -130,7 +130,7 @@ Value* body_of(Op op, const Type* result, const Values& operands, Builder& build
     case Op::Frexp: return builder.construct(result, frexp(a));
     case Op::Modf: {
       const Number whole = named("whole", a(Op::Trunc));
-      return builder.construct(result, {Emitter::value(left_over(a, whole)), Emitter::value(whole)});
+      return builder.construct(result, {Emitter::value(sub_unfused(a, whole)), Emitter::value(whole)});
     }
     case Op::Asinh:
     case Op::Acosh:
@@ -174,7 +174,7 @@ class BuiltinReplacer {
   explicit BuiltinReplacer(const Module& module) : ranges_(module) {}
 
   std::optional<Value*> operator()(const Inst& inst, Builder& builder) {
-    if (!inst.is(kComposite)) return std::nullopt;
+    if (!inst.is(kArithmetic)) return std::nullopt;
     if (needs_helper(inst)) return call(inst.op, inst.result()->type, inst.operands, builder);
     Value* value = in_place(inst, builder);
     return value ? std::optional(value) : std::nullopt;

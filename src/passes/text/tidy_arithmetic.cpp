@@ -28,7 +28,7 @@ class ArithmeticTidier {
       Value* equal = folded(inst);
       if (!equal && inst.op == Op::Pow) equal = as_product(inst, builder);
       if (!equal && inst.result()->name.empty()) equal = simpler(inst);
-      if (!equal && inst.is(kComposite)) {
+      if (!equal && inst.is(kArithmetic)) {
         const auto [entry, is_new] = known_.try_emplace(key_of(inst), inst.result());
         if (is_new) learnt.push_back(entry);
         if (!is_new) equal = entry->second;

@@ -146,7 +146,7 @@ class Widener {
     const Signature& signature = signatures_[&inst];
     if (!signature.is_narrow) return std::nullopt;
     const Values& operands = inst.operands;
-    if (inst.is(kComposite)) {
+    if (inst.is(kArithmetic)) {
       Values parts = WideningEmitter(builder).expand(inst.op, signature.result, operands, signature.operands);
       return parts.size() == 1 ? parts[0] : builder.construct(inst.result()->type, std::move(parts));
     }

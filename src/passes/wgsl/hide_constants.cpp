@@ -30,10 +30,10 @@ bool is_out_of_bounds(const Inst& inst) {
 /// Whether WGSL would reject the instruction at compile time because of its constant operands.
 bool is_refused(const Inst& inst) {
   if (inst.op == Op::Access || inst.op == Op::Extract) return is_out_of_bounds(inst);
-  if ((!inst.is(kComposite) && !inst.is(kSubgroup)) ||
+  if ((!inst.is(kArithmetic) && !inst.is(kSubgroup)) ||
       std::ranges::none_of(inst.operands, &Value::is_constant))
     return false;
-  if (inst.is(kComposite) && std::ranges::all_of(inst.operands, &Value::is_constant)) return true;
+  if (inst.is(kArithmetic) && std::ranges::all_of(inst.operands, &Value::is_constant)) return true;
   std::vector<const Constant*> known;
   for (const Value* operand : inst.operands)
     known.push_back(operand->is_constant() ? &operand->constant : nullptr);

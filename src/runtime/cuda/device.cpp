@@ -98,7 +98,7 @@ struct Artifact {
 };
 
 /// The plain or the grouped form of a kernel, ready to launch.
-struct Form {
+struct LoadedKernel {
   Launch launch;
   Function kernel = nullptr;
   Function gate = nullptr;
@@ -123,11 +123,11 @@ class LoadedCode {
     module_.reset(module);
   }
 
-  Form find(const std::string& name, const Launch& launch) const {
+  LoadedKernel find(const std::string& name, const Launch& launch) const {
     Context& context = *module_.get_deleter().context;
     const Context::Use use(context);
     const Driver& driver = context.driver();
-    Form form{launch};
+    LoadedKernel form{launch};
     driver.check(driver.get_function(&form.kernel, module_.get(), name.c_str()), "load the kernel");
     driver.check(driver.get_function(&form.gate, module_.get(), Timer::kGateName), "load the kernel");
     if (launch.shared_bytes == 0) return form;
@@ -264,7 +264,7 @@ class CudaExecutable final : public runtime::Executable {
   }
 
   Outcome run(const Dispatch& dispatch) const override {
-    const Form& form = form_for(dispatch);
+    const LoadedKernel& form = form_for(dispatch);
     Arguments arguments(slots_, dispatch, form.launch);
     const Context::Use use(context_);
     const Stream stream = dispatch.stream ? static_cast<Stream>(*dispatch.stream) : kStream;
@@ -286,7 +286,7 @@ class CudaExecutable final : public runtime::Executable {
   }
 
  private:
-  void launch(const Form& form, Arguments& arguments, Stream stream) const {
+  void launch(const LoadedKernel& form, Arguments& arguments, Stream stream) const {
     const Driver& driver = context_.driver();
     driver.check(driver.launch(form.kernel, arguments.grid(0), arguments.grid(1), arguments.grid(2),
                                form.launch.threads, 1, 1, form.launch.shared_bytes, stream,
@@ -294,7 +294,8 @@ class CudaExecutable final : public runtime::Executable {
                  "launch the kernel");
   }
 
-  Outcome run_and_wait(const Form& form, Arguments& arguments, const std::atomic<bool>& cancelled) const {
+  Outcome run_and_wait(const LoadedKernel& form, Arguments& arguments,
+                       const std::atomic<bool>& cancelled) const {
     std::unique_ptr<Timer> timer = context_.borrow_timer();
     Outcome outcome;
     do {
@@ -323,7 +324,7 @@ class CudaExecutable final : public runtime::Executable {
                                [&] { return context_.nvrtc().compile(source, context_.capability()); })};
   }
 
-  const Form& form_for(const Dispatch& dispatch) const {
+  const LoadedKernel& form_for(const Dispatch& dispatch) const {
     if (!grouped_) return plain_;
     const Launch& launch = grouped_->launch;
     const bool groups = grouping_ == Grouping::Always
@@ -336,8 +337,8 @@ class CudaExecutable final : public runtime::Executable {
   const Grouping grouping_ = wanted_grouping();
   std::vector<Slot> slots_;
   std::optional<LoadedCode> code_;
-  Form plain_;
-  std::optional<Form> grouped_;
+  LoadedKernel plain_;
+  std::optional<LoadedKernel> grouped_;
 };
 
 class CudaBackend final : public runtime::Backend {
