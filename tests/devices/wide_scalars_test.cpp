@@ -100,10 +100,11 @@ TEST_P(WideScalars, AChoiceBetweenLiteralsIsExactInTheTypeThatTakesIt) {
         result[i] = raw.Load<uint64_t>(8);
       }
       result[9] = (int64_t)(yes ? -1 : 3000000000);
-      result[10] = (int64_t)1e30;)",
-                      11),
+      result[10] = (int64_t)1e30;
+      result[11] = min(-3000000000, 0);)",
+                      12),
             (Longs{bits(0.25), bits(1e300), bits(0.1), bits(0.1), bits(0.1), bits(-3e9), bits(0.1F),
-                   bits(0.1F), bits(0.1F), UINT64_MAX, INT64_MAX}));
+                   bits(0.1F), bits(0.1F), UINT64_MAX, INT64_MAX, static_cast<uint64_t>(-3000000000)}));
 }
 
 TEST(WideScalarsInTools, AWideLiteralPrefersAWideOverloadAndWarnsIfItIsCutDown) {

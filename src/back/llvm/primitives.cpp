@@ -115,7 +115,7 @@ Val reduce_mod_two_pi(Code& code, const Val& angles) {
   return code.binary("fmul", code.take(wide, turns), std::bit_cast<int64_t>(2 * std::numbers::pi));
 }
 
-Val unwind(Code& code, Op op, const Val& angles) {
+Val reduce_angle(Code& code, Op op, const Val& angles) {
   const Val limit = constant(angles.type, std::bit_cast<uint32_t>(ir::kLargestQuickAngle));
   const Val is_large = code.compare("ogt", code.intrinsic("fabs", {angles}), limit);
   const Val usual = op == Op::ReduceAngle ? angles : constant(angles.type, INT32_MIN);
@@ -172,7 +172,7 @@ Val on_floats(Code& code, Op op, const Vals& x) {
     case Op::Sqrt: return code.intrinsic("sqrt", x);
     case Op::Fma: return code.intrinsic("fma", x);
     case Op::ReduceAngle:
-    case Op::ReduceAngleLow: return unwind(code, op, x[0]);
+    case Op::ReduceAngleLow: return reduce_angle(code, op, x[0]);
     default: return call_library(code, op, x);
   }
 }

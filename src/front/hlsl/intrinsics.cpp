@@ -72,6 +72,16 @@ Value input_of(Call& call, Scalar base) {
 const Type* unify(Call& call) {
   const ir::Op op = call.intrinsic.op;
   const ScalarSet domain = ir::info(op).domain;
+  // On integer literals alone the result folds to a constant, so one that an `int` cannot hold stays exact.
+  const auto is_integer_literal = [](const Value& input) {
+    return input.type->is(Type::Kind::Scalar) && input.base() == Scalar::AbstractInt;
+  };
+  if (contains(domain, Scalar::AbstractInt) && std::ranges::all_of(call.inputs, is_integer_literal)) {
+    for (Value& input : call.inputs) {
+      if (to_integer(input.base(), input.ir->bits()) < INT32_MIN)
+        input = call.emit.with_base(input, Scalar::I64);
+    }
+  }
   return unify(call,
                domain == ir::kFloats && op != ir::Op::Fma && op != ir::Op::Saturate ? kSingles : domain);
 }

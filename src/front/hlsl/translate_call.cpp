@@ -38,14 +38,10 @@ Fault wrong_count(const ast::Expr& call, size_t given, size_t least, size_t most
           from,      counted(most, "argument"),          given};
 }
 
-std::optional<uint32_t> rank_of(Emitter& emit, const Value& argument, const Parameter& parameter) {
+std::optional<uint32_t> rank_of(const Value& argument, const Parameter& parameter) {
   if (parameter.is_out && !conversion_rank(parameter.type, argument.type)) return std::nullopt;
-  if (!parameter.is_in) return conversion_rank(parameter.type, argument.type);
-  // A literal that needs 64 bits is ranked as an int64_t, so that it prefers an overload which can hold it.
-  const bool is_wide = argument.type->is_numeric() && argument.base() == Scalar::AbstractInt &&
-                       emit.concrete(argument).base() == Scalar::I64;
-  return conversion_rank(is_wide ? emit.types.with_base(argument.type, Scalar::I64) : argument.type,
-                         parameter.type);
+  return parameter.is_in ? conversion_rank(argument.type, parameter.type)
+                         : conversion_rank(parameter.type, argument.type);
 }
 
 /// Returns a candidate's cost for overload resolution, or nothing if it is not viable. The cost is
@@ -54,7 +50,7 @@ std::optional<uint64_t> cost_of(const Function& function, const Operands& argume
   if (!takes(function, arguments.size())) return std::nullopt;
   uint64_t cost = 0;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::optional<uint32_t> rank = rank_of(emit_, arguments[i], function.parameters[i]);
+    const std::optional<uint32_t> rank = rank_of(arguments[i], function.parameters[i]);
     if (!rank) return std::nullopt;
     cost += (uint64_t{1} << 4 * *rank) - 1;
   }
@@ -102,7 +98,7 @@ Fault mismatch(const ast::Expr& call, const Candidates& candidates, const Operan
         .label(only.decl->name.span, "it is declared here");
   }
   size_t wrong = 0;
-  while (rank_of(emit_, arguments[wrong], only.parameters[wrong])) ++wrong;
+  while (rank_of(arguments[wrong], only.parameters[wrong])) ++wrong;
   const Parameter& parameter = only.parameters[wrong];
   return Fault(arguments[wrong].span, "argument {} of '{}' must be '{}', not '{}'", wrong + 1, call.name.text,
                to_string(parameter.type), to_string(arguments[wrong].type))
@@ -175,6 +171,15 @@ Value Translator::call(const Expr& expr, List<const Expr*> given, const Symbol* 
         std::ranges::any_of(candidates, writes) ||
         (intrinsic && (at >= first_output(*intrinsic) || (at == 0 && intrinsic->has_destination)));
     arguments.push_back(is_place ? operand(*argument) : Operand{value(*argument)});
+    // An integer literal that needs 64 bits prefers an overload that can hold it.
+    const auto takes_wide = [&](const Function* f) {
+      return at < f->parameters.size() && f->parameters[at].type->is_numeric() &&
+             contains(scalar_set(Scalar::I64, Scalar::U64), f->parameters[at].type->base);
+    };
+    if (!is_place && arguments[at].is_literal() && std::ranges::any_of(candidates, takes_wide)) {
+      if (const Value typed = emit_.concrete(arguments[at]); typed.base() == Scalar::I64)
+        arguments[at] = {typed};
+    }
   }
 
   const Choice choice = choose(candidates, arguments);
