@@ -76,7 +76,8 @@ Value Translator::value(const Expr& expr) { return is_link(expr) ? chain(expr) :
 
 Value Translator::load(const Operand& operand) {
   emit_.at(operand.span);
-  return {operand.type, operand.place ? hlsl::load(emit_, operand.place).ir : operand.ir, operand.span};
+  if (!operand.place) return operand;
+  return {operand.type, hlsl::load(emit_, operand.place).ir, operand.span};
 }
 
 Operand Translator::operand(const Expr& expr) {
