@@ -122,6 +122,17 @@ TEST(WideScalarsInTools, AWideLiteralPrefersAWideOverloadAndWarnsIfItIsCutDown) 
             (Longs{5000000000, 2}));
 }
 
+TEST_P(WideScalars, ANegatedShortWrapsBeforeItIsWidened) {
+  EXPECT_EQ(result_of(R"(
+      int16_t a = (int16_t)(zero + 0x7FFF), b = (int16_t)(raw.Load(0) + 1);
+      int16_t negated = a * (int16_t)-1 - b;
+      result[0] = (int64_t)negated;
+      result[1] = negated < 0;
+      result[2] = (int64_t)abs(negated);)",
+                      3),
+            (Longs{static_cast<uint64_t>(-32768), 1, static_cast<uint64_t>(-32768)}));
+}
+
 TEST_P(WideScalars, AtomicsCarryIntoTheHighWord) {
   constexpr uint64_t kAll = 64 * 500;
   EXPECT_EQ(result_of(R"(

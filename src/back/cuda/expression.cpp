@@ -85,6 +85,7 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {Op::Convert, kF32 | kF64, "to_integer<$R>($0, $1, $2)", kInts},  // $1 and $2 are the bounds.
     {Op::Convert, kNative, "to_f16($0)", kF16},
     {Op::Convert, kNative, "$0 != 0", kBool},
+    {Op::Convert, kInt32 | kInt64, "$R(low_half(u32($0)))", kInts & ~(kInt32 | kInt64)},
     {Op::Convert, kNative, "$R($0)"},
     {Op::Bitcast, kInts, "$R($0)", kInts},
     {Op::Bitcast, kInts, "__uint_as_float($0)", kF32},

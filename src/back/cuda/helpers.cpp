@@ -113,6 +113,13 @@ __device__ inline f32 to_f32(f16 x) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
   return wide;
 })"},
+    {"low_half", R"(
+// Keeps the arithmetic before it in 32 bits. In 16, the assembler would negate -32768 to +32768.
+__device__ inline u16 low_half(u32 x) {
+  u16 low;
+  asm("cvt.u16.u32 %0, %1;" : "=h"(low) : "r"(x));
+  return low;
+})"},
     {"to_f16", R"(
 __device__ inline f16 to_f16(f32 x) {
   f16 narrow;

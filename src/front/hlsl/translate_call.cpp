@@ -277,7 +277,7 @@ Value Translator::call(const Expr& expr, const Intrinsic& intrinsic, Operands ar
     assign(arguments[i], call.outputs[i - outputs]);
   }
   if (call.access_kinds != 0) note_access(object, call.access_kinds);
-  return {result.type, result.ir, expr.span};
+  return {result.type, result.ir, expr.span, result.remake};
 }
 
 Value Translator::atomic_destination(const Operand& destination, std::string_view name) {
