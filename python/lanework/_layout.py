@@ -5,6 +5,7 @@ a vec3 has 4 scalars, as does a float in an array of an HLSL constant buffer.
 """
 
 from numbers import Integral
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def _describe(name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[
     base = dtype.base
     fields: list[tuple[Any, ...]] = []
     end = 0
-    parts = base.fields or {}
+    parts: Mapping[str, tuple[Any, ...]] = base.fields or {}
     for key in sorted(base.names or (), key=lambda key: parts[key][1]):
         part, offset = parts[key][:2]
         if offset < end:

@@ -35,11 +35,11 @@ const Type::Member* member_named(const Type& type, const std::string& name) {
 }
 
 /// Strips single-member structs from a type, unless the array's only field is named after that member.
-const Type& struct_for(const ArrayType& array, const Type& type) {
+const Type* struct_for(const ArrayType& array, const Type& type) {
   const bool names_it = std::ranges::any_of(
       array.fields, [&](const ArrayType& field) { return member_named(type, field.name) != nullptr; });
   const bool has_one_field = std::ranges::count(array.fields, false, &ArrayType::is_padding) == 1;
-  return type.members.size() != 1 || (names_it && has_one_field) ? type
+  return type.members.size() != 1 || (names_it && has_one_field) ? &type
                                                                  : struct_for(array, *type.members[0].type);
 }
 
@@ -61,7 +61,7 @@ ArrayType array_type_of(const Type& type, uint64_t length, uint32_t& fields_left
 }  // namespace
 
 Repacker::Repacker(const ArrayType& array, const Type& type)
-    : array_(array), type_(type), inner_(&struct_for(array, type)) {
+    : array_(array), type_(type), inner_(struct_for(array, type)) {
   match(array, *inner_, "");
   is_alike_ &= array.bytes() == size();
 }

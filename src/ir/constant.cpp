@@ -13,7 +13,7 @@ constexpr uint32_t kPartsShown = 16;
 constexpr size_t kLongestSpelling = 400;
 
 std::string spell_scalar(Scalar scalar, Bits bits) {
-  const std::string digits = digits_of(scalar, bits);
+  std::string digits = digits_of(scalar, bits);
   switch (scalar) {
     case Scalar::Bool: return bits ? "true" : "false";
     case Scalar::I32: return digits + "i";

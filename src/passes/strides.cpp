@@ -17,7 +17,7 @@ constexpr uint32_t kDeepest = 40;
 constexpr Bits kWideMask = 0xFFFF;
 
 /// Returns the larger stride, assuming that one with run-time factors is larger than a constant.
-const Stride& larger(const Stride& a, const Stride& b) {
+Stride larger(const Stride& a, const Stride& b) {
   return !a.is_zero() && (b.is_zero() || !a.is_known()) ? a : b;
 }
 

@@ -339,7 +339,7 @@ Value Emitter::binary(Op op, std::string_view symbol, Value left, Value right) {
 /// Emits unsigned `/` or `%`. In Direct3D a zero divisor gives all ones. This uses arithmetic rather than a
 /// select, which would hide an index's range and lane pattern from the optimiser.
 Value Emitter::divide_unsigned(Op op, const Type* result, const Value& dividend, const Value& divisor) {
-  const Value plain = apply(op, result, {dividend, divisor});
+  Value plain = apply(op, result, {dividend, divisor});
   const Value one = number(result->base, 1);
   const Value ones = apply(Op::Sub, divisor.type, {apply(Op::Min, divisor.type, {divisor, one}), one});
   if (ones.is_constant() && ones.ir->constant.is_zero()) return plain;

@@ -167,7 +167,7 @@ Value Translator::short_circuit(const Expr& expr, const Value& given) {
     return as_before_2021(expr, is_or ? "or" : "and", {given, right});
   }
   const std::string_view what = is_or ? "an operand of '||'" : "an operand of '&&'";
-  const Value left = truth(given, what);
+  Value left = truth(given, what);
   right = emit_.inside(code, [&] { return truth(right, what); });
   if (left.is_constant() && (left.ir->bits() != 0) == is_or) return left;
   if (left.is_constant()) return append(builder, code), right;
