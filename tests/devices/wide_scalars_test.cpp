@@ -133,6 +133,13 @@ TEST_P(WideScalars, ANegatedShortWrapsBeforeItIsWidened) {
             (Longs{static_cast<uint64_t>(-32768), 1, static_cast<uint64_t>(-32768)}));
 }
 
+TEST_P(WideScalars, ADivisorThatIsZeroInOneLaneLeavesTheOthersAlone) {
+  const Longs quotients =
+      result_of("result[id] = (int64_t)(result[id] + 1000) / (int64_t)((int)lane - 9);", 32, 32);
+  for (int64_t lane = 0; lane < 32; ++lane)
+    EXPECT_EQ(static_cast<int64_t>(quotients[lane]), lane == 9 ? 1000 : 1000 / (lane - 9)) << lane;
+}
+
 TEST_P(WideScalars, AtomicsCarryIntoTheHighWord) {
   constexpr uint64_t kAll = 64 * 500;
   EXPECT_EQ(result_of(R"(

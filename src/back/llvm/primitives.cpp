@@ -50,12 +50,14 @@ Val convert(Code& code, const Val& a, Scalar from, Scalar to) {
 }
 
 Val divide(Code& code, Op op, bool is_signed, const Val& a, const Val& b) {
-  Val traps = code.compare("eq", b, 0);
-  if (is_signed)
-    traps = code.binary("or", traps,
-                        code.binary("and", code.compare("eq", a, int64_t{-1} << (a.type.bits - 1)),
-                                    code.compare("eq", b, -1)));
-  const Val divisor = code.select(traps, constant(b.type, 1), b);
+  // Zero is replaced first and on its own. LLVM takes a division by a select to be undefined in all the lanes
+  // that choose an arm, if that arm is a constant with a zero in any lane.
+  Val divisor = code.select(code.compare("eq", b, 0), constant(b.type, 1), b);
+  if (is_signed) {
+    const Val overflows = code.binary("and", code.compare("eq", a, int64_t{-1} << (a.type.bits - 1)),
+                                      code.compare("eq", b, -1));
+    divisor = code.select(overflows, constant(b.type, 1), divisor);
+  }
   if (a.type.lanes == 0 || b.is_constant() || a.type.bits == 64) {
     return code.binary(op == Op::Div ? (is_signed ? "sdiv" : "udiv") : (is_signed ? "srem" : "urem"), a,
                        divisor);
