@@ -34,7 +34,8 @@ struct Finding {
     std::vector<Frame> path;  ///< The call stack, from the innermost function to the entry point.
   };
 
-  /// "race", "out-of-bounds" or "divergent-barrier", which are errors; "nan", "unwritten" or "uninitialized".
+  /// "race", "out-of-bounds", "divergent-barrier" or "false-assumption", which are errors; "nan", "unwritten"
+  /// or "uninitialized".
   std::string kind;
   bool is_error = false;
   std::string file;  ///< The module's name, unless HLSL's `#include` or `#line` gives another.

@@ -164,8 +164,12 @@ class Module {
   /// Parses UTF-8 text with no byte order mark. `name` is the file name shown in messages.
   static Module from_wgsl(std::string text, std::string name = "<wgsl>");
   static Module from_hlsl(std::string text, std::string name = "<hlsl>", const HlslOptions& options = {});
-  /// Loads a .wgsl or .hlsl file in UTF-8, with or without a byte order mark, or in UTF-16 with one. Only
-  /// HLSL takes `defines`, and its `#include` paths are relative to the file's folder.
+  /// Reads CUDA Tile IR bytecode. `sources` has the text of any files that its debug locations name, for
+  /// messages and traces to quote.
+  static Module from_tile_ir(std::string bytecode, std::string name = "<tile ir>",
+                             const std::map<std::string, std::string>& sources = {});
+  /// Loads a .tileirbc file, or a .wgsl or .hlsl file in UTF-8, with or without a byte order mark, or in
+  /// UTF-16 with one. Only HLSL takes `defines`, and its `#include` paths are relative to the file's folder.
   static Module load(const std::string& path, const std::map<std::string, std::string>& defines = {});
   /// Records the tile operations (lanework/tile.h) that `body` performs, as one entry point called `name`.
   static Module from_tiles(std::string name, const std::function<void()>& body,

@@ -50,7 +50,9 @@ class _Recipe:
     subgroup_size: int
     cache: bool
     defines: dict[str, str] | None = None
-    """None for WGSL."""
+    """None unless the source is HLSL."""
+    bytecode: bytes | None = None
+    """None unless the source is Tile IR."""
 
 
 class Kernel:
@@ -151,7 +153,8 @@ class Kernel:
         return f"<lanework.Kernel {signature} of {self._recipe.name} on {self.device}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickle, (self._module.text, vars(self._recipe), self._module.includes)
+        fields = {name: value for name, value in vars(self._recipe).items() if value is not None}
+        return _unpickle, (self._module.text, fields, self._module.includes)
 
     def _entry_point(self) -> EntryPoint:
         return next(entry for entry in self._module.entry_points if entry.name == self.entry)
@@ -163,6 +166,8 @@ class Kernel:
 def _unpickle(text: str, fields: dict[str, Any], includes: dict[str, str] | None = None) -> Kernel:
     """Stored pickles name this function and the recipe's fields, so a new field needs a default."""
     recipe = _Recipe(**fields)
+    if recipe.bytecode is not None:
+        return Kernel(_core.Module.from_tile_ir(recipe.bytecode, recipe.name, {}), recipe)
     if recipe.defines is None:
         return Kernel(_core.Module.from_wgsl(text.encode(), recipe.name), recipe)
     return Kernel(
@@ -188,7 +193,7 @@ def _override_value(key: object, value: Any) -> float:
 
 
 def compile(
-    source: Path,
+    source: Path | bytes,
     entry: str | None = None,
     device: str = "cpu",
     overrides: Mapping[Any, SupportsFloat] | None = None,
@@ -203,8 +208,8 @@ def compile(
     """Compiles an entry point for a device.
 
     Args:
-        source: WGSL or HLSL text, or the path of a .wgsl or .hlsl file. A string is a path unless it starts
-            with `#` or has a brace, a semicolon or a newline.
+        source: WGSL or HLSL text, Tile IR bytecode, or the path of a .wgsl, .hlsl or .tileirbc file. A string
+            is a path unless it starts with `#` or has a brace, a semicolon or a newline.
         entry: The entry point's name; it may be left out if there is one.
         device: "cpu", "cuda" or "interp", or a `torch.device` of one of those.
         overrides: Values by name or by `@id`.
@@ -223,7 +228,7 @@ def compile(
     """
     if not isinstance(subgroup_size, Integral) or not 0 <= subgroup_size < 2**32:
         raise ArgumentError(f"subgroup_size: expected a power of two from 4 to 128, not {subgroup_size!r}")
-    module, name, macros = read(source, language, defines, include_folder)
+    module, name, macros, bytecode = read(source, language, defines, include_folder)
     if overrides is not None and not isinstance(overrides, Mapping):
         raise ArgumentError(f"overrides: expected a dict, not a {type(overrides).__name__}")
     values = {str(key): _override_value(key, value) for key, value in (overrides or {}).items()}
@@ -231,13 +236,21 @@ def compile(
     return Kernel(
         module,
         _Recipe(
-            name, device_name, str(entry or ""), values, bool(strict), int(subgroup_size), bool(cache), macros
+            name,
+            device_name,
+            str(entry or ""),
+            values,
+            bool(strict),
+            int(subgroup_size),
+            bool(cache),
+            macros,
+            bytecode,
         ),
     )
 
 
 def reflect(
-    source: Path,
+    source: Path | bytes,
     *,
     defines: Defines | None = None,
     include_folder: Path | None = None,

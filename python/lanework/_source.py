@@ -24,7 +24,8 @@ class Read(NamedTuple):
     name: str
     """The file name shown in messages."""
     defines: dict[str, str] | None
-    """None for WGSL."""
+    """None unless the source is HLSL."""
+    bytecode: bytes | None = None
 
 
 def _macro_text(name: object, value: Any) -> str:
@@ -67,11 +68,18 @@ def _from_file(path: Path, language: Language | None, macros: dict[str, str], fo
     if language and not name.lower().endswith(f".{language}"):
         raise ArgumentError(f"cannot load '{name}': expected a .{language} file")
     module = _core.Module.load(os.fsencode(path), macros)
+    if name.lower().endswith(".tileirbc"):
+        with open(path, "rb") as file:
+            return Read(module, name, None, file.read())
     return Read(module, name, macros if name.lower().endswith(".hlsl") else None)
 
 
-def read(source: Path, language: Language | None, defines: Defines | None, folder: Path | None) -> Read:
+def read(
+    source: Path | bytes, language: Language | None, defines: Defines | None, folder: Path | None
+) -> Read:
     """Loads a module, and issues its warnings as Python warnings attributed to the caller's caller."""
+    if isinstance(source, bytes) and source.startswith(b"\x7fTileIR") and not (language or defines or folder):
+        return Read(_core.Module.from_tile_ir(source, "<tile ir>", {}), "<tile ir>", None, source)
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(f"source: expected WGSL or HLSL text or a path, not a {type(source).__name__}")
     if language not in (None, "wgsl", "hlsl"):

@@ -52,6 +52,8 @@ void bind_module(nb::module_& core) {
   nb::class_<KernelOptions>(core, "KernelOptions")
       .def(nb::init<std::string, std::map<std::string, double>, bool, uint32_t, uint32_t, bool>(), "entry"_a,
            "overrides"_a, "strict"_a, "subgroup_size"_a, "lanes"_a, "cache"_a);
+  nb::class_<Extent>(core, "Extent").def(nb::init<uintptr_t, uint64_t>());
+
   nb::class_<Module>(core, "Module")
       .def_static(
           "from_wgsl",
@@ -69,6 +71,12 @@ void bind_module(nb::module_& core) {
                 [copy = string_of(text), name, options] { return Module::from_hlsl(copy, name, options); });
           },
           "text"_a, "name"_a, "defines"_a, "folder"_a.none(), "includes"_a)
+      .def_static("from_tile_ir",
+                  [](const nb::bytes& bytecode, const std::string& name, const Texts& sources) {
+                    return abandonable([copy = string_of(bytecode), name, sources] {
+                      return Module::from_tile_ir(copy, name, sources);
+                    });
+                  })
       .def_static(
           "load",
           [](const nb::bytes& path, const Texts& defines) {

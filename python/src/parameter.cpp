@@ -38,6 +38,8 @@ Buffer Parameter::convert(nb::handle value, std::optional<uintptr_t> stream, std
       refuse("the kernel can write it, so expected an array, not a {}", type_name_of(value));
     return Buffer::constant(lay_out(value, *binding_.type));
   }
+  if (Extent extent; nb::try_cast(value, extent, /*convert=*/false))
+    return Buffer::wrap(device_, std::bit_cast<void*>(extent.address), extent.bytes);
   std::optional<Array> given = Array::of(value, stream);
   if (!given) {
     refuse("expected an array{} for {}, not a {}", binding_.writable ? "" : ", a dict or a list",

@@ -10,6 +10,12 @@
 
 namespace lanework::python {
 
+/// Memory on the kernel's device that is bound as it is. The caller keeps it alive, and has checked its type.
+struct Extent {
+  uintptr_t address = 0;
+  uint64_t bytes = 0;
+};
+
 /// Converts Python values to buffers for one binding.
 class Parameter {
  public:

@@ -14,6 +14,8 @@ constexpr uint64_t kInstructions = 1'000'000;
 constexpr uint32_t kWorkgroupInvocations = 1024;
 constexpr uint64_t kWorkgroupBytes = 64 << 10;
 constexpr uint64_t kPrivateBytes = 64 << 10;
+constexpr uint32_t kTileAxes = 32;
+constexpr uint32_t kTileElements = 1 << 24;
 constexpr uint64_t kBindingBytes = uint64_t{4} << 30;
 
 }  // namespace lanework::limits

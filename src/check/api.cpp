@@ -102,8 +102,10 @@ CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> argum
                           const CheckOptions& options) const {
   CheckReport report;
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
-    report = check::check(state_->make(ir::Purpose::Running), state_->recipe.options.subgroup_size, dispatch,
-                          options.progress);
+    const ir::Module kernel = state_->make(ir::Purpose::Running);
+    report = (kernel.form & ir::form::kTiles) != 0
+                 ? check::check_tiles(kernel, dispatch, options.progress)
+                 : check::check(kernel, state_->recipe.options.subgroup_size, dispatch, options.progress);
     return runtime::Outcome{report.finished};
   };
   report.finished =
@@ -119,8 +121,10 @@ void Kernel::trace(Workgroups workgroups, std::span<const Argument> arguments, c
   check_invocation(options.invocation, workgroups, workgroup_size());
   check_line(options.line, state_->source());
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
-    return check::trace(state_->make(ir::Purpose::Tracing), state_->recipe.options.subgroup_size, dispatch,
-                        options, take);
+    const ir::Module kernel = state_->make(ir::Purpose::Tracing);
+    return (kernel.form & ir::form::kTiles) != 0
+               ? check::trace_tiles(kernel, dispatch, options, take)
+               : check::trace(kernel, state_->recipe.options.subgroup_size, dispatch, options, take);
   };
   const DispatchOptions limits{
       .timeout = options.timeout, .stop = options.stop, .stop_flag = options.stop_flag};

@@ -13,4 +13,8 @@ namespace lanework::check {
 CheckReport check(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                   const std::function<void(uint64_t workgroups)>& progress);
 
+/// The same for a kernel in the tile form.
+CheckReport check_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,
+                        const std::function<void(uint64_t workgroups)>& progress);
+
 }  // namespace lanework::check

@@ -14,10 +14,14 @@ constexpr uint32_t kMostOfAKind = 20;
 constexpr size_t kMostInvocations = 4;
 constexpr size_t kMostFrames = 8;
 
-constexpr std::array<std::string_view, 6> kKindNames{"race", "out-of-bounds", "divergent-barrier",
-                                                     "nan",  "unwritten",     "uninitialized"};
+constexpr std::array<std::string_view, 7> kKindNames{
+    "race", "out-of-bounds", "divergent-barrier", "false-assumption", "nan", "unwritten", "uninitialized"};
 
-void add_notes(const Finding::Event& event, std::string_view article, std::vector<std::string>& notes) {
+void add_notes(const Finding::Event& event, std::string_view article, bool are_blocks,
+               std::vector<std::string>& notes) {
+  if (are_blocks)
+    return notes.push_back(
+        fmt::format("{} {} is by block {}", article, event.action, spell(event.workgroup)));
   notes.push_back(fmt::format("{} {} is by invocation {} (local {} in workgroup {})", article, event.action,
                               spell(event.invocation), spell(event.local_invocation),
                               spell(event.workgroup)));
@@ -34,16 +38,17 @@ void add_notes(const Finding::Event& event, std::string_view article, std::vecto
   }
 }
 
-std::string repeats_of(const Finding& finding) {
-  std::string text = fmt::format("this happened {} times, in invocation{}", finding.count,
-                                 finding.invocations.size() > 1 ? "s" : "");
+std::string repeats_of(const Finding& finding, bool are_blocks) {
+  std::string text =
+      fmt::format("this happened {} times, in {}{}", finding.count, are_blocks ? "block" : "invocation",
+                  finding.invocations.size() > 1 ? "s" : "");
   for (size_t i = 0; i < finding.invocations.size(); ++i)
     text += (i == 0 ? " " : "; ") + spell(finding.invocations[i]);
   return finding.invocations.size() == kMostInvocations && finding.count > kMostInvocations ? text + "; ..."
                                                                                             : text;
 }
 
-Finding finish(Findings::Entry entry, const Source& source) {
+Finding finish(Findings::Entry entry, const Source& source, bool are_blocks) {
   auto& [finding, span, labels, notes] = *entry.description;
   const Position position = source.position(span.begin);
   finding.kind = kKindNames[static_cast<size_t>(entry.kind)];
@@ -58,10 +63,11 @@ Finding finish(Findings::Entry entry, const Source& source) {
                         fmt::format("{} [{}]", finding.message, finding.kind), std::move(labels)};
   for (const Finding::Event& event : finding.events) {
     const bool is_twin = &event != finding.events.data() && event.action == finding.events[0].action;
-    add_notes(event, is_twin ? "the other" : "the", diagnostic.notes);
+    add_notes(event, is_twin ? "the other" : "the", are_blocks, diagnostic.notes);
   }
   diagnostic.notes.insert(diagnostic.notes.end(), notes.begin(), notes.end());
-  if (finding.count > 1 && !finding.invocations.empty()) diagnostic.notes.push_back(repeats_of(finding));
+  if (finding.count > 1 && !finding.invocations.empty())
+    diagnostic.notes.push_back(repeats_of(finding, are_blocks));
   finding.text = render(diagnostic, source) + "\nhint: " + finding.hint;
   return std::move(finding);
 }
@@ -80,9 +86,9 @@ Findings::Entry* Findings::count(const Key& key, std::optional<Id> invocation, u
   return entry;
 }
 
-CheckReport Findings::report(const Source& source) && {
+CheckReport Findings::report(const Source& source, bool are_blocks) && {
   CheckReport report{.omitted = by_key_.size() - entries_.size()};
-  for (Entry& entry : entries_) report.findings.push_back(finish(std::move(entry), source));
+  for (Entry& entry : entries_) report.findings.push_back(finish(std::move(entry), source, are_blocks));
   std::ranges::stable_partition(report.findings, &Finding::is_error);
   return report;
 }

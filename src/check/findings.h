@@ -12,7 +12,15 @@
 namespace lanework::check {
 
 /// The kinds before Nan are errors; the rest are warnings.
-enum class Kind : uint8_t { Race, OutOfBounds, DivergentBarrier, Nan, Unwritten, Uninitialized };
+enum class Kind : uint8_t {
+  Race,
+  OutOfBounds,
+  DivergentBarrier,
+  FalseAssumption,
+  Nan,
+  Unwritten,
+  Uninitialized
+};
 
 /// Describes one occurrence of a finding. Its kind, position, counts and text are filled in later.
 struct Description {
@@ -52,7 +60,8 @@ class Findings {
     if (Entry* entry = count(key, invocation); entry && !entry->description) entry->description = describe();
   }
 
-  CheckReport report(const Source& source) &&;
+  /// `are_blocks` says that the invocations are the blocks of a tile kernel.
+  CheckReport report(const Source& source, bool are_blocks = false) &&;
 
  private:
   std::deque<Entry> entries_;

@@ -48,24 +48,6 @@ std::string excerpt(const Source& source, Span span, size_t indent = 0) {
                    kSourceColumns - indent - 1);
 }
 
-std::string text_of(const TraceLine& line, const Source& source, Span span) {
-  const std::string text = excerpt(source, span, 2 * size_t{std::min(line.depth, kDeepestIndent)});
-  std::string values;
-  for (const TraceLine::Value& value : line.values) {
-    const bool is_found = value.kind == "read" || value.kind == "condition";
-    values += values.empty() ? "" : "; ";
-    values += value.name +
-              (value.kind == "return" || value.kind == "call" ? " "
-               : is_found                                     ? " is "
-                                                              : " = ") +
-              value.text;
-  }
-  const std::string file = line.file == source.name() ? "" : line.file.substr(line.file.rfind('/') + 1) + ":";
-  const std::string place = file + std::to_string(line.line);
-  return values.empty() ? fmt::format("{:>5} | {}", place, text)
-                        : fmt::format("{:>5} | {:<{}} | {}", place, text, kSourceColumns, values);
-}
-
 class Tracer final : public interp::Observer {
  public:
   Tracer(const ir::Module& module, uint32_t subgroup_size, Id workgroups, const TraceOptions& options,
@@ -231,6 +213,24 @@ class Tracer final : public interp::Observer {
 };
 
 }  // namespace
+
+std::string text_of(const TraceLine& line, const Source& source, Span span) {
+  const std::string text = excerpt(source, span, 2 * size_t{std::min(line.depth, kDeepestIndent)});
+  std::string values;
+  for (const TraceLine::Value& value : line.values) {
+    const bool is_found = value.kind == "read" || value.kind == "condition";
+    values += values.empty() ? "" : "; ";
+    values += value.name +
+              (value.kind == "return" || value.kind == "call" ? " "
+               : is_found                                     ? " is "
+                                                              : " = ") +
+              value.text;
+  }
+  const std::string file = line.file == source.name() ? "" : line.file.substr(line.file.rfind('/') + 1) + ":";
+  const std::string place = file + std::to_string(line.line);
+  return values.empty() ? fmt::format("{:>5} | {}", place, text)
+                        : fmt::format("{:>5} | {:<{}} | {}", place, text, kSourceColumns, values);
+}
 
 runtime::Outcome trace(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                        const TraceOptions& options, const std::function<void(const TraceLine&)>& take) {

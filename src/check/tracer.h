@@ -14,4 +14,11 @@ namespace lanework::check {
 runtime::Outcome trace(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                        const TraceOptions& options, const std::function<void(const TraceLine&)>& take);
 
+/// The same for a kernel in the tile form, whose invocations are its blocks.
+runtime::Outcome trace_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,
+                             const TraceOptions& options, const std::function<void(const TraceLine&)>& take);
+
+/// Formats a line with its values. `span` is its text in the source.
+std::string text_of(const TraceLine& line, const Source& source, Span span);
+
 }  // namespace lanework::check

@@ -1,6 +1,6 @@
 lanework_library(ir
   SOURCES builder.cpp check_limits.cpp constant.cpp constant_eval.cpp dump.cpp evaluate.cpp expand.cpp form.cpp
-          formula.cpp module.cpp op.cpp parser.cpp printer.cpp scanner.cpp type.cpp type_parser.cpp
+          formula.cpp module.cpp op.cpp parser.cpp printer.cpp scanner.cpp tiles.cpp type.cpp type_parser.cpp
           verifier.cpp
   USES lanework_base)
 

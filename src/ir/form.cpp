@@ -18,6 +18,8 @@ struct NamedForm {
 // A set comes before its members, so that it is printed in their place.
 constexpr std::array kNamedForms = std::to_array<NamedForm>({
     {"lowered", form::kLowered},
+    {"tiles", form::kTiles},
+    {"unaligned_buffers", form::kUnalignedBuffers},
     {"inlined", form::kInlined},
     {"desugared", form::kDesugared},
     {"places", form::kPlaces},

@@ -7,7 +7,7 @@
 
 namespace lanework::ir {
 
-/// A set of properties, which says how far a module has been lowered. Passes only ever add to it
+/// A set of properties, which says how far a module has been lowered. Passes add to it
 /// (passes/contracts.h). The verifier checks each property that shows in the instructions.
 using Form = uint32_t;
 
@@ -15,6 +15,11 @@ namespace form {
 
 /// The form that front ends produce, with functions, pointers and composite values.
 constexpr Form kWhole = 0;
+/// The form that a tile front end makes: one function, whose values may be tiles and tokens. It is the only
+/// property that a pass removes.
+constexpr Form kTiles = 1 << 23;
+/// A buffer may be aligned only as its scalars are, even on a GPU, since it may be a slice of an array.
+constexpr Form kUnalignedBuffers = 1 << 24;
 
 // Properties for the compiled devices.
 

@@ -109,11 +109,20 @@ enum class Unrolling : uint8_t {
   Unrolled,  ///< Already unrolled, to issue loads ahead of their uses. That raises register pressure.
 };
 
+/// How an Update synchronises with other blocks, as in C++. It is a bit set.
+enum class Ordering : uint8_t { Relaxed, Acquire, Release, AcquireRelease };
+
+constexpr bool has(Ordering ordering, Ordering part) {
+  return (static_cast<int>(ordering) & static_cast<int>(part)) != 0;
+}
+
 /// op.def says which operands and fields each operation has.
 struct Inst {
   Op op = Op::Return;
   Input input = Input::LocalInvocationIndex;
-  uint8_t axis = 0;  ///< Which component of the input, once lowered.
+  uint8_t axis = 0;  ///< The component of a lowered Input, or the axis of an operation on tiles.
+  Op atomic = Op::AtomicLoad;  ///< What an Update does.
+  Ordering ordering = Ordering::Relaxed;
   /// Set on a Read whose index is in bounds even in lanes that a divergent branch has masked off.
   bool is_safe_when_masked = false;
   /// Set on a Read or Write of four scalars that a gang keeps in memory order. Each of the four values then

@@ -220,7 +220,22 @@ class Parser {
     throw Fault(in_.last_span(), "unknown input '{}'", word);
   }
 
+  void tile_attributes(Inst& inst) {
+    if (syntax::has_axis(inst.op)) inst.axis = std::min(types_.attribute("@axis").value_or(0), 255U);
+    if (inst.op == Op::Update) {
+      inst.atomic = operation();
+      inst.ordering = static_cast<Ordering>(in_.choice("an ordering", syntax::kOrderings));
+    }
+    if (inst.op != Op::Permute) return;
+    std::vector<uint32_t>& axes = inst.cases.emplace_back();
+    in_.expect("@axes");
+    in_.expect("(");
+    while (axes.empty() || in_.accept(",")) axes.push_back(in_.integer<uint32_t>());
+    in_.expect(")");
+  }
+
   void flags(Inst& inst) {
+    tile_attributes(inst);
     inst.is_safe_when_masked = in_.accept("@safe_when_masked");
     inst.is_interleaved = in_.accept("@interleaved");
     if (in_.peek().starts_with('@'))
@@ -250,6 +265,10 @@ class Parser {
     flags(inst);
     if (inst.op == Op::Loop) {
       loop(inst);
+    } else if (inst.is(kTile)) {
+      operands(inst);
+      in_.expect("with");
+      body(inst, definitions());
     } else {
       operands(inst);
       branches(inst);
@@ -264,11 +283,15 @@ class Parser {
       in_.expect("=");
       parameters.back().type = inst.operands.emplace_back(operand())->type;
     }
+    body(inst, parameters);
+  }
+
+  void body(Inst& inst, const std::vector<Definition>& parameters) {
     const size_t outer = values_.size();
-    Block& body = inst.blocks.emplace_back();
+    Block& inner = inst.blocks.emplace_back();
     for (const Definition& parameter : parameters)
-      define(parameter, module_.add_parameter(body, parameter.type, &inst));
-    block(body);
+      define(parameter, module_.add_parameter(inner, parameter.type, &inst));
+    block(inner);
     values_.shrink_to(outer);
   }
 

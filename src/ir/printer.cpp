@@ -1,6 +1,7 @@
 #include "ir/printer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -177,6 +178,7 @@ class Printer {
         if (first->target == &inst && first->operands.empty()) continue;
         text_ += " else";
       }
+      if (inst.is(kTile)) text_ += fmt::format(" with {}", definitions(inst.blocks[i].parameters));
       block(inst.blocks[i], depth);
     }
     if (lines_ == SourceLines::Shown && inst.blocks.empty() && inst.origin.span.known() && module_.source) {
@@ -197,6 +199,10 @@ class Printer {
       text_ += " " + name(*place.variable);
       text_ += inst.op == Op::Clear ? "[]" : fmt::format("[*{} {:+}]", place.scale, place.displacement);
     }
+    if (syntax::has_axis(inst.op)) text_ += fmt::format(" @axis({})", inst.axis);
+    if (inst.op == Op::Permute) text_ += fmt::format(" @axes({})", fmt::join(inst.cases.at(0), ", "));
+    if (inst.op == Op::Update)
+      text_ += fmt::format(" {} {}", name_of(inst.atomic), syntax::kOrderings[static_cast<size_t>(inst.ordering)]);
     if (inst.is_safe_when_masked) text_ += " @safe_when_masked";
     if (inst.is_interleaved) text_ += " @interleaved";
     if (inst.unrolling != Unrolling::Default)

@@ -74,6 +74,8 @@ class Program {
 
   virtual const Interface& interface() const = 0;
   virtual const std::vector<Diagnostic>& warnings() const = 0;
+  /// The bytes that it was read from, if its Source's text only describes them.
+  virtual std::string_view binary() const { return {}; }
   /// The kernel of an entry point, given by its index. The module does not refer to the program. Throws a
   /// CompileError if the values make the source invalid, or if the entry point cannot run.
   Module make_kernel(uint32_t entry, const OverrideValues& values, const Request& request = {}) const {

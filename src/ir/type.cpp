@@ -1,9 +1,15 @@
 #include "ir/type.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <mutex>
+#include <numeric>
+
+#include "base/limits.h"
 
 namespace lanework::ir {
 namespace {
@@ -77,7 +83,34 @@ const Type* matrix_type(Scalar scalar, uint32_t columns, uint32_t rows) {
   return &family_of(scalar).matrices.at(columns).at(rows);
 }
 
+const Type* tile_type(Scalar scalar, const std::vector<uint32_t>& shape) {
+  if (shape.empty()) return scalar_type(scalar);
+  static auto& tiles = *new std::map<std::pair<Scalar, std::vector<uint32_t>>, Type>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const auto [known, is_new] = tiles.try_emplace({scalar, shape});
+  if (is_new) {
+    known->second = sequence(Type::Kind::Tile, scalar_type(scalar),
+                             std::reduce(shape.begin(), shape.end(), 1U, std::multiplies()));
+    known->second.shape = shape;
+  }
+  return &known->second;
+}
+
+const Type* token_type() {
+  static const auto* const token = new Type{.kind = Type::Kind::Token, .name = "token"};
+  return token;
+}
+
+bool is_tile_shape(const std::vector<uint32_t>& shape) {
+  uint64_t elements = 1;
+  return shape.size() <= limits::kTileAxes && std::ranges::all_of(shape, [&](uint32_t extent) {
+           return std::has_single_bit(extent) && (elements *= extent) <= limits::kTileElements;
+         });
+}
+
 const Type* with_scalar(const Type* shape, Scalar scalar) {
+  if (shape->is(Type::Kind::Tile)) return scalar == shape->scalar ? shape : tile_type(scalar, shape->shape);
   if (shape->is(Type::Kind::Matrix)) return matrix_type(scalar, shape->count, shape->rows());
   return shape->is(Type::Kind::Vector) ? vector_type(scalar, shape->count) : scalar_type(scalar);
 }
@@ -104,7 +137,9 @@ std::string to_string(const Type* type) {
       return fmt::format("ptr<{}, {}{}>", name_of(type->space), to_string(type->element),
                          says_mode ? ", read_write" : "");
     }
+    case Type::Kind::Tile: return fmt::format("tile<{}, {}>", scalar, fmt::join(type->shape, ", "));
     case Type::Kind::Struct:
+    case Type::Kind::Token:
     case Type::Kind::Opaque: break;
   }
   return type->name;

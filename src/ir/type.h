@@ -30,7 +30,7 @@ struct Member {
 
 /// A type with its memory layout, by WGSL's rules. Types are interned: equal types are equal pointers.
 struct Type {
-  enum class Kind : uint8_t { Scalar, Vector, Matrix, Array, Struct, Atomic, Pointer, Opaque };
+  enum class Kind : uint8_t { Scalar, Vector, Matrix, Array, Struct, Atomic, Pointer, Opaque, Tile, Token };
 
   Kind kind = Kind::Scalar;
   Scalar scalar = Scalar::Bool;  ///< The component type of a scalar, vector, matrix or atomic.
@@ -49,6 +49,7 @@ struct Type {
   /// The name of a struct or an opaque type, or of the override that gives an array's count.
   std::string name;
   std::vector<Member> members;
+  std::vector<uint32_t> shape;  ///< The extents of a tile, outermost first.
 
   bool is(Kind k) const { return kind == k; }
   bool is_scalar() const { return kind == Kind::Scalar; }
@@ -62,13 +63,20 @@ struct Type {
   }
 };
 
-// These three belong to no table and live for ever.
+// These belong to no table and live for ever.
 const Type* scalar_type(Scalar scalar);
 const Type* vector_type(Scalar scalar, uint32_t count);
 const Type* matrix_type(Scalar scalar, uint32_t columns, uint32_t rows);
 
-/// A scalar, vector or matrix of the same shape, made of another scalar.
+/// Each extent must be a power of two, and their product at most limits::kTileElements. With no axes, it is the scalar type.
+const Type* tile_type(Scalar scalar, const std::vector<uint32_t>& shape);
+/// A token holds no data. It orders the memory accesses of a tile kernel.
+const Type* token_type();
+/// A scalar, vector, matrix or tile of the same shape, made of another scalar.
 const Type* with_scalar(const Type* shape, Scalar scalar);
+
+/// Whether `tile_type` accepts a shape.
+bool is_tile_shape(const std::vector<uint32_t>& shape);
 
 /// The run-time sized array that a type is or ends in.
 struct RuntimeArray {

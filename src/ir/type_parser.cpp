@@ -80,6 +80,7 @@ void TypeParser::declare_struct() {
 
 const Type* TypeParser::type() {
   if (std::ranges::count(scalar_names(), in_.peek()) != 0) return scalar_type(scalar());
+  if (in_.accept("token")) return token_type();
   const std::string_view name = in_.word("a type");
   const Span span = in_.last_span();
   if (const auto known = structs_.find(name); known != structs_.end()) return known->second;
@@ -95,6 +96,13 @@ const Type* TypeParser::type_with_arguments(std::string_view name, Span span) {
     return vector_type(scalar(), name[3] - '0');
   if (name.size() == 6 && name.starts_with("mat") && is_width(name[3]) && name[4] == 'x' && is_width(name[5]))
     return matrix_type(scalar(), name[3] - '0', name[5] - '0');
+  if (name == "tile") {
+    const Scalar element = scalar();
+    std::vector<uint32_t> shape;
+    while (in_.accept(",")) shape.push_back(in_.integer<uint32_t>());
+    if (!is_tile_shape(shape)) throw Fault(span, "a tile's extents must be powers of two, within the limits");
+    return tile_type(element, shape);
+  }
   if (name == "array") {
     const Type* element = type();
     return types_.array(element, in_.accept(",") ? in_.integer<uint32_t>() : 0);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "ir/tiles.h"
 
 namespace lanework::ir {
 namespace {
@@ -90,6 +91,10 @@ class Verifier {
     if (inst.is(kSubgroup) && info(inst.op).domain != kNone)
       require(!inst.operands.empty() && info(inst.op).accepts(inst.operands[0]->scalar()),
               "an operand outside the domain");
+    if (inst.is(kTile)) {
+      const std::string_view flaw = flaw_in_tile_operation(inst);
+      return require(flaw.empty(), flaw);
+    }
     if (inst.place.variable) return check_placed(inst);
     if (inst.is(kConstruct) || inst.is(kTerminator)) return check_structure(inst);
     if (inst.is(kComponentWise)) return check_component_wise(inst);
@@ -122,6 +127,7 @@ class Verifier {
     const bool is_indexed = inst.place.variable && !inst.operands.empty();
     const auto reads = [&](Input input) { return inst.op == Op::Input && inst.input == input; };
 
+    allow(form::kTiles, inst.is(kTile) || involves(is_tile) || involves(is_token), "a tile or a token outside the form 'tiles'");
     forbid(form::kInlined, inst.op == Op::Return && &inst != function_->body.terminator(),
            "an early return in the form 'inlined'");
     forbid(form::kDesugared, inst.op == Op::Switch || inst.op == Op::UniformLoad,
@@ -168,6 +174,11 @@ class Verifier {
         return require(same_types(operands, inst.blocks[0].parameters), "first values do not match");
       case Op::Exit:
         require(inst.target && open_[inst.target], "the target does not enclose it");
+        if (inst.target->is(kTile)) {
+          const auto of_element = [](const Value* result) { return scalar_type(result->scalar()); };
+          return require(std::ranges::equal(operands, inst.target->results, {}, &Value::type, of_element),
+                         "results do not match");
+        }
         return require(same_types(operands, inst.target->results), "results do not match");
       case Op::Repeat:
         return require(same_types(operands, inst.target->blocks[0].parameters), "values do not match");
@@ -192,6 +203,7 @@ class Verifier {
     require(inst.results.size() == 1 && !inst.operands.empty(), "arithmetic has operands and one result");
     const Type* result = inst.result()->type;
     const Scalar first = inst.operands[0]->scalar();
+    require(std::ranges::none_of(inst.operands, is_token) && !is_token(inst.result()), "arithmetic on a token");
     if (inst.op == Op::Bitcast) {
       return require(
           inst.operands[0]->type->scalars * size_of(first) == result->scalars * size_of(result->scalar),

@@ -25,11 +25,14 @@ constexpr auto kContracts = [] {
   constexpr ir::Form kFinal = kFixedControl | kFinalAddresses;
   // A pass that follows pointers, and may add any input or arithmetic, must come before these.
   constexpr ir::Form kPartlyExported =
-      kPlaces | kInputsInEntry | kHlslInputs | kByteAddresses | kHlslArithmetic;
+      kTiles | kPlaces | kInputsInEntry | kHlslInputs | kByteAddresses | kHlslArithmetic;
 
   return std::to_array<Contract>({
+      // tile/passes.h
+      {.pass = "distribute_tiles", .needs = kTiles},
+
       // passes.h
-      {.pass = "inline_calls", .forbids = kPlaces, .gives = kInlined},
+      {.pass = "inline_calls", .forbids = kTiles | kPlaces, .gives = kInlined},
       {.pass = "lower_statements", .needs = kInlined, .forbids = kPlaces, .gives = kDesugared},
       {.pass = "spill_large_values", .needs = kInlined | kDesugared, .forbids = kPlaces},
       {.pass = "lower_memory", .needs = kInlined | kDesugared, .forbids = kPlaces, .gives = kPlaces},

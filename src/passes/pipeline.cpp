@@ -58,6 +58,10 @@ void optimise(Module& module, Layout layout) {
   for (int round = 0; round < kMostUnrollingRounds && RUN(unroll_loops, policy); ++round) clean(module);
 }
 
+void lower_tiles(Module& module, const TileTarget& target) {
+  if ((module.form & form::kTiles) != 0) RUN(distribute_tiles, target);
+}
+
 void lower(Module& module, const CompileOptions& options, Layout layout) {
   RUN(inline_calls);
   RUN(lower_statements);

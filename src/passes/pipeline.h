@@ -8,6 +8,7 @@
 #include "ir/verifier.h"
 #include "passes/contracts.h"
 #include "passes/passes.h"
+#include "passes/tile/passes.h"
 
 namespace lanework::passes {
 
@@ -40,6 +41,9 @@ bool run_pass(ir::Module& module, const Contract& contract, Pass pass) {
 void clean(ir::Module& module);
 /// The same, and unrolls loops.
 void optimise(ir::Module& module, Layout layout);
+/// Brings a module from the tile form to the whole one. It leaves any other module alone.
+void lower_tiles(ir::Module& module, const TileTarget& target);
+
 /// Brings a module from the whole form to the lowered one, and optimises it.
 void lower(ir::Module& module, const ir::CompileOptions& options, Layout layout);
 

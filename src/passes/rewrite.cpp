@@ -19,6 +19,8 @@ Inst* Cloner::copy_shell(const Inst& inst, Block& to) {
   copy->is_safe_when_masked = inst.is_safe_when_masked;
   copy->is_interleaved = inst.is_interleaved;
   copy->unrolling = inst.unrolling;
+  copy->atomic = inst.atomic;
+  copy->ordering = inst.ordering;
   copy->callee = inst.callee;
   copy->place = inst.place;
   copy->cases = inst.cases;

@@ -5,7 +5,7 @@ lanework_library(runtime
   SOURCES buffer.cpp deadline.cpp device.cpp kernel.cpp kernel_cache.cpp module.cpp recipe.cpp reflect.cpp target.cpp
           tile_arguments.cpp variants.cpp
   USES lanework_back_hlsl lanework_back_wgsl lanework_build_id lanework_cpu lanework_cuda lanework_hlsl lanework_interp
-       lanework_passes lanework_tile lanework_wgsl ${LANEWORK_XXHASH_LIBRARY} Threads::Threads)
+       lanework_passes lanework_tile lanework_tile_ir lanework_wgsl ${LANEWORK_XXHASH_LIBRARY} Threads::Threads)
 target_include_directories(lanework_runtime PRIVATE ${LANEWORK_XXHASH_INCLUDE_DIR})
 target_compile_features(lanework_runtime PUBLIC cxx_std_20)
 set_source_files_properties(device.cpp PROPERTIES COMPILE_DEFINITIONS LANEWORK_VERSION="${PROJECT_VERSION}")

@@ -50,9 +50,9 @@ void check_size(const Binding& binding, uint64_t size) {
   }
 }
 
-void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, bool is_on_host) {
+void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, bool needs_wide_alignment) {
   const Type& type = *binding.type;
-  const uint32_t alignment = is_on_host ? binding.alignment : 16;
+  const uint32_t alignment = needs_wide_alignment ? 16 : binding.alignment;
   if (reinterpret_cast<uintptr_t>(buffer.address) % alignment != 0) {
     refuse(fmt::format("{} is misaligned: its address, {}, must be a multiple of {} bytes", describe(binding),
                        buffer.address, alignment));
@@ -98,7 +98,7 @@ void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime:
     }
     check_size(binding, buffer.size());
     place = {buffer.state_->memory->address(), buffer.size()};
-    if (buffer.state_->is_wrapped) check_wrapped(binding, place, device->backend->is_on_host());
+    if (buffer.state_->is_wrapped) check_wrapped(binding, place, needs_wide_alignment);
   }
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     if (bound[slot].size != 0) continue;
@@ -155,6 +155,8 @@ Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& 
     ir::Module kernel = make();
     state->entry = &module.entry_points()[state->recipe.entry];
     state->workgroup_size = kernel.workgroup_size;
+    state->needs_wide_alignment =
+        !device.state_->backend->is_on_host() && (kernel.form & ir::form::kUnalignedBuffers) == 0;
     state->slots = slots_of(kernel, module, *state->entry);
     state->variants = std::make_unique<runtime::Variants>(
         *device.state_->backend, std::move(kernel), make, state->recipe.options,

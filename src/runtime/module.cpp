@@ -11,6 +11,7 @@
 #include "base/wording.h"
 #include "front/hlsl/hlsl.h"
 #include "front/tile/program.h"
+#include "front/tile_ir/tile_ir.h"
 #include "front/wgsl/wgsl.h"
 #include "ir/printer.h"
 #include "passes/gpu/lower.h"
@@ -100,6 +101,16 @@ Module Module::from_hlsl(std::string text, std::string name, const HlslOptions& 
   refuse_for_memory(name);
 }
 
+Module Module::from_tile_ir(std::string bytecode, std::string name,
+                            const std::map<std::string, std::string>& sources) try {
+  const ExitDelay delay;
+  if (bytecode.size() > limits::kSourceBytes) refuse_size(name);
+  tile_ir::Loaded loaded = tile_ir::read(std::move(bytecode), name, sources);
+  return Module(std::make_shared<State>(loaded.source, std::move(loaded.program)));
+} catch (const std::bad_alloc&) {
+  refuse_for_memory(name);
+}
+
 Module Module::from_tiles(std::string name, const std::function<void()>& body, std::source_location where) {
   const ExitDelay delay;
   tile::Graph graph = tile::record(std::move(name), body, where);
@@ -110,8 +121,14 @@ Module Module::from_tiles(std::string name, const std::function<void()>& body, s
 Module Module::load(const std::string& path, const std::map<std::string, std::string>& defines) try {
   const std::string extension = extension_of(path);
   const bool is_hlsl = extension == ".hlsl";
+  if (extension == ".tileirbc") {
+    if (!defines.empty()) refuse(fmt::format("cannot define macros for '{}': Tile IR has none", path));
+    std::string bytes(limits::kSourceBytes + 1, '\0');
+    bytes.resize(open_for_reading(path).read(bytes.data(), std::ssize(bytes)).gcount());
+    return from_tile_ir(std::move(bytes), path);
+  }
   if (!is_hlsl && extension != ".wgsl")
-    refuse(fmt::format("cannot load '{}': expected a .wgsl or .hlsl file", path));
+    refuse(fmt::format("cannot load '{}': expected a .wgsl, .hlsl or .tileirbc file", path));
   if (!is_hlsl && !defines.empty())
     refuse(fmt::format("cannot define macros for '{}': WGSL has none, but it has overrides", path));
   std::optional<std::string> text = read_text_file(path, limits::kSourceBytes);
@@ -192,6 +209,7 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
       const std::optional<passes::GroupedKernel> grouped = passes::lower_for_gpu(kernel, recipe.options);
       return cuda::emit(kernel, grouped, recipe.options);
     }
+    passes::lower_tiles(kernel, passes::kTilesOnGpu);
     passes::lower(kernel, recipe.options, passes::Layout::Wgsl);
     return ir::print(kernel);
   });

@@ -58,6 +58,7 @@ struct Kernel::State {
   runtime::Recipe recipe;
   const EntryPoint* entry = nullptr;
   std::array<uint32_t, 3> workgroup_size{};
+  bool needs_wide_alignment = false;  ///< Whether its buffers must be aligned to 16 bytes.
   std::vector<const Binding*> slots;
   std::unique_ptr<runtime::Variants> variants;
 

@@ -40,6 +40,9 @@ Precondition& precondition() {
 }
 
 const std::map<std::string, void (*)(ir::Module&)> kPasses{
+    VARIANT(distribute_tiles, for_cpu, tiles_on_cpu(4, 16)),
+    VARIANT(distribute_tiles, for_gpu, kTilesOnGpu),
+
     PASS(inline_calls),
     PASS(lower_statements),
     PASS(spill_large_values),

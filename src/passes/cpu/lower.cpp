@@ -96,7 +96,13 @@ std::optional<CpuVersion> make_fast_version(Module module, Precondition& precond
 
 }  // namespace
 
-CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const VectorUnit& unit) {
+CpuKernel lower_for_cpu(Module module, const CompileOptions& given, const VectorUnit& unit) {
+  CompileOptions options = given;
+  if ((module.form & form::kTiles) != 0) {  // A block is one gang, so its barriers cost nothing.
+    const TileTarget target = tiles_on_cpu(unit.lanes, unit.registers);
+    options.lanes = options.subgroup_size = target.subgroup_size;
+    lower_tiles(module, target);
+  }
   lower(module, options, Layout::Planar);
   RUN(expand_math);
   RUN(drop_atomicity);

@@ -13,12 +13,16 @@ constexpr int64_t kWidestAccess = 16;  // bytes
 
 class AlignedAccesses final : public AccessPolicy {
  public:
-  explicit AlignedAccesses(const Module& module) : ranges_(module) { ranges_.learn(module.entry().body); }
+  explicit AlignedAccesses(const Module& module)
+      : ranges_(module), are_buffers_aligned_((module.form & form::kUnalignedBuffers) == 0) {
+    ranges_.learn(module.entry().body);
+  }
 
   /// Neighbours' offsets differ by as much as their addresses do, unless the index wraps between them. If the
   /// scale is a power of two, it can wrap only at an aligned boundary, which no merged access crosses.
   std::optional<uint32_t> kind_of(const Neighbour& access) const override {
     if (!std::has_single_bit(access.inst->place.scale) && access.addend != 0) return std::nullopt;
+    if (access.inst->place.variable->is_buffer() && !are_buffers_aligned_) return std::nullopt;
     return access.scalar_size();
   }
 
@@ -35,6 +39,7 @@ class AlignedAccesses final : public AccessPolicy {
 
  private:
   RangeAnalysis ranges_;
+  bool are_buffers_aligned_;
 };
 
 }  // namespace

@@ -59,6 +59,7 @@ std::optional<GroupedKernel> group_workgroups(const Module& plain) {
 }  // namespace
 
 std::optional<GroupedKernel> lower_for_gpu(Module& module, const CompileOptions& options) {
+  lower_tiles(module, kTilesOnGpu);
   lower(module, options, Layout::Wgsl);
   straighten_for_gpu(module);
   std::optional<GroupedKernel> grouped = group_workgroups(module);

@@ -23,6 +23,7 @@ bool can_be_inout(const Path& pointer) {
 }  // namespace
 
 void lower_for_hlsl(ir::Module& module) {
+  lower_tiles(module, kTilesForExport);
   refuse_scalars(module, ir::kNone, "HLSL");
   RUN(widen_scalars, Scalar::U16);
   RUN(tidy_arithmetic);  // Early, so that every constant index is known as one.

@@ -7,6 +7,7 @@
 namespace lanework::passes {
 
 void lower_for_wgsl(ir::Module& module) {
+  lower_tiles(module, kTilesForExport);
   refuse_scalars(module, scalars_of_size(8), "WGSL");
   RUN(widen_scalars, Scalar::F16);
   RUN(separate_bindings);

@@ -4,6 +4,7 @@
 #include "runtime/backend.h"
 #include "runtime/interp/machine.h"
 #include "runtime/interp/plan.h"
+#include "runtime/interp/tile_machine.h"
 
 namespace lanework::interp {
 namespace {
@@ -23,6 +24,19 @@ class InterpretedKernel final : public runtime::Executable {
   uint32_t subgroup_size_;
 };
 
+class InterpretedTileKernel final : public runtime::Executable {
+ public:
+  explicit InterpretedTileKernel(ir::Module module) : module_(std::move(module)) {}
+
+  runtime::Outcome run(const runtime::Dispatch& dispatch) const override {
+    TileObserver nobody;
+    return run_tiles(module_, dispatch, nobody);
+  }
+
+ private:
+  ir::Module module_;
+};
+
 class Interpreter final : public runtime::Backend {
  public:
   std::string description() const override { return "the reference interpreter, on one thread"; }
@@ -33,6 +47,8 @@ class Interpreter final : public runtime::Backend {
 
   std::unique_ptr<runtime::Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                                const runtime::ArtifactCache& /*cache*/) override {
+    if ((module.form & ir::form::kTiles) != 0)
+      return std::make_unique<InterpretedTileKernel>(std::move(module));
     return std::make_unique<InterpretedKernel>(std::move(module), options.subgroup_size);
   }
 };

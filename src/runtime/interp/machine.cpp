@@ -2,31 +2,12 @@
 #include "runtime/interp/machine.h"
 
 #include <algorithm>
-#include <cfenv>
 #include <cstring>
 
 #include "base/error.h"
+#include "runtime/interp/float_environment.h"
 
 namespace lanework::interp {
-namespace {
-
-/// Sets the default floating-point environment for its lifetime, overriding any flush-to-zero or rounding
-/// mode that the host program has set.
-class DefaultFloatEnvironment {
- public:
-  DefaultFloatEnvironment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
-  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
-  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
-
- private:
-  std::fenv_t saved_{};
-};
-
-}  // namespace
 
 Machine::Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_size,
                  const runtime::Dispatch& dispatch, Observer* observer)

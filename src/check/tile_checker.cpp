@@ -1,0 +1,287 @@
+// The checker for tile kernels: races, accesses outside a buffer, and false assumptions.
+#include <fmt/format.h>
+
+#include <numeric>
+#include <unordered_map>
+
+#include "check/checker.h"
+#include "check/findings.h"
+#include "check/names.h"
+#include "check/token_order.h"
+#include "ir/tiles.h"
+#include "runtime/interp/tile_machine.h"
+
+namespace lanework::check {
+namespace {
+
+using interp::ElementAccess;
+using interp::TileValue;
+using ir::Inst;
+using ir::Op;
+
+/// One execution of an access.
+struct Execution {
+  const Inst* inst = nullptr;
+  AccessId id;
+};
+
+enum Use : uint8_t { kWrite, kAtomicWrite, kRead, kAtomicRead, kUses };
+constexpr std::array<std::string_view, kUses> kUseNames{"write", "atomic write", "read", "atomic read"};
+
+bool can_race(Use a, Use b) {
+  const auto is_atomic = [](Use use) { return use == kAtomicWrite || use == kAtomicRead; };
+  return (a <= kAtomicWrite || b <= kAtomicWrite) && !(is_atomic(a) && is_atomic(b));
+}
+
+/// For each granule of the memory that a kernel may write, and each kind of use, the execution that is
+/// hardest to order. Bindings that overlap share their granules.
+class Shadow {
+ public:
+  using Cell = std::array<uint32_t, kUses>;  ///< Indices of executions; 0 for none.
+
+  Shadow(const ir::Module& module, std::span<const runtime::BoundBuffer> buffers)
+      : is_watched_(buffers.size()) {
+    for (const ir::Variable* buffer : module.buffers()) {
+      const runtime::BoundBuffer& own = buffers[buffer->slot];
+      for (const ir::Variable* other : module.buffers())
+        is_watched_[buffer->slot] =
+            is_watched_[buffer->slot] || (other->writable && own.overlaps(buffers[other->slot]));
+      if (is_watched_[buffer->slot])
+        granule_ =
+            std::gcd(std::gcd(granule_, buffer->type->stride), reinterpret_cast<uintptr_t>(own.address));
+    }
+  }
+
+  bool watches(const ir::Variable& buffer) const { return is_watched_[buffer.slot]; }
+  uint64_t granule() const { return granule_; }
+
+  Cell& at(uintptr_t address) {
+    const uint64_t number = address / granule_;
+    if (!page_ || number / kPage != page_number_) {
+      page_number_ = number / kPage;
+      page_ = &pages_[page_number_];
+    }
+    return (*page_)[number % kPage];
+  }
+
+ private:
+  static constexpr uint64_t kPage = 1024;
+  using Page = std::array<Cell, kPage>;
+
+  std::vector<bool> is_watched_;
+  uint64_t granule_ = 8;
+  std::unordered_map<uint64_t, Page> pages_;
+  Page* page_ = nullptr;
+  uint64_t page_number_ = 0;
+};
+
+class TileChecker final : public interp::TileObserver {
+ public:
+  TileChecker(const ir::Module& module, const runtime::Dispatch& dispatch,
+              const std::function<void(uint64_t)>& progress)
+      : module_(module), dispatch_(dispatch), progress_(progress), shadow_(module, dispatch.buffers) {}
+
+  bool begin_block(Id /*id*/) override {
+    if (progress_ && blocks_ != 0) progress_(blocks_);
+    next_ = {blocks_++, 0};
+    tokens_.clear();
+    return true;
+  }
+
+  void after(const Inst& inst, std::span<const TileValue> operands, std::span<const TileValue> /*results*/,
+             std::span<const ElementAccess> elements) override {
+    if (inst.op == Op::Assume) return check_assumption(inst, operands[0]);
+    if (inst.op == Op::Join) {
+      History joined;
+      for (const TileValue& token : operands) joined.merge(tokens_[token[0]]);
+      tokens_.push_back(std::move(joined));
+    } else if (ir::TileAccess::is_one(inst)) {
+      tokens_.push_back(check_access(inst, tokens_[operands[1][0]], elements));
+    }
+  }
+
+  CheckReport report(bool finished) && {
+    CheckReport made = std::move(findings_).report(*module_.source, /*are_blocks=*/true);
+    made.finished = finished;
+    made.workgroups = blocks_ - (finished ? 0 : 1);
+    return made;
+  }
+
+ private:
+  Id id_of(uint32_t block) const {
+    const auto [x, y, z] = dispatch_.workgroups;
+    return {block % x, block / x % y, block / x / y};
+  }
+
+  uint32_t line_of(const Inst& inst) const { return module_.source->line_of(inst.origin.span.begin); }
+
+  Finding::Event event(std::string_view action, const Inst& inst, uint32_t block,
+                       const std::string& element = {}) const {
+    const Position place = module_.source->position(inst.origin.span.begin);
+    const std::string file(place.file);
+    return {std::string(action),
+            file,
+            place.line,
+            place.column,
+            element,
+            id_of(block),
+            {},
+            id_of(block),
+            {{std::string(module_.entry().name), file, place.line}}};
+  }
+
+  void check_assumption(const Inst& inst, const TileValue& holds) {
+    for (uint32_t i = 0; i < holds.count(); ++i) {
+      if (holds[i] != 0) continue;
+      return findings_.add({Kind::FalseAssumption, line_of(inst)}, id_of(next_.block), [&] {
+        return Description{
+            {.message = holds.count() == 1
+                            ? "this assumption is false"
+                            : fmt::format("this assumption is false for element {} of the tile", i),
+             .hint = "NVIDIA's compiler relies on it, and may give wrong results; weaken it, or change the "
+                     "arguments",
+             .events = {event("operation", inst, next_.block)}},
+            inst.origin.span};
+      });
+    }
+  }
+
+  /// Returns the history of the access's own token.
+  History check_access(const Inst& inst, const History& before, std::span<const ElementAccess> elements) {
+    const ir::TileAccess access(inst);
+    const runtime::BoundBuffer& bound = dispatch_.buffers[access.buffer().slot];
+    const uint64_t size = access.buffer().type->stride;
+    const bool is_watched = shadow_.watches(access.buffer());
+    History after = before;
+    if (is_watched) {
+      executions_.push_back({&inst, next_});
+      after.add(next_);
+      ++next_.position;
+    }
+    const History released = after;
+    for (const ElementAccess& element : elements) {
+      const Use use = access.is_atomic() ? (element.writes ? kAtomicWrite : kAtomicRead)
+                      : element.writes   ? kWrite
+                                         : kRead;
+      if (static_cast<uint64_t>(element.offset) >= bound.size / size) {
+        report_out_of_bounds(inst, use, element.offset, bound.size / size);
+      } else if (is_watched) {
+        const uintptr_t address = reinterpret_cast<uintptr_t>(bound.address) + element.offset * size;
+        if (access.is_atomic()) synchronise(inst, address, element.writes, released, after);
+        for (uint64_t byte = 0; byte < size; byte += shadow_.granule())
+          check_granule(shadow_.at(address + byte), use, element, access.is_atomic() ? after : before);
+      }
+    }
+    return after;
+  }
+
+  /// A release sequence goes on through read-modify-writes, and ends at an atomic store.
+  void synchronise(const Inst& inst, uintptr_t address, bool writes, const History& released,
+                   History& acquired) {
+    if (const auto found = releases_.find(address); found != releases_.end()) {
+      if (inst.atomic == Op::AtomicStore) {
+        releases_.erase(found);
+      } else if (has(inst.ordering, ir::Ordering::Acquire)) {
+        acquired.merge(*found->second);
+      }
+    }
+    if (!writes || !has(inst.ordering, ir::Ordering::Release)) return;
+    // The elements of a tile usually have one past, so they share their future too.
+    std::shared_ptr<const History>& sequence = releases_[address];
+    if (last_release_.execution != executions_.size() || last_release_.before != sequence) {
+      History longer = released;
+      if (sequence) longer.merge(*sequence);
+      last_release_ = {executions_.size(), sequence, std::make_shared<History>(std::move(longer))};
+    }
+    sequence = last_release_.after;
+  }
+
+  void check_granule(Shadow::Cell& cell, Use use, const ElementAccess& element, const History& before) {
+    const auto own = static_cast<uint32_t>(executions_.size() - 1);
+    const auto is_ordered = [&](uint32_t other) {
+      return other == 0 || before.contains(executions_[other].id);
+    };
+    for (const Use earlier : {kWrite, kAtomicWrite, kRead, kAtomicRead}) {
+      const uint32_t other = cell[earlier];
+      // Two elements of one store may share an address if they agree.
+      if (can_race(earlier, use) && (other == own ? element.changes : !is_ordered(other)))
+        report_race(executions_[other], earlier, use, element);
+    }
+    if (use == kWrite) cell = {};
+    if (is_ordered(cell[use])) cell[use] = own;
+  }
+
+  void report_out_of_bounds(const Inst& inst, Use use, int64_t offset, uint64_t length) {
+    const std::string_view name = ir::TileAccess(inst).buffer().name;
+    findings_.add({Kind::OutOfBounds, line_of(inst), 0, name}, id_of(next_.block), [&] {
+      const std::string element = fmt::format("{}[{}]", name, offset);
+      return Description{
+          {.message =
+               fmt::format("out-of-bounds {} of {}: it has {} elements", kUseNames[use], element, length),
+           .hint = "mask the pointers, or give the view extents and strides that fit its array",
+           .variable = std::string(name),
+           .element = element,
+           .events = {event(kUseNames[use], inst, next_.block, element)},
+           .index = offset,
+           .length = length},
+          inst.origin.span};
+    });
+  }
+
+  void report_race(const Execution& other, Use earlier, Use use, const ElementAccess& at) {
+    const Inst& inst = *executions_.back().inst;
+    const std::string_view name = ir::TileAccess(inst).buffer().name;
+    const uint32_t own_line = line_of(inst);
+    const uint32_t other_line = line_of(*other.inst);
+    findings_.add(
+        {Kind::Race, std::min(own_line, other_line), std::max(own_line, other_line), name},
+        id_of(next_.block), [&] {
+          const std::string element = fmt::format("{}[{}]", name, at.offset);
+          const char* hint = &other == &executions_.back()
+                                 ? "two elements of this store have one address; mask one, or use an atomic"
+                             : other.id.block == next_.block
+                                 ? "no token orders the two; give the later one the token of the earlier"
+                                 : "blocks run in any order; give each its own elements, use atomics, or "
+                                   "order them with a release and an acquire";
+          return Description{
+              {.message = fmt::format("{}-after-{} race on {}", use <= kAtomicWrite ? "write" : "read",
+                                      earlier <= kAtomicWrite ? "write" : "read", element),
+               .hint = hint,
+               .variable = std::string(name),
+               .element = element,
+               .events = {event(kUseNames[use], inst, next_.block, element),
+                          event(kUseNames[earlier], *other.inst, other.id.block)}},
+              inst.origin.span,
+              {{other.inst->origin.span, fmt::format("it races with this {}", kUseNames[earlier])}}};
+        });
+  }
+
+  struct Release {
+    size_t execution = 0;
+    std::shared_ptr<const History> before;
+    std::shared_ptr<const History> after;
+  };
+
+  const ir::Module& module_;
+  const runtime::Dispatch& dispatch_;
+  const std::function<void(uint64_t)>& progress_;
+  Findings findings_;
+  Shadow shadow_;
+  uint32_t blocks_ = 0;
+  AccessId next_;
+  std::vector<History> tokens_;  ///< By their numbers.
+  std::vector<Execution> executions_{1};
+  std::unordered_map<uintptr_t, std::shared_ptr<const History>> releases_;  ///< By address.
+  Release last_release_;
+};
+
+}  // namespace
+
+CheckReport check_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,
+                        const std::function<void(uint64_t)>& progress) {
+  TileChecker checker(module, dispatch, progress);
+  const runtime::Outcome outcome = interp::run_tiles(module, dispatch, checker);
+  return std::move(checker).report(outcome.finished);
+}
+
+}  // namespace lanework::check

@@ -1,0 +1,246 @@
+// Operations that write memory or exchange elements are *statements*: each becomes a loop over an
+// invocation's slots, in program order. The element-wise operations and rearrangements that feed a statement
+// are evaluated inside its loop. The tiles that control flow carries are variables.
+#include <algorithm>
+#include <ranges>
+
+#include "passes/tile/distributor.h"
+#include "passes/tile/fusion.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+/// A GPU's thread should have about this many slots of the largest tile, so that several loads are in flight.
+constexpr uint32_t kUsualSlots = 8;
+
+uint32_t invocations_for(const Module& module, const TileTarget& target) {
+  uint64_t largest = 1;
+  walk(module.entry().body, [&](const Inst& inst) {
+    for (const Value* result : inst.results)
+      largest = std::max(largest, is_tile(result) ? result->type->scalars : 1);
+  });
+  return std::clamp<uint64_t>(largest / kUsualSlots, target.fewest_invocations, target.most_invocations);
+}
+
+bool is_empty_scope(const Inst& inst) {
+  return inst.op == Op::Scope && inst.results.empty() && inst.blocks[0].insts[0]->target == &inst;
+}
+
+/// Drops the scalar code that only assumptions needed, or that computed offsets in 64 bits. An export would
+/// otherwise print it.
+void drop_unused(Block& block, SideTable<Value, uint32_t>& uses) {
+  for (Inst*& inst : block.insts | std::views::reverse) {
+    for (Block& inner : inst->blocks) drop_unused(inner, uses);
+    if (!is_empty_scope(*inst) && !((inst->is(kPure) || inst->op == Op::Load) && uses[inst->result()] == 0))
+      continue;
+    for (const Value* operand : inst->operands) --uses[operand];
+    inst = nullptr;
+  }
+  std::erase(block.insts, nullptr);
+}
+
+}  // namespace
+
+void distribute_tiles(Module& module, const TileTarget& target) {
+  module.workgroup_size = {invocations_for(module, target), 1, 1};
+  Block body;
+  Distributor(module, body, target).run(module.entry().body);
+  module.entry().body = std::move(body);
+  module.form &= ~form::kTiles;
+  SideTable<Value, uint32_t> uses = count_uses(module);
+  drop_unused(module.entry().body, uses);
+}
+
+Distributor::Distributor(Module& module, Block& body, const TileTarget& target)
+    : module_(module),
+      target_(target),
+      builder_(module, body),
+      space_(builder_, target),
+      storage_(space_),
+      is_kept_(choose_kept_tiles(module)),
+      uses_(count_uses(module)),
+      cloner_(module) {}
+
+void Distributor::run(const Block& tile_code) {
+  visit(tile_code);
+  storage_.finish();
+}
+
+void Distributor::visit(const Block& block) {
+  for (const Inst* inst : block.insts) {
+    builder_.origin = inst->origin;
+    visit(*inst);
+  }
+}
+
+void Distributor::visit(const Inst& inst) {
+  if (inst.op == Op::Assume || inst.op == Op::Join) return;
+  if (is_fusible(inst)) {
+    if (is_kept_[inst.result()]) define(inst.result(), compute(inst.result(), inst.result()->scalar()));
+    return;
+  }
+  if (inst.is(kTerminator)) return terminator(inst);
+  if (TileAccess::is_one(inst)) return access(inst);
+  if (inst.op == Op::Reduce) return reduce(inst);
+  if (inst.op == Op::Mma) return multiply(inst);
+  if (inst.is(kConstruct)) return inst.is(kTile) ? scan(inst) : construct(inst);
+  if (inst.is(kTile) || inst.is(kComponentWise)) return cloner_.values.set(inst.result(), evaluate(inst, {}));
+  cloner_.copy(inst, builder_.block());
+}
+
+// Statements.
+
+/// Emits a statement's code. For a single thread it emits it twice, with no masks in the version for whole
+/// tiles.
+Values Distributor::statement(const std::function<Values()>& emit) {
+  if (!target_.is_one_thread) return emit();
+  views_.clear();
+  Block masked;
+  Values results;
+  space_.inside(masked, [&] { results = emit(); });
+  Value* are_whole = builder_.boolean(true);
+  for (const Inst* view : views_) are_whole = space_.both(are_whole, is_whole(TileAccess(*view)));
+  const auto with_masks = [&] {
+    for (Inst* inst : masked.insts) passes::keep(*inst, builder_);
+    return results;
+  };
+  const auto without_masks = [&] {
+    are_views_whole_ = true;
+    Values own = emit();
+    are_views_whole_ = false;
+    return own;
+  };
+  return are_whole->is_constant() ? with_masks() : space_.branch(are_whole, without_masks, with_masks);
+}
+
+void Distributor::for_each_element(const Index& layout, const std::function<void(const Index&)>& body) {
+  statement([&] {
+    space_.for_each_slot(layout, body);
+    return Values();
+  });
+}
+
+KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool must_share) {
+  KeptTile* kept = &storage_.allocate(scalar, space_.layout_of(tile->type), must_share);
+  storage_.fill({&kept, 1}, [&] {
+    for_each_element(kept->layout, [&](const Index& index) {
+      Value* value = kept_[tile] || is_single(tile) ? element(tile, index) : evaluate(*tile->def, index);
+      storage_.write(*kept, index, builder_.convert(value, scalar));
+    });
+  });
+  return *kept;
+}
+
+void Distributor::define(const Value* tile, KeptTile& kept) {
+  storage_.publish(kept);
+  if (is_single(tile)) return cloner_.values.set(tile, storage_.read(kept, {}));
+  kept_[tile] = &kept;
+}
+
+// Control flow.
+
+Values Distributor::singles(const Values& values) {
+  Values scalars;
+  for (Value* value : values) {
+    if (is_single(value) && !is_token(value)) scalars.push_back(cloner_.values(value));
+  }
+  return scalars;
+}
+
+void Distributor::allocate_variables(const Values& values) {
+  for (const Value* value : values) {
+    if (!is_single(value)) kept_[value] = &storage_.allocate(value->scalar(), space_.layout_of(value->type));
+  }
+}
+
+/// Makes a construct's parameters or results available, given the scalars of those that have one element.
+void Distributor::receive(const Values& values, const Values& scalars) {
+  auto next = scalars.begin();
+  for (const Value* value : values) {
+    if (!is_single(value)) storage_.publish(*kept_[value]);
+    if (is_single(value) && !is_token(value)) cloner_.values.set(value, *next++);
+  }
+}
+
+void Distributor::construct(const Inst& inst) {
+  const Values& parameters = inst.blocks[0].parameters;
+  allocate_variables(inst.results);
+  allocate_variables(parameters);
+  if (inst.op == Op::Loop) {
+    assign(parameters, inst.operands);
+    note_accesses(inst.blocks[0]);
+  }
+  const Values operands = singles(inst.operands);
+  Inst* made = constructs_[&inst] = inst.op == Op::Loop ? builder_.loop(operands)
+                                    : inst.op == Op::If ? builder_.if_(operands[0])
+                                                        : builder_.scope();
+  const std::map<uint32_t, bool> unordered_before = unordered_;
+  const bool was_in_loop = std::exchange(storage_.is_in_loop, storage_.is_in_loop || inst.op == Op::Loop);
+  for (size_t i = 0; i < inst.blocks.size(); ++i) {
+    unordered_ = unordered_before;
+    space_.inside(made->blocks[i], [&] {
+      receive(inst.blocks[i].parameters, made->blocks[i].parameters);
+      visit(inst.blocks[i]);
+    });
+  }
+  storage_.is_in_loop = was_in_loop;
+  unordered_ = unordered_before;
+  for (const Block& block : inst.blocks) note_accesses(block);
+  for (const Value* result : singles(inst.results)) module_.add_result(made, scalar_type(result->scalar()));
+  receive(inst.results, made->results);
+}
+
+void Distributor::terminator(const Inst& inst) {
+  if (inst.op == Op::Return) return builder_.return_();
+  assign(inst.op == Op::Exit ? inst.target->results : inst.target->blocks[0].parameters, inst.operands);
+  builder_.append(inst.op, singles(inst.operands))->target = constructs_[inst.target];
+}
+
+/// Whether computing an element of the tile may read another element of one of the variables, other than by
+/// broadcasting.
+bool Distributor::reads_out_of_place(const Value* tile, const Values& variables, bool is_moved,
+                                     std::set<std::pair<const Value*, bool>>& seen) {
+  if (is_single(tile) || !seen.emplace(tile, is_moved).second) return false;
+  if (kept_[tile]) return is_moved && std::ranges::count(variables, tile) != 0;
+  const Inst& inst = *tile->def;
+  is_moved |= inst.op == Op::Permute || inst.op == Op::Slice || inst.op == Op::Concat ||
+              (inst.op == Op::Bitcast && inst.operands[0]->type->scalars != tile->type->scalars);
+  return std::ranges::any_of(inst.operands, [&](const Value* operand) {
+    return reads_out_of_place(operand, variables, is_moved, seen);
+  });
+}
+
+/// Assigns all the tiles at once. Those of one size share a loop, which reads before it writes. Larger ones
+/// go first, since they may read smaller ones through a broadcast.
+void Distributor::assign(const Values& variables, const Values& sources) {
+  struct Assignment {
+    KeptTile* to;
+    Value* from;
+    KeptTile* copy;
+  };
+  std::map<uint64_t, std::vector<Assignment>, std::greater<>> by_size;
+  for (size_t i = 0; i < variables.size(); ++i) {
+    if (is_single(variables[i]) || kept_[variables[i]] == kept_[sources[i]]) continue;
+    std::set<std::pair<const Value*, bool>> seen;
+    KeptTile* copy = reads_out_of_place(sources[i], variables, false, seen)
+                         ? &compute(sources[i], sources[i]->scalar())
+                         : nullptr;
+    by_size[variables[i]->type->scalars].push_back({kept_[variables[i]], sources[i], copy});
+  }
+  for (const std::vector<Assignment>& group : by_size | std::views::values) {
+    std::vector<KeptTile*> targets;
+    for (const Assignment& one : group) targets.push_back(one.to);
+    storage_.fill(targets, [&] {
+      for_each_element(targets[0]->layout, [&](const Index& index) {
+        Values next;
+        for (const Assignment& one : group)
+          next.push_back(one.copy ? storage_.read(*one.copy, index) : element(one.from, index));
+        for (size_t i = 0; i < group.size(); ++i) storage_.write(*targets[i], index, next[i]);
+      });
+    });
+  }
+}
+
+}  // namespace lanework::passes

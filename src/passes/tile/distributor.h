@@ -1,0 +1,92 @@
+// The state of `distribute_tiles`, whose work is divided among the files of this folder.
+#pragma once
+
+#include <set>
+
+#include "ir/tiles.h"
+#include "passes/rewrite.h"
+#include "passes/tile/storage.h"
+
+namespace lanework::passes {
+
+class Distributor {
+ public:
+  /// The new code goes to `body`.
+  Distributor(ir::Module& module, ir::Block& body, const TileTarget& target);
+  void run(const ir::Block& tile_code);
+
+ private:
+  /// A value of one element, tile or not, becomes one scalar that is the same in every invocation.
+  static bool is_single(const ir::Value* value) { return !is_tile(value) || value->type->scalars == 1; }
+
+  // distribute_tiles.cpp: control flow, and the tiles that it carries.
+  void visit(const ir::Block& block);
+  void visit(const ir::Inst& inst);
+  void construct(const ir::Inst& inst);
+  void terminator(const ir::Inst& inst);
+  ir::Values singles(const ir::Values& values);
+  void allocate_variables(const ir::Values& values);
+  void receive(const ir::Values& values, const ir::Values& scalars);
+  void assign(const ir::Values& variables, const ir::Values& sources);
+  bool reads_out_of_place(const ir::Value* tile, const ir::Values& variables, bool is_moved,
+                          std::set<std::pair<const ir::Value*, bool>>& seen);
+  KeptTile& compute(ir::Value* tile, Scalar scalar, bool must_share = false);
+  void define(const ir::Value* tile, KeptTile& kept);
+  ir::Values statement(const std::function<ir::Values()>& emit);
+  void for_each_element(const Index& layout, const std::function<void(const Index&)>& body);
+
+  // elements.cpp: one element of a tile.
+  ir::Value* element(ir::Value* tile, const Index& index);
+  ir::Value* low_half(ir::Value* offsets, const Index& index);
+  ir::Value* evaluate(const ir::Inst& inst, const Index& index);
+  ir::Value* repack(const ir::Inst& inst, const Index& index);
+  Index index_in_source(const ir::Inst& inst, const Index& index);
+
+  // accesses.cpp: buffers.
+  void access(const ir::Inst& inst);
+  void order_after_earlier_accesses(const ir::TileAccess& access);
+  void note_accesses(const ir::Block& block);
+  ir::Value* is_whole(const ir::TileAccess& view);
+  ir::Value* mask_of(const ir::Inst& inst, const Index& index);
+  ir::Value* pointer_of(const ir::TileAccess& access, const Index& index);
+  ir::Value* load(const ir::Inst& inst, const Index& index);
+  void store(const ir::Inst& inst, const Index& index);
+  void update(const ir::Inst& inst);
+  ir::Value* update_element(const ir::Inst& inst, const Index& index);
+  ir::Value* bitcast(ir::Value* value, Scalar to);
+
+  // combinations.cpp: reductions and scans.
+  void reduce(const ir::Inst& inst);
+  ir::Values reduce_slots(const ir::Inst& inst, const Index& index, std::span<const uint32_t> positions);
+  ir::Values reduce_lanes(const ir::Inst& inst, ir::Values values, uint32_t lane_mask);
+  void scan(const ir::Inst& inst);
+  ir::Values elements(std::span<ir::Value* const> tiles, const Index& index);
+  ir::Values combine(const ir::Inst& inst, const ir::Values& earlier, const ir::Values& later);
+  ir::Values exchange(ir::Op op, ir::Values values, ir::Value* operand = nullptr);
+  std::vector<KeptTile*> allocate_results(const ir::Inst& inst, const Index& layout, bool must_share = false);
+
+  // products.cpp
+  void multiply(const ir::Inst& inst);
+  KeptTile& shared_factor(ir::Value* tile, Scalar sum);
+
+  ir::Module& module_;
+  const TileTarget& target_;
+  ir::Builder builder_;
+  IndexSpace space_;
+  TileStorage storage_;
+  const ir::SideTable<ir::Value, bool> is_kept_;
+  const ir::SideTable<ir::Value, uint32_t> uses_;
+  Cloner cloner_;  ///< Its substitution holds the scalar of each value of one element.
+  ir::SideTable<ir::Value, KeptTile*> kept_;
+  ir::SideTable<ir::Inst, ir::Inst*> constructs_;
+  size_t depth_ = 0;  ///< Of the recursion in `low_half`.
+
+  /// The views that the current statement accesses, and whether it is being emitted for the case that all are
+  /// whole.
+  std::vector<const ir::Inst*> views_;
+  bool are_views_whole_ = false;
+  /// The buffers that may have been accessed since the last barrier, and whether by a write.
+  std::map<uint32_t, bool> unordered_;
+};
+
+}  // namespace lanework::passes

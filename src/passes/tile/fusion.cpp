@@ -1,0 +1,98 @@
+#include "passes/tile/fusion.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/tiles.h"
+#include "passes/loops.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+// Costs for each element, where reloading a kept tile costs 1.
+constexpr uint32_t kMostRecomputed = 4;
+constexpr uint32_t kCostly = kMostRecomputed + 1;
+/// Elements are computed recursively, so a chain of fused operations is cut at this length.
+constexpr uint32_t kLongestChain = 100;
+
+struct Usage {
+  /// The instruction whose code computes the tile: a consumer that is not fusible, or that is itself
+  /// repeated.
+  const Inst* owner = nullptr;
+  bool is_repeated = false;
+  bool is_shuffled = false;  ///< Whether a consumer takes its elements in another order.
+};
+
+struct Cost {
+  uint32_t work = 0;
+  uint32_t chain = 0;
+  bool reads_memory = false;
+};
+
+uint32_t work_of(const Inst& inst) {
+  if (TileAccess::is_one(inst) || inst.is(kInexact) || inst.op == Op::Div || inst.op == Op::Rem ||
+      inst.op == Op::Sqrt)
+    return kCostly;
+  return inst.is(kTile) ? 0 : 1;
+}
+
+SideTable<Value, Usage> find_usage(const Module& module, const std::vector<const Inst*>& in_order) {
+  const LoopNest nest(module);
+  SideTable<Value, Usage> usage;
+  for (const Inst* user : in_order | std::views::reverse) {
+    const Inst* owner = user;
+    if (user->op == Op::Assume) continue;
+    if (is_fusible(*user) && !usage[user->result()].is_repeated) owner = usage[user->result()].owner;
+    if (!owner) continue;
+    for (const Value* operand : user->operands) {
+      if (!is_tile(operand)) continue;
+      const bool grows = user->op == Op::Broadcast && user->result()->type->scalars > operand->type->scalars;
+      Usage& use = usage[operand];
+      use.is_repeated |=
+          grows || (use.owner && use.owner != owner) || nest.depth_of(*owner) > nest.depth_of(operand);
+      use.is_shuffled |= user->op == Op::Permute;
+      use.owner = owner;
+    }
+  }
+  return usage;
+}
+
+}  // namespace
+
+bool is_fusible(const Inst& inst) {
+  if (inst.results.empty() || inst.result()->type->scalars <= 1 || !is_tile(inst.result())) return false;
+  if (inst.op == Op::LoadTile || inst.op == Op::Gather) return TileAccess(inst).buffer().is_invariant();
+  return inst.is(kPure) && inst.op != Op::Mma;
+}
+
+SideTable<Value, bool> choose_kept_tiles(const Module& module) {
+  std::vector<const Inst*> in_order;
+  walk(module.entry().body, [&](const Inst& inst) { in_order.push_back(&inst); });
+  const SideTable<Value, Usage> usage = find_usage(module, in_order);
+
+  SideTable<Value, bool> is_kept;
+  SideTable<Value, std::optional<Cost>> costs;  // Of the tiles that are fused.
+  for (const Inst* inst : in_order) {
+    if (!is_fusible(*inst)) continue;
+    const Value* tile = inst->result();
+    Cost cost{work_of(*inst), 1, TileAccess::is_one(*inst)};
+    for (const Value* operand : inst->operands) {
+      if (operand->type->scalars <= 1 || !is_tile(operand)) continue;
+      const Cost part = costs[operand].value_or(Cost{.work = 1, .reads_memory = true});
+      cost = {std::min(cost.work + part.work, kCostly), std::max(cost.chain, part.chain + 1),
+              cost.reads_memory || part.reads_memory};
+    }
+    // Indices and masks stay formulas, in which later passes can see which accesses are contiguous.
+    const bool is_index = !cost.reads_memory && !is_float(tile->scalar());
+    const Usage& use = usage[tile];
+    is_kept[tile] =
+        use.owner && (cost.chain > kLongestChain ||
+                      (!is_index && (use.is_repeated || use.is_shuffled) && cost.work > kMostRecomputed));
+    if (!is_kept[tile]) costs[tile] = cost;
+  }
+  return is_kept;
+}
+
+}  // namespace lanework::passes

@@ -1,0 +1,103 @@
+// Which invocation holds which element of a tile, and the loops over them.
+//
+// Extents are powers of two, so an element's number in C order is a string of bits, and each axis owns some
+// of them. Reshaping leaves the bits alone, permuting reorders them, and broadcasting and reducing drop some.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+
+#include "ir/builder.h"
+#include "passes/tile/passes.h"
+
+namespace lanework::passes {
+
+/// One bit of a u32 such as the invocation's index or a loop's counter, or a constant bit.
+struct Bit {
+  ir::Value* source = nullptr;
+  uint32_t position = 0;  ///< With no source, the bit itself.
+
+  auto operator<=>(const Bit&) const = default;
+};
+
+/// An element's number, lowest bit first. A *linear layout* is an Index whose bits are those of the
+/// invocation's index or else zero; the zeros stand for the bits that number an invocation's slots.
+using Index = std::vector<Bit>;
+using Positions = std::vector<uint32_t>;
+
+uint32_t bits_in(const ir::Type* tile);
+
+/// The positions from `low` up to `high`.
+struct BitRange {
+  uint32_t low = 0;
+  uint32_t high = 0;
+
+  uint32_t count() const { return high - low; }
+  bool contains(uint32_t position) const { return position >= low && position < high; }
+  Index of(const Index& index) const { return {index.begin() + low, index.begin() + high}; }
+  Index removed_from(Index index) const {
+    index.erase(index.begin() + low, index.begin() + high);
+    return index;
+  }
+};
+
+BitRange bits_of_axis(const ir::Type* tile, size_t axis);
+
+/// Emits the code that enumerates elements. It also remembers the values that have been computed for them,
+/// for as long as those are in scope.
+class IndexSpace {
+ public:
+  using Body = std::function<ir::Values(const Index&, ir::Values carried)>;
+
+  IndexSpace(ir::Builder& builder, const TileTarget& target);
+
+  ir::Builder& builder() const { return builder_; }
+  const TileTarget& target() const { return target_; }
+  ir::Value* lane() const { return lane_; }
+  uint32_t lane_bits() const { return lane_bits_; }
+
+  /// The layout in which neighbouring invocations hold neighbouring elements. Where a tile has fewer elements
+  /// than there are invocations, several hold each.
+  Index layout_of(const ir::Type* tile) const;
+  /// The positions in a layout that number its slots.
+  Positions slots_of(const Index& layout) const;
+  /// The bits of the invocation's index that an index uses.
+  uint32_t lane_mask(const Index& index) const;
+  /// True in just one of the invocations that have the same index.
+  ir::Value* is_first_holder(const Index& index) const;
+  ir::Value* number(const Index& index) const;
+
+  /// Emits `body` for every setting of the bits at `positions`, and passes values from each call to the next.
+  /// The first `unrolled` settings, at most, make straight code.
+  ir::Values fold(Index index, std::span<const uint32_t> positions, uint32_t unrolled, ir::Values carried,
+                  const Body& body);
+  void for_each(const Index& index, std::span<const uint32_t> positions, uint32_t unrolled,
+                const std::function<void(const Index&)>& body);
+  void for_each_slot(const Index& layout, const std::function<void(const Index&)>& body);
+
+  /// `condition ? if_true() : if_false()`, of which only one runs.
+  ir::Values branch(ir::Value* condition, const std::function<ir::Values()>& if_true,
+                    const std::function<ir::Values()>& if_false);
+  void only_if(ir::Value* condition, const std::function<void()>& body);
+  ir::Value* both(ir::Value* a, ir::Value* b) const;
+
+  /// Emits into another block. With `is_nested`, the current block's values are in scope there.
+  void inside(ir::Block& block, const std::function<void()>& body, bool is_nested = true);
+
+  /// Returns what `make` gave for this key, if that is still in scope, and otherwise calls it.
+  ir::Value* remembered(const ir::Value* tile, const Index& index, bool is_low_half,
+                        const std::function<ir::Value*()>& make);
+
+ private:
+  using Memo = std::map<std::tuple<const ir::Value*, Index, bool>, ir::Value*>;
+
+  ir::Builder& builder_;
+  const TileTarget& target_;
+  ir::Value* lane_;
+  uint32_t lane_bits_;
+  ir::SideTable<ir::Value, uint32_t> widths_;  ///< Of the lane and the counters, in bits.
+  std::vector<Memo> memos_{1};                 ///< One for each open block.
+};
+
+}  // namespace lanework::passes

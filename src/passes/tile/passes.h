@@ -1,0 +1,52 @@
+#pragma once
+
+#include "ir/module.h"
+
+// From the tile form to the whole form, in which each invocation holds some of each tile's elements.
+namespace lanework::passes {
+
+/// How tiles suit a kind of processor. The numbers are powers of two. A *slot* is one invocation's place for
+/// an element of a tile.
+struct TileTarget {
+  uint32_t subgroup_size = 1;  ///< 1 if there are no subgroup operations.
+  uint32_t fewest_invocations = 1;
+  uint32_t most_invocations = 1;
+  uint32_t unrolled_slots = 1;  ///< Code for more slots than this is a loop.
+  uint32_t accumulators = 1;    ///< The slots of a product that are summed together, in registers.
+  /// Whether a block is one thread. Workgroup memory then costs no more than private memory, and a mask costs
+  /// enough that tiles which are wholly inside their tensors get code of their own.
+  bool is_one_thread = false;
+  bool has_float_atomics = true;
+  uint64_t most_shared_bytes = 0;
+};
+
+constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,
+                                 .fewest_invocations = 32,
+                                 .most_invocations = 256,
+                                 .unrolled_slots = 32,
+                                 .accumulators = 64,
+                                 .most_shared_bytes = 227 << 10};
+
+/// It keeps to what every WebGPU device offers.
+constexpr TileTarget kTilesForExport{.fewest_invocations = 32,
+                                     .most_invocations = 64,
+                                     .accumulators = 16,
+                                     .has_float_atomics = false,
+                                     .most_shared_bytes = 64 << 10};
+
+/// A slot is two vector registers, and a product's sums take half of all the registers.
+constexpr TileTarget tiles_on_cpu(uint32_t lanes, uint32_t registers) {
+  return {.subgroup_size = 2 * lanes,
+          .fewest_invocations = 2 * lanes,
+          .most_invocations = 2 * lanes,
+          .unrolled_slots = 2,
+          .accumulators = registers / 4,
+          .is_one_thread = true,
+          .most_shared_bytes = 256 << 20};
+}
+
+/// Chooses the workgroup's size and each tile's layout, and replaces each operation on tiles by code for one
+/// invocation's slots. Element-wise operations are fused into the operations that consume them.
+void distribute_tiles(ir::Module& module, const TileTarget& target);
+
+}  // namespace lanework::passes

@@ -1,0 +1,80 @@
+// A matrix product, as a register-blocked loop of multiply-adds over factors in workgroup memory.
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "passes/tile/distributor.h"
+
+namespace lanework::passes {
+
+using namespace ir;
+
+/// A single thread converts the factor to the type of the sums once. A GPU saves its workgroup memory
+/// instead.
+KeptTile& Distributor::shared_factor(Value* tile, Scalar sum) {
+  const Scalar scalar = target_.is_one_thread ? sum : tile->scalar();
+  while (!kept_[tile] && !is_single(tile) && tile->made_by(Op::Reshape)) tile = tile->def->operands[0];
+  return kept_[tile] && kept_[tile]->scalar == scalar ? *kept_[tile]
+                                                      : compute(tile, scalar, /*must_share=*/true);
+}
+
+void Distributor::multiply(const Inst& inst) {
+  const Type* type = inst.result()->type;
+  const Scalar sum = widened(type->scalar);
+  const size_t rank = type->shape.size();
+  const BitRange columns = bits_of_axis(type, rank - 1);
+  const BitRange rows = bits_of_axis(type, rank - 2);
+  const BitRange batches{rows.high, bits_in(type)};
+  KeptTile& left = shared_factor(inst.operands[0], sum);
+  KeptTile& right = shared_factor(inst.operands[1], sum);
+
+  // The slots that are summed together are rows, as far as possible, which all use one element of `right`.
+  const Index layout = space_.layout_of(type);
+  Positions slots = space_.slots_of(layout);
+  std::ranges::stable_partition(slots, [&](uint32_t slot) { return rows.contains(slot); });
+  const std::span<const uint32_t> block =
+      std::span(slots).first(std::min<size_t>(slots.size(), std::countr_zero(target_.accumulators)));
+  const Index steps(std::countr_zero(MmaShape(inst).depth));
+  Positions step_bits(steps.size());
+  std::iota(step_bits.begin(), step_bits.end(), 0);
+
+  const auto factor = [&](size_t side, Index inner, const Index& outer, const Index& batch) {
+    inner.insert(inner.end(), outer.begin(), outer.end());
+    inner.insert(inner.end(), batch.begin(), batch.end());
+    return builder_.convert(storage_.read(side == 0 ? left : right, inner), sum);
+  };
+  KeptTile* result = &storage_.allocate(type->scalar, layout);
+  const auto multiply_block = [&](const Index& corner) {
+    std::vector<Index> members;
+    Values sums;
+    space_.for_each(corner, block, target_.accumulators, [&](const Index& index) {
+      members.push_back(index);
+      sums.push_back(builder_.convert(element(inst.operands[2], index), sum));
+    });
+    sums = space_.fold(steps, step_bits, 1, sums, [&](const Index& k, Values next) {
+      std::array<std::map<std::pair<Index, Index>, Value*>, 2> known;
+      for (size_t i = 0; i < members.size(); ++i) {
+        const Index row = rows.of(members[i]);
+        const Index column = columns.of(members[i]);
+        const Index batch = batches.of(members[i]);
+        Value*& a = known[0][{row, batch}];
+        Value*& b = known[1][{column, batch}];
+        if (!b) b = factor(1, column, k, batch);
+        if (!a) a = factor(0, k, row, batch);
+        next[i] = builder_.binary(Op::Add, next[i], builder_.binary(Op::Mul, a, b));
+      }
+      return next;
+    });
+    for (size_t i = 0; i < members.size(); ++i)
+      storage_.write(*result, members[i], builder_.convert(sums[i], type->scalar));
+  };
+  storage_.fill({&result, 1}, [&] {
+    statement([&] {
+      space_.for_each(layout, std::span(slots).subspan(block.size()), 1, multiply_block);
+      return Values();
+    });
+  });
+  define(inst.result(), *result);
+}
+
+}  // namespace lanework::passes

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+
+#include "passes/tile/index_space.h"
+
+namespace lanework::passes {
+
+/// A tile that is kept: in each invocation's private slots, in workgroup memory, or in both.
+struct KeptTile {
+  Scalar scalar = Scalar::Bool;
+  Index layout;
+  ir::Value* slots = nullptr;   ///< A pointer to a private array, or null.
+  ir::Value* shared = nullptr;  ///< A pointer to a workgroup array of all the elements, or null.
+  /// An open block just after the code that writes it. If a consumer needs another layout, the copy to
+  /// workgroup memory is added there.
+  ir::Inst* conversion = nullptr;
+  bool is_in_loop = false;
+};
+
+/// Allocates the tiles that are kept, and emits their reads and writes with the barriers between them.
+class TileStorage {
+ public:
+  explicit TileStorage(IndexSpace& space) : space_(space), builder_(space.builder()) {}
+
+  /// Whether the code being emitted may run more than once in a block.
+  bool is_in_loop = false;
+
+  /// In private slots, if the target prefers that and `must_share` is not set.
+  KeptTile& allocate(Scalar scalar, Index layout, bool must_share = false);
+
+  /// Calls `write_all`, which must write every element of the tiles. They can be read once `publish` has been
+  /// called.
+  void fill(std::span<KeptTile* const> tiles, const std::function<void()>& write_all);
+  void write(const KeptTile& tile, const Index& index, ir::Value* value);
+  void publish(KeptTile& tile);
+  ir::Value* read(KeptTile& tile, const Index& index);
+
+  /// Closes the blocks for conversions, after the last read has been emitted.
+  void finish();
+
+ private:
+  ir::Value* make_array(ir::Space space, Scalar scalar, size_t bits);
+  ir::Value* slot(const KeptTile& tile, const Index& index) const;
+  void write_shared(const KeptTile& tile, const Index& index, ir::Value* value);
+
+  IndexSpace& space_;
+  ir::Builder& builder_;
+  std::deque<KeptTile> tiles_;
+  uint64_t shared_bytes_ = 0;
+};
+
+}  // namespace lanework::passes
