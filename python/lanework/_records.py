@@ -113,7 +113,9 @@ class Event:
 class Finding:
     """One problem, merged with its repeats on the same lines. `str` formats it with its source lines."""
 
-    kind: Literal["race", "out-of-bounds", "divergent-barrier", "nan", "unwritten", "uninitialized"]
+    kind: Literal[
+        "race", "out-of-bounds", "divergent-barrier", "nan", "unwritten", "uninitialized", "false-assumption"
+    ]
     severity: Literal["error", "warning"]
     file: str
     """The source's name, unless HLSL's `#include` or `#line` gives another."""

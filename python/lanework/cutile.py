@@ -105,7 +105,9 @@ def launch(
         CompileError: The kernel uses something that lanework does not support.
     """
     compiled, bindings = _prepare(kernel, args, False)
-    compiled._callable.dispatch(grid, bindings, _queue_on(stream) if compiled._is_on_gpu else None)
+    compiled._callable.dispatch(
+        1 if grid == () else grid, bindings, _queue_on(stream) if compiled._is_on_gpu else None
+    )
 
 
 def _interpretable(kernel: Any, args: Sequence[Any]) -> tuple[Kernel, dict[str, Any]]:
@@ -142,7 +144,7 @@ def _fail_at_exit() -> None:
 
 def _launch_checked(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /, **_: bool) -> None:
     for finding in check(grid, kernel, args):
-        if finding.is_error and os.environ.get("LANEWORK_CHECK") == "fail":
+        if finding.severity == "error" and os.environ.get("LANEWORK_CHECK") == "fail":
             _fail_at_exit()
         if (key := (finding.kind, finding.file, finding.line)) not in _reported:
             _reported.add(key)

@@ -128,7 +128,7 @@ void add_commands(CLI::App& app, Options& options) {
   };
   const auto command_on_file = [&](Command which, const char* name, const char* help) -> CLI::App& {
     CLI::App& made = command(which, name, help);
-    made.add_option("FILE", options.file, "A .wgsl or .hlsl file")->required()->type_name("");
+    made.add_option("FILE", options.file, "A .wgsl, .hlsl or .tileirbc file")->required()->type_name("");
     return made;
   };
 
@@ -150,7 +150,7 @@ void add_commands(CLI::App& app, Options& options) {
   add(trace, "--line", "N", "Show only this line", number_into(options.line, 1U));
 
   CLI::App& validate = command(Command::Validate, "validate", "Check that shaders are valid");
-  validate.add_option("FILE", options.files, ".wgsl or .hlsl files")->required()->type_name("");
+  validate.add_option("FILE", options.files, ".wgsl, .hlsl or .tileirbc files")->required()->type_name("");
   add_defines(validate, options.settings);
 
   CLI::App& reflect =

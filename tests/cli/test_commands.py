@@ -159,7 +159,7 @@ def test_files_that_are_no_shaders() -> None:
         ("absent.wgsl", "cannot read 'absent.wgsl': No such file or directory"),
         ("folder.wgsl", "cannot read 'folder.wgsl': Is a directory"),
         ("odd.wgsl", "'odd.wgsl' is not valid UTF-16LE at byte 4"),
-        ("k.glsl", "cannot load 'k.glsl': expected a .wgsl or .hlsl file"),
+        ("k.glsl", "cannot load 'k.glsl': expected a .wgsl, .hlsl or .tileirbc file"),
     ]:
         assert lanework("validate", path).refusal() == message
 

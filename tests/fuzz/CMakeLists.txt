@@ -7,4 +7,5 @@ endfunction()
 
 lanework_fuzzer(hlsl lanework_hlsl)
 lanework_fuzzer(npy lanework_cli_data)
+lanework_fuzzer(tile_ir lanework_tile_ir lanework_passes)
 lanework_fuzzer(wgsl lanework_wgsl)

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/limits.h"
+#include "base/unicode.h"
 #include "front/tile_ir/cursor.h"
 
 namespace lanework::tile_ir {
@@ -15,11 +16,32 @@ constexpr uint32_t kMajor = 13;
 constexpr uint32_t kOldestMinor = 1;
 constexpr uint32_t kNewestMinor = 3;
 
-enum Section : uint8_t { kEnd, kStrings, kFunctions, kDebug, kConstants, kTypes, kGlobals, kProducer, kSections };
+enum Section : uint8_t {
+  kEnd,
+  kStrings,
+  kFunctions,
+  kDebug,
+  kConstants,
+  kTypes,
+  kGlobals,
+  kProducer,
+  kSections
+};
 constexpr uint8_t kIsAligned = 0x80;
 
 enum class AttributeTag : uint8_t {
-  Integer = 1, Float, Bool, Type, String, Array, Elements, DivisibleBy, SameElements, Dictionary, Hints, Bounded,
+  Integer = 1,
+  Float,
+  Bool,
+  Type,
+  String,
+  Array,
+  Elements,
+  DivisibleBy,
+  SameElements,
+  Dictionary,
+  Hints,
+  Bounded,
 };
 enum DebugTag : uint8_t { kLocation = 4, kCallSite = 6 };
 enum FunctionFlags : uint8_t { kIsEntry = 2, kHasHints = 4 };
@@ -52,7 +74,8 @@ class Decoder {
     types_.resize(type_table_.size());
     read_debug_info(sections[kDebug]);
     Cursor functions = sections[kFunctions];
-    for (size_t left = functions.at_end() ? 0 : functions.count(); left != 0; --left) read_function(functions);
+    for (size_t left = functions.at_end() ? 0 : functions.count(); left != 0; --left)
+      read_function(functions);
   }
 
   Bytecode result;
@@ -66,8 +89,9 @@ class Decoder {
     minor_ = in.byte();
     in.fixed<uint16_t>();
     if (major != kMajor || minor_ < kOldestMinor || minor_ > kNewestMinor) {
-      throw DecodingError(fmt::format("the bytecode has version {}.{}, but lanework reads {}.{} to {}.{}; export it for one of those",
-                                      major, minor_, kMajor, kOldestMinor, kMajor, kNewestMinor));
+      throw DecodingError(fmt::format(
+          "the bytecode has version {}.{}, but lanework reads {}.{} to {}.{}; export it for one of those",
+          major, minor_, kMajor, kOldestMinor, kMajor, kNewestMinor));
     }
   }
 
@@ -83,7 +107,15 @@ class Decoder {
     return sections;
   }
 
-  std::string_view string(Cursor& in) const { return in.item_of(strings_, "string").rest(); }
+  std::string_view string(Cursor& in) const {
+    const Cursor item = in.item_of(strings_, "string");
+    for (std::string_view rest = item.rest(); !rest.empty();) {
+      const size_t length = lanework::decode(rest).length;
+      if (length == 0) item.fail("a string is not UTF-8");
+      rest.remove_prefix(length);
+    }
+    return item.rest();
+  }
 
   // Types. They are decoded when they are first used, since one may refer to a later one.
 
@@ -126,7 +158,8 @@ class Decoder {
     std::iota(in_order.begin(), in_order.end(), 0);
     view.axes = kind == Type::kGatherScatterView ? in_order : in.list<int32_t>();
     if (kind == Type::kGatherScatterView) view.sparse_axis = in.varint();
-    if (has_flags ? is_flagged_as_padded : in.varint() != 0) view.padding = static_cast<Type::Padding>(in.byte());
+    if (has_flags ? is_flagged_as_padded : in.varint() != 0)
+      view.padding = static_cast<Type::Padding>(in.byte());
 
     const size_t rank = view.shape.size();
     const bool is_sound = view.inner->kind == Type::kTensorView && view.inner->shape.size() == rank &&
@@ -153,7 +186,8 @@ class Decoder {
       case AttributeTag::Bool: return {Attribute::kNumber, in.byte()};
       case AttributeTag::DivisibleBy: return with_optional_pair(in, {Attribute::kDivisibleBy, in.varint()});
       case AttributeTag::Bounded: return with_optional_pair(in, {Attribute::kBounded});
-      case AttributeTag::SameElements: return {.kind = Attribute::kSameElements, .groups = in.list<int64_t>()};
+      case AttributeTag::SameElements:
+        return {.kind = Attribute::kSameElements, .groups = in.list<int64_t>()};
       case AttributeTag::Elements: in.varint(); [[fallthrough]];
       case AttributeTag::Type:
       case AttributeTag::String: return in.varint(), Attribute{};

@@ -1,0 +1,271 @@
+"""lanework.cutile: launching, checking and tracing cuTile's Python kernels."""
+
+import inspect
+import os
+import subprocess
+import sys
+
+import cuda.tile as ct
+import numpy as np
+import pytest
+
+import lanework
+from lanework import cutile
+from references import assert_close, wide
+
+Size = ct.Constant[int]
+ZERO = ct.PaddingMode.ZERO
+
+
+@pytest.fixture(params=["compiled", "interpreted"])
+def run(request):
+    def checked(grid, kernel, args):
+        assert cutile.check(grid, kernel, args) == []
+
+    return checked if request.param == "interpreted" else lambda *call: cutile.launch(None, *call)
+
+
+def line_of(kernel, text):
+    lines, first = inspect.getsourcelines(kernel._pyfunc)
+    return first + next(i for i, line in enumerate(lines) if text in line)
+
+
+@ct.kernel
+def softmax(x, y, width: Size):
+    row = ct.load(x, (ct.bid(0), 0), (1, width), padding_mode=ct.PaddingMode.NEG_INF).astype(ct.float32)
+    powers = ct.exp(row - ct.max(row, 1, keepdims=True))
+    ct.store(y, (ct.bid(0), 0), (powers / ct.sum(powers, 1, keepdims=True)).astype(y.dtype))
+
+
+def softmax_of(x):
+    return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_a_ragged_softmax(library, run, dtype):
+    x, y = library.random(5, 300, dtype=dtype), library.random(5, 300, dtype=dtype)
+    run(5, softmax, (x, y, 512))
+    assert_close(y, softmax_of(wide(x)))
+
+
+def test_strided_arrays_are_used_in_place(library, run):
+    whole = library.random(40, 9)
+    expected = wide(whole)
+    expected[1::3, 1:8] = softmax_of(expected[1::3, 1:8].T).T
+    part = whole[1::3, 1:8].T
+    run(7, softmax, (part, part, 16))
+    assert_close(whole, expected)
+
+
+@ct.kernel
+def product(a, b, c):
+    sums = ct.zeros((32, 64), ct.float32)
+    for k in range(ct.num_tiles(a, 1, (32, 16))):
+        left = ct.load(a, (ct.bid(0), k), (32, 16), padding_mode=ZERO)
+        sums = ct.mma(left, ct.load(b, (k, ct.bid(1)), (16, 64), padding_mode=ZERO), sums)
+    ct.store(c, (ct.bid(0), ct.bid(1)), sums)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_ragged_product(library, run, dtype):
+    a, b, c = (
+        library.random(70, 50, dtype=dtype),
+        library.random(50, 130, dtype=dtype),
+        library.random(70, 130),
+    )
+    run((3, 3), product, (a, b, c))
+    assert_close(c, wide(a) @ wide(b))
+
+
+@ct.kernel
+def histogram(values, weights, counts, sums):
+    bins = ct.load(values, ct.bid(0), 64)
+    ct.atomic_add(counts, bins, 1)
+    ct.atomic_add(sums, bins, ct.load(weights, ct.bid(0), 64))
+
+
+def test_atomics_on_integers_and_floats(library, run):
+    bins = np.random.default_rng(0).integers(0, 5, 640)
+    weights = library.random(640)
+    counts, sums = library.array(np.zeros(5), "int32"), library.array(np.zeros(5))
+    run(10, histogram, (library.array(bins, "int32"), weights, counts, sums))
+    assert wide(counts).tolist() == np.bincount(bins).tolist()
+    assert_close(sums, np.bincount(bins, wide(weights)))
+
+
+@ct.kernel
+def under_a_lock(lock, total, order: ct.Constant[ct.MemoryOrder]):
+    while ct.atomic_cas(lock, 0, 0, 1, memory_order=ct.MemoryOrder.ACQUIRE) == 1:
+        pass
+    ct.store(total, 0, ct.load(total, 0, 128) + ct.bid(0))
+    ct.atomic_xchg(lock, 0, 0, memory_order=order)
+
+
+def test_a_lock_orders_blocks(library, run):
+    total = library.array(np.zeros(128), "int32")
+    run(20, under_a_lock, (library.array([0], "int32"), total, ct.MemoryOrder.RELEASE))
+    assert wide(total).tolist() == [190] * 128
+
+
+@ct.kernel
+def either(a, b, scale, is_first):
+    chosen = a if is_first else b
+    ct.store(chosen, 0, ct.load(chosen, 0, 4) * scale)
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_pointer_may_be_into_either_of_two_arrays(library, run, is_first):
+    a, b = library.array([1, 2, 3]), library.array([4, 5, 6, 7, 8])
+    run(1, either, (a, b, 2.0, is_first))
+    assert wide(a).tolist() == ([2, 4, 6] if is_first else [1, 2, 3])
+    assert wide(b).tolist() == ([4, 5, 6, 7, 8] if is_first else [8, 10, 12, 14, 8])
+
+
+def test_an_array_may_be_empty(library, run):
+    a, b = library.array([1, 2]), library.array([])
+    run(1, either, (a, b, 2.0, False))
+    assert wide(a).tolist() == [1, 2]
+
+
+@ct.kernel
+def exact(x, y, out, mode: ct.Constant[ct.RoundingMode]):
+    a, b = ct.load(x, 0, 1024), ct.load(y, 0, 1024)
+    ct.store(out, 0, ct.add(a, b, rounding_mode=mode))
+    ct.store(out, 1, ct.mul(a, b, rounding_mode=mode))
+    ct.store(out, 2, ct.truediv(a, b, rounding_mode=mode))
+    ct.store(out, 3, ct.abs(a) % ct.abs(b))
+
+
+@pytest.mark.parametrize("mode", ["RZ", "RM", "RP"])
+def test_directed_rounding_and_remainders_are_exact(library, run, mode):
+    random = np.random.default_rng(1)
+    x, y = (np.float32(random.standard_normal(1024) * 2.0 ** random.integers(-9, 9, 1024)) for _ in "xy")
+    x[:2], y[:2] = [3e38, 1e-40], [2e38, 1e-3]
+    out = library.array(np.zeros(4096))
+    run(1, exact, (library.array(x), library.array(y), out, getattr(ct.RoundingMode, mode)))
+
+    a, b = np.longdouble(x), np.longdouble(y)
+    results = np.concatenate([a + b, a * b, a / b])
+    results[1] += 1e-15  # The sum, which is the only result that needs more than 64 bits.
+    with np.errstate(over="ignore"):
+        nearest = results.astype(np.float32)
+    toward = np.float32({"RZ": 0, "RM": -np.inf, "RP": np.inf}[mode])
+    is_past = {"RZ": abs(nearest) > abs(results), "RM": nearest > results, "RP": nearest < results}[mode]
+    expected = np.concatenate([np.where(is_past, np.nextafter(nearest, toward), nearest), abs(x) % abs(y)])
+    np.testing.assert_array_equal(wide(out), expected)
+
+
+@ct.kernel
+def shifted_copy(x, y, shift):
+    offsets = ct.arange(8, dtype=ct.int32)
+    ct.scatter(y, offsets + shift, ct.gather(x, offsets - shift, check_bounds=False), check_bounds=False)
+
+
+def test_nothing_outside_an_argument_is_touched(library):
+    x, whole = library.array(np.arange(1, 25)), library.array(np.full(24, -1))
+    cutile.launch(None, 1, shifted_copy, (x[8:16], whole[8:16], 3))
+    assert wide(whole).tolist() == [-1] * 11 + [0, 0, 0, 9, 10] + [-1] * 8
+
+
+def test_the_checker_points_at_an_overrun():
+    findings = cutile.check(1, shifted_copy, (np.ones(8), np.ones(8), 3))
+    assert [(one.kind, one.index, one.length, one.count) for one in findings] == [
+        ("out-of-bounds", -3, 8, 3),
+        ("out-of-bounds", 8, 8, 3),
+    ]
+    assert (findings[0].file, findings[0].line) == (__file__, line_of(shifted_copy, "ct.gather"))
+    assert "ct.gather(x, offsets - shift" in str(findings[0])
+
+
+def test_the_checker_finds_a_race_between_blocks():
+    [race] = cutile.check(2, shifted_copy, (np.ones(8), np.ones(8), 0))
+    assert race.message.startswith("write-after-write race")
+    assert [event.workgroup for event in race.events] == [(1, 0, 0), (0, 0, 0)]
+
+
+def test_the_checker_finds_a_lock_that_is_not_released_in_order():
+    findings = cutile.check(3, under_a_lock, (np.int32([0]), np.zeros(128, np.int32), ct.MemoryOrder.RELAXED))
+    assert {(one.kind, one.line) for one in findings} == {("race", line_of(under_a_lock, "ct.store"))}
+
+
+def test_the_checker_finds_a_false_assumption():
+    @ct.kernel
+    def assuming(out, n):
+        ct.store(out, 0, ct.full(1, ct.assume_divisible_by(n, 4), ct.int32))
+
+    assert cutile.check(1, assuming, (np.int32([0]), 8)) == []
+    assert [one.kind for one in cutile.check(1, assuming, (np.int32([0]), 6))] == ["false-assumption"]
+
+
+def test_a_trace_shows_one_block_by_its_python_lines():
+    x = np.float32([[0, 0], [1, 1]])
+    lines = cutile.trace(2, softmax, (x, x.copy(), 2), block=1)
+    assert [line.line for line in lines] == [line_of(softmax, word) for word in ("load", "exp", "store")]
+    assert "load_view_tko = [1.0, 1.0]" in lines[0].text
+    assert lines[-1].text.endswith("[2, ...] = [0.5, 0.5]")
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda x: (x, x), r"'softmax' takes a tuple of 3 arguments \(x, y, width\), but is given 2"),
+        (lambda x: (x, {}, 4), "argument 'y': expected an array, a number or a tuple, not a dict"),
+        (lambda x: (x, [x], 4), "argument 'y': a list of arrays is not supported"),
+        (lambda x: (x[::-1], x, 4), "argument 'x': cuTile takes no array with a negative stride"),
+        (
+            lambda x: (x, read_only(x[:]), 4),
+            "argument 'y': the kernel can write it, but the array is read-only",
+        ),
+        (lambda x: (x.astype(complex), x, 4), "cuTile has no arrays of complex128"),
+    ],
+)
+def test_a_wrong_argument_is_named_before_anything_is_written(arguments, message):
+    x = np.ones((2, 4), np.float32)
+    with pytest.raises(lanework.ArgumentError, match=message):
+        cutile.launch(None, 2, softmax, arguments(x))
+    assert (x == 1).all()
+
+
+def test_what_is_not_supported_is_refused_by_name_at_its_line():
+    @ct.kernel
+    def printing(x):
+        ct.print(ct.load(x, 0, 1))
+
+    with pytest.raises(lanework.CompileError, match=f":{line_of(printing, 'ct.print')}:.*'print_tko' is not"):
+        cutile.launch(None, 1, printing, (np.ones(1),))
+
+
+LIBRARY = """
+import numpy as np
+import cuda.tile as ct
+from cuda.tile import launch
+import lanework.cutile
+
+@ct.kernel
+def fill(x):
+    ct.store(x, 0, ct.full(4, 7, ct.int32))
+
+lanework.cutile.install()
+for launcher in (launch, ct.launch):
+    x = np.zeros(4, np.int32)
+    launcher(None, (2,), fill, (x,))
+    print(x.sum())
+"""
+
+
+@pytest.mark.parametrize(("mode", "status", "races"), [("", 0, 0), ("1", 0, 1), ("fail", 1, 1)])
+def test_install_replaces_launch_and_honours_lanework_check(tmp_path, mode, status, races):
+    (tmp_path / "library.py").write_text(LIBRARY)
+    ran = subprocess.run(
+        [sys.executable, tmp_path / "library.py"],
+        env={**os.environ, "LANEWORK_CHECK": mode},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (ran.returncode, ran.stdout, ran.stderr.count("[race]")) == (status, "28\n28\n", races)

@@ -1,0 +1,36 @@
+"""Random tile programs agree with the interpreter. LANEWORK_TILE_SEEDS=FIRST:END tries other seeds."""
+
+import os
+import runpy
+
+import cuda.tile as ct
+import numpy as np
+import pytest
+
+from lanework import cutile
+from random_tiles import EXTENT, OUTPUTS, generate
+from references import Library, wide
+
+BLOCKS = 3
+SEEDS = range(*map(int, os.environ.get("LANEWORK_TILE_SEEDS", "0:30").split(":")))
+
+
+def arrays_in(library):
+    random = np.random.default_rng(0)
+    shapes = [(EXTENT, EXTENT), (BLOCKS, EXTENT, EXTENT), (BLOCKS, OUTPUTS, 4096)]
+    x, scratch, out = (library.array(random.integers(-999, 999, shape), "int32") for shape in shapes)
+    return x, x.T, scratch, out
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", ["numpy-cpu", "torch-cuda"])
+def test_a_random_program_agrees_with_the_interpreter(name, seed, tmp_path):
+    found, expected = arrays_in(Library(name)), arrays_in(Library("numpy-cpu"))
+    (tmp_path / "program.py").write_text(generate(seed))
+    kernel = runpy.run_path(str(tmp_path / "program.py"))["kernel"]
+    assert isinstance(kernel, ct.kernel)
+
+    assert cutile.check(BLOCKS, kernel, expected) == []
+    cutile.launch(None, BLOCKS, kernel, found)
+    for ours, theirs in zip(found[2:], expected[2:], strict=True):
+        np.testing.assert_array_equal(wide(ours), theirs)
