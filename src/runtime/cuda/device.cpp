@@ -157,17 +157,20 @@ class LoadedCode {
   mutable std::atomic<bool> is_kept_ = false;
 };
 
-/// The layout from which a dispatch computes the length of a buffer's run-time sized array.
+/// A buffer's layout, from which a dispatch computes the length of its run-time sized array.
 struct Slot {
   uint64_t array_offset = 0;
   uint64_t array_stride = 0;  ///< 0 if the buffer has no run-time sized array.
+  uint64_t alignment = 1;     ///< That the kernel's code assumes.
 };
 
 std::vector<Slot> slots_of(const ir::Module& module) {
   std::vector<Slot> slots;
   for (const ir::Variable* buffer : module.buffers()) {
     const ir::RuntimeArray array = ir::runtime_array_of(buffer->type);
-    slots.push_back({array.offset, array.type ? array.type->stride : 0});
+    slots.push_back(
+        {array.offset, array.type ? array.type->stride : 0,
+         (module.form & ir::form::kUnalignedBuffers) != 0 ? buffer->type->align : kBufferAlignment});
   }
   return slots;
 }
@@ -183,7 +186,7 @@ class Arguments {
         workgroups_(dispatch.workgroups) {
     for (size_t i = 0; i < slots.size(); ++i) {
       addresses_[i] = dispatch.buffers[i].address;
-      ensure(reinterpret_cast<uintptr_t>(addresses_[i]) % kBufferAlignment == 0, "a buffer is misaligned");
+      ensure(reinterpret_cast<uintptr_t>(addresses_[i]) % slots[i].alignment == 0, "a buffer is misaligned");
       pointers_.push_back(static_cast<void*>(&addresses_[i]));
       if (launch.copies(i)) pointers_.push_back(copies_[i].data());
       if (slots[i].array_stride == 0) continue;
