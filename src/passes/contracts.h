@@ -29,6 +29,7 @@ constexpr auto kContracts = [] {
 
   return std::to_array<Contract>({
       // tile/passes.h
+      {.pass = "speculate_on_quotients", .needs = kTiles},
       {.pass = "distribute_tiles", .needs = kTiles},
 
       // passes.h

@@ -59,7 +59,9 @@ void optimise(Module& module, Layout layout) {
 }
 
 void lower_tiles(Module& module, const TileTarget& target) {
-  if ((module.form & form::kTiles) != 0) RUN(distribute_tiles, target);
+  if ((module.form & form::kTiles) == 0) return;
+  RUN(speculate_on_quotients, target);
+  RUN(distribute_tiles, target);
 }
 
 void lower(Module& module, const CompileOptions& options, Layout layout) {

@@ -3,6 +3,7 @@
 import array
 import pickle
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -261,9 +262,10 @@ def test_the_package_runs_as_the_program():
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/cutile.md"])
-def test_the_manuals_examples_run(page, monkeypatch):
+def test_the_manuals_examples_run(page, monkeypatch, tmp_path):
     monkeypatch.chdir(Path(__file__).parents[2])
     examples = re.findall(r"```python\n(.*?)```", Path(page).read_text(encoding="utf-8"), re.DOTALL)
     assert examples
     assert all("assert" in example for example in examples)
-    exec("\n".join(examples), {})
+    (tmp_path / "examples.py").write_text("\n".join(examples), encoding="utf-8")
+    runpy.run_path(str(tmp_path / "examples.py"))

@@ -269,3 +269,25 @@ def test_install_replaces_launch_and_honours_lanework_check(tmp_path, mode, stat
         check=False,
     )
     assert (ran.returncode, ran.stdout, ran.stderr.count("[race]")) == (status, "28\n28\n", races)
+
+
+@ct.kernel
+def coordinates(out, first, outer, inner, limit):
+    places = ct.bid(0) * 16 + ct.arange(16, dtype=ct.int32)
+    index = ct.where(first + places < limit, first + places, 0)
+    rest = index % outer
+    for row, value in ct.static_iter(enumerate((index // outer, rest // inner, rest % inner))):
+        ct.scatter(out, (row, places), value)
+
+
+@pytest.mark.parametrize("first", [0, -700, 2**31 - 500, -(2**31)])
+@pytest.mark.parametrize("sizes", [(320, 64), (333, 100), (5, 3), (-320, 64), (320, -64), (2**31 - 1, 2**30)])
+@pytest.mark.parametrize("limit", [0, 555, 2**31 - 1])
+def test_a_flat_index_is_split_into_coordinates(library, first, sizes, limit):
+    """Some blocks have one quotient, and others straddle a multiple, zero, the limit or an overflow."""
+    out = library.array(np.zeros((3, 1024)), "int32")
+    cutile.launch(None, 64, coordinates, (out, first, *sizes, limit))
+    index = (first + np.arange(1024)).astype(np.int32)
+    index = np.where(index < limit, index, 0)
+    rest = index % sizes[0]
+    np.testing.assert_array_equal(wide(out), [index // sizes[0], rest // sizes[1], rest % sizes[1]])

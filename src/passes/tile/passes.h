@@ -45,6 +45,10 @@ constexpr TileTarget tiles_on_cpu(uint32_t lanes, uint32_t registers) {
           .most_shared_bytes = 256 << 20};
 }
 
+/// Adds a version of the kernel for the blocks in which a tile of indices, divided by a size, has one
+/// quotient in all its elements. There the quotient is a scalar.
+void speculate_on_quotients(ir::Module& module, const TileTarget& target);
+
 /// Chooses the workgroup's size and each tile's layout, and replaces each operation on tiles by code for one
 /// invocation's slots. Element-wise operations are fused into the operations that consume them.
 void distribute_tiles(ir::Module& module, const TileTarget& target);
