@@ -18,7 +18,7 @@ lanework_library(passes
     gpu/recurrences.cpp gpu/access_policy.cpp gpu/zero_workgroup_memory.cpp
 
     tile/accesses.cpp tile/combinations.cpp tile/distribute_tiles.cpp tile/elements.cpp tile/fusion.cpp
-    tile/index_space.cpp tile/products.cpp tile/speculate_on_quotients.cpp tile/storage.cpp
+    tile/index_space.cpp tile/products.cpp tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp
 
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp
     text/specialize_functions.cpp text/tidy_arithmetic.cpp text/widen_scalars.cpp

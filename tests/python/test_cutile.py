@@ -291,3 +291,27 @@ def test_a_flat_index_is_split_into_coordinates(library, first, sizes, limit):
     index = np.where(index < limit, index, 0)
     rest = index % sizes[0]
     np.testing.assert_array_equal(wide(out), [index // sizes[0], rest // sizes[1], rest % sizes[1]])
+
+
+@ct.kernel
+def below(out, first, limit):
+    places = ct.bid(0) * 64 + ct.arange(64, dtype=ct.int32)
+    index = first + places
+    tests = (
+        index < limit,
+        index.astype(ct.int64) < limit,
+        index.astype(ct.uint32) < ct.astype(limit, ct.uint32),
+    )
+    for row, test in ct.static_iter(enumerate(tests)):
+        ct.store(out, (row, ct.bid(0)), ct.reshape(test.astype(ct.int32), (1, 64)))
+
+
+@pytest.mark.parametrize("first", [0, -100, 2**31 - 100])
+@pytest.mark.parametrize("limit", [-1, 63, 64, 130, 2**31 - 1, -(2**31)])
+def test_indices_are_compared_with_a_limit_even_where_they_wrap(library, first, limit):
+    out = library.array(np.zeros((3, 256)), "int32")
+    cutile.launch(None, 4, below, (out, first, limit))
+    index = (first + np.arange(256)).astype(np.int32)
+    np.testing.assert_array_equal(
+        wide(out), [index < limit, index < limit, index.view(np.uint32) < limit % 2**32]
+    )

@@ -39,21 +39,11 @@ Value* Distributor::bitcast(Value* value, Scalar to) {
   return value->scalar() == to ? value : builder_.emit(Op::Bitcast, scalar_type(to), {value});
 }
 
-Value* Distributor::is_whole(const TileAccess& view) {
-  Value* is_whole = builder_.boolean(true);
-  for (size_t axis = 0; axis < view.type()->shape.size(); ++axis) {
-    is_whole = space_.both(is_whole, builder_.binary(Op::Le, builder_.u32(view.type()->shape[axis]),
-                                                     cloner_.values(view.count(axis))));
-  }
-  return is_whole;
-}
-
 Value* Distributor::mask_of(const Inst& inst, const Index& index) {
   const TileAccess access(inst);
   if (!access.is_view()) return element(access.mask(), index);
   Value* mask = builder_.boolean(true);
-  if (are_views_whole_) return mask;
-  if (std::ranges::count(views_, &inst) == 0) views_.push_back(&inst);
+  if (passes_edge(inst)) return mask;
   for (size_t axis = 0; axis < access.type()->shape.size(); ++axis) {
     Value* position = space_.number(bits_of_axis(access.type(), axis).of(index));
     mask = space_.both(mask, builder_.binary(Op::Lt, position, cloner_.values(access.count(axis))));

@@ -92,29 +92,6 @@ void Distributor::visit(const Inst& inst) {
 
 // Statements.
 
-/// Emits a statement's code. For a single thread it emits it twice, with no masks in the version for whole
-/// tiles.
-Values Distributor::statement(const std::function<Values()>& emit) {
-  if (!target_.is_one_thread) return emit();
-  views_.clear();
-  Block masked;
-  Values results;
-  space_.inside(masked, [&] { results = emit(); });
-  Value* are_whole = builder_.boolean(true);
-  for (const Inst* view : views_) are_whole = space_.both(are_whole, is_whole(TileAccess(*view)));
-  const auto with_masks = [&] {
-    for (Inst* inst : masked.insts) passes::keep(*inst, builder_);
-    return results;
-  };
-  const auto without_masks = [&] {
-    are_views_whole_ = true;
-    Values own = emit();
-    are_views_whole_ = false;
-    return own;
-  };
-  return are_whole->is_constant() ? with_masks() : space_.branch(are_whole, without_masks, with_masks);
-}
-
 void Distributor::for_each_element(const Index& layout, const std::function<void(const Index&)>& body) {
   statement([&] {
     space_.for_each_slot(layout, body);

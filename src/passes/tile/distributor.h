@@ -32,8 +32,15 @@ class Distributor {
                           std::set<std::pair<const ir::Value*, bool>>& seen);
   KeptTile& compute(ir::Value* tile, Scalar scalar, bool must_share = false);
   void define(const ir::Value* tile, KeptTile& kept);
-  ir::Values statement(const std::function<ir::Values()>& emit);
   void for_each_element(const Index& layout, const std::function<void(const Index&)>& body);
+
+  // whole_tiles.cpp: the version of a statement that has no masks.
+  ir::Values statement(const std::function<ir::Values()>& emit);
+  /// Whether the code being emitted may take an edge's mask as true. Otherwise the edge is noted.
+  bool passes_edge(const ir::Inst& edge);
+  bool is_limit_test(const ir::Inst& inst) const;
+  ir::Value* is_below_limit(const ir::Inst& test);
+  ir::Value* is_whole(const ir::TileAccess& view);
 
   // elements.cpp: one element of a tile.
   ir::Value* element(ir::Value* tile, const Index& index);
@@ -46,7 +53,6 @@ class Distributor {
   void access(const ir::Inst& inst);
   void order_after_earlier_accesses(const ir::TileAccess& access);
   void note_accesses(const ir::Block& block);
-  ir::Value* is_whole(const ir::TileAccess& view);
   ir::Value* mask_of(const ir::Inst& inst, const Index& index);
   ir::Value* pointer_of(const ir::TileAccess& access, const Index& index);
   ir::Value* load(const ir::Inst& inst, const Index& index);
@@ -81,10 +87,9 @@ class Distributor {
   ir::SideTable<ir::Inst, ir::Inst*> constructs_;
   size_t depth_ = 0;  ///< Of the recursion in `low_half`.
 
-  /// The views that the current statement accesses, and whether it is being emitted for the case that all are
-  /// whole.
-  std::vector<const ir::Inst*> views_;
-  bool are_views_whole_ = false;
+  /// The *edges* of the current statement: its accesses of views, and its tests of indices against a limit.
+  std::vector<const ir::Inst*> edges_;
+  bool are_tiles_whole_ = false;
   /// The buffers that may have been accessed since the last barrier, and whether by a write.
   std::map<uint32_t, bool> unordered_;
 };

@@ -102,6 +102,7 @@ Value* Distributor::repack(const Inst& inst, const Index& index) {
 Value* Distributor::evaluate(const Inst& inst, const Index& index) {
   const Type* type = inst.result()->type;
   if (moves_elements(inst.op)) return element(inst.operands[0], index_in_source(inst, index));
+  if (is_limit_test(inst) && passes_edge(inst)) return builder_.boolean(true);
   switch (inst.op) {
     case Op::Iota: return builder_.convert(space_.number(index), type->scalar);
     case Op::Table: return builder_.extract(inst.operands[0], space_.number(index));

@@ -1,0 +1,104 @@
+// The version of a statement for whole tiles: every view is inside its tensor, and every tile of indices is
+// below its limit. That version has no masks.
+#include <algorithm>
+
+#include "passes/tile/distributor.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+bool repeats_elements(const Value* tile) {
+  return tile->def->op == Op::Broadcast || tile->def->op == Op::Reshape;
+}
+
+bool is_splat(const Value* tile) {
+  while (tile->type->scalars > 1 && tile->kind == Value::Kind::Result && repeats_elements(tile))
+    tile = tile->def->operands[0];
+  return tile->type->scalars == 1;
+}
+
+/// The steps from a tile back to an Iota, if they keep its elements in rising order unless one wraps around.
+/// Otherwise it is empty.
+Values ramp_of(Value* tile) {
+  Values steps;
+  while (tile->kind == Value::Kind::Result && is_integer(tile->scalar()) && bits_in(tile->scalar()) >= 32) {
+    const Inst& inst = *tile->def;
+    steps.push_back(tile);
+    if (inst.op == Op::Iota) return steps;
+    if (inst.op == Op::Add && (is_splat(inst.operands[0]) || is_splat(inst.operands[1]))) {
+      tile = inst.operands[is_splat(inst.operands[0]) ? 1 : 0];
+    } else if (repeats_elements(tile) ||
+               (inst.op == Op::Convert && bits_in(tile->scalar()) >= bits_in(inst.operands[0]->scalar())) ||
+               (inst.op == Op::Bitcast && bits_in(tile->scalar()) == bits_in(inst.operands[0]->scalar()))) {
+      tile = inst.operands[0];
+    } else {
+      break;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+/// Emits a statement's code. For a single thread it emits it twice, first with its masks.
+Values Distributor::statement(const std::function<Values()>& emit) {
+  if (!target_.is_one_thread) return emit();
+  edges_.clear();
+  Block masked;
+  Values results;
+  space_.inside(masked, [&] { results = emit(); });
+  Value* are_whole = builder_.boolean(true);
+  for (const Inst* edge : std::vector(edges_))
+    are_whole =
+        space_.both(are_whole, edge->op == Op::Lt ? is_below_limit(*edge) : is_whole(TileAccess(*edge)));
+  const auto with_masks = [&] {
+    for (Inst* inst : masked.insts) passes::keep(*inst, builder_);
+    return results;
+  };
+  const auto without_masks = [&] {
+    are_tiles_whole_ = true;
+    Values own = emit();
+    are_tiles_whole_ = false;
+    return own;
+  };
+  return are_whole->is_constant() ? with_masks() : space_.branch(are_whole, without_masks, with_masks);
+}
+
+bool Distributor::passes_edge(const Inst& edge) {
+  const bool is_known = std::ranges::count(edges_, &edge) != 0;
+  if (!is_known && !are_tiles_whole_) edges_.push_back(&edge);
+  return is_known && are_tiles_whole_;
+}
+
+bool Distributor::is_limit_test(const Inst& inst) const {
+  if (inst.op != Op::Lt || !is_splat(inst.operands[1]) || is_splat(inst.operands[0])) return false;
+  const Values ramp = ramp_of(inst.operands[0]);
+  return !ramp.empty() && !kept_[inst.operands[1]] &&
+         std::ranges::none_of(ramp, [&](const Value* step) { return kept_[step] != nullptr; });
+}
+
+Value* Distributor::is_below_limit(const Inst& test) {
+  const auto end_of = [&](Value* tile, bool is_last) {
+    return element(tile, Index(bits_in(tile->type), Bit{nullptr, is_last}));
+  };
+  Value* is_below = builder_.binary(Op::Lt, end_of(test.operands[0], true), end_of(test.operands[1], true));
+  for (Value* step : ramp_of(test.operands[0])) {
+    if (repeats_elements(step) || step->def->op == Op::Iota) continue;
+    Value* first = end_of(step, false);
+    is_below = space_.both(is_below, builder_.binary(Op::Le, first, end_of(step, true)));
+  }
+  return is_below;
+}
+
+Value* Distributor::is_whole(const TileAccess& view) {
+  Value* is_whole = builder_.boolean(true);
+  for (size_t axis = 0; axis < view.type()->shape.size(); ++axis) {
+    is_whole = space_.both(is_whole, builder_.binary(Op::Le, builder_.u32(view.type()->shape[axis]),
+                                                     cloner_.values(view.count(axis))));
+  }
+  return is_whole;
+}
+
+}  // namespace lanework::passes
