@@ -4,8 +4,8 @@ A dtype has no gaps between the elements of an array, so an element or a column 
 a vec3 has 4 scalars, as does a float in an array of an HLSL constant buffer.
 """
 
-from numbers import Integral
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Turns the arguments of a cuTile launch into a signature to compile for, and the values of its parameters."""
+"""Turns the arguments of a cuTile launch into a signature to compile for, and its parameters' values."""
 
 import dataclasses
 import struct

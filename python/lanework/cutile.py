@@ -53,8 +53,8 @@ def _compile(kernel: Any, arguments: Arguments, device: str, aliasing: Any) -> _
 def _prepare(kernel: Any, given: Sequence[Any], is_interpreted: bool) -> tuple[Kernel, dict[str, Any]]:
     """The compiled kernel and its bindings.
 
-    Devices keep a block's accesses in program order, so one compilation serves however the arrays overlap. The
-    checker is given the tokens that cuTile would emit for these very arrays.
+    Devices keep a block's accesses in program order, so one compilation serves however the arrays overlap.
+    The checker is given the tokens that cuTile would emit for these very arrays.
     """
     arguments = Arguments(kernel, given)
     device = arguments.device()
@@ -97,8 +97,8 @@ def launch(
 ) -> None:
     """Runs a kernel as `cuda.tile.launch` does, on the device that holds the arrays.
 
-    The arrays may be NumPy's, PyTorch's or CuPy's, and are used in place, whatever their strides. On a GPU the
-    work is queued on `stream`. On the cpu the stream is ignored, and the call returns when the work is done.
+    The arrays may be NumPy's, PyTorch's or CuPy's, and are used in place, whatever their strides. On a GPU
+    the work is queued on `stream`. The cpu ignores the stream, and the call returns when the work is done.
 
     Raises:
         ArgumentError: An argument is wrong. Nothing was written.
@@ -154,8 +154,8 @@ def _launch_checked(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /
 def install() -> None:
     """Puts `launch` in the place of `cuda.tile.launch`, also in the modules that have already imported that.
 
-    If LANEWORK_CHECK is 1, every launch is checked, and each finding is printed once. If it is `fail`, an error
-    also makes the process exit with status 1.
+    If LANEWORK_CHECK is 1, every launch is checked, and each finding is printed once. If it is `fail`, an
+    error also makes the process exit with status 1.
     """
     mode = os.environ.get("LANEWORK_CHECK", "")
     if mode not in ("", "0", "1", "fail"):

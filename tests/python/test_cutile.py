@@ -188,6 +188,20 @@ def test_the_checker_finds_a_lock_that_is_not_released_in_order():
     assert {(one.kind, one.line) for one in findings} == {("race", line_of(under_a_lock, "ct.store"))}
 
 
+def test_a_load_that_is_hoisted_out_of_a_loop_that_never_runs_is_no_race():
+    @ct.kernel
+    def overwriting(x, out):
+        block, tile = ct.bid(0), ct.full((1, 8), 0, ct.int32)
+        for _ in range(block):
+            tile = ct.load(x, (block, 0), (1, 8)) + 1
+        ct.store(x, (block, 0), ct.full((1, 8), 7, ct.int32))
+        ct.store(out, (block, 0), tile)
+
+    x, out = np.ones((2, 8), np.int32), np.ones((2, 8), np.int32)
+    assert cutile.check(2, overwriting, (x, out)) == []
+    assert out[:, 0].tolist() == [0, 2]
+
+
 def test_the_checker_finds_a_false_assumption():
     @ct.kernel
     def assuming(out, n):

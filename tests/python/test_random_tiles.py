@@ -6,9 +6,9 @@ import runpy
 import cuda.tile as ct
 import numpy as np
 import pytest
+from random_tiles import EXTENT, OUTPUTS, generate
 
 from lanework import cutile
-from random_tiles import EXTENT, OUTPUTS, generate
 from references import Library, wide
 
 BLOCKS = 3

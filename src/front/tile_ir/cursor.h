@@ -9,8 +9,8 @@
 
 namespace lanework::tile_ir {
 
-/// Reads the primitive encodings from a part of a bytecode file. Each failure is a DecodingError that gives the
-/// position in the file.
+/// Reads the primitive encodings from a part of a bytecode file. Each failure is a DecodingError that gives
+/// the position in the file.
 class Cursor {
  public:
   Cursor() = default;
@@ -28,8 +28,9 @@ class Cursor {
   /// Takes the next `size` bytes, as a cursor of their own.
   Cursor take(uint64_t size) {
     if (size > rest_.size() && position() + rest_.size() == file_.size())
-      throw DecodingError(fmt::format("the bytecode is cut off: it ends at byte {}, inside the item at byte {}",
-                                      file_.size(), position()));
+      throw DecodingError(
+          fmt::format("the bytecode is cut off: it ends at byte {}, inside the item at byte {}", file_.size(),
+                      position()));
     if (size > rest_.size()) fail("an item of {} bytes passes the end of its section", size);
     Cursor part = *this;
     part.rest_ = rest_.substr(0, size);
@@ -41,7 +42,8 @@ class Cursor {
   template <typename T>
   T fixed() {
     T value;
-    std::memcpy(&value, take(sizeof value).rest_.data(), sizeof value);
+    const std::string_view bytes = take(sizeof value).rest_;
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
   uint8_t byte() { return fixed<uint8_t>(); }

@@ -1,6 +1,7 @@
 #include "front/tile_ir/translator.h"
 
 #include <cstring>
+#include <set>
 
 #include "base/limits.h"
 #include "front/tile_ir/arithmetic.h"
@@ -24,6 +25,26 @@ bool continues_early(const Block& block, bool is_nested = false) {
     return std::ranges::any_of(operation.regions,
                                [](const Block& region) { return continues_early(region, true); });
   });
+}
+
+/// The tokens of the loads before a loop that a token inside it joins. Values with ids from `first_inside`
+/// are inside.
+ir::Values loads_joined_by(Value* token, uint32_t first_inside) {
+  ir::Values loads;
+  std::set<const Value*> seen;
+  for (ir::Values pending{token}; !pending.empty();) {
+    Value* next = pending.back();
+    pending.pop_back();
+    if (next->type != ir::token_type() || next->kind != Value::Kind::Result || !seen.insert(next).second)
+      continue;
+    const ir::Inst& inst = *next->def;
+    if (next->id >= first_inside || inst.op == Op::Join) {
+      pending.insert(pending.end(), inst.operands.begin(), inst.operands.end());
+    } else if (inst.op == Op::LoadTile || inst.op == Op::Gather) {
+      loads.push_back(next);
+    }
+  }
+  return loads;
 }
 
 /// Whether a trace shows the operation's result.
@@ -216,6 +237,7 @@ void Translator::loop(const Operation& operation) {
   const Block& region = operation.regions[0];
   ir::Values first = values(given);
   if (is_counted) first.erase(first.begin() + 1, first.begin() + 3);
+  const uint32_t first_inside = module_.value_count();
   ir::Inst* made = builder_.loop(first);
   ir::Block& block = made->blocks[0];
   for (size_t i = 0; i < first.size(); ++i) define(region.parameters[i], block.parameters[i]);
@@ -239,10 +261,20 @@ void Translator::loop(const Operation& operation) {
   }
   if (!builder_.terminated()) {
     if (is_counted) next.insert(next.begin(), (integer(region.parameters[0]) + integer(given[2])).value());
-    builder_.repeat(made, std::move(next));
+    builder_.repeat(made, next);
   }
   builder_ = outer;
   add_results(operation, made);
+
+  // cuTile hoists a load out of a loop, but joins its token only inside. If the loop never runs, nothing uses
+  // the loaded tile, so that is no race.
+  if (!is_counted || next.size() != made->results.size() + 1) return;
+  for (size_t i = 0; i < made->results.size(); ++i) {
+    if (made->results[i]->type != ir::token_type()) continue;
+    ir::Values tokens = loads_joined_by(next[i + 1], first_inside);
+    tokens.push_back(made->results[i]);
+    if (tokens.size() > 1) define(operation.results[i], builder_.emit(Op::Join, ir::token_type(), tokens));
+  }
 }
 
 void Translator::combine(const Operation& operation) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "passes/loops.h"
 #include "passes/tile/distributor.h"
 #include "passes/tile/fusion.h"
 
@@ -12,8 +13,25 @@ namespace {
 
 using namespace ir;
 
-/// A GPU's thread should have about this many slots of the largest tile, so that several loads are in flight.
-constexpr uint32_t kUsualSlots = 8;
+/// How many slots of the largest tile a GPU's thread should have.
+uint32_t slots_for(const Module& module) {
+  constexpr uint32_t kUsual = 8;  // So that several loads are in flight.
+  const LoopNest nest(module);
+  uint32_t deepest_access = 0;
+  uint32_t deepest_exchange = 0;
+  bool multiplies = false;
+  walk(module.entry().body, [&](const Inst& inst) {
+    multiplies |= inst.op == Op::Mma;
+    if (TileAccess::is_one(inst) && TileAccess(inst).type()->scalars > 1)
+      deepest_access = std::max(deepest_access, nest.depth_of(inst));
+    if (inst.is(kTile) && inst.is(kConstruct))
+      deepest_exchange = std::max(deepest_exchange, nest.depth_of(inst));
+  });
+  if (multiplies || deepest_access == deepest_exchange) return kUsual;
+  // A loop that streams memory is unrolled, which puts loads in flight, and gains from more threads. A loop
+  // that reduces what it holds gains from fewer, since one subgroup needs no barrier.
+  return deepest_access > deepest_exchange ? 1 : 4 * kUsual;
+}
 
 uint32_t invocations_for(const Module& module, const TileTarget& target) {
   uint64_t largest = 1;
@@ -21,7 +39,8 @@ uint32_t invocations_for(const Module& module, const TileTarget& target) {
     for (const Value* result : inst.results)
       largest = std::max(largest, is_tile(result) ? result->type->scalars : 1);
   });
-  return std::clamp<uint64_t>(largest / kUsualSlots, target.fewest_invocations, target.most_invocations);
+  return std::clamp<uint64_t>(largest / slots_for(module), target.fewest_invocations,
+                              target.most_invocations);
 }
 
 bool is_empty_scope(const Inst& inst) {
