@@ -1,6 +1,7 @@
 // Constant folding, algebraic simplification, value numbering (CSE) and branch folding, guided by range
 // analysis.
 #include <algorithm>
+#include <map>
 
 #include "passes/algebra.h"
 #include "passes/passes.h"
@@ -56,6 +57,7 @@ class Simplifier {
     uint32_t count = 0;
     Values same;  ///< For each result, a value equivalent to every exit's operand, or null.
     std::vector<ValueRange> ranges;
+    std::vector<size_t> twins;  ///< For each result, the first one that has the same operand at every exit.
   };
 
   void replace(const Value* from, Value* to) {
@@ -148,8 +150,11 @@ class Simplifier {
     if (arrivals.count++ == 0) {
       arrivals.same = exit.operands;
       for (const Value* operand : exit.operands) arrivals.ranges.push_back(ranges_.of(operand));
+      arrivals.twins.resize(exit.operands.size());
     }
+    std::map<std::pair<size_t, const Value*>, size_t> firsts;
     for (size_t i = 0; i < exit.operands.size(); ++i) {
+      arrivals.twins[i] = firsts.try_emplace({arrivals.twins[i], exit.operands[i]}, i).first->second;
       if (arrivals.same[i] && !are_alike(arrivals.same[i], exit.operands[i])) arrivals.same[i] = nullptr;
       arrivals.ranges[i] = either(arrivals.ranges[i], ranges_.of(exit.operands[i]));
     }
@@ -246,6 +251,8 @@ class Simplifier {
         replace(result, same);
       } else if (arrivals.ranges[i].is_constant()) {
         replace(result, module_.constant(result->scalar(), arrivals.ranges[i].bits()));
+      } else if (arrivals.twins[i] != i) {
+        replace(result, values_(construct.results[arrivals.twins[i]]));
       } else if (same && same->def->is(kPrimitive) &&
                  std::ranges::none_of(same->def->operands, is_out_of_scope)) {
         // Every exit computes the same expression, so compute it once here. Generated code often repeats a

@@ -16,6 +16,8 @@ void compile(const tile_ir::Loaded& loaded) {
     for (const passes::TileTarget& target : {passes::kTilesOnGpu, passes::tiles_on_cpu(8, 16)}) {
       try {
         ir::Module kernel = loaded.program->make_kernel(i, {});
+        speculate_on_quotients(kernel, target);
+        ir::verify(kernel, "speculate_on_quotients");
         distribute_tiles(kernel, target);
         ir::verify(kernel, "distribute_tiles");
       } catch (const CompileError& error) {
