@@ -23,16 +23,15 @@ Term with_sign(Term x, bool is_signed) {
 }
 
 /// Keeps the low bits.
-Term truncated(Term x, Scalar to) {
-  return to == Scalar::Bool && x.scalar() != to ? (x & 1) != 0 : x.to(to);
-}
+Term truncated(Term x, Scalar to) { return to == Scalar::Bool && x.scalar() != to ? (x & 1) != 0 : x.to(to); }
 
 Term divide(Term a, Term b, Rounding rounding) {
   const Term quotient = a / b;
   if (rounding != Rounding::Down && rounding != Rounding::Up) return quotient;
   const Term rest = a - quotient * b;
   const Term is_inexact = rest != 0;
-  if (is_unsigned(a.scalar())) return rounding == Rounding::Up ? quotient + is_inexact.to(a.scalar()) : quotient;
+  if (is_unsigned(a.scalar()))
+    return rounding == Rounding::Up ? quotient + is_inexact.to(a.scalar()) : quotient;
   const Term is_negative = (rest ^ b) < 0;
   return rounding == Rounding::Down ? quotient - (is_inexact & is_negative).to(a.scalar())
                                     : quotient + (is_inexact & ~is_negative).to(a.scalar());
@@ -131,8 +130,8 @@ Term error_of_sum(Term a, Term b, Term sum) {
   return of_a + (b - from_b);
 }
 
-/// Steps a result that was rounded to nearest, where that went the wrong way. `error` has the sign of the exact
-/// result less `nearest`.
+/// Steps a result that was rounded to nearest, where that went the wrong way. `error` has the sign of the
+/// exact result less `nearest`.
 Term directed(Term nearest, Term error, Rounding rounding) {
   const Term bits = nearest.bits();
   const Term is_negative = bits >= bits.with_bits(sign_bit(bits.scalar()));
@@ -242,7 +241,8 @@ Term on_floats(const Operation& operation, Op op, Terms given) {
   const bool flushes = (operation.flags & (is_extremum ? 2 : 1)) != 0;
   std::vector<Term> x;
   for (const Term& operand : given) x.push_back(flushes ? flushed(operand) : operand);
-  const auto rounding = operation.numbers.empty() ? Rounding::NearestEven : static_cast<Rounding>(operation.numbers[0]);
+  const auto rounding =
+      operation.numbers.empty() ? Rounding::NearestEven : static_cast<Rounding>(operation.numbers[0]);
   const bool is_directed = rounding >= Rounding::Zero && rounding <= Rounding::Up && !is(op, ir::kInexact);
   Term result = is_directed     ? with_direction(operation, op, x, rounding)
                 : x.size() == 1 ? x[0](op)
@@ -281,10 +281,10 @@ Term to_e8m0(Term single, Rounding rounding) {
   return choose(is_nan(single), field.like(255), finite).to(Scalar::I8);
 }
 
-Term to_float(Term x, Type::Kind to, Rounding rounding) {
+Term to_float(Term x, Type::Kind to, Scalar held_as, Rounding rounding) {
   if (to == Type::kTF32) return round_to_tf32(x.to(Scalar::F32));
   if (to == Type::kE8M0) return to_e8m0(x.to(Scalar::F32), rounding);
-  return x.to(*scalar_for(to));  // NOLINT(bugprone-unchecked-optional-access)
+  return x.to(held_as);
 }
 
 }  // namespace
@@ -303,19 +303,21 @@ std::optional<Term> element_wise(const Operation& operation, Terms x, Type::Kind
   if (operation.opcode == Opcode::Select) return choose(x[0], x[1], x[2]);
   if (operation.opcode == Opcode::Bitcast) return x[0].as(result);
   if (from <= Type::kI64) {
-    if (operation.opcode == Opcode::IToF) return to_float(with_sign(x[0], operation.numbers[0] != 0), to, rounding());
+    if (operation.opcode == Opcode::IToF)
+      return to_float(with_sign(x[0], operation.numbers[0] != 0), to, result, rounding());
     const std::optional<Term> wide = on_integers(operation, x);
     return wide ? std::optional(truncated(*wide, result)) : std::nullopt;
   }
   if (const std::optional<Op> op = float_op_for(operation.opcode)) return on_floats(operation, *op, x);
   switch (operation.opcode) {
-    case Opcode::CmpF: return compare_floats(comparison_for(operation), x[0], x[1], operation.numbers[1] != 0);
+    case Opcode::CmpF:
+      return compare_floats(comparison_for(operation), x[0], x[1], operation.numbers[1] != 0);
     case Opcode::RemF: return is_float(x[0].scalar()) ? std::optional(remainder(x[0], x[1])) : std::nullopt;
     case Opcode::Pow: {  // The IR's power on f32 is only as exact as WGSL's.
       const Term base = x[0].to(Scalar::F64);
       return base(Op::Pow, {x[1].to(Scalar::F64)}).to(result);
     }
-    case Opcode::FToF: return to_float(as_float(), to, rounding());
+    case Opcode::FToF: return to_float(as_float(), to, result, rounding());
     case Opcode::FToI: {
       // By way of f32, since the IR's conversion of an f16 stops at 65504.
       const Term number = as_float().to(from == Type::kF64 ? Scalar::F64 : Scalar::F32);

@@ -380,6 +380,8 @@ Value* Translator::compute(const Operation& operation, const ir::Type* type) {
     require(kind_in(id) != Type::kPointer || operation.opcode == Opcode::Select, "expected numbers");
     terms.push_back(term(value(id)));
   }
+  require(kind_in(operation.results[0]) != Type::kPointer || operation.opcode == Opcode::Select,
+          "the result must be numbers");
   const std::optional<Term> result =
       element_wise(operation, terms, kind_in(ids.at(0)), kind_in(operation.results[0]));
   if (!result) throw Fault(operation.span, "'{}' does not take these types", name_of(operation.opcode));
