@@ -120,7 +120,7 @@ constexpr bool has(Ordering ordering, Ordering part) {
 struct Inst {
   Op op = Op::Return;
   Input input = Input::LocalInvocationIndex;
-  uint8_t axis = 0;  ///< The component of a lowered Input, or the axis of an operation on tiles.
+  uint8_t axis = 0;            ///< The component of a lowered Input, or the axis of an operation on tiles.
   Op atomic = Op::AtomicLoad;  ///< What an Update does.
   Ordering ordering = Ordering::Relaxed;
   /// Set on a Read whose index is in bounds even in lanes that a divergent branch has masked off.

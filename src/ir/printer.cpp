@@ -202,7 +202,8 @@ class Printer {
     if (syntax::has_axis(inst.op)) text_ += fmt::format(" @axis({})", inst.axis);
     if (inst.op == Op::Permute) text_ += fmt::format(" @axes({})", fmt::join(inst.cases.at(0), ", "));
     if (inst.op == Op::Update)
-      text_ += fmt::format(" {} {}", name_of(inst.atomic), syntax::kOrderings[static_cast<size_t>(inst.ordering)]);
+      text_ +=
+          fmt::format(" {} {}", name_of(inst.atomic), syntax::kOrderings[static_cast<size_t>(inst.ordering)]);
     if (inst.is_safe_when_masked) text_ += " @safe_when_masked";
     if (inst.is_interleaved) text_ += " @interleaved";
     if (inst.unrolling != Unrolling::Default)

@@ -18,7 +18,8 @@ bool is_atomic_on(Op op, Scalar scalar) {
   if (!is(op, kAtomic) || scalar == Scalar::Bool) return false;
   const bool moves_bits = op == Op::AtomicLoad || op == Op::AtomicStore || op == Op::AtomicExchange ||
                           op == Op::AtomicCompareExchange;
-  return is_float(scalar) && !moves_bits ? op == Op::AtomicAdd && contains(kFloats, scalar) : size_of(scalar) >= 4;
+  return is_float(scalar) && !moves_bits ? op == Op::AtomicAdd && contains(kFloats, scalar)
+                                         : size_of(scalar) >= 4;
 }
 
 std::string_view flaw_in_access(const Inst& inst) {
@@ -64,7 +65,8 @@ std::string_view flaw_in_combination(const Inst& inst) {
   if (inst.op == Op::Reduce) result.erase(result.begin() + inst.axis);
   for (size_t i = 0; i < count; ++i) {
     const Scalar scalar = inst.operands[i]->scalar();
-    if (inst.operands[i]->type != tile_type(scalar, shape) || inst.results[i]->type != tile_type(scalar, result))
+    if (inst.operands[i]->type != tile_type(scalar, shape) ||
+        inst.results[i]->type != tile_type(scalar, result))
       return "shapes differ";
     if (!is_scalar(inst.operands[count + i], scalar) || !is_scalar(parameters[i], scalar) ||
         !is_scalar(parameters[count + i], scalar))
@@ -76,7 +78,8 @@ std::string_view flaw_in_combination(const Inst& inst) {
     if (step.is(kConstruct)) inside.push_back(&step);
     const bool stays = &step == inst.blocks[0].terminator() || std::ranges::count(inside, step.target) != 0;
     is_scalar_code &= (step.is(kPure) || step.is(kConstruct) || stays) && !step.is(kTile) &&
-                      std::ranges::none_of(step.operands, is_tile) && std::ranges::none_of(step.results, is_tile);
+                      std::ranges::none_of(step.operands, is_tile) &&
+                      std::ranges::none_of(step.results, is_tile);
   });
   return is_scalar_code ? "" : "a combiner may only compute on scalars";
 }
@@ -84,10 +87,10 @@ std::string_view flaw_in_combination(const Inst& inst) {
 bool is_product(const Type* left, const Type* right, const Type* sum) {
   const size_t rank = sum->shape.size();
   if ((rank != 2 && rank != 3) || left->shape.size() != rank || right->shape.size() != rank) return false;
-  const bool has_types = is_float(sum->scalar) ? contains(kFloats, sum->scalar) && is_float(left->scalar) &&
-                                                     is_float(right->scalar)
-                                               : is_int32(sum->scalar) && is_integer(left->scalar) &&
-                                                     is_integer(right->scalar);
+  const bool has_types =
+      is_float(sum->scalar)
+          ? contains(kFloats, sum->scalar) && is_float(left->scalar) && is_float(right->scalar)
+          : is_int32(sum->scalar) && is_integer(left->scalar) && is_integer(right->scalar);
   return has_types && (rank == 2 || (left->shape[0] == sum->shape[0] && right->shape[0] == sum->shape[0])) &&
          left->shape[rank - 2] == sum->shape[rank - 2] && right->shape[rank - 1] == sum->shape[rank - 1] &&
          left->shape[rank - 1] == right->shape[rank - 2];
@@ -121,7 +124,8 @@ bool rearranges(const Inst& inst) {
     default: {
       std::vector<uint32_t> axes(rank);
       std::iota(axes.begin(), axes.end(), 0);
-      if (others != 0 || inst.cases.size() != 1 || !std::ranges::is_permutation(inst.cases[0], axes)) return false;
+      if (others != 0 || inst.cases.size() != 1 || !std::ranges::is_permutation(inst.cases[0], axes))
+        return false;
       for (size_t axis = 0; axis < rank; ++axis) expected[axis] = source->shape[inst.cases[0][axis]];
     }
   }
@@ -151,7 +155,8 @@ std::string_view flaw_in_tile_operation(const Inst& inst) {
                     "an address is a buffer's, and an i64");
     case Op::Iota: return unless(operands.empty() && is_integer(result->scalar), "an iota is of integers");
     case Op::Table:
-      return unless(operands.size() == 1 && operands[0]->is_constant() && operands[0]->type->is(Type::Kind::Array) &&
+      return unless(operands.size() == 1 && operands[0]->is_constant() &&
+                        operands[0]->type->is(Type::Kind::Array) &&
                         operands[0]->type->element == scalar_type(result->scalar) &&
                         operands[0]->type->count == result->scalars,
                     "a table is a constant array with a scalar for each element");

@@ -41,7 +41,9 @@ class TileAccess {
   // Only for the others.
   Value* mask() const { return inst_.operands[kFixedOperands]; }
   /// What a compare-exchange stores if the element equals `data`. For any other access it is `data`.
-  Value* replacement() const { return inst_.operands.size() > kFixedOperands + 1 ? inst_.operands.back() : data(); }
+  Value* replacement() const {
+    return inst_.operands.size() > kFixedOperands + 1 ? inst_.operands.back() : data();
+  }
 
  private:
   const Inst& inst_;

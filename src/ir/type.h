@@ -68,7 +68,8 @@ const Type* scalar_type(Scalar scalar);
 const Type* vector_type(Scalar scalar, uint32_t count);
 const Type* matrix_type(Scalar scalar, uint32_t columns, uint32_t rows);
 
-/// Each extent must be a power of two, and their product at most limits::kTileElements. With no axes, it is the scalar type.
+/// Each extent must be a power of two, and their product at most limits::kTileElements. With no axes, it is
+/// the scalar type.
 const Type* tile_type(Scalar scalar, const std::vector<uint32_t>& shape);
 /// A token holds no data. It orders the memory accesses of a tile kernel.
 const Type* token_type();

@@ -127,7 +127,8 @@ class Verifier {
     const bool is_indexed = inst.place.variable && !inst.operands.empty();
     const auto reads = [&](Input input) { return inst.op == Op::Input && inst.input == input; };
 
-    allow(form::kTiles, inst.is(kTile) || involves(is_tile) || involves(is_token), "a tile or a token outside the form 'tiles'");
+    allow(form::kTiles, inst.is(kTile) || involves(is_tile) || involves(is_token),
+          "a tile or a token outside the form 'tiles'");
     forbid(form::kInlined, inst.op == Op::Return && &inst != function_->body.terminator(),
            "an early return in the form 'inlined'");
     forbid(form::kDesugared, inst.op == Op::Switch || inst.op == Op::UniformLoad,
@@ -203,7 +204,8 @@ class Verifier {
     require(inst.results.size() == 1 && !inst.operands.empty(), "arithmetic has operands and one result");
     const Type* result = inst.result()->type;
     const Scalar first = inst.operands[0]->scalar();
-    require(std::ranges::none_of(inst.operands, is_token) && !is_token(inst.result()), "arithmetic on a token");
+    require(std::ranges::none_of(inst.operands, is_token) && !is_token(inst.result()),
+            "arithmetic on a token");
     if (inst.op == Op::Bitcast) {
       return require(
           inst.operands[0]->type->scalars * size_of(first) == result->scalars * size_of(result->scalar),

@@ -87,7 +87,9 @@ ir::Module Recipe::make_kernel(const Backend& backend, ir::Purpose purpose) cons
 ArtifactCache Recipe::cache() const {
   return [this](std::string_view target, const std::function<std::string()>& build) {
     const std::optional<KernelCache> stored = KernelCache::of_user();
-    return stored ? stored->get({outline_of(*source), source->text(), program->binary(), key(), target}, build) : build();
+    return stored
+               ? stored->get({outline_of(*source), source->text(), program->binary(), key(), target}, build)
+               : build();
   };
 }
 

@@ -9,8 +9,8 @@
 
 namespace lanework::tile_ir {
 
-/// The scalar that holds a number of that kind. Tile IR's integers have no sign, and are held as signed ones. A
-/// tf32 is held as the f32 of the same value, and an e8m0 as its bits. There is none for a 4-bit type.
+/// The scalar that holds a number of that kind. Tile IR's integers have no sign, and are held as signed ones.
+/// A tf32 is held as the f32 of the same value, and an e8m0 as its bits. There is none for a 4-bit type.
 std::optional<Scalar> scalar_for(Type::Kind kind);
 
 /// The operation's result, or nothing if it is not element-wise. `from` and `to` are the kinds of its first

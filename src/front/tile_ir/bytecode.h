@@ -15,9 +15,29 @@ namespace lanework::tile_ir {
 struct Type {
   /// The values are the bytecode's tags.
   enum Kind : uint8_t {
-    kI1, kI8, kI16, kI32, kI64, kF16, kBF16, kF32, kTF32, kF64, kE4M3, kE5M2,
-    kPointer, kTile, kTensorView, kPartitionView, kFunction, kToken, kE8M0, kE2M1,
-    kGatherScatterView, kStridedView, kI4,
+    kI1,
+    kI8,
+    kI16,
+    kI32,
+    kI64,
+    kF16,
+    kBF16,
+    kF32,
+    kTF32,
+    kF64,
+    kE4M3,
+    kE5M2,
+    kPointer,
+    kTile,
+    kTensorView,
+    kPartitionView,
+    kFunction,
+    kToken,
+    kE8M0,
+    kE2M1,
+    kGatherScatterView,
+    kStridedView,
+    kI4,
   };
   enum class Padding : uint8_t { Zero, NegativeZero, NaN, Infinity, NegativeInfinity };
   /// Stands for an extent or a stride of a tensor view that is an operand.
@@ -34,9 +54,13 @@ struct Type {
   std::vector<const Type*> parameters;  ///< Of a function.
 
   bool is_number() const { return kind <= kE5M2 || kind == kE8M0 || kind == kE2M1 || kind == kI4; }
-  bool is_tiled_view() const { return kind == kPartitionView || kind == kGatherScatterView || kind == kStridedView; }
+  bool is_tiled_view() const {
+    return kind == kPartitionView || kind == kGatherScatterView || kind == kStridedView;
+  }
   /// Whether a value of this type refers to memory: a tile of pointers, or a view.
-  bool points() const { return kind == kTile ? inner->kind == kPointer : kind == kTensorView || is_tiled_view(); }
+  bool points() const {
+    return kind == kTile ? inner->kind == kPointer : kind == kTensorView || is_tiled_view();
+  }
 };
 
 struct Attribute {

@@ -39,7 +39,9 @@ bool Translator::translate_memory(const Operation& operation) {
       break;
     }
     case Opcode::PtrToPtr: define(operation.results[0], pointers().value()); break;
-    case Opcode::PtrToInt: define(operation.results[0], address_of(operand(0), pointers().value()).value()); break;
+    case Opcode::PtrToInt:
+      define(operation.results[0], address_of(operand(0), pointers().value()).value());
+      break;
     case Opcode::MakeTensorView: make_tensor(operation); break;
     case Opcode::MakePartitionView:
     case Opcode::MakeGatherScatterView:
@@ -79,11 +81,12 @@ bool Translator::translate_memory(const Operation& operation) {
 
 Value* Translator::start_of(ValueId parameter) {
   const std::vector<uint32_t>& candidates = points_to_.parameters_of(parameter);
-  return constant(Scalar::I64, (std::ranges::find(candidates, parameter) - candidates.begin()) << kTagShift).value();
+  return constant(Scalar::I64, (std::ranges::find(candidates, parameter) - candidates.begin()) << kTagShift)
+      .value();
 }
 
-/// Visits each buffer that a pointer may be into, with the offsets in that buffer. `is_chosen` says which of the
-/// pointers are into it, or is null if all are.
+/// Visits each buffer that a pointer may be into, with the offsets in that buffer. `is_chosen` says which of
+/// the pointers are into it, or is null if all are.
 void Translator::for_each_buffer(ValueId pointer, Value* offsets,
                                  const std::function<void(ir::Variable&, Term, Value*)>& visit) {
   const std::vector<uint32_t>& candidates = points_to_.parameters_of(pointer);
@@ -119,15 +122,18 @@ void Translator::make_tensor(const Operation& operation) {
   require(operation.results.size() == 1 && type_of(operation.results[0]).kind == Type::kTensorView &&
               kind_in(base) == Type::kPointer && type_of(base).shape.empty(),
           "a tensor view is made of one pointer");
-  const auto complete = [&](const std::vector<int64_t>& known, const std::vector<ValueId>& given, bool is_extent) {
+  const auto complete = [&](const std::vector<int64_t>& known, const std::vector<ValueId>& given,
+                            bool is_extent) {
     require(std::cmp_equal(std::ranges::count(known, Type::kDynamic), given.size()),
             "the operands do not match the tensor view's type");
     ir::Values all;
     for (auto next = given.begin(); const int64_t number : known) {
-      const Term one = number == Type::kDynamic ? integer(*next++)
-                                                : constant(holds(Scalar::I32, number) ? Scalar::I32 : Scalar::I64, number);
+      const Term one = number == Type::kDynamic
+                           ? integer(*next++)
+                           : constant(holds(Scalar::I32, number) ? Scalar::I32 : Scalar::I64, number);
       require(one.value()->type->is_scalar(), "an extent or a stride is no scalar");
-      all.push_back((is_extent ? one.bits().to(widened(unsigned_of(one.scalar()))) : one.to(Scalar::I64)).value());
+      all.push_back(
+          (is_extent ? one.bits().to(widened(unsigned_of(one.scalar()))) : one.to(Scalar::I64)).value());
     }
     return all;
   };
@@ -210,8 +216,10 @@ void Translator::access_view(const Operation& operation) {
   Access access{.writes = operation.opcode != Opcode::LoadView};
   locate_tile(access, view, groups[is_store ? 2 : 1]);
   const Scalar scalar = access.type->scalar;
-  access.data = access.writes ? value(groups[is_store ? 0 : 2][0])
-                              : module_.constant(scalar, is_float(scalar) ? bits_of(scalar, padding_of(type_of(view))) : 0);
+  access.data =
+      access.writes
+          ? value(groups[is_store ? 0 : 2][0])
+          : module_.constant(scalar, is_float(scalar) ? bits_of(scalar, padding_of(type_of(view))) : 0);
   require(!access.writes || access.data->type == access.type, "the tile does not match the view");
   if (operation.opcode == Opcode::AtomicRedView) set_atomic(access, operation.numbers[2]);
   emit(operation, std::move(access));
@@ -241,7 +249,8 @@ void Translator::set_atomic(Access& access, uint64_t mode) {
                             Op::AtomicMax, Op::AtomicMin, Op::AtomicMax, Op::AtomicMin, Op::AtomicExchange};
   require(mode < kOps.size(), "no such atomic operation");
   access.atomic = kOps[mode];
-  if (const auto named = static_cast<AtomicMode>(mode); named == AtomicMode::UnsignedMax || named == AtomicMode::UnsignedMin)
+  if (const auto named = static_cast<AtomicMode>(mode);
+      named == AtomicMode::UnsignedMax || named == AtomicMode::UnsignedMin)
     access.data = term(access.data).bits().value();
 }
 
@@ -256,7 +265,8 @@ void Translator::emit(const Operation& operation, Access access) {
 
   const auto order = static_cast<MemoryOrder>(operation.numbers[0]);
   if (!access.atomic && order != MemoryOrder::Weak) {
-    require(size_of(moved->scalar) >= 4, "a load or a store of under 32 bits is supported only with the ordering 'weak'");
+    require(size_of(moved->scalar) >= 4,
+            "a load or a store of under 32 bits is supported only with the ordering 'weak'");
     access.atomic = access.writes ? Op::AtomicStore : Op::AtomicLoad;
   }
   const bool may_choose = points_to_.parameters_of(access.pointer).size() > 1;
@@ -269,7 +279,8 @@ void Translator::emit(const Operation& operation, Access access) {
   Value* result = nullptr;
   for_each_buffer(access.pointer, access.offsets, [&](ir::Variable& buffer, Term offsets, Value* is_chosen) {
     ir::Values operands{buffer.pointer, token, access.data, offsets.value()};
-    if (access.mask) operands.push_back(is_chosen ? (term(access.mask) & term(is_chosen)).value() : access.mask);
+    if (access.mask)
+      operands.push_back(is_chosen ? (term(access.mask) & term(is_chosen)).value() : access.mask);
     if (!access.mask) operands.insert(operands.end(), access.view.begin(), access.view.end());
     if (access.replacement) operands.push_back(access.replacement);
     ir::Inst* made = builder_.append(op, std::move(operands));
@@ -280,7 +291,8 @@ void Translator::emit(const Operation& operation, Access access) {
     result = result && own ? choose(term(is_chosen), term(own), term(result)).value() : own;
   });
   if (gives_values)
-    define(operation.results[0], (scalar == Scalar::Bool ? term(result) != 0 : term(result).as(scalar)).value());
+    define(operation.results[0],
+           (scalar == Scalar::Bool ? term(result) != 0 : term(result).as(scalar)).value());
   define(operation.results.back(), token);
 }
 
@@ -292,7 +304,8 @@ Term Translator::first_of_each_group(Term tile, size_t axis, int64_t size) {
   require(axis < type->shape.size() && size > 0, "the predicate does not match the tile");
   // Groups of a size that does not divide the extent are checked in their largest parts that do.
   const auto group = static_cast<uint32_t>(std::min<int64_t>(size & -size, type->shape[axis]));
-  const uint32_t inner = std::reduce(type->shape.begin() + static_cast<ptrdiff_t>(axis) + 1, type->shape.end(), 1U, std::multiplies());
+  const uint32_t inner = std::reduce(type->shape.begin() + static_cast<ptrdiff_t>(axis) + 1,
+                                     type->shape.end(), 1U, std::multiplies());
   const uint32_t outer = type->count / (group * inner);
   const ir::Type* grouped = ir::tile_type(type->scalar, {outer, group, inner});
   Value* zero = builder_.u32(0);

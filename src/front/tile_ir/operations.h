@@ -21,7 +21,9 @@ struct OperationInfo {
 /// Null if no operation has that number.
 const OperationInfo* find_operation(uint64_t opcode);
 
-inline std::string_view name_of(Opcode opcode) { return find_operation(static_cast<uint64_t>(opcode))->spelling; }
+inline std::string_view name_of(Opcode opcode) {
+  return find_operation(static_cast<uint64_t>(opcode))->spelling;
+}
 
 // The enums among an operation's fields.
 enum class Rounding : uint8_t { NearestEven, Zero, Down, Up, Approximate, Full, IntegerTowardZero };

@@ -13,7 +13,10 @@ bool writes(Opcode opcode) {
 }  // namespace
 
 PointsTo::PointsTo(const Function& entry)
-    : entry_(entry), parents_(entry.types.size()), parameters_(entry.types.size()), is_written_(entry.types.size()) {
+    : entry_(entry),
+      parents_(entry.types.size()),
+      parameters_(entry.types.size()),
+      is_written_(entry.types.size()) {
   std::iota(parents_.begin(), parents_.end(), 0);
   visit(entry.body, {});
   for (const ValueId parameter : entry.body.parameters) parameters_[root(parameter)].push_back(parameter);

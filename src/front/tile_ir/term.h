@@ -32,8 +32,10 @@ class Term {
 
   Term to(Scalar kind) const {
     if (kind == scalar()) return *this;
-    if (!value_->is_constant() || !is_integer(scalar()) || !is_integer(kind)) return apply(ir::Op::Convert, kind);
-    return {*builder_, builder_->module().constant(kind, wrap_to(kind, to_integer(scalar(), value_->bits())))};
+    if (!value_->is_constant() || !is_integer(scalar()) || !is_integer(kind))
+      return apply(ir::Op::Convert, kind);
+    return {*builder_,
+            builder_->module().constant(kind, wrap_to(kind, to_integer(scalar(), value_->bits())))};
   }
   /// The same bits, as a type of the same size.
   Term as(Scalar kind) const { return kind == scalar() ? *this : apply(ir::Op::Bitcast, kind); }
@@ -45,7 +47,7 @@ class Term {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LANEWORK_INFIX(symbol, op)                                             \
+#define LANEWORK_INFIX(symbol, op)                                           \
   inline Term operator symbol(Term a, Term b) { return a(ir::Op::op, {b}); } \
   inline Term operator symbol(Term a, double b) { return a symbol a.like(b); }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -26,8 +26,9 @@ class Program final : public ir::Program {
       for (const ir::Variable* buffer : kernel.buffers()) {
         const ir::Type* scalar = ir::scalar_type(buffer->type->scalar);
         info.bindings.push_back(interface_.bindings.size());
-        interface_.bindings.push_back({std::string(buffer->name), buffer->group, buffer->binding, buffer->space,
-                                       buffer->writable, buffer->type->is_scalar() ? scalar : types_.array(scalar, 0)});
+        interface_.bindings.push_back({std::string(buffer->name), buffer->group, buffer->binding,
+                                       buffer->space, buffer->writable,
+                                       buffer->type->is_scalar() ? scalar : types_.array(scalar, 0)});
       }
     }
   }
