@@ -110,7 +110,6 @@ enum class Operation : uint8_t {
   Gather,
   Scatter,
   Declare,
-  Read,
   Assign,
   Loop,
   EndLoop,

@@ -7,7 +7,14 @@ assert kernel.check(workgroups=16, x=x, y=y, params={"factor": 2.0}) == []
 
 from lanework import ops
 from lanework._core import version as __version__
-from lanework._errors import ArgumentError, CancelledError, CompileError, Error, UnavailableError
+from lanework._errors import (
+    ArgumentError,
+    CancelledError,
+    CompileError,
+    Error,
+    KernelAssertionError,
+    UnavailableError,
+)
 from lanework._kernel import Findings, Kernel, Reflection, Trace, compile, devices, reflect
 from lanework._records import (
     Binding,
@@ -37,6 +44,7 @@ __all__ = [
     "Findings",
     "Frame",
     "Kernel",
+    "KernelAssertionError",
     "Member",
     "Override",
     "Reflection",

@@ -19,6 +19,10 @@ class UnavailableError(Error, RuntimeError):
     """The machine lacks something: a driver, NVRTC, memory."""
 
 
+class KernelAssertionError(Error, AssertionError):
+    """An assertion in a cuTile kernel failed. The kernel ran to its end."""
+
+
 class CancelledError(Error, RuntimeError):
     """The work timed out, and left its outputs partly written."""
 

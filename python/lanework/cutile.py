@@ -7,13 +7,16 @@ import atexit
 import ctypes
 import io
 import linecache
+import math
 import os
 import sys
+import time
 from collections.abc import Hashable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import cuda.tile as ct
+from cuda.tile.tune import _tune
 
 from lanework import _core, _cuda
 from lanework._errors import ArgumentError
@@ -53,12 +56,12 @@ def _compile(kernel: Any, arguments: Arguments, device: str, aliasing: Any) -> _
 def _prepare(kernel: Any, given: Sequence[Any], is_interpreted: bool) -> tuple[Kernel, dict[str, Any]]:
     """The compiled kernel and its bindings.
 
-    Devices keep a block's accesses in program order, so one compilation serves however the arrays overlap.
-    The checker is given the tokens that cuTile would emit for these very arrays.
+    On the cpu the order of accesses costs nothing, so one compilation serves however the arrays overlap.
+    A GPU and the checker are given the tokens that cuTile would emit for these very arrays.
     """
     arguments = Arguments(kernel, given)
     device = arguments.device()
-    aliasing = arguments.aliasing() if is_interpreted else None
+    aliasing = arguments.aliasing() if is_interpreted or device == "cuda" else None
     known: dict[Hashable, _Compiled] = vars(kernel).setdefault("_lanework_compiled", {})
     key = (arguments.kinds, device, aliasing)
     compiled = known.get(key)
@@ -151,8 +154,22 @@ def _launch_checked(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /
             print(finding, end="\n\n", file=sys.stderr)
 
 
+def _measure(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /, *_: object) -> float:
+    """Launches a kernel for cuTile's autotuner, and returns its shortest time so far, in microseconds."""
+    compiled, _bindings = _prepare(kernel, args, False)
+    wait = _wait_for_gpu if compiled._is_on_gpu else int
+    wait()
+    start = time.perf_counter()
+    launch(stream, grid, kernel, args)
+    wait()
+    times: dict[Hashable, float] = vars(kernel).setdefault("_lanework_times", {})
+    times[grid] = min(times.get(grid, math.inf), (time.perf_counter() - start) * 1e6)
+    return times[grid]
+
+
 def install() -> None:
     """Puts `launch` in the place of `cuda.tile.launch`, also in the modules that have already imported that.
+    cuTile's autotuner then times lanework's kernels.
 
     If LANEWORK_CHECK is 1, every launch is checked, and each finding is printed once. If it is `fail`, an
     error also makes the process exit with status 1.
@@ -160,6 +177,7 @@ def install() -> None:
     mode = os.environ.get("LANEWORK_CHECK", "")
     if mode not in ("", "0", "1", "fail"):
         raise ArgumentError(f"LANEWORK_CHECK must be '0', '1' or 'fail', not '{mode}'")
+    _tune._benchmark = _tune.benchmark_with_timeout = _measure
     replaced = ct.launch
     for module in list(sys.modules.values()):
         names = getattr(module, "__dict__", {})

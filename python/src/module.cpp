@@ -25,6 +25,7 @@ const char* class_for(Error::Kind kind) {
     case Error::Kind::Cancelled: return "CancelledError";
     case Error::Kind::InvalidCall: return "ArgumentError";
     case Error::Kind::Unavailable: return "UnavailableError";
+    case Error::Kind::FailedAssertion: return "KernelAssertionError";
     default: return "Error";
   }
 }

@@ -19,8 +19,8 @@ using runtime::refuse;
 /// Host copies of a device's buffers. Buffers that overlap on the device overlap in the same way here.
 class HostCopies {
  public:
-  HostCopies(std::span<const BoundBuffer> bound, std::vector<const Buffer*> buffers)
-      : buffers_(std::move(buffers)), copies_(bound.begin(), bound.end()) {
+  HostCopies(std::span<const BoundBuffer> bound, std::span<const Buffer* const> buffers)
+      : buffers_(buffers), copies_(bound.begin(), bound.end()) {
     const auto begin_of = [&](size_t slot) { return reinterpret_cast<uintptr_t>(bound[slot].address); };
     std::vector<size_t> slots(bound.size());
     std::iota(slots.begin(), slots.end(), 0);
@@ -49,7 +49,7 @@ class HostCopies {
     return {static_cast<std::byte*>(copies_[slot].address), copies_[slot].size};
   }
 
-  std::vector<const Buffer*> buffers_;
+  std::span<const Buffer* const> buffers_;
   std::vector<BoundBuffer> copies_;
   std::vector<std::unique_ptr<runtime::Memory>> memory_;
 };
@@ -59,20 +59,14 @@ template <typename KernelState, typename Interpret>
 runtime::Outcome run_on_host(const KernelState& kernel, Workgroups workgroups,
                              std::span<const Argument> arguments, const DispatchOptions& options,
                              Interpret interpret) {
-  return kernel.run(workgroups, arguments, options, [&](runtime::Dispatch dispatch) {
+  return kernel.run(workgroups, arguments, options, [&](runtime::Dispatch dispatch, auto buffers) {
     if (kernel.device->backend->is_on_host()) return interpret(dispatch);
-    std::vector<const Buffer*> buffers;
-    for (const Binding* binding : kernel.slots) {
-      const auto binds_it = [&](const Argument& argument) {
-        return &kernel.module.binding(argument.target, *kernel.entry) == binding;
-      };
-      buffers.push_back(&std::ranges::find_if(arguments, binds_it)->buffer);
-    }
-    const HostCopies host(dispatch.buffers, std::move(buffers));
+    const HostCopies host(dispatch.buffers, buffers);
     dispatch.buffers = host.copies();
-    const runtime::Outcome outcome = interpret(dispatch);
+    runtime::Outcome outcome = interpret(dispatch);
     for (size_t slot = 0; slot < kernel.slots.size(); ++slot) {
-      if (kernel.slots[slot]->writable) host.write_back(slot);
+      const Binding* binding = kernel.slots[slot].binding;
+      if (!binding || binding->writable) host.write_back(slot);
     }
     return outcome;
   });
@@ -102,9 +96,10 @@ CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> argum
                           const CheckOptions& options) const {
   CheckReport report;
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
-    const ir::Module kernel = state_->make(ir::Purpose::Running);
+    const ir::Module kernel = state_->recipe.make_kernel();
+    const ir::EntryInfo& entry = state_->recipe.program->interface().entries[state_->recipe.entry];
     report = (kernel.form & ir::form::kTiles) != 0
-                 ? check::check_tiles(kernel, dispatch, options.progress)
+                 ? check::check_tiles(kernel, entry.has_warnings, dispatch, options.progress)
                  : check::check(kernel, state_->recipe.options.subgroup_size, dispatch, options.progress);
     return runtime::Outcome{report.finished};
   };
@@ -121,7 +116,7 @@ void Kernel::trace(Workgroups workgroups, std::span<const Argument> arguments, c
   check_invocation(options.invocation, workgroups, workgroup_size());
   check_line(options.line, state_->source());
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
-    const ir::Module kernel = state_->make(ir::Purpose::Tracing);
+    const ir::Module kernel = state_->recipe.make_kernel(ir::Purpose::Tracing);
     return (kernel.form & ir::form::kTiles) != 0
                ? check::trace_tiles(kernel, dispatch, options, take)
                : check::trace(kernel, state_->recipe.options.subgroup_size, dispatch, options, take);

@@ -14,7 +14,7 @@ CheckReport check(const ir::Module& module, uint32_t subgroup_size, const runtim
                   const std::function<void(uint64_t workgroups)>& progress);
 
 /// The same for a kernel in the tile form.
-CheckReport check_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,
+CheckReport check_tiles(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
                         const std::function<void(uint64_t workgroups)>& progress);
 
 }  // namespace lanework::check

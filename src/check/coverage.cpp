@@ -4,6 +4,7 @@
 
 #include "base/wording.h"
 #include "check/names.h"
+#include "ir/tiles.h"
 
 namespace lanework::check {
 namespace {
@@ -75,8 +76,10 @@ ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module
     uses[pointer] = {uses[pointer].is_read || more.is_read, more.write ? more.write : uses[pointer].write};
   };
   const auto visit = [&](const ir::Inst& inst) {
-    const bool only_writes = inst.op == Op::Store || inst.op == Op::AtomicStore;
-    if (is_access(inst)) add(inst.operands[0], {!only_writes, only_writes ? &inst : nullptr});
+    const bool only_writes = inst.op == Op::Store || inst.op == Op::AtomicStore || inst.op == Op::StoreTile ||
+                             inst.op == Op::Scatter;
+    if (is_access(inst) || ir::TileAccess::is_one(inst))
+      add(inst.operands[0], {!only_writes, only_writes ? &inst : nullptr});
     for (size_t i = 0; inst.op == Op::Call && i < inst.operands.size(); ++i)
       add(inst.operands[i], uses[inst.callee->body.parameters[i]]);
   };
@@ -84,9 +87,9 @@ ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module
   return uses;
 }
 
-void check_coverage(const ir::Variable& buffer, const ir::Inst& write, const Scene& scene, Findings& findings,
+void check_coverage(const ir::Variable& buffer, const ir::Inst& write, uint64_t bytes, Findings& findings,
                     const std::function<bool(uint64_t offset)>& was_written) {
-  const Census census(buffer, scene.memory_of(buffer).size(), was_written);
+  const Census census(buffer, bytes, was_written);
   if (census.incomplete == 0) return;
   Findings::Entry* entry =
       findings.count({.kind = Kind::Unwritten, .variable = buffer.name}, {}, census.incomplete);

@@ -17,7 +17,7 @@ struct PointerUses {
 ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module);
 
 /// Reports the elements of an output buffer that the dispatch did not write.
-void check_coverage(const ir::Variable& buffer, const ir::Inst& write, const Scene& scene, Findings& findings,
+void check_coverage(const ir::Variable& buffer, const ir::Inst& write, uint64_t bytes, Findings& findings,
                     const std::function<bool(uint64_t offset)>& was_written);
 
 }  // namespace lanework::check

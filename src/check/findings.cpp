@@ -14,8 +14,9 @@ constexpr uint32_t kMostOfAKind = 20;
 constexpr size_t kMostInvocations = 4;
 constexpr size_t kMostFrames = 8;
 
-constexpr std::array<std::string_view, 7> kKindNames{
-    "race", "out-of-bounds", "divergent-barrier", "false-assumption", "nan", "unwritten", "uninitialized"};
+constexpr std::array<std::string_view, 8> kKindNames{
+    "race",      "out-of-bounds", "divergent-barrier", "false-assumption",
+    "assertion", "nan",           "unwritten",         "uninitialized"};
 
 void add_notes(const Finding::Event& event, std::string_view article, bool are_blocks,
                std::vector<std::string>& notes) {

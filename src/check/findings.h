@@ -17,6 +17,7 @@ enum class Kind : uint8_t {
   OutOfBounds,
   DivergentBarrier,
   FalseAssumption,
+  Assertion,
   Nan,
   Unwritten,
   Uninitialized

@@ -77,4 +77,9 @@ TraceLine::Value value_of(const Type* type, interp::Columns columns, uint32_t la
   return value;
 }
 
+TraceLine::Value value_of(Scalar scalar, Bits bits) {
+  const auto cells = std::bit_cast<std::array<interp::Cell, 2>>(bits);
+  return value_of(ir::scalar_type(scalar), {cells.data(), 1}, 0);
+}
+
 }  // namespace lanework::check

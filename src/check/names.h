@@ -20,5 +20,6 @@ std::string element_at(const ir::Variable& variable, uint64_t offset, const ir::
 
 /// Formats one invocation's value. The caller fills in `kind` and `name`.
 TraceLine::Value value_of(const ir::Type* type, interp::Columns columns, uint32_t lane);
+TraceLine::Value value_of(Scalar scalar, Bits bits);
 
 }  // namespace lanework::check

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "check/names.h"
+#include "ir/tiles.h"
 
 namespace lanework::check {
 namespace {
@@ -43,13 +44,10 @@ bool are_operands_finite(const Stop& stop, uint32_t scalar, uint32_t lane) {
   return true;
 }
 
-std::string operation_of(const Stop& stop, uint32_t lane) {
-  if (stop.inst.is(ir::kSubgroup)) return fmt::format("{}()", name_of(stop.inst.op));
-  std::vector<std::string> operands;
-  for (size_t i = 0; i < stop.inst.operands.size(); ++i)
-    operands.push_back(value_of(stop.inst.operands[i]->type, stop.operand(i), lane).text);
+std::string operation_of(const Inst& inst, std::span<const std::string> operands) {
+  if (operands.empty()) return fmt::format("{}()", name_of(inst.op));
   const auto infix = [&](char symbol) { return fmt::format("{} {} {}", operands[0], symbol, operands[1]); };
-  switch (stop.inst.op) {
+  switch (inst.op) {
     case Op::Add: return infix('+');
     case Op::Sub: return infix('-');
     case Op::Mul:
@@ -58,8 +56,9 @@ std::string operation_of(const Stop& stop, uint32_t lane) {
     case Op::Rem: return infix('%');
     default: break;
   }
-  std::string text = stop.inst.op == Op::Convert ? ir::to_string(stop.inst.result()->type)
-                                                 : std::string(name_of(stop.inst.op));
+  std::string text(inst.op != Op::Convert   ? std::string(name_of(inst.op))
+                   : is_tile(inst.result()) ? std::string(name_of(inst.result()->scalar()))
+                                            : ir::to_string(inst.result()->type));
   for (size_t i = 0; i < operands.size(); ++i) text += (i == 0 ? "(" : ", ") + operands[i];
   return text + ")";
 }
@@ -81,11 +80,27 @@ std::string_view hint_for(const Inst& inst, bool is_nan) {
                                                 : "scale or clamp the operands";
 }
 
+Description describe(const Inst& inst, std::span<const std::string> operands, Bits result,
+                     Finding::Event event) {
+  const bool is_nan = std::isnan(to_double(inst.result()->scalar(), result));
+  return {
+      {.message = fmt::format("{} made {}", operation_of(inst, operands), is_nan ? "a NaN" : "an infinity"),
+       .hint = std::string(hint_for(inst, is_nan)),
+       .events = {std::move(event)}},
+      inst.origin.span};
+}
+
+bool is_finite_at(const interp::TileValue& tile, uint32_t element) {
+  return !is_float(tile.scalar()) || is_finite(tile.scalar(), tile[element]);
+}
+
 }  // namespace
 
 bool computes_floats(const Inst& inst) {
   if (inst.results.empty()) return false;
-  const bool computes = inst.is(ir::kSubgroup) ? combiner_of(inst.op).has_value() : inst.is(ir::kArithmetic);
+  const bool computes = inst.is(ir::kSubgroup)
+                            ? combiner_of(inst.op).has_value()
+                            : inst.is(ir::kArithmetic) || inst.op == Op::Reduce || inst.op == Op::Mma;
   return computes && inst.op != Op::Bitcast && inst.op != Op::Unpack2x16Float &&
          !inst.result()->type->is(ir::Type::Kind::Struct) && is_float(inst.result()->scalar());
 }
@@ -106,16 +121,37 @@ void check_numbers(const Stop& stop, Scene& scene, Findings& findings) {
       const Bits bits = component(type, stop.result(), scalar, lane);
       if (is_finite(type->scalar, bits) || !are_operands_finite(stop, scalar, lane)) continue;
       return findings.add({Kind::Nan, site.line}, scene.invocation(lane), [&] {
-        const bool is_nan = std::isnan(to_double(type->scalar, bits));
-        return Description{
-            {.message = fmt::format("{} made {}", operation_of(stop, lane), is_nan ? "a NaN" : "an infinity"),
-             .hint = fmt::format("{}; WGSL leaves such a result open, so platforms differ",
-                                 hint_for(stop.inst, is_nan)),
-             .events = {scene.event("operation", site, lane, scene.workgroup())}},
-            stop.inst.origin.span};
+        std::vector<std::string> operands;
+        for (size_t i = 0; !stop.inst.is(ir::kSubgroup) && i < stop.inst.operands.size(); ++i)
+          operands.push_back(value_of(stop.inst.operands[i]->type, stop.operand(i), lane).text);
+        Description description =
+            describe(stop.inst, operands, bits, scene.event("operation", site, lane, scene.workgroup()));
+        description.finding.hint += "; WGSL leaves such a result open, so platforms differ";
+        return description;
       });
     }
   });
+}
+
+std::optional<Description> check_numbers(const Inst& inst, std::span<const interp::TileValue> operands,
+                                         const interp::TileValue& result,
+                                         const std::function<Finding::Event()>& event) {
+  for (uint32_t i = 0; i < result.count(); ++i) {
+    if (is_finite_at(result, i)) continue;
+    if (inst.is(ir::kComponentWise)) {
+      if (!std::ranges::all_of(operands, [&](const auto& tile) { return is_finite_at(tile, i); })) continue;
+      std::vector<std::string> texts;
+      for (const interp::TileValue& tile : operands) texts.push_back(value_of(tile.scalar(), tile[i]).text);
+      return describe(inst, texts, result[i], event());
+    }
+    for (const interp::TileValue& tile : operands) {
+      for (uint32_t k = 0; k < tile.count(); ++k) {
+        if (!is_finite_at(tile, k)) return std::nullopt;
+      }
+    }
+    return describe(inst, {}, result[i], event());
+  }
+  return std::nullopt;
 }
 
 }  // namespace lanework::check

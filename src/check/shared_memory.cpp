@@ -340,9 +340,10 @@ void SharedMemory::check_outputs() {
     if (output == region.bindings.end() || std::ranges::any_of(region.bindings, is_read)) continue;
     const Shadow::Present shadow(region.shadow);
     const int64_t origin = views_[*output].front().origin;
-    check_coverage(**output, *uses[(*output)->pointer].write, scene_, findings_, [&](uint64_t offset) {
-      return shadow.was_written(shadow.granule_at(origin + static_cast<int64_t>(offset)));
-    });
+    check_coverage(**output, *uses[(*output)->pointer].write, scene_.memory_of(**output).size(), findings_,
+                   [&](uint64_t offset) {
+                     return shadow.was_written(shadow.granule_at(origin + static_cast<int64_t>(offset)));
+                   });
   }
 }
 

@@ -1,13 +1,17 @@
-// The checker for tile kernels: races, accesses outside a buffer, and false assumptions.
+// The checker for tile kernels: races, accesses outside a buffer, false assumptions and failed assertions.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
 #include "check/checker.h"
+#include "check/coverage.h"
 #include "check/findings.h"
 #include "check/names.h"
+#include "check/numbers.h"
 #include "check/token_order.h"
+#include "ir/log.h"
 #include "ir/tiles.h"
 #include "runtime/interp/tile_machine.h"
 
@@ -39,20 +43,19 @@ class Shadow {
  public:
   using Cell = std::array<uint32_t, kUses>;  ///< Indices of executions; 0 for none.
 
-  Shadow(const ir::Module& module, std::span<const runtime::BoundBuffer> buffers)
-      : is_watched_(buffers.size()) {
-    for (const ir::Variable* buffer : module.buffers()) {
-      const runtime::BoundBuffer& own = buffers[buffer->slot];
-      for (const ir::Variable* other : module.buffers())
-        is_watched_[buffer->slot] =
-            is_watched_[buffer->slot] || (other->writable && own.overlaps(buffers[other->slot]));
-      if (is_watched_[buffer->slot])
+  Shadow(const ir::Module& module, const runtime::Dispatch& dispatch) {
+    for (const ir::Variable* variable : module.variables) {
+      const auto can_change_it = [&](const ir::Variable* other) {
+        return other->writable && dispatch.buffers[variable->slot].overlaps(dispatch.buffers[other->slot]);
+      };
+      is_watched_[variable] = variable->writable || std::ranges::any_of(module.buffers(), can_change_it);
+      if (is_watched_[variable])
         granule_ =
-            std::gcd(std::gcd(granule_, buffer->type->stride), reinterpret_cast<uintptr_t>(own.address));
+            std::gcd(std::gcd(granule_, variable->type->stride), interp::address_of(*variable, dispatch));
     }
   }
 
-  bool watches(const ir::Variable& buffer) const { return is_watched_[buffer.slot]; }
+  bool watches(const ir::Variable& variable) const { return is_watched_[&variable]; }
   uint64_t granule() const { return granule_; }
 
   Cell& at(uintptr_t address) {
@@ -68,7 +71,7 @@ class Shadow {
   static constexpr uint64_t kPage = 1024;
   using Page = std::array<Cell, kPage>;
 
-  std::vector<bool> is_watched_;
+  ir::SideTable<ir::Variable, bool> is_watched_;
   uint64_t granule_ = 8;
   std::unordered_map<uint64_t, Page> pages_;
   Page* page_ = nullptr;
@@ -77,9 +80,13 @@ class Shadow {
 
 class TileChecker final : public interp::TileObserver {
  public:
-  TileChecker(const ir::Module& module, const runtime::Dispatch& dispatch,
+  TileChecker(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
               const std::function<void(uint64_t)>& progress)
-      : module_(module), dispatch_(dispatch), progress_(progress), shadow_(module, dispatch.buffers) {}
+      : module_(module),
+        has_warnings_(has_warnings),
+        dispatch_(dispatch),
+        progress_(progress),
+        shadow_(module, dispatch) {}
 
   bool begin_block(Id /*id*/) override {
     if (progress_ && blocks_ != 0) progress_(blocks_);
@@ -88,7 +95,7 @@ class TileChecker final : public interp::TileObserver {
     return true;
   }
 
-  void after(const Inst& inst, std::span<const TileValue> operands, std::span<const TileValue> /*results*/,
+  void after(const Inst& inst, std::span<const TileValue> operands, std::span<const TileValue> results,
              std::span<const ElementAccess> elements) override {
     if (inst.op == Op::Assume) return check_assumption(inst, operands[0]);
     if (inst.op == Op::Join) {
@@ -97,10 +104,16 @@ class TileChecker final : public interp::TileObserver {
       tokens_.push_back(std::move(joined));
     } else if (ir::TileAccess::is_one(inst)) {
       tokens_.push_back(check_access(inst, tokens_[operands[1][0]], elements));
+    } else if (has_warnings_ && computes_floats(inst)) {
+      const auto found = check_numbers(inst, operands, results[0],
+                                       [&] { return event("operation", inst.origin.span, next_.block); });
+      if (found) findings_.add({Kind::Nan, line_of(inst)}, id_of(next_.block), [&] { return *found; });
     }
   }
 
   CheckReport report(bool finished) && {
+    if (module_.log) report_assertions();
+    if (has_warnings_ && finished) report_unwritten();
     CheckReport made = std::move(findings_).report(*module_.source, /*are_blocks=*/true);
     made.finished = finished;
     made.workgroups = blocks_ - (finished ? 0 : 1);
@@ -115,9 +128,9 @@ class TileChecker final : public interp::TileObserver {
 
   uint32_t line_of(const Inst& inst) const { return module_.source->line_of(inst.origin.span.begin); }
 
-  Finding::Event event(std::string_view action, const Inst& inst, uint32_t block,
+  Finding::Event event(std::string_view action, Span span, uint32_t block,
                        const std::string& element = {}) const {
-    const Position place = module_.source->position(inst.origin.span.begin);
+    const Position place = module_.source->position(span.begin);
     const std::string file(place.file);
     return {std::string(action),
             file,
@@ -130,6 +143,36 @@ class TileChecker final : public interp::TileObserver {
             {{std::string(module_.entry().name), file, place.line}}};
   }
 
+  void report_assertions() {
+    const runtime::BoundBuffer& log = dispatch_.buffers.back();
+    for (const ir::Log::Failure& failure :
+         module_.log->failures({static_cast<const uint64_t*>(log.address), module_.log->words()})) {
+      const Span span = failure.message->span;
+      const auto block = static_cast<uint32_t>(failure.block);
+      findings_.add({Kind::Assertion, module_.source->line_of(span.begin)}, id_of(block), [&] {
+        return Description{{.message = failure.description(),
+                            .hint = "trace that block to see the values that it tested",
+                            .events = {event("operation", span, block)}},
+                           span};
+      });
+    }
+  }
+
+  void report_unwritten() {
+    const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(module_);
+    for (const ir::Variable* buffer : module_.buffers()) {
+      const runtime::BoundBuffer& own = dispatch_.buffers[buffer->slot];
+      const auto reads_it = [&](const ir::Variable* other) {
+        return uses[other->pointer].is_read && own.overlaps(dispatch_.buffers[other->slot]);
+      };
+      const Inst* write = uses[buffer->pointer].write;
+      if (!write || std::ranges::any_of(module_.buffers(), reads_it)) continue;
+      check_coverage(*buffer, *write, own.size, findings_, [&](uint64_t offset) {
+        return shadow_.at(interp::address_of(*buffer, dispatch_) + offset)[kWrite] != 0;
+      });
+    }
+  }
+
   void check_assumption(const Inst& inst, const TileValue& holds) {
     for (uint32_t i = 0; i < holds.count(); ++i) {
       if (holds[i] != 0) continue;
@@ -140,7 +183,7 @@ class TileChecker final : public interp::TileObserver {
                             : fmt::format("this assumption is false for element {} of the tile", i),
              .hint = "NVIDIA's compiler relies on it, and may give wrong results; weaken it, or change the "
                      "arguments",
-             .events = {event("operation", inst, next_.block)}},
+             .events = {event("operation", inst.origin.span, next_.block)}},
             inst.origin.span};
       });
     }
@@ -149,9 +192,11 @@ class TileChecker final : public interp::TileObserver {
   /// Returns the history of the access's own token.
   History check_access(const Inst& inst, const History& before, std::span<const ElementAccess> elements) {
     const ir::TileAccess access(inst);
-    const runtime::BoundBuffer& bound = dispatch_.buffers[access.buffer().slot];
-    const uint64_t size = access.buffer().type->stride;
-    const bool is_watched = shadow_.watches(access.buffer());
+    const ir::Variable& memory = access.buffer();
+    const uint64_t size = memory.type->stride;
+    const uint64_t length =
+        memory.is_buffer() ? dispatch_.buffers[memory.slot].size / size : memory.type->count;
+    const bool is_watched = shadow_.watches(memory);
     History after = before;
     if (is_watched) {
       executions_.push_back({&inst, next_});
@@ -163,10 +208,10 @@ class TileChecker final : public interp::TileObserver {
       const Use use = access.is_atomic() ? (element.writes ? kAtomicWrite : kAtomicRead)
                       : element.writes   ? kWrite
                                          : kRead;
-      if (static_cast<uint64_t>(element.offset) >= bound.size / size) {
-        report_out_of_bounds(inst, use, element.offset, bound.size / size);
+      if (static_cast<uint64_t>(element.offset) >= length) {
+        report_out_of_bounds(inst, use, element.offset, length);
       } else if (is_watched) {
-        const uintptr_t address = reinterpret_cast<uintptr_t>(bound.address) + element.offset * size;
+        const uintptr_t address = interp::address_of(memory, dispatch_) + element.offset * size;
         if (access.is_atomic()) synchronise(inst, address, element.writes, released, after);
         for (uint64_t byte = 0; byte < size; byte += shadow_.granule())
           check_granule(shadow_.at(address + byte), use, element, access.is_atomic() ? after : before);
@@ -198,8 +243,10 @@ class TileChecker final : public interp::TileObserver {
 
   void check_granule(Shadow::Cell& cell, Use use, const ElementAccess& element, const History& before) {
     const auto own = static_cast<uint32_t>(executions_.size() - 1);
+    const bool is_per_block = !ir::TileAccess(*executions_.back().inst).buffer().is_buffer();
     const auto is_ordered = [&](uint32_t other) {
-      return other == 0 || before.contains(executions_[other].id);
+      const AccessId id = executions_[other].id;
+      return other == 0 || before.contains(id) || (is_per_block && id.block != next_.block);
     };
     for (const Use earlier : {kWrite, kAtomicWrite, kRead, kAtomicRead}) {
       const uint32_t other = cell[earlier];
@@ -221,7 +268,7 @@ class TileChecker final : public interp::TileObserver {
            .hint = "mask the pointers, or give the view extents and strides that fit its array",
            .variable = std::string(name),
            .element = element,
-           .events = {event(kUseNames[use], inst, next_.block, element)},
+           .events = {event(kUseNames[use], inst.origin.span, next_.block, element)},
            .index = offset,
            .length = length},
           inst.origin.span};
@@ -249,8 +296,8 @@ class TileChecker final : public interp::TileObserver {
                .hint = hint,
                .variable = std::string(name),
                .element = element,
-               .events = {event(kUseNames[use], inst, next_.block, element),
-                          event(kUseNames[earlier], *other.inst, other.id.block)}},
+               .events = {event(kUseNames[use], inst.origin.span, next_.block, element),
+                          event(kUseNames[earlier], other.inst->origin.span, other.id.block)}},
               inst.origin.span,
               {{other.inst->origin.span, fmt::format("it races with this {}", kUseNames[earlier])}}};
         });
@@ -263,6 +310,7 @@ class TileChecker final : public interp::TileObserver {
   };
 
   const ir::Module& module_;
+  bool has_warnings_;
   const runtime::Dispatch& dispatch_;
   const std::function<void(uint64_t)>& progress_;
   Findings findings_;
@@ -277,9 +325,9 @@ class TileChecker final : public interp::TileObserver {
 
 }  // namespace
 
-CheckReport check_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,
+CheckReport check_tiles(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
                         const std::function<void(uint64_t)>& progress) {
-  TileChecker checker(module, dispatch, progress);
+  TileChecker checker(module, has_warnings, dispatch, progress);
   const runtime::Outcome outcome = interp::run_tiles(module, dispatch, checker);
   return std::move(checker).report(outcome.finished);
 }

@@ -18,8 +18,7 @@ template <typename NumberOf>
 TraceLine::Value summary_of(const TileValue& tile, bool is_scalar, size_t count, NumberOf number_of) {
   TraceLine::Value all;
   for (uint32_t i = 0; i < std::min<size_t>(count, kShownElements); ++i) {
-    const auto cells = std::bit_cast<std::array<interp::Cell, 2>>(tile[number_of(i)]);
-    const TraceLine::Value one = value_of(ir::scalar_type(tile.scalar()), {cells.data(), 1}, 0);
+    const TraceLine::Value one = value_of(tile.scalar(), tile[number_of(i)]);
     all.text.append(i == 0 ? "" : ", ").append(one.text);
     all.scalars.push_back(one.scalars[0]);
   }
@@ -47,7 +46,8 @@ class TileTracer final : public interp::TileObserver {
     if (inst.op == ir::Op::Name) {
       show(inst, "value", std::string(inst.result()->name),
            summary_of(operands[0], !is_tile(inst.result()), operands[0].count(), std::identity()));
-    } else if (ir::TileAccess::is_one(inst) && !ir::TileAccess(inst).gives_values() && !elements.empty()) {
+    } else if (ir::TileAccess::is_one(inst) && !ir::TileAccess(inst).gives_values() && !elements.empty() &&
+               !writes_log(inst)) {
       show(inst, "write",
            fmt::format("{}[{}{}]", ir::TileAccess(inst).buffer().name, elements[0].offset,
                        elements.size() > 1 ? ", ..." : ""),
@@ -66,6 +66,10 @@ class TileTracer final : public interp::TileObserver {
   }
 
  private:
+  bool writes_log(const ir::Inst& access) const {
+    return module_.log && &ir::TileAccess(access).buffer() == module_.buffers().back();
+  }
+
   void show(const ir::Inst& inst, std::string_view kind, std::string name, TraceLine::Value value) {
     const uint32_t number = module_.source->line_of(inst.origin.span.begin);
     if (number != source_line_ || inst.id <= last_id_) {  // An earlier instruction starts a new iteration.

@@ -27,14 +27,17 @@ class Stopwatch {
 struct Times {
   std::vector<double> wall;
   std::vector<double> device;  ///< Empty if the device has no clock.
+  double first = 0;            ///< Of a dispatch before those.
 };
 
 Times measure(const Job& job, std::optional<uint32_t> runs) {
   constexpr size_t kFewestRuns = 5;
   constexpr size_t kMostRuns = 10'000;
   constexpr double kEnoughMs = 500;
-  job.dispatch();  // Warm up: the first dispatch faults in pages and starts threads.
   Times times;
+  Stopwatch warm_up;  // The first dispatch faults in pages and starts threads. It may also compile a variant.
+  job.dispatch();
+  times.first = warm_up.lap();
   double total_ms = 0;
   const auto enough = [&](size_t done) {
     return runs ? done == *runs : done >= kFewestRuns && (total_ms >= kEnoughMs || done == kMostRuns);
@@ -90,14 +93,17 @@ void bench(const Options& options) {
   const bool own_clock = !times.device.empty();
   const std::vector<double>& best = own_clock ? times.device : times.wall;
   if (!options.json) {
-    fmt::print("'{}' on {}: median {:.4g} ms, min {:.4g}, max {:.4g}, over {}{}; compiled in {:.1f} ms\n",
-               shader.entry().name, device.name(), median(best), best.front(), best.back(),
-               counted(best.size(), "run"), own_clock ? " by the device's clock" : "", compile_ms);
+    fmt::print(
+        "'{}' on {}: median {:.4g} ms, min {:.4g}, max {:.4g}, over {}{}; compiled in {:.1f} ms, first run "
+        "{:.1f} ms\n",
+        shader.entry().name, device.name(), median(best), best.front(), best.back(),
+        counted(best.size(), "run"), own_clock ? " by the device's clock" : "", compile_ms, times.first);
     return;
   }
   const nlohmann::ordered_json figures = {
       {"median_ms", median(best)},
       {"compile_ms", compile_ms},
+      {"first_dispatch_ms", times.first},
       {"min_ms", best.front()},
       {"max_ms", best.back()},
       {"runs", best.size()},

@@ -71,7 +71,12 @@ void Job::load_buffers() {
     if (first_time && !contents.note.empty()) {
       fmt::print(stderr, "lanework: note: {}: '{}': {}\n", subject, bind.value, contents.note);
     }
-    arguments_.push_back({binding.name, contents.buffer});
+    // A kernel can be specialised on a constant, even on a GPU.
+    const bool is_parameter =
+        binding.kind == Binding::Kind::Uniform && binding.type->kind == Type::Kind::Scalar;
+    arguments_.push_back({binding.name, is_parameter
+                                            ? Buffer::constant(contents.buffer.to_vector<std::byte>())
+                                            : contents.buffer});
     contents_.emplace(&binding, std::move(contents));
   }
   for (const auto& [binding, owner] : sharers) {

@@ -9,7 +9,8 @@ int report(const Error& error) {
   const bool invalid = error.kind() == Error::Kind::InvalidKernel;
   std::fflush(stdout);
   std::fprintf(stderr, "%s%s\n", invalid ? "" : "lanework: error: ", error.what());
-  return invalid || error.kind() == Error::Kind::Cancelled ? kKernelAtFault : kCallAtFault;
+  const bool has_run = error.kind() == Error::Kind::Cancelled || error.kind() == Error::Kind::FailedAssertion;
+  return invalid || has_run ? kKernelAtFault : kCallAtFault;
 }
 
 void flush_output() {

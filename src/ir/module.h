@@ -27,6 +27,7 @@
 namespace lanework::ir {
 
 class Dump;
+class Log;
 struct Function;
 struct Inst;
 struct Value;
@@ -46,15 +47,24 @@ struct Variable {
   bool writable = true;
   bool needs_zeroing = true;  ///< False for a workgroup variable that is never read before it is written.
   Span span;
-  Constant initializer;  ///< Only for private and constant variables. The default is zero.
+  /// Of a private or constant variable, where the default is zero. A buffer that has one is provided by the
+  /// runtime, and not by the caller.
+  Constant initializer;
   uint32_t group = 0;
   uint32_t binding = 0;
   uint32_t slot = 0;  ///< A buffer's position among the kernel's buffers.
   /// Set if this buffer overlaps another and either is writable. It holds the lowest slot among the aliased
   /// buffers that start at this one's address.
   std::optional<uint32_t> alias;
+  /// If not 0, a buffer's address and its size are both multiples of this many bytes.
+  uint32_t alignment = 0;
+  /// Set on a tile kernel's buffer if any two views of one shape are either the same or disjoint.
+  bool is_partitioned = false;
+  /// Set on a buffer of which each workgroup reads its own part several times over.
+  bool is_reread = false;
   Value* pointer = nullptr;
 
+  bool is_provided() const { return is_buffer() && initializer.type(); }
   bool is_buffer() const { return space == Space::Storage || space == Space::Uniform; }
   /// Whether nothing changes it during a dispatch.
   bool is_invariant() const { return !writable && !alias; }
@@ -189,6 +199,10 @@ class Module {
   Form form = form::kWhole;
   /// Shared by copies of the module. The first pass creates it if LANEWORK_DUMP_IR is set.
   std::shared_ptr<Dump> dump;
+  /// Keeps alive the module from which a copy borrows its names and types.
+  std::shared_ptr<const Module> original;
+  /// What the kernel can write to its last buffer, or null if it neither prints nor asserts.
+  std::shared_ptr<const Log> log;
 
   Function& entry() const { return *functions.back(); }
   uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }

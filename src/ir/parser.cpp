@@ -73,6 +73,9 @@ class Parser {
     variable.group = types_.attribute("@group").value_or(0);
     variable.binding = types_.attribute("@binding").value_or(0);
     variable.alias = types_.attribute("@alias");
+    variable.alignment = types_.attribute("@aligned").value_or(0);
+    variable.is_partitioned = in_.accept("@partitioned");
+    variable.is_reread = in_.accept("@reread");
     variable.needs_zeroing = !in_.accept("@unzeroed");
     if (!in_.accept("var")) throw in_.unexpected("'struct', 'var' or 'fn'");
     in_.expect("<");

@@ -129,6 +129,9 @@ class Printer {
     if (variable.is_buffer())
       text_ += fmt::format("@group({}) @binding({}) ", variable.group, variable.binding);
     if (variable.alias) text_ += fmt::format("@alias({}) ", *variable.alias);
+    if (variable.alignment != 0) text_ += fmt::format("@aligned({}) ", variable.alignment);
+    if (variable.is_partitioned) text_ += "@partitioned ";
+    if (variable.is_reread) text_ += "@reread ";
     if (!variable.needs_zeroing) text_ += "@unzeroed ";
     const AccessMode access = variable.writable ? AccessMode::ReadWrite : AccessMode::Read;
     text_ += fmt::format("var<{}{}> {}: {}", name_of(variable.space),

@@ -25,6 +25,7 @@ struct BindingInfo {
   const Type* type = nullptr;  ///< Lives as long as the program.
   /// Replaces `type` in reflection if the language's memory layout cannot be expressed in IR types.
   std::shared_ptr<const lanework::Type> reflected;
+  bool is_accessed_by_bytes = false;  ///< Whatever its type.
 };
 
 struct OverrideInfo {
@@ -45,6 +46,9 @@ struct EntryInfo {
   /// The overrides that it uses, as indices into `Interface::overrides`.
   std::vector<uint32_t> overrides;
   bool is_strict = false;  ///< Whether the source forbids fusing a multiply with an add.
+  /// Whether the checker warns of NaNs and of unwritten elements. A Tile IR kernel computes on padding, and
+  /// its arrays may have gaps.
+  bool has_warnings = true;
 };
 
 struct Interface {
@@ -59,12 +63,9 @@ using OverrideValues = std::map<uint32_t, Constant>;
 /// A kernel for tracing has an Op::Name for each parameter and `let`, and only the interpreter takes it.
 enum class Purpose : uint8_t { Running, Tracing };
 
-/// The purpose and target of a kernel. The target matters only to a language in which the compiler chooses
-/// the workgroup shape.
 struct Request {
   Purpose purpose = Purpose::Running;
-  bool is_for_cpu = false;
-  uint32_t subgroup_size = 32;  ///< 1 asks for a kernel that works with any subgroup size.
+  uint32_t subgroup_size = 32;  ///< 1 stands for any, as in an export.
 };
 
 /// Immutable, so usable from several threads.
@@ -74,7 +75,7 @@ class Program {
 
   virtual const Interface& interface() const = 0;
   virtual const std::vector<Diagnostic>& warnings() const = 0;
-  /// The bytes that it was read from, if its Source's text only describes them.
+  /// What tells it from every other program, if its Source's text only describes it.
   virtual std::string_view binary() const { return {}; }
   /// The kernel of an entry point, given by its index. The module does not refer to the program. Throws a
   /// CompileError if the values make the source invalid, or if the entry point cannot run.
@@ -87,6 +88,12 @@ class Program {
  private:
   virtual Module kernel_of(uint32_t entry, const OverrideValues& values, const Request& request) const = 0;
   virtual Terms terms() const { return {}; }
+};
+
+/// A program that was not read from text, with the source that its messages quote.
+struct Loaded {
+  std::shared_ptr<const Source> source;
+  std::unique_ptr<Program> program;
 };
 
 }  // namespace lanework::ir

@@ -16,10 +16,9 @@ bool spreads_over(const Value* value, const Type* type, Scalar scalar) {
 
 bool is_atomic_on(Op op, Scalar scalar) {
   if (!is(op, kAtomic) || scalar == Scalar::Bool) return false;
-  const bool moves_bits = op == Op::AtomicLoad || op == Op::AtomicStore || op == Op::AtomicExchange ||
-                          op == Op::AtomicCompareExchange;
-  return is_float(scalar) && !moves_bits ? op == Op::AtomicAdd && contains(kFloats, scalar)
-                                         : size_of(scalar) >= 4;
+  if (op == Op::AtomicLoad || op == Op::AtomicStore) return true;
+  if (op == Op::AtomicExchange || op == Op::AtomicCompareExchange) return size_of(scalar) >= 4;
+  return is_float(scalar) ? op == Op::AtomicAdd && contains(kFloats, scalar) : size_of(scalar) >= 4;
 }
 
 std::string_view flaw_in_access(const Inst& inst) {
@@ -27,9 +26,9 @@ std::string_view flaw_in_access(const Inst& inst) {
   const Values& operands = inst.operands;
   if (operands.size() < TileAccess::kFixedOperands || inst.results.size() != (access.gives_values() ? 2 : 1))
     return "the wrong number of operands or results";
-  if (!operands[0]->variable || !access.buffer().type->is_runtime_array() ||
+  if (!operands[0]->variable || !access.buffer().type->is(Type::Kind::Array) ||
       !access.buffer().type->element->is_scalar())
-    return "the first operand is no buffer of scalars";
+    return "the first operand is no array of scalars";
   if (!is_token(access.token()) || !is_token(inst.results.back())) return "an access takes and gives a token";
   if (access.writes() && !access.buffer().writable) return "a read-only target";
 
@@ -133,6 +132,21 @@ bool rearranges(const Inst& inst) {
 }
 
 }  // namespace
+
+std::optional<ParameterPlace> parameter_read_by(const Inst& inst) {
+  if (inst.op != Op::Load) return std::nullopt;
+  ParameterPlace place;
+  const Value* pointer = inst.operands[0];
+  for (; pointer->made_by(Op::Access); pointer = pointer->def->operands[0])
+    place.offset += pointer->def->operands[0]->type->element->offset_of(pointer->def->operands[1]->bits());
+  place.buffer = pointer->variable;
+  return place;
+}
+
+Value* before_repeating(Value* tile) {
+  while (tile->made_by(Op::Broadcast) || tile->made_by(Op::Reshape)) tile = tile->def->operands[0];
+  return tile;
+}
 
 std::string_view flaw_in_tile_operation(const Inst& inst) {
   const Values& operands = inst.operands;

@@ -1,6 +1,7 @@
 // Accessors for the operations of the tile form, whose operands op.def lists.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "ir/module.h"
@@ -13,6 +14,7 @@ inline bool is_token(const Value* value) { return value->type->is(Type::Kind::To
 /// The operands of a LoadTile, StoreTile, Gather, Scatter or Update.
 class TileAccess {
  public:
+  static constexpr size_t kOffsets = 3;
   static constexpr size_t kFixedOperands = 4;
 
   static bool is_one(const Inst& inst) { return inst.op >= Op::LoadTile && inst.op <= Op::Update; }
@@ -27,12 +29,13 @@ class TileAccess {
   /// The type of the elements that it moves, with their shape.
   const Type* type() const { return gives_values() ? inst_.result()->type : data()->type; }
 
+  /// A buffer, or a workgroup variable.
   Variable& buffer() const { return *inst_.operands[0]->variable; }
   Value* token() const { return inst_.operands[1]; }
   /// What is stored or combined; for a load, what the elements that are not read become.
   Value* data() const { return inst_.operands[2]; }
   /// In elements of the buffer. For a view it is a scalar: the offset of the first element.
-  Value* offsets() const { return inst_.operands[3]; }
+  Value* offsets() const { return inst_.operands[kOffsets]; }
 
   // Only for a view.
   Value* count(size_t axis) const { return inst_.operands[kFixedOperands + 2 * axis]; }
@@ -70,6 +73,28 @@ struct MmaShape {
   uint32_t columns;
   uint32_t batches;
 };
+
+/// Where a scalar parameter of a tile kernel is.
+struct ParameterPlace {
+  const Variable* buffer = nullptr;
+  uint64_t offset = 0;
+};
+
+/// What an instruction reads, if it is a Load. The tile form loads only parameters, by constant indices.
+std::optional<ParameterPlace> parameter_read_by(const Inst& inst);
+
+/// Whether an operation only moves or repeats the elements of its first operand.
+inline bool moves_elements(Op op) {
+  return op == Op::Broadcast || op == Op::Reshape || op == Op::Permute || op == Op::Slice;
+}
+
+/// Whether it is a Bitcast that changes the size of the elements.
+inline bool repacks(const Inst& inst) {
+  return inst.op == Op::Bitcast && inst.operands[0]->type->scalars != inst.result()->type->scalars;
+}
+
+/// Looks through the broadcasts and reshapes that made a tile.
+Value* before_repeating(Value* tile);
 
 /// What is wrong with an instruction that has the trait kTile, or an empty string.
 std::string_view flaw_in_tile_operation(const Inst& inst);

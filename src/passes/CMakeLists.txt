@@ -17,8 +17,10 @@ lanework_library(passes
     gpu/coarsen_threads.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp
     gpu/recurrences.cpp gpu/access_policy.cpp gpu/zero_workgroup_memory.cpp
 
-    tile/accesses.cpp tile/combinations.cpp tile/distribute_tiles.cpp tile/elements.cpp tile/fusion.cpp
-    tile/index_space.cpp tile/products.cpp tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp
+    tile/access_order.cpp tile/accesses.cpp tile/combinations.cpp tile/contiguity.cpp tile/distribute_tiles.cpp
+    tile/elements.cpp tile/find_rereads.cpp tile/fusion.cpp tile/index_space.cpp tile/layouts.cpp
+    tile/merge_reductions.cpp tile/products.cpp tile/simplify_tiles.cpp tile/specialize.cpp
+    tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp tile/workgroup_shape.cpp
 
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp
     text/specialize_functions.cpp text/tidy_arithmetic.cpp text/widen_scalars.cpp

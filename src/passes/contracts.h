@@ -29,6 +29,9 @@ constexpr auto kContracts = [] {
 
   return std::to_array<Contract>({
       // tile/passes.h
+      {.pass = "simplify_tiles", .needs = kTiles},
+      {.pass = "merge_reductions", .needs = kTiles},
+      {.pass = "find_rereads", .needs = kTiles},
       {.pass = "speculate_on_quotients", .needs = kTiles},
       {.pass = "distribute_tiles", .needs = kTiles},
 

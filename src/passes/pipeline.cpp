@@ -60,7 +60,11 @@ void optimise(Module& module, Layout layout) {
 
 void lower_tiles(Module& module, const TileTarget& target) {
   if ((module.form & form::kTiles) == 0) return;
+  RUN(simplify_tiles);
+  RUN(merge_reductions);
   RUN(speculate_on_quotients, target);
+  RUN(simplify_tiles);
+  RUN(find_rereads);
   RUN(distribute_tiles, target);
 }
 

@@ -67,7 +67,11 @@ void RangeAnalysis::define(const Inst& inst) {
   } else if (inst.op == Op::Input) {
     set(inst.result(), of_input(inst));
   } else if (inst.op == Op::ArrayLength) {
-    set(inst.result(), ValueRange::between(Scalar::U32, 1, limits::kBindingBytes / inst.place.scale));
+    const auto& [variable, scale, offset] = inst.place;
+    ValueRange length = ValueRange::between(Scalar::U32, 1, limits::kBindingBytes / scale);
+    if (variable->alignment != 0 && variable->alignment % scale == 0 && offset == 0)
+      length.zeros |= variable->alignment / scale - 1;
+    set(inst.result(), length);
   }
 }
 

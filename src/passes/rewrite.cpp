@@ -12,44 +12,6 @@ namespace lanework::passes {
 
 using namespace ir;
 
-Inst* Cloner::copy_shell(const Inst& inst, Block& to) {
-  Inst* copy = to.insts.emplace_back(module_.make_inst(inst.op, inst.origin));
-  copy->input = inst.input;
-  copy->axis = inst.axis;
-  copy->is_safe_when_masked = inst.is_safe_when_masked;
-  copy->is_interleaved = inst.is_interleaved;
-  copy->unrolling = inst.unrolling;
-  copy->atomic = inst.atomic;
-  copy->ordering = inst.ordering;
-  copy->callee = inst.callee;
-  copy->place = inst.place;
-  copy->cases = inst.cases;
-  copy->operands = inst.operands;
-  values.apply(copy->operands);
-  if (inst.target) copy->target = targets_[inst.target] ? targets_[inst.target] : inst.target;
-  if (inst.is(kConstruct)) retarget(&inst, copy);
-
-  const auto pair = [&](const Value* original, Value* twin) {
-    twin->name = original->name;
-    values.set(original, twin);
-  };
-  for (const Value* result : inst.results) pair(result, module_.add_result(copy, result->type));
-  copy->blocks.resize(inst.blocks.size());
-  if (inst.op == Op::Loop) {
-    for (const Value* parameter : inst.blocks[0].parameters) {
-      pair(parameter, module_.add_parameter(copy->blocks[0], parameter->type, copy));
-    }
-  }
-  return copy;
-}
-
-void Cloner::copy(const Inst& inst, Block& to) {
-  Inst* shell = copy_shell(inst, to);
-  for (size_t i = 0; i < inst.blocks.size(); ++i) {
-    for (const Inst* inner : inst.blocks[i].insts) copy(*inner, shell->blocks[i]);
-  }
-}
-
 // The bounds check may have folded only because of a dominating branch, so check against the type's static
 // size.
 bool is_constant_read(const Inst& inst) {
@@ -76,33 +38,6 @@ Path path_of(Value* pointer) {
   }
   std::ranges::reverse(path.steps);
   return path;
-}
-
-Module copy_of(const Module& module) {
-  Module copy(module.source);
-  copy.workgroup_size = module.workgroup_size;
-  copy.barriers = module.barriers;
-  copy.form = module.form;
-  copy.dump = module.dump;
-  SideTable<Variable, Variable*> variables;
-  // Every buffer keeps its slot, even one that is no longer used.
-  for (const Variable* buffer : module.buffers()) variables[buffer] = copy.add_variable(*buffer);
-  for (const Variable* variable : module.variables) {
-    if (!variable->is_buffer()) variables[variable] = copy.add_variable(*variable);
-  }
-
-  Cloner cloner(copy);
-  walk(module.entry().body, [&](const Inst& inst) {
-    for (const Value* operand : inst.operands) {
-      if (operand->is_constant()) cloner.values.set(operand, copy.constant(operand->constant));
-    }
-  });
-  Block& body = copy.add_function(module.entry().name, nullptr, module.entry().span)->body;
-  for (const Inst* inst : module.entry().body.insts) cloner.copy(*inst, body);
-  walk(body, [&](Inst& inst) {
-    if (inst.place.variable) inst.place.variable = variables[inst.place.variable];
-  });
-  return copy;
 }
 
 Value* input_axis(Builder& builder, Input input, uint8_t axis) {

@@ -1,4 +1,4 @@
-// Utilities for passes: replacing values, cloning instructions and rebuilding blocks.
+// Utilities for passes: replacing values and rebuilding blocks.
 #pragma once
 
 #include <optional>
@@ -7,42 +7,13 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "ir/clone.h"
 #include "ir/module.h"
 
 namespace lanework::passes {
 
-/// A map from values to their replacements. The IR has no use lists, so a pass applies this to the operands
-/// of each instruction that it visits.
-class Substitution {
- public:
-  void set(const ir::Value* from, ir::Value* to) { replacements_[from] = to; }
-  ir::Value* operator()(ir::Value* value) const {
-    return replacements_[value] ? replacements_[value] : value;
-  }
-  void apply(ir::Values& values) const {
-    for (ir::Value*& value : values) value = (*this)(value);
-  }
-
- private:
-  ir::SideTable<ir::Value, ir::Value*> replacements_;
-};
-
-/// Clones instructions. Operands and exit targets are remapped to their most recent clones, if they have any.
-class Cloner {
- public:
-  explicit Cloner(ir::Module& module) : module_(module) {}
-
-  Substitution values;
-
-  /// Appends a copy whose blocks are still empty.
-  ir::Inst* copy_shell(const ir::Inst& inst, ir::Block& to);
-  void copy(const ir::Inst& inst, ir::Block& to);
-  void retarget(const ir::Inst* from, ir::Inst* to) { targets_[from] = to; }
-
- private:
-  ir::Module& module_;
-  ir::SideTable<ir::Inst, ir::Inst*> targets_;
-};
+using ir::Cloner;
+using ir::Substitution;
 
 /// Empties the block and calls `visit` on each instruction, with a builder at the block's end. `visit` must
 /// put back, with `keep`, each instruction that is to stay. Nested blocks are not visited.
@@ -144,10 +115,6 @@ struct Path {
 };
 
 Path path_of(ir::Value* pointer);
-
-/// Clones a lowered module. The clone borrows its names and types from the original module (the first, in a
-/// chain of clones).
-ir::Module copy_of(const ir::Module& module);
 
 /// Emits one component of a built-in input, in the lowered form.
 ir::Value* input_axis(ir::Builder& builder, ir::Input input, uint8_t axis);

@@ -76,8 +76,9 @@ ValueRange divide(Scalar scalar, const ValueRange& a, const ValueRange& b) {
 
 ValueRange remainder(Scalar scalar, const ValueRange& a, const ValueRange& b) {
   const Integer most = std::max<Integer>({-b.low, b.high, 1}) - 1;
-  return ValueRange::between(scalar, std::clamp<Integer>(a.low, -most, 0),
-                             std::clamp<Integer>(a.high, 0, most));
+  const ValueRange range =
+      ValueRange::between(scalar, std::clamp<Integer>(a.low, -most, 0), std::clamp<Integer>(a.high, 0, most));
+  return with_low_bits(scalar, range, std::countr_one(a.zeros & b.zeros), 0);
 }
 
 ValueRange shift_left(Scalar scalar, const ValueRange& a, const ValueRange& b) {
@@ -168,8 +169,12 @@ ValueRange derive(Op op, Scalar operand, Scalar result, std::span<const ValueRan
     case Op::Ne: return verdict(differ(a, b), false);
     case Op::Lt: return verdict(a.high < b.low, a.low >= b.high);
     case Op::Le: return verdict(a.high <= b.low, a.low > b.high);
-    case Op::Min: return ValueRange::between(result, std::min(a.low, b.low), std::min(a.high, b.high));
-    case Op::Max: return ValueRange::between(result, std::max(a.low, b.low), std::max(a.high, b.high));
+    case Op::Min:
+      return both(result, ValueRange::between(result, std::min(a.low, b.low), std::min(a.high, b.high)),
+                  either(a, b));
+    case Op::Max:
+      return both(result, ValueRange::between(result, std::max(a.low, b.low), std::max(a.high, b.high)),
+                  either(a, b));
     case Op::Abs: return -a.low > any.high ? any : ValueRange::between(result, 0, std::max(-a.low, a.high));
     case Op::Select: return !operands[2].is_constant() ? either(a, b) : operands[2].low != 0 ? b : a;
     case Op::Convert:

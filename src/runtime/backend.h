@@ -54,6 +54,7 @@ struct Dispatch {
 struct Outcome {
   bool finished = true;  ///< False if it was cancelled.
   double device_ms = 0;  ///< Measured by the device's own clock; 0 if it has none.
+  std::string failure;   ///< The message for the assertions that failed, if any did.
 };
 
 /// A kernel that is ready to run, from any number of threads at once.
@@ -86,8 +87,8 @@ class Backend {
   /// See the functions of `Device` with these names.
   virtual uint32_t cores() const { return 1; }
   virtual uint32_t lanes() const { return 1; }
-  /// Whether a tile kernel should be laid out for a CPU's vector registers.
-  virtual bool is_cpu() const { return false; }
+  /// Whether it optimises a kernel, and so gains from knowing its arguments.
+  virtual bool optimises() const { return true; }
   /// Whether the host can use the addresses of its memory.
   virtual bool is_on_host() const { return true; }
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
@@ -99,8 +100,8 @@ class Backend {
   virtual std::optional<uintptr_t> own_stream() const { return std::nullopt; }
   virtual void copy(void* to, const void* from, uint64_t size) { std::memcpy(to, from, size); }
   virtual void zero(void* address, uint64_t size) { std::memset(address, 0, size); }
-  /// Waits for all work on that stream.
-  virtual void finish() {}
+  /// Waits for all work on that stream, or on another.
+  virtual void finish(std::optional<uintptr_t> /*stream*/ = std::nullopt) {}
 
   /// Takes the module in its whole form.
   virtual std::unique_ptr<Executable> compile(ir::Module module, const ir::CompileOptions& options,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory_resource>
+#include <utility>
 
 #include "base/background.h"
 #include "base/error.h"
@@ -18,21 +19,14 @@ using runtime::refuse;
 /// Backends number the workgroups of a dispatch in 64 bits.
 constexpr uint64_t kMostWorkgroups = uint64_t{1} << 62;
 
-/// The binding in each of a kernel's slots.
-std::vector<const Binding*> slots_of(const ir::Module& kernel, const Module& module,
-                                     const EntryPoint& entry) {
-  std::vector<const Binding*> slots;
-  for (const ir::Variable* buffer : kernel.buffers()) {
-    // Match both number and name: HLSL's b0, t0 and u0 share a number, and a tile kernel's names may repeat.
-    const auto index = std::ranges::find_if(entry.bindings, [&](uint32_t used) {
-      const Binding& binding = module.bindings()[used];
-      return binding.binding == buffer->binding && binding.group == buffer->group &&
-             binding.name == buffer->name;
-    });
-    ensure(index != entry.bindings.end(), "a buffer that its entry point does not list");
-    slots.push_back(&module.bindings()[*index]);
-  }
-  return slots;
+const Binding& binding_of(const ir::Variable& buffer, const Module& module, const EntryPoint& entry) {
+  // Match both number and name: HLSL's b0, t0 and u0 share a number, and a tile kernel's names may repeat.
+  const auto index = std::ranges::find_if(entry.bindings, [&](uint32_t used) {
+    const Binding& binding = module.bindings()[used];
+    return binding.binding == buffer.binding && binding.group == buffer.group && binding.name == buffer.name;
+  });
+  ensure(index != entry.bindings.end(), "a buffer that its entry point does not list");
+  return module.bindings()[*index];
 }
 
 std::string describe(const Binding& binding) {
@@ -81,29 +75,28 @@ void check_call(Workgroups workgroups, const DispatchOptions& options) {
 
 }  // namespace
 
-void Kernel::State::bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound,
-                         std::pmr::vector<uint32_t>& constants) const {
+void Kernel::State::bind(std::span<const Argument> arguments, std::span<const Buffer*> buffers) const {
   for (const auto& [target, buffer] : arguments) {
     const Binding& binding = module.binding(target, *entry);
-    const auto slot = std::ranges::find(slots, &binding);
+    const auto slot = std::ranges::find(slots, &binding, &Slot::binding);
     if (slot == slots.end()) continue;
-    runtime::BoundBuffer& place = bound[slot - slots.begin()];
-    if (place.size != 0) refuse(describe(binding) + " is given twice");
+    if (std::exchange(buffers[slot - slots.begin()], &buffer)) refuse(describe(binding) + " is given twice");
     if (!buffer.state_->device) {
       if (binding.writable) refuse(describe(binding) + " can be written, so it cannot be given a constant");
-      constants.push_back(slot - slots.begin());
     } else if (buffer.state_->device != device) {
       refuse(fmt::format("{} is given a buffer on the {} device, but the kernel is on the {} device",
                          describe(binding), buffer.state_->device->name, device->name));
     }
     check_size(binding, buffer.size());
-    place = {buffer.state_->memory->address(), buffer.size()};
-    if (buffer.state_->is_wrapped) check_wrapped(binding, place, needs_wide_alignment);
+    if (buffer.state_->is_wrapped)
+      check_wrapped(binding, {buffer.address(), buffer.size()}, needs_wide_alignment);
   }
-  for (size_t slot = 0; slot < slots.size(); ++slot) {
-    if (bound[slot].size != 0) continue;
-    refuse(fmt::format("{} is missing: '{}' needs a buffer of {}", describe(*slots[slot]), entry->name,
-                       slots[slot]->type->name));
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const auto& [binding, global] = slots[i];
+    if (global) buffers[i] = &*global;
+    if (buffers[i] || !binding) continue;
+    refuse(fmt::format("{} is missing: '{}' needs a buffer of {}", describe(*binding), entry->name,
+                       binding->type->name));
   }
 }
 
@@ -115,27 +108,41 @@ runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argum
     refuse(fmt::format("the {} device has no streams", device->name));
   if (options.stream && options.timeout) refuse("work that is queued on a stream cannot have a timeout");
   return runtime::reporting_errors(source(), [&] {
-    std::array<std::byte, 512> stack;  // Enough that a usual dispatch allocates nothing.
+    std::array<std::byte, 1024> stack;  // Enough that a usual dispatch allocates nothing.
     std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
-    std::pmr::vector<runtime::BoundBuffer> bound(slots.size(), &memory);
-    std::pmr::vector<uint32_t> constants(&memory);
-    bind(arguments, bound, constants);
+    std::pmr::vector<const Buffer*> buffers(slots.size(), &memory);
+    bind(arguments, buffers);
     const auto [x, y, z] = workgroups;
     if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
+
+    std::optional<Buffer> own_log;
+    if (log) buffers.back() = &own_log.emplace(Device(device), sizeof(uint64_t) * log->words());
+    std::pmr::vector<runtime::BoundBuffer> bound(slots.size(), &memory);
+    std::pmr::vector<uint32_t> constants(&memory);
+    for (uint32_t slot = 0; slot < slots.size(); ++slot) {
+      bound[slot] = {buffers[slot]->address(), buffers[slot]->size()};
+      if (!buffers[slot]->state_->device) constants.push_back(slot);
+    }
 
     std::atomic<bool> own_flag = false;
     std::atomic<bool>& cancelled = options.stop_flag ? *options.stop_flag : own_flag;
     const std::stop_callback on_stop(options.stop, [&] { cancelled = true; });
-    if (prepare) prepare(bound, cancelled);
+    const runtime::Dispatch dispatch{.workgroups = {x, y, z},
+                                     .buffers = bound,
+                                     .threads = options.threads,
+                                     .cancelled = &cancelled,
+                                     .constants = constants,
+                                     .stream = options.stream};
+    if (prepare) prepare(dispatch);
     if (cancelled) return runtime::Outcome{.finished = false};
     std::optional<runtime::Deadline> deadline;
     if (options.timeout) deadline.emplace(*options.timeout, cancelled);
-    return work({.workgroups = {x, y, z},
-                 .buffers = bound,
-                 .threads = options.threads,
-                 .cancelled = &cancelled,
-                 .constants = constants,
-                 .stream = options.stream});
+    runtime::Outcome outcome = work(dispatch, buffers);
+    if (own_log && outcome.finished) {
+      device->backend->finish(options.stream);
+      outcome.failure = runtime::deliver(*log, *own_log, workgroups, source());
+    }
+    return outcome;
   });
 }
 
@@ -151,13 +158,21 @@ Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& 
   runtime::reporting_errors(*module.state_->source, [&] {
     const auto state =
         std::make_shared<State>(State{device.state_, module, module.state_->recipe_for(module, options)});
-    const auto make = [&whole = *state] { return whole.make(ir::Purpose::Running); };
+    const auto make = [&recipe = state->recipe] { return recipe.make_kernel(); };
     ir::Module kernel = make();
     state->entry = &module.entry_points()[state->recipe.entry];
     state->workgroup_size = kernel.workgroup_size;
     state->needs_wide_alignment =
         !device.state_->backend->is_on_host() && (kernel.form & ir::form::kUnalignedBuffers) == 0;
-    state->slots = slots_of(kernel, module, *state->entry);
+    state->log = kernel.log;
+    for (const ir::Variable* buffer : kernel.buffers()) {
+      State::Slot& slot = state->slots.emplace_back();
+      if (!buffer->is_provided()) {
+        slot.binding = &binding_of(*buffer, module, *state->entry);
+      } else if (!kernel.log || buffer != kernel.buffers().back()) {
+        slot.global = module.state_->globals.on(device, *buffer);
+      }
+    }
     state->variants = std::make_unique<runtime::Variants>(
         *device.state_->backend, std::move(kernel), make, state->recipe.options,
         options.cache ? state->recipe.cache() : runtime::no_cache);
@@ -170,14 +185,13 @@ const EntryPoint& Kernel::entry_point() const { return *state_->entry; }
 std::array<uint32_t, 3> Kernel::workgroup_size() const { return state_->workgroup_size; }
 
 const runtime::Executable* Kernel::State::variant_for(const std::shared_ptr<const State>& self,
-                                                      std::span<const runtime::BoundBuffer> buffers,
-                                                      const std::atomic<bool>* cancelled) {
-  const ir::Aliasing aliasing = self->variants->aliasing_of(buffers);
-  if (const runtime::Executable* known = self->variants->find(aliasing)) return known;
-  if (!cancelled) return self->variants->compile(aliasing);
-  Background compilation([self, aliasing] { return self->variants->compile(aliasing); });
+                                                      const runtime::Dispatch& dispatch, bool can_stop) {
+  const runtime::Variants::Key key = self->variants->key_for(dispatch.buffers, dispatch.constants);
+  if (const runtime::Executable* known = self->variants->find(key)) return known;
+  if (!can_stop) return self->variants->compile(key);
+  Background compilation([self, key] { return self->variants->compile(key); });
   while (!compilation.ends_soon()) {
-    if (*cancelled) return nullptr;
+    if (*dispatch.cancelled) return nullptr;
   }
   return compilation.take();
 }
@@ -187,12 +201,12 @@ DispatchResult Kernel::dispatch(Workgroups workgroups, std::span<const Argument>
   const runtime::Executable* executable = nullptr;
   const runtime::Outcome outcome = state_->run(
       workgroups, arguments, options,
-      [&](const runtime::Dispatch& dispatch) { return executable->run(dispatch); },
-      [&](std::span<const runtime::BoundBuffer> buffers, const std::atomic<bool>& cancelled) {
-        const bool can_stop = options.stop_flag || options.stop.stop_possible();
-        executable = State::variant_for(state_, buffers, can_stop ? &cancelled : nullptr);
+      [&](const runtime::Dispatch& dispatch, auto /*buffers*/) { return executable->run(dispatch); },
+      [&](const runtime::Dispatch& dispatch) {
+        executable = State::variant_for(state_, dispatch, options.stop_flag || options.stop.stop_possible());
       });
   if (!outcome.finished) state_->throw_cancelled(options);
+  if (!outcome.failure.empty()) throw Error(Error::Kind::FailedAssertion, outcome.failure);
   return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt};
 }
 

@@ -10,9 +10,10 @@
 #include "base/limits.h"
 #include "base/wording.h"
 #include "front/hlsl/hlsl.h"
-#include "front/tile/program.h"
+#include "front/tile/tile.h"
 #include "front/tile_ir/tile_ir.h"
 #include "front/wgsl/wgsl.h"
+#include "ir/log.h"
 #include "ir/printer.h"
 #include "passes/gpu/lower.h"
 #include "passes/hlsl/lower.h"
@@ -49,6 +50,15 @@ std::vector<std::string> render_warnings(const std::vector<Diagnostic>& warnings
     messages.push_back(render(warning, source));
   }
   return messages;
+}
+
+void check_exportable(const ir::Module& kernel) {
+  if (kernel.log)
+    throw CompileError(kernel.log->messages[0].span, "a kernel that prints or asserts cannot be exported");
+  for (const ir::Variable* buffer : kernel.buffers()) {
+    if (buffer->is_provided())
+      throw CompileError(buffer->span, fmt::format("the global '{}' cannot be exported", buffer->name));
+  }
 }
 
 const EntryPoint& only_entry_point(const Module& module) {
@@ -105,7 +115,7 @@ Module Module::from_tile_ir(std::string bytecode, std::string name,
                             const std::map<std::string, std::string>& sources) try {
   const ExitDelay delay;
   if (bytecode.size() > limits::kSourceBytes) refuse_size(name);
-  tile_ir::Loaded loaded = tile_ir::read(std::move(bytecode), name, sources);
+  ir::Loaded loaded = tile_ir::read(std::move(bytecode), name, sources);
   return Module(std::make_shared<State>(loaded.source, std::move(loaded.program)));
 } catch (const std::bad_alloc&) {
   refuse_for_memory(name);
@@ -113,9 +123,8 @@ Module Module::from_tile_ir(std::string bytecode, std::string name,
 
 Module Module::from_tiles(std::string name, const std::function<void()>& body, std::source_location where) {
   const ExitDelay delay;
-  tile::Graph graph = tile::record(std::move(name), body, where);
-  const std::shared_ptr<const Source> source = graph.source;
-  return Module(std::make_shared<State>(source, tile::program_of(std::move(graph))));
+  auto [source, program] = tile::record(std::move(name), body, where);
+  return Module(std::make_shared<State>(std::move(source), std::move(program)));
 }
 
 Module Module::load(const std::string& path, const std::map<std::string, std::string>& defines) try {
@@ -193,9 +202,10 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
   const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe = state_->recipe_for(*this, options);
-    const bool is_for_any_gpu = format == Format::Wgsl || format == Format::Hlsl;
-    ir::Module kernel = recipe.make_kernel(
-        {.is_for_cpu = format == Format::Asm, .subgroup_size = is_for_any_gpu ? 1 : options.subgroup_size});
+    const bool is_export = format == Format::Wgsl || format == Format::Hlsl;
+    ir::Module kernel = recipe.program->make_kernel(recipe.entry, recipe.values,
+                                                    {.subgroup_size = is_export ? 1 : options.subgroup_size});
+    if (is_export) check_exportable(kernel);
     if (format == Format::Hlsl) {
       passes::lower_for_hlsl(kernel);
       return hlsl::back::emit(kernel);
@@ -219,8 +229,7 @@ Explanation Module::explain(const KernelOptions& options) const {
   const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
     const runtime::Recipe recipe = state_->recipe_for(*this, options);
-    const ir::Request request{.is_for_cpu = true, .subgroup_size = options.subgroup_size};
-    return runtime::cpu_explanation(recipe.make_kernel(request), recipe.options);
+    return runtime::cpu_explanation(recipe.make_kernel(), recipe.options);
   });
 }
 

@@ -79,9 +79,9 @@ std::optional<uint32_t> Recipe::missing_override() const {
   return std::nullopt;
 }
 
-ir::Module Recipe::make_kernel(const Backend& backend, ir::Purpose purpose) const {
+ir::Module Recipe::make_kernel(ir::Purpose purpose) const {
   const ExitDelay delay;
-  return make_kernel({purpose, backend.is_cpu(), options.subgroup_size});
+  return program->make_kernel(entry, values, {purpose, options.subgroup_size});
 }
 
 ArtifactCache Recipe::cache() const {

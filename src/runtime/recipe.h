@@ -28,10 +28,7 @@ struct Recipe {
   std::optional<uint32_t> missing_override() const;
 
   /// Makes the kernel in its whole form. Throws a CompileError.
-  ir::Module make_kernel(const ir::Request& request) const {
-    return program->make_kernel(entry, values, request);
-  }
-  ir::Module make_kernel(const Backend& backend, ir::Purpose purpose = ir::Purpose::Running) const;
+  ir::Module make_kernel(ir::Purpose purpose = ir::Purpose::Running) const;
 
   /// Returns a key that two recipes for one source share exactly when they make the same kernel.
   std::string key() const;

@@ -45,7 +45,8 @@ uint32_t alignment_of(const ir::BindingInfo& info) {
 /// Returns a binding's largest size. It is halved for 8-bit elements, because an in-bounds index must fit in
 /// an i32.
 uint64_t most_bytes_of(const ir::BindingInfo& info) {
-  const bool holds_bytes = info.type && (info.type->made_of & scalars_of_size(1)) != 0;
+  const bool holds_bytes =
+      info.is_accessed_by_bytes || (info.type && (info.type->made_of & scalars_of_size(1)) != 0);
   return limits::kBindingBytes / (holds_bytes ? 2 : 1);
 }
 

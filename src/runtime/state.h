@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <memory_resource>
 #include <new>
 #include <string>
 #include <system_error>
@@ -13,6 +12,7 @@
 #include "ir/program.h"
 #include "lanework/lanework.h"
 #include "runtime/backend.h"
+#include "runtime/provided_buffers.h"
 #include "runtime/recipe.h"
 #include "runtime/variants.h"
 
@@ -46,12 +46,19 @@ struct Module::State {
   std::vector<Binding> bindings;
   std::vector<Override> overrides;
   std::vector<std::string> warnings;
+  mutable runtime::Globals globals;
 };
 
 struct Kernel::State {
-  using Work = std::function<runtime::Outcome(const runtime::Dispatch&)>;
-  using Prepare =
-      std::function<void(std::span<const runtime::BoundBuffer>, const std::atomic<bool>& cancelled)>;
+  /// It is also given the Buffer in each slot.
+  using Work = std::function<runtime::Outcome(const runtime::Dispatch&, std::span<const Buffer* const>)>;
+  using Prepare = std::function<void(const runtime::Dispatch&)>;
+
+  /// What goes in one of the kernel's buffers. If it has neither of these, it is the log.
+  struct Slot {
+    const Binding* binding = nullptr;
+    std::optional<Buffer> global;
+  };
 
   std::shared_ptr<const Device::State> device;
   Module module;
@@ -59,24 +66,22 @@ struct Kernel::State {
   const EntryPoint* entry = nullptr;
   std::array<uint32_t, 3> workgroup_size{};
   bool needs_wide_alignment = false;  ///< Whether its buffers must be aligned to 16 bytes.
-  std::vector<const Binding*> slots;
+  std::vector<Slot> slots;
+  std::shared_ptr<const ir::Log> log;
   std::unique_ptr<runtime::Variants> variants;
 
   const Source& source() const { return *module.state_->source; }
-  /// Makes a new copy of the kernel, in its whole form.
-  ir::Module make(ir::Purpose purpose) const { return recipe.make_kernel(*device->backend, purpose); }
 
-  /// Returns the variant for these buffers' aliasing, compiling it if necessary. Returns null if `cancelled`
-  /// is set during the compilation.
+  /// Returns the variant for a dispatch, compiling it if necessary. If `can_stop` is set, it returns null
+  /// once the dispatch is cancelled.
   static const runtime::Executable* variant_for(const std::shared_ptr<const State>& self,
-                                                std::span<const runtime::BoundBuffer> buffers,
-                                                const std::atomic<bool>* cancelled);
+                                                const runtime::Dispatch& dispatch, bool can_stop);
   /// Validates a call, then runs `prepare` and `work`, unless the dispatch is empty. The timeout starts after
   /// `prepare`.
   runtime::Outcome run(Workgroups workgroups, std::span<const Argument> arguments,
                        const DispatchOptions& options, const Work& work, const Prepare& prepare = {}) const;
-  void bind(std::span<const Argument> arguments, std::span<runtime::BoundBuffer> bound,
-            std::pmr::vector<uint32_t>& constants) const;
+  /// Checks the arguments, and puts each in its slot.
+  void bind(std::span<const Argument> arguments, std::span<const Buffer*> buffers) const;
   [[noreturn]] void throw_cancelled(const DispatchOptions& options) const;
 };
 

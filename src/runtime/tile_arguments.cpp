@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/wording.h"
-#include "front/tile/graph.h"
+#include "front/tile/tile.h"
 #include "lanework/tile.h"
 #include "runtime/state.h"
 

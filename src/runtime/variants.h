@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "passes/tile/specialize.h"
 #include "runtime/backend.h"
 
 namespace lanework::runtime {
@@ -14,22 +15,29 @@ namespace lanework::runtime {
 std::vector<uint32_t> writable_slots(const ir::Module& kernel);
 ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const uint32_t> writable_slots);
 
-/// The compiled variants of a kernel: one for each pattern of buffer aliasing that its dispatches have had.
+/// The compiled variants of a kernel: one for each pattern of buffer aliasing that its dispatches have had
+/// and, for a tile kernel, for each set of facts about its arguments.
 class Variants {
  public:
   /// Makes a new copy of the kernel, in its whole form.
   using Make = std::function<ir::Module()>;
 
-  /// Immediately compiles the variant for buffers that do not alias.
+  struct Key {
+    ir::Aliasing aliasing;
+    passes::Facts facts;
+
+    auto operator<=>(const Key&) const = default;
+  };
+
+  /// Immediately compiles the variant for buffers that do not alias, unless that depends on the arguments.
   Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
            ArtifactCache cache);
 
-  ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers) const {
-    return runtime::aliasing_of(buffers, writable_slots_);
-  }
+  /// `constants` is as in a Dispatch.
+  Key key_for(std::span<const BoundBuffer> buffers, std::span<const uint32_t> constants = {}) const;
   /// Returns null if that variant has not been compiled.
-  const Executable* find(const ir::Aliasing& aliasing) const;
-  const Executable* compile(const ir::Aliasing& aliasing) const;
+  const Executable* find(const Key& key) const;
+  const Executable* compile(const Key& key) const;
 
  private:
   Backend& backend_;
@@ -37,9 +45,10 @@ class Variants {
   ir::CompileOptions options_;
   ArtifactCache cache_;
   std::vector<uint32_t> writable_slots_;
+  std::vector<passes::Probe> probes_;
   std::unique_ptr<Executable> usual_;
   mutable std::mutex mutex_;
-  mutable std::map<ir::Aliasing, std::unique_ptr<Executable>> aliased_;
+  mutable std::map<Key, std::unique_ptr<Executable>> others_;
 };
 
 }  // namespace lanework::runtime

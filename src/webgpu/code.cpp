@@ -6,9 +6,7 @@
 
 namespace lanework::webgpu {
 
-ir::Module Code::kernel() const try {
-  return recipe.make_kernel(*backend);
-} catch (const CompileError& error) {
+ir::Module Code::kernel() const try { return recipe.make_kernel(); } catch (const CompileError& error) {
   throw Refusal{render(error.diagnostic, *recipe.source)};
 }
 

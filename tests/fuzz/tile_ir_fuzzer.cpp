@@ -11,7 +11,7 @@
 namespace lanework {
 namespace {
 
-void compile(const tile_ir::Loaded& loaded) {
+void compile(const ir::Loaded& loaded) {
   for (uint32_t i = 0; i < loaded.program->interface().entries.size(); ++i) {
     for (const passes::TileTarget& target : {passes::kTilesOnGpu, passes::tiles_on_cpu(8, 16)}) {
       try {

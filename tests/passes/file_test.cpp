@@ -40,6 +40,9 @@ Precondition& precondition() {
 }
 
 const std::map<std::string, void (*)(ir::Module&)> kPasses{
+    PASS(simplify_tiles),
+    PASS(merge_reductions),
+    PASS(find_rereads),
     PASS(speculate_on_quotients, kTilesOnGpu),
     VARIANT(distribute_tiles, for_cpu, tiles_on_cpu(4, 16)),
     VARIANT(distribute_tiles, for_gpu, kTilesOnGpu),

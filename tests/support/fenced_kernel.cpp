@@ -124,9 +124,9 @@ Buffers FencedKernel::run(Buffers buffers, Workgroups workgroups, uint32_t threa
                      buffers.at(owner).size() - offset});
   }
 
-  const ir::Aliasing aliasing = variants_->aliasing_of(bound);
-  const runtime::Executable* known = variants_->find(aliasing);
-  const runtime::Executable& executable = known ? *known : *variants_->compile(aliasing);
+  const runtime::Variants::Key key = variants_->key_for(bound);
+  const runtime::Executable* known = variants_->find(key);
+  const runtime::Executable& executable = known ? *known : *variants_->compile(key);
   if (!backend_.is_on_host()) poison(backend_);
   std::atomic<bool> cancelled = false;
   const runtime::Deadline deadline(kTimeout, cancelled);

@@ -562,8 +562,10 @@ std::string grouped_kernel_name(const ir::Module& module) { return kernel_name(m
 Launch launch_of(const ir::Module& module) {
   const Survey survey(module);
   Launch launch{.threads = module.invocations(), .shared_bytes = dynamic_shared_bytes(survey)};
-  for (const Variable* buffer : module.buffers())
+  for (const Variable* buffer : module.buffers()) {
     launch.copied_slots |= survey.may_be_copied[buffer] ? 1U << buffer->slot : 0;
+    launch.reread_slots |= buffer->is_reread && buffer->slot < 32 ? 1U << buffer->slot : 0;
+  }
   return launch;
 }
 

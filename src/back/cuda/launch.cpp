@@ -1,5 +1,7 @@
 #include "back/cuda/launch.h"
 
+#include <algorithm>
+
 namespace lanework::cuda {
 namespace {
 
@@ -22,6 +24,18 @@ Triple Launch::blocks_for(const Triple& workgroups) const {
   const uint32_t packed = divide_rounding_up(workgroups[0], packing.workgroups) * packing.parts;
   return {divide_rounding_up(packed, coarsening[0]), divide_rounding_up(workgroups[1], coarsening[1]),
           workgroups[2]};
+}
+
+uint32_t Launch::wave_for(uint64_t reread_bytes, uint32_t blocks, uint32_t multiprocessors,
+                          uint64_t cache_bytes) const {
+  // Per multiprocessor. Fewer threads cannot hide even the cache's latency, and more are hardly a limit.
+  constexpr uint64_t kLeastThreads = 64;
+  constexpr uint64_t kMostThreads = 512;
+  // A large L2 cache has two partitions, and each may hold a copy of a line.
+  const uint64_t resident = cache_bytes / 2 / multiprocessors / std::max<uint64_t>(reread_bytes / blocks, 1);
+  return resident * threads >= kLeastThreads && resident * threads <= kMostThreads
+             ? resident * multiprocessors
+             : 0;
 }
 
 bool Launch::suits(const Triple& workgroups, uint32_t multiprocessors) const {

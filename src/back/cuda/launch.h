@@ -17,6 +17,7 @@ struct Launch {
   uint32_t threads = 0;       ///< Per block.
   uint32_t shared_bytes = 0;  ///< Dynamic shared memory only.
   uint32_t copied_slots = 0;  ///< A bit for each buffer that may be passed by value.
+  uint32_t reread_slots = 0;  ///< A bit for each buffer of which a block reads its own part several times.
   passes::Packing packing{};
   passes::Coarsening coarsening{1, 1};
 
@@ -24,6 +25,10 @@ struct Launch {
   /// Whether a dispatch's block counts are sure to fit in an i32.
   bool can_cover(const Triple& workgroups) const;
   Triple blocks_for(const Triple& workgroups) const;
+  /// How many blocks should run at a time, so that the `reread_bytes` of all the blocks stay in the cache
+  /// while they are needed. It is 0 if there should be no limit.
+  uint32_t wave_for(uint64_t reread_bytes, uint32_t blocks, uint32_t multiprocessors,
+                    uint64_t cache_bytes) const;
   /// Whether a dispatch is large enough, and divides evenly enough, to benefit from this grouping.
   bool suits(const Triple& workgroups, uint32_t multiprocessors) const;
 };

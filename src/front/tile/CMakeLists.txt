@@ -1,1 +1,1 @@
-lanework_library(tile SOURCES exchange.cpp layout.cpp lower.cpp program.cpp recorder.cpp tensors.cpp USES lanework_ir)
+lanework_library(tile SOURCES control_flow.cpp outline.cpp recorder.cpp recording.cpp tensors.cpp views.cpp USES lanework_ir)

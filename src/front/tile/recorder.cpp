@@ -1,18 +1,36 @@
+// The functions under lanework/tile.h. Each checks its operation, and appends it to the kernel that this
+// thread is recording.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
-#include <map>
 #include <utility>
 
 #include "base/limits.h"
-#include "front/tile/graph.h"
+#include "front/tile/control_flow.h"
+#include "front/tile/outline.h"
+#include "front/tile/recording.h"
+#include "front/tile/tensors.h"
+#include "front/tile/tile.h"
+#include "ir/evaluate.h"
 #include "lanework/error.h"
+#include "lanework/tile_core.h"
 
 namespace lanework::tile {
 namespace {
 
 using detail::Node;
+using detail::Operation;
 using detail::Where;
+using ir::Op;
+using ir::Value;
+using Extents = std::vector<uint32_t>;
+
+constexpr std::array kElementOps{Op::Add, Op::Sub, Op::Mul,  Op::Div,   Op::Rem,   Op::Min,  Op::Max,
+                                 Op::Lt,  Op::Le,  Op::Gt,   Op::Ge,    Op::Eq,    Op::Ne,   Op::And,
+                                 Op::Or,  Op::Not, Op::Neg,  Op::Abs,   Op::Floor, Op::Sqrt, Op::InverseSqrt,
+                                 Op::Exp, Op::Log, Op::Tanh, Op::Select};
+static_assert(kElementOps.size() == static_cast<size_t>(Operation::Convert));
 
 [[noreturn]] void refuse(Where where, std::string_view message) {
   throw Error(Error::Kind::InvalidKernel,
@@ -25,52 +43,63 @@ bool is_identifier(std::string_view name) {
          std::ranges::all_of(name, [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); });
 }
 
+/// Broadcasts as NumPy does, which first adds leading axes.
+Term spread(Term tile, const Extents& shape) {
+  Extents own = tile.value()->type->shape;
+  if (!own.empty()) own.insert(own.begin(), shape.size() - own.size(), 1);
+  return tile.reshaped(own).broadcast(shape);
+}
+
 class Recorder {
  public:
-  Recorder(std::string name, Where where) : caller_(where), last_(where) { graph_.name = std::move(name); }
+  Recorder(std::string name, Where where)
+      : builder_(module_, module_.add_function(module_.keep(std::move(name)), nullptr, {})->body),
+        outline_(where),
+        flow_(builder_),
+        tensors_(builder_),
+        token_(flow_.declare(builder_.emit(Op::Join, ir::token_type(), {}))) {
+    module_.form = ir::form::kTiles;
+    module_.barriers = ir::Barriers::Uniform;
+  }
 
-  Node add(Operation operation, Scalar type, Shape shape, std::span<const Node> operands, double number,
+  Node add(Operation operation, Scalar type, Shape shape, std::span<const Node> nodes, double number,
            Where where) {
-    follow_lines(where);
-    if (graph_.steps.size() == limits::kInstructions)
-      refuse(last_, "the kernel passes the limit of a million steps");
-    Step step{operation, type, shape, {}, number};
-    const bool broadcasts =
-        operation <= Operation::Convert || operation == Operation::Gather || operation == Operation::Scatter;
-    for (const Node& operand : operands) {
-      const bool is_target =
-          operation == Operation::Read || (operation == Operation::Assign && step.operands.empty());
-      Node node = is_target ? checked(operand) : snapshot(operand, where);
-      if (const Step& from = graph_.steps[node.number]; broadcasts && from.shape != shape)
-        node = add(Operation::Broadcast, from.type, shape, {&node, 1}, 0, where);
-      step.operands.push_back(node.number);
+    builder_.origin.span = outline_.add(where, word_for(operation, number));
+    check(operation, type, number);
+    ir::Values operands;
+    for (const Node& node : nodes) operands.push_back(value_of(node));
+
+    Entry entry{.span = builder_.origin.span};
+    if (operation == Operation::Declare) {
+      entry.variable = flow_.declare(operands[0]);
+    } else if (operation == Operation::Assign) {
+      flow_[entries_[nodes[0].number].variable.value()] = operands[1];
+    } else if (operation >= Operation::Loop) {
+      entry.value = control(operation, operands);
+    } else {
+      const Extents extents(shape.extents.begin(), shape.extents.begin() + shape.rank);
+      entry.value = named(operation, compute(operation, ir::tile_type(type, extents), operands, number));
     }
-    check(step);
-    follow_scopes(operation);
-    graph_.steps.push_back(std::move(step));
-    homes_.push_back(scopes_.back().number);
-    lines_.push_back(last_.line());
-    return {recording_, static_cast<uint32_t>(graph_.steps.size() - 1)};
+    entry.block = flow_.block();
+    return remember(entry);
   }
 
-  Node snapshot(Node node, Where where) {
-    const Step& step = graph_.steps[checked(node).number];
-    return step.operation == Operation::Declare
-               ? add(Operation::Read, step.type, step.shape, {&node, 1}, 0, where)
-               : node;
+  Node snapshot(Node node) {
+    Value* value = value_of(node);
+    return entries_[node.number].variable ? remember({value, {}, flow_.block(), builder_.origin.span}) : node;
   }
 
-  Node declare(Input input, Where where) {
-    if (!is_identifier(input.name) || input.name == kSizesName)
-      refuse(where, fmt::format("'{}' cannot be a name: expected letters, digits and '_', and not '{}'",
-                                input.name, kSizesName));
-    if (std::ranges::count(graph_.inputs, input.name, &Input::name) != 0)
-      refuse(where, fmt::format("'{}' is declared twice", input.name));
-    if (input.storage != input.type &&
-        !(bits_in(input.storage) < 32 && is_float(input.storage) == is_float(input.type)))
-      refuse(where, fmt::format("the storage of '{}' does not hold its type", input.name));
-    graph_.inputs.push_back(std::move(input));
-    return {recording_, static_cast<uint32_t>(graph_.inputs.size() - 1)};
+  Node declare(std::string_view name, Scalar type, Storage storage, uint32_t rank, bool is_writable,
+               Where where) {
+    if (!is_identifier(name) || name == kSizesName)
+      refuse(where, fmt::format("'{}' cannot be a name: expected letters, digits and '_', and not '{}'", name,
+                                kSizesName));
+    if (std::ranges::count(tensors_.inputs(), name, &Tensors::Input::name) != 0)
+      refuse(where, fmt::format("'{}' is declared twice", name));
+    if (storage != type && !(bits_in(storage) < 32 && is_float(storage) == is_float(type)))
+      refuse(where, fmt::format("the storage of '{}' does not hold its type", name));
+    tensors_.declare(name, type, storage, rank, is_writable);
+    return {recording_, static_cast<uint32_t>(tensors_.inputs().size() - 1)};
   }
 
   uint32_t number_of(Node tensor, Where where) const {
@@ -78,113 +107,153 @@ class Recorder {
     return tensor.number;
   }
 
-  Graph finish() && {
-    std::map<uint32_t, std::string> texts;
-    std::vector<Span> within_line;
-    for (size_t i = 0; i < graph_.steps.size(); ++i) {
-      std::string& text = texts[lines_[i]];
-      const std::string word = word_for(graph_.steps[i]);
-      if (text.find(word) == std::string::npos) text += (text.empty() ? "" : ", ") + word;
-      const auto begin = static_cast<uint32_t>(text.find(word));
-      within_line.push_back({begin, begin + static_cast<uint32_t>(word.size())});
-    }
-    std::string text;
-    std::map<uint32_t, uint32_t> starts;
-    uint32_t line = 1;
-    for (const auto& [number, words] : texts) {
-      text.append(number - std::exchange(line, number), '\n');
-      starts[number] = text.size();
-      text += words;
-    }
-    for (size_t i = 0; i < graph_.steps.size(); ++i)
-      graph_.steps[i].span = {starts[lines_[i]] + within_line[i].begin,
-                              starts[lines_[i]] + within_line[i].end};
-    graph_.source = std::make_shared<Source>(last_.file_name(), text + '\n' + listing());
-    return std::move(graph_);
+  ir::Module finish() && {
+    if (flow_.depth() != 0) refuse(outline_.last(), "an exception left a loop or a branch unfinished");
+    builder_.return_();
+    tensors_.finish();
+    outline_.finish(module_);
+    return std::move(module_);
   }
 
  private:
-  struct Scope {
-    uint32_t number = 0;
-    bool is_loop = false;
+  /// What a Node stands for: a value, a variable, or neither.
+  struct Entry {
+    Value* value = nullptr;
+    std::optional<size_t> variable;
+    uint32_t block = 0;
+    Span span;
   };
 
-  Node checked(Node node) const {
-    if (node.recording != recording_) refuse(last_, "this tile belongs to another kernel");
-    if (std::ranges::count(scopes_, homes_[node.number], &Scope::number) == 0) {
-      refuse(last_, fmt::format("this tile was made on line {}, in a loop or a branch that has ended; carry "
-                                "it out in a Variable",
-                                lines_[node.number]));
+  Node remember(const Entry& entry) {
+    entries_.push_back(entry);
+    return {recording_, static_cast<uint32_t>(entries_.size() - 1)};
+  }
+
+  Value* value_of(Node node) {
+    if (node.recording != recording_) refuse(outline_.last(), "this tile belongs to another kernel");
+    const Entry& entry = entries_[node.number];
+    if (!flow_.is_open(entry.block)) {
+      refuse(outline_.last(),
+             fmt::format("this tile was made on line {}, in a loop or a branch that has ended; "
+                         "carry it out in a Variable",
+                         outline_.line_of(entry.span)));
     }
-    return node;
+    return entry.variable ? flow_[*entry.variable] : entry.value;
   }
 
-  void check(const Step& step) const {
-    const bool is_of_dispatch =
-        step.operation == Operation::BlockId || step.operation == Operation::BlockCount;
-    if (is_of_dispatch && step.number > 2) refuse(last_, "a dispatch has only the axes 0, 1 and 2");
-    if (step.operation == Operation::Leave && std::ranges::none_of(scopes_, &Scope::is_loop))
-      refuse(last_, "leave_if must be in a loop");
-    if (step.operation == Operation::Constant && step.type == Scalar::I32 &&
-        (step.number < INT32_MIN || step.number > INT32_MAX))
-      refuse(last_, fmt::format("{} does not fit an int32_t", step.number));
+  void check(Operation operation, Scalar type, double number) const {
+    const Where where = outline_.last();
+    if (module_.inst_count() > limits::kInstructions || entries_.size() > limits::kInstructions)
+      refuse(where, "the kernel passes the limit of a million steps");
+    if (flow_.depth() == limits::kNesting) refuse(where, "loops and branches pass the limit of 256 deep");
+    if ((operation == Operation::BlockId || operation == Operation::BlockCount) && number > 2)
+      refuse(where, "a dispatch has only the axes 0, 1 and 2");
+    if (operation == Operation::Leave && !flow_.is_in_loop()) refuse(where, "leave_if must be in a loop");
+    if (operation == Operation::Constant && type == Scalar::I32 && (number < INT32_MIN || number > INT32_MAX))
+      refuse(where, fmt::format("{} does not fit an int32_t", number));
   }
 
-  /// Tracks the current source line. A step recorded in another file, such as a helper's, is attributed to
-  /// the line that last ran in the kernel's file. The kernel's file is the one that called `from_tiles` or,
-  /// if that records no step, the file of the first step.
-  void follow_lines(Where where) {
-    const std::string_view file = where.file_name();
-    const bool takes_over = file != last_.file_name() && file == caller_.file_name();
-    if (takes_over) std::ranges::fill(lines_, caller_.line());
-    if (takes_over || lines_.empty() || file == last_.file_name()) last_ = where;
+  static std::string_view verb_for(Operation operation) {
+    constexpr std::array kVerbs{"sum", "max", "min", "matmul", "load", "store", "gather", "scatter"};
+    if (operation < Operation::Convert) return name_of(kElementOps[static_cast<size_t>(operation)]);
+    const auto index = static_cast<size_t>(operation) - static_cast<size_t>(Operation::SumAlong);
+    return index < kVerbs.size() ? kVerbs[index] : "";
   }
 
-  void follow_scopes(Operation operation) {
-    if (operation == Operation::EndLoop || operation == Operation::Else || operation == Operation::EndIf)
-      scopes_.pop_back();
-    if (operation == Operation::Loop || operation == Operation::If || operation == Operation::Else)
-      scopes_.push_back({++last_scope_, operation == Operation::Loop});
-    if (scopes_.size() > limits::kNesting) refuse(last_, "loops and branches pass the limit of 256 deep");
+  std::string word_for(Operation operation, double number) const {
+    if (operation >= Operation::Load && operation <= Operation::Scatter)
+      return fmt::format("{}({})", verb_for(operation), input(number).name);
+    if (operation >= Operation::Loop) return "control";
+    return operation >= Operation::SumAlong && operation <= Operation::Matmul ? "reduction" : "arithmetic";
   }
 
-  std::string word_for(const Step& step) const {
-    constexpr std::array kAccesses{"load", "store", "gather", "scatter"};
-    const auto access = static_cast<size_t>(step.operation) - static_cast<size_t>(Operation::Load);
-    if (access < kAccesses.size())
-      return fmt::format("{}({})", kAccesses[access], graph_.inputs[step.index()].name);
-    if (step.operation >= Operation::Loop) return "control";
-    return step.operation >= Operation::SumAlong && step.operation <= Operation::Matmul ? "reduction"
-                                                                                        : "arithmetic";
+  Value* named(Operation operation, Value* value) {
+    if (!value || verb_for(operation).empty()) return value;
+    value = builder_.emit(Op::Name, value->type, {value});
+    value->name = verb_for(operation);
+    return value;
   }
 
-  /// Serialises the graph, to be appended to the synthetic source. The kernel cache is keyed by source text,
-  /// so different graphs must have different sources.
-  std::string listing() const {
-    std::string text = graph_.name;
-    for (const Input& input : graph_.inputs) {
-      text += fmt::format(" {}:{}:{}:{}", input.name, static_cast<int>(input.storage), input.rank,
-                          input.is_writable);
+  const Tensors::Input& input(double number) const { return tensors_.inputs()[static_cast<size_t>(number)]; }
+  Term term(Value* value) { return {builder_, value}; }
+
+  Value* control(Operation operation, const ir::Values& operands) {
+    switch (operation) {
+      case Operation::Loop: return flow_.begin_loop(operands[0], operands[1]);
+      case Operation::EndLoop: flow_.end_loop(); break;
+      case Operation::Leave: flow_.leave_if(operands[0]); break;
+      case Operation::If: flow_.begin_if(operands[0]); break;
+      case Operation::Else: flow_.begin_else(); break;
+      default: flow_.end_if();
     }
-    for (const Step& step : graph_.steps) {
-      text += fmt::format(";{} {} {} {}", static_cast<int>(step.operation), name_of(step.type), step.number,
-                          step.span.begin);
-      for (const uint32_t extent : step.shape.extents) text += fmt::format("x{}", extent);
-      for (const uint32_t operand : step.operands) text += fmt::format(" {}", operand);
+    return nullptr;
+  }
+
+  /// Returns null for a store.
+  Value* compute(Operation operation, const ir::Type* type, ir::Values operands, double number) {
+    const auto index = static_cast<uint32_t>(operation == Operation::Constant ? 0 : number);
+    const auto whole = [&](size_t i) { return spread(term(operands[i]), type->shape); };
+    const auto of_dispatch = [&](ir::Input which) {
+      return builder_.convert(builder_.extract(builder_.input(which), builder_.u32(index)), Scalar::I32);
+    };
+    switch (operation) {
+      case Operation::Convert: return builder_.convert(operands[0], type->scalar);
+      case Operation::Constant: return module_.constant(type->scalar, bits_of(type->scalar, number));
+      case Operation::Iota: return builder_.emit(Op::Iota, type, {});
+      case Operation::Broadcast: return whole(0).value();
+      case Operation::Reshape: return term(operands[0]).reshaped(type->shape).value();
+      case Operation::BlockId: return of_dispatch(ir::Input::WorkgroupId);
+      case Operation::BlockCount: return of_dispatch(ir::Input::NumWorkgroups);
+      case Operation::Parameter: return input(index).sizes[0];
+      case Operation::Extent:
+        return builder_.convert(tensors_.inputs()[index / Shape::kMostAxes].sizes[index % Shape::kMostAxes],
+                                Scalar::I32);
+      case Operation::SumAlong: return reduce(Op::Add, operands[0], index).reshaped(type->shape).value();
+      case Operation::MaxAlong: return reduce(Op::Max, operands[0], index).reshaped(type->shape).value();
+      case Operation::MinAlong: return reduce(Op::Min, operands[0], index).reshaped(type->shape).value();
+      case Operation::Matmul:
+        operands.push_back(term(module_.constant(type->scalar, 0)).broadcast(type->shape).value());
+        return builder_.emit(Op::Mma, type, std::move(operands));
+      case Operation::Load:
+      case Operation::Store:
+        return tensors_.by_tiles(operation == Operation::Load ? Op::LoadTile : Op::StoreTile, input(index),
+                                 whole(0), std::span(operands).subspan(1), flow_[token_]);
+      case Operation::Gather:
+      case Operation::Scatter: {
+        const std::array parts{whole(0), whole(1), whole(2)};
+        return tensors_.by_offsets(operation == Operation::Gather ? Op::Gather : Op::Scatter, input(index),
+                                   parts[0], parts[1], parts[2], flow_[token_]);
+      }
+      default:
+        for (size_t i = 0; i < operands.size(); ++i) operands[i] = whole(i).value();
+        return builder_.emit(kElementOps.at(static_cast<size_t>(operation)), type, std::move(operands));
     }
-    return text;
+  }
+
+  Term reduce(Op combiner, Value* tile, uint32_t axis) {
+    const Scalar scalar = tile->scalar();
+    ir::Inst* made =
+        builder_.append(Op::Reduce, {tile, module_.constant(scalar, ir::identity_of(combiner, scalar))});
+    made->axis = axis;
+    ir::Builder inside = builder_.in(made->blocks.emplace_back());
+    Value* earlier = module_.add_parameter(inside.block(), ir::scalar_type(scalar), made);
+    Value* later = module_.add_parameter(inside.block(), ir::scalar_type(scalar), made);
+    inside.exit(made, {inside.binary(combiner, earlier, later)});
+    Extents shape = tile->type->shape;
+    shape.erase(shape.begin() + axis);
+    return term(module_.add_result(made, ir::tile_type(scalar, shape)));
   }
 
   static inline std::atomic<uint64_t> last_recording = 0;
 
   const uint64_t recording_ = ++last_recording;
-  Graph graph_;
-  Where caller_;
-  Where last_;
-  std::vector<Scope> scopes_{Scope()};
-  uint32_t last_scope_ = 0;
-  std::vector<uint32_t> homes_;  ///< The scope of each step.
-  std::vector<uint32_t> lines_;
+  ir::Module module_{nullptr};
+  ir::Builder builder_;
+  Outline outline_;
+  ControlFlow flow_;
+  Tensors tensors_;
+  const size_t token_;  ///< The variable that chains every access to the one before it.
+  std::vector<Entry> entries_;
 };
 
 thread_local Recorder* current = nullptr;
@@ -196,7 +265,7 @@ Recorder& recorder(Where where) {
 
 }  // namespace
 
-Graph record(std::string name, const std::function<void()>& body, std::source_location where) {
+ir::Loaded record(std::string name, const std::function<void()>& body, std::source_location where) {
   if (!is_identifier(name))
     refuse(where, fmt::format("'{}' cannot be a kernel's name: expected letters, digits and '_'", name));
   Recorder recorder(std::move(name), where);
@@ -205,7 +274,7 @@ Graph record(std::string name, const std::function<void()>& body, std::source_lo
     ~Restore() { current = outer; }
   } const restore{std::exchange(current, &recorder)};
   body();
-  return std::move(recorder).finish();
+  return program_of(std::move(recorder).finish());
 }
 
 Node detail::record(Operation operation, ScalarType type, Shape shape, std::span<const Node> operands,
@@ -213,17 +282,17 @@ Node detail::record(Operation operation, ScalarType type, Shape shape, std::span
   return recorder(where).add(operation, type, shape, operands, number, where);
 }
 
-Node detail::snapshot(Node node, Where where) { return recorder(where).snapshot(node, where); }
+Node detail::snapshot(Node node, Where where) { return recorder(where).snapshot(node); }
 
 Node detail::declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank,
                             bool is_writable, Where where) {
-  return recorder(where).declare({std::string(name), type, storage, rank, is_writable}, where);
+  return recorder(where).declare(name, type, storage, rank, is_writable, where);
 }
 
 uint32_t detail::number_of(Node tensor, Where where) { return recorder(where).number_of(tensor, where); }
 
 Node detail::declare_parameter(std::string_view name, ScalarType type, Where where) {
-  const uint32_t number = recorder(where).declare({std::string(name), type, type}, where).number;
+  const uint32_t number = recorder(where).declare(name, type, type, 0, false, where).number;
   return record(Operation::Parameter, type, {}, {}, number, where);
 }
 

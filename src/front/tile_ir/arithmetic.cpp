@@ -130,6 +130,19 @@ Term error_of_sum(Term a, Term b, Term sum) {
   return of_a + (b - from_b);
 }
 
+/// `a * b + c`, where the two terms nearly cancel. A result too small for an f64 keeps its sign, as the least
+/// one.
+Term error_of_product(Term a, Term b, Term c) {
+  const Term error = a(Op::Fma, {b, c});
+  const Term minus_a = -a;
+  const Term opposite = minus_a(Op::Fma, {b, -c});
+  const auto has_underflowed = [](Term x) { return x.bits() == x.bits().with_bits(sign_bit(Scalar::F64)); };
+  const Term least = error.with_bits(1);
+  const Term raised = choose(has_underflowed(opposite), least, error);
+  const Term negative = -least;
+  return choose(has_underflowed(error), negative, raised);
+}
+
 /// Steps a result that was rounded to nearest, where that went the wrong way. `error` has the sign of the
 /// exact result less `nearest`.
 Term directed(Term nearest, Term error, Rounding rounding) {
@@ -161,8 +174,8 @@ Term with_direction(const Operation& operation, Op op, Terms given, Rounding rou
   }
   const Term negated = -wide;
   Term error = is_sum          ? error_of_sum(x[0], x[1], wide)
-               : op == Op::Mul ? x[0](Op::Fma, {x[1], negated})
-                               : negated(Op::Fma, {op == Op::Div ? x[1] : wide, x[0]});
+               : op == Op::Mul ? error_of_product(x[0], x[1], negated)
+                               : error_of_product(negated, op == Op::Div ? x[1] : wide, x[0]);
   if (op == Op::Div) error = error * x[1](Op::Sign);
   Term overflows = abs(wide) == kInfinity;
   for (const Term& operand : x) overflows = overflows & (abs(operand) < kInfinity);

@@ -4,10 +4,12 @@
 #include <optional>
 #include <span>
 
+#include "front/tile/term.h"
 #include "front/tile_ir/bytecode.h"
-#include "front/tile_ir/term.h"
 
 namespace lanework::tile_ir {
+
+using tile::Term;
 
 /// The scalar that holds a number of that kind. Tile IR's integers have no sign, and are held as signed ones.
 /// A tf32 is held as the f32 of the same value, and an e8m0 as its bits. There is none for a 4-bit type.

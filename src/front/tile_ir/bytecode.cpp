@@ -73,6 +73,8 @@ class Decoder {
     type_table_ = read_table<uint32_t>(sections[kTypes]);
     types_.resize(type_table_.size());
     read_debug_info(sections[kDebug]);
+    Cursor globals = sections[kGlobals];
+    for (size_t left = globals.at_end() ? 0 : globals.count(); left != 0; --left) read_global(globals);
     Cursor functions = sections[kFunctions];
     for (size_t left = functions.at_end() ? 0 : functions.count(); left != 0; --left)
       read_function(functions);
@@ -243,6 +245,17 @@ class Decoder {
 
   // Code.
 
+  std::string_view constant(Cursor& in) const {
+    Cursor item = in.item_of(constants_, "constant");
+    return item.take(item.varint()).rest();
+  }
+
+  void read_global(Cursor& in) {
+    result.globals.push_back({string(in), type(in), constant(in)});
+    // Its alignment, and from 13.3 its visibility and whether it is constant.
+    for (int left = minor_ >= 3 ? 3 : 1; left != 0; --left) in.varint();
+  }
+
   void read_function(Cursor& in) {
     Function function{.name = string(in)};
     const Type* signature = type(in);
@@ -306,11 +319,7 @@ class Decoder {
         case 'f': made.flags = in.varint(); break;
         case 'i': made.numbers.push_back(in.varint()); break;
         case 's': made.bytes = string(in); break;
-        case 'c': {
-          Cursor constant = in.item_of(constants_, "constant");
-          made.bytes = constant.take(constant.varint()).rest();
-          break;
-        }
+        case 'c': made.bytes = constant(in); break;
         case 'l': made.list = in.list<int32_t>(); break;
         case 'a':
         case 'A': made.attributes.push_back(attribute(in)); break;

@@ -113,9 +113,16 @@ struct Function {
   std::vector<const Type*> types;  ///< By ValueId.
 };
 
+struct Global {
+  std::string_view name;
+  const Type* type = nullptr;
+  std::string_view bytes;  ///< Its first value, encoded as a constant's.
+};
+
 /// It holds views of the bytes that it was decoded from.
 struct Bytecode {
   std::deque<Type> types;
+  std::vector<Global> globals;
   std::vector<Function> entries;
 };
 

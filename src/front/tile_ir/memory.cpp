@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "front/tile/views.h"
 #include "front/tile_ir/translator.h"
 
 namespace lanework::tile_ir {
@@ -35,7 +36,7 @@ bool Translator::translate_memory(const Operation& operation) {
   switch (operation.opcode) {
     case Opcode::Offset: {
       const Term start = pointers();
-      define(operation.results[0], (start + integer(operand(1)).to(Scalar::I64)).value());
+      define(operation.results[0], (start + in_units(integer(operand(1)), operand(0))).value());
       break;
     }
     case Opcode::PtrToPtr: define(operation.results[0], pointers().value()); break;
@@ -64,39 +65,35 @@ bool Translator::translate_memory(const Operation& operation) {
     case Opcode::Assume: assume(operation); break;
     default: return false;
   }
-  for (const ValueId result : operation.results) {
-    if (!type_of(result).points()) continue;
-    const Type* element = &type_of(result);
-    while (element->inner) element = element->inner;
-    const Scalar scalar = scalar_of(*element);
-    for (const uint32_t parameter : points_to_.parameters_of(result)) {
-      require((scalar == Scalar::Bool ? 1 : size_of(scalar)) == module_.buffers()[parameter]->type->stride,
-              "a cast between pointers to elements of different sizes is not supported");
-    }
-  }
   return true;
 }
 
 // Pointers.
 
-Value* Translator::start_of(ValueId parameter) {
-  const std::vector<uint32_t>& candidates = points_to_.parameters_of(parameter);
-  return constant(Scalar::I64, (std::ranges::find(candidates, parameter) - candidates.begin()) << kTagShift)
+Value* Translator::start_of(ValueId base) {
+  const std::vector<ValueId>& candidates = points_to_.bases_of(base);
+  return constant(Scalar::I64, (std::ranges::find(candidates, base) - candidates.begin()) << kTagShift)
       .value();
+}
+
+/// Turns a count of a pointer's elements into an offset.
+Term Translator::in_units(Term count, ValueId pointer) const {
+  const uint32_t units = units_in_element(pointer);
+  return units == 1 ? count.to(Scalar::I64) : count.to(Scalar::I64) * units;
 }
 
 /// Visits each buffer that a pointer may be into, with the offsets in that buffer. `is_chosen` says which of
 /// the pointers are into it, or is null if all are.
 void Translator::for_each_buffer(ValueId pointer, Value* offsets,
                                  const std::function<void(ir::Variable&, Term, Value*)>& visit) {
-  const std::vector<uint32_t>& candidates = points_to_.parameters_of(pointer);
+  const std::vector<ValueId>& candidates = points_to_.bases_of(pointer);
   require(!candidates.empty(), "this pointer derives from no parameter");
-  if (candidates.size() == 1) return visit(*module_.buffers()[candidates[0]], term(offsets), nullptr);
+  if (candidates.size() == 1) return visit(*variables_.at(candidates[0]), term(offsets), nullptr);
   // An offset may be negative on its way, so the tag is rounded to nearest.
   const Term tags = (term(offsets) + constant(Scalar::I64, Integer{1} << (kTagShift - 1))) >> kTagShift;
   const Term within = term(offsets) - (tags << kTagShift);
   for (size_t i = 0; i < candidates.size(); ++i)
-    visit(*module_.buffers()[candidates[i]], within, (tags == static_cast<double>(i)).value());
+    visit(*variables_.at(candidates[i]), within, (tags == static_cast<double>(i)).value());
 }
 
 Term Translator::address_of(ValueId pointer, Value* offsets) {
@@ -132,8 +129,9 @@ void Translator::make_tensor(const Operation& operation) {
                            ? integer(*next++)
                            : constant(holds(Scalar::I32, number) ? Scalar::I32 : Scalar::I64, number);
       require(one.value()->type->is_scalar(), "an extent or a stride is no scalar");
-      all.push_back(
-          (is_extent ? one.bits().to(widened(unsigned_of(one.scalar()))) : one.to(Scalar::I64)).value());
+      all.push_back((is_extent ? one.bits().to(widened(unsigned_of(one.scalar())))
+                               : in_units(one, operation.results[0]))
+                        .value());
     }
     return all;
   };
@@ -177,17 +175,16 @@ void Translator::locate_tile(Access& access, ValueId id, const std::vector<Value
     extent = extent.to(common);
     const Term stride = term(tensor.strides[view.axes[axis]]);
     if (is_sparse) {  // Its indices count elements, and along the sparse axis there is one for each row.
-      position = axis == view.sparse_axis ? along(position.value(), axis, access.type)
-                                          : position + coordinates(axis, access.type).to(common);
+      position = axis == view.sparse_axis
+                     ? tile::along(position, axis, access.type->shape)
+                     : position + tile::coordinates(builder_, axis, access.type->shape).to(common);
       mask = mask & (position < extent);
       offsets = offsets + position.to(Scalar::I64) * stride;
       continue;
     }
-    const auto step = static_cast<double>(view.strides[axis]);
-    const Term start = position * step;
-    const Term left = min(extent - start, extent.like(access.type->shape[axis]));
-    const Term count = choose(position <= extent / step, left, extent.like(0));
-    access.view.insert(access.view.end(), {count.to(Scalar::U32).value(), stride.value()});
+    const Term start = position * static_cast<double>(view.strides[axis]);
+    const Term count = count_inside(position, view.strides[axis], access.type->shape[axis], extent);
+    access.view.insert(access.view.end(), {count.value(), stride.value()});
     offsets = offsets + start.to(Scalar::I64) * stride;
   }
   access.offsets = offsets.value();
@@ -197,14 +194,26 @@ void Translator::locate_tile(Access& access, ValueId id, const std::vector<Value
 /// Gives each element of a view its own offset and mask.
 void Translator::spell_out_view(Access& access) {
   Term offsets = term(access.offsets);
-  Term mask = constant(Scalar::Bool, 1);
   for (size_t axis = 0; axis < access.type->shape.size(); ++axis) {
-    const Term position = coordinates(axis, access.type);
-    mask = mask & (position < term(access.view[2 * axis]));
+    const Term position = tile::coordinates(builder_, axis, access.type->shape);
     offsets = offsets + position.to(Scalar::I64) * term(access.view[2 * axis + 1]);
   }
   access.offsets = offsets.value();
-  access.mask = mask.value();
+  access.mask = tile::mask_of_view(builder_, access.view, access.type->shape).value();
+}
+
+/// Accesses each element as several of its variable's smaller ones.
+void Translator::split_elements(Access& access, uint32_t parts) {
+  const uint32_t count = access.type->scalars;
+  const Scalar part = integer_of(8 * points_to_.unit_of(access.pointer), false);
+  const ir::Type* split = tile_of(part, {count, parts});
+  const auto whole = [&](Value* x) { return term(x).broadcast(access.type->shape); };
+  const auto for_each_part = [&](Value* x) { return whole(x).reshaped({count, 1}).broadcast(split->shape); };
+  const Term firsts = for_each_part(access.offsets);
+  access.offsets = (firsts + tile::coordinates(builder_, 1, split->shape).to(Scalar::I64)).value();
+  access.mask = for_each_part(access.mask).value();
+  access.data = builder_.emit(Op::Bitcast, split, {whole(access.data).value()});
+  access.type = split;
 }
 
 // Accesses.
@@ -264,13 +273,14 @@ void Translator::emit(const Operation& operation, Access access) {
   const ir::Type* moved = with_scalar(access.type, access.data->scalar());
 
   const auto order = static_cast<MemoryOrder>(operation.numbers[0]);
-  if (!access.atomic && order != MemoryOrder::Weak) {
-    require(size_of(moved->scalar) >= 4,
-            "a load or a store of under 32 bits is supported only with the ordering 'weak'");
+  if (!access.atomic && order != MemoryOrder::Weak)
     access.atomic = access.writes ? Op::AtomicStore : Op::AtomicLoad;
-  }
-  const bool may_choose = points_to_.parameters_of(access.pointer).size() > 1;
-  if (!access.mask && (access.atomic || may_choose)) spell_out_view(access);
+  const bool may_choose = points_to_.bases_of(access.pointer).size() > 1;
+  const uint32_t parts = units_in_element(access.pointer);
+  require(parts == 1 || !access.atomic,
+          "an atomic or ordered access is not supported on memory that is also used with smaller elements");
+  if (!access.mask && (access.atomic || may_choose || parts > 1)) spell_out_view(access);
+  if (parts > 1) split_elements(access, parts);
   const Op op = access.atomic   ? Op::Update
                 : access.writes ? (access.mask ? Op::Scatter : Op::StoreTile)
                                 : (access.mask ? Op::Gather : Op::LoadTile);
@@ -286,10 +296,12 @@ void Translator::emit(const Operation& operation, Access access) {
     ir::Inst* made = builder_.append(op, std::move(operands));
     made->atomic = access.atomic.value_or(Op::AtomicLoad);
     made->ordering = ordering_of(order);
-    Value* own = access.atomic || !access.writes ? module_.add_result(made, moved) : nullptr;
+    Value* own =
+        access.atomic || !access.writes ? module_.add_result(made, parts > 1 ? access.type : moved) : nullptr;
     token = module_.add_result(made, ir::token_type());
     result = result && own ? choose(term(is_chosen), term(own), term(result)).value() : own;
   });
+  if (gives_values && parts > 1) result = builder_.emit(Op::Bitcast, moved, {result});
   if (gives_values)
     define(operation.results[0],
            (scalar == Scalar::Bool ? term(result) != 0 : term(result).as(scalar)).value());
@@ -299,19 +311,18 @@ void Translator::emit(const Operation& operation, Access access) {
 // Assumptions. Only the checker evaluates them.
 
 /// Replaces each element by the first of its group, where groups of `size` lie along an axis.
-Term Translator::first_of_each_group(Term tile, size_t axis, int64_t size) {
-  const ir::Type* type = tile.value()->type;
+Term Translator::first_of_each_group(Term x, size_t axis, int64_t size) {
+  const ir::Type* type = x.value()->type;
   require(axis < type->shape.size() && size > 0, "the predicate does not match the tile");
   // Groups of a size that does not divide the extent are checked in their largest parts that do.
   const auto group = static_cast<uint32_t>(std::min<int64_t>(size & -size, type->shape[axis]));
   const uint32_t inner = std::reduce(type->shape.begin() + static_cast<ptrdiff_t>(axis) + 1,
                                      type->shape.end(), 1U, std::multiplies());
   const uint32_t outer = type->count / (group * inner);
-  const ir::Type* grouped = ir::tile_type(type->scalar, {outer, group, inner});
   Value* zero = builder_.u32(0);
   Value* firsts = builder_.emit(Op::Slice, ir::tile_type(type->scalar, {outer, 1, inner}),
-                                {reshape(tile.value(), grouped), zero, zero, zero});
-  return term(reshape(broadcast(firsts, grouped), type));
+                                {x.reshaped({outer, group, inner}).value(), zero, zero, zero});
+  return term(firsts).broadcast({outer, group, inner}).reshaped(type->shape);
 }
 
 void Translator::assume(const Operation& operation) {
@@ -340,8 +351,10 @@ void Translator::assume(const Operation& operation) {
       const size_t axis = predicate.second.value_or(0);
       require(axis < x.value()->type->shape.size() && holds(Scalar::I32, every) && every > 0,
               "the predicate does not match the tile");
-      const Term steps = (coordinates(axis, x.value()->type) % static_cast<double>(every)).to(x.scalar());
-      const uint64_t unit = points ? module_.buffers()[points_to_.parameters_of(id)[0]]->type->stride : 1;
+      const Term steps =
+          (tile::coordinates(builder_, axis, x.value()->type->shape) % static_cast<double>(every))
+              .to(x.scalar());
+      const uint64_t unit = points ? points_to_.unit_of(id) * units_in_element(id) : 1;
       firsts = x - steps * static_cast<double>(unit);
       check(firsts == first_of_each_group(firsts, axis, every));
     }

@@ -1,6 +1,9 @@
 #include "front/tile_ir/pointers.h"
 
+#include <map>
 #include <numeric>
+
+#include "front/tile_ir/arithmetic.h"
 
 namespace lanework::tile_ir {
 namespace {
@@ -12,14 +15,32 @@ bool writes(Opcode opcode) {
 
 }  // namespace
 
+std::optional<Scalar> stored_as(const Type& type) {
+  if (type.inner) return stored_as(*type.inner);
+  return type.kind == Type::kI1 ? Scalar::U8 : scalar_for(type.kind);
+}
+
 PointsTo::PointsTo(const Function& entry)
     : entry_(entry),
       parents_(entry.types.size()),
-      parameters_(entry.types.size()),
+      bases_(entry.types.size()),
+      units_(entry.types.size(), 8),
       is_written_(entry.types.size()) {
   std::iota(parents_.begin(), parents_.end(), 0);
   visit(entry.body, {});
-  for (const ValueId parameter : entry.body.parameters) parameters_[root(parameter)].push_back(parameter);
+  std::vector<ValueId> bases = entry.body.parameters;
+  std::map<std::string_view, ValueId> globals;
+  walk(entry.body, [&](const Operation& operation) {
+    if (operation.opcode == Opcode::Alloca) bases.push_back(operation.results[0]);
+    if (operation.opcode != Opcode::GetGlobal) return;
+    const auto [first, is_new] = globals.try_emplace(operation.bytes, operation.results[0]);
+    is_new ? bases.push_back(first->second) : unite(operation.results[0], first->second);
+  });
+  for (const ValueId base : bases) bases_[root(base)].push_back(base);
+  for (ValueId value = 0; value < entry.types.size(); ++value) {
+    if (const std::optional<Scalar> scalar = stored_as(*entry.types[value]))
+      units_[root(value)] = std::min(units_[root(value)], size_of(*scalar));
+  }
   walk(entry.body, [&](const Operation& operation) {
     if (!writes(operation.opcode)) return;
     for (const std::vector<ValueId>& group : operation.operands) {

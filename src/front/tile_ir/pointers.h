@@ -2,18 +2,25 @@
 
 #include <vector>
 
+#include "base/scalar.h"
 #include "front/tile_ir/bytecode.h"
 
 namespace lanework::tile_ir {
 
-/// Finds which of an entry's parameters each pointer and view may be derived from. It is a points-to analysis
-/// by unification: values that can flow into each other share one set.
+/// The scalar that holds a number, or what a pointer points to, in memory. An i1 takes a byte. There is none
+/// for a 4-bit type.
+std::optional<Scalar> stored_as(const Type& type);
+
+/// Finds which *bases* each pointer and view may be derived from: parameters, globals and allocations. It is
+/// a points-to analysis by unification, so values that can flow into each other share one set.
 class PointsTo {
  public:
   explicit PointsTo(const Function& entry);
 
-  /// Positions among the parameters, in ascending order.
-  const std::vector<uint32_t>& parameters_of(ValueId value) const { return parameters_[root(value)]; }
+  /// In ascending order. A global's base is the first `get_global` that names it.
+  const std::vector<ValueId>& bases_of(ValueId value) const { return bases_[root(value)]; }
+  /// The size of the smallest element that any pointer in that value's set points to.
+  uint32_t unit_of(ValueId value) const { return units_[root(value)]; }
   /// Whether any store or atomic may reach that value's memory.
   bool is_written(ValueId value) const { return is_written_[root(value)]; }
 
@@ -33,7 +40,8 @@ class PointsTo {
 
   const Function& entry_;
   mutable std::vector<ValueId> parents_;
-  std::vector<std::vector<uint32_t>> parameters_;
+  std::vector<std::vector<ValueId>> bases_;
+  std::vector<uint32_t> units_;
   std::vector<bool> is_written_;
 };
 

@@ -20,15 +20,20 @@ class Program final : public ir::Program {
   /// Translates each entry once, which finds its faults and its bindings.
   void check() {
     for (const Function& entry : bytecode_.entries) {
-      const ir::Module kernel = translate(entry, source_, ir::Purpose::Running);
-      ir::EntryInfo& info = interface_.entries.emplace_back(
-          ir::EntryInfo{.name = std::string(entry.name), .workgroup_size = kernel.workgroup_size});
-      for (const ir::Variable* buffer : kernel.buffers()) {
-        const ir::Type* scalar = ir::scalar_type(buffer->type->scalar);
+      const ir::Module kernel = translate(bytecode_, entry, source_, ir::Purpose::Running);
+      ir::EntryInfo& info = interface_.entries.emplace_back(ir::EntryInfo{
+          .name = std::string(entry.name), .workgroup_size = kernel.workgroup_size, .has_warnings = false});
+      for (const ValueId parameter : entry.body.parameters) {
+        const ir::Variable& buffer = *kernel.buffers()[parameter];
+        const ir::Type* scalar = ir::scalar_type(*stored_as(*entry.types[parameter]->inner));
         info.bindings.push_back(interface_.bindings.size());
-        interface_.bindings.push_back({std::string(buffer->name), buffer->group, buffer->binding,
-                                       buffer->space, buffer->writable,
-                                       buffer->type->is_scalar() ? scalar : types_.array(scalar, 0)});
+        interface_.bindings.push_back(
+            {.name = std::string(buffer.name),
+             .binding = buffer.binding,
+             .space = buffer.space,
+             .writable = buffer.writable,
+             .type = buffer.type->is_scalar() ? buffer.type : types_.array(scalar, 0),
+             .is_accessed_by_bytes = buffer.type->stride == 1});
       }
     }
   }
@@ -40,7 +45,7 @@ class Program final : public ir::Program {
  private:
   ir::Module kernel_of(uint32_t entry, const ir::OverrideValues& /*values*/,
                        const ir::Request& request) const override {
-    return translate(bytecode_.entries.at(entry), source_, request.purpose);
+    return translate(bytecode_, bytecode_.entries.at(entry), source_, request.purpose);
   }
 
   std::string bytes_;
@@ -54,7 +59,8 @@ class Program final : public ir::Program {
 
 }  // namespace
 
-Loaded read(std::string bytes, const std::string& name, const std::map<std::string, std::string>& files) try {
+ir::Loaded read(std::string bytes, const std::string& name,
+                const std::map<std::string, std::string>& files) try {
   auto program = std::make_unique<Program>(std::move(bytes), name, files);
   const std::shared_ptr<const Source> source = program->source();
   try {

@@ -9,13 +9,8 @@
 
 namespace lanework::tile_ir {
 
-struct Loaded {
-  std::shared_ptr<const Source> source;
-  std::unique_ptr<ir::Program> program;
-};
-
 /// Decodes and checks bytecode, or throws an Error. `files` has the text of any of the files that its debug
 /// locations name, for messages to quote.
-Loaded read(std::string bytes, const std::string& name, const std::map<std::string, std::string>& files);
+ir::Loaded read(std::string bytes, const std::string& name, const std::map<std::string, std::string>& files);
 
 }  // namespace lanework::tile_ir

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/limits.h"
-#include "front/tile_ir/arithmetic.h"
 #include "ir/verifier.h"
 
 namespace lanework::tile_ir {
@@ -60,19 +59,22 @@ Bits held_bits(Type::Kind kind, Scalar scalar, Bits bits) {
 
 }  // namespace
 
-ir::Module translate(const Function& entry, std::shared_ptr<const Source> source, ir::Purpose purpose) {
+ir::Module translate(const Bytecode& bytecode, const Function& entry, std::shared_ptr<const Source> source,
+                     ir::Purpose purpose) {
   ir::Module module(std::move(source));
   module.form = ir::form::kTiles | ir::form::kUnalignedBuffers;
   module.barriers = ir::Barriers::Uniform;
-  Translator(entry, module, purpose).run();
+  Translator(bytecode, entry, module, purpose).run();
   if (const std::optional<ir::Flaw> flaw = find_flaw(module))
     throw Fault(flaw->inst ? flaw->inst->origin.span : entry.span, "this is not valid Tile IR: {}",
                 flaw->what);
   return module;
 }
 
-Translator::Translator(const Function& entry, ir::Module& module, ir::Purpose purpose)
-    : entry_(entry),
+Translator::Translator(const Bytecode& bytecode, const Function& entry, ir::Module& module,
+                       ir::Purpose purpose)
+    : bytecode_(bytecode),
+      entry_(entry),
       module_(module),
       builder_(module, module.add_function(module.keep(std::string(entry.name)), nullptr, entry.span)->body),
       is_traced_(purpose == ir::Purpose::Tracing),
@@ -80,8 +82,8 @@ Translator::Translator(const Function& entry, ir::Module& module, ir::Purpose pu
       values_(entry.types.size()) {}
 
 void Translator::run() {
-  builder_.origin.span = entry_.span;
-  for (const ValueId parameter : entry_.body.parameters) declare_parameter(parameter);
+  declare_variables();
+  declare_log();
   body(entry_.body, module_.entry().body, {});
 }
 
@@ -137,46 +139,6 @@ void Translator::define(ValueId id, Value* value) {
   require(value->type == ir_type_of(id), "the result is declared as '{}', but it is a '{}'",
           to_string(ir_type_of(id)), to_string(value->type));
   values_[id] = value;
-}
-
-Value* Translator::reshape(Value* tile, const ir::Type* type) {
-  return tile->type == type ? tile : builder_.emit(Op::Reshape, type, {tile});
-}
-
-Value* Translator::broadcast(Value* tile, const ir::Type* type) {
-  return tile->type == type ? tile : builder_.emit(Op::Broadcast, type, {tile});
-}
-
-/// Repeats a tile of one axis along every other axis of `type`.
-Term Translator::along(Value* line, size_t axis, const ir::Type* type) {
-  std::vector<uint32_t> shape(type->shape.size(), 1);
-  shape[axis] = type->shape[axis];
-  return term(
-      broadcast(reshape(line, ir::tile_type(line->scalar(), shape)), with_scalar(type, line->scalar())));
-}
-
-/// Each element's position along an axis, as a u32.
-Term Translator::coordinates(size_t axis, const ir::Type* type) {
-  return along(builder_.emit(Op::Iota, ir::tile_type(Scalar::U32, {type->shape[axis]}), {}), axis, type);
-}
-
-void Translator::declare_parameter(ValueId id) {
-  const bool is_pointer = kind_in(id) == Type::kPointer;
-  require(type_of(id).shape.empty(), "parameter {} is no scalar", id);
-  const Type& element = *type_of(id).inner;
-  const Scalar scalar = scalar_of(is_pointer ? *element.inner : element);
-  // In memory an i1 takes a byte. A uniform one takes a word, as any bool that a caller gives does.
-  const ir::Type* stored = ir::scalar_type(scalar != Scalar::Bool ? scalar
-                                           : is_pointer           ? Scalar::U8
-                                                                  : Scalar::U32);
-  const ir::Variable* buffer =
-      module_.add_variable({.name = module_.keep(fmt::format("arg{}", id)),
-                            .space = is_pointer ? ir::Space::Storage : ir::Space::Uniform,
-                            .type = is_pointer ? module_.types.array(stored, 0) : stored,
-                            .writable = is_pointer && points_to_.is_written(id),
-                            .span = entry_.span,
-                            .binding = id});
-  define(id, is_pointer ? start_of(id) : builder_.convert(builder_.load(buffer->pointer), scalar));
 }
 
 // Control flow.
@@ -320,11 +282,11 @@ void Translator::translate(const Operation& operation, const Targets& targets) {
     case Opcode::IntToPtr:
       throw Fault(operation.span,
                   "'int_to_ptr' is not supported: every pointer must derive from a parameter");
-    case Opcode::MmaFScaled:
-    case Opcode::Alloca:
-    case Opcode::Assert:
-    case Opcode::GetGlobal:
-    case Opcode::Print: throw Fault(operation.span, "'{}' is not supported", name_of(operation.opcode));
+    case Opcode::MmaFScaled: throw Fault(operation.span, "'{}' is not supported", name_of(operation.opcode));
+    case Opcode::Alloca: return define(operation.results[0], start_of(operation.results[0]));
+    case Opcode::GetGlobal: return define(operation.results[0], start_of(globals_.at(operation.bytes)));
+    case Opcode::Assert: return assert_true(operation);
+    case Opcode::Print: return print(operation);
     default:
       if (translate_memory(operation)) break;
       require(operation.results.size() == 1, "expected one result");
@@ -353,8 +315,8 @@ Value* Translator::compute(const Operation& operation, const ir::Type* type) {
     case Opcode::Iota: return builder_.emit(Op::Iota, type, {});
     case Opcode::MakeToken:
     case Opcode::JoinTokens: return builder_.emit(Op::Join, type, std::move(operands));
-    case Opcode::Reshape: return reshape(operands[0], type);
-    case Opcode::Broadcast: return broadcast(operands[0], type);
+    case Opcode::Reshape: return term(operands[0]).reshaped(type->shape).value();
+    case Opcode::Broadcast: return term(operands[0]).broadcast(type->shape).value();
     case Opcode::Pack:
     case Opcode::Unpack: return builder_.emit(Op::Bitcast, type, std::move(operands));
     case Opcode::MmaF:
@@ -389,10 +351,9 @@ Value* Translator::compute(const Operation& operation, const ir::Type* type) {
 }
 
 /// The bytes hold one element that stands for all, or every element; of i1s, eight to a byte or one.
-Value* Translator::table(const Operation& operation, const ir::Type* type) {
-  const Type::Kind kind = kind_in(operation.results[0]);
+std::vector<ir::Constant> Translator::elements_of(std::string_view bytes, Type::Kind kind,
+                                                  const ir::Type* type) const {
   require(kind != Type::kPointer, "a pointer cannot be a constant");
-  const std::string_view bytes = operation.bytes;
   const uint64_t count = type->scalars;
   const bool is_short = kind == Type::kTF32 && (bytes.size() == 3 || bytes.size() == 3 * count);
   const size_t size = kind == Type::kI1 ? 1 : is_short ? 3 : size_of(type->scalar);
@@ -403,14 +364,21 @@ Value* Translator::table(const Operation& operation, const ir::Type* type) {
   };
   const bool is_packed = kind == Type::kI1 && count > 1 && bytes.size() == (count + 7) / 8 &&
                          (count > 8 || (bytes[0] != 0 && bytes[0] != '\xff'));
-  if (!is_packed && bytes.size() == size) return broadcast(module_.constant(element(0)), type);
+  if (!is_packed && bytes.size() == size) return {element(0)};
   require(is_packed || bytes.size() == count * size, "the constant has {} bytes, which do not match its type",
           bytes.size());
   std::vector<ir::Constant> elements;
   for (uint64_t i = 0; i < count; ++i)
     elements.push_back(is_packed ? ir::Constant(Scalar::Bool, bytes[i / 8] >> i % 8 & 1) : element(i));
-  return builder_.emit(Op::Table, type,
-                       {module_.constant({module_.types.array(type->element, count), std::move(elements)})});
+  return elements;
+}
+
+Value* Translator::table(const Operation& operation, const ir::Type* type) {
+  std::vector<ir::Constant> elements = elements_of(operation.bytes, kind_in(operation.results[0]), type);
+  if (elements.size() == 1) return term(module_.constant(elements[0])).broadcast(type->shape).value();
+  return builder_.emit(
+      Op::Table, type,
+      {module_.constant({module_.types.array(type->element, type->scalars), std::move(elements)})});
 }
 
 Value* Translator::multiply(const Operation& operation, const ir::Type* type) {

@@ -1,7 +1,8 @@
 // Translates one entry of Tile IR to the IR's tile form.
 //
-// A pointer parameter becomes a storage buffer, and any other parameter a uniform one. A pointer is then an
-// offset into its buffer, counted in elements. Views exist only while translating.
+// A pointer parameter or a global becomes a storage buffer, an allocation a workgroup variable, and any other
+// parameter a uniform buffer. A pointer is then an offset into its variable, counted in that variable's
+// elements. Views exist only while translating.
 #pragma once
 
 #include <algorithm>
@@ -9,18 +10,20 @@
 #include <utility>
 
 #include "base/fault.h"
+#include "front/tile_ir/arithmetic.h"
 #include "front/tile_ir/pointers.h"
-#include "front/tile_ir/term.h"
+#include "ir/log.h"
 #include "ir/program.h"
 
 namespace lanework::tile_ir {
 
 /// Throws a CompileError if the entry is invalid, or uses something that is not supported.
-ir::Module translate(const Function& entry, std::shared_ptr<const Source> source, ir::Purpose purpose);
+ir::Module translate(const Bytecode& bytecode, const Function& entry, std::shared_ptr<const Source> source,
+                     ir::Purpose purpose);
 
 class Translator {
  public:
-  Translator(const Function& entry, ir::Module& module, ir::Purpose purpose);
+  Translator(const Bytecode& bytecode, const Function& entry, ir::Module& module, ir::Purpose purpose);
   void run();
 
  private:
@@ -67,12 +70,7 @@ class Translator {
   Term integer(ValueId id);
   Term constant(Scalar scalar, Integer number);
   void define(ValueId id, ir::Value* value);
-  ir::Value* reshape(ir::Value* tile, const ir::Type* type);
-  ir::Value* broadcast(ir::Value* tile, const ir::Type* type);
-  Term along(ir::Value* line, size_t axis, const ir::Type* type);
-  Term coordinates(size_t axis, const ir::Type* type);
 
-  void declare_parameter(ValueId id);
   ir::Values body(const Block& block, ir::Block& into, const Targets& targets);
   void terminate(const Operation& terminator, const Targets& targets);
   void translate(const Operation& operation, const Targets& targets);
@@ -82,12 +80,29 @@ class Translator {
   void add_results(const Operation& operation, ir::Inst* construct);
   void block_ids(const Operation& operation, ir::Input input);
   ir::Value* compute(const Operation& operation, const ir::Type* type);
+  std::vector<ir::Constant> elements_of(std::string_view bytes, Type::Kind kind, const ir::Type* type) const;
   ir::Value* table(const Operation& operation, const ir::Type* type);
   ir::Value* multiply(const Operation& operation, const ir::Type* type);
 
+  // variables.cpp: what pointers point into.
+  void declare_variables();
+  void declare_parameter(ValueId id);
+  void declare_global(const Operation& operation);
+  void declare_allocation(const Operation& operation);
+  const ir::Type* element_for(ValueId base) const;
+  uint32_t units_in_element(ValueId pointer) const;
+
+  // messages.cpp: prints and assertions.
+  void declare_log();
+  ir::Inst* access_log(ir::Op op, Term data, Term offsets, Term mask, ir::Value* token);
+  Term block_number();
+  void print(const Operation& operation);
+  void assert_true(const Operation& operation);
+
   // memory.cpp: pointers, views, accesses and assumptions.
   bool translate_memory(const Operation& operation);
-  ir::Value* start_of(ValueId parameter);
+  ir::Value* start_of(ValueId base);
+  Term in_units(Term count, ValueId pointer) const;
   void for_each_buffer(ValueId pointer, ir::Value* offsets,
                        const std::function<void(ir::Variable&, Term offsets, ir::Value* is_chosen)>& visit);
   Term address_of(ValueId pointer, ir::Value* offsets);
@@ -96,13 +111,15 @@ class Translator {
   void shape_of_view(const Operation& operation);
   void locate_tile(Access& access, ValueId view, const std::vector<ValueId>& index);
   void spell_out_view(Access& access);
+  void split_elements(Access& access, uint32_t parts);
   void access_view(const Operation& operation);
   void access_pointers(const Operation& operation);
   void set_atomic(Access& access, uint64_t mode);
   void emit(const Operation& operation, Access access);
   void assume(const Operation& operation);
-  Term first_of_each_group(Term tile, size_t axis, int64_t size);
+  Term first_of_each_group(Term x, size_t axis, int64_t size);
 
+  const Bytecode& bytecode_;
   const Function& entry_;
   ir::Module& module_;
   ir::Builder builder_;
@@ -110,6 +127,9 @@ class Translator {
   PointsTo points_to_;
   ir::Values values_;  ///< By ValueId; null for a view.
   std::map<ValueId, Tensor> tensors_;
+  std::map<ValueId, ir::Variable*> variables_;   ///< By base.
+  std::map<std::string_view, ValueId> globals_;  ///< The base of each.
+  std::map<const Operation*, uint32_t> message_numbers_;
 };
 
 }  // namespace lanework::tile_ir

@@ -22,14 +22,13 @@ class AlignedAccesses final : public AccessPolicy {
   /// scale is a power of two, it can wrap only at an aligned boundary, which no merged access crosses.
   std::optional<uint32_t> kind_of(const Neighbour& access) const override {
     if (!std::has_single_bit(access.inst->place.scale) && access.addend != 0) return std::nullopt;
-    if (access.inst->place.variable->is_buffer() && !are_buffers_aligned_) return std::nullopt;
     return access.scalar_size();
   }
 
   bool accepts(std::span<const Neighbour> members, int64_t scalars) const override {
     const Neighbour& first = members[0];
     const int64_t bytes = scalars * first.scalar_size();
-    if (scalars == 3 || bytes > kWidestAccess) return false;
+    if (scalars == 3 || bytes > alignment_of(*first.inst->place.variable)) return false;
     const ValueRange root = ranges_.of(first.root);
     const uint64_t scale = first.inst->place.scale;
     const uint64_t unknown_step = scale << root.known_low_bits();
@@ -38,6 +37,11 @@ class AlignedAccesses final : public AccessPolicy {
   }
 
  private:
+  int64_t alignment_of(const Variable& variable) const {
+    return are_buffers_aligned_ || !variable.is_buffer() || variable.is_provided() ? kWidestAccess
+                                                                                   : variable.alignment;
+  }
+
   RangeAnalysis ranges_;
   bool are_buffers_aligned_;
 };

@@ -1,4 +1,4 @@
-// Loads, stores and atomics on buffers, and the barriers that keep a block's accesses in program order.
+// Loads, stores and atomics.
 #include <algorithm>
 
 #include "base/fault.h"
@@ -8,30 +8,15 @@ namespace lanework::passes {
 
 using namespace ir;
 
-// Order.
+namespace {
 
-void Distributor::note_accesses(const Block& block) {
-  walk(block, [&](const Inst& inst) {
-    if (TileAccess::is_one(inst) && !TileAccess(inst).buffer().is_invariant())
-      unordered_[TileAccess(inst).buffer().slot] |= TileAccess(inst).writes();
-  });
+/// The index with its lowest bits set to a number.
+Index within_run(Index index, uint32_t bits, uint32_t number) {
+  for (uint32_t i = 0; i < bits; ++i) index[i] = {nullptr, number >> i & 1};
+  return index;
 }
 
-/// An earlier access to the same element may have been another invocation's.
-void Distributor::order_after_earlier_accesses(const TileAccess& access) {
-  const Variable& buffer = access.buffer();
-  if (buffer.is_invariant()) return;
-  const auto conflicts = [&](const std::pair<const uint32_t, bool>& earlier) {
-    const bool may_overlap =
-        earlier.first == buffer.slot || (buffer.alias && module_.buffers()[earlier.first]->alias);
-    return may_overlap && (earlier.second || access.writes());
-  };
-  if (std::ranges::any_of(unordered_, conflicts)) {
-    builder_.append(Op::StorageBarrier);
-    unordered_.clear();
-  }
-  unordered_[buffer.slot] |= access.writes();
-}
+}  // namespace
 
 // Elements.
 
@@ -45,37 +30,78 @@ Value* Distributor::mask_of(const Inst& inst, const Index& index) {
   Value* mask = builder_.boolean(true);
   if (passes_edge(inst)) return mask;
   for (size_t axis = 0; axis < access.type()->shape.size(); ++axis) {
-    Value* position = space_.number(bits_of_axis(access.type(), axis).of(index));
-    mask = space_.both(mask, builder_.binary(Op::Lt, position, cloner_.values(access.count(axis))));
+    const Index position = bits_of_axis(access.type(), axis).of(index);
+    mask = space_.both(mask, position.empty() ? is_whole_along(access, axis)
+                                              : builder_.binary(Op::Lt, space_.number(position),
+                                                                cloner_.values(access.count(axis))));
   }
   return mask;
 }
 
-Value* Distributor::pointer_of(const TileAccess& access, const Index& index) {
+/// kRunBits if the invocation that accesses this element can access its whole run at once, and otherwise 0.
+uint32_t Distributor::run_bits_at(const Inst& inst, const Index& index) const {
+  const bool is_in_runs = target_.has_vector_accesses && contiguity_.is_in_runs(TileAccess(inst));
+  return is_in_runs && std::ranges::none_of(std::span(index).first(kRunBits), &Bit::source) ? kRunBits : 0;
+}
+
+Values Distributor::pointers_of(const TileAccess& access, const Index& index, uint32_t count) {
   Value* offset = low_half(access.offsets(), index);
   for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
     Value* position = space_.number(bits_of_axis(access.type(), axis).of(index));
     Value* stride = low_half(access.stride(axis), {});
     offset = builder_.binary(Op::Add, offset, builder_.binary(Op::Mul, position, stride));
   }
-  return builder_.access(access.buffer().pointer, offset);
+  // The mask changes nothing, but shows the alignment to the vectoriser.
+  if (count > 1) offset = builder_.binary(Op::And, offset, builder_.u32(-count));
+  Values pointers;
+  for (uint32_t i = 0; i < count; ++i)
+    pointers.push_back(builder_.access(access.buffer().pointer,
+                                       i == 0 ? offset : builder_.binary(Op::Add, offset, builder_.u32(i))));
+  return pointers;
 }
 
 Value* Distributor::load(const Inst& inst, const Index& index) {
   const TileAccess access(inst);
-  Value* pointer = pointer_of(access, index);
-  Value* otherwise = element(access.data(), index);
-  return space_.branch(
-      mask_of(inst, index), [&] { return Values{bitcast(builder_.load(pointer), access.type()->scalar)}; },
-      [&] { return Values{otherwise}; })[0];
+  const uint32_t bits = run_bits_at(inst, index);
+  const Index first = within_run(index, bits, 0);
+  const auto load_run = [&] {
+    const Values pointers = pointers_of(access, first, 1U << bits);
+    Values otherwise;
+    for (uint32_t i = 0; i < pointers.size(); ++i)
+      otherwise.push_back(element(access.data(), within_run(index, bits, i)));
+    const auto load_all = [&] {
+      Values loaded;
+      for (Value* pointer : pointers)
+        loaded.push_back(bitcast(builder_.load(pointer), access.type()->scalar));
+      return loaded;
+    };
+    return space_.branch(mask_of(inst, first), load_all, [&] { return otherwise; });
+  };
+  if (bits == 0) return load_run()[0];
+  return space_.remembered(inst.result(), first, IndexSpace::Aspect::Run,
+                           load_run)[space_.number(BitRange{0, bits}.of(index))->bits()];
 }
 
-void Distributor::store(const Inst& inst, const Index& index) {
+void Distributor::store(const Inst& inst) {
   const TileAccess access(inst);
-  Value* value = bitcast(element(access.data(), index), access.buffer().type->scalar);
-  Value* pointer = pointer_of(access, index);
-  Value* mask = mask_of(inst, index);
-  space_.only_if(space_.both(mask, space_.is_first_holder(index)), [&] { builder_.store(pointer, value); });
+  const Index& layout = layouts_.of(inst);
+  const uint32_t bits = run_bits_at(inst, layout);
+  const auto store_run = [&](const Index& first) {
+    Values values;
+    for (uint32_t i = 0; i < 1U << bits; ++i)
+      values.push_back(
+          bitcast(element(access.data(), within_run(first, bits, i)), access.buffer().type->scalar));
+    const Values pointers = pointers_of(access, first, values.size());
+    Value* mask = mask_of(inst, first);
+    space_.only_if(space_.both(mask, space_.is_first_holder(first)), [&] {
+      for (size_t i = 0; i < values.size(); ++i) builder_.store(pointers[i], values[i]);
+    });
+  };
+  statement([&] {
+    const Positions slots = space_.slots_of(layout);
+    space_.for_each(layout, std::span(slots).subspan(bits), target_.unrolled_slots >> bits, store_run);
+    return Values();
+  });
 }
 
 /// Returns the old value. The IR's atomics are on integers, so a float is added in a compare-exchange loop.
@@ -83,7 +109,7 @@ Value* Distributor::update_element(const Inst& inst, const Index& index) {
   const TileAccess access(inst);
   const Scalar scalar = access.type()->scalar;
   const Type* word = scalar_type(is_float(scalar) ? unsigned_of(scalar) : scalar);
-  Value* pointer = pointer_of(access, index);
+  Value* pointer = pointers_of(access, index, 1)[0];
   Value* given = element(access.data(), index);
   Value* replacement = element(access.replacement(), index);
   const auto add_floats = [&] {
@@ -115,7 +141,7 @@ Value* Distributor::update_element(const Inst& inst, const Index& index) {
 
 void Distributor::update(const Inst& inst) {
   const Type* type = inst.result()->type;
-  if (size_of(type->scalar) < 4 || (is_float(type->scalar) && !target_.has_float_atomics))
+  if (!target_.has_all_atomics && (size_of(type->scalar) < 4 || is_float(type->scalar)))
     throw Fault(inst.origin.span, "atomics on '{}' are not supported for this target", name_of(type->scalar));
   const auto fence = [&](ir::Ordering part, Op first, Op second) {
     if (!has(inst.ordering, part)) return;
@@ -124,12 +150,11 @@ void Distributor::update(const Inst& inst) {
   };
   // Every invocation's earlier accesses come before a release, and its later ones after an acquire.
   fence(ir::Ordering::Release, Op::StorageFence, Op::StorageBarrier);
-  const Index layout = space_.layout_of(type);
+  const Index& layout = layouts_.of(inst);
   if (uses_[inst.result()] == 0) {
     for_each_element(layout, [&](const Index& index) { update_element(inst, index); });
   } else {
-    KeptTile* old =
-        &storage_.allocate(type->scalar, layout, /*must_share=*/layout.size() < space_.lane_bits());
+    KeptTile* old = &storage_.allocate(type->scalar, layout, /*must_share=*/space_.is_replicated(layout));
     storage_.fill({&old, 1}, [&] {
       for_each_element(layout,
                        [&](const Index& index) { storage_.write(*old, index, update_element(inst, index)); });
@@ -142,11 +167,11 @@ void Distributor::update(const Inst& inst) {
 void Distributor::access(const Inst& inst) {
   const TileAccess access(inst);
   if (!access.is_atomic() && access.gives_values() && uses_[inst.result()] == 0) return;
-  order_after_earlier_accesses(access);
+  order_.prepare_for(inst);
   if (access.is_atomic()) {
     update(inst);
   } else if (access.writes()) {
-    for_each_element(space_.layout_of(access.type()), [&](const Index& index) { store(inst, index); });
+    store(inst);
   } else if (is_single(inst.result())) {
     cloner_.values.set(inst.result(), load(inst, {}));
   } else {

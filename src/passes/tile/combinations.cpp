@@ -14,17 +14,26 @@ using namespace ir;
 /// A loop combines this many slots pairwise before it adds them to its running value, which shortens its
 /// chain of dependences.
 constexpr uint32_t kFewestSlotsInATree = 4;
+/// With more subgroups than this, shuffling their partial results is quicker than reading them all.
+constexpr uint32_t kMostPartsReadAlone = 8;
 
-/// The subgroup operation that does what a reduction's combiner does, if there is one.
-std::optional<Op> subgroup_form(const Inst& reduction) {
+/// The one operation that a reduction's combiner applies to one of its tiles, if that is all it does to it.
+std::optional<Op> simple_combiner(const Inst& reduction, size_t tile) {
   const Block& block = reduction.blocks[0];
-  const Inst& first = *block.insts[0];
-  if (block.insts.size() != 2 || block.terminator()->operands != first.results ||
-      !std::ranges::is_permutation(first.operands, block.parameters))
-    return std::nullopt;
+  const Value* result = block.terminator()->operands[tile];
+  const std::array pair{block.parameters[tile], block.parameters[reduction.results.size() + tile]};
+  const bool is_simple =
+      result->kind == Value::Kind::Result && std::ranges::is_permutation(result->def->operands, pair);
+  return is_simple ? std::optional(result->def->op) : std::nullopt;
+}
+
+/// The subgroup operation that does the same, if there is one.
+std::optional<Op> subgroup_form(const Inst& reduction, size_t tile) {
   for (const Op op : {Op::SubgroupAdd, Op::SubgroupMul, Op::SubgroupMin, Op::SubgroupMax, Op::SubgroupAnd,
                       Op::SubgroupOr, Op::SubgroupXor}) {
-    if (combiner_of(op) == first.op && info(op).accepts(first.result()->scalar())) return op;
+    if (combiner_of(op) == simple_combiner(reduction, tile) &&
+        info(op).accepts(reduction.results[tile]->scalar()))
+      return op;
   }
   return std::nullopt;
 }
@@ -68,6 +77,17 @@ std::vector<KeptTile*> Distributor::allocate_results(const Inst& inst, const Ind
   return tiles;
 }
 
+/// The running values before a loop: the identities. Not every language can spell those of a minimum and a
+/// maximum, which start from the first elements instead.
+Values Distributor::starting_values(const Inst& inst, const std::function<Values()>& first) {
+  Values values = elements(identities_of(inst), {});
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (const std::optional<Op> op = simple_combiner(inst, i); op == Op::Min || op == Op::Max)
+      values[i] = first()[i];
+  }
+  return values;
+}
+
 Values Distributor::reduce_slots(const Inst& inst, const Index& index, std::span<const uint32_t> positions) {
   const uint32_t leaves = std::max(target_.unrolled_slots, kFewestSlotsInATree);
   const std::span in_tree = positions.first(std::min<size_t>(positions.size(), std::countr_zero(leaves)));
@@ -81,7 +101,8 @@ Values Distributor::reduce_slots(const Inst& inst, const Index& index, std::span
     return parts[0];
   };
   if (in_tree.size() == positions.size()) return tree(index);
-  return space_.fold(index, positions.subspan(in_tree.size()), 1, elements(identities_of(inst), {}),
+  const Values start = starting_values(inst, [&] { return elements(combined_tiles(inst), index); });
+  return space_.fold(index, positions.subspan(in_tree.size()), 1, start,
                      [&](const Index& at, const Values& so_far) { return combine(inst, so_far, tree(at)); });
 }
 
@@ -90,8 +111,14 @@ Values Distributor::reduce_slots(const Inst& inst, const Index& index, std::span
 Values Distributor::reduce_lanes(const Inst& inst, Values values, uint32_t lane_mask) {
   const uint32_t all = target_.subgroup_size - 1;
   if (lane_mask == 0) return values;
-  if (const std::optional<Op> op = subgroup_form(inst); op && lane_mask == all)
-    return {builder_.emit(*op, values[0]->type, values)};
+  std::vector<Op> ops;
+  for (size_t i = 0; i < values.size() && lane_mask == all; ++i) {
+    if (const std::optional<Op> op = subgroup_form(inst, i)) ops.push_back(*op);
+  }
+  if (ops.size() == values.size()) {
+    for (size_t i = 0; i < ops.size(); ++i) values[i] = builder_.emit(ops[i], values[i]->type, {values[i]});
+    return values;
+  }
   for (uint32_t distance = 1; distance <= lane_mask; distance *= 2) {
     if ((lane_mask & distance) != 0)
       values = combine(inst, values, exchange(Op::SubgroupShuffleXor, values, builder_.u32(distance)));
@@ -101,9 +128,29 @@ Values Distributor::reduce_lanes(const Inst& inst, Values values, uint32_t lane_
                   builder_.binary(Op::And, space_.lane(), builder_.u32(all & ~lane_mask)));
 }
 
+/// Combines the subgroups' partial results for one element. The bits that number them follow those of
+/// `index`. With `is_across_lanes`, the lanes of a subgroup all want the same element, so each can read one
+/// part.
+Values Distributor::reduce_subgroups(const Inst& inst, std::span<KeptTile* const> partials,
+                                     const Index& index, bool is_across_lanes) {
+  Index part = index;
+  Positions parts(partials[0]->layout.size() - index.size());
+  std::iota(parts.begin(), parts.end(), index.size());
+  is_across_lanes &= 1U << parts.size() > kMostPartsReadAlone && 1U << parts.size() <= target_.subgroup_size;
+  for (uint32_t i = 0; i < parts.size(); ++i) part.push_back(is_across_lanes ? Bit{space_.lane(), i} : Bit());
+  const auto read = [&](const Index& at) {
+    Values values;
+    for (KeptTile* partial : partials) values.push_back(storage_.read(*partial, at));
+    return values;
+  };
+  if (is_across_lanes) return reduce_lanes(inst, read(part), (1U << parts.size()) - 1);
+  return space_.fold(part, parts, target_.unrolled_slots, starting_values(inst, [&] { return read(part); }),
+                     [&](const Index& at, const Values& so_far) { return combine(inst, so_far, read(at)); });
+}
+
 void Distributor::reduce(const Inst& inst) {
   const BitRange axis = bits_of_axis(inst.operands[0]->type, inst.axis);
-  const Index layout = space_.layout_of(inst.operands[0]->type);
+  const Index& layout = layouts_.of(inst);
   Positions along;
   Positions across;
   for (const uint32_t slot : space_.slots_of(layout)) (axis.contains(slot) ? along : across).push_back(slot);
@@ -143,15 +190,8 @@ void Distributor::reduce(const Inst& inst) {
   });
   if (!subgroups.empty()) {
     const std::vector<KeptTile*> partials = tiles;
-    Positions parts(subgroups.size());
-    std::iota(parts.begin(), parts.end(), result_layout.size());
     const auto across_subgroups = [&](const Index& index) {
-      return space_.fold(of_partial(index), parts, target_.unrolled_slots, elements(identities_of(inst), {}),
-                         [&](const Index& part, const Values& so_far) {
-                           Values values;
-                           for (KeptTile* partial : partials) values.push_back(storage_.read(*partial, part));
-                           return combine(inst, so_far, values);
-                         });
+      return reduce_subgroups(inst, partials, index, (lane_mask + 1) % target_.subgroup_size == 0);
     };
     if (is_single(inst.result())) return set_scalars(across_subgroups({}));
     tiles = allocate_results(inst, result_layout);

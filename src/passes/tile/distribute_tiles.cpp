@@ -4,44 +4,14 @@
 #include <algorithm>
 #include <ranges>
 
-#include "passes/loops.h"
 #include "passes/tile/distributor.h"
 #include "passes/tile/fusion.h"
+#include "passes/tile/workgroup_shape.h"
 
 namespace lanework::passes {
 namespace {
 
 using namespace ir;
-
-/// How many slots of the largest tile a GPU's thread should have.
-uint32_t slots_for(const Module& module) {
-  constexpr uint32_t kUsual = 8;  // So that several loads are in flight.
-  const LoopNest nest(module);
-  uint32_t deepest_access = 0;
-  uint32_t deepest_exchange = 0;
-  bool multiplies = false;
-  walk(module.entry().body, [&](const Inst& inst) {
-    multiplies |= inst.op == Op::Mma;
-    if (TileAccess::is_one(inst) && TileAccess(inst).type()->scalars > 1)
-      deepest_access = std::max(deepest_access, nest.depth_of(inst));
-    if (inst.is(kTile) && inst.is(kConstruct))
-      deepest_exchange = std::max(deepest_exchange, nest.depth_of(inst));
-  });
-  if (multiplies || deepest_access == deepest_exchange) return kUsual;
-  // A loop that streams memory is unrolled, which puts loads in flight, and gains from more threads. A loop
-  // that reduces what it holds gains from fewer, since one subgroup needs no barrier.
-  return deepest_access > deepest_exchange ? 1 : 4 * kUsual;
-}
-
-uint32_t invocations_for(const Module& module, const TileTarget& target) {
-  uint64_t largest = 1;
-  walk(module.entry().body, [&](const Inst& inst) {
-    for (const Value* result : inst.results)
-      largest = std::max(largest, is_tile(result) ? result->type->scalars : 1);
-  });
-  return std::clamp<uint64_t>(largest / slots_for(module), target.fewest_invocations,
-                              target.most_invocations);
-}
 
 bool is_empty_scope(const Inst& inst) {
   return inst.op == Op::Scope && inst.results.empty() && inst.blocks[0].insts[0]->target == &inst;
@@ -63,23 +33,29 @@ void drop_unused(Block& block, SideTable<Value, uint32_t>& uses) {
 }  // namespace
 
 void distribute_tiles(Module& module, const TileTarget& target) {
-  module.workgroup_size = {invocations_for(module, target), 1, 1};
+  const Contiguity contiguity(module);
+  const WorkgroupShape shape = choose_workgroup_shape(module, target, contiguity);
+  module.workgroup_size = {shape.invocations, 1, 1};
   Block body;
-  Distributor(module, body, target).run(module.entry().body);
+  Distributor(module, body, target, contiguity, shape.has_runs).run(module.entry().body);
   module.entry().body = std::move(body);
   module.form &= ~form::kTiles;
   SideTable<Value, uint32_t> uses = count_uses(module);
   drop_unused(module.entry().body, uses);
 }
 
-Distributor::Distributor(Module& module, Block& body, const TileTarget& target)
+Distributor::Distributor(Module& module, Block& body, const TileTarget& target, const Contiguity& contiguity,
+                         bool has_runs)
     : module_(module),
       target_(target),
+      contiguity_(contiguity),
       builder_(module, body),
-      space_(builder_, target),
+      space_(builder_, target, has_runs),
       storage_(space_),
       is_kept_(choose_kept_tiles(module)),
       uses_(count_uses(module)),
+      layouts_(module, space_, is_kept_),
+      order_(module, space_, layouts_),
       cloner_(module) {}
 
 void Distributor::run(const Block& tile_code) {
@@ -119,7 +95,7 @@ void Distributor::for_each_element(const Index& layout, const std::function<void
 }
 
 KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool must_share) {
-  KeptTile* kept = &storage_.allocate(scalar, space_.layout_of(tile->type), must_share);
+  KeptTile* kept = &storage_.allocate(scalar, layouts_.of(tile), must_share);
   storage_.fill({&kept, 1}, [&] {
     for_each_element(kept->layout, [&](const Index& index) {
       Value* value = kept_[tile] || is_single(tile) ? element(tile, index) : evaluate(*tile->def, index);
@@ -147,7 +123,7 @@ Values Distributor::singles(const Values& values) {
 
 void Distributor::allocate_variables(const Values& values) {
   for (const Value* value : values) {
-    if (!is_single(value)) kept_[value] = &storage_.allocate(value->scalar(), space_.layout_of(value->type));
+    if (!is_single(value)) kept_[value] = &storage_.allocate(value->scalar(), layouts_.of(value));
   }
 }
 
@@ -166,24 +142,24 @@ void Distributor::construct(const Inst& inst) {
   allocate_variables(parameters);
   if (inst.op == Op::Loop) {
     assign(parameters, inst.operands);
-    note_accesses(inst.blocks[0]);
+    order_.note(inst.blocks[0]);
   }
   const Values operands = singles(inst.operands);
   Inst* made = constructs_[&inst] = inst.op == Op::Loop ? builder_.loop(operands)
                                     : inst.op == Op::If ? builder_.if_(operands[0])
                                                         : builder_.scope();
-  const std::map<uint32_t, bool> unordered_before = unordered_;
+  const AccessOrder::Pending pending_before = order_.pending;
   const bool was_in_loop = std::exchange(storage_.is_in_loop, storage_.is_in_loop || inst.op == Op::Loop);
   for (size_t i = 0; i < inst.blocks.size(); ++i) {
-    unordered_ = unordered_before;
+    order_.pending = pending_before;
     space_.inside(made->blocks[i], [&] {
       receive(inst.blocks[i].parameters, made->blocks[i].parameters);
       visit(inst.blocks[i]);
     });
   }
   storage_.is_in_loop = was_in_loop;
-  unordered_ = unordered_before;
-  for (const Block& block : inst.blocks) note_accesses(block);
+  order_.pending = pending_before;
+  for (const Block& block : inst.blocks) order_.note(block);
   for (const Value* result : singles(inst.results)) module_.add_result(made, scalar_type(result->scalar()));
   receive(inst.results, made->results);
 }
@@ -201,14 +177,13 @@ bool Distributor::reads_out_of_place(const Value* tile, const Values& variables,
   if (is_single(tile) || !seen.emplace(tile, is_moved).second) return false;
   if (kept_[tile]) return is_moved && std::ranges::count(variables, tile) != 0;
   const Inst& inst = *tile->def;
-  is_moved |= inst.op == Op::Permute || inst.op == Op::Slice || inst.op == Op::Concat ||
-              (inst.op == Op::Bitcast && inst.operands[0]->type->scalars != tile->type->scalars);
+  is_moved |= inst.op == Op::Permute || inst.op == Op::Slice || inst.op == Op::Concat || repacks(inst);
   return std::ranges::any_of(inst.operands, [&](const Value* operand) {
     return reads_out_of_place(operand, variables, is_moved, seen);
   });
 }
 
-/// Assigns all the tiles at once. Those of one size share a loop, which reads before it writes. Larger ones
+/// Assigns all the tiles at once. Those of one layout share a loop, which reads before it writes. Larger ones
 /// go first, since they may read smaller ones through a broadcast.
 void Distributor::assign(const Values& variables, const Values& sources) {
   struct Assignment {
@@ -216,16 +191,21 @@ void Distributor::assign(const Values& variables, const Values& sources) {
     Value* from;
     KeptTile* copy;
   };
-  std::map<uint64_t, std::vector<Assignment>, std::greater<>> by_size;
+  std::vector<std::vector<Assignment>> groups;
   for (size_t i = 0; i < variables.size(); ++i) {
     if (is_single(variables[i]) || kept_[variables[i]] == kept_[sources[i]]) continue;
     std::set<std::pair<const Value*, bool>> seen;
     KeptTile* copy = reads_out_of_place(sources[i], variables, false, seen)
                          ? &compute(sources[i], sources[i]->scalar())
                          : nullptr;
-    by_size[variables[i]->type->scalars].push_back({kept_[variables[i]], sources[i], copy});
+    KeptTile* to = kept_[variables[i]];
+    const auto alike =
+        std::ranges::find(groups, to->layout, [](const auto& group) { return group[0].to->layout; });
+    (alike == groups.end() ? groups.emplace_back() : *alike).push_back({to, sources[i], copy});
   }
-  for (const std::vector<Assignment>& group : by_size | std::views::values) {
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const auto& group) { return group[0].to->layout.size(); });
+  for (const std::vector<Assignment>& group : groups) {
     std::vector<KeptTile*> targets;
     for (const Assignment& one : group) targets.push_back(one.to);
     storage_.fill(targets, [&] {

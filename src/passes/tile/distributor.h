@@ -5,6 +5,8 @@
 
 #include "ir/tiles.h"
 #include "passes/rewrite.h"
+#include "passes/tile/access_order.h"
+#include "passes/tile/contiguity.h"
 #include "passes/tile/storage.h"
 
 namespace lanework::passes {
@@ -12,7 +14,8 @@ namespace lanework::passes {
 class Distributor {
  public:
   /// The new code goes to `body`.
-  Distributor(ir::Module& module, ir::Block& body, const TileTarget& target);
+  Distributor(ir::Module& module, ir::Block& body, const TileTarget& target, const Contiguity& contiguity,
+              bool has_runs);
   void run(const ir::Block& tile_code);
 
  private:
@@ -41,6 +44,7 @@ class Distributor {
   bool is_limit_test(const ir::Inst& inst) const;
   ir::Value* is_below_limit(const ir::Inst& test);
   ir::Value* is_whole(const ir::TileAccess& view);
+  ir::Value* is_whole_along(const ir::TileAccess& view, size_t axis);
 
   // elements.cpp: one element of a tile.
   ir::Value* element(ir::Value* tile, const Index& index);
@@ -51,12 +55,11 @@ class Distributor {
 
   // accesses.cpp: buffers.
   void access(const ir::Inst& inst);
-  void order_after_earlier_accesses(const ir::TileAccess& access);
-  void note_accesses(const ir::Block& block);
+  uint32_t run_bits_at(const ir::Inst& inst, const Index& index) const;
   ir::Value* mask_of(const ir::Inst& inst, const Index& index);
-  ir::Value* pointer_of(const ir::TileAccess& access, const Index& index);
+  ir::Values pointers_of(const ir::TileAccess& access, const Index& index, uint32_t count);
   ir::Value* load(const ir::Inst& inst, const Index& index);
-  void store(const ir::Inst& inst, const Index& index);
+  void store(const ir::Inst& inst);
   void update(const ir::Inst& inst);
   ir::Value* update_element(const ir::Inst& inst, const Index& index);
   ir::Value* bitcast(ir::Value* value, Scalar to);
@@ -65,6 +68,9 @@ class Distributor {
   void reduce(const ir::Inst& inst);
   ir::Values reduce_slots(const ir::Inst& inst, const Index& index, std::span<const uint32_t> positions);
   ir::Values reduce_lanes(const ir::Inst& inst, ir::Values values, uint32_t lane_mask);
+  ir::Values reduce_subgroups(const ir::Inst& inst, std::span<KeptTile* const> partials, const Index& index,
+                              bool is_across_lanes);
+  ir::Values starting_values(const ir::Inst& inst, const std::function<ir::Values()>& first);
   void scan(const ir::Inst& inst);
   ir::Values elements(std::span<ir::Value* const> tiles, const Index& index);
   ir::Values combine(const ir::Inst& inst, const ir::Values& earlier, const ir::Values& later);
@@ -77,11 +83,14 @@ class Distributor {
 
   ir::Module& module_;
   const TileTarget& target_;
+  const Contiguity& contiguity_;
   ir::Builder builder_;
   IndexSpace space_;
   TileStorage storage_;
   const ir::SideTable<ir::Value, bool> is_kept_;
   const ir::SideTable<ir::Value, uint32_t> uses_;
+  const Layouts layouts_;
+  AccessOrder order_;
   Cloner cloner_;  ///< Its substitution holds the scalar of each value of one element.
   ir::SideTable<ir::Value, KeptTile*> kept_;
   ir::SideTable<ir::Inst, ir::Inst*> constructs_;
@@ -90,8 +99,6 @@ class Distributor {
   /// The *edges* of the current statement: its accesses of views, and its tests of indices against a limit.
   std::vector<const ir::Inst*> edges_;
   bool are_tiles_whole_ = false;
-  /// The buffers that may have been accessed since the last barrier, and whether by a write.
-  std::map<uint32_t, bool> unordered_;
 };
 
 }  // namespace lanework::passes

@@ -9,21 +9,17 @@ using namespace ir;
 /// Stands for the address of a buffer, which is aligned as any can be.
 constexpr uint32_t kAddressShift = 40;
 
-bool moves_elements(Op op) {
-  return op == Op::Broadcast || op == Op::Reshape || op == Op::Permute || op == Op::Slice;
-}
-
 }  // namespace
 
 Value* Distributor::element(Value* tile, const Index& index) {
   if (is_single(tile)) return cloner_.values(tile);
-  return space_.remembered(tile, index, false, [&] {
-    if (kept_[tile]) return storage_.read(*kept_[tile], index);
+  return space_.remembered(tile, index, IndexSpace::Aspect::Element, [&] {
+    if (kept_[tile]) return Values{storage_.read(*kept_[tile], index)};
     const Origin outer = std::exchange(builder_.origin, tile->def->origin);
     Value* value = evaluate(*tile->def, index);
     builder_.origin = outer;
-    return value;
-  });
+    return Values{value};
+  })[0];
 }
 
 /// An element of an i64 tile modulo 2^32, as a u32. It is computed in 32 bits as far as possible.
@@ -31,7 +27,7 @@ Value* Distributor::low_half(Value* offsets, const Index& index) {
   constexpr size_t kDeepest = 200;
   if (offsets->is_constant()) return builder_.u32(offsets->bits());
   const Index own = is_single(offsets) ? Index() : index;
-  return space_.remembered(offsets, own, true, [&] {
+  return space_.remembered(offsets, own, IndexSpace::Aspect::LowHalf, [&] {
     const Inst* inst =
         offsets->kind == Value::Kind::Result && !kept_[offsets] && depth_ < kDeepest ? offsets->def : nullptr;
     const Op op = inst ? inst->op : Op::Loop;
@@ -47,8 +43,8 @@ Value* Distributor::low_half(Value* offsets, const Index& index) {
       low = builder_.convert(element(is_widened ? inst->operands[0] : offsets, own), Scalar::U32);
     }
     --depth_;
-    return low;
-  });
+    return Values{low};
+  })[0];
 }
 
 Index Distributor::index_in_source(const Inst& inst, const Index& index) {
@@ -107,7 +103,7 @@ Value* Distributor::evaluate(const Inst& inst, const Index& index) {
     case Op::Iota: return builder_.convert(space_.number(index), type->scalar);
     case Op::Table: return builder_.extract(inst.operands[0], space_.number(index));
     case Op::Address:
-      return module_.constant(Scalar::I64, Bits{inst.operands[0]->variable->slot + 1} << kAddressShift);
+      return module_.constant(Scalar::I64, Bits{inst.operands[0]->variable->id + 1} << kAddressShift);
     case Op::LoadTile:
     case Op::Gather: return load(inst, index);
     case Op::Concat: {
@@ -121,8 +117,7 @@ Value* Distributor::evaluate(const Inst& inst, const Index& index) {
     }
     default: break;
   }
-  if (inst.op == Op::Bitcast && inst.operands[0]->type->scalars != type->scalars)
-    return bitcast(repack(inst, index), type->scalar);
+  if (repacks(inst)) return bitcast(repack(inst, index), type->scalar);
   Values operands;
   for (Value* operand : inst.operands) operands.push_back(element(operand, index));
   return builder_.emit(inst.op, scalar_type(type->scalar), std::move(operands));

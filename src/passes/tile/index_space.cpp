@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "passes/rewrite.h"
+#include "passes/tile/contiguity.h"
 
 namespace lanework::passes {
 
@@ -17,18 +18,20 @@ BitRange bits_of_axis(const Type* tile, size_t axis) {
   return {low, low + std::countr_zero(tile->shape[axis])};
 }
 
-IndexSpace::IndexSpace(Builder& builder, const TileTarget& target)
+IndexSpace::IndexSpace(Builder& builder, const TileTarget& target, bool has_runs)
     : builder_(builder),
       target_(target),
       lane_(builder.input(Input::LocalInvocationIndex)),
-      lane_bits_(std::countr_zero(builder.module().invocations())) {
+      lane_bits_(std::countr_zero(builder.module().invocations())),
+      has_runs_(has_runs) {
   lane_->name = "lane";
   widths_[lane_] = lane_bits_;
 }
 
-Index IndexSpace::layout_of(const Type* tile) const {
+Index IndexSpace::default_layout(const Type* tile) const {
   Index layout(bits_in(tile));
-  for (uint32_t i = 0; i < std::min<size_t>(layout.size(), lane_bits_); ++i) layout[i] = {lane_, i};
+  const uint32_t first = has_runs_ && layout.size() >= kRunBits + lane_bits_ ? kRunBits : 0;
+  for (uint32_t i = 0; i < std::min<size_t>(layout.size(), lane_bits_); ++i) layout[first + i] = {lane_, i};
   return layout;
 }
 
@@ -148,14 +151,14 @@ void IndexSpace::inside(Block& block, const std::function<void()>& body, bool is
   builder_ = outer;
 }
 
-Value* IndexSpace::remembered(const Value* tile, const Index& index, bool is_low_half,
-                              const std::function<Value*()>& make) {
-  const Memo::key_type key(tile, index, is_low_half);
+Values IndexSpace::remembered(const Value* tile, const Index& index, Aspect aspect,
+                              const std::function<Values()>& make) {
+  const Memo::key_type key(tile, index, aspect);
   for (const Memo& memo : memos_) {
     if (const auto found = memo.find(key); found != memo.end()) return found->second;
   }
-  Value* made = make();
-  return memos_.back()[key] = made;
+  Values made = make();
+  return memos_.back()[key] = std::move(made);
 }
 
 }  // namespace lanework::passes

@@ -50,20 +50,21 @@ class IndexSpace {
  public:
   using Body = std::function<ir::Values(const Index&, ir::Values carried)>;
 
-  IndexSpace(ir::Builder& builder, const TileTarget& target);
+  IndexSpace(ir::Builder& builder, const TileTarget& target, bool has_runs);
 
   ir::Builder& builder() const { return builder_; }
   const TileTarget& target() const { return target_; }
   ir::Value* lane() const { return lane_; }
   uint32_t lane_bits() const { return lane_bits_; }
 
-  /// The layout in which neighbouring invocations hold neighbouring elements. Where a tile has fewer elements
-  /// than there are invocations, several hold each.
-  Index layout_of(const ir::Type* tile) const;
+  /// The layout in which neighbouring invocations hold neighbouring elements, or neighbouring runs if the
+  /// tile has enough. Where it has fewer elements than there are invocations, several hold each.
+  Index default_layout(const ir::Type* tile) const;
   /// The positions in a layout that number its slots.
   Positions slots_of(const Index& layout) const;
   /// The bits of the invocation's index that an index uses.
   uint32_t lane_mask(const Index& index) const;
+  bool is_replicated(const Index& index) const { return lane_mask(index) + 1 != 1U << lane_bits_; }
   /// True in just one of the invocations that have the same index.
   ir::Value* is_first_holder(const Index& index) const;
   ir::Value* number(const Index& index) const;
@@ -85,17 +86,20 @@ class IndexSpace {
   /// Emits into another block. With `is_nested`, the current block's values are in scope there.
   void inside(ir::Block& block, const std::function<void()>& body, bool is_nested = true);
 
+  /// What is remembered of a tile at an index.
+  enum class Aspect : uint8_t { Element, LowHalf, Run };
   /// Returns what `make` gave for this key, if that is still in scope, and otherwise calls it.
-  ir::Value* remembered(const ir::Value* tile, const Index& index, bool is_low_half,
-                        const std::function<ir::Value*()>& make);
+  ir::Values remembered(const ir::Value* tile, const Index& index, Aspect aspect,
+                        const std::function<ir::Values()>& make);
 
  private:
-  using Memo = std::map<std::tuple<const ir::Value*, Index, bool>, ir::Value*>;
+  using Memo = std::map<std::tuple<const ir::Value*, Index, Aspect>, ir::Values>;
 
   ir::Builder& builder_;
   const TileTarget& target_;
   ir::Value* lane_;
   uint32_t lane_bits_;
+  bool has_runs_;
   ir::SideTable<ir::Value, uint32_t> widths_;  ///< Of the lane and the counters, in bits.
   std::vector<Memo> memos_{1};                 ///< One for each open block.
 };

@@ -16,22 +16,25 @@ struct TileTarget {
   /// Whether a block is one thread. Workgroup memory then costs no more than private memory, and a mask costs
   /// enough that tiles which are wholly inside their tensors get code of their own.
   bool is_one_thread = false;
-  bool has_float_atomics = true;
+  bool has_vector_accesses =
+      false;                    ///< Whether one invocation can access several consecutive elements at once.
+  bool has_all_atomics = true;  ///< Otherwise it has them only on integers of 32 bits or more.
   uint64_t most_shared_bytes = 0;
 };
 
 constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,
                                  .fewest_invocations = 32,
-                                 .most_invocations = 256,
+                                 .most_invocations = 1024,
                                  .unrolled_slots = 32,
                                  .accumulators = 64,
+                                 .has_vector_accesses = true,
                                  .most_shared_bytes = 227 << 10};
 
 /// It keeps to what every WebGPU device offers.
 constexpr TileTarget kTilesForExport{.fewest_invocations = 32,
                                      .most_invocations = 64,
                                      .accumulators = 16,
-                                     .has_float_atomics = false,
+                                     .has_all_atomics = false,
                                      .most_shared_bytes = 64 << 10};
 
 /// A slot is two vector registers, and a product's sums take half of all the registers.
@@ -44,6 +47,17 @@ constexpr TileTarget tiles_on_cpu(uint32_t lanes, uint32_t registers) {
           .is_one_thread = true,
           .most_shared_bytes = 256 << 20};
 }
+
+/// Folds scalar constants and the branches on them, and drops what an access's mask makes needless in its
+/// offsets.
+void simplify_tiles(ir::Module& module);
+
+/// Makes one reduction of independent ones along the same axis, so that they share their loop and their
+/// barriers.
+void merge_reductions(ir::Module& module);
+
+/// Sets `is_reread` on each buffer that a loop streams again in every iteration of an outer loop.
+void find_rereads(ir::Module& module);
 
 /// Adds a version of the kernel for the blocks in which a tile of indices, divided by a size, has one
 /// quotient in all its elements. There the quotient is a scalar.

@@ -29,7 +29,7 @@ void Distributor::multiply(const Inst& inst) {
   KeptTile& right = shared_factor(inst.operands[1], sum);
 
   // The slots that are summed together are rows, as far as possible, which all use one element of `right`.
-  const Index layout = space_.layout_of(type);
+  const Index layout = layouts_.of(inst.result());
   Positions slots = space_.slots_of(layout);
   std::ranges::stable_partition(slots, [&](uint32_t slot) { return rows.contains(slot); });
   const std::span<const uint32_t> block =

@@ -17,6 +17,8 @@ using namespace ir;
 constexpr uint32_t kMostInstructions = 1000;
 /// A divisor must span this many tiles for a common quotient to be likely.
 constexpr uint32_t kFewestTilesInDivisor = 4;
+/// A smaller tile takes no longer to divide than a scalar does.
+constexpr uint32_t kFewestElements = 32;
 
 /// The least and the greatest element of a tile, as scalars that are known when the block starts.
 struct Bounds {
@@ -51,7 +53,7 @@ class BoundsAnalysis {
  private:
   void visit(const Inst& inst) {
     const Value* result = inst.result();
-    if (!is_tile(result) && (inst.op == Op::Input || loads_uniform(inst))) {
+    if (!is_tile(result) && (inst.op == Op::Input || inst.op == Op::Access || loads_uniform(inst))) {
       cloner_.copy(inst, builder_.block());
       bounds_[result] = Bounds{cloner_.values(inst.result()), cloner_.values(inst.result())};
       return;
@@ -69,8 +71,8 @@ class BoundsAnalysis {
   }
 
   static bool loads_uniform(const Inst& inst) {
-    const Variable* variable = inst.op == Op::Load ? inst.operands[0]->variable : nullptr;
-    return variable && variable->is_invariant();
+    const std::optional<ParameterPlace> place = parameter_read_by(inst);
+    return place && place->buffer->is_invariant();
   }
 
   /// Sets the ends of `current_`, or returns false.
@@ -93,8 +95,7 @@ class BoundsAnalysis {
              set(number(type->scalar, 0), number(type->scalar, type->scalars - 1));
     if (inst.op == Op::Broadcast || inst.op == Op::Reshape || inst.op == Op::Permute)
       return set(known[0].low, known[0].high);
-    const bool repacks = inst.op == Op::Bitcast && inst.operands[0]->type->scalars != type->scalars;
-    if (inst.is(kTile) || repacks || (!is_tile(inst.result()) && !type->is_scalar())) return false;
+    if (inst.is(kTile) || repacks(inst) || (!is_tile(inst.result()) && !type->is_scalar())) return false;
     if (std::ranges::all_of(known, &Bounds::is_uniform)) return set(at_end(inst, known, &Bounds::low));
     return bound_varying(inst, known);
   }
@@ -139,8 +140,9 @@ class BoundsAnalysis {
 
   /// Leaves the quotient in `current_.low`.
   bool suppose_one_quotient(const Inst& inst, const Bounds& dividend, Value* divisor) {
-    if (divisor->is_constant() &&
-        divisor->bits() < Bits{kFewestTilesInDivisor} * inst.result()->type->scalars)
+    const uint64_t elements = inst.result()->type->scalars;
+    if (elements < kFewestElements ||
+        (divisor->is_constant() && divisor->bits() < kFewestTilesInDivisor * elements))
       return false;
     current_.low = builder_.binary(Op::Div, dividend.low, divisor);
     current_.is_from_quotient = true;

@@ -13,11 +13,7 @@ bool repeats_elements(const Value* tile) {
   return tile->def->op == Op::Broadcast || tile->def->op == Op::Reshape;
 }
 
-bool is_splat(const Value* tile) {
-  while (tile->type->scalars > 1 && tile->kind == Value::Kind::Result && repeats_elements(tile))
-    tile = tile->def->operands[0];
-  return tile->type->scalars == 1;
-}
+bool is_splat(Value* tile) { return before_repeating(tile)->type->scalars == 1; }
 
 /// The steps from a tile back to an Iota, if they keep its elements in rising order unless one wraps around.
 /// Otherwise it is empty.
@@ -94,11 +90,20 @@ Value* Distributor::is_below_limit(const Inst& test) {
 
 Value* Distributor::is_whole(const TileAccess& view) {
   Value* is_whole = builder_.boolean(true);
-  for (size_t axis = 0; axis < view.type()->shape.size(); ++axis) {
-    is_whole = space_.both(is_whole, builder_.binary(Op::Le, builder_.u32(view.type()->shape[axis]),
-                                                     cloner_.values(view.count(axis))));
-  }
+  for (size_t axis = 0; axis < view.type()->shape.size(); ++axis)
+    is_whole = space_.both(is_whole, is_whole_along(view, axis));
   return is_whole;
+}
+
+/// The condition is exact for an extent of 1, and otherwise sufficient. Front ends choose the full count by a
+/// test of the tile's index, which later passes understand better than the count.
+Value* Distributor::is_whole_along(const TileAccess& view, size_t axis) {
+  const uint32_t extent = view.type()->shape[axis];
+  const Inst* choice = view.count(axis)->made_by(Op::Select);
+  if (choice && is_constant(choice->operands[1], extent) &&
+      (extent > 1 || is_constant(choice->operands[0], 0)))
+    return cloner_.values(choice->operands[2]);
+  return builder_.binary(Op::Le, builder_.u32(extent), cloner_.values(view.count(axis)));
 }
 
 }  // namespace lanework::passes

@@ -41,7 +41,6 @@ class Device : public runtime::Backend {
 
   uint32_t cores() const override { return worker_count(); }
   uint32_t lanes() const override { return lanes_; }
-  bool is_cpu() const override { return true; }
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
     return runtime::allocate_on_host(size);

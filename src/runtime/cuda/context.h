@@ -43,6 +43,8 @@ class Context {
   /// The compute capability, such as 90 for 9.0.
   int capability() const { return capability_; }
   uint32_t multiprocessors() const { return multiprocessors_; }
+  /// The size of the L2 cache.
+  uint64_t cache_bytes() const { return cache_bytes_; }
   bool has_memory_pools() const { return has_memory_pools_; }
   std::string description() const;
 
@@ -68,6 +70,7 @@ class Context {
   const int device_;
   const int capability_;
   const uint32_t multiprocessors_;
+  const uint64_t cache_bytes_;
   const bool has_memory_pools_;
   const Nvrtc nvrtc_;
   ContextHandle handle_ = nullptr;

@@ -178,12 +178,21 @@ std::vector<Slot> slots_of(const ir::Module& module) {
 /// A launch's arguments, in the order that back/cuda/emit.h gives.
 class Arguments {
  public:
-  Arguments(const std::vector<Slot>& slots, const Dispatch& dispatch, const Launch& launch)
+  Arguments(const std::vector<Slot>& slots, const Dispatch& dispatch, const Launch& launch,
+            const Context& context)
       : addresses_(slots.size()),
         lengths_(slots.size()),
         copies_(std::bit_width(launch.copied_slots)),
         blocks_(launch.blocks_for(dispatch.workgroups)),
         workgroups_(dispatch.workgroups) {
+    uint64_t reread_bytes = 0;
+    for (uint32_t rest = launch.reread_slots; rest != 0; rest &= rest - 1)
+      reread_bytes += dispatch.buffers[std::countr_zero(rest)].size;
+    if (reread_bytes != 0 && blocks_[1] == 1 && blocks_[2] == 1) {
+      if (const uint32_t wave =
+              launch.wave_for(reread_bytes, blocks_[0], context.multiprocessors(), context.cache_bytes()))
+        largest_grid_[0] = wave;
+    }
     for (size_t i = 0; i < slots.size(); ++i) {
       addresses_[i] = dispatch.buffers[i].address;
       ensure(reinterpret_cast<uintptr_t>(addresses_[i]) % slots[i].alignment == 0, "a buffer is misaligned");
@@ -206,8 +215,9 @@ class Arguments {
   }
   void** pointers() { return pointers_.data(); }
 
-  /// The grid size of the current launch. A dispatch larger than CUDA's grid limits takes several launches.
-  uint32_t grid(size_t axis) const { return std::min(blocks_[axis] - first_[axis], kLargestGrid[axis]); }
+  /// The grid size of the current launch. A dispatch takes several launches if it passes CUDA's limits, or
+  /// runs in waves.
+  uint32_t grid(size_t axis) const { return std::min(blocks_[axis] - first_[axis], largest_grid_[axis]); }
 
   /// Moves on to the next launch. Returns false if there is none.
   bool advance() {
@@ -224,6 +234,7 @@ class Arguments {
   std::vector<uint32_t> lengths_;
   std::vector<std::array<std::byte, kCopyBytes>> copies_;
   Triple first_{};
+  Triple largest_grid_ = kLargestGrid;
   Triple blocks_;
   Triple workgroups_;
   std::vector<void*> pointers_;
@@ -268,7 +279,7 @@ class CudaExecutable final : public runtime::Executable {
 
   Outcome run(const Dispatch& dispatch) const override {
     const LoadedKernel& form = form_for(dispatch);
-    Arguments arguments(slots_, dispatch, form.launch);
+    Arguments arguments(slots_, dispatch, form.launch, context_);
     const Context::Use use(context_);
     const Stream stream = dispatch.stream ? static_cast<Stream>(*dispatch.stream) : kStream;
     std::list<Upload> uploads;
@@ -374,9 +385,9 @@ class CudaBackend final : public runtime::Backend {
     driver_.check(driver_.fill(address, 0, size, kStream), "zero a buffer");
   }
 
-  void finish() override {
+  void finish(std::optional<uintptr_t> stream) override {
     const Context::Use use(context_);
-    driver_.check(driver_.synchronize(kStream), "finish its work");
+    driver_.check(driver_.synchronize(stream ? static_cast<Stream>(*stream) : kStream), "finish its work");
   }
 
   std::unique_ptr<runtime::Executable> compile(ir::Module module, const ir::CompileOptions& options,

@@ -11,6 +11,7 @@ namespace lanework::cuda {
 enum class Status : int { Success = 0, NoDevice = 100, NotReady = 600 };
 enum class DeviceAttribute : int {
   Multiprocessors = 16,
+  CacheBytes = 38,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
   HasMemoryPools = 115

@@ -40,6 +40,7 @@ class InterpretedTileKernel final : public runtime::Executable {
 class Interpreter final : public runtime::Backend {
  public:
   std::string description() const override { return "the reference interpreter, on one thread"; }
+  bool optimises() const override { return false; }
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
     return runtime::allocate_on_host(size);

@@ -26,6 +26,9 @@ class TileMachine {
   void run_block(std::array<uint32_t, 3> id) {
     id_ = id;
     tokens_ = 0;
+    for (const ir::Variable* variable : module_.variables) {
+      if (!variable->is_buffer()) own_memory_[variable].assign(variable->type->size, std::byte());
+    }
     run(module_.entry().body);
   }
 
@@ -43,7 +46,9 @@ class TileMachine {
       if (!inst->is(ir::kConstruct)) {
         step(*inst, operands);
       } else if (inst->is(ir::kTile)) {
-        set(inst->results, inst->op == Op::Reduce ? reduce(*inst, operands) : scan(*inst, operands));
+        const Tiles results = inst->op == Op::Reduce ? reduce(*inst, operands) : scan(*inst, operands);
+        set(inst->results, results);
+        observer_.after(*inst, operands, results, {});
       } else if (const Inst* terminator = enter(*inst, operands); terminator->target == inst) {
         set(inst->results, leaving_);
       } else {
@@ -74,8 +79,9 @@ class TileMachine {
     for (size_t i = 0; i < values.size(); ++i) values_[values[i]] = contents[i];
   }
 
-  const runtime::BoundBuffer& buffer_of(const Inst& inst) const {
-    return dispatch_.buffers[inst.operands[0]->variable->slot];
+  runtime::BoundBuffer memory_of(const ir::Variable& variable) {
+    if (variable.is_buffer()) return dispatch_.buffers[variable.slot];
+    return {own_memory_[&variable].data(), variable.type->size};
   }
 
   void step(const Inst& inst, const Tiles& operands) {
@@ -86,15 +92,18 @@ class TileMachine {
     } else if (inst.op == Op::Join) {
       results = {TileValue::of(Scalar::U32, tokens_++)};
     } else if (inst.op == Op::Address) {
-      results = {TileValue::of(Scalar::I64, reinterpret_cast<uintptr_t>(buffer_of(inst).address))};
-    } else if (inst.op == Op::Load) {
+      results = {TileValue::of(Scalar::I64, address_of(*inst.operands[0]->variable, dispatch_))};
+    } else if (const std::optional<ir::ParameterPlace> place = parameter_read_by(inst)) {
       Bits bits = 0;
-      std::memcpy(&bits, buffer_of(inst).address, inst.result()->type->size);
+      std::memcpy(&bits, static_cast<std::byte*>(memory_of(*place->buffer).address) + place->offset,
+                  inst.result()->type->size);
       results = {TileValue::of(inst.result()->scalar(), bits)};
     } else if (inst.op == Op::Input) {
       results = {TileValue(inst.result()->type)};
       for (uint32_t axis = 0; axis < 3; ++axis)
         results[0].set(axis, (inst.input == ir::Input::WorkgroupId ? id_ : dispatch_.workgroups)[axis]);
+    } else if (inst.op == Op::Access) {
+      return;
     } else if (inst.op != Op::Assume) {
       results = {evaluate(inst, operands)};
     }
@@ -207,13 +216,13 @@ class TileMachine {
     find_elements(access);
     const Scalar scalar = access.type()->scalar;
     const uint32_t size = size_of(scalar);
+    const runtime::BoundBuffer memory = memory_of(access.buffer());
     const TileValue& data = operands[2];
     const TileValue replacement = value_of(access.replacement());
     TileValue found = data.gather(access.gives_values() ? access.type()->scalars : 1, std::identity());
     for (ElementAccess& element : elements_) {
-      const bool is_inside = static_cast<uint64_t>(element.offset) < buffer_of(inst).size / size;
-      std::byte* address =
-          static_cast<std::byte*>(buffer_of(inst).address) + (is_inside ? element.offset * size : 0);
+      const bool is_inside = static_cast<uint64_t>(element.offset) < memory.size / size;
+      std::byte* address = static_cast<std::byte*>(memory.address) + (is_inside ? element.offset * size : 0);
       Bits old = 0;
       if (is_inside) std::memcpy(&old, address, size);
       if (access.gives_values()) found.set(element.number, old);
@@ -238,11 +247,18 @@ class TileMachine {
   std::array<uint32_t, 3> id_{};
   uint32_t tokens_ = 0;
   ir::SideTable<ir::Value, TileValue> values_;
+  ir::SideTable<ir::Variable, std::vector<std::byte>> own_memory_;
   Tiles leaving_;
   std::vector<ElementAccess> elements_;
 };
 
 }  // namespace
+
+uintptr_t address_of(const ir::Variable& variable, const runtime::Dispatch& dispatch) {
+  if (variable.is_buffer() && !variable.is_provided())
+    return reinterpret_cast<uintptr_t>(dispatch.buffers[variable.slot].address);
+  return uintptr_t{1} << 62 | uintptr_t{variable.id} << 32;
+}
 
 runtime::Outcome run_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,
                            TileObserver& observer) try {

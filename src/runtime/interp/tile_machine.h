@@ -21,10 +21,13 @@ class TileObserver {
   virtual ~TileObserver() = default;
   /// Returning false ends the run.
   virtual bool begin_block(std::array<uint32_t, 3> /*id*/) { return true; }
-  /// Called after each instruction that is no construct and no terminator. `elements` is for an access.
+  /// Called after each instruction that is not control flow. `elements` is for an access.
   virtual void after(const ir::Inst& /*inst*/, std::span<const TileValue> /*operands*/,
                      std::span<const TileValue> /*results*/, std::span<const ElementAccess> /*elements*/) {}
 };
+
+/// The address that a kernel sees. Memory that is not the caller's has a made-up one, aligned as any can be.
+uintptr_t address_of(const ir::Variable& variable, const runtime::Dispatch& dispatch);
 
 /// Runs the blocks one after another, with x varying fastest.
 runtime::Outcome run_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,

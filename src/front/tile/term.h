@@ -3,7 +3,7 @@
 
 #include "ir/builder.h"
 
-namespace lanework::tile_ir {
+namespace lanework::tile {
 
 /// A value, with the builder that operations on it are appended to. A scalar stands for every element.
 class Term {
@@ -41,7 +41,16 @@ class Term {
   Term as(Scalar kind) const { return kind == scalar() ? *this : apply(ir::Op::Bitcast, kind); }
   Term bits() const { return as(unsigned_of(scalar())); }
 
+  Term reshaped(const std::vector<uint32_t>& shape) const { return rearranged(ir::Op::Reshape, shape); }
+  /// It must be a scalar, or have as many axes as the shape.
+  Term broadcast(const std::vector<uint32_t>& shape) const { return rearranged(ir::Op::Broadcast, shape); }
+
  private:
+  Term rearranged(ir::Op op, const std::vector<uint32_t>& shape) const {
+    const ir::Type* type = ir::tile_type(scalar(), shape);
+    return type == value_->type ? *this : Term(*builder_, builder_->emit(op, type, {value_}));
+  }
+
   ir::Builder* builder_;
   ir::Value* value_;
 };
@@ -79,4 +88,4 @@ inline Term choose(Term condition, Term if_true, Term if_false) {
   return if_false(ir::Op::Select, {if_true, condition});
 }
 
-}  // namespace lanework::tile_ir
+}  // namespace lanework::tile

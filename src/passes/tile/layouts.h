@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "passes/tile/index_space.h"
+
+namespace lanework::passes {
+
+/// Chooses the layout of each tile that is kept or carried, and of each statement's loop.
+///
+/// Tiles that meet element by element form a class, and share a layout. The largest get the default one. A
+/// smaller class that is reduced from one of them, or broadcast to it, inherits its layout, so that neither
+/// operation moves data between invocations. On one thread moving data is cheaper than the slots which that
+/// takes.
+class Layouts {
+ public:
+  Layouts(const ir::Module& module, const IndexSpace& space, const ir::SideTable<ir::Value, bool>& is_kept);
+
+  const Index& of(const ir::Value* tile) const { return layouts_[class_of(tile->id)].value(); }
+  /// For an access, or for the operands of a Reduce.
+  const Index& of(const ir::Inst& statement) const {
+    return layouts_[class_of(first_statement_ + statement.id)].value();
+  }
+
+ private:
+  /// A value's id, or `first_statement_` plus an instruction's.
+  using Node = uint32_t;
+
+  /// A smaller tile's elements are numbered by some of the bits of a larger one's.
+  struct Projection {
+    Node larger;
+    Node smaller;
+    std::vector<BitRange> dropped;  ///< From the highest down.
+  };
+
+  Node class_of(Node node) const;
+  void visit(const ir::Inst& inst, const ir::SideTable<ir::Value, bool>& is_kept);
+  void unite(Node node, const ir::Value* tile);
+  void unite(const ir::Values& a, const ir::Values& b);
+  void project(Node larger, const ir::Value* smaller, std::vector<BitRange> dropped);
+
+  Node first_statement_;
+  mutable std::vector<Node> parents_;
+  std::vector<std::pair<const ir::Type*, Node>> nodes_;
+  std::vector<Projection> projections_;
+  /// A tile that is computed from no memory, such as an Iota, is equally cheap in any layout.
+  ir::SideTable<ir::Value, bool> is_formula_;
+  std::vector<std::optional<Index>> layouts_;  ///< By class.
+};
+
+}  // namespace lanework::passes

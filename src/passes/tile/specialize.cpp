@@ -1,0 +1,135 @@
+#include "passes/tile/specialize.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/tiles.h"
+#include "passes/loops.h"
+#include "passes/rewrite.h"
+#include "passes/tile/contiguity.h"
+
+namespace lanework::passes {
+namespace {
+
+using namespace ir;
+
+/// A smaller tile is not laid out in runs.
+constexpr uint32_t kFewestElements = kRun * kTilesOnGpu.fewest_invocations;
+constexpr uint32_t kWidestAccess = 16;  // bytes
+
+/// Looks through conversions, broadcasts and reshapes.
+Value* origin_of(Value* value) {
+  for (value = before_repeating(value); value->made_by(Op::Convert) || value->made_by(Op::Bitcast);)
+    value = before_repeating(value->def->operands[0]);
+  return value;
+}
+
+class ProbeFinder {
+ public:
+  ProbeFinder(const Module& module, bool needs_alignment) {
+    walk(module.entry().body, [&](const Inst& inst) {
+      const auto is_large = [](const Value* value) { return is_tile(value) && value->type->scalars > 1; };
+      if (inst.op == Op::If && std::ranges::any_of(inst.results, is_large)) ask_about_flag(inst.operands[0]);
+      if (inst.op == Op::Mul && is_large(inst.result()) && is_integer(inst.result()->scalar()))
+        std::ranges::for_each(inst.operands, [&](Value* factor) { ask_about_stride(factor); });
+      if (!TileAccess::is_one(inst)) return;
+      const TileAccess access(inst);
+      for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
+        if (access.type()->shape[axis] > 1) ask_about_stride(access.stride(axis));
+      }
+      if (needs_alignment && !access.is_atomic() && access.type()->scalars >= kFewestElements)
+        ask_about_alignment(access);
+    });
+  }
+
+  std::vector<Probe> probes() const {
+    std::vector<Probe> all;
+    for (const auto& [place, probe] : probes_) all.push_back(probe);
+    return all;
+  }
+
+ private:
+  Probe* probe_for(const Value* value) {
+    const auto place = value->made_by(Op::Load) ? parameter_read_by(*value->def) : std::nullopt;
+    if (!place || !is_integer(value->scalar())) return nullptr;
+    const Probe fresh{place->buffer->slot, static_cast<uint32_t>(place->offset), size_of(value->scalar())};
+    return &probes_.try_emplace({fresh.slot, fresh.offset}, fresh).first->second;
+  }
+
+  void ask_about_flag(Value* condition) {
+    Value* tested = origin_of(condition);
+    if (tested->kind == Value::Kind::Result && is_comparison(tested->def->op) &&
+        origin_of(tested->def->operands[1])->is_constant())
+      tested = origin_of(tested->def->operands[0]);
+    if (Probe* probe = probe_for(tested)) probe->asks_zero = probe->asks_one = true;
+  }
+
+  void ask_about_stride(Value* stride) {
+    if (Probe* probe = probe_for(origin_of(stride))) probe->asks_one = true;
+  }
+
+  void ask_about_alignment(const TileAccess& access) {
+    if (const Variable& buffer = access.buffer(); buffer.is_buffer() && !buffer.is_provided()) {
+      const auto bytes = static_cast<uint32_t>(std::min<uint64_t>(kRun * buffer.type->stride, kWidestAccess));
+      probes_[{buffer.slot, 0}] = {.slot = buffer.slot, .multiple = bytes};
+    }
+    Values pending{access.offsets()};
+    if (!access.is_view()) pending.push_back(access.mask());
+    for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
+      if (access.type()->shape[axis] > 1) pending.push_back(access.stride(axis));
+      if (axis == innermost_axis(access.type())) pending.push_back(access.count(axis));
+    }
+    while (!pending.empty()) {
+      Value* value = pending.back();
+      pending.pop_back();
+      if (std::exchange(is_followed_[value], true)) continue;
+      if (Probe* probe = probe_for(value)) probe->multiple = kRun;
+      std::ranges::copy(sources_of_low_bits(value), std::back_inserter(pending));
+    }
+  }
+
+  /// The values whose divisibility may decide that of an integer, or whether a mask changes within a run.
+  static Values sources_of_low_bits(Value* value) {
+    if (const std::optional<InductionVariable> counter = as_induction_variable(value))
+      return {counter->first, counter->step};
+    if (value->kind != Value::Kind::Result || !value->def->is(kPure) || is_float(value->scalar())) return {};
+    const Inst& inst = *value->def;
+    const auto is_aligned = [](Value* factor) {
+      return origin_of(factor)->is_constant() && origin_of(factor)->bits() % kRun == 0;
+    };
+    const bool is_settled = inst.op == Op::Mul ? std::ranges::any_of(inst.operands, is_aligned)
+                                               : value->type == scalar_type(Scalar::Bool);
+    return is_settled || inst.op == Op::Div || inst.op == Op::Shr ? Values() : inst.operands;
+  }
+
+  std::map<std::pair<uint32_t, uint32_t>, Probe> probes_;  ///< By slot and offset.
+  SideTable<Value, bool> is_followed_;
+};
+
+}  // namespace
+
+std::vector<Probe> find_probes(const Module& module, bool needs_alignment) {
+  return ProbeFinder(module, needs_alignment).probes();
+}
+
+void specialize(Module& module, std::span<const Probe> probes, const Facts& facts) {
+  std::map<std::pair<uint32_t, uint64_t>, size_t> by_place;
+  for (size_t i = 0; i < probes.size(); ++i) {
+    if (facts[i] == Fact::None) continue;
+    if (probes[i].is_of_buffer()) module.buffers()[probes[i].slot]->alignment = probes[i].multiple;
+    by_place[{probes[i].slot, probes[i].offset}] = i;
+  }
+  replace_all(module, [&](Inst& inst, Builder& builder) -> std::optional<Value*> {
+    const std::optional<ParameterPlace> place = parameter_read_by(inst);
+    const auto known = place ? by_place.find({place->buffer->slot, place->offset}) : by_place.end();
+    if (known == by_place.end()) return std::nullopt;
+    const Scalar scalar = inst.result()->scalar();
+    const Fact fact = facts[known->second];
+    if (fact != Fact::Multiple) return module.constant(scalar, fact == Fact::One ? 1 : 0);
+    // The mask changes nothing, but shows the known bits to range analysis.
+    Value* mask = module.constant(scalar, all_ones(scalar) & -Bits{probes[known->second].multiple});
+    return builder.binary(Op::And, builder.load(inst.operands[0]), mask);
+  });
+}
+
+}  // namespace lanework::passes

@@ -1,0 +1,39 @@
+// Specialisation of a tile kernel on its arguments. The runtime looks at a few of them before each dispatch,
+// and compiles a variant for what it finds. So nothing that is used for speed is merely assumed.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/module.h"
+
+namespace lanework::passes {
+
+enum class Fact : uint8_t { None, Zero, One, Multiple };
+using Facts = std::vector<Fact>;
+
+/// A question about an integer parameter, or about the address and the size of a buffer.
+struct Probe {
+  uint32_t slot = 0;
+  uint32_t offset = 0;  ///< Of the parameter in its buffer.
+  uint32_t bytes = 0;   ///< Of the parameter, or 0 if the question is about the buffer.
+  bool asks_zero = false;
+  bool asks_one = false;
+  uint32_t multiple = 0;  ///< A power of two, or 0 not to ask.
+
+  bool is_of_buffer() const { return bytes == 0; }
+  /// For a buffer, `bits` is the bitwise or of its address and its size.
+  Fact fact_about(Bits bits) const {
+    if (bits <= 1 && (bits == 0 ? asks_zero : asks_one)) return bits == 0 ? Fact::Zero : Fact::One;
+    return multiple != 0 && bits % multiple == 0 ? Fact::Multiple : Fact::None;
+  }
+};
+
+/// The questions whose answers would change the code: whether a stride is 1, and how a flag is set that
+/// chooses between tiles. With `needs_alignment`, also those that decide whether accesses can be vectors.
+std::vector<Probe> find_probes(const ir::Module& module, bool needs_alignment);
+
+/// Makes each fact visible in the IR.
+void specialize(ir::Module& module, std::span<const Probe> probes, const Facts& facts);
+
+}  // namespace lanework::passes
