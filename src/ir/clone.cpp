@@ -7,6 +7,7 @@ Inst* Cloner::copy_shell(const Inst& inst, Block& to) {
   copy->input = inst.input;
   copy->axis = inst.axis;
   copy->is_safe_when_masked = inst.is_safe_when_masked;
+  copy->is_in_bounds = inst.is_in_bounds;
   copy->is_interleaved = inst.is_interleaved;
   copy->unrolling = inst.unrolling;
   copy->atomic = inst.atomic;

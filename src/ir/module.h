@@ -135,6 +135,8 @@ struct Inst {
   Ordering ordering = Ordering::Relaxed;
   /// Set on a Read whose index is in bounds even in lanes that a divergent branch has masked off.
   bool is_safe_when_masked = false;
+  /// Set on an Access whose index a dominating test has shown to be in bounds.
+  bool is_in_bounds = false;
   /// Set on a Read or Write of four scalars that a gang keeps in memory order. Each of the four values then
   /// holds the complete 4-vectors of a quarter of the lanes.
   bool is_interleaved = false;

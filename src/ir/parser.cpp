@@ -240,6 +240,7 @@ class Parser {
   void flags(Inst& inst) {
     tile_attributes(inst);
     inst.is_safe_when_masked = in_.accept("@safe_when_masked");
+    inst.is_in_bounds = in_.accept("@in_bounds");
     inst.is_interleaved = in_.accept("@interleaved");
     if (in_.peek().starts_with('@'))
       inst.unrolling =

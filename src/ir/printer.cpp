@@ -208,6 +208,7 @@ class Printer {
       text_ +=
           fmt::format(" {} {}", name_of(inst.atomic), syntax::kOrderings[static_cast<size_t>(inst.ordering)]);
     if (inst.is_safe_when_masked) text_ += " @safe_when_masked";
+    if (inst.is_in_bounds) text_ += " @in_bounds";
     if (inst.is_interleaved) text_ += " @interleaved";
     if (inst.unrolling != Unrolling::Default)
       text_ += fmt::format(" {}", syntax::kUnrollings[static_cast<size_t>(inst.unrolling)]);

@@ -77,7 +77,10 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
     call.launch(compiled, {ceil_div(rows, Layout::kHeight) * blocks_a_row},
                 arguments(compiled.module, given));
   };
-  if (call.is_on_cpu()) return area <= 2 ? run(Along<32, 1>(), 1) : run(Along<1, 32>(), 1024);
+  if (call.is_on_cpu())
+    return area <= 2    ? run(Along<32, 1>(), 1)
+           : area < 512 ? run(Along<1, 32>(), 1024)
+                        : run(Along<1, 128>(), 256);
   if (area <= 4) return run(Along<256, 1>(), 1);
   return area <= 256 ? run(Along<16, 32>(), 1) : run(Along<1, 512>(), 1);
 }

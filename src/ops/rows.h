@@ -179,7 +179,12 @@ class Rows {
 /// from its cache. A GPU keeps it in registers, if it fits in one multiprocessor's.
 template <typename Use>
 void with_layout(const Call& call, uint64_t length, Use use) {
-  if (call.is_on_cpu()) return call.device().lanes() >= 16 ? use(Along<1, 64>(), 0) : use(Along<1, 32>(), 0);
+  if (call.is_on_cpu()) {  // A part takes four vector registers, or eight if the row is long.
+    const uint32_t width = call.device().lanes() * (length >= 512 ? 8 : 4);
+    return width >= 128  ? use(Along<1, 128>(), 0)
+           : width == 64 ? use(Along<1, 64>(), 0)
+                         : use(Along<1, 32>(), 0);
+  }
   if (length <= 32) return use(Along<32, 32>(), 1);
   if (length <= 512) return use(Along<4, 128>(), ceil_div(length, 128));
   if (length <= 2048) return use(Along<1, 1024>(), ceil_div(length, 1024));

@@ -94,7 +94,7 @@ void sparsemax(const Tensor& x, const Tensor& out, int axis, const Options& opti
     call.launch(compiled, blocks, arguments(compiled.module, plan.given(x, out, extents)));
   };
   if (after == 1) return with_layout(call, shape[own], run);
-  call.is_on_cpu() ? run(Down<16, 1>(), 0) : run(Down<32, 16>(), 0);
+  call.is_on_cpu() ? run(Down<32, 1>(), 0) : run(Down<32, 16>(), 0);
 }
 
 }  // namespace lanework::ops

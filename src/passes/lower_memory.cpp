@@ -71,7 +71,10 @@ class MemoryLowering {
 
     const Address address = addresses_[inst.operands[0]];
     switch (inst.op) {
-      case Op::Access: addresses_[inst.result()] = part(address, inst.operands[1], builder); return;
+      case Op::Access:
+        addresses_[inst.result()] = part(address, inst.operands[1], builder);
+        if (inst.is_in_bounds) addresses_[inst.result()].in_bounds = address.in_bounds;
+        return;
       case Op::ArrayLength: return values_.set(inst.result(), length(address, builder));
       case Op::Store: return store(address, inst.operands[1], builder);
       case Op::Load: {

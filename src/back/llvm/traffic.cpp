@@ -50,6 +50,9 @@ class Traffic::Planner {
         holds_barrier_(passes::find_barriers(module_.entry().body)) {
     ir::walk(module_.entry().body, [&](const Inst& inst) {
       if (inst.op == Op::Loop) find_walks(inst);
+      for (const ir::Block& block : inst.blocks) {
+        for (const Inst* inner : block.insts) parents_[inner] = {&inst, &block};
+      }
       has_rows_ |= inst.op == Op::Input && inst.input == ir::Input::WorkgroupId && inst.axis == 1;
       if (!inst.place.variable || !inst.place.variable->is_buffer() || inst.op == Op::ArrayLength) return;
       traffic.is_read_[inst.place.variable] |= inst.op != Op::Write || inst.place.variable->alias;
@@ -101,15 +104,26 @@ class Traffic::Planner {
     }
   }
 
+  /// Whether two instructions stand on opposite sides of a branch.
+  bool are_alternatives(const Inst& a, const Inst& b) const {
+    for (Parent x = parents_[&a]; x.first; x = parents_[x.first]) {
+      for (Parent y = parents_[&b]; y.first; y = parents_[y.first]) {
+        if (x.first == y.first) return x.second != y.second;
+      }
+    }
+    return false;
+  }
+
   /// If several loops read the same row, only the last prefetches the next row. That loop usually writes too,
   /// so reads and writes overlap.
   void leave_prefetching_to_last_pass() {
-    std::map<const ir::Variable*, const Inst*> last_loops;
+    std::map<const ir::Variable*, const Inst*> last_reads;
     for (const Inst* access : accesses_ | std::views::reverse) {
       const Inst* loop = nest_.loop_of(*access);
       if (access->op != Op::Read || !loop || !is_for_next_workgroup_[access]) continue;
-      if (last_loops.try_emplace(access->place.variable, loop).first->second != loop)
-        traffic_.lookaheads_[access].reset();
+      const Inst*& last = last_reads.try_emplace(access->place.variable, access).first->second;
+      if (are_alternatives(*access, *last)) last = access;
+      if (nest_.loop_of(*last) != loop) traffic_.lookaheads_[access].reset();
     }
   }
 
@@ -215,6 +229,8 @@ class Traffic::Planner {
   ir::SideTable<Inst, bool> holds_barrier_;
   bool has_rows_ = false;  ///< Whether the kernel uses the workgroup id's y.
   ir::SideTable<Inst, bool> is_for_next_workgroup_;
+  using Parent = std::pair<const Inst*, const ir::Block*>;
+  ir::SideTable<Inst, Parent> parents_;
   std::vector<const Inst*> accesses_;
   std::map<std::pair<const ir::Variable*, const Value*>, int64_t> prefetched_;
 };

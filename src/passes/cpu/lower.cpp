@@ -84,9 +84,9 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
 }
 
 /// Returns nothing if the kernel has no test that a precondition could settle.
-std::optional<CpuVersion> make_fast_version(Module module, Precondition& precondition,
+std::optional<CpuVersion> make_fast_version(Module module, Precondition& precondition, Tests tests,
                                             const CompileOptions& options, const VectorUnit& unit) {
-  if (!RUN(speculate, precondition)) return std::nullopt;
+  if (!RUN(speculate, precondition, tests)) return std::nullopt;
   optimise(module, Layout::Planar);
   if (RUN(narrow_reads, precondition)) clean(module);
   split_tails(module);
@@ -98,7 +98,10 @@ std::optional<CpuVersion> make_fast_version(Module module, Precondition& precond
 
 CpuKernel lower_for_cpu(Module module, const CompileOptions& given, const VectorUnit& unit) {
   CompileOptions options = given;
-  if ((module.form & form::kTiles) != 0) {  // A block is one gang, so its barriers cost nothing.
+  const bool has_tiles = (module.form & form::kTiles) != 0;
+  // A tile kernel tests for its edge once for each tile, and often every block is at the edge.
+  const Tests tests = has_tiles ? Tests::BoundsChecks : Tests::All;
+  if (has_tiles) {  // A block is one gang, so its barriers cost nothing.
     const TileTarget target = tiles_on_cpu(unit.lanes, unit.registers);
     options.lanes = options.subgroup_size = target.subgroup_size;
     lower_tiles(module, target);
@@ -112,7 +115,7 @@ CpuKernel lower_for_cpu(Module module, const CompileOptions& given, const Vector
   Precondition precondition;
   std::optional<CpuVersion> fast;
   if (size_of(module.entry().body) <= kLargestSpeculated)
-    fast = make_fast_version(copy_of(module), precondition, options, unit);
+    fast = make_fast_version(copy_of(module), precondition, tests, options, unit);
   if (!fast) split_tails(module);
   CpuVersion general = vectorise(module, options, unit, fast ? Role::Fallback : Role::Only);
   return {std::move(module), std::move(general), std::move(fast), std::move(precondition), unit};

@@ -13,9 +13,11 @@ namespace lanework::passes {
 /// Replaces ldexp, frexp and the inexact primitives on f32 by polynomials and bit arithmetic.
 void expand_math(ir::Module& module);
 
+enum class Tests : uint8_t { All, BoundsChecks };
+
 /// Drops the bounds checks, edge tests and clamps whose outcome can be checked before a run of workgroups
 /// starts, and adds those checks to the precondition. Returns whether there were any.
-bool speculate(ir::Module& module, Precondition& precondition);
+bool speculate(ir::Module& module, Precondition& precondition, Tests tests = Tests::All);
 
 /// Where an unchecked word of a read-only buffer is loaded only to select the 16-bit half that an address
 /// names, loads that half instead.

@@ -89,8 +89,9 @@ SideTable<Inst, bool> find_cheap_tests(const Module& module) {
 
 class Speculator {
  public:
-  Speculator(Module& module, Precondition& precondition)
+  Speculator(Module& module, Precondition& precondition, Tests tests)
       : module_(module),
+        tests_(tests),
         precondition_(precondition),
         intervals_(module, precondition),
         predictions_(module.entry().body),
@@ -119,7 +120,8 @@ class Speculator {
   /// Returns the value that a primitive folds to, and adds what that assumes to the precondition. Returns
   /// null to leave it alone.
   Value* outcome_of(const Inst& inst) {
-    if (is_cheap_[&inst] && !(inst.op == Op::Lt && is_length(inst.operands[1]))) return nullptr;
+    const bool is_bounds_check = inst.op == Op::Lt && is_length(inst.operands[1]);
+    if (!is_bounds_check && (is_cheap_[&inst] || tests_ == Tests::BoundsChecks)) return nullptr;
     switch (inst.op) {
       case Op::Lt:
       case Op::Le: return outcome_of_order(inst.result());
@@ -176,6 +178,7 @@ class Speculator {
   }
 
   Module& module_;
+  Tests tests_;
   Precondition& precondition_;
   Intervals intervals_;
   Predictions predictions_;
@@ -186,6 +189,8 @@ class Speculator {
 
 }  // namespace
 
-bool speculate(Module& module, Precondition& precondition) { return Speculator(module, precondition).run(); }
+bool speculate(Module& module, Precondition& precondition, Tests tests) {
+  return Speculator(module, precondition, tests).run();
+}
 
 }  // namespace lanework::passes

@@ -24,6 +24,16 @@ Value* Distributor::bitcast(Value* value, Scalar to) {
   return value->scalar() == to ? value : builder_.emit(Op::Bitcast, scalar_type(to), {value});
 }
 
+/// Repeats the selects that choose a view's count, so that they stay off the path for whole tiles.
+Value* Distributor::computed_here(Value* count) {
+  const Inst* choice = target_.is_one_thread ? count->made_by(Op::Select) : nullptr;
+  if (!choice) return cloner_.values(count);
+  const Inst* inner = choice->operands[0]->made_by(Op::Select);
+  Values operands = singles(choice->operands);
+  if (inner) operands[0] = builder_.emit(Op::Select, count->type, singles(inner->operands));
+  return builder_.emit(Op::Select, count->type, std::move(operands));
+}
+
 Value* Distributor::mask_of(const Inst& inst, const Index& index) {
   const TileAccess access(inst);
   if (!access.is_view()) return element(access.mask(), index);
@@ -33,7 +43,7 @@ Value* Distributor::mask_of(const Inst& inst, const Index& index) {
     const Index position = bits_of_axis(access.type(), axis).of(index);
     mask = space_.both(mask, position.empty() ? is_whole_along(access, axis)
                                               : builder_.binary(Op::Lt, space_.number(position),
-                                                                cloner_.values(access.count(axis))));
+                                                                computed_here(access.count(axis))));
   }
   return mask;
 }
@@ -44,7 +54,8 @@ uint32_t Distributor::run_bits_at(const Inst& inst, const Index& index) const {
   return is_in_runs && std::ranges::none_of(std::span(index).first(kRunBits), &Bit::source) ? kRunBits : 0;
 }
 
-Values Distributor::pointers_of(const TileAccess& access, const Index& index, uint32_t count) {
+Values Distributor::pointers_of(const Inst& inst, const Index& index, uint32_t count) {
+  const TileAccess access(inst);
   Value* offset = low_half(access.offsets(), index);
   for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
     Value* position = space_.number(bits_of_axis(access.type(), axis).of(index));
@@ -57,6 +68,7 @@ Values Distributor::pointers_of(const TileAccess& access, const Index& index, ui
   for (uint32_t i = 0; i < count; ++i)
     pointers.push_back(builder_.access(access.buffer().pointer,
                                        i == 0 ? offset : builder_.binary(Op::Add, offset, builder_.u32(i))));
+  for (const Value* pointer : pointers) pointer->def->is_in_bounds = access.is_view() && passes_edge(inst);
   return pointers;
 }
 
@@ -65,7 +77,7 @@ Value* Distributor::load(const Inst& inst, const Index& index) {
   const uint32_t bits = run_bits_at(inst, index);
   const Index first = within_run(index, bits, 0);
   const auto load_run = [&] {
-    const Values pointers = pointers_of(access, first, 1U << bits);
+    const Values pointers = pointers_of(inst, first, 1U << bits);
     Values otherwise;
     for (uint32_t i = 0; i < pointers.size(); ++i)
       otherwise.push_back(element(access.data(), within_run(index, bits, i)));
@@ -91,7 +103,7 @@ void Distributor::store(const Inst& inst) {
     for (uint32_t i = 0; i < 1U << bits; ++i)
       values.push_back(
           bitcast(element(access.data(), within_run(first, bits, i)), access.buffer().type->scalar));
-    const Values pointers = pointers_of(access, first, values.size());
+    const Values pointers = pointers_of(inst, first, values.size());
     Value* mask = mask_of(inst, first);
     space_.only_if(space_.both(mask, space_.is_first_holder(first)), [&] {
       for (size_t i = 0; i < values.size(); ++i) builder_.store(pointers[i], values[i]);
@@ -109,7 +121,7 @@ Value* Distributor::update_element(const Inst& inst, const Index& index) {
   const TileAccess access(inst);
   const Scalar scalar = access.type()->scalar;
   const Type* word = scalar_type(is_float(scalar) ? unsigned_of(scalar) : scalar);
-  Value* pointer = pointers_of(access, index, 1)[0];
+  Value* pointer = pointers_of(inst, index, 1)[0];
   Value* given = element(access.data(), index);
   Value* replacement = element(access.replacement(), index);
   const auto add_floats = [&] {

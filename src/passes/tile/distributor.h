@@ -43,7 +43,7 @@ class Distributor {
   bool passes_edge(const ir::Inst& edge);
   bool is_limit_test(const ir::Inst& inst) const;
   ir::Value* is_below_limit(const ir::Inst& test);
-  ir::Value* is_whole(const ir::TileAccess& view);
+  ir::Value* is_whole_inside(const ir::TileAccess& view);
   ir::Value* is_whole_along(const ir::TileAccess& view, size_t axis);
 
   // elements.cpp: one element of a tile.
@@ -56,8 +56,9 @@ class Distributor {
   // accesses.cpp: buffers.
   void access(const ir::Inst& inst);
   uint32_t run_bits_at(const ir::Inst& inst, const Index& index) const;
+  ir::Value* computed_here(ir::Value* count);
   ir::Value* mask_of(const ir::Inst& inst, const Index& index);
-  ir::Values pointers_of(const ir::TileAccess& access, const Index& index, uint32_t count);
+  ir::Values pointers_of(const ir::Inst& inst, const Index& index, uint32_t count);
   ir::Value* load(const ir::Inst& inst, const Index& index);
   void store(const ir::Inst& inst);
   void update(const ir::Inst& inst);

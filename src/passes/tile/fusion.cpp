@@ -5,6 +5,8 @@
 
 #include "ir/tiles.h"
 #include "passes/loops.h"
+#include "passes/rewrite.h"
+#include "passes/tile/contiguity.h"
 
 namespace lanework::passes {
 namespace {
@@ -22,7 +24,8 @@ struct Usage {
   /// repeated.
   const Inst* owner = nullptr;
   bool is_repeated = false;
-  bool is_shuffled = false;  ///< Whether a consumer takes its elements in another order.
+  bool is_used_in_loop = false;  ///< In a loop that it is outside.
+  bool is_shuffled = false;      ///< Whether a consumer takes its elements in another order.
 };
 
 struct Cost {
@@ -30,6 +33,14 @@ struct Cost {
   uint32_t chain = 0;
   bool reads_memory = false;
 };
+
+/// Whether it loads consecutive elements, which one thread finds in its cache as quickly as a copy of them.
+bool loads_a_row(const Inst& inst) {
+  if (inst.op != Op::LoadTile) return false;
+  const size_t axis = innermost_axis(inst.result()->type);
+  return inst.result()->type->shape[axis] == inst.result()->type->scalars &&
+         is_constant(TileAccess(inst).stride(axis), 1);
+}
 
 uint32_t work_of(const Inst& inst) {
   if (TileAccess::is_one(inst) || inst.is(kInexact) || inst.op == Op::Div || inst.op == Op::Rem ||
@@ -49,7 +60,9 @@ SideTable<Value, Usage> find_usage(const Module& module, const std::vector<const
     for (const Value* operand : user->operands) {
       if (!is_tile(operand)) continue;
       const bool grows = user->op == Op::Broadcast && user->result()->type->scalars > operand->type->scalars;
+      const bool is_passed_to_loop = is_fusible(*user) && usage[user->result()].is_used_in_loop;
       Usage& use = usage[operand];
+      use.is_used_in_loop |= nest.depth_of(*owner) > nest.depth_of(operand) || is_passed_to_loop;
       use.is_repeated |=
           grows || (use.owner && use.owner != owner) || nest.depth_of(*owner) > nest.depth_of(operand);
       use.is_shuffled |= user->op == Op::Permute;
@@ -67,7 +80,7 @@ bool is_fusible(const Inst& inst) {
   return inst.is(kPure) && inst.op != Op::Mma;
 }
 
-SideTable<Value, bool> choose_kept_tiles(const Module& module) {
+SideTable<Value, bool> choose_kept_tiles(const Module& module, const TileTarget& target) {
   std::vector<const Inst*> in_order;
   walk(module.entry().body, [&](const Inst& inst) { in_order.push_back(&inst); });
   const SideTable<Value, Usage> usage = find_usage(module, in_order);
@@ -77,16 +90,25 @@ SideTable<Value, bool> choose_kept_tiles(const Module& module) {
   for (const Inst* inst : in_order) {
     if (!is_fusible(*inst)) continue;
     const Value* tile = inst->result();
+    const Usage& use = usage[tile];
     Cost cost{work_of(*inst), 1, TileAccess::is_one(*inst)};
+    const auto cost_of = [&](const Value* operand) {
+      return costs[operand].value_or(Cost{.work = 1, .reads_memory = true});
+    };
+    // One thread's code for whole tiles has no masks.
+    const bool is_masking =
+        target.is_one_thread && inst->op == Op::Select && !cost_of(inst->operands[2]).reads_memory;
+    if (is_masking) cost.work = 0;
+    if (target.is_one_thread && loads_a_row(*inst) && !use.is_used_in_loop && !use.is_shuffled) cost.work = 1;
     for (const Value* operand : inst->operands) {
       if (operand->type->scalars <= 1 || !is_tile(operand)) continue;
-      const Cost part = costs[operand].value_or(Cost{.work = 1, .reads_memory = true});
-      cost = {std::min(cost.work + part.work, kCostly), std::max(cost.chain, part.chain + 1),
+      const Cost part = cost_of(operand);
+      const uint32_t work = is_masking && operand == inst->operands[2] ? 0 : part.work;
+      cost = {std::min(cost.work + work, kCostly), std::max(cost.chain, part.chain + 1),
               cost.reads_memory || part.reads_memory};
     }
     // Indices and masks stay formulas, in which later passes can see which accesses are contiguous.
     const bool is_index = !cost.reads_memory && !is_float(tile->scalar());
-    const Usage& use = usage[tile];
     is_kept[tile] =
         use.owner && (cost.chain > kLongestChain ||
                       (!is_index && (use.is_repeated || use.is_shuffled) && cost.work > kMostRecomputed));

@@ -147,7 +147,9 @@ class BoundsAnalysis {
     current_.low = builder_.binary(Op::Div, dividend.low, divisor);
     current_.is_from_quotient = true;
     suppose(Op::Lt, number(divisor->scalar(), 0), divisor);
-    suppose(Op::Eq, current_.low, builder_.binary(Op::Div, dividend.high, divisor));
+    suppose(Op::Le, number(divisor->scalar(), 0), dividend.low);
+    suppose(Op::Lt, builder_.binary(Op::Sub, dividend.high, builder_.binary(Op::Mul, current_.low, divisor)),
+            divisor);
     return true;
   }
 

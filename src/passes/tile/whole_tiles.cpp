@@ -1,5 +1,5 @@
-// The version of a statement for whole tiles: every view is inside its tensor, and every tile of indices is
-// below its limit. That version has no masks.
+// The version of a statement for whole tiles: every view is inside its tensor and its buffer, and every tile
+// of indices is below its limit. That version has no masks, and its views have no bounds checks.
 #include <algorithm>
 
 #include "passes/tile/distributor.h"
@@ -45,10 +45,16 @@ Values Distributor::statement(const std::function<Values()>& emit) {
   Block masked;
   Values results;
   space_.inside(masked, [&] { results = emit(); });
+  // The tests of outer axes come first, since a loop can often hoist them.
   Value* are_whole = builder_.boolean(true);
-  for (const Inst* edge : std::vector(edges_))
-    are_whole =
-        space_.both(are_whole, edge->op == Op::Lt ? is_below_limit(*edge) : is_whole(TileAccess(*edge)));
+  const std::vector<const Inst*> edges = edges_;
+  for (const Inst* edge : edges) {
+    for (size_t axis = 0; edge->op != Op::Lt && axis + 1 < TileAccess(*edge).type()->shape.size(); ++axis)
+      are_whole = space_.both(are_whole, is_whole_along(TileAccess(*edge), axis));
+  }
+  for (const Inst* edge : edges)
+    are_whole = space_.both(are_whole,
+                            edge->op == Op::Lt ? is_below_limit(*edge) : is_whole_inside(TileAccess(*edge)));
   const auto with_masks = [&] {
     for (Inst* inst : masked.insts) passes::keep(*inst, builder_);
     return results;
@@ -88,11 +94,24 @@ Value* Distributor::is_below_limit(const Inst& test) {
   return is_below;
 }
 
-Value* Distributor::is_whole(const TileAccess& view) {
-  Value* is_whole = builder_.boolean(true);
-  for (size_t axis = 0; axis < view.type()->shape.size(); ++axis)
-    is_whole = space_.both(is_whole, is_whole_along(view, axis));
-  return is_whole;
+/// Whether a view is whole along its last axis, and its last element lies inside its buffer.
+Value* Distributor::is_whole_inside(const TileAccess& view) {
+  const std::vector<uint32_t>& shape = view.type()->shape;
+  const auto wide = [&](Value* value) { return builder_.convert(value, Scalar::U64); };
+  Value* reach = module_.constant(Scalar::U64, 0);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Value* step = builder_.binary(Op::Mul, wide(low_half(view.stride(axis), {})),
+                                  module_.constant(Scalar::U64, shape[axis] - 1));
+    reach = builder_.binary(Op::Add, reach, step);
+  }
+  const Variable& buffer = view.buffer();
+  Value* length = wide(buffer.type->is_runtime_array()
+                           ? builder_.emit(Op::ArrayLength, scalar_type(Scalar::U32), {buffer.pointer})
+                           : builder_.u32(buffer.type->count));
+  Value* room = builder_.binary(Op::Sub, length, builder_.binary(Op::Min, reach, length));
+  Value* is_inside =
+      builder_.binary(Op::Lt, low_half(view.offsets(), {}), builder_.convert(room, Scalar::U32));
+  return shape.empty() ? is_inside : space_.both(is_whole_along(view, shape.size() - 1), is_inside);
 }
 
 /// The condition is exact for an extent of 1, and otherwise sufficient. Front ends choose the full count by a
