@@ -1,9 +1,11 @@
 """Times Tile IR kernels beside PyTorch's own operations. See docs/cutile.md."""
 
 import argparse
+import ctypes
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cuda.tile as ct
@@ -24,13 +26,31 @@ class Case(NamedTuple):
     ours: Callable[[], object]
     output: torch.Tensor
     theirs: Callable[[], torch.Tensor]
+    launch: tuple[str, Any, tuple[Any, ...]] | None = None
+    """The name, grid and arguments of a kernel that is a bytecode file."""
 
 
 def seed(name: str, grid: Any, *arguments: Any, theirs: Callable[[], torch.Tensor]) -> Case:
     """The first argument is the output."""
     kernel = lanework.compile(SEEDS / f"tile_ir/{name}.tileirbc", device=arguments[0].device.type)
     bindings = {f"arg{i}": value for i, value in enumerate(arguments)}
-    return Case(f"{name} {list(arguments[0].shape)}", lambda: kernel(grid, **bindings), arguments[0], theirs)
+    title = f"{name} {list(arguments[0].shape)}"
+    return Case(title, lambda: kernel(grid, **bindings), arguments[0], theirs, (name, grid, arguments))
+
+
+def from_cubin(folder: Path, name: str, grid: Any, arguments: tuple[Any, ...]) -> Callable[[], object]:
+    """Launches the code that NVIDIA's `tileiras` made of a bytecode file."""
+    driver, module, function = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+    if driver.cuModuleLoadData(ctypes.byref(module), (folder / f"{name}.cubin").read_bytes()):
+        raise RuntimeError(f"cannot load the cubin of {name}")
+    driver.cuModuleGetFunction(ctypes.byref(function), module, f"{name}_entry".encode())
+    kinds: dict[type, Any] = {int: ctypes.c_int32, float: ctypes.c_float}
+    values = [
+        kinds[type(one)](one) if type(one) in kinds else ctypes.c_void_p(one.data_ptr()) for one in arguments
+    ]
+    pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
+    x, y = grid if isinstance(grid, tuple) else (grid, 1)
+    return lambda: (driver.cuLaunchKernel(function, x, y, 1, 1, 1, 1, 0, None, pointers, None), values)
 
 
 def plain(
@@ -118,17 +138,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--only", default="", help="a part of the names of the cases to run")
+    parser.add_argument(
+        "--cubins", type=Path, help="a folder of tileiras's NAME.cubin, to time in place of PyTorch"
+    )
     options = parser.parse_args()
     torch.set_default_device(options.device)
     is_on_gpu = options.device == "cuda"
     scale = 16 if is_on_gpu else 1
-    print(f"{'kernel':<46}{'lanework µs':>12}{'PyTorch µs':>12}{'ratio':>7}")
+    print(f"{'kernel':<46}{'lanework µs':>12}{'peer µs':>12}{'ratio':>7}")
     for case in [*(seeds(scale) if SEEDS.exists() else ()), *plain_kernels(scale)]:
         if options.only not in case.name:
             continue
-        case.ours()
-        torch.testing.assert_close(case.output, case.theirs(), rtol=1e-3, atol=1e-3)
-        rounds = [[microseconds(work, is_on_gpu) for work in (case.ours, case.theirs)] for _ in range(5)]
+        peer = from_cubin(options.cubins, *case.launch) if options.cubins and case.launch else case.theirs
+        for work in (case.ours,) if peer is case.theirs else (case.ours, peer):
+            case.output.zero_()
+            work()
+            torch.testing.assert_close(case.output, case.theirs(), rtol=1e-3, atol=1e-3)
+        rounds = [[microseconds(work, is_on_gpu) for work in (case.ours, peer)] for _ in range(5)]
         ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
         print(f"{case.name:<46}{ours:>12.0f}{theirs:>12.0f}{theirs / ours:>7.2f}")
 

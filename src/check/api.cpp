@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 #include "base/wording.h"
 #include "check/checker.h"
 #include "check/names.h"
 #include "check/tracer.h"
+#include "passes/pipeline.h"
 #include "runtime/state.h"
 
 namespace lanework {
@@ -72,6 +74,15 @@ runtime::Outcome run_on_host(const KernelState& kernel, Workgroups workgroups,
   });
 }
 
+/// Lets tests check the compiler's layouts and barriers for a GPU, on a machine that has none.
+void lay_out_for_gpu(ir::Module& kernel, const runtime::Dispatch& dispatch) {
+  const std::vector<passes::Probe> probes = passes::find_probes(kernel, /*needs_alignment=*/true);
+  kernel.set_aliasing(runtime::aliasing_of(dispatch.buffers, runtime::writable_slots(kernel)));
+  passes::specialize(kernel, probes,
+                     runtime::facts_about(probes, dispatch.buffers, [](uint32_t) { return true; }));
+  passes::lower_tiles(kernel, passes::kTilesOnGpu);
+}
+
 void check_invocation(Id invocation, Workgroups workgroups, Id workgroup_size) {
   const std::array<uint64_t, 3> size{uint64_t{workgroups.x} * workgroup_size[0],
                                      uint64_t{workgroups.y} * workgroup_size[1],
@@ -96,7 +107,9 @@ CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> argum
                           const CheckOptions& options) const {
   CheckReport report;
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
-    const ir::Module kernel = state_->recipe.make_kernel();
+    ir::Module kernel = state_->recipe.make_kernel();
+    if ((kernel.form & ir::form::kTiles) != 0 && std::getenv("LANEWORK_CHECK_GPU_LAYOUT"))
+      lay_out_for_gpu(kernel, dispatch);
     const ir::EntryInfo& entry = state_->recipe.program->interface().entries[state_->recipe.entry];
     report = (kernel.form & ir::form::kTiles) != 0
                  ? check::check_tiles(kernel, entry.has_warnings, dispatch, options.progress)

@@ -34,6 +34,22 @@ ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const u
   return aliasing;
 }
 
+passes::Facts facts_about(std::span<const passes::Probe> probes, std::span<const BoundBuffer> buffers,
+                          const std::function<bool(uint32_t)>& is_readable) {
+  passes::Facts facts(probes.size());
+  for (size_t i = 0; i < probes.size(); ++i) {
+    const passes::Probe& probe = probes[i];
+    const BoundBuffer& buffer = buffers[probe.slot];
+    if (probe.is_of_buffer()) {
+      facts[i] = probe.fact_about(reinterpret_cast<uintptr_t>(buffer.address) | buffer.size);
+    } else if (Bits bits = 0; is_readable(probe.slot)) {
+      std::memcpy(&bits, static_cast<const std::byte*>(buffer.address) + probe.offset, probe.bytes);
+      facts[i] = probe.fact_about(bits);
+    }
+  }
+  return facts;
+}
+
 Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
                    ArtifactCache cache)
     : backend_(backend),
@@ -49,22 +65,11 @@ Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::Com
 Variants::Key Variants::key_for(std::span<const BoundBuffer> buffers,
                                 std::span<const uint32_t> constants) const {
   Key key{aliasing_of(buffers, writable_slots_)};
-  key.facts.reserve(probes_.size());
-  for (const passes::Probe& probe : probes_) {
-    const BoundBuffer& buffer = buffers[probe.slot];
-    const bool is_readable =
-        backend_.is_on_host() || std::ranges::find(constants, probe.slot) != constants.end();
-    Bits bits = 0;
-    if (probe.is_of_buffer()) {
-      bits = reinterpret_cast<uintptr_t>(buffer.address) | buffer.size;
-    } else if (is_readable && (key.aliasing.empty() || !key.aliasing[probe.slot])) {
-      std::memcpy(&bits, static_cast<const std::byte*>(buffer.address) + probe.offset, probe.bytes);
-    } else {
-      key.facts.push_back(passes::Fact::None);
-      continue;
-    }
-    key.facts.push_back(probe.fact_about(bits));
-  }
+  const auto is_readable = [&](uint32_t slot) {
+    return (backend_.is_on_host() || std::ranges::count(constants, slot) != 0) &&
+           (key.aliasing.empty() || !key.aliasing[slot]);
+  };
+  if (!probes_.empty()) key.facts = facts_about(probes_, buffers, std::cref(is_readable));
   return key;
 }
 

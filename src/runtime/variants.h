@@ -15,6 +15,10 @@ namespace lanework::runtime {
 std::vector<uint32_t> writable_slots(const ir::Module& kernel);
 ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const uint32_t> writable_slots);
 
+/// Nothing is learnt of a parameter unless `is_readable` holds for its slot.
+passes::Facts facts_about(std::span<const passes::Probe> probes, std::span<const BoundBuffer> buffers,
+                          const std::function<bool(uint32_t)>& is_readable);
+
 /// The compiled variants of a kernel: one for each pattern of buffer aliasing that its dispatches have had
 /// and, for a tile kernel, for each set of facts about its arguments.
 class Variants {

@@ -92,10 +92,12 @@ void OpsTest::expect_result(const std::function<void(const Options&)>& operation
   if (is("cuda")) return;
 
   out.whole.write(0, before);
+  if (is("interp")) setenv("LANEWORK_CHECK_GPU_LAYOUT", "1", 1);  // It gets the kernels that a GPU would.
   operation({.instead = [](const Launch& launch) {
     for (const Finding& finding : launch.kernel.check(launch.workgroups, launch.arguments).findings)
       EXPECT_FALSE(finding.is_error || finding.kind == "uninitialized") << finding.text;
   }});
+  unsetenv("LANEWORK_CHECK_GPU_LAYOUT");
   expect_near(out, expected, tolerance);
   if (!is("interp")) return;
 

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 
 EXTENT = 70
-"""Each array is this square, so that tiles are ragged at its edges."""
+"""Each array is at least this square, so that tiles are ragged at its edges."""
 OUTPUTS = 4
 
 
@@ -64,6 +64,14 @@ class Generator:
         shape = self.shape(2 ** self.random.randrange(13), 2)
         self.define(self.loaded(shape), shape)
 
+    def gather(self, _):
+        rows, columns = shape = self.shape(2 ** self.random.randrange(4, 12), 2)
+        first, step = self.random.choice([0, 4, 5, -8, 64]), self.random.choice([1, 1, 1, 2])
+        across = f"ct.arange({columns}, dtype=ct.int32)[None, :] * {step} + block * {first}"
+        down = f"ct.arange({rows}, dtype=ct.int32)[:, None]"
+        limit = self.random.choice(["x.shape[1]", 6, 8, 99])
+        self.define(f"ct.gather(x, ({down}, {across}), mask={across} < {limit}, padding_value=3)", shape)
+
     def arithmetic(self, a):
         b = self.like(a.shape)
         forms = ["{a} + {b}", "{a} * {b}", "{a} ^ {b}", "{a} // ({b} | 1)", "ct.where({a} < {b}, {a}, 7)"]
@@ -97,6 +105,8 @@ class Generator:
         forms += ["ct.astype(ct.min(ct.astype({a}, ct.int16), {i}, {k}), ct.int32)"]
         text = self.random.choice(forms).format(a=a.name, i=axis, k="keepdims=True")
         reduced = self.define(text, [1 if i == axis else extent for i, extent in enumerate(a.shape)])
+        if self.random.random() < 0.3:
+            self.define(f"{reduced.name} * ct.min({a.name} ^ 5, {axis}, keepdims=True)", reduced.shape)
         if self.random.random() < 0.5:
             self.define(f"{a.name} - {reduced.name}", a.shape)
 
@@ -142,6 +152,7 @@ class Generator:
     def steps(self, count):
         kinds = [
             self.load,
+            self.gather,
             self.arithmetic,
             self.arithmetic,
             self.reshape,

@@ -8,6 +8,8 @@ import sys
 import cuda.tile as ct
 import numpy as np
 import pytest
+from cuda.tile import tune
+from cuda.tile.tune import _tune
 
 import lanework
 from lanework import cutile
@@ -91,6 +93,14 @@ def test_atomics_on_integers_and_floats(library, run):
     run(10, histogram, (library.array(bins, "int32"), weights, counts, sums))
     assert wide(counts).tolist() == np.bincount(bins).tolist()
     assert_close(sums, np.bincount(bins, wide(weights)))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_atomic_sums_of_sixteen_bits(library, run, dtype):
+    bins = np.arange(128) % 5
+    counts, sums = library.array(np.zeros(5), "int32"), library.array(np.zeros(5), dtype)
+    run(2, histogram, (library.array(bins, "int32"), library.array(np.ones(128), dtype), counts, sums))
+    assert wide(sums).tolist() == np.bincount(bins).tolist()
 
 
 @ct.kernel
@@ -211,6 +221,18 @@ def test_the_checker_finds_a_false_assumption():
     assert [one.kind for one in cutile.check(1, assuming, (np.int32([0]), 6))] == ["false-assumption"]
 
 
+@pytest.mark.parametrize(("mode", "expected"), [("RP", [5e-324, -0.0]), ("RM", [0.0, -5e-324])])
+def test_directed_rounding_steps_past_an_underflow(library, run, mode, expected):
+    @ct.kernel
+    def tiny(x, mode: ct.Constant[ct.RoundingMode]):
+        tile = ct.load(x, 0, 2)
+        ct.store(x, 0, ct.mul(tile, abs(tile), rounding_mode=mode))
+
+    x = library.array([1e-200, -1e-200], "float64")
+    run(1, tiny, (x, getattr(ct.RoundingMode, mode)))
+    assert wide(x).tobytes() == np.array(expected).tobytes()
+
+
 def test_a_trace_shows_one_block_by_its_python_lines():
     x = np.float32([[0, 0], [1, 1]])
     lines = cutile.trace(2, softmax, (x, x.copy(), 2), block=1)
@@ -245,13 +267,81 @@ def test_a_wrong_argument_is_named_before_anything_is_written(arguments, message
     assert (x == 1).all()
 
 
-def test_what_is_not_supported_is_refused_by_name_at_its_line():
-    @ct.kernel
-    def printing(x):
-        ct.print(ct.load(x, 0, 1))
+@ct.kernel
+def printing(x):
+    tile = ct.load(x, (ct.bid(0), 0), (2, 2))
+    ct.print("block", ct.bid(0), tile.astype(ct.int8), f"{ct.sum(tile):.2f}", tile < 0)
+    ct.printf("%u%% %#x\n", ct.astype(-1, ct.uint8), ct.astype(255, ct.int64))
 
-    with pytest.raises(lanework.CompileError, match=f":{line_of(printing, 'ct.print')}:.*'print_tko' is not"):
-        cutile.launch(None, 1, printing, (np.ones(1),))
+
+def test_a_kernel_prints_in_the_order_of_its_blocks(library, run, capfd):
+    run(2, printing, (library.array([[1, -2], [3, 4], [5, 6], [7, 8.5]]),))
+    assert capfd.readouterr().out.splitlines() == [
+        "block 0 [[1, -2], [3, 4]] 6.00 [[0, 1], [0, 0]]",
+        "255% 0xff",
+        "block 1 [[5, 6], [7, 8]] 26.50 [[0, 0], [0, 0]]",
+        "255% 0xff",
+    ]
+
+
+def test_printing_too_much_loses_only_the_end_and_says_so(capfd):
+    @ct.kernel
+    def flood():
+        ct.print(ct.full(4096, 1, ct.int32))
+
+    cutile.launch(None, 300, flood, ())
+    *whole, last = filter(None, capfd.readouterr().out.splitlines())
+    assert set(whole) == {str([1] * 4096)}
+    assert len(whole) > 200
+    assert last.startswith("lanework: the rest is lost")
+
+
+@ct.kernel
+def asserting(x):
+    ct.assert_(ct.load(x, (ct.bid(1), 0), (1, 4)) > 0, "x must be positive")
+
+
+def test_a_failed_assertion_names_its_line_block_and_element(library):
+    cutile.launch(None, (1, 3), asserting, (library.array(np.ones((3, 4))),))
+    x = library.array([[1, 1, 1, 1], [1, 1, 0, 0], [0, 1, 1, 1]])
+    line, message = line_of(asserting, "ct.assert_"), "an assertion failed at element 2: x must be positive"
+    with pytest.raises(lanework.KernelAssertionError, match=f"py:{line}: in block 0,1,0, {message}$"):
+        cutile.launch(None, (1, 3), asserting, (x,))
+    findings = cutile.check((1, 3), asserting, (x,))
+    assert [(one.kind, one.line, one.message) for one in findings] == [("assertion", line, message)]
+
+
+@ct.kernel
+def scaled(x, y, is_doubled):
+    tile = ct.load(x, (ct.bid(0), 0), (2, 256), padding_mode=ZERO)
+    if is_doubled != 0:
+        tile = tile * 2
+    ct.store(y, (ct.bid(0), 0), tile)
+
+
+def test_each_launch_gets_the_variant_for_its_own_arguments(library):
+    for first, width, step, flag in [
+        (0, 256, 1, 1),
+        (0, 252, 1, 0),
+        (1, 252, 1, 7),
+        (0, 251, 1, 1),
+        (4, 120, 2, 0),
+    ]:
+        x, y = library.random(3, 256), library.array(np.zeros((3, 256)))
+        part = np.s_[:, first : first + width * step : step]
+        cutile.launch(None, 2, scaled, (x[part], y[part], flag))
+        expected = np.zeros((3, 256))
+        expected[part] = wide(x)[part] * (2 if flag else 1)
+        np.testing.assert_array_equal(wide(y), expected)
+
+
+def test_the_autotuner_times_our_kernels(monkeypatch):
+    for module, name in [(ct, "launch"), (_tune, "_benchmark"), (_tune, "benchmark_with_timeout")]:
+        monkeypatch.setattr(module, name, getattr(module, name))
+    cutile.install()
+    x = np.ones((4, 100), np.float32)
+    result = tune.exhaustive_search([128, 3], None, lambda _: (4,), softmax, lambda n: (x, x, n), quiet=True)
+    assert (result.best.config, [failure[0] for failure in result.failures]) == (128, [3])
 
 
 LIBRARY = """
@@ -287,7 +377,7 @@ def test_install_replaces_launch_and_honours_lanework_check(tmp_path, mode, stat
 
 @ct.kernel
 def coordinates(out, first, outer, inner, limit):
-    places = ct.bid(0) * 16 + ct.arange(16, dtype=ct.int32)
+    places = ct.bid(0) * 32 + ct.arange(32, dtype=ct.int32)
     index = ct.where(first + places < limit, first + places, 0)
     rest = index % outer
     for row, value in ct.static_iter(enumerate((index // outer, rest // inner, rest % inner))):
@@ -300,7 +390,7 @@ def coordinates(out, first, outer, inner, limit):
 def test_a_flat_index_is_split_into_coordinates(library, first, sizes, limit):
     """Some blocks have one quotient, and others straddle a multiple, zero, the limit or an overflow."""
     out = library.array(np.zeros((3, 1024)), "int32")
-    cutile.launch(None, 64, coordinates, (out, first, *sizes, limit))
+    cutile.launch(None, 32, coordinates, (out, first, *sizes, limit))
     index = (first + np.arange(1024)).astype(np.int32)
     index = np.where(index < limit, index, 0)
     rest = index % sizes[0]

@@ -17,7 +17,7 @@ using enum ScalarType;
 class ScalarWriter {
  public:
   ScalarWriter(uint64_t seed, bool has_64_bits) : seed_(seed), dice_(seed), has_64_bits_(has_64_bits) {
-    if (has_64_bits) types_.insert(types_.end(), {I64, U64, U64, I64, F64});
+    if (has_64_bits) std::ranges::copy(std::array{I64, U64, U64, I64, F64}, std::back_inserter(types_));
   }
 
   Text program() {

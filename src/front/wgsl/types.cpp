@@ -27,6 +27,8 @@ uint8_t Types::properties(const Type* type) {
     case Kind::Matrix: return type->scalar == Scalar::Bool ? kAll & ~kHostShareable : kAll;
     case Kind::Atomic: return kPlain | kHostShareable | kFixedSize;
     case Kind::Pointer:
+    case Kind::Tile:
+    case Kind::Token:
     case Kind::Opaque: return kAtomicFree;
     case Kind::Array:
     case Kind::Struct: break;

@@ -13,6 +13,16 @@ namespace {
 
 using namespace ir;
 
+/// The parameter of a loop that every exit gives as one of its results, if there is one.
+const Value* parameter_that_leaves(const Inst& loop, size_t result) {
+  std::set<const Value*> given;
+  walk(loop.blocks[0], [&](const Inst& inst) {
+    if (inst.op == Op::Exit && inst.target == &loop) given.insert(inst.operands[result]);
+  });
+  const Value* only = given.size() == 1 ? *given.begin() : nullptr;
+  return only && only->kind == Value::Kind::Parameter && only->def == &loop ? only : nullptr;
+}
+
 bool is_empty_scope(const Inst& inst) {
   return inst.op == Op::Scope && inst.results.empty() && inst.blocks[0].insts[0]->target == &inst;
 }
@@ -123,7 +133,8 @@ Values Distributor::singles(const Values& values) {
 
 void Distributor::allocate_variables(const Values& values) {
   for (const Value* value : values) {
-    if (!is_single(value)) kept_[value] = &storage_.allocate(value->scalar(), layouts_.of(value));
+    if (!is_single(value) && !kept_[value])
+      kept_[value] = &storage_.allocate(value->scalar(), layouts_.of(value));
   }
 }
 
@@ -138,8 +149,12 @@ void Distributor::receive(const Values& values, const Values& scalars) {
 
 void Distributor::construct(const Inst& inst) {
   const Values& parameters = inst.blocks[0].parameters;
-  allocate_variables(inst.results);
   allocate_variables(parameters);
+  for (size_t i = 0; i < inst.results.size(); ++i) {
+    const Value* parameter = is_single(inst.results[i]) ? nullptr : parameter_that_leaves(inst, i);
+    if (parameter) kept_[inst.results[i]] = &storage_.reuse(*kept_[parameter]);
+  }
+  allocate_variables(inst.results);
   if (inst.op == Op::Loop) {
     assign(parameters, inst.operands);
     order_.note(inst.blocks[0]);
@@ -193,7 +208,9 @@ void Distributor::assign(const Values& variables, const Values& sources) {
   };
   std::vector<std::vector<Assignment>> groups;
   for (size_t i = 0; i < variables.size(); ++i) {
-    if (is_single(variables[i]) || kept_[variables[i]] == kept_[sources[i]]) continue;
+    if (is_single(variables[i]) ||
+        (kept_[sources[i]] && kept_[sources[i]]->home() == kept_[variables[i]]->home()))
+      continue;
     std::set<std::pair<const Value*, bool>> seen;
     KeptTile* copy = reads_out_of_place(sources[i], variables, false, seen)
                          ? &compute(sources[i], sources[i]->scalar())

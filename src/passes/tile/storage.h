@@ -16,6 +16,8 @@ struct KeptTile {
   /// workgroup memory is added there.
   ir::Inst* conversion = nullptr;
   bool is_in_loop = false;
+
+  const ir::Value* home() const { return slots ? slots : shared; }
 };
 
 /// Allocates the tiles that are kept, and emits their reads and writes with the barriers between them.
@@ -28,6 +30,12 @@ class TileStorage {
 
   /// In private slots, if the target prefers that and `must_share` is not set.
   KeptTile& allocate(Scalar scalar, Index layout, bool must_share = false);
+
+  /// Another name for a tile's storage, once nothing reads the tile under its own.
+  KeptTile& reuse(const KeptTile& tile) {
+    return tiles_.emplace_back(
+        KeptTile{tile.scalar, tile.layout, tile.slots, tile.slots ? nullptr : tile.shared});
+  }
 
   /// Calls `write_all`, which must write every element of the tiles. They can be read once `publish` has been
   /// called.

@@ -1,10 +1,10 @@
-// The interp device maps tiles as a GPU does, so both mappings run, and are checked, on every machine.
 #include "lanework/tile.h"
 
 #include <fmt/format.h>
 
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 #include "support/device_test.h"
@@ -24,13 +24,16 @@ Floats numbers(size_t count) {
 
 class Tiles : public test::DeviceTest {
  protected:
-  /// The tensor `y`, from a dispatch that the checker finds no error in and agrees with.
+  /// The tensor `y`, from a dispatch that the checker finds no error in and agrees with. It checks
+  /// both the tile form and the layout for a GPU.
   static Floats run(const std::function<void()>& body, Workgroups blocks, std::vector<Given> given,
-                    const std::vector<uint64_t>& shape, uint32_t subgroup_size = 32) {
+                    const std::vector<uint64_t>& shape) {
     const Module module = Module::from_tiles("test", body);
-    const Kernel kernel(device(), module, {.subgroup_size = subgroup_size});
+    const Kernel kernel(device(), module);
     std::vector<Floats> results;
-    for (const bool is_checked : {false, true}) {
+    for (const int round : {0, 1, 2}) {
+      const bool is_checked = round != 0;
+      if (round == 2) setenv("LANEWORK_CHECK_GPU_LAYOUT", "1", 1);
       const Buffer y(device(), 4 * std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies()));
       given.emplace_back("y", y, shape);
       if (!is_checked) kernel.dispatch(blocks, arguments(module, given));
@@ -40,8 +43,10 @@ class Tiles : public test::DeviceTest {
       given.pop_back();
       results.push_back(y.to_vector<float>());
     }
+    unsetenv("LANEWORK_CHECK_GPU_LAYOUT");
     EXPECT_EQ(results[0], results[1]);
-    if (is("interp") && subgroup_size == 32) expect_exports_to_give(results[0], module, blocks, given, shape);
+    EXPECT_EQ(results[0], results[2]);
+    if (is("interp")) expect_exports_to_give(results[0], module, blocks, given, shape);
     return results[0];
   }
 
@@ -60,7 +65,7 @@ class Tiles : public test::DeviceTest {
 
   /// Each element less the sum along each axis in turn, which moves a tile between every kind of layout.
   template <uint32_t kA, uint32_t kB, uint32_t kC>
-  static void expect_reductions(uint32_t subgroup_size) {
+  static void expect_reductions() {
     const Floats x = numbers(size_t{kA} * kB * kC);
     const auto body = [] {
       const auto tile = load<kA, kB, kC>(input<float, 3>("x"), {0, 0, 0});
@@ -68,7 +73,7 @@ class Tiles : public test::DeviceTest {
       store(output<float, 3>("y"), {0, 0, 0},
             tile - sum<0>(tile) + max<1>(tile) * 3 - along_last + min<0>(along_last) + sum(tile));
     };
-    const Floats y = run(body, {1}, {{"x", on_device(x), {kA, kB, kC}}}, {kA, kB, kC}, subgroup_size);
+    const Floats y = run(body, {1}, {{"x", on_device(x), {kA, kB, kC}}}, {kA, kB, kC});
     const auto at = [&](size_t a, size_t b, size_t c) { return x[(a * kB + b) * kC + c]; };
     const auto row = [&](size_t a, size_t b) {
       return std::reduce(&x[(a * kB + b) * kC], &x[(a * kB + b) * kC] + kC);
@@ -100,12 +105,11 @@ TEST_P(Tiles, AreCutAtTheTensorsEdge) {
 }
 
 TEST_P(Tiles, ReduceAndBroadcastAlongEveryAxis) {
-  for (const uint32_t subgroup_size : is("interp") ? std::vector{4U, 32U, 128U} : std::vector{32U}) {
-    expect_reductions<2, 1, 4>(subgroup_size);
-    expect_reductions<4, 8, 16>(subgroup_size);
-    expect_reductions<1, 2, 2048>(subgroup_size);
-    expect_reductions<64, 16, 2>(subgroup_size);
-  }
+  expect_reductions<2, 1, 4>();
+  expect_reductions<4, 8, 16>();
+  expect_reductions<1, 2, 2048>();
+  expect_reductions<64, 16, 2>();
+  expect_reductions<1, 1, 8192>();
 }
 
 TEST_P(Tiles, MultiplyInALoopThatCarriesTheSum) {
@@ -163,6 +167,50 @@ TEST_P(Tiles, SeeTheirOwnBlocksStores) {
   for (size_t i = 0; i < y.size(); ++i) ASSERT_EQ(y[i], 2047 - i);
 }
 
+TEST_P(Tiles, UpdateAPartitionInPlaceAcrossALoop) {
+  const auto body = [] {
+    const auto y = output<float, 1>("y");
+    store(y, {0}, astype<float>(iota<512>()));
+    loop(1, 4,
+         [&](const Index& i) { store(y, {i}, load<512>(y, {i - 1}) + sum(load<2>(y, {i * 256 - 1}))); });
+  };
+  const Floats y = run(body, {1}, {}, {2048});
+  for (size_t i = 512; i < y.size(); ++i)
+    ASSERT_EQ(y[i], y[i - 512] + y[i / 512 * 512 - 1] + y[i / 512 * 512 - 2]);
+}
+
+TEST_P(Tiles, CarryOnlyTheVariablesThatChange) {
+  const auto body = [] {
+    Variable fixed = Tile<float, 4>(5);
+    Variable last = Tile<float, 4>(0);
+    Variable total = Tile<float, 4>(0);
+    loop(0, 9, [&](const Index& i) {
+      Variable inner = astype<float>(i);
+      loop(0, 2, [&](const Index&) { inner += 1; });
+      when(i == 3, [&] {
+        last = fixed + inner;
+        leave_if(true);
+      });
+      total += inner;
+    });
+    store(output<float, 1>("y"), {0}, total * 100 + last);
+  };
+  EXPECT_EQ(run(body, {1}, {}, {4}), Floats(4, 910));
+}
+
+TEST_P(Tiles, KeepAFillThatTheStorageCannotHold) {
+  const Module module = Module::from_tiles("fill", [] {
+    store(output<float, 1>("y"), {0},
+          load<4>(input<float, 1>("x", Storage::F16), {0}, 1e9F + astype<float>(iota<4>()) * 64));
+  });
+  const Buffer y(device(), 16);
+  Kernel(device(), module)
+      .dispatch({1},
+                arguments(module, {{"x", Buffer::from(device(), std::vector<uint16_t>{0x3C00, 0x4000}), {2}},
+                                   {"y", y, {4}}}));
+  EXPECT_EQ(y.to_vector<float>(), (Floats{1, 2, 1e9F + 128, 1e9F + 192}));
+}
+
 TEST_P(Tiles, RoundToSixteenBits) {
   const Floats x{1.00390625F, 1.01171875F, -3e38F, INFINITY, std::bit_cast<float>(0x7FFFFFFF)};
   const Module module = Module::from_tiles("round", [] {
@@ -215,6 +263,28 @@ TEST(TileFindings, PointAtTheLineOfCpp) {
       << report.findings[0].text;
 }
 
+TEST(TileFindings, WarnOfAnUnwrittenOutput) {
+  const Module module = Module::from_tiles("short", [] { store(output<int32_t, 1>("y"), {0}, iota<8>()); });
+  const Device device("interp");
+  const CheckReport report =
+      Kernel(device, module).check({1}, arguments(module, {{"y", Buffer(device, 40), {10}}}));
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].message,
+            "2 of the 10 elements of 'y' were left unwritten, starting with y[8]");
+}
+
+TEST(TileTraces, ShowEachOperationAtItsLine) {
+  constexpr uint32_t kLine = __LINE__ + 1;
+  const Module module = Module::from_tiles("traced", [] { sum(iota<4>() + bid(0)); });
+  std::vector<TraceLine> lines;
+  Kernel(Device("interp"), module).trace({2}, {}, {.invocation = {1, 0, 0}}, [&](const TraceLine& line) {
+    lines.push_back(line);
+  });
+  ASSERT_EQ(lines.size(), 1);
+  EXPECT_EQ(lines[0].line, kLine);
+  EXPECT_TRUE(lines[0].text.ends_with("add = [1, 2, 3, 4]; sum = [10]")) << lines[0].text;
+}
+
 TEST(TileFindings, PointAtABodyInAnotherFile) {
   constexpr uint32_t kLine = __LINE__ + 1;
   const auto body = [] { gather(input<float, 1>("x"), iota<8>()); };
@@ -257,9 +327,9 @@ TEST(TileMistakes, AreNamed) {
   EXPECT_EQ(refusal([] { bid(3); }), "a dispatch has only the axes 0, 1 and 2");
   EXPECT_EQ(refusal([] { input<int32_t, 1>("x", Storage::F16); }),
             "the storage of 'x' does not hold its type");
-  EXPECT_TRUE(refusal([] {
-                matmul(iota<128, 128>(), iota<128, 128>());
-              }).find("bytes of workgroup memory for its tiles; the limit is 64 KiB") != std::string::npos);
+  const Module large = Module::from_tiles("large", [] { matmul(iota<128, 128>(), iota<128, 128>()); });
+  EXPECT_TRUE(
+      error_of([&] { large.emit(Format::Wgsl); }).starts_with("the tiles that are kept up to here pass"));
   EXPECT_EQ(error_of([] { bid(0); }), "a tile can be used only in the body that Module::from_tiles is given");
 }
 
