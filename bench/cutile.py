@@ -125,7 +125,7 @@ def plain_kernels(scale: int) -> Iterator[Case]:
 
 def microseconds(work: Callable[[], object], is_on_gpu: bool) -> float:
     """The mean over a batch of calls, which on a GPU are queued back to back."""
-    calls = 10 if is_on_gpu else 3
+    calls = 50 if is_on_gpu else 3
     start = time.perf_counter()
     for _ in range(calls):
         work()

@@ -157,14 +157,25 @@ def _launch_checked(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /
 def _measure(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /, *_: object) -> float:
     """Launches a kernel for cuTile's autotuner, and returns its shortest time so far, in microseconds."""
     compiled, _bindings = _prepare(kernel, args, False)
-    wait = _wait_for_gpu if compiled._is_on_gpu else int
-    wait()
+    if compiled._is_on_gpu:
+        _wait_for_gpu()
     start = time.perf_counter()
     launch(stream, grid, kernel, args)
-    wait()
+    if compiled._is_on_gpu:
+        _wait_for_gpu()
     times: dict[Hashable, float] = vars(kernel).setdefault("_lanework_times", {})
     times[grid] = min(times.get(grid, math.inf), (time.perf_counter() - start) * 1e6)
     return times[grid]
+
+
+def _try_out(
+    _stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], timeout: float, /, *_: object
+) -> None:
+    """The autotuner's first launch of a kernel that may never end."""
+    compiled, bindings = _prepare(kernel, args, False)
+    if compiled._is_on_gpu:
+        _wait_for_gpu()
+    compiled._callable.dispatch(grid, {**bindings, "timeout": timeout}, None)
 
 
 def install() -> None:
@@ -177,7 +188,7 @@ def install() -> None:
     mode = os.environ.get("LANEWORK_CHECK", "")
     if mode not in ("", "0", "1", "fail"):
         raise ArgumentError(f"LANEWORK_CHECK must be '0', '1' or 'fail', not '{mode}'")
-    _tune._benchmark = _tune.benchmark_with_timeout = _measure
+    _tune._benchmark, _tune.benchmark_with_timeout = _measure, _try_out
     replaced = ct.launch
     for module in list(sys.modules.values()):
         names = getattr(module, "__dict__", {})

@@ -19,7 +19,7 @@ lanework_library(passes
 
     tile/access_order.cpp tile/accesses.cpp tile/combinations.cpp tile/contiguity.cpp tile/distribute_tiles.cpp
     tile/elements.cpp tile/find_rereads.cpp tile/fusion.cpp tile/index_space.cpp tile/layouts.cpp
-    tile/merge_reductions.cpp tile/products.cpp tile/simplify_tiles.cpp tile/specialize.cpp
+    tile/merge_reductions.cpp tile/pool_arrays.cpp tile/products.cpp tile/simplify_tiles.cpp tile/specialize.cpp
     tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp tile/workgroup_shape.cpp
 
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp

@@ -343,6 +343,14 @@ def test_the_autotuner_times_our_kernels(monkeypatch):
     result = tune.exhaustive_search([128, 3], None, lambda _: (4,), softmax, lambda n: (x, x, n), quiet=True)
     assert (result.best.config, [failure[0] for failure in result.failures]) == (128, [3])
 
+    def locked(is_held):
+        return np.int32([is_held]), np.zeros(128, np.int32), ct.MemoryOrder.RELEASE
+
+    result = tune.exhaustive_search(
+        [1, 0], None, lambda _: (1,), under_a_lock, locked, single_run_timeout_sec=0.2
+    )
+    assert (result.best.config, result.failures[0][:2]) == (0, (1, lanework.CancelledError))
+
 
 LIBRARY = """
 import numpy as np

@@ -120,7 +120,8 @@ class Emitter {
       }
       if (survey_.may_be_copied[buffer]) {
         copies_[buffer] = namer_.fresh(name + "_copy");
-        list.back() += fmt::format(", const __grid_constant__ copied<{}> {}", kCopyBytes, copies_[buffer]);
+        list.back() +=
+            fmt::format(", const __grid_constant__ copied<{}> {}", copy_bytes(*buffer), copies_[buffer]);
       }
     }
     list.push_back(fmt::format("uint3 {}, uint3 {}", first_workgroup_, num_workgroups_));
@@ -294,8 +295,9 @@ class Emitter {
       width = access_width(first, inst.results.size() - i);
       const std::string type = access_type(first, width);
       const std::string from = address(inst, static_cast<int64_t>(i) * size_of(first->scalar()));
+      // Left alone, NVRTC may not see that a tile kernel's vector reads can move above its writes.
       const bool is_predicated = inst.place.variable->is_buffer() && !survey_.written[inst.place.variable] &&
-                                 !is_true(inst.operands[1]);
+                                 (!is_true(inst.operands[1]) || inst.place.variable->alignment != 0);
       std::string read = is_predicated
                              ? fmt::format("read_if<{}>({}, {})", type, use(inst.operands[1]).text, from)
                              : or_zero(inst, fmt::format("at<{}>({})", type, from), type);
@@ -563,7 +565,7 @@ Launch launch_of(const ir::Module& module) {
   const Survey survey(module);
   Launch launch{.threads = module.invocations(), .shared_bytes = dynamic_shared_bytes(survey)};
   for (const Variable* buffer : module.buffers()) {
-    launch.copied_slots |= survey.may_be_copied[buffer] ? 1U << buffer->slot : 0;
+    if (survey.may_be_copied[buffer]) launch.copied_slots.set(buffer->slot);
     launch.reread_slots |= buffer->is_reread && buffer->slot < 32 ? 1U << buffer->slot : 0;
   }
   return launch;

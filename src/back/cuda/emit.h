@@ -16,7 +16,7 @@ namespace lanework::cuda {
 /// A block's threads are laid out along x. A kernel's parameters are:
 ///  - for each buffer, its address, a multiple of 16; then, if it ends in a run-time sized array, that
 ///    array's length as a u32. Buffers that the kernel only reads are `__restrict__`. A buffer in
-///    `Launch::copied_slots` is followed by kCopyBytes of its contents, used if its address is null;
+///    `Launch::copied_slots` is followed by its contents, padded to 16 bytes, used if its address is null;
 ///  - the id of the launch's first block and the size of the whole dispatch in workgroups, each a uint3,
 ///    since a dispatch may be too large for one launch.
 std::string emit(const ir::Module& module, const std::optional<passes::GroupedKernel>& grouped,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 
 #include "passes/gpu/passes.h"
@@ -9,19 +10,23 @@ namespace lanework::cuda {
 
 using Triple = std::array<uint32_t, 3>;
 
-/// The size of the kernel parameter through which a small buffer is passed by value.
+/// The largest buffer that can be passed by value.
 constexpr uint32_t kCopyBytes = 128;
+constexpr uint32_t kMostCopiedSlots = 256;
+
+/// The size of the kernel parameter through which it is passed.
+inline uint64_t copy_bytes(const ir::Variable& buffer) { return (buffer.type->size + 15) / 16 * 16; }
 
 /// How a kernel must be launched.
 struct Launch {
-  uint32_t threads = 0;       ///< Per block.
-  uint32_t shared_bytes = 0;  ///< Dynamic shared memory only.
-  uint32_t copied_slots = 0;  ///< A bit for each buffer that may be passed by value.
+  uint32_t threads = 0;                        ///< Per block.
+  uint32_t shared_bytes = 0;                   ///< Dynamic shared memory only.
+  std::bitset<kMostCopiedSlots> copied_slots;  ///< The buffers that may be passed by value.
   uint32_t reread_slots = 0;  ///< A bit for each buffer of which a block reads its own part several times.
   passes::Packing packing{};
   passes::Coarsening coarsening{1, 1};
 
-  bool copies(uint32_t slot) const { return slot < 32 && (copied_slots >> slot & 1) != 0; }
+  bool copies(uint32_t slot) const { return slot < kMostCopiedSlots && copied_slots[slot]; }
   /// Whether a dispatch's block counts are sure to fit in an i32.
   bool can_cover(const Triple& workgroups) const;
   Triple blocks_for(const Triple& workgroups) const;

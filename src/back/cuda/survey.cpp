@@ -20,11 +20,15 @@ void Survey::Contents::add(const Contents& other) {
 }
 
 Survey::Survey(const ir::Module& module) {
-  constexpr uint32_t kMostCopies = 16;  // A kernel's parameters have 4 KiB in all.
+  constexpr uint64_t kParameterBytes = 4000;  // A kernel may have 4 KiB in all.
+  constexpr uint64_t kBytesForABuffer = 16;
+  uint64_t bytes = kBytesForABuffer * module.buffers().size();
   for (const ir::Variable* buffer : module.buffers()) {
     written[buffer] = buffer->alias.has_value();
-    may_be_copied[buffer] = buffer->is_invariant() && buffer->slot < kMostCopies &&
-                            buffer->type->size <= kCopyBytes && !ir::runtime_array_of(buffer->type).type;
+    const uint64_t size = copy_bytes(*buffer);
+    may_be_copied[buffer] = buffer->is_invariant() && size <= kCopyBytes && buffer->slot < kMostCopiedSlots &&
+                            !ir::runtime_array_of(buffer->type).type && bytes + size <= kParameterBytes;
+    bytes += may_be_copied[buffer] ? size : 0;
   }
   whole = visit(module.entry().body, 0);
 }

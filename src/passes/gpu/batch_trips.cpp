@@ -12,6 +12,7 @@
 // them above the writes.
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "passes/affine.h"
 #include "passes/dependence.h"
@@ -55,12 +56,13 @@ bool is_candidate(const Inst& loop) {
 
 class Batcher {
  public:
-  Batcher(Module& module, Inst& loop, const Dependence& lanes, uint32_t known_values)
+  Batcher(Module& module, Inst& loop, const Dependence& lanes, uint32_t known_values, Masks masks)
       : module_(module),
         loop_(loop),
         body_(loop.blocks[0]),
         lanes_(lanes),
         known_values_(known_values),
+        masks_(masks),
         builder_(module, replacement_),
         emit_(builder_),
         recurrences_(loop, builder_) {
@@ -68,8 +70,9 @@ class Batcher {
   }
 
   void run() {
-    const std::optional<Number> trips = count_sure_trips();
+    std::optional<Number> trips = count_sure_trips();
     if (!trips) return;
+    if (masks_ == Masks::FailLast) trips = limit_by_masks(*trips);
     sizes_ = choose_sizes();
     // If the trip count is below the smallest batch, go straight to the original loop.
     Inst* test = builder_.if_(Emitter::value(*trips >= sizes_.back()));
@@ -103,13 +106,32 @@ class Batcher {
       // With constant bounds and no buffer reads, the GPU's compiler does better on its own.
       if (counter->first->is_constant() && end->is_constant() && !reads_a_buffer()) return std::nullopt;
       test_ = branch;
-      const Number first = emit_(counter->first);
-      const bool is_strict = order->gap == 1;
-      const Number room = as_u32(end) - as_u32(counter->first) - (is_strict ? 1 : 0);
-      const Number starts = is_strict ? first < emit_(end) : first <= emit_(end);
-      return choose(starts, room / as_u32(counter->stride) + 1, room.like(0));
+      return trips_below(counter->first, counter->stride, end, order->gap == 1);
     }
     return std::nullopt;
+  }
+
+  Number trips_below(Value* first, Value* stride, Value* end, bool is_strict) {
+    const Number room = as_u32(end) - as_u32(first) - (is_strict ? 1 : 0);
+    const Number starts = is_strict ? emit_(first) < emit_(end) : emit_(first) <= emit_(end);
+    return choose(starts, room / as_u32(stride) + 1, room.like(0));
+  }
+
+  /// Leaves out the trips from the first in which an increasing index fails a test against a limit.
+  Number limit_by_masks(Number trips) {
+    for (const Inst* inst : body_.insts) {
+      if (inst->op != Op::Lt || !is_int32(inst->operands[0]->scalar()) ||
+          inst->operands[1]->made_by(Op::ArrayLength))
+        continue;
+      const auto index = recurrences_.of(inst->operands[0]);
+      Value* limit = recurrences_.invariant(inst->operands[1]);
+      if (!index || !index->stride || !limit || !index->stride->is_constant() || falls(index->stride) ||
+          index->stride->bits() == 0)
+        continue;
+      trips = trips(Op::Min, {trips_below(index->first, index->stride, limit, true)});
+      sure_masks_.insert(inst);
+    }
+    return trips;
   }
 
   bool reads_a_buffer() const {
@@ -335,6 +357,7 @@ class Batcher {
   }
 
   void copy_unchecked(const Inst& inst, Cloner& cloner, Builder& builder) {
+    if (sure_masks_.contains(&inst)) return cloner.values.set(inst.result(), builder.boolean(true));
     builder.origin = inst.origin;
     Value* in_bounds = nullptr;
     if (const auto left = checks_left_.find(&inst); left != checks_left_.end()) {
@@ -389,12 +412,14 @@ class Batcher {
   Block& body_;
   const Dependence& lanes_;
   const uint32_t known_values_;  ///< Values with this id or higher were created after `lanes_` was computed.
+  const Masks masks_;
   Block replacement_;
   Builder builder_;
   Emitter emit_;
   Recurrences recurrences_;
   const Inst* test_ = nullptr;
   std::vector<uint32_t> sizes_;
+  std::set<const Inst*> sure_masks_;  ///< They hold in every batched trip.
   std::unordered_map<const Inst*, Values> checks_left_;
   std::unordered_map<const Inst*, Stream> streams_;
   /// The stride of each read that is hoisted to the start of a batch.
@@ -403,7 +428,7 @@ class Batcher {
 
 }  // namespace
 
-void batch_trips(Module& module) {
+void batch_trips(Module& module, Masks masks) {
   std::vector<Inst*> loops;
   walk(module.entry().body, [&](Inst& inst) {
     if (inst.op == Op::Loop && is_candidate(inst)) loops.push_back(&inst);
@@ -412,7 +437,7 @@ void batch_trips(Module& module) {
   const uint32_t known_values = module.value_count();
   const uint32_t most_insts = module.inst_count() + kMostGrowth;
   for (Inst* loop : loops) {
-    if (module.inst_count() < most_insts) Batcher(module, *loop, lanes, known_values).run();
+    if (module.inst_count() < most_insts) Batcher(module, *loop, lanes, known_values, masks).run();
   }
 }
 

@@ -27,8 +27,8 @@ bool needs_uniform_barriers(const Module& module) {
   return skipping == Skipping::Anyhow || (skipping == Skipping::ByReturning && uses(module, kSubgroup));
 }
 
-void finish_for_gpu(Module& module) {
-  RUN(batch_trips);
+void finish_for_gpu(Module& module, Masks masks) {
+  RUN(batch_trips, masks);
   clean(module);
   if (needs_uniform_barriers(module)) {
     RUN(make_barriers_uniform);
@@ -41,7 +41,7 @@ void finish_for_gpu(Module& module) {
   RUN(remove_dead_code);
 }
 
-std::optional<GroupedKernel> group_workgroups(const Module& plain) {
+std::optional<GroupedKernel> group_workgroups(const Module& plain, Masks masks) {
   if (!may_group_workgroups(plain) || how_barriers_are_skipped(plain) != Skipping::Never) return std::nullopt;
   const Packing packing = choose_packing(plain);
   Module module = copy_of(plain);
@@ -52,18 +52,22 @@ std::optional<GroupedKernel> group_workgroups(const Module& plain) {
   if (packing.workgroups == 1 && coarsening == Coarsening{1, 1}) return std::nullopt;
   RUN(coarsen_threads, coarsening);
   clean(module);
-  finish_for_gpu(module);
+  finish_for_gpu(module, masks);
   return GroupedKernel{std::move(module), packing, coarsening};
 }
 
 }  // namespace
 
 std::optional<GroupedKernel> lower_for_gpu(Module& module, const CompileOptions& options) {
+  const bool has_tiles = (module.form & form::kTiles) != 0;
+  const Masks masks = has_tiles ? Masks::FailLast : Masks::Unknown;
   lower_tiles(module, kTilesOnGpu);
   lower(module, options, Layout::Wgsl);
   straighten_for_gpu(module);
-  std::optional<GroupedKernel> grouped = group_workgroups(module);
-  finish_for_gpu(module);
+  // The threads of a tile kernel that exchange values already have several elements each.
+  std::optional<GroupedKernel> grouped =
+      has_tiles && invocations_cooperate(module) ? std::nullopt : group_workgroups(module, masks);
+  finish_for_gpu(module, masks);
   return grouped;
 }
 

@@ -17,9 +17,13 @@ bool predicate_accesses(ir::Module& module);
 /// Pads workgroup variables whose accesses would have bank conflicts.
 bool pad_tiles(ir::Module& module);
 
+/// What to expect of a loop's own tests of an increasing index against a limit. A tile kernel's masks fail
+/// only in the last trip.
+enum class Masks : uint8_t { Unknown, FailLast };
+
 /// Puts an unrolled copy before each innermost counted loop, with its bounds checks hoisted out. The original
 /// loop runs the remaining iterations.
-void batch_trips(ir::Module& module);
+void batch_trips(ir::Module& module, Masks masks = Masks::Unknown);
 
 /// Reads four scalars in place of three, since the hardware has no three-wide load.
 void pad_vectors_of_three(ir::Module& module);

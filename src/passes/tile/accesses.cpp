@@ -8,16 +8,6 @@ namespace lanework::passes {
 
 using namespace ir;
 
-namespace {
-
-/// The index with its lowest bits set to a number.
-Index within_run(Index index, uint32_t bits, uint32_t number) {
-  for (uint32_t i = 0; i < bits; ++i) index[i] = {nullptr, number >> i & 1};
-  return index;
-}
-
-}  // namespace
-
 // Elements.
 
 Value* Distributor::bitcast(Value* value, Scalar to) {
@@ -51,7 +41,7 @@ Value* Distributor::mask_of(const Inst& inst, const Index& index) {
 /// kRunBits if the invocation that accesses this element can access its whole run at once, and otherwise 0.
 uint32_t Distributor::run_bits_at(const Inst& inst, const Index& index) const {
   const bool is_in_runs = target_.has_vector_accesses && contiguity_.is_in_runs(TileAccess(inst));
-  return is_in_runs && std::ranges::none_of(std::span(index).first(kRunBits), &Bit::source) ? kRunBits : 0;
+  return is_in_runs && is_in_slots(index) ? kRunBits : 0;
 }
 
 Values Distributor::pointers_of(const Inst& inst, const Index& index, uint32_t count) {

@@ -20,6 +20,8 @@ class Contiguity {
 
   /// Whether the elements of each run are consecutive in memory from a multiple of kRun, and share one mask.
   bool is_in_runs(const ir::TileAccess& access) const;
+  /// Whether the elements of each run of a tile are equal.
+  bool is_constant_in_runs(const ir::Value* tile) const { return pattern_of(tile) == Pattern::Constant; }
 
  private:
   enum class Pattern : uint8_t {

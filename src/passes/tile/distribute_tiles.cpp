@@ -70,7 +70,7 @@ Distributor::Distributor(Module& module, Block& body, const TileTarget& target, 
 
 void Distributor::run(const Block& tile_code) {
   visit(tile_code);
-  storage_.finish();
+  storage_.finish(builder_.block());
 }
 
 void Distributor::visit(const Block& block) {

@@ -13,6 +13,11 @@ constexpr uint32_t kAddressShift = 40;
 
 Value* Distributor::element(Value* tile, const Index& index) {
   if (is_single(tile)) return cloner_.values(tile);
+  // A mask that a run shares is computed once.
+  if (index.size() >= kRunBits && is_in_slots(index) && contiguity_.is_constant_in_runs(tile) &&
+      !kept_[tile]) {
+    if (const Index first = within_run(index, kRunBits, 0); first != index) return element(tile, first);
+  }
   return space_.remembered(tile, index, IndexSpace::Aspect::Element, [&] {
     if (kept_[tile]) return Values{storage_.read(*kept_[tile], index)};
     const Origin outer = std::exchange(builder_.origin, tile->def->origin);

@@ -1,5 +1,6 @@
 #include "passes/tile/index_space.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "passes/rewrite.h"
@@ -16,6 +17,15 @@ BitRange bits_of_axis(const Type* tile, size_t axis) {
   for (size_t inner = axis + 1; inner < tile->shape.size(); ++inner)
     low += std::countr_zero(tile->shape[inner]);
   return {low, low + std::countr_zero(tile->shape[axis])};
+}
+
+bool is_in_slots(const Index& index) {
+  return std::ranges::none_of(std::span(index).first(kRunBits), &Bit::source);
+}
+
+Index within_run(Index index, uint32_t bits, uint32_t number) {
+  for (uint32_t i = 0; i < bits; ++i) index[i] = {nullptr, number >> i & 1};
+  return index;
 }
 
 IndexSpace::IndexSpace(Builder& builder, const TileTarget& target, bool has_runs)

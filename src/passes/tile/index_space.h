@@ -44,6 +44,12 @@ struct BitRange {
 
 BitRange bits_of_axis(const ir::Type* tile, size_t axis);
 
+/// Whether an element's position within its run is a constant, as it is if one invocation holds the whole
+/// run.
+bool is_in_slots(const Index& index);
+/// The index with its lowest bits set to a number.
+Index within_run(Index index, uint32_t bits, uint32_t number);
+
 /// Emits the code that enumerates elements. It also remembers the values that have been computed for them,
 /// for as long as those are in scope.
 class IndexSpace {

@@ -25,7 +25,11 @@ void Distributor::multiply(const Inst& inst) {
   const BitRange columns = bits_of_axis(type, rank - 1);
   const BitRange rows = bits_of_axis(type, rank - 2);
   const BitRange batches{rows.high, bits_in(type)};
-  KeptTile& left = shared_factor(inst.operands[0], sum);
+  // The lanes of a GPU mostly read one element of the left factor together, so it can stay in its source's
+  // order.
+  const Inst* turned =
+      target_.is_one_thread || kept_[inst.operands[0]] ? nullptr : inst.operands[0]->made_by(Op::Permute);
+  KeptTile& left = shared_factor((turned ? *turned : inst).operands[0], sum);
   KeptTile& right = shared_factor(inst.operands[1], sum);
 
   // The slots that are summed together are rows, as far as possible, which all use one element of `right`.
@@ -41,6 +45,7 @@ void Distributor::multiply(const Inst& inst) {
   const auto factor = [&](size_t side, Index inner, const Index& outer, const Index& batch) {
     inner.insert(inner.end(), outer.begin(), outer.end());
     inner.insert(inner.end(), batch.begin(), batch.end());
+    if (side == 0 && turned) inner = index_in_source(*turned, inner);
     return builder_.convert(storage_.read(side == 0 ? left : right, inner), sum);
   };
   KeptTile* result = &storage_.allocate(type->scalar, layout);

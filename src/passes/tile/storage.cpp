@@ -4,6 +4,7 @@
 
 #include "base/fault.h"
 #include "passes/rewrite.h"
+#include "passes/tile/pool_arrays.h"
 
 namespace lanework::passes {
 namespace {
@@ -18,20 +19,13 @@ constexpr size_t kMostSlotBitsInRegisters = 2;
 Value* TileStorage::make_array(Space space, Scalar scalar, size_t bits) {
   Module& module = builder_.module();
   const Type* type = module.types.array(scalar_type(in_memory(scalar)), 1U << bits);
-  if (const uint64_t most = space_.target().most_shared_bytes;
-      space == Space::Workgroup && (shared_bytes_ += type->size) > most) {
-    throw Fault(builder_.origin.span,
-                "the tiles that are kept up to here pass this device's limit of {} KiB of workgroup memory",
-                most >> 10)
-        .note("make the tiles smaller");
-  }
-  return module
-      .add_variable({.name = "tile",
-                     .space = space,
-                     .type = type,
-                     .needs_zeroing = space != Space::Workgroup,
-                     .span = builder_.origin.span})
-      ->pointer;
+  Variable* array = module.add_variable({.name = "tile",
+                                         .space = space,
+                                         .type = type,
+                                         .needs_zeroing = space != Space::Workgroup,
+                                         .span = builder_.origin.span});
+  if (space == Space::Workgroup) shared_arrays_.push_back(array);
+  return array->pointer;
 }
 
 KeptTile& TileStorage::allocate(Scalar scalar, Index layout, bool must_share) {
@@ -45,10 +39,21 @@ KeptTile& TileStorage::allocate(Scalar scalar, Index layout, bool must_share) {
   return tile;
 }
 
+/// The last iteration may still be reading the tiles' memory, and so may the consumers of an earlier tile.
+void TileStorage::wait_for_readers(std::span<KeptTile* const> tiles, bool may_repeat) {
+  if (may_repeat) {
+    builder_.append(Op::WorkgroupBarrier);
+    return;
+  }
+  Inst* guard = builder_.scope();
+  for (const KeptTile* tile : tiles) {
+    if (tile->shared) guards_.emplace_back(tile->shared->variable, guard);
+  }
+}
+
 void TileStorage::fill(std::span<KeptTile* const> tiles, const std::function<void()>& write_all) {
   const bool is_shared = std::ranges::any_of(tiles, [](const KeptTile* tile) { return !tile->slots; });
-  if (is_shared && is_in_loop)
-    builder_.append(Op::WorkgroupBarrier);  // The last iteration may still be reading.
+  if (is_shared) wait_for_readers(tiles, is_in_loop);
   write_all();
   if (is_shared) builder_.append(Op::WorkgroupBarrier);
 }
@@ -86,7 +91,7 @@ Value* TileStorage::read(KeptTile& tile, const Index& index) {
   if (!tile.shared) {
     tile.shared = make_array(Space::Workgroup, tile.scalar, tile.layout.size());
     const auto convert = [&] {
-      if (tile.is_in_loop) builder_.append(Op::WorkgroupBarrier);
+      wait_for_readers(std::array{&tile}, tile.is_in_loop);
       space_.for_each_slot(tile.layout, [&](const Index& own) { write_shared(tile, own, read(tile, own)); });
       builder_.append(Op::WorkgroupBarrier);
     };
@@ -95,9 +100,28 @@ Value* TileStorage::read(KeptTile& tile, const Index& index) {
   return builder_.convert(builder_.load(builder_.access(tile.shared, space_.number(index))), tile.scalar);
 }
 
-void TileStorage::finish() {
-  for (const KeptTile& tile : tiles_) {
-    if (tile.conversion) builder_.in(tile.conversion->blocks[0]).exit(tile.conversion);
+void TileStorage::finish(const Block& body) {
+  Module& module = builder_.module();
+  std::vector<const Variable*> followers;
+  if (!space_.target().is_one_thread) followers = pool_arrays(module, body, shared_arrays_);
+  for (const auto& [array, guard] : guards_) {
+    if (guard->blocks[0].insts.empty() && std::ranges::count(followers, array) != 0)
+      builder_.in(guard->blocks[0]).append(Op::WorkgroupBarrier);
+  }
+  const auto close = [&](Inst* scope) {
+    if (scope && !builder_.in(scope->blocks[0]).terminated()) builder_.in(scope->blocks[0]).exit(scope);
+  };
+  for (const auto& [array, guard] : guards_) close(guard);
+  for (const KeptTile& tile : tiles_) close(tile.conversion);
+
+  const uint64_t most = space_.target().most_shared_bytes;
+  uint64_t bytes = 0;
+  for (const Variable* variable : module.variables) {
+    if (variable->space != Space::Workgroup || (bytes += variable->type->size) <= most) continue;
+    throw Fault(variable->span,
+                "the tiles that are kept up to here pass this device's limit of {} KiB of workgroup memory",
+                most >> 10)
+        .note("make the tiles smaller");
   }
 }
 

@@ -44,18 +44,21 @@ class TileStorage {
   void publish(KeptTile& tile);
   ir::Value* read(KeptTile& tile, const Index& index);
 
-  /// Closes the blocks for conversions, after the last read has been emitted.
-  void finish();
+  /// Call it once all the code has been emitted into `body`. Throws if the tiles need too much memory.
+  void finish(const ir::Block& body);
 
  private:
   ir::Value* make_array(ir::Space space, Scalar scalar, size_t bits);
   ir::Value* slot(const KeptTile& tile, const Index& index) const;
+  void wait_for_readers(std::span<KeptTile* const> tiles, bool may_repeat);
   void write_shared(const KeptTile& tile, const Index& index, ir::Value* value);
 
   IndexSpace& space_;
   ir::Builder& builder_;
   std::deque<KeptTile> tiles_;
-  uint64_t shared_bytes_ = 0;
+  std::vector<ir::Variable*> shared_arrays_;
+  /// An open block just before the code that writes an array, for a barrier if its memory was another's.
+  std::vector<std::pair<const ir::Variable*, ir::Inst*>> guards_;
 };
 
 }  // namespace lanework::passes

@@ -77,7 +77,7 @@ uint64_t wanted_invocations(const Survey& survey, uint32_t run, uint32_t subgrou
   if (survey.multiplies) return usual(kUsualSlots);
   // A loop that streams memory is unrolled, which puts loads in flight, and it gains from more threads.
   if (survey.deepest_access > survey.deepest_exchange.value_or(0))
-    return std::max(usual(run), survey.largest / kSlotsIfReduced);
+    return std::max(usual(run), survey.largest / kUsualSlots);
   if (!survey.deepest_exchange) return std::max(usual(kUsualSlots), survey.largest / kMostSlots);
   // One subgroup can reduce without a barrier, which is worth twice the slots.
   const uint64_t words = survey.words_loaded();
@@ -90,9 +90,11 @@ uint64_t wanted_invocations(const Survey& survey, uint32_t run, uint32_t subgrou
 WorkgroupShape choose_workgroup_shape(const Module& module, const TileTarget& target,
                                       const Contiguity& contiguity) {
   const Survey survey(module);
-  const bool has_runs = target.has_vector_accesses &&
-                        survey.largest >= uint64_t{kRun} * target.fewest_invocations &&
-                        survey.gains_from_runs(contiguity);
+  // Few blocks run at a time if they reread their data, so each needs many threads.
+  const bool rereads = std::ranges::any_of(module.buffers(), &Variable::is_reread);
+  const uint64_t fewest = rereads ? kUsualInvocations : target.fewest_invocations;
+  const bool has_runs =
+      target.has_vector_accesses && survey.largest >= kRun * fewest && survey.gains_from_runs(contiguity);
   const uint64_t wanted = wanted_invocations(survey, has_runs ? kRun : 1, target.subgroup_size);
   return {
       static_cast<uint32_t>(std::clamp<uint64_t>(wanted, target.fewest_invocations, target.most_invocations)),

@@ -182,7 +182,7 @@ class Arguments {
             const Context& context)
       : addresses_(slots.size()),
         lengths_(slots.size()),
-        copies_(std::bit_width(launch.copied_slots)),
+        copies_(launch.copied_slots.any() ? slots.size() : 0),
         blocks_(launch.blocks_for(dispatch.workgroups)),
         workgroups_(dispatch.workgroups) {
     uint64_t reread_bytes = 0;
