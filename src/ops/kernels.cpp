@@ -58,9 +58,7 @@ const Compiled& tile_kernel(const Device& device, std::string_view name,
   for (const uint32_t number : variant) key.add(number);
   return find_or_make(key, [&] {
     const Module module = Module::from_tiles(std::string(name), body, where);
-    // On a CPU, a subgroup is a cache line of f32.
-    const KernelOptions options{.subgroup_size = device.name() == "cpu" ? 16U : 32};
-    return Compiled{module, options, {device, module, options}};
+    return Compiled{module, {}, {device, module}};
   });
 }
 

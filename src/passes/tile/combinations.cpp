@@ -16,6 +16,8 @@ using namespace ir;
 constexpr uint32_t kFewestSlotsInATree = 4;
 /// With more subgroups than this, shuffling their partial results is quicker than reading them all.
 constexpr uint32_t kMostPartsReadAlone = 8;
+/// More partial results than this are combined in two stages.
+constexpr uint32_t kMostPartsInAStage = 32;
 
 /// The one operation that a reduction's combiner applies to one of its tiles, if that is all it does to it.
 std::optional<Op> simple_combiner(const Inst& reduction, size_t tile) {
@@ -188,6 +190,16 @@ void Distributor::reduce(const Inst& inst) {
       return Values();
     });
   });
+  if (1U << subgroups.size() > kMostPartsInAStage) {  // Only where there are no subgroups.
+    const std::vector<KeptTile*> partials = tiles;
+    subgroups.resize(subgroups.size() / 2);
+    tiles = allocate_results(inst, of_partial(result_layout), /*must_share=*/true);
+    storage_.fill(tiles, [&] {
+      space_.for_each_slot(tiles[0]->layout, [&](const Index& index) {
+        write(tiles, index, reduce_subgroups(inst, partials, index, false));
+      });
+    });
+  }
   if (!subgroups.empty()) {
     const std::vector<KeptTile*> partials = tiles;
     const auto across_subgroups = [&](const Index& index) {

@@ -32,7 +32,7 @@ constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,
 
 /// It keeps to what every WebGPU device offers.
 constexpr TileTarget kTilesForExport{.fewest_invocations = 32,
-                                     .most_invocations = 64,
+                                     .most_invocations = 256,
                                      .accumulators = 16,
                                      .has_all_atomics = false,
                                      .most_shared_bytes = 64 << 10};
