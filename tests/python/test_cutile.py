@@ -427,3 +427,16 @@ def test_indices_are_compared_with_a_limit_even_where_they_wrap(library, first, 
     np.testing.assert_array_equal(
         wide(out), [index < limit, index < limit, index.view(np.uint32) < limit % 2**32]
     )
+
+
+@ct.kernel
+def truth(x, y):
+    ct.store(y, (0,), ct.load(x, (0,), (8,)).astype(ct.bool_).astype(ct.int32))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_every_float_but_zero_is_true(library, run, dtype):
+    x = library.array(np.array([0, -0.0, 0.25, 1, 2, -4, np.inf, np.nan]), dtype)
+    y = library.array(np.zeros(8), "int32")
+    run(1, truth, (x, y))
+    np.testing.assert_array_equal(wide(y), [0, 0, 1, 1, 1, 1, 1, 1])

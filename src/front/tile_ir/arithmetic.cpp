@@ -334,8 +334,9 @@ std::optional<Term> element_wise(const Operation& operation, Terms x, Type::Kind
     case Opcode::FToI: {
       // By way of f32, since the IR's conversion of an f16 stops at 65504.
       const Term number = as_float().to(from == Type::kF64 ? Scalar::F64 : Scalar::F32);
-      const Scalar integer = result == Scalar::Bool ? Scalar::I32 : result;
-      return truncated(number.to(operation.numbers[0] != 0 ? integer : unsigned_of(integer)), result);
+      // cuTile's `astype(bool)` is this operation, and its own compiler tests for zero.
+      if (result == Scalar::Bool) return ~(number == 0);
+      return number.to(operation.numbers[0] != 0 ? result : unsigned_of(result)).to(result);
     }
     default: return std::nullopt;
   }
