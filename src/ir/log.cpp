@@ -108,8 +108,8 @@ std::string Log::printed(std::span<const uint64_t> contents) const {
   std::string all;
   for (const auto& [block, text] : by_block) all += text;
   if (has_overflowed)
-    all +=
-        fmt::format("\nlanework: the rest is lost, since a dispatch can print {} numbers\n", kWordsForPrints);
+    all += fmt::format("\nlanework: the rest is lost, since it passes a dispatch's {} MiB for printing\n",
+                       kWordsForPrints * sizeof(uint64_t) >> 20);
   return all;
 }
 

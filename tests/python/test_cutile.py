@@ -440,3 +440,20 @@ def test_every_float_but_zero_is_true(library, run, dtype):
     y = library.array(np.zeros(8), "int32")
     run(1, truth, (x, y))
     np.testing.assert_array_equal(wide(y), [0, 0, 1, 1, 1, 1, 1, 1])
+
+
+def larger_and_its_place(a, i, b, j):
+    return ct.maximum(a, b), ct.where((a > b) | ((a == b) & (i < j)), i, j)
+
+
+@ct.kernel
+def argmax(x, place, width: Size):
+    tiles = ct.load(x, (0,), (width,)), ct.arange(width, dtype=ct.int32)
+    ct.store(place, (0,), ct.reduce(tiles, 0, larger_and_its_place, (-np.inf, 0))[1])
+
+
+@pytest.mark.parametrize("width", [64, 512, 16384])
+def test_a_combiner_may_use_one_tile_for_another(library, width):
+    x, place = library.array(np.arange(width) == 4, "float32"), library.array(np.zeros(1), "int32")
+    cutile.launch(None, 1, argmax, (x, place, width))
+    assert wide(place) == [4]

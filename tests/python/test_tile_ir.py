@@ -9,6 +9,7 @@ from pathlib import Path
 import cuda.tile as ct
 import numpy as np
 import pytest
+from cuda.tile import _bytecode as bc
 from cuda.tile import compilation
 
 import lanework
@@ -182,3 +183,14 @@ def test_damaged_bytecode_is_read_or_refused():
         except lanework.CompileError:
             refused += 1
     assert refused > 500
+
+
+def test_a_function_needs_a_name():
+    data = bytearray()
+    with (
+        bc.write_bytecode(1, data, bc.BytecodeVersion.V_13_3) as writer,
+        writer.function("", [], [], True, {}, bc.MISSING_DEBUG_ATTR_ID) as function,
+    ):
+        bc.encode_ReturnOp(function.code_builder, [])
+    with pytest.raises(lanework.CompileError, match="a function has no name"):
+        lanework.compile(bytes(data))

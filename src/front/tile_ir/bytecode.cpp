@@ -258,6 +258,7 @@ class Decoder {
 
   void read_function(Cursor& in) {
     Function function{.name = string(in)};
+    if (function.name.empty()) in.fail("a function has no name");
     const Type* signature = type(in);
     if (signature->kind != Type::kFunction) in.fail("a function has no function type");
     const uint8_t flags = in.byte();

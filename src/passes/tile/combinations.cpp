@@ -80,11 +80,15 @@ std::vector<KeptTile*> Distributor::allocate_results(const Inst& inst, const Ind
 }
 
 /// The running values before a loop: the identities. Not every language can spell those of a minimum and a
-/// maximum, which start from the first elements instead.
+/// maximum, which start from the first elements instead, unless the combiner uses them for another tile.
 Values Distributor::starting_values(const Inst& inst, const std::function<Values()>& first) {
   Values values = elements(identities_of(inst), {});
   for (size_t i = 0; i < values.size(); ++i) {
-    if (const std::optional<Op> op = simple_combiner(inst, i); op == Op::Min || op == Op::Max)
+    const std::optional<Op> op = simple_combiner(inst, i);
+    if (op != Op::Min && op != Op::Max) continue;
+    const Value* result = inst.blocks[0].terminator()->operands[i];
+    const auto is_used_once = [&](const Value* value) { return uses_[value] == 1; };
+    if (is_used_once(result) && std::ranges::all_of(result->def->operands, is_used_once))
       values[i] = first()[i];
   }
   return values;
