@@ -86,6 +86,8 @@ def _describe(value: Any) -> Array | None:
             raise ArgumentError("the array's strides are not whole elements")
         strides, is_writable = tuple([stride // item for stride in value.strides]), not is_read_only
     last = 0
+    if strides and min(strides) < 0:  # An axis of one element never uses its stride.
+        strides = tuple([0 if extent == 1 else stride for extent, stride in zip(shape, strides, strict=True)])
     for extent, stride in zip(shape, strides, strict=True):
         if extent == 0:
             return Array(value, address, 0, shape, (0,) * len(shape), is_on_gpu, is_writable)

@@ -100,7 +100,7 @@ def launch(
 ) -> None:
     """Runs a kernel as `cuda.tile.launch` does, on the device that holds the arrays.
 
-    The arrays may be NumPy's, PyTorch's or CuPy's, and are used in place, whatever their strides. On a GPU
+    The arrays may be NumPy's, PyTorch's or CuPy's, and are used in place, strided or not. On a GPU
     the work is queued on `stream`. The cpu ignores the stream, and the call returns when the work is done.
 
     Raises:
@@ -182,8 +182,8 @@ def install() -> None:
     """Puts `launch` in the place of `cuda.tile.launch`, also in the modules that have already imported that.
     cuTile's autotuner then times lanework's kernels.
 
-    If LANEWORK_CHECK is 1, every launch is checked, and each finding is printed once. If it is `fail`, an
-    error also makes the process exit with status 1.
+    If LANEWORK_CHECK is 1, every launch but the autotuner's is checked, and each finding is printed once. If
+    it is `fail`, an error also makes the process exit with status 1.
     """
     mode = os.environ.get("LANEWORK_CHECK", "")
     if mode not in ("", "0", "1", "fail"):

@@ -108,7 +108,7 @@ std::string Log::printed(std::span<const uint64_t> contents) const {
   std::string all;
   for (const auto& [block, text] : by_block) all += text;
   if (has_overflowed)
-    all += fmt::format("\nlanework: the rest is lost, since it passes a dispatch's {} MiB for printing\n",
+    all += fmt::format("\nlanework: the latest prints are lost, since a dispatch has {} MiB for them\n",
                        kWordsForPrints * sizeof(uint64_t) >> 20);
   return all;
 }

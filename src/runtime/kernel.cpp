@@ -138,7 +138,7 @@ runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argum
     std::optional<runtime::Deadline> deadline;
     if (options.timeout) deadline.emplace(*options.timeout, cancelled);
     runtime::Outcome outcome = work(dispatch, buffers);
-    if (own_log && outcome.finished) {
+    if (own_log && (outcome.finished || device->backend->is_on_host())) {
       device->backend->finish(options.stream);
       outcome.failure = runtime::deliver(*log, *own_log, workgroups, source());
     }

@@ -16,7 +16,10 @@ Buffer Globals::on(const Device& device, const ir::Variable& global) {
 }
 
 std::string deliver(const ir::Log& log, const Buffer& contents, Workgroups workgroups, const Source& source) {
-  const std::vector<uint64_t> words = contents.to_vector<uint64_t>();
+  uint64_t claimed = 0;
+  contents.read(0, std::as_writable_bytes(std::span(&claimed, 1)));
+  std::vector<uint64_t> words(std::min<uint64_t>(log.first_record() + claimed, log.words()));
+  contents.read(0, std::as_writable_bytes(std::span(words)));
   const std::string text = log.printed(words);
   std::fwrite(text.data(), 1, text.size(), stdout);
   std::fflush(stdout);

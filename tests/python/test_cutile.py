@@ -293,7 +293,19 @@ def test_printing_too_much_loses_only_the_end_and_says_so(capfd):
     *whole, last = filter(None, capfd.readouterr().out.splitlines())
     assert set(whole) == {str([1] * 4096)}
     assert len(whole) > 200
-    assert last.startswith("lanework: the rest is lost")
+    assert last.startswith("lanework: the latest prints are lost")
+
+
+def test_a_kernel_that_times_out_still_prints(capfd):
+    @ct.kernel
+    def spin(flag):
+        ct.print("before the loop")
+        while ct.atomic_add(flag, 0, 0) == 0:
+            pass
+
+    with pytest.raises(lanework.Error, match="was stopped"):
+        cutile.check(1, spin, (np.zeros(1, np.int32),), timeout=0.2)
+    assert capfd.readouterr().out == "before the loop\n"
 
 
 @ct.kernel

@@ -93,7 +93,7 @@ def running_sums(x, y):
         total += ct.sum(values)
 
 
-def bytecode(version="13.3"):
+def bytecode(version="13.3", kernel=running_sums):
     array = compilation.ArrayConstraint(
         ct.float32,
         1,
@@ -107,7 +107,7 @@ def bytecode(version="13.3"):
     )
     output = io.BytesIO()
     compilation.export_kernel(
-        running_sums,
+        kernel,
         [signature],
         output,
         gpu_code="sm_100",
@@ -138,6 +138,17 @@ def test_a_kernel_pickles_with_its_bytecode(tmp_path):
 @pytest.mark.parametrize(("language", "uniform"), [("wgsl", int), ("hlsl", lambda word: [[word, 0, 0, 0]])])
 def test_an_export_gives_the_same_results(language, uniform):
     assert_sums(lanework.compile(lanework.compile(bytecode()).export(language)), uniform)
+
+
+def test_a_gather_is_exported_without_64_bit_integers():
+    @ct.kernel
+    def every_other(x, y):
+        ct.store(y, 0, ct.gather(x, ct.arange(8, dtype=ct.int32) * 2 - 2))
+
+    x, y = np.arange(1, 10, dtype=np.float32), np.ones(8, np.float32)
+    exported = lanework.compile(lanework.compile(bytecode(kernel=every_other)).export("wgsl"))
+    exported(1, arg0=x, arg1=7, arg2=1, arg3=y, arg4=8, arg5=1)
+    assert y.tolist() == [0, 1, 3, 5, 7, 0, 0, 0]
 
 
 def test_the_bindings_are_the_parameters():

@@ -566,7 +566,7 @@ Launch launch_of(const ir::Module& module) {
   Launch launch{.threads = module.invocations(), .shared_bytes = dynamic_shared_bytes(survey)};
   for (const Variable* buffer : module.buffers()) {
     if (survey.may_be_copied[buffer]) launch.copied_slots.set(buffer->slot);
-    launch.reread_slots |= buffer->is_reread && buffer->slot < 32 ? 1U << buffer->slot : 0;
+    if (buffer->is_reread && buffer->slot < kMostCopiedSlots) launch.reread_slots.set(buffer->slot);
   }
   return launch;
 }

@@ -22,7 +22,7 @@ struct Launch {
   uint32_t threads = 0;                        ///< Per block.
   uint32_t shared_bytes = 0;                   ///< Dynamic shared memory only.
   std::bitset<kMostCopiedSlots> copied_slots;  ///< The buffers that may be passed by value.
-  uint32_t reread_slots = 0;  ///< A bit for each buffer of which a block reads its own part several times.
+  std::bitset<kMostCopiedSlots> reread_slots;  ///< Those of which a block reads its own part several times.
   passes::Packing packing{};
   passes::Coarsening coarsening{1, 1};
 

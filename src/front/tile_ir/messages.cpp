@@ -90,12 +90,14 @@ void Translator::print(const Operation& operation) {
     access_log(Op::Scatter, words, next + term(builder_.emit(Op::Iota, type, {})), fits, token);
     next = next + static_cast<double>(type->scalars);
   };
-  append(constant(Scalar::U64, number + 1));
+  const Term start = std::exchange(next, next + 1);
   append(block_number());
   for (const ValueId id : operation.operands[0]) {
     const Term operand = kind_in(id) == Type::kPointer ? address_of(id, value(id)) : term(value(id));
     append((operand.scalar() == Scalar::Bool ? operand : operand.bits()).to(Scalar::U64));
   }
+  next = start;  // The first word goes last, since a dispatch may be stopped half way.
+  append(constant(Scalar::U64, number + 1));
   require(operation.results.size() <= 1, "the wrong number of results");
   if (!operation.results.empty()) define(operation.results[0], claim->results.back());
 }

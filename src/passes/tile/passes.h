@@ -48,8 +48,8 @@ constexpr TileTarget tiles_on_cpu(uint32_t lanes, uint32_t registers) {
           .most_shared_bytes = 256 << 20};
 }
 
-/// Folds scalar constants and the branches on them, and drops what an access's mask makes needless in its
-/// offsets.
+/// Folds scalar constants and the branches on them, narrows comparisons, and drops what an access's mask
+/// makes needless in its offsets.
 void simplify_tiles(ir::Module& module);
 
 /// Makes one reduction of independent ones along the same axis, so that they share their loop and their

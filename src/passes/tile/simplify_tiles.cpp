@@ -32,6 +32,28 @@ Value* under_mask(Value* offsets, const Value* mask, Builder& builder, uint32_t 
   return operands == inst.operands ? offsets : builder.emit(inst.op, offsets->type, std::move(operands));
 }
 
+/// The u32s of which a 64-bit value is the sign extension, or null.
+Value* before_widening(const Value* wide, Builder& builder) {
+  if (wide->is_constant()) return wide->bits() <= INT32_MAX ? builder.u32(wide->bits()) : nullptr;
+  if (wide->kind != Value::Kind::Result || wide->def->operands.size() != 1) return nullptr;
+  const Op op = wide->def->op;
+  Value* source = wide->def->operands[0];
+  const Type* type = with_scalar(wide->type, Scalar::U32);
+  if (op == Op::Convert && source->scalar() == Scalar::I32) return builder.emit(Op::Bitcast, type, {source});
+  if (source->scalar() != Scalar::I64 && source->scalar() != Scalar::U64) return nullptr;
+  if (op == Op::Bitcast || op == Op::Convert) return before_widening(source, builder);
+  Value* narrow = op == Op::Broadcast || op == Op::Reshape ? before_widening(source, builder) : nullptr;
+  return narrow ? builder.emit(op, type, {narrow}) : nullptr;
+}
+
+/// cuTile widens an index and a size to compare them, which does not change their unsigned order.
+void narrow_comparison(Inst& inst, Builder& builder) {
+  if (!is_comparison(inst.op) || inst.operands[0]->scalar() != Scalar::U64) return;
+  Value* left = before_widening(inst.operands[0], builder);
+  if (Value* right = left ? before_widening(inst.operands[1], builder) : nullptr)
+    inst.operands = {left, right};
+}
+
 /// Returns a simpler value for an element-wise instruction's result, or null.
 Value* simpler(const Inst& inst, Module& module) {
   const Type* type = inst.result()->type;
@@ -75,6 +97,7 @@ void visit(Inst& inst, Builder& builder, Substitution& values) {
   }
   if (Value* replacement = inst.is(kComponentWise) ? simpler(inst, builder.module()) : nullptr)
     return values.set(inst.result(), replacement);
+  narrow_comparison(inst, builder);
   if (TileAccess::is_one(inst) && !TileAccess(inst).is_view()) {
     const TileAccess access(inst);
     inst.operands[TileAccess::kOffsets] = under_mask(access.offsets(), access.mask(), builder);

@@ -180,7 +180,7 @@ class BoundsAnalysis {
   Bounds current_;
 };
 
-/// The two versions do not share their workgroup memory, of which each needs less than all its tiles.
+/// The two versions may not share their workgroup memory, of which each needs less than all its tiles.
 bool has_room_for_two_versions(const Module& module, const TileTarget& target) {
   uint64_t bytes = 0;
   walk(module.entry().body, [&](const Inst& inst) {

@@ -90,7 +90,7 @@ uint64_t wanted_invocations(const Survey& survey, uint32_t run, uint32_t subgrou
 WorkgroupShape choose_workgroup_shape(const Module& module, const TileTarget& target,
                                       const Contiguity& contiguity) {
   const Survey survey(module);
-  // Few blocks run at a time if they reread their data, so each needs many threads.
+  // Few blocks run at a time if they reread their data, so runs must not leave them with few threads.
   const bool rereads = std::ranges::any_of(module.buffers(), &Variable::is_reread);
   const uint64_t fewest = rereads ? kUsualInvocations : target.fewest_invocations;
   const bool has_runs =

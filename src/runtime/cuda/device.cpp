@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -186,8 +185,8 @@ class Arguments {
         blocks_(launch.blocks_for(dispatch.workgroups)),
         workgroups_(dispatch.workgroups) {
     uint64_t reread_bytes = 0;
-    for (uint32_t rest = launch.reread_slots; rest != 0; rest &= rest - 1)
-      reread_bytes += dispatch.buffers[std::countr_zero(rest)].size;
+    for (size_t i = 0; i < std::min(slots.size(), launch.reread_slots.size()); ++i)
+      reread_bytes += launch.reread_slots[i] ? dispatch.buffers[i].size : 0;
     if (reread_bytes != 0 && blocks_[1] == 1 && blocks_[2] == 1) {
       if (const uint32_t wave =
               launch.wave_for(reread_bytes, blocks_[0], context.multiprocessors(), context.cache_bytes()))
