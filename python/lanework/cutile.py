@@ -163,7 +163,7 @@ def _measure(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /, *_: o
     launch(stream, grid, kernel, args)
     if compiled._is_on_gpu:
         _wait_for_gpu()
-    times: dict[Hashable, float] = vars(kernel).setdefault("_lanework_times", {})
+    times: dict[object, float] = vars(kernel).setdefault("_lanework_times", {})
     times[grid] = min(times.get(grid, math.inf), (time.perf_counter() - start) * 1e6)
     return times[grid]
 

@@ -310,7 +310,7 @@ def test_a_kernel_that_times_out_still_prints(capfd):
 
 @ct.kernel
 def asserting(x):
-    ct.assert_(ct.load(x, (ct.bid(1), 0), (1, 4)) > 0, "x must be positive")
+    ct.assert_(ct.load(x, (ct.bid(1), 0), (1, 4)) > 0, "x must be positive")  # noqa: PT009
 
 
 def test_a_failed_assertion_names_its_line_block_and_element(library):
