@@ -20,32 +20,32 @@ def transpose(x: Any, y: Any, side: Size) -> None:
     ct.store(y, (ct.bid(1), ct.bid(0)), ct.transpose(tile))
 
 
-def product(a: Any, b: Any, c: Any, side: Size, depth: Size) -> None:
-    sums = ct.zeros((side, side), ct.float32)
-    for k in range(ct.num_tiles(a, 1, (side, depth))):
-        left = ct.load(a, (ct.bid(0), k), (side, depth), padding_mode=ZERO)
-        right = ct.load(b, (k, ct.bid(1)), (depth, side), padding_mode=ZERO)
+def product(a: Any, b: Any, c: Any, height: Size, width: Size, depth: Size) -> None:
+    sums = ct.zeros((height, width), ct.float32)
+    for k in range(ct.num_tiles(a, 1, (height, depth))):
+        left = ct.load(a, (ct.bid(0), k), (height, depth), padding_mode=ZERO)
+        right = ct.load(b, (k, ct.bid(1)), (depth, width), padding_mode=ZERO)
         sums = ct.mma(left, right, sums)
-    ct.store(c, (ct.bid(0), ct.bid(1)), sums)
+    ct.store(c, (ct.bid(0), ct.bid(1)), sums.astype(c.dtype))
 
 
-def causal_attention(q: Any, k: Any, v: Any, out: Any, side: Size, width: Size) -> None:
-    """The arrays are heads by positions by `width`."""
+def causal_attention(q: Any, k: Any, v: Any, out: Any, height: Size, side: Size, width: Size) -> None:
+    """The arrays are heads by positions by `width`. A block takes `height` queries, and `side` keys at a time."""
     part, head = ct.bid(0), ct.bid(1)
-    queries = ct.load(q, (head, part, 0), (1, side, width)).reshape((side, width)) * width**-0.5
-    rows = part * side + ct.arange(side, dtype=ct.int32)[:, None]
-    largest = ct.full((side, 1), -math.inf, ct.float32)
-    total = ct.zeros((side, 1), ct.float32)
-    sums = ct.zeros((side, width), ct.float32)
-    for other in range(part + 1):
+    queries = ct.load(q, (head, part, 0), (1, height, width)).reshape((height, width))
+    rows = part * height + ct.arange(height, dtype=ct.int32)[:, None]
+    largest = ct.full((height, 1), -math.inf, ct.float32)
+    total = ct.zeros((height, 1), ct.float32)
+    sums = ct.zeros((height, width), ct.float32)
+    for other in range(ct.cdiv((part + 1) * height, side)):
         keys = ct.load(k, (head, other, 0), (1, side, width)).reshape((side, width))
-        scores = ct.mma(queries, ct.transpose(keys), ct.zeros((side, side), ct.float32))
+        scores = ct.mma(queries, ct.transpose(keys), ct.zeros((height, side), ct.float32)) * width**-0.5
         scores = ct.where(rows >= other * side + ct.arange(side, dtype=ct.int32)[None, :], scores, -math.inf)
         new_largest = ct.maximum(largest, ct.max(scores, 1, keepdims=True))
         weights = ct.exp(scores - new_largest)
         fading = ct.exp(largest - new_largest)
         total = total * fading + ct.sum(weights, 1, keepdims=True)
         values = ct.load(v, (head, other, 0), (1, side, width)).reshape((side, width))
-        sums = ct.mma(weights, values, sums * fading)
+        sums = ct.mma(weights.astype(v.dtype), values, sums * fading)
         largest = new_largest
-    ct.store(out, (head, part, 0), (sums / total).reshape((1, side, width)))
+    ct.store(out, (head, part, 0), (sums / total).astype(out.dtype).reshape((1, height, width)))

@@ -9,6 +9,7 @@
 #include "check/checker.h"
 #include "check/names.h"
 #include "check/tracer.h"
+#include "passes/gpu/lower.h"
 #include "passes/pipeline.h"
 #include "runtime/state.h"
 
@@ -80,7 +81,8 @@ void lay_out_for_gpu(ir::Module& kernel, const runtime::Dispatch& dispatch) {
   kernel.set_aliasing(runtime::aliasing_of(dispatch.buffers, runtime::writable_slots(kernel)));
   passes::specialize(kernel, probes,
                      runtime::facts_about(probes, dispatch.buffers, [](uint32_t) { return true; }));
-  passes::lower_tiles(kernel, passes::kTilesOnGpu);
+  passes::lower_tiles(kernel, passes::tiles_on_gpu(std::nullopt, {}));
+  passes::emulate_tensor_cores(kernel);
 }
 
 void check_invocation(Id invocation, Workgroups workgroups, Id workgroup_size) {

@@ -9,6 +9,8 @@ Inst* Cloner::copy_shell(const Inst& inst, Block& to) {
   copy->is_safe_when_masked = inst.is_safe_when_masked;
   copy->is_in_bounds = inst.is_in_bounds;
   copy->is_interleaved = inst.is_interleaved;
+  copy->is_tf32 = inst.is_tf32;
+  copy->is_async = inst.is_async;
   copy->unrolling = inst.unrolling;
   copy->atomic = inst.atomic;
   copy->ordering = inst.ordering;

@@ -1,6 +1,13 @@
 #include "ir/module.h"
 
+#include <algorithm>
+
 namespace lanework::ir {
+
+Variable* Module::staging() const {
+  const auto found = std::ranges::find_if(variables, &Variable::is_staging);
+  return found == variables.end() ? nullptr : *found;
+}
 
 void Module::set_aliasing(const Aliasing& aliasing) {
   for (size_t slot = 0; slot < aliasing.size(); ++slot) {

@@ -62,6 +62,8 @@ struct Variable {
   bool is_partitioned = false;
   /// Set on a buffer of which each workgroup reads its own part several times over.
   bool is_reread = false;
+  /// Set on the workgroup variable that tensor cores and asynchronous copies access by address.
+  bool is_staging = false;
   Value* pointer = nullptr;
 
   bool is_provided() const { return is_buffer() && initializer.type(); }
@@ -140,6 +142,8 @@ struct Inst {
   /// Set on a Read or Write of four scalars that a gang keeps in memory order. Each of the four values then
   /// holds the complete 4-vectors of a quarter of the lanes.
   bool is_interleaved = false;
+  bool is_tf32 = false;   ///< Set on an Mma whose f32 factors need only their upper 19 bits.
+  bool is_async = false;  ///< Set on an Mma or a StageTile that is awaited later.
   Unrolling unrolling = Unrolling::Default;  ///< Only for loops.
   uint32_t id = 0;                           ///< Dense in the module, for side tables.
   Origin origin;
@@ -210,6 +214,9 @@ class Module {
   uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
   /// The buffers that a dispatch must be given, by slot. No pass changes them.
   const std::vector<Variable*>& buffers() const { return buffers_; }
+
+  /// The variable that `is_staging`, or null.
+  Variable* staging() const;
 
   /// Records which buffers alias. By default, passes assume that a read-only buffer never changes.
   void set_aliasing(const Aliasing& aliasing);

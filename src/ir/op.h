@@ -31,7 +31,8 @@ enum Traits : uint16_t {
   kInexact = 1 << 11 | kPrimitive,        ///< Devices may differ, within WGSL's accuracy bounds.
   kCommutative = 1 << 12,
   kFence = 1 << 13 | kEffect | kSubgroup,
-  kTile = 1 << 14,  ///< Occurs only in the tile form.
+  kTile = 1 << 14,              ///< Occurs only in the tile form.
+  kTensor = 1 << 15 | kEffect,  ///< Occurs only on a GPU that has tensor cores.
 };
 
 // The domains of op.def: the types that an operation's first operand may have.

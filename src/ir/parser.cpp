@@ -76,6 +76,7 @@ class Parser {
     variable.alignment = types_.attribute("@aligned").value_or(0);
     variable.is_partitioned = in_.accept("@partitioned");
     variable.is_reread = in_.accept("@reread");
+    variable.is_staging = in_.accept("@staging");
     variable.needs_zeroing = !in_.accept("@unzeroed");
     if (!in_.accept("var")) throw in_.unexpected("'struct', 'var' or 'fn'");
     in_.expect("<");
@@ -242,6 +243,8 @@ class Parser {
     inst.is_safe_when_masked = in_.accept("@safe_when_masked");
     inst.is_in_bounds = in_.accept("@in_bounds");
     inst.is_interleaved = in_.accept("@interleaved");
+    inst.is_tf32 = in_.accept("@tf32");
+    inst.is_async = in_.accept("@async");
     if (in_.peek().starts_with('@'))
       inst.unrolling =
           static_cast<Unrolling>(1 + in_.choice("a flag", std::span(syntax::kUnrollings).subspan(1)));

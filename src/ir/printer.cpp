@@ -132,6 +132,7 @@ class Printer {
     if (variable.alignment != 0) text_ += fmt::format("@aligned({}) ", variable.alignment);
     if (variable.is_partitioned) text_ += "@partitioned ";
     if (variable.is_reread) text_ += "@reread ";
+    if (variable.is_staging) text_ += "@staging ";
     if (!variable.needs_zeroing) text_ += "@unzeroed ";
     const AccessMode access = variable.writable ? AccessMode::ReadWrite : AccessMode::Read;
     text_ += fmt::format("var<{}{}> {}: {}", name_of(variable.space),
@@ -210,6 +211,8 @@ class Printer {
     if (inst.is_safe_when_masked) text_ += " @safe_when_masked";
     if (inst.is_in_bounds) text_ += " @in_bounds";
     if (inst.is_interleaved) text_ += " @interleaved";
+    if (inst.is_tf32) text_ += " @tf32";
+    if (inst.is_async) text_ += " @async";
     if (inst.unrolling != Unrolling::Default)
       text_ += fmt::format(" {}", syntax::kUnrollings[static_cast<size_t>(inst.unrolling)]);
   }

@@ -158,6 +158,11 @@ std::string_view flaw_in_tile_operation(const Inst& inst) {
                       operands[0]->scalar() == Scalar::Bool,
                   "an assumption is one bool or a tile of them");
   }
+  if (inst.op == Op::StageTile) {
+    return unless(inst.results.empty() && operands.size() == 2 && is_scalar(operands[0], Scalar::U32) &&
+                      is_tile(operands[1]),
+                  "it takes a place and a tile");
+  }
   if (inst.results.size() != 1) return "the wrong number of results";
   const Type* result = inst.result()->type;
   if (inst.op == Op::Join)
@@ -167,6 +172,12 @@ std::string_view flaw_in_tile_operation(const Inst& inst) {
     case Op::Address:
       return unless(operands.size() == 1 && operands[0]->variable && is_scalar(inst.result(), Scalar::I64),
                     "an address is a buffer's, and an i64");
+    case Op::Reserve:
+      return unless(operands.size() == 1 && operands[0]->is_constant(), "the size is no constant");
+    case Op::StagedTile:
+      return unless(operands.size() == 1 && is_scalar(operands[0], Scalar::U32), "a place is a u32");
+    case Op::AwaitTile:
+      return unless(operands.size() == 1 && operands[0]->type == result, "the types differ");
     case Op::Iota: return unless(operands.empty() && is_integer(result->scalar), "an iota is of integers");
     case Op::Table:
       return unless(operands.size() == 1 && operands[0]->is_constant() &&

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "ir/tensor_cores.h"
 #include "ir/tiles.h"
 
 namespace lanework::ir {
@@ -91,8 +92,9 @@ class Verifier {
     if (inst.is(kSubgroup) && info(inst.op).domain != kNone)
       require(!inst.operands.empty() && info(inst.op).accepts(inst.operands[0]->scalar()),
               "an operand outside the domain");
-    if (inst.is(kTile)) {
-      const std::string_view flaw = flaw_in_tile_operation(inst);
+    if (inst.is(kTile) || inst.is(kTensor)) {
+      const std::string_view flaw =
+          inst.is(kTile) ? flaw_in_tile_operation(inst) : flaw_in_tensor_operation(inst);
       return require(flaw.empty(), flaw);
     }
     if (inst.place.variable) return check_placed(inst);
@@ -191,7 +193,7 @@ class Verifier {
   }
 
   void check_placed(const Inst& inst) const {
-    if (inst.op == Op::Clear) return;
+    if (inst.op == Op::Clear || inst.op == Op::StartOf) return;
     if (inst.op == Op::ArrayLength)
       return require(inst.place.scale != 0, "an array's length needs its stride");
     require(inst.operands.size() >= 2 && is_index(inst.operands[0]) && is_bool(inst.operands[1]),

@@ -13,7 +13,7 @@ lanework_library(passes
     cpu/regroup_indices.cpp cpu/shapes.cpp cpu/shared_code.cpp cpu/speculate.cpp cpu/speculate_on_patterns.cpp
     cpu/split_loops.cpp cpu/reductions.cpp
 
-    gpu/batch_trips.cpp gpu/choose_grouping.cpp gpu/first_warp.cpp gpu/guards.cpp
+    gpu/batch_trips.cpp gpu/choose_grouping.cpp gpu/emulate_tensor_cores.cpp gpu/first_warp.cpp gpu/guards.cpp
     gpu/coarsen_threads.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp
     gpu/recurrences.cpp gpu/access_policy.cpp gpu/zero_workgroup_memory.cpp
 
@@ -21,6 +21,8 @@ lanework_library(passes
     tile/elements.cpp tile/find_rereads.cpp tile/fusion.cpp tile/index_space.cpp tile/layouts.cpp
     tile/merge_reductions.cpp tile/pool_arrays.cpp tile/products.cpp tile/simplify_tiles.cpp tile/specialize.cpp
     tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp tile/workgroup_shape.cpp
+    tile/allocate_staging.cpp tile/narrow_factors.cpp tile/pipeline_loops.cpp tile/stage_factors.cpp tile/staging.cpp
+    tile/tensor_cores.cpp tile/tensor_products.cpp
 
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp
     text/specialize_functions.cpp text/tidy_arithmetic.cpp text/widen_scalars.cpp

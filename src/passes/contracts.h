@@ -33,6 +33,10 @@ constexpr auto kContracts = [] {
       {.pass = "merge_reductions", .needs = kTiles},
       {.pass = "find_rereads", .needs = kTiles},
       {.pass = "speculate_on_quotients", .needs = kTiles},
+      {.pass = "narrow_factors", .needs = kTiles},
+      {.pass = "stage_factors", .needs = kTiles},
+      {.pass = "pipeline_loops", .needs = kTiles},
+      {.pass = "allocate_staging", .needs = kTiles},
       {.pass = "distribute_tiles", .needs = kTiles},
 
       // passes.h
@@ -84,6 +88,7 @@ constexpr auto kContracts = [] {
        .gives = kInterleavedVectors},
 
       // gpu/passes.h
+      {.pass = "emulate_tensor_cores", .forbids = kTiles | kPlaces},
       {.pass = "predicate_accesses", .needs = kLowered, .forbids = kFinal},
       {.pass = "pad_tiles", .needs = kLowered, .forbids = kFinalAddresses | kExplicitZeroing},
       {.pass = "zero_workgroup_memory",

@@ -23,7 +23,7 @@ Dependence Dependence::on_lane(const Module& module) {
             if (inst.op == Op::Input)
               return inst.input != Input::WorkgroupId && inst.input != Input::NumWorkgroups;
             if (inst.op == Op::Read) return !inst.place.variable->is_invariant();
-            return inst.is(kAtomic) || inst.is(kSubgroup);
+            return inst.is(kAtomic) || inst.is(kSubgroup) || inst.is(kTensor);
           }};
 }
 

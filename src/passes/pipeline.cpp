@@ -5,7 +5,10 @@
 #include <cstdlib>
 
 #include "base/diagnostic.h"
+#include "base/fault.h"
 #include "base/limits.h"
+#include "passes/rewrite.h"
+#include "passes/tile/tensor_cores.h"
 
 namespace lanework::passes {
 namespace {
@@ -29,6 +32,27 @@ void check_private_memory(const Module& module) {
                                      kMostAfterInlining >> 10));
     }
   }
+}
+
+constexpr uint32_t kMostSlotsInRegisters = 256;
+
+/// Compiles a copy of the kernel for tensor cores, with no pipelines. Returns the workgroup memory that it
+/// needs beside the staging memory, or nothing if it has no product for them or does not fit.
+std::optional<uint64_t> try_tensor_cores(const Module& kernel, const TileTarget& target) {
+  bool multiplies = false;
+  walk(kernel.entry().body, [&](const Inst& inst) { multiplies |= inst.op == Op::Mma; });
+  if (target.tensor_cores == TensorCores::None || !multiplies) return std::nullopt;
+  Module trial = copy_of(kernel);
+  narrow_factors(trial, target);
+  if (ProductSurvey(trial, target).products.empty()) return std::nullopt;
+  stage_factors(trial, target);
+  allocate_staging(trial);
+  try {
+    distribute_tiles(trial, target);
+  } catch (const Fault&) {
+    return std::nullopt;
+  }
+  return bytes_in(trial, Space::Workgroup) - trial.staging()->type->size;
 }
 
 }  // namespace
@@ -65,7 +89,18 @@ void lower_tiles(Module& module, const TileTarget& target) {
   RUN(speculate_on_quotients, target);
   RUN(simplify_tiles);
   RUN(find_rereads);
-  RUN(distribute_tiles, target);
+  TileTarget own = target;
+  own.unrolled_slots = kMostSlotsInRegisters;
+  if (const std::optional<uint64_t> other_bytes = try_tensor_cores(module, own)) {
+    RUN(narrow_factors, own);
+    RUN(stage_factors, own);
+    RUN(pipeline_loops, own, *other_bytes);
+    RUN(allocate_staging);
+  } else {
+    own = target;
+    own.tensor_cores = TensorCores::None;
+  }
+  RUN(distribute_tiles, own);
 }
 
 void lower(Module& module, const CompileOptions& options, Layout layout) {

@@ -216,7 +216,8 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
     }
     if (format == Format::Asm) return runtime::cpu_assembly(std::move(kernel), recipe.options);
     if (format == Format::Cuda) {
-      const std::optional<passes::GroupedKernel> grouped = passes::lower_for_gpu(kernel, recipe.options);
+      const std::optional<passes::GroupedKernel> grouped =
+          passes::lower_for_gpu(kernel, recipe.options, passes::tiles_on_gpu(std::nullopt, recipe.options));
       return cuda::emit(kernel, grouped, recipe.options);
     }
     passes::lower_tiles(kernel, passes::kTilesOnGpu);

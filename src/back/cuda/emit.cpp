@@ -12,10 +12,12 @@
 #include "back/cuda/helpers.h"
 #include "back/cuda/names.h"
 #include "back/cuda/survey.h"
+#include "back/cuda/tensor_cores.h"
 #include "back/cuda/wrap_guards.h"
 #include "back/text/code_writer.h"
 #include "back/text/namer.h"
 #include "base/error.h"
+#include "ir/tensor_cores.h"
 #include "passes/dependence.h"
 
 namespace lanework::cuda {
@@ -40,7 +42,7 @@ uint32_t dynamic_shared_bytes(const Survey& survey) {
   for (const Variable* variable : survey.variables) {
     if (variable->space == Space::Workgroup) bytes += padded_size(*variable);
   }
-  return bytes > kStaticSharedBytes ? static_cast<uint32_t>(bytes) : 0;
+  return bytes > kStaticSharedBytes || survey.has_staging() ? static_cast<uint32_t>(bytes) : 0;
 }
 
 std::string_view type_of(const Value* value) { return name_of(value->scalar()); }
@@ -96,7 +98,9 @@ class Emitter {
     constexpr uint32_t kThreadsAt128Registers = 512;
     const uint32_t threads = module_.invocations();
     // Unless told that one block is enough, the assembler saves registers by delaying loads.
-    if (survey_.reads_ahead) return fmt::format("{}, 1", threads);
+    if (survey_.reads_ahead ||
+        (survey_.has_staging() && (survey_.whole.subgroup || survey_.most_held() > kLargestTile)))
+      return fmt::format("{}, 1", threads);
     // Without a bound, it gives a large register tile slightly too many registers, which costs a block of
     // occupancy.
     const size_t carried = survey_.most_carried();
@@ -131,7 +135,9 @@ class Emitter {
   void declare_variables() {
     const bool is_dynamic = dynamic_shared_bytes(survey_) != 0;
     const std::string pool = is_dynamic ? namer_.fresh("workgroup_memory") : "";
-    if (is_dynamic) out_.line("extern __shared__ __align__(16) u8 {}[];", pool);
+    if (is_dynamic)
+      out_.line("extern __shared__ __align__({}) u8 {}[];",
+                survey_.has_staging() ? ir::kStagingAlignment : 16, pool);
     uint64_t used = 0;
     for (const Variable* variable : survey_.variables) {
       if (variable->is_buffer()) continue;
@@ -337,6 +343,17 @@ class Emitter {
     define(inst, inst.result(), or_zero(inst, operation, type_of(inst.result())));
   }
 
+  void emit_tensor_operation(const Inst& inst) {
+    const std::span<Value* const> updated = updated_operands(inst);
+    for (size_t i = 0; i < inst.results.size(); ++i) {
+      const Value* result = inst.results[i];
+      out_.line("{} {}{};", type_of(result), name(result),
+                updated.empty() ? "" : " = " + use(updated[i]).text);
+    }
+    locate(inst);
+    out_.line("{}", tensor_statement(inst, [&](const Value* value) { return use(value); }));
+  }
+
   // Control flow.
 
   /// `active` is the mask on entry, or empty if the block is not tracked.
@@ -354,6 +371,7 @@ class Emitter {
     if (inst.is(ir::kPrimitive))
       return define_pure(inst, block, primitive(inst, use(inst.operands), options_.strict));
     if (inst.is(ir::kAtomic)) return emit_atomic(inst);
+    if (inst.is(ir::kTensor)) return emit_tensor_operation(inst);
     if (inst.is(ir::kFence)) {
       locate(inst);
       out_.line("{}();", inst.op == Op::StorageFence ? "__threadfence" : "__threadfence_block");
@@ -371,6 +389,15 @@ class Emitter {
     switch (inst.op) {
       case Op::Input: return define_pure(inst, block, input(inst));
       case Op::ArrayLength: values_[inst.result()] = {lengths_[inst.place.variable]}; return;
+      case Op::StartOf:
+        values_[inst.result()] = {fmt::format("{}(__cvta_generic_to_{}({}))", type_of(inst.result()),
+                                              inst.place.variable->is_buffer() ? "global" : "shared",
+                                              variables_[inst.place.variable])};
+        return;
+      case Op::PackFloats:
+        return define_pure(inst, block,
+                           {fmt::format("pack_{}({}, {})", type_of(inst.operands[0]),
+                                        use(inst.operands[1]).text, use(inst.operands[2]).text)});
       case Op::Read: return emit_read(inst);
       case Op::Write: return emit_write(inst);
       case Op::Clear: return out_.line("clear({});", variables_[inst.place.variable]);

@@ -68,6 +68,35 @@ __device__ inline void may_not_end() { asm volatile(""); })"},
 // A side effect that even the assembler sees, without which it may drop a loop that never ends.
 __device__ inline void idle_may_not_end() { asm volatile("pmevent 0;"); })"},
 
+    {"copy_async", R"cuda(
+template <u32 bytes> __device__ void copy_async(u32 to, u64 from, bool is_read) {
+  if constexpr (bytes == 16) {
+    asm volatile("{.reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global.L2::128B [%0], [%1], 16, p;}"
+        :: "r"(to), "l"(from), "r"(u32(is_read)) : "memory");
+  } else {
+    asm volatile("{.reg .pred p; setp.eq.u32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, p;}"
+        :: "r"(to), "l"(from), "r"(u32(is_read)), "n"(bytes) : "memory");
+  }
+})cuda"},
+    {"fence_for_warpgroups", R"(
+__device__ inline void fence_for_warpgroups() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); })"},
+    {"matrix_descriptor", R"(
+__device__ inline u64 matrix_descriptor(u32 address, u32 low, u32 high) {
+  return u64(high) << 32 | ((address & 0x3FFFF) / 16 + low);
+})"},
+    {"pack_f16", R"(
+__device__ inline u32 pack_f16(f32 low, f32 high) {
+  u32 both;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+  return both;
+})"},
+    {"pack_bf16", R"(
+__device__ inline u32 pack_bf16(f32 low, f32 high) {
+  u32 both;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+  return both;
+})"},
+
     {"opaque", R"(
 template <class T> __device__ T opaque(T x) {
   if constexpr (sizeof(T) == 8) {

@@ -31,6 +31,7 @@ Survey::Survey(const ir::Module& module) {
     bytes += may_be_copied[buffer] ? size : 0;
   }
   whole = visit(module.entry().body, 0);
+  std::ranges::stable_partition(variables, &ir::Variable::is_staging);
 }
 
 bool Survey::may_be_deleted(const ir::Inst& loop) const {
@@ -79,7 +80,8 @@ Survey::Contents Survey::visit(const ir::Inst& inst, uint32_t block_depth) {
     written[variable] |= inst.is(ir::kEffect);
   }
   found.subgroup = inst.is(ir::kSubgroup);
-  found.effect = inst.is(ir::kAtomic) || inst.is(ir::kBarrier) || inst.op == Op::Write;
+  found.effect =
+      inst.is(ir::kAtomic) || inst.is(ir::kBarrier) || inst.is(ir::kTensor) || inst.op == Op::Write;
   found.read = inst.op == Op::Read;
   found.buffer_read = found.read && inst.place.variable->is_buffer();
   found.floats = !inst.results.empty() && is_float(inst.result()->scalar());

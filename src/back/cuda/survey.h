@@ -33,6 +33,7 @@ struct Survey {
   /// Whether NVIDIA's assembler, which assumes that every loop terminates, might delete this one as dead.
   bool may_be_deleted(const ir::Inst& loop) const;
 
+  bool has_staging() const { return !variables.empty() && variables[0]->is_staging; }
   size_t most_carried() const { return fullest_loop ? fullest_loop->operands.size() : 0; }
   /// Returns `most_carried` plus the loop-invariant floats that the same loop reads. All of these occupy
   /// registers throughout the loop.
@@ -47,7 +48,8 @@ struct Survey {
   Contents whole;
   const ir::Inst* fullest_loop = nullptr;  ///< The loop with the most loop-carried values, if any has one.
   bool reads_ahead = false;  ///< Whether a loop was unrolled to keep several buffer reads in flight.
-  std::vector<const ir::Variable*> variables;  ///< The variables in use, in order of first use.
+  std::vector<const ir::Variable*>
+      variables;  ///< Those in use: the staging memory, then in order of first use.
 
  private:
   Contents visit(const ir::Block& block, uint32_t block_depth);

@@ -388,7 +388,10 @@ Value* Translator::multiply(const Operation& operation, const ir::Type* type) {
     const bool is_unsigned_factor = operation.opcode == Opcode::MmaI && i < 2 && operation.numbers[i] == 0;
     operands.push_back(is_unsigned_factor ? integer(id).bits().value() : value(id));
   }
-  return builder_.emit(Op::Mma, type, std::move(operands));
+  Value* product = builder_.emit(Op::Mma, type, std::move(operands));
+  product->def->is_tf32 =
+      kind_in(operation.operands[0][0]) == Type::kTF32 && kind_in(operation.operands[1][0]) == Type::kTF32;
+  return product;
 }
 
 }  // namespace lanework::tile_ir

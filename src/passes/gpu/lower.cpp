@@ -1,5 +1,11 @@
 #include "passes/gpu/lower.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
 #include "passes/pipeline.h"
 #include "passes/rewrite.h"
 #include "passes/skipped_barriers.h"
@@ -58,10 +64,33 @@ std::optional<GroupedKernel> group_workgroups(const Module& plain, Masks masks) 
 
 }  // namespace
 
-std::optional<GroupedKernel> lower_for_gpu(Module& module, const CompileOptions& options) {
+TileTarget tiles_on_gpu(const std::optional<GpuModel>& gpu, const CompileOptions& options) {
+  constexpr std::array<std::string_view, 3> kNames{"none", "mma", "wgmma"};
+  TileTarget target = kTilesOnGpu;
+  if (gpu) {
+    target.most_shared_bytes = gpu->shared_bytes;
+    if (gpu->capability >= 80)
+      target.tensor_cores = gpu->capability == 90 ? TensorCores::Warpgroup : TensorCores::Warp;
+  }
+  if (const char* word = std::getenv("LANEWORK_TENSOR_CORES"); word && *word != '\0') {
+    const auto* const found = std::ranges::find(kNames, word);
+    if (found == kNames.end()) {
+      throw Error(
+          Error::Kind::InvalidCall,
+          fmt::format("LANEWORK_TENSOR_CORES must be 'none', 'mma', 'wgmma' or empty, not '{}'", word));
+    }
+    const auto named = static_cast<TensorCores>(found - kNames.begin());
+    target.tensor_cores = gpu ? std::min(named, target.tensor_cores) : named;
+  }
+  if (options.strict) target.tensor_cores = TensorCores::None;
+  return target;
+}
+
+std::optional<GroupedKernel> lower_for_gpu(Module& module, const CompileOptions& options,
+                                           const TileTarget& target) {
   const bool has_tiles = (module.form & form::kTiles) != 0;
   const Masks masks = has_tiles ? Masks::FailLast : Masks::Unknown;
-  lower_tiles(module, kTilesOnGpu);
+  lower_tiles(module, target);
   lower(module, options, Layout::Wgsl);
   straighten_for_gpu(module);
   // The threads of a tile kernel that exchange values already have several elements each.

@@ -201,7 +201,8 @@ class Tile {
 };
 
 bool is_in_tile(const Inst& inst) {
-  return inst.place.variable && inst.place.variable->space == Space::Workgroup;
+  return inst.place.variable && inst.place.variable->space == Space::Workgroup &&
+         !inst.place.variable->is_staging;
 }
 
 /// Roughly how much more workgroup memory the kernel can use without lowering occupancy.

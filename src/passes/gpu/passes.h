@@ -11,6 +11,9 @@ namespace lanework::passes {
 
 constexpr uint32_t kWarp = 32;
 
+/// Replaces the operations of the tensor cores by ordinary ones, so that the checker can run them.
+void emulate_tensor_cores(ir::Module& module);
+
 /// If-converts small branches that read buffers, with predicated accesses, so that their loads can overlap.
 bool predicate_accesses(ir::Module& module);
 

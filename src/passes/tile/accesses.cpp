@@ -38,13 +38,14 @@ Value* Distributor::mask_of(const Inst& inst, const Index& index) {
   return mask;
 }
 
-/// kRunBits if the invocation that accesses this element can access its whole run at once, and otherwise 0.
+/// How many bits number the elements that the invocation which accesses this one can access with it.
 uint32_t Distributor::run_bits_at(const Inst& inst, const Index& index) const {
-  const bool is_in_runs = target_.has_vector_accesses && contiguity_.is_in_runs(TileAccess(inst));
-  return is_in_runs && is_in_slots(index) ? kRunBits : 0;
+  uint32_t bits = target_.has_vector_accesses && contiguity_.is_in_runs(TileAccess(inst)) ? kRunBits : 0;
+  while (!is_in_slots(index, bits)) --bits;
+  return bits;
 }
 
-Values Distributor::pointers_of(const Inst& inst, const Index& index, uint32_t count) {
+Value* Distributor::offset_of(const Inst& inst, const Index& index) {
   const TileAccess access(inst);
   Value* offset = low_half(access.offsets(), index);
   for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
@@ -52,6 +53,12 @@ Values Distributor::pointers_of(const Inst& inst, const Index& index, uint32_t c
     Value* stride = low_half(access.stride(axis), {});
     offset = builder_.binary(Op::Add, offset, builder_.binary(Op::Mul, position, stride));
   }
+  return offset;
+}
+
+Values Distributor::pointers_of(const Inst& inst, const Index& index, uint32_t count) {
+  const TileAccess access(inst);
+  Value* offset = offset_of(inst, index);
   // The mask changes nothing, but shows the alignment to the vectoriser.
   if (count > 1) offset = builder_.binary(Op::And, offset, builder_.u32(-count));
   Values pointers;

@@ -64,7 +64,7 @@ Distributor::Distributor(Module& module, Block& body, const TileTarget& target, 
       storage_(space_),
       is_kept_(choose_kept_tiles(module, target)),
       uses_(count_uses(module)),
-      layouts_(module, space_, is_kept_),
+      layouts_(module, space_, contiguity, is_kept_),
       order_(module, space_, layouts_),
       cloner_(module) {}
 
@@ -89,7 +89,12 @@ void Distributor::visit(const Inst& inst) {
   if (inst.is(kTerminator)) return terminator(inst);
   if (TileAccess::is_one(inst)) return access(inst);
   if (inst.op == Op::Reduce) return reduce(inst);
+  if (const TensorCores unit = unit_for(inst, target_); unit != TensorCores::None)
+    return multiply_on_tensor_cores(inst, unit);
   if (inst.op == Op::Mma) return multiply(inst);
+  if (inst.op == Op::StageTile) return stage(inst);
+  if (inst.op == Op::AwaitTile) return await_tile(inst);
+  if (inst.op == Op::StagingFence && target_.tensor_cores != TensorCores::Warpgroup) return;
   if (inst.is(kConstruct)) return inst.is(kTile) ? scan(inst) : construct(inst);
   if (inst.is(kTile) || inst.is(kComponentWise)) return cloner_.values.set(inst.result(), evaluate(inst, {}));
   cloner_.copy(inst, builder_.block());

@@ -8,6 +8,7 @@
 #include "passes/tile/access_order.h"
 #include "passes/tile/contiguity.h"
 #include "passes/tile/storage.h"
+#include "passes/tile/tensor_cores.h"
 
 namespace lanework::passes {
 
@@ -51,13 +52,14 @@ class Distributor {
   ir::Value* low_half(ir::Value* offsets, const Index& index);
   ir::Value* evaluate(const ir::Inst& inst, const Index& index);
   ir::Value* repack(const ir::Inst& inst, const Index& index);
-  Index index_in_source(const ir::Inst& inst, const Index& index);
+  Index index_in_operand(const ir::Inst& inst, const Index& index);
 
   // accesses.cpp: buffers.
   void access(const ir::Inst& inst);
   uint32_t run_bits_at(const ir::Inst& inst, const Index& index) const;
   ir::Value* computed_here(ir::Value* count);
   ir::Value* mask_of(const ir::Inst& inst, const Index& index);
+  ir::Value* offset_of(const ir::Inst& inst, const Index& index);
   ir::Values pointers_of(const ir::Inst& inst, const Index& index, uint32_t count);
   ir::Value* load(const ir::Inst& inst, const Index& index);
   void store(const ir::Inst& inst);
@@ -82,7 +84,31 @@ class Distributor {
   void multiply(const ir::Inst& inst);
   KeptTile& shared_factor(ir::Value* tile, Scalar sum);
 
+  // staging.cpp: the staging memory.
+  void stage(const ir::Inst& inst);
+  std::optional<uint32_t> bits_of_copy(const ir::Inst& inst, const Index& layout) const;
+  void copy_async(const ir::Inst& inst, const Index& first, uint32_t bits);
+  ir::Value* word_of(ir::Value* tile, Index index, uint32_t low);
+  ir::Value* staged_element(const ir::Inst& inst, const Index& index);
+  ir::Value* staged_pointer(ir::Value* place, const ir::Type* tile, const Index& index);
+  ir::Value* staged_address(ir::Value* place, const ir::Type* tile, const Index& index);
+  ir::Value* start_of(const ir::Variable& variable);
+
+  // tensor_products.cpp: products on tensor cores. `members` are the indices of an invocation's sums.
+  struct Product;
+  void multiply_on_tensor_cores(const ir::Inst& inst, TensorCores unit);
+  ir::Values multiply_by_warps(const Product& product, const std::vector<Index>& members, ir::Values sums);
+  ir::Values multiply_by_warpgroups(const Product& product, const std::vector<Index>& members,
+                                    ir::Values sums);
+  ir::Values fragment(const Product& product, size_t side, const Index& sum, uint32_t step);
+  ir::Value* address_in_factor(const Product& product, size_t side, Index index);
+  ir::Values await_products(ir::Values sums);
+  void await_tile(const ir::Inst& inst);
+  void keep_slots(const ir::Value* tile, const Index& layout, const std::vector<Index>& members,
+                  const ir::Values& values);
+
   ir::Module& module_;
+  const ir::Variable* staging_ = module_.staging();
   const TileTarget& target_;
   const Contiguity& contiguity_;
   ir::Builder builder_;

@@ -14,8 +14,7 @@ constexpr uint32_t kAddressShift = 40;
 Value* Distributor::element(Value* tile, const Index& index) {
   if (is_single(tile)) return cloner_.values(tile);
   // A mask that a run shares is computed once.
-  if (index.size() >= kRunBits && is_in_slots(index) && contiguity_.is_constant_in_runs(tile) &&
-      !kept_[tile]) {
+  if (is_in_slots(index, kRunBits) && contiguity_.is_constant_in_runs(tile) && !kept_[tile]) {
     if (const Index first = within_run(index, kRunBits, 0); first != index) return element(tile, first);
   }
   return space_.remembered(tile, index, IndexSpace::Aspect::Element, [&] {
@@ -42,7 +41,7 @@ Value* Distributor::low_half(Value* offsets, const Index& index) {
       Value* left = low_half(inst->operands[0], own);
       low = builder_.binary(op, left, low_half(inst->operands[1], own));
     } else if (moves_elements(op)) {
-      low = low_half(inst->operands[0], index_in_source(*inst, own));
+      low = low_half(inst->operands[0], index_in_operand(*inst, own));
     } else {
       const bool is_widened = op == Op::Convert && is_int32(inst->operands[0]->scalar());
       low = builder_.convert(element(is_widened ? inst->operands[0] : offsets, own), Scalar::U32);
@@ -52,25 +51,15 @@ Value* Distributor::low_half(Value* offsets, const Index& index) {
   })[0];
 }
 
-Index Distributor::index_in_source(const Inst& inst, const Index& index) {
-  const Type* from = inst.operands[0]->type;
-  const Type* to = inst.result()->type;
-  if (inst.op == Op::Reshape) return index;
-  Index source(bits_in(from));
-  for (size_t axis = 0; axis < from->shape.size(); ++axis) {
-    const BitRange wanted = bits_of_axis(to, axis);
-    const BitRange own = bits_of_axis(from, inst.op == Op::Permute ? inst.cases[0][axis] : axis);
-    for (uint32_t i = 0; i < own.count(); ++i) {
-      if (i < wanted.count()) {
-        source[own.low + i] = index[wanted.low + i];
-        continue;
-      }
-      Value* slice = cloner_.values(inst.operands[axis + 1]);
-      const uint32_t position = i - wanted.count();
-      source[own.low + i] = slice->is_constant()
-                                ? Bit{nullptr, static_cast<uint32_t>(slice->bits() >> position & 1)}
-                                : Bit{slice, position};
-    }
+Index Distributor::index_in_operand(const Inst& inst, const Index& index) {
+  Index source = index_in_source(inst, index);
+  for (size_t axis = 0; inst.op == Op::Slice && axis + 1 < inst.operands.size(); ++axis) {
+    const BitRange own = bits_of_axis(inst.operands[0]->type, axis);
+    const uint32_t first = own.low + bits_of_axis(inst.result()->type, axis).count();
+    Value* slice = cloner_.values(inst.operands[axis + 1]);
+    for (uint32_t i = 0; first + i < own.high; ++i)
+      source[first + i] =
+          slice->is_constant() ? Bit{nullptr, static_cast<uint32_t>(slice->bits() >> i & 1)} : Bit{slice, i};
   }
   return source;
 }
@@ -102,7 +91,7 @@ Value* Distributor::repack(const Inst& inst, const Index& index) {
 
 Value* Distributor::evaluate(const Inst& inst, const Index& index) {
   const Type* type = inst.result()->type;
-  if (moves_elements(inst.op)) return element(inst.operands[0], index_in_source(inst, index));
+  if (moves_elements(inst.op)) return element(inst.operands[0], index_in_operand(inst, index));
   if (is_limit_test(inst) && passes_edge(inst)) return builder_.boolean(true);
   switch (inst.op) {
     case Op::Iota: return builder_.convert(space_.number(index), type->scalar);
@@ -111,6 +100,7 @@ Value* Distributor::evaluate(const Inst& inst, const Index& index) {
       return module_.constant(Scalar::I64, Bits{inst.operands[0]->variable->id + 1} << kAddressShift);
     case Op::LoadTile:
     case Op::Gather: return load(inst, index);
+    case Op::StagedTile: return staged_element(inst, index);
     case Op::Concat: {
       const uint32_t top = bits_of_axis(type, inst.axis).high - 1;
       const Index own = BitRange{top, top + 1}.removed_from(index);

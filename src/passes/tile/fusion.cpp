@@ -77,7 +77,7 @@ SideTable<Value, Usage> find_usage(const Module& module, const std::vector<const
 bool is_fusible(const Inst& inst) {
   if (inst.results.empty() || inst.result()->type->scalars <= 1 || !is_tile(inst.result())) return false;
   if (inst.op == Op::LoadTile || inst.op == Op::Gather) return TileAccess(inst).buffer().is_invariant();
-  return inst.is(kPure) && inst.op != Op::Mma;
+  return (inst.is(kPure) && inst.op != Op::Mma) || inst.op == Op::StagedTile;
 }
 
 SideTable<Value, bool> choose_kept_tiles(const Module& module, const TileTarget& target) {
@@ -109,9 +109,9 @@ SideTable<Value, bool> choose_kept_tiles(const Module& module, const TileTarget&
     }
     // Indices and masks stay formulas, in which later passes can see which accesses are contiguous.
     const bool is_index = !cost.reads_memory && !is_float(tile->scalar());
-    is_kept[tile] =
-        use.owner && (cost.chain > kLongestChain ||
-                      (!is_index && (use.is_repeated || use.is_shuffled) && cost.work > kMostRecomputed));
+    is_kept[tile] = use.owner && (cost.chain > kLongestChain ||
+                                  (!is_index && (use.is_repeated || (use.is_shuffled && cost.reads_memory)) &&
+                                   cost.work > kMostRecomputed));
     if (!is_kept[tile]) costs[tile] = cost;
   }
   return is_kept;

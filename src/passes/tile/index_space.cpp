@@ -19,8 +19,20 @@ BitRange bits_of_axis(const Type* tile, size_t axis) {
   return {low, low + std::countr_zero(tile->shape[axis])};
 }
 
-bool is_in_slots(const Index& index) {
-  return std::ranges::none_of(std::span(index).first(kRunBits), &Bit::source);
+bool is_in_slots(const Index& index, uint32_t run_bits) {
+  return index.size() >= run_bits && std::ranges::none_of(std::span(index).first(run_bits), &Bit::source);
+}
+
+Index index_in_source(const Inst& inst, const Index& index) {
+  if (inst.op == Op::Reshape) return index;
+  const Type* from = inst.operands[0]->type;
+  Index source(bits_in(from));
+  for (size_t axis = 0; axis < from->shape.size(); ++axis) {
+    const BitRange wanted = bits_of_axis(inst.result()->type, axis);
+    const BitRange own = bits_of_axis(from, inst.op == Op::Permute ? inst.cases[0][axis] : axis);
+    std::copy_n(index.begin() + wanted.low, std::min(wanted.count(), own.count()), source.begin() + own.low);
+  }
+  return source;
 }
 
 Index within_run(Index index, uint32_t bits, uint32_t number) {
@@ -39,9 +51,14 @@ IndexSpace::IndexSpace(Builder& builder, const TileTarget& target, bool has_runs
 }
 
 Index IndexSpace::default_layout(const Type* tile) const {
+  return layout_in_runs(tile, has_runs_ && bits_in(tile) >= kRunBits + lane_bits_ ? kRunBits : 0);
+}
+
+Index IndexSpace::layout_in_runs(const Type* tile, uint32_t run_bits, uint32_t first) const {
   Index layout(bits_in(tile));
-  const uint32_t first = has_runs_ && layout.size() >= kRunBits + lane_bits_ ? kRunBits : 0;
-  for (uint32_t i = 0; i < std::min<size_t>(layout.size(), lane_bits_); ++i) layout[first + i] = {lane_, i};
+  const uint32_t free = layout.size() - run_bits;
+  for (uint32_t i = 0; i < std::min(free, lane_bits_); ++i)
+    layout[run_bits + (std::max(first, run_bits) - run_bits + i) % free] = {lane_, i};
   return layout;
 }
 

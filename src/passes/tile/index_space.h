@@ -46,7 +46,10 @@ BitRange bits_of_axis(const ir::Type* tile, size_t axis);
 
 /// Whether an element's position within its run is a constant, as it is if one invocation holds the whole
 /// run.
-bool is_in_slots(const Index& index);
+bool is_in_slots(const Index& index, uint32_t run_bits);
+/// An element's index in the operand of a Reshape, a Permute or a Broadcast. For a Slice it leaves zero the
+/// bits that number the slices.
+Index index_in_source(const ir::Inst& inst, const Index& index);
 /// The index with its lowest bits set to a number.
 Index within_run(Index index, uint32_t bits, uint32_t number);
 
@@ -66,6 +69,8 @@ class IndexSpace {
   /// The layout in which neighbouring invocations hold neighbouring elements, or neighbouring runs if the
   /// tile has enough. Where it has fewer elements than there are invocations, several hold each.
   Index default_layout(const ir::Type* tile) const;
+  /// Each invocation holds runs of this many bits. Its neighbours hold those that differ from bit `first` up.
+  Index layout_in_runs(const ir::Type* tile, uint32_t run_bits, uint32_t first = 0) const;
   /// The positions in a layout that number its slots.
   Positions slots_of(const Index& layout) const;
   /// The bits of the invocation's index that an index uses.
@@ -93,7 +98,7 @@ class IndexSpace {
   void inside(ir::Block& block, const std::function<void()>& body, bool is_nested = true);
 
   /// What is remembered of a tile at an index.
-  enum class Aspect : uint8_t { Element, LowHalf, Run };
+  enum class Aspect : uint8_t { Element, LowHalf, Run, LeftFragment, RightFragment };
   /// Returns what `make` gave for this key, if that is still in scope, and otherwise calls it.
   ir::Values remembered(const ir::Value* tile, const Index& index, Aspect aspect,
                         const std::function<ir::Values()>& make);

@@ -9,26 +9,54 @@ namespace lanework::passes {
 
 using namespace ir;
 
-Layouts::Layouts(const Module& module, const IndexSpace& space, const SideTable<Value, bool>& is_kept)
-    : first_statement_(module.value_count()),
+Layouts::Layouts(const Module& module, const IndexSpace& space, const Contiguity& contiguity,
+                 const SideTable<Value, bool>& is_kept)
+    : space_(space),
+      products_(module, space.target()),
+      first_statement_(module.value_count()),
       parents_(first_statement_ + module.inst_count()),
       layouts_(parents_.size()) {
   std::iota(parents_.begin(), parents_.end(), 0);
   walk(module.entry().body, [&](const Inst& inst) { visit(inst, is_kept); });
-  std::multimap<Node, const Projection*> projections_of;
   for (const Projection& projection : projections_) {
-    if (!space.target().is_one_thread) projections_of.emplace(class_of(projection.larger), &projection);
+    if (!space.target().is_one_thread) unsettled_.emplace(class_of(projection.larger), &projection);
   }
+  for (const Inst* mma : products_.products) settle(mma->result()->id, of_sums(*mma));
+  for (const Inst* mma : products_.products) settle(mma->operands[0]->id, of_left_factor(*mma));
+  walk(module.entry().body, [&](const Inst& inst) {
+    if (inst.op == Op::StageTile) settle(first_statement_ + inst.id, of_copy(inst, contiguity));
+  });
   std::ranges::stable_sort(nodes_, std::greater(), [](const auto& node) { return node.first->scalars; });
-  for (const auto& [type, node] : nodes_) {
-    std::optional<Index>& layout = layouts_[class_of(node)];
-    if (!layout) layout = space.default_layout(type);
-    while (auto next = projections_of.extract(class_of(node))) {
-      Index inherited = *layout;
-      for (const BitRange& bits : next.mapped()->dropped) inherited = bits.removed_from(inherited);
-      if (std::optional<Index>& own = layouts_[class_of(next.mapped()->smaller)]; !own) own = inherited;
-    }
+  for (const auto& [type, node] : nodes_) settle(node, space.default_layout(type));
+}
+
+void Layouts::settle(Node node, const Index& wanted) {
+  std::optional<Index>& layout = layouts_[class_of(node)];
+  if (!layout) layout = wanted;
+  while (auto next = unsettled_.extract(class_of(node))) {
+    Index inherited = *layout;
+    for (const BitRange& bits : next.mapped()->dropped) inherited = bits.removed_from(inherited);
+    if (std::optional<Index>& own = layouts_[class_of(next.mapped()->smaller)]; !own) own = inherited;
   }
+}
+
+Index Layouts::of_left_factor(const Inst& mma) const {
+  Index layout = depth_in_registers(mma, space_);
+  const Index sums = of_sums(mma);
+  layout.insert(layout.end(), sums.begin() + std::countr_zero(MmaShape(mma).columns), sums.end());
+  return layout;
+}
+
+/// An invocation moves up to 16 bytes at a time. If the tile is being transposed, its neighbours take other
+/// rows, which are next to each other in the source.
+Index Layouts::of_copy(const Inst& stage, const Contiguity& contiguity) const {
+  const Value* tile = stage.operands[1];
+  uint32_t bits = bits_within(kChunkBytes, tile->scalar());
+  while (TileAccess::is_one(*tile->def) && bits > bits_within(kWordBytes, tile->scalar()) &&
+         !contiguity.is_in_runs(TileAccess(*tile->def), bits))
+    --bits;
+  const BitRange columns = bits_of_axis(tile->type, innermost_axis(tile->type));
+  return space_.layout_in_runs(tile->type, bits, tile->made_by(Op::Permute) ? columns.high : 0);
 }
 
 Layouts::Node Layouts::class_of(Node node) const {
@@ -60,13 +88,15 @@ void Layouts::visit(const Inst& inst, const SideTable<Value, bool>& is_kept) {
   const auto is_free = [&](const Value* value) {
     return !is_tile(value) || value->type->scalars == 1 || is_formula_[value];
   };
-  if (inst.is(kPure) && inst.op != Op::Mma && !is_kept[inst.result()] &&
+  if (((inst.is(kPure) && inst.op != Op::Mma) || inst.op == Op::StagedTile) && !is_kept[inst.result()] &&
       std::ranges::all_of(inst.operands, is_free)) {
     is_formula_[inst.result()] = true;
   } else if (TileAccess::is_one(inst)) {
     nodes_.emplace_back(TileAccess(inst).type(), statement);
     for (const Value* operand : inst.operands) unite(statement, operand);
     unite(statement, inst.result());
+  } else if (inst.op == Op::StageTile) {
+    unite(statement, inst.operands[1]);
   } else if (inst.op == Op::Reduce) {
     const Type* type = inst.operands[0]->type;
     nodes_.emplace_back(type, statement);
@@ -81,7 +111,8 @@ void Layouts::visit(const Inst& inst, const SideTable<Value, bool>& is_kept) {
     project(inst.result()->id, inst.operands[0], std::move(dropped));
   } else if (inst.op == Op::Mma) {
     unite(inst.result()->id, inst.operands[2]);
-  } else if (inst.op == Op::Reshape || (inst.is(kComponentWise) && !repacks(inst))) {
+  } else if (inst.op == Op::Reshape || inst.op == Op::AwaitTile ||
+             (inst.is(kComponentWise) && !repacks(inst))) {
     for (const Value* operand : inst.operands) unite(inst.result()->id, operand);
   } else if (inst.op == Op::Loop || inst.op == Op::Repeat) {
     unite((inst.target ? inst.target : &inst)->blocks[0].parameters, inst.operands);

@@ -5,6 +5,9 @@
 // From the tile form to the whole form, in which each invocation holds some of each tile's elements.
 namespace lanework::passes {
 
+/// Which threads multiply matrices together: a warp with `mma.sync`, or also four warps with `wgmma`.
+enum class TensorCores : uint8_t { None, Warp, Warpgroup };
+
 /// How tiles suit a kind of processor. The numbers are powers of two. A *slot* is one invocation's place for
 /// an element of a tile.
 struct TileTarget {
@@ -20,6 +23,7 @@ struct TileTarget {
       false;                    ///< Whether one invocation can access several consecutive elements at once.
   bool has_all_atomics = true;  ///< Otherwise it has them only on integers of 32 bits or more.
   uint64_t most_shared_bytes = 0;
+  TensorCores tensor_cores = TensorCores::None;
 };
 
 constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,
@@ -62,6 +66,20 @@ void find_rereads(ir::Module& module);
 /// Adds a version of the kernel for the blocks in which a tile of indices, divided by a size, has one
 /// quotient in all its elements. There the quotient is a scalar.
 void speculate_on_quotients(ir::Module& module, const TileTarget& target);
+
+/// Gives each product that can then run on tensor cores its factors from before they were widened, and fuses
+/// it with an addition of its result.
+void narrow_factors(ir::Module& module, const TileTarget& target);
+
+/// Sends tiles through the staging memory, where the products on tensor cores need that or gain from it.
+void stage_factors(ir::Module& module, const TileTarget& target);
+
+/// Makes each innermost loop copy its tiles to the staging memory some iterations ahead, as far as the
+/// workgroup's memory allows beside `other_bytes`.
+void pipeline_loops(ir::Module& module, const TileTarget& target, uint64_t other_bytes);
+
+/// Adds the staging memory, gives each Reserve its place there, and adds the barriers.
+void allocate_staging(ir::Module& module);
 
 /// Chooses the workgroup's size and each tile's layout, and replaces each operation on tiles by code for one
 /// invocation's slots. Element-wise operations are fused into the operations that consume them.

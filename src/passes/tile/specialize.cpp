@@ -17,6 +17,8 @@ using namespace ir;
 constexpr uint32_t kFewestElements = kRun * kTilesOnGpu.fewest_invocations;
 constexpr uint32_t kWidestAccess = 16;  // bytes
 
+uint32_t multiple_in(Fact fact) { return 1U << static_cast<int>(fact); }
+
 /// Looks through conversions, broadcasts and reshapes.
 Value* origin_of(Value* value) {
   for (value = before_repeating(value); value->made_by(Op::Convert) || value->made_by(Op::Bitcast);)
@@ -27,6 +29,7 @@ Value* origin_of(Value* value) {
 class ProbeFinder {
  public:
   ProbeFinder(const Module& module, bool needs_alignment) {
+    walk(module.entry().body, [&](const Inst& inst) { multiplies_ |= inst.op == Op::Mma; });
     walk(module.entry().body, [&](const Inst& inst) {
       const auto is_large = [](const Value* value) { return is_tile(value) && value->type->scalars > 1; };
       if (inst.op == Op::If && std::ranges::any_of(inst.results, is_large)) ask_about_flag(inst.operands[0]);
@@ -69,9 +72,14 @@ class ProbeFinder {
   }
 
   void ask_about_alignment(const TileAccess& access) {
-    if (const Variable& buffer = access.buffer(); buffer.is_buffer() && !buffer.is_provided()) {
-      const auto bytes = static_cast<uint32_t>(std::min<uint64_t>(kRun * buffer.type->stride, kWidestAccess));
-      probes_[{buffer.slot, 0}] = {.slot = buffer.slot, .multiple = bytes};
+    const Variable& buffer = access.buffer();
+    const auto size = static_cast<uint32_t>(buffer.type->stride);
+    // Asynchronous copies move 4, 8 or 16 bytes.
+    const uint32_t copied = multiplies_ && size < kRun && !access.writes() ? 4 | 8 | 16 : 0;
+    const uint32_t multiples = (kRun | copied / size) & ~1U;
+    if (buffer.is_buffer() && !buffer.is_provided()) {
+      Probe& probe = probes_.try_emplace({buffer.slot, 0}, Probe{buffer.slot}).first->second;
+      probe.multiples |= copied | std::min(kRun * size, kWidestAccess);
     }
     Values pending{access.offsets()};
     if (!access.is_view()) pending.push_back(access.mask());
@@ -82,20 +90,21 @@ class ProbeFinder {
     while (!pending.empty()) {
       Value* value = pending.back();
       pending.pop_back();
-      if (std::exchange(is_followed_[value], true)) continue;
-      if (Probe* probe = probe_for(value)) probe->multiple = kRun;
-      std::ranges::copy(sources_of_low_bits(value), std::back_inserter(pending));
+      if ((multiples & ~asked_[value]) == 0) continue;
+      asked_[value] |= multiples;
+      if (Probe* probe = probe_for(value)) probe->multiples |= multiples;
+      std::ranges::copy(sources_of_low_bits(value, std::bit_floor(multiples)), std::back_inserter(pending));
     }
   }
 
   /// The values whose divisibility may decide that of an integer, or whether a mask changes within a run.
-  static Values sources_of_low_bits(Value* value) {
+  static Values sources_of_low_bits(Value* value, uint32_t multiple) {
     if (const std::optional<InductionVariable> counter = as_induction_variable(value))
       return {counter->first, counter->step};
     if (value->kind != Value::Kind::Result || !value->def->is(kPure) || is_float(value->scalar())) return {};
     const Inst& inst = *value->def;
-    const auto is_aligned = [](Value* factor) {
-      return origin_of(factor)->is_constant() && origin_of(factor)->bits() % kRun == 0;
+    const auto is_aligned = [&](Value* factor) {
+      return origin_of(factor)->is_constant() && origin_of(factor)->bits() % multiple == 0;
     };
     const bool is_settled = inst.op == Op::Mul ? std::ranges::any_of(inst.operands, is_aligned)
                                                : value->type == scalar_type(Scalar::Bool);
@@ -103,7 +112,8 @@ class ProbeFinder {
   }
 
   std::map<std::pair<uint32_t, uint32_t>, Probe> probes_;  ///< By slot and offset.
-  SideTable<Value, bool> is_followed_;
+  SideTable<Value, uint32_t> asked_;
+  bool multiplies_ = false;
 };
 
 }  // namespace
@@ -116,7 +126,7 @@ void specialize(Module& module, std::span<const Probe> probes, const Facts& fact
   std::map<std::pair<uint32_t, uint64_t>, size_t> by_place;
   for (size_t i = 0; i < probes.size(); ++i) {
     if (facts[i] == Fact::None) continue;
-    if (probes[i].is_of_buffer()) module.buffers()[probes[i].slot]->alignment = probes[i].multiple;
+    if (probes[i].is_of_buffer()) module.buffers()[probes[i].slot]->alignment = multiple_in(facts[i]);
     by_place[{probes[i].slot, probes[i].offset}] = i;
   }
   replace_all(module, [&](Inst& inst, Builder& builder) -> std::optional<Value*> {
@@ -125,9 +135,9 @@ void specialize(Module& module, std::span<const Probe> probes, const Facts& fact
     if (known == by_place.end()) return std::nullopt;
     const Scalar scalar = inst.result()->scalar();
     const Fact fact = facts[known->second];
-    if (fact != Fact::Multiple) return module.constant(scalar, fact == Fact::One ? 1 : 0);
+    if (fact >= Fact::Zero) return module.constant(scalar, fact == Fact::One ? 1 : 0);
     // The mask changes nothing, but shows the known bits to range analysis.
-    Value* mask = module.constant(scalar, all_ones(scalar) & -Bits{probes[known->second].multiple});
+    Value* mask = module.constant(scalar, all_ones(scalar) & -Bits{multiple_in(fact)});
     return builder.binary(Op::And, builder.load(inst.operands[0]), mask);
   });
 }

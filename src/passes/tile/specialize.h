@@ -2,6 +2,7 @@
 // and compiles a variant for what it finds. So nothing that is used for speed is merely assumed.
 #pragma once
 
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -9,7 +10,7 @@
 
 namespace lanework::passes {
 
-enum class Fact : uint8_t { None, Zero, One, Multiple };
+enum class Fact : uint8_t { None, MultipleOf2, MultipleOf4, MultipleOf8, MultipleOf16, Zero, One };
 using Facts = std::vector<Fact>;
 
 /// A question about an integer parameter, or about the address and the size of a buffer.
@@ -19,13 +20,14 @@ struct Probe {
   uint32_t bytes = 0;   ///< Of the parameter, or 0 if the question is about the buffer.
   bool asks_zero = false;
   bool asks_one = false;
-  uint32_t multiple = 0;  ///< A power of two, or 0 not to ask.
+  uint32_t multiples = 0;  ///< The sum of the powers of two to ask about.
 
   bool is_of_buffer() const { return bytes == 0; }
   /// For a buffer, `bits` is the bitwise or of its address and its size.
   Fact fact_about(Bits bits) const {
     if (bits <= 1 && (bits == 0 ? asks_zero : asks_one)) return bits == 0 ? Fact::Zero : Fact::One;
-    return multiple != 0 && bits % multiple == 0 ? Fact::Multiple : Fact::None;
+    const Bits divisors = bits ^ (bits - 1);
+    return static_cast<Fact>(std::bit_width((multiples & divisors) | 1) - 1);
   }
 };
 

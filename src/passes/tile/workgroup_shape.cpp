@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "passes/loops.h"
+#include "passes/tile/tensor_cores.h"
 
 namespace lanework::passes {
 namespace {
@@ -95,6 +96,8 @@ WorkgroupShape choose_workgroup_shape(const Module& module, const TileTarget& ta
   const uint64_t fewest = rereads ? kUsualInvocations : target.fewest_invocations;
   const bool has_runs =
       target.has_vector_accesses && survey.largest >= kRun * fewest && survey.gains_from_runs(contiguity);
+  if (const ProductSurvey products(module, target); !products.products.empty())
+    return {products.invocations, has_runs};
   const uint64_t wanted = wanted_invocations(survey, has_runs ? kRun : 1, target.subgroup_size);
   return {
       static_cast<uint32_t>(std::clamp<uint64_t>(wanted, target.fewest_invocations, target.most_invocations)),

@@ -33,6 +33,7 @@ Context::Context()
       capability_(find_capability()),
       multiprocessors_(attribute(DeviceAttribute::Multiprocessors)),
       cache_bytes_(attribute(DeviceAttribute::CacheBytes)),
+      shared_bytes_(attribute(DeviceAttribute::MostSharedBytes)),
       has_memory_pools_(attribute(DeviceAttribute::HasMemoryPools) != 0),
       nvrtc_(capability_ < kOldestForNvrtc13 ? Nvrtc::kOldestMajor : driver_.version / 1000) {
   driver_.check(driver_.retain_primary_context(&handle_, device_), "open the GPU");

@@ -45,6 +45,8 @@ class Context {
   uint32_t multiprocessors() const { return multiprocessors_; }
   /// The size of the L2 cache.
   uint64_t cache_bytes() const { return cache_bytes_; }
+  /// The most shared memory that a block can have.
+  uint64_t shared_bytes() const { return shared_bytes_; }
   bool has_memory_pools() const { return has_memory_pools_; }
   std::string description() const;
 
@@ -71,6 +73,7 @@ class Context {
   const int capability_;
   const uint32_t multiprocessors_;
   const uint64_t cache_bytes_;
+  const uint64_t shared_bytes_;
   const bool has_memory_pools_;
   const Nvrtc nvrtc_;
   ContextHandle handle_ = nullptr;

@@ -267,9 +267,12 @@ class CudaExecutable final : public runtime::Executable {
   CudaExecutable(Context& context, ir::Module module, const ir::CompileOptions& options,
                  const runtime::ArtifactCache& cache)
       : context_(context), slots_(slots_of(module)) {
-    const std::string target =
-        fmt::format("cuda sm_{} nvrtc {}", context.capability(), context.nvrtc().version());
-    const Artifact artifact = Artifact::unpack(cache(target, [&] { return build(module, options).pack(); }));
+    const passes::TileTarget tiles =
+        passes::tiles_on_gpu({{context.capability(), context.shared_bytes()}}, options);
+    const std::string target = fmt::format("cuda sm_{} nvrtc {} tensor cores {}", context.capability(),
+                                           context.nvrtc().version(), static_cast<int>(tiles.tensor_cores));
+    const Artifact artifact =
+        Artifact::unpack(cache(target, [&] { return build(module, options, tiles).pack(); }));
     code_.emplace(context_, artifact.image);
     plain_ = code_->find(kernel_name(module), artifact.launches.plain);
     if (artifact.launches.grouped.threads != 0 && grouping_ != Grouping::Never)
@@ -329,8 +332,9 @@ class CudaExecutable final : public runtime::Executable {
     return outcome;
   }
 
-  Artifact build(ir::Module& module, const ir::CompileOptions& options) const {
-    const std::optional<passes::GroupedKernel> grouped = passes::lower_for_gpu(module, options);
+  Artifact build(ir::Module& module, const ir::CompileOptions& options,
+                 const passes::TileTarget& tiles) const {
+    const std::optional<passes::GroupedKernel> grouped = passes::lower_for_gpu(module, options, tiles);
     const std::string source = emit(module, grouped, options).append(Timer::kGateSource);
     return {{launch_of(module), grouped ? launch_of(*grouped) : Launch{}},
             ir::compile_dumped(module, "kernel.cu", source, "NVRTC",

@@ -14,6 +14,7 @@ enum class DeviceAttribute : int {
   CacheBytes = 38,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
+  MostSharedBytes = 97,
   HasMemoryPools = 115
 };
 enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };

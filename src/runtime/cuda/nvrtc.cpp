@@ -106,9 +106,10 @@ std::string Nvrtc::compile(const std::string& source, int capability) const {
                     version_, capability / 10, capability % 10));
   }
   const bool is_known = newer[-1] == capability;
-  std::vector<std::string> options{
-      fmt::format("--gpu-architecture={}_{}", is_known ? "sm" : "compute", newer[-1]), "--std=c++17",
-      "--generate-line-info", "--disable-warnings"};
+  // Only "sm_90a" has wgmma.
+  std::vector<std::string> options{fmt::format("--gpu-architecture={}_{}{}", is_known ? "sm" : "compute",
+                                               newer[-1], is_known && capability == 90 ? "a" : ""),
+                                   "--std=c++17", "--generate-line-info", "--disable-warnings"};
   const Output& output = is_known ? cubin_ : ptx_;
 
   Attempt attempt = try_to_compile(source, options, output);

@@ -1,0 +1,127 @@
+// Writes and reads of the staging memory.
+#include "passes/tile/distributor.h"
+
+namespace lanework::passes {
+
+using namespace ir;
+
+Value* Distributor::start_of(const Variable& variable) {
+  return builder_.emit(Op::StartOf, scalar_type(variable.is_buffer() ? Scalar::U64 : Scalar::U32),
+                       {variable.pointer});
+}
+
+Value* Distributor::staged_address(Value* place, const Type* tile, const Index& index) {
+  Value* region = builder_.binary(Op::Add, start_of(*staging_), cloner_.values(place));
+  return builder_.binary(Op::Add, region, StagedLayout(tile).offset_of(index, space_, 0));
+}
+
+Value* Distributor::staged_pointer(Value* place, const Type* tile, const Index& index) {
+  Value* region = builder_.binary(Op::Div, cloner_.values(place), builder_.u32(kWordBytes));
+  Value* word = builder_.binary(Op::Add, region, StagedLayout(tile).offset_of(index, space_, 2));
+  Value* pointer = builder_.access(staging_->pointer, word);
+  pointer->def->is_in_bounds = true;
+  return pointer;
+}
+
+Value* Distributor::staged_element(const Inst& inst, const Index& index) {
+  const Type* type = inst.result()->type;
+  const BitRange in_word{0, bits_within(kWordBytes, type->scalar)};
+  Value* word = space_.remembered(
+      inst.result(), within_run(index, in_word.high, 0), IndexSpace::Aspect::Run,
+      [&] { return Values{builder_.load(staged_pointer(inst.operands[0], type, index))}; })[0];
+  if (in_word.count() != 0) {
+    Value* shift = builder_.binary(Op::Mul, space_.number(in_word.of(index)),
+                                   builder_.u32(lanework::bits_in(type->scalar)));
+    word = builder_.convert(builder_.binary(Op::Shr, word, shift), unsigned_of(type->scalar));
+  }
+  return bitcast(word, type->scalar);
+}
+
+/// Packs the elements whose indices differ only from bit `low` up, as far as they fit in a u32.
+Value* Distributor::word_of(Value* tile, Index index, uint32_t low) {
+  const Scalar scalar = tile->scalar();
+  const uint32_t bits = bits_within(kWordBytes, scalar);
+  const auto part = [&](Value* of, uint32_t number) {
+    for (uint32_t i = 0; i < bits; ++i) index[low + i] = {nullptr, number >> i & 1};
+    return element(of, index);
+  };
+  while (!kept_[tile] && tile->made_by(Op::Reshape)) tile = tile->def->operands[0];
+  const Inst* narrowing =
+      kept_[tile] || bits != 1 || !is_float(scalar) ? nullptr : tile->made_by(Op::Convert);
+  if (narrowing && is_float(narrowing->operands[0]->scalar()) &&
+      narrowing->operands[0]->scalar() != Scalar::F64) {
+    Values operands{module_.constant(scalar, 0)};
+    for (const uint32_t i : {0, 1})
+      operands.push_back(builder_.convert(part(narrowing->operands[0], i), Scalar::F32));
+    return builder_.emit(Op::PackFloats, scalar_type(Scalar::U32), std::move(operands));
+  }
+  Value* word = nullptr;
+  for (uint32_t i = 0; i < 1U << bits; ++i) {
+    Value* wide = builder_.convert(bitcast(part(tile, i), unsigned_of(scalar)), Scalar::U32);
+    if (i != 0) wide = builder_.binary(Op::Shl, wide, builder_.u32(i * lanework::bits_in(scalar)));
+    word = i == 0 ? wide : builder_.binary(Op::Or, word, wide);
+  }
+  return word;
+}
+
+/// How many bits number the elements of one asynchronous copy, if a StageTile can be made of those.
+std::optional<uint32_t> Distributor::bits_of_copy(const Inst& inst, const Index& layout) const {
+  const Value* tile = inst.operands[1];
+  if (!inst.is_async || kept_[tile]) return std::nullopt;
+  const TileAccess load(*tile->def);
+  if (!is_constant(before_repeating(load.data()), 0)) return std::nullopt;
+  const uint32_t size = size_of(tile->scalar());
+  for (uint32_t bytes = kChunkBytes; bytes >= kWordBytes; bytes /= 2) {
+    const uint32_t bits = bits_within(bytes, tile->scalar());
+    if (bytes == size ||
+        (bytes <= load.buffer().alignment && contiguity_.is_in_runs(load, bits) && is_in_slots(layout, bits)))
+      return bits;
+  }
+  return std::nullopt;
+}
+
+void Distributor::copy_async(const Inst& inst, const Index& first, uint32_t bits) {
+  const Inst& load = *inst.operands[1]->def;
+  const Variable& buffer = TileAccess(load).buffer();
+  Value* offset = offset_of(load, first);
+  Value* length = buffer.type->is_runtime_array()
+                      ? builder_.emit(Op::ArrayLength, scalar_type(Scalar::U32), {buffer.pointer})
+                      : builder_.u32(buffer.type->count);
+  // The buffer's size is a multiple of the copy's, so its first element decides whether it is inside.
+  Value* mask = mask_of(load, first);
+  Value* is_read = space_.both(mask, builder_.binary(Op::Lt, offset, length));
+  Value* from = start_of(buffer);
+  Value* to = staged_address(inst.operands[0], load.result()->type, first);
+  space_.only_if(space_.is_first_holder(first), [&] {
+    builder_.append(Op::CopyAsync, {from, offset, is_read, to, builder_.u32(buffer.type->stride << bits)});
+  });
+}
+
+void Distributor::stage(const Inst& inst) {
+  Value* tile = inst.operands[1];
+  const uint32_t in_word = bits_within(kWordBytes, tile->scalar());
+  Index layout = layouts_.of(inst);
+  if (!is_in_slots(layout, in_word)) layout = space_.layout_in_runs(tile->type, in_word);
+  const Positions slots = space_.slots_of(layout);
+  if (const std::optional<uint32_t> bits = bits_of_copy(inst, layout)) {
+    return space_.for_each(layout, std::span(slots).subspan(*bits), target_.unrolled_slots,
+                           [&](const Index& first) { copy_async(inst, first, *bits); });
+  }
+  // A group's words are all computed before any is stored, so that its loads overlap.
+  constexpr size_t kGroupBits = 4;
+  const std::span of_words = std::span(slots).subspan(in_word);
+  const std::span of_group = of_words.first(std::min(kGroupBits, of_words.size()));
+  space_.for_each(layout, of_words.subspan(of_group.size()), target_.unrolled_slots >> kGroupBits >> in_word,
+                  [&](const Index& group) {
+                    std::vector<std::pair<Value*, Value*>> stores;
+                    space_.for_each(group, of_group, 1U << kGroupBits, [&](const Index& first) {
+                      Value* word = word_of(tile, first, 0);
+                      stores.emplace_back(staged_pointer(inst.operands[0], tile->type, first), word);
+                    });
+                    space_.only_if(space_.is_first_holder(layout), [&] {
+                      for (const auto& [pointer, word] : stores) builder_.store(pointer, word);
+                    });
+                  });
+}
+
+}  // namespace lanework::passes

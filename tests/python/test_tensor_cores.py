@@ -1,0 +1,200 @@
+"""Tile products on tensor cores: on a GPU, and emulated under the checker, which also finds a missing barrier.
+
+The factors are small whole numbers, so every type gives exact sums.
+"""
+
+import math
+import random
+
+import cuda.tile as ct
+import numpy as np
+import pytest
+import torch
+
+from lanework import cutile
+from references import assert_close, has_gpu
+
+Size = ct.Constant[int]
+ZERO = ct.PaddingMode.ZERO
+TYPES = ["float16", "bfloat16", "float32", "int8", "float8_e4m3fn", "float8_e5m2"]
+
+
+class Unit:
+    def __init__(self, device):
+        self.device = device
+        self.generator = torch.Generator().manual_seed(0)
+
+    def whole_numbers(self, *shape, dtype="float16", is_transposed=False, slack=0):
+        """`slack` lengthens the rows in memory."""
+        *outer, rows, columns = shape
+        if is_transposed:
+            return self.whole_numbers(*outer, columns, rows, dtype=dtype, slack=slack).mT
+        values = torch.randint(-4, 5, (*outer, rows, columns + slack), generator=self.generator)
+        return values.to(getattr(torch, dtype)).to(self.device)[..., :columns]
+
+    def run(self, grid, kernel, *args):
+        # A kernel remembers its code, which depends on the environment.
+        if self.device == "cuda":
+            cutile.launch(None, grid, ct.kernel(kernel), args)
+        else:
+            assert cutile.check(grid, ct.kernel(kernel), args) == []
+
+
+@pytest.fixture(params=["mma-cpu", "wgmma-cpu", "mma-cuda", "wgmma-cuda"])
+def unit(request, monkeypatch):
+    instructions, device = request.param.split("-")
+    if device == "cuda" and not has_gpu():
+        pytest.skip("there is no GPU")
+    monkeypatch.setenv("LANEWORK_TENSOR_CORES", instructions)
+    monkeypatch.setenv("LANEWORK_CHECK_GPU_LAYOUT", "1")
+    return Unit(device)
+
+
+def exact(array):
+    return array.cpu().double()
+
+
+def product(a, b, c, height: Size, width: Size, depth: Size):
+    sums = ct.zeros((height, width), ct.int32 if a.dtype == ct.int8 else ct.float32)
+    for k in range(ct.num_tiles(a, 1, (height, depth))):
+        left = ct.load(a, (ct.bid(0), k), (height, depth), padding_mode=ZERO)
+        right = ct.load(b, (k, ct.bid(1)), (depth, width), padding_mode=ZERO)
+        kind = ct.tfloat32 if a.dtype == ct.float32 else a.dtype
+        sums = ct.mma(left.astype(kind), right.astype(kind), sums)
+    ct.store(c, (ct.bid(0), ct.bid(1)), sums.astype(c.dtype))
+
+
+def check_product(unit, sizes, tile, dtype, transposed=(False, False), slack=0, result="float32"):
+    m, n, k = sizes
+    a = unit.whole_numbers(m, k, dtype=dtype, is_transposed=transposed[0], slack=slack)
+    b = unit.whole_numbers(k, n, dtype=dtype, is_transposed=transposed[1], slack=slack)
+    c = unit.whole_numbers(m, n, dtype=result)
+    unit.run((math.ceil(m / tile[0]), math.ceil(n / tile[1])), product, a, b, c, *tile)
+    assert torch.equal(exact(c), exact((exact(a) @ exact(b)).to(c.dtype)))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("transposed", [(False, False), (False, True), (True, False)])
+def test_every_type_in_every_order(unit, dtype, transposed):
+    check_product(unit, (48, 32, 176), (64, 32, 32), dtype, transposed)
+
+
+@pytest.mark.parametrize(
+    "tile",
+    [(16, 8, 16), (32, 128, 16), (64, 8, 256), (64, 512, 16), (128, 256, 64), (256, 128, 32), (8, 8, 8)],
+)
+def test_tiles_of_many_shapes(unit, tile):
+    check_product(unit, (tile[0], tile[1], tile[2] + 8), tile, "float16", result="float16")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_ragged_edges_and_unaligned_strides(unit, seed):
+    choice = random.Random(seed).choice
+    tile = choice([16, 32, 64, 128]), choice([8, 16, 32, 64]), choice([32, 64, 128])
+    multiple = choice([1, 2, 4, 8, 16])
+    sizes = [
+        math.ceil(side * choice(shares) / multiple) * multiple
+        for side, shares in zip(tile, [(0.3, 1.1), (0.7, 1.2), (0.1, 2.6, 5.3)], strict=True)
+    ]
+    transposed = choice([False, True]), choice([False, True])
+    check_product(
+        unit, sizes, tile, choice(TYPES), transposed, choice([0, 0, 1, 4]), choice(["float32", "bfloat16"])
+    )
+
+
+def test_a_product_of_no_depth_is_zero(unit):
+    check_product(unit, (64, 16, 0), (64, 16, 32), "float16")
+
+
+def test_batches(unit):
+    def batched(a, b, c):
+        ct.store(c, (0, 0, 0), ct.load(a, (0, 0, 0), (4, 64, 32)) @ ct.load(b, (0, 0, 0), (4, 32, 16)))
+
+    a, b, c = unit.whole_numbers(4, 64, 32), unit.whole_numbers(4, 32, 16), unit.whole_numbers(4, 64, 16)
+    unit.run(1, batched, a, b, c)
+    assert torch.equal(exact(c), exact(a) @ exact(b))
+
+
+def test_gathered_rows_and_two_sums_in_one_loop(unit):
+    def gated(a, order, gate, up, c):
+        rows = ct.load(order, 0, 64)[:, None]
+        first, second = ct.zeros((64, 16), ct.float32), ct.zeros((64, 16), ct.float32)
+        for k in range(ct.num_tiles(a, 1, (64, 32))):
+            left = ct.gather(a, (rows, k * 32 + ct.arange(32, dtype=ct.int32)[None, :]))
+            first = ct.mma(left, ct.load(gate, (k, 0), (32, 16)), first)
+            second += left.astype(ct.float32) @ ct.load(up, (k, 0), (32, 16)).astype(ct.float32)
+        ct.store(c, (0, 0), first * second)
+
+    a, gate, up = unit.whole_numbers(50, 160), unit.whole_numbers(160, 16), unit.whole_numbers(160, 16)
+    order, c = torch.arange(64, dtype=torch.int32) * 7 % 55, unit.whole_numbers(64, 16, dtype="float32")
+    unit.run(1, gated, a, order.to(unit.device), gate, up, c)
+    rows = torch.cat([exact(a), torch.zeros(5, 160)])[order]
+    assert torch.equal(exact(c), (rows @ exact(gate)) * (rows @ exact(up)))
+
+
+def test_a_sum_that_is_both_factors_of_the_next_product(unit):
+    def powers(a, c, count):
+        matrix = ct.load(a, (0, 0), (64, 64))
+        for _ in range(count):
+            matrix = ct.minimum(ct.abs(matrix @ matrix.transpose()), 3) - ct.load(a, (0, 0), (64, 64))
+        ct.store(c, (0, 0), matrix)
+
+    a, c = unit.whole_numbers(64, 64), unit.whole_numbers(64, 64)
+    unit.run(1, powers, a, c, 2)
+    expected = exact(a)
+    for _ in range(2):
+        expected = (expected @ expected.T).abs().clamp(max=3) - exact(a)
+    assert torch.equal(exact(c), expected)
+
+
+def test_a_block_that_makes_several_tiles_and_leaves_a_loop_early(unit):
+    def persistent(a, b, c, last):
+        for part in range(ct.num_tiles(c, 0, (64, 32))):
+            sums, k = ct.zeros((64, 32), ct.float32), 0
+            while k < ct.num_tiles(a, 1, (64, 16)):
+                sums = ct.mma(ct.load(a, (part, k), (64, 16)), ct.load(b, (k, 0), (16, 32)), sums)
+                if k == last:
+                    break
+                k += 1
+            ct.store(c, (part, 0), sums.astype(c.dtype))
+
+    a, b, c = unit.whole_numbers(128, 160), unit.whole_numbers(160, 32), unit.whole_numbers(128, 32)
+    unit.run(1, persistent, a, b, c, 2)
+    assert torch.equal(exact(c), exact(a)[:, :48] @ exact(b)[:48])
+
+
+def attention(q, k, v, out, height: Size, side: Size, width: Size):
+    part = ct.bid(0)
+    kind = ct.tfloat32 if q.dtype == ct.float32 else q.dtype
+    queries = ct.load(q, (part, 0), (height, width), padding_mode=ZERO).astype(kind)
+    rows = part * height + ct.arange(height, dtype=ct.int32)[:, None]
+    largest = ct.full((height, 1), -math.inf, ct.float32)
+    total, sums = ct.zeros((height, 1), ct.float32), ct.zeros((height, width), ct.float32)
+    for other in range(ct.cdiv((part + 1) * height, side)):
+        keys = ct.load(k, (other, 0), (side, width), padding_mode=ZERO).astype(kind)
+        scores = ct.mma(queries, keys.transpose(), ct.zeros((height, side), ct.float32)) / 32
+        scores = ct.where(rows >= other * side + ct.arange(side, dtype=ct.int32)[None, :], scores, -math.inf)
+        new_largest = ct.maximum(largest, ct.max(scores, 1, keepdims=True))
+        weights, fading = ct.exp(scores - new_largest), ct.exp(largest - new_largest)
+        total = total * fading + ct.sum(weights, 1, keepdims=True)
+        values = ct.load(v, (other, 0), (side, width), padding_mode=ZERO).astype(kind)
+        sums = ct.mma(weights.astype(kind), values, sums * fading)
+        largest = new_largest
+    ct.store(out, (part, 0), (sums / total).astype(out.dtype))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "tile"),
+    [
+        ("float16", (64, 32, 32)),
+        ("bfloat16", (128, 64, 16)),
+        ("float32", (64, 16, 32)),
+        ("float16", (16, 64, 64)),
+    ],
+)
+def test_causal_attention(unit, dtype, tile):
+    length = 100
+    q, k, v, out = (unit.whole_numbers(length, tile[2], dtype=dtype) for _ in range(4))
+    unit.run(math.ceil(length / tile[0]), attention, q, k, v, out, *tile)
+    scores = (exact(q) @ exact(k).T / 32).masked_fill(torch.ones(length, length).triu(1) != 0, -math.inf)
+    assert_close(out, np.asarray(scores.softmax(1) @ exact(v)), 8e-3 if dtype == "bfloat16" else 2e-3)
