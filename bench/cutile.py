@@ -115,17 +115,17 @@ def plain_kernels(scale: int) -> Iterator[Case]:
     yield plain(kernels.softmax, len(x), x, y, 1024, output=y, theirs=lambda: x.softmax(1))
     yield plain(kernels.transpose, (len(x) // 32, 32), x, turned, 32, output=turned, theirs=x.T.contiguous)
     a, b, c = torch.randn(3, 1024, 1024)
-    yield plain(kernels.product, (8, 8), a, b, c, 128, 32, output=c, theirs=lambda: a @ b)
+    yield plain(kernels.product, (8, 8), a, b, c, 128, 128, 32, output=c, theirs=lambda: a @ b)
     q, k, v, out = torch.randn(4, 8 * scale, 1024, 64)
     yield plain(
-        kernels.causal_attention, (16, len(q)), q, k, v, out, 64, 64, output=out,
+        kernels.causal_attention, (16, len(q)), q, k, v, out, 64, 64, 64, output=out,
         theirs=lambda: functional.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)[0],
     )  # fmt: skip
 
 
-def microseconds(work: Callable[[], object], is_on_gpu: bool) -> float:
+def microseconds(work: Callable[[], object], is_on_gpu: bool, calls: int = 0) -> float:
     """The mean over a batch of calls, which on a GPU are queued back to back."""
-    calls = 50 if is_on_gpu else 3
+    calls = calls or (50 if is_on_gpu else 3)
     start = time.perf_counter()
     for _ in range(calls):
         work()

@@ -42,6 +42,9 @@ namespace lanework {
 /// Returns the library's version, such as "0.1.0".
 std::string_view version();
 
+/// The largest group of threads that can multiply matrices with one instruction.
+enum class TensorCores : uint8_t { None, Warp, Warpgroup };
+
 class Device {
  public:
   /// Opens "cpu", "cuda" or "interp". If the machine lacks it, an Unavailable error says why.
@@ -57,6 +60,8 @@ class Device {
   uint32_t cores() const;
   /// The 32-bit lanes of a vector register, or of a warp. The interpreter has one core and one lane.
   uint32_t lanes() const;
+  /// What a tile kernel's products can run on. The interpreter has those that LANEWORK_TENSOR_CORES names.
+  TensorCores tensor_cores() const;
 
  private:
   friend class Buffer;
@@ -81,6 +86,10 @@ class Buffer {
     buffer.write(0, bytes);
     return buffer;
   }
+
+  /// Allocates bytes of any contents, for the work that is queued on `stream` while the buffer lives. Neither
+  /// allocating nor freeing waits for that work.
+  static Buffer temporary(const Device& device, uint64_t size, std::optional<uintptr_t> stream = {});
 
   /// Wraps the caller's memory without copying. The memory must outlive all work on it, hold whole elements,
   /// and be aligned: to 16 bytes on cuda, and elsewhere to 4, or to 2 for an array of f16.

@@ -99,8 +99,9 @@ template <Operation kOperation, Operand A, Operand B>
 auto binary(const A& a, const B& b, Where where) {
   using T = decltype(element_of<A, B>());
   constexpr bool kIsLogic = kOperation == Operation::And || kOperation == Operation::Or;
-  static_assert(std::same_as<T, bool> == kIsLogic,
-                "only & | ! and where take tiles of bool, and those take no others");
+  constexpr bool kShifts = kOperation == Operation::Shl || kOperation == Operation::Shr;
+  static_assert(kIsLogic || !std::same_as<T, bool>, "only & | ! and where take tiles of bool");
+  static_assert(!(kIsLogic || kShifts) || !std::same_as<T, float>, "& | << and >> take no floats");
   constexpr bool kCompares = kOperation >= Operation::Lt && kOperation <= Operation::Ne;
   return make<std::conditional_t<kCompares, bool, T>, common_shape<A, B>()>(
       kOperation, {node_of<T>(a, where), node_of<T>(b, where)}, where);
@@ -167,6 +168,8 @@ class TileOf {
   LANEWORK_TILE_OPERATOR(>=, Ge)
   LANEWORK_TILE_OPERATOR(&, And)
   LANEWORK_TILE_OPERATOR(|, Or)
+  LANEWORK_TILE_OPERATOR(<<, Shl)
+  LANEWORK_TILE_OPERATOR(>>, Shr)
 #undef LANEWORK_TILE_OPERATOR
 
   friend TileOf operator-(Located a)
@@ -233,7 +236,7 @@ Variable(const TileOf<T, kShape>&) -> Variable<T, kShape>;
 
 // Kernel arguments.
 
-/// An array in C order, whose extents are known only when the kernel runs.
+/// An array whose extents are known only when the kernel runs. It is in C order, unless it is a `view`.
 template <Element T, uint32_t kRank, bool kIsWritable>
 class Tensor {
   static_assert(kRank >= 1 && kRank <= Shape::kMostAxes && !std::same_as<T, bool>,
@@ -242,6 +245,7 @@ class Tensor {
  public:
   Tensor(std::string_view name, Storage storage, detail::Where where)
       : node_(detail::declare_tensor(name, storage, detail::kTypeOf<T>, kRank, kIsWritable, where)) {}
+  explicit Tensor(detail::Node node) : node_(node) {}
 
   template <uint32_t kAxis>
   Index extent(LANEWORK_HERE) const {
@@ -266,6 +270,18 @@ Tensor<T, kRank, false> input(std::string_view name, Storage storage = kOwnStora
 template <Element T, uint32_t kRank>
 Tensor<T, kRank, true> output(std::string_view name, Storage storage = kOwnStorage<T>, LANEWORK_HERE) {
   return {name, storage, where};
+}
+/// Sees a tensor's memory with other extents and strides, from the element at offset `first`.
+template <Element T, uint32_t kOwnRank, bool kIsWritable, size_t kRank>
+Tensor<T, kRank, kIsWritable> view(const Tensor<T, kOwnRank, kIsWritable>& tensor, const Index& first,
+                                   const Index (&extents)[kRank], const Index (&strides)[kRank],
+                                   LANEWORK_HERE) {
+  std::array<detail::Node, 1 + 2 * kRank> place{first.node()};
+  for (size_t axis = 0; axis < kRank; ++axis) {
+    place[1 + axis] = extents[axis].node();
+    place[1 + kRank + axis] = strides[axis].node();
+  }
+  return Tensor<T, kRank, kIsWritable>(detail::declare_view(tensor.number(where), place, where));
 }
 template <Element T>
 Tile<T> parameter(std::string_view name, LANEWORK_HERE) {
@@ -303,6 +319,30 @@ Tile<T, kExtents...> reshape(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
   return detail::make<T, detail::kShapeOf<kExtents...>>(detail::Operation::Reshape, {tile.node()}, where);
 }
 
+/// Axis i of the result is the tile's axis `kAxes[i]`.
+template <uint32_t... kAxes, Element T, Shape kShape>
+auto permute(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
+  static_assert(sizeof...(kAxes) == kShape.rank && ((1U << kAxes) | ...) + 1 == 1U << kShape.rank,
+                "each of the tile's axes must be named once");
+  uint32_t digits = 0;
+  ((digits = digits * Shape::kMostAxes + kAxes), ...);
+  return detail::make<T, detail::permuted<kAxes...>(kShape)>(detail::Operation::Permute, {tile.node()}, where,
+                                                             digits);
+}
+
+/// Rounds each element to what a narrower storage can hold.
+template <Shape kShape>
+TileOf<float, kShape> rounded(const TileOf<float, kShape>& tile, Storage storage, LANEWORK_HERE) {
+  return detail::make<float, kShape>(detail::Operation::Narrow, {tile.node()}, where,
+                                     static_cast<int>(storage));
+}
+
+template <Element To, Element T, Shape kShape>
+TileOf<To, kShape> bitcast(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
+  static_assert(!std::same_as<T, bool> && !std::same_as<To, bool>, "a bool has no bits to cast");
+  return detail::make<To, kShape>(detail::Operation::Bitcast, {tile.node()}, where);
+}
+
 template <Element To, Element T, Shape kShape>
 TileOf<To, kShape> astype(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
   return detail::make<To, kShape>(detail::Operation::Convert, {tile.node()}, where);
@@ -332,6 +372,7 @@ TileOf<To, kShape> astype(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
 // NOLINTEND(bugprone-macro-parentheses)
 LANEWORK_TILE_FUNCTION(abs, Abs)
 LANEWORK_TILE_FUNCTION(floor, Floor)
+LANEWORK_TILE_FUNCTION(round, Round)
 LANEWORK_TILE_FUNCTION(sqrt, Sqrt)
 LANEWORK_TILE_FUNCTION(rsqrt, Rsqrt)
 LANEWORK_TILE_FUNCTION(exp, Exp)
@@ -366,13 +407,19 @@ auto where(const TileOf<bool, kShape>& condition, const A& if_true, const B& if_
       {detail::node_of<T>(if_false, place), detail::node_of<T>(if_true, place), condition.node()}, place);
 }
 
-template <Element T, Shape kLeft, Shape kRight>
-auto matmul(const TileOf<T, kLeft>& a, const TileOf<T, kRight>& b, LANEWORK_HERE) {
+/// Returns `addend + a @ b`.
+template <Element T, Shape kLeft, Shape kRight, Shape kSum>
+TileOf<T, kSum> mma(const TileOf<T, kLeft>& a, const TileOf<T, kRight>& b, const TileOf<T, kSum>& addend,
+                    LANEWORK_HERE) {
   static_assert(
       kLeft.rank == 2 && kRight.rank == 2 && kLeft.extents[1] == kRight.extents[0] && !std::same_as<T, bool>,
       "matmul takes tiles of numbers, of m by k and k by n");
-  return detail::make<T, detail::kShapeOf<kLeft.extents[0], kRight.extents[1]>>(detail::Operation::Matmul,
-                                                                                {a.node(), b.node()}, where);
+  static_assert(kSum == detail::kShapeOf<kLeft.extents[0], kRight.extents[1]>, "the addend must be m by n");
+  return detail::make<T, kSum>(detail::Operation::Matmul, {a.node(), b.node(), addend.node()}, where);
+}
+template <Element T, Shape kLeft, Shape kRight>
+auto matmul(const TileOf<T, kLeft>& a, const TileOf<T, kRight>& b, LANEWORK_HERE) {
+  return mma(a, b, Tile<T, kLeft.from_end(1), kRight.from_end(0)>(0, where), where);
 }
 
 // Memory.

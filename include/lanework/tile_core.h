@@ -62,6 +62,11 @@ constexpr Shape collapsed(Shape shape, uint32_t axis) {
   return shape;
 }
 
+template <uint32_t... kAxes>
+constexpr Shape permuted(Shape shape) {
+  return {shape.rank, {shape.extents[kAxes]...}};
+}
+
 using Where = std::source_location;
 
 enum class Operation : uint8_t {
@@ -90,13 +95,20 @@ enum class Operation : uint8_t {
   Exp,
   Log,
   Tanh,
+  Round,
+  Shl,
+  Shr,
   Select,
+  Bitcast,
   Convert,
-  // Other operations. `record`'s `number` argument holds a constant's value, an axis or a tensor's index.
+  // Other operations. `record`'s `number` argument holds a constant's value, a Storage, a tensor's index,
+  // an axis, or a list of axes as digits in base kMostAxes.
   Constant,
   Iota,
   Broadcast,
   Reshape,
+  Permute,
+  Narrow,
   BlockId,
   BlockCount,
   Parameter,
@@ -132,6 +144,8 @@ Node record(Operation operation, ScalarType type, Shape shape, std::span<const N
 Node snapshot(Node node, Where where);
 Node declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank, bool is_writable,
                     Where where);
+/// `place` has the offset of the first element, then the extents, and then the strides.
+Node declare_view(uint32_t tensor, std::span<const Node> place, Where where);
 /// Returns a tensor's index. The tensor must belong to the kernel that is being recorded.
 uint32_t number_of(Node tensor, Where where);
 Node declare_parameter(std::string_view name, ScalarType type, Where where);

@@ -55,6 +55,11 @@ class Call {
   /// Returns whether the operation is in place.
   bool check_output_like(const Tensor& x, const Tensor& out) const;
 
+  /// Memory for the call's dispatches, of any contents.
+  Buffer temporary(uint64_t bytes) const {
+    return Buffer::temporary(device_, bytes, options_.dispatch.stream);
+  }
+
   void launch(const Compiled& compiled, Workgroups workgroups, std::span<const Argument> arguments) const;
   void launch(const Compiled& compiled, Workgroups workgroups,
               std::initializer_list<Argument> arguments) const {

@@ -62,7 +62,9 @@ void multiply(const Call& call, Product product, std::span<const Axis> batch) {
   product.a.strides.batch = batch[0].a;
   product.b.strides.batch = batch[0].b;
   product.c.strides.batch = batch[0].c;
-  if (std::min(product.m, product.n) <= kThin || product.k == 0) return multiply_thin(call, product);
+  const bool is_thin = std::min(product.m, product.n) <= kThin &&
+                       (call.is_on_cpu() || size_of(product.a.storage()) == 4) && !std::getenv("LW_TILE");
+  if (is_thin || product.k == 0) return multiply_thin(call, product);
   if (!call.is_on_cpu()) return multiply_on_gpu(call, product);
   product.k <= kDeepestPanel ? multiply_on_cpu(call, product) : multiply_thin(call, product);
 }

@@ -41,6 +41,15 @@ void quantize_block(std::span<const float> weights, std::byte* block) {
         static_cast<std::byte>(nibble(weights[j]) | nibble(weights[j + kNibbleBytes]) << 4);
 }
 
+bool fits_f16(std::span<const std::byte> blocks) {
+  const uint16_t largest_scale = bits_of(Scalar::F16, largest_float(Scalar::F16) / 8);
+  uint16_t scale = 0;
+  for (size_t start = 0; start < blocks.size() && (scale & INT16_MAX) <= largest_scale;
+       start += Q4_0::kBlockBytes)
+    std::memcpy(&scale, &blocks[start], kScaleBytes);
+  return (scale & INT16_MAX) <= largest_scale;
+}
+
 /// A host copy of some rows of a matrix, in its device's layout.
 struct Slab {
   Slab(const State& whole, uint64_t first_row, uint64_t row_count)
@@ -109,7 +118,7 @@ Q4_0::Q4_0(const Device& device, std::span<const std::byte> blocks, uint64_t n, 
                     blocks.size(), n, k, count, count * kBlockBytes));
   }
   state_ = std::make_shared<State>(
-      State{device, n, k, {device, padded * kNibbleBytes}, {device, padded * kScaleBytes}});
+      State{device, n, k, {device, padded * kNibbleBytes}, {device, padded * kScaleBytes}, fits_f16(blocks)});
   for_each_slab(*state_, [&](Slab slab) {
     slab.for_each_piece(
         [&](std::byte* to, uint64_t offset, size_t size) { std::memcpy(to, &blocks[offset], size); });

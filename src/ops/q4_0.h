@@ -15,7 +15,8 @@ struct Q4_0::State {
   uint64_t k = 0;
   /// [group][block][word][row] for a CPU's vectors, and [group][block][row][word] for a GPU's threads.
   Buffer nibbles;
-  Buffer scales;  ///< [group][block][row], in f16.
+  Buffer scales;         ///< [group][block][row], in f16.
+  bool fits_f16 = true;  ///< Whether every weight is finite as an f16.
 
   static const State& of(const Q4_0& matrix) { return *matrix.state_; }
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/call.h"
-#include "ops/q4_0.h"
+#include "ops/q4_product.h"
 #include "ops/shaders.h"
 
 namespace lanework::ops {
@@ -15,9 +15,6 @@ using Matrix = Q4_0::State;
 constexpr uint32_t kTokensTogether = 4;
 constexpr uint32_t kGpuSlices = 8;
 constexpr uint32_t kGpuStagedBlocks = 128;
-/// Activations are divided by this power of two, and the result is multiplied by it. A block is summed before
-/// its scale is applied, and 32 weights of magnitude up to 8 could otherwise overflow f32.
-constexpr uint32_t kHeadroom = 512;
 constexpr uint64_t kMostPreparedBytes = 1 << 20;
 
 /// The uniform of shaders/q4_common.wgsl.
@@ -99,6 +96,10 @@ struct Job {
     const Sizes sizes{static_cast<uint32_t>(gate.n), ceil_div(gate.k, Q4_0::kBlockWeights),
                       ceil_div(product_of(shape), gate.n)};
     if (call.is_on_cpu()) return prepare_and_multiply(sizes);
+    const Q4Product product{x, gate, matrices == 2 ? &up : nullptr, out, sizes.tokens};
+    if (!is_int8 &&
+        (sizes.tokens > (method_for(call, product) == Method::Narrow ? 1 : 4) || std::getenv("LW_TILE")))
+      return multiply_in_tiles(call, product);
     // The kernel reads vec4s, so bind only the tensor: a longer buffer may not hold a whole number of them.
     multiply(Buffer::wrap(call.device(), x.buffer.address(), product_of(x.shape) * size_of(x.storage)),
              sizes);

@@ -197,6 +197,8 @@ inline uint32_t key_of(const std::optional<Tensor>& vector) {
   return vector ? 1 + static_cast<uint32_t>(vector->storage) : 0;
 }
 
+inline uint32_t key_of(Storage storage) { return static_cast<uint32_t>(storage); }
+
 inline auto input_if(std::string_view name, const std::optional<Tensor>& vector) {
   return vector ? std::optional(tile::input<float, 2>(name, vector->storage)) : std::nullopt;
 }

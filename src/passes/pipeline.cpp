@@ -36,12 +36,12 @@ void check_private_memory(const Module& module) {
 
 constexpr uint32_t kMostSlotsInRegisters = 256;
 
-/// Compiles a copy of the kernel for tensor cores, with no pipelines. Returns the workgroup memory that it
-/// needs beside the staging memory, or nothing if it has no product for them or does not fit.
-std::optional<uint64_t> try_tensor_cores(const Module& kernel, const TileTarget& target) {
+/// Compiles a copy of the kernel with staged products, but no pipelines. Returns the workgroup memory that it
+/// needs beside the staging memory, or nothing if it has no such product or does not fit.
+std::optional<uint64_t> try_staging(const Module& kernel, const TileTarget& target) {
   bool multiplies = false;
   walk(kernel.entry().body, [&](const Inst& inst) { multiplies |= inst.op == Op::Mma; });
-  if (target.tensor_cores == TensorCores::None || !multiplies) return std::nullopt;
+  if (target.multiplier == Multiplier::Plain || !multiplies) return std::nullopt;
   Module trial = copy_of(kernel);
   narrow_factors(trial, target);
   if (ProductSurvey(trial, target).products.empty()) return std::nullopt;
@@ -91,14 +91,14 @@ void lower_tiles(Module& module, const TileTarget& target) {
   RUN(find_rereads);
   TileTarget own = target;
   own.unrolled_slots = kMostSlotsInRegisters;
-  if (const std::optional<uint64_t> other_bytes = try_tensor_cores(module, own)) {
+  if (const std::optional<uint64_t> other_bytes = try_staging(module, own)) {
     RUN(narrow_factors, own);
     RUN(stage_factors, own);
     RUN(pipeline_loops, own, *other_bytes);
     RUN(allocate_staging);
   } else {
     own = target;
-    own.tensor_cores = TensorCores::None;
+    own.multiplier = Multiplier::Plain;
   }
   RUN(distribute_tiles, own);
 }

@@ -16,6 +16,7 @@
 #include "ir/module.h"
 #include "ir/options.h"
 #include "lanework/explanation.h"
+#include "passes/gpu/lower.h"
 
 namespace lanework::runtime {
 
@@ -87,11 +88,17 @@ class Backend {
   /// See the functions of `Device` with these names.
   virtual uint32_t cores() const { return 1; }
   virtual uint32_t lanes() const { return 1; }
+  /// The model of a GPU.
+  virtual std::optional<passes::GpuModel> gpu() const { return std::nullopt; }
   /// Whether it optimises a kernel, and so gains from knowing its arguments.
   virtual bool optimises() const { return true; }
   /// Whether the host can use the addresses of its memory.
   virtual bool is_on_host() const { return true; }
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
+  /// See `Buffer::temporary`. Only a device that has streams implements it.
+  virtual std::unique_ptr<Memory> allocate_in_order(uint64_t size, std::optional<uintptr_t> /*stream*/) {
+    return allocate(size);
+  }
   /// Wraps memory that the caller owns.
   virtual std::unique_ptr<Memory> wrap(void* address) { return wrap_on_host(address); }
 

@@ -24,6 +24,12 @@ Buffer::Buffer(const Device& device, uint64_t size) try {
               fmt::format("out of memory: the {} device cannot allocate {} bytes", device.name(), size));
 }
 
+Buffer Buffer::temporary(const Device& device, uint64_t size, std::optional<uintptr_t> stream) {
+  if (device.state_->backend->is_on_host()) return {device, size};
+  auto memory = device.state_->backend->allocate_in_order(std::max<uint64_t>(size, 1), stream);
+  return Buffer(std::make_shared<State>(State{device.state_, size, std::move(memory)}));
+}
+
 Buffer Buffer::wrap(const Device& device, void* address, uint64_t size) {
   if (!address && size != 0) runtime::refuse(fmt::format("cannot wrap {} bytes at a null address", size));
   return Buffer(

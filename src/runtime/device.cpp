@@ -53,6 +53,15 @@ uint32_t Device::cores() const { return state_->backend->cores(); }
 
 uint32_t Device::lanes() const { return state_->backend->lanes(); }
 
+TensorCores Device::tensor_cores() const {
+  const runtime::Backend& backend = *state_->backend;
+  if (backend.is_on_host() && backend.optimises()) return TensorCores::None;
+  const passes::Multiplier best = passes::tiles_on_gpu(backend.gpu(), {}).multiplier;
+  return best == passes::Multiplier::Warpgroup ? TensorCores::Warpgroup
+         : best == passes::Multiplier::Warp    ? TensorCores::Warp
+                                               : TensorCores::None;
+}
+
 std::string Device::description() const {
   const ExitDelay delay;
   return state_->backend->description();

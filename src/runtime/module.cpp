@@ -220,7 +220,7 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
           passes::lower_for_gpu(kernel, recipe.options, passes::tiles_on_gpu(std::nullopt, recipe.options));
       return cuda::emit(kernel, grouped, recipe.options);
     }
-    passes::lower_tiles(kernel, passes::kTilesOnGpu);
+    passes::lower_tiles(kernel, passes::tiles_on_gpu(std::nullopt, recipe.options));
     passes::lower(kernel, recipe.options, passes::Layout::Wgsl);
     return ir::print(kernel);
   });

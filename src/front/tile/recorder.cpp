@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #include "base/limits.h"
@@ -26,10 +28,11 @@ using ir::Op;
 using ir::Value;
 using Extents = std::vector<uint32_t>;
 
-constexpr std::array kElementOps{Op::Add, Op::Sub, Op::Mul,  Op::Div,   Op::Rem,   Op::Min,  Op::Max,
-                                 Op::Lt,  Op::Le,  Op::Gt,   Op::Ge,    Op::Eq,    Op::Ne,   Op::And,
-                                 Op::Or,  Op::Not, Op::Neg,  Op::Abs,   Op::Floor, Op::Sqrt, Op::InverseSqrt,
-                                 Op::Exp, Op::Log, Op::Tanh, Op::Select};
+constexpr std::array kElementOps{Op::Add,   Op::Sub,  Op::Mul,         Op::Div,    Op::Rem,    Op::Min,
+                                 Op::Max,   Op::Lt,   Op::Le,          Op::Gt,     Op::Ge,     Op::Eq,
+                                 Op::Ne,    Op::And,  Op::Or,          Op::Not,    Op::Neg,    Op::Abs,
+                                 Op::Floor, Op::Sqrt, Op::InverseSqrt, Op::Exp,    Op::Log,    Op::Tanh,
+                                 Op::Round, Op::Shl,  Op::Shr,         Op::Select, Op::Bitcast};
 static_assert(kElementOps.size() == static_cast<size_t>(Operation::Convert));
 
 [[noreturn]] void refuse(Where where, std::string_view message) {
@@ -102,8 +105,21 @@ class Recorder {
     return {recording_, static_cast<uint32_t>(tensors_.inputs().size() - 1)};
   }
 
+  Node declare_view(uint32_t tensor, std::span<const Node> place, Where where) {
+    builder_.origin.span = outline_.add(where, "arithmetic");
+    ir::Values values;
+    for (const Node& node : place) values.push_back(value_of(node));
+    tensors_.declare_view(tensor, values);
+    const auto number = static_cast<uint32_t>(tensors_.inputs().size() - 1);
+    view_blocks_[number] = flow_.block();
+    return {recording_, number};
+  }
+
   uint32_t number_of(Node tensor, Where where) const {
     if (tensor.recording != recording_) refuse(where, "this tensor belongs to another kernel");
+    if (const auto made = view_blocks_.find(tensor.number);
+        made != view_blocks_.end() && !flow_.is_open(made->second))
+      refuse(where, "this view was made in a loop or a branch that has ended");
     return tensor.number;
   }
 
@@ -148,6 +164,11 @@ class Recorder {
     if (flow_.depth() == limits::kNesting) refuse(where, "loops and branches pass the limit of 256 deep");
     if ((operation == Operation::BlockId || operation == Operation::BlockCount) && number > 2)
       refuse(where, "a dispatch has only the axes 0, 1 and 2");
+    if (operation == Operation::Narrow &&
+        (!is_float(static_cast<Scalar>(number)) || size_of(static_cast<Scalar>(number)) > 4))
+      refuse(where, "a tile can be rounded only to a storage of floats");
+    if ((operation == Operation::Gather || operation == Operation::Scatter) && input(number).first)
+      refuse(where, "gather and scatter take a tensor, and not a view");
     if (operation == Operation::Leave && !flow_.is_in_loop()) refuse(where, "leave_if must be in a loop");
     if (operation == Operation::Constant && type == Scalar::I32 && (number < INT32_MIN || number > INT32_MAX))
       refuse(where, fmt::format("{} does not fit an int32_t", number));
@@ -202,6 +223,9 @@ class Recorder {
       case Operation::Iota: return builder_.emit(Op::Iota, type, {});
       case Operation::Broadcast: return whole(0).value();
       case Operation::Reshape: return term(operands[0]).reshaped(type->shape).value();
+      case Operation::Permute: return permute(operands[0], type, index);
+      case Operation::Narrow:
+        return term(operands[0]).to(static_cast<Scalar>(index)).to(type->scalar).value();
       case Operation::BlockId: return of_dispatch(ir::Input::WorkgroupId);
       case Operation::BlockCount: return of_dispatch(ir::Input::NumWorkgroups);
       case Operation::Parameter: return input(index).sizes[0];
@@ -211,9 +235,7 @@ class Recorder {
       case Operation::SumAlong: return reduce(Op::Add, operands[0], index).reshaped(type->shape).value();
       case Operation::MaxAlong: return reduce(Op::Max, operands[0], index).reshaped(type->shape).value();
       case Operation::MinAlong: return reduce(Op::Min, operands[0], index).reshaped(type->shape).value();
-      case Operation::Matmul:
-        operands.push_back(term(module_.constant(type->scalar, 0)).broadcast(type->shape).value());
-        return builder_.emit(Op::Mma, type, std::move(operands));
+      case Operation::Matmul: return builder_.emit(Op::Mma, type, std::move(operands));
       case Operation::Load:
       case Operation::Store:
         return tensors_.by_tiles(operation == Operation::Load ? Op::LoadTile : Op::StoreTile, input(index),
@@ -226,8 +248,17 @@ class Recorder {
       }
       default:
         for (size_t i = 0; i < operands.size(); ++i) operands[i] = whole(i).value();
+        if (operation == Operation::Shl || operation == Operation::Shr)
+          operands[1] = term(operands[1]).bits().value();
         return builder_.emit(kElementOps.at(static_cast<size_t>(operation)), type, std::move(operands));
     }
+  }
+
+  Value* permute(Value* tile, const ir::Type* type, uint32_t digits) {
+    Value* permuted = builder_.emit(Op::Permute, type, {tile});
+    for (uint32_t& axis : permuted->def->cases.emplace_back(type->shape.size()) | std::views::reverse)
+      axis = std::exchange(digits, digits / Shape::kMostAxes) % Shape::kMostAxes;
+    return permuted;
   }
 
   Term reduce(Op combiner, Value* tile, uint32_t axis) {
@@ -254,6 +285,7 @@ class Recorder {
   Tensors tensors_;
   const size_t token_;  ///< The variable that chains every access to the one before it.
   std::vector<Entry> entries_;
+  std::map<uint32_t, uint32_t> view_blocks_;  ///< The block in which each view was made.
 };
 
 thread_local Recorder* current = nullptr;
@@ -287,6 +319,10 @@ Node detail::snapshot(Node node, Where where) { return recorder(where).snapshot(
 Node detail::declare_tensor(std::string_view name, Storage storage, ScalarType type, uint32_t rank,
                             bool is_writable, Where where) {
   return recorder(where).declare(name, type, storage, rank, is_writable, where);
+}
+
+Node detail::declare_view(uint32_t tensor, std::span<const Node> place, Where where) {
+  return recorder(where).declare_view(tensor, place, where);
 }
 
 uint32_t detail::number_of(Node tensor, Where where) { return recorder(where).number_of(tensor, where); }

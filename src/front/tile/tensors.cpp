@@ -27,7 +27,22 @@ void Tensors::declare(std::string_view name, Scalar type, Scalar storage, uint32
                                       .is_partitioned = true});
 }
 
+void Tensors::declare_view(size_t tensor, const ir::Values& place) {
+  const Input& whole = inputs_[tensor];
+  const auto wide = [&](Value* value) { return Term(builder_, value).to(Scalar::I64); };
+  Input view{whole.name, whole.type, whole.buffer};
+  view.first = (whole.first ? wide(place[0]) + Term(builder_, whole.first) : wide(place[0])).value();
+  for (size_t axis = 0, rank = place.size() / 2; axis < rank; ++axis) {
+    const Term extent(builder_, place[1 + axis]);
+    view.sizes.push_back(choose(extent < 0, extent.like(0), extent).bits().value());
+    view.strides.push_back(wide(place[1 + rank + axis]).value());
+  }
+  view.buffer->is_partitioned = false;
+  inputs_.push_back(std::move(view));
+}
+
 void Tensors::finish() {
+  std::erase_if(inputs_, [](const Input& input) { return input.first != nullptr; });
   if (inputs_.empty()) return;
   ir::Module& module = builder_.module();
   std::vector<ir::Member> members;
@@ -85,15 +100,18 @@ Value* Tensors::by_tiles(Op op, const Input& tensor, Term data, std::span<Value*
   const std::vector<uint32_t>& shape = data.value()->type->shape;
   ir::Values place(1 + 2 * shape.size());
   Term stride(builder_, builder_.module().constant(Scalar::I64, 1));
+  place[0] = tensor.first;
   for (size_t axis = shape.size(); axis-- != 0;) {
-    const bool is_last = axis + 1 == shape.size();
+    const bool is_dense = !tensor.first && axis + 1 == shape.size();
+    if (tensor.first) stride = Term(builder_, tensor.strides[axis]);
     const Term position = Term(builder_, index[axis]).bits();
     const Term extent(builder_, tensor.sizes[axis]);
     const Term start = (shape[axis] == 1 ? position : position * shape[axis]).to(Scalar::I64);
-    place[0] = (is_last ? start : start * stride + Term(builder_, place[0])).value();
+    place[0] = (is_dense ? start : start * stride + Term(builder_, place[0])).value();
     place[1 + 2 * axis] = count_inside(position, shape[axis], shape[axis], extent).value();
     place[2 + 2 * axis] = stride.value();
-    if (axis != 0) stride = is_last ? extent.to(Scalar::I64) : stride * extent.to(Scalar::I64);
+    if (axis != 0 && !tensor.first)
+      stride = is_dense ? extent.to(Scalar::I64) : stride * extent.to(Scalar::I64);
   }
   return access(op, tensor, data, place, token);
 }

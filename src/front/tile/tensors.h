@@ -17,6 +17,9 @@ class Tensors {
     Scalar type = Scalar::F32;
     ir::Variable* buffer = nullptr;
     ir::Values sizes;  ///< A tensor's extents as u32s, or the parameter.
+    // Only for a view, as i64s.
+    ir::Value* first = nullptr;
+    ir::Values strides;
   };
 
   explicit Tensors(ir::Builder& builder) : builder_(builder) {}
@@ -24,6 +27,8 @@ class Tensors {
   const std::vector<Input>& inputs() const { return inputs_; }
   /// A rank of 0 declares a parameter.
   void declare(std::string_view name, Scalar type, Scalar storage, uint32_t rank, bool is_writable);
+  /// `place` has i32s: the offset of the first element, then the extents, and then the strides.
+  void declare_view(size_t tensor, const ir::Values& place);
 
   /// A LoadTile or a StoreTile. `data` is the fill or what is stored. Each access takes the token, and
   /// replaces it by its own. A load returns its tile, and a store null.

@@ -62,27 +62,32 @@ std::optional<GroupedKernel> group_workgroups(const Module& plain, Masks masks) 
   return GroupedKernel{std::move(module), packing, coarsening};
 }
 
+std::optional<Multiplier> multiplier_in_environment() {
+  const char* value = std::getenv("LANEWORK_TENSOR_CORES");
+  const std::string_view word = value ? value : "";
+  if (word.empty()) return std::nullopt;
+  if (word == "none") return Multiplier::Lanes;
+  if (word == "mma") return Multiplier::Warp;
+  if (word == "wgmma") return Multiplier::Warpgroup;
+  throw Error(Error::Kind::InvalidCall,
+              fmt::format("LANEWORK_TENSOR_CORES must be 'none', 'mma', 'wgmma' or empty, not '{}'", word));
+}
+
 }  // namespace
 
 TileTarget tiles_on_gpu(const std::optional<GpuModel>& gpu, const CompileOptions& options) {
-  constexpr std::array<std::string_view, 3> kNames{"none", "mma", "wgmma"};
   TileTarget target = kTilesOnGpu;
+  const std::optional<Multiplier> named = multiplier_in_environment();
   if (gpu) {
     target.most_shared_bytes = gpu->shared_bytes;
     if (gpu->capability >= 80)
-      target.tensor_cores = gpu->capability == 90 ? TensorCores::Warpgroup : TensorCores::Warp;
+      target.multiplier = gpu->capability == 90 ? Multiplier::Warpgroup : Multiplier::Warp;
+  } else {
+    target.multiplier = named.value_or(target.multiplier);
   }
-  if (const char* word = std::getenv("LANEWORK_TENSOR_CORES"); word && *word != '\0') {
-    const auto* const found = std::ranges::find(kNames, word);
-    if (found == kNames.end()) {
-      throw Error(
-          Error::Kind::InvalidCall,
-          fmt::format("LANEWORK_TENSOR_CORES must be 'none', 'mma', 'wgmma' or empty, not '{}'", word));
-    }
-    const auto named = static_cast<TensorCores>(found - kNames.begin());
-    target.tensor_cores = gpu ? std::min(named, target.tensor_cores) : named;
-  }
-  if (options.strict) target.tensor_cores = TensorCores::None;
+  target.has_async_copies = target.multiplier > Multiplier::Lanes;
+  target.multiplier =
+      std::min(target.multiplier, options.strict ? Multiplier::Lanes : named.value_or(Multiplier::Warpgroup));
   return target;
 }
 

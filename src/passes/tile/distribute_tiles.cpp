@@ -89,12 +89,13 @@ void Distributor::visit(const Inst& inst) {
   if (inst.is(kTerminator)) return terminator(inst);
   if (TileAccess::is_one(inst)) return access(inst);
   if (inst.op == Op::Reduce) return reduce(inst);
-  if (const TensorCores unit = unit_for(inst, target_); unit != TensorCores::None)
+  if (const Multiplier unit = unit_for(inst, target_); unit > Multiplier::Lanes)
     return multiply_on_tensor_cores(inst, unit);
   if (inst.op == Op::Mma) return multiply(inst);
   if (inst.op == Op::StageTile) return stage(inst);
   if (inst.op == Op::AwaitTile) return await_tile(inst);
-  if (inst.op == Op::StagingFence && target_.tensor_cores != TensorCores::Warpgroup) return;
+  if ((inst.op == Op::CommitCopies || inst.op == Op::AwaitCopies) && !target_.has_async_copies) return;
+  if (inst.op == Op::StagingFence && target_.multiplier != Multiplier::Warpgroup) return;
   if (inst.is(kConstruct)) return inst.is(kTile) ? scan(inst) : construct(inst);
   if (inst.is(kTile) || inst.is(kComponentWise)) return cloner_.values.set(inst.result(), evaluate(inst, {}));
   cloner_.copy(inst, builder_.block());

@@ -96,7 +96,7 @@ class Distributor {
 
   // tensor_products.cpp: products on tensor cores. `members` are the indices of an invocation's sums.
   struct Product;
-  void multiply_on_tensor_cores(const ir::Inst& inst, TensorCores unit);
+  void multiply_on_tensor_cores(const ir::Inst& inst, Multiplier unit);
   ir::Values multiply_by_warps(const Product& product, const std::vector<Index>& members, ir::Values sums);
   ir::Values multiply_by_warpgroups(const Product& product, const std::vector<Index>& members,
                                     ir::Values sums);

@@ -32,6 +32,7 @@ struct Cost {
   uint32_t work = 0;
   uint32_t chain = 0;
   bool reads_memory = false;
+  bool is_staged = false;  ///< Whether it is computed from the staging memory.
 };
 
 /// Whether it loads consecutive elements, which one thread finds in its cache as quickly as a copy of them.
@@ -91,7 +92,7 @@ SideTable<Value, bool> choose_kept_tiles(const Module& module, const TileTarget&
     if (!is_fusible(*inst)) continue;
     const Value* tile = inst->result();
     const Usage& use = usage[tile];
-    Cost cost{work_of(*inst), 1, TileAccess::is_one(*inst)};
+    Cost cost{work_of(*inst), 1, TileAccess::is_one(*inst), inst->op == Op::StagedTile};
     const auto cost_of = [&](const Value* operand) {
       return costs[operand].value_or(Cost{.work = 1, .reads_memory = true});
     };
@@ -105,13 +106,15 @@ SideTable<Value, bool> choose_kept_tiles(const Module& module, const TileTarget&
       const Cost part = cost_of(operand);
       const uint32_t work = is_masking && operand == inst->operands[2] ? 0 : part.work;
       cost = {std::min(cost.work + work, kCostly), std::max(cost.chain, part.chain + 1),
-              cost.reads_memory || part.reads_memory};
+              cost.reads_memory || part.reads_memory, cost.is_staged || part.is_staged};
     }
-    // Indices and masks stay formulas, in which later passes can see which accesses are contiguous.
-    const bool is_index = !cost.reads_memory && !is_float(tile->scalar());
-    is_kept[tile] = use.owner && (cost.chain > kLongestChain ||
-                                  (!is_index && (use.is_repeated || (use.is_shuffled && cost.reads_memory)) &&
-                                   cost.work > kMostRecomputed));
+    // Indices and masks stay formulas, in which later passes can see which accesses are contiguous. So does
+    // what is computed from staged tiles, which each consumer can then read in its own layout.
+    const bool is_formula = !cost.reads_memory && (!is_float(tile->scalar()) || cost.is_staged);
+    is_kept[tile] =
+        use.owner && (cost.chain > kLongestChain ||
+                      (!is_formula && (use.is_repeated || (use.is_shuffled && cost.reads_memory)) &&
+                       cost.work > kMostRecomputed));
     if (!is_kept[tile]) costs[tile] = cost;
   }
   return is_kept;

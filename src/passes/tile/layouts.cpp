@@ -22,7 +22,10 @@ Layouts::Layouts(const Module& module, const IndexSpace& space, const Contiguity
     if (!space.target().is_one_thread) unsettled_.emplace(class_of(projection.larger), &projection);
   }
   for (const Inst* mma : products_.products) settle(mma->result()->id, of_sums(*mma));
-  for (const Inst* mma : products_.products) settle(mma->operands[0]->id, of_left_factor(*mma));
+  for (const Inst* mma : products_.products) {
+    if (unit_for(*mma, space.target()) > Multiplier::Lanes)
+      settle(mma->operands[0]->id, of_left_factor(*mma));
+  }
   walk(module.entry().body, [&](const Inst& inst) {
     if (inst.op == Op::StageTile) settle(first_statement_ + inst.id, of_copy(inst, contiguity));
   });

@@ -30,7 +30,7 @@ void narrow(Inst& mma, Builder& builder, const TileTarget& target) {
     if (is_float(factor->scalar()) && size_of(factor->scalar()) == 1)
       factor = builder.convert(factor, Scalar::F16);
   }
-  if (unit_for(mma, target) == TensorCores::None) mma.operands = wide;
+  if (unit_for(mma, target) <= Multiplier::Lanes) mma.operands = wide;
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ void narrow_factors(Module& module, const TileTarget& target) {
       Value* addend = inst.operands[1 - side];
       if (!product || uses[product->result()] != 1 ||
           !is_constant(before_repeating(product->operands[2]), 0) ||
-          unit_for(*product, target) == TensorCores::None || addend->type != product->result()->type)
+          unit_for(*product, target) <= Multiplier::Lanes || addend->type != product->result()->type)
         continue;
       is_fused[product] = true;
       Value* sum = builder.emit(Op::Mma, addend->type, {product->operands[0], product->operands[1], addend});

@@ -5,8 +5,13 @@
 // From the tile form to the whole form, in which each invocation holds some of each tile's elements.
 namespace lanework::passes {
 
-/// Which threads multiply matrices together: a warp with `mma.sync`, or also four warps with `wgmma`.
-enum class TensorCores : uint8_t { None, Warp, Warpgroup };
+/// How a product is computed. All but the first take their factors through the staging memory.
+enum class Multiplier : uint8_t {
+  Plain,      ///< Multiply-adds, on factors in ordinary workgroup arrays.
+  Lanes,      ///< Multiply-adds, on a square of sums in each invocation.
+  Warp,       ///< Tensor cores, through `mma.sync`.
+  Warpgroup,  ///< Tensor cores, through `wgmma`.
+};
 
 /// How tiles suit a kind of processor. The numbers are powers of two. A *slot* is one invocation's place for
 /// an element of a tile.
@@ -23,7 +28,8 @@ struct TileTarget {
       false;                    ///< Whether one invocation can access several consecutive elements at once.
   bool has_all_atomics = true;  ///< Otherwise it has them only on integers of 32 bits or more.
   uint64_t most_shared_bytes = 0;
-  TensorCores tensor_cores = TensorCores::None;
+  Multiplier multiplier = Multiplier::Plain;  ///< The best that it has.
+  bool has_async_copies = false;
 };
 
 constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,
@@ -32,7 +38,8 @@ constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,
                                  .unrolled_slots = 32,
                                  .accumulators = 64,
                                  .has_vector_accesses = true,
-                                 .most_shared_bytes = 227 << 10};
+                                 .most_shared_bytes = 227 << 10,
+                                 .multiplier = Multiplier::Lanes};
 
 /// It keeps to what every WebGPU device offers.
 constexpr TileTarget kTilesForExport{.fewest_invocations = 32,

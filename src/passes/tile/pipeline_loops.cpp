@@ -135,7 +135,7 @@ class Pipeliner {
   }
 
   bool may_be_in_flight(const Inst& product) const {
-    return unit_for(product, target_) == TensorCores::Warpgroup && size_of(product.result()->scalar()) == 4;
+    return unit_for(product, target_) == Multiplier::Warpgroup && size_of(product.result()->scalar()) == 4;
   }
 
   /// Whether no control flow, and no other product, lies between two instructions.
@@ -179,7 +179,7 @@ class Pipeliner {
   bool may_last(const Inst& loop, size_t parameter, const std::vector<const Inst*>& copies) const {
     const Block& body = loop.blocks[0];
     const auto is_in_ring = [&](const Inst& product, size_t side) {
-      const Factor factor(product, side, TensorCores::Warpgroup);
+      const Factor factor(product, side, Multiplier::Warpgroup);
       return factor.is_staged() && std::ranges::any_of(copies, [&](const Inst* copy) {
                return copy->operands[0] == factor.source->def->operands[0];
              });

@@ -29,8 +29,11 @@ void Distributor::multiply(const Inst& inst) {
   // order.
   const Inst* turned =
       target_.is_one_thread || kept_[inst.operands[0]] ? nullptr : inst.operands[0]->made_by(Op::Permute);
-  KeptTile& left = shared_factor((turned ? *turned : inst).operands[0], sum);
-  KeptTile& right = shared_factor(inst.operands[1], sum);
+  const bool is_staged = unit_for(inst, target_) == Multiplier::Lanes;
+  KeptTile* left = is_staged ? nullptr : &shared_factor((turned ? *turned : inst).operands[0], sum);
+  KeptTile* right = is_staged ? nullptr : &shared_factor(inst.operands[1], sum);
+  // A staged factor is read in vectors along the depth.
+  const uint32_t steps_together = is_staged ? kRun : 1;
 
   // The slots that are summed together are rows, as far as possible, which all use one element of `right`.
   const Index layout = layouts_.of(inst.result());
@@ -45,8 +48,9 @@ void Distributor::multiply(const Inst& inst) {
   const auto factor = [&](size_t side, Index inner, const Index& outer, const Index& batch) {
     inner.insert(inner.end(), outer.begin(), outer.end());
     inner.insert(inner.end(), batch.begin(), batch.end());
+    if (is_staged) return builder_.convert(element(inst.operands[side], inner), sum);
     if (side == 0 && turned) inner = index_in_source(*turned, inner);
-    return builder_.convert(storage_.read(side == 0 ? left : right, inner), sum);
+    return builder_.convert(storage_.read(side == 0 ? *left : *right, inner), sum);
   };
   KeptTile* result = &storage_.allocate(type->scalar, layout);
   const auto multiply_block = [&](const Index& corner) {
@@ -56,7 +60,7 @@ void Distributor::multiply(const Inst& inst) {
       members.push_back(index);
       sums.push_back(builder_.convert(element(inst.operands[2], index), sum));
     });
-    sums = space_.fold(steps, step_bits, 1, sums, [&](const Index& k, Values next) {
+    sums = space_.fold(steps, step_bits, steps_together, sums, [&](const Index& k, Values next) {
       std::array<std::map<std::pair<Index, Index>, Value*>, 2> known;
       for (size_t i = 0; i < members.size(); ++i) {
         const Index row = rows.of(members[i]);

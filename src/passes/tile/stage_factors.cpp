@@ -67,7 +67,7 @@ class Stager {
     SideTable<Value, bool> is_source;
     for (const Inst* product : ProductSurvey(module_, target_).products) {
       if (const Inst* loop = nest.loop_of(*product)) multiplies[loop] = true;
-      for (const size_t side : {0, 1}) is_source[Factor(*product, side, TensorCores::Warp).source] = true;
+      for (const size_t side : {0, 1}) is_source[Factor(*product, side, Multiplier::Warp).source] = true;
     }
     const SideTable<Value, bool> is_in_address = find_addresses();
     const SideTable<Value, uint32_t> uses = count_uses(module_);
@@ -137,7 +137,7 @@ class Stager {
       if (inst.op == Op::Repeat) pass_on(inst.operands, inst.target->blocks[0].parameters);
       if (inst.op == Op::Exit) pass_on(inst.operands, inst.target->results);
       if (inst.op == Op::StagedTile) is_from_staging_[inst.result()] = true;
-      if (unit_for(inst, target_) != TensorCores::None) is_from_sums_[inst.result()] = true;
+      if (unit_for(inst, target_) > Multiplier::Lanes) is_from_sums_[inst.result()] = true;
       if (!inst.is(kPure) || inst.op == Op::Mma) return;
       const auto any = [&](const SideTable<Value, bool>& table) {
         return std::ranges::any_of(inst.operands, [&](const Value* operand) { return table[operand]; });
@@ -151,12 +151,13 @@ class Stager {
   }
 
   void plan_factor(const Inst& mma, size_t side) {
-    const TensorCores unit = unit_for(mma, target_);
+    const Multiplier unit = unit_for(mma, target_);
     const Factor factor(mma, side, unit);
     const Value* tile = mma.operands[side];
     const uint32_t size = size_of(tile->scalar());
     const bool is_at_hand = is_from_sums_[tile] ? side == 0 && size == 2 : is_from_staging_[tile];
-    const bool is_in_registers = is_at_hand && (side == 0 || unit == TensorCores::Warp) &&
+    const bool is_in_registers = is_at_hand &&
+                                 (unit == Multiplier::Warp || (unit == Multiplier::Warpgroup && side == 0)) &&
                                  MmaShape(mma).depth * size <= kMostBytesOfDepthInRegisters;
     if (factor.is_staged() || is_in_registers) return;
     const Request request = factor.is_readable ? Request{factor.source, false} : Request{tile, side == 1};

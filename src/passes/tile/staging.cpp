@@ -48,7 +48,7 @@ Value* Distributor::word_of(Value* tile, Index index, uint32_t low) {
   while (!kept_[tile] && tile->made_by(Op::Reshape)) tile = tile->def->operands[0];
   const Inst* narrowing =
       kept_[tile] || bits != 1 || !is_float(scalar) ? nullptr : tile->made_by(Op::Convert);
-  if (narrowing && is_float(narrowing->operands[0]->scalar()) &&
+  if (narrowing && target_.multiplier > Multiplier::Lanes && is_float(narrowing->operands[0]->scalar()) &&
       narrowing->operands[0]->scalar() != Scalar::F64) {
     Values operands{module_.constant(scalar, 0)};
     for (const uint32_t i : {0, 1})
@@ -67,7 +67,7 @@ Value* Distributor::word_of(Value* tile, Index index, uint32_t low) {
 /// How many bits number the elements of one asynchronous copy, if a StageTile can be made of those.
 std::optional<uint32_t> Distributor::bits_of_copy(const Inst& inst, const Index& layout) const {
   const Value* tile = inst.operands[1];
-  if (!inst.is_async || kept_[tile]) return std::nullopt;
+  if (!inst.is_async || !target_.has_async_copies || kept_[tile]) return std::nullopt;
   const TileAccess load(*tile->def);
   if (!is_constant(before_repeating(load.data()), 0)) return std::nullopt;
   const uint32_t size = size_of(tile->scalar());

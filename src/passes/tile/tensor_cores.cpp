@@ -15,6 +15,9 @@ constexpr uint32_t kRowsOfAWarp = 16;
 constexpr uint32_t kRowsOfAWarpgroup = 64;
 constexpr uint32_t kFewestColumns = 8;
 constexpr uint32_t kMostSums = 1 << 16;
+// For each invocation.
+constexpr uint32_t kFewestSums = 4;
+constexpr uint32_t kMostSumsOnTensorCores = 160;
 
 bool has_types_for_tensor_cores(const Inst& mma) {
   const Scalar left = mma.operands[0]->scalar();
@@ -24,39 +27,81 @@ bool has_types_for_tensor_cores(const Inst& mma) {
          (size_of(left) == 2 || (left == Scalar::F32 && mma.is_tf32));
 }
 
+/// An invocation's sums are as square as can be. Along an axis that is consecutive in a factor's memory it
+/// has runs of them, so that it reads vectors there too.
+Index layout_for_lanes(const Inst& mma, const IndexSpace& space) {
+  const Type* type = mma.result()->type;
+  const BitRange rows = bits_of_axis(type, type->shape.size() - 2);
+  Index layout(bits_in(type));
+  const uint32_t batch_bits = std::min<uint32_t>(layout.size() - rows.high, space.lane_bits());
+  const std::array axes{rows, BitRange{0, rows.low}};
+  std::array<uint32_t, 2> lanes{};
+  for (uint32_t i = 0; i < std::min(space.lane_bits() - batch_bits, rows.high); ++i)
+    ++lanes[axes[0].count() - lanes[0] >= axes[1].count() - lanes[1] ? 0 : 1];
+
+  std::array<uint32_t, 2> next{};
+  for (const size_t side : {0, 1}) {
+    const bool has_runs = Factor(mma, side, Multiplier::Lanes).is_transposed;
+    next[side] = axes[side].low + (has_runs ? std::min(kRunBits, axes[side].count() - lanes[side]) : 0);
+  }
+  uint32_t lane = 0;
+  const auto give = [&](size_t side, uint32_t most) {
+    for (; most != 0 && lanes[side] != 0; --most, --lanes[side])
+      layout[next[side]++] = {space.lane(), lane++};
+  };
+  // A warp has 4 by 8 invocations, whose reads then take one cycle each.
+  give(1, 3);
+  give(0, UINT32_MAX);
+  give(1, UINT32_MAX);
+  for (uint32_t i = 0; i < batch_bits; ++i) layout[rows.high + i] = {space.lane(), lane++};
+  return layout;
+}
+
 }  // namespace
 
-TensorCores unit_for(const Inst& inst, const TileTarget& target) {
-  if (inst.op != Op::Mma || !has_types_for_tensor_cores(inst)) return TensorCores::None;
+Multiplier unit_for(const Inst& inst, const TileTarget& target) {
+  if (inst.op != Op::Mma) return Multiplier::Plain;
   const MmaShape shape(inst);
-  if (shape.rows < kRowsOfAWarp || shape.columns < kFewestColumns ||
-      inst.result()->type->scalars > kMostSums ||
-      shape.depth * size_of(inst.operands[0]->scalar()) < kStepBytes)
-    return TensorCores::None;
-  return std::min(target.tensor_cores,
-                  shape.rows < kRowsOfAWarpgroup ? TensorCores::Warp : TensorCores::Warpgroup);
+  const uint64_t sums = inst.result()->type->scalars;
+  const uint32_t size = size_of(inst.operands[0]->scalar());
+  if (sums > kMostSums || sums < kWarpgroup || shape.depth * size < kStepBytes ||
+      shape.columns < kFewestColumns ||
+      std::ranges::any_of(
+          inst.operands, [](const Value* tile) { return size_of(tile->scalar()) > kWordBytes; }) ||
+      size_of(inst.operands[1]->scalar()) != size)
+    return Multiplier::Plain;
+  return std::min(target.multiplier, !has_types_for_tensor_cores(inst) || shape.rows < kRowsOfAWarp
+                                         ? Multiplier::Lanes
+                                     : shape.rows < kRowsOfAWarpgroup ? Multiplier::Warp
+                                                                      : Multiplier::Warpgroup);
 }
 
 ProductSurvey::ProductSurvey(const Module& module, const TileTarget& target) {
-  constexpr uint64_t kMostSumsForAnInvocation = 160;
-  constexpr uint64_t kFewestSumsForAnInvocation = 4;
-  uint64_t wanted = 0;
   walk(module.entry().body, [&](const Inst& inst) {
     wants_whole_rows |= inst.op == Op::Reduce;
-    const TensorCores unit = unit_for(inst, target);
-    if (unit == TensorCores::None) return;
-    products.push_back(&inst);
-    const uint64_t elements = inst.result()->type->scalars;
-    if (!inst.operands[2]->made_by(Op::Mma)) sums += elements;
-    wants_whole_rows |= !Factor(inst, 0, unit).is_staged();
-    // With two warpgroups, one can compute while the other waits for its products.
-    wanted =
-        std::max<uint64_t>(wanted, unit == TensorCores::Warp
-                                       ? std::min<uint64_t>(elements / kFewestSumsForAnInvocation, kWarpgroup)
-                                       : std::min(MmaShape(inst).rows / kRowsOfAWarpgroup, 2U) * kWarpgroup);
+    if (unit_for(inst, target) != Multiplier::Plain) products.push_back(&inst);
   });
-  invocations =
-      std::min<uint64_t>(std::max(wanted, std::bit_ceil(sums / kMostSumsForAnInvocation)), 4 * kWarpgroup);
+  // Those on tensor cores come first, and decide alone if there are any.
+  const auto is_on_tensor_cores = [&](const Inst* product) {
+    return unit_for(*product, target) > Multiplier::Lanes;
+  };
+  const auto others = std::ranges::stable_partition(products, is_on_tensor_cores);
+  const bool has_tensor_products = others.size() != products.size();
+  uint64_t wanted = 0;
+  for (const Inst* product :
+       std::span(products.begin(), has_tensor_products ? others.begin() : products.end())) {
+    const Multiplier unit = unit_for(*product, target);
+    const uint64_t elements = product->result()->type->scalars;
+    if (!product->operands[2]->made_by(Op::Mma)) sums += elements;
+    wants_whole_rows |= !Factor(*product, 0, unit).is_staged();
+    // With two warpgroups, one can compute while the other waits for its products.
+    const uint64_t warpgroups = std::min(MmaShape(*product).rows / kRowsOfAWarpgroup, 2U);
+    wanted = std::max(wanted, unit == Multiplier::Warpgroup
+                                  ? warpgroups * kWarpgroup
+                                  : std::min<uint64_t>(elements / kFewestSums, kWarpgroup));
+  }
+  const uint64_t most_sums = has_tensor_products ? kMostSumsOnTensorCores : target.accumulators;
+  invocations = std::min<uint64_t>(std::max(wanted, std::bit_ceil(sums / most_sums)), 4 * kWarpgroup);
 }
 
 bool ProductSurvey::leaves_room_for_another() const {
@@ -67,6 +112,7 @@ bool ProductSurvey::leaves_room_for_another() const {
 
 // A warp holds blocks of 16 by 8 sums. Each four lanes share a row of one, with two columns each.
 Index layout_of_sums(const Inst& mma, const IndexSpace& space, bool wants_whole_rows) {
+  if (unit_for(mma, space.target()) == Multiplier::Lanes) return layout_for_lanes(mma, space);
   const Type* type = mma.result()->type;
   const BitRange rows = bits_of_axis(type, type->shape.size() - 2);
   Index layout(bits_in(type));
@@ -76,7 +122,7 @@ Index layout_of_sums(const Inst& mma, const IndexSpace& space, bool wants_whole_
 
   // The warps take the bits that are left: the lowest of the rows and the batches, and the highest of the
   // columns.
-  wants_whole_rows |= unit_for(mma, space.target()) == TensorCores::Warpgroup;
+  wants_whole_rows |= unit_for(mma, space.target()) == Multiplier::Warpgroup;
   BitRange free_columns{3, rows.low};
   BitRange free_rows{rows.low + 4, rows.high};
   BitRange free_batches{rows.high, bits_in(type)};
@@ -130,7 +176,7 @@ Value* StagedLayout::offset_of(const Index& index, const IndexSpace& space, uint
   return builder.binary(Op::Add, swizzled, number(address));
 }
 
-Factor::Factor(const Inst& mma, size_t side, TensorCores unit) : source(mma.operands[side]) {
+Factor::Factor(const Inst& mma, size_t side, Multiplier unit) : source(mma.operands[side]) {
   // The bits of the factor's last two axes are traced to their positions in the source.
   const Type* type = source->type;
   const BitRange outer = bits_of_axis(type, type->shape.size() - 2);
@@ -149,9 +195,10 @@ Factor::Factor(const Inst& mma, size_t side, TensorCores unit) : source(mma.oper
   const bool is_straight = matches(outer.low);
   std::rotate(straight.begin(), straight.begin() + outer.low, straight.end());
   is_transposed = is_straight == (side == 1);
-  const uint32_t shortest_row = unit == TensorCores::Warpgroup ? kStepBytes : kChunkBytes;
-  is_readable = (is_straight || matches(outer.count())) &&
-                (!is_transposed || (size_of(type->scalar) == 2 && layout.row_bytes >= shortest_row));
+  const uint32_t shortest_row = unit == Multiplier::Warpgroup ? kStepBytes : kChunkBytes;
+  is_readable = unit == Multiplier::Lanes ||
+                ((is_straight || matches(outer.count())) &&
+                 (!is_transposed || (size_of(type->scalar) == 2 && layout.row_bytes >= shortest_row)));
 }
 
 }  // namespace lanework::passes

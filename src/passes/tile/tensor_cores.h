@@ -1,4 +1,4 @@
-// Which products run on tensor cores, and how their factors and sums must lie.
+// Which products are staged or run on tensor cores, and how their factors and sums must lie.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,10 @@
 
 namespace lanework::passes {
 
-/// Which instructions can do an Mma. It is None for any other operation.
-TensorCores unit_for(const ir::Inst& inst, const TileTarget& target);
+/// The best way to do an Mma. It is Plain for any other operation.
+Multiplier unit_for(const ir::Inst& inst, const TileTarget& target);
 
-/// What a kernel's products on tensor cores ask of its workgroup.
+/// What a kernel's staged products ask of its workgroup.
 struct ProductSurvey {
   ProductSurvey(const ir::Module& module, const TileTarget& target);
 
@@ -26,7 +26,7 @@ struct ProductSurvey {
   bool wants_whole_rows = false;
 };
 
-/// The layout in which the tensor cores leave a product's sums.
+/// The layout in which a staged product leaves its sums.
 Index layout_of_sums(const ir::Inst& mma, const IndexSpace& space, bool wants_whole_rows);
 /// The bits of an index along the depth, for a factor in registers. Its slots number the parts of a word, the
 /// halves of a step, and the steps, in that order.
@@ -56,7 +56,7 @@ struct StagedLayout {
 /// A factor of a product, as a rearrangement of another tile.
 struct Factor {
   /// `side` is 0 for the left factor and 1 for the right.
-  Factor(const ir::Inst& mma, size_t side, TensorCores unit);
+  Factor(const ir::Inst& mma, size_t side, Multiplier unit);
 
   bool is_staged() const { return is_readable && source->made_by(ir::Op::StagedTile); }
 

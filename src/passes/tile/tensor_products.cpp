@@ -20,13 +20,13 @@ Index joined(Index low, const Index& middle, const Index& high) {
 
 /// The axes of a product's sums, and the indices of the factors' elements that lead to a sum.
 struct Distributor::Product {
-  Product(const Inst& mma, TensorCores tensor_cores)
+  Product(const Inst& mma, Multiplier multiplier)
       : inst(mma),
         rows(bits_of_axis(mma.result()->type, mma.result()->type->shape.size() - 2)),
         batches{rows.high, bits_in(mma.result()->type)},
         depth_bits(std::countr_zero(MmaShape(mma).depth)),
         half_bit(bits_within(kChunkBytes, mma.operands[0]->scalar())),
-        factors{Factor(mma, 0, tensor_cores), Factor(mma, 1, tensor_cores)} {}
+        factors{Factor(mma, 0, multiplier), Factor(mma, 1, multiplier)} {}
 
   /// The row for the left factor, and the column for the right.
   Index across(size_t side, const Index& sum) const {
@@ -183,7 +183,7 @@ void Distributor::await_tile(const Inst& inst) {
   keep_slots(inst.result(), layout, members, await_products(sums));
 }
 
-void Distributor::multiply_on_tensor_cores(const Inst& inst, TensorCores unit) {
+void Distributor::multiply_on_tensor_cores(const Inst& inst, Multiplier unit) {
   const Product product(inst, unit);
   const Index layout = layouts_.of_sums(inst);
   // The instructions take a block's two columns first, then its two rows, and then the blocks along a row.
@@ -196,7 +196,7 @@ void Distributor::multiply_on_tensor_cores(const Inst& inst, TensorCores unit) {
     sums.push_back(builder_.convert(element(inst.operands[2], members.emplace_back(index)),
                                     widened(inst.result()->scalar())));
   });
-  if (unit == TensorCores::Warp)
+  if (unit == Multiplier::Warp)
     return keep_slots(inst.result(), layout, members, multiply_by_warps(product, members, sums));
   sums = multiply_by_warpgroups(product, members, sums);
   // Sums in flight must stay where they are.

@@ -75,6 +75,17 @@ class DeviceMemory final : public DeviceBytes {
   }
 };
 
+class TemporaryMemory final : public DeviceBytes {
+ public:
+  TemporaryMemory(Context& context, Stream stream, uint64_t size)
+      : DeviceBytes(context, nullptr), memory_(context, stream, size) {
+    address_ = memory_.address();
+  }
+
+ private:
+  OrderedMemory memory_;
+};
+
 /// A compiled kernel, as the cache holds it.
 struct Artifact {
   struct Launches {
@@ -270,7 +281,7 @@ class CudaExecutable final : public runtime::Executable {
     const passes::TileTarget tiles =
         passes::tiles_on_gpu({{context.capability(), context.shared_bytes()}}, options);
     const std::string target = fmt::format("cuda sm_{} nvrtc {} tensor cores {}", context.capability(),
-                                           context.nvrtc().version(), static_cast<int>(tiles.tensor_cores));
+                                           context.nvrtc().version(), static_cast<int>(tiles.multiplier));
     const Artifact artifact =
         Artifact::unpack(cache(target, [&] { return build(module, options, tiles).pack(); }));
     code_.emplace(context_, artifact.image);
@@ -364,12 +375,21 @@ class CudaBackend final : public runtime::Backend {
   uint32_t cores() const override { return context_.multiprocessors(); }
   uint32_t lanes() const override { return passes::kWarp; }
 
+  std::optional<passes::GpuModel> gpu() const override {
+    return {{context_.capability(), context_.shared_bytes()}};
+  }
+
   bool is_on_host() const override { return false; }
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
     auto memory = std::make_unique<DeviceMemory>(context_, size);
     memory->zero(size);
     return memory;
+  }
+
+  std::unique_ptr<runtime::Memory> allocate_in_order(uint64_t size,
+                                                     std::optional<uintptr_t> stream) override {
+    return std::make_unique<TemporaryMemory>(context_, stream ? static_cast<Stream>(*stream) : kStream, size);
   }
 
   std::unique_ptr<runtime::Memory> wrap(void* address) override {

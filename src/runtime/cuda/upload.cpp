@@ -5,7 +5,7 @@
 namespace lanework::cuda {
 namespace {
 
-constexpr std::string_view kAction = "upload a constant";
+constexpr std::string_view kAction = "provide memory for a dispatch";
 
 /// Returns our own memory pool. The device's default pool releases its memory at every synchronisation, which
 /// makes the next allocation slow.
@@ -40,30 +40,38 @@ bool is_capturing(const Driver& driver, Stream stream) {
   return status != 0;
 }
 
-// This constructor delegates, so that the destructor runs if its body throws.
-Upload::Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes) : Upload(context, stream) {
-  if (is_capturing(driver_, stream)) {
-    driver_.check(driver_.allocate(&address_, bytes.size), kAction);
-    driver_.check(driver_.copy_to_device(address_, bytes.address, bytes.size, side_stream(driver_)), kAction);
-    driver_.check(driver_.synchronize(side_stream(driver_)), kAction);
-    return;
-  }
-  const bool has_pool = context.has_memory_pools();
-  driver_.check(has_pool ? driver_.allocate_in_order(&address_, bytes.size, own_pool(context), stream)
-                         : driver_.allocate(&address_, bytes.size),
-                kAction);
-  freeing_ = has_pool ? Freeing::InOrder : Freeing::AfterWaiting;
-  // For pageable memory, the driver has copied the bytes by the time that this call returns.
-  driver_.check(driver_.copy_to_device(address_, bytes.address, bytes.size, stream), kAction);
+OrderedMemory::OrderedMemory(Context& context, Stream stream, uint64_t size)
+    : context_(context), stream_(stream) {
+  const Context::Use use(context);
+  const Driver& driver = context.driver();
+  is_kept_ = !context.has_memory_pools() && is_capturing(driver, stream);
+  driver.check(context.has_memory_pools()
+                   ? driver.allocate_in_order(&address_, size, own_pool(context), stream)
+                   : driver.allocate(&address_, size),
+               kAction);
 }
 
-Upload::~Upload() {
-  if (freeing_ == Freeing::InOrder) driver_.free_in_order(address_, stream_);
-  if (freeing_ != Freeing::AfterWaiting) return;
-  context_.release([&driver = driver_, stream = stream_, address = address_] {
+OrderedMemory::~OrderedMemory() {
+  if (is_kept_) return;
+  context_.release([&context = context_, stream = stream_, address = address_] {
+    const Driver& driver = context.driver();
+    if (context.has_memory_pools()) return static_cast<void>(driver.free_in_order(address, stream));
     driver.synchronize(stream);
     driver.free(address);
   });
+}
+
+Upload::Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes) {
+  const Driver& driver = context.driver();
+  if (is_capturing(driver, stream)) {
+    driver.check(driver.allocate(&address_, bytes.size), kAction);
+    driver.check(driver.copy_to_device(address_, bytes.address, bytes.size, side_stream(driver)), kAction);
+    driver.check(driver.synchronize(side_stream(driver)), kAction);
+    return;
+  }
+  address_ = memory_.emplace(context, stream, bytes.size).address();
+  // For pageable memory, the driver has copied the bytes by the time that this call returns.
+  driver.check(driver.copy_to_device(address_, bytes.address, bytes.size, stream), kAction);
 }
 
 }  // namespace lanework::cuda

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "runtime/backend.h"
 #include "runtime/cuda/context.h"
 
@@ -8,28 +10,35 @@ namespace lanework::cuda {
 /// Whether work on a stream is being captured into a graph rather than run.
 bool is_capturing(const Driver& driver, Stream stream);
 
-/// A GPU copy of host bytes, valid for all work that is queued on a stream during its lifetime. It does not
-/// synchronise with the stream, unless the GPU has no memory pools. A captured graph may rerun its work at
-/// any time, so an upload made during capture is never freed.
-class Upload {
+/// Memory that is valid for all work that is queued on a stream during its lifetime. It does not synchronise
+/// with the stream, unless the GPU has no memory pools. A captured graph allocates it again for each run.
+class OrderedMemory {
  public:
-  /// A `Context::Use` must be active.
-  Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes);
-  Upload(const Upload&) = delete;
-  ~Upload();
+  OrderedMemory(Context& context, Stream stream, uint64_t size);
+  OrderedMemory(const OrderedMemory&) = delete;
+  ~OrderedMemory();
 
   void* address() const { return address_; }
 
  private:
-  enum class Freeing : uint8_t { Never, InOrder, AfterWaiting };
-
-  Upload(Context& context, Stream stream) : context_(context), driver_(context.driver()), stream_(stream) {}
-
   Context& context_;
-  const Driver& driver_;
   Stream stream_;
   void* address_ = nullptr;
-  Freeing freeing_ = Freeing::Never;
+  bool is_kept_ = false;  ///< For a captured graph, on a GPU with no memory pools.
+};
+
+/// A GPU copy of host bytes, valid as an OrderedMemory is. A captured graph may rerun its work at any time,
+/// so an upload made during capture is never freed.
+class Upload {
+ public:
+  /// A `Context::Use` must be active.
+  Upload(Context& context, Stream stream, const runtime::BoundBuffer& bytes);
+
+  void* address() const { return address_; }
+
+ private:
+  std::optional<OrderedMemory> memory_;
+  void* address_ = nullptr;
 };
 
 }  // namespace lanework::cuda

@@ -1,0 +1,38 @@
+// One call of q4_matmul or swiglu, and the implementations that compute it.
+#pragma once
+
+#include "ops/activations.h"
+#include "ops/products.h"
+#include "ops/q4_0.h"
+
+namespace lanework::ops {
+
+/// One factor is divided by this power of two, and the result is multiplied by it. A block is summed before
+/// its scale is applied, and 32 weights of magnitude up to 8 could otherwise overflow f32.
+constexpr uint32_t kHeadroom = 512;
+
+struct Q4Product {
+  const Tensor& x;
+  const Q4_0::State& gate;
+  const Q4_0::State* up;  ///< Null for q4_matmul.
+  const Tensor& out;
+  uint64_t tokens;
+
+  uint32_t matrices() const { return up ? 2 : 1; }
+};
+
+/// The result, from the sum of each matrix divided by `headroom`. The gate may overflow where its product
+/// with the other does not.
+template <typename Floats>
+Floats q4_result(const std::vector<Floats>& sums, float headroom) {
+  const Floats gate = sums[0] * headroom;
+  if (sums.size() == 1) return gate;
+  const auto is_huge = gate > 3e38F;
+  return where(is_huge, sums[0], activate(gate, Activation::Silu)) * sums[1] *
+         where(is_huge, headroom * headroom, headroom);
+}
+
+Method method_for(const Call& call, const Q4Product& product);
+void multiply_in_tiles(const Call& call, const Q4Product& product);
+
+}  // namespace lanework::ops
