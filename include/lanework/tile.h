@@ -337,6 +337,14 @@ TileOf<float, kShape> rounded(const TileOf<float, kShape>& tile, Storage storage
                                      static_cast<int>(storage));
 }
 
+/// Reads each integer as two floats of a 16-bit storage, the lower half first. That doubles the last axis.
+template <Shape kShape>
+TileOf<float, detail::doubled(kShape)> unpack(const TileOf<int32_t, kShape>& tile, Storage storage,
+                                              LANEWORK_HERE) {
+  return detail::make<float, detail::doubled(kShape)>(detail::Operation::Unpack, {tile.node()}, where,
+                                                      static_cast<int>(storage));
+}
+
 template <Element To, Element T, Shape kShape>
 TileOf<To, kShape> bitcast(const TileOf<T, kShape>& tile, LANEWORK_HERE) {
   static_assert(!std::same_as<T, bool> && !std::same_as<To, bool>, "a bool has no bits to cast");
@@ -391,6 +399,13 @@ auto maximum(const A& a, const B& b, LANEWORK_HERE) {
 template <detail::Operand A, detail::Operand B>
 auto minimum(const A& a, const B& b, LANEWORK_HERE) {
   return detail::binary<detail::Operation::Min>(a, b, where);
+}
+
+/// The sum of the products of the four signed bytes of each pair of elements.
+template <Shape kShape>
+TileOf<int32_t, kShape> dot4(const TileOf<int32_t, kShape>& a, const TileOf<int32_t, kShape>& b,
+                             LANEWORK_HERE) {
+  return detail::binary<detail::Operation::Dot4>(a, b, where);
 }
 
 /// Divides and rounds up. `count` must not be negative.

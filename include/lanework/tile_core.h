@@ -62,6 +62,11 @@ constexpr Shape collapsed(Shape shape, uint32_t axis) {
   return shape;
 }
 
+constexpr Shape doubled(Shape shape) {
+  shape.extents[shape.rank - 1] *= 2;
+  return shape;
+}
+
 template <uint32_t... kAxes>
 constexpr Shape permuted(Shape shape) {
   return {shape.rank, {shape.extents[kAxes]...}};
@@ -98,6 +103,7 @@ enum class Operation : uint8_t {
   Round,
   Shl,
   Shr,
+  Dot4,
   Select,
   Bitcast,
   Convert,
@@ -109,6 +115,7 @@ enum class Operation : uint8_t {
   Reshape,
   Permute,
   Narrow,
+  Unpack,
   BlockId,
   BlockCount,
   Parameter,

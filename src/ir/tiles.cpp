@@ -158,6 +158,8 @@ std::string_view flaw_in_tile_operation(const Inst& inst) {
                       operands[0]->scalar() == Scalar::Bool,
                   "an assumption is one bool or a tile of them");
   }
+  if (inst.op == Op::AwaitEarlier)
+    return unless(inst.results.empty() && operands.empty(), "it has no values");
   if (inst.op == Op::StageTile) {
     return unless(inst.results.empty() && operands.size() == 2 && is_scalar(operands[0], Scalar::U32) &&
                       is_tile(operands[1]),

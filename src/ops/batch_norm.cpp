@@ -47,7 +47,7 @@ void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& aff
 
 void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics, const Affine& affine,
                 float eps, const Options& options) {
-  const Call call("batch_norm", "x", x, Call::Takes::AnyFloats, options);
+  const Call call("batch_norm", "x", x, Call::Takes::COrder, options);
   const uint64_t channels = call.channels_of(x);
   const RowPlan plan{x.storage, call.check_output_like(x, out)};
   const std::array<std::pair<std::string_view, const std::optional<Tensor>&>, 4> vectors{

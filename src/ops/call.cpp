@@ -40,15 +40,6 @@ uint64_t product_of(std::span<const uint64_t> extents) {
 
 std::string to_string(const Extents& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
-Buffer scratch(const Device& device, uint32_t which, uint64_t bytes) {
-  constexpr uint64_t kMostKept = 16 << 20;
-  thread_local std::array<std::optional<Buffer>, 2> kept;
-  if (bytes > kMostKept) return {device, bytes};
-  std::optional<Buffer>& buffer = kept.at(which);
-  if (!buffer || buffer->size() < bytes) buffer.emplace(device, bytes);
-  return Buffer::wrap(device, buffer->address(), bytes);
-}
-
 Call::Call(std::string_view operation, std::string_view name, const Tensor& first, Takes takes,
            const Options& options)
     : operation_(operation), first_(name), takes_(takes), options_(options), device_(device_of(name, first)) {
@@ -73,16 +64,12 @@ void Call::check_device(std::string_view name, const Device& device) const {
 
 void Call::check(std::string_view name, const Tensor& tensor) const {
   check_device(name, device_of(name, tensor));
-  const bool is_taken = tensor.storage == Storage::F32 || tensor.storage == Storage::F16 ||
-                        (tensor.storage == Storage::BF16 && takes_ == Takes::AnyFloats);
-  if (!is_taken) {
-    refuse(fmt::format("'{}' holds {}; expected {}", name, name_of(tensor.storage),
-                       takes_ == Takes::AnyFloats ? "f32, f16 or bf16" : "f32 or f16"));
-  }
+  if (tensor.storage != Storage::F32 && tensor.storage != Storage::F16 && tensor.storage != Storage::BF16)
+    refuse(fmt::format("'{}' holds {}; expected f32, f16 or bf16", name, name_of(tensor.storage)));
   if (!tensor.strides.empty() && tensor.strides.size() != tensor.shape.size())
     refuse(fmt::format("'{}' has the shape {} but the strides {}", name, to_string(tensor.shape),
                        to_string(tensor.strides)));
-  if (takes_ != Takes::NoBf16AnyStrides) check_order(name, tensor);
+  if (takes_ != Takes::AnyStrides) check_order(name, tensor);
 
   const uint64_t span = span_of(tensor);
   if (std::max(span, product_of(tensor.shape)) > kMostElements ||
@@ -150,6 +137,15 @@ bool Call::check_output_like(const Tensor& x, const Tensor& out) const {
   const bool is_in_place = address_of(x) == address_of(out);
   if (!is_in_place) check_apart("x", x, out);
   return is_in_place;
+}
+
+Buffer Call::temporary(uint64_t bytes, Scratch use) const {
+  constexpr uint64_t kMostKept = 16 << 20;
+  thread_local std::array<std::optional<Buffer>, 2> kept;
+  if (!is_on_cpu() || bytes > kMostKept) return Buffer::temporary(device_, bytes, options_.dispatch.stream);
+  std::optional<Buffer>& buffer = kept.at(static_cast<size_t>(use));
+  if (!buffer || buffer->size() < bytes) buffer.emplace(device_, bytes);
+  return Buffer::wrap(device_, buffer->address(), bytes);
 }
 
 void Call::launch(const Compiled& compiled, Workgroups workgroups,

@@ -19,19 +19,11 @@ uint64_t product_of(std::span<const uint64_t> extents);
 /// Formats a shape as "[2, 3]".
 std::string to_string(const Extents& shape);
 
-/// Returns per-thread scratch memory on the host. The thread's next request with the same `which` (0 or 1)
-/// may reuse it.
-Buffer scratch(const Device& device, uint32_t which, uint64_t bytes);
-
-template <typename Sizes>
-Buffer as_uniform(const Sizes& sizes) {
-  return Buffer::constant(std::as_bytes(std::span(&sizes, 1)));
-}
-
 /// One call of an operation: it checks the arguments, and makes the dispatches.
 class Call {
  public:
-  enum class Takes : uint8_t { AnyFloats, NoBf16, NoBf16AnyStrides };
+  enum class Takes : uint8_t { COrder, AnyStrides };
+  enum class Scratch : uint8_t { Sums, Activations };
 
   /// Checks the first tensor, and takes the call's device from it.
   Call(std::string_view operation, std::string_view name, const Tensor& first, Takes takes,
@@ -55,10 +47,9 @@ class Call {
   /// Returns whether the operation is in place.
   bool check_output_like(const Tensor& x, const Tensor& out) const;
 
-  /// Memory for the call's dispatches, of any contents.
-  Buffer temporary(uint64_t bytes) const {
-    return Buffer::temporary(device_, bytes, options_.dispatch.stream);
-  }
+  /// Memory of any contents for the call's dispatches. On the host, this thread's next request for the same
+  /// use may reuse it.
+  Buffer temporary(uint64_t bytes, Scratch use = Scratch::Sums) const;
 
   void launch(const Compiled& compiled, Workgroups workgroups, std::span<const Argument> arguments) const;
   void launch(const Compiled& compiled, Workgroups workgroups,

@@ -4,15 +4,9 @@
 #include <algorithm>
 
 #include "ops/product.h"
-#include "ops/shaders.h"
 
 namespace lanework::ops {
 namespace {
-
-/// The largest k that is summed in one accumulator. Above it, kernels use blocked summation (IS_DEEP).
-constexpr uint32_t kLongestChain = 1 << 16;
-/// The largest k for the packed CPU kernel. A panel spans all of k, and takes up to 256 MiB at this size.
-constexpr uint32_t kDeepestPanel = 1 << 21;
 
 /// An axis of the result, and the strides along it.
 struct Axis {
@@ -62,26 +56,37 @@ void multiply(const Call& call, Product product, std::span<const Axis> batch) {
   product.a.strides.batch = batch[0].a;
   product.b.strides.batch = batch[0].b;
   product.c.strides.batch = batch[0].c;
-  const bool is_thin = std::min(product.m, product.n) <= kThin &&
-                       (call.is_on_cpu() || size_of(product.a.storage()) == 4) && !std::getenv("LW_TILE");
-  if (is_thin || product.k == 0) return multiply_thin(call, product);
-  if (!call.is_on_cpu()) return multiply_on_gpu(call, product);
-  product.k <= kDeepestPanel ? multiply_on_cpu(call, product) : multiply_thin(call, product);
+  call.is_on_cpu() && is_thin(product) && !std::getenv("LW_TILE") ? multiply_thin(call, product)
+                                                                  : multiply_in_tiles(call, product);
 }
 
 }  // namespace
 
-const Compiled& product_kernel(const Call& call, const Product& product, const Shader& shader,
-                               std::array<Storage, 2> factors, std::initializer_list<Setting> settings,
-                               uint32_t lanes) {
-  return shader_kernel(call.device(), {shader, shaders::epilogue}, settings, lanes,
-                       {{"A", factors[0]},
-                        {"B", factors[1]},
-                        {"C", product.c.storage()},
-                        {"Bias", product.bias().storage},
-                        {"HAS_BIAS", product.epilogue->bias.has_value()},
-                        {"IS_DEEP", product.k > kLongestChain},
-                        {"ACTIVATION", static_cast<uint32_t>(product.epilogue->activation)}});
+uint32_t Product::key() const {
+  uint32_t digits = static_cast<uint32_t>(epilogue->activation);
+  for (const uint32_t digit :
+       {key_of(a.storage), key_of(b.storage), key_of(c.storage), key_of(epilogue->bias)})
+    digits = digits << 6 | digit;
+  return digits;
+}
+
+std::vector<tile::Given> Product::given() const {
+  std::vector<tile::Given> all;
+  all.reserve(20);
+  for (const auto& [name, matrices] : {std::pair<std::string, const Matrices&>{"a", a}, {"b", b}, {"c", c}}) {
+    all.emplace_back(
+        name, *matrices.buffer,
+        Extents{std::min<uint64_t>(matrices.buffer->size() / size_of(matrices.storage), INT32_MAX)});
+    all.emplace_back(name + "_first", matrices.strides.first);
+    all.emplace_back(name + "_batch", matrices.strides.batch);
+    all.emplace_back(name + "_outer", matrices.strides.outer);
+    all.emplace_back(name + "_inner", matrices.strides.inner);
+  }
+  give_if(all, "bias", epilogue->bias);
+  all.emplace_back("m", m);
+  all.emplace_back("n", n);
+  all.emplace_back("k", k);
+  return all;
 }
 
 Extents matmul_shape(const Extents& a, const Extents& b) {
@@ -105,7 +110,7 @@ Extents matmul_shape(const Extents& a, const Extents& b) {
 
 void matmul(const Tensor& a, const Tensor& b, const Tensor& out, const Epilogue& epilogue,
             const Options& options) {
-  const Call call("matmul", "a", a, Call::Takes::NoBf16AnyStrides, options);
+  const Call call("matmul", "a", a, Call::Takes::AnyStrides, options);
   call.check("b", b);
   call.check_output(out, matmul_shape(a.shape, b.shape));
   call.check_apart("a", a, out);
@@ -137,14 +142,15 @@ void matmul(const Tensor& a, const Tensor& b, const Tensor& out, const Epilogue&
       .m = static_cast<uint32_t>(rows.extent),
       .n = static_cast<uint32_t>(n),
       .k = static_cast<uint32_t>(a.shape.back()),
-      .a = {&a, strides(rows.a, a_strides.back())},
-      .b = {&b, strides(is_b_a_vector ? 0 : b_strides.back(), from_end(b_strides, 1, b_strides.back()))},
-      .c = {&out, strides(rows.c, 1)},
+      .a = {&a.buffer, a.storage, strides(rows.a, a_strides.back())},
+      .b = {&b.buffer, b.storage,
+            strides(is_b_a_vector ? 0 : b_strides.back(), from_end(b_strides, 1, b_strides.back()))},
+      .c = {&out.buffer, out.storage, strides(rows.c, 1)},
       .epilogue = &epilogue};
   if (product.k != 0) return multiply(call, product, batch);
   // With k = 0 nothing is read, but a binding cannot be empty.
-  const Tensor zeros{Buffer::constant(std::array<std::byte, 16>()), {}};
-  product.a.tensor = product.b.tensor = &zeros;
+  const Buffer zeros = Buffer::constant(std::array<std::byte, 16>());
+  product.a.buffer = product.b.buffer = &zeros;
   multiply(call, product, batch);
 }
 

@@ -1,69 +1,98 @@
-// Matrix products in which one factor has only a few rows or columns, so that the other is read just once.
+// Matrix products on a CPU in which one factor has only a few rows or columns. The other is read in place, in
+// the order of its memory.
 #include <algorithm>
 #include <utility>
 
 #include "ops/product.h"
-#include "ops/shaders.h"
+#include "ops/tiled_sums.h"
 
 namespace lanework::ops {
 namespace {
 
-/// Launches the kernels for a product whose left factor is the thin one.
+constexpr uint32_t kMostRows = 4;
+constexpr uint32_t kStripDepth = 4;
+
+/// A product whose left factor is the thin one. If it was transposed for that, the bias goes by rows.
 struct Thin {
-  const Call& call;
   const Product& product;
-  bool is_transposed = false;
-  uint32_t rows = product.m == 1 ? 1 : kThin;
-
-  void launch(const Compiled& compiled, uint32_t across) const {
-    const auto& [batches, m, n, k, a, b, c, epilogue] = product;
-    call.launch(compiled, {across, ceil_div(m, rows), batches},
-                {{"a", a.buffer()},
-                 {"b", b.buffer()},
-                 {"bias", product.bias().buffer},
-                 {"c", c.buffer()},
-                 {"sizes", as_uniform(ProductSizes{a.strides, b.strides, c.strides, m, n, k})}});
-  }
-
-  void in_strips() const {
-    constexpr uint32_t kLanes = 16;
-    constexpr uint32_t kNarrowest = 128;
-    const uint32_t width = rows == 1 ? 2048 : 1024;
-    const Compiled& compiled = product_kernel(call, product, shaders::matmul_strip, product.storages(),
-                                              {{"ROWS", rows},
-                                               {"LANES", kLanes},
-                                               {"WIDTH", width},
-                                               {"IS_DENSE", product.b.strides.outer == 1},
-                                               {"IS_TRANSPOSED", is_transposed}},
-                                              kLanes);
-    const uint32_t threads = ceil_div(call.device().cores(), product.batches);
-    launch(compiled, std::min(ceil_div(product.n, uint64_t{width} * threads) * threads,
-                              ceil_div(product.n, kNarrowest)));
-  }
-
-  void in_slices(bool along_k) const {
-    const auto& [batches, m, n, k, a, b, c, epilogue] = product;
-    const bool is_dense = along_k ? a.strides.inner == 1 && b.strides.inner == 1 : b.strides.outer == 1;
-    // On a CPU, use enough accumulators to fill the registers. A GPU needs many threads, even if there are
-    // few columns.
-    const bool is_on_cpu = call.is_on_cpu();
-    const uint32_t columns = is_on_cpu ? 1 : along_k ? 4 : 32;
-    const uint32_t slices = is_on_cpu ? std::min(call.device().lanes() * (rows == 1 ? 8 : 2), 32U)
-                            : along_k ? 64
-                                      : 8;
-    const Compiled& compiled = product_kernel(call, product, shaders::matmul_thin, product.storages(),
-                                              {{"ROWS", rows},
-                                               {"COLUMNS", columns},
-                                               {"SLICES", slices},
-                                               {"ALONG_K", along_k},
-                                               {"IS_DENSE", is_dense},
-                                               {"IS_TRANSPOSED", is_transposed}},
-                                              is_on_cpu ? slices : 0);
-    launch(compiled, ceil_div(n, columns));
-  }
+  uint32_t rows;  ///< For each block.
+  bool is_transposed;
+  bool is_deep = product.k > kMostTermsInAChain;
 };
 
+/// Blocks are numbered by groups of rows, by groups of columns, and by the batch.
+template <uint32_t kColumns>
+struct Block {
+  explicit Block(const Thin& given) : thin(given), in(thin.product) {}
+
+  void put(uint32_t offset, const Tile<float, 1, kColumns>& sums) const {
+    const Index row = first_row + offset;
+    store(in.c.by_outer(batch, in.m, in.n), {row, column}, in.finish(sums, [&](const auto& bias) {
+      return thin.is_transposed ? tile::broadcast<1, kColumns>(tile::load<1, 1>(bias, {0, row}))
+                                : tile::load<1, kColumns>(bias, {0, column});
+    }));
+  }
+
+  const Thin& thin;
+  ProductInputs in;
+  Index first_row = tile::bid(0) * thin.rows;
+  Index column = tile::bid(1);
+  Index batch = tile::bid(2);
+};
+
+/// For a right factor whose columns are consecutive in memory. Each sum is spread over `kLength` lanes.
+template <uint32_t kColumns, uint32_t kLength>
+void dots_kernel(const Thin& thin) {
+  using Sum = Tile<float, kColumns, kLength>;
+  const Block<kColumns> block(thin);
+  const ProductInputs& in = block.in;
+  const auto a = in.a.by_outer(block.batch, in.m, in.k);
+  const auto b = in.b.by_outer(block.batch, in.n, in.k);
+  const auto sums = sum_over<Sum>(
+      thin.rows, 0, cdiv(in.k, kLength), thin.is_deep ? kLongestChain / kLength : 0,
+      [&](const Index& step, const std::vector<Sum>& so_far) {
+        const Sum right = tile::load<kColumns, kLength>(b, {block.column, step});
+        std::vector<Sum> next;
+        for (uint32_t row = 0; row < thin.rows; ++row)
+          next.push_back(so_far[row] + tile::load<1, kLength>(a, {block.first_row + row, step}) * right);
+        return next;
+      });
+  for (uint32_t row = 0; row < thin.rows; ++row)
+    block.put(row, tile::reshape<1, kColumns>(tile::sum<1>(sums[row])));
+}
+
+/// For one whose rows are. The sums of a wide strip stay in the cache, and each pass over them adds a few
+/// rows.
+template <uint32_t kColumns>
+void strip_kernel(const Thin& thin) {
+  using Sum = Tile<float, 1, kColumns>;
+  const Block<kColumns> block(thin);
+  const ProductInputs& in = block.in;
+  const auto a = in.a.by_outer(block.batch, in.m, in.k);
+  const auto b = in.b.by_inner(block.batch, in.k, in.n);
+  const auto add_row = [&](const Index& k, const std::vector<Sum>& so_far) {
+    const Sum right = tile::load<1, kColumns>(b, {k, block.column});
+    std::vector<Sum> next;
+    for (uint32_t row = 0; row < thin.rows; ++row)
+      next.push_back(so_far[row] + tile::load<1, 1>(a, {block.first_row + row, k}) * right);
+    return next;
+  };
+  const auto sums =
+      sum_over<Sum>(thin.rows, 0, cdiv(in.k, kStripDepth), thin.is_deep ? kLongestChain / kStripDepth : 0,
+                    [&](const Index& step, std::vector<Sum> so_far) {
+                      for (uint32_t k = 0; k < kStripDepth; ++k)
+                        add_row(step * kStripDepth + k, so_far).swap(so_far);
+                      return so_far;
+                    });
+  for (uint32_t row = 0; row < thin.rows; ++row) block.put(row, sums[row]);
+}
+
 }  // namespace
+
+bool is_thin(const Product& product) {
+  const auto [shorter, longer] = std::minmax(product.m, product.n);
+  return shorter <= kMostRows && std::max(longer, product.k) >= 32;
+}
 
 void multiply_thin(const Call& call, Product product) {
   auto& [batches, m, n, k, a, b, c, epilogue] = product;
@@ -73,9 +102,23 @@ void multiply_thin(const Call& call, Product product) {
     std::swap(a, b);
     std::swap(c.strides.outer, c.strides.inner);
   }
-  const Thin thin{call, product, is_transposed};
-  const bool along_k = n == 1 || (k > 1 && b.strides.inner < b.strides.outer);
-  call.is_on_cpu() && !along_k ? thin.in_strips() : thin.in_slices(along_k);
+  const Thin thin{product, m <= 2 ? m : kMostRows, is_transposed};
+  const auto launch = [&](std::string_view name, uint32_t columns, void (*kernel)(const Thin&)) {
+    const auto body = [&] { kernel(thin); };
+    const Compiled& compiled =
+        tile_kernel(call.device(), name, {product.key(), columns, thin.rows, is_transposed, thin.is_deep},
+                    std::cref(body));
+    call.launch(compiled, {ceil_div(product.m, thin.rows), ceil_div(product.n, columns), product.batches},
+                arguments(compiled.module, product.given()));
+  };
+  if (n == 1 || (k > 1 && b.strides.inner < b.strides.outer))
+    return m == 1 ? launch("matmul_dots", 4, dots_kernel<4, 32>)
+                  : launch("matmul_dots", 2, dots_kernel<2, 32>);
+  // Every core should have a strip.
+  const uint64_t share = uint64_t{n} * batches / call.device().cores();
+  if (n >= 1024 && share >= 1024) return launch("matmul_strip", 1024, strip_kernel<1024>);
+  if (n >= 256 && share >= 256) return launch("matmul_strip", 256, strip_kernel<256>);
+  launch("matmul_strip", 64, strip_kernel<64>);
 }
 
 }  // namespace lanework::ops

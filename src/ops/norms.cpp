@@ -161,7 +161,7 @@ std::vector<Given> given_to_norm(const RowPlan& plan, const ops::Tensor& x, cons
 void norm_last_axis(const ops::Tensor& x, const ops::Tensor& out, const Affine& affine, float eps,
                     std::optional<float> weight_offset, const Options& options) {
   const std::string_view name = weight_offset ? "rms_norm" : "layer_norm";
-  const Call call(name, "x", x, Call::Takes::AnyFloats, options);
+  const Call call(name, "x", x, Call::Takes::COrder, options);
   if (x.shape.empty()) call.refuse("'x' has no axis");
   const bool is_in_place = call.check_output_like(x, out);
   const uint64_t length = x.shape.back();
@@ -194,7 +194,7 @@ void rms_norm(const Tensor& x, const Tensor& out, const Affine& affine, float ep
 
 void group_norm(const Tensor& x, uint64_t groups, const Tensor& out, const Affine& affine, float eps,
                 const Options& options) {
-  const Call call("group_norm", "x", x, Call::Takes::AnyFloats, options);
+  const Call call("group_norm", "x", x, Call::Takes::COrder, options);
   const uint64_t channels = call.channels_of(x);
   if (groups == 0 || channels % groups != 0)
     call.refuse(

@@ -1,10 +1,8 @@
-// A batch of matrix products, and the implementations that compute it.
+// A batch of matrix products, what its kernels share, and the implementations that compute it.
 #pragma once
 
-#include <array>
-#include <cstdint>
-
-#include "ops/call.h"
+#include "ops/activations.h"
+#include "ops/rows.h"
 
 namespace lanework::ops {
 
@@ -17,11 +15,9 @@ struct Strides {
 };
 
 struct Matrices {
-  const Tensor* tensor = nullptr;
+  const Buffer* buffer = nullptr;
+  Storage storage = Storage::F32;
   Strides strides;
-
-  const Buffer& buffer() const { return tensor->buffer; }
-  Storage storage() const { return tensor->storage; }
 };
 
 /// A batch of products C[m, n] = A[m, k] * B[k, n]. Of the sizes, only k may be 0.
@@ -33,30 +29,66 @@ struct Product {
   Matrices a, b, c;
   const Epilogue* epilogue = nullptr;
 
-  /// Returns the bias, or A as a placeholder: the shaders always need something bound there.
-  const Tensor& bias() const { return epilogue->bias ? *epilogue->bias : *a.tensor; }
-  std::array<Storage, 2> storages() const { return {a.storage(), b.storage()}; }
+  /// Covers the storages and the epilogue.
+  uint32_t key() const;
+  /// The arguments that a ProductInputs declares.
+  std::vector<tile::Given> given() const;
 };
 
-/// The uniform of shaders/epilogue.wgsl.
-struct ProductSizes {
-  Strides a, b, c;
-  uint32_t m = 0;
-  uint32_t n = 0;
-  uint32_t k = 0;
-  uint32_t first_column = 0;
+/// Declares a batch of matrices in a kernel.
+template <bool kIsWritable>
+class Batch {
+ public:
+  Batch(const std::string& name, Storage storage)
+      : memory_(name, storage, std::source_location::current()),
+        first_(tile::parameter<int32_t>(name + "_first")),
+        batch_(tile::parameter<int32_t>(name + "_batch")),
+        outer_(tile::parameter<int32_t>(name + "_outer")),
+        inner_(tile::parameter<int32_t>(name + "_inner")) {}
+
+  auto by_outer(const Index& number, const Index& outer, const Index& inner) const {
+    return view(memory_, first_ + number * batch_, {outer, inner}, {outer_, inner_});
+  }
+  auto by_inner(const Index& number, const Index& inner, const Index& outer) const {
+    return view(memory_, first_ + number * batch_, {inner, outer}, {inner_, outer_});
+  }
+  void scatter(const auto& number, const auto& outer, const auto& inner, const auto& values,
+               const auto& mask) const {
+    tile::scatter(memory_, first_ + number * batch_ + outer * outer_ + inner * inner_, values, mask);
+  }
+
+ private:
+  tile::Tensor<float, 1, kIsWritable> memory_;
+  Index first_, batch_, outer_, inner_;
 };
 
-/// Compiles `shader` together with shaders/epilogue.wgsl. `factors` gives the storage types of A and B.
-const Compiled& product_kernel(const Call& call, const Product& product, const Shader& shader,
-                               std::array<Storage, 2> factors, std::initializer_list<Setting> settings,
-                               uint32_t lanes = 0);
+/// Declares a Product in a kernel.
+struct ProductInputs {
+  explicit ProductInputs(const Product& product)
+      : a("a", product.a.storage),
+        b("b", product.b.storage),
+        c("c", product.c.storage),
+        bias(input_if("bias", product.epilogue->bias)),
+        activation(product.epilogue->activation) {}
 
-/// If m or n is at most this, tiling does not pay and `multiply_thin` is used.
-constexpr uint32_t kThin = 4;
+  /// Adds the bias, which `read` takes from its tensor, and activates.
+  template <typename Floats>
+  Floats finish(const Floats& sums, const auto& read) const {
+    return activate(bias ? sums + read(*bias) : sums, activation);
+  }
 
+  Batch<false> a, b;
+  Batch<true> c;
+  std::optional<tile::Tensor<float, 2, false>> bias;
+  Activation activation;
+  Index m = tile::parameter<int32_t>("m");
+  Index n = tile::parameter<int32_t>("n");
+  Index k = tile::parameter<int32_t>("k");
+};
+
+/// Whether a product on a CPU should read its larger factor in place, with `multiply_thin`.
+bool is_thin(const Product& product);
 void multiply_thin(const Call& call, Product product);
-void multiply_on_cpu(const Call& call, const Product& product);
-void multiply_on_gpu(const Call& call, const Product& product);
+void multiply_in_tiles(const Call& call, const Product& product);
 
 }  // namespace lanework::ops

@@ -56,24 +56,43 @@ struct Slab {
       : matrix(whole),
         first(first_row),
         rows(row_count),
-        scales(ceil_div(rows, kRows) * kRows * row_blocks * kScaleBytes),
-        nibbles(scales.size() / kScaleBytes * kNibbleBytes) {}
+        scales(ceil_div(rows, kRows) * kRows * row_blocks),
+        nibbles(scales.size() * State::kBlockWords) {}
 
-  /// Calls `copy(here, offset, size)` for each scale and each word of nibbles. `here` is its address in the
-  /// slab, and `offset` its position in the GGUF layout.
-  template <typename Copy>
-  void for_each_piece(Copy copy) {
-    const bool is_for_cpu = matrix.device.name() == "cpu";
+  void take_from(std::span<const std::byte> gguf) {
+    for_each_block([&](uint64_t offset, uint64_t place, uint64_t first_word) {
+      std::memcpy(&scales[place], &gguf[offset], kScaleBytes);
+      std::array<uint32_t, State::kBlockWords> words{};
+#pragma GCC unroll 32
+      for (uint32_t weight = 0; weight < Q4_0::kBlockWeights; ++weight) {
+        const auto byte = std::to_integer<uint32_t>(gguf[offset + kScaleBytes + weight % kNibbleBytes]);
+        const auto [word, position] = State::nibble_of(weight);
+        words[word] |= (byte >> weight / kNibbleBytes * 4 & 15) << position;
+      }
+      for (size_t word = 0; word < words.size(); ++word) nibbles[first_word + word * kRows] = words[word];
+    });
+  }
+
+  /// The blocks must be zero before.
+  void give_to(std::span<std::byte> gguf) const {
+    for_each_block([&](uint64_t offset, uint64_t place, uint64_t first_word) {
+      std::memcpy(&gguf[offset], &scales[place], kScaleBytes);
+      for (uint32_t weight = 0; weight < Q4_0::kBlockWeights; ++weight) {
+        const auto [word, position] = State::nibble_of(weight);
+        gguf[offset + kScaleBytes + weight % kNibbleBytes] |= static_cast<std::byte>(
+            (nibbles[first_word + word * kRows] >> position & 15) << weight / kNibbleBytes * 4);
+      }
+    });
+  }
+
+  /// Calls `visit` with each block's offset in the GGUF layout, the index of its scale, and that of its first
+  /// word.
+  void for_each_block(const auto& visit) const {
     uint64_t offset = first * row_blocks * Q4_0::kBlockBytes;
     for (uint64_t row = 0; row < rows; ++row) {
       for (uint64_t block = 0; block < row_blocks; ++block, offset += Q4_0::kBlockBytes) {
         const uint64_t start = (row / kRows * row_blocks + block) * kRows;
-        copy(&scales[(start + row % kRows) * kScaleBytes], offset, kScaleBytes);
-        for (uint64_t word = 0; word < State::kBlockWords; ++word) {
-          const uint64_t place =
-              is_for_cpu ? word * kRows + row % kRows : row % kRows * State::kBlockWords + word;
-          copy(&nibbles[(start * State::kBlockWords + place) * 4], offset + kScaleBytes + 4 * word, 4);
-        }
+        visit(offset, start + row % kRows, start * State::kBlockWords + row % kRows);
       }
     }
   }
@@ -86,8 +105,8 @@ struct Slab {
   uint64_t first;
   uint64_t rows;
   uint64_t row_blocks = matrix.k / Q4_0::kBlockWeights;
-  std::vector<std::byte> scales;
-  std::vector<std::byte> nibbles;
+  std::vector<uint16_t> scales;
+  std::vector<uint32_t> nibbles;
 };
 
 /// Visits the matrix a few row groups at a time, to avoid holding a third full copy of it.
@@ -120,21 +139,19 @@ Q4_0::Q4_0(const Device& device, std::span<const std::byte> blocks, uint64_t n, 
   state_ = std::make_shared<State>(
       State{device, n, k, {device, padded * kNibbleBytes}, {device, padded * kScaleBytes}, fits_f16(blocks)});
   for_each_slab(*state_, [&](Slab slab) {
-    slab.for_each_piece(
-        [&](std::byte* to, uint64_t offset, size_t size) { std::memcpy(to, &blocks[offset], size); });
-    state_->scales.write(slab.blocks_before() * kScaleBytes, slab.scales);
-    state_->nibbles.write(slab.blocks_before() * kNibbleBytes, slab.nibbles);
+    slab.take_from(blocks);
+    state_->scales.write(slab.blocks_before() * kScaleBytes, std::as_bytes(std::span(slab.scales)));
+    state_->nibbles.write(slab.blocks_before() * kNibbleBytes, std::as_bytes(std::span(slab.nibbles)));
   });
 }
 
 std::vector<std::byte> Q4_0::blocks() const {
   std::vector<std::byte> blocks(n() * (k() / kBlockWeights) * kBlockBytes);
   for_each_slab(*state_, [&](Slab slab) {
-    state_->scales.read(slab.blocks_before() * kScaleBytes, slab.scales);
-    state_->nibbles.read(slab.blocks_before() * kNibbleBytes, slab.nibbles);
-    slab.for_each_piece([&](const std::byte* from, uint64_t offset, size_t size) {
-      std::memcpy(&blocks[offset], from, size);
-    });
+    state_->scales.read(slab.blocks_before() * kScaleBytes, std::as_writable_bytes(std::span(slab.scales)));
+    state_->nibbles.read(slab.blocks_before() * kNibbleBytes,
+                         std::as_writable_bytes(std::span(slab.nibbles)));
+    slab.give_to(blocks);
   });
   return blocks;
 }

@@ -71,7 +71,7 @@ void kernel(const RowPlan& plan) {
 }  // namespace
 
 void sparsemax(const Tensor& x, const Tensor& out, int axis, const Options& options) {
-  const Call call("sparsemax", "x", x, Call::Takes::AnyFloats, options);
+  const Call call("sparsemax", "x", x, Call::Takes::COrder, options);
   const auto rank = std::ssize(x.shape);
   if (axis < -rank || axis >= rank)
     call.refuse(fmt::format("'axis' is {}, but 'x' has the shape {}", axis, to_string(x.shape)));

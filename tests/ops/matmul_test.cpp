@@ -191,7 +191,7 @@ TEST_P(Matmul, KeepsANanInItsRow) {
 
 TEST_P(Matmul, NamesTheArgumentThatIsWrong) {
   const Array square = random({3, 3});
-  const Array brain = random({3, 3}, Storage::BF16);
+  const Tensor whole{square.tensor.buffer, {3, 3}, Storage::I32};
   const Array out = blank({3, 3});
   expect_refusal([] { matmul_shape({2, 3}, {4, 2}); },
                  "matmul: 'a' has the shape [2, 3] and 'b' has [4, 2], but the rows of 'a' must be as long "
@@ -201,8 +201,8 @@ TEST_P(Matmul, NamesTheArgumentThatIsWrong) {
       "matmul: 'a' has the shape [2, 1, 1] and 'b' has [3, 1, 1], but their leading axes must broadcast");
   expect_refusal([&] { matmul(square.tensor, out.tensor, out.tensor); },
                  "matmul: 'out' shares memory with 'b'");
-  expect_refusal([&] { matmul(square.tensor, brain.tensor, out.tensor); },
-                 "matmul: 'b' holds bf16; expected f32 or f16");
+  expect_refusal([&] { matmul(square.tensor, whole, out.tensor); },
+                 "matmul: 'b' holds i32; expected f32, f16 or bf16");
   expect_product(factor({0, 3, 3}), factor({1, 3, 3}));
 }
 

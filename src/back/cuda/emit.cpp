@@ -395,9 +395,7 @@ class Emitter {
                                               variables_[inst.place.variable])};
         return;
       case Op::PackFloats:
-        return define_pure(inst, block,
-                           {fmt::format("pack_{}({}, {})", type_of(inst.operands[0]),
-                                        use(inst.operands[1]).text, use(inst.operands[2]).text)});
+      case Op::FmaPairs: return define_pure(inst, block, operation_on_pairs(inst, use(inst.operands)));
       case Op::Read: return emit_read(inst);
       case Op::Write: return emit_write(inst);
       case Op::Clear: return out_.line("clear({});", variables_[inst.place.variable]);

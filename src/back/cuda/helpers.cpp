@@ -84,6 +84,16 @@ __device__ inline void fence_for_warpgroups() { asm volatile("fence.proxy.async.
 __device__ inline u64 matrix_descriptor(u32 address, u32 low, u32 high) {
   return u64(high) << 32 | ((address & 0x3FFFF) / 16 + low);
 })"},
+    {"fma_f16", R"(
+__device__ inline u32 fma_f16(u32 a, u32 b, u32 c) {
+  asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+  return c;
+})"},
+    {"fma_bf16", R"(
+__device__ inline u32 fma_bf16(u32 a, u32 b, u32 c) {
+  asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));
+  return c;
+})"},
     {"pack_f16", R"(
 __device__ inline u32 pack_f16(f32 low, f32 high) {
   u32 both;

@@ -16,4 +16,7 @@ std::span<ir::Value* const> updated_operands(const ir::Inst& inst);
 /// The statement for an instruction that has the trait kTensor. `use` spells its operands and results.
 std::string tensor_statement(const ir::Inst& inst, const std::function<Expression(const ir::Value*)>& use);
 
+/// Spells a PackFloats or an FmaPairs.
+Expression operation_on_pairs(const ir::Inst& inst, const std::vector<Expression>& operands);
+
 }  // namespace lanework::cuda

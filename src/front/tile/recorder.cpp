@@ -28,11 +28,11 @@ using ir::Op;
 using ir::Value;
 using Extents = std::vector<uint32_t>;
 
-constexpr std::array kElementOps{Op::Add,   Op::Sub,  Op::Mul,         Op::Div,    Op::Rem,    Op::Min,
-                                 Op::Max,   Op::Lt,   Op::Le,          Op::Gt,     Op::Ge,     Op::Eq,
-                                 Op::Ne,    Op::And,  Op::Or,          Op::Not,    Op::Neg,    Op::Abs,
-                                 Op::Floor, Op::Sqrt, Op::InverseSqrt, Op::Exp,    Op::Log,    Op::Tanh,
-                                 Op::Round, Op::Shl,  Op::Shr,         Op::Select, Op::Bitcast};
+constexpr std::array kElementOps{
+    Op::Add,   Op::Sub, Op::Mul,   Op::Div,          Op::Rem,         Op::Min,    Op::Max, Op::Lt,
+    Op::Le,    Op::Gt,  Op::Ge,    Op::Eq,           Op::Ne,          Op::And,    Op::Or,  Op::Not,
+    Op::Neg,   Op::Abs, Op::Floor, Op::Sqrt,         Op::InverseSqrt, Op::Exp,    Op::Log, Op::Tanh,
+    Op::Round, Op::Shl, Op::Shr,   Op::Dot4I8Packed, Op::Select,      Op::Bitcast};
 static_assert(kElementOps.size() == static_cast<size_t>(Operation::Convert));
 
 [[noreturn]] void refuse(Where where, std::string_view message) {
@@ -167,6 +167,9 @@ class Recorder {
     if (operation == Operation::Narrow &&
         (!is_float(static_cast<Scalar>(number)) || size_of(static_cast<Scalar>(number)) > 4))
       refuse(where, "a tile can be rounded only to a storage of floats");
+    if (operation == Operation::Unpack && static_cast<Scalar>(number) != Scalar::F16 &&
+        static_cast<Scalar>(number) != Scalar::BF16)
+      refuse(where, "only f16 and bf16 can be unpacked");
     if ((operation == Operation::Gather || operation == Operation::Scatter) && input(number).first)
       refuse(where, "gather and scatter take a tensor, and not a view");
     if (operation == Operation::Leave && !flow_.is_in_loop()) refuse(where, "leave_if must be in a loop");
@@ -226,6 +229,10 @@ class Recorder {
       case Operation::Permute: return permute(operands[0], type, index);
       case Operation::Narrow:
         return term(operands[0]).to(static_cast<Scalar>(index)).to(type->scalar).value();
+      case Operation::Unpack:
+        return builder_.convert(
+            builder_.emit(Op::Bitcast, with_scalar(type, static_cast<Scalar>(index)), operands),
+            type->scalar);
       case Operation::BlockId: return of_dispatch(ir::Input::WorkgroupId);
       case Operation::BlockCount: return of_dispatch(ir::Input::NumWorkgroups);
       case Operation::Parameter: return input(index).sizes[0];
@@ -248,8 +255,9 @@ class Recorder {
       }
       default:
         for (size_t i = 0; i < operands.size(); ++i) operands[i] = whole(i).value();
-        if (operation == Operation::Shl || operation == Operation::Shr)
+        if (operation >= Operation::Shl && operation <= Operation::Dot4)
           operands[1] = term(operands[1]).bits().value();
+        if (operation == Operation::Dot4) operands[0] = term(operands[0]).bits().value();
         return builder_.emit(kElementOps.at(static_cast<size_t>(operation)), type, std::move(operands));
     }
   }

@@ -22,6 +22,7 @@ class Emulator {
       case Op::StartOf: return {at_.zero(inst.result()->type)};
       case Op::PackFloats:
         return {pack({at_.convert(x[1], x[0]->scalar()), at_.convert(x[2], x[0]->scalar())})};
+      case Op::FmaPairs: return {fma_pairs(x)};
       case Op::CopyAsync: return copy(inst), Values();
       case Op::LoadMatrices: return load_matrices(inst);
       case Op::WarpMultiply: return multiply_by_warp(inst);
@@ -68,6 +69,17 @@ class Emulator {
       parts.push_back(
           at_.convert(cast(at_.convert(apply(Op::Shr, word, shift), unsigned_of(factor)), factor), sum));
     return parts;
+  }
+
+  Value* fma_pairs(const Values& x) {
+    const Scalar scalar = x[0]->scalar();
+    const std::array parts{unpack(x[1], scalar, Scalar::F64), unpack(x[2], scalar, Scalar::F64),
+                           unpack(x[3], scalar, Scalar::F64)};
+    Values halves;
+    for (const size_t i : {0, 1})
+      halves.push_back(at_.convert(
+          at_.binary(Op::Add, at_.binary(Op::Mul, parts[0][i], parts[1][i]), parts[2][i]), scalar));
+    return pack(halves);
   }
 
   void copy(const Inst& inst) {
@@ -196,7 +208,8 @@ void emulate_tensor_cores(Module& module) {
     // A copy finds its buffer through its first operand.
     for (Value*& operand : std::span(inst.operands).subspan(inst.op == Op::CopyAsync ? 1 : 0))
       operand = values(operand);
-    if (!inst.is(kTensor) && inst.op != Op::StartOf && inst.op != Op::PackFloats) return keep(inst, builder);
+    if (!inst.is(kTensor) && inst.op != Op::StartOf && inst.op != Op::PackFloats && inst.op != Op::FmaPairs)
+      return keep(inst, builder);
     const Values results = Emulator(builder, module.staging()).run(inst);
     for (size_t i = 0; i < results.size(); ++i) values.set(inst.results[i], results[i]);
   });

@@ -74,10 +74,14 @@ void Distributor::run(const Block& tile_code) {
 }
 
 void Distributor::visit(const Block& block) {
+  const bool outer =
+      std::exchange(do_products_last_,
+                    do_products_last_ || std::ranges::count(block.insts, Op::AwaitEarlier, &Inst::op) != 0);
   for (const Inst* inst : block.insts) {
     builder_.origin = inst->origin;
     visit(*inst);
   }
+  do_products_last_ = outer;
 }
 
 void Distributor::visit(const Inst& inst) {
@@ -93,6 +97,8 @@ void Distributor::visit(const Inst& inst) {
     return multiply_on_tensor_cores(inst, unit);
   if (inst.op == Op::Mma) return multiply(inst);
   if (inst.op == Op::StageTile) return stage(inst);
+  if (inst.op == Op::AwaitEarlier)
+    return static_cast<void>(builder_.append(Op::AwaitProducts, {builder_.u32(in_flight_)}));
   if (inst.op == Op::AwaitTile) return await_tile(inst);
   if ((inst.op == Op::CommitCopies || inst.op == Op::AwaitCopies) && !target_.has_async_copies) return;
   if (inst.op == Op::StagingFence && target_.multiplier != Multiplier::Warpgroup) return;

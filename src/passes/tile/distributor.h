@@ -88,11 +88,18 @@ class Distributor {
   void stage(const ir::Inst& inst);
   std::optional<uint32_t> bits_of_copy(const ir::Inst& inst, const Index& layout) const;
   void copy_async(const ir::Inst& inst, const Index& first, uint32_t bits);
-  ir::Value* word_of(ir::Value* tile, Index index, uint32_t low);
   ir::Value* staged_element(const ir::Inst& inst, const Index& index);
   ir::Value* staged_pointer(ir::Value* place, const ir::Type* tile, const Index& index);
   ir::Value* staged_address(ir::Value* place, const ir::Type* tile, const Index& index);
   ir::Value* start_of(const ir::Variable& variable);
+
+  // words.cpp: narrow elements that are packed in a u32.
+  ir::Value* word_of(ir::Value* tile, const Index& index, uint32_t low);
+  ir::Value* pair_of(ir::Value* tile, Scalar scalar, const Index& first, const Index& second);
+  ir::Value* compute_pair(ir::Value* tile, Scalar scalar, const Index& first, const Index& second);
+  ir::Value* packed(const ir::Values& parts);
+  const ir::Inst* fused_definition(const ir::Value* tile) const;
+  bool fits(const ir::Value* tile, Scalar scalar) const;
 
   // tensor_products.cpp: products on tensor cores. `members` are the indices of an invocation's sums.
   struct Product;
@@ -122,6 +129,9 @@ class Distributor {
   ir::SideTable<ir::Value, KeptTile*> kept_;
   ir::SideTable<ir::Inst, ir::Inst*> constructs_;
   size_t depth_ = 0;  ///< Of the recursion in `low_half`.
+  bool do_products_last_ =
+      false;                ///< Whether the current loop's products stay in flight into its next iteration.
+  uint32_t in_flight_ = 0;  ///< How many GroupMultiplies have been emitted since all were awaited.
 
   /// The *edges* of the current statement: its accesses of views, and its tests of indices against a limit.
   std::vector<const ir::Inst*> edges_;

@@ -98,7 +98,7 @@ class IndexSpace {
   void inside(ir::Block& block, const std::function<void()>& body, bool is_nested = true);
 
   /// What is remembered of a tile at an index.
-  enum class Aspect : uint8_t { Element, LowHalf, Run, LeftFragment, RightFragment };
+  enum class Aspect : uint8_t { Element, LowHalf, Run, LeftFragment, RightFragment, PairOfF16, PairOfBf16 };
   /// Returns what `make` gave for this key, if that is still in scope, and otherwise calls it.
   ir::Values remembered(const ir::Value* tile, const Index& index, Aspect aspect,
                         const std::function<ir::Values()>& make);

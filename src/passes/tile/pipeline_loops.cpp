@@ -74,13 +74,12 @@ class Lookahead {
 
   /// Computes what is known of the iteration `distance` after the current one, or else after the first.
   /// `use` gets a builder whose code is skipped if that iteration is sure not to run.
-  void emit(Builder& builder, uint32_t distance, bool is_in_loop,
+  void emit(Builder& builder, Value* distance, bool is_in_loop,
             const std::function<void(Builder&, const Substitution&)>& use) const {
-    Module& module = builder.module();
-    Cloner cloner(module);
+    Cloner cloner(builder.module());
     for (const InductionVariable& variable : variables_) {
       Value* change =
-          builder.binary(Op::Mul, variable.step, module.constant(variable.step->scalar(), distance));
+          builder.binary(Op::Mul, variable.step, builder.convert(distance, variable.step->scalar()));
       Value* start = is_in_loop ? variable.parameter : loop_.operands[variable.index];
       cloner.values.set(variable.parameter, builder.binary(variable.op, start, change));
     }
@@ -160,7 +159,7 @@ class Pipeliner {
   }
 
   uint32_t choose_stages(uint64_t stage_bytes, uint64_t taken) const {
-    constexpr uint64_t kEnoughInFlight = 64 << 10;
+    constexpr uint64_t kEnoughInFlight = 112 << 10;
     constexpr uint64_t kReservedForABlock = 1 << 10;
     const uint64_t wanted = std::clamp<uint64_t>(kEnoughInFlight / stage_bytes, 4, 8);
     const auto stages_in = [&](uint64_t bytes) {
@@ -174,8 +173,8 @@ class Pipeliner {
                                                                : stages_in(target_.most_shared_bytes);
   }
 
-  /// Whether a parameter is only added to by a chain of products whose factors are all in the ring, and is
-  /// otherwise only a result of the loop.
+  /// Whether a parameter is only added to by a chain of products whose staged factors are all in the ring,
+  /// and is otherwise only a result of the loop.
   bool may_last(const Inst& loop, size_t parameter, const std::vector<const Inst*>& copies) const {
     const Block& body = loop.blocks[0];
     const auto is_in_ring = [&](const Inst& product, size_t side) {
@@ -188,7 +187,8 @@ class Pipeliner {
     if (!sum->made_by(Op::Mma)) return false;
     for (; sum->made_by(Op::Mma); sum = sum->def->operands[2]) {
       const Inst& product = *sum->def;
-      if (!may_be_in_flight(product) || uses_[sum] != 1 || !is_in_ring(product, 0) || !is_in_ring(product, 1))
+      if (!may_be_in_flight(product) || uses_[sum] != 1 || !is_in_ring(product, 1) ||
+          (Factor(product, 0, Multiplier::Warpgroup).is_staged() && !is_in_ring(product, 0)))
         return false;
     }
     const std::vector<const Inst*> exits = exits_of(loop);
@@ -208,6 +208,14 @@ class Pipeliner {
     if (sums.size() != awaited) return {};
     for (const size_t i : sums) loop.blocks[0].terminator()->operands[i]->def->is_async = true;
     return sums;
+  }
+
+  /// The copies for a later iteration can be started while this product runs.
+  Inst* first_awaited_product(const Block& body, const Inst& after) const {
+    const auto found =
+        std::find_if(std::ranges::find(body.insts, &after), body.insts.end(),
+                     [&](const Inst* inst) { return may_be_in_flight(*inst) && !inst->is_async; });
+    return found == body.insts.end() ? nullptr : *found;
   }
 
   bool pipeline(Inst& loop, Builder& builder, uint64_t taken) {
@@ -236,7 +244,7 @@ class Pipeliner {
         places.push_back(at.binary(Op::Add, places.back(), at.u32(bytes_reserved(copy->operands[0]))));
       return places;
     };
-    const auto start_copies = [&](Builder& at, Value* stage, uint32_t ahead, bool is_in_loop) {
+    const auto start_copies = [&](Builder& at, Value* stage, Value* ahead, bool is_in_loop) {
       lookahead.emit(at, ahead, is_in_loop, [&](Builder& inside, const Substitution& values) {
         const Values places = places_in(inside, stage);
         for (size_t i = 0; i < copies.size(); ++i)
@@ -244,8 +252,9 @@ class Pipeliner {
       });
       at.append(Op::CommitCopies);
     };
-    for (uint32_t stage = 0; stage < distance; ++stage)
-      start_copies(builder, builder.u32(stage), stage, false);
+    counted_loop(builder, builder.u32(0), distance, 1,
+                 [&](Builder& at, Value* stage) { start_copies(at, stage, stage, false); });
+    builder.block().insts.back()->unrolling = Unrolling::Disabled;
 
     // NVIDIA's assembler serialises the products unless their first sums are fixed before the loop's first
     // test.
@@ -258,23 +267,31 @@ class Pipeliner {
       Value* sum = at.binary(Op::Add, stage, at.u32(count));
       return at.binary(Op::Min, sum, at.binary(Op::Sub, sum, at.u32(stages)));
     };
+    const auto prefetch = [&](Builder& at) {
+      start_copies(at, stage_after(at, distance), at.u32(distance), true);
+    };
+    Inst* cover = is_in_flight || !knob("LW_COVER", 1) ? nullptr : first_awaited_product(body, *copies[0]);
     Substitution places;
     rebuild(module_, body, [&](Inst& inst, Builder& at) {
       if (&inst == copies[0]->operands[0]->def) {
         at.append(Op::AwaitCopies, {at.u32(distance - 1)});
-        if (knob("LW_FENCE", 1)) at.append(Op::StagingFence);
+        at.append(Op::StagingFence);
         at.append(Op::WorkgroupBarrier);
-        start_copies(at, stage_after(at, distance), distance, true);
+        if (!cover) prefetch(at);
         const Values current = places_in(at, stage);
         for (size_t i = 0; i < copies.size(); ++i) places.set(copies[i]->operands[0], current[i]);
       }
       if (std::ranges::any_of(
               copies, [&](const Inst* copy) { return &inst == copy || &inst == copy->operands[0]->def; }))
         return;
-      if (inst.op == Op::Repeat && is_in_flight) at.append(Op::AwaitProducts, {at.u32(1)});
+      if (inst.op == Op::Repeat && is_in_flight) at.append(Op::AwaitEarlier);
       if (inst.op == Op::Repeat) inst.operands.push_back(stage_after(at, 1));
       places.apply(inst.operands);
       keep(inst, at);
+      if (&inst != cover) return;
+      inst.is_async = true;
+      prefetch(at);
+      awaited_.set(inst.result(), at.emit(Op::AwaitTile, inst.result()->type, {inst.result()}));
     });
     keep(loop, builder);
     builder.append(Op::AwaitCopies, {builder.u32(0)});

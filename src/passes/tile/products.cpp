@@ -33,7 +33,8 @@ void Distributor::multiply(const Inst& inst) {
   KeptTile* left = is_staged ? nullptr : &shared_factor((turned ? *turned : inst).operands[0], sum);
   KeptTile* right = is_staged ? nullptr : &shared_factor(inst.operands[1], sum);
   // A staged factor is read in vectors along the depth.
-  const uint32_t steps_together = is_staged ? kRun : 1;
+  const uint32_t steps_together =
+      is_staged ? (std::getenv("LW_K") ? std::atoi(std::getenv("LW_K")) : kRun) : 1;
 
   // The slots that are summed together are rows, as far as possible, which all use one element of `right`.
   const Index layout = layouts_.of(inst.result());

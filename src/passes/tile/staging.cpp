@@ -37,33 +37,6 @@ Value* Distributor::staged_element(const Inst& inst, const Index& index) {
   return bitcast(word, type->scalar);
 }
 
-/// Packs the elements whose indices differ only from bit `low` up, as far as they fit in a u32.
-Value* Distributor::word_of(Value* tile, Index index, uint32_t low) {
-  const Scalar scalar = tile->scalar();
-  const uint32_t bits = bits_within(kWordBytes, scalar);
-  const auto part = [&](Value* of, uint32_t number) {
-    for (uint32_t i = 0; i < bits; ++i) index[low + i] = {nullptr, number >> i & 1};
-    return element(of, index);
-  };
-  while (!kept_[tile] && tile->made_by(Op::Reshape)) tile = tile->def->operands[0];
-  const Inst* narrowing =
-      kept_[tile] || bits != 1 || !is_float(scalar) ? nullptr : tile->made_by(Op::Convert);
-  if (narrowing && target_.multiplier > Multiplier::Lanes && is_float(narrowing->operands[0]->scalar()) &&
-      narrowing->operands[0]->scalar() != Scalar::F64) {
-    Values operands{module_.constant(scalar, 0)};
-    for (const uint32_t i : {0, 1})
-      operands.push_back(builder_.convert(part(narrowing->operands[0], i), Scalar::F32));
-    return builder_.emit(Op::PackFloats, scalar_type(Scalar::U32), std::move(operands));
-  }
-  Value* word = nullptr;
-  for (uint32_t i = 0; i < 1U << bits; ++i) {
-    Value* wide = builder_.convert(bitcast(part(tile, i), unsigned_of(scalar)), Scalar::U32);
-    if (i != 0) wide = builder_.binary(Op::Shl, wide, builder_.u32(i * lanework::bits_in(scalar)));
-    word = i == 0 ? wide : builder_.binary(Op::Or, word, wide);
-  }
-  return word;
-}
-
 /// How many bits number the elements of one asynchronous copy, if a StageTile can be made of those.
 std::optional<uint32_t> Distributor::bits_of_copy(const Inst& inst, const Index& layout) const {
   const Value* tile = inst.operands[1];

@@ -153,12 +153,15 @@ Values Distributor::multiply_by_warpgroups(const Product& product, const std::ve
   }
   for (auto sum = sums.begin(); Values & operands : instructions) {
     Inst* made = builder_.append(Op::GroupMultiply, std::move(operands));
+    made->is_async = do_products_last_ && !product.factors[0].is_staged();
+    ++in_flight_;
     for (size_t i = 0; i < count; ++i, ++sum) *sum = module_.add_result(made, (*sum)->type);
   }
   return sums;
 }
 
 Values Distributor::await_products(Values sums) {
+  in_flight_ = 0;
   sums.insert(sums.begin(), builder_.u32(0));
   Inst* wait = builder_.append(Op::AwaitProducts, sums);
   for (const Value* sum : std::span(sums).subspan(1)) module_.add_result(wait, sum->type);

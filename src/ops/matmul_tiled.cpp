@@ -1,0 +1,145 @@
+// Matrix products in tiles.
+#include "ops/product.h"
+#include "ops/tiled_sums.h"
+
+namespace lanework::ops {
+namespace {
+
+constexpr auto kNarrowTilings = std::to_array<Tiling>({{128, 256, 64},
+                                                       {128, 128, 64},
+                                                       {64, 128, 64},
+                                                       {64, 64, 64},
+                                                       {64, 32, 128},
+                                                       {64, 16, 128},
+                                                       {32, 64, 128},
+                                                       {16, 64, 128},
+                                                       {16, 32, 256},
+                                                       {32, 32, 32},
+                                                       {16, 16, 16},
+                                                       {256, 128, 64},
+                                                       {32, 8, 256}});
+constexpr auto kSplitTilings = std::to_array<Tiling>({{64, 128, 32}, {64, 64, 32}, {64, 32, 64}});
+constexpr auto kPlainTilings = std::to_array<Tiling>({{128, 128, 32},
+                                                      {64, 64, 32},
+                                                      {32, 128, 32},
+                                                      {16, 128, 32},
+                                                      {4, 128, 32},
+                                                      {128, 16, 32},
+                                                      {64, 8, 64},
+                                                      {32, 32, 32},
+                                                      {16, 16, 16}});
+constexpr auto kCpuTilings = std::to_array<Tiling>({{256, 256, 128},
+                                                    {128, 256, 128},
+                                                    {128, 128, 64},
+                                                    {64, 256, 64},
+                                                    {64, 64, 64},
+                                                    {32, 256, 32},
+                                                    {16, 256, 32},
+                                                    {8, 256, 32},
+                                                    {32, 32, 32},
+                                                    {128, 32, 64},
+                                                    {16, 16, 16},
+                                                    {8, 8, 8},
+                                                    {8, 4, 4}});
+
+template <Tiling kTiling>
+struct Factors {
+  auto at(const Index& step) const {
+    return std::pair{std::vector{tile::load<kTiling.height, kTiling.depth>(a, {place.row, step})},
+                     std::vector{tile::load<kTiling.depth, kTiling.width>(b, {step, place.column})}};
+  }
+
+  tile::Tensor<float, 2, false> a;
+  tile::Tensor<float, 2, false> b;
+  TileOfBlock place;
+};
+
+/// If the sums are split, `c` has a batch of results for each split.
+template <Tiling kTiling>
+void product_kernel(const Product& product, Method method, bool is_deep) {
+  const ProductInputs in(product);
+  const Index rows = cdiv(in.m, kTiling.height);
+  const Index columns = cdiv(in.n, kTiling.width);
+  const Index batch = tile::bid(2);
+  const Factors<kTiling> factors{
+      in.a.by_outer(batch, in.m, in.k), in.b.by_inner(batch, in.k, in.n), {tile::bid(0), rows, columns}};
+  const auto sums = TiledSums<kTiling, Factors<kTiling>>(factors, 1, in.k, is_deep).sum(method)[0];
+  const TileOfBlock& place = factors.place;
+  store(in.c.by_outer(batch * tile::num_blocks(1) + tile::bid(1), in.m, in.n), {place.row, place.column},
+        in.finish(sums,
+                  [&](const auto& bias) { return tile::load<1, kTiling.width>(bias, {0, place.column}); }));
+}
+
+template <typename Adder>
+void adding_kernel(const Product& product) {
+  const ProductInputs in(product);
+  const auto parts = tile::input<float, 3>("parts");
+  const auto number = tile::bid(0) * Adder::kElements + tile::iota<1, Adder::kElements>();
+  const auto column = number % in.n;
+  in.c.scatter(
+      tile::bid(1), number / in.n, column,
+      in.finish(Adder::add(parts, tile::bid(1)), [&](const auto& bias) { return gather(bias, column); }),
+      number < parts.extent<2>());
+}
+
+void add_parts(const Call& call, const Product& product, const Buffer& parts, uint32_t splits) {
+  const uint64_t results = uint64_t{product.m} * product.n;
+  with_part_adder(splits, [&]<typename Adder>(Adder) {
+    const auto body = [&] { adding_kernel<Adder>(product); };
+    const Compiled& compiled =
+        tile_kernel(call.device(), "matmul_parts", {Adder::kElements, product.key()}, std::cref(body));
+    std::vector<tile::Given> given = product.given();
+    given.emplace_back("parts", parts, Extents{product.batches, splits, results});
+    call.launch(compiled, {ceil_div(results, Adder::kElements), product.batches},
+                arguments(compiled.module, given));
+  });
+}
+
+template <const auto& kTilings>
+void launch(const Call& call, const Product& product, Method method, const Schedule& schedule) {
+  const auto body = [&] {
+    with_tiling<kTilings>(
+        schedule.tiling, [&]<Tiling kTiling> { product_kernel<kTiling>(product, method, schedule.is_deep); });
+  };
+  const Compiled& compiled =
+      tile_kernel(call.device(), "matmul",
+                  {static_cast<uint32_t>(method), static_cast<uint32_t>(schedule.tiling), schedule.is_deep,
+                   product.key()},
+                  std::cref(body));
+  std::vector<tile::Given> given = product.given();
+  given.emplace_back("steps", schedule.steps);
+  const Tiling& tiling = kTilings[schedule.tiling];
+  call.launch(compiled,
+              {ceil_div(product.m, tiling.height) * ceil_div(product.n, tiling.width), schedule.splits,
+               product.batches},
+              arguments(compiled.module, given));
+}
+
+template <const auto& kTilings>
+void multiply(const Call& call, const Product& product, Method method) {
+  const auto& [batches, m, n, k, a, b, c, epilogue] = product;
+  const Schedule schedule = choose_schedule(
+      call, {batches, m, n, k, 1.0 * size_of(a.storage), 1.0 * size_of(b.storage)}, method, kTilings);
+  if (schedule.splits == 1) return launch<kTilings>(call, product, method, schedule);
+  const Buffer parts = call.temporary(sizeof(float) * schedule.splits * batches * m * n);
+  const Epilogue none;
+  launch<kTilings>(call, {batches, m, n, k, a, b, {&parts, Storage::F32, {0, m * n, n, 1}}, &none}, method,
+                   schedule);
+  add_parts(call, product, parts, schedule.splits);
+}
+
+}  // namespace
+
+void multiply_in_tiles(const Call& call, const Product& product) {
+  // In a short sum, the bits that splitting drops would be a large part of the error.
+  constexpr uint32_t kShortestSplit = 128;
+  if (call.is_on_cpu()) return multiply<kCpuTilings>(call, product, Method::Plain);
+  const TensorCores cores = call.device().tensor_cores();
+  if (cores != TensorCores::None && product.a.storage == product.b.storage && size_of(product.a.storage) == 2)
+    return multiply<kNarrowTilings>(call, product, Method::Narrow);
+  if (cores == TensorCores::Warpgroup && product.k >= kShortestSplit && std::min(product.m, product.n) > 16)
+    return multiply<kSplitTilings>(call, product, Method::Split);
+  multiply<kPlainTilings>(call, product, Method::Plain);
+}
+
+}  // namespace lanework::ops

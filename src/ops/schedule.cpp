@@ -1,0 +1,118 @@
+#include "ops/schedule.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace lanework::ops {
+namespace {
+
+constexpr uint64_t kMostBytesOfParts = 32 << 20;
+/// The sums of a GPU's block, which are in registers.
+constexpr double kMostSums = 128 * 256;
+
+/// What a tiling costs one core or multiprocessor, in its cycles.
+struct Costs {
+  double step = 0;
+  double block = 0;    ///< Apart from its steps.
+  double latency = 0;  ///< Of a step, if no other block hides it.
+  double kernel = 0;   ///< Of the one that adds the parts.
+  double byte = 0;     ///< From memory, when every core reads.
+};
+
+struct Tiles {
+  Tiles(const Workload& work, const Tiling& tiling)
+      : rows(tiling.height * work.left_factors),
+        left(rows * tiling.depth),
+        right(tiling.width * tiling.depth),
+        sums(rows * tiling.width),
+        terms(sums * tiling.depth),
+        bytes(left * work.left_bytes + right * work.right_bytes) {}
+
+  double rows, left, right, sums, terms, bytes;
+};
+
+/// The figures are an H100's.
+Costs costs_on_gpu(const Workload& work, Method method, const Tiling& tiling, TensorCores cores) {
+  const Tiles tiles(work, tiling);
+  // Each multiplier is also bound by how quickly it can read its factors from workgroup memory.
+  const double on_tensor_cores =
+      cores == TensorCores::Warpgroup && tiling.height >= 64
+          ? std::max(tiles.terms / 2048, (2 * tiles.left + tiles.right * (1 + tiles.rows / 64)) / 64) *
+                (tiling.width < 256 ? 1.1 : 1)
+          : std::max(tiles.terms / 1200, (tiles.left + tiles.right) / 20);
+  const double arithmetic = method == Method::Narrow  ? on_tensor_cores
+                            : method == Method::Split ? 6 * on_tensor_cores + (tiles.left + tiles.right) / 14
+                                                      : tiles.terms / 110 + (tiles.left + tiles.right) / 8;
+  const double stages_ahead = std::clamp((112 << 10) / tiles.bytes - 2, 2.0, 6.0);
+  // Small blocks share a multiprocessor, and so hide each other's start and end.
+  return {
+      .step = std::max({arithmetic + (work.is_left_decoded ? tiles.left / 40 : 0), tiles.bytes / 40, 160.0}),
+      .block = tiles.sums / 5,
+      .latency = 1300 / stages_ahead,
+      .kernel = 5000,
+      .byte = 1.0 / 13};
+}
+
+/// A block copies its factors before it multiplies them, and its sums go through the cache in each step.
+Costs costs_on_cpu(const Workload& work, const Tiling& tiling, double lanes) {
+  const Tiles tiles(work, tiling);
+  const double copies = (work.is_left_decoded ? 3 : 2) * tiles.left + 2 * tiles.right + 2 * tiles.sums;
+  const double filled = std::min((work.is_left_decoded ? tiling.height : tiling.width) / (2 * lanes), 1.0);
+  return {.step = (tiles.terms / 2 + copies) / lanes / (0.5 + filled / 2) + 30,
+          .block = 3 * tiles.sums / lanes + 150,
+          .kernel = 20000,
+          .byte = 0.1};
+}
+
+}  // namespace
+
+Schedule choose_schedule(const Call& call, const Workload& work, Method method,
+                         std::span<const Tiling> tilings) {
+  const Device& device = call.device();
+  const TensorCores tensor_cores = device.tensor_cores();
+  const uint64_t cores = device.cores();
+  const auto share = [&](uint64_t count) {
+    return static_cast<double>(work.batches * count) / static_cast<double>(cores);
+  };
+  const double bytes = share(work.depth * work.rows * work.left_factors) * work.left_bytes +
+                       share(work.depth * work.columns) * work.right_bytes;
+  Schedule best;
+  double least = std::numeric_limits<double>::infinity();
+  for (size_t number = 0; number < tilings.size(); ++number) {
+    const Tiling& tiling = tilings[number];
+    const Costs costs = call.is_on_cpu() ? costs_on_cpu(work, tiling, device.lanes())
+                                         : costs_on_gpu(work, method, tiling, tensor_cores);
+    const uint64_t tiles =
+        work.batches * ceil_div(work.rows, tiling.height) * ceil_div(work.columns, tiling.width);
+    const uint32_t all_steps = std::max(ceil_div(work.depth, tiling.depth), 1U);
+    // Splitting pays only if it fills the cores a few times.
+    for (const uint64_t wanted : {uint64_t{1}, cores / tiles, 2 * cores / tiles, 4 * cores / tiles}) {
+      const uint32_t steps = ceil_div(all_steps, std::max<uint64_t>(wanted, 1));
+      const uint32_t splits = ceil_div(all_steps, steps);
+      const bool is_deep = uint64_t{steps} * tiling.depth > kMostTermsInAChain;
+      const uint64_t part_bytes =
+          splits == 1 ? 0 : sizeof(float) * splits * work.rows * work.columns * work.left_factors;
+      const double sums = Tiles(work, tiling).sums * (is_deep ? 2 : 1) * (method == Method::Split ? 2 : 1);
+      if (work.batches * part_bytes > kMostBytesOfParts || (sums > kMostSums && !call.is_on_cpu())) continue;
+      const double busy = std::max(ceil_div(tiles * splits, cores) * (steps * costs.step + costs.block),
+                                   steps * costs.latency);
+      const double cycles = std::max(busy, bytes * costs.byte) + busy / 8 +
+                            (splits == 1 ? 0 : costs.kernel + share(part_bytes) * costs.byte);
+      if (cycles < least) best = {number, splits, steps, is_deep};
+      least = std::min(least, cycles);
+    }
+  }
+  if (const char* t = std::getenv("LW_TILE")) {
+    best.tiling = std::atoi(t);
+    const uint32_t all = ceil_div(work.depth, tilings[best.tiling].depth);
+    best.steps = ceil_div(all, std::atoi(std::getenv("LW_SPLITS")));
+    best.splits = ceil_div(all, best.steps);
+  }
+  if (std::getenv("LW_SHOW"))
+    std::printf("[%ux%ux%u /%u] ", tilings[best.tiling].height, tilings[best.tiling].width,
+                tilings[best.tiling].depth, best.splits),
+        std::fflush(stdout);
+  return best;
+}
+
+}  // namespace lanework::ops
