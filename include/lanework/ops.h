@@ -28,7 +28,8 @@ struct Tensor {
   Buffer buffer;
   Extents shape;
   Storage storage = Storage::F32;
-  /// Strides in elements; empty means C order. Only the inputs of `matmul` may have another layout.
+  /// Strides in elements; empty means C order. The inputs of `matmul` may have any, and the `x` and `out` of
+  /// `group_norm` and `batch_norm` may both have their channels last.
   Extents strides;
 };
 
@@ -79,7 +80,7 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
 /// A negative axis counts from the end.
 void sparsemax(const Tensor& x, const Tensor& out, int axis = -1, const Options& options = {});
 
-// Matrix products. Their tensors may be any mix of f32 and f16, and `out` must not overlap the others.
+// Matrix products. Their tensors may be any mix of f32, f16 and bf16, and `out` must not overlap the others.
 
 enum class Activation : uint8_t { None, Relu, Gelu, GeluTanh, Silu };
 
@@ -120,7 +121,7 @@ class Q4_0 {
 std::vector<std::byte> quantize_q4_0(std::span<const float> weights);
 
 enum class Precision : uint8_t {
-  Exact,  ///< The activations stay in f32.
+  Exact,  ///< The activations stay as they are.
   Int8,   ///< The activations are quantised to 8 bits in blocks of 32, as in ggml.
 };
 

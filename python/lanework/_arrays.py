@@ -117,6 +117,12 @@ def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
 
 
+def with_channels_second(array: Any) -> Any:
+    """Returns a view of an array that `empty` made, with its last axis moved to position 1."""
+    axes = (0, array.ndim - 1, *range(1, array.ndim - 1))
+    return array.permute(axes) if hasattr(array, "permute") else array.transpose(axes)
+
+
 def assign(target: Any, source: Any) -> None:
     """Copies `source`, which `empty` made like `target`, into `target`."""
     (target if library_of(target) else _on_host(target))[...] = source

@@ -4,9 +4,8 @@
     ops.matmul(y, w.T, bias=b, activation="gelu", out=z)
 
 Each runs where its arrays are, accumulates in float32, and returns `out`, or else a new array of its
-first argument's kind. Arrays hold float32 or float16; those of the norms and sparsemax may also hold
-bfloat16. They may have any strides, and `out` may share memory with any input. On a GPU, work is queued on
-the current stream.
+first argument's kind. Arrays hold float32, float16 or bfloat16. They may have any strides, and `out` may
+share memory with any input. On a GPU, work is queued on the current stream.
 
 A call with an invalid argument writes nothing, and raises an `ArgumentError` that names the argument.
 """
@@ -104,8 +103,8 @@ def matmul(
 ) -> Array:
     """`activation(a @ b + bias)`, with NumPy's rules for shapes, and a bias for each column.
 
-    Transposed, sliced and broadcast views are read in place. The result is of float16 only if both factors
-    are, but `out` may be of either type.
+    Transposed, sliced and broadcast views are read in place. The result has the factors' type, or float32 if
+    they differ, but `out` may have any.
     """
     result: Array = _core.matmul(a, b, bias, activation, out)
     return result

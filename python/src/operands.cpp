@@ -2,6 +2,9 @@
 
 #include <nanobind/stl/optional.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "outputs.h"
 
 namespace lanework::python {
@@ -18,6 +21,19 @@ std::optional<uint64_t> span_of(const Array& array) {
     span += (array.extent(axis) - 1) * array.stride(axis);
   }
   return span;
+}
+
+bool is_channels_last(const Array& array) {
+  if (array.is_contiguous || array.axes < 3) return false;
+  int64_t expected = array.dtype.bytes;
+  const auto follows = [&](uint32_t axis) {
+    return std::exchange(expected, expected * static_cast<int64_t>(array.extent(axis))) ==
+               array.stride(axis) ||
+           array.extent(axis) == 1;
+  };
+  bool holds = follows(1);
+  for (uint32_t axis = array.axes; holds && axis-- > 0;) holds = axis == 1 || follows(axis);
+  return holds;
 }
 
 uintptr_t start_of(const Array& array) { return reinterpret_cast<uintptr_t>(array.address); }
@@ -53,7 +69,10 @@ ops::Tensor Operands::input(const char* name, nb::handle value, Layout layout) {
   return naming(name, [&] {
     Held held = import(value);
     const std::optional<uint64_t> span = span_of(held.array);
-    if (span && is_aligned(held.array) && (held.array.is_contiguous || layout == Layout::Strided)) {
+    const bool keeps_channels_last = layout == Layout::ChannelsLastToo && is_channels_last(held.array);
+    if (span && is_aligned(held.array) &&
+        (held.array.is_contiguous || layout == Layout::Strided || keeps_channels_last)) {
+      has_channels_last_ |= keeps_channels_last;
       held.span = *span;
       return hold(std::move(held));
     }
@@ -69,18 +88,29 @@ ops::Tensor Operands::output(nb::handle given, const ops::Extents& shape, ops::S
   return naming("out", [&] {
     if (given.is_none()) {
       const Held& first = held_.front();
-      return hold(import(empty_like(first.object, first.array, shape, Dtype::of(storage))));
+      return new_output(first.object, first.array, shape, Dtype::of(storage));
     }
     out_ = given;
     Held held = import(given);
     const Array& out = held.array;
     if (!out.is_writable) refuse("the array is read-only");
-    if (out.is_contiguous && is_aligned(out) && !overlaps_an_input(out)) return hold(std::move(held));
+    if ((has_channels_last_ ? is_channels_last(out) : out.is_contiguous) && is_aligned(out) &&
+        !overlaps_an_input(out))
+      return hold(std::move(held));
     for (uint32_t axis = 0; axis < out.axes && !out.is_contiguous; ++axis)
       if (out.extent(axis) > 1 && out.stride(axis) == 0)
         refuse("the array is broadcast, so its elements overlap");
-    return hold(import(empty_like(given, out, shape_of(out), out.dtype)));
+    return new_output(given, out, shape_of(out), out.dtype);
   });
+}
+
+ops::Tensor Operands::new_output(nb::handle like, const Array& model, const ops::Extents& shape,
+                                 Dtype dtype) {
+  if (!has_channels_last_ || shape.size() < 3) return hold(import(empty_like(like, model, shape, dtype)));
+  ops::Extents in_memory = shape;
+  std::rotate(in_memory.begin() + 1, in_memory.begin() + 2, in_memory.end());
+  return hold(
+      import(helper("lanework._arrays", "with_channels_second")(empty_like(like, model, in_memory, dtype))));
 }
 
 ops::Tensor Operands::output_in_place_of(nb::handle given, const ops::Tensor& first) {

@@ -35,7 +35,7 @@ ops::Extents shape_of(const Array& array);
 /// library of a new output. An array that the operation cannot use directly is copied.
 class Operands {
  public:
-  enum class Layout : uint8_t { Packed, Strided };
+  enum class Layout : uint8_t { Packed, ChannelsLastToo, Strided };
 
   /// `arrays` lists every array argument of the call, with None for absent ones. It must outlive this object.
   explicit Operands(std::span<const nb::handle> arrays);
@@ -80,6 +80,7 @@ class Operands {
   };
 
   Held import(nb::handle value);
+  ops::Tensor new_output(nb::handle like, const Array& model, const ops::Extents& shape, Dtype dtype);
   void find_queue();
   bool is_aligned(const Array& array) const;
   bool overlaps_an_input(const Array& out) const;
@@ -92,6 +93,7 @@ class Operands {
   const char* first_name_ = nullptr;
   nb::handle out_;  ///< The caller's output array, or null.
   bool may_overwrite_first_ = false;
+  bool has_channels_last_ = false;  ///< Whether the first input has, and so the output must.
   bool is_on_gpu_ = false;
   uint64_t elements_ = 0;
   nb::object queue_;  ///< A `lanework._cuda.Queue`, once some array may be on a GPU.

@@ -57,9 +57,10 @@ ops::Precision precision_from(handle value) {
 
 /// The inputs of a call of a norm or of sparsemax.
 struct RowCall {
-  RowCall(std::span<const handle> arrays, handle given_x, handle weight, handle bias)
+  RowCall(std::span<const handle> arrays, handle given_x, handle weight, handle bias,
+          Operands::Layout layout = Operands::Layout::Packed)
       : operands(arrays),
-        x(operands.input("x", given_x)),
+        x(operands.input("x", given_x, layout)),
         affine{operands.optional_input("weight", weight), operands.optional_input("bias", bias)} {}
 
   template <typename Operation>
@@ -97,7 +98,7 @@ nb::object group_norm(handle x, handle given_groups, handle weight, handle bias,
   const auto groups = integer_from<uint64_t>("groups", given_groups);
   const float eps = number_from("eps", given_eps);
   const std::array arrays{x, weight, bias, out};
-  RowCall call(arrays, x, weight, bias);
+  RowCall call(arrays, x, weight, bias, Operands::Layout::ChannelsLastToo);
   return call.run(out, [&](const Tensor& y, const ops::Options& options) {
     ops::group_norm(call.x, groups, y, call.affine, eps, options);
   });
@@ -107,7 +108,7 @@ nb::object batch_norm(handle x, handle mean, handle variance, handle weight, han
                       handle out) {
   const float eps = number_from("eps", given_eps);
   const std::array arrays{x, mean, variance, weight, bias, out};
-  RowCall call(arrays, x, weight, bias);
+  RowCall call(arrays, x, weight, bias, Operands::Layout::ChannelsLastToo);
   const ops::Statistics statistics{call.operands.optional_input("running_mean", mean),
                                    call.operands.optional_input("running_var", variance)};
   return call.run(out, [&](const Tensor& y, const ops::Options& options) {

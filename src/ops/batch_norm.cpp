@@ -7,47 +7,64 @@ namespace {
 
 using namespace tile;
 
+/// The coefficients of a tile of channels. No intermediate may overflow or underflow unless the result does.
+/// So x and a huge mean are halved before subtracting, and a scale outside f32's normal range is applied as
+/// two factors.
+auto standardiser(const auto& channel, const Statistics& statistics, const Affine& affine) {
+  using Floats = decltype(astype<float>(channel));
+  const auto of_channel = [&](std::string_view name, const std::optional<ops::Tensor>& vector,
+                              float otherwise) {
+    return vector ? gather(*input_if(name, vector), channel) : Floats(otherwise);
+  };
+  const Floats mean = of_channel("running_mean", statistics.running_mean, 0);
+  const Floats variance = of_channel("running_var", statistics.running_var, 1);
+  const Floats weight = of_channel("weight", affine.weight, 1);
+  const Floats bias = of_channel("bias", affine.bias, 0);
+  const Floats zoom = where(abs(mean) > 0x1p100F, Floats(0.5F), 1);
+  const Floats zoomed_mean = mean * zoom;
+  const Floats inverse = 1 / (zoom * sqrt(variance + parameter<float>("eps")));
+  const Floats scale = weight * inverse;
+  const auto fits = ((abs(scale) >= std::numeric_limits<float>::min()) | (inverse == 0)) &
+                    (abs(scale) <= std::numeric_limits<float>::max());
+  const Floats first_step = where(fits, Floats(1), weight);
+  const Floats second_step = where(fits, scale, inverse);
+  return [=](const auto& x) { return (x * zoom - zoomed_mean) * first_step * second_step + bias; };
+}
+
 /// A row is one channel of one sample, so its statistics are computed once. Each block processes `parts`
 /// tiles of a row.
 template <typename Layout>
-void kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts) {
-  using PerRow = typename Layout::template PerRow<float>;
+void rows_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts) {
   const Index blocks_a_row = parameter<int32_t>("blocks_a_row");
   const Rows<Layout> rows(plan, bid(0) / blocks_a_row);
-  const auto channel = rows.numbers() % parameter<int32_t>("channels");
-  const auto of_channel = [&](std::string_view name, const std::optional<ops::Tensor>& vector,
-                              float otherwise) {
-    return vector ? gather(*input_if(name, vector), channel) : PerRow(otherwise);
-  };
-  const auto mean = of_channel("running_mean", statistics.running_mean, 0);
-  const auto variance = of_channel("running_var", statistics.running_var, 1);
-  const auto weight = of_channel("weight", affine.weight, 1);
-  const auto bias = of_channel("bias", affine.bias, 0);
-
-  // No intermediate may overflow or underflow unless the result does. So x and a huge mean are halved before
-  // subtracting, and a scale outside f32's normal range is applied as two factors.
-  const auto zoom = where(abs(mean) > 0x1p100F, PerRow(0.5F), 1);
-  const auto zoomed_mean = mean * zoom;
-  const auto inverse = 1 / (zoom * sqrt(variance + parameter<float>("eps")));
-  const auto scale = weight * inverse;
-  const auto fits = ((abs(scale) >= std::numeric_limits<float>::min()) | (inverse == 0)) &
-                    (abs(scale) <= std::numeric_limits<float>::max());
-  const auto first_step = where(fits, PerRow(1), weight);
-  const auto second_step = where(fits, scale, inverse);
-
-  const auto normalise = [&](const Index& part) {
-    rows.write_part(part, (rows.read(part, 0) * zoom - zoomed_mean) * first_step * second_step + bias);
-  };
+  const auto standardise = standardiser(rows.numbers() % parameter<int32_t>("channels"), statistics, affine);
+  const auto normalise = [&](const Index& part) { rows.write_part(part, standardise(rows.read(part, 0))); };
   const Index first = bid(0) % blocks_a_row * parts;
   if (parts == 1) return normalise(first);
   loop(first, minimum(first + parts, cdiv(rows.length(), Layout::kLength)), normalise);
+}
+
+/// For a small area, or channels that come last. A row is whole samples or positions, so each column has one
+/// channel. Each block goes down `parts` tiles.
+template <typename Layout>
+void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts) {
+  const auto y = output<float, 2>("y", plan.storage);
+  const auto x = plan.is_in_place ? std::nullopt : std::optional(input<float, 2>("x", plan.storage));
+  const auto channel =
+      Layout::positions(bid(0)) / parameter<int32_t>("area") % parameter<int32_t>("channels");
+  const auto standardise = standardiser(channel, statistics, affine);
+  loop(bid(1) * parts, minimum((bid(1) + 1) * parts, cdiv(y.extent<0>(), Layout::kHeight)),
+       [&](const Index& part) {
+         Layout::write(y, part, bid(0),
+                       standardise(x ? Layout::read(*x, part, bid(0), 0) : Layout::read(y, part, bid(0), 0)));
+       });
 }
 
 }  // namespace
 
 void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics, const Affine& affine,
                 float eps, const Options& options) {
-  const Call call("batch_norm", "x", x, Call::Takes::COrder, options);
+  const Call call("batch_norm", "x", x, Call::Takes::ChannelsLastToo, options);
   const uint64_t channels = call.channels_of(x);
   const RowPlan plan{x.storage, call.check_output_like(x, out)};
   const std::array<std::pair<std::string_view, const std::optional<Tensor>&>, 4> vectors{
@@ -59,30 +76,41 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
   call.check_eps(eps);
   if (product_of(x.shape) == 0) return;
 
-  const uint64_t rows = x.shape[0] * channels;
-  const uint64_t area = product_of(x.shape) / rows;
-  const auto run = [&]<typename Layout>(Layout, uint32_t parts) {
-    const auto body = [&] { kernel<Layout>(plan, statistics, affine, parts); };
+  const uint64_t elements = product_of(x.shape);
+  const uint64_t area = is_channels_last(x) ? 1 : elements / x.shape[0] / channels;
+  const auto launch = [&](std::string_view name, uint32_t length, const auto& body, uint64_t row,
+                          Workgroups blocks, const tile::Given& own) {
     const Compiled& compiled =
-        tile_kernel(call.device(), "batch_norm",
-                    {Layout::kLength, plan.key(), key_of(statistics.running_mean),
-                     key_of(statistics.running_var), key_of(affine.weight), key_of(affine.bias)},
+        tile_kernel(call.device(), name,
+                    {length, plan.key(), key_of(statistics.running_mean), key_of(statistics.running_var),
+                     key_of(affine.weight), key_of(affine.bias)},
                     std::cref(body));
-    std::vector<tile::Given> given = plan.given(x, out, {rows, area});
-    for (const auto& [name, vector] : vectors) give_if(given, name, vector);
-    const uint32_t blocks_a_row = ceil_div(area, uint64_t{parts} * Layout::kLength);
+    std::vector<tile::Given> given = plan.given(x, out, {elements / row, row});
+    for (const auto& [key, vector] : vectors) give_if(given, key, vector);
     given.emplace_back("eps", eps);
     given.emplace_back("channels", channels);
-    given.emplace_back("blocks_a_row", blocks_a_row);
-    call.launch(compiled, {ceil_div(rows, Layout::kHeight) * blocks_a_row},
-                arguments(compiled.module, given));
+    given.push_back(own);
+    call.launch(compiled, blocks, arguments(compiled.module, given));
   };
-  if (call.is_on_cpu())
-    return area <= 2    ? run(Along<32, 1>(), 1)
-           : area < 512 ? run(Along<1, 32>(), 1024)
-                        : run(Along<1, 128>(), 256);
-  if (area <= 4) return run(Along<256, 1>(), 1);
-  return area <= 256 ? run(Along<16, 32>(), 1) : run(Along<1, 512>(), 1);
+  const auto by_rows = [&]<typename Layout>(Layout, uint32_t parts) {
+    const uint32_t blocks_a_row = ceil_div(area, uint64_t{parts} * Layout::kLength);
+    launch("batch_norm", Layout::kLength, [&] { rows_kernel<Layout>(plan, statistics, affine, parts); }, area,
+           {ceil_div(elements / area, Layout::kHeight) * blocks_a_row}, {"blocks_a_row", 1.0 * blocks_a_row});
+  };
+  const auto by_columns = [&]<typename Layout>(Layout, uint32_t parts) {
+    // Short rows are joined, so that they fill their tiles.
+    uint64_t row = channels * area;
+    while (row % Layout::kLength != 0 && row < 8 * Layout::kLength && elements / row % 2 == 0) row *= 2;
+    launch("batch_norm_columns", Layout::kLength,
+           [&] { columns_kernel<Layout>(plan, statistics, affine, parts); }, row,
+           {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{parts} * Layout::kHeight)},
+           {"area", static_cast<double>(area)});
+  };
+  if (call.is_on_cpu()) {
+    if (area <= 8 || (area < 256 && x.shape[0] >= 8)) return by_columns(Along<1, 512>(), 128);
+    return area < 512 ? by_rows(Along<1, 32>(), 1024) : by_rows(Along<1, 128>(), 256);
+  }
+  area < 400 ? by_columns(Along<4, 256>(), 4) : by_rows(Along<1, 512>(), 1);
 }
 
 }  // namespace lanework::ops

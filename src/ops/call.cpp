@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <utility>
 
 #include "base/limits.h"
 
@@ -28,6 +29,21 @@ uint64_t span_of(const Tensor& tensor) {
   return span;
 }
 
+/// Whether a tensor has no gaps, with its axes in C order but for `innermost`.
+bool is_dense(const Tensor& tensor, size_t innermost) {
+  if (tensor.strides.empty() || product_of(tensor.shape) == 0) return true;
+  uint64_t expected = 1;
+  const auto follows = [&](size_t axis) {
+    return std::exchange(expected, expected * tensor.shape[axis]) == tensor.strides[axis] ||
+           tensor.shape[axis] == 1;
+  };
+  bool holds = follows(innermost);
+  for (size_t axis = tensor.shape.size(); holds && axis-- > 0;) holds = axis == innermost || follows(axis);
+  return holds;
+}
+
+bool is_in_c_order(const Tensor& tensor) { return is_dense(tensor, tensor.shape.size() - 1); }
+
 uintptr_t address_of(const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.buffer.address()); }
 
 }  // namespace
@@ -39,6 +55,10 @@ uint64_t product_of(std::span<const uint64_t> extents) {
 }
 
 std::string to_string(const Extents& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+
+bool is_channels_last(const Tensor& tensor) {
+  return tensor.shape.size() > 2 && !is_in_c_order(tensor) && is_dense(tensor, 1);
+}
 
 Call::Call(std::string_view operation, std::string_view name, const Tensor& first, Takes takes,
            const Options& options)
@@ -88,12 +108,8 @@ void Call::check(std::string_view name, const Tensor& tensor) const {
 }
 
 void Call::check_order(std::string_view name, const Tensor& tensor) const {
-  if (product_of(tensor.shape) == 0) return;
-  uint64_t expected = 1;
-  for (size_t axis = tensor.strides.size(); axis-- > 0; expected *= tensor.shape[axis]) {
-    if (tensor.shape[axis] != 1 && tensor.strides[axis] != expected)
-      refuse(fmt::format("'{}' must be contiguous, but its strides are {}", name, to_string(tensor.strides)));
-  }
+  if (is_in_c_order(tensor) || (takes_ == Takes::ChannelsLastToo && is_channels_last(tensor))) return;
+  refuse(fmt::format("'{}' must be contiguous, but its strides are {}", name, to_string(tensor.strides)));
 }
 
 void Call::check_vector(std::string_view name, const std::optional<Tensor>& vector, uint64_t length,
@@ -134,6 +150,8 @@ uint64_t Call::channels_of(const Tensor& x) const {
 bool Call::check_output_like(const Tensor& x, const Tensor& out) const {
   check_output(out, x.shape);
   if (out.storage != x.storage) refuse("'out' must hold the same type as 'x'");
+  if (is_channels_last(out) != is_channels_last(x))
+    refuse("'out' must have its channels last if 'x' has, and only then");
   const bool is_in_place = address_of(x) == address_of(out);
   if (!is_in_place) check_apart("x", x, out);
   return is_in_place;

@@ -19,11 +19,14 @@ uint64_t product_of(std::span<const uint64_t> extents);
 /// Formats a shape as "[2, 3]".
 std::string to_string(const Extents& shape);
 
+/// Whether a tensor is dense with axis 1 innermost, and is not also in C order.
+bool is_channels_last(const Tensor& tensor);
+
 /// One call of an operation: it checks the arguments, and makes the dispatches.
 class Call {
  public:
-  enum class Takes : uint8_t { COrder, AnyStrides };
-  enum class Scratch : uint8_t { Sums, Activations };
+  enum class Takes : uint8_t { COrder, ChannelsLastToo, AnyStrides };
+  enum class Scratch : uint8_t { Sums, Prepared };
 
   /// Checks the first tensor, and takes the call's device from it.
   Call(std::string_view operation, std::string_view name, const Tensor& first, Takes takes,
@@ -43,8 +46,8 @@ class Call {
   void check_eps(float eps) const;
   /// Returns the extent of axis 1. Throws if `x` has fewer than two axes.
   uint64_t channels_of(const Tensor& x) const;
-  /// Checks that `out` has the shape and storage of `x`, and is either `x` itself or disjoint from it.
-  /// Returns whether the operation is in place.
+  /// Checks that `out` has the shape, storage and layout of `x`, and is either `x` itself or disjoint from
+  /// it. Returns whether the operation is in place.
   bool check_output_like(const Tensor& x, const Tensor& out) const;
 
   /// Memory of any contents for the call's dispatches. On the host, this thread's next request for the same

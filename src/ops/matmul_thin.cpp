@@ -112,7 +112,7 @@ void multiply_thin(const Call& call, Product product) {
                 arguments(compiled.module, product.given()));
   };
   if (n == 1 || (k > 1 && b.strides.inner < b.strides.outer))
-    return m == 1 ? launch("matmul_dots", 4, dots_kernel<4, 32>)
+    return m == 1 ? launch("matmul_dots", 1, dots_kernel<1, 64>)
                   : launch("matmul_dots", 2, dots_kernel<2, 32>);
   // Every core should have a strip.
   const uint64_t share = uint64_t{n} * batches / call.device().cores();

@@ -1,89 +1,17 @@
 // Layer, RMS and group norms.
 #include <fmt/format.h>
 
-#include <limits>
-
-#include "ops/rows.h"
+#include "ops/moments.h"
 
 namespace lanework::ops {
 namespace {
 
 using namespace tile;
 
-/// Scales each row to a mean square of 1, optionally after subtracting its mean.
-///
-/// The mean is kept as an estimate plus a correction, since one f32 near a large mean has less precision than
-/// the deviations from it. In rare cases a row is measured again: rescaled, if its squares overflow or
-/// underflow f32, or with a better estimate, if the first was so far off that the variance suffers
-/// cancellation.
 template <typename Layout>
-class Normaliser {
-  using Part = typename Rows<Layout>::Part;
-  using PerRow = typename Rows<Layout>::PerRow;
-
- public:
-  Normaliser(const Rows<Layout>& rows, bool is_centred) : rows_(rows), is_centred_(is_centred) {
-    if (is_centred) {
-      const auto mean = rows.template sums<1>(0, [](const Part& x) { return std::array{x}; })[0] / length_;
-      mean_estimate_ = where(abs(mean) <= std::numeric_limits<float>::max(), mean, 0);
-    }
-    measure();
-    loop(0, kMostRounds, [&](const Index&) {
-      const auto is_huge = (mean_square_ > kLargestSquare) & (prescale_ >= 1);
-      const auto is_off_centre = (mean_correction_ * mean_correction_ > 4 * variance_plus_eps_) & !is_huge;
-      const auto is_tiny = (variance_plus_eps_ < 1 / kLargestSquare) & (prescale_ <= 1) & !is_off_centre;
-      leave_if(max(astype<int32_t>(is_huge | is_off_centre | is_tiny)) == 0);
-      if (is_centred)
-        mean_estimate_ = where(is_off_centre, mean_estimate_ + mean_correction_ / prescale_, mean_estimate_);
-      prescale_ = prescale_ * where(is_huge, 1 / kPrescaleStep, where(is_tiny, kPrescaleStep, 1));
-      measure();
-    });
-    scale_.emplace(1 / sqrt(variance_plus_eps_));
-  }
-
-  Part operator()(const Part& x) const {
-    return (is_centred_ ? offset(x) - mean_correction_ : offset(x)) * *scale_;
-  }
-
- private:
-  using State = Variable<float, PerRow::kShape>;
-
-  static constexpr float kLargestSquare = 0x1p100F;
-  static constexpr float kPrescaleStep = 0x1p90F;
-  static constexpr int32_t kMostRounds = 8;
-
-  Part offset(const Part& x) const {
-    return is_centred_ ? x * prescale_ - mean_estimate_ * prescale_ : x * prescale_;
-  }
-
-  void measure() {
-    if (is_centred_) {
-      const auto sums = rows_.template sums<2>(PerRow(mean_estimate_), [&](const Part& x) {
-        const Part difference = offset(x);
-        return std::array<Part, 2>{difference, difference * difference};
-      });
-      mean_correction_ = sums[0] / length_;
-      mean_square_ = sums[1] / length_;
-    } else {
-      const auto square = [&](const Part& x) { return std::array{offset(x) * offset(x)}; };
-      mean_square_ = rows_.template sums<1>(0, square)[0] / length_;
-    }
-    const auto variance = mean_square_ - mean_correction_ * mean_correction_;
-    variance_plus_eps_ =
-        where(variance < 0, 0, variance) + eps_ * prescale_ * prescale_;  // `maximum` would drop a NaN.
-  }
-
-  const Rows<Layout>& rows_;
-  bool is_centred_;
-  Tile<float> length_ = astype<float>(rows_.length());
-  Tile<float> eps_ = parameter<float>("eps");
-  State mean_estimate_ = PerRow(0);
-  State prescale_ = PerRow(1);  ///< A power of two by which x is scaled for the statistics below.
-  State mean_correction_ = PerRow(0);
-  State mean_square_ = PerRow(0);
-  State variance_plus_eps_ = PerRow(0);  ///< The variance plus eps.
-  std::optional<PerRow> scale_;
-};
+auto moments_for(const Rows<Layout>& rows, const RowPlan& plan, bool is_centred) {
+  return plan.is_split ? stored_moments(rows.numbers(), is_centred) : moments_of(rows, is_centred);
+}
 
 template <typename Layout>
 void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
@@ -92,7 +20,7 @@ void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
   const auto weight = input_if("weight", affine.weight);
   const auto bias = input_if("bias", affine.bias);
   const auto offset = is_rms ? parameter<float>("weight_offset") : Tile<float>(0);
-  const Normaliser normalise(rows, /*is_centred=*/!is_rms);
+  const auto normalise = moments_for(rows, plan, /*is_centred=*/!is_rms);
   rows.write([&](const Part& x, const Index& part) {
     const auto read = [&](const auto& vector) { return load<1, Layout::kLength>(*vector, {0, part}); };
     const Part scaled =
@@ -112,7 +40,7 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
   const auto bias = input_if("bias", affine.bias);
   const Index area = parameter<int32_t>("area");
   const auto first_channel = rows.numbers() % parameter<int32_t>("groups") * (rows.length() / area);
-  const Normaliser standardise(rows, /*is_centred=*/true);
+  const auto standardise = moments_for(rows, plan, /*is_centred=*/true);
 
   const auto finish = [&](const Part& x, const auto& read) {
     const Part scaled = weight ? standardise(x) * read(*weight) : standardise(x);
@@ -141,6 +69,24 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
   });
 }
 
+/// A tile is some positions by some channels of one sample.
+template <uint32_t kPositions, uint32_t kChannels>
+void channels_last_kernel(const RowPlan& plan, const Affine& affine) {
+  const auto y = output<float, 3>("y", plan.storage);
+  const auto read = [&](const auto& tensor) {
+    return load<1, kPositions, kChannels>(tensor, {bid(2), bid(1), bid(0)});
+  };
+  const auto x = plan.is_in_place ? read(y) : read(input<float, 3>("x", plan.storage));
+  const Index groups = parameter<int32_t>("groups");
+  const auto channel = minimum(bid(0) * kChannels + iota<1, 1, kChannels>(), y.extent<2>() - 1);
+  const auto standard =
+      stored_moments(bid(2) * groups + channel / (y.extent<2>() / groups), /*is_centred=*/true)(x);
+  const auto scaled =
+      affine.weight ? standard * gather(*input_if("weight", affine.weight), channel) : standard;
+  store(y, {bid(2), bid(1), bid(0)},
+        affine.bias ? scaled + gather(*input_if("bias", affine.bias), channel) : scaled);
+}
+
 void check_affine(const Call& call, const Affine& affine, float eps, uint64_t length,
                   const ops::Tensor& out) {
   call.check_vector("weight", affine.weight, length, out);
@@ -148,14 +94,66 @@ void check_affine(const Call& call, const Affine& affine, float eps, uint64_t le
   call.check_eps(eps);
 }
 
-std::vector<Given> given_to_norm(const RowPlan& plan, const ops::Tensor& x, const ops::Tensor& out,
-                                 Extents shape, const Affine& affine, float eps) {
-  std::vector<Given> given = plan.given(x, out, std::move(shape));
-  give_if(given, "weight", affine.weight);
-  give_if(given, "bias", affine.bias);
-  given.emplace_back("eps", eps);
-  return given;
-}
+/// One call of a norm.
+struct Norm {
+  const Call& call;
+  const ops::Tensor& x;
+  const ops::Tensor& out;
+  const Affine& affine;
+  float eps;
+  bool is_centred;
+  bool is_in_place;
+
+  std::vector<Given> given(const RowPlan& plan, Extents shape) const {
+    std::vector<Given> all = plan.given(x, out, std::move(shape));
+    give_if(all, "weight", affine.weight);
+    give_if(all, "bias", affine.bias);
+    return all;
+  }
+
+  /// Launches `kernel(layout, plan)` on consecutive rows, with its own further arguments.
+  void on_rows(std::string_view name, uint64_t length, uint32_t variant, std::initializer_list<Given> own,
+               const auto& kernel) const {
+    const uint64_t rows = product_of(x.shape) / length;
+    const auto run = [&]<typename Layout>(Layout layout, uint32_t held_parts, bool is_split = false) {
+      const RowPlan plan{x.storage, is_in_place, held_parts, is_split};
+      const auto body = [&] { kernel(layout, plan); };
+      const Compiled& compiled =
+          tile_kernel(call.device(), name,
+                      {Layout::kLength, plan.key(), key_of(affine.weight), key_of(affine.bias), variant},
+                      std::cref(body));
+      std::vector<Given> all = given(plan, {rows, length});
+      all.push_back(is_split ? measure_in_parts(call, x, {rows, length}, is_centred, eps)
+                             : Given("eps", eps));
+      all.insert(all.end(), own);
+      call.launch(compiled,
+                  {ceil_div(rows, Layout::kHeight), is_split ? ceil_div(length, RowPlan::kSplitLength) : 1},
+                  arguments(compiled.module, all));
+    };
+    // Splitting costs two more kernels and a second pass, and then uses every core.
+    const uint64_t cores = call.device().cores();
+    if (call.is_on_cpu() && 2 * rows <= cores && length >= 1 << 17) return run(Along<1, 128>(), 0, true);
+    if (!call.is_on_cpu() && rows <= cores && length > kLongestHeldRow) return run(Along<1, 2048>(), 0, true);
+    with_layout(call, length, run);
+  }
+
+  void on_channels_last(const Grouping& grouping) const {
+    const RowPlan plan{x.storage, is_in_place};
+    std::vector<Given> all = given(plan, {grouping.samples, grouping.positions, grouping.channels});
+    all.push_back(measure_in_parts(call, x, grouping, is_centred, eps));
+    all.emplace_back("groups", grouping.groups);
+    with_part_shape(grouping, [&]<uint32_t kPositions, uint32_t kChannels> {
+      const Compiled& compiled =
+          tile_kernel(call.device(), "group_norm_channels_last",
+                      {kPositions, plan.key(), key_of(affine.weight), key_of(affine.bias)},
+                      [&] { channels_last_kernel<kPositions, kChannels>(plan, affine); });
+      call.launch(compiled,
+                  {ceil_div(grouping.channels, kChannels), ceil_div(grouping.positions, kPositions),
+                   static_cast<uint32_t>(grouping.samples)},
+                  arguments(compiled.module, all));
+    });
+  }
+};
 
 /// Computes an RMS norm if `weight_offset` is set, and otherwise a layer norm.
 void norm_last_axis(const ops::Tensor& x, const ops::Tensor& out, const Affine& affine, float eps,
@@ -168,17 +166,12 @@ void norm_last_axis(const ops::Tensor& x, const ops::Tensor& out, const Affine& 
   check_affine(call, affine, eps, length, out);
   if (product_of(x.shape) == 0) return;
 
-  const uint64_t rows = product_of(x.shape) / length;
-  with_layout(call, length, [&]<typename Layout>(Layout, uint32_t held_parts) {
-    const RowPlan plan{x.storage, is_in_place, held_parts};
-    const auto body = [&] { last_axis_kernel<Layout>(plan, affine, weight_offset.has_value()); };
-    const Compiled& compiled = tile_kernel(
-        call.device(), name, {Layout::kLength, plan.key(), key_of(affine.weight), key_of(affine.bias)},
-        std::cref(body));
-    std::vector<Given> given = given_to_norm(plan, x, out, {rows, length}, affine, eps);
-    if (weight_offset) given.emplace_back("weight_offset", *weight_offset);
-    call.launch(compiled, {ceil_div(rows, Layout::kHeight)}, arguments(compiled.module, given));
-  });
+  const Norm norm{call, x, out, affine, eps, /*is_centred=*/!weight_offset, is_in_place};
+  const auto kernel = [&]<typename Layout>(Layout, const RowPlan& plan) {
+    last_axis_kernel<Layout>(plan, affine, weight_offset.has_value());
+  };
+  weight_offset ? norm.on_rows(name, length, 0, {{"weight_offset", *weight_offset}}, kernel)
+                : norm.on_rows(name, length, 0, {}, kernel);
 }
 
 }  // namespace
@@ -194,7 +187,7 @@ void rms_norm(const Tensor& x, const Tensor& out, const Affine& affine, float ep
 
 void group_norm(const Tensor& x, uint64_t groups, const Tensor& out, const Affine& affine, float eps,
                 const Options& options) {
-  const Call call("group_norm", "x", x, Call::Takes::COrder, options);
+  const Call call("group_norm", "x", x, Call::Takes::ChannelsLastToo, options);
   const uint64_t channels = call.channels_of(x);
   if (groups == 0 || channels % groups != 0)
     call.refuse(
@@ -204,22 +197,14 @@ void group_norm(const Tensor& x, uint64_t groups, const Tensor& out, const Affin
   if (product_of(x.shape) == 0) return;
 
   const uint64_t area = product_of(std::span(x.shape).subspan(2));
-  const uint64_t rows = x.shape[0] * groups;
-  const uint64_t length = channels / groups * area;
-  with_layout(call, length, [&]<typename Layout>(Layout, uint32_t held_parts) {
-    const RowPlan plan{x.storage, is_in_place, held_parts};
-    const bool has_runs = !call.is_on_cpu() && area % 4 == 0;
-    const auto body = [&] {
-      has_runs ? group_kernel<Layout, 4>(plan, affine) : group_kernel<Layout, 1>(plan, affine);
-    };
-    const Compiled& compiled = tile_kernel(
-        call.device(), "group_norm",
-        {Layout::kLength, plan.key(), key_of(affine.weight), key_of(affine.bias), has_runs}, std::cref(body));
-    std::vector<Given> given = given_to_norm(plan, x, out, {rows, length}, affine, eps);
-    given.emplace_back("area", area);
-    given.emplace_back("groups", groups);
-    call.launch(compiled, {ceil_div(rows, Layout::kHeight)}, arguments(compiled.module, given));
-  });
+  const Norm norm{call, x, out, affine, eps, /*is_centred=*/true, is_in_place};
+  if (is_channels_last(x)) return norm.on_channels_last({x.shape[0], area, channels, groups});
+  const bool has_runs = !call.is_on_cpu() && area % 4 == 0;
+  norm.on_rows("group_norm", channels / groups * area, has_runs,
+               {{"area", static_cast<double>(area)}, {"groups", static_cast<double>(groups)}},
+               [&]<typename Layout>(Layout, const RowPlan& plan) {
+                 has_runs ? group_kernel<Layout, 4>(plan, affine) : group_kernel<Layout, 1>(plan, affine);
+               });
 }
 
 }  // namespace lanework::ops

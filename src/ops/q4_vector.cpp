@@ -163,8 +163,7 @@ Tensor copy_of_activations(const Call& call, const Q4Product& product, Storage s
   const uint64_t elements = product.tokens * product.gate.k;
   const Extents shape{elements / kBlockWeights, kBlockWeights};
   const bool rounds = precision == Precision::Int8;
-  Tensor copy{call.temporary(elements * size_of(storage), Call::Scratch::Activations), product.x.shape,
-              storage};
+  Tensor copy{call.temporary(elements * size_of(storage), Call::Scratch::Prepared), product.x.shape, storage};
   const auto body = [&] { copying_kernel(product.x.storage, storage, rounds); };
   const Compiled& compiled = tile_kernel(
       call.device(), "q4_activations", {key_of(product.x.storage), key_of(storage), rounds}, std::cref(body));
@@ -178,7 +177,7 @@ void multiply_by_vectors(const Call& call, const Q4Product& product, Precision p
   if (precision == Precision::Exact)
     return launch(call, product, {{"x", product.x.buffer, {blocks * kBlockWeights}}}, false);
 
-  const Buffer levels = call.temporary(blocks * kBlockWeights, Call::Scratch::Activations);
+  const Buffer levels = call.temporary(blocks * kBlockWeights, Call::Scratch::Prepared);
   const Buffer notes = call.temporary(blocks * kNoteWords * sizeof(int32_t));
   const auto body = [&] { quantizing_kernel(product.x.storage); };
   const Compiled& compiled =

@@ -62,10 +62,14 @@ struct RowPlan {
   /// The number of tiles that hold a row in registers, so that it is read once; or 0 to reread it in each
   /// pass.
   uint32_t held_parts = 0;
+  /// Whether a block takes only kSplitLength elements of its row, by its index along axis 1.
+  bool is_split = false;
+
+  static constexpr uint32_t kSplitLength = 8192;
 
   uint32_t key() const {
-    return (held_parts * uint32_t{kScalars.size()} + static_cast<uint32_t>(storage)) * 2 +
-           (is_in_place ? 1 : 0);
+    return (held_parts * uint32_t{kScalars.size()} + static_cast<uint32_t>(storage)) * 4 +
+           (is_split ? 2 : 0) + (is_in_place ? 1 : 0);
   }
 
   /// The arguments `x` and `y`.
@@ -86,7 +90,8 @@ class Rows {
   using PerRow = typename Layout::template PerRow<float>;
 
   explicit Rows(const RowPlan& plan, const Index& block = tile::bid(0))
-      : block_(block),
+      : is_split_(plan.is_split),
+        block_(block),
         x_(plan.is_in_place ? std::nullopt
                             : std::optional(tile::input<float, Layout::kRank>("x", plan.storage))),
         y_(tile::output<float, Layout::kRank>("y", plan.storage)) {
@@ -103,8 +108,11 @@ class Rows {
 
   /// Calls `visit(values, part)` for each part. Elements past the end of a row are set to `fill`.
   void each(const auto& fill, const auto& visit) const {
+    constexpr uint32_t kSplitParts = RowPlan::kSplitLength / Layout::kLength;
+    const Index first = is_split_ ? tile::bid(1) * kSplitParts : Index(0);
     if (held_.empty())
-      return tile::loop(0, parts(), [&](const Index& part) { visit(read(part, fill), part); });
+      return tile::loop(first, is_split_ ? minimum(first + kSplitParts, parts()) : parts(),
+                        [&](const Index& part) { visit(read(part, fill), part); });
     const uint32_t last = held_.size() - 1;
     for (uint32_t part = 0; part < last; ++part) visit(held_[part], Index(part));
     visit(Part(where(Layout::positions(last) < length(), held_[last], fill)), Index(last));
@@ -169,16 +177,21 @@ class Rows {
     return sums;
   }
 
+  bool is_split_;
   Index block_;
   std::optional<tile::Tensor<float, Layout::kRank, false>> x_;
   tile::Tensor<float, Layout::kRank, true> y_;
   std::vector<Part> held_;
 };
 
+constexpr uint32_t kLongestHeldRow = 5 * 8192;
+
 /// Chooses the layout for rows of a given length, and calls `use(layout, held_parts)`. A CPU rereads a row
 /// from its cache. A GPU keeps it in registers, if it fits in one multiprocessor's.
 template <typename Use>
 void with_layout(const Call& call, uint64_t length, Use use) {
+  if (call.is_on_cpu() && length <= 8) return use(Along<32, 8>(), 1);
+  if (call.is_on_cpu() && length <= 16) return use(Along<16, 16>(), 1);
   if (call.is_on_cpu()) {  // A part takes four vector registers, or eight if the row is long.
     const uint32_t width = call.device().lanes() * (length >= 512 ? 8 : 4);
     return width >= 128  ? use(Along<1, 128>(), 0)
@@ -186,10 +199,11 @@ void with_layout(const Call& call, uint64_t length, Use use) {
                          : use(Along<1, 32>(), 0);
   }
   if (length <= 32) return use(Along<32, 32>(), 1);
+  if (length <= 64) return use(Along<16, 64>(), 1);
   if (length <= 512) return use(Along<4, 128>(), ceil_div(length, 128));
   if (length <= 2048) return use(Along<1, 1024>(), ceil_div(length, 1024));
   if (length <= 8192) return use(Along<1, 4096>(), ceil_div(length, 4096));
-  return use(Along<1, 8192>(), length <= uint64_t{5} * 8192 ? ceil_div(length, 8192) : 0);
+  return use(Along<1, 8192>(), length <= kLongestHeldRow ? ceil_div(length, 8192) : 0);
 }
 
 /// Encodes an optional vector's storage type for a kernel's cache key, with 0 for an absent vector.

@@ -56,7 +56,7 @@ Costs costs_on_gpu(const Workload& work, Method method, const Tiling& tiling, Te
 /// A block copies its factors before it multiplies them, and its sums go through the cache in each step.
 Costs costs_on_cpu(const Workload& work, const Tiling& tiling, double lanes) {
   const Tiles tiles(work, tiling);
-  const double copies = (work.is_left_decoded ? 3 : 2) * tiles.left + 2 * tiles.right + 2 * tiles.sums;
+  const double copies = (work.is_left_decoded ? 3 : 1.5) * tiles.left + 1.5 * tiles.right + tiles.sums;
   const double filled = std::min((work.is_left_decoded ? tiling.height : tiling.width) / (2 * lanes), 1.0);
   return {.step = (tiles.terms / 2 + copies) / lanes / (0.5 + filled / 2) + 30,
           .block = 3 * tiles.sums / lanes + 150,

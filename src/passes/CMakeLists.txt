@@ -18,7 +18,7 @@ lanework_library(passes
     gpu/recurrences.cpp gpu/access_policy.cpp gpu/zero_workgroup_memory.cpp
 
     tile/access_order.cpp tile/accesses.cpp tile/combinations.cpp tile/contiguity.cpp tile/distribute_tiles.cpp
-    tile/elements.cpp tile/find_rereads.cpp tile/fusion.cpp tile/index_space.cpp tile/layouts.cpp
+    tile/elements.cpp tile/find_rereads.cpp tile/fusion.cpp tile/index_space.cpp tile/layouts.cpp tile/loaded_view.cpp
     tile/merge_reductions.cpp tile/pool_arrays.cpp tile/products.cpp tile/simplify_tiles.cpp tile/specialize.cpp
     tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp tile/workgroup_shape.cpp
     tile/allocate_staging.cpp tile/narrow_factors.cpp tile/pipeline_loops.cpp tile/stage_factors.cpp tile/staging.cpp

@@ -147,15 +147,38 @@ Val GangValues::spread_out(const Held& held) {
   return code_.binary("add", vector, constant_vector(kI32, offsets));
 }
 
+namespace {
+
+/// The operand of a Dot4I8Packed in which no byte is negative, if a mask shows that.
+std::optional<size_t> operand_without_signs(const Inst& dot) {
+  for (size_t side = 0; side < 2 && dot.op == Op::Dot4I8Packed; ++side) {
+    const Value* operand = dot.operands[side];
+    const Inst* masking =
+        (operand->made_by(Op::Bitcast) ? operand->def->operands[0] : operand)->made_by(Op::And);
+    if (masking && masking->operands[1]->is_constant() && (masking->operands[1]->bits() & 0x80808080) == 0)
+      return side;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 Val GangValues::on_vectors(const Inst& primitive) {
   Vals operands;
   for (const Value* operand : primitive.operands) operands.push_back(vector(operand));
+  for (size_t side = 0; side < 2 && primitive.op == Op::Add; ++side) {
+    // The instruction adds as well. LLVM then drops the one that did not.
+    if (const MixedDot& dot = mixed_dots_[primitive.operands[side]];
+        dot.result && dot.result.name == operands[side].name)
+      return mixed_packed_dot(code_, dot.positive, dot.other, unit_.has_vnni, unit_.lanes,
+                              operands[1 - side]);
+  }
   if ((primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed) && unit_.has_avx2() &&
       lanes_ >= 8) {
-    for (size_t side = 0; side < 2 && primitive.op == Op::Dot4I8Packed; ++side) {
-      const Inst* masking = primitive.operands[side]->made_by(Op::And);
-      if (masking && masking->operands[1]->is_constant() && (masking->operands[1]->bits() & 0x80808080) == 0)
-        return mixed_packed_dot(code_, operands[side], operands[1 - side], unit_.has_vnni, unit_.lanes);
+    if (const std::optional<size_t> side = operand_without_signs(primitive)) {
+      const Val result = mixed_packed_dot(code_, operands[*side], operands[1 - *side], unit_.has_vnni,
+                                          unit_.lanes, zero(operands[0].type));
+      return (mixed_dots_[primitive.result()] = {result, operands[*side], operands[1 - *side]}).result;
     }
     return unit_.has_vnni ? packed_dot_on_vnni(code_, primitive.op, operands[0], operands[1], unit_.lanes)
                           : packed_dot_on_avx2(code_, primitive.op, operands[0], operands[1]);

@@ -262,21 +262,24 @@ Val packed_dot_on_vnni(Code& code, Op op, const Val& a, const Val& b, uint32_t r
   return code.concatenate(std::move(parts));
 }
 
-Val mixed_packed_dot(Code& code, const Val& a, const Val& b, bool has_vnni, uint32_t register_lanes) {
+Val mixed_packed_dot(Code& code, const Val& a, const Val& b, bool has_vnni, uint32_t register_lanes,
+                     const Val& addend) {
   const Ty type = kI32.times(has_vnni ? std::min(a.type.lanes, register_lanes) : 8);
   Vals parts;
   for (uint32_t first = 0; first < a.type.lanes; first += type.lanes) {
     const Val left = code.pick(a, type.lanes, first);
     const Val right = code.pick(b, type.lanes, first);
+    const Val sum = code.pick(addend, type.lanes, first);
     if (has_vnni) {
-      parts.push_back(code.call(type, fmt::format("llvm.x86.avx512.vpdpbusd.{}", 8 * type.bytes()),
-                                {zero(type), left, right}));
+      parts.push_back(
+          code.call(type, fmt::format("llvm.x86.avx512.vpdpbusd.{}", 8 * type.bytes()), {sum, left, right}));
       continue;
     }
     // The sum of two products, each at most 127 * 128 in magnitude, does not saturate.
     const auto bytes = [&](const Val& words) { return code.cast("bitcast", words, kI8.times(32)); };
     const Val pairs = code.call(kI16.times(16), "llvm.x86.avx2.pmadd.ub.sw", {bytes(left), bytes(right)});
-    parts.push_back(code.call(type, "llvm.x86.avx2.pmadd.wd", {pairs, constant(pairs.type, 1)}));
+    parts.push_back(
+        code.binary("add", sum, code.call(type, "llvm.x86.avx2.pmadd.wd", {pairs, constant(pairs.type, 1)})));
   }
   return code.concatenate(std::move(parts));
 }

@@ -19,8 +19,9 @@ Val packed_dot_on_avx2(Code& code, ir::Op op, const Val& a, const Val& b);
 /// The same with VNNI, on registers of eight or sixteen lanes.
 Val packed_dot_on_vnni(Code& code, ir::Op op, const Val& a, const Val& b, uint32_t register_lanes);
 
-/// Emits Dot4I8Packed where no byte of `a` is negative. This maps directly to the unsigned-by-signed
-/// instructions of both AVX2 and VNNI.
-Val mixed_packed_dot(Code& code, const Val& a, const Val& b, bool has_vnni, uint32_t register_lanes);
+/// Emits `addend` plus a Dot4I8Packed where no byte of `a` is negative. This maps directly to the
+/// unsigned-by-signed instructions of both AVX2 and VNNI.
+Val mixed_packed_dot(Code& code, const Val& a, const Val& b, bool has_vnni, uint32_t register_lanes,
+                     const Val& addend);
 
 }  // namespace lanework::llvm

@@ -6,6 +6,7 @@
 
 #include "passes/tile/distributor.h"
 #include "passes/tile/fusion.h"
+#include "passes/tile/loaded_view.h"
 #include "passes/tile/workgroup_shape.h"
 
 namespace lanework::passes {
@@ -110,16 +111,32 @@ void Distributor::visit(const Inst& inst) {
 // Statements.
 
 void Distributor::for_each_element(const Index& layout, const std::function<void(const Index&)>& body) {
+  for_each_element(layout, space_.slots_of(layout), target_.unrolled_slots, body);
+}
+
+void Distributor::for_each_element(const Index& layout, const Positions& slots, uint32_t unrolled,
+                                   const std::function<void(const Index&)>& body) {
   statement([&] {
-    space_.for_each_slot(layout, body);
+    space_.for_each(layout, slots, unrolled, body);
     return Values();
   });
 }
 
 KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool must_share) {
   KeptTile* kept = &storage_.allocate(scalar, layouts_.of(tile), must_share);
+  Positions slots = space_.slots_of(kept->layout);
+  uint32_t unrolled = target_.unrolled_slots;
+  // If a CPU's lanes load from different rows, each takes several neighbours at once, which merge into a
+  // vector.
+  const std::optional<LoadedView> view =
+      target_.is_one_thread && !kept_[tile] ? LoadedView::of(tile) : std::nullopt;
+  if (const Positions dense = view ? view->dense_bits() : Positions();
+      !dense.empty() && !kept->layout[dense[0]].source) {
+    std::ranges::stable_partition(slots, [&](uint32_t slot) { return std::ranges::count(dense, slot) != 0; });
+    unrolled = kRun;
+  }
   storage_.fill({&kept, 1}, [&] {
-    for_each_element(kept->layout, [&](const Index& index) {
+    for_each_element(kept->layout, slots, unrolled, [&](const Index& index) {
       Value* value = kept_[tile] || is_single(tile) ? element(tile, index) : evaluate(*tile->def, index);
       storage_.write(*kept, index, builder_.convert(value, scalar));
     });

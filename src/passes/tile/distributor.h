@@ -37,6 +37,8 @@ class Distributor {
   KeptTile& compute(ir::Value* tile, Scalar scalar, bool must_share = false);
   void define(const ir::Value* tile, KeptTile& kept);
   void for_each_element(const Index& layout, const std::function<void(const Index&)>& body);
+  void for_each_element(const Index& layout, const Positions& slots, uint32_t unrolled,
+                        const std::function<void(const Index&)>& body);
 
   // whole_tiles.cpp: the version of a statement that has no masks.
   ir::Values statement(const std::function<ir::Values()>& emit);
@@ -83,6 +85,8 @@ class Distributor {
   // products.cpp
   void multiply(const ir::Inst& inst);
   KeptTile& shared_factor(ir::Value* tile, Scalar sum);
+  ir::Value* depth_before_zeros(const ir::Inst& inst);
+  bool may_update_addend(const ir::Inst& inst) const;
 
   // staging.cpp: the staging memory.
   void stage(const ir::Inst& inst);

@@ -107,7 +107,7 @@ Value* IndexSpace::number(const Index& index) const {
 }
 
 Values IndexSpace::fold(Index index, std::span<const uint32_t> positions, uint32_t unrolled, Values carried,
-                        const Body& body) {
+                        const Body& body, Value* trips) {
   const size_t straight = std::min<size_t>(std::countr_zero(unrolled), positions.size());
   const auto each_setting = [&](Values values) {
     for (uint32_t setting = 0; setting < 1U << straight; ++setting) {
@@ -120,6 +120,8 @@ Values IndexSpace::fold(Index index, std::span<const uint32_t> positions, uint32
   const auto looped = static_cast<uint32_t>(positions.size() - straight);
   if (looped == 0) return each_setting(std::move(carried));
 
+  Value* limit = builder_.u32(1U << looped);
+  if (trips) limit = builder_.binary(Op::Min, trips, limit);
   carried.insert(carried.begin(), builder_.u32(0));
   Inst* loop = builder_.loop(std::move(carried));
   Value* counter = loop->blocks[0].parameters[0];
@@ -127,7 +129,7 @@ Values IndexSpace::fold(Index index, std::span<const uint32_t> positions, uint32
   widths_[counter] = looped;
   for (uint32_t i = 0; i < looped; ++i) index[positions[straight + i]] = {counter, i};
   inside(loop->blocks[0], [&] {
-    builder_.exit_if(builder_.binary(Op::Le, builder_.u32(1U << looped), counter), loop, current);
+    builder_.exit_if(builder_.binary(Op::Le, limit, counter), loop, current);
     Values next = each_setting(current);
     next.insert(next.begin(), builder_.binary(Op::Add, counter, builder_.u32(1)));
     builder_.repeat(loop, std::move(next));

@@ -81,9 +81,10 @@ class IndexSpace {
   ir::Value* number(const Index& index) const;
 
   /// Emits `body` for every setting of the bits at `positions`, and passes values from each call to the next.
-  /// The first `unrolled` settings, at most, make straight code.
+  /// The first `unrolled` settings, at most, make straight code. `trips`, if given, ends the loop over the
+  /// rest early.
   ir::Values fold(Index index, std::span<const uint32_t> positions, uint32_t unrolled, ir::Values carried,
-                  const Body& body);
+                  const Body& body, ir::Value* trips = nullptr);
   void for_each(const Index& index, std::span<const uint32_t> positions, uint32_t unrolled,
                 const std::function<void(const Index&)>& body);
   void for_each_slot(const Index& layout, const std::function<void(const Index&)>& body);

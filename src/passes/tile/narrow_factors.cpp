@@ -36,9 +36,6 @@ void narrow(Inst& mma, Builder& builder, const TileTarget& target) {
 }  // namespace
 
 void narrow_factors(Module& module, const TileTarget& target) {
-  replace_all(module, [](const Inst& inst, Builder&) {
-    return inst.op == Op::Name ? std::optional(inst.operands[0]) : std::nullopt;
-  });
   const SideTable<Value, uint32_t> uses = count_uses(module);
   SideTable<Inst, bool> is_fused;
   replace_all(module, [&](Inst& inst, Builder& builder) -> std::optional<Value*> {

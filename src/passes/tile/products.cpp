@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "passes/tile/distributor.h"
+#include "passes/tile/loaded_view.h"
 
 namespace lanework::passes {
 
@@ -16,6 +17,41 @@ KeptTile& Distributor::shared_factor(Value* tile, Scalar sum) {
   while (!kept_[tile] && !is_single(tile) && tile->made_by(Op::Reshape)) tile = tile->def->operands[0];
   return kept_[tile] && kept_[tile]->scalar == scalar ? *kept_[tile]
                                                       : compute(tile, scalar, /*must_share=*/true);
+}
+
+/// How much of the depth matters, if both factors are padded with zeros along it; or null.
+Value* Distributor::depth_before_zeros(const Inst& inst) {
+  Values counts;
+  for (const size_t side : {0, 1}) {
+    const Type* type = inst.operands[side]->type;
+    const std::optional<LoadedView> view = LoadedView::of(inst.operands[side]);
+    Value* count =
+        view ? view->count_before_zeros(bits_of_axis(type, type->shape.size() - 1 - side)) : nullptr;
+    if (!count) return nullptr;
+    counts.push_back(cloner_.values(count));
+  }
+  return builder_.binary(Op::Max, counts[0], counts[1]);
+}
+
+/// Whether the addend is a loop's variable, which nothing reads between this product and its next value: this
+/// one.
+bool Distributor::may_update_addend(const Inst& inst) const {
+  const Value* addend = inst.operands[2];
+  if (addend->kind != Value::Kind::Parameter || is_single(addend)) return false;
+  const Block& body = addend->def->blocks[0];
+  const auto own = std::ranges::find(body.insts, &inst);
+  const Inst& end = *body.terminator();
+  if (own == body.insts.end() || end.op != Op::Repeat ||
+      end.operands[std::ranges::find(body.parameters, addend) - body.parameters.begin()] != inst.result())
+    return false;
+  uint32_t earlier_exits = 0;
+  walk(Block{.insts = {body.insts.begin(), own}}, [&](const Inst& other) {
+    if (other.op == Op::Exit) earlier_exits += std::ranges::count(other.operands, addend);
+  });
+  uint32_t later_exits = 0;
+  walk(Block{.insts = {own, body.insts.end()}},
+       [&](const Inst& other) { later_exits += other.op == Op::Exit ? 1 : 0; });
+  return uses_[addend] == earlier_exits + 1 && later_exits == 0;
 }
 
 void Distributor::multiply(const Inst& inst) {
@@ -53,7 +89,10 @@ void Distributor::multiply(const Inst& inst) {
     if (side == 0 && turned) inner = index_in_source(*turned, inner);
     return builder_.convert(storage_.read(side == 0 ? *left : *right, inner), sum);
   };
-  KeptTile* result = &storage_.allocate(type->scalar, layout);
+  Value* depth = target_.is_one_thread ? depth_before_zeros(inst) : nullptr;
+  KeptTile* result = target_.is_one_thread && may_update_addend(inst)
+                         ? &storage_.reuse(*kept_[inst.operands[2]])
+                         : &storage_.allocate(type->scalar, layout);
   const auto multiply_block = [&](const Index& corner) {
     std::vector<Index> members;
     Values sums;
@@ -61,20 +100,23 @@ void Distributor::multiply(const Inst& inst) {
       members.push_back(index);
       sums.push_back(builder_.convert(element(inst.operands[2], index), sum));
     });
-    sums = space_.fold(steps, step_bits, steps_together, sums, [&](const Index& k, Values next) {
-      std::array<std::map<std::pair<Index, Index>, Value*>, 2> known;
-      for (size_t i = 0; i < members.size(); ++i) {
-        const Index row = rows.of(members[i]);
-        const Index column = columns.of(members[i]);
-        const Index batch = batches.of(members[i]);
-        Value*& a = known[0][{row, batch}];
-        Value*& b = known[1][{column, batch}];
-        if (!b) b = factor(1, column, k, batch);
-        if (!a) a = factor(0, k, row, batch);
-        next[i] = builder_.binary(Op::Add, next[i], builder_.binary(Op::Mul, a, b));
-      }
-      return next;
-    });
+    sums = space_.fold(
+        steps, step_bits, steps_together, sums,
+        [&](const Index& k, Values next) {
+          std::array<std::map<std::pair<Index, Index>, Value*>, 2> known;
+          for (size_t i = 0; i < members.size(); ++i) {
+            const Index row = rows.of(members[i]);
+            const Index column = columns.of(members[i]);
+            const Index batch = batches.of(members[i]);
+            Value*& a = known[0][{row, batch}];
+            Value*& b = known[1][{column, batch}];
+            if (!b) b = factor(1, column, k, batch);
+            if (!a) a = factor(0, k, row, batch);
+            next[i] = builder_.binary(Op::Add, next[i], builder_.binary(Op::Mul, a, b));
+          }
+          return next;
+        },
+        depth);
     for (size_t i = 0; i < members.size(); ++i)
       storage_.write(*result, members[i], builder_.convert(sums[i], type->scalar));
   };
