@@ -111,6 +111,13 @@ Bits on_integers(Bits a, Bits b) {
     case Op::AssumeRange: return std::min<Bits>(a, kLargestAssumed);
     case Op::ReverseBits: return reverse_bits(a, bits_in(S));
     case Op::Dot4I8Packed: return packed_dot<int8_t>(a, b);
+    case Op::Dot2Bf16: {
+      const auto product = [&](int shift) {
+        return decode<Scalar::F32>(a >> shift << 16 & UINT32_MAX) *
+               decode<Scalar::F32>(b >> shift << 16 & UINT32_MAX);
+      };
+      return encode<Scalar::F32>(product(16) + product(0));
+    }
     case Op::Dot4U8Packed: return packed_dot<uint8_t>(a, b);
     default: internal_error("not a primitive on integers");
   }

@@ -47,11 +47,13 @@ void rows_kernel(const RowPlan& plan, const Statistics& statistics, const Affine
 /// For a small area, or channels that come last. A row is whole samples or positions, so each column has one
 /// channel. Each block goes down `parts` tiles.
 template <typename Layout>
-void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts) {
+void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts,
+                    bool has_area) {
   const auto y = output<float, 2>("y", plan.storage);
   const auto x = plan.is_in_place ? std::nullopt : std::optional(input<float, 2>("x", plan.storage));
-  const auto channel =
-      Layout::positions(bid(0)) / parameter<int32_t>("area") % parameter<int32_t>("channels");
+  const Index area = parameter<int32_t>("area");
+  const auto column = Layout::positions(bid(0));
+  const auto channel = (has_area ? column / area : column) % parameter<int32_t>("channels");
   const auto standardise = standardiser(channel, statistics, affine);
   loop(bid(1) * parts, minimum((bid(1) + 1) * parts, cdiv(y.extent<0>(), Layout::kHeight)),
        [&](const Index& part) {
@@ -101,13 +103,14 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
     // Short rows are joined, so that they fill their tiles.
     uint64_t row = channels * area;
     while (row % Layout::kLength != 0 && row < 8 * Layout::kLength && elements / row % 2 == 0) row *= 2;
-    launch("batch_norm_columns", Layout::kLength,
-           [&] { columns_kernel<Layout>(plan, statistics, affine, parts); }, row,
+    launch(area == 1 ? "batch_norm_channels_last" : "batch_norm_columns", Layout::kLength,
+           [&] { columns_kernel<Layout>(plan, statistics, affine, parts, area != 1); }, row,
            {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{parts} * Layout::kHeight)},
            {"area", static_cast<double>(area)});
   };
   if (call.is_on_cpu()) {
-    if (area <= 8 || (area < 256 && x.shape[0] >= 8)) return by_columns(Along<1, 512>(), 128);
+    if (area == 1 && channels < 512) return by_columns(Along<1, 128>(), 256);
+    if (area <= 8 || (area < 32 && x.shape[0] >= 8)) return by_columns(Along<1, 512>(), 128);
     return area < 512 ? by_rows(Along<1, 32>(), 1024) : by_rows(Along<1, 128>(), 256);
   }
   area < 400 ? by_columns(Along<4, 256>(), 4) : by_rows(Along<1, 512>(), 1);

@@ -91,7 +91,10 @@ void strip_kernel(const Thin& thin) {
 
 bool is_thin(const Product& product) {
   const auto [shorter, longer] = std::minmax(product.m, product.n);
-  return shorter <= kMostRows && std::max(longer, product.k) >= 32;
+  const Strides& larger = product.n < product.m ? product.a.strides : product.b.strides;
+  // Dots take a second pass over a column while it is in the cache.
+  return shorter <= (larger.inner == 1 && product.k >= 256 ? 2 * kMostRows : kMostRows) &&
+         std::max(longer, product.k) >= 32;
 }
 
 void multiply_thin(const Call& call, Product product) {

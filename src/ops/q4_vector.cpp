@@ -125,9 +125,10 @@ struct Quantized {
 void quantizing_kernel(Storage storage) {
   const Quantized blocks(storage);
   const auto levels = astype<int32_t>(blocks.levels);
-  store(tile::output<int32_t, 2>("levels", Storage::I8), {tile::bid(0), 0},
-        reshape<kPreparedBlocks, kBlockWeights>(
-            tile::permute<0, 2, 3, 1>(reshape<kPreparedBlocks, 2, 8, 2>(levels))));
+  const auto bytes = reshape<kPreparedBlocks, kLevelWords, 4>(
+      tile::permute<0, 2, 3, 1>(reshape<kPreparedBlocks, 2, 8, 2>(levels)));
+  store(tile::output<int32_t, 2>("levels"), {tile::bid(0), 0},
+        reshape<kPreparedBlocks, kLevelWords>(tile::sum<2>((bytes & 255) << iota<1, 1, 4>() * 8)));
   const auto notes = tile::output<int32_t, 2>("notes");
   store(notes, {tile::bid(0), 0}, tile::bitcast<int32_t>(blocks.scale * (1.0F / kHeadroom)));
   store(notes, {tile::bid(0), 1}, tile::sum<1>(levels) * -8);
@@ -184,7 +185,7 @@ void multiply_by_vectors(const Call& call, const Q4Product& product, Precision p
       tile_kernel(call.device(), "q4_quantize", {key_of(product.x.storage)}, std::cref(body));
   call.launch(compiled, {ceil_div(blocks, kPreparedBlocks)},
               tile::arguments(compiled.module, {{"x", product.x.buffer, {blocks, kBlockWeights}},
-                                                {"levels", levels, {blocks, kBlockWeights}},
+                                                {"levels", levels, {blocks, kLevelWords}},
                                                 {"notes", notes, {blocks, kNoteWords}}}));
   launch(call, product, {{"levels", levels, {blocks * kLevelWords}}, {"notes", notes, {blocks * kNoteWords}}},
          true);

@@ -89,7 +89,7 @@ Schedule choose_schedule(const Call& call, const Workload& work, Method method,
     for (const uint64_t wanted : {uint64_t{1}, cores / tiles, 2 * cores / tiles, 4 * cores / tiles}) {
       const uint32_t steps = ceil_div(all_steps, std::max<uint64_t>(wanted, 1));
       const uint32_t splits = ceil_div(all_steps, steps);
-      const bool is_deep = uint64_t{steps} * tiling.depth > kMostTermsInAChain;
+      const bool is_deep = work.depth > kMostTermsInAChain && uint64_t{steps} * tiling.depth > kLongestChain;
       const uint64_t part_bytes =
           splits == 1 ? 0 : sizeof(float) * splits * work.rows * work.columns * work.left_factors;
       const double sums = Tiles(work, tiling).sums * (is_deep ? 2 : 1) * (method == Method::Split ? 2 : 1);

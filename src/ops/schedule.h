@@ -40,7 +40,7 @@ struct Schedule {
   size_t tiling = 0;
   uint32_t splits = 1;   ///< Among how many blocks a sum is divided. Another kernel adds their parts.
   uint32_t steps = 0;    ///< The tiles along the depth, for each of those.
-  bool is_deep = false;  ///< Whether a block has more than kMostTermsInAChain.
+  bool is_deep = false;  ///< Whether a block adds several chains.
 };
 
 /// Chooses among the tilings, by an estimate of their times.

@@ -89,6 +89,7 @@ void lower_tiles(Module& module, const TileTarget& target) {
   RUN(speculate_on_quotients, target);
   RUN(simplify_tiles);
   RUN(find_rereads);
+  if (target.is_one_thread) RUN(narrow_factors, target);
   TileTarget own = target;
   own.unrolled_slots = kMostSlotsInRegisters;
   if (const std::optional<uint64_t> other_bytes = try_staging(module, own)) {

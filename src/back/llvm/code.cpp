@@ -95,6 +95,13 @@ Val Code::call(Ty result, std::string_view function, const Vals& arguments) {
   return {};
 }
 
+Val Code::assemble(std::string_view text, std::string_view constraints, const Vals& operands) {
+  return define(
+      operands[0].type,
+      fmt::format(R"(call {} asm "{}", "{}"({}) nounwind willreturn memory(none))", operands[0].type.text(),
+                  text, constraints, list(operands, [](const Val& a) { return a.typed(); })));
+}
+
 Val Code::intrinsic(std::string_view name, const Vals& arguments) {
   return call(arguments[0].type, fmt::format("llvm.{}.{}", name, arguments[0].type.suffix()), arguments);
 }

@@ -163,25 +163,28 @@ std::optional<size_t> operand_without_signs(const Inst& dot) {
 
 }  // namespace
 
+Val GangValues::add_dot(const Inst& dot, const Vals& x, const Val& addend) {
+  if (dot.op == Op::Dot2Bf16) return bf16_dot(code_, x[0], x[1], addend);
+  if (const std::optional<size_t> side = operand_without_signs(dot))
+    return mixed_packed_dot(code_, x[*side], x[1 - *side], unit_.has_vnni, unit_.lanes, addend);
+  if (unit_.has_vnni) return packed_dot_on_vnni(code_, dot.op, x[0], x[1], unit_.lanes, addend);
+  return code_.binary("add", addend, packed_dot_on_avx2(code_, dot.op, x[0], x[1]));
+}
+
 Val GangValues::on_vectors(const Inst& primitive) {
   Vals operands;
   for (const Value* operand : primitive.operands) operands.push_back(vector(operand));
   for (size_t side = 0; side < 2 && primitive.op == Op::Add; ++side) {
     // The instruction adds as well. LLVM then drops the one that did not.
-    if (const MixedDot& dot = mixed_dots_[primitive.operands[side]];
+    if (const Dot& dot = dots_[primitive.operands[side]];
         dot.result && dot.result.name == operands[side].name)
-      return mixed_packed_dot(code_, dot.positive, dot.other, unit_.has_vnni, unit_.lanes,
-                              operands[1 - side]);
+      return add_dot(*primitive.operands[side]->def, dot.operands, operands[1 - side]);
   }
-  if ((primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed) && unit_.has_avx2() &&
-      lanes_ >= 8) {
-    if (const std::optional<size_t> side = operand_without_signs(primitive)) {
-      const Val result = mixed_packed_dot(code_, operands[*side], operands[1 - *side], unit_.has_vnni,
-                                          unit_.lanes, zero(operands[0].type));
-      return (mixed_dots_[primitive.result()] = {result, operands[*side], operands[1 - *side]}).result;
-    }
-    return unit_.has_vnni ? packed_dot_on_vnni(code_, primitive.op, operands[0], operands[1], unit_.lanes)
-                          : packed_dot_on_avx2(code_, primitive.op, operands[0], operands[1]);
+  const bool is_of_bytes = primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed;
+  if (is_of_bytes ? unit_.has_avx2() && lanes_ >= 8
+                  : primitive.op == Op::Dot2Bf16 && unit_.has_bf16_dots && lanes_ >= unit_.lanes) {
+    const Val result = add_dot(primitive, operands, zero((is_of_bytes ? kI32 : kF32).times(lanes_)));
+    return (dots_[primitive.result()] = {result, operands}).result;
   }
   if (is_slow_division(primitive) && is_int32(primitive.result()->scalar()) &&
       shapes_.is_uniform(primitive.operands[1]) && lanes_ > 1) {

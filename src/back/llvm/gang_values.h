@@ -80,13 +80,13 @@ class GangValues {
     bool is_vector;
   };
 
-  /// A packed dot product in which one operand has no negative byte.
-  struct MixedDot {
+  /// A packed dot product, as it was last emitted.
+  struct Dot {
     Val result;
-    Val positive;
-    Val other;
+    Vals operands;
   };
 
+  Val add_dot(const ir::Inst& dot, const Vals& x, const Val& addend);
   Val on_vectors(const ir::Inst& primitive);
   Val spread_out(const Held& held);
   Held with_vector(const ir::Inst& primitive, const Held& guessed);
@@ -101,7 +101,7 @@ class GangValues {
   ir::SideTable<ir::Value, std::optional<Held>> visible_;
   ir::SideTable<ir::Value, std::optional<Held>> pinned_;
   ir::SideTable<ir::Value, Val> vectors_;
-  ir::SideTable<ir::Value, MixedDot> mixed_dots_;
+  ir::SideTable<ir::Value, Dot> dots_;
   ir::SideTable<ir::Value, uint32_t> depths_;
   std::vector<Undo> undo_;
 };

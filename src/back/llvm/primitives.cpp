@@ -218,6 +218,17 @@ Val on_integers(Code& code, Op op, bool is_signed, const Vals& x) {
     // Clamp, since padding lanes, which correspond to no invocation, must satisfy the range too.
     case Op::AssumeRange: return code.intrinsic("umin", {x[0], constant(x[0].type, ir::kLargestAssumed)});
     case Op::ReverseBits: return code.intrinsic("bitreverse", x);
+    case Op::Dot2Bf16: {
+      const auto upper = [&](const Val& word) {
+        return code.cast("bitcast", word, kF32.times(word.type.lanes));
+      };
+      const auto product = [&](std::string_view step, int32_t operand) {
+        const Val left = upper(code.binary(step, x[0], constant(x[0].type, operand)));
+        return code.binary("fmul", left, upper(code.binary(step, x[1], constant(x[1].type, operand))));
+      };
+      const Val high = product("and", -0x10000);
+      return code.binary("fadd", high, product("shl", 16));
+    }
     case Op::Dot4I8Packed:
     case Op::Dot4U8Packed: return packed_dot(code, op == Op::Dot4I8Packed, x[0], x[1]);
     default: internal_error("not a primitive on integers");
@@ -244,7 +255,8 @@ Val packed_dot_on_avx2(Code& code, Op op, const Val& a, const Val& b) {
 
 // vpdpbusd multiplies unsigned bytes by signed ones. So bias one operand by 128 to flip its signedness, and
 // compensate with 128 times the sum of the other operand's bytes.
-Val packed_dot_on_vnni(Code& code, Op op, const Val& a, const Val& b, uint32_t register_lanes) {
+Val packed_dot_on_vnni(Code& code, Op op, const Val& a, const Val& b, uint32_t register_lanes,
+                       const Val& addend) {
   const Ty type = kI32.times(std::min(a.type.lanes, register_lanes));
   const Val signs = constant(type, static_cast<int32_t>(0x80808080));
   const auto add_products = [&](const Val& sum, const Val& moved, const Val& other) {
@@ -257,7 +269,20 @@ Val packed_dot_on_vnni(Code& code, Op op, const Val& a, const Val& b, uint32_t r
     const Val other = code.pick(b, type.lanes, first);
     const Val excess = add_products(zero(type), signs, other);
     const Val moved = code.binary("xor", code.pick(a, type.lanes, first), signs);
-    parts.push_back(add_products(code.binary("sub", zero(type), excess), moved, other));
+    parts.push_back(
+        add_products(code.binary("sub", code.pick(addend, type.lanes, first), excess), moved, other));
+  }
+  return code.concatenate(std::move(parts));
+}
+
+// LLVM's intrinsic needs AVX-512 BW, which is left off. Its assembler takes the instruction regardless.
+Val bf16_dot(Code& code, const Val& a, const Val& b, const Val& addend) {
+  constexpr uint32_t kLanes = 16;
+  Vals parts;
+  for (uint32_t first = 0; first < a.type.lanes; first += kLanes) {
+    parts.push_back(code.assemble(
+        "vdpbf16ps $3, $2, $0", "=v,0,v,v",
+        {code.pick(addend, kLanes, first), code.pick(a, kLanes, first), code.pick(b, kLanes, first)}));
   }
   return code.concatenate(std::move(parts));
 }

@@ -17,7 +17,11 @@ Val divide_by_scalar(Code& code, ir::Op op, Scalar scalar, const Val& dividends,
 /// itself.
 Val packed_dot_on_avx2(Code& code, ir::Op op, const Val& a, const Val& b);
 /// The same with VNNI, on registers of eight or sixteen lanes.
-Val packed_dot_on_vnni(Code& code, ir::Op op, const Val& a, const Val& b, uint32_t register_lanes);
+Val packed_dot_on_vnni(Code& code, ir::Op op, const Val& a, const Val& b, uint32_t register_lanes,
+                       const Val& addend);
+
+/// Emits `addend` plus a Dot2Bf16, on whole AVX-512 registers.
+Val bf16_dot(Code& code, const Val& a, const Val& b, const Val& addend);
 
 /// Emits `addend` plus a Dot4I8Packed where no byte of `a` is negative. This maps directly to the
 /// unsigned-by-signed instructions of both AVX2 and VNNI.

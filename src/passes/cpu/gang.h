@@ -14,6 +14,7 @@ struct VectorUnit {
   uint32_t registers = 16;
   bool has_fma = true;
   bool has_vnni = false;
+  bool has_bf16_dots = false;
 
   bool has_avx2() const { return lanes >= 8; }
   /// On most processors with only AVX2, plain loads beat the gather instruction.

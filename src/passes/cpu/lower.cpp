@@ -102,7 +102,9 @@ CpuKernel lower_for_cpu(Module module, const CompileOptions& given, const Vector
   // A tile kernel tests for its edge once for each tile, and often every block is at the edge.
   const Tests tests = has_tiles ? Tests::BoundsChecks : Tests::All;
   if (has_tiles) {  // A block is one gang, so its barriers cost nothing.
-    const TileTarget target = tiles_on_cpu(unit.lanes, unit.registers);
+    TileTarget target = tiles_on_cpu(unit.lanes, unit.registers);
+    target.has_byte_dots = unit.has_avx2();
+    target.has_bf16_dots = unit.has_bf16_dots && !options.strict;
     options.lanes = options.subgroup_size = target.subgroup_size;
     lower_tiles(module, target);
   }

@@ -122,19 +122,25 @@ void Distributor::for_each_element(const Index& layout, const Positions& slots, 
   });
 }
 
-KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool must_share) {
-  KeptTile* kept = &storage_.allocate(scalar, layouts_.of(tile), must_share);
-  Positions slots = space_.slots_of(kept->layout);
-  uint32_t unrolled = target_.unrolled_slots;
-  // If a CPU's lanes load from different rows, each takes several neighbours at once, which merge into a
-  // vector.
+/// If a CPU's lanes load from different rows, each takes several neighbours at once, which merge into a
+/// vector. The layout lacks the bits `in_word` of the tile's index.
+std::pair<Positions, uint32_t> Distributor::order_for_loading(const Value* tile, const Index& layout,
+                                                              BitRange in_word) const {
+  Positions slots = space_.slots_of(layout);
   const std::optional<LoadedView> view =
       target_.is_one_thread && !kept_[tile] ? LoadedView::of(tile) : std::nullopt;
-  if (const Positions dense = view ? view->dense_bits() : Positions();
-      !dense.empty() && !kept->layout[dense[0]].source) {
-    std::ranges::stable_partition(slots, [&](uint32_t slot) { return std::ranges::count(dense, slot) != 0; });
-    unrolled = kRun;
+  Positions dense;
+  for (const uint32_t bit : view ? view->dense_bits() : Positions()) {
+    if (!in_word.contains(bit)) dense.push_back(bit < in_word.low ? bit : bit - in_word.count());
   }
+  if (dense.empty() || layout[dense[0]].source) return {slots, target_.unrolled_slots};
+  std::ranges::stable_partition(slots, [&](uint32_t slot) { return std::ranges::count(dense, slot) != 0; });
+  return {slots, kRun};
+}
+
+KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool must_share) {
+  KeptTile* kept = &storage_.allocate(scalar, layouts_.of(tile), must_share);
+  const auto [slots, unrolled] = order_for_loading(tile, kept->layout, {});
   storage_.fill({&kept, 1}, [&] {
     for_each_element(kept->layout, slots, unrolled, [&](const Index& index) {
       Value* value = kept_[tile] || is_single(tile) ? element(tile, index) : evaluate(*tile->def, index);

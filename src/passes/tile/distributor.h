@@ -34,6 +34,8 @@ class Distributor {
   void assign(const ir::Values& variables, const ir::Values& sources);
   bool reads_out_of_place(const ir::Value* tile, const ir::Values& variables, bool is_moved,
                           std::set<std::pair<const ir::Value*, bool>>& seen);
+  std::pair<Positions, uint32_t> order_for_loading(const ir::Value* tile, const Index& layout,
+                                                   BitRange in_word) const;
   KeptTile& compute(ir::Value* tile, Scalar scalar, bool must_share = false);
   void define(const ir::Value* tile, KeptTile& kept);
   void for_each_element(const Index& layout, const std::function<void(const Index&)>& body);
@@ -85,6 +87,8 @@ class Distributor {
   // products.cpp
   void multiply(const ir::Inst& inst);
   KeptTile& shared_factor(ir::Value* tile, Scalar sum);
+  KeptTile& packed_factor(const ir::Inst& inst, size_t side, ir::Value*& tiny_bits);
+  ir::Value* add_term(ir::Value* sum, ir::Value* a, ir::Value* b, std::optional<ir::Op> dot, bool is_exact);
   ir::Value* depth_before_zeros(const ir::Inst& inst);
   bool may_update_addend(const ir::Inst& inst) const;
 

@@ -30,7 +30,7 @@ void narrow(Inst& mma, Builder& builder, const TileTarget& target) {
     if (is_float(factor->scalar()) && size_of(factor->scalar()) == 1)
       factor = builder.convert(factor, Scalar::F16);
   }
-  if (unit_for(mma, target) <= Multiplier::Lanes) mma.operands = wide;
+  if (unit_for(mma, target) <= Multiplier::Lanes && !packed_dot_for(mma, target)) mma.operands = wide;
 }
 
 }  // namespace

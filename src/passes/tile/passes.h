@@ -30,6 +30,8 @@ struct TileTarget {
   uint64_t most_shared_bytes = 0;
   Multiplier multiplier = Multiplier::Plain;  ///< The best that it has.
   bool has_async_copies = false;
+  bool has_byte_dots = false;  ///< Whether Dot4I8Packed is quicker than its multiply-adds.
+  bool has_bf16_dots = false;  ///< The same for Dot2Bf16.
 };
 
 constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,
@@ -74,8 +76,8 @@ void find_rereads(ir::Module& module);
 /// quotient in all its elements. There the quotient is a scalar.
 void speculate_on_quotients(ir::Module& module, const TileTarget& target);
 
-/// Gives each product that can then run on tensor cores its factors from before they were widened, and fuses
-/// it with an addition of its result.
+/// Gives each product that can then run on tensor cores or as packed dot products its factors from before
+/// they were widened. On tensor cores it also fuses it with an addition of its result.
 void narrow_factors(ir::Module& module, const TileTarget& target);
 
 /// Sends tiles through the staging memory, where the products on tensor cores need that or gain from it.

@@ -54,6 +54,57 @@ bool Distributor::may_update_addend(const Inst& inst) const {
   return uses_[addend] == earlier_exits + 1 && later_exits == 0;
 }
 
+/// Packs a factor's elements in words along the depth. The instruction for bf16 flushes subnormals, which
+/// cannot arise if every element is zero or at least 2^-56. So `tiny_bits` gains a bit for any other.
+KeptTile& Distributor::packed_factor(const Inst& inst, size_t side, Value*& tiny_bits) {
+  constexpr uint32_t kTwice = 0x10001;
+  constexpr uint32_t kLeastSafe = (127 - 56) << 7;
+  Value* tile = inst.operands[side];
+  const uint32_t low = side == 0 ? 0 : std::countr_zero(MmaShape(inst).columns);
+  const BitRange in_word{low, low + bits_within(kWordBytes, tile->scalar())};
+  const Type* words = tile_type(Scalar::U32, {static_cast<uint32_t>(tile->type->scalars >> in_word.count())});
+  KeptTile* kept = &storage_.allocate(Scalar::U32, space_.default_layout(words), /*must_share=*/true);
+  const auto pack = [&](const Index& index, const Values& tiny) {
+    Index first = index;
+    first.insert(first.begin() + low, in_word.count(), Bit());
+    Value* word = word_of(tile, first, low);
+    storage_.write(*kept, index, word);
+    if (is_integer(tile->scalar())) return tiny;
+    Value* sizes = builder_.binary(Op::And, word, builder_.u32(0x7FFF * kTwice));
+    const auto reach = [&](uint32_t least) {
+      return builder_.binary(Op::Add, sizes, builder_.u32((0x8000 - least) * kTwice));
+    };
+    Value* is_positive = reach(1);
+    return Values{builder_.binary(Op::Or, tiny[0], builder_.binary(Op::Xor, is_positive, reach(kLeastSafe)))};
+  };
+  const std::pair order = order_for_loading(tile, kept->layout, in_word);
+  storage_.fill({&kept, 1}, [&] {
+    tiny_bits =
+        statement([&] { return space_.fold(kept->layout, order.first, order.second, {tiny_bits}, pack); })[0];
+  });
+  tiny_bits = builder_.binary(Op::And, tiny_bits, builder_.u32(0x8000 * kTwice));
+  return *kept;
+}
+
+/// With a `dot`, the factors are words. `is_exact` multiplies their bf16s one by one.
+Value* Distributor::add_term(Value* sum, Value* a, Value* b, std::optional<Op> dot, bool is_exact) {
+  if (!dot) return builder_.binary(Op::Add, sum, builder_.binary(Op::Mul, a, b));
+  if (!is_exact) {
+    const Scalar own = dot == Op::Dot2Bf16       ? Scalar::F32
+                       : dot == Op::Dot4I8Packed ? Scalar::I32
+                                                 : Scalar::U32;
+    return builder_.binary(Op::Add, sum,
+                           bitcast(builder_.emit(*dot, scalar_type(own), {a, b}), sum->scalar()));
+  }
+  for (const auto& [op, operand] : {std::pair{Op::And, 0xFFFF0000U}, {Op::Shl, 16}}) {
+    Values halves;
+    for (Value* word : {a, b})
+      halves.push_back(bitcast(builder_.binary(op, word, builder_.u32(operand)), Scalar::F32));
+    sum = add_term(sum, halves[0], halves[1], std::nullopt, false);
+  }
+  return sum;
+}
+
 void Distributor::multiply(const Inst& inst) {
   const Type* type = inst.result()->type;
   const Scalar sum = widened(type->scalar);
@@ -61,64 +112,84 @@ void Distributor::multiply(const Inst& inst) {
   const BitRange columns = bits_of_axis(type, rank - 1);
   const BitRange rows = bits_of_axis(type, rank - 2);
   const BitRange batches{rows.high, bits_in(type)};
+  const bool is_staged = unit_for(inst, target_) == Multiplier::Lanes;
+  const std::optional<Op> dot = packed_dot_for(inst, target_);
+  const uint32_t in_word = dot ? bits_within(kWordBytes, inst.operands[0]->scalar()) : 0;
   // The lanes of a GPU mostly read one element of the left factor together, so it can stay in its source's
   // order.
   const Inst* turned =
       target_.is_one_thread || kept_[inst.operands[0]] ? nullptr : inst.operands[0]->made_by(Op::Permute);
-  const bool is_staged = unit_for(inst, target_) == Multiplier::Lanes;
-  KeptTile* left = is_staged ? nullptr : &shared_factor((turned ? *turned : inst).operands[0], sum);
-  KeptTile* right = is_staged ? nullptr : &shared_factor(inst.operands[1], sum);
-  // A staged factor is read in vectors along the depth.
-  const uint32_t steps_together =
-      is_staged ? (std::getenv("LW_K") ? std::atoi(std::getenv("LW_K")) : kRun) : 1;
-
-  // The slots that are summed together are rows, as far as possible, which all use one element of `right`.
-  const Index layout = layouts_.of(inst.result());
-  Positions slots = space_.slots_of(layout);
-  std::ranges::stable_partition(slots, [&](uint32_t slot) { return rows.contains(slot); });
-  const std::span<const uint32_t> block =
-      std::span(slots).first(std::min<size_t>(slots.size(), std::countr_zero(target_.accumulators)));
-  const Index steps(std::countr_zero(MmaShape(inst).depth));
-  Positions step_bits(steps.size());
-  std::iota(step_bits.begin(), step_bits.end(), 0);
-
+  Value* tiny_bits = builder_.u32(0);
+  std::array<KeptTile*, 2> factors{};
+  for (size_t side = 0; side < 2 && !is_staged; ++side)
+    factors[side] = dot ? &packed_factor(inst, side, tiny_bits)
+                        : &shared_factor((side == 0 && turned ? *turned : inst).operands[side], sum);
+  Value* has_tiny = builder_.boolean(false);
+  if (dot == Op::Dot2Bf16)
+    has_tiny =
+        builder_.emit(Op::SubgroupAny, has_tiny->type, {builder_.binary(Op::Ne, tiny_bits, builder_.u32(0))});
   const auto factor = [&](size_t side, Index inner, const Index& outer, const Index& batch) {
     inner.insert(inner.end(), outer.begin(), outer.end());
     inner.insert(inner.end(), batch.begin(), batch.end());
     if (is_staged) return builder_.convert(element(inst.operands[side], inner), sum);
     if (side == 0 && turned) inner = index_in_source(*turned, inner);
-    return builder_.convert(storage_.read(side == 0 ? *left : *right, inner), sum);
+    Value* read = storage_.read(*factors[side], inner);
+    return dot ? read : builder_.convert(read, sum);
   };
-  Value* depth = target_.is_one_thread ? depth_before_zeros(inst) : nullptr;
+
+  const Index steps(std::countr_zero(MmaShape(inst).depth) - in_word);
+  Positions step_bits(steps.size());
+  std::iota(step_bits.begin(), step_bits.end(), 0);
+  Value* trips = target_.is_one_thread ? depth_before_zeros(inst) : nullptr;
+  if (trips)
+    trips = builder_.binary(Op::Shr, builder_.binary(Op::Add, trips, builder_.u32((1U << in_word) - 1)),
+                            builder_.u32(in_word));
+  const auto add_products = [&](const std::vector<Index>& members, const Values& first, bool is_exact) {
+    const auto add_step = [&](const Index& k, Values next) {
+      std::array<std::map<std::pair<Index, Index>, Value*>, 2> known;
+      for (size_t i = 0; i < members.size(); ++i) {
+        const Index row = rows.of(members[i]);
+        const Index column = columns.of(members[i]);
+        const Index batch = batches.of(members[i]);
+        Value*& a = known[0][{row, batch}];
+        Value*& b = known[1][{column, batch}];
+        if (!b) b = factor(1, column, k, batch);
+        if (!a) a = factor(0, k, row, batch);
+        next[i] = add_term(next[i], a, b, dot, is_exact);
+      }
+      return next;
+    };
+    // A staged factor is read in vectors along the depth.
+    return space_.fold(steps, step_bits, is_staged ? kRun : 1, first, add_step, trips);
+  };
+
+  // The slots that are summed together are rows, as far as possible, which all use one element of the right
+  // factor.
+  const Index layout = layouts_.of(inst.result());
+  Positions slots = space_.slots_of(layout);
+  std::ranges::stable_partition(slots, [&](uint32_t slot) { return rows.contains(slot); });
+  const std::span<const uint32_t> block =
+      std::span(slots).first(std::min<size_t>(slots.size(), std::countr_zero(target_.accumulators)));
   KeptTile* result = target_.is_one_thread && may_update_addend(inst)
                          ? &storage_.reuse(*kept_[inst.operands[2]])
                          : &storage_.allocate(type->scalar, layout);
   const auto multiply_block = [&](const Index& corner) {
     std::vector<Index> members;
+    space_.for_each(corner, block, target_.accumulators,
+                    [&](const Index& index) { members.push_back(index); });
+    const auto addend = [&](const Index& index) {
+      return builder_.convert(element(inst.operands[2], index), sum);
+    };
+    const bool adds_last = dot == Op::Dot2Bf16;  // The addend may be subnormal.
     Values sums;
-    space_.for_each(corner, block, target_.accumulators, [&](const Index& index) {
-      members.push_back(index);
-      sums.push_back(builder_.convert(element(inst.operands[2], index), sum));
-    });
-    sums = space_.fold(
-        steps, step_bits, steps_together, sums,
-        [&](const Index& k, Values next) {
-          std::array<std::map<std::pair<Index, Index>, Value*>, 2> known;
-          for (size_t i = 0; i < members.size(); ++i) {
-            const Index row = rows.of(members[i]);
-            const Index column = columns.of(members[i]);
-            const Index batch = batches.of(members[i]);
-            Value*& a = known[0][{row, batch}];
-            Value*& b = known[1][{column, batch}];
-            if (!b) b = factor(1, column, k, batch);
-            if (!a) a = factor(0, k, row, batch);
-            next[i] = builder_.binary(Op::Add, next[i], builder_.binary(Op::Mul, a, b));
-          }
-          return next;
-        },
-        depth);
-    for (size_t i = 0; i < members.size(); ++i)
-      storage_.write(*result, members[i], builder_.convert(sums[i], type->scalar));
+    for (const Index& index : members) sums.push_back(adds_last ? module_.constant(sum, 0) : addend(index));
+    sums = space_.branch(
+        has_tiny, [&] { return add_products(members, sums, true); },
+        [&] { return add_products(members, sums, false); });
+    for (size_t i = 0; i < members.size(); ++i) {
+      Value* whole = adds_last ? builder_.binary(Op::Add, addend(members[i]), sums[i]) : sums[i];
+      storage_.write(*result, members[i], builder_.convert(whole, type->scalar));
+    }
   };
   storage_.fill({&result, 1}, [&] {
     statement([&] {

@@ -76,6 +76,16 @@ Multiplier unit_for(const Inst& inst, const TileTarget& target) {
                                                                       : Multiplier::Warpgroup);
 }
 
+std::optional<Op> packed_dot_for(const Inst& mma, const TileTarget& target) {
+  const Scalar scalar = mma.operands[0]->scalar();
+  if (scalar != mma.operands[1]->scalar() || MmaShape(mma).depth * size_of(scalar) < 2 * kWordBytes ||
+      size_of(widened(mma.result()->scalar())) != kWordBytes)
+    return std::nullopt;
+  if (scalar == Scalar::BF16 && target.has_bf16_dots) return Op::Dot2Bf16;
+  if (!is_integer(scalar) || size_of(scalar) != 1 || !target.has_byte_dots) return std::nullopt;
+  return scalar == Scalar::I8 ? Op::Dot4I8Packed : Op::Dot4U8Packed;
+}
+
 ProductSurvey::ProductSurvey(const Module& module, const TileTarget& target) {
   walk(module.entry().body, [&](const Inst& inst) {
     wants_whole_rows |= inst.op == Op::Reduce;

@@ -12,6 +12,9 @@ namespace lanework::passes {
 /// The best way to do an Mma. It is Plain for any other operation.
 Multiplier unit_for(const ir::Inst& inst, const TileTarget& target);
 
+/// The operation by which a CPU multiplies a word of each of an Mma's factors, if there is one.
+std::optional<ir::Op> packed_dot_for(const ir::Inst& mma, const TileTarget& target);
+
 /// What a kernel's staged products ask of its workgroup.
 struct ProductSurvey {
   ProductSurvey(const ir::Module& module, const TileTarget& target);

@@ -17,7 +17,11 @@ passes::VectorUnit vector_unit(const llvm::Target& target) {
     return features.find(fmt::format("+{},", name)) != std::string::npos;
   };
   if (!target.triple.starts_with("x86")) return {.lanes = 4, .registers = 32};
-  if (has("avx512f")) return {.lanes = 16, .registers = 32, .has_vnni = has("avx512vnni") && has("avx512vl")};
+  if (has("avx512f"))
+    return {.lanes = 16,
+            .registers = 32,
+            .has_vnni = has("avx512vnni") && has("avx512vl"),
+            .has_bf16_dots = target.has_bf16_dots};
   return {.lanes = has("avx2") ? 8U : 4U, .registers = 16, .has_fma = has("fma"), .has_vnni = has("avxvnni")};
 }
 

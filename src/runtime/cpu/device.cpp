@@ -57,7 +57,8 @@ class Device : public runtime::Backend {
  private:
   llvm::Target host_ = host_target();
   uint32_t lanes_ = vector_unit(host_).lanes;
-  std::string cache_key_ = fmt::format("{} {} {}", host_.triple, host_.features, toolchain_id());
+  std::string cache_key_ =
+      fmt::format("{} {} {} {}", host_.triple, host_.features, host_.has_bf16_dots, toolchain_id());
 };
 
 }  // namespace

@@ -97,6 +97,9 @@ llvm::Target host_target() {
     if (!feature.is_present || feature.from > most) continue;
     target.features.append(target.features.empty() ? "+" : ",+").append(feature.name);
   }
+#if defined(__x86_64__)
+  target.has_bf16_dots = most == kAvx512 && __builtin_cpu_supports("avx512bf16") != 0;
+#endif
   return target;
 }
 
