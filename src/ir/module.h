@@ -143,7 +143,7 @@ struct Inst {
   /// holds the complete 4-vectors of a quarter of the lanes.
   bool is_interleaved = false;
   bool is_tf32 = false;   ///< Set on an Mma whose f32 factors need only their upper 19 bits.
-  bool is_async = false;  ///< Set on an Mma or a StageTile that is awaited later; see op.def.
+  bool is_async = false;  ///< Set on an Mma or a StageTile that is awaited later.
   Unrolling unrolling = Unrolling::Default;  ///< Only for loops.
   uint32_t id = 0;                           ///< Dense in the module, for side tables.
   Origin origin;

@@ -56,8 +56,7 @@ void multiply(const Call& call, Product product, std::span<const Axis> batch) {
   product.a.strides.batch = batch[0].a;
   product.b.strides.batch = batch[0].b;
   product.c.strides.batch = batch[0].c;
-  call.is_on_cpu() && is_thin(product) && !std::getenv("LW_TILE") ? multiply_thin(call, product)
-                                                                  : multiply_in_tiles(call, product);
+  call.is_on_cpu() && is_thin(product) ? multiply_thin(call, product) : multiply_in_tiles(call, product);
 }
 
 }  // namespace

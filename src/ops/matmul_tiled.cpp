@@ -8,6 +8,7 @@ namespace {
 constexpr auto kNarrowTilings = std::to_array<Tiling>({{128, 256, 64},
                                                        {128, 128, 64},
                                                        {64, 128, 64},
+                                                       {128, 64, 64},
                                                        {64, 64, 64},
                                                        {64, 32, 128},
                                                        {64, 16, 128},
@@ -15,9 +16,7 @@ constexpr auto kNarrowTilings = std::to_array<Tiling>({{128, 256, 64},
                                                        {16, 64, 128},
                                                        {16, 32, 256},
                                                        {32, 32, 32},
-                                                       {16, 16, 16},
-                                                       {256, 128, 64},
-                                                       {32, 8, 256}});
+                                                       {16, 16, 16}});
 constexpr auto kSplitTilings = std::to_array<Tiling>({{64, 128, 32}, {64, 64, 32}, {64, 32, 64}});
 constexpr auto kPlainTilings = std::to_array<Tiling>({{128, 128, 32},
                                                       {64, 64, 32},
@@ -137,7 +136,7 @@ void multiply_in_tiles(const Call& call, const Product& product) {
   const TensorCores cores = call.device().tensor_cores();
   if (cores != TensorCores::None && product.a.storage == product.b.storage && size_of(product.a.storage) == 2)
     return multiply<kNarrowTilings>(call, product, Method::Narrow);
-  if (cores == TensorCores::Warpgroup && product.k >= kShortestSplit && std::min(product.m, product.n) > 16)
+  if (cores == TensorCores::Warpgroup && product.k >= kShortestSplit && std::min(product.m, product.n) > 32)
     return multiply<kSplitTilings>(call, product, Method::Split);
   multiply<kPlainTilings>(call, product, Method::Plain);
 }

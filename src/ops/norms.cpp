@@ -118,10 +118,10 @@ struct Norm {
     const auto run = [&]<typename Layout>(Layout layout, uint32_t held_parts, bool is_split = false) {
       const RowPlan plan{x.storage, is_in_place, held_parts, is_split};
       const auto body = [&] { kernel(layout, plan); };
-      const Compiled& compiled =
-          tile_kernel(call.device(), name,
-                      {Layout::kLength, plan.key(), key_of(affine.weight), key_of(affine.bias), variant},
-                      std::cref(body));
+      const Compiled& compiled = tile_kernel(
+          call.device(), name,
+          {Layout::kHeight, Layout::kLength, plan.key(), key_of(affine.weight), key_of(affine.bias), variant},
+          std::cref(body));
       std::vector<Given> all = given(plan, {rows, length});
       all.push_back(is_split ? measure_in_parts(call, x, {rows, length}, is_centred, eps)
                              : Given("eps", eps));
@@ -134,7 +134,7 @@ struct Norm {
     const uint64_t cores = call.device().cores();
     if (call.is_on_cpu() && 2 * rows <= cores && length >= 1 << 17) return run(Along<1, 128>(), 0, true);
     if (!call.is_on_cpu() && rows <= cores && length > kLongestHeldRow) return run(Along<1, 2048>(), 0, true);
-    with_layout(call, length, run);
+    with_layout(call, rows, length, run);
   }
 
   void on_channels_last(const Grouping& grouping) const {

@@ -24,10 +24,10 @@ Method method_for(const Call& call, const Q4Product& product) {
 void multiply(const Call& call, const Q4Product& product, Precision precision) {
   const Method method = method_for(call, product);
   const bool is_exact = precision == Precision::Exact;
-  const uint64_t most_tokens = method == Method::Narrow        ? 1
+  const uint64_t most_tokens = method == Method::Narrow        ? (is_exact ? 0 : 1)
                                : call.is_on_cpu() && !is_exact ? UINT64_MAX
                                                                : kTokensTogether;
-  const bool is_tiled = product.tokens > most_tokens || std::getenv("LW_TILE");
+  const bool is_tiled = product.tokens > most_tokens;
   // A CPU would convert a narrow activation again for each vector of rows.
   const bool copies =
       is_tiled ? !is_exact : is_exact && call.is_on_cpu() && product.x.storage != Storage::F32;

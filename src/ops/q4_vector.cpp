@@ -49,19 +49,20 @@ class VectorKernel {
     const Index first_row = tile::bid(1) * kRows;
     const auto in_group = first_row % kGroupRows + iota<1, kRows>();
     return sum_over<Sum>(tokens_, 0, cdiv(blocks_, kBlocks), 0, [&](const Index& step, const Sums& so_far) {
-      const PerBlock block = step * kBlocks + iota<kBlocks, 1>();
-      const Tile<bool, kBlocks, 1> mask = kBlocks == 1 ? Tile<bool, kBlocks, 1>(true) : block < blocks_;
+      // Past the end it reads the last block again, since loads with no mask merge into vectors.
+      const PerBlock wanted = step * kBlocks + iota<kBlocks, 1>();
+      const PerBlock block = kBlocks == 1 ? wanted : minimum(wanted, blocks_ - 1);
       const PerBlock place = first_row / kGroupRows * blocks_ + block;
       std::vector<Words> words;
       for (uint32_t word = 0; word < kBlockWords; ++word)
-        words.push_back(gather(weights.nibbles, (place * kBlockWords + word) * kGroupRows + in_group, mask));
-      const Sum scale = gather(weights.scales, place * kGroupRows + in_group, mask);
+        words.push_back(gather(weights.nibbles, (place * kBlockWords + word) * kGroupRows + in_group));
+      const Sum scale = gather(weights.scales, place * kGroupRows + in_group);
       Sums next;
       for (uint32_t token = 0; token < tokens_; ++token) {
         // Past the end it repeats the last token, whose results are then not stored.
         const PerBlock own = minimum(first_token_ + token, y_.extent<0>() - 1) * blocks_ + block;
-        next.push_back(so_far[token] +
-                       scale * (x_ ? exact_block(words, own, mask) : int8_block(words, own, mask)));
+        const Sum sum = so_far[token] + scale * (x_ ? exact_block(words, own) : int8_block(words, own));
+        next.push_back(kBlocks == 1 ? sum : where(wanted < blocks_, sum, so_far[token]));
       }
       return next;
     });
@@ -69,7 +70,7 @@ class VectorKernel {
 
   /// Converting an integer is slow, so a nibble is masked in place, and given the exponent that makes its
   /// lowest bit worth 1 / kHeadroom. Two chains of additions hide their latency.
-  Sum exact_block(const std::vector<Words>& words, const PerBlock& block, const auto& mask) const {
+  Sum exact_block(const std::vector<Words>& words, const PerBlock& block) const {
     std::array<std::vector<Sum>, 2> chains;
     for (uint32_t k = 0; k < kBlockWeights; ++k) {
       const auto [word, position] = Q4_0::State::nibble_of(k);
@@ -78,20 +79,20 @@ class VectorKernel {
       const Words nibble = words[word] >> (position - shift) & 15 << shift;
       const Sum weight =
           tile::bitcast<float>(nibble | (zero_ + std::bit_cast<int32_t>(bias))) - (bias + 8.0F / kHeadroom);
-      const Sum term = weight * gather(*x_, block * kBlockWeights + k, mask);
+      const Sum term = weight * gather(*x_, block * kBlockWeights + k);
       std::vector<Sum>& chain = chains[tokens_ == 1 ? k % 2 : 0];
       chain.push_back(chain.empty() ? term : chain.back() + term);
     }
     return tokens_ == 1 ? chains[0].back() + chains[1].back() : chains[0].back();
   }
 
-  Sum int8_block(const std::vector<Words>& words, const PerBlock& block, const auto& mask) const {
-    std::vector<Words> sums{tile::broadcast<kBlocks, kRows>(gather(*notes_, block * kNoteWords + 1, mask))};
+  Sum int8_block(const std::vector<Words>& words, const PerBlock& block) const {
+    std::vector<Words> sums{tile::broadcast<kBlocks, kRows>(gather(*notes_, block * kNoteWords + 1))};
     for (uint32_t i = 0; i < kLevelWords; ++i) {
-      const Words levels = tile::broadcast<kBlocks, kRows>(gather(*levels_, block * kLevelWords + i, mask));
+      const Words levels = tile::broadcast<kBlocks, kRows>(gather(*levels_, block * kLevelWords + i));
       sums.push_back(sums.back() + dot4(words[i % kBlockWords] >> i / kBlockWords * 4 & 0x0F0F0F0F, levels));
     }
-    return astype<float>(sums.back()) * tile::bitcast<float>(gather(*notes_, block * kNoteWords, mask));
+    return astype<float>(sums.back()) * tile::bitcast<float>(gather(*notes_, block * kNoteWords));
   }
 
   uint32_t tokens_;

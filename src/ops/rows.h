@@ -189,7 +189,7 @@ constexpr uint32_t kLongestHeldRow = 5 * 8192;
 /// Chooses the layout for rows of a given length, and calls `use(layout, held_parts)`. A CPU rereads a row
 /// from its cache. A GPU keeps it in registers, if it fits in one multiprocessor's.
 template <typename Use>
-void with_layout(const Call& call, uint64_t length, Use use) {
+void with_layout(const Call& call, uint64_t rows, uint64_t length, Use use) {
   if (call.is_on_cpu() && length <= 8) return use(Along<32, 8>(), 1);
   if (call.is_on_cpu() && length <= 16) return use(Along<16, 16>(), 1);
   if (call.is_on_cpu()) {  // A part takes four vector registers, or eight if the row is long.
@@ -198,6 +198,9 @@ void with_layout(const Call& call, uint64_t length, Use use) {
            : width == 64 ? use(Along<1, 64>(), 0)
                          : use(Along<1, 32>(), 0);
   }
+  const bool is_small =
+      rows <= uint64_t{128} * call.device().cores();  // Then latency matters more than bandwidth.
+  if (length <= 64 && is_small) return use(Along<2, 64>(), 1);
   if (length <= 32) return use(Along<32, 32>(), 1);
   if (length <= 64) return use(Along<16, 64>(), 1);
   if (length <= 512) return use(Along<4, 128>(), ceil_div(length, 128));

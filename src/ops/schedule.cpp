@@ -97,21 +97,11 @@ Schedule choose_schedule(const Call& call, const Workload& work, Method method,
       const double busy = std::max(ceil_div(tiles * splits, cores) * (steps * costs.step + costs.block),
                                    steps * costs.latency);
       const double cycles = std::max(busy, bytes * costs.byte) + busy / 8 +
-                            (splits == 1 ? 0 : costs.kernel + share(part_bytes) * costs.byte);
+                            (splits == 1 ? 0 : costs.kernel + 3 * share(part_bytes) * costs.byte);
       if (cycles < least) best = {number, splits, steps, is_deep};
       least = std::min(least, cycles);
     }
   }
-  if (const char* t = std::getenv("LW_TILE")) {
-    best.tiling = std::atoi(t);
-    const uint32_t all = ceil_div(work.depth, tilings[best.tiling].depth);
-    best.steps = ceil_div(all, std::atoi(std::getenv("LW_SPLITS")));
-    best.splits = ceil_div(all, best.steps);
-  }
-  if (std::getenv("LW_SHOW"))
-    std::printf("[%ux%ux%u /%u] ", tilings[best.tiling].height, tilings[best.tiling].width,
-                tilings[best.tiling].depth, best.splits),
-        std::fflush(stdout);
   return best;
 }
 

@@ -85,15 +85,16 @@ void sparsemax(const Tensor& x, const Tensor& out, int axis, const Options& opti
   const auto run = [&]<typename Layout>(Layout, uint32_t held_parts) {
     const RowPlan plan{x.storage, is_in_place, held_parts};
     const auto body = [&] { kernel<Layout>(plan); };
-    const Compiled& compiled = tile_kernel(call.device(), "sparsemax",
-                                           {Layout::kRank, Layout::kLength, plan.key()}, std::cref(body));
+    const Compiled& compiled =
+        tile_kernel(call.device(), "sparsemax", {Layout::kRank, Layout::kHeight, Layout::kLength, plan.key()},
+                    std::cref(body));
     const bool is_last = Layout::kRank == 2;
     const Extents extents = is_last ? Extents{before, shape[own]} : Extents{before, shape[own], after};
     const Workgroups blocks{ceil_div(is_last ? before : after, Layout::kHeight),
                             is_last ? 1 : static_cast<uint32_t>(before)};
     call.launch(compiled, blocks, arguments(compiled.module, plan.given(x, out, extents)));
   };
-  if (after == 1) return with_layout(call, shape[own], run);
+  if (after == 1) return with_layout(call, before, shape[own], run);
   call.is_on_cpu() ? run(Down<32, 1>(), 0) : run(Down<32, 16>(), 0);
 }
 

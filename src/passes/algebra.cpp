@@ -195,14 +195,16 @@ class Rules {
 
   /// Rewrites `4i + 3 < 4n` to the equivalent `4i < 4n`, so that adjacent elements share one bounds check.
   Value* compare_by_runs(const ValueRange& limit) const {
-    const Inst* sum = a_->made_by(Op::Add);
-    if (!sum || !sum->operands[1]->is_constant() || !b_->made_by(Op::ArrayLength)) return nullptr;
+    const Inst* sum = (a_->made_by(Op::Bitcast) ? a_->def->operands[0] : a_)->made_by(Op::Add);
+    if (!sum || !is_integer(sum->result()->scalar()) || !sum->operands[1]->is_constant() ||
+        !b_->made_by(Op::ArrayLength))
+      return nullptr;
     const Bits clear = ranges_.of(sum->operands[0]).zeros & limit.zeros;
     const Bits within_run = sum->operands[1]->bits() & clear & ~(clear + 1);
     if (within_run == 0) return nullptr;
     const Number start =
-        emit_(Emitter::value(emit_.constant(a_->scalar(), sum->operands[1]->bits() - within_run)));
-    return value(emit_(sum->operands[0]) + start < b());
+        emit_(Emitter::value(emit_.constant(sum->result()->scalar(), sum->operands[1]->bits() - within_run)));
+    return value((emit_(sum->operands[0]) + start).as(a_->scalar()) < b());
   }
 
   /// x / c * c + x % c = x, as when a flat index picks an element of a tile.

@@ -37,7 +37,7 @@ class Assembly {
   void add(std::string_view instruction) { lines_.push_back(fmt::format(R"("{};")", instruction)); }
 
   std::string statement() const {
-    return fmt::format(R"(asm volatile("{{" {} "}}" : {} : {} : "memory");)", fmt::join(lines_, "\n    "),
+    return fmt::format(R"(asm volatile({} : {} : {} : "memory");)", fmt::join(lines_, "\n    "),
                        fmt::join(outputs_, ", "), fmt::join(inputs_, ", "));
   }
 
@@ -85,20 +85,12 @@ void multiply_by_warpgroup(const Inst& inst, Assembly& code, const Use& use) {
   std::string modifiers = is_float(product.scalar(0)) ? ", 1, 1" : "";
   for (size_t side = is_left_staged ? 0 : 1; side < 2 && size_of(product.scalar(0)) == 2; ++side)
     modifiers += product.matrix(side).is_transposed ? ", 1" : ", 0";
-  const size_t copied = inst.is_async ? product.left_words().size() : 0;
-  if (copied != 0) {
-    code.add(fmt::format(".reg .b32 a<{}>", copied));
-    code.add("wgmma.wait_group.sync.aligned 0");
-  }
-  for (size_t i = 0; i < copied; ++i)
-    code.add(fmt::format("mov.b32 a{}, {}", i, code.input('r', use(product.left_words()[i]).text)));
   code.add("wgmma.fence.sync.aligned");
   for (uint32_t step = 0; step < product.steps(); ++step) {
     constexpr size_t kWords = ir::GroupProduct::kWordsInAStep;
-    const std::string left =
-        is_left_staged ? code.input('l', descriptor(product.matrix(0), step, use))
-        : copied != 0 ? fmt::format("{{a{},a{},a{},a{}}}", 4 * step, 4 * step + 1, 4 * step + 2, 4 * step + 3)
-                      : code.inputs(product.left_words().subspan(kWords * step, kWords));
+    const std::string left = is_left_staged
+                                 ? code.input('l', descriptor(product.matrix(0), step, use))
+                                 : code.inputs(product.left_words().subspan(kWords * step, kWords));
     const std::string right = code.input('l', descriptor(product.matrix(1), step, use));
     code.add(fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{} {}, {}, {}, {:d}{}", product.columns(),
                          depth_of_step(inst), sum_type(inst), factor_types(inst), code.results(), left, right,

@@ -75,14 +75,10 @@ void Distributor::run(const Block& tile_code) {
 }
 
 void Distributor::visit(const Block& block) {
-  const bool outer =
-      std::exchange(do_products_last_,
-                    do_products_last_ || std::ranges::count(block.insts, Op::AwaitEarlier, &Inst::op) != 0);
   for (const Inst* inst : block.insts) {
     builder_.origin = inst->origin;
     visit(*inst);
   }
-  do_products_last_ = outer;
 }
 
 void Distributor::visit(const Inst& inst) {
@@ -102,7 +98,7 @@ void Distributor::visit(const Inst& inst) {
     return static_cast<void>(builder_.append(Op::AwaitProducts, {builder_.u32(in_flight_)}));
   if (inst.op == Op::AwaitTile) return await_tile(inst);
   if ((inst.op == Op::CommitCopies || inst.op == Op::AwaitCopies) && !target_.has_async_copies) return;
-  if (inst.op == Op::StagingFence && target_.multiplier != Multiplier::Warpgroup) return;
+  if (inst.op == Op::StagingFence && !layouts_.products().has_warpgroups) return;
   if (inst.is(kConstruct)) return inst.is(kTile) ? scan(inst) : construct(inst);
   if (inst.is(kTile) || inst.is(kComponentWise)) return cloner_.values.set(inst.result(), evaluate(inst, {}));
   cloner_.copy(inst, builder_.block());

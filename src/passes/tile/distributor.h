@@ -94,6 +94,7 @@ class Distributor {
 
   // staging.cpp: the staging memory.
   void stage(const ir::Inst& inst);
+
   std::optional<uint32_t> bits_of_copy(const ir::Inst& inst, const Index& layout) const;
   void copy_async(const ir::Inst& inst, const Index& first, uint32_t bits);
   ir::Value* staged_element(const ir::Inst& inst, const Index& index);
@@ -115,6 +116,8 @@ class Distributor {
   ir::Values multiply_by_warps(const Product& product, const std::vector<Index>& members, ir::Values sums);
   ir::Values multiply_by_warpgroups(const Product& product, const std::vector<Index>& members,
                                     ir::Values sums);
+  ir::Values factors_for_warpgroup(const Product& product, const Index& sum, uint32_t column_bits,
+                                   uint32_t first_step, uint32_t steps);
   ir::Values fragment(const Product& product, size_t side, const Index& sum, uint32_t step);
   ir::Value* address_in_factor(const Product& product, size_t side, Index index);
   ir::Values await_products(ir::Values sums);
@@ -136,9 +139,7 @@ class Distributor {
   Cloner cloner_;  ///< Its substitution holds the scalar of each value of one element.
   ir::SideTable<ir::Value, KeptTile*> kept_;
   ir::SideTable<ir::Inst, ir::Inst*> constructs_;
-  size_t depth_ = 0;  ///< Of the recursion in `low_half`.
-  bool do_products_last_ =
-      false;                ///< Whether the current loop's products stay in flight into its next iteration.
+  size_t depth_ = 0;        ///< Of the recursion in `low_half`.
   uint32_t in_flight_ = 0;  ///< How many GroupMultiplies have been emitted since all were awaited.
 
   /// The *edges* of the current statement: its accesses of views, and its tests of indices against a limit.

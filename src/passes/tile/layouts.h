@@ -24,6 +24,7 @@ class Layouts {
     return layouts_[class_of(first_statement_ + statement.id)].value();
   }
 
+  const ProductSurvey& products() const { return products_; }
   /// What the tensor cores give for an Mma, whatever its class has.
   Index of_sums(const ir::Inst& mma) const { return layout_of_sums(mma, space_, products_.wants_whole_rows); }
 

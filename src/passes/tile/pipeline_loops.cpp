@@ -18,10 +18,6 @@ namespace {
 
 using namespace ir;
 
-uint32_t knob(const char* name, uint32_t otherwise) {
-  return std::getenv(name) ? std::atoi(std::getenv(name)) : otherwise;
-}
-
 /// Whether control leaves a loop only at its end, where the copies and products in flight can be awaited.
 bool is_closed(const Inst& loop) {
   std::set<const Inst*> inside{&loop};
@@ -165,15 +161,13 @@ class Pipeliner {
     const auto stages_in = [&](uint64_t bytes) {
       return std::min((bytes - std::min(bytes, taken)) / stage_bytes, wanted);
     };
-    if (knob("LW_S", 0))
-      return std::min<uint64_t>(knob("LW_S", 0), (target_.most_shared_bytes - taken) / stage_bytes);
     // A second workgroup on the multiprocessor works while the first waits, starts or ends.
     const uint64_t if_shared = stages_in((target_.most_shared_bytes - kReservedForABlock) / 2);
     return survey_.leaves_room_for_another() && if_shared >= 3 ? if_shared
                                                                : stages_in(target_.most_shared_bytes);
   }
 
-  /// Whether a parameter is only added to by a chain of products whose staged factors are all in the ring,
+  /// Whether a parameter is only added to by a chain of products whose factors are all in the ring,
   /// and is otherwise only a result of the loop.
   bool may_last(const Inst& loop, size_t parameter, const std::vector<const Inst*>& copies) const {
     const Block& body = loop.blocks[0];
@@ -187,8 +181,7 @@ class Pipeliner {
     if (!sum->made_by(Op::Mma)) return false;
     for (; sum->made_by(Op::Mma); sum = sum->def->operands[2]) {
       const Inst& product = *sum->def;
-      if (!may_be_in_flight(product) || uses_[sum] != 1 || !is_in_ring(product, 1) ||
-          (Factor(product, 0, Multiplier::Warpgroup).is_staged() && !is_in_ring(product, 0)))
+      if (!may_be_in_flight(product) || uses_[sum] != 1 || !is_in_ring(product, 0) || !is_in_ring(product, 1))
         return false;
     }
     const std::vector<const Inst*> exits = exits_of(loop);
@@ -232,8 +225,7 @@ class Pipeliner {
     }
     const uint32_t stages = copies.empty() ? 0 : choose_stages(stage_bytes, taken);
     if (stages < 2) return false;
-    const std::vector<size_t> sums =
-        stages >= knob("LW_F", 4) ? leave_in_flight(loop, copies) : std::vector<size_t>();
+    const std::vector<size_t> sums = stages >= 4 ? leave_in_flight(loop, copies) : std::vector<size_t>();
     const bool is_in_flight = !sums.empty();
     const uint32_t distance = stages - (is_in_flight ? 2 : 1);
 
@@ -270,11 +262,12 @@ class Pipeliner {
     const auto prefetch = [&](Builder& at) {
       start_copies(at, stage_after(at, distance), at.u32(distance), true);
     };
-    Inst* cover = is_in_flight || !knob("LW_COVER", 1) ? nullptr : first_awaited_product(body, *copies[0]);
+    Inst* cover = is_in_flight ? nullptr : first_awaited_product(body, *copies[0]);
     Substitution places;
     rebuild(module_, body, [&](Inst& inst, Builder& at) {
       if (&inst == copies[0]->operands[0]->def) {
         at.append(Op::AwaitCopies, {at.u32(distance - 1)});
+
         at.append(Op::StagingFence);
         at.append(Op::WorkgroupBarrier);
         if (!cover) prefetch(at);

@@ -40,7 +40,7 @@ class ProbeFinder {
       for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
         if (access.type()->shape[axis] > 1) ask_about_stride(access.stride(axis));
       }
-      if (needs_alignment && !access.is_atomic() && access.type()->scalars >= kFewestElements)
+      if (needs_alignment && !access.is_atomic() && access.type()->scalars >= kTilesOnGpu.subgroup_size)
         ask_about_alignment(access);
     });
   }
@@ -81,6 +81,8 @@ class ProbeFinder {
       Probe& probe = probes_.try_emplace({buffer.slot, 0}, Probe{buffer.slot}).first->second;
       probe.multiples |= copied | std::min(kRun * size, kWidestAccess);
     }
+    // Neighbouring loads of smaller tiles can still merge, if their offsets show that.
+    if (access.type()->scalars < kFewestElements) return;
     Values pending{access.offsets()};
     if (!access.is_view()) pending.push_back(access.mask());
     for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {

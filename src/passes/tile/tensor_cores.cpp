@@ -103,6 +103,7 @@ ProductSurvey::ProductSurvey(const Module& module, const TileTarget& target) {
     const Multiplier unit = unit_for(*product, target);
     const uint64_t elements = product->result()->type->scalars;
     if (!product->operands[2]->made_by(Op::Mma)) sums += elements;
+    has_warpgroups |= unit == Multiplier::Warpgroup;
     wants_whole_rows |= !Factor(*product, 0, unit).is_staged();
     // With two warpgroups, one can compute while the other waits for its products.
     const uint64_t warpgroups = std::min(MmaShape(*product).rows / kRowsOfAWarpgroup, 2U);

@@ -25,6 +25,7 @@ struct ProductSurvey {
   std::vector<const ir::Inst*> products;
   uint64_t sums = 0;  ///< The elements of all their results, which are in registers.
   uint32_t invocations = 0;
+  bool has_warpgroups = false;
   /// Whether a warp should hold whole rows, so that it can reduce them, or compute a left factor, by itself.
   bool wants_whole_rows = false;
 };

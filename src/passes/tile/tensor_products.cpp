@@ -113,49 +113,59 @@ Values Distributor::multiply_by_warps(const Product& product, const std::vector<
   return sums;
 }
 
-/// Each instruction makes 64 rows by up to 256 columns. All their operands are computed before the first.
+/// The operands of a GroupMultiply but its addends, for some steps of the sums that start at `sum`.
+Values Distributor::factors_for_warpgroup(const Product& product, const Index& sum, uint32_t column_bits,
+                                          uint32_t first_step, uint32_t steps) {
+  constexpr uint32_t kRowBits = 6;
+  Values operands;
+  for (const size_t side : {0, 1})
+    operands.push_back(module_.constant(product.inst.operands[side]->scalar(), 0));
+  operands.push_back(builder_.u32(steps));
+  for (const size_t side : {0, 1}) {
+    const Factor& factor = product.factors[side];
+    if (!factor.is_staged()) {
+      operands.insert(operands.end(),
+                      {builder_.u32(0), builder_.u32(0), builder_.u32(0), builder_.boolean(false)});
+      continue;
+    }
+    const Index across = within_run(product.across(side, sum), side == 0 ? kRowBits : column_bits, 0);
+    const Index first =
+        product.in_factor(side, across, product.at_step(Index(product.depth_bits), first_step), sum);
+    const StagedLayout layout(factor.source->type);
+    operands.insert(operands.end(),
+                    {address_in_factor(product, side, first), builder_.u32(layout.row_bytes),
+                     builder_.u32(layout.panel_bytes), builder_.boolean(factor.is_transposed)});
+  }
+  for (uint32_t step = first_step; !product.factors[0].is_staged() && step < first_step + steps; ++step)
+    std::ranges::copy(fragment(product, 0, sum, step), std::back_inserter(operands));
+  return operands;
+}
+
+/// Each instruction makes 64 rows by up to 256 columns. If the left factor is decoded from the staging memory
+/// for many columns, it goes in pieces, so that each is decoded while the last is multiplied.
 Values Distributor::multiply_by_warpgroups(const Product& product, const std::vector<Index>& members,
                                            Values sums) {
-  constexpr uint32_t kRowBits = 6;
   constexpr uint32_t kMostColumnBits = 8;
+  constexpr uint32_t kMostPieces = 4;
   uint32_t column_bits = 3;
   while (column_bits < std::min(product.rows.low, kMostColumnBits) && !members[0][column_bits].source)
     ++column_bits;
   const size_t count = size_t{1} << column_bits >> 1;
   const bool adds = !is_constant(before_repeating(product.inst.operands[2]), 0);
-
-  std::vector<Values> instructions;
-  for (size_t first = 0; first < members.size(); first += count) {
-    Values& operands = instructions.emplace_back();
-    for (const size_t side : {0, 1})
-      operands.push_back(module_.constant(product.inst.operands[side]->scalar(), 0));
-    operands.push_back(builder_.u32(product.steps()));
-    for (const size_t side : {0, 1}) {
-      const Factor& factor = product.factors[side];
-      if (!factor.is_staged()) {
-        operands.insert(operands.end(),
-                        {builder_.u32(0), builder_.u32(0), builder_.u32(0), builder_.boolean(false)});
-        continue;
-      }
-      const Index across =
-          within_run(product.across(side, members[first]), side == 0 ? kRowBits : column_bits, 0);
-      const StagedLayout layout(factor.source->type);
-      operands.insert(
-          operands.end(),
-          {address_in_factor(product, side,
-                             product.in_factor(side, across, Index(product.depth_bits), members[first])),
-           builder_.u32(layout.row_bytes), builder_.u32(layout.panel_bytes),
-           builder_.boolean(factor.is_transposed)});
+  const Inst* source = fused_definition(product.inst.operands[0]);
+  while (source && source->op != Op::StagedTile)
+    source = source->operands.empty() ? nullptr : fused_definition(source->operands[0]);
+  const bool is_in_pieces = source && !product.factors[0].is_staged() && column_bits >= 6;
+  const uint32_t steps = is_in_pieces ? std::max(product.steps() / kMostPieces, 1U) : product.steps();
+  for (uint32_t step = 0; step < product.steps(); step += steps) {
+    for (size_t first = 0; first < members.size(); first += count) {
+      Values operands = factors_for_warpgroup(product, members[first], column_bits, step, steps);
+      const std::span own = std::span(sums).subspan(first, count);
+      if (adds || step != 0) operands.insert(operands.end(), own.begin(), own.end());
+      Inst* made = builder_.append(Op::GroupMultiply, std::move(operands));
+      for (Value*& sum : own) sum = module_.add_result(made, sum->type);
+      ++in_flight_;
     }
-    for (uint32_t step = 0; !product.factors[0].is_staged() && step < product.steps(); ++step)
-      std::ranges::copy(fragment(product, 0, members[first], step), std::back_inserter(operands));
-    if (adds) std::ranges::copy(std::span(sums).subspan(first, count), std::back_inserter(operands));
-  }
-  for (auto sum = sums.begin(); Values & operands : instructions) {
-    Inst* made = builder_.append(Op::GroupMultiply, std::move(operands));
-    made->is_async = do_products_last_ && !product.factors[0].is_staged();
-    ++in_flight_;
-    for (size_t i = 0; i < count; ++i, ++sum) *sum = module_.add_result(made, (*sum)->type);
   }
   return sums;
 }
