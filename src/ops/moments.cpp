@@ -12,20 +12,41 @@ using tile::iota;
 
 /// `parts` has an estimate of each part's mean, the sum of the deviations from that, and the sum of their
 /// squares.
-template <uint32_t kPositions, uint32_t kChannels>
+template <PartShape kShape>
 void parts_kernel(Storage storage, bool is_centred) {
-  using PerPart = Tile<float, 1, 1, kChannels>;
+  using Step = Tile<float, 1, kShape.height, kShape.channels>;
+  using Steps = std::vector<Step>;
+  using PerPart = Tile<float, 1, 1, kShape.channels>;
   const auto x = tile::input<float, 3>("x", storage);
   const auto parts = tile::output<float, 4>("parts");
-  const auto values = tile::load<1, kPositions, kChannels>(x, {bid(2), bid(1), bid(0)});
-  const Index count = minimum(x.extent<1>() - bid(1) * kPositions, kPositions);
-  const PerPart estimate =
-      is_centred ? finite_or_zero(tile::sum<1>(values) / astype<float>(count)) : PerPart(0);
-  const auto deviations = is_centred ? where(iota<1, kPositions, 1>() < count, values - estimate, 0) : values;
-  const std::array<PerPart, 3> results{estimate, is_centred ? tile::sum<1>(deviations) : PerPart(0),
-                                       tile::sum<1>(deviations * deviations)};
+  const std::optional<Step> held =
+      kShape.steps == 1 ? std::optional(load_step<kShape>(x, bid(1))) : std::nullopt;
+  const auto sums_of = [&](size_t count, const auto& terms) {
+    if (held) return terms(*held);
+    return sum_over<Step>(count, bid(1) * kShape.steps, end_of_steps<kShape>(x), 0,
+                          [&](const Index& step, const Steps& so_far) {
+                            Steps next;
+                            for (const Step& term : terms(load_step<kShape>(x, step)))
+                              next.push_back(so_far[next.size()] + term);
+                            return next;
+                          });
+  };
+  const Index count = minimum(x.extent<1>() - bid(1) * kShape.positions(), kShape.positions());
+  const auto mean = [&] {
+    return tile::sum<1>(sums_of(1, [](const Step& values) { return Steps{values}; })[0]) /
+           astype<float>(count);
+  };
+  const PerPart estimate = is_centred ? finite_or_zero(mean()) : PerPart(0);
+  const Steps sums = sums_of(2, [&](const Step& values) {
+    const Step deviations = is_centred && held
+                                ? where(iota<1, kShape.height, 1>() < count, values - estimate, 0)
+                                : values - estimate;
+    return Steps{deviations, deviations * deviations};
+  });
+  const std::array<PerPart, 3> results{estimate, is_centred ? tile::sum<1>(sums[0]) : PerPart(0),
+                                       tile::sum<1>(sums[1])};
   for (int32_t i = 0; i < 3; ++i)
-    store(parts, {i, bid(2), bid(1), bid(0)}, tile::reshape<1, 1, 1, kChannels>(results[i]));
+    store(parts, {i, bid(2), bid(1), bid(0)}, tile::reshape<1, 1, 1, kShape.channels>(results[i]));
 }
 
 /// The block's group of the channels of a matrix of places by channels, as one row.
@@ -124,17 +145,18 @@ tile::Given measure_in_parts(const Call& call, const Tensor& x, const Grouping& 
   const tile::Given input("x", x.buffer, {samples, grouping.positions, grouping.channels});
   tile::Given moments("moments", call.temporary(4 * sizeof(float) * rows, Call::Scratch::Prepared),
                       {rows, 4});
-  with_part_shape(grouping, [&]<uint32_t kPositions, uint32_t kChannels> {
-    const uint32_t count = ceil_div(grouping.positions, kPositions);
+  with_part_shape(call, grouping, [&]<PartShape kShape> {
+    const uint32_t count = ceil_div(grouping.positions, kShape.positions());
     const Extents shape{3, samples, count, grouping.channels};
     const tile::Given parts("parts", call.temporary(sizeof(float) * product_of(shape)), shape);
-    const std::initializer_list<uint32_t> variant{kPositions, key_of(x.storage), is_centred};
+    const std::initializer_list<uint32_t> variant{kShape.channels, key_of(x.storage), is_centred};
     const Compiled& first = tile_kernel(call.device(), "measure_parts", variant,
-                                        [&] { parts_kernel<kPositions, kChannels>(x.storage, is_centred); });
-    call.launch(first, {ceil_div(grouping.channels, kChannels), count, samples},
+                                        [&] { parts_kernel<kShape>(x.storage, is_centred); });
+    call.launch(first, {ceil_div(grouping.channels, kShape.channels), count, samples},
                 tile::arguments(first.module, {input, parts}));
-    const Compiled& second = tile_kernel(call.device(), "combine_parts", variant,
-                                         [&] { combining_kernel(x.storage, is_centred, kPositions); });
+    const Compiled& second = tile_kernel(call.device(), "combine_parts", variant, [&] {
+      combining_kernel(x.storage, is_centred, kShape.positions());
+    });
     call.launch(second, {static_cast<uint32_t>(grouping.groups), samples},
                 tile::arguments(second.module, {input, parts, moments, {"eps", eps}}));
   });

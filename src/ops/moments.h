@@ -119,10 +119,35 @@ auto stored_moments(const auto& rows, bool is_centred) {
   return Moments<decltype(read(0))>{is_centred, read(0), read(1), read(2), read(3)};
 }
 
-/// Calls `use.template operator()<positions, channels>()` with the shape of a tile that suits a Grouping.
-void with_part_shape(const Grouping& grouping, const auto& use) {
-  if (grouping.channels == 1) return use.template operator()<4096, 1>();
-  grouping.channels <= 16 ? use.template operator()<256, 16>() : use.template operator()<64, 64>();
+/// A block's part of a Grouping: some steps of `height` positions, by some channels. Its indices along the
+/// three axes of the dispatch choose the channels, the positions and the sample.
+struct PartShape {
+  uint32_t steps;
+  uint32_t height;
+  uint32_t channels;
+
+  constexpr uint32_t positions() const { return steps * height; }
+};
+
+template <PartShape kShape>
+auto load_step(const auto& tensor, const Index& step) {
+  return tile::load<1, kShape.height, kShape.channels>(tensor, {tile::bid(2), step, tile::bid(0)});
+}
+
+template <PartShape kShape>
+Index end_of_steps(const auto& tensor) {
+  return minimum((tile::bid(1) + 1) * kShape.steps, cdiv(tensor.template extent<1>(), kShape.height));
+}
+
+/// Calls `use.template operator()<shape>()`. A GPU holds its part in registers, and a CPU rereads it from its
+/// cache.
+void with_part_shape(const Call& call, const Grouping& grouping, const auto& use) {
+  if (grouping.channels == 1) return use.template operator()<PartShape{1, 4096, 1}>();
+  if (grouping.channels <= 16) return use.template operator()<PartShape{1, 256, 16}>();
+  if (!call.is_on_cpu()) return use.template operator()<PartShape{1, 64, 64}>();
+  if (grouping.channels % 64 != 0) return use.template operator()<PartShape{256, 1, 32}>();
+  if (grouping.channels % 128 != 0) return use.template operator()<PartShape{128, 1, 64}>();
+  use.template operator()<PartShape{128, 1, 128}>();
 }
 
 }  // namespace lanework::ops

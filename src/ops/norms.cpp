@@ -31,7 +31,7 @@ void last_axis_kernel(const RowPlan& plan, const Affine& affine, bool is_rms) {
 
 /// A row is one group of one sample. Each run of `kRun` consecutive elements lies in one channel.
 template <typename Layout, uint32_t kRun>
-void group_kernel(const RowPlan& plan, const Affine& affine) {
+void group_kernel(const RowPlan& plan, const Affine& affine, bool goes_by_channels) {
   using Part = typename Rows<Layout>::Part;
   constexpr uint32_t kRows = Layout::kHeight;
   constexpr uint32_t kWidth = Layout::kLength;
@@ -42,8 +42,8 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
   const auto first_channel = rows.numbers() % parameter<int32_t>("groups") * (rows.length() / area);
   const auto standardise = moments_for(rows, plan, /*is_centred=*/true);
 
-  const auto finish = [&](const Part& x, const auto& read) {
-    const Part scaled = weight ? standardise(x) * read(*weight) : standardise(x);
+  const auto finish = [&](const auto& x, const auto& read) {
+    const auto scaled = weight ? standardise(x) * read(*weight) : standardise(x);
     return bias ? scaled + read(*bias) : scaled;
   };
   const auto in_any_channels = [&](const Part& x, const Index& part) {
@@ -54,6 +54,12 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
     });
   };
   if (plan.held_parts != 0 || (!weight && !bias)) return rows.write(in_any_channels);
+  if constexpr (kRows == 1) {
+    const auto in_channel = [&](const auto& x, const Index& channel) {
+      return finish(x, [&](const auto& vector) { return gather(vector, first_channel + channel); });
+    };
+    if (goes_by_channels && !plan.is_split) return rows.write_by_runs(area, in_channel);
+  }
 
   rows.write([&](const Part& x, const Index& part) {
     const Index start = part * kWidth;
@@ -69,22 +75,26 @@ void group_kernel(const RowPlan& plan, const Affine& affine) {
   });
 }
 
-/// A tile is some positions by some channels of one sample.
-template <uint32_t kPositions, uint32_t kChannels>
+template <PartShape kShape>
 void channels_last_kernel(const RowPlan& plan, const Affine& affine) {
   const auto y = output<float, 3>("y", plan.storage);
-  const auto read = [&](const auto& tensor) {
-    return load<1, kPositions, kChannels>(tensor, {bid(2), bid(1), bid(0)});
-  };
-  const auto x = plan.is_in_place ? read(y) : read(input<float, 3>("x", plan.storage));
+  const auto x = plan.is_in_place ? std::nullopt : std::optional(input<float, 3>("x", plan.storage));
   const Index groups = parameter<int32_t>("groups");
-  const auto channel = minimum(bid(0) * kChannels + iota<1, 1, kChannels>(), y.extent<2>() - 1);
-  const auto standard =
-      stored_moments(bid(2) * groups + channel / (y.extent<2>() / groups), /*is_centred=*/true)(x);
-  const auto scaled =
-      affine.weight ? standard * gather(*input_if("weight", affine.weight), channel) : standard;
-  store(y, {bid(2), bid(1), bid(0)},
-        affine.bias ? scaled + gather(*input_if("bias", affine.bias), channel) : scaled);
+  const auto channel = minimum(bid(0) * kShape.channels + iota<1, 1, kShape.channels>(), y.extent<2>() - 1);
+  const auto standardise =
+      stored_moments(bid(2) * groups + channel / (y.extent<2>() / groups), /*is_centred=*/true);
+  const auto of_channel = [&](std::string_view name, const std::optional<ops::Tensor>& vector) {
+    return vector ? std::optional(gather(*input_if(name, vector), channel)) : std::nullopt;
+  };
+  const auto weight = of_channel("weight", affine.weight);
+  const auto bias = of_channel("bias", affine.bias);
+  const auto normalise = [&](const Index& step) {
+    const auto standard = standardise(x ? load_step<kShape>(*x, step) : load_step<kShape>(y, step));
+    const auto scaled = weight ? standard * *weight : standard;
+    store(y, {bid(2), step, bid(0)}, bias ? scaled + *bias : scaled);
+  };
+  if (kShape.steps == 1) return normalise(bid(1));
+  loop(bid(1) * kShape.steps, end_of_steps<kShape>(y), normalise);
 }
 
 void check_affine(const Call& call, const Affine& affine, float eps, uint64_t length,
@@ -130,9 +140,11 @@ struct Norm {
                   {ceil_div(rows, Layout::kHeight), is_split ? ceil_div(length, RowPlan::kSplitLength) : 1},
                   arguments(compiled.module, all));
     };
-    // Splitting costs two more kernels and a second pass, and then uses every core.
+    // Splitting costs two more kernels and a second pass, and then uses every core. On a CPU it also saves
+    // one of three passes over a row that outgrows the cache.
     const uint64_t cores = call.device().cores();
-    if (call.is_on_cpu() && 2 * rows <= cores && length >= 1 << 17) return run(Along<1, 128>(), 0, true);
+    if (call.is_on_cpu() && length >= (2 * rows <= cores ? 1 << 17 : 1 << 19))
+      return run(Along<1, 128>(), 0, true);
     if (!call.is_on_cpu() && rows <= cores && length > kLongestHeldRow) return run(Along<1, 2048>(), 0, true);
     with_layout(call, rows, length, run);
   }
@@ -142,14 +154,14 @@ struct Norm {
     std::vector<Given> all = given(plan, {grouping.samples, grouping.positions, grouping.channels});
     all.push_back(measure_in_parts(call, x, grouping, is_centred, eps));
     all.emplace_back("groups", grouping.groups);
-    with_part_shape(grouping, [&]<uint32_t kPositions, uint32_t kChannels> {
+    with_part_shape(call, grouping, [&]<PartShape kShape> {
       const Compiled& compiled =
           tile_kernel(call.device(), "group_norm_channels_last",
-                      {kPositions, plan.key(), key_of(affine.weight), key_of(affine.bias)},
-                      [&] { channels_last_kernel<kPositions, kChannels>(plan, affine); });
+                      {kShape.channels, plan.key(), key_of(affine.weight), key_of(affine.bias)},
+                      [&] { channels_last_kernel<kShape>(plan, affine); });
       call.launch(compiled,
-                  {ceil_div(grouping.channels, kChannels), ceil_div(grouping.positions, kPositions),
-                   static_cast<uint32_t>(grouping.samples)},
+                  {ceil_div(grouping.channels, kShape.channels),
+                   ceil_div(grouping.positions, kShape.positions()), static_cast<uint32_t>(grouping.samples)},
                   arguments(compiled.module, all));
     });
   }
@@ -200,10 +212,16 @@ void group_norm(const Tensor& x, uint64_t groups, const Tensor& out, const Affin
   const Norm norm{call, x, out, affine, eps, /*is_centred=*/true, is_in_place};
   if (is_channels_last(x)) return norm.on_channels_last({x.shape[0], area, channels, groups});
   const bool has_runs = !call.is_on_cpu() && area % 4 == 0;
-  norm.on_rows("group_norm", channels / groups * area, has_runs,
+  // On a CPU, a part that crosses channels needs divisions and gathers.
+  const bool goes_by_channels = call.is_on_cpu() && area >= 8 && area < 1024 && area % 128 != 0;
+  norm.on_rows("group_norm", channels / groups * area,
+               has_runs           ? 1
+               : goes_by_channels ? 2
+                                  : 0,
                {{"area", static_cast<double>(area)}, {"groups", static_cast<double>(groups)}},
                [&]<typename Layout>(Layout, const RowPlan& plan) {
-                 has_runs ? group_kernel<Layout, 4>(plan, affine) : group_kernel<Layout, 1>(plan, affine);
+                 has_runs ? group_kernel<Layout, 4>(plan, affine, false)
+                          : group_kernel<Layout, 1>(plan, affine, goes_by_channels);
                });
 }
 

@@ -106,6 +106,24 @@ class Rows {
   }
   void write_part(const Index& part, const Part& values) const { Layout::write(y_, block_, part, values); }
 
+  /// Stores `result(values, run)` to `y`, for a block of one row that is cut into runs of `area` elements.
+  void write_by_runs(const Index& area, const auto& result) const {
+    constexpr uint32_t kWidth = 32;
+    const Index runs = length() / area;
+    const auto by_runs = [&](const auto& tensor) {
+      return view(tensor, block_ * length(), {runs, area}, {area, 1});
+    };
+    const auto x = x_ ? std::optional(by_runs(*x_)) : std::nullopt;
+    const auto y = by_runs(y_);
+    tile::loop(0, runs, [&](const Index& run) {
+      tile::loop(0, cdiv(area, kWidth), [&](const Index& part) {
+        store(
+            y, {run, part},
+            result(x ? tile::load<1, kWidth>(*x, {run, part}) : tile::load<1, kWidth>(y, {run, part}), run));
+      });
+    });
+  }
+
   /// Calls `visit(values, part)` for each part. Elements past the end of a row are set to `fill`.
   void each(const auto& fill, const auto& visit) const {
     constexpr uint32_t kSplitParts = RowPlan::kSplitLength / Layout::kLength;
@@ -192,6 +210,8 @@ template <typename Use>
 void with_layout(const Call& call, uint64_t rows, uint64_t length, Use use) {
   if (call.is_on_cpu() && length <= 8) return use(Along<32, 8>(), 1);
   if (call.is_on_cpu() && length <= 16) return use(Along<16, 16>(), 1);
+  if (call.is_on_cpu() && length <= 32) return use(Along<8, 32>(), 1);
+  if (call.is_on_cpu() && length < 64) return use(Along<4, 64>(), 1);
   if (call.is_on_cpu()) {  // A part takes four vector registers, or eight if the row is long.
     const uint32_t width = call.device().lanes() * (length >= 512 ? 8 : 4);
     return width >= 128  ? use(Along<1, 128>(), 0)
