@@ -34,6 +34,7 @@ constexpr auto kContracts = [] {
       {.pass = "find_rereads", .needs = kTiles},
       {.pass = "speculate_on_quotients", .needs = kTiles},
       {.pass = "narrow_factors", .needs = kTiles},
+      {.pass = "split_deep_products", .needs = kTiles},
       {.pass = "stage_factors", .needs = kTiles},
       {.pass = "pipeline_loops", .needs = kTiles},
       {.pass = "allocate_staging", .needs = kTiles},

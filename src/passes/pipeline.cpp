@@ -100,6 +100,7 @@ void lower_tiles(Module& module, const TileTarget& target) {
   } else {
     own = target;
     own.multiplier = Multiplier::Plain;
+    RUN(split_deep_products, own);
   }
   RUN(distribute_tiles, own);
 }

@@ -123,6 +123,16 @@ void OpsTest::expect_result(const std::function<void(const Options&)>& operation
   }
 }
 
+void OpsTest::with_each_kind_of_tensor_cores(const std::function<void()>& body) {
+  if (is("cpu")) return body();
+  for (const char* kind : {"mma", "wgmma"}) {
+    SCOPED_TRACE(kind);
+    setenv("LANEWORK_TENSOR_CORES", kind, 1);
+    body();
+  }
+  unsetenv("LANEWORK_TENSOR_CORES");
+}
+
 void OpsTest::expect_refusal(const std::function<void()>& operation, const std::string& message) {
   try {
     operation();

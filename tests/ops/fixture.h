@@ -48,6 +48,9 @@ class OpsTest : public test::DeviceTest {
   /// The operation gives that when it runs, under the checker, which finds nothing, and once exported.
   static void expect_result(const std::function<void(const Options&)>& operation, const Array& out,
                             const Numbers& expected, double tolerance, Judges judges = Judges::All);
+  /// Runs a test's body for `mma.sync` and for `wgmma`, which the checker emulates on interp. The cpu runs it
+  /// once.
+  static void with_each_kind_of_tensor_cores(const std::function<void()>& body);
   static void expect_refusal(const std::function<void()>& operation, const std::string& message);
 
  private:

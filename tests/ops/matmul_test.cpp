@@ -181,6 +181,55 @@ TEST_P(Matmul, AccumulatesHalvesInF32) {
   }
 }
 
+TEST_P(Matmul, TakesSixteenBitsOnEachKindOfTensorCores) {
+  with_each_kind_of_tensor_cores([&] {
+    for (const Storage storage : {Storage::F16, Storage::BF16}) {
+      expect_product(factor({70, 136}, Order::Plain, storage), factor({136, 72}, Order::Transposed, storage),
+                     storage, Activation::Gelu);
+      expect_product(factor({3, 5, 33}, Order::Transposed, storage),
+                     factor({1, 33, 21}, Order::Padded, storage));
+    }
+    expect_product(factor({40, 130}, Order::Plain, Storage::BF16),
+                   factor({130, 36}, Order::Plain, Storage::F16));
+  });
+}
+
+TEST_P(Matmul, SplitsALongSumAndGivesTheSameBitsEachTime) {
+  const Array a = factor({2, 9, 20000}, Order::Transposed);
+  const Array b = factor({1, 20000, 10});
+  const Array first = blank({2, 9, 10});
+  const Array second = blank({2, 9, 10});
+  matmul(a.tensor, b.tensor, first.tensor);
+  matmul(a.tensor, b.tensor, second.tensor);
+  expect_near(first, reference(a, b), 2e-5);
+  EXPECT_EQ(first.read(), second.read());
+}
+
+TEST_P(Matmul, KeepsEveryScaleOfF32) {
+  with_each_kind_of_tensor_cores([&] {
+    for (const auto& [left, right] : {std::pair{1e-41, 1e38}, {1e37, 1e-37}, {1e15, 1e15}, {1.0, 1.0}}) {
+      Numbers numbers = normal(5120, 0, left / 4);
+      if (left == 1) numbers[300] = kInfinity;
+      Array a(device(), numbers, {40, 128});
+      Array b(device(), normal(4608, 0, right / 4), {128, 36});
+      a.tensor.strides = {128, 1};
+      b.tensor.strides = {36, 1};
+      const Array out = blank({40, 36});
+      const Numbers expected = reference(a, b);
+      expect_result([&](const Options& options) { matmul(a.tensor, b.tensor, out.tensor, {}, options); }, out,
+                    expected, kTolerance * std::min(left * right, 1.0), Judges::OnlyOurs);
+    }
+  });
+}
+
+TEST_P(Matmul, KeepsTheSubnormalsOfBf16) {
+  const Array a(device(), Numbers(1024, 0x1p-130), {32, 32}, Storage::BF16);
+  const Array b(device(), Numbers(1024, 0x1p125), {32, 32}, Storage::BF16);
+  const Array out = blank({32, 32});
+  matmul(a.tensor, b.tensor, out.tensor);
+  expect_near(out, Numbers(1024, 1), 0);
+}
+
 TEST_P(Matmul, KeepsANanInItsRow) {
   Numbers numbers = normal(77);
   numbers[21] = kNan;

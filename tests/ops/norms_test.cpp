@@ -9,8 +9,8 @@ namespace {
 
 constexpr double kTolerance = 2e-6;
 /// On both sides of each length at which the kernel changes.
-constexpr std::array<uint64_t, 14> kLengths{1,    3,    32,   33,   200,  512,   513,
-                                            1024, 2047, 2052, 4096, 8193, 20000, 40964};
+constexpr std::array<uint64_t, 16> kLengths{1,   3,    9,    32,   33,   64,   200,   512,
+                                            513, 1024, 2047, 2052, 4096, 8193, 20000, 40964};
 
 /// Each row over its root mean square, after taking its mean away or not.
 Numbers normalised(Numbers x, uint64_t length, bool is_centred, double eps) {
@@ -206,6 +206,58 @@ TEST_P(Norms, TakeChannelsOfAnySize) {
   const Array x = random({3, 5});
   expect_result([&](const Options& options) { batch_norm(x.tensor, x.tensor, {}, {}, 3, options); }, x,
                 scaled(x.read(), {0.5}, {0}), kTolerance);
+}
+
+TEST_P(Norms, SplitAVeryLongRowOfAnyMagnitude) {
+  const uint64_t length = is("cpu") ? 600001 : 45001;
+  for (const double deviation : {1.0, 1e30, 1e-30}) {
+    const Array x = random({1, 1, length}, Storage::F32, deviation * 100, deviation);
+    const Array weight = random({1});
+    const Array out = blank(x.tensor.shape);
+    const Numbers centred = normalised(x.read(), length, true, 0);
+    layer_norm(x.tensor, out.tensor, {}, 0);
+    expect_near(out, centred, kTolerance);
+    group_norm(x.tensor, 1, out.tensor, {weight.tensor, weight.tensor}, 0);
+    expect_near(out, scaled(centred, weight.read(), weight.read()), kTolerance);
+    rms_norm(x.tensor, out.tensor, {}, 0);
+    expect_near(out, normalised(x.read(), length, false, 0), kTolerance);
+  }
+}
+
+TEST_P(Norms, ReadChannelsLastInPlace) {
+  for (const std::array<uint64_t, 3> sizes :
+       {std::array<uint64_t, 3>{6, 2, 300}, {40, 4, 270}, {64, 1, 49}, {128, 32, 130}}) {
+    const uint64_t channels = sizes[0];
+    const uint64_t groups = sizes[1];
+    const uint64_t area = sizes[2];
+    SCOPED_TRACE(channels);
+    const auto with_channels_last = [&](const Numbers& numbers) {
+      Numbers moved(numbers.size());
+      for (size_t i = 0; i < numbers.size(); ++i)
+        moved[i / (channels * area) * channels * area + i % area * channels + i / area % channels] =
+            numbers[i];
+      return moved;
+    };
+    Numbers numbers = random({2 * channels * area}, Storage::F32, 1000).read();
+    for (double& number : std::span(numbers).first(channels / groups * area)) number *= 0x1p90;
+    Array x(device(), with_channels_last(numbers), {2, channels, area});
+    Array out = blank(x.tensor.shape);
+    const Array weight = random({channels});
+    const Array bias = random({channels});
+    const Affine affine{weight.tensor, bias.tensor};
+    x.tensor.strides = {channels * area, 1, channels};
+    expect_refusal([&] { batch_norm(x.tensor, out.tensor); },
+                   "batch_norm: 'out' must have its channels last if 'x' has, and only then");
+    out.tensor.strides = x.tensor.strides;
+    const Numbers standard = normalised(numbers, channels / groups * area, true, 1e-5);
+    expect_result(
+        [&](const Options& options) { group_norm(x.tensor, groups, out.tensor, affine, 1e-5F, options); },
+        out, with_channels_last(scaled(standard, weight.read(), bias.read(), area)), kTolerance,
+        Judges::OnlyOurs);
+    group_norm(x.tensor, groups, x.tensor);
+    expect_result([&](const Options& options) { batch_norm(x.tensor, x.tensor, {}, affine, 0, options); }, x,
+                  with_channels_last(scaled(standard, weight.read(), bias.read(), area)), kTolerance);
+  }
 }
 
 TEST_P(Norms, DoNothingWithEmptyTensors) {

@@ -46,7 +46,7 @@ class Quantized : public OpsTest {
     return quantize_q4_0(std::vector<float>(numbers.begin(), numbers.end()));
   }
 
-  void expect_products(const Array& x, uint64_t n) {
+  void expect_products(const Array& x, uint64_t n, double tolerance = 2e-6) {
     const uint64_t k = x.tensor.shape.back();
     Extents shape = x.tensor.shape;
     shape.back() = n;
@@ -60,12 +60,12 @@ class Quantized : public OpsTest {
       Numbers expected = product(activations, both[0], k);
       expect_result(
           [&](const Options& options) { q4_matmul(x.tensor, gate, out.tensor, precision, options); }, out,
-          expected, 2e-6);
+          expected, tolerance);
       const Numbers ups = product(activations, both[1], k);
       for (size_t i = 0; i < ups.size(); ++i) expected[i] *= ups[i] / (1 + std::exp(-expected[i]));
       expect_result(
           [&](const Options& options) { swiglu(x.tensor, gate, up, out.tensor, precision, options); }, out,
-          expected, 4e-6);
+          expected, 2 * tolerance);
     }
   }
 };
@@ -77,7 +77,28 @@ TEST_P(Quantized, TakeAnyShape) {
     const Array x = round % 2 == 0 ? random({k}) : random({between(1, 2), between(1, 5), k});
     expect_products(x, between(1, 50));
   }
-  expect_products(random({3, 96}, Storage::F16), 17);
+  expect_products(random({40, 160}), 70);
+}
+
+// Tensor cores round each weight to the activations' type.
+TEST_P(Quantized, TakeSixteenBitsAndTensorCores) {
+  with_each_kind_of_tensor_cores([&] {
+    for (const uint64_t tokens : {1, 19}) {
+      expect_products(random({tokens, 288}, Storage::F16), 70, 1e-3);
+      expect_products(random({tokens, 96}, Storage::BF16), 17, 8e-3);
+    }
+    expect_products(random({9, 96}), 33);
+  });
+}
+
+TEST_P(Quantized, TakeWeightsThatF16CannotHold) {
+  with_each_kind_of_tensor_cores([&] {
+    const Blocks huge = quantize_q4_0(std::vector<float>(32, 0x1p18F));
+    const Array x(device(), Numbers(256, 0x1p-14), {8, 32}, Storage::F16);
+    const Array out = blank({8, 1}, Storage::F16);
+    q4_matmul(x.tensor, Q4_0(device(), huge, 1, 32), out.tensor);
+    expect_near(out, Numbers(8, 512), 0);
+  });
 }
 
 TEST_P(Quantized, TakeMoreTokensThanArePreparedAtOnce) {

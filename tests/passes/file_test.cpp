@@ -39,11 +39,23 @@ Precondition& precondition() {
   return latest = {};
 }
 
+TileTarget on_hopper() {
+  TileTarget target = kTilesOnGpu;
+  target.multiplier = Multiplier::Warpgroup;
+  return target;
+}
+
 const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(simplify_tiles),
     PASS(merge_reductions),
     PASS(find_rereads),
     PASS(speculate_on_quotients, kTilesOnGpu),
+    PASS(narrow_factors, on_hopper()),
+    PASS(split_deep_products, kTilesForExport),
+    PASS(stage_factors, on_hopper()),
+    PASS(pipeline_loops, on_hopper(), 0),
+    PASS(allocate_staging),
+    PASS(emulate_tensor_cores),
     VARIANT(distribute_tiles, for_cpu, tiles_on_cpu(4, 16)),
     VARIANT(distribute_tiles, for_gpu, kTilesOnGpu),
 

@@ -207,3 +207,15 @@ def test_activations_at_the_infinities(library, activation):
     column = library.array([[-np.inf], [np.inf], [np.nan], [-3.3e38]])
     found = ops.matmul(column, library.array([[1]]), activation=activation)
     np.testing.assert_array_equal(wide(found), [[0], [np.inf], [np.nan], [0]])
+
+
+@pytest.mark.parametrize("operation", [lambda x, **out: ops.group_norm(x, 2, **out), ops.batch_norm])
+def test_channels_last_stay_last(library, operation):
+    memory = library.random(2, 5, 3, 8)
+    x = memory.permute(0, 3, 1, 2) if library.name == "torch" else memory.transpose(0, 3, 1, 2)
+    expected = wide(operation(library.array(wide(x).copy(order="C"))))
+    found = operation(x)
+    assert_close(found, expected)
+    assert (found.stride() == x.stride()) if library.name == "torch" else (found.strides == x.strides)
+    assert_close(operation(x, out=library.random(2, 8, 5, 3)), expected)
+    assert_close(operation(x, out=x), expected)

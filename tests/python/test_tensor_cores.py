@@ -198,3 +198,12 @@ def test_causal_attention(unit, dtype, tile):
     unit.run(math.ceil(length / tile[0]), attention, q, k, v, out, *tile)
     scores = (exact(q) @ exact(k).T / 32).masked_fill(torch.ones(length, length).triu(1) != 0, -math.inf)
     assert_close(out, np.asarray(scores.softmax(1) @ exact(v)), 8e-3 if dtype == "bfloat16" else 2e-3)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "int8", "float32"])
+@pytest.mark.parametrize("transposed", [(False, False), (False, True), (True, False)])
+@pytest.mark.parametrize("tile", [(64, 64, 32), (4, 8, 8)])
+def test_a_cpu_uses_its_dot_products(dtype, transposed, tile):
+    unit = Unit("cpu")
+    unit.run = lambda grid, kernel, *args: cutile.launch(None, grid, ct.kernel(kernel), args)
+    check_product(unit, (70, 67, 75), tile, dtype, transposed)

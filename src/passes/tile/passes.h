@@ -80,6 +80,9 @@ void speculate_on_quotients(ir::Module& module, const TileTarget& target);
 /// they were widened. On tensor cores it also fuses it with an addition of its result.
 void narrow_factors(ir::Module& module, const TileTarget& target);
 
+/// Cuts a plain product along its depth, until the factors of each piece take half the workgroup memory.
+void split_deep_products(ir::Module& module, const TileTarget& target);
+
 /// Sends tiles through the staging memory, where the products on tensor cores need that or gain from it.
 void stage_factors(ir::Module& module, const TileTarget& target);
 

@@ -91,6 +91,42 @@ class Tiles : public test::DeviceTest {
 };
 ON_EVERY_DEVICE(Tiles);
 
+TEST_P(Tiles, ViewAndPermuteATensor) {
+  const auto body = [] {
+    const auto columns = view(input<float, 1>("x"), 1, {2, 3}, {1, 4});
+    store(output<float, 2>("y"), {0, 0}, permute<1, 0>(load<2, 4>(columns, {0, 0}, -1)));
+  };
+  EXPECT_EQ(
+      run(body, {1}, {{"x", on_device({0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14}), {15}}}, {4, 2}),
+      (Floats{1, 2, 5, 6, 9, 10, -1, -1}));
+}
+
+TEST_P(Tiles, WorkOnBits) {
+  const auto body = [] {
+    const auto y = output<float, 2>("y");
+    const auto small = iota<1, 4>();
+    store(y, {0, 0}, astype<float>((-16 >> small & 0xFF) | 1 << small));
+    store(y, {1, 0}, unpack(iota<1, 2>() * 0x400 + 0x42003C00, Storage::F16));
+    store(y, {2, 0}, rounded(astype<float>(small) + 256, Storage::BF16));
+    store(y, {3, 0}, bitcast<float>((small + 127) << 23) + round(astype<float>(small) / 2));
+    store(y, {4, 0}, astype<float>(dot4(small * 0x100 + 0xFF, Tile<int32_t, 1, 4>(0x0305))));
+  };
+  EXPECT_EQ(run(body, {1}, {}, {5, 4}),
+            (Floats{241, 250, 252, 254, 1, 3, 2, 3, 256, 256, 258, 260, 1, 2, 5, 10, -5, -2, 1, 4}));
+}
+
+TEST_P(Tiles, MultiplyFactorsThatPassAnExportsMemory) {
+  const auto body = [] {
+    const auto x = load<16, 1024>(input<float, 2>("x"), {0, 0});
+    store(output<float, 2>("y"), {0, 0},
+          mma(x, permute<1, 0>(load<16, 1024>(input<float, 2>("z"), {0, 0})), Tile<float, 16, 16>(1)));
+  };
+  EXPECT_EQ(run(body, {1},
+                {{"x", on_device(Floats(1000, 2)), {1, 1000}}, {"z", on_device(Floats(2000, 3)), {2, 1000}}},
+                {2, 2}),
+            (Floats{6001, 6001, 1, 1}));
+}
+
 TEST_P(Tiles, AreCutAtTheTensorsEdge) {
   const Floats x = numbers(5 * 37);
   const auto body = [] {
@@ -327,7 +363,7 @@ TEST(TileMistakes, AreNamed) {
   EXPECT_EQ(refusal([] { bid(3); }), "a dispatch has only the axes 0, 1 and 2");
   EXPECT_EQ(refusal([] { input<int32_t, 1>("x", Storage::F16); }),
             "the storage of 'x' does not hold its type");
-  const Module large = Module::from_tiles("large", [] { matmul(iota<128, 128>(), iota<128, 128>()); });
+  const Module large = Module::from_tiles("large", [] { matmul(iota<32768, 2>(), iota<2, 2>()); });
   EXPECT_TRUE(
       error_of([&] { large.emit(Format::Wgsl); }).starts_with("the tiles that are kept up to here pass"));
   EXPECT_EQ(error_of([] { bid(0); }), "a tile can be used only in the body that Module::from_tiles is given");

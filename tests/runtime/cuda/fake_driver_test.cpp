@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "lanework/lanework.h"
+#include "lanework/ops.h"
 #include "support/workers.h"
 
 namespace lanework::cuda {
@@ -52,6 +53,25 @@ class FakeGpu : public testing::Test {
     return text.find(part) != std::string::npos;
   }
 };
+
+TEST_F(FakeGpu, CompilesProductsForEachGenerationOfTensorCores) {
+  for (const auto& [capability, cores] : {std::pair{75, 0}, {80, 1}, {89, 1}, {90, 2}, {120, 1}}) {
+    const std::string outcome = with({.capability = capability}, [](const Device& device) {
+      // Nothing runs, so any addresses will do.
+      std::vector<std::byte> memory(52 << 20);
+      size_t used = 0;
+      const auto matrix = [&](ops::Storage storage) {
+        return ops::Tensor{Buffer::wrap(device, &memory[used += 4 << 20], 4 << 20), {1024, 1024}, storage};
+      };
+      for (const ops::Storage storage : {ops::Storage::F16, ops::Storage::BF16, ops::Storage::F32})
+        ops::matmul(matrix(storage), matrix(storage), matrix(storage));
+      const ops::Q4_0 weights(device, std::vector<std::byte>(18 << 15), 1024, 1024);
+      ops::q4_matmul(matrix(ops::Storage::F16), weights, matrix(ops::Storage::F16));
+      return std::to_string(static_cast<int>(device.tensor_cores()));
+    });
+    EXPECT_EQ(outcome, std::to_string(cores)) << capability;
+  }
+}
 
 TEST_F(FakeGpu, GetsTheNewestNvrtcThatItAndItsDriverAllow) {
   EXPECT_PRED2(has, with({.capability = 75}, &Device::description), "NVRTC 13.");
