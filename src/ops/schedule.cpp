@@ -1,6 +1,7 @@
 #include "ops/schedule.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace lanework::ops {
@@ -57,8 +58,14 @@ Costs costs_on_gpu(const Workload& work, Method method, const Tiling& tiling, Te
 Costs costs_on_cpu(const Workload& work, const Tiling& tiling, double lanes) {
   const Tiles tiles(work, tiling);
   const double copies = (work.is_left_decoded ? 3 : 1.5) * tiles.left + 1.5 * tiles.right + tiles.sums;
+  // A tile at an edge is copied under masks.
+  const auto whole = [](uint64_t extent, uint32_t side) {
+    return std::floor(static_cast<double>(extent) / side) / std::max(ceil_div(extent, side), 1U);
+  };
+  const double at_edges = 1 - whole(work.rows, tiling.height) * whole(work.columns, tiling.width) *
+                                  whole(work.depth, tiling.depth);
   const double filled = std::min((work.is_left_decoded ? tiling.height : tiling.width) / (2 * lanes), 1.0);
-  return {.step = (tiles.terms / 2 + copies) / lanes / (0.5 + filled / 2) + 30,
+  return {.step = (tiles.terms / 2 + copies * (1 + 2 * at_edges)) / lanes / (0.5 + filled / 2) + 30,
           .block = 3 * tiles.sums / lanes + 150,
           .kernel = 20000,
           .byte = 0.1};

@@ -102,6 +102,19 @@ def test_ragged_edges_and_unaligned_strides(unit, seed):
     )
 
 
+@pytest.mark.parametrize("dtype", ["float8_e4m3fn", "float8_e5m2"])
+def test_every_8_bit_float_is_a_factor(unit, dtype):
+    column = torch.zeros(256, 16, dtype=torch.uint8)
+    column[:, 3] = torch.arange(256)
+    a, b = (
+        one.to(unit.device)
+        for one in (column.view(getattr(torch, dtype)), torch.ones(16, 8).to(getattr(torch, dtype)))
+    )
+    c = unit.whole_numbers(256, 8, dtype="float32")
+    unit.run(4, product, a, b, c, 64, 8, 16)
+    np.testing.assert_array_equal(exact(c[:, 0]), exact(a)[:, 3])
+
+
 def test_a_product_of_no_depth_is_zero(unit):
     check_product(unit, (64, 16, 0), (64, 16, 32), "float16")
 

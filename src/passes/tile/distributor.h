@@ -106,6 +106,7 @@ class Distributor {
   ir::Value* word_of(ir::Value* tile, const Index& index, uint32_t low);
   ir::Value* pair_of(ir::Value* tile, Scalar scalar, const Index& first, const Index& second);
   ir::Value* compute_pair(ir::Value* tile, Scalar scalar, const Index& first, const Index& second);
+  ir::Value* widen_pair(ir::Value* first, ir::Value* second);
   ir::Value* packed(const ir::Values& parts);
   const ir::Inst* fused_definition(const ir::Value* tile) const;
   bool fits(const ir::Value* tile, Scalar scalar) const;

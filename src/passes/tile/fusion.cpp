@@ -26,6 +26,7 @@ struct Usage {
   bool is_repeated = false;
   bool is_used_in_loop = false;  ///< In a loop that it is outside.
   bool is_shuffled = false;      ///< Whether a consumer takes its elements in another order.
+  bool is_sliced = false;        ///< Whether its consumers each take a part, which is presumably another.
 };
 
 struct Cost {
@@ -62,11 +63,14 @@ SideTable<Value, Usage> find_usage(const Module& module, const std::vector<const
       if (!is_tile(operand)) continue;
       const bool grows = user->op == Op::Broadcast && user->result()->type->scalars > operand->type->scalars;
       const bool is_passed_to_loop = is_fusible(*user) && usage[user->result()].is_used_in_loop;
+      const bool takes_part = user->op == Op::Slice || (is_fusible(*user) && usage[user->result()].is_sliced);
       Usage& use = usage[operand];
       use.is_used_in_loop |= nest.depth_of(*owner) > nest.depth_of(operand) || is_passed_to_loop;
-      use.is_repeated |=
-          grows || (use.owner && use.owner != owner) || nest.depth_of(*owner) > nest.depth_of(operand);
-      use.is_shuffled |= user->op == Op::Permute;
+
+      use.is_sliced = takes_part && (!use.owner || use.is_sliced);
+      use.is_repeated |= grows || (use.owner && use.owner != owner && !use.is_sliced) ||
+                         nest.depth_of(*owner) > nest.depth_of(operand);
+      use.is_shuffled |= user->op == Op::Permute && !takes_part;
       use.owner = owner;
     }
   }

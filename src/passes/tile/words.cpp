@@ -41,6 +41,24 @@ Value* Distributor::packed(const Values& parts) {
   return word;
 }
 
+/// Two 8-bit floats as f16s. An e5m2 is the upper byte of one. An e4m3 has one exponent bit less, which is
+/// set only for its NaN, and so a bias that is 8 less.
+Value* Distributor::widen_pair(Value* first, Value* second) {
+  const auto with = [&](Op op, Value* value, uint32_t half) {
+    return builder_.binary(op, value, builder_.u32(kTwice * half));
+  };
+  Value* none = module_.constant(Scalar::U8, 0);
+  Value* upper = packed({none, first, none, second});
+  if (first->scalar() == Scalar::E5M2) return upper;
+  Value* size = builder_.binary(Op::Shr, with(Op::And, upper, 0x7F00), builder_.u32(1));
+  Value* if_nan = with(Op::And, with(Op::Add, size, 0x80), 0x4000);
+  Value* sign = with(Op::And, upper, 0x8000);
+  Value* small = builder_.binary(Op::Or, builder_.binary(Op::Or, size, if_nan), sign);
+  return builder_.emit(Op::FmaPairs, small->type,
+                       {module_.constant(Scalar::F16, 0), small,
+                        builder_.u32(kTwice * bits_of(Scalar::F16, 256)), builder_.u32(kTwice * 0x8000)});
+}
+
 /// Two elements of a tile of floats, each rounded to a 16-bit type.
 Value* Distributor::pair_of(Value* tile, Scalar scalar, const Index& first, const Index& second) {
   Index both = first;
@@ -61,6 +79,9 @@ Value* Distributor::compute_pair(Value* tile, Scalar scalar, const Index& first,
 
   if (inst && moves_elements(inst->op))
     return pair_of(source, scalar, index_in_operand(*inst, first), index_in_operand(*inst, second));
+  if (inst && inst->op == Op::Convert && rounds_once && scalar == Scalar::F16 && is_float(source->scalar()) &&
+      size_of(source->scalar()) == 1)
+    return widen_pair(element(source, first), element(source, second));
   if (inst && inst->op == Op::Convert && rounds_once && is_float(source->scalar()) &&
       source->scalar() != Scalar::F64)
     return pair_of(source, scalar, first, second);
