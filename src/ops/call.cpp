@@ -160,7 +160,8 @@ bool Call::check_output_like(const Tensor& x, const Tensor& out) const {
 Buffer Call::temporary(uint64_t bytes, Scratch use) const {
   constexpr uint64_t kMostKept = 16 << 20;
   thread_local std::array<std::optional<Buffer>, 2> kept;
-  if (!is_on_cpu() || bytes > kMostKept) return Buffer::temporary(device_, bytes, options_.dispatch.stream);
+  if (!is_on_cpu() || bytes > kMostKept || options_.instead)
+    return Buffer::temporary(device_, bytes, options_.dispatch.stream);
   std::optional<Buffer>& buffer = kept.at(static_cast<size_t>(use));
   if (!buffer || buffer->size() < bytes) buffer.emplace(device_, bytes);
   return Buffer::wrap(device_, buffer->address(), bytes);
@@ -168,8 +169,9 @@ Buffer Call::temporary(uint64_t bytes, Scratch use) const {
 
 void Call::launch(const Compiled& compiled, Workgroups workgroups,
                   std::span<const Argument> arguments) const {
+  static const KernelOptions kDefaults;
   if (options_.instead)
-    return options_.instead({compiled.module, compiled.options, compiled.kernel, workgroups, arguments});
+    return options_.instead({compiled.module, kDefaults, compiled.kernel, workgroups, arguments});
   compiled.kernel.dispatch(workgroups, arguments, options_.dispatch);
 }
 

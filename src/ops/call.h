@@ -50,8 +50,8 @@ class Call {
   /// it. Returns whether the operation is in place.
   bool check_output_like(const Tensor& x, const Tensor& out) const;
 
-  /// Memory of any contents for the call's dispatches. On the host, this thread's next request for the same
-  /// use may reuse it.
+  /// Memory of any contents for the call's dispatches. On the cpu device, this thread's next request for the
+  /// same use may reuse it.
   Buffer temporary(uint64_t bytes, Scratch use = Scratch::Sums) const;
 
   void launch(const Compiled& compiled, Workgroups workgroups, std::span<const Argument> arguments) const;

@@ -24,7 +24,7 @@ const Compiled& tile_kernel(const Device& device, std::string_view name,
   if (const auto found = kernels.find(key); found != kernels.end()) return found->second;
   lock.unlock();
   const Module module = Module::from_tiles(std::string(name), body, where);
-  Compiled made{module, {}, {device, module}};
+  Compiled made{module, {device, module}};
   lock.lock();
   return kernels.try_emplace(key, std::move(made)).first->second;
 }

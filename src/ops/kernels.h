@@ -12,7 +12,7 @@ namespace lanework::ops {
 
 struct Compiled {
   Module module;
-  KernelOptions options;
+
   Kernel kernel;
 };
 

@@ -84,10 +84,10 @@ Moments<PerRow> moments_of(const auto& rows, bool is_centred, const Deviations<P
   return {is_centred, estimate, prescale, correction, 1 / sqrt(variance_plus_eps())};
 }
 
-/// Measures rows that one block holds whole.
-template <typename Layout>
-auto moments_of(const Rows<Layout>& rows, bool is_centred) {
-  using PerRow = typename Rows<Layout>::PerRow;
+/// Measures rows that one block takes whole.
+template <typename SomeRows>
+auto moments_of(const SomeRows& rows, bool is_centred) {
+  using PerRow = typename SomeRows::PerRow;
   const auto mean = [&] {
     return rows.template sums<1>(0, [](const auto& x) { return std::array{x}; })[0] /
            astype<float>(rows.length());
@@ -104,6 +104,10 @@ struct Grouping {
   uint64_t positions = 1;
   uint64_t channels = 1;
   uint64_t groups = 1;
+
+  Extents shape() const { return {samples, positions, channels}; }
+  /// The same memory with several positions side by side, if there are too few channels to fill a tile.
+  Grouping folded() const;
 };
 
 /// Measures each row with many blocks. Returns the argument `moments`, for `stored_moments`.

@@ -1,6 +1,7 @@
 // Layer, RMS and group norms.
 #include <fmt/format.h>
 
+#include "ops/groups.h"
 #include "ops/moments.h"
 
 namespace lanework::ops {
@@ -80,9 +81,10 @@ void channels_last_kernel(const RowPlan& plan, const Affine& affine) {
   const auto y = output<float, 3>("y", plan.storage);
   const auto x = plan.is_in_place ? std::nullopt : std::optional(input<float, 3>("x", plan.storage));
   const Index groups = parameter<int32_t>("groups");
-  const auto channel = minimum(bid(0) * kShape.channels + iota<1, 1, kShape.channels>(), y.extent<2>() - 1);
+  const Index channels = parameter<int32_t>("channels");
+  const auto channel = (bid(0) * kShape.channels + iota<1, 1, kShape.channels>()) % channels;
   const auto standardise =
-      stored_moments(bid(2) * groups + channel / (y.extent<2>() / groups), /*is_centred=*/true);
+      stored_moments(bid(2) * groups + channel / (channels / groups), /*is_centred=*/true);
   const auto of_channel = [&](std::string_view name, const std::optional<ops::Tensor>& vector) {
     return vector ? std::optional(gather(*input_if(name, vector), channel)) : std::nullopt;
   };
@@ -95,6 +97,28 @@ void channels_last_kernel(const RowPlan& plan, const Affine& affine) {
   };
   if (kShape.steps == 1) return normalise(bid(1));
   loop(bid(1) * kShape.steps, end_of_steps<kShape>(y), normalise);
+}
+
+/// For groups that are too small to be measured in parts.
+template <uint32_t kRows, uint32_t kWidth>
+void gathering_kernel(const RowPlan& plan, const Affine& affine) {
+  const auto y = output<float, 3>("y", plan.storage);
+  const auto weight = input_if("weight", affine.weight);
+  const auto bias = input_if("bias", affine.bias);
+  const Index count = parameter<int32_t>("groups");
+  const auto normalise = [&]<typename Source>(const Source& x) {
+    const GroupsOf<kRows, kWidth, Source> groups(x, count, plan.held_parts != 0);
+    const auto standardise = moments_of(groups, /*is_centred=*/true);
+    const auto write = [&](const Index& step) {
+      const auto some = groups.at(step);
+      const auto standard = standardise(groups.read(some, 0));
+      const auto scaled = weight ? standard * gather(*weight, some.channel, some.mask) : standard;
+      scatter(y, some.offset, bias ? scaled + gather(*bias, some.channel, some.mask) : scaled,
+              some.mask & (bid(0) * kRows + iota<kRows, 1>() < y.extent<0>() * count));
+    };
+    plan.held_parts != 0 ? write(0) : loop(0, groups.steps(), write);
+  };
+  plan.is_in_place ? normalise(y) : normalise(input<float, 3>("x", plan.storage));
 }
 
 void check_affine(const Call& call, const Affine& affine, float eps, uint64_t length,
@@ -149,19 +173,42 @@ struct Norm {
     with_layout(call, rows, length, run);
   }
 
+  template <uint32_t kRows, uint32_t kWidth>
+  void on_small_groups(const Grouping& grouping, uint64_t length) const {
+    const RowPlan plan{x.storage, is_in_place, length <= kWidth ? 1U : 0U};
+    const Compiled& compiled = tile_kernel(call.device(), "group_norm_gathered",
+                                           {kWidth, plan.key(), key_of(affine.weight), key_of(affine.bias)},
+                                           [&] { gathering_kernel<kRows, kWidth>(plan, affine); });
+    std::vector<Given> all = given(plan, grouping.shape());
+    all.emplace_back("groups", grouping.groups);
+    all.emplace_back("eps", eps);
+    call.launch(compiled, {ceil_div(grouping.samples * grouping.groups, kRows)},
+                arguments(compiled.module, all));
+  }
+
   void on_channels_last(const Grouping& grouping) const {
+    const uint64_t length = grouping.positions * grouping.channels / grouping.groups;
+    if (length <= 4) return on_small_groups<64, 4>(grouping, length);
+    if (length <= 16) return on_small_groups<16, 16>(grouping, length);
+    if (length <= 64) return on_small_groups<4, 64>(grouping, length);
+    if (length <= 128) return on_small_groups<2, 128>(grouping, length);
+    // With few positions, the parts' statistics would be nearly as large as the tensor.
+    if (length <= 256 || grouping.folded().positions < 16) return on_small_groups<1, 256>(grouping, length);
+
+    const Grouping wide = grouping.folded();
     const RowPlan plan{x.storage, is_in_place};
-    std::vector<Given> all = given(plan, {grouping.samples, grouping.positions, grouping.channels});
+    std::vector<Given> all = given(plan, wide.shape());
     all.push_back(measure_in_parts(call, x, grouping, is_centred, eps));
     all.emplace_back("groups", grouping.groups);
-    with_part_shape(call, grouping, [&]<PartShape kShape> {
+    all.emplace_back("channels", grouping.channels);
+    with_part_shape(call, wide, [&]<PartShape kShape> {
       const Compiled& compiled =
           tile_kernel(call.device(), "group_norm_channels_last",
                       {kShape.channels, plan.key(), key_of(affine.weight), key_of(affine.bias)},
                       [&] { channels_last_kernel<kShape>(plan, affine); });
       call.launch(compiled,
-                  {ceil_div(grouping.channels, kShape.channels),
-                   ceil_div(grouping.positions, kShape.positions()), static_cast<uint32_t>(grouping.samples)},
+                  {ceil_div(wide.channels, kShape.channels), ceil_div(wide.positions, kShape.positions()),
+                   static_cast<uint32_t>(wide.samples)},
                   arguments(compiled.module, all));
     });
   }

@@ -15,8 +15,7 @@ constexpr std::array<std::string_view, 2> kNames{"gate", "up"};
 Method method_for(const Call& call, const Q4Product& product) {
   const TensorCores cores = call.device().tensor_cores();
   const Storage storage = product.x.storage;
-  const bool fits = storage == Storage::BF16 || (storage == Storage::F16 && product.gate.fits_f16 &&
-                                                 (!product.up || product.up->fits_f16));
+  const bool fits = storage == Storage::BF16 || (storage == Storage::F16 && product.fits_f16());
   if (cores != TensorCores::None && fits && product.out.storage == storage) return Method::Narrow;
   return cores == TensorCores::Warpgroup ? Method::Split : Method::Plain;
 }
@@ -74,7 +73,10 @@ void run(const Call& call, const Tensor& x, std::string_view gate_name, const Ma
 
 }  // namespace
 
-uint32_t Q4Product::key() const { return (key_of(x.storage) << 8 | key_of(out.storage)) << 8 | matrices(); }
+uint32_t Q4Product::key() const {
+  return (key_of(x.storage) << 8 | key_of(out.storage)) << 8 | matrices() << 2 | (fits_f16() ? 2 : 0) |
+         (is_deep() ? 1 : 0);
+}
 
 void Q4Product::give_weights(std::vector<tile::Given>& given) const {
   const uint64_t groups = ceil_div(gate.n, Matrix::kGroupRows);

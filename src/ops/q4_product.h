@@ -21,7 +21,9 @@ struct Q4Product {
   uint64_t tokens;
 
   uint32_t matrices() const { return up ? 2 : 1; }
-  /// Covers the storages and the number of matrices.
+  bool fits_f16() const { return gate.fits_f16 && (!up || up->fits_f16); }
+  bool is_deep() const { return gate.k > kMostTermsInAChain; }
+  /// Covers the storages and the three above.
   uint32_t key() const;
   /// Adds the arguments that `weights_of` declares.
   void give_weights(std::vector<tile::Given>& given) const;

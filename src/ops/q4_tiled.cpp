@@ -47,6 +47,7 @@ template <Tiling kTiling>
 struct Inputs {
   explicit Inputs(const Plan& plan)
       : storage(plan.storage()),
+        are_scales_finite(plan.product.fits_f16()),
         weights(weights_of(plan.product)),
         x(tile::input<float, 2>("x", plan.product.x.storage)),
         y(tile::output<float, 3>("y", plan.schedule.splits > 1 ? Storage::F32 : plan.product.out.storage)),
@@ -70,10 +71,13 @@ struct Inputs {
   auto in_f32(const auto& words, const auto& scale, const auto& quarter, const auto& half) const {
     const auto biased = tile::bitcast<float>((words >> half * 16 << (12 - quarter * 4) & 0xF000) | exponents);
     const auto step_size = scale * (1.0F / kHeadroom);
-    return biased * step_size + step_size * -(2048 + 8);
+    // One multiply-add is exact, but for an infinite scale.
+    return are_scales_finite ? biased * step_size + step_size * -(2048 + 8)
+                             : (biased - (2048 + 8)) * step_size;
   }
 
   Storage storage;
+  bool are_scales_finite;
   std::vector<Weights> weights;
   tile::Tensor<float, 2, false> x;
   tile::Tensor<float, 3, true> y;

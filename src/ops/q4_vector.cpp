@@ -27,7 +27,9 @@ class VectorKernel {
 
  public:
   VectorKernel(const Q4Product& product, uint32_t tokens, bool is_int8)
-      : tokens_(tokens), y_(tile::output<float, 2>("y", product.out.storage)) {
+      : tokens_(tokens),
+        chain_(product.is_deep() ? kLongestChain / kBlockWeights : 0),
+        y_(tile::output<float, 2>("y", product.out.storage)) {
     if (is_int8) {
       levels_.emplace(tile::input<int32_t, 1>("levels"));
       notes_.emplace(tile::input<int32_t, 1>("notes"));
@@ -48,24 +50,25 @@ class VectorKernel {
   Sums multiply(const Weights& weights) const {
     const Index first_row = tile::bid(1) * kRows;
     const auto in_group = first_row % kGroupRows + iota<1, kRows>();
-    return sum_over<Sum>(tokens_, 0, cdiv(blocks_, kBlocks), 0, [&](const Index& step, const Sums& so_far) {
-      // Past the end it reads the last block again, since loads with no mask merge into vectors.
-      const PerBlock wanted = step * kBlocks + iota<kBlocks, 1>();
-      const PerBlock block = kBlocks == 1 ? wanted : minimum(wanted, blocks_ - 1);
-      const PerBlock place = first_row / kGroupRows * blocks_ + block;
-      std::vector<Words> words;
-      for (uint32_t word = 0; word < kBlockWords; ++word)
-        words.push_back(gather(weights.nibbles, (place * kBlockWords + word) * kGroupRows + in_group));
-      const Sum scale = gather(weights.scales, place * kGroupRows + in_group);
-      Sums next;
-      for (uint32_t token = 0; token < tokens_; ++token) {
-        // Past the end it repeats the last token, whose results are then not stored.
-        const PerBlock own = minimum(first_token_ + token, y_.extent<0>() - 1) * blocks_ + block;
-        const Sum sum = so_far[token] + scale * (x_ ? exact_block(words, own) : int8_block(words, own));
-        next.push_back(kBlocks == 1 ? sum : where(wanted < blocks_, sum, so_far[token]));
-      }
-      return next;
-    });
+    return sum_over<Sum>(
+        tokens_, 0, cdiv(blocks_, kBlocks), chain_, [&](const Index& step, const Sums& so_far) {
+          // Past the end it reads the last block again, since loads with no mask merge into vectors.
+          const PerBlock wanted = step * kBlocks + iota<kBlocks, 1>();
+          const PerBlock block = kBlocks == 1 ? wanted : minimum(wanted, blocks_ - 1);
+          const PerBlock place = first_row / kGroupRows * blocks_ + block;
+          std::vector<Words> words;
+          for (uint32_t word = 0; word < kBlockWords; ++word)
+            words.push_back(gather(weights.nibbles, (place * kBlockWords + word) * kGroupRows + in_group));
+          const Sum scale = gather(weights.scales, place * kGroupRows + in_group);
+          Sums next;
+          for (uint32_t token = 0; token < tokens_; ++token) {
+            // Past the end it repeats the last token, whose results are then not stored.
+            const PerBlock own = minimum(first_token_ + token, y_.extent<0>() - 1) * blocks_ + block;
+            const Sum sum = so_far[token] + scale * (x_ ? exact_block(words, own) : int8_block(words, own));
+            next.push_back(kBlocks == 1 ? sum : where(wanted < blocks_, sum, so_far[token]));
+          }
+          return next;
+        });
   }
 
   /// Converting an integer is slow, so a nibble is masked in place, and given the exponent that makes its
@@ -96,6 +99,7 @@ class VectorKernel {
   }
 
   uint32_t tokens_;
+  uint32_t chain_;
   tile::Tensor<float, 2, true> y_;
   std::optional<tile::Tensor<float, 1, false>> x_;
   std::optional<tile::Tensor<int32_t, 1, false>> levels_;

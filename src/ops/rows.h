@@ -4,13 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "lanework/tile.h"
 #include "ops/call.h"
+#include "ops/sums.h"
 
 namespace lanework::ops {
 
-using tile::Index;
-using tile::Tile;
 using tile::Variable;
 
 /// The layout for reducing the last axis of a matrix. A block handles `kRows` rows.
@@ -160,27 +158,15 @@ class Rows {
  private:
   Index parts() const { return cdiv(length(), Layout::kLength); }
 
-  /// The sums of `terms(i)` for each i from `begin` up to `end`.
-  template <size_t kCount>
-  static std::vector<Part> add_over(const Index& begin, const Index& end, const auto& terms) {
-    std::vector<Variable<float, Part::kShape>> sums;
-    sums.reserve(kCount);
-    for (size_t i = 0; i < kCount; ++i) sums.emplace_back(0);
-    tile::loop(begin, end, [&](const Index& number) {
-      const auto next = terms(number);
-      for (size_t i = 0; i < kCount; ++i) sums[i] += next[i];
-    });
-    return {sums.begin(), sums.end()};
-  }
-
   template <size_t kCount>
   std::vector<Part> add_in_loop(const auto& fill, const auto& terms) const {
     const auto of_part = [&](const Index& part) { return terms(read(part, fill)); };
-    if (Layout::kLength >= 1024) return add_over<kCount>(0, parts(), of_part);
+    if (Layout::kLength >= 1024) return add_over<Part>(kCount, 0, parts(), 0, of_part);
     // Narrow tiles mean many additions to each accumulator, so sum in two levels to limit rounding error.
     const Index stretch = maximum(parts() / 2048, 128);
-    return add_over<kCount>(0, cdiv(parts(), stretch), [&](const Index& number) {
-      return add_over<kCount>(number * stretch, minimum(number * stretch + stretch, parts()), of_part);
+    return add_over<Part>(kCount, 0, cdiv(parts(), stretch), 0, [&](const Index& number) {
+      return add_over<Part>(kCount, number * stretch, minimum(number * stretch + stretch, parts()), 0,
+                            of_part);
     });
   }
 

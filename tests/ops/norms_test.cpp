@@ -225,8 +225,15 @@ TEST_P(Norms, SplitAVeryLongRowOfAnyMagnitude) {
 }
 
 TEST_P(Norms, ReadChannelsLastInPlace) {
-  for (const std::array<uint64_t, 3> sizes :
-       {std::array<uint64_t, 3>{6, 2, 300}, {40, 4, 270}, {64, 1, 49}, {128, 32, 130}}) {
+  for (const std::array<uint64_t, 3> sizes : {std::array<uint64_t, 3>{6, 2, 300},
+                                              {40, 4, 270},
+                                              {64, 1, 49},
+                                              {128, 32, 130},
+                                              {3, 3, 1600},
+                                              {6, 3, 2},
+                                              {10, 5, 7},
+                                              {21, 3, 9},
+                                              {600, 2, 3}}) {
     const uint64_t channels = sizes[0];
     const uint64_t groups = sizes[1];
     const uint64_t area = sizes[2];

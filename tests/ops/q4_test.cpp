@@ -112,6 +112,18 @@ TEST_P(Quantized, KeepANanInItsToken) {
   expect_products({device(), numbers, {3, 64}}, 5);
 }
 
+TEST_P(Quantized, TakeAnInfiniteScale) {
+  Blocks block(18, std::byte{0x99});
+  block[0] = std::byte{0};
+  block[1] = std::byte{0x7C};
+  for (const uint64_t tokens : {1, 5}) {
+    const Array out = blank({tokens, 1});
+    q4_matmul(Array(device(), Numbers(tokens * 32, 1), {tokens, 32}).tensor, Q4_0(device(), block, 1, 32),
+              out.tensor);
+    expect_near(out, Numbers(tokens, kInfinity), 0);
+  }
+}
+
 TEST_P(Quantized, TakeEmptyShapes) {
   const Array out = blank({2, 3});
   q4_matmul(blank({2, 0}).tensor, Q4_0(device(), {}, 3, 0), out.tensor);

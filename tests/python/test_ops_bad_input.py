@@ -80,7 +80,7 @@ def test_tensors_that_cannot_be_used_are_refused():
     assert refusal(ops.layer_norm, x, torch.nn.Parameter(x[0])).startswith("weight: the tensor requires grad")
     for tensor in (x.double(), x.to("meta"), x.to_sparse()):
         assert names(refusal(ops.layer_norm, tensor), "x")
-    assert names(refusal(ops.matmul, x.bfloat16(), x.T), "a")
+    assert names(refusal(ops.matmul, x.double(), x.T), "a")
 
 
 def test_autograd_learns_that_an_output_was_written():

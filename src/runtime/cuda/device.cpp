@@ -31,31 +31,32 @@ constexpr uintptr_t kBufferAlignment = 16;
 
 class DeviceBytes : public runtime::Memory {
  public:
-  DeviceBytes(Context& context, void* address)
-      : context_(context), driver_(context.driver()), address_(address) {}
+  DeviceBytes(Context& context, void* address, Stream stream = kStream)
+      : context_(context), driver_(context.driver()), address_(address), stream_(stream) {}
 
   void* address() const override { return address_; }
 
   void read(uint64_t offset, std::span<std::byte> destination) const override {
     const Context::Use use(context_);
-    finish(driver_.copy_to_host(destination.data(), at(offset), destination.size(), kStream),
+    finish(driver_.copy_to_host(destination.data(), at(offset), destination.size(), stream_),
            "read a buffer");
   }
   void write(uint64_t offset, std::span<const std::byte> source) override {
     const Context::Use use(context_);
-    finish(driver_.copy_to_device(at(offset), source.data(), source.size(), kStream), "write a buffer");
+    finish(driver_.copy_to_device(at(offset), source.data(), source.size(), stream_), "write a buffer");
   }
 
  protected:
   void* at(uint64_t offset) const { return static_cast<std::byte*>(address_) + offset; }
   void finish(Status queued, std::string_view action) const {
     driver_.check(queued, action);
-    driver_.check(driver_.synchronize(kStream), action);
+    driver_.check(driver_.synchronize(stream_), action);
   }
 
   Context& context_;
   const Driver& driver_;
   void* address_;
+  Stream stream_;
 };
 
 class DeviceMemory final : public DeviceBytes {
@@ -78,7 +79,7 @@ class DeviceMemory final : public DeviceBytes {
 class TemporaryMemory final : public DeviceBytes {
  public:
   TemporaryMemory(Context& context, Stream stream, uint64_t size)
-      : DeviceBytes(context, nullptr), memory_(context, stream, size) {
+      : DeviceBytes(context, nullptr, stream), memory_(context, stream, size) {
     address_ = memory_.address();
   }
 
