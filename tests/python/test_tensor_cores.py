@@ -220,3 +220,51 @@ def test_a_cpu_uses_its_dot_products(dtype, transposed, tile):
     unit = Unit("cpu")
     unit.run = lambda grid, kernel, *args: cutile.launch(None, grid, ct.kernel(kernel), args)
     check_product(unit, (70, 67, 75), tile, dtype, transposed)
+
+
+def test_the_iteration_that_leaves_a_loop_gets_its_tiles(unit):
+    def kernel(a, b, c, count):
+        sums, k = ct.zeros((64, 16), ct.float32), 0
+        while True:
+            sums = ct.mma(ct.load(a, (0, k), (64, 32)), ct.load(b, (k, 0), (32, 16)), sums)
+            k += 1
+            if k >= count:
+                break
+        ct.store(c, (0, 0), sums)
+
+    a, b = unit.whole_numbers(64, 160), unit.whole_numbers(160, 16)
+    c = unit.whole_numbers(64, 16, dtype="float32")
+    unit.run((1,), kernel, a, b, c, 5)
+    assert torch.equal(exact(c), exact(a) @ exact(b))
+
+
+def test_a_ring_leaves_room_for_the_factors_in_a_branch(unit):
+    def kernel(a, b, c, count):
+        sums, shape = ct.zeros((128, 128), ct.float32), (128, 128)
+        for k in range(count):
+            sums = ct.mma(ct.load(a, (0, k), shape), ct.load(b, (k, 0), shape), sums)
+            if k == 0:
+                sums = ct.mma(ct.load(b, (0, k), shape), ct.load(a, (k, 0), shape), sums)
+        ct.store(c, (0, 0), sums)
+
+    a, b = unit.whole_numbers(128, 128), unit.whole_numbers(128, 128)
+    c = unit.whole_numbers(128, 128, dtype="float32")
+    unit.run((1,), kernel, a, b, c, 1)
+    assert torch.equal(exact(c), exact(a) @ exact(b) + exact(b) @ exact(a))
+
+
+def test_nothing_is_gathered_for_an_iteration_that_never_runs(unit):
+    def kernel(a, b, c, goes_on):
+        sums, k, is_running = ct.zeros((64, 16), ct.float32), 0, True
+        rows, columns = ct.arange(64, dtype=ct.int32)[:, None], ct.arange(32, dtype=ct.int32)[None, :]
+        while is_running:
+            left = ct.gather(a, (rows, k * 32 + columns), check_bounds=False)
+            sums = ct.mma(left, ct.load(b, (k, 0), (32, 16)), sums)
+            is_running = ct.load(goes_on, k, ()) > 0
+            k += 1
+        ct.store(c, (0, 0), sums)
+
+    a, b = unit.whole_numbers(64, 96, slack=3), unit.whole_numbers(96, 16)
+    c = unit.whole_numbers(64, 16, dtype="float32")
+    unit.run((1,), kernel, a, b, c, torch.tensor([1, 1, 0], dtype=torch.int32, device=unit.device))
+    assert torch.equal(exact(c), exact(a) @ exact(b))

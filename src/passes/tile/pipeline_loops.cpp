@@ -37,6 +37,17 @@ std::vector<const Inst*> exits_of(const Inst& loop) {
   return exits;
 }
 
+/// Whether an instruction of a block, at any depth, comes before every one with the operation `op`.
+bool precedes_all(const Block& block, const Inst& early, Op op) {
+  bool has_passed_one = false;
+  bool precedes = false;
+  walk(block, [&](const Inst& inst) {
+    precedes |= &inst == &early && !has_passed_one;
+    has_passed_one |= inst.op == op;
+  });
+  return precedes;
+}
+
 /// The part of a loop's body that can run for any iteration at any time: it only computes on the induction
 /// variables, and reads memory that never changes.
 class Lookahead {
@@ -63,7 +74,17 @@ class Lookahead {
       slice_.push_back(inst);
     }
     const std::vector<ExitTest> tests = exit_tests(loop);
-    if (!tests.empty() && knows(tests[0].branch->operands[0])) test_ = tests[0];
+    // An iteration that leaves by a later test still needs its tiles.
+    if (!tests.empty() && knows(tests[0].branch->operands[0]) &&
+        precedes_all(body, *tests[0].branch, Op::StageTile))
+      test_ = tests[0];
+  }
+
+  /// Whether it may gather for an iteration that never runs. Unlike a view, a gather has no edge to stop at.
+  bool may_overrun() const {
+    const bool knows_the_end = test_ && exits_of(loop_).size() == 1;
+    return !knows_the_end &&
+           std::ranges::any_of(slice_, [](const Inst* inst) { return inst->op == Op::Gather; });
   }
 
   bool knows(const Value* value) const { return !is_unknown_[value]; }
@@ -168,7 +189,7 @@ class Pipeliner {
   }
 
   /// Whether a parameter is only added to by a chain of products whose factors are all in the ring,
-  /// and is otherwise only a result of the loop.
+  /// and is otherwise only a result of the loop, which leaves before the chain starts.
   bool may_last(const Inst& loop, size_t parameter, const std::vector<const Inst*>& copies) const {
     const Block& body = loop.blocks[0];
     const auto is_in_ring = [&](const Inst& product, size_t side) {
@@ -186,7 +207,7 @@ class Pipeliner {
     }
     const std::vector<const Inst*> exits = exits_of(loop);
     return sum == body.parameters[parameter] && uses_[sum] == 2 && exits.size() == 1 &&
-           std::ranges::count(exits[0]->operands, sum) == 1;
+           std::ranges::count(exits[0]->operands, sum) == 1 && precedes_all(body, *exits[0], Op::Mma);
   }
 
   /// Leaves every product of the loop in flight, if it can. Returns the positions of the parameters that are
@@ -214,15 +235,19 @@ class Pipeliner {
   bool pipeline(Inst& loop, Builder& builder, uint64_t taken) {
     Block& body = loop.blocks[0];
     const Lookahead lookahead(loop);
+    if (lookahead.may_overrun()) return false;
     std::vector<const Inst*> copies;
     uint64_t stage_bytes = 0;
     for (const Inst* inst : body.insts) {
       if (inst->op != Op::StageTile) continue;
       const Value* tile = inst->operands[1];
-      const bool is_copy = lookahead.knows(tile) && TileAccess::is_one(*tile->def);
-      if (is_copy) copies.push_back(inst);
-      (is_copy ? stage_bytes : taken) += bytes_reserved(inst->operands[0]);
+      if (!lookahead.knows(tile) || !TileAccess::is_one(*tile->def)) continue;
+      copies.push_back(inst);
+      stage_bytes += bytes_reserved(inst->operands[0]);
     }
+    walk(body,
+         [&](const Inst& inst) { taken += inst.op == Op::Reserve ? bytes_reserved(inst.result()) : 0; });
+    taken -= stage_bytes;
     const uint32_t stages = copies.empty() ? 0 : choose_stages(stage_bytes, taken);
     if (stages < 2) return false;
     const std::vector<size_t> sums = stages >= 4 ? leave_in_flight(loop, copies) : std::vector<size_t>();
@@ -267,7 +292,6 @@ class Pipeliner {
     rebuild(module_, body, [&](Inst& inst, Builder& at) {
       if (&inst == copies[0]->operands[0]->def) {
         at.append(Op::AwaitCopies, {at.u32(distance - 1)});
-
         at.append(Op::StagingFence);
         at.append(Op::WorkgroupBarrier);
         if (!cover) prefetch(at);
