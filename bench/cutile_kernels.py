@@ -30,7 +30,7 @@ def product(a: Any, b: Any, c: Any, height: Size, width: Size, depth: Size) -> N
 
 
 def causal_attention(q: Any, k: Any, v: Any, out: Any, height: Size, side: Size, width: Size) -> None:
-    """The arrays are heads by positions by `width`. A block takes `height` queries, and `side` keys at a time."""
+    """Arrays are heads by positions by `width`. A block takes `height` queries, `side` keys at a time."""
     part, head = ct.bid(0), ct.bid(1)
     queries = ct.load(q, (head, part, 0), (1, height, width)).reshape((height, width))
     rows = part * height + ct.arange(height, dtype=ct.int32)[:, None]

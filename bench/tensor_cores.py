@@ -37,7 +37,17 @@ def attend(*arrays: torch.Tensor) -> torch.Tensor:
 
 
 def cases() -> Iterator[Case]:
-    for tile in [(64, 64, 32), (64, 64, 64), (64, 128, 64), (128, 64, 64), (128, 128, 32), (128, 128, 64), (128, 128, 128), (128, 256, 64), (256, 128, 64)]:  # fmt: skip
+    for tile in [
+        (64, 64, 32),
+        (64, 64, 64),
+        (64, 128, 64),
+        (128, 64, 64),
+        (128, 128, 32),
+        (128, 128, 64),
+        (128, 128, 128),
+        (128, 256, 64),
+        (256, 128, 64),
+    ]:
         yield Case(
             kernels.product, tile, (SIDE // tile[0], SIDE // tile[1]), [(SIDE, SIDE)] * 3, torch.matmul
         )
@@ -58,9 +68,17 @@ def export(case: Case, folder: Path) -> None:
     """Compiles a case with `tileiras`, which is told all that cuTile's own launch would tell it."""
     rank = len(case.shapes[0])
     array = compilation.ArrayConstraint(
-        ct.float16, rank, index_dtype=ct.int32, stride_lower_bound_incl=0, alias_groups=(), may_alias_internally=False,
-        stride_constant=[*[None] * (rank - 1), 1], stride_divisible_by=[*[8] * (rank - 1), 1], shape_divisible_by=16, base_addr_divisible_by=16,
-    )  # fmt: skip
+        ct.float16,
+        rank,
+        index_dtype=ct.int32,
+        stride_lower_bound_incl=0,
+        alias_groups=(),
+        may_alias_internally=False,
+        stride_constant=[*[None] * (rank - 1), 1],
+        stride_divisible_by=[*[8] * (rank - 1), 1],
+        shape_divisible_by=16,
+        base_addr_divisible_by=16,
+    )
     parameters = [*[array] * len(case.shapes), *map(compilation.ConstantConstraint, case.tile)]
     signature = compilation.KernelSignature(
         parameters, compilation.CallingConvention.cutile_python_v1(), f"{case.name}_entry"
@@ -103,9 +121,8 @@ def main() -> None:
     parser.add_argument("--cubins", type=Path, help="a folder that --export wrote, to time too")
     options = parser.parse_args()
     if not options.export:
-        print(
-            f"{'µs and error':<30}{'lanework':>18}{'tileiras' if options.cubins else '':>{18 if options.cubins else 0}}{'PyTorch':>10}"
-        )
+        peer = f"{'tileiras':>18}" if options.cubins else ""
+        print(f"{'µs and error':<30}{'lanework':>18}{peer}{'PyTorch':>10}")
     for case in cases():
         if options.export:
             export(case, options.export)

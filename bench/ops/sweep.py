@@ -1,4 +1,4 @@
-"""Times every operation beside PyTorch, on shapes, types and layouts drawn from a seed. See docs/benchmarks.md."""
+"""Times every operation beside PyTorch, on shapes, types and layouts drawn from a seed."""
 
 import argparse
 import math
@@ -41,7 +41,18 @@ class Drawing:
         self.dtype = torch.float32
 
     def cases(self) -> Iterator[Case]:
-        kinds = (self.linear, self.layer_norm, self.linear, self.group_norm, self.batched, self.rms_norm, self.q4, self.batch_norm, self.gradient, self.sparsemax)  # fmt: skip
+        kinds = (
+            self.linear,
+            self.layer_norm,
+            self.linear,
+            self.group_norm,
+            self.batched,
+            self.rms_norm,
+            self.q4,
+            self.batch_norm,
+            self.gradient,
+            self.sparsemax,
+        )
         while True:
             for kind in kinds:
                 self.dtype = self.pick(list(TOLERANCES))
@@ -187,7 +198,7 @@ def measure(case: Case, device: str) -> float:
         f"{case.name:<56}{ours:>10.1f}{errors[0]:>7.0e}{theirs:>10.1f}{errors[1]:>7.0e}{theirs / ours:>7.2f}",
         flush=True,
     )
-    return theirs / ours
+    return float(theirs / ours)
 
 
 def main() -> None:
@@ -201,9 +212,8 @@ def main() -> None:
     drawn = zip(range(options.cases), Drawing(options.seed, options.device).cases(), strict=False)
     ratios = [measure(case, options.device) for _, case in drawn if options.only in case.name]
     slow = sum(ratio < 0.8 for ratio in ratios)
-    print(
-        f"geometric mean {statistics.geometric_mean(ratios):.2f}; worst {min(ratios):.2f}; {slow} of {len(ratios)} under 0.8"
-    )
+    mean = statistics.geometric_mean(ratios)
+    print(f"geometric mean {mean:.2f}; worst {min(ratios):.2f}; {slow} of {len(ratios)} under 0.8")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Tile products on tensor cores: on a GPU, and emulated under the checker, which also finds a missing barrier.
+"""Tile products on tensor cores: on a GPU, and emulated under the checker, which also finds races.
 
 The factors are small whole numbers, so every type gives exact sums.
 """
