@@ -71,10 +71,9 @@ void combining_kernel(Storage storage, bool is_centred, int32_t part_positions) 
     const auto moved = own + count_of(some) * shift;
     return std::array{moved, gather(parts, some.offset + 2 * plane, some.mask) + shift * (own + moved)};
   });
-  // An overflow may have left a NaN. If that is the row's own, measuring again finds it again.
-  const PerRow mean_square =
-      where(sums[1] == sums[1], sums[1] / length,
-            std::numeric_limits<float>::infinity());  // NOLINT(misc-redundant-expression)
+  // An overflow may have left a NaN, which `minimum` makes an infinity. If the NaN is the row's own,
+  // measuring again finds it again.
+  const PerRow mean_square = minimum(sums[1] / length, std::numeric_limits<float>::infinity());
   const Moments<PerRow> moments =
       moments_of(row, is_centred, Deviations<PerRow>{estimate, sums[0] / length, mean_square});
   const auto stored = tile::output<float, 2>("moments");
