@@ -12,7 +12,7 @@ function(lanework_ask_llvm result)
 endfunction()
 
 function(lanework_find_static_llvm result)
-  lanework_ask_llvm(libraries --link-static --libfiles irreader passes x86codegen aarch64codegen)
+  lanework_ask_llvm(libraries --link-static --libfiles irreader passes x86codegen x86asmparser aarch64codegen)
   if(libraries)
     # The object writer can compress. LLVM's other system libraries, z3 and libxml2, serve parts that are not linked.
     foreach(name z zstd)
