@@ -62,6 +62,8 @@ class Device {
   uint32_t lanes() const;
   /// What a tile kernel's products can run on. The interpreter has those that LANEWORK_TENSOR_CORES names.
   TensorCores tensor_cores() const;
+  /// Whether it is a CPU that multiplies tiles of bf16 twice as fast as those of f32.
+  bool has_bf16_dots() const;
 
  private:
   friend class Buffer;

@@ -45,7 +45,7 @@ void rows_kernel(const RowPlan& plan, const Statistics& statistics, const Affine
 }
 
 /// For a small area, or channels that come last. A row is whole samples or positions, so each column has one
-/// channel. Each block goes down `parts` tiles.
+/// channel. Each block goes down `parts` tiles, or if that is 0, as many as its parameter says.
 template <typename Layout>
 void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts,
                     bool has_area) {
@@ -55,7 +55,8 @@ void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Aff
   const auto column = Layout::positions(bid(0));
   const auto channel = (has_area ? column / area : column) % parameter<int32_t>("channels");
   const auto standardise = standardiser(channel, statistics, affine);
-  loop(bid(1) * parts, minimum((bid(1) + 1) * parts, cdiv(y.extent<0>(), Layout::kHeight)),
+  const Index count = parts != 0 ? Index(static_cast<int32_t>(parts)) : parameter<int32_t>("parts");
+  loop(bid(1) * count, minimum((bid(1) + 1) * count, cdiv(y.extent<0>(), Layout::kHeight)),
        [&](const Index& part) {
          Layout::write(y, part, bid(0),
                        standardise(x ? Layout::read(*x, part, bid(0), 0) : Layout::read(y, part, bid(0), 0)));
@@ -81,7 +82,7 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
   const uint64_t elements = product_of(x.shape);
   const uint64_t area = is_channels_last(x) ? 1 : elements / x.shape[0] / channels;
   const auto launch = [&](std::string_view name, uint32_t length, const auto& body, uint64_t row,
-                          Workgroups blocks, const tile::Given& own) {
+                          Workgroups blocks, std::span<const tile::Given> own) {
     const Compiled& compiled =
         tile_kernel(call.device(), name,
                     {length, plan.key(), key_of(statistics.running_mean), key_of(statistics.running_var),
@@ -91,26 +92,34 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
     for (const auto& [key, vector] : vectors) give_if(given, key, vector);
     given.emplace_back("eps", eps);
     given.emplace_back("channels", channels);
-    given.push_back(own);
+    given.insert(given.end(), own.begin(), own.end());
     call.launch(compiled, blocks, arguments(compiled.module, given));
   };
   const auto by_rows = [&]<typename Layout>(Layout, uint32_t parts) {
     const uint32_t blocks_a_row = ceil_div(area, uint64_t{parts} * Layout::kLength);
-    launch("batch_norm", Layout::kLength, [&] { rows_kernel<Layout>(plan, statistics, affine, parts); }, area,
-           {ceil_div(elements / area, Layout::kHeight) * blocks_a_row}, {"blocks_a_row", 1.0 * blocks_a_row});
+    launch(
+        "batch_norm", Layout::kLength, [&] { rows_kernel<Layout>(plan, statistics, affine, parts); }, area,
+        {ceil_div(elements / area, Layout::kHeight) * blocks_a_row},
+        std::array{tile::Given("blocks_a_row", 1.0 * blocks_a_row)});
   };
   const auto by_columns = [&]<typename Layout>(Layout, uint32_t parts) {
     // Short rows are joined, so that they fill their tiles.
     uint64_t row = channels * area;
     while (row % Layout::kLength != 0 && row < 8 * Layout::kLength && elements / row % 2 == 0) row *= 2;
-    launch(area == 1 ? "batch_norm_channels_last" : "batch_norm_columns", Layout::kLength,
-           [&] { columns_kernel<Layout>(plan, statistics, affine, parts, area != 1); }, row,
-           {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{parts} * Layout::kHeight)},
-           {"area", static_cast<double>(area)});
+    // Cores that shared rows would prefetch each other's results.
+    const uint32_t count =
+        parts != 0 ? parts : std::clamp(ceil_div(elements / row, call.device().cores()), 16U, 256U);
+    const std::array own{tile::Given("area", static_cast<double>(area)), tile::Given("parts", 1.0 * count)};
+    launch(
+        area == 1 ? "batch_norm_channels_last" : "batch_norm_columns", Layout::kLength,
+        [&] { columns_kernel<Layout>(plan, statistics, affine, parts, area != 1); }, row,
+        {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{count} * Layout::kHeight)},
+        std::span(own).first(parts != 0 ? 1 : 2));
   };
   if (call.is_on_cpu()) {
-    if (area == 1 && channels < 512) return by_columns(Along<1, 128>(), 256);
-    if (area <= 8 || (area < 32 && x.shape[0] >= 8)) return by_columns(Along<1, 512>(), 128);
+    if (area == 1 && channels < 512) return by_columns(Along<1, 128>(), 0);
+    if (area <= 8 || (x.shape[0] >= 8 && area < std::min<uint64_t>(4 * x.shape[0], 128)))
+      return by_columns(Along<1, 512>(), 0);
     return area < 512 ? by_rows(Along<1, 32>(), 1024) : by_rows(Along<1, 128>(), 256);
   }
   area < 400 ? by_columns(Along<4, 256>(), 4) : by_rows(Along<1, 512>(), 1);

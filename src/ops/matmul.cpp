@@ -61,8 +61,14 @@ void multiply(const Call& call, Product product, std::span<const Axis> batch) {
 
 }  // namespace
 
+Product Product::transposed() const {
+  Product turned{batches, n, m, k, b, a, c, epilogue, !is_transposed};
+  std::swap(turned.c.strides.outer, turned.c.strides.inner);
+  return turned;
+}
+
 uint32_t Product::key() const {
-  uint32_t digits = static_cast<uint32_t>(epilogue->activation);
+  uint32_t digits = static_cast<uint32_t>(epilogue->activation) << 1 | (is_transposed ? 1 : 0);
   for (const uint32_t digit :
        {key_of(a.storage), key_of(b.storage), key_of(c.storage), key_of(epilogue->bias)})
     digits = digits << 6 | digit;

@@ -12,11 +12,11 @@ namespace {
 constexpr uint32_t kMostRows = 4;
 constexpr uint32_t kStripDepth = 4;
 
-/// A product whose left factor is the thin one. If it was transposed for that, the bias goes by rows.
+/// A product whose left factor is the thin one.
 struct Thin {
   const Product& product;
   uint32_t rows;  ///< For each block.
-  bool is_transposed;
+
   bool is_deep = product.k > kMostTermsInAChain;
 };
 
@@ -28,8 +28,8 @@ struct Block {
   void put(uint32_t offset, const Tile<float, 1, kColumns>& sums) const {
     const Index row = first_row + offset;
     store(in.c.by_outer(batch, in.m, in.n), {row, column}, in.finish(sums, [&](const auto& bias) {
-      return thin.is_transposed ? tile::broadcast<1, kColumns>(tile::load<1, 1>(bias, {0, row}))
-                                : tile::load<1, kColumns>(bias, {0, column});
+      return thin.product.is_transposed ? tile::broadcast<1, kColumns>(tile::load<1, 1>(bias, {0, row}))
+                                        : tile::load<1, kColumns>(bias, {0, column});
     }));
   }
 
@@ -92,31 +92,26 @@ void strip_kernel(const Thin& thin) {
 bool is_thin(const Product& product) {
   const auto [shorter, longer] = std::minmax(product.m, product.n);
   const Strides& larger = product.n < product.m ? product.a.strides : product.b.strides;
-  // Dots take a second pass over a column while it is in the cache.
-  return shorter <= (larger.inner == 1 && product.k >= 256 ? 2 * kMostRows : kMostRows) &&
-         std::max(longer, product.k) >= 32;
+  // Each dot ends in a sum across lanes, which a short one does not repay.
+  if (larger.inner == 1 && larger.outer != 1) return shorter <= kMostRows && product.k >= 32 * shorter;
+  return shorter <= kMostRows && std::max(longer, product.k) >= 32;
 }
 
-void multiply_thin(const Call& call, Product product) {
-  auto& [batches, m, n, k, a, b, c, epilogue] = product;
-  const bool is_transposed = n < m;
-  if (is_transposed) {
-    std::swap(m, n);
-    std::swap(a, b);
-    std::swap(c.strides.outer, c.strides.inner);
-  }
-  const Thin thin{product, m <= 2 ? m : kMostRows, is_transposed};
+void multiply_thin(const Call& call, const Product& given) {
+  const Product product = given.n < given.m ? given.transposed() : given;
+  const auto& [batches, m, n, k, a, b, c, epilogue, is_transposed] = product;
+  const Thin thin{product, m <= 2 ? m : kMostRows};
   const auto launch = [&](std::string_view name, uint32_t columns, void (*kernel)(const Thin&)) {
     const auto body = [&] { kernel(thin); };
     const Compiled& compiled =
-        tile_kernel(call.device(), name, {product.key(), columns, thin.rows, is_transposed, thin.is_deep},
-                    std::cref(body));
+        tile_kernel(call.device(), name, {product.key(), columns, thin.rows, thin.is_deep}, std::cref(body));
     call.launch(compiled, {ceil_div(product.m, thin.rows), ceil_div(product.n, columns), product.batches},
                 arguments(compiled.module, product.given()));
   };
   if (n == 1 || (k > 1 && b.strides.inner < b.strides.outer))
-    return m == 1 ? launch("matmul_dots", 1, dots_kernel<1, 64>)
-                  : launch("matmul_dots", 2, dots_kernel<2, 32>);
+    return m > 1       ? launch("matmul_dots", 2, dots_kernel<2, 32>)
+           : k >= 2048 ? launch("matmul_dots", 4, dots_kernel<4, 32>)
+                       : launch("matmul_dots", 1, dots_kernel<1, 64>);
   // Every core should have a strip.
   const uint64_t share = uint64_t{n} * batches / call.device().cores();
   if (n >= 1024 && share >= 1024) return launch("matmul_strip", 1024, strip_kernel<1024>);

@@ -28,10 +28,10 @@ constexpr auto kPlainTilings = std::to_array<Tiling>({{128, 128, 32},
                                                       {32, 32, 32},
                                                       {16, 16, 16}});
 constexpr auto kCpuTilings = std::to_array<Tiling>(
-    {{256, 256, 128}, {128, 256, 128}, {128, 128, 64}, {64, 256, 64}, {64, 64, 64}, {32, 256, 32},
-     {16, 256, 32},   {8, 256, 32},    {32, 32, 32},   {128, 32, 64}, {16, 64, 64}, {16, 64, 16},
-     {8, 64, 16},     {8, 64, 8},      {64, 16, 64},   {64, 8, 64},   {16, 16, 64}, {64, 16, 16},
-     {64, 4, 8},      {16, 16, 16},    {8, 8, 8},      {8, 4, 4}});
+    {{256, 256, 128}, {128, 256, 128}, {256, 128, 128}, {128, 128, 128}, {256, 64, 128}, {256, 32, 128},
+     {128, 32, 256},  {128, 16, 256},  {64, 64, 64},    {32, 256, 32},   {16, 256, 32},  {8, 256, 32},
+     {32, 32, 32},    {16, 64, 64},    {16, 64, 16},    {8, 64, 16},     {8, 64, 8},     {64, 16, 64},
+     {16, 16, 64},    {64, 16, 16},    {16, 16, 16},    {8, 8, 8},       {8, 4, 4}});
 
 template <Tiling kTiling>
 struct Factors {
@@ -56,9 +56,15 @@ void product_kernel(const Product& product, Method method, bool is_deep) {
       in.a.by_outer(batch, in.m, in.k), in.b.by_inner(batch, in.k, in.n), {tile::bid(0), rows, columns}};
   const auto sums = TiledSums<kTiling, Factors<kTiling>>(factors, 1, in.k, is_deep).sum(method)[0];
   const TileOfBlock& place = factors.place;
+  const auto read_bias = [&](const auto& bias) {
+    return product.is_transposed
+               ? tile::broadcast<kTiling.height, kTiling.width>(
+                     tile::reshape<kTiling.height, 1>(tile::load<1, kTiling.height>(bias, {0, place.row})))
+               : tile::broadcast<kTiling.height, kTiling.width>(
+                     tile::load<1, kTiling.width>(bias, {0, place.column}));
+  };
   store(in.c.by_outer(batch * tile::num_blocks(1) + tile::bid(1), in.m, in.n), {place.row, place.column},
-        in.finish(sums,
-                  [&](const auto& bias) { return tile::load<1, kTiling.width>(bias, {0, place.column}); }));
+        in.finish(sums, read_bias));
 }
 
 template <typename Adder>
@@ -66,11 +72,13 @@ void adding_kernel(const Product& product) {
   const ProductInputs in(product);
   const auto parts = tile::input<float, 3>("parts");
   const auto number = tile::bid(0) * Adder::kElements + tile::iota<1, Adder::kElements>();
+  const auto row = number / in.n;
   const auto column = number % in.n;
-  in.c.scatter(
-      tile::bid(1), number / in.n, column,
-      in.finish(Adder::add(parts, tile::bid(1)), [&](const auto& bias) { return gather(bias, column); }),
-      number < parts.extent<2>());
+  const auto read_bias = [&](const auto& bias) {
+    return gather(bias, product.is_transposed ? minimum(row, in.m - 1) : column);
+  };
+  in.c.scatter(tile::bid(1), row, column, in.finish(Adder::add(parts, tile::bid(1)), read_bias),
+               number < parts.extent<2>());
 }
 
 void add_parts(const Call& call, const Product& product, const Buffer& parts, uint32_t splits) {
@@ -106,11 +114,27 @@ void launch(const Call& call, const Product& product, Method method, const Sched
               arguments(compiled.module, given));
 }
 
+Workload workload_of(const Product& product) {
+  const auto& [batches, m, n, k, a, b, c, epilogue, is_transposed] = product;
+  return {.batches = batches,
+          .rows = m,
+          .columns = n,
+          .depth = k,
+          .left_bytes = 1.0 * size_of(a.storage),
+          .right_bytes = 1.0 * size_of(b.storage),
+          .is_left_turned = a.strides.inner != 1,
+          .is_right_turned = b.strides.outer != 1,
+          .is_result_turned = c.strides.inner != 1};
+}
+
 template <const auto& kTilings>
-void multiply(const Call& call, const Product& product, Method method) {
-  const auto& [batches, m, n, k, a, b, c, epilogue] = product;
-  const Schedule schedule = choose_schedule(
-      call, {batches, m, n, k, 1.0 * size_of(a.storage), 1.0 * size_of(b.storage)}, method, kTilings);
+void multiply(const Call& call, Product product, Method method) {
+  Schedule schedule = choose_schedule(call, workload_of(product), method, kTilings);
+  if (call.is_on_cpu()) {  // It may be cheaper to turn the result than a factor, or to have lanes along m.
+    const Schedule other = choose_schedule(call, workload_of(product.transposed()), method, kTilings);
+    if (other.cycles < schedule.cycles) std::tie(product, schedule) = std::pair(product.transposed(), other);
+  }
+  const auto& [batches, m, n, k, a, b, c, epilogue, is_transposed] = product;
   if (schedule.splits == 1) return launch<kTilings>(call, product, method, schedule);
   const Buffer parts = call.temporary(sizeof(float) * schedule.splits * batches * m * n);
   const Epilogue none;

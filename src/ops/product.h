@@ -28,6 +28,10 @@ struct Product {
   uint32_t k = 1;
   Matrices a, b, c;
   const Epilogue* epilogue = nullptr;
+  bool is_transposed = false;  ///< Then the bias goes by rows.
+
+  /// The product that gives the transpose of C, in the same memory.
+  Product transposed() const;
 
   /// Covers the storages and the epilogue.
   uint32_t key() const;
@@ -88,7 +92,7 @@ struct ProductInputs {
 
 /// Whether a product on a CPU should read its larger factor in place, with `multiply_thin`.
 bool is_thin(const Product& product);
-void multiply_thin(const Call& call, Product product);
+void multiply_thin(const Call& call, const Product& given);
 void multiply_in_tiles(const Call& call, const Product& product);
 
 }  // namespace lanework::ops

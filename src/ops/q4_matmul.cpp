@@ -12,16 +12,20 @@ using Matrix = Q4_0::State;
 
 constexpr std::array<std::string_view, 2> kNames{"gate", "up"};
 
-Method method_for(const Call& call, const Q4Product& product) {
+Method method_for(const Call& call, const Q4Product& product, Precision precision) {
   const TensorCores cores = call.device().tensor_cores();
   const Storage storage = product.x.storage;
   const bool fits = storage == Storage::BF16 || (storage == Storage::F16 && product.fits_f16());
-  if (cores != TensorCores::None && fits && product.out.storage == storage) return Method::Narrow;
+  const bool has_unit = call.is_on_cpu()
+                            ? storage == Storage::BF16 && call.device().has_bf16_dots() &&
+                                  product.tokens > kTokensTogether && precision == Precision::Exact
+                            : cores != TensorCores::None;
+  if (has_unit && fits && product.out.storage == storage) return Method::Narrow;
   return cores == TensorCores::Warpgroup ? Method::Split : Method::Plain;
 }
 
 void multiply(const Call& call, const Q4Product& product, Precision precision) {
-  const Method method = method_for(call, product);
+  const Method method = method_for(call, product, precision);
   const bool is_exact = precision == Precision::Exact;
   const uint64_t most_tokens = method == Method::Narrow        ? (is_exact ? 0 : 1)
                                : call.is_on_cpu() && !is_exact ? UINT64_MAX

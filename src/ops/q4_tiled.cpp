@@ -134,7 +134,8 @@ struct TokensByWeights : Inputs<kTiling> {
     const auto by_scales = reshape<kTiling.depth / 2, 1, kTiling.height>(
         tile::broadcast<kBlocks, 4 * kBlockWords, kTiling.height>(scale));
     return reshape<kTiling.depth, kTiling.height>(
-        this->in_f32(by_words, by_scales, iota<kTiling.depth / 2, 1, 1>() >> 2 & 3, iota<1, 2, 1>()));
+        rounded(this->in_f32(by_words, by_scales, iota<kTiling.depth / 2, 1, 1>() >> 2 & 3, iota<1, 2, 1>()),
+                this->storage));
   }
   auto at(const Index& step) const {
     std::vector right{decode(0, step)};

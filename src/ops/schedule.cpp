@@ -54,21 +54,30 @@ Costs costs_on_gpu(const Workload& work, Method method, const Tiling& tiling, Te
       .byte = 1.0 / 13};
 }
 
-/// A block copies its factors before it multiplies them, and its sums go through the cache in each step.
+/// A block copies its factors before it multiplies them, and its sums go through the cache in each step. The
+/// figures are fitted to a Zen 5's times.
 Costs costs_on_cpu(const Workload& work, const Tiling& tiling, double lanes) {
   const Tiles tiles(work, tiling);
-  const double copies = (work.is_left_decoded ? 3 : 1.5) * tiles.left + 1.5 * tiles.right + tiles.sums;
-  // A tile at an edge is copied under masks.
-  const auto whole = [](uint64_t extent, uint32_t side) {
-    return std::floor(static_cast<double>(extent) / side) / std::max(ceil_div(extent, side), 1U);
+  const bool is_cached =
+      static_cast<double>(work.depth) * (static_cast<double>(work.rows) * work.left_bytes +
+                                         static_cast<double>(work.columns) * work.right_bytes) <
+      1 << 20;
+  const auto copying = [&](double elements, double side, bool is_turned, bool has_rows_along_depth) {
+    const double runs = has_rows_along_depth != is_turned ? side : tiling.depth;
+    return elements * (is_turned ? 11 : 2.3) / lanes + runs * (is_cached ? 1 : 10);
   };
-  const double at_edges = 1 - whole(work.rows, tiling.height) * whole(work.columns, tiling.width) *
-                                  whole(work.depth, tiling.depth);
-  const double filled = std::min((work.is_left_decoded ? tiling.height : tiling.width) / (2 * lanes), 1.0);
-  return {.step = (tiles.terms / 2 + copies * (1 + 2 * at_edges)) / lanes / (0.5 + filled / 2) + 30,
-          .block = 3 * tiles.sums / lanes + 150,
-          .kernel = 20000,
-          .byte = 0.1};
+  // Lanes that span several rows need shuffles. The last step stops at the end of the depth.
+  const double rows_in_lanes = 2 * lanes / (work.is_left_decoded ? tiling.height : tiling.width);
+  const double multiplying = (0.55 + 0.18 * std::max(rows_in_lanes - 1, 0.0)) * tiles.sums / lanes *
+                             static_cast<double>(work.depth) /
+                             std::max(ceil_div(work.depth, tiling.depth), 1U);
+  return {
+      .step = multiplying +
+              copying(tiles.left * (work.is_left_decoded ? 2 : 1), tiles.rows, work.is_left_turned, true) +
+              copying(tiles.right, tiling.width, work.is_right_turned, false) + tiles.sums / 4 / lanes,
+      .block = (work.is_result_turned ? 10 : 2) * tiles.sums / lanes + 100,
+      .kernel = 20000,
+      .byte = 0.1};
 }
 
 }  // namespace
@@ -83,10 +92,10 @@ Schedule choose_schedule(const Call& call, const Workload& work, Method method,
   };
   const double bytes = share(work.depth * work.rows * work.left_factors) * work.left_bytes +
                        share(work.depth * work.columns) * work.right_bytes;
-  Schedule best;
-  double least = std::numeric_limits<double>::infinity();
+  Schedule best{.cycles = std::numeric_limits<double>::infinity()};
   for (size_t number = 0; number < tilings.size(); ++number) {
     const Tiling& tiling = tilings[number];
+
     const Costs costs = call.is_on_cpu() ? costs_on_cpu(work, tiling, device.lanes())
                                          : costs_on_gpu(work, method, tiling, tensor_cores);
     const uint64_t tiles =
@@ -105,8 +114,7 @@ Schedule choose_schedule(const Call& call, const Workload& work, Method method,
                                    steps * costs.latency);
       const double cycles = std::max(busy, bytes * costs.byte) + busy / 8 +
                             (splits == 1 ? 0 : costs.kernel + 3 * share(part_bytes) * costs.byte);
-      if (cycles < least) best = {number, splits, steps, is_deep};
-      least = std::min(least, cycles);
+      if (cycles < best.cycles) best = {number, splits, steps, is_deep, cycles};
     }
   }
   return best;

@@ -9,7 +9,7 @@ namespace lanework::ops {
 
 enum class Method : uint8_t {
   Plain,   ///< Multiply-adds in f32.
-  Narrow,  ///< The factors fit one 16-bit type, so the tensor cores multiply them exactly.
+  Narrow,  ///< The factors fit one 16-bit type, which the hardware multiplies exactly.
   Split,   ///< Each factor is the sum of three bf16 pieces, of which the tensor cores multiply six pairs.
 };
 
@@ -29,6 +29,10 @@ struct Workload {
   double right_bytes = 0;
   uint32_t left_factors = 1;  ///< How many are multiplied by the one right factor.
   bool is_left_decoded = false;
+  // Whether the columns of each matrix are consecutive in memory, and not its rows.
+  bool is_left_turned = false;
+  bool is_right_turned = false;
+  bool is_result_turned = false;
 };
 
 /// One long chain of additions would lose its last terms to rounding. So more terms than this are added in
@@ -41,6 +45,7 @@ struct Schedule {
   uint32_t splits = 1;   ///< Among how many blocks a sum is divided. Another kernel adds their parts.
   uint32_t steps = 0;    ///< The tiles along the depth, for each of those.
   bool is_deep = false;  ///< Whether a block adds several chains.
+  double cycles = 0;     ///< The estimate.
 };
 
 /// Chooses among the tilings, by an estimate of their times.

@@ -88,6 +88,8 @@ class Backend {
   /// See the functions of `Device` with these names.
   virtual uint32_t cores() const { return 1; }
   virtual uint32_t lanes() const { return 1; }
+  virtual bool has_bf16_dots() const { return false; }
+
   /// The model of a GPU.
   virtual std::optional<passes::GpuModel> gpu() const { return std::nullopt; }
   /// Whether it optimises a kernel, and so gains from knowing its arguments.

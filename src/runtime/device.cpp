@@ -53,6 +53,8 @@ uint32_t Device::cores() const { return state_->backend->cores(); }
 
 uint32_t Device::lanes() const { return state_->backend->lanes(); }
 
+bool Device::has_bf16_dots() const { return state_->backend->has_bf16_dots(); }
+
 TensorCores Device::tensor_cores() const {
   const runtime::Backend& backend = *state_->backend;
   if (backend.is_on_host() && backend.optimises()) return TensorCores::None;

@@ -173,6 +173,25 @@ TEST_P(Matmul, AddsABiasAndActivates) {
   expect_product(factor({7, 0}), factor({0, 9}), Storage::F32, Activation::Relu);
 }
 
+TEST_P(Matmul, AddsTheBiasOfALinearLayerToEachOfAFewRows) {
+  for (const uint64_t m : {7, 13, 29})
+    expect_product(factor({m, 260}), factor({260, 270}, Order::Transposed), Storage::F32, Activation::Relu);
+  expect_product(factor({37, 5000}, Order::Transposed), factor({5000, 6}), Storage::F16, Activation::Relu);
+}
+
+TEST_P(Matmul, IgnoresWhatLiesBetweenTheRowsOfAFactor) {
+  for (const Storage storage : {Storage::F32, Storage::F16, Storage::BF16}) {
+    Numbers memory(size_t{50} * 64, std::numeric_limits<double>::quiet_NaN());
+    for (size_t i = 0; i < size_t{21} * 19; ++i) memory[i / 19 * 64 + i % 19] = static_cast<double>(i % 7);
+    Array a(device(), memory, {21, 19}, storage);
+    Array turned(device(), memory, {19, 21}, storage);
+    a.tensor.strides = {64, 1};
+    turned.tensor.strides = {1, 64};
+    expect_product(a, turned);
+    expect_product(turned, a);
+  }
+}
+
 TEST_P(Matmul, AccumulatesHalvesInF32) {
   for (const uint64_t m : {1, 24, 25}) {
     expect_product(factor({m, 500}, Order::Plain, Storage::F16),

@@ -95,11 +95,14 @@ Val Code::call(Ty result, std::string_view function, const Vals& arguments) {
   return {};
 }
 
-Val Code::assemble(std::string_view text, std::string_view constraints, const Vals& operands) {
-  return define(
-      operands[0].type,
-      fmt::format(R"(call {} asm "{}", "{}"({}) nounwind willreturn memory(none))", operands[0].type.text(),
-                  text, constraints, list(operands, [](const Val& a) { return a.typed(); })));
+Val Code::assemble(Ty result, std::string_view text, std::string_view constraints, const Vals& operands,
+                   std::string_view memory) {
+  const std::string call =
+      fmt::format(R"(call {} asm "{}", "{}"({}) nounwind willreturn memory({}))", result.text(), text,
+                  constraints, list(operands, [](const Val& a) { return a.typed(); }), memory);
+  if (result.kind != Ty::Void) return define(result, call);
+  append(call);
+  return {};
 }
 
 Val Code::intrinsic(std::string_view name, const Vals& arguments) {

@@ -98,8 +98,9 @@ class Code {
   Val select(const Val& condition, const Val& if_true, const Val& if_false);
   Val cast(std::string_view op, const Val& a, Ty to);
   Val call(Ty result, std::string_view function, const Vals& arguments);
-  /// Inline assembly with no side effects, whose result has the type of its first operand.
-  Val assemble(std::string_view text, std::string_view constraints, const Vals& operands);
+  /// Inline assembly. `memory` is LLVM's attribute for what it may access.
+  Val assemble(Ty result, std::string_view text, std::string_view constraints, const Vals& operands,
+               std::string_view memory = "none");
   /// Calls an intrinsic whose result has the type of its first argument.
   Val intrinsic(std::string_view name, const Vals& arguments);
 

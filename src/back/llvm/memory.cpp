@@ -315,7 +315,7 @@ class Transfer : Access {
   /// The slow path, for a gang in which some lanes may be out of bounds or must not store.
   Vals masked_or_scalarized(const LaneAddresses& addresses) const {
     const bool can_mask = gang_.unit.has_avx2() && !shapes_.of(index_).guarded && has_small_offsets() &&
-                          mover_.can_mask(addresses);
+                          mover_.can_mask(addresses, gang_.unit.has_masked_halves);
     if (!can_mask)
       return inst_.op == Op::Read && has_hardware_gather() ? gather_by_instruction() : one_by_one();
     const GangValues::ValueCacheScope scope(values_);

@@ -270,8 +270,10 @@ size_t Mover::most_loads(const LaneAddresses& addresses) const {
   return most;
 }
 
-bool Mover::can_mask(const LaneAddresses& addresses) const {
-  return count_ == 1 && element_.bits == 32 && addresses.size() >= 4 &&
+bool Mover::can_mask(const LaneAddresses& addresses, bool has_masked_halves) const {
+  const bool has_instruction = element_.bits == 16 ? has_masked_halves && addresses.size() >= register_lanes_
+                                                   : element_.bits == 32 && addresses.size() >= 4;
+  return count_ == 1 && has_instruction &&
          std::ranges::all_of(parts_of(addresses), [&](Part part) { return is_in_order(part); });
 }
 
@@ -290,9 +292,15 @@ Val Mover::load_masked(const LaneAddresses& addresses, const Val& mask) const {
   Vals pieces;
   for (const Part part : parts_of(addresses)) {
     const Ty type = element_.times(part.size());
-    pieces.push_back(
-        code_.call(type, fmt::format("llvm.masked.load.{}.p0", type.suffix()),
-                   {pointer_to(part[0]), constant(kI32, 4), hidden(slice(mask, pieces.size())), zero(type)}));
+    const Val chosen = hidden(slice(mask, pieces.size()));
+    if (element_.bits == 16) {
+      const Val bits = code_.assemble(type.with(kI16), "vmovdqu16 ($1), $0 {$2} {z}", "=v,r,^Yk,~{memory}",
+                                      {pointer_to(part[0]), chosen}, "read");
+      pieces.push_back(code_.cast("bitcast", bits, type));
+    } else {
+      pieces.push_back(code_.call(type, fmt::format("llvm.masked.load.{}.p0", type.suffix()),
+                                  {pointer_to(part[0]), constant(kI32, 4), chosen, zero(type)}));
+    }
   }
   return code_.concatenate(std::move(pieces));
 }
@@ -301,8 +309,15 @@ void Mover::store_masked(const LaneAddresses& addresses, const Val& vector, cons
   const std::vector<Part> parts = parts_of(addresses);
   for (size_t i = 0; i < parts.size(); ++i) {
     const Val piece = slice(vector, i);
-    code_.call({}, fmt::format("llvm.masked.store.{}.p0", piece.type.suffix()),
-               {piece, pointer_to(parts[i][0]), constant(kI32, 4), slice(mask, i)});
+    const Val pointer = pointer_to(parts[i][0]);
+    if (element_.bits == 16) {
+      code_.assemble({}, "vmovdqu16 $0, ($1) {$2}", "v,r,^Yk,~{memory}",
+                     {code_.cast("bitcast", piece, piece.type.with(kI16)), pointer, slice(mask, i)},
+                     "readwrite");
+    } else {
+      code_.call({}, fmt::format("llvm.masked.store.{}.p0", piece.type.suffix()),
+                 {piece, pointer, constant(kI32, 4), slice(mask, i)});
+    }
   }
 }
 

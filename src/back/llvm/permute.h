@@ -53,7 +53,7 @@ class Mover {
   size_t most_loads(const LaneAddresses& addresses) const;
 
   /// Whether the processor's masked moves fit these addresses.
-  bool can_mask(const LaneAddresses& addresses) const;
+  bool can_mask(const LaneAddresses& addresses, bool has_masked_halves) const;
   Val load_masked(const LaneAddresses& addresses, const Val& mask) const;
   void store_masked(const LaneAddresses& addresses, const Val& vector, const Val& mask) const;
 

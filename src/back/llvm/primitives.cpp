@@ -281,7 +281,7 @@ Val bf16_dot(Code& code, const Val& a, const Val& b, const Val& addend) {
   Vals parts;
   for (uint32_t first = 0; first < a.type.lanes; first += kLanes) {
     parts.push_back(code.assemble(
-        "vdpbf16ps $3, $2, $0", "=v,0,v,v",
+        addend.type.times(kLanes), "vdpbf16ps $3, $2, $0", "=v,0,v,v",
         {code.pick(addend, kLanes, first), code.pick(a, kLanes, first), code.pick(b, kLanes, first)}));
   }
   return code.concatenate(std::move(parts));

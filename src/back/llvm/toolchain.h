@@ -8,9 +8,12 @@ namespace lanework::llvm {
 /// A processor, as LLVM names it.
 struct Target {
   std::string triple;
-  std::string cpu;             ///< The model to tune for; it adds no features. Empty means this machine's.
-  std::string features;        ///< Such as "+avx2,+fma".
-  bool has_bf16_dots = false;  ///< AVX-512 BF16, of which LLVM is not told.
+  std::string cpu;  ///< The model to tune for; it adds no features. Empty means this machine's.
+  std::string
+      features;  ///< Such as "+avx2,+fma".
+                 // Parts of AVX-512 of which LLVM is not told. Their instructions are inline assembly.
+  bool has_masked_halves = false;  ///< BW.
+  bool has_bf16_dots = false;
 };
 
 /// Usable from several threads at once.

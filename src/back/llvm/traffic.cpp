@@ -47,6 +47,8 @@ class Traffic::Planner {
         strides_(strides_of(shapes)),
         downwards_(strides_of(shapes, 1)),
         nest_(module_),
+        is_short_(passes::find_short_loops(module_)),
+
         holds_barrier_(passes::find_barriers(module_.entry().body)) {
     ir::walk(module_.entry().body, [&](const Inst& inst) {
       if (inst.op == Op::Loop) find_walks(inst);
@@ -164,7 +166,26 @@ class Traffic::Planner {
     return true;
   }
 
+  /// If counted loops go down the rows of a tile, and the loop around them goes from tile to tile, returns
+  /// the
+  /// distance to the next tile. The hardware's prefetcher cannot follow so many rows.
+  std::optional<Stride> next_tile(const Inst& access) {
+    const Value* index = access.operands[0];
+    bool goes_down_rows = false;
+    const Inst* loop = nest_.loop_of(access);
+    for (; loop && is_short_[loop]; loop = nest_.loop_of(*loop)) {
+      const std::optional<Stride> step = strides_.per_iteration(*loop, index);
+      goes_down_rows |= step && !step->is_known();
+    }
+    if (!loop || !goes_down_rows || access.op != Op::Read) return std::nullopt;
+    const std::optional<Stride> next = in_bytes(strides_.per_iteration(*loop, index), access);
+    const auto is_inside = [&](const Value* factor) { return nest_.is_inside(factor, *loop); };
+    return next && std::ranges::none_of(next->factors, is_inside) ? next : std::nullopt;
+  }
+
   std::optional<Stride> lookahead(const Inst& access) {
+    if (std::optional<Stride> ahead = next_tile(access)) return ahead;
+
     const Inst* loop = nest_.loop_of(access);
     const std::optional<Stride> beside = in_bytes(strides_.across(access.operands[0]), access);
     const std::optional<Stride> next =
@@ -226,6 +247,7 @@ class Traffic::Planner {
   passes::Strides strides_;
   passes::Strides downwards_;
   passes::LoopNest nest_;
+  ir::SideTable<Inst, bool> is_short_;
   ir::SideTable<Inst, bool> holds_barrier_;
   bool has_rows_ = false;  ///< Whether the kernel uses the workgroup id's y.
   ir::SideTable<Inst, bool> is_for_next_workgroup_;

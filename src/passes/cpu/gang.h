@@ -14,6 +14,7 @@ struct VectorUnit {
   uint32_t registers = 16;
   bool has_fma = true;
   bool has_vnni = false;
+  bool has_masked_halves = false;  ///< Masked loads and stores of 16-bit scalars.
   bool has_bf16_dots = false;
 
   bool has_avx2() const { return lanes >= 8; }

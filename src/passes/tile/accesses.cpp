@@ -27,8 +27,12 @@ Value* Distributor::computed_here(Value* count) {
 Value* Distributor::mask_of(const Inst& inst, const Index& index) {
   const TileAccess access(inst);
   if (!access.is_view()) return element(access.mask(), index);
+  return passes_edge(inst) ? builder_.boolean(true) : is_in_view(access, index);
+}
+
+Value* Distributor::is_in_view(const TileAccess& access, const Index& index) {
   Value* mask = builder_.boolean(true);
-  if (passes_edge(inst)) return mask;
+
   for (size_t axis = 0; axis < access.type()->shape.size(); ++axis) {
     const Index position = bits_of_axis(access.type(), axis).of(index);
     mask = space_.both(mask, position.empty() ? is_whole_along(access, axis)
@@ -50,6 +54,8 @@ Value* Distributor::offset_of(const Inst& inst, const Index& index) {
   Value* offset = low_half(access.offsets(), index);
   for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
     Value* position = space_.number(bits_of_axis(access.type(), axis).of(index));
+    if (version_ == Version::Clamped && !is_constant(access.stride(axis), 1) && passes_edge(inst))
+      position = builder_.binary(Op::Min, position, last_position(access, axis, version_));
     Value* stride = low_half(access.stride(axis), {});
     offset = builder_.binary(Op::Add, offset, builder_.binary(Op::Mul, position, stride));
   }
@@ -70,6 +76,7 @@ Values Distributor::pointers_of(const Inst& inst, const Index& index, uint32_t c
 }
 
 Value* Distributor::load(const Inst& inst, const Index& index) {
+  if (version_ == Version::Clamped && passes_edge(inst)) return load_clamped(inst, index);
   const TileAccess access(inst);
   const uint32_t bits = run_bits_at(inst, index);
   const Index first = within_run(index, bits, 0);

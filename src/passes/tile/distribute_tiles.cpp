@@ -107,13 +107,8 @@ void Distributor::visit(const Inst& inst) {
 // Statements.
 
 void Distributor::for_each_element(const Index& layout, const std::function<void(const Index&)>& body) {
-  for_each_element(layout, space_.slots_of(layout), target_.unrolled_slots, body);
-}
-
-void Distributor::for_each_element(const Index& layout, const Positions& slots, uint32_t unrolled,
-                                   const std::function<void(const Index&)>& body) {
   statement([&] {
-    space_.for_each(layout, slots, unrolled, body);
+    space_.for_each_slot(layout, body);
     return Values();
   });
 }
@@ -134,15 +129,17 @@ std::pair<Positions, uint32_t> Distributor::order_for_loading(const Value* tile,
   return {slots, kRun};
 }
 
-KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool must_share) {
-  KeptTile* kept = &storage_.allocate(scalar, layouts_.of(tile), must_share);
-  const auto [slots, unrolled] = order_for_loading(tile, kept->layout, {});
-  storage_.fill({&kept, 1}, [&] {
-    for_each_element(kept->layout, slots, unrolled, [&](const Index& index) {
+KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool is_factor) {
+  KeptTile* kept = &storage_.allocate(scalar, layouts_.of(tile), /*must_share=*/is_factor);
+  const std::pair order = order_for_loading(tile, kept->layout, {});
+  const auto copy = [&] {
+    space_.for_each(kept->layout, order.first, order.second, [&](const Index& index) {
       Value* value = kept_[tile] || is_single(tile) ? element(tile, index) : evaluate(*tile->def, index);
       storage_.write(*kept, index, builder_.convert(value, scalar));
     });
-  });
+    return Values();
+  };
+  storage_.fill({&kept, 1}, [&] { statement(copy, is_factor); });
   return *kept;
 }
 

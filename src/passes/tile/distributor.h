@@ -36,19 +36,22 @@ class Distributor {
                           std::set<std::pair<const ir::Value*, bool>>& seen);
   std::pair<Positions, uint32_t> order_for_loading(const ir::Value* tile, const Index& layout,
                                                    BitRange in_word) const;
-  KeptTile& compute(ir::Value* tile, Scalar scalar, bool must_share = false);
+  KeptTile& compute(ir::Value* tile, Scalar scalar, bool is_factor = false);
   void define(const ir::Value* tile, KeptTile& kept);
   void for_each_element(const Index& layout, const std::function<void(const Index&)>& body);
-  void for_each_element(const Index& layout, const Positions& slots, uint32_t unrolled,
-                        const std::function<void(const Index&)>& body);
 
-  // whole_tiles.cpp: the version of a statement that has no masks.
-  ir::Values statement(const std::function<ir::Values()>& emit);
+  // whole_tiles.cpp: the versions of a statement that have no masks.
+  enum class Version : uint8_t { Masked, Whole, Clamped };
+  /// `copies_factor` adds the Clamped version, since a product is often thinner than its tiles.
+  ir::Values statement(const std::function<ir::Values()>& emit, bool copies_factor = false);
   /// Whether the code being emitted may take an edge's mask as true. Otherwise the edge is noted.
   bool passes_edge(const ir::Inst& edge);
   bool is_limit_test(const ir::Inst& inst) const;
   ir::Value* is_below_limit(const ir::Inst& test);
   ir::Value* is_whole_inside(const ir::TileAccess& view);
+  ir::Value* is_inside(const ir::TileAccess& view, Version version);
+  ir::Value* last_position(const ir::TileAccess& view, size_t axis, Version version);
+  ir::Value* load_clamped(const ir::Inst& inst, const Index& index);
   ir::Value* is_whole_along(const ir::TileAccess& view, size_t axis);
 
   // elements.cpp: one element of a tile.
@@ -63,6 +66,7 @@ class Distributor {
   uint32_t run_bits_at(const ir::Inst& inst, const Index& index) const;
   ir::Value* computed_here(ir::Value* count);
   ir::Value* mask_of(const ir::Inst& inst, const Index& index);
+  ir::Value* is_in_view(const ir::TileAccess& view, const Index& index);
   ir::Value* offset_of(const ir::Inst& inst, const Index& index);
   ir::Values pointers_of(const ir::Inst& inst, const Index& index, uint32_t count);
   ir::Value* load(const ir::Inst& inst, const Index& index);
@@ -145,7 +149,7 @@ class Distributor {
 
   /// The *edges* of the current statement: its accesses of views, and its tests of indices against a limit.
   std::vector<const ir::Inst*> edges_;
-  bool are_tiles_whole_ = false;
+  Version version_ = Version::Masked;
 };
 
 }  // namespace lanework::passes

@@ -16,7 +16,7 @@ KeptTile& Distributor::shared_factor(Value* tile, Scalar sum) {
   const Scalar scalar = target_.is_one_thread ? sum : tile->scalar();
   while (!kept_[tile] && !is_single(tile) && tile->made_by(Op::Reshape)) tile = tile->def->operands[0];
   return kept_[tile] && kept_[tile]->scalar == scalar ? *kept_[tile]
-                                                      : compute(tile, scalar, /*must_share=*/true);
+                                                      : compute(tile, scalar, /*is_factor=*/true);
 }
 
 /// How much of the depth matters, if both factors are padded with zeros along it; or null.
@@ -78,10 +78,8 @@ KeptTile& Distributor::packed_factor(const Inst& inst, size_t side, Value*& tiny
     return Values{builder_.binary(Op::Or, tiny[0], builder_.binary(Op::Xor, is_positive, reach(kLeastSafe)))};
   };
   const std::pair order = order_for_loading(tile, kept->layout, in_word);
-  storage_.fill({&kept, 1}, [&] {
-    tiny_bits =
-        statement([&] { return space_.fold(kept->layout, order.first, order.second, {tiny_bits}, pack); })[0];
-  });
+  const auto copy = [&] { return space_.fold(kept->layout, order.first, order.second, {tiny_bits}, pack); };
+  storage_.fill({&kept, 1}, [&] { tiny_bits = statement(copy, /*copies_factor=*/true)[0]; });
   tiny_bits = builder_.binary(Op::And, tiny_bits, builder_.u32(0x8000 * kTwice));
   return *kept;
 }

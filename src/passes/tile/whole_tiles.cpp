@@ -1,5 +1,8 @@
-// The version of a statement for whole tiles: every view is inside its tensor and its buffer, and every tile
-// of indices is below its limit. That version has no masks, and its views have no bounds checks.
+// The versions of a statement that have no masks, and whose views have no bounds checks.
+//
+// Whole: every view is inside its tensor and its buffer, and every tile of indices is below its limit.
+// Clamped: a view that is cut short repeats its last row, and reads on past the end of each row, inside its
+// buffer. A select then puts in the padding.
 #include <algorithm>
 
 #include "passes/tile/distributor.h"
@@ -38,8 +41,8 @@ Values ramp_of(Value* tile) {
 
 }  // namespace
 
-/// Emits a statement's code. For a single thread it emits it twice, first with its masks.
-Values Distributor::statement(const std::function<Values()>& emit) {
+/// Emits a statement's code. For a single thread it emits each version, the masked one first.
+Values Distributor::statement(const std::function<Values()>& emit, bool copies_factor) {
   if (!target_.is_one_thread) return emit();
   edges_.clear();
   Block masked;
@@ -59,19 +62,42 @@ Values Distributor::statement(const std::function<Values()>& emit) {
     for (Inst* inst : masked.insts) passes::keep(*inst, builder_);
     return results;
   };
-  const auto without_masks = [&] {
-    are_tiles_whole_ = true;
+  const auto emit_as = [&](Version version) {
+    version_ = version;
     Values own = emit();
-    are_tiles_whole_ = false;
+    version_ = Version::Masked;
     return own;
   };
-  return are_whole->is_constant() ? with_masks() : space_.branch(are_whole, without_masks, with_masks);
+  const auto at_edge = [&] {
+    const auto may_read_on = [](const Inst* edge) {
+      return edge->op == Op::LoadTile && TileAccess(*edge).buffer().is_invariant();
+    };
+    if (!copies_factor || !std::ranges::all_of(edges, may_read_on)) return with_masks();
+    Value* are_inside = builder_.boolean(true);
+    for (const Inst* edge : edges)
+      are_inside = space_.both(are_inside, is_inside(TileAccess(*edge), Version::Clamped));
+    return space_.branch(are_inside, [&] { return emit_as(Version::Clamped); }, with_masks);
+  };
+  if (are_whole->is_constant()) return with_masks();
+  return space_.branch(are_whole, [&] { return emit_as(Version::Whole); }, at_edge);
 }
 
 bool Distributor::passes_edge(const Inst& edge) {
   const bool is_known = std::ranges::count(edges_, &edge) != 0;
-  if (!is_known && !are_tiles_whole_) edges_.push_back(&edge);
-  return is_known && are_tiles_whole_;
+  if (!is_known && version_ == Version::Masked) edges_.push_back(&edge);
+  return is_known && version_ != Version::Masked;
+}
+
+/// A narrow element is selected as a word, so that the reads of its neighbours still merge with its own.
+Value* Distributor::load_clamped(const Inst& inst, const Index& index) {
+  const TileAccess view(inst);
+  const Scalar scalar = view.type()->scalar;
+  const Scalar bits = size_of(scalar) < 4 ? unsigned_of(scalar) : scalar;
+  const auto wide = [&](Value* value) { return builder_.convert(bitcast(value, bits), widened(bits)); };
+  Value* padding = wide(element(view.data(), index));
+  Value* loaded = wide(builder_.load(pointers_of(inst, index, 1)[0]));
+  Value* chosen = builder_.emit(Op::Select, loaded->type, {padding, loaded, is_in_view(view, index)});
+  return bitcast(builder_.convert(chosen, bits), scalar);
 }
 
 bool Distributor::is_limit_test(const Inst& inst) const {
@@ -96,12 +122,25 @@ Value* Distributor::is_below_limit(const Inst& test) {
 
 /// Whether a view is whole along its last axis, and its last element lies inside its buffer.
 Value* Distributor::is_whole_inside(const TileAccess& view) {
-  const std::vector<uint32_t>& shape = view.type()->shape;
+  Value* fits = is_inside(view, Version::Whole);
+  const size_t rank = view.type()->shape.size();
+  return rank == 0 ? fits : space_.both(is_whole_along(view, rank - 1), fits);
+}
+
+/// The last position that a version reads along an axis. A count of zero gives the whole extent.
+Value* Distributor::last_position(const TileAccess& view, size_t axis, Version version) {
+  Value* last = builder_.u32(view.type()->shape[axis] - 1);
+  if (version == Version::Whole || is_constant(view.stride(axis), 1)) return last;
+  return builder_.binary(Op::Min, last,
+                         builder_.binary(Op::Sub, computed_here(view.count(axis)), builder_.u32(1)));
+}
+
+Value* Distributor::is_inside(const TileAccess& view, Version version) {
   const auto wide = [&](Value* value) { return builder_.convert(value, Scalar::U64); };
   Value* reach = module_.constant(Scalar::U64, 0);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
+  for (size_t axis = 0; axis < view.type()->shape.size(); ++axis) {
     Value* step = builder_.binary(Op::Mul, wide(low_half(view.stride(axis), {})),
-                                  module_.constant(Scalar::U64, shape[axis] - 1));
+                                  wide(last_position(view, axis, version)));
     reach = builder_.binary(Op::Add, reach, step);
   }
   const Variable& buffer = view.buffer();
@@ -109,9 +148,7 @@ Value* Distributor::is_whole_inside(const TileAccess& view) {
                            ? builder_.emit(Op::ArrayLength, scalar_type(Scalar::U32), {buffer.pointer})
                            : builder_.u32(buffer.type->count));
   Value* room = builder_.binary(Op::Sub, length, builder_.binary(Op::Min, reach, length));
-  Value* is_inside =
-      builder_.binary(Op::Lt, low_half(view.offsets(), {}), builder_.convert(room, Scalar::U32));
-  return shape.empty() ? is_inside : space_.both(is_whole_along(view, shape.size() - 1), is_inside);
+  return builder_.binary(Op::Lt, low_half(view.offsets(), {}), builder_.convert(room, Scalar::U32));
 }
 
 /// The condition is exact for an extent of 1, and otherwise sufficient. Front ends choose the full count by a

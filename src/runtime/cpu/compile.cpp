@@ -21,6 +21,7 @@ passes::VectorUnit vector_unit(const llvm::Target& target) {
     return {.lanes = 16,
             .registers = 32,
             .has_vnni = has("avx512vnni") && has("avx512vl"),
+            .has_masked_halves = target.has_masked_halves,
             .has_bf16_dots = target.has_bf16_dots};
   return {.lanes = has("avx2") ? 8U : 4U, .registers = 16, .has_fma = has("fma"), .has_vnni = has("avxvnni")};
 }

@@ -41,6 +41,7 @@ class Device : public runtime::Backend {
 
   uint32_t cores() const override { return worker_count(); }
   uint32_t lanes() const override { return lanes_; }
+  bool has_bf16_dots() const override { return host_.has_bf16_dots; }
 
   std::unique_ptr<runtime::Memory> allocate(uint64_t size) override {
     return runtime::allocate_on_host(size);
@@ -57,8 +58,8 @@ class Device : public runtime::Backend {
  private:
   llvm::Target host_ = host_target();
   uint32_t lanes_ = vector_unit(host_).lanes;
-  std::string cache_key_ =
-      fmt::format("{} {} {} {}", host_.triple, host_.features, host_.has_bf16_dots, toolchain_id());
+  std::string cache_key_ = fmt::format("{} {} {} {} {}", host_.triple, host_.features,
+                                       host_.has_masked_halves, host_.has_bf16_dots, toolchain_id());
 };
 
 }  // namespace

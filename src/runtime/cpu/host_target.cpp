@@ -98,6 +98,7 @@ llvm::Target host_target() {
     target.features.append(target.features.empty() ? "+" : ",+").append(feature.name);
   }
 #if defined(__x86_64__)
+  target.has_masked_halves = most == kAvx512 && __builtin_cpu_supports("avx512bw") != 0;
   target.has_bf16_dots = most == kAvx512 && __builtin_cpu_supports("avx512bf16") != 0;
 #endif
   return target;
