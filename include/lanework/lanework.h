@@ -247,6 +247,9 @@ struct DispatchOptions {
 struct DispatchResult {
   /// How long the work took by the device's own clock, if it has one.
   std::optional<double> device_ms;
+  /// Whether more such dispatches may get quicker code, specialised on their uniforms. A benchmark should
+  /// repeat until this is false.
+  bool is_warming_up = false;
 };
 
 struct CheckOptions {

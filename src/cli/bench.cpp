@@ -34,10 +34,15 @@ Times measure(const Job& job, std::optional<uint32_t> runs) {
   constexpr size_t kFewestRuns = 5;
   constexpr size_t kMostRuns = 10'000;
   constexpr double kEnoughMs = 500;
+  constexpr double kLongestWarmUpMs = 5000;
   Times times;
+
   Stopwatch warm_up;  // The first dispatch faults in pages and starts threads. It may also compile a variant.
-  job.dispatch();
+  bool is_warming_up = job.dispatch().is_warming_up;
   times.first = warm_up.lap();
+  for (double spent_ms = 0; is_warming_up && spent_ms < kLongestWarmUpMs; spent_ms += warm_up.lap())
+    is_warming_up = job.dispatch().is_warming_up;
+
   double total_ms = 0;
   const auto enough = [&](size_t done) {
     return runs ? done == *runs : done >= kFewestRuns && (total_ms >= kEnoughMs || done == kMostRuns);

@@ -1,6 +1,6 @@
 lanework_library(passes
   SOURCES
-    affine.cpp algebra.cpp dependence.cpp drop_needless_zeroing.cpp value_range.cpp range_analysis.cpp flattener.cpp hoist_constant_reads.cpp
+    affine.cpp algebra.cpp dependence.cpp drop_needless_zeroing.cpp value_range.cpp range_analysis.cpp flattener.cpp fold_constant_variables.cpp hoist_constant_reads.cpp
     expand_narrow_floats.cpp inline_calls.cpp loops.cpp lower_memory.cpp lower_statements.cpp make_barriers_uniform.cpp neighbours.cpp pipeline.cpp
     promote_variables.cpp remove_dead_code.cpp rewrite.cpp scalarize.cpp simplify.cpp skipped_barriers.cpp
     spill_large_values.cpp split_displacements.cpp strides.cpp tidy_control_flow.cpp unroll_loops.cpp value_table.cpp
@@ -11,7 +11,7 @@ lanework_library(passes
     cpu/interleave_vectors.cpp cpu/interval.cpp cpu/intervals.cpp cpu/lower.cpp
     cpu/access_policy.cpp cpu/narrow_reads.cpp cpu/pattern.cpp cpu/precondition.cpp cpu/reach.cpp
     cpu/regroup_indices.cpp cpu/shapes.cpp cpu/shared_code.cpp cpu/speculate.cpp cpu/speculate_on_patterns.cpp
-    cpu/split_loops.cpp cpu/reductions.cpp
+    cpu/split_loops.cpp cpu/reductions.cpp cpu/uniform_words.cpp cpu/widen_halves.cpp
 
     gpu/batch_trips.cpp gpu/choose_grouping.cpp gpu/emulate_tensor_cores.cpp gpu/first_warp.cpp gpu/guards.cpp
     gpu/coarsen_threads.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp

@@ -43,6 +43,7 @@ constexpr auto kContracts = [] {
       // passes.h
       {.pass = "inline_calls", .forbids = kTiles | kPlaces, .gives = kInlined},
       {.pass = "lower_statements", .needs = kInlined, .forbids = kPlaces, .gives = kDesugared},
+      {.pass = "fold_constant_variables", .needs = kInlined | kDesugared, .forbids = kPlaces},
       {.pass = "spill_large_values", .needs = kInlined | kDesugared, .forbids = kPlaces},
       {.pass = "lower_memory", .needs = kInlined | kDesugared, .forbids = kPlaces, .gives = kPlaces},
       {.pass = "scalarize", .needs = kPlaces, .gives = kScalarized},
@@ -67,6 +68,8 @@ constexpr auto kContracts = [] {
        .forbids = kExpandedMath | kInterleavedVectors,
        .gives = kExpandedMath},
       {.pass = "drop_atomicity", .needs = kLowered, .forbids = kLinearIds},
+      {.pass = "widen_halves", .needs = kLowered, .forbids = kFinal | kLinearIds},
+      {.pass = "fix_words", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "speculate", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "narrow_reads", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "split_off_tails", .needs = kLowered, .forbids = kFinal | kLinearIds},

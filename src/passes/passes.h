@@ -16,6 +16,10 @@ void inline_calls(ir::Module& module);
 /// between two barriers.
 void lower_statements(ir::Module& module);
 
+/// Where an array variable is given a constant and never written again, reads the constant instead, so that
+/// no invocation fills a copy of its own.
+void fold_constant_variables(ir::Module& module);
+
 /// Moves to memory the composite values that are too large to split into scalars, and the constants that are
 /// indexed at run time.
 void spill_large_values(ir::Module& module);

@@ -108,6 +108,7 @@ void lower_tiles(Module& module, const TileTarget& target) {
 void lower(Module& module, const CompileOptions& options, Layout layout) {
   RUN(inline_calls);
   RUN(lower_statements);
+  RUN(fold_constant_variables);
   RUN(spill_large_values);
   RUN(lower_memory, layout);
   RUN(scalarize, options.subgroup_size);

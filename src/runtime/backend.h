@@ -53,9 +53,11 @@ struct Dispatch {
 };
 
 struct Outcome {
-  bool finished = true;  ///< False if it was cancelled.
-  double device_ms = 0;  ///< Measured by the device's own clock; 0 if it has none.
-  std::string failure;   ///< The message for the assertions that failed, if any did.
+  bool finished = true;        ///< False if it was cancelled.
+  double device_ms = 0;        ///< Measured by the device's own clock; 0 if it has none.
+  double stalled_ms = 0;       ///< Spent waiting for a compilation.
+  bool is_warming_up = false;  ///< As in a DispatchResult.
+  std::string failure;         ///< The message for the assertions that failed, if any did.
 };
 
 /// A kernel that is ready to run, from any number of threads at once.
@@ -68,7 +70,7 @@ class Executable {
 
 /// Returns this kernel's cached bytes for a target, or on a miss calls `build` and stores the result.
 /// `target` must name everything that the bytes depend on, other than the kernel, its options and lanework's
-/// build.
+/// build. An Executable may keep a copy, and call it from any thread.
 using ArtifactCache =
     std::function<std::string(std::string_view target, const std::function<std::string()>& build)>;
 
@@ -121,6 +123,8 @@ class Backend {
 std::shared_ptr<Backend> open_cpu();
 std::shared_ptr<Backend> open_cuda();
 std::shared_ptr<Backend> open_interp();
+/// Opens one of those by its name, and checks the environment's settings for it.
+std::shared_ptr<Backend> open_backend(std::string_view name);
 
 /// The cpu device's machine code for a kernel, as text.
 std::string cpu_assembly(ir::Module module, const ir::CompileOptions& options);

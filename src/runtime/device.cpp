@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/wording.h"
+#include "runtime/profile.h"
 #include "runtime/state.h"
 
 namespace lanework {
@@ -21,15 +22,24 @@ constexpr std::array kDeviceKinds = {
     DeviceKind{"interp", runtime::open_interp},
 };
 
+const DeviceKind* kind_of(std::string_view name) {
+  const auto* kind = std::ranges::find(kDeviceKinds, name, &DeviceKind::name);
+  if (kind != kDeviceKinds.end()) return kind;
+  runtime::refuse(
+      fmt::format("unknown device '{}'; {}", name, offer_choices(name, Device::names(), "devices")));
+}
+
 }  // namespace
 
 std::string_view version() { return LANEWORK_VERSION; }
 
+std::shared_ptr<runtime::Backend> runtime::open_backend(std::string_view name) {
+  start_profile();
+  return kind_of(name)->open();
+}
+
 Device::Device(std::string_view name) {
-  const auto* kind = std::ranges::find(kDeviceKinds, name, &DeviceKind::name);
-  if (kind == kDeviceKinds.end()) {
-    runtime::refuse(fmt::format("unknown device '{}'; {}", name, offer_choices(name, names(), "devices")));
-  }
+  const DeviceKind* kind = kind_of(name);
 
   // A device is opened once and never closed: opening is slow, and closing at exit would race the driver's
   // own exit.
@@ -41,7 +51,8 @@ Device::Device(std::string_view name) {
   Slot& slot = slots[kind - kDeviceKinds.begin()];
   const ExitDelay delay;
   const std::lock_guard lock(slot.mutex);
-  if (!slot.state) slot.state = std::make_shared<State>(State{std::string(name), kind->open()});
+  if (!slot.state)
+    slot.state = std::make_shared<State>(State{std::string(name), runtime::open_backend(name)});
   state_ = slot.state;
 }
 

@@ -207,7 +207,7 @@ DispatchResult Kernel::dispatch(Workgroups workgroups, std::span<const Argument>
       });
   if (!outcome.finished) state_->throw_cancelled(options);
   if (!outcome.failure.empty()) throw Error(Error::Kind::FailedAssertion, outcome.failure);
-  return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt};
+  return {outcome.device_ms > 0 ? std::optional(outcome.device_ms) : std::nullopt, outcome.is_warming_up};
 }
 
 }  // namespace lanework

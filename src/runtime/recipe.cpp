@@ -85,11 +85,12 @@ ir::Module Recipe::make_kernel(ir::Purpose purpose) const {
 }
 
 ArtifactCache Recipe::cache() const {
-  return [this](std::string_view target, const std::function<std::string()>& build) {
+  return [recipe = *this](std::string_view target, const std::function<std::string()>& build) {
     const std::optional<KernelCache> stored = KernelCache::of_user();
-    return stored
-               ? stored->get({outline_of(*source), source->text(), program->binary(), key(), target}, build)
-               : build();
+    if (!stored) return build();
+    const Source& text = *recipe.source;
+    return stored->get({outline_of(text), text.text(), recipe.program->binary(), recipe.key(), target},
+                       build);
   };
 }
 

@@ -33,7 +33,7 @@ struct Recipe {
   /// Returns a key that two recipes for one source share exactly when they make the same kernel.
   std::string key() const;
 
-  /// This recipe's entries in the user's kernel cache. The recipe must outlive the result.
+  /// This recipe's entries in the user's kernel cache.
   ArtifactCache cache() const;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/process_exit.h"
+#include "runtime/profile.h"
 
 namespace lanework::runtime {
 
@@ -59,7 +60,7 @@ Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::Com
       writable_slots_(writable_slots(kernel)) {
   if ((kernel.form & ir::form::kTiles) != 0 && backend.optimises())
     probes_ = passes::find_probes(kernel, /*needs_alignment=*/!backend.is_on_host());
-  if (probes_.empty()) usual_ = backend_.compile(std::move(kernel), options_, cache_);
+  if (probes_.empty()) usual_ = compile_profiled(backend_, std::move(kernel), options_, cache_);
 }
 
 Variants::Key Variants::key_for(std::span<const BoundBuffer> buffers,
@@ -90,9 +91,10 @@ const Executable* Variants::compile(const Key& key) const {
   ir::Module module = make_();
   module.set_aliasing(key.aliasing);
   if (!probes_.empty()) passes::specialize(module, probes_, key.facts);
-  auto made = backend_.compile(std::move(module), options_, [&](std::string_view target, const auto& build) {
-    return cache_(std::string(target) + name, build);
-  });
+  const auto own_cache = [cache = cache_, name](std::string_view target, const auto& build) {
+    return cache(std::string(target) + name, build);
+  };
+  auto made = compile_profiled(backend_, std::move(module), options_, own_cache);
   const std::scoped_lock lock(mutex_);
   return others_.try_emplace(key, std::move(made)).first->second.get();
 }

@@ -12,9 +12,7 @@ Adapter::Adapter(Instance& owner, bool wants_fallback)
     : instance(&owner), settings(Settings::from_environment()) {
   if (wants_fallback && settings.device == "cuda") settings.device = "cpu";
   if (settings.is_checked()) settings.device = "interp";
-  backend = settings.device == "cpu"    ? runtime::open_cpu()
-            : settings.device == "cuda" ? runtime::open_cuda()
-                                        : runtime::open_interp();
+  backend = runtime::open_backend(settings.device);
   description = backend->description();
 }
 
@@ -30,8 +28,8 @@ WGPUStatus Adapter::report(WGPUAdapterInfo& into) const {
           .description = {text, description.size()},
           .backendType = WGPUBackendType_WebGPU,
           .adapterType = backend->is_on_host() ? WGPUAdapterType_CPU : WGPUAdapterType_DiscreteGPU,
-          .subgroupMinSize = kSubgroupSize,
-          .subgroupMaxSize = kSubgroupSize};
+          .subgroupMinSize = settings.subgroup_size,
+          .subgroupMaxSize = settings.subgroup_size};
   return WGPUStatus_Success;
 }
 
@@ -89,3 +87,12 @@ void wgpuAdapterGetFeatures(WGPUAdapter /*any*/, WGPUSupportedFeatures* features
 WGPUBool wgpuAdapterHasFeature(WGPUAdapter /*any*/, WGPUFeatureName feature) {
   return Capabilities::best().has(feature);
 }
+
+// Dawn's C++ header calls this for a struct of its own, which no adapter here fills in.
+struct DawnSubgroupMatrixConfigs {
+  WGPUChainedStruct chain;
+  size_t count;
+  const void* configs;
+};
+extern "C" WGPU_EXPORT void wgpuAdapterPropertiesSubgroupMatrixConfigsFreeMembers(
+    DawnSubgroupMatrixConfigs /*empty*/) {}

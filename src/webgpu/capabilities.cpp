@@ -70,10 +70,10 @@ constexpr std::array kLanguageFeatures{WGPUWGSLLanguageFeatureName_ReadonlyAndRe
 
 const Capabilities& Capabilities::best() {
   static const Capabilities& best = *[] {
-    auto* made =
-        new Capabilities{{},
-                         {WGPUFeatureName_CoreFeaturesAndLimits, WGPUFeatureName_ShaderF16,
-                          WGPUFeatureName_Subgroups, WGPUFeatureName_TimestampQuery, kNativeSubgroups}};
+    auto* made = new Capabilities{
+        {},
+        {WGPUFeatureName_CoreFeaturesAndLimits, WGPUFeatureName_ShaderF16, WGPUFeatureName_Subgroups,
+         WGPUFeatureName_TimestampQuery, kNativeSubgroups, kImplicitDeviceSynchronization}};
     for_each_limit([&](const char*, auto member, uint64_t, uint64_t most) { made->limits.*member = most; });
     return made;
   }();
@@ -121,7 +121,9 @@ WGPUStatus Capabilities::report(WGPULimits& into) const {
 
 void Capabilities::report(WGPUSupportedFeatures& into) const {
   auto* list = new WGPUFeatureName[features.size()];
-  into = {static_cast<size_t>(std::ranges::remove_copy(features, list, kNativeSubgroups).out - list), list};
+  // A client that knows only the standard header could not name the others.
+  const auto is_standard = [](WGPUFeatureName feature) { return feature < 0x10000; };
+  into = {static_cast<size_t>(std::ranges::copy_if(features, list, is_standard).out - list), list};
 }
 
 }  // namespace lanework::webgpu

@@ -10,7 +10,9 @@ namespace lanework::webgpu {
 
 /// wgpu-native's own subgroups feature. With it, a shader needs no `enable subgroups`.
 constexpr auto kNativeSubgroups = static_cast<WGPUFeatureName>(0x30021);
-constexpr uint32_t kSubgroupSize = 32;
+/// Dawn's promise that any thread may call into a device. Every device here keeps it, by taking its lock.
+constexpr auto kImplicitDeviceSynchronization = static_cast<WGPUFeatureName>(0x50004);
+
 constexpr uint32_t kMostBindGroups = 8;
 
 struct Capabilities {

@@ -1,6 +1,7 @@
 #include "webgpu/code.h"
 
 #include "base/process_exit.h"
+#include "runtime/profile.h"
 #include "webgpu/device.h"
 #include "webgpu/shutdown.h"
 
@@ -17,7 +18,7 @@ const runtime::Executable& Code::executable() const {
   try {
     require(!is_exiting(), "the process is exiting");
     const ExitDelay delay;
-    return *(executable_ = backend->compile(kernel(), recipe.options, recipe.cache()));
+    return *(executable_ = runtime::compile_profiled(*backend, kernel(), recipe.options, recipe.cache()));
   } catch (const CompileError& error) {
     failure_ = {render(error.diagnostic, *recipe.source), WGPUErrorType_Internal};
   } catch (...) {

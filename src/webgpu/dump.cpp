@@ -85,6 +85,8 @@ void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string
     const ir::OverrideInfo& info = interface.overrides[index];
     line += fmt::format(" --set {}={}", info.name, to_double(info.type, value.bits()));
   }
+  if (const uint32_t size = code.recipe.options.subgroup_size; size != ir::CompileOptions().subgroup_size)
+    line += fmt::format(" --subgroup-size {}", size);
   const ir::Module kernel = code.kernel();
   for (const ir::Variable* buffer : kernel.buffers()) {
     const std::string file = fmt::format("{}_{}.bin", buffer->group, buffer->binding);

@@ -43,7 +43,7 @@ runtime::Recipe recipe_of(const ShaderModule& module, const WGPUComputeState& st
   runtime::Recipe recipe{.source = module.source,
                          .program = module.program,
                          .entry = choose_entry(module, stage.entryPoint),
-                         .options = {.subgroup_size = kSubgroupSize}};
+                         .options = {.subgroup_size = module.device->adapter->settings.subgroup_size}};
   const ir::Interface& interface = module.program->interface();
   std::vector<std::string> keys;
   for (const ir::OverrideInfo& info : interface.overrides)

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 
@@ -29,6 +31,16 @@ Settings Settings::from_environment() {
   settings.check = check == "1" ? Check::Report : check == "fail" ? Check::Fail : Check::No;
   if (!settings.is_checked() && !check.empty() && check != "0")
     refuse(fmt::format("LANEWORK_CHECK must be '0', '1' or 'fail', not '{}'", check));
+
+  if (const std::string size = variable("LANEWORK_SUBGROUP_SIZE"); !size.empty()) {
+    constexpr std::array kSizes{4U, 8U, 16U, 32U, 64U, 128U};
+    const auto* found = std::ranges::find(kSizes, size, [](uint32_t one) { return std::to_string(one); });
+    if (found == kSizes.end())
+      refuse(fmt::format("LANEWORK_SUBGROUP_SIZE must be a power of two from 4 to 128, not '{}'", size));
+    if (settings.device == "cuda" && *found != settings.subgroup_size)
+      refuse(fmt::format("LANEWORK_SUBGROUP_SIZE is {}, but on cuda a subgroup is a warp of 32", size));
+    settings.subgroup_size = *found;
+  }
 
   if (const std::string folder = variable("LANEWORK_DUMP"); !folder.empty()) {
     std::error_code error;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace lanework::webgpu {
@@ -11,6 +12,7 @@ struct Settings {
   std::string device = "cpu";
   Check check = Check::No;
   std::string dump_folder;
+  uint32_t subgroup_size = 32;
 
   /// Throws an Error that names a variable whose value is wrong.
   static Settings from_environment();

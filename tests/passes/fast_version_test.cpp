@@ -37,7 +37,7 @@ std::string takers(const CpuKernel& kernel, uint32_t n, int64_t a_length, int64_
   for (int64_t id = 0; id < 8; ++id) {
     const test::Dispatch dispatch{
         {id}, {id}, {8, 1, 1}, {static_cast<int32_t>(n)}, {4 * a_length, 4 * out_length, 4}};
-    letters += test::holds(kernel.precondition, dispatch) ? 'F' : '-';
+    letters += test::holds(*kernel.fast->precondition, dispatch) ? 'F' : '-';
   }
   return letters;
 }
@@ -95,7 +95,7 @@ TEST(Speculate, DoesNotFollowALongChain) {
     for (int i = 0; i < steps; ++i) body += "x = u32(i32(x * n + 7) / i32(n));";
     const CpuKernel kernel = lowered("16", body + "out[gid.x] = a[x];");
     uint32_t depth = 0;
-    Precondition precondition = kernel.precondition;
+    Precondition precondition = *kernel.fast->precondition;
     for (const auto& [nodes, gap] : precondition.requirements())
       depth = std::max(depth, Quantity(precondition, nodes.first).depth());
     return depth;
@@ -193,7 +193,7 @@ TEST(Reductions, AreBuffersThatOnlyOneKindOfAtomicTouches) {
   const auto count = [](std::string_view body) {
     const CpuKernel kernel =
         lowered("64", body, "@group(0) @binding(3) var<storage, read_write> bins: array<atomic<u32>>;");
-    return find_reductions(kernel.original).size();
+    return find_reductions(kernel.source.module).size();
   };
   EXPECT_EQ(count("atomicAdd(&bins[lid], 1); atomicSub(&bins[n % arrayLength(&bins)], 2);"), 1);
   EXPECT_EQ(count("atomicMax(&bins[lid], n);"), 1);

@@ -23,7 +23,7 @@ bool needs_zeroing(std::string_view type, std::string_view body) {
   };
   const bool on_gpu = verdict([](ir::Module& module) { lower_for_gpu(module, {}); });
   EXPECT_EQ(on_gpu, verdict([](ir::Module& module) {
-              module = lower_for_cpu(std::move(module), {}, {.lanes = 8, .registers = 16}).original;
+              module = lower_for_cpu(std::move(module), {}, {.lanes = 8, .registers = 16}).source.module;
             }))
       << body;
   return on_gpu;

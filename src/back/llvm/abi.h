@@ -6,8 +6,7 @@
 
 namespace lanework::llvm {
 
-constexpr const char* kKernelSymbol = "kernel";
-/// The general version's function, which can be compiled separately from the rest.
+constexpr const char* kFastSymbol = "fast";
 constexpr const char* kGeneralSymbol = "general";
 
 constexpr uint64_t kCacheLine = 64;
@@ -25,8 +24,9 @@ struct KernelArguments {
 };
 
 /// Runs the (merged) workgroups [first_x, end_x) of one row; the range is not empty. `variables` and `kept`
-/// are the calling thread's scratch memory, aligned to a cache line and sized as `KernelLayout` says.
-using KernelFunction = void(const KernelArguments* arguments, void* variables, void* kept, uint32_t first_x,
+/// are the calling thread's scratch memory, aligned to a cache line and sized as `KernelLayout` says. A
+/// fast version returns false at once if its precondition does not hold for them all.
+using KernelFunction = bool(const KernelArguments* arguments, void* variables, void* kept, uint32_t first_x,
                             uint32_t end_x, uint32_t y, uint32_t z);
 
 /// A buffer that the kernel accesses only through one kind of combining atomic, so it can be privatised.
@@ -49,15 +49,18 @@ struct Strips {
   uint32_t width = 0;  ///< Bytes from one column's strip to the next, or 0 if each strip is a separate block.
 };
 
+/// What the runtime must know of one version.
 struct KernelLayout {
   uint64_t variable_bytes = 0;  ///< Workgroup and function variables.
   uint64_t kept_bytes = 0;      ///< Values that are live across barriers.
   uint64_t stack_bytes = 0;     ///< A loose upper bound.
   uint64_t merged_workgroups = 1;
+  uint64_t most_merged = 1;  ///< A multiple of `merged_workgroups` in every version of the kernel.
   uint64_t invocations = 1;  ///< In one merged workgroup.
   Reductions reductions{};
   Strips strips;
   uint64_t may_wait = 0;  ///< 1 if a workgroup may spin-wait on an earlier one.
+  uint64_t is_fast = 0;   ///< 1 if it has a precondition.
 };
 
 }  // namespace lanework::llvm

@@ -39,7 +39,7 @@ class RemarkCollector {
   explicit RemarkCollector(const passes::CpuKernel& kernel)
       : version_(kernel.usual()),
         shapes_(passes::Shapes::of_gang(version_.module, version_.plan.lanes)),
-        width_(std::min(version_.plan.lanes, kernel.unit.lanes)) {
+        width_(std::min(version_.plan.lanes, kernel.source.unit.lanes)) {
     ir::walk(kernel.general.module.entry().body, [&](const Inst& inst) {
       if (is_access(inst) && is_checked(inst)) checked_in_general_.insert(inst.origin.span.begin);
     });

@@ -257,9 +257,9 @@ class Traffic::Planner {
   std::map<std::pair<const ir::Variable*, const Value*>, int64_t> prefetched_;
 };
 
-Traffic::Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes, bool is_usual)
-    : is_usual_(is_usual) {
-  if (is_usual) Planner(version, shapes, *this).run();
+Traffic::Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes)
+    : is_usual_(!version.is_fallback) {
+  if (is_usual_) Planner(version, shapes, *this).run();
 }
 
 }  // namespace lanework::llvm

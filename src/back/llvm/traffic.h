@@ -13,8 +13,8 @@ namespace lanework::llvm {
 /// speed once the buffers outgrow the caches, and never change a result.
 class Traffic {
  public:
-  /// If `is_usual` is false, the version runs only a few workgroups, so none of this is worth the extra code.
-  Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes, bool is_usual);
+  /// A fallback version runs only a few workgroups, so none of this is worth the extra code.
+  Traffic(const passes::CpuVersion& version, const passes::Shapes& shapes);
 
   bool is_usual() const { return is_usual_; }
   /// Whether to interchange the gang and workgroup loops, so that each gang goes through a whole run of

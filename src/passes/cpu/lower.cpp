@@ -37,16 +37,17 @@ void arrange(Module& module, const GangPlan& plan, const VectorUnit& unit, Role 
   RUN(hoist_invariants);
 }
 
-CpuVersion choose_gang(const Module& module, const CompileOptions& options, const VectorUnit& unit,
-                       Role role) {
+CpuVersion choose_gang(const Module& module, const CpuSource& source, Role role) {
+  const VectorUnit& unit = source.unit;
   std::optional<CpuVersion> best;
   double least_cycles = 0;
   for (GangPlan plan : arrangements(module, unit)) {
     if (best && size_of(module.entry().body) > kLargestSpeculated) break;
+    plan.merged_workgroups = std::min(plan.merged_workgroups, source.most_merged);
     Module arranged = copy_of(module);
     arrange(arranged, plan, unit, role);
     const LaneChoice choice =
-        choose_lanes(arranged, options, unit, role == Role::Fallback ? kFallbackBudget : kSizeBudget);
+        choose_lanes(arranged, source.options, unit, role == Role::Fallback ? kFallbackBudget : kSizeBudget);
     if (best && choice.cycles > kWorthwhile * least_cycles) continue;
     plan.lanes = choice.lanes;
     least_cycles = choice.cycles;
@@ -55,11 +56,12 @@ CpuVersion choose_gang(const Module& module, const CompileOptions& options, cons
   return std::move(*best);
 }
 
-CpuVersion vectorise(const Module& source, const CompileOptions& options, const VectorUnit& unit, Role role) {
-  CpuVersion version = choose_gang(source, options, unit, role);
+CpuVersion vectorise(const Module& scalar, const CpuSource& source, Role role) {
+  CpuVersion version = choose_gang(scalar, source, role);
+  version.is_fallback = role == Role::Fallback;
   Module& module = version.module;
   GangPlan& plan = version.plan;
-  RUN(distribute_loops, plan.lanes, unit);
+  RUN(distribute_loops, plan.lanes, source.unit);
   RUN(remove_dead_code);
   plan.is_cut = module.invocations() > plan.lanes && uses(module, kBarrier);
   if (plan.is_cut) {
@@ -75,32 +77,24 @@ CpuVersion vectorise(const Module& source, const CompileOptions& options, const 
   RUN(read_pairs_as_words);
   RUN(simplify);
   RUN(remove_dead_code);
-  if (unit.has_fma && !options.strict) {
-    RUN(fuse_multiply_add);
-    RUN(remove_dead_code);
-  }
+
   RUN(interleave_vectors, plan.lanes);
   return version;
 }
 
-/// Returns nothing if the kernel has no test that a precondition could settle.
-std::optional<CpuVersion> make_fast_version(Module module, Precondition& precondition, Tests tests,
-                                            const CompileOptions& options, const VectorUnit& unit) {
-  if (!RUN(speculate, precondition, tests)) return std::nullopt;
+Module specialised(const CpuSource& source, std::span<const KnownWord> known) {
+  Module module = copy_of(source.module);
+  if (known.empty()) return module;
+  RUN(fix_words, known);
   optimise(module, Layout::Planar);
-  if (RUN(narrow_reads, precondition)) clean(module);
-  split_tails(module);
-  RUN(speculate_on_patterns, precondition);
-  return vectorise(module, options, unit, Role::Fast);
+  return module;
 }
 
 }  // namespace
 
-CpuKernel lower_for_cpu(Module module, const CompileOptions& given, const VectorUnit& unit) {
+CpuSource prepare_for_cpu(Module module, const CompileOptions& given, const VectorUnit& unit) {
   CompileOptions options = given;
   const bool has_tiles = (module.form & form::kTiles) != 0;
-  // A tile kernel tests for its edge once for each tile, and often every block is at the edge.
-  const Tests tests = has_tiles ? Tests::BoundsChecks : Tests::All;
   if (has_tiles) {  // A block is one gang, so its barriers cost nothing.
     TileTarget target = tiles_on_cpu(unit.lanes, unit.registers);
     target.has_byte_dots = unit.has_avx2();
@@ -109,18 +103,48 @@ CpuKernel lower_for_cpu(Module module, const CompileOptions& given, const Vector
     lower_tiles(module, target);
   }
   lower(module, options, Layout::Planar);
+  // Tile IR says how each operation rounds.
+  if (!options.strict && !has_tiles) RUN(widen_halves);
   RUN(expand_math);
   RUN(drop_atomicity);
   RUN(hoist_constant_reads);
   clean(module);
+  if (unit.has_fma && !options.strict) {
+    RUN(fuse_multiply_add);
+    RUN(remove_dead_code);
+  }
+  const uint32_t most_merged = arrangements(module, unit)[0].merged_workgroups;
+  return {std::move(module), options, unit, has_tiles, most_merged};
+}
 
+CpuVersion usual_version(const CpuSource& source, std::span<const KnownWord> known) {
+  Module module = specialised(source, known);
   Precondition precondition;
-  std::optional<CpuVersion> fast;
-  if (size_of(module.entry().body) <= kLargestSpeculated)
-    fast = make_fast_version(copy_of(module), precondition, tests, options, unit);
-  if (!fast) split_tails(module);
-  CpuVersion general = vectorise(module, options, unit, fast ? Role::Fallback : Role::Only);
-  return {std::move(module), std::move(general), std::move(fast), std::move(precondition), unit};
+  // A tile kernel tests for its edge once for each tile, and often every block is at the edge.
+  const Tests tests = source.had_tiles ? Tests::BoundsChecks : Tests::All;
+  if (size_of(module.entry().body) > kLargestSpeculated || !RUN(speculate, precondition, tests)) {
+    split_tails(module);
+    return vectorise(module, source, Role::Only);
+  }
+  optimise(module, Layout::Planar);
+  if (RUN(narrow_reads, precondition)) clean(module);
+  split_tails(module);
+  RUN(speculate_on_patterns, precondition);
+  CpuVersion version = vectorise(module, source, Role::Fast);
+  version.precondition = std::move(precondition);
+  return version;
+}
+
+CpuVersion fallback_version(const CpuSource& source, std::span<const KnownWord> known) {
+  return vectorise(specialised(source, known), source, Role::Fallback);
+}
+
+CpuKernel lower_for_cpu(Module module, const CompileOptions& options, const VectorUnit& unit) {
+  CpuSource source = prepare_for_cpu(std::move(module), options, unit);
+  CpuVersion usual = usual_version(source);
+  if (!usual.precondition) return {std::move(source), std::move(usual), std::nullopt};
+  CpuVersion general = fallback_version(source);
+  return {std::move(source), std::move(general), std::move(usual)};
 }
 
 }  // namespace lanework::passes

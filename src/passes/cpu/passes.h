@@ -13,6 +13,10 @@ namespace lanework::passes {
 /// Replaces ldexp, frexp and the inexact primitives on f32 by polynomials and bit arithmetic.
 void expand_math(ir::Module& module);
 
+/// Does f16 arithmetic in f32, and rounds only what is stored, converted, compared or carried round a loop.
+/// Variables whose f16s are read only for arithmetic then hold them as f32s.
+bool widen_halves(ir::Module& module);
+
 enum class Tests : uint8_t { All, BoundsChecks };
 
 /// Drops the bounds checks, edge tests and clamps whose outcome can be checked before a run of workgroups

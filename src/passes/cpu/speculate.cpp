@@ -103,6 +103,7 @@ class Speculator {
       outcomes_[&inst] = outcome_of(inst);
       has_gained_ |= outcomes_[&inst] != nullptr;
     });
+    if (!has_gained_) return false;
     Substitution values;
     rebuild_all(module_, module_.entry().body, [&](Inst& inst, Builder& builder) {
       values.apply(inst.operands);
@@ -113,7 +114,7 @@ class Speculator {
         values.set(inst.result(),
                    builder.binary(Op::And, inst.result(), builder.u32(kMostFastWorkgroups - 1)));
     });
-    return has_gained_;
+    return true;
   }
 
  private:

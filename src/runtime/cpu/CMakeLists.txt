@@ -1,7 +1,7 @@
 lanework_library(cpu
   SOURCES bands.cpp compile.cpp cores.cpp device.cpp executable.cpp explain.cpp host_target.cpp loaded_code.cpp
-          openmp.cpp plugin_loader.cpp privatized_reductions.cpp shares.cpp workers.cpp
-  USES lanework_back_llvm lanework_build_id lanework_host_memory ${CMAKE_DL_LIBS} Threads::Threads)
+          openmp.cpp plugin_loader.cpp privatized_reductions.cpp shares.cpp versions.cpp workers.cpp
+  USES lanework_back_llvm lanework_build_id lanework_host_memory lanework_profile ${CMAKE_DL_LIBS} Threads::Threads)
 
 # The installed program finds the plugin by a relative path, so that the prefix can move.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

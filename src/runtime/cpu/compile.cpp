@@ -2,14 +2,41 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+#include <utility>
+
 #include "back/llvm/emit.h"
 #include "base/error.h"
+#include "base/process_exit.h"
 #include "ir/dump.h"
-#include "passes/cpu/lower.h"
 #include "runtime/cpu/plugin_loader.h"
 #include "runtime/cpu/workers.h"
+#include "runtime/profile.h"
 
 namespace lanework::cpu {
+namespace {
+
+/// The start of a cache entry. An object file follows it.
+struct ArtifactHeader {
+  llvm::KernelLayout layout;
+  uint64_t word_count = 0;
+  std::array<passes::UniformWord, kMostKnownWords> words{};
+};
+
+std::string generate(const passes::CpuSource& source, const llvm::EmittedModule& emitted,
+                     const llvm::Target& target, llvm::Toolchain::Output output) {
+  try {
+    return ir::compile_dumped(source.module, emitted.layout.is_fast != 0 ? "fast.ll" : "general.ll",
+                              emitted.text, "LLVM",
+                              [&] { return toolchain().compile(emitted.text, target, output); });
+  } catch (const Error&) {
+    throw;
+  } catch (const std::runtime_error& failure) {
+    internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
+  }
+}
+
+}  // namespace
 
 passes::VectorUnit vector_unit(const llvm::Target& target) {
   const std::string features = target.features + ",";
@@ -26,39 +53,68 @@ passes::VectorUnit vector_unit(const llvm::Target& target) {
   return {.lanes = has("avx2") ? 8U : 4U, .registers = 16, .has_fma = has("fma"), .has_vnni = has("avxvnni")};
 }
 
-CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target,
-                       llvm::Toolchain::Output output) {
-  std::optional<passes::CpuKernel> kernel;
-  // Load LLVM in parallel, since that takes as long as lowering most kernels.
-  run_both(toolchain,
-           [&] { kernel = passes::lower_for_cpu(std::move(module), options, vector_unit(target)); });
-
-  const auto generate = [&](std::string_view file, const llvm::EmittedModule& emitted) -> CompiledKernel {
-    try {
-      return {emitted.layout, ir::compile_dumped(kernel->original, file, emitted.text, "LLVM", [&] {
-                return toolchain().compile(emitted.text, target, output);
-              })};
-    } catch (const Error&) {
-      throw;
-    } catch (const std::runtime_error& failure) {
-      internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
-    }
+std::string assembly_of(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target) {
+  const passes::CpuKernel kernel = passes::lower_for_cpu(std::move(module), options, vector_unit(target));
+  const auto text_of = [&](const passes::CpuVersion& version) {
+    return generate(kernel.source, llvm::emit_version(kernel.source, version), target,
+                    llvm::Toolchain::Output::Assembly);
   };
-  if (!kernel->fast) return generate("general.ll", llvm::emit_kernel(*kernel));
-  CompiledKernel fast;
-  CompiledKernel general;
-  run_both([&] { fast = generate("fast.ll", llvm::emit_kernel(*kernel)); },
-           [&] { general = generate("general.ll", llvm::emit_fallback(*kernel)); });
-  return {llvm::for_both(fast.layout, general.layout), std::move(fast.code), std::move(general.code)};
-}
-
-std::string whole_assembly(const CompiledKernel& kernel) {
-  std::string text = kernel.code;
-  for (const char letter : kernel.general_code) {
+  std::string text = text_of(kernel.usual());
+  for (const char letter : kernel.fast ? text_of(kernel.general) : "") {
     text += letter;
     if (text.ends_with(".L")) text += "general.";  // The two parts use the same local label names.
   }
   return text;
+}
+
+VersionCompiler::VersionCompiler(ir::Module whole, const ir::CompileOptions& options, llvm::Target target,
+                                 std::string toolchain_key, runtime::ArtifactCache cache)
+    : label_(runtime::label_of(whole)),
+      options_(options),
+      target_(std::move(target)),
+      toolchain_key_(std::move(toolchain_key)),
+      cache_(std::move(cache)),
+      whole_(std::move(whole)) {}
+
+Version VersionCompiler::load(bool is_fallback, std::span<const passes::KnownWord> known) const {
+  const ExitDelay delay;
+  std::string key = toolchain_key_ + (is_fallback ? " fallback" : "");
+  for (const auto& [word, value] : known) key += fmt::format(" {}:{}={}", word.slot, word.offset, value);
+  const std::string artifact = cache_(key, [&] { return build(is_fallback, known); });
+
+  ArtifactHeader header;
+  std::memcpy(&header, artifact.data(), sizeof header);
+  const char* symbol = header.layout.is_fast != 0 ? llvm::kFastSymbol : llvm::kGeneralSymbol;
+  Version version{LoadedCode(std::string_view(artifact).substr(sizeof header), symbol),
+                  header.layout,
+                  {header.words.begin(), header.words.begin() + static_cast<ptrdiff_t>(header.word_count)}};
+  runtime::name_code(version.code.from_entry(),
+                     fmt::format("{} ({}{})", label_, symbol, known.empty() ? "" : ", specialised"));
+  return version;
+}
+
+std::string VersionCompiler::build(bool is_fallback, std::span<const passes::KnownWord> known) const {
+  ArtifactHeader header;
+  llvm::EmittedModule emitted;
+  const auto emit = [&] {
+    const std::scoped_lock lock(mutex_);
+    if (!source_) {
+      ensure(whole_.has_value(), "a kernel could not be lowered");
+      source_ = passes::prepare_for_cpu(*std::exchange(whole_, std::nullopt), options_, vector_unit(target_));
+    }
+    emitted = llvm::emit_version(*source_, is_fallback ? passes::fallback_version(*source_, known)
+                                                       : passes::usual_version(*source_, known));
+    // A tile kernel has its variants instead.
+    if (is_fallback || !known.empty() || source_->had_tiles) return;
+    for (const passes::UniformWord word : passes::words_that_matter(source_->module)) {
+      if (header.word_count < header.words.size()) header.words[header.word_count++] = word;
+    }
+  };
+  // Load LLVM in parallel, since that takes as long as lowering most kernels.
+  run_both(toolchain, emit);
+  header.layout = emitted.layout;
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) +
+         generate(*source_, emitted, target_, llvm::Toolchain::Output::Object);
 }
 
 }  // namespace lanework::cpu

@@ -1,29 +1,60 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "back/llvm/abi.h"
 #include "back/llvm/toolchain.h"
-#include "ir/module.h"
-#include "ir/options.h"
-#include "passes/cpu/gang.h"
+#include "passes/cpu/lower.h"
+#include "runtime/backend.h"
+#include "runtime/cpu/loaded_code.h"
 
 namespace lanework::cpu {
-
-struct CompiledKernel {
-  llvm::KernelLayout layout;
-  std::string code;
-  std::string general_code;  ///< The general version, which `code` calls, if compiled separately.
-};
 
 /// Derives the vector unit from the target's features, since a virtual machine may hide the CPU model.
 passes::VectorUnit vector_unit(const llvm::Target& target);
 
-/// Compiles a module in the whole (unlowered) form to machine code, for any processor that LLVM knows.
-CompiledKernel compile(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target,
-                       llvm::Toolchain::Output output);
+/// The machine code of a kernel's versions as text, for any processor that LLVM knows.
+std::string assembly_of(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target);
 
-/// Joins both parts of a kernel that was compiled to assembly into one file.
-std::string whole_assembly(const CompiledKernel& kernel);
+constexpr size_t kMostKnownWords = 64;
+
+/// One version of a kernel, ready to run.
+struct Version {
+  LoadedCode code;
+  llvm::KernelLayout layout;
+  std::vector<passes::UniformWord> words_that_matter;
+
+  llvm::KernelFunction* function() const { return reinterpret_cast<llvm::KernelFunction*>(code.entry()); }
+};
+
+/// Makes the versions of one kernel, from any thread. It lowers the kernel and loads LLVM only for a version
+/// that the cache lacks.
+class VersionCompiler {
+ public:
+  /// `toolchain_key` names the target and the build of LLVM in the cache.
+  VersionCompiler(ir::Module whole, const ir::CompileOptions& options, llvm::Target target,
+                  std::string toolchain_key, runtime::ArtifactCache cache);
+
+  Version usual(std::span<const passes::KnownWord> known) const { return load(false, known); }
+  Version fallback(std::span<const passes::KnownWord> known) const { return load(true, known); }
+
+ private:
+  Version load(bool is_fallback, std::span<const passes::KnownWord> known) const;
+  std::string build(bool is_fallback, std::span<const passes::KnownWord> known) const;
+
+  std::string label_;
+  ir::CompileOptions options_;
+  llvm::Target target_;
+  std::string toolchain_key_;
+  runtime::ArtifactCache cache_;
+  mutable std::mutex mutex_;  ///< Held while passes run.
+  mutable std::optional<ir::Module> whole_;
+  mutable std::optional<passes::CpuSource> source_;
+};
 
 }  // namespace lanework::cpu

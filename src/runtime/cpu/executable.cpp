@@ -1,6 +1,7 @@
 #include "runtime/cpu/executable.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfenv>
 #include <chrono>
 #include <cstddef>
@@ -84,36 +85,44 @@ uint64_t band_width(uint64_t width, const llvm::Strips& strips, const runtime::D
   return (width + bands - 1) / bands;
 }
 
-/// The (merged) workgroups of one dispatch.
+/// The workgroups of one dispatch, in groups of `most_merged`.
 class Grid {
  public:
-  Grid(llvm::KernelFunction* function, const llvm::KernelLayout& layout, const runtime::Dispatch& dispatch)
-      : function_(function),
-        layout_(layout),
+  Grid(Versions& versions, const Versions::Choice& choice, const runtime::Dispatch& dispatch)
+      : versions_(versions),
+        choice_(choice),
+        layout_(choice.usual->layout),
         cancelled_(*dispatch.cancelled),
         buffers_(dispatch.buffers),
         arguments_{dispatch.cancelled,
                    dispatch.buffers.data(),
                    {dispatch.workgroups[0], dispatch.workgroups[1], dispatch.workgroups[2]}},
-        width_((dispatch.workgroups[0] + layout.merged_workgroups - 1) / layout.merged_workgroups),
-        bands_(width_, dispatch.workgroups[1], band_width(width_, layout.strips, dispatch)) {}
+        width_((dispatch.workgroups[0] + layout_.most_merged - 1) / layout_.most_merged),
+        bands_(width_, dispatch.workgroups[1], band_width(width_, layout_.strips, dispatch)) {}
 
   uint64_t total() const { return width_ * arguments_.workgroups[1] * arguments_.workgroups[2]; }
+  bool had_edges() const { return fallback_.load(std::memory_order_relaxed) != nullptr; }
+  /// How long the dispatch waited for its general version.
+  double seconds_stalled() const { return seconds_stalled_; }
 
   /// Runs chunks on this thread until none is left or the deadline passes. Returns how many workgroups it
   /// ran.
   uint64_t work(Shares& shares, uint32_t share, std::optional<Clock::time_point> until) const {
-    std::byte* scratch = thread_scratch(layout_.variable_bytes + layout_.kept_bytes);
+    const uint64_t invocations = layout_.invocations * layout_.most_merged / layout_.merged_workgroups;
     const PrivatizedReductions reductions(
-        layout_.reductions, buffers_,
-        std::min<uint64_t>(total(), UINT32_MAX) * layout_.invocations / core_count());
+        layout_.reductions, buffers_, std::min<uint64_t>(total(), UINT32_MAX) * invocations / core_count());
     llvm::KernelArguments arguments = arguments_;
     reductions.bind(arguments);
     uint64_t done = 0;
     const auto take_chunks = [&] {
       const DefaultFloatingPoint floating_point;
       while (const std::optional<Shares::Chunk> chunk = shares.take(share)) {
-        run(arguments, *chunk, scratch);
+        for (uint64_t next = chunk->first; next < chunk->end && !cancelled_;) {
+          const auto [x, y, z, to_edge] = bands_.run_from(next);
+          const uint64_t count = std::min(chunk->end - next, to_edge);
+          run_row(arguments, {x, x + count, y, z});
+          next += count;
+        }
         done += chunk->end - chunk->first;
         if (cancelled_ || (until && Clock::now() > *until)) break;
       }
@@ -124,22 +133,71 @@ class Grid {
   }
 
  private:
-  void run(const llvm::KernelArguments& arguments, Shares::Chunk chunk, std::byte* scratch) const {
-    while (chunk.first < chunk.end && !cancelled_) {
-      const auto [x, y, z, to_edge] = bands_.run_from(chunk.first);
-      const uint64_t count = std::min(chunk.end - chunk.first, to_edge);
-      function_(&arguments, scratch, scratch + layout_.variable_bytes, x, x + count, y, z);
-      chunk.first += count;
+  struct Run {
+    uint64_t first;
+    uint64_t end;
+    uint64_t y;
+    uint64_t z;
+  };
+
+  /// Offers the usual version a run of workgroups, and halves it until that is taken. If a single one is
+  /// refused, the general version gets a run whose length doubles with each refusal in a row, so that a
+  /// precondition which never holds costs little.
+  void run_row(const llvm::KernelArguments& arguments, Run row) const {
+    for (uint64_t offer = UINT32_MAX, skip = 1; row.first != row.end;) {
+      Run run = row;
+      offer = std::min(offer, row.end - row.first);
+      run.end = row.first + offer;
+      if (call(*choice_.usual, arguments, run)) {
+        row.first = run.end;
+        skip = 1;
+      } else if ((offer /= 2) == 0) {
+        row.first = run.end = std::min(row.first + skip, row.end);
+        run_general(arguments, run);
+        offer = UINT32_MAX;
+        skip *= 2;
+      }
     }
   }
 
-  llvm::KernelFunction* function_;
+  void run_general(const llvm::KernelArguments& arguments, Run run) const {
+    const Version* general = fallback_.load(std::memory_order_acquire);
+    if (!general) {
+      const Clock::time_point start = Clock::now();
+      general = choice_.fallback ? choice_.fallback : &versions_.shared_fallback();
+      if (!fallback_.exchange(general))
+        seconds_stalled_ = std::chrono::duration<double>(Clock::now() - start).count();
+    }
+    if (general->layout.stack_bytes <= std::max(layout_.stack_bytes, kOrdinaryStack))
+      return static_cast<void>(call(*general, arguments, run));
+    run_with_stack(general->layout.stack_bytes, [&] {
+      const DefaultFloatingPoint floating_point;
+      call(*general, arguments, run);
+    });
+  }
+
+  static bool call(const Version& version, const llvm::KernelArguments& arguments, Run run) {
+    const llvm::KernelLayout& layout = version.layout;
+    const int merging = std::countr_zero(layout.merged_workgroups);
+    const auto own = [&](uint64_t x) {
+      const uint64_t workgroups = std::min<uint64_t>(x * layout.most_merged, arguments.workgroups[0]);
+      return (workgroups + layout.merged_workgroups - 1) >> merging;
+    };
+    std::byte* scratch = thread_scratch(layout.variable_bytes + layout.kept_bytes);
+    return version.function()(&arguments, scratch, scratch + layout.variable_bytes, own(run.first),
+                              own(run.end), run.y, run.z);
+  }
+
+  Versions& versions_;
+  const Versions::Choice& choice_;
   const llvm::KernelLayout& layout_;
   const std::atomic<bool>& cancelled_;
   std::span<const runtime::BoundBuffer> buffers_;
   llvm::KernelArguments arguments_;
   uint64_t width_;
   Bands bands_;
+  mutable std::atomic<const Version*> fallback_ = nullptr;
+  mutable std::atomic<double> seconds_stalled_ = 0;
 };
 
 /// Runs a grid on `threads` threads, and records the calling thread's time per workgroup.
@@ -166,34 +224,36 @@ void run_in_parallel(const Grid& grid, Shares& shares, uint32_t threads,
 
 }  // namespace
 
-Executable::Executable(const CompiledKernel& kernel)
-    : general_code_(kernel.general_code.empty()
-                        ? nullptr
-                        : std::make_unique<LoadedCode>(kernel.general_code, llvm::kGeneralSymbol)),
-      code_(kernel.code, llvm::kKernelSymbol, general_code_.get()),
-      layout_(kernel.layout) {}
-
 runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
-  const Grid grid(reinterpret_cast<llvm::KernelFunction*>(code_.entry()), layout_, dispatch);
+  const Versions::Choice choice = versions_->choose(dispatch.buffers);
+  const Clock::time_point start = choice.family ? Clock::now() : Clock::time_point();
+  WorkgroupTimeEstimate& pace = *choice.pace;
+  const Grid grid(*versions_, choice, dispatch);
   const uint64_t total = grid.total();
   const auto allowed = static_cast<uint32_t>(std::min<uint64_t>(most_threads(dispatch), total));
 
   const auto workgroups_in = [&](double seconds) {
-    return static_cast<uint64_t>(seconds / (pace_.seconds() + 1e-12)) + 1;
+    return static_cast<uint64_t>(seconds / (pace.seconds() + 1e-12)) + 1;
   };
   const uint64_t least_share = workgroups_in(are_tasks_frequent() ? kLeastSeconds : kSecondsWorthWaking);
   // Start all threads if workgroups may spin-wait: ramping up could deadlock.
-  const auto threads = layout_.may_wait != 0
+  const auto threads = choice.usual->layout.may_wait != 0
                            ? allowed
                            : static_cast<uint32_t>(std::clamp<uint64_t>(total / least_share, 1, allowed));
   const uint64_t least_chunk =
       std::min(workgroups_in(kLeastSeconds), total / (threads * kMinChunksPerThread) + 1);
 
   Shares shares(total, threads, allowed == 1 ? total : least_chunk);
-  if (threads < allowed) run_in_parallel(grid, shares, threads, Clock::now() + kRampUpDelay, pace_);
+  if (threads < allowed) run_in_parallel(grid, shares, threads, Clock::now() + kRampUpDelay, pace);
   if (shares.is_any_left() && !*dispatch.cancelled)
-    run_in_parallel(grid, shares, allowed, std::nullopt, pace_);
-  return {.finished = !*dispatch.cancelled};
+    run_in_parallel(grid, shares, allowed, std::nullopt, pace);
+  runtime::Outcome outcome{.finished = !*dispatch.cancelled, .stalled_ms = grid.seconds_stalled() * 1e3};
+  if (choice.family) {
+    const std::chrono::duration<double> took = Clock::now() - start;
+    outcome.is_warming_up =
+        versions_->note(*choice.family, took.count() - grid.seconds_stalled(), grid.had_edges());
+  }
+  return outcome;
 }
 
 }  // namespace lanework::cpu

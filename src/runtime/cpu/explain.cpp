@@ -104,7 +104,8 @@ std::string why_this_gang(const passes::CpuVersion& version, const ir::CompileOp
 }
 
 std::vector<std::string> notes_on(const passes::CpuKernel& kernel, const ir::CompileOptions& options) {
-  const auto& [module, plan] = kernel.usual();
+  const ir::Module& module = kernel.usual().module;
+  const passes::GangPlan& plan = kernel.usual().plan;
   std::vector<std::string> notes{why_this_gang(kernel.usual(), options)};
   if (plan.merged_workgroups > 1)
     notes.push_back(fmt::format("{} neighbouring workgroups along x run as one, since each is narrow.",
@@ -134,8 +135,8 @@ namespace lanework::runtime {
 Explanation cpu_explanation(ir::Module module, const ir::CompileOptions& options) {
   const passes::CpuKernel kernel =
       passes::lower_for_cpu(std::move(module), options, cpu::vector_unit(cpu::host_target()));
-  return {kernel.usual().plan.lanes, kernel.unit.lanes, cpu::notes_on(kernel, options),
-          cpu::folded(llvm::remarks_on(kernel), *kernel.original.source)};
+  return {kernel.usual().plan.lanes, kernel.source.unit.lanes, cpu::notes_on(kernel, options),
+          cpu::folded(llvm::remarks_on(kernel), *kernel.source.module.source)};
 }
 
 }  // namespace lanework::runtime

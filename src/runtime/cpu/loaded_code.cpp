@@ -9,7 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <functional>
+
 #include <new>
 #include <string>
 #include <vector>
@@ -98,13 +98,13 @@ class Linker {
   }
 
   /// Copies the sections into `image`, which must be page-aligned, and applies the relocations.
-  void link(std::byte* image, const std::function<void*(const std::string&)>& find_function) const {
+  void link(std::byte* image) const {
     for (const Elf64_Shdr& section : sections_) {
       if (is_loaded(section)) copy(section.sh_offset, section.sh_size, image + section.sh_addr);
     }
     for (const Elf64_Sym& symbol : symbols_) {
       if (symbol.st_shndx != SHN_UNDEF || symbol.st_name == 0) continue;
-      new (image + offset_of(symbol)) Stub{kJump, find_function(name_of(symbol))};
+      new (image + offset_of(symbol)) Stub{kJump, library_function(name_of(symbol))};
     }
     for (const Elf64_Shdr& section : sections_) {
       if (section.sh_type == SHT_RELA && is_loaded(sections_[section.sh_info])) relocate(section, image);
@@ -153,15 +153,12 @@ class Linker {
 
 }  // namespace
 
-LoadedCode::LoadedCode(std::string_view object, const char* entry, const LoadedCode* callee)
-    : entry_name_(entry) {
+LoadedCode::LoadedCode(std::string_view object, const char* entry) {
   const Linker linker(object);
   void* pages = mmap(nullptr, linker.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   pages_ = {static_cast<std::byte*>(pages), Unmap{linker.size()}};
-  linker.link(pages_.get(), [&](const std::string& name) {
-    return callee && name == callee->entry_name_ ? callee->entry_ : library_function(name);
-  });
+  linker.link(pages_.get());
   if (mprotect(pages, linker.size(), PROT_READ | PROT_EXEC) != 0) {
     throw Error(Error::Kind::Unavailable,
                 fmt::format("cannot load the kernel's machine code: {}", std::strerror(errno)));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string_view>
 
 namespace lanework::cpu {
@@ -10,11 +11,12 @@ namespace lanework::cpu {
 /// a cached kernel run without LLVM, which takes a hundred times as long to load.
 class LoadedCode {
  public:
-  /// The object must be position-independent and have no writable data. It may call this process's libraries,
-  /// and the entry point of `callee`, which must outlive it.
-  LoadedCode(std::string_view object, const char* entry, const LoadedCode* callee = nullptr);
+  /// The object must be position-independent and have no writable data. It may call this process's libraries.
+  LoadedCode(std::string_view object, const char* entry);
 
   void* entry() const { return entry_; }
+  /// The code from the entry point on, with the helpers that follow it.
+  std::span<const std::byte> from_entry() const { return {entry_, pages_.get() + pages_.get_deleter().size}; }
 
  private:
   struct Unmap {
@@ -23,8 +25,7 @@ class LoadedCode {
   };
 
   std::unique_ptr<std::byte, Unmap> pages_;
-  const char* entry_name_;
-  void* entry_ = nullptr;
+  std::byte* entry_ = nullptr;
 };
 
 }  // namespace lanework::cpu

@@ -185,9 +185,9 @@ void run_both(const std::function<void()>& first, const std::function<void()>& s
 }
 
 void run_with_stack(uint64_t bytes, const std::function<void()>& work) {
-  constexpr uint64_t kOrdinaryStack = 2 << 20;
   if (bytes <= kOrdinaryStack) return work();
-  if (Thread(bytes + kOrdinaryStack, work).has_started()) return;
+  std::packaged_task<void()> task(work);
+  if (Thread(bytes + kOrdinaryStack, std::ref(task)).has_started()) return task.get_future().get();
   throw Error(
       Error::Kind::Unavailable,
       fmt::format("cannot start a thread with the {} MiB of stack that the kernel needs", bytes >> 20));

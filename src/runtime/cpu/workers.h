@@ -26,8 +26,10 @@ bool are_tasks_frequent();
 /// Rethrows an exception from either.
 void run_both(const std::function<void()>& first, const std::function<void()>& second);
 
-/// Calls `work`, which must not throw. It runs on a new thread if the caller's stack may not have `bytes`
-/// free.
+/// The bytes of stack that any thread is assumed to have free.
+constexpr uint64_t kOrdinaryStack = 2 << 20;
+
+/// Calls `work`, on a new thread if the caller's stack may not have `bytes` free.
 void run_with_stack(uint64_t bytes, const std::function<void()>& work);
 
 }  // namespace lanework::cpu

@@ -8,8 +8,7 @@ namespace lanework::cpu {
 namespace {
 
 std::string assembly(const llvm::Target& target, std::string_view body) {
-  return whole_assembly(
-      compile(test::kernel_of("", "64", body), {}, target, llvm::Toolchain::Output::Assembly));
+  return assembly_of(test::kernel_of("", "64", body), {}, target);
 }
 
 bool has_line_with(const std::string& text, std::string_view instruction, std::string_view operand) {
@@ -73,9 +72,7 @@ TEST(Targets, KeepHalvesInVectorsWithoutAUnitForThem) {
       let x = h[gid.x];
       h[gid.x] = select(max(x * x + 1, floor(x)), sqrt(x), f32(x) < 0.5 && bool(x)) + f16(u32(x));
     })"));
-  const std::string text =
-      whole_assembly(compile(kernel->make_kernel(0, {}), {}, {kX86, "x86-64", "+avx2,+fma,+f16c"},
-                             llvm::Toolchain::Output::Assembly));
+  const std::string text = assembly_of(kernel->make_kernel(0, {}), {}, {kX86, "x86-64", "+avx2,+fma,+f16c"});
   EXPECT_TRUE(has_line_with(text, "vsqrtps", "ymm"));
   for (const char* scalar : {"vsqrtss", "vroundss", "vucomiss", "213ss", "231ss"})
     EXPECT_EQ(text.find(scalar), std::string::npos) << scalar;

@@ -1,0 +1,89 @@
+// The versions of a kernel that exist so far, and the policy for compiling more.
+#pragma once
+
+#include <atomic>
+#include <bitset>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "runtime/cpu/compile.h"
+
+namespace lanework::cpu {
+
+enum class Specializing : uint8_t { Never, WhenHot, Always };
+
+/// Reads LANEWORK_SPECIALIZE. Throws an Error for a wrong value.
+Specializing specializing_from_environment();
+
+/// An estimate of a workgroup's running time, which decides how many threads a dispatch gets. It is the
+/// lesser of the last two measurements, since an interrupt may have inflated either.
+class WorkgroupTimeEstimate {
+ public:
+  double seconds() const {
+    return std::min(last_.load(std::memory_order_relaxed), before_.load(std::memory_order_relaxed));
+  }
+  void note(double seconds) {
+    before_.store(last_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+    last_.store(seconds, std::memory_order_relaxed);
+  }
+
+ private:
+  std::atomic<double> last_ = 1;
+  std::atomic<double> before_ = 1;
+};
+
+/// All of it may be used from several threads at once.
+class Versions : public std::enable_shared_from_this<Versions> {
+ public:
+  /// The dispatches that agree on some of the words that matter.
+  struct Family {
+    std::vector<uint32_t> values;
+    std::bitset<kMostKnownWords> is_fixed;
+    double seconds = 0;  ///< Spent in code that was not specialised.
+    uint32_t dispatches = 0;
+    bool has_edges = false;  ///< Whether one of them needed the general version.
+    bool is_tried = false;   ///< From then on the values never change.
+    bool is_compiling = false;
+    std::optional<Version> usual;
+    std::optional<Version> fallback;
+    WorkgroupTimeEstimate pace;
+  };
+
+  /// What one dispatch runs.
+  struct Choice {
+    const Version* usual;
+    const Version* fallback;  ///< Null if it is that of `shared_fallback`.
+    WorkgroupTimeEstimate* pace;
+    Family* family;  ///< Null unless it is still to be specialised.
+  };
+
+  /// Compiles the usual version at once.
+  Versions(std::unique_ptr<VersionCompiler> compiler, Specializing policy);
+
+  Choice choose(std::span<const runtime::BoundBuffer> buffers);
+  /// The general version that is not specialised. The first call compiles it.
+  const Version& shared_fallback();
+  /// Counts a dispatch that has ended. If that makes its family hot, another thread specialises the kernel.
+  /// Returns whether such dispatches may yet get a better version.
+  bool note(Family& family, double seconds, bool had_edges);
+
+ private:
+  Family* family_of(std::span<const uint32_t> values);
+  void specialize(Family& family);
+  void specialize_in_background(Family& family);
+
+  const std::unique_ptr<VersionCompiler> compiler_;
+  const Specializing policy_;
+  const Version usual_;
+  WorkgroupTimeEstimate pace_;
+
+  std::mutex fallback_mutex_;
+  std::optional<Version> fallback_;
+
+  std::mutex mutex_;  ///< For the families.
+  std::list<Family> families_;
+  uint32_t tried_ = 0;
+};
+
+}  // namespace lanework::cpu
