@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import checker, machine, report
+from bench import checker, cliffs, machine, report
 from bench.case import ROOT, Case
 from bench.figures import Figures
 from bench.job import BenchError, Runner, scratch_folder
@@ -44,6 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=positive, metavar="N", help="by default 5, 3 with --no-peer NAME, or 1 on cuda")
     add("--small", action="store_true", help="only check, at the tests' small sizes")
     add("--checker", action="store_true", help="measure `lanework check` instead")
+    add("--cliffs", action="store_true", help="time pairs of an easy and a hard kernel instead")
     add("--json", type=Path, metavar="FILE", help="write all the figures here too")
     add(
         "--lanework",
@@ -145,6 +146,8 @@ def run(arguments: argparse.Namespace, folder: Path) -> int:
 
     if arguments.checker:
         return checker.measure(benchmark)
+    if arguments.cliffs:
+        return cliffs.measure(benchmark)
     rows = measure_and_print(benchmark, cases)
     kernels = [row for row in rows if row.name != EMPTY.name]
     empty = next((row for row in rows if row.name == EMPTY.name), None)

@@ -243,11 +243,27 @@ class Rules {
       case Op::Shr: return c % bits_in(result_) == 0 ? a_ : nullptr;
       case Op::Div:
         if (c <= 1) return a_;
+        if (Value* part = taken_apart(c)) return part;
         return is_plain_power && (x.low >= 0 || (~x.zeros & (c - 1)) == 0) ? value(a() >> std::countr_zero(c))
                                                                            : nullptr;
-      case Op::Rem: return is_plain_power && x.low >= 0 ? value(a() & emit_(constant(c - 1))) : nullptr;
+      case Op::Rem:
+        if (Value* part = taken_apart(c)) return part;
+        return is_plain_power && x.low >= 0 ? value(a() & emit_(constant(c - 1))) : nullptr;
       default: return nullptr;
     }
+  }
+
+  /// (x * c + y) / c = x and (x * c + y) % c = y, if y < c and nothing wraps.
+  Value* taken_apart(Bits c) const {
+    const Inst* sum = is_int32(result_) && c <= INT32_MAX ? without_casts(a_)->made_by(Op::Add) : nullptr;
+    for (size_t side = 0; side < 2 && sum && c != 0; ++side) {
+      const Inst* rows = sum->operands[side]->made_by(Op::Mul);
+      Value* column = sum->operands[1 - side];
+      if (rows && is_constant(rows->operands[1], c) && ranges_.of(column).is_within(0, c - 1) &&
+          ranges_.of(rows->operands[0]).is_within(0, static_cast<Integer>(INT32_MAX / c) - 1))
+        return value(emit_(inst_.op == Op::Div ? rows->operands[0] : column).as(result_));
+    }
+    return nullptr;
   }
 
   /// (x op c) op d = x op (c op d)

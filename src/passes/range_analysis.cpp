@@ -13,6 +13,7 @@ namespace {
 using namespace ir;
 
 constexpr uint32_t kDeepestCondition = 8;
+constexpr uint32_t kDeepestStep = 2;
 
 }  // namespace
 
@@ -45,14 +46,19 @@ SideTable<Inst, bool> find_short_loops(const Module& module) {
   return is_short;
 }
 
-ValueRange RangeAnalysis::of(const Value* value) const {
+ValueRange RangeAnalysis::of(const Value* value, uint32_t depth) const {
   if (value->is_constant()) return ValueRange::exactly(value->scalar(), value->bits());
   const ValueRange own = ranges_[value].value_or(ValueRange::unknown(value->scalar()));
-  // A branch may have narrowed the cast's operand since the cast was analysed.
-  const Value* source = cast_source(value);
-  if (!source || !ranges_[source]) return own;
-  return both(value->scalar(), own,
-              derive(Op::Bitcast, source->scalar(), value->scalar(), {&*ranges_[source], 1}));
+  // A branch may have narrowed the operand since this value was analysed.
+  if (const Value* source = cast_source(value); source && ranges_[source])
+    return both(value->scalar(), own,
+                derive(Op::Bitcast, source->scalar(), value->scalar(), {&*ranges_[source], 1}));
+  const Inst* step = value->made_by(Op::Add) ? value->def : value->made_by(Op::Mul);
+  if (!step || assumptions_.empty() || depth == kDeepestStep || !is_int32(value->scalar()) ||
+      !step->operands[1]->is_constant())
+    return own;
+  const std::array operands{of(step->operands[0], depth + 1), of(step->operands[1])};
+  return both(value->scalar(), own, derive(step->op, value->scalar(), value->scalar(), operands));
 }
 
 ValueRange RangeAnalysis::of(Op op, Scalar result, const Values& operands) const {
@@ -68,7 +74,8 @@ void RangeAnalysis::define(const Inst& inst) {
     set(inst.result(), of_input(inst));
   } else if (inst.op == Op::ArrayLength) {
     const auto& [variable, scale, offset] = inst.place;
-    ValueRange length = ValueRange::between(Scalar::U32, 1, limits::kBindingBytes / scale);
+    ValueRange length =
+        ValueRange::between(Scalar::U32, 1, (limits::kBindingBytes + std::max<int64_t>(-offset, 0)) / scale);
     if (variable->alignment != 0 && variable->alignment % scale == 0 && offset == 0)
       length.zeros |= variable->alignment / scale - 1;
     set(inst.result(), length);

@@ -14,7 +14,7 @@ class RangeAnalysis {
  public:
   explicit RangeAnalysis(const ir::Module& module) : module_(module) {}
 
-  ValueRange of(const ir::Value* value) const;
+  ValueRange of(const ir::Value* value, uint32_t depth = 0) const;
   /// The range that a primitive would have with these operands.
   ValueRange of(ir::Op op, Scalar result, const ir::Values& operands) const;
 
@@ -22,6 +22,7 @@ class RangeAnalysis {
   void define(const ir::Inst& inst);
   /// Computes the ranges of a loop's induction variables from their initial values, steps and exit tests.
   void enter_loop(const ir::Inst& loop);
+  ValueRange range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const;
   /// Calls `define` or `enter_loop`, as appropriate. This is for walks that ignore branch conditions.
   void visit(const ir::Inst& inst);
   /// Analyses a whole block. A value that is defined under a branch keeps the range that the condition
@@ -46,7 +47,6 @@ class RangeAnalysis {
   void assume_order(const Order& order);
   void assume_unequal(const ir::Value* value, const ValueRange& other);
   ValueRange of_input(const ir::Inst& input) const;
-  ValueRange range_of(const InductionVariable& variable, std::span<const ExitTest> tests) const;
 
   const ir::Module& module_;
   ir::SideTable<ir::Value, std::optional<ValueRange>> ranges_;

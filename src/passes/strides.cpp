@@ -1,6 +1,7 @@
 #include "passes/strides.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "passes/affine.h"
@@ -114,6 +115,9 @@ std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, 
   if (!a || !b) return std::nullopt;
   if (a->is_zero() && b->is_zero()) return a;
   if (is_within_tile_ && inst.op != Op::Div && inst.op != Op::Shr) return larger(*a, *b);
+  const auto spans_several = [&](Bits size) {
+    return !loop && a->is_known() && 4 * std::abs(a->constant) <= static_cast<double>(size);
+  };
   switch (inst.op) {
     case Op::Min:
     case Op::Max:
@@ -121,8 +125,13 @@ std::optional<Stride> Strides::of_primitive(const Inst& inst, const Inst* loop, 
     case Op::AssumeRange: return a;
     // `index % size` with a run-time size is the innermost coordinate of a flat index, so it keeps the
     // stride.
-    case Op::Rem: return right->is_constant() ? Stride{} : a;
-    case Op::And: return right->is_constant() && right->bits() > kWideMask ? a : Stride{};
+    // So does a constant size that spans several workgroups.
+    case Op::Rem: return !right->is_constant() || spans_several(right->bits()) ? a : Stride{};
+    case Op::And:
+      return right->is_constant() && (right->bits() > kWideMask || (std::has_single_bit(right->bits() + 1) &&
+                                                                    spans_several(right->bits() + 1)))
+                 ? a
+                 : Stride{};
     case Op::Div:
     case Op::Shr:
       if (!right->is_constant()) return Stride{};

@@ -16,6 +16,7 @@
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "passes/cpu/passes.h"
+#include "passes/cpu/uniform_words.h"
 #include "passes/gpu/passes.h"
 #include "passes/hlsl/passes.h"
 #include "passes/pipeline.h"
@@ -61,6 +62,7 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
 
     PASS(inline_calls),
     PASS(lower_statements),
+    PASS(fold_constant_variables),
     PASS(spill_large_values),
     PASS(lower_memory, Layout::Wgsl),
     PASS(scalarize, kSubgroupSize),
@@ -77,8 +79,12 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     VARIANT(vectorize_accesses, for_cpu, *cpu_access_policy(module, kLanes)),
     VARIANT(vectorize_accesses, for_gpu, *gpu_access_policy(module)),
 
+    PASS(derive_induction_variables),
+    PASS(forward_shuffled_reads, kSubgroupSize),
+    PASS(widen_halves),
     PASS(expand_math),
     PASS(drop_atomicity),
+    PASS(fix_words, std::array{KnownWord{{.slot = 0, .offset = 4}, 56}}),
     PASS(speculate, precondition()),
     PASS(narrow_reads, precondition()),
     PASS(split_off_tails),
@@ -86,10 +92,15 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(arrange_invocations, GangPlan{}, /*is_whole=*/true),
     VARIANT(arrange_invocations, along_y, GangPlan{.runs_along_y = true}, /*is_whole=*/true),
     VARIANT(arrange_invocations, merged, GangPlan{.merged_workgroups = 4}, /*is_whole=*/false),
+    VARIANT(arrange_invocations, padded, GangPlan{.padded_row = 12}, /*is_whole=*/true),
+    PASS(recombine_indices),
+    PASS(flatten_branches, kLanes),
+    PASS(transpose_arrays, kLanes),
     PASS(hoist_invariants),
     PASS(unroll_strided_loops, kLanes),
     PASS(regroup_indices),
     PASS(distribute_loops, 8 * kLanes, VectorUnit{.lanes = kLanes}),
+    PASS(tabulate_nibbles, kLanes),
     PASS(interleave_variables, kLanes),
     PASS(split_short_vectors, kLanes),
     PASS(read_pairs_as_words),

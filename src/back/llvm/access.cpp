@@ -61,11 +61,23 @@ Val Access::uniform_pointer() const {
   return code_.select(values_.scalar(in_bounds_), pointer, elsewhere);
 }
 
+Vals Access::unrolled(const OneLane& one_lane) const {
+  const Val indices = values_.vector(index_);
+  const Vals vectors = data_vectors();
+  for (uint32_t lane = 0; lane < lanes_; ++lane) {
+    Vals scalars;
+    for (const Val& vector : vectors) scalars.push_back(code_.extract(vector, lane));
+    one_lane(code_, pointer_at(code_.extract(indices, lane)), scalars);
+  }
+  return {};
+}
+
 // The loop is outlined into a helper, since LLVM's time for each loop is proportional to the size of the
 // enclosing function.
 Vals Access::lane_by_lane(const std::string& name, const OneLane& one_lane, size_t results,
                           bool is_hot) const {
   const GangValues::ValueCacheScope scope(values_);
+  if (is_hot && results == 0 && mask_.is_full() && !is_checked()) return unrolled(one_lane);
   const Val in_bounds = code_.cast("bitcast", values_.vector(in_bounds_), mask_.type());
   Vals arguments{code_.binary("and", in_bounds, mask_.bits()), origin(), constant(kI64, place_.scale)};
   const auto pass_in_memory = [&](const Val& vector) {

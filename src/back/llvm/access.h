@@ -57,6 +57,7 @@ class Access {
   uint32_t lanes_;
 
  private:
+  Vals unrolled(const OneLane& one_lane) const;
   void write_helper(Code& helper, const Vals& parameters, const OneLane& one_lane, bool is_hot) const;
 };
 

@@ -76,7 +76,23 @@ Val Code::compare(std::string_view predicate, const Val& a, const Val& b) {
 
 Val Code::both(const Val& a, const Val& b) { return a.is_true() ? b : b.is_true() ? a : binary("and", a, b); }
 
+Val Code::blend(const Val& signs, const Val& if_true, const Val& if_false) {
+  constexpr uint32_t kLanes = 8;
+  if (if_true.type.bits != 32 || signs.type.lanes < kLanes)
+    return select(compare("slt", signs, 0), if_true, if_false);
+  Vals pieces;
+  for (uint32_t first = 0; first < signs.type.lanes; first += kLanes) {
+    const auto piece = [&](const Val& whole) {
+      return cast("bitcast", pick(whole, kLanes, first), kF32.times(kLanes));
+    };
+    pieces.push_back(call(kF32.times(kLanes), "llvm.x86.avx.blendv.ps.256",
+                          {piece(if_false), piece(if_true), piece(signs)}));
+  }
+  return cast("bitcast", concatenate(std::move(pieces)), if_true.type);
+}
+
 Val Code::select(const Val& condition, const Val& if_true, const Val& if_false) {
+  if (condition.type.bits == 32) return blend(condition, if_true, if_false);
   if (condition.is_true()) return if_true;
   return value(if_true.type, "select {}, {}, {}", condition.typed(), if_true.typed(), if_false.typed());
 }
@@ -107,6 +123,11 @@ Val Code::assemble(Ty result, std::string_view text, std::string_view constraint
 
 Val Code::intrinsic(std::string_view name, const Vals& arguments) {
   return call(arguments[0].type, fmt::format("llvm.{}.{}", name, arguments[0].type.suffix()), arguments);
+}
+
+Val Code::opaque(const Val& vector) {
+  const Val floats = cast("bitcast", vector, kF32.times(vector.type.bytes() / 4));
+  return cast("bitcast", intrinsic("arithmetic.fence", {floats}), vector.type);
 }
 
 Val Code::splat(const Val& scalar, uint32_t lanes) {

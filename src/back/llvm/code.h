@@ -95,6 +95,7 @@ class Code {
   }
   /// Returns `a and b`, emitting no instruction if either is the constant true.
   Val both(const Val& a, const Val& b);
+  /// With AVX2, the condition may be a vector of words, whose signs choose.
   Val select(const Val& condition, const Val& if_true, const Val& if_false);
   Val cast(std::string_view op, const Val& a, Ty to);
   Val call(Ty result, std::string_view function, const Vals& arguments);
@@ -103,6 +104,9 @@ class Code {
                std::string_view memory = "none");
   /// Calls an intrinsic whose result has the type of its first argument.
   Val intrinsic(std::string_view name, const Vals& arguments);
+
+  /// Returns the vector, behind a fence that LLVM does not combine instructions across.
+  Val opaque(const Val& vector);
 
   /// Broadcasts a scalar to all lanes. A vector is returned unchanged.
   Val splat(const Val& scalar, uint32_t lanes);
@@ -163,6 +167,7 @@ class Code {
 
  private:
   std::string function(std::string_view header) const;
+  Val blend(const Val& signs, const Val& if_true, const Val& if_false);
   Val allocate(Ty type);
   void append(std::string_view text);
   Val define(Ty type, std::string_view text);

@@ -46,7 +46,7 @@ GangEmitter::GangEmitter(Code& code, const ir::Module& module, GangValues& value
       shapes_(values.shapes()),
       storage_(storage),
       inputs_(inputs),
-      mask_(code, values.lanes(), module.invocations() % values.lanes() != 0),
+      mask_(code, values.lanes(), module.invocations() % values.lanes() != 0, values.holds_signs()),
       gang_{code,
             values,
             mask_,
@@ -156,10 +156,12 @@ void GangEmitter::emit_if(const Inst& inst) {
   const Val taken = code_.binary("and", active, holds);
   const Code::Label end = frames_.back().end;
   const passes::LaneSet possible = mask_.possible();
+  const bool has_vector = mask_.is_full() && shapes_.of(inst.operands[0]).is_varying();
+  const Val vector = has_vector ? values_.mask(inst.operands[0]) : Val{};
   const auto run = [&](bool outcome, const Val& lanes, const Code::Label& after) {
     frames_.back().resume = after;
     code_.require(code_.compare("ne", lanes, 0), after);
-    mask_.set(lanes);
+    mask_.set(lanes, outcome ? vector : Val{});
     // A side that no lane can take is still emitted, with the enclosing set of possible lanes.
     const passes::LaneSet here =
         possible & passes::lanes_that_may(shapes_, inst.operands[0], outcome, values_.lanes());

@@ -4,6 +4,7 @@
 
 #include "back/llvm/primitives.h"
 #include "passes/loops.h"
+#include "passes/rewrite.h"
 
 namespace lanework::llvm {
 
@@ -22,6 +23,8 @@ constexpr uint32_t kDeepestRecomputation = 12;
 bool is_slow_division(const Inst& inst) {
   return (inst.op == Op::Div || inst.op == Op::Rem) && !inst.operands[1]->is_constant();
 }
+
+bool has_classes(Shape shape) { return shape.pattern && shape.pattern->leaders().size() > 1; }
 
 }  // namespace
 
@@ -55,17 +58,21 @@ GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shape
                        const passes::VectorUnit& unit)
     : code_(code), shapes_(shapes), lanes_(lanes), unit_(unit) {
   const passes::LoopNest nest(module);
-  ir::SideTable<Value, bool> enters_loop;
   ir::walk(module.entry().body, [&](const Inst& inst) {
     for (const Value* operand : inst.operands)
-      enters_loop[operand] |= nest.depth_of(inst) > nest.depth_of(operand);
+      enters_loop_[operand] |= nest.depth_of(inst) > nest.depth_of(operand);
+    const Value* condition = inst.op == Op::Select     ? inst.operands[2]
+                             : passes::is_access(inst) ? inst.operands[1]
+                                                       : nullptr;
+    if (condition && !shapes.is_uniform(condition))
+      masks_loop_[condition] |= nest.depth_of(inst) > nest.depth_of(condition);
   });
   ir::walk(module.entry().body, [&](const Inst& inst) {
     if (!inst.is(ir::kPrimitive)) return;
     const Value* result = inst.result();
     const Shape shape = shapes.of(result);
     if (shape.is_varying() || is_float(result->scalar()) || is_slow_division(inst) ||
-        (shape.guarded && enters_loop[result]))
+        (shape.guarded && enters_loop_[result]))
       return;
     uint32_t depth = 0;
     for (const Value* operand : inst.operands) depth = std::max(depth, depths_[operand]);
@@ -75,8 +82,8 @@ GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shape
 
 GangValues::ValueCacheScope::~ValueCacheScope() {
   for (std::vector<Undo>& undo = values_.undo_; undo.size() > mark_; undo.pop_back()) {
-    if (undo.back().is_vector) {
-      values_.vectors_[undo.back().value] = {};
+    if (undo.back().cache) {
+      (*undo.back().cache)[undo.back().value] = {};
     } else {
       values_.visible_[undo.back().value].reset();
     }
@@ -85,7 +92,7 @@ GangValues::ValueCacheScope::~ValueCacheScope() {
 
 void GangValues::define(const Value* value, Held held) {
   visible_[value] = std::move(held);
-  undo_.push_back({value, false});
+  undo_.push_back({value, nullptr});
 }
 
 void GangValues::define(const Value* value, const Val& val) {
@@ -126,9 +133,37 @@ Val GangValues::vector(const Value* value) {
   if (!vectors_[value]) {
     Val made = from.shape.guarded ? on_vectors(*value->def) : spread_out(from);
     vectors_[value] = std::move(made);
-    undo_.push_back({value, true});
+    undo_.push_back({value, &vectors_});
   }
   return vectors_[value];
+}
+
+// LLVM moves a vector of i1 between blocks a lane at a time. And if a load's mask is constant, LLVM 19 to 22
+// may change its other bits, then treat every non-zero element as true, and so load the whole vector. So the
+// words are opaque.
+Val GangValues::mask(const Value* condition) { return holds_signs() ? signs(condition) : vector(condition); }
+
+Val GangValues::signs(const Value* condition, uint32_t depth) {
+  constexpr uint32_t kDeepest = 4;
+  if (signs_[condition]) return signs_[condition];
+  const Shape shape = shapes_.of(condition);
+  const Inst* junction = condition->made_by(Op::And) ? condition->def : condition->made_by(Op::Or);
+  Val words;
+  if (shape.pattern && !shape.guarded) {
+    Held wide = held(condition);
+    for (const uint32_t leader : shape.pattern->leaders())
+      wide.leaders[leader] = code_.cast("sext", wide.leaders[leader], kI32);
+    words = spread_out(wide);
+  } else if (junction && depth < kDeepest &&
+             std::ranges::all_of(
+                 junction->operands, [&](const Value* operand) { return visible_[operand].has_value(); })) {
+    const Val first = signs(junction->operands[0], depth + 1);
+    words = code_.binary(name_of(junction->op), first, signs(junction->operands[1], depth + 1));
+  } else {
+    words = code_.cast("sext", vector(condition), kI32.times(lanes_));
+  }
+  undo_.push_back({condition, &signs_});
+  return signs_[condition] = code_.opaque(words);
 }
 
 Val GangValues::spread_out(const Held& held) {
@@ -180,6 +215,10 @@ Val GangValues::on_vectors(const Inst& primitive) {
         dot.result && dot.result.name == operands[side].name)
       return add_dot(*primitive.operands[side]->def, dot.operands, operands[1 - side]);
   }
+  if (primitive.op == Op::Select) {
+    const Value* condition = primitive.operands[2];
+    if (masks_loop_[condition] || has_classes(shapes_.of(condition))) operands[2] = mask(condition);
+  }
   const bool is_of_bytes = primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed;
   if (is_of_bytes ? unit_.has_avx2() && lanes_ >= 8
                   : primitive.op == Op::Dot2Bf16 && unit_.has_bf16_dots && lanes_ >= unit_.lanes) {
@@ -196,6 +235,12 @@ Val GangValues::on_vectors(const Inst& primitive) {
 }
 
 void GangValues::compute(const Inst& primitive) {
+  compute_result(primitive);
+  if (masks_loop_[primitive.result()] && holds_signs())
+    signs(primitive.result());  // LLVM would not hoist the fence.
+}
+
+void GangValues::compute_result(const Inst& primitive) {
   const Value* result = primitive.result();
   Held held{shapes_.of(result)};
   if (held.shape.is_varying()) return define(result, on_vectors(primitive));

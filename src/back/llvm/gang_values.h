@@ -71,13 +71,17 @@ class GangValues {
 
   /// Emits a conservative test that the condition holds in every lane. False negatives are rare.
   Val surely_all(const ir::Value* condition, uint32_t depth = 0);
+  /// Returns a condition as blends and masked accesses take it: a vector of i1, or with AVX2 of words whose
+  /// signs count.
+  Val mask(const ir::Value* condition);
+  bool holds_signs() const { return unit_.lanes == 8 && lanes_ >= 4; }
   /// Returns a condition as an integer with one bit per lane.
   Val bits(const ir::Value* condition);
 
  private:
   struct Undo {
     const ir::Value* value;
-    bool is_vector;
+    ir::SideTable<ir::Value, Val>* cache;  ///< Null for `visible_`.
   };
 
   /// A packed dot product, as it was last emitted.
@@ -86,8 +90,10 @@ class GangValues {
     Vals operands;
   };
 
+  void compute_result(const ir::Inst& primitive);
   Val add_dot(const ir::Inst& dot, const Vals& x, const Val& addend);
   Val on_vectors(const ir::Inst& primitive);
+  Val signs(const ir::Value* condition, uint32_t depth = 0);
   Val spread_out(const Held& held);
   Held with_vector(const ir::Inst& primitive, const Held& guessed);
   Val check_guess(const ir::Inst& primitive, uint32_t leader);
@@ -101,8 +107,11 @@ class GangValues {
   ir::SideTable<ir::Value, std::optional<Held>> visible_;
   ir::SideTable<ir::Value, std::optional<Held>> pinned_;
   ir::SideTable<ir::Value, Val> vectors_;
+  ir::SideTable<ir::Value, Val> signs_;
   ir::SideTable<ir::Value, Dot> dots_;
   ir::SideTable<ir::Value, uint32_t> depths_;
+  ir::SideTable<ir::Value, bool> enters_loop_;  ///< Whether a deeper loop than its own uses it.
+  ir::SideTable<ir::Value, bool> masks_loop_;   ///< The same, for a blend or an access.
   std::vector<Undo> undo_;
 };
 

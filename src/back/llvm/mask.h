@@ -11,12 +11,13 @@ namespace lanework::llvm {
 /// ignores it, so it is expanded to a vector only for blends, cross-lane operations and memory accesses.
 class Mask {
  public:
-  Mask(Code& code, uint32_t lanes, bool is_ragged)
+  Mask(Code& code, uint32_t lanes, bool is_ragged, bool holds_signs)
       : code_(code),
         type_(Ty::integer(lanes)),
         variable_(code.variable(type_)),
         possible_(~passes::LaneSet() >> (passes::LaneSet().size() - lanes)),
-        is_ragged_(is_ragged) {}
+        is_ragged_(is_ragged),
+        holds_signs_(holds_signs) {}
 
   Ty type() const { return type_; }
   /// Whether the last gang has padding lanes, which correspond to no invocation.
@@ -29,17 +30,20 @@ class Mask {
   void set_possible(const passes::LaneSet& lanes) { possible_ = lanes; }
 
   Val bits() const { return is_full_ ? ones(type_) : code_.load(type_, variable_); }
-  /// Returns the mask as a vector of i1. It avoids a bitcast, which LLVM would scalarise as soon as only some
-  /// lanes were needed.
+  /// Returns the mask as `GangValues::mask` would. It avoids a bitcast, which LLVM would scalarise as soon as
+  /// only some lanes were needed.
   Val vector() const {
+    if (vector_) return vector_;
     const uint32_t lanes = std::min(type_.bits, 32U);
-    std::vector<int64_t> own_bits(lanes);
-    for (uint32_t lane = 0; lane < lanes; ++lane) own_bits[lane] = int64_t{1} << lane;
-    const Val own = constant_vector(kI32, own_bits);
+    std::vector<int64_t> places(lanes);
+    for (uint32_t lane = 0; lane < lanes; ++lane)
+      places[lane] = holds_signs_ ? 31 - lane : int64_t{1} << lane;
+    const Val own = constant_vector(kI32, places);
     Vals parts;
     for (uint32_t first = 0; first < type_.bits; first += lanes) {
       const Val word = code_.cast(lanes < 32 ? "zext" : "trunc", code_.binary("lshr", bits(), first), kI32);
-      parts.push_back(code_.compare("eq", code_.binary("and", code_.splat(word, lanes), own), own));
+      const Val moved = code_.binary(holds_signs_ ? "shl" : "and", code_.splat(word, lanes), own);
+      parts.push_back(holds_signs_ ? code_.opaque(moved) : code_.compare("eq", moved, own));
     }
     return code_.concatenate(std::move(parts));
   }
@@ -54,8 +58,10 @@ class Mask {
     return is_full_ ? active : code_.select(vector(), active, inactive);
   }
 
-  void set(const Val& bits) {
+  /// `vector` is the same mask from `GangValues::mask`, if that is at hand.
+  void set(const Val& bits, Val vector = {}) {
     code_.store(bits, variable_);
+    vector_ = std::move(vector);
     is_full_ = false;
   }
   void fill() {
@@ -63,14 +69,19 @@ class Mask {
     is_full_ = true;
   }
   /// Called at a join point, where the mask keeps whatever bits the incoming path stored.
-  void rejoin(bool is_full) { is_full_ = is_full; }
+  void rejoin(bool is_full) {
+    is_full_ = is_full;
+    vector_ = {};
+  }
 
  private:
   Code& code_;
   Ty type_;
   Val variable_;
+  Val vector_;
   passes::LaneSet possible_;
   bool is_ragged_;
+  bool holds_signs_;
   bool is_full_ = true;
 };
 

@@ -1,29 +1,37 @@
 #include "back/llvm/memory.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "back/llvm/abi.h"
 #include "back/llvm/access.h"
 #include "back/llvm/permute.h"
+#include "passes/affine.h"
 #include "passes/rewrite.h"
 
 namespace lanework::llvm {
 namespace {
 
 using ir::Op;
+using ir::Space;
 using ir::Value;
 using passes::Pattern;
 
 class Transfer : Access {
  public:
   Transfer(const Gang& gang, const ir::Inst& inst)
-      : Access(gang, inst), mover_(code_, element_, count_, gang.unit.lanes) {}
+      : Access(gang, inst), mover_(code_, element_, count_, gang.unit.lanes, uses_windows()) {}
 
   Vals read() const {
     if (is_uniform()) return read_uniform();
-    if (shapes_.of(index_).is_varying()) return as_held(gather());
+    if (shapes_.of(index_).is_varying()) return fits_registers() ? Vals{look_up()} : as_held(gather());
     const LaneAddresses addresses = pattern_addresses();
     prefetch(mover_, addresses);
+    if (is_predicated(in_bounds_) && element_.bits == 32 && can_mask(addresses)) {
+      return code_.choose(
+          values_.guard(index_), [&] { return masked(addresses); }, [&] { return scalarized(); });
+    }
     if (prefers_small_code(addresses)) return gather_by_instruction();
     return code_.choose(
         pattern_is_safe(),
@@ -61,6 +69,18 @@ class Transfer : Access {
   }
 
  private:
+  bool uses_windows() const {
+    return Storage::is_scratch(place_.variable) && !shapes_.of(index_).is_varying() && place_.scale % 4 == 0;
+  }
+
+  /// Whether a buffer's check holds a condition other than its bounds, which is as likely to fail as not.
+  bool is_predicated(const Value* check, uint32_t depth = 0) const {
+    if (!place_.variable->is_buffer() || shapes_.is_uniform(check)) return false;
+    if (const ir::Inst* both = check->made_by(Op::And); both && depth < 4)
+      return is_predicated(both->operands[0], depth + 1) || is_predicated(both->operands[1], depth + 1);
+    return !check->made_by(Op::Lt) || !check->def->operands[1]->made_by(Op::ArrayLength);
+  }
+
   /// Shuffles are about twice as quick as a gather, but with their checks take ten times the code.
   bool prefers_small_code(const LaneAddresses& addresses) const {
     const bool has_slow_path = is_checked() || !mask_.is_full() || shapes_.of(index_).guarded;
@@ -83,12 +103,26 @@ class Transfer : Access {
   /// Loads each lane's scalars. Pairs of 16-bit scalars are loaded as words, whose shuffles are far cheaper.
   Vals load(const LaneAddresses& addresses) const {
     if (element_.bits != 16 || count_ % 2 != 0) return mover_.load(addresses);
+    if (count_ == 4 && gang_.unit.lanes == 8 && lanes_ >= 8 && is_in_order(addresses, 8))
+      return load_fours(addresses[0]);
     Vals halves;
     for (const Val& words : Mover(code_, kI32, count_ / 2, gang_.unit.lanes).load(addresses)) {
       const Vals both = split_words(code_, words, gang_.unit.lanes);
       for (const Val& half : both) halves.push_back(code_.cast("bitcast", half, element_.times(lanes_)));
     }
     return halves;
+  }
+
+  Vals load_fours(const LaneAddress& first) const {
+    std::array<Vals, 4> parts;
+    for (uint32_t lane = 0; lane < lanes_; lane += 8) {
+      const Vals loaded = load_halves_by_fours(code_, code_.offset(first.pointer, first.offset + 8 * lane));
+      for (size_t i = 0; i < parts.size(); ++i)
+        parts[i].push_back(code_.cast("bitcast", loaded[i], element_.times(8)));
+    }
+    Vals components;
+    for (Vals& of_one : parts) components.push_back(code_.concatenate(std::move(of_one)));
+    return components;
   }
 
   Vals as_held(const Vals& components) const {
@@ -194,12 +228,22 @@ class Transfer : Access {
   LaneAddresses pattern_addresses() const {
     Vals leaders(lanes_);
     for (const uint32_t leader : pattern().leaders()) leaders[leader] = pointer_in_lane(leader, leaders[0]);
+    for (const uint32_t leader : pattern().leaders())
+      leaders[leader] = code_.offset(leaders[leader], -phase_of(leader));
     LaneAddresses addresses(lanes_);
     for (uint32_t lane = 0; lane < lanes_; ++lane) {
       const auto [leader, offset] = pattern().lanes[lane];
-      if (mask_.possible()[lane]) addresses[lane] = {leaders[leader], int64_t{offset} * place_.scale};
+      if (mask_.possible()[lane])
+        addresses[lane] = {leaders[leader], int64_t{offset} * place_.scale + phase_of(leader)};
     }
     return addresses;
+  }
+
+  /// How far a leader is known to be into an aligned window. Counting from there lets accesses share windows.
+  int64_t phase_of(uint32_t leader) const {
+    if (!uses_windows() || element_.bits != 32) return 0;
+    const auto known = static_cast<int64_t>(shapes_.range(index_, leader).ones);
+    return (known * place_.scale + place_.displacement) & (4 * gang_.unit.lanes - 4);
   }
 
   /// Whether the pattern's offsets are small enough to add to an out-of-bounds leader. A lane's address is
@@ -278,7 +322,10 @@ class Transfer : Access {
     std::vector<int32_t> offsets(lanes_);
     std::ranges::transform(pattern().lanes, offsets.begin(), &Pattern::Lane::offset);
     std::ranges::sort(offsets);
-    return std::ranges::adjacent_find(offsets) == offsets.end() && place_.scale >= count_ * element_.bytes();
+    const auto overlap = [&](int64_t a, int64_t b) {
+      return (b - a) * place_.scale < count_ * element_.bytes();
+    };
+    return std::ranges::adjacent_find(offsets, overlap) == offsets.end();
   }
 
   Vals write_back(const LaneAddresses& addresses, const Vals& vectors) const {
@@ -308,16 +355,25 @@ class Transfer : Access {
   }
 
   Val chosen_lanes() const {
-    const Val in_bounds = values_.vector(in_bounds_);
+    const Val in_bounds = values_.mask(in_bounds_);
     return mask_.is_full() ? in_bounds : code_.binary("and", in_bounds, mask_.vector());
   }
 
   /// The slow path, for a gang in which some lanes may be out of bounds or must not store.
   Vals masked_or_scalarized(const LaneAddresses& addresses) const {
-    const bool can_mask = gang_.unit.has_avx2() && !shapes_.of(index_).guarded && has_small_offsets() &&
-                          mover_.can_mask(addresses, gang_.unit.has_masked_halves);
-    if (!can_mask)
-      return inst_.op == Op::Read && has_hardware_gather() ? gather_by_instruction() : one_by_one();
+    return !shapes_.of(index_).guarded && can_mask(addresses) ? masked(addresses) : scalarized();
+  }
+
+  bool can_mask(const LaneAddresses& addresses) const {
+    return gang_.unit.has_avx2() && has_small_offsets() &&
+           mover_.can_mask(addresses, gang_.unit.has_masked_halves);
+  }
+
+  Vals scalarized() const {
+    return inst_.op == Op::Read && has_hardware_gather() ? gather_by_instruction() : one_by_one();
+  }
+
+  Vals masked(const LaneAddresses& addresses) const {
     const GangValues::ValueCacheScope scope(values_);
     const Val chosen = chosen_lanes();
     if (inst_.op == Op::Read) return {mover_.load_masked(addresses, chosen)};
@@ -369,6 +425,29 @@ class Transfer : Access {
       return origin();
     const Val exists = code_.compare("sge", storage_.size(place_.variable), end);
     return code_.select(exists, origin(), code_.offset(storage_.start(place_.variable), -harmless));
+  }
+
+  int64_t words_to_end() const {
+    return (static_cast<int64_t>(place_.variable->type->size) - place_.displacement) / 4;
+  }
+
+  /// Whether all that the index can reach is a table that one permutation can index.
+  bool fits_registers() const {
+    const Space space = place_.variable->space;
+    return (space == Space::Constant || space == Space::Workgroup) && place_.displacement == 0 &&
+           count_ == 1 && element_.bits == 32 && place_.scale == 4 && gang_.unit.has_avx2() &&
+           lanes_ >= gang_.unit.lanes && words_to_end() <= (gang_.unit.lanes == 16 ? 32 : 8);
+  }
+
+  Val look_up() const {
+    // The instruction ignores the index's upper bits.
+    const Value* index = passes::without_casts(index_);
+    const Bits needed = std::bit_ceil<uint64_t>(std::max<int64_t>(words_to_end(), gang_.unit.lanes)) - 1;
+    if (const ir::Inst* masking = index->made_by(Op::And);
+        masking && masking->operands[1]->is_constant() && (masking->operands[1]->bits() & needed) == needed)
+      index = masking->operands[0];
+    const Val found = mover_.look_up(origin(), words_to_end(), values_.vector(index));
+    return is_checked() ? code_.select(values_.vector(in_bounds_), found, zero(found.type)) : found;
   }
 
   Vals gather() const {

@@ -23,6 +23,10 @@ std::vector<int> counting(size_t count) {
   return lanes;
 }
 
+std::string avx2_name(std::string_view move, const Val& mask) {
+  return fmt::format("llvm.x86.avx2.{}.d{}", move, mask.type.lanes == 8 ? ".256" : "");
+}
+
 /// Transposes each 4×4 block of four vectors, which takes only the cheap shuffles that stay inside 128 bits.
 Vals transpose_blocks(Code& code, const Vals& rows) {
   const int lanes = static_cast<int>(rows[0].type.lanes);
@@ -38,6 +42,31 @@ Vals transpose_blocks(Code& code, const Vals& rows) {
 }
 
 }  // namespace
+
+// LLVM's own sequence crosses 128-bit lanes eight times, and this one twice.
+Vals load_halves_by_fours(Code& code, const Val& pointer) {
+  const auto pairs_at = [&](int64_t offset) {
+    const Ty eight = kI16.times(8);
+    const Val both = code.concatenate({code.load(eight, code.offset(pointer, offset)),
+                                       code.load(eight, code.offset(pointer, offset + 32))});
+    const Val pairs =
+        code.shuffle(code.opaque(both), {}, {0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15});
+    return code.opaque(code.cast("bitcast", pairs, kI32.times(8)));
+  };
+  const Val first = pairs_at(0);
+  const Val second = pairs_at(16);
+  Vals components;
+  for (const int i : {0, 2}) {
+    const Val fours =
+        code.opaque(code.shuffle(first, second, {i, i + 8, i + 1, i + 9, i + 4, i + 12, i + 5, i + 13}));
+    const Val low = code.opaque(code.pick(fours, 4, 0));
+    const Val high = code.opaque(code.pick(fours, 4, 4));
+    for (const int k : {0, 2})
+      components.push_back(
+          code.cast("bitcast", code.shuffle(low, high, {k, k + 1, k + 4, k + 5}), kI16.times(8)));
+  }
+  return components;
+}
 
 bool is_in_order(std::span<const LaneAddress> addresses, int64_t bytes) {
   const auto is_break = [&](const LaneAddress& a, const LaneAddress& b) {
@@ -147,12 +176,61 @@ Vals Mover::load(const LaneAddresses& addresses) const {
 }
 
 Vals Mover::load_part(Part part) const {
+  if (const std::vector<LaneAddress> windows = windows_of(part); !windows.empty())
+    return {load_from(windows, part)};
   const std::vector<Run> runs = find_runs(part, kWidestGap);
   if (should_transpose(part, runs)) return load_by_transposing(part);
   const Ty type = element_.times(part.size());
   Vals vectors(count_, std::ranges::all_of(part, takes_part) ? Val{type, "poison"} : zero(type));
   for (const Run& run : runs) load_run(run, vectors);
   return vectors;
+}
+
+LaneAddress Mover::window_of(const LaneAddress& address) const {
+  return {address.pointer, address.offset & -int64_t{register_lanes_ * 4}};
+}
+
+/// Returns the registers' worth of memory that the lanes fall in, or none unless those are fewer than the
+/// runs.
+std::vector<LaneAddress> Mover::windows_of(Part part) const {
+  constexpr size_t kMostWindows = 4;
+  if (!uses_windows_ || count_ != 1 || element_.bits != 32 || part.size() != register_lanes_) return {};
+  std::vector<LaneAddress> windows;
+  for (const LaneAddress& address : part) {
+    if (takes_part(address) && std::ranges::count(windows, window_of(address)) == 0)
+      windows.push_back(window_of(address));
+  }
+  const size_t runs = find_runs(part, 0).size();
+  return runs > 1 && windows.size() <= std::min(kMostWindows, runs) && (windows.size() < runs || runs == 2)
+             ? windows
+             : std::vector<LaneAddress>{};
+}
+
+Val Mover::load_from(const std::vector<LaneAddress>& windows, Part part) const {
+  Vals loaded;
+  for (const LaneAddress& window : windows)
+    loaded.push_back(code_.load(element_.times(register_lanes_), pointer_to(window)));
+  loaded.resize(std::bit_ceil(loaded.size()), loaded[0]);
+  std::vector<int> sources(part.size());
+  for (size_t lane = 0; lane < part.size(); ++lane) {
+    if (!takes_part(part[lane])) continue;
+    const auto window = std::ranges::find(windows, window_of(part[lane]));
+    sources[lane] = static_cast<int>((window - windows.begin()) * register_lanes_ +
+                                     (part[lane].offset - window->offset) / 4);
+  }
+  return code_.shuffle(code_.concatenate(std::move(loaded)), {}, sources);
+}
+
+void Mover::store_into(const std::vector<LaneAddress>& windows, Part part, const Val& vector) const {
+  for (const LaneAddress& window : windows) {
+    std::vector<int> sources = counting(register_lanes_);
+    for (size_t lane = 0; lane < part.size(); ++lane) {
+      if (window_of(part[lane]) == window)
+        sources[(part[lane].offset - window.offset) / 4] = static_cast<int>(register_lanes_ + lane);
+    }
+    const Val pointer = pointer_to(window);
+    code_.store(code_.shuffle(code_.load(vector.type, pointer), vector, sources), pointer);
+  }
 }
 
 /// Loads a run in power-of-two pieces, the last of which may overlap the one before.
@@ -213,6 +291,8 @@ void Mover::stream(const LaneAddresses& addresses, const Vals& vectors, uint64_t
 }
 
 void Mover::store_part(Part part, const Vals& vectors, uint64_t alignment) const {
+  if (const std::vector<LaneAddress> windows = windows_of(part); !windows.empty())
+    return store_into(windows, part, vectors[0]);
   const std::vector<Run> runs = find_runs(part, 0);
   const bool transposes = should_transpose(part, runs);
   Vals padded = vectors;
@@ -277,25 +357,17 @@ bool Mover::can_mask(const LaneAddresses& addresses, bool has_masked_halves) con
          std::ranges::all_of(parts_of(addresses), [&](Part part) { return is_in_order(part); });
 }
 
-// Hides a mask from LLVM behind a fence. AVX2 takes a mask from the sign bits of a vector. If the mask is
-// constant, LLVM 19 to 22 may change its other bits, then treat every non-zero element as true, and so load
-// the whole vector.
-Val Mover::hidden(const Val& mask) const {
-  if (register_lanes_ >= 16) return mask;
-  const Val signs =
-      code_.cast("bitcast", code_.cast("sext", mask, mask.type.with(kI32)), mask.type.with(kF32));
-  const Val fenced = code_.intrinsic("arithmetic.fence", {signs});
-  return code_.compare("slt", code_.cast("bitcast", fenced, mask.type.with(kI32)), 0);
-}
-
 Val Mover::load_masked(const LaneAddresses& addresses, const Val& mask) const {
   Vals pieces;
   for (const Part part : parts_of(addresses)) {
     const Ty type = element_.times(part.size());
-    const Val chosen = hidden(slice(mask, pieces.size()));
+    const Val chosen = slice(mask, pieces.size());
     if (element_.bits == 16) {
       const Val bits = code_.assemble(type.with(kI16), "vmovdqu16 ($1), $0 {$2} {z}", "=v,r,^Yk,~{memory}",
                                       {pointer_to(part[0]), chosen}, "read");
+      pieces.push_back(code_.cast("bitcast", bits, type));
+    } else if (chosen.type.bits == 32) {
+      const Val bits = code_.call(chosen.type, avx2_name("maskload", chosen), {pointer_to(part[0]), chosen});
       pieces.push_back(code_.cast("bitcast", bits, type));
     } else {
       pieces.push_back(code_.call(type, fmt::format("llvm.masked.load.{}.p0", type.suffix()),
@@ -314,9 +386,12 @@ void Mover::store_masked(const LaneAddresses& addresses, const Val& vector, cons
       code_.assemble({}, "vmovdqu16 $0, ($1) {$2}", "v,r,^Yk,~{memory}",
                      {code_.cast("bitcast", piece, piece.type.with(kI16)), pointer, slice(mask, i)},
                      "readwrite");
+    } else if (const Val chosen = slice(mask, i); chosen.type.bits == 32) {
+      code_.call({}, avx2_name("maskstore", chosen),
+                 {pointer, chosen, code_.cast("bitcast", piece, chosen.type)});
     } else {
       code_.call({}, fmt::format("llvm.masked.store.{}.p0", piece.type.suffix()),
-                 {piece, pointer, constant(kI32, 4), slice(mask, i)});
+                 {piece, pointer, constant(kI32, 4), chosen});
     }
   }
 }
@@ -334,6 +409,21 @@ Val Mover::gather(const Val& pointer, const Val& words, const Val& mask) const {
          constant(type.lanes == 8 ? kI8 : kI32, 4)}));
   }
   return code_.cast("bitcast", code_.concatenate(std::move(pieces)), words.type.with(element_));
+}
+
+Val Mover::look_up(const Val& table, int64_t length, const Val& indices) const {
+  const Ty type = kI32.times(register_lanes_);
+  const Val low = code_.load(type, table);
+  const Val high = length > register_lanes_ ? code_.load(type, code_.offset(table, type.bytes())) : Val{};
+  Vals pieces;
+  for (size_t part = 0; part < indices.type.lanes / type.lanes; ++part) {
+    const Val own = slice(indices, part);
+    pieces.push_back(
+        high ? code_.call(type, "llvm.x86.avx512.vpermi2var.d.512", {low, own, high})
+             : code_.call(type, type.lanes == 8 ? "llvm.x86.avx2.permd" : "llvm.x86.avx512.permvar.si.512",
+                          {low, own}));
+  }
+  return code_.cast("bitcast", code_.concatenate(std::move(pieces)), indices.type.with(element_));
 }
 
 void Mover::prefetch(const LaneAddresses& addresses, const Val& bytes, bool is_near) const {

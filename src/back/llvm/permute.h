@@ -20,6 +20,9 @@ struct LaneAddress {
 
 using LaneAddresses = std::vector<LaneAddress>;
 
+/// Loads eight consecutive vectors of four 16-bit scalars, with AVX2. Returns the components, as integers.
+Vals load_halves_by_fours(Code& code, const Val& pointer);
+
 /// Whether each lane's address is `bytes` past the previous lane's.
 bool is_in_order(std::span<const LaneAddress> addresses, int64_t bytes);
 
@@ -36,8 +39,14 @@ Vals deinterleave(Code& code, const Vals& quarters);
 /// accesses.
 class Mover {
  public:
-  Mover(Code& code, Ty element, uint32_t count, uint32_t register_lanes)
-      : code_(code), element_(element), count_(count), register_lanes_(register_lanes) {}
+  /// With `uses_windows`, it may load whole registers at multiples of their size from a pointer, and store
+  /// them back. That is only for memory that no other thread has.
+  Mover(Code& code, Ty element, uint32_t count, uint32_t register_lanes, bool uses_windows = false)
+      : code_(code),
+        element_(element),
+        count_(count),
+        register_lanes_(register_lanes),
+        uses_windows_(uses_windows) {}
 
   /// Loads the vectors. It may also read small gaps between addresses that share a pointer.
   Vals load(const LaneAddresses& addresses) const;
@@ -61,6 +70,9 @@ class Mover {
   /// zero.
   Val gather(const Val& pointer, const Val& words, const Val& mask) const;
 
+  /// Indexes a table of 32-bit scalars by a permutation. It loads one register, or with AVX-512 up to two.
+  Val look_up(const Val& table, int64_t length, const Val& indices) const;
+
   /// Prefetches the cache lines `bytes` past the addresses: into L1 if `is_near`, and otherwise into L2.
   void prefetch(const LaneAddresses& addresses, const Val& bytes, bool is_near) const;
 
@@ -70,11 +82,14 @@ class Mover {
 
   std::vector<Part> parts_of(const LaneAddresses& addresses) const;
   Val slice(const Val& vector, size_t part) const;
-  Val hidden(const Val& mask) const;
   std::vector<Run> find_runs(Part addresses, int64_t widest_gap) const;
   bool is_in_order(Part part) const { return llvm::is_in_order(part, int64_t{count_} * element_.bytes()); }
   bool should_transpose(Part part, const std::vector<Run>& runs) const;
   Vals load_part(Part part) const;
+  LaneAddress window_of(const LaneAddress& address) const;
+  std::vector<LaneAddress> windows_of(Part part) const;
+  Val load_from(const std::vector<LaneAddress>& windows, Part part) const;
+  void store_into(const std::vector<LaneAddress>& windows, Part part, const Val& vector) const;
   void load_run(const Run& run, Vals& vectors) const;
   Vals load_by_transposing(Part part) const;
   void store_part(Part part, const Vals& vectors, uint64_t alignment) const;
@@ -85,6 +100,7 @@ class Mover {
   Ty element_;
   uint32_t count_;
   uint32_t register_lanes_;
+  bool uses_windows_;
 };
 
 }  // namespace lanework::llvm

@@ -163,8 +163,8 @@ Val on_floats(Code& code, Op op, const Vals& x) {
     case Op::Min:
     case Op::Max: {
       // Avoid minnum, which may propagate a signalling NaN.
-      const Val chosen = code.select(code.compare(op == Op::Min ? "olt" : "ogt", x[0], x[1]), x[0], x[1]);
-      return code.select(code.compare("uno", x[1], x[1]), x[0], chosen);
+      const Val other = code.select(code.compare("uno", x[1], x[1]), x[0], x[1]);
+      return code.select(code.compare(op == Op::Min ? "olt" : "ogt", x[0], other), x[0], other);
     }
     case Op::Abs: return code.intrinsic("fabs", x);
     case Op::Floor: return code.intrinsic("floor", x);

@@ -9,7 +9,8 @@ using ir::Space;
 using ir::Variable;
 
 Val define_table(Code& code, const Variable& variable) {
-  std::vector<std::byte> bytes(variable.type->size);
+  // A small table is loaded in whole registers.
+  std::vector<std::byte> bytes(round_up(variable.type->size, kCacheLine));
   variable.initializer.store(bytes.data());
   std::string text;
   for (const std::byte byte : bytes) text += fmt::format("\\{:02X}", static_cast<unsigned>(byte));
@@ -24,6 +25,8 @@ Val define_table(Code& code, const Variable& variable) {
 Storage::Storage(Code& code, const ir::Module& module, const Val& buffers, const Val& scratch,
                  uint32_t copies)
     : code_(code), buffers_(module.buffers()), has_copies_(copies > 1) {
+  constexpr uint64_t kPadding = kMargin + kCacheLine;  // An access in the margin may move a whole register.
+  scratch_bytes_ = kPadding;
   for (const Variable* variable : module.variables) {
     Entry& entry = entries_[variable];
     entry.size = constant(kI64, static_cast<int64_t>(variable->type->size));
@@ -38,7 +41,7 @@ Storage::Storage(Code& code, const ir::Module& module, const Val& buffers, const
       scratch_bytes_ += round_up(bytes, kCacheLine);
     }
   }
-  scratch_bytes_ += kMargin;
+  scratch_bytes_ += kPadding;
 }
 
 Val Storage::start(const Variable* variable) const {

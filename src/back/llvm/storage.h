@@ -57,7 +57,7 @@ class Storage {
   std::map<std::pair<const ir::Variable*, int64_t>, Val> fixed_words_;
   bool has_copies_;
   Val gang_;
-  uint64_t scratch_bytes_ = kMargin;
+  uint64_t scratch_bytes_ = 0;
   ir::SideTable<ir::Variable, Entry> entries_;
 };
 

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "base/error.h"
 #include "passes/cpu/passes.h"
 #include "passes/cpu/shapes.h"
@@ -27,6 +29,14 @@ void drop_inactive_lane_assumptions(Module& module) {
   });
 }
 
+/// Returns the invocation that a lane of a padded row runs. The row's second half overlaps its first, so
+/// that each half is contiguous.
+Number unpadded(Number index, uint32_t length) {
+  const uint32_t half = std::bit_floor(length);
+  const Number column = (index & (half - 1)) + (index / half & 1) * (length - half);
+  return index / (2 * half) * length + column;
+}
+
 }  // namespace
 
 void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
@@ -39,13 +49,17 @@ void arrange_invocations(Module& module, const GangPlan& plan, bool is_whole) {
   Builder builder(module, module.entry().body);
   builder.origin.span = module.entry().span;
   Emitter emit(builder);
-  const Number index = emit(input_axis(builder, Input::LocalInvocationIndex, 0));
+  Number index = emit(input_axis(builder, Input::LocalInvocationIndex, 0));
+  if (plan.padded_row != 0) {
+    index = unpadded(index, plan.padded_row);
+    module.workgroup_size = {std::bit_ceil(plan.padded_row), module.invocations() / plan.padded_row, 1};
+  }
   const auto modulo = [](Number number, uint32_t count) { return number(Op::Rem, {number.like(count)}); };
   const Number column = modulo(plan.runs_along_y ? index / height : index, merged_width);
   const Number row = modulo(plan.runs_along_y ? index : index / merged_width, height);
   const Number neighbour = factor == 1 ? index.like(0) : column / width;
   const Number workgroup_x = emit(input_axis(builder, Input::WorkgroupId, 0)) * factor + neighbour;
-  const std::array ids{modulo(column, width), row, index / (merged_width * height)};
+  const std::array ids{modulo(column, width), row, index / merged_width / height};
   const bool keeps_index = factor == 1 && !plan.runs_along_y;
   const Number old_index = keeps_index ? index : (ids[2] * height + row) * width + ids[0];
 

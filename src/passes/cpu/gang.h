@@ -27,11 +27,15 @@ struct GangPlan {
   uint32_t lanes = 1;
   uint32_t merged_workgroups = 1;  ///< How many source workgroups along x are merged into one.
   bool runs_along_y = false;       ///< Whether neighbouring lanes differ in y rather than in x.
-  bool is_cut = false;             ///< Whether barriers split the kernel into regions, to synchronise gangs.
+  /// If not 0, the invocations form rows of this length, which is no power of two. Each row is padded to one
+  /// with twins of its own invocations. A gang holds whole rows, so twins run in lockstep and agree.
+  uint32_t padded_row = 0;
+  bool is_cut = false;  ///< Whether barriers split the kernel into regions, to synchronise gangs.
 };
 
 /// Returns the orders of invocations that are worth trying, most promising first. `lanes` is not yet chosen.
-std::vector<GangPlan> arrangements(const ir::Module& module, const VectorUnit& unit);
+std::vector<GangPlan> arrangements(const ir::Module& module, const ir::CompileOptions& options,
+                                   const VectorUnit& unit);
 
 struct LaneChoice {
   uint32_t lanes = 1;
@@ -41,7 +45,7 @@ struct LaneChoice {
 /// Chooses the gang width (the vectorisation factor), after `arrange_invocations` has run. A gang wider than
 /// one register hides latency and amortises scalar work, until values spill. A single lane wins if nearly
 /// every access would be a gather. `size_budget` is in instructions.
-LaneChoice choose_lanes(const ir::Module& module, const ir::CompileOptions& options, const VectorUnit& unit,
-                        double size_budget);
+LaneChoice choose_lanes(const ir::Module& module, const GangPlan& plan, const ir::CompileOptions& options,
+                        const VectorUnit& unit, double size_budget);
 
 }  // namespace lanework::passes

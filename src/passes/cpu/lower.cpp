@@ -29,6 +29,9 @@ void split_tails(Module& module) {
 void arrange(Module& module, const GangPlan& plan, const VectorUnit& unit, Role role) {
   RUN(arrange_invocations, plan, role == Role::Fast);
   clean(module);
+  if (RUN(recombine_indices)) clean(module);
+  if (RUN(flatten_branches, unit.lanes)) clean(module);
+  if (RUN(transpose_arrays, unit.lanes)) RUN(simplify);
   RUN(hoist_invariants);
   if (role != Role::Fallback && RUN(unroll_strided_loops, unit.lanes)) RUN(simplify);
   RUN(regroup_indices);
@@ -41,13 +44,13 @@ CpuVersion choose_gang(const Module& module, const CpuSource& source, Role role)
   const VectorUnit& unit = source.unit;
   std::optional<CpuVersion> best;
   double least_cycles = 0;
-  for (GangPlan plan : arrangements(module, unit)) {
+  for (GangPlan plan : arrangements(module, source.options, unit)) {
     if (best && size_of(module.entry().body) > kLargestSpeculated) break;
     plan.merged_workgroups = std::min(plan.merged_workgroups, source.most_merged);
     Module arranged = copy_of(module);
     arrange(arranged, plan, unit, role);
-    const LaneChoice choice =
-        choose_lanes(arranged, source.options, unit, role == Role::Fallback ? kFallbackBudget : kSizeBudget);
+    const LaneChoice choice = choose_lanes(arranged, plan, source.options, unit,
+                                           role == Role::Fallback ? kFallbackBudget : kSizeBudget);
     if (best && choice.cycles > kWorthwhile * least_cycles) continue;
     plan.lanes = choice.lanes;
     least_cycles = choice.cycles;
@@ -61,6 +64,12 @@ CpuVersion vectorise(const Module& scalar, const CpuSource& source, Role role) {
   version.is_fallback = role == Role::Fallback;
   Module& module = version.module;
   GangPlan& plan = version.plan;
+  // A branch that is uniform in one register may not be in a wider gang.
+  if (plan.lanes > source.unit.lanes && RUN(flatten_branches, plan.lanes)) {
+    clean(module);
+    RUN(hoist_invariants);
+  }
+  if (std::min(plan.lanes, source.unit.lanes) >= 16) RUN(tabulate_nibbles, plan.lanes);
   RUN(distribute_loops, plan.lanes, source.unit);
   RUN(remove_dead_code);
   plan.is_cut = module.invocations() > plan.lanes && uses(module, kBarrier);
@@ -103,6 +112,8 @@ CpuSource prepare_for_cpu(Module module, const CompileOptions& given, const Vect
     lower_tiles(module, target);
   }
   lower(module, options, Layout::Planar);
+  RUN(derive_induction_variables);
+  if (RUN(forward_shuffled_reads, options.subgroup_size)) clean(module);
   // Tile IR says how each operation rounds.
   if (!options.strict && !has_tiles) RUN(widen_halves);
   RUN(expand_math);
@@ -113,7 +124,7 @@ CpuSource prepare_for_cpu(Module module, const CompileOptions& given, const Vect
     RUN(fuse_multiply_add);
     RUN(remove_dead_code);
   }
-  const uint32_t most_merged = arrangements(module, unit)[0].merged_workgroups;
+  const uint32_t most_merged = arrangements(module, options, unit)[0].merged_workgroups;
   return {std::move(module), options, unit, has_tiles, most_merged};
 }
 

@@ -17,6 +17,20 @@ void expand_math(ir::Module& module);
 /// Variables whose f16s are read only for arithmetic then hold them as f32s.
 bool widen_halves(ir::Module& module);
 
+/// Computes the induction variables that move in step with a loop's counter from that counter. They then have
+/// its range, and one that differs by lane is an invariant plus a uniform value.
+bool derive_induction_variables(ir::Module& module);
+
+/// Where every lane shuffles in what one lane has read, they read it themselves, which is a broadcast.
+bool forward_shuffled_reads(ir::Module& module, uint32_t subgroup_size);
+
+/// Stores a workgroup array by columns, if its lanes mostly access it at one stride.
+bool transpose_arrays(ir::Module& module, uint32_t lanes);
+
+/// Looks up in a table each float that follows from four bits, as a quantised weight does. That is one
+/// instruction if a register holds 16 lanes.
+bool tabulate_nibbles(ir::Module& module, uint32_t lanes);
+
 enum class Tests : uint8_t { All, BoundsChecks };
 
 /// Drops the bounds checks, edge tests and clamps whose outcome can be checked before a run of workgroups
@@ -50,6 +64,14 @@ void distribute_loops(ir::Module& module, uint32_t lanes, const VectorUnit& unit
 /// Renumbers the invocations as the plan says, and derives their ids from the new index. `is_whole` promises
 /// that all the merged workgroups are inside the dispatch.
 void arrange_invocations(ir::Module& module, const GangPlan& plan, bool is_whole);
+
+/// Where an index multiplies coordinates back together, as in `i / 56 % 56 * 56 + i % 56`, takes it from the
+/// number that they were cut from.
+bool recombine_indices(ir::Module& module);
+
+/// If-converts short divergent branches that read memory, or whose sides write to one place. A contiguous
+/// read takes the condition as its predicate. Every lane does any other, under a bounds check of its own.
+bool flatten_branches(ir::Module& module, uint32_t lanes);
 
 /// Reassociates each index as `varying + uniform + constant`, each part summed from the outermost loop
 /// inwards, so that most of it becomes loop-invariant or scalar.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <optional>
 
 #include "ir/evaluate.h"
@@ -96,10 +97,21 @@ class Deriver {
       if (result_ != Scalar::Bool || here.low == there.low) return here.bits() - there.bits();
       return std::nullopt;
     }
-    if (guess == Guess::SameOutcome) return 0;
+    if (guess == Guess::SameOutcome || stays_on_one_side(d, leader)) return 0;
     if (operands_.size() != 2 || d[1] != 0) return std::nullopt;
     return by_uniform(operands_[0].range(leader), static_cast<int32_t>(d[0]), operands_[1].range(leader),
                       guess);
+  }
+
+  /// Whether this is `x < limit` or `limit <= x`, and x stays in an aligned span that the limit cannot split.
+  bool stays_on_one_side(const std::array<uint32_t, 3>& distances, uint32_t leader) const {
+    const size_t moving = op_ == Op::Lt ? 0 : 1;
+    if ((op_ != Op::Lt && op_ != Op::Le) || distances[1 - moving] != 0) return false;
+    const ValueRange x = operands_[moving].range(leader);
+    const uint32_t limits_zeros = std::countr_one(operands_[1 - moving].range(leader).zeros);
+    const int64_t span = int64_t{1} << std::min({x.known_low_bits(), limits_zeros, 30U});
+    const int64_t moved = static_cast<int64_t>(x.ones & (span - 1)) + static_cast<int32_t>(distances[moving]);
+    return moved >= 0 && moved < span;
   }
 
   /// The offset of `(base + distance) op right` from `base op right`, where `right` is the same in both
@@ -129,7 +141,11 @@ class Deriver {
                                  base.is_within(std::max(0, -distance), INT32_MAX - std::max(0, distance));
     if (!is_non_negative || (op_ != Op::Shr && op_ != Op::Div && op_ != Op::Rem)) return std::nullopt;
     const int64_t divisor = op_ == Op::Shr ? int64_t{1} << c % 32 : static_cast<int64_t>(right.low);
-    if (divisor <= 0 || (distance % divisor != 0 && block % divisor != 0)) return std::nullopt;
+    if (divisor <= 0) return std::nullopt;
+    // No multiple of the divisor lies inside an aligned span of one of its factors.
+    const int64_t span = std::gcd(block, divisor);
+    if (low % span + distance >= 0 && low % span + distance < span) return op_ == Op::Rem ? distance : 0;
+    if (distance % divisor != 0 && block % divisor != 0) return std::nullopt;
     const int64_t sum = low % divisor + distance;
     const int64_t quotient = sum / divisor - (sum % divisor < 0 ? 1 : 0);
     return op_ == Op::Rem ? distance - quotient * divisor : quotient;

@@ -93,7 +93,7 @@ class Precondition {
   void require(Quantity a, Quantity b);
 
   /// Whether more requirements would cost more to check than they save.
-  bool is_full() const { return requirements_.size() >= 200; }
+  bool is_full() const { return requirements_.size() >= 2000; }
 
   const std::vector<Node>& nodes() const { return nodes_; }
   const Requirements& requirements() const { return requirements_; }

@@ -32,7 +32,7 @@ ValueRange Shapes::range(const Value* value, uint32_t lane) const {
 /// Interns a pattern. With more than a few classes the value becomes varying, since one vector instruction is
 /// cheaper than a scalar one per class.
 Shape Shapes::intern(Pattern pattern, bool guarded, Scalar scalar) {
-  const size_t most_classes = !has_patterns(scalar) ? 1 : std::clamp<size_t>(lanes_ / 4, 1, 8);
+  const size_t most_classes = !has_patterns(scalar) ? 1 : std::clamp<size_t>(lanes_ / 4, 1, 16);
   if (pattern.leaders().size() > most_classes || (guarded && !has_patterns(scalar))) return {};
   return {&*patterns_.insert(std::move(pattern)).first, guarded};
 }
@@ -101,6 +101,12 @@ void Shapes::learn_induction_variables(const Inst& loop) {
     for (const uint32_t leader : shape.pattern->leaders())
       values_[variable.parameter].ranges[leader] =
           bits_kept_by_steps(variable, range(variable.first, leader), range(variable.step, 0));
+    // No lane runs a uniform counter past its constant limit.
+    if (is_uniform(variable.parameter) && variable.first->is_constant()) {
+      ValueRange& known = values_[variable.parameter].ranges[0];
+      known = both(variable.parameter->scalar(), known,
+                   RangeAnalysis(module_).range_of(variable, exit_tests(loop)));
+    }
   }
 }
 
