@@ -24,8 +24,6 @@ bool is_slow_division(const Inst& inst) {
   return (inst.op == Op::Div || inst.op == Op::Rem) && !inst.operands[1]->is_constant();
 }
 
-bool has_classes(Shape shape) { return shape.pattern && shape.pattern->leaders().size() > 1; }
-
 }  // namespace
 
 std::vector<Ty> Held::part_types(Shape shape, Scalar scalar, uint32_t lanes) {
@@ -72,7 +70,7 @@ GangValues::GangValues(Code& code, const ir::Module& module, const passes::Shape
     const Value* result = inst.result();
     const Shape shape = shapes.of(result);
     if (shape.is_varying() || is_float(result->scalar()) || is_slow_division(inst) ||
-        (shape.guarded && enters_loop_[result]))
+        (shape.guarded && enters_loop_[result] && !(holds_signs() && masks_loop_[result])))
       return;
     uint32_t depth = 0;
     for (const Value* operand : inst.operands) depth = std::max(depth, depths_[operand]);
@@ -217,7 +215,7 @@ Val GangValues::on_vectors(const Inst& primitive) {
   }
   if (primitive.op == Op::Select) {
     const Value* condition = primitive.operands[2];
-    if (masks_loop_[condition] || has_classes(shapes_.of(condition))) operands[2] = mask(condition);
+    if (masks_loop_[condition] || !shapes_.of(condition).is_varying()) operands[2] = mask(condition);
   }
   const bool is_of_bytes = primitive.op == Op::Dot4I8Packed || primitive.op == Op::Dot4U8Packed;
   if (is_of_bytes ? unit_.has_avx2() && lanes_ >= 8

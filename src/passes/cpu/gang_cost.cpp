@@ -33,6 +33,7 @@ constexpr double kGuessedRun = 512;
 double latency_of(const Inst& inst) {
   if (inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt) return 12;
   if (inst.op == Op::Read) return 6;
+  if (inst.op == Op::Select) return 1;
   return inst.is(kPrimitive) && (is_float(inst.result()->scalar()) || inst.op == Op::Mul) ? 4 : 1;
 }
 

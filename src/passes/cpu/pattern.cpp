@@ -137,14 +137,15 @@ class Deriver {
     }
     if (op_ == Op::And && (distance & (std::bit_ceil(uint64_t{c} + 1) - 1)) == 0) return 0;
 
+    if (op_ != Op::Shr && op_ != Op::Div && op_ != Op::Rem) return std::nullopt;
+    const int64_t divisor = op_ == Op::Shr ? int64_t{1} << c % 32 : static_cast<int64_t>(right.low);
     const bool is_non_negative = guess == Guess::NonNegative || operands_[0].is_small ||
                                  base.is_within(std::max(0, -distance), INT32_MAX - std::max(0, distance));
-    if (!is_non_negative || (op_ != Op::Shr && op_ != Op::Div && op_ != Op::Rem)) return std::nullopt;
-    const int64_t divisor = op_ == Op::Shr ? int64_t{1} << c % 32 : static_cast<int64_t>(right.low);
-    if (divisor <= 0) return std::nullopt;
-    // No multiple of the divisor lies inside an aligned span of one of its factors.
+    if (divisor <= 0 || (!is_non_negative && operands_[0].scalar != Scalar::U32)) return std::nullopt;
+    // Neither a multiple of the divisor nor a wrap lies inside an aligned span of one of its factors.
     const int64_t span = std::gcd(block, divisor);
     if (low % span + distance >= 0 && low % span + distance < span) return op_ == Op::Rem ? distance : 0;
+    if (!is_non_negative) return std::nullopt;
     if (distance % divisor != 0 && block % divisor != 0) return std::nullopt;
     const int64_t sum = low % divisor + distance;
     const int64_t quotient = sum / divisor - (sum % divisor < 0 ? 1 : 0);
