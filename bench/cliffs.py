@@ -58,7 +58,9 @@ def column_sums(folder: Path, is_uniform: bool) -> Case:
     batch, rows, columns = 8, 64, 1024
     stride, width = ("params.x", "params.y") if is_uniform else ("1u", f"{columns}u")
     body = f"""_ = params; var sum = 0.0;
-      for (var i = 0u; i < {rows}; i++) {{ sum += x[((id.x / {width} * {rows} + i) * {width} + id.x % {width}) * {stride}]; }}
+      for (var i = 0u; i < {rows}; i++) {{
+        sum += x[((id.x / {width} * {rows} + i) * {width} + id.x % {width}) * {stride}];
+      }}
       y[id.x] = sum;"""
     text = HEADER.format("f32", "f32") + f"@compute @workgroup_size(64) fn main({IDS}) {{ {body} }}"
 
@@ -79,7 +81,10 @@ def stencil(folder: Path, taps: int) -> Case:
         for (dy, dx), weight in np.ndenumerate(weights)
     )
     text = f"""{HEADER.format("f32", "f32")}
-      fn at(p: vec2i) -> f32 {{ let q = vec2u(clamp(p, vec2(0), vec2i(params.xy) - 1)); return x[q.y * params.x + q.x]; }}
+      fn at(p: vec2i) -> f32 {{
+        let q = vec2u(clamp(p, vec2(0), vec2i(params.xy) - 1));
+        return x[q.y * params.x + q.x];
+      }}
       @compute @workgroup_size(16, 16) fn main({IDS}) {{
         if any(id.xy >= params.xy) {{ return; }}
         let p = vec2i(id.xy); var sum = 0.0; {terms} y[id.y * params.x + id.x] = sum;

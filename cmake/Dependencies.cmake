@@ -23,9 +23,6 @@ lanework_need(libutf8proc-dev LANEWORK_UTF8PROC_INCLUDE_DIR AND LANEWORK_UTF8PRO
 find_path(LANEWORK_XXHASH_INCLUDE_DIR xxhash.h)
 find_library(LANEWORK_XXHASH_LIBRARY NAMES libxxhash.a xxhash)
 lanework_need(libxxhash-dev LANEWORK_XXHASH_INCLUDE_DIR AND LANEWORK_XXHASH_LIBRARY)
-find_package(nlohmann_json QUIET)
-lanework_need(nlohmann-json3-dev nlohmann_json_FOUND)
-
 
 include(${CMAKE_CURRENT_LIST_DIR}/Llvm.cmake)
 if(SKBUILD)
@@ -38,7 +35,8 @@ endif()
 if(PROJECT_IS_TOP_LEVEL)
   find_package(CLI11 QUIET)
   lanework_need(libcli11-dev CLI11_FOUND)
-  
+  find_package(nlohmann_json QUIET)
+  lanework_need(nlohmann-json3-dev nlohmann_json_FOUND)
   if(LANEWORK_TESTS)
     find_package(GTest QUIET)
     lanework_need(libgtest-dev GTest_FOUND)

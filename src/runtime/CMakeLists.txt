@@ -1,6 +1,6 @@
 lanework_library(host_memory SOURCES host_memory.cpp USES lanework_ir)
 lanework_library(build_id SOURCES build_id.cpp)
-lanework_library(profile SOURCES profile.cpp USES lanework_ir nlohmann_json::nlohmann_json)
+lanework_library(profile SOURCES profile.cpp USES lanework_ir)
 
 lanework_library(runtime
   SOURCES buffer.cpp deadline.cpp device.cpp kernel.cpp kernel_cache.cpp module.cpp provided_buffers.cpp recipe.cpp

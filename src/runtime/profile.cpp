@@ -2,15 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ostream.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
+#include <iomanip>
 #include <map>
 #include <mutex>
-#include <nlohmann/json.hpp>
 
 #include "base/file.h"
 #include "base/wording.h"
@@ -105,16 +107,13 @@ class Profile {
     AtomicFile file(path_);
     std::string text = R"({"traceEvents":[)";
     for (const Event& event : events_) {
-      nlohmann::json entry{{"name", event.shader->label},
-                           {"cat", event.is_dispatch() ? "dispatch" : "compile"},
-                           {"ph", "X"},
-                           {"ts", Milliseconds(event.start - start_).count() * 1e3},
-                           {"dur", event.ms * 1e3},
-                           {"pid", process_},
-                           {"tid", event.thread}};
-      if (event.is_dispatch()) entry["args"]["workgroups"] = event.workgroups;
-      text += (&event == events_.data() ? "\n" : ",\n") +
-              entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+      // A label has no control characters, so `quoted` escapes all that JSON requires.
+      text += fmt::format(
+          R"({}{{"name":{},"cat":"{}","ph":"X","ts":{:.3f},"dur":{:.3f},"pid":{},"tid":{})",
+          &event == events_.data() ? "\n" : ",\n", fmt::streamed(std::quoted(event.shader->label)),
+          event.is_dispatch() ? "dispatch" : "compile", Milliseconds(event.start - start_).count() * 1e3,
+          event.ms * 1e3, process_, event.thread);
+      text += event.is_dispatch() ? fmt::format(R"(,"args":{{"workgroups":{}}}}})", event.workgroups) : "}";
     }
     file.write(text + "\n]}\n");
     file.commit();

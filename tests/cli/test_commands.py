@@ -292,6 +292,7 @@ def cache_entries() -> list[Path]:
 
 
 def test_the_cache_tells_kernels_apart() -> None:
+    """The buffers end inside a workgroup, so each kernel needs both its fast and its general version."""
     assert run(DEFAULTS + DOUBLE, "--no-cache", device="cpu").json() == [10, 20]
     assert cache_entries() == []
     for _ in range(2):
@@ -299,12 +300,12 @@ def test_the_cache_tells_kernels_apart() -> None:
         assert run(DEFAULTS + DOUBLE, "--strict", device="cpu").json() == [10, 20]
         assert run(DEFAULTS + DOUBLE, "--set", "factor=3", device="cpu").json() == [3, 6]
         assert run(DEFAULTS + DOUBLE.replace("*", "+"), device="cpu").json() == [11, 12]
-        assert len(cache_entries()) == 4
+        assert len(cache_entries()) == 2 * 4
 
 
 def test_a_damaged_or_unwritable_cache_is_no_error(monkeypatch: pytest.MonkeyPatch) -> None:
     run(DEFAULTS + DOUBLE, device="cpu").text()
-    [entry] = cache_entries()
+    entry = cache_entries()[0]
     size = entry.stat().st_size
     os.truncate(entry, size // 2)
     assert run(DEFAULTS + DOUBLE, device="cpu").json() == [10, 20]
@@ -315,11 +316,12 @@ def test_a_damaged_or_unwritable_cache_is_no_error(monkeypatch: pytest.MonkeyPat
 
 def test_a_fresh_copy_of_the_plugin_finds_the_cache(monkeypatch: pytest.MonkeyPatch) -> None:
     run(DEFAULTS + DOUBLE, device="cpu").text()
+    entries = sorted(cache_entries())
     monkeypatch.setenv(
         "LANEWORK_LLVM_PLUGIN", shutil.copy(PROGRAM.parent / "liblanework-llvm.so", "./copy.so")
     )
     run(DEFAULTS + DOUBLE, device="cpu").text()
-    assert len(cache_entries()) == 1
+    assert sorted(cache_entries()) == entries != []
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -9,3 +9,5 @@ add_executable(random_programs main.cpp)
 target_link_libraries(random_programs PRIVATE lanework_random CLI11::CLI11)
 
 lanework_test(random SOURCES random_test.cpp USES lanework_random)
+add_test(NAME random_specialized COMMAND test_random --gtest_filter=TypicalPrograms.AgreeOnCpu:RandomLoops.AgreeOnCpu)
+set_tests_properties(random_specialized PROPERTIES ENVIRONMENT LANEWORK_SPECIALIZE=always)

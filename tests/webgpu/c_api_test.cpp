@@ -85,24 +85,45 @@ class CApi : public testing::Test {
                               keeping<WGPUBufferMapCallbackInfo>(mapped_, mode));
   }
 
-  void dispatch(const char* code) {
+  void submit(const std::function<void(WGPUCommandEncoder)>& record) {
+    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device_, nullptr);
+    record(encoder);
+    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, nullptr);
+    wgpuQueueSubmit(queue_, 1, &commands);
+    wgpuCommandEncoderRelease(encoder);
+    wgpuCommandBufferRelease(commands);
+  }
+
+  void bind(WGPUComputePassEncoder pass, WGPUComputePipeline pipeline,
+            const std::vector<WGPUBuffer>& buffers) {
+    std::vector<WGPUBindGroupEntry> entries(buffers.size());
+    for (uint32_t i = 0; i < entries.size(); ++i)
+      entries[i] = {.binding = i, .buffer = buffers[i], .size = WGPU_WHOLE_SIZE};
+    const WGPUBindGroupDescriptor descriptor{.layout = wgpuComputePipelineGetBindGroupLayout(pipeline, 0),
+                                             .entryCount = entries.size(),
+                                             .entries = entries.data()};
+    WGPUBindGroup group = wgpuDeviceCreateBindGroup(device_, &descriptor);
+    wgpuComputePassEncoderSetBindGroup(pass, 0, group, 0, nullptr);
+    wgpuBindGroupRelease(group);
+    wgpuBindGroupLayoutRelease(descriptor.layout);
+  }
+
+  void dispatch(const char* code, const std::vector<WGPUBuffer>& buffers = {}) {
     WGPUShaderSourceWGSL source{{.sType = WGPUSType_ShaderSourceWGSL}, text(code)};
     const WGPUShaderModuleDescriptor shader{.nextInChain = &source.chain};
     const WGPUComputePipelineDescriptor descriptor{
         .compute = {.module = wgpuDeviceCreateShaderModule(device_, &shader), .entryPoint = text("main")}};
     WGPUComputePipeline pipeline = wgpuDeviceCreateComputePipeline(device_, &descriptor);
-    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device_, nullptr);
-    WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(encoder, nullptr);
-    wgpuComputePassEncoderSetPipeline(pass, pipeline);
-    wgpuComputePassEncoderDispatchWorkgroups(pass, 1, 1, 1);
-    wgpuComputePassEncoderEnd(pass);
-    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, nullptr);
-    wgpuQueueSubmit(queue_, 1, &commands);
+    submit([&](WGPUCommandEncoder encoder) {
+      WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(encoder, nullptr);
+      wgpuComputePassEncoderSetPipeline(pass, pipeline);
+      if (!buffers.empty()) bind(pass, pipeline, buffers);
+      wgpuComputePassEncoderDispatchWorkgroups(pass, 1, 1, 1);
+      wgpuComputePassEncoderEnd(pass);
+      wgpuComputePassEncoderRelease(pass);
+    });
     wgpuShaderModuleRelease(descriptor.compute.module);
     wgpuComputePipelineRelease(pipeline);
-    wgpuComputePassEncoderRelease(pass);
-    wgpuCommandEncoderRelease(encoder);
-    wgpuCommandBufferRelease(commands);
   }
 
   WGPUFuture work_done() {
@@ -225,6 +246,44 @@ TEST_F(CApi, EachThreadHasItsOwnScopes) {
   EXPECT_EQ(popped, WGPUPopErrorScopeStatus_Error);
   pop();
   EXPECT_EQ(popped, WGPUPopErrorScopeStatus_Success);
+}
+
+TEST_F(CApi, ThreadsShareADeviceAsDawnsFeaturePromises) {
+  constexpr auto kImplicitDeviceSynchronization = static_cast<WGPUFeatureName>(0x50004);
+  ASSERT_TRUE(wgpuAdapterHasFeature(adapter_, kImplicitDeviceSynchronization));
+  constexpr uint32_t kThreads = 4;
+  constexpr uint32_t kRounds = 100;
+  const WGPUBufferDescriptor stored{
+      .usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst, .size = 16};
+  WGPUBuffer total = wgpuDeviceCreateBuffer(device_, &stored);
+  const auto add_ones = [&] {
+    const uint32_t one = 1;
+    for (uint32_t round = 0; round < kRounds; ++round) {
+      WGPUBuffer addend = wgpuDeviceCreateBuffer(device_, &stored);
+      wgpuQueueWriteBuffer(queue_, addend, 0, &one, sizeof one);
+      wgpuBufferSetLabel(total, text("a total that every thread names"));
+      dispatch(R"(
+        @group(0) @binding(0) var<storage, read_write> total: u32;
+        @group(0) @binding(1) var<storage> addend: u32;
+        @compute @workgroup_size(1) fn main() { total += addend; })",
+               {total, addend});
+      wgpuBufferDestroy(addend);
+      wgpuBufferRelease(addend);
+      wait(wgpuQueueOnSubmittedWorkDone(queue_, {.mode = WGPUCallbackMode_WaitAnyOnly}));
+      wgpuInstanceProcessEvents(instance_);
+    }
+  };
+  std::vector<std::jthread> threads(kThreads);
+  for (std::jthread& thread : threads) thread = std::jthread(add_ones);
+  threads.clear();
+
+  submit([&](WGPUCommandEncoder encoder) {
+    wgpuCommandEncoderCopyBufferToBuffer(encoder, total, 0, buffer_, 0, 16);
+  });
+  wgpuBufferRelease(total);
+  wait(map());
+  EXPECT_EQ(errors_, std::vector<std::string>());
+  EXPECT_EQ(*static_cast<const uint32_t*>(wgpuBufferGetConstMappedRange(buffer_, 0, 4)), kThreads * kRounds);
 }
 
 TEST_F(CApi, ProcessEventsWaitsForAnAnswerThatAnotherThreadTook) {

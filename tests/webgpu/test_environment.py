@@ -2,30 +2,17 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from process import python
 
 RACE = """
 code = ADD.replace("data[id.x] +=", "data[0] +=")
 for _ in range(3):
     run(device, pipeline_of(device, code, label="my counter"), words(device, [0]))
 """
-
-
-def python(script, **variables):
-    head = "from programs import *\ndevice = new_device()\n"
-    return subprocess.run(
-        [sys.executable, "-c", head + script],
-        cwd=Path(__file__).parent,
-        env=os.environ | variables,
-        capture_output=True,
-        text=True,
-        check=False,
-        timeout=120,
-    )
 
 
 def replay(folder):
@@ -96,8 +83,21 @@ struct Data { head: vec4u, rest: array<array<u32, 3>> }
     assert np.load(folder / "out.npy")["head"].flat[0] == length
 
 
-@pytest.mark.parametrize("variable", ["LANEWORK_DEVICE", "LANEWORK_CHECK", "LANEWORK_DUMP"])
-def test_a_wrong_value_is_named(variable):
+@pytest.mark.parametrize("size", [4, 16, 128])
+def test_the_subgroup_size_can_be_set_and_a_dump_keeps_it(tmp_path, size):
+    script = """
+device = new_device("subgroup")
+code = ADD.replace("size(4)", "size(128)").replace("+= step", "= subgroupAdd(step)")
+run(device, pipeline_of(device, code), data := words(device, [0] * 128))
+print(*set(read(device, data)))
+"""
+    assert python(script, LANEWORK_SUBGROUP_SIZE=str(size), LANEWORK_DUMP=str(tmp_path)).stdout == f"{size}\n"
+    assert list(map(replay, tmp_path.iterdir())) == [[size] * 128]
+
+
+@pytest.mark.parametrize("name", ["DEVICE", "CHECK", "DUMP", "SUBGROUP_SIZE", "PROFILE", "SPECIALIZE"])
+def test_a_wrong_value_is_named(name):
+    variable = f"LANEWORK_{name}"
     done = python("", **{variable: "/dev/null/x"})
     assert done.returncode == 1
     assert f"{variable} " in done.stderr

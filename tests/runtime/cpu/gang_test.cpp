@@ -56,6 +56,29 @@ TEST_F(Gang, GuardsFailWhereAPatternWrapsOrChangesSign) {
           {{0, 40}, {3, 0}, {0xFFFFFFF3, 19}, {0x7FFFFFF5, 0xFFFFFFFF}, {0xFFFFFFC0, 0xFFFFFFE0}});
 }
 
+TEST_F(Gang, AnInvocationOfAPaddedRowTakesEffectOnce) {
+  for (const char* size : {"3, 5", "12, 12", "20, 2", "7, 3, 2"}) {
+    compare("var<workgroup> tile: array<u32, 144>;", size, R"(
+      tile[lid] += a[gid.y * p[0] + gid.x];
+      workgroupBarrier();
+      var own = array<u32, 3>();
+      for (var i = 0u; i < gid.x % 5; i++) { own[i % 3] += tile[(lid + i) % 15]; }
+      out[mine] += own[gid.y % 3] + 1;)",
+            {{0}, {13}});
+  }
+}
+
+TEST_F(Gang, AFlattenedBranchReadsNothingOutsideItsBuffer) {
+  compare("", "64", R"(
+    let i = gid.x + p[0];
+    if i < p[1] { out[mine] = a[i] + 1; } else { out[mine] = 7; }
+    var v = 1u;
+    if i < 100 { v = a[2 * i]; }
+    if gid.x % 3 != 0 { v += a[i - 1]; }
+    out[mine + 1] = v;)",
+          {{0, 150}, {100, 201}, {100, 250}, {0xFFFFFFF0, 90}});
+}
+
 TEST_F(Gang, InactiveLanesMayPointAnywhere) {
   compare("var<workgroup> tile: array<u32, 8>;", "4, 8", R"(
     let i = gid.y * p[0] + gid.x % 4;

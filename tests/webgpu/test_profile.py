@@ -1,0 +1,119 @@
+"""The profile, and what it shows of the cpu device's compilations."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from process import python
+
+TWO_SHADERS = """
+data = words(device, [0] * 256)
+for label, count in ("thrice", 3), ("once", 1):
+    pipeline = pipeline_of(device, ADD, label=label)
+    for _ in range(count):
+        run(device, pipeline, data, workgroups=64)
+read(device, data)
+"""
+
+# `sums` runs it on 64 * `workgroups` columns, checks them, and returns their bits.
+STRIDED = '''
+pipeline = pipeline_of(device, """
+@group(0) @binding(0) var<storage, read_write> y: array<f32>;
+@group(0) @binding(1) var<storage> x: array<f32>;
+@group(0) @binding(2) var<storage> sizes: vec2u;
+@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+  var sum = 0.0;
+  for (var i = 0u; i < sizes.y; i++) { sum += 0.3 * x[id.x * sizes.x + i]; }
+  y[id.x] = sum;
+}""", label="strided")
+values = np.random.default_rng(0).random(1 << 16, np.float32)
+x, y = words(device, values.view(np.uint32)), words(device, [0] * 1024)
+
+def sums(stride, length, workgroups=16):
+    run(device, pipeline, y, x, words(device, [stride, length]), workgroups=workgroups)
+    found = np.uint32(read(device, y))[: 64 * workgroups]
+    at = np.arange(len(found))[:, None] * stride + np.arange(length)
+    expected = 0.3 * np.append(values, 0)[np.minimum(at, len(values))].sum(1)
+    np.testing.assert_allclose(found.view(np.float32), expected, 1e-4)
+    return found.tobytes().hex()
+'''
+
+
+@pytest.fixture(autouse=True)
+def _cold_cpu(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("LANEWORK_DEVICE", "cpu")
+
+
+def profile(script, **variables):
+    """The calls and compilations by label, and what the script printed."""
+    done = python(script, LANEWORK_PROFILE="1", **variables)
+    assert done.returncode == 0, done.stderr
+    rows = [line.split(maxsplit=5) for line in done.stderr.splitlines()[1:]]
+    return {row[5]: (int(row[0]), int(row[3])) for row in rows}, done.stdout
+
+
+def test_the_table_has_each_shader_by_its_label():
+    assert profile(TWO_SHADERS)[0] == {"thrice": (3, 1), "once": (1, 1), "total": (4, 2)}
+    assert profile(TWO_SHADERS)[0] == {"thrice": (3, 0), "once": (1, 0), "total": (4, 0)}
+
+
+def test_the_trace_has_each_dispatch_and_compilation(tmp_path):
+    done = python(TWO_SHADERS, LANEWORK_PROFILE=str(tmp_path / "my trace.json"))
+    assert (done.returncode, done.stderr) == (0, "")
+    events = json.loads((tmp_path / "my trace.json").read_text())["traceEvents"]
+    assert sorted((event["name"], event["cat"]) for event in events) == [
+        ("once", "compile"),
+        ("once", "dispatch"),
+        ("thrice", "compile"),
+        *[("thrice", "dispatch")] * 3,
+    ]
+    assert all(event["ph"] == "X" and event["dur"] > 0 for event in events)
+    assert all(event["args"]["workgroups"] == [64, 1, 1] for event in events if event["cat"] == "dispatch")
+
+
+def test_the_trace_keeps_an_odd_label(tmp_path):
+    label = 'a "b" \\ é'
+    python(TWO_SHADERS.replace('"once"', repr(label)), LANEWORK_PROFILE=str(tmp_path / "t.json"))
+    events = json.loads((tmp_path / "t.json").read_text(encoding="utf-8"))["traceEvents"]
+    assert {event["name"] for event in events} == {"thrice", label}
+
+
+def test_a_trace_that_cannot_be_written_is_named_at_the_start(tmp_path):
+    done = python("print('started')", LANEWORK_PROFILE=str(tmp_path / "absent" / "trace.json"))
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "LANEWORK_PROFILE: " in done.stderr
+    assert "absent/trace.json" in done.stderr
+
+
+def test_perf_gets_the_names_of_kernels():
+    process = python(TWO_SHADERS + "import os; print(os.getpid())", PERF_BUILDID_DIR=os.devnull).stdout
+    symbols = Path(f"/tmp/perf-{int(process)}.map")
+    names = [line.split()[2] for line in symbols.read_text().splitlines()]
+    symbols.unlink()
+    assert sorted(names) == ["once", "thrice"]
+
+
+def test_the_general_version_is_compiled_when_it_is_first_needed():
+    assert profile(STRIDED + "sums(4, 8)", LANEWORK_SPECIALIZE="never")[0]["strided"] == (1, 1)
+    past_the_end = STRIDED + "sums(4, 8), sums(100, 8), sums(101, 8)"
+    assert profile(past_the_end, LANEWORK_SPECIALIZE="never")[0]["strided"] == (3, 1)
+
+
+def test_specialised_versions_give_the_same_bits_and_are_cached():
+    script = STRIDED + "print(sums(1, 37), sums(3, 4), sums(100, 9))"
+    general, expected = profile(script, LANEWORK_SPECIALIZE="never")
+    special, found = profile(script, LANEWORK_SPECIALIZE="always")
+    assert found == expected
+    assert general["strided"] == (3, 2)
+    assert special["strided"][1] >= 3
+    assert profile(script, LANEWORK_SPECIALIZE="always") == ({"strided": (3, 0), "total": (3, 0)}, expected)
+
+
+@pytest.mark.parametrize("policy", ["hot", "always"])
+def test_uniforms_that_never_repeat_cost_a_bounded_number_of_compilations(policy):
+    script = STRIDED + "for step in range(300): sums(1 + step % 7, 1 + step, workgroups=2)"
+    calls, compilations = profile(script, LANEWORK_SPECIALIZE=policy)[0]["strided"]
+    assert calls == 300
+    assert compilations <= 2 * (1 + 16)
