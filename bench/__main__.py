@@ -20,7 +20,7 @@ from bench.on_dawn import Dawn
 from bench.on_lanework import Lanework
 from bench.suite import KERNELS
 from bench.suite.seeds import HLSL_MATMUL
-from bench.targets import measured_targets
+from bench.targets import against_intel, measured_targets
 
 EMPTY = Case(ROOT / "bench/empty.wgsl", "", (1, 1, 1), lambda _: {}, lambda _: {}, 0, 0)
 
@@ -39,7 +39,10 @@ def parse_arguments() -> argparse.Namespace:
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--no-peer", action="store_true", help="check and time lanework alone")
     peers.add_argument(
-        "--peer", action="append", choices=["wgpu", "dawn"], help="by default wgpu, and on cuda Dawn as well"
+        "--peer",
+        action="append",
+        choices=["wgpu", "dawn", "intel"],
+        help="by default wgpu, and on cuda Dawn as well",
     )
     add("--rounds", type=positive, metavar="N", help="by default 5, 3 with --no-peer NAME, or 1 on cuda")
     add("--small", action="store_true", help="only check, at the tests' small sizes")
@@ -54,6 +57,8 @@ def parse_arguments() -> argparse.Namespace:
         help="use this one; build nothing",
     )
     arguments = parser.parse_intermixed_args()
+    if "intel" in (arguments.peer or []) and (len(arguments.peer) > 1 or arguments.device != "cpu"):
+        parser.error("the peer intel runs alone, and on cpu")
     if arguments.json and (arguments.json.is_dir() or not os.access(arguments.json.parent, os.W_OK)):
         parser.error(f"cannot write {arguments.json}")
     return arguments
@@ -83,7 +88,8 @@ def choose_method(arguments: argparse.Namespace) -> Method:
     if arguments.device == "cuda":  # A GPU's speed is steady.
         return Method(arguments.rounds or 1, batch=min(machine.THREADS, 9), runs=100)
     is_tuning = arguments.no_peer and arguments.names
-    return Method(arguments.rounds or (3 if is_tuning else 5), batch=1, cpu_targets=not is_tuning)
+    cpu_targets = not is_tuning and arguments.peer != ["intel"]
+    return Method(arguments.rounds or (3 if is_tuning else 5), batch=1, cpu_targets=cpu_targets)
 
 
 def start_peers(arguments: argparse.Namespace) -> list[Runner]:
@@ -95,6 +101,10 @@ def start_peers(arguments: argparse.Namespace) -> list[Runner]:
         peers.append(Wgpu(arguments.device))
     if "dawn" in names and not arguments.no_peer:
         peers.append(Dawn(arguments.device))
+    if "intel" in names:
+        from bench.on_opencl import OpenCl
+
+        peers.append(OpenCl())
     return peers
 
 
@@ -134,6 +144,8 @@ def measure_and_print(benchmark: Benchmark, cases: list[Case]) -> list[Figures]:
 
 def run(arguments: argparse.Namespace, folder: Path) -> int:
     cases = choose_cases("small" if arguments.small else arguments.device, arguments.names)
+    if "intel" in (arguments.peer or []):
+        cases = [case for case in cases if case.opencl_port.exists()]
     if not arguments.lanework.is_file():
         raise BenchError(f"{arguments.lanework} is absent")
     lanework = Lanework(arguments.lanework.resolve(), arguments.device)
@@ -154,7 +166,10 @@ def run(arguments: argparse.Namespace, folder: Path) -> int:
     rates = report.machine_rates(kernels)
     heading["machine"] |= rates
     report.print_rates(rates)
-    targets = measured_targets(arguments.device, kernels, empty)
+    is_beside_intel = arguments.peer == ["intel"]
+    targets = (
+        against_intel(kernels) if is_beside_intel else measured_targets(arguments.device, kernels, empty)
+    )
     report.print_targets(targets)
     if arguments.json:
         report.write_json(arguments.json, heading, kernels, empty, targets)

@@ -52,6 +52,11 @@ class Case:
         return self.shader.stem
 
     @property
+    def opencl_port(self) -> Path:
+        """Only some kernels have one."""
+        return ROOT / "bench/opencl" / f"{self.name}.cl"
+
+    @property
     def compute_bound(self) -> bool:
         """Whether the arithmetic intensity is so high that memory bandwidth limits no processor."""
         return self.least_flops > 20 * self.least_bytes

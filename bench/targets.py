@@ -46,6 +46,10 @@ def against_peers(kernels: list[Figures], mean: float, worst: float) -> Iterator
         )
 
 
+def against_intel(kernels: list[Figures]) -> list[Target]:
+    return [target for target in against_peers(kernels, mean=4.5, worst=1) if target.measured is not None]
+
+
 def on_cuda(kernels: list[Figures]) -> Iterator[Target]:
     yield from against_peers(kernels, mean=1.3, worst=0.9)
     if timed := [kernel for kernel in kernels if kernel.ms()]:

@@ -69,17 +69,20 @@ install_node_packages() {
   touch "$stamp"
 }
 
+# install_from_conda FOLDER PACKAGE...: with Python and NumPy.
+install_from_conda() {
+  local conda
+  conda=$(command -v micromamba mamba conda | head -n 1) || true
+  [[ -n $conda ]] || die "these come from conda-forge, so install micromamba: ${*:2}"
+  say "installing into $1: ${*:2}"
+  "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge python=3.12 numpy "${@:2}" >&2
+}
+
 # Distributions ship a lavapipe that is several times slower than conda-forge's.
 use_lavapipe() {
-  local driver conda
+  local driver
   driver=$lavapipe/share/vulkan/icd.d/lvp_icd.$(uname -m).json
-  if [[ ! -e $driver ]]; then
-    conda=$(command -v micromamba mamba conda | head -n 1) || true
-    [[ -n $conda ]] || die "lavapipe 26 comes from conda-forge: install micromamba"
-    say "installing lavapipe and wgpu into $lavapipe"
-    "$conda" create --yes --quiet --prefix "$lavapipe" --override-channels --channel conda-forge \
-      python=3.12 wgpu-py numpy 'mesa-lavapipe>=26' libvulkan-loader >&2
-  fi
+  [[ -e $driver ]] || install_from_conda "$lavapipe" wgpu-py 'mesa-lavapipe>=26' libvulkan-loader
   export VK_DRIVER_FILES=$driver MESA_SHADER_CACHE_DISABLE=true
 }
 
