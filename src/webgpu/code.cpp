@@ -7,7 +7,11 @@
 
 namespace lanework::webgpu {
 
-ir::Module Code::kernel() const try { return recipe.make_kernel(); } catch (const CompileError& error) {
+ir::Module Code::kernel() const try {
+  ir::Module made = recipe.make_kernel();
+  made.source = recipe.source;  // It may have the pipeline's label.
+  return made;
+} catch (const CompileError& error) {
   throw Refusal{render(error.diagnostic, *recipe.source)};
 }
 

@@ -39,6 +39,14 @@ ir::Constant convert(const ir::OverrideInfo& info, double value) {
   return {info.type, bits_of(info.type, value)};
 }
 
+/// The result keeps the original alive, since a kernel's names are views of its text.
+std::shared_ptr<const Source> renamed(const std::shared_ptr<const Source>& original,
+                                      const std::string& name) {
+  const auto both = std::make_shared<std::pair<Source, std::shared_ptr<const Source>>>(
+      Source(name, std::string(original->text())), original);
+  return {both, &both->first};
+}
+
 runtime::Recipe recipe_of(const ShaderModule& module, const WGPUComputeState& stage) {
   runtime::Recipe recipe{.source = module.source,
                          .program = module.program,
@@ -142,6 +150,8 @@ void fill(ComputePipeline& pipeline, const WGPUComputePipelineDescriptor& descri
   const auto code = std::make_shared<Code>();
   code->backend = device.adapter->backend;
   code->recipe = recipe_of(module, stage);
+  if (module.label.empty() && !pipeline.label.empty())
+    code->recipe.source = renamed(module.source, pipeline.label);
   const ir::Module kernel = code->kernel();
   require_workgroup_within_limits(kernel, device.limits());
   code->most_workgroups = most_workgroups_of(kernel);

@@ -59,6 +59,15 @@ def test_the_table_has_each_shader_by_its_label():
     assert profile(TWO_SHADERS)[0] == {"thrice": (3, 0), "once": (1, 0), "total": (4, 0)}
 
 
+def test_a_shader_with_no_label_takes_its_pipelines():
+    script = """
+stage = {"module": device.create_shader_module(code=ADD)}
+run(device, device.create_compute_pipeline(layout="auto", compute=stage, label="sum"), data := words(device, [0]))
+read(device, data)
+"""
+    assert list(profile(script)[0]) == ["sum", "total"]
+
+
 def test_the_trace_has_each_dispatch_and_compilation(tmp_path):
     done = python(TWO_SHADERS, LANEWORK_PROFILE=str(tmp_path / "my trace.json"))
     assert (done.returncode, done.stderr) == (0, "")
