@@ -68,6 +68,7 @@ constexpr auto kContracts = [] {
        .forbids = kExpandedMath | kInterleavedVectors,
        .gives = kExpandedMath},
       {.pass = "drop_atomicity", .needs = kLowered, .forbids = kLinearIds},
+      {.pass = "freeze_buffers", .needs = kLowered},
       {.pass = "widen_halves", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "derive_induction_variables", .needs = kLowered, .forbids = kFinal},
       {.pass = "forward_shuffled_reads", .needs = kLowered, .forbids = kFinal | kLinearIds},

@@ -35,6 +35,7 @@ class Memory {
 struct BoundBuffer {
   void* address = nullptr;
   uint64_t size = 0;
+  uint64_t slack = 0;  ///< Bytes after it that are safe to load, if their values are then discarded.
 
   bool overlaps(const BoundBuffer& other) const {
     const auto begin = reinterpret_cast<uintptr_t>(address);

@@ -36,7 +36,8 @@ class Executor {
     if (fewest == 0 || most > device_.limits().maxComputeWorkgroupsPerDimension) return;
     if (!command.code->can_number(dispatch.workgroups)) return;
     buffers_.clear();
-    for (const Range& range : command.ranges) buffers_.push_back({range.address(), range.size});
+    for (const Range& range : command.ranges)
+      buffers_.push_back({range.address(), range.size, range.buffer->size - range.offset - range.size});
     dispatch.buffers = buffers_;
 
     const Settings& settings = device_.adapter->settings;

@@ -191,6 +191,18 @@ def test_the_example_in_the_docs(monkeypatch: pytest.MonkeyPatch) -> None:
     assert lanework("explain", "k.wgsl").text() == listing
 
 
+def test_a_table_in_a_register_is_not_called_a_gather(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("LANEWORK_MAX_ISA", "avx2")
+    text = "const levels = array(3f, 1, 4, 1, 5, 9, 2, 6);" + DOUBLE.replace(
+        "x[id.x]", "levels[u32(x[id.x]) % 8]"
+    )
+    explanation = lanework("explain", shader(text.replace("(4)", "(64)")), "--json").json()
+    if explanation["register_lanes"] != 8:
+        pytest.skip("the processor lacks AVX2")
+    loads = [remark["verdict"] for remark in explanation["remarks"] if remark["topic"] == "load"]
+    assert loads == ["vector", "shuffle"]
+
+
 def test_a_load_that_rests_on_a_divisor_is_not_called_scalar() -> None:
     def load_of(index: str) -> dict[str, str]:
         text = "@group(0) @binding(2) var<uniform> n: u32;" + DOUBLE.replace("x[id.x]", f"x[{index}]")

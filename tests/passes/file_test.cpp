@@ -79,6 +79,7 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     VARIANT(vectorize_accesses, for_cpu, *cpu_access_policy(module, kLanes)),
     VARIANT(vectorize_accesses, for_gpu, *gpu_access_policy(module)),
 
+    PASS(freeze_buffers),
     PASS(derive_induction_variables),
     PASS(forward_shuffled_reads, kSubgroupSize),
     PASS(widen_halves),

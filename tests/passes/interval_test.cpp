@@ -80,6 +80,8 @@ class Expression {
     const Interval a = terms_[step.a];
     const Interval b = terms_[step.b];
     terms_.push_back(step.op == Op::Select ? either(a, b) : derive(step.op, step.scalar, a, b).value());
+    if (step.op == Op::Rem && b.is_exact() && step.a % 2 == 0)
+      terms_.back() = within_one_period(terms_.back(), a.as(step.scalar), b.as(step.scalar).low);
     steps_.push_back(step);
   }
 

@@ -17,7 +17,7 @@ constexpr uint64_t round_up(uint64_t value, uint64_t multiple) {
 
 struct KernelArguments {
   const void* cancelled;   ///< Points to a byte that becomes non-zero on cancellation.
-  const void* buffers;     ///< For each slot, an address and a 64-bit size.
+  const void* buffers;     ///< For each slot, an address, and a size and a slack of 64 bits each.
   uint32_t workgroups[3];  ///< As dispatched, before any are merged.
   uint32_t privatized_reductions =
       0;  ///< Bit i is set if reduction i's buffer is this thread's private copy.

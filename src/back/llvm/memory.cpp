@@ -25,7 +25,8 @@ class Transfer : Access {
 
   Vals read() const {
     if (is_uniform()) return read_uniform();
-    if (shapes_.of(index_).is_varying()) return fits_registers() ? Vals{look_up()} : as_held(gather());
+    if (shapes_.of(index_).is_varying())
+      return is_table_lookup(inst_, gang_.unit, lanes_) ? Vals{look_up()} : as_held(gather());
     const LaneAddresses addresses = pattern_addresses();
     prefetch(mover_, addresses);
     if (is_predicated(in_bounds_) && element_.bits == 32 && can_mask(addresses)) {
@@ -286,7 +287,7 @@ class Transfer : Access {
           static_cast<double>(place_.variable->type->size) + static_cast<double>(after))
         is_safe = code_.both(
             is_safe,
-            code_.compare("sle", offset, code_.binary("add", storage_.size(place_.variable), after)));
+            code_.compare("sle", offset, code_.binary("add", storage_.loadable(place_.variable), after)));
     }
     return is_safe;
   }
@@ -427,26 +428,15 @@ class Transfer : Access {
     return code_.select(exists, origin(), code_.offset(storage_.start(place_.variable), -harmless));
   }
 
-  int64_t words_to_end() const {
-    return (static_cast<int64_t>(place_.variable->type->size) - place_.displacement) / 4;
-  }
-
-  /// Whether all that the index can reach is a table that one permutation can index.
-  bool fits_registers() const {
-    const Space space = place_.variable->space;
-    return (space == Space::Constant || space == Space::Workgroup) && place_.displacement == 0 &&
-           count_ == 1 && element_.bits == 32 && place_.scale == 4 && gang_.unit.has_avx2() &&
-           lanes_ >= gang_.unit.lanes && words_to_end() <= (gang_.unit.lanes == 16 ? 32 : 8);
-  }
-
   Val look_up() const {
+    const auto words = static_cast<int64_t>(place_.variable->type->size / 4);
     // The instruction ignores the index's upper bits.
     const Value* index = passes::without_casts(index_);
-    const Bits needed = std::bit_ceil<uint64_t>(std::max<int64_t>(words_to_end(), gang_.unit.lanes)) - 1;
+    const Bits needed = std::bit_ceil<uint64_t>(std::max<int64_t>(words, gang_.unit.lanes)) - 1;
     if (const ir::Inst* masking = index->made_by(Op::And);
         masking && masking->operands[1]->is_constant() && (masking->operands[1]->bits() & needed) == needed)
       index = masking->operands[0];
-    const Val found = mover_.look_up(origin(), words_to_end(), values_.vector(index));
+    const Val found = mover_.look_up(origin(), words, values_.vector(index));
     return is_checked() ? code_.select(values_.vector(in_bounds_), found, zero(found.type)) : found;
   }
 
@@ -497,6 +487,14 @@ class Transfer : Access {
 };
 
 }  // namespace
+
+bool is_table_lookup(const ir::Inst& read, const passes::VectorUnit& unit, uint32_t lanes) {
+  const ir::Variable& table = *read.place.variable;
+  return read.op == Op::Read && (table.space == Space::Constant || table.space == Space::Workgroup) &&
+         read.place.displacement == 0 && read.place.scale == 4 && read.results.size() == 1 &&
+         read.result()->type->size == 4 && unit.has_avx2() && lanes >= unit.lanes &&
+         table.type->size / 4 <= (unit.lanes == 16 ? 32 : 8);
+}
 
 void emit_read(const Gang& gang, const ir::Inst& read) {
   const Vals results = Transfer(gang, read).read();

@@ -10,4 +10,8 @@ namespace lanework::llvm {
 void emit_read(const Gang& gang, const ir::Inst& read);
 void emit_write(const Gang& gang, const ir::Inst& write);
 
+/// Whether a read with a varying index needs no gather, since all that it can reach is a table that one
+/// permutation can index.
+bool is_table_lookup(const ir::Inst& read, const passes::VectorUnit& unit, uint32_t lanes);
+
 }  // namespace lanework::llvm

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "back/llvm/memory.h"
 #include "passes/cpu/shapes.h"
 #include "passes/rewrite.h"
 
@@ -38,6 +39,7 @@ class RemarkCollector {
  public:
   explicit RemarkCollector(const passes::CpuKernel& kernel)
       : version_(kernel.usual()),
+        unit_(kernel.source.unit),
         shapes_(passes::Shapes::of_gang(version_.module, version_.plan.lanes)),
         width_(std::min(version_.plan.lanes, kernel.source.unit.lanes)) {
     ir::walk(kernel.general.module.entry().body, [&](const Inst& inst) {
@@ -106,6 +108,8 @@ class RemarkCollector {
   Form form_of(const Inst& access) const {
     const Value* index = access.operands[0];
     if (width_ == 1 || shapes_.is_uniform(index)) return Form::Scalar;
+    if (shapes_.of(index).is_varying() && is_table_lookup(access, unit_, version_.plan.lanes))
+      return Form::Shuffle;
     if (access.is(ir::kAtomic) || is_scattered(index)) return Form::EachLane;
     const Value* first = passes::scalars_of(access)[0];
     const std::vector<Pattern::Lane>& lanes = shapes_.of(index).pattern->lanes;
@@ -155,6 +159,7 @@ class RemarkCollector {
   }
 
   const passes::CpuVersion& version_;
+  passes::VectorUnit unit_;
   passes::Shapes shapes_;
   uint32_t width_;
   std::set<uint32_t> checked_in_general_;

@@ -8,6 +8,8 @@ namespace {
 using ir::Space;
 using ir::Variable;
 
+constexpr int64_t kSmallestPage = 4096;
+
 Val define_table(Code& code, const Variable& variable) {
   // A small table is loaded in whole registers.
   std::vector<std::byte> bytes(round_up(variable.type->size, kCacheLine));
@@ -29,10 +31,17 @@ Storage::Storage(Code& code, const ir::Module& module, const Val& buffers, const
   scratch_bytes_ = kPadding;
   for (const Variable* variable : module.variables) {
     Entry& entry = entries_[variable];
-    entry.size = constant(kI64, static_cast<int64_t>(variable->type->size));
+    entry.size = entry.loadable = constant(kI64, static_cast<int64_t>(variable->type->size));
     if (variable->is_buffer()) {
-      entry.start = code.load(kPtr, code.offset(buffers, 16 * variable->slot));
-      entry.size = code.load(kI64, code.offset(buffers, 16 * variable->slot + 8));
+      const Val bound = code.offset(buffers, 24 * variable->slot);
+      entry.start = code.load(kPtr, bound);
+      entry.size = code.load(kI64, code.offset(bound, 8));
+      // Memory is protected in whole pages.
+      const Val address = code.cast("ptrtoint", entry.start, kI64);
+      const Val length = code.binary("add", entry.size, code.load(kI64, code.offset(bound, 16)));
+      const Val last =
+          code.binary("or", code.binary("add", code.binary("add", address, length), -1), kSmallestPage - 1);
+      entry.loadable = code.binary("add", code.binary("sub", last, address), 1);
     } else if (variable->space == Space::Constant) {
       entry.start = define_table(code, *variable);
     } else {

@@ -27,6 +27,8 @@ class Storage {
 
   Val start(const ir::Variable* variable) const;
   Val size(const ir::Variable* variable) const { return entries_[variable].size; }
+  /// The bytes from the start that an inactive lane may load. For a buffer, that is more than its size.
+  Val loadable(const ir::Variable* variable) const { return entries_[variable].loadable; }
   Val buffer_size(uint32_t slot) const { return size(buffers_[slot]); }
   void clear(const ir::Variable* variable) const;
 
@@ -49,6 +51,7 @@ class Storage {
   struct Entry {
     Val start;
     Val size;
+    Val loadable;
     Val is_private;
   };
 

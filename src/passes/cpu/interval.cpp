@@ -172,4 +172,15 @@ std::optional<Interval> derive(Op op, Scalar scalar, const Interval& a, const In
   }
 }
 
+Interval within_one_period(const Interval& whole, const Interval& dividend, Quantity divisor) {
+  const Quantity period = min(max(divisor, 1), 1 << 30);  // So that the product below fits in 64 bits.
+  const Quantity start = dividend.low / period * period;
+  const Quantity fits = (0 <= dividend.low) & (divisor <= period) & (dividend.high - start <= divisor - 1);
+  const auto bound = [&](Quantity tight, Quantity loose) {
+    return fits.owner().within(choose(fits, tight - start, loose), whole.low.least(), whole.high.most());
+  };
+  return {bound(dividend.low, whole.low), bound(dividend.high, whole.high), whole.low_is_tight,
+          whole.high_is_tight, whole.drifts};
+}
+
 }  // namespace lanework::passes

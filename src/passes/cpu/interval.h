@@ -43,4 +43,8 @@ Interval either(const Interval& a, const Interval& b);
 /// A unary primitive ignores b.
 std::optional<Interval> derive(ir::Op op, Scalar scalar, const Interval& a, const Interval& b);
 
+/// Tightens `whole`, the interval of `dividend % divisor`, where the dividend stays between two multiples of
+/// an exact divisor. Both must already be in the range of their type.
+Interval within_one_period(const Interval& whole, const Interval& dividend, Quantity divisor);
+
 }  // namespace lanework::passes

@@ -1,6 +1,7 @@
 #include "passes/cpu/intervals.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "passes/affine.h"
@@ -70,6 +71,12 @@ void Intervals::define(const Inst& inst) {
   for (size_t i = 0; i < inst.results.size(); ++i) {
     const Value* result = inst.results[i];
     if (!is_int32(result->scalar())) continue;
+    follows_workgroup_[result] =
+        inst.op == Op::Input
+            ? inst.input == Input::WorkgroupId
+            : inst.is(kPrimitive) && std::ranges::all_of(inst.operands, [&](const Value* operand) {
+                return follows_workgroup_[operand] || (is_int32(operand->scalar()) && of(operand).is_exact());
+              });
     if (is_constant_read(inst)) {
       const Precondition::Node word{.op = Leaf::Word,
                                     .slot = inst.place.variable->slot,
@@ -100,11 +107,29 @@ std::optional<Interval> Intervals::of_primitive(const Inst& inst, uint32_t depth
     const Interval b = of(divisor, depth).as(scalar);
     if (b.is_tight()) {
       precondition_.require(b.low.like(1), b.low);
-      return derive(Op::Rem, scalar, a, b);
+      return of_remainder(inst.operands[0], a, b);
     }
   }
   const Interval b = inst.operands.size() > 1 ? of(inst.operands[1], depth) : a;
+  if (inst.op == Op::Rem) return of_remainder(inst.operands[0], a, b);
+  if (inst.op == Op::And && inst.operands[1]->is_constant() && b.low.least() > 0 &&
+      std::has_single_bit(inst.operands[1]->bits() + 1) && counts_workgroups(inst.operands[0], a))
+    return within_one_period(*derive(Op::And, scalar, a, b), a.as(Scalar::U32), b.low + 1);
   return inst.op == Op::Select ? either(a, b) : derive(inst.op, scalar, a, b);
+}
+
+// Kernels cut a flat workgroup number into coordinates. If each remainder had its whole range, a check that
+// fails for the last coordinate would fail for every workgroup.
+bool Intervals::counts_workgroups(const Value* value, const Interval& interval) const {
+  return follows_workgroup_[without_casts(value)] && interval.is_tight() && !interval.is_exact();
+}
+
+Interval Intervals::of_remainder(const Value* dividend, const Interval& a, const Interval& b) const {
+  const Scalar scalar = dividend->scalar();
+  const Interval whole = *derive(Op::Rem, scalar, a, b);
+  return counts_workgroups(dividend, a) && b.is_exact()
+             ? within_one_period(whole, a.as(scalar), b.as(scalar).low)
+             : whole;
 }
 
 std::optional<Interval> Intervals::of_input(const Inst& input) {

@@ -43,6 +43,8 @@ class Intervals {
 
   std::optional<Interval> derived(const ir::Inst& inst, uint32_t depth);
   std::optional<Interval> of_primitive(const ir::Inst& inst, uint32_t depth);
+  bool counts_workgroups(const ir::Value* value, const Interval& interval) const;
+  Interval of_remainder(const ir::Value* dividend, const Interval& a, const Interval& b) const;
   std::optional<Interval> of_input(const ir::Inst& input);
   std::optional<Quantity> count_trips(const Counter& counter);
   Interval stride_of(const InductionVariable& variable);
@@ -54,6 +56,8 @@ class Intervals {
   Precondition& precondition_;
   const Shapes* shapes_;
   ir::SideTable<ir::Value, std::optional<Interval>> intervals_;
+  /// Whether a value is computed from nothing but the workgroup ids and values whose intervals are exact.
+  ir::SideTable<ir::Value, bool> follows_workgroup_;
   /// For each exit test that bounds a trip count, the intervals of the loop's induction variables after it
   /// passes.
   ir::SideTable<ir::Inst, std::vector<std::pair<const ir::Value*, Interval>>> past_tests_;

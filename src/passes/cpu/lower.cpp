@@ -112,6 +112,7 @@ CpuSource prepare_for_cpu(Module module, const CompileOptions& given, const Vect
     lower_tiles(module, target);
   }
   lower(module, options, Layout::Planar);
+  if (RUN(freeze_buffers)) clean(module);
   RUN(derive_induction_variables);
   if (RUN(forward_shuffled_reads, options.subgroup_size)) clean(module);
   // Tile IR says how each operation rounds.

@@ -116,6 +116,38 @@ std::optional<ChosenHalf> shifted_half(const Value* value) {
   return ChosenHalf{{shift->operands[0], low->form}, *bit};
 }
 
+/// Returns the read that gave a word, if that is unchecked and could be done again later.
+const Inst* plain_read_of(const Value* word) {
+  const Inst* read = word->made_by(Op::Read);
+  const bool is_plain = read && read->results.size() == 1 && word->scalar() == Scalar::U32 &&
+                        read->place.scale == 4 && read->place.variable->is_buffer() &&
+                        read->place.variable->is_invariant() && is_constant(read->operands[1], 1);
+  return is_plain ? read : nullptr;
+}
+
+/// Matches a funnel shift of the words at `byte / 4` and after it, by `byte % 4` bytes:
+/// `select(low >> shift | high << (32 - shift), low, shift == 0)`. Returns the read of the low word.
+const Inst* start_of_unaligned_word(const Inst& select) {
+  const Inst* low = select.op == Op::Select ? plain_read_of(select.operands[1]) : nullptr;
+  const Inst* joined = low ? select.operands[0]->made_by(Op::Or) : nullptr;
+  if (!joined) return nullptr;
+  const Value* byte = operand_of(low->operands[0], Op::Shr, 2);
+  const Value* shift = operand_of(select.operands[2], Op::Eq, 0);
+  const Value* bytes = shift ? operand_of(shift, Op::Mul, 8) : nullptr;
+  if (!byte || !bytes || operand_of(bytes, Op::And, 3) != byte) return nullptr;
+  for (size_t side = 0; side < 2; ++side) {
+    const Inst* right = joined->operands[side]->made_by(Op::Shr);
+    const Inst* left = joined->operands[1 - side]->made_by(Op::Shl);
+    const Inst* high = right && left ? plain_read_of(left->operands[0]) : nullptr;
+    const Inst* rest = high ? left->operands[1]->made_by(Op::Sub) : nullptr;
+    if (rest && is_constant(rest->operands[0], 32) && rest->operands[1] == shift &&
+        right->operands[0] == low->result() && right->operands[1] == shift && high->place == low->place &&
+        operand_of(high->operands[0], Op::Add, 1) == low->operands[0])
+      return low;
+  }
+  return nullptr;
+}
+
 /// A read that can be narrowed. It loads the word at index `base + (bit.of >> (bit.position + 1))`, where
 /// `bit` is the bit that selects the half.
 struct Narrowing {
@@ -127,12 +159,8 @@ std::optional<Narrowing> narrowing_of(const Inst& inst) {
   if (!inst.is(kPrimitive)) return std::nullopt;
   const std::optional<ChosenHalf> half =
       inst.op == Op::Select ? selected_half(inst) : shifted_half(inst.result());
-  const Inst* read = half ? half->word->made_by(Op::Read) : nullptr;
-  if (!read || read->results.size() != 1 || half->word->scalar() != Scalar::U32 || read->place.scale != 4 ||
-      !read->place.variable->is_buffer() || !read->place.variable->is_invariant() ||
-      !is_constant(read->operands[1], 1)) {
-    return std::nullopt;
-  }
+  const Inst* read = half ? plain_read_of(half->word) : nullptr;
+  if (!read) return std::nullopt;
   const auto is_word_of_bit = [&](Value* term) {
     return operand_of(without_casts(term), Op::Shr, half->bit.position + 1) == half->bit.of;
   };
@@ -173,9 +201,20 @@ bool narrow_reads(Module& module, Precondition& precondition) {
   RangeAnalysis ranges(module);
   Substitution values;
   bool changed = false;
+  const auto allow_byte_indices = [&](const Inst& read) {
+    const Quantity size = precondition.size_of(read.place.variable->slot);
+    precondition.require(size, size.like(INT32_MAX));
+  };
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     values.apply(inst.operands);
     ranges.visit(inst);
+    if (const Inst* low = start_of_unaligned_word(inst)) {
+      allow_byte_indices(*low);
+      Inst* read = builder.append(Op::Read, {low->operands[0]->def->operands[0], builder.boolean(true)});
+      read->place = {low->place.variable, 1, low->place.displacement};
+      changed = true;
+      return values.set(inst.result(), module.add_result(read, inst.result()->type));
+    }
     const std::optional<Narrowing> narrowing = narrowing_of(inst);
     if (!narrowing) return keep(inst, builder);
 
@@ -183,10 +222,7 @@ bool narrow_reads(Module& module, Precondition& precondition) {
     // passes can still split off its constant offsets.
     const Bit bit = narrowing->half.bit;
     const bool counts_bytes = bit.position == 1 && (ranges.of(bit.of).zeros & 1) != 0;
-    if (counts_bytes) {
-      const Quantity size = precondition.size_of(narrowing->half.word->def->place.variable->slot);
-      precondition.require(size, size.like(INT32_MAX));
-    }
+    if (counts_bytes) allow_byte_indices(*narrowing->half.word->def);
     Emitter emit(builder);
     values.set(
         inst.result(),

@@ -13,6 +13,9 @@ namespace lanework::passes {
 /// Replaces ldexp, frexp and the inexact primitives on f32 by polynomials and bit arithmetic.
 void expand_math(ir::Module& module);
 
+/// Makes a `read_write` buffer read-only if the kernel only reads it. Some programs declare every buffer so.
+bool freeze_buffers(ir::Module& module);
+
 /// Does f16 arithmetic in f32, and rounds only what is stored, converted, compared or carried round a loop.
 /// Variables whose f16s are read only for arithmetic then hold them as f32s.
 bool widen_halves(ir::Module& module);
@@ -38,7 +41,7 @@ enum class Tests : uint8_t { All, BoundsChecks };
 bool speculate(ir::Module& module, Precondition& precondition, Tests tests = Tests::All);
 
 /// Where an unchecked word of a read-only buffer is loaded only to select the 16-bit half that an address
-/// names, loads that half instead.
+/// names, loads that half instead. Likewise for the unaligned word that two such words are shifted into.
 bool narrow_reads(ir::Module& module, Precondition& precondition);
 
 /// Where a pair of 16-bit scalars is read only for its bits, reads one word, which need only be 2-byte

@@ -79,7 +79,7 @@ bool reads_own_rows(const Inst& inst, Strides& strides) {
   if (inst.op != Op::Read || !inst.place.variable->is_buffer() || !is_constant(inst.operands[1], 1))
     return false;
   const std::optional<Stride> stride = strides.across(inst.operands[0]);
-  return stride && !stride->is_zero() && !stride->is_known();
+  return stride && std::abs(stride->constant) >= 1 && !stride->is_known();
 }
 
 bool require_inside(const Inst& read, const Interval& index, Precondition& precondition) {

@@ -32,7 +32,8 @@ constexpr std::chrono::microseconds kRampUpDelay{100};
 /// The deadline is checked between chunks, so there must be enough of them to notice a misprediction early.
 constexpr uint64_t kMinChunksPerThread = 8;
 
-static_assert(sizeof(runtime::BoundBuffer) == 16 && offsetof(runtime::BoundBuffer, size) == 8,
+static_assert(sizeof(runtime::BoundBuffer) == 24 && offsetof(runtime::BoundBuffer, size) == 8 &&
+                  offsetof(runtime::BoundBuffer, slack) == 16,
               "kernels read these");
 
 /// Sets IEEE 754's default rounding and subnormals for its lifetime, whatever the calling program has set.

@@ -22,7 +22,8 @@ std::string kernel(std::string_view size, std::string_view body, std::string_vie
     @group(0) @binding(0) var<storage> a: array<u32>;
     @group(0) @binding(1) var<storage, read_write> out: {};
     @group(0) @binding(2) var<storage> p: vec4u;
-    @compute @workgroup_size({}) fn main(@builtin(global_invocation_id) gid: vec3u) {{ let x = gid.x; {} }})",
+    @compute @workgroup_size({})
+    fn main(@builtin(global_invocation_id) gid: vec3u, @builtin(workgroup_id) group: vec3u) {{ let x = gid.x; {} }})",
                      out, size, body);
 }
 
@@ -69,6 +70,21 @@ TEST(Search, RunsEveryWorkgroupOnceWhereverTheEdgesAre) {
               << workgroups << " workgroups of " << size << ", edge " << edge;
         }
       }
+    }
+  }
+}
+
+TEST(Search, FindsTheEdgeInEachRowOfAFlatWorkgroupNumber) {
+  constexpr uint32_t kWorkgroups = 77;
+  for (const char* column : {"g % p.x", "g - g / p.x * p.x", "g % 8", "u32((i32(g) - 20) % 8)"}) {
+    const std::string source =
+        kernel("16", fmt::format("let g = group.x; out[x] = a[({}) * 16 + x % 16];", column));
+    const FencedKernel compiled("cpu", source);
+    for (const uint32_t length : {1, 40, 127, 128}) {
+      const Buffers given = buffers(counting(length), Words(size_t{16} * kWorkgroups), {8});
+      ASSERT_TRUE(are_equal(output(compiled, given, {kWorkgroups}),
+                            output(FencedKernel("interp", source), given, {kWorkgroups})))
+          << column << ", " << length << " words";
     }
   }
 }
@@ -281,16 +297,17 @@ TEST(Division, ByAUniformIsExactAtEveryEdge) {
 }
 
 TEST(NarrowReads, GiveWhatTheInterpreterGives) {
-  const std::vector<std::string> halves{
+  const std::vector<std::string> reads{
       "select(a[b / 4] & 0xffff, a[b / 4] >> 16, (b & 2) != 0)",
       "select(a[b / 4] & 0xffff0000, a[b / 4] << 16, (b & 2) == 0)",
       "extractBits(a[p.y + b / 4], (b & 2) * 8, 16)",
       "(a[b / 2] >> (b % 2 * 16)) & 0xffff",
       "bitcast<u32>(unpack2x16float(a[b / 2 + p.y])[b % 2])",
+      "select((a[b / 4] >> (b % 4 * 8)) | (a[b / 4 + 1] << (32 - b % 4 * 8)), a[b / 4], b % 4 * 8 == 0)",
   };
   Words words = counting(900);
   for (uint32_t& word : words) word = word * 2654435761U & 0xBFFFBFFF;  // No half is a NaN.
-  for (const std::string& half : halves) {
+  for (const std::string& read : reads) {
     for (const char* start :
          {"x * 18 + p.x * 2", "x / 2 * 18 + x % 2 * 8 + 2", "x * 3 + p.x", "2000 - x * 10"}) {
       const std::string source = kernel("24", fmt::format(R"(
@@ -298,7 +315,7 @@ TEST(NarrowReads, GiveWhatTheInterpreterGives) {
         var hash = 0u;
         for (var k = 0u; k < 5; k++) {{ let b = {} + 2 * k; hash = hash * 31 + ({}); }}
         out[x] = hash;)",
-                                                          start, half));
+                                                          start, read));
       const Buffers given = buffers(words, Words(240), {3, 5, 2});
       const Words expected = output(FencedKernel("interp", source), given, {10});
       for (const uint32_t lanes : {0, 16})
