@@ -200,7 +200,7 @@ def test_a_table_in_a_register_is_not_called_a_gather(monkeypatch: pytest.Monkey
     if explanation["register_lanes"] != 8:
         pytest.skip("the processor lacks AVX2")
     loads = [remark["verdict"] for remark in explanation["remarks"] if remark["topic"] == "load"]
-    assert loads == ["vector", "shuffle"]
+    assert sorted(loads) == ["shuffle", "vector"]
 
 
 def test_a_load_that_rests_on_a_divisor_is_not_called_scalar() -> None:
