@@ -7,7 +7,7 @@ from pathlib import Path
 
 GOOGLE_TEST = r": Skipped\n(?P<reason>.+)"
 PYTEST = r"^SKIPPED \[(?P<count>\d+)\] \S+ (?P<reason>.+)"
-NODE = r"^\s*ok \d+ .* # SKIP (?P<reason>.+)"
+NODE = r"^\s*﹣ .*ms\) # (?P<reason>.+)"
 
 
 def count_reasons(log: str) -> Counter[str]:

@@ -4,6 +4,7 @@ import argparse
 import os
 import statistics
 import tempfile
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -16,6 +17,14 @@ from bench.models.runners import Native, Runner, Web
 WEB = {"lanework": ("lanework", "webgpu"), "jsep": ("lanework", "all"), "dawn": ("webgpu", "webgpu")}
 ROUNDS = 5
 SECONDS_A_ROUND = 0.4
+# Long enough for lanework to specialise a model's hot kernels.
+SECONDS_TO_WARM_UP = 8
+
+
+def warm_up(runner: Runner) -> None:
+    end = time.monotonic() + SECONDS_TO_WARM_UP
+    while time.monotonic() < end:
+        runner.run()
 
 
 def time_round(runner: Runner) -> float:
@@ -30,6 +39,7 @@ def measure(name: str, case: Case, columns: list[str]) -> None:
         runners: dict[str, Runner] = {"native": Native(case)}
         for column in (one for one in columns if one != "jsep" or case.runs_on_jsep):
             runners[column] = stack.enter_context(closing(Web(case, *WEB[column], folder / column)))
+            warm_up(runners[column])
         rounds = [[time_round(runner) for runner in runners.values()] for _ in range(ROUNDS)]
         times = [statistics.median(own) for own in zip(*rounds, strict=True)]
         expected = runners["native"].result()

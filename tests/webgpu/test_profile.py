@@ -62,7 +62,8 @@ def test_the_table_has_each_shader_by_its_label():
 def test_a_shader_with_no_label_takes_its_pipelines():
     script = """
 stage = {"module": device.create_shader_module(code=ADD)}
-run(device, device.create_compute_pipeline(layout="auto", compute=stage, label="sum"), data := words(device, [0]))
+pipeline = device.create_compute_pipeline(layout="auto", compute=stage, label="sum")
+run(device, pipeline, data := words(device, [0]))
 read(device, data)
 """
     assert list(profile(script)[0]) == ["sum", "total"]
