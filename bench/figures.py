@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-PEERS = ("lavapipe", "wgpu", "dawn")
+PEERS = ("lavapipe", "wgpu", "dawn", "intel")
 
 AT_ROOFLINE = 0.85
 """A kernel at this fraction of its roofline passes whatever its ratio: no compiler could do much better."""

@@ -3,6 +3,7 @@
 import statistics
 import threading
 import time
+import warnings
 from itertools import product
 from typing import Any
 
@@ -12,11 +13,12 @@ import pyopencl as cl
 from bench.case import Buffers
 from bench.job import BenchError, Job, Loaded
 
-WIDTHS = (1, 8, 16, 32, 64)
+# The attributes that set the vector width.
+WIDTHS = ("intel_vec_len_hint(1)", *(f"intel_reqd_sub_group_size({lanes})" for lanes in (8, 16, 32, 64)))
 # The macros before a loop with a constant trip count, and before any other.
 UNROLLINGS = (("", ""), ('_Pragma("unroll")', ""), ('_Pragma("unroll")', '_Pragma("unroll 4")'))
 PRELUDE = """
-#define KERNEL(x, y) __attribute__((reqd_work_group_size(x, y, 1), intel_vec_len_hint({}))) kernel void run
+#define KERNEL(x, y) __attribute__((reqd_work_group_size(x, y, 1), {})) kernel void run
 #define UNROLL_ALL {}
 #define UNROLL {}
 """
@@ -31,16 +33,16 @@ class OpenCl:
             raise BenchError("Intel's OpenCL runtime is absent")
         self._device = platforms[0].get_devices(cl.device_type.CPU)[0]
         self.description = f"{platforms[0].name} {self._device.driver_version}"
-        self._queue = cl.CommandQueue(cl.Context([self._device]))
+        self._context = cl.Context([self._device])
+        self._queue = cl.CommandQueue(self._context)
         self._lock = threading.Lock()
+        warnings.simplefilter("ignore", cl.CompilerWarning)
 
     def load(self, job: Job) -> tuple[Loaded, Buffers]:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         contents = {binding: np.fromfile(path, np.uint8) for binding, path in sorted(job.files.items())}
         with self._lock:
-            buffers = {
-                at: cl.Buffer(self._queue.context, flags, hostbuf=data) for at, data in contents.items()
-            }
+            buffers = {at: cl.Buffer(self._context, flags, hostbuf=data) for at, data in contents.items()}
             text = job.case.opencl_port.read_text(encoding="utf-8")
             start = time.perf_counter()
             kernels = [
@@ -62,7 +64,8 @@ class OpenCl:
         return self.load(job)[0].compile_ms
 
     def _compile(self, source: str, buffers: list[Any]) -> Any:
-        kernel = cl.Program(self._queue.context, source).build(["-cl-mad-enable", "-w"], cache_dir=False).run
+        # -cl-fast-relaxed-math would take exp and rsqrt far past WGSL's error bounds.
+        kernel = cl.Program(self._context, source).build(["-cl-mad-enable"], cache_dir=False).run
         kernel.set_args(*buffers)
         return kernel
 

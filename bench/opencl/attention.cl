@@ -1,12 +1,13 @@
 typedef struct { int tokens; float scale; } Params;
 
-KERNEL(64, 1)(constant Params* params, const global float4* queries, const global float4* keys,
-    const global float4* values, global float4* result) {
+KERNEL(64, 1)(constant Params* params, const global float* queries, const global float4* keys,
+    const global float4* values, global float* result) {
   local float4 key_tile[256], value_tile[256];
-  int head = get_group_id(1) * params->tokens * 16, row = head + get_global_id(0) * 16;
+  const local float *key = (local float*)key_tile, *value = (local float*)value_tile;
+  int head = get_group_id(1) * params->tokens * 16, row = 4 * head + get_global_id(0) * 64;
   bool in_range = get_global_id(0) < params->tokens;
-  float4 query[16], output[16];
-  UNROLL_ALL for (int d = 0; d < 16; d++) {
+  float query[64], output[64];
+  UNROLL_ALL for (int d = 0; d < 64; d++) {
     query[d] = in_range ? queries[row + d] * params->scale : 0;
     output[d] = 0;
   }
@@ -20,15 +21,18 @@ KERNEL(64, 1)(constant Params* params, const global float4* queries, const globa
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int j = 0; j < count; j++) {
       float score = 0;
-      UNROLL_ALL for (int d = 0; d < 16; d++) score += dot(query[d], key_tile[j * 16 + d]);
+      UNROLL_ALL for (int d = 0; d < 64; d += 4) {
+        const local float* k = key + j * 64 + d;
+        score += query[d] * k[0] + query[d + 1] * k[1] + query[d + 2] * k[2] + query[d + 3] * k[3];
+      }
       float new_largest = max(largest, score);
-      float correction = native_exp(largest - new_largest), weight = native_exp(score - new_largest);
+      float correction = exp(largest - new_largest), weight = exp(score - new_largest);
       total = total * correction + weight;
-      UNROLL_ALL for (int d = 0; d < 16; d++) output[d] = output[d] * correction + weight * value_tile[j * 16 + d];
+      UNROLL_ALL for (int d = 0; d < 64; d++) output[d] = output[d] * correction + weight * value[j * 64 + d];
       largest = new_largest;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   if (!in_range) return;
-  UNROLL_ALL for (int d = 0; d < 16; d++) result[row + d] = output[d] / total;
+  UNROLL_ALL for (int d = 0; d < 64; d++) result[row + d] = output[d] / total;
 }

@@ -13,7 +13,7 @@ KERNEL(256, 1)(constant Params* params, const global float* x, global float* res
   }
   largest = partial[0];
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLL for (int i = tid; i < params->columns; i += 256) sum += native_exp(x[base + i] - largest);
+  UNROLL for (int i = tid; i < params->columns; i += 256) sum += exp(x[base + i] - largest);
   partial[tid] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL_ALL for (int stride = 128; stride > 0; stride >>= 1) {
@@ -21,5 +21,5 @@ KERNEL(256, 1)(constant Params* params, const global float* x, global float* res
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   sum = partial[0];
-  UNROLL for (int i = tid; i < params->columns; i += 256) result[base + i] = native_exp(x[base + i] - largest) / sum;
+  UNROLL for (int i = tid; i < params->columns; i += 256) result[base + i] = exp(x[base + i] - largest) / sum;
 }

@@ -35,12 +35,13 @@ bool derive(Module& module, Inst& loop, Substitution& values) {
   for (const InductionVariable& other : induction_variables(loop)) {
     if (other.index == counter.index || !has_constant_step(other) || unit <= 0) continue;
     const auto step = static_cast<int32_t>(other.step->bits());
-    if (step % unit != 0) continue;
+    const int32_t ratio = step / unit;
+    if (ratio * unit != step) continue;
     Block added;
     Builder builder(module, added);
     builder.origin = loop.origin;
     Emitter emit(builder);
-    const Number moved = (emit(counter.parameter) - emit(counter.first)).as(Scalar::I32) * (step / unit);
+    const Number moved = (emit(counter.parameter) - emit(counter.first)).as(Scalar::I32) * ratio;
     values.set(other.parameter, Emitter::value(emit(other.first) + moved.as(other.parameter->scalar())));
     const auto place = static_cast<ptrdiff_t>(place_for(other.parameter, body, counters[0].test));
     body.insts.insert(body.insts.begin() + place, added.insts.begin(), added.insts.end());
