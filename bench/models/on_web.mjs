@@ -17,6 +17,14 @@ const ARRAYS = { float32: Float32Array, float16: Uint16Array, int32: Int32Array,
 const { create, globals } = await import(job.package);
 Object.assign(globalThis, globals);
 Object.defineProperty(globalThis, "navigator", { value: { gpu: create(["backend=vulkan"]) } });
+if (job.package === "webgpu") {
+  // Dawn's binding crashes on a view of a SharedArrayBuffer, which ONNX Runtime's memory is.
+  const { writeBuffer } = globals.GPUQueue.prototype;
+  /** @type {(buffer: GPUBuffer, offset: number, bytes: Uint8Array, ...range: number[]) => void} */
+  globals.GPUQueue.prototype.writeBuffer = function (buffer, offset, bytes, ...range) {
+    writeBuffer.call(this, buffer, offset, bytes.slice(), ...range);
+  };
+}
 /** @type {typeof import("onnxruntime-web")} */
 const ort = await import(`onnxruntime-web/${job.build}`);
 ort.env.wasm.numThreads = 1;
