@@ -74,6 +74,7 @@ constexpr auto kContracts = [] {
       {.pass = "forward_shuffled_reads", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "transpose_arrays", .needs = kLowered | kLinearIds, .forbids = kFinalAddresses},
       {.pass = "tabulate_nibbles", .needs = kLowered | kLinearIds, .forbids = kFinalAddresses},
+      {.pass = "sink_reads", .needs = kLowered | kLinearIds},
       {.pass = "fix_words", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "speculate", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "narrow_reads", .needs = kLowered, .forbids = kFinal | kLinearIds},

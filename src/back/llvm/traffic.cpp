@@ -167,8 +167,7 @@ class Traffic::Planner {
   }
 
   /// If counted loops go down the rows of a tile, and the loop around them goes from tile to tile, returns
-  /// the
-  /// distance to the next tile. The hardware's prefetcher cannot follow so many rows.
+  /// the distance to the next tile. The hardware's prefetcher cannot follow so many rows.
   std::optional<Stride> next_tile(const Inst& access) {
     const Value* index = access.operands[0];
     bool goes_down_rows = false;
@@ -183,11 +182,20 @@ class Traffic::Planner {
     return next && std::ranges::none_of(next->factors, is_inside) ? next : std::nullopt;
   }
 
+  /// The step to the next workgroup that wants other data. If a whole row of them streams through the same
+  /// block, that is the one below.
+  std::optional<Stride> to_next_reader(const Inst& access, const Inst* loop) {
+    const Value* index = access.operands[0];
+    const std::optional<Stride> beside = strides_.across(index);
+    if (!loop || !beside || !beside->is_zero() || !has_rows_ || nest_.loop_of(*loop)) return beside;
+    return downwards_.across(index);
+  }
+
   std::optional<Stride> lookahead(const Inst& access) {
     if (std::optional<Stride> ahead = next_tile(access)) return ahead;
 
     const Inst* loop = nest_.loop_of(access);
-    const std::optional<Stride> beside = in_bytes(strides_.across(access.operands[0]), access);
+    const std::optional<Stride> beside = in_bytes(to_next_reader(access, loop), access);
     const std::optional<Stride> next =
         loop ? in_bytes(strides_.per_iteration(*loop, access.operands[0]), access) : std::nullopt;
     // If a loop stays within its workgroup's own block, it is best to prefetch the next workgroup's block.

@@ -87,6 +87,7 @@ CpuVersion vectorise(const Module& scalar, const CpuSource& source, Role role) {
   RUN(simplify);
   RUN(remove_dead_code);
 
+  RUN(sink_reads, plan.lanes);
   RUN(interleave_vectors, plan.lanes);
   return version;
 }

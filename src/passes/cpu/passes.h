@@ -34,6 +34,10 @@ bool transpose_arrays(ir::Module& module, uint32_t lanes);
 /// instruction if a register holds 16 lanes.
 bool tabulate_nibbles(ir::Module& module, uint32_t lanes);
 
+/// Moves each read of a uniform float down to its first use. LLVM broadcasts it where it is read, so a batch
+/// of such reads would take a vector register each.
+void sink_reads(ir::Module& module, uint32_t lanes);
+
 enum class Tests : uint8_t { All, BoundsChecks };
 
 /// Drops the bounds checks, edge tests and clamps whose outcome can be checked before a run of workgroups
