@@ -200,10 +200,11 @@ std::vector<LaneAddress> Mover::windows_of(Part part) const {
     if (takes_part(address) && std::ranges::count(windows, window_of(address)) == 0)
       windows.push_back(window_of(address));
   }
-  const size_t runs = find_runs(part, 0).size();
-  return runs > 1 && windows.size() <= std::min(kMostWindows, runs) && (windows.size() < runs || runs == 2)
-             ? windows
-             : std::vector<LaneAddress>{};
+  const std::vector<Run> runs = find_runs(part, 0);
+  // Two scalars are better broadcast, since a whole register from any address straddles two cache lines.
+  const bool is_a_pair = runs.size() == 2 && runs[0].length + runs[1].length > 2;
+  const bool pays = windows.size() < runs.size() || (is_a_pair && windows.size() == 2);
+  return pays && windows.size() <= kMostWindows ? windows : std::vector<LaneAddress>{};
 }
 
 Val Mover::load_from(const std::vector<LaneAddress>& windows, Part part) const {

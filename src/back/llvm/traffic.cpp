@@ -183,21 +183,22 @@ class Traffic::Planner {
   }
 
   /// The step to the next workgroup that wants other data. If a whole row of them streams through the same
-  /// block, that is the one below.
-  std::optional<Stride> to_next_reader(const Inst& access, const Inst* loop) {
-    const Value* index = access.operands[0];
-    const std::optional<Stride> beside = strides_.across(index);
-    if (!loop || !beside || !beside->is_zero() || !has_rows_ || nest_.loop_of(*loop)) return beside;
-    return downwards_.across(index);
+  /// block, by whole cache lines, that is the one below.
+  std::optional<Stride> to_next_reader(const Inst& access, const Inst* loop,
+                                       const std::optional<Stride>& step) {
+    const std::optional<Stride> beside = strides_.across(access.operands[0]);
+    const bool streams = step && step->is_known() && step->constant >= kCacheLine && !nest_.loop_of(*loop);
+    return streams && has_rows_ && beside && beside->is_zero() ? downwards_.across(access.operands[0])
+                                                               : beside;
   }
 
   std::optional<Stride> lookahead(const Inst& access) {
     if (std::optional<Stride> ahead = next_tile(access)) return ahead;
 
     const Inst* loop = nest_.loop_of(access);
-    const std::optional<Stride> beside = in_bytes(to_next_reader(access, loop), access);
     const std::optional<Stride> next =
         loop ? in_bytes(strides_.per_iteration(*loop, access.operands[0]), access) : std::nullopt;
+    const std::optional<Stride> beside = in_bytes(to_next_reader(access, loop, next), access);
     // If a loop stays within its workgroup's own block, it is best to prefetch the next workgroup's block.
     const bool has_own_block = beside && (!beside->is_known() || beside->constant >= kBytesInFlight);
     if (next && !(has_own_block && next->is_known())) {
