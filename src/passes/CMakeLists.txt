@@ -13,7 +13,7 @@ lanework_library(passes
     cpu/regroup_indices.cpp cpu/shapes.cpp cpu/shared_code.cpp cpu/speculate.cpp cpu/speculate_on_patterns.cpp
     cpu/split_loops.cpp cpu/reductions.cpp cpu/uniform_words.cpp cpu/widen_halves.cpp
     cpu/derive_induction_variables.cpp cpu/forward_shuffled_reads.cpp cpu/tabulate_nibbles.cpp cpu/transpose_arrays.cpp
-    cpu/flatten_branches.cpp cpu/freeze_buffers.cpp cpu/recombine_indices.cpp cpu/sink_reads.cpp
+    cpu/flatten_branches.cpp cpu/freeze_buffers.cpp cpu/recombine_indices.cpp cpu/sink_reads.cpp cpu/spread_components.cpp
 
     gpu/batch_trips.cpp gpu/choose_grouping.cpp gpu/emulate_tensor_cores.cpp gpu/first_warp.cpp gpu/guards.cpp
     gpu/coarsen_threads.cpp gpu/lower.cpp gpu/pack_workgroups.cpp gpu/pad_tiles.cpp gpu/predicate_accesses.cpp

@@ -80,6 +80,7 @@ constexpr auto kContracts = [] {
       {.pass = "narrow_reads", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "split_off_tails", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "speculate_on_patterns", .needs = kLowered, .forbids = kFinal | kLinearIds},
+      {.pass = "spread_components", .needs = kLowered, .forbids = kFinal | kLinearIds},
       {.pass = "arrange_invocations", .needs = kLowered, .forbids = kFinal | kLinearIds, .gives = kLinearIds},
       {.pass = "hoist_invariants", .needs = kLowered, .forbids = kInterleavedVectors},
       {.pass = "unroll_strided_loops", .needs = kLowered | kLinearIds, .forbids = kFinal},

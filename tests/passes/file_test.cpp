@@ -103,6 +103,7 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(distribute_loops, 8 * kLanes, VectorUnit{.lanes = kLanes}),
     PASS(tabulate_nibbles, kLanes),
     PASS(sink_reads, kLanes),
+    PASS(spread_components),
     PASS(interleave_variables, kLanes),
     PASS(split_short_vectors, kLanes),
     PASS(read_pairs_as_words),

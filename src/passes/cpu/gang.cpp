@@ -5,6 +5,7 @@
 
 #include "passes/affine.h"
 #include "passes/cpu/gang_cost.h"
+#include "passes/cpu/passes.h"
 #include "passes/rewrite.h"
 
 namespace lanework::passes {
@@ -67,6 +68,7 @@ std::vector<GangPlan> arrangements(const Module& module, const CompileOptions& o
   if (const uint32_t length = row_length(module);
       can_pad_rows(module, length, unit) && (options.lanes == 0 || options.lanes > length))
     plans.insert(length % unit.lanes == 0 ? plans.end() : plans.begin(), {.padded_row = length});
+  if (options.lanes == 0 && can_spread_components(module)) plans.push_back({.spreads_components = true});
   if (module.workgroup_size[1] == 1 || uses(module, kSubgroup)) return plans;
   if (plans[0].merged_workgroups > 1 && module.workgroup_size[0] > 1) plans.push_back({});
   plans.push_back({.runs_along_y = true});
@@ -75,8 +77,8 @@ std::vector<GangPlan> arrangements(const Module& module, const CompileOptions& o
 
 LaneChoice choose_lanes(const Module& module, const GangPlan& plan, const CompileOptions& options,
                         const VectorUnit& unit, double size_budget) {
-  const uint32_t least = std::bit_ceil(plan.padded_row);
-  const double padding = plan.padded_row == 0 ? 1 : static_cast<double>(least) / plan.padded_row;
+  const uint32_t least = plan.spreads_components ? kComponents : std::bit_ceil(plan.padded_row);
+  const double padding = static_cast<double>(least) / std::max(plan.padded_row, 1U);  // Lanes an invocation.
   const auto with = [&](uint32_t lanes) {
     return LaneChoice{lanes, padding * estimate(module, lanes, unit).cycles};
   };

@@ -22,6 +22,9 @@ struct VectorUnit {
   bool has_quick_gathers() const { return lanes >= 16; }
 };
 
+/// The lanes of an invocation whose components are spread.
+constexpr uint32_t kComponents = 4;
+
 /// How a kernel's invocations are mapped to SIMD lanes.
 struct GangPlan {
   uint32_t lanes = 1;
@@ -30,7 +33,8 @@ struct GangPlan {
   /// If not 0, the invocations form rows of this length, which is no power of two. Each row is padded to one
   /// with twins of its own invocations. A gang holds whole rows, so twins run in lockstep and agree.
   uint32_t padded_row = 0;
-  bool is_cut = false;  ///< Whether barriers split the kernel into regions, to synchronise gangs.
+  bool spreads_components = false;  ///< See `spread_components`.
+  bool is_cut = false;              ///< Whether barriers split the kernel into regions, to synchronise gangs.
 };
 
 /// Returns the orders of invocations that are worth trying, most promising first. `lanes` is not yet chosen.

@@ -27,6 +27,7 @@ void split_tails(Module& module) {
 
 /// Runs the passes that do not depend on the number of lanes.
 void arrange(Module& module, const GangPlan& plan, const VectorUnit& unit, Role role) {
+  if (plan.spreads_components) RUN(spread_components);
   RUN(arrange_invocations, plan, role == Role::Fast);
   clean(module);
   if (RUN(recombine_indices)) clean(module);

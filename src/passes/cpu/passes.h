@@ -27,6 +27,12 @@ bool derive_induction_variables(ir::Module& module);
 /// Where every lane shuffles in what one lane has read, they read it themselves, which is a broadcast.
 bool forward_shuffled_reads(ir::Module& module, uint32_t subgroup_size);
 
+/// Gives each component of a kernel's 4-vectors a lane of its own, so that they stay in the order of memory,
+/// and a scalar that a row of invocations shares fills whole registers. It is for kernels with a workgroup
+/// array of vectors.
+void spread_components(ir::Module& module);
+bool can_spread_components(const ir::Module& module);
+
 /// Stores a workgroup array by columns, if its lanes mostly access it at one stride.
 bool transpose_arrays(ir::Module& module, uint32_t lanes);
 

@@ -112,6 +112,8 @@ std::vector<std::string> notes_on(const passes::CpuKernel& kernel, const ir::Com
                                 plan.merged_workgroups));
   const uint32_t row = module.workgroup_size[plan.runs_along_y ? 1 : 0];
   if (plan.runs_along_y) notes.emplace_back("Lanes run along y, which suits the accesses better than x.");
+  if (plan.spreads_components)
+    notes.emplace_back("Each invocation takes four lanes, one for each component of its vectors.");
   if (plan.padded_row != 0)
     notes.push_back(fmt::format("Rows of {} invocations are padded to {} lanes.", plan.padded_row, row));
   if (row < std::min(plan.lanes, module.invocations()))
