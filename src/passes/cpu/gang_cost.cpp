@@ -30,6 +30,10 @@ constexpr double kTrips = 24;
 /// The assumed number of invocations between two failures of a pattern's guard.
 constexpr double kGuessedRun = 512;
 
+/// The instructions, for each register, that divide a vector where a guard fails. Their blocks make them
+/// dear.
+constexpr double kSizeOfDivision = 60;
+
 double latency_of(const Inst& inst) {
   if (inst.op == Op::Div || inst.op == Op::Rem || inst.op == Op::Sqrt) return 12;
   if (inst.op == Op::Read) return 6;
@@ -83,6 +87,7 @@ class Estimator {
         stretch.work += work_of(*inst) * (is_vector_work(*inst) ? 1 + share_spilled(stretch) : 1);
       }
       size_ += is_vector_work(*inst) ? registers_ * (inst->place.variable ? 4 : 1) : 0.5;
+      if (shapes_.guess(*inst) == Guess::SameQuotient) size_ += registers_ * kSizeOfDivision;
       follow_chains(*inst, stretch);
       for (const Value* operand : inst->operands) {
         const bool is_own = !operand->is_constant() && nest_.depth_of(operand) == nest_.depth_of(*inst);

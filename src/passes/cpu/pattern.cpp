@@ -13,7 +13,7 @@ namespace {
 using namespace ir;
 
 /// Builds a pattern. Each lane joins the first leader for which `offset_from(lane, leader)` returns an
-/// offset, or else starts a new class.
+/// offset, or else starts a new class. Past kMostClasses, each does.
 template <typename OffsetFrom>
 Pattern classify(size_t count, OffsetFrom offset_from) {
   Pattern pattern;
@@ -21,6 +21,7 @@ Pattern classify(size_t count, OffsetFrom offset_from) {
   for (uint32_t lane = 0; lane < count; ++lane) {
     Pattern::Lane entry{static_cast<uint8_t>(lane), 0};
     for (const uint8_t leader : leaders) {
+      if (leaders.size() > kMostClasses) break;
       if (const std::optional<int32_t> offset = offset_from(lane, leader)) {
         entry = {leader, *offset};
         break;
@@ -40,18 +41,20 @@ bool share_class(const Pattern& pattern, uint32_t a, uint32_t b) {
 class Deriver {
  public:
   Deriver(Op op, Scalar result, std::span<const PatternOperand> operands)
-      : op_(op), result_(result), operands_(operands) {}
+      : op_(op), result_(result), operands_(operands), ranges_(operands[0].pattern->lanes.size()) {}
 
   Pattern pattern(Guess guess) const {
     return classify(operands_[0].pattern->lanes.size(),
                     [&](uint32_t lane, uint32_t leader) { return offset(lane, leader, guess); });
   }
 
-  ValueRange range(uint32_t lane) const {
+  const ValueRange& range(uint32_t lane) const {
+    if (ranges_[lane]) return *ranges_[lane];
     std::array<ValueRange, 3> ranges;
     std::ranges::transform(operands_, ranges.begin(),
                            [&](const PatternOperand& operand) { return operand.range(lane); });
-    return derive(op_, operands_[0].scalar, result_, {ranges.data(), operands_.size()});
+    return ranges_[lane].emplace(
+        derive(op_, operands_[0].scalar, result_, {ranges.data(), operands_.size()}));
   }
 
   /// The guesses that are worth making, cheapest first.
@@ -92,15 +95,18 @@ class Deriver {
       default: break;
     }
     if (guess == Guess::FirstWins || guess == Guess::SecondWins) return d[guess == Guess::FirstWins ? 0 : 1];
-    if (const ValueRange here = range(lane), there = range(leader);
-        here.is_constant() && there.is_constant()) {
+    if (range(leader).is_constant() && range(lane).is_constant()) {
+      const ValueRange& here = range(lane);
+      const ValueRange& there = range(leader);
       if (result_ != Scalar::Bool || here.low == there.low) return here.bits() - there.bits();
       return std::nullopt;
     }
     if (guess == Guess::SameOutcome || stays_on_one_side(d, leader)) return 0;
     if (operands_.size() != 2 || d[1] != 0) return std::nullopt;
-    return by_uniform(operands_[0].range(leader), static_cast<int32_t>(d[0]), operands_[1].range(leader),
-                      guess);
+    if (guess == Guess::SameQuotient) return op_ == Op::Div ? 0 : d[0];
+    const ValueRange right = operands_[1].range(leader);
+    if (!right.is_constant()) return std::nullopt;
+    return by_constant(operands_[0].range(leader), static_cast<int32_t>(d[0]), right, guess);
   }
 
   /// Whether this is `x < limit` or `limit <= x`, and x stays in an aligned span that the limit cannot split.
@@ -114,13 +120,8 @@ class Deriver {
     return moved >= 0 && moved < span;
   }
 
-  /// The offset of `(base + distance) op right` from `base op right`, where `right` is the same in both
-  /// lanes.
-  Offset by_uniform(const ValueRange& base, int32_t distance, const ValueRange& right, Guess guess) const {
-    if (guess == Guess::SameQuotient) {
-      return op_ == Op::Div ? 0 : distance;
-    }
-    if (!right.is_constant()) return std::nullopt;
+  /// The offset of `(base + distance) op right` from `base op right`.
+  Offset by_constant(const ValueRange& base, int32_t distance, const ValueRange& right, Guess guess) const {
     const auto c = static_cast<uint32_t>(right.bits());
     if (op_ == Op::Mul) return distance * c;
 
@@ -155,6 +156,7 @@ class Deriver {
   Op op_;
   Scalar result_;
   std::span<const PatternOperand> operands_;
+  mutable std::vector<std::optional<ValueRange>> ranges_;  ///< The result's, by lane.
 };
 
 }  // namespace
@@ -206,6 +208,7 @@ DerivedPattern derive_pattern(Op op, Scalar result, std::span<const PatternOpera
     if (guessed.leaders().size() < best.pattern.leaders().size()) best = {std::move(guessed), {}, guess};
   }
   const std::vector<uint32_t> leaders = best.pattern.leaders();
+  if (leaders.size() > kMostClasses) return best;
   best.ranges.resize(leaders.back() + 1);
   for (const uint32_t leader : leaders) best.ranges[leader] = deriver.range(leader);
   return best;

@@ -41,6 +41,9 @@ struct Pattern {
   bool is_uniform() const;
 };
 
+/// A value with more classes counts as varying, so its pattern is not worked out.
+constexpr size_t kMostClasses = 16;
+
 /// Whether values of this type can be patterned. Those of other types are either uniform or varying.
 constexpr bool has_patterns(Scalar scalar) { return is_int32(scalar) || scalar == Scalar::Bool; }
 

@@ -32,7 +32,7 @@ ValueRange Shapes::range(const Value* value, uint32_t lane) const {
 /// Interns a pattern. With more than a few classes the value becomes varying, since one vector instruction is
 /// cheaper than a scalar one per class.
 Shape Shapes::intern(Pattern pattern, bool guarded, Scalar scalar) {
-  const size_t most_classes = !has_patterns(scalar) ? 1 : std::clamp<size_t>(lanes_ / 4, 1, 16);
+  const size_t most_classes = !has_patterns(scalar) ? 1 : std::clamp<size_t>(lanes_ / 4, 1, kMostClasses);
   if (pattern.leaders().size() > most_classes || (guarded && !has_patterns(scalar))) return {};
   return {&*patterns_.insert(std::move(pattern)).first, guarded};
 }
