@@ -10,8 +10,8 @@ from bench import machine as processor
 from bench.ops import supervisor
 from bench.ops.records import Result, Settings
 
-TIMES = "| {:<26} | {:<17} | {:>10} | {:>8} | {:>7} |"
-TARGETS = "| {:<26} | {:<47} | {:>8} | {:>8} | {:<12} |"
+TIMES = "| {:<30} | {:<17} | {:>10} | {:>8} | {:>7} |"
+TARGETS = "| {:<30} | {:<47} | {:>8} | {:>8} | {:<12} |"
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -26,9 +26,14 @@ def group_norm(shape: dense.Shape, *targets: Target) -> Case:
     return Case(name_of("group_norm", shape), partial(dense.group_norm, shape, 32), targets)
 
 
-def matmul(shape: dense.Shape, *targets: Target) -> Case:
+def matmul(shape: dense.Shape, *targets: Target, dtype: str = "float32") -> Case:
     *batch, m, k, n = shape
-    return Case(name_of("matmul", shape), partial(dense.matmul, (*batch, m, k), (*batch, k, n)), targets)
+    name = f"{name_of('matmul', shape)} {dtype}".removesuffix(" float32")
+    return Case(name, partial(dense.matmul, (*batch, m, k), (*batch, k, n), dtype), targets)
+
+
+def q4_matmul(tokens: int, n: int, k: int, *targets: Target) -> Case:
+    return Case(name_of("q4_matmul", (tokens, n, k)), partial(quantized.against_dense, tokens, n, k), targets)
 
 
 def swiglu(tokens: int, n: int, k: int, *targets: Target) -> Case:
@@ -68,6 +73,15 @@ def on_cuda() -> list[Case]:
         rowwise(dense.sparsemax, (16384, 1024), copy),
         rowwise(dense.sparsemax, (256, 131072), against("torch.compile", 10)),
         swiglu(1, 14336, 4096, *reading),
-        matmul((4096, 4096, 4096), against("cuBLAS", 0.85)),
+        matmul((4096, 4096, 4096), against("cuBLAS", 1.5)),
         matmul((1024, 1024, 1024)),
+        *(
+            matmul((side,) * 3, against("cuBLAS", 0.9), dtype=dtype)
+            for dtype in ("float16", "bfloat16")
+            for side in (2048, 4096, 8192)
+        ),
+        *(
+            q4_matmul(tokens, 14336, 4096, against("cuBLAS", at_least))
+            for tokens, at_least in ((1, 2), (16, 2), (64, 1), (512, 0.7), (4096, 0.7))
+        ),
     ]

@@ -15,6 +15,7 @@ Shape = tuple[int, ...]
 Function = Callable[..., Any]
 EPS = 1e-5
 SMALL_BYTES = 1 << 20
+TOLERANCES = {torch.float32: 1e-4, torch.float16: 2e-3, torch.bfloat16: 2e-2}
 
 
 def on_copies(function: Function, copies: list[list[Any]], tolerance: float | None = 1e-4) -> Contender:
@@ -33,10 +34,14 @@ def against_torch(
     if inputs[0].is_cuda:
         count = copies_past_the_cache(sum(tensor.nbytes for tensor in inputs))
         copies += [[tensor.clone() for tensor in inputs] for _ in range(count - 1)]
-    contenders = {"lanework": on_copies(ours, copies), "PyTorch": on_copies(theirs, copies)}
+    tolerance = TOLERANCES[inputs[0].dtype]
+    contenders = {
+        "lanework": on_copies(ours, copies, tolerance),
+        "PyTorch": on_copies(theirs, copies, tolerance),
+    }
     if compiles:
         torch.compiler.reset()
-        contenders["torch.compile"] = on_copies(torch.compile(theirs, dynamic=False), copies)
+        contenders["torch.compile"] = on_copies(torch.compile(theirs, dynamic=False), copies, tolerance)
     if is_memory_bound:
         sources = [each[:1] for each in copies]
         contenders["copy"] = on_copies(torch.clone, sources, tolerance=None)
@@ -51,8 +56,8 @@ def random(device: str, *shapes: Shape) -> list[Any]:
     return [torch.randn(shape, device=device) for shape in shapes]
 
 
-def matmul(a: Shape, b: Shape, device: str, compiles: bool) -> Contest:
-    inputs = random(device, a, b)
+def matmul(a: Shape, b: Shape, dtype: str, device: str, compiles: bool) -> Contest:
+    inputs = [factor.to(getattr(torch, dtype)) for factor in random(device, a, b)]
     contest = against_torch(ops.matmul, torch.matmul, inputs, compiles, is_memory_bound=False)
     if device == "cpu":
         contest.contenders["OpenBLAS"] = on_numpy(np.matmul, inputs)

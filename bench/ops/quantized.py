@@ -1,4 +1,4 @@
-"""The contest of SwiGLU on Q4_0 weights, which are never in the cache."""
+"""The contests of products with Q4_0 weights, which are never in the cache."""
 
 from functools import cache, partial
 from importlib.util import find_spec
@@ -15,6 +15,7 @@ from lanework import ops
 
 Blocks = NDArray[np.uint8]
 INT8_TOLERANCE = 0.03
+F16_TOLERANCE = 2e-3
 BYTES_A_WORKGROUP_READS = 16 * 1024
 
 
@@ -26,13 +27,35 @@ def random_blocks(random: np.random.Generator, n: int, k: int) -> Blocks:
     return blocks
 
 
+def dequantized(blocks: Blocks, device: str) -> Any:
+    """In f32, which holds each weight exactly."""
+    raw = torch.from_numpy(blocks).to(device)
+    levels = torch.cat([raw[..., 2:] & 15, raw[..., 2:] >> 4], dim=-1).float() - 8
+    return (levels * raw[..., :2].contiguous().view(torch.float16)).flatten(1)
+
+
 def product_in_float64(x: Any, blocks: Blocks) -> Any:
-    columns = []
-    for rows in torch.from_numpy(blocks).to(x.device).split(2048 if x.is_cuda else 128):
-        scales = rows[..., :2].contiguous().view(torch.float16).double()
-        nibbles = torch.cat([rows[..., 2:] & 15, rows[..., 2:] >> 4], dim=-1)
-        columns.append(x.double() @ ((nibbles.double() - 8) * scales).flatten(1).T)
-    return torch.cat(columns, dim=-1)
+    rows = 2048 if x.is_cuda else 128
+    parts = (dequantized(blocks[first : first + rows], x.device) for first in range(0, len(blocks), rows))
+    return torch.cat([x.double() @ part.double().T for part in parts], dim=-1)
+
+
+def against_dense(tokens: int, n: int, k: int, device: str, _compiles: bool) -> Contest:
+    """The activations are in f16, and so is the peer's copy of the weights."""
+    blocks = random_blocks(np.random.default_rng(0), n, k)
+    x = torch.randn(tokens, k, device=device).half()
+
+    def ours() -> list[Call]:
+        copies = range(copies_past_the_cache(blocks.nbytes))
+        return [partial(ops.q4_matmul, x, ops.Q4_0(blocks, (n, k), device)) for _ in copies]
+
+    def theirs() -> list[Call]:
+        weights = dequantized(blocks, device).half()
+        copies = range(copies_past_the_cache(weights.nbytes))
+        return [partial(torch.matmul, x, weights.clone().T) for _ in copies]
+
+    contenders = {"lanework": Contender(ours, F16_TOLERANCE), "cuBLAS": Contender(theirs, F16_TOLERANCE)}
+    return Contest(product_in_float64(x, blocks), contenders)
 
 
 def swiglu(tokens: int, n: int, k: int, device: str, _compiles: bool) -> Contest:

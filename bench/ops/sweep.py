@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from bench.ops.clocks import GraphClock, HostClock
 from bench.ops.dense import sparsemax_by_sorting
-from bench.ops.quantized import random_blocks
+from bench.ops.quantized import dequantized, random_blocks
 from lanework import ops
 
 TOLERANCES = {torch.float32: 2e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
@@ -161,9 +161,7 @@ class Drawing:
             for matrix in range(1 + is_gated):
                 blocks = random_blocks(np.random.default_rng(matrix), n, k)
                 packed.append(ops.Q4_0(blocks, (n, k), self.device))
-                raw = torch.from_numpy(blocks).to(self.device)
-                levels = torch.cat([raw[..., 2:] & 15, raw[..., 2:] >> 4], -1).float() - 8
-                dense.append((levels * raw[..., :2].contiguous().view(torch.float16)).flatten(1).to(dtype))
+                dense.append(dequantized(blocks, self.device).to(dtype))
             return [*make(), *dense]
 
         if is_gated:

@@ -21,6 +21,15 @@ std::string_view flaw_in_tensor_operation(const Inst& inst) {
     switch (inst.op) {
       case Op::CopyAsync: return operands == 5 && results == 0 && are_constant({4});
       case Op::AwaitCopies: return operands == 1 && results == 0 && are_constant({0});
+      case Op::OpenRing:
+      case Op::CloseRing: return operands == 2 && results == 0 && are_constant({1});
+      case Op::ReleaseStage:
+      case Op::CommitStage: return operands == 1 && results == 0;
+      case Op::ClaimStage:
+      case Op::AwaitStage: return operands == 2 && results == 0;
+      case Op::BulkCopy:
+        return operands == BulkTransfer::kOperands && results == 0 &&
+               inst.operands[0]->made_by(Op::StartOf) && are_constant({8, 9, 10, 11, 12});
       case Op::LoadMatrices: return operands == 2 && (results == 2 || results == 4) && are_constant({1});
       case Op::WarpMultiply: return operands == 12 && results == 4;
       case Op::GroupMultiply:

@@ -1,6 +1,7 @@
 // Accessors for the operations of a GPU's tensor cores, whose operands op.def lists.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "ir/module.h"
@@ -58,6 +59,54 @@ class GroupProduct {
  private:
   std::span<Value* const> operands_;
   uint32_t columns_;
+};
+
+constexpr bool is_on_ring(Op op) { return op >= Op::OpenRing && op <= Op::CloseRing; }
+
+/// The size of a stage's pair of barriers.
+constexpr uint32_t kStageBarrierBytes = 16;
+
+/// The most views that a kernel copies in bulk, since each may need a tensor map among its parameters.
+constexpr uint32_t kMostBulkShapes = 8;
+
+/// How a BulkCopy cuts its tile into *boxes*, and where the host finds the stride for its tensor map.
+struct BulkShape {
+  static constexpr uint32_t kMostRows = 256;  ///< Of a box.
+  static constexpr uint32_t kNoSlot = UINT32_MAX;
+
+  uint32_t row_bytes = 0;  ///< Of a box, which is as wide as a panel.
+  uint32_t panels = 0;
+  uint32_t rows = 0;  ///< Of the tile.
+  uint32_t stride_slot = kNoSlot;
+  uint32_t stride_offset = 0;  ///< In that slot's buffer. Without a slot it is the stride itself.
+
+  uint32_t box_rows() const { return std::min(rows, kMostRows); }
+  bool operator==(const BulkShape&) const = default;
+};
+
+/// The operands of a BulkCopy, which stages a view of a buffer as a matrix, with zeros past the view's edges
+/// and the buffer's end. They count elements, and all but `rows` are multiples of 16 bytes.
+struct BulkTransfer {
+  static constexpr size_t kVariables = 8;
+  static constexpr size_t kOperands = kVariables + 5;
+
+  explicit BulkTransfer(const Inst& inst) : operands(inst.operands) {}
+
+  /// The instruction that gives the buffer's start.
+  const Inst& start() const { return *operands[0]->def; }
+  Value* length() const { return operands[1]; }
+  Value* offset() const { return operands[2]; }
+  Value* stride() const { return operands[3]; }
+  Value* columns() const { return operands[4]; }
+  Value* rows() const { return operands[5]; }
+  Value* address() const { return operands[6]; }
+  Value* barriers() const { return operands[7]; }
+  BulkShape shape() const {
+    const auto at = [&](size_t i) { return static_cast<uint32_t>(operands[kVariables + i]->bits()); };
+    return {at(0), at(1), at(2), at(3), at(4)};
+  }
+
+  std::span<Value* const> operands;
 };
 
 /// What is wrong with an instruction that has the trait kTensor, or an empty string.

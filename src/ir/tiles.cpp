@@ -161,9 +161,10 @@ std::string_view flaw_in_tile_operation(const Inst& inst) {
   if (inst.op == Op::AwaitEarlier)
     return unless(inst.results.empty() && operands.empty(), "it has no values");
   if (inst.op == Op::StageTile) {
-    return unless(inst.results.empty() && operands.size() == 2 && is_scalar(operands[0], Scalar::U32) &&
-                      is_tile(operands[1]),
-                  "it takes a place and a tile");
+    const bool is_bulk = operands.size() == 3 && is_scalar(operands[2], Scalar::U32);
+    return unless(inst.results.empty() && (operands.size() == 2 || is_bulk) &&
+                      is_scalar(operands[0], Scalar::U32) && is_tile(operands[1]),
+                  "it takes a place, a tile and perhaps the place of some barriers");
   }
   if (inst.results.size() != 1) return "the wrong number of results";
   const Type* result = inst.result()->type;

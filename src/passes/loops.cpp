@@ -93,7 +93,7 @@ LoopSummary summarize(const Inst& loop) {
     ++summary.size;
     summary.exits += inst.op == Op::Exit && !inner_constructs.contains(inst.target) ? 1 : 0;
     summary.has_inner_loop |= inst.op == Op::Loop;
-    summary.has_barrier |= inst.is(kBarrier);
+    summary.has_barrier |= inst.is(kBarrier) || inst.op == Op::AwaitStage;
     summary.has_subgroup_operation |= inst.is(kSubgroup);
   });
   return summary;

@@ -73,6 +73,8 @@ class Emitter {
     out_.open(fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {})",
                           launch_bounds(is_coarsened_both_ways), name, fmt::join(parameters(), ",\n    ")));
     declare_variables();
+    if (!copiers_.maps.empty())
+      out_.line("const u32 {} = warp_index();", copiers_.warp = namer_.fresh("warp"));
     emit_block(module_.entry().body, survey_.whole.subgroup ? start_tracking() : "");
     out_.close();
     return out_.text();
@@ -129,6 +131,10 @@ class Emitter {
       }
     }
     list.push_back(fmt::format("uint3 {}, uint3 {}", first_workgroup_, num_workgroups_));
+    for (const TensorMap& map : survey_.tensor_maps) {
+      copiers_.names.push_back(namer_.fresh(variables_[module_.buffers()[map.slot]] + "_map"));
+      list.push_back("const __grid_constant__ tensor_map " + copiers_.names.back());
+    }
     return list;
   }
 
@@ -351,7 +357,9 @@ class Emitter {
                 updated.empty() ? "" : " = " + use(updated[i]).text);
     }
     locate(inst);
-    out_.line("{}", tensor_statement(inst, [&](const Value* value) { return use(value); }));
+    const auto spell = [&](const Value* value) { return use(value); };
+    out_.line("{}", ir::is_on_ring(inst.op) ? ring_statement(inst, copiers_, spell)
+                                            : tensor_statement(inst, spell));
   }
 
   // Control flow.
@@ -533,6 +541,7 @@ class Emitter {
   ir::SideTable<Variable, std::string> variables_;
   ir::SideTable<Variable, std::string> lengths_;
   ir::SideTable<Variable, std::string> copies_;
+  Copiers copiers_{survey_.tensor_maps, module_.invocations() / kWarp};
   std::vector<Frame> frames_;
   std::string first_workgroup_;
   std::string num_workgroups_;
@@ -589,6 +598,7 @@ std::string grouped_kernel_name(const ir::Module& module) { return kernel_name(m
 Launch launch_of(const ir::Module& module) {
   const Survey survey(module);
   Launch launch{.threads = module.invocations(), .shared_bytes = dynamic_shared_bytes(survey)};
+  for (const TensorMap& map : survey.tensor_maps) launch.tensor_maps.at(launch.tensor_map_count++) = map;
   for (const Variable* buffer : module.buffers()) {
     if (survey.may_be_copied[buffer]) launch.copied_slots.set(buffer->slot);
     if (buffer->is_reread && buffer->slot < kMostCopiedSlots) launch.reread_slots.set(buffer->slot);

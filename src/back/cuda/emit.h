@@ -18,7 +18,8 @@ namespace lanework::cuda {
 ///    array's length as a u32. Buffers that the kernel only reads are `__restrict__`. A buffer in
 ///    `Launch::copied_slots` is followed by its contents, padded to 16 bytes, used if its address is null;
 ///  - the id of the launch's first block and the size of the whole dispatch in workgroups, each a uint3,
-///    since a dispatch may be too large for one launch.
+///    since a dispatch may be too large for one launch;
+///  - those of `tensor_maps_of`. Only a variant for aligned arguments has any.
 std::string emit(const ir::Module& module, const std::optional<passes::GroupedKernel>& grouped,
                  const ir::CompileOptions& options);
 

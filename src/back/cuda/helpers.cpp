@@ -80,6 +80,89 @@ template <u32 bytes> __device__ void copy_async(u32 to, u64 from, bool is_read) 
 })cuda"},
     {"fence_for_warpgroups", R"(
 __device__ inline void fence_for_warpgroups() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); })"},
+    {"warp_index", R"(
+// After the shuffle, the assembler knows that it is uniform.
+__device__ inline u32 warp_index() { return __shfl_sync(~0u, threadIdx.x / 32, 0); })"},
+    {"elect", R"cuda(
+__device__ inline bool elect() {
+  u32 is_elected;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}" : "=r"(is_elected));
+  return is_elected;
+})cuda"},
+    {"open_ring", R"cuda(
+// A stage has two barriers: the first says that it is full, and the second that every warp has released it.
+// The first `copiers` warps share the work of starting the copies.
+template <u32 copiers> __device__ void open_ring(u32 barriers, u32 stages) {
+  if (threadIdx.x < 2 * stages) {
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;"
+        :: "r"(barriers + 8 * threadIdx.x), "r"(threadIdx.x % 2 == 0 ? copiers : blockDim.x / 32) : "memory");
+  }
+  fence_for_warpgroups();
+  __syncthreads();
+})cuda"},
+    {"close_ring", R"cuda(
+__device__ inline void close_ring(u32 barriers, u32 stages) {
+  __syncthreads();
+  if (threadIdx.x < 2 * stages)
+    asm volatile("mbarrier.inval.shared.b64 [%0];" :: "r"(barriers + 8 * threadIdx.x) : "memory");
+})cuda"},
+    {"arrive_if", R"cuda(
+__device__ inline void arrive_if(bool arrives, u32 barrier) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p mbarrier.arrive.shared.b64 _, [%1];}"
+      :: "r"(u32(arrives)), "r"(barrier) : "memory");
+})cuda"},
+    {"await_stage", R"cuda(
+__device__ inline void await_stage(u32 barrier, u32 lap) {
+  asm volatile("{.reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again;}"
+      :: "r"(barrier), "r"(lap) : "memory");
+})cuda"},
+    {"release_stage", R"(
+__device__ inline void release_stage(u32 barriers) {
+  __syncwarp();
+  arrive_if(threadIdx.x % 32 == 0, barriers + 8);
+})"},
+    {"claim_stage", R"(
+template <u32 copiers> __device__ void claim_stage(u32 warp, u32 barriers, u32 lap) {
+  if (warp < copiers) await_stage(barriers + 8, lap);
+})"},
+    {"commit_stage", R"(
+template <u32 copiers> __device__ void commit_stage(u32 warp, u32 barriers) {
+  __syncwarp();
+  arrive_if((warp < copiers) & (threadIdx.x % 32 == 0), barriers);
+})"},
+    {"tensor_map", "struct alignas(64) tensor_map { u8 opaque[128]; u32 stride; };"},
+    {"bulk_copy", R"cuda(
+// One warp calls it. The map holds one box, so a copy that starts inside it gets zeros for the rest.
+// Its third axis counts chunks of 16 bytes. A view that leaves its buffer, or has another stride than the map, is
+// copied by hand.
+template <u32 size, u32 row_bytes, u32 panels, u32 height, u32 box>
+__device__ void bulk_copy(const tensor_map& map, u64 start, u32 length, u32 offset, u32 stride, u32 columns,
+                          u32 rows, u32 to, u32 barrier) {
+  constexpr u32 chunk = 16 / size, width = row_bytes / 16;
+  const bool is_inside = (rows == 0) | (columns == 0) | (offset + u64(rows - 1) * stride + columns <= length);
+  if (__builtin_expect(is_inside & (stride == map.stride), true)) {
+    if (!elect()) return;
+    asm volatile("mbarrier.expect_tx.shared.b64 [%0], %1;" :: "r"(barrier), "n"(row_bytes * panels * height) : "memory");
+#pragma unroll
+    for (u32 i = 0; i < panels * height; i += box) {
+      const u32 left = i / height * width, top = i % height;
+      const u32 right = min(max(columns / chunk, left), left + width), bottom = min(max(rows, top), top + box);
+      asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                   "[%0], [%1, {%2, %3, %4}], [%5];"
+          :: "r"(to + i * row_bytes), "l"(&map), "r"((left + width - right) * 4), "r"(top + box - bottom),
+             "r"(offset / chunk + right + bottom * (stride / chunk)), "r"(barrier) : "memory");
+    }
+    return;
+  }
+#pragma unroll 1
+  for (u32 i = threadIdx.x % 32; i < panels * height * width; i += 32) {
+    const u32 row = i / width % height, column = (i / width / height * width + i % width) * chunk;
+    const u32 index = offset + row * stride + column, address = to + 16 * (i ^ (i / 8 % width));
+    copy_async<16>(address, start + u64(index) * size, row < rows && column < columns && index < length);
+  }
+  asm volatile("cp.async.wait_all;" ::: "memory");
+  fence_for_warpgroups();
+})cuda"},
     {"matrix_descriptor", R"(
 __device__ inline u64 matrix_descriptor(u32 address, u32 low, u32 high) {
   return u64(high) << 32 | ((address & 0x3FFFF) / 16 + low);

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <cstdint>
 
+#include "back/cuda/tensor_maps.h"
 #include "passes/gpu/passes.h"
 
 namespace lanework::cuda {
@@ -23,6 +24,8 @@ struct Launch {
   uint32_t shared_bytes = 0;                   ///< Dynamic shared memory only.
   std::bitset<kMostCopiedSlots> copied_slots;  ///< The buffers that may be passed by value.
   std::bitset<kMostCopiedSlots> reread_slots;  ///< Those of which a block reads its own part several times.
+  std::array<TensorMap, ir::kMostBulkShapes> tensor_maps{};
+  uint32_t tensor_map_count = 0;
   passes::Packing packing{};
   passes::Coarsening coarsening{1, 1};
 

@@ -19,10 +19,11 @@ void Survey::Contents::add(const Contents& other) {
   outermost_yield = std::min(outermost_yield, other.outermost_yield);
 }
 
-Survey::Survey(const ir::Module& module) {
+Survey::Survey(const ir::Module& module) : tensor_maps(tensor_maps_of(module)) {
   constexpr uint64_t kParameterBytes = 4000;  // A kernel may have 4 KiB in all.
   constexpr uint64_t kBytesForABuffer = 16;
-  uint64_t bytes = kBytesForABuffer * module.buffers().size();
+  constexpr uint64_t kBytesForAMap = 256;  // With its alignment.
+  uint64_t bytes = kBytesForABuffer * module.buffers().size() + kBytesForAMap * tensor_maps.size();
   for (const ir::Variable* buffer : module.buffers()) {
     written[buffer] = buffer->alias.has_value();
     const uint64_t size = copy_bytes(*buffer);

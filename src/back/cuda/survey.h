@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "back/cuda/tensor_maps.h"
 #include "ir/module.h"
 
 namespace lanework::cuda {
@@ -39,6 +40,7 @@ struct Survey {
   /// registers throughout the loop.
   size_t most_held() const;
 
+  std::vector<TensorMap> tensor_maps;
   ir::SideTable<ir::Value, Uses> uses;
   ir::SideTable<ir::Inst, Contents> contents;
   ir::SideTable<ir::Inst, uint32_t> depth;    ///< Nesting depth of each construct, from 1.

@@ -55,6 +55,12 @@ class Assembly {
   std::vector<std::string> inputs_;
 };
 
+std::string arguments(std::span<Value* const> values, const Use& use) {
+  std::vector<std::string> texts;
+  for (const Value* value : values) texts.push_back(use(value).text);
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
 std::string_view ptx_type(Scalar factor) {
   return factor == Scalar::F32 ? "tf32" : factor == Scalar::I8 ? "s8" : name_of(factor);
 }
@@ -111,6 +117,22 @@ Expression operation_on_pairs(const Inst& inst, const std::vector<Expression>& o
   for (const Expression& operand : std::span(operands).subspan(1)) texts.push_back(operand.text);
   return {fmt::format("{}_{}({})", inst.op == Op::PackFloats ? "pack" : "fma",
                       name_of(inst.operands[0]->scalar()), fmt::join(texts, ", "))};
+}
+
+std::string ring_statement(const Inst& inst, const Copiers& copiers, const Use& use) {
+  const std::string_view name = ir::name_of(inst.op);
+  if (inst.op == Op::OpenRing)
+    return fmt::format("{}<{}>({});", name, copiers.count(), arguments(inst.operands, use));
+  if (inst.op == Op::ClaimStage || inst.op == Op::CommitStage)
+    return fmt::format("{}<{}>({}, {});", name, copiers.count(), copiers.warp, arguments(inst.operands, use));
+  if (inst.op != Op::BulkCopy) return fmt::format("{}({});", name, arguments(inst.operands, use));
+  const ir::BulkTransfer copy(inst);
+  const ir::BulkShape shape = copy.shape();
+  const size_t map = std::ranges::find(copiers.maps, TensorMap::of(inst)) - copiers.maps.begin();
+  return fmt::format("if ({} == {}) bulk_copy<{}, {}, {}, {}, {}>({}, {});", copiers.warp,
+                     map % copiers.count(), copy.start().place.scale, shape.row_bytes, shape.panels,
+                     shape.rows, shape.box_rows(), copiers.names[map],
+                     arguments(copy.operands.first(ir::BulkTransfer::kVariables), use));
 }
 
 std::string tensor_statement(const Inst& inst, const Use& use) {

@@ -24,6 +24,10 @@ class Emulator {
         return {pack({at_.convert(x[1], x[0]->scalar()), at_.convert(x[2], x[0]->scalar())})};
       case Op::FmaPairs: return {fma_pairs(x)};
       case Op::CopyAsync: return copy(inst), Values();
+      case Op::BulkCopy: return copy_in_bulk(BulkTransfer(inst)), Values();
+      case Op::OpenRing:
+      case Op::AwaitStage:
+      case Op::CloseRing: return at_.append(Op::WorkgroupBarrier), Values();
       case Op::LoadMatrices: return load_matrices(inst);
       case Op::WarpMultiply: return multiply_by_warp(inst);
       case Op::GroupMultiply: return multiply_by_warpgroup(inst);
@@ -82,22 +86,49 @@ class Emulator {
     return pack(halves);
   }
 
-  void copy(const Inst& inst) {
-    const Variable& buffer = *inst.operands[0]->def->operands[0]->variable;
+  /// Copies some words from the buffer that `start` names, or else writes zeros.
+  void copy_words(const Inst& start, Value* index, Value* is_read, Value* address, uint32_t bytes) {
+    const Variable& buffer = *start.operands[0]->variable;
     const uint32_t size = buffer.type->stride;
-    Inst* choice = at_.if_(inst.operands[2]);
+    Inst* choice = at_.if_(is_read);
     for (const size_t side : {0, 1}) {
       const Builder outer = std::exchange(at_, at_.in(choice->blocks[side]));
-      for (uint32_t byte = 0; byte < inst.operands[4]->bits(); byte += 4) {
+      for (uint32_t byte = 0; byte < bytes; byte += 4) {
         Values parts;
         for (uint32_t i = byte / size; side == 0 && i < (byte + 4) / size; ++i)
-          parts.push_back(at_.load(at_.access(buffer.pointer, apply(Op::Add, inst.operands[1], i))));
+          parts.push_back(at_.load(at_.access(buffer.pointer, apply(Op::Add, index, i))));
         Value* word = pack(parts);
-        at_.store(pointer(apply(Op::Add, inst.operands[3], byte)), word);
+        at_.store(pointer(apply(Op::Add, address, byte)), word);
       }
       at_.exit(choice);
       at_ = outer;
     }
+  }
+
+  void copy(const Inst& inst) {
+    const Values& x = inst.operands;
+    copy_words(*x[0]->def, x[1], x[2], x[3], x[4]->bits());
+  }
+
+  /// The invocations share the words.
+  void copy_in_bulk(const BulkTransfer& copy) {
+    const BulkShape shape = copy.shape();
+    const uint32_t words = shape.row_bytes * shape.panels / 4;
+    const uint32_t in_word = 4 / copy.start().operands[0]->variable->type->stride;
+    const StagedMatrix matrix{copy.address(), shape.row_bytes, shape.rows * shape.row_bytes};
+    counted_loop(
+        at_, lane_, shape.rows * words, at_.module().invocations(), [&](Builder& inside, Value* number) {
+          const Builder outer = std::exchange(at_, inside);
+          Value* row = apply(Op::Div, number, words);
+          Value* word = apply(Op::Rem, number, words);
+          Value* index = scaled(word, in_word,
+                                at_.binary(Op::Add, copy.offset(), at_.binary(Op::Mul, row, copy.stride())));
+          Value* is_read = at_.binary(Op::And, at_.binary(Op::Lt, row, copy.rows()),
+                                      at_.binary(Op::Lt, apply(Op::Mul, word, in_word), copy.columns()));
+          is_read = at_.binary(Op::And, is_read, at_.binary(Op::Lt, index, copy.length()));
+          copy_words(copy.start(), index, is_read, address_in(matrix, row, apply(Op::Mul, word, 4)), 4);
+          at_ = outer;
+        });
   }
 
   Values load_matrices(const Inst& inst) {
@@ -167,14 +198,16 @@ class Emulator {
         [&](Value* word, Value* column) { return from_registers(x.subspan(6, 2), 1, word, column); });
   }
 
+  Value* address_in(const StagedMatrix& matrix, Value* row, Value* byte) {
+    Value* in_panel = scaled(row, matrix.row_bytes, apply(Op::Rem, byte, matrix.row_bytes));
+    Value* plain = at_.binary(Op::Add, matrix.address,
+                              scaled(apply(Op::Div, byte, matrix.row_bytes), matrix.panel_bytes, in_panel));
+    return at_.binary(Op::Xor, plain, apply(Op::Mul, field(plain, 128, matrix.row_bytes / 16), 16));
+  }
+
   /// `across` is a row of the left factor or a column of the right.
   Value* from_staging(const StagedMatrix& matrix, Value* word, Value* across) {
-    const auto address = [&](Value* row, Value* byte) {
-      Value* in_panel = scaled(row, matrix.row_bytes, apply(Op::Rem, byte, matrix.row_bytes));
-      Value* plain = at_.binary(Op::Add, matrix.address,
-                                scaled(apply(Op::Div, byte, matrix.row_bytes), matrix.panel_bytes, in_panel));
-      return at_.binary(Op::Xor, plain, apply(Op::Mul, field(plain, 128, matrix.row_bytes / 16), 16));
-    };
+    const auto address = [&](Value* row, Value* byte) { return address_in(matrix, row, byte); };
     if (!matrix.is_transposed) return at_.load(pointer(address(across, apply(Op::Mul, word, 4))));
     Value* byte = apply(Op::Mul, across, 2);
     return pack({half_at(address(scaled(word, 2, at_.u32(0)), byte)),
@@ -206,8 +239,8 @@ void emulate_tensor_cores(Module& module) {
   Substitution values;
   rebuild_all(module, module.entry().body, [&](Inst& inst, Builder& builder) {
     // A copy finds its buffer through its first operand.
-    for (Value*& operand : std::span(inst.operands).subspan(inst.op == Op::CopyAsync ? 1 : 0))
-      operand = values(operand);
+    const bool is_copy = inst.op == Op::CopyAsync || inst.op == Op::BulkCopy;
+    for (Value*& operand : std::span(inst.operands).subspan(is_copy ? 1 : 0)) operand = values(operand);
     if (!inst.is(kTensor) && inst.op != Op::StartOf && inst.op != Op::PackFloats && inst.op != Op::FmaPairs)
       return keep(inst, builder);
     const Values results = Emulator(builder, module.staging()).run(inst);

@@ -94,6 +94,7 @@ void Distributor::visit(const Inst& inst) {
     return multiply_on_tensor_cores(inst, unit);
   if (inst.op == Op::Mma) return multiply(inst);
   if (inst.op == Op::StageTile) return stage(inst);
+  if (is_on_ring(inst.op)) return operate_ring(inst);
   if (inst.op == Op::AwaitEarlier)
     return static_cast<void>(builder_.append(Op::AwaitProducts, {builder_.u32(in_flight_)}));
   if (inst.op == Op::AwaitTile) return await_tile(inst);

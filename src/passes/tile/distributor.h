@@ -98,13 +98,16 @@ class Distributor {
 
   // staging.cpp: the staging memory.
   void stage(const ir::Inst& inst);
-
+  void copy_in_bulk(const ir::Inst& inst);
+  void operate_ring(const ir::Inst& inst);
   std::optional<uint32_t> bits_of_copy(const ir::Inst& inst, const Index& layout) const;
   void copy_async(const ir::Inst& inst, const Index& first, uint32_t bits);
   ir::Value* staged_element(const ir::Inst& inst, const Index& index);
   ir::Value* staged_pointer(ir::Value* place, const ir::Type* tile, const Index& index);
   ir::Value* staged_address(ir::Value* place, const ir::Type* tile, const Index& index);
+  ir::Value* address_of(ir::Value* place);
   ir::Value* start_of(const ir::Variable& variable);
+  ir::Value* length_of(const ir::Variable& buffer);
 
   // words.cpp: narrow elements that are packed in a u32.
   ir::Value* word_of(ir::Value* tile, const Index& index, uint32_t low);

@@ -30,8 +30,9 @@ struct TileTarget {
   uint64_t most_shared_bytes = 0;
   Multiplier multiplier = Multiplier::Plain;  ///< The best that it has.
   bool has_async_copies = false;
-  bool has_byte_dots = false;  ///< Whether Dot4I8Packed is quicker than its multiply-adds.
-  bool has_bf16_dots = false;  ///< The same for Dot2Bf16.
+  bool has_bulk_copies = false;  ///< TMA.
+  bool has_byte_dots = false;    ///< Whether Dot4I8Packed is quicker than its multiply-adds.
+  bool has_bf16_dots = false;    ///< The same for Dot2Bf16.
 };
 
 constexpr TileTarget kTilesOnGpu{.subgroup_size = 32,

@@ -4,13 +4,14 @@
 //   copy the tiles of the first `distance` iterations
 //   loop { await this iteration's copies; barrier; copy those of iteration i + distance; the body }
 //
+// With bulk copies there is no barrier: each warp releases a stage when it has read it, so warps may drift.
 // If there are stages to spare, an iteration's products also stay in flight through the start of the next.
 #include <algorithm>
 #include <set>
 
-#include "passes/loops.h"
-#include "passes/rewrite.h"
+#include "passes/tile/bulk_copies.h"
 #include "passes/tile/fusion.h"
+#include "passes/tile/lookahead.h"
 #include "passes/tile/tensor_cores.h"
 
 namespace lanework::passes {
@@ -29,98 +30,98 @@ bool is_closed(const Inst& loop) {
   return is_closed;
 }
 
-std::vector<const Inst*> exits_of(const Inst& loop) {
-  std::vector<const Inst*> exits;
-  walk(loop.blocks[0], [&](const Inst& inst) {
-    if (inst.op == Op::Exit && inst.target == &loop) exits.push_back(&inst);
-  });
-  return exits;
-}
+uint64_t bytes_reserved(const Value* place) { return place->def->operands[0]->bits(); }
 
-/// Whether an instruction of a block, at any depth, comes before every one with the operation `op`.
-bool precedes_all(const Block& block, const Inst& early, Op op) {
-  bool has_passed_one = false;
-  bool precedes = false;
-  walk(block, [&](const Inst& inst) {
-    precedes |= &inst == &early && !has_passed_one;
-    has_passed_one |= inst.op == op;
-  });
-  return precedes;
-}
-
-/// The part of a loop's body that can run for any iteration at any time: it only computes on the induction
-/// variables, and reads memory that never changes.
-class Lookahead {
+/// A loop's ring, and how its stages are handed from the copies to the body and back. A *turn* counts the
+/// fillings of stages through two laps.
+class Ring {
  public:
-  explicit Lookahead(const Inst& loop) : loop_(loop) {
-    const Block& body = loop.blocks[0];
-    for (const Value* parameter : body.parameters) is_unknown_[parameter] = true;
-    walk(body, [&](const Inst& inst) {
-      for (const Value* result : inst.results) is_unknown_[result] = true;
+  /// The barriers of bulk copies follow the stages.
+  static uint64_t extra_bytes(bool is_bulk) { return is_bulk ? kStagingAlignment : 0; }
+
+  Ring(Builder& at, std::vector<const Inst*> copies, uint32_t stage_bytes, uint32_t stages, bool is_bulk)
+      : copies_(std::move(copies)),
+        stage_bytes_(stage_bytes),
+        stages_(stages),
+        is_bulk_(is_bulk),
+        place_(at.emit(Op::Reserve, scalar_type(Scalar::U32),
+                       {at.u32(stages * stage_bytes + extra_bytes(is_bulk))})) {
+    if (is_bulk_) at.append(Op::OpenRing, {barriers(at, at.u32(0)), at.u32(stages_)});
+  }
+
+  Value* turn_after(Builder& at, Value* turn, uint32_t count) const {
+    return wrapped(at, at.binary(Op::Add, turn, at.u32(count)), is_bulk_ ? 2 * stages_ : stages_);
+  }
+
+  /// Of each copy's tile.
+  Values places(Builder& at, Value* turn) const {
+    Values all{at.binary(Op::Add, at.binary(Op::Mul, stage(at, turn), at.u32(stage_bytes_)), place_)};
+    for (const Inst* copy : copies_)
+      all.push_back(at.binary(Op::Add, all.back(), at.u32(bytes_reserved(copy->operands[0]))));
+    return all;
+  }
+
+  /// Says that the last contents of the stage are no longer read. Otherwise `await` has that effect.
+  void release(Builder& at, Value* turn) const {
+    if (is_bulk_) at.append(Op::ReleaseStage, {barriers(at, turn)});
+  }
+
+  void fill(Builder& at, Value* turn, const Lookahead& lookahead, Value* ahead, bool is_in_loop) const {
+    Value* own = is_bulk_ ? barriers(at, turn) : nullptr;
+    if (is_bulk_) at.append(Op::ClaimStage, {own, lap(at, turn)});
+    lookahead.emit(at, ahead, is_in_loop, [&](Builder& inside, const Substitution& values) {
+      const Values to = places(inside, turn);
+      for (size_t i = 0; i < copies_.size(); ++i) {
+        Inst* copy = inside.append(Op::StageTile, {to[i], values(copies_[i]->operands[1])});
+        copy->is_async = true;
+        if (is_bulk_) copy->operands.push_back(own);
+      }
     });
-    for (const InductionVariable& variable : induction_variables(loop)) {
-      if (variable.is_additive() && !is_tile(variable.parameter) && knows(variable.step))
-        variables_.push_back(variable);
-    }
-    for (const InductionVariable& variable : variables_) is_unknown_[variable.parameter] = false;
-    for (const Inst* inst : body.insts) {
-      const bool reads_constants = TileAccess::is_one(*inst) && !TileAccess(*inst).is_atomic() &&
-                                   TileAccess(*inst).buffer().is_invariant();
-      if (!reads_constants && (!inst->is(kPure) || inst->op == Op::Mma || inst->op == Op::Join)) continue;
-      if (!std::ranges::all_of(inst->operands,
-                               [&](const Value* value) { return is_token(value) || knows(value); }))
-        continue;
-      is_unknown_[inst->result()] = false;
-      slice_.push_back(inst);
-    }
-    const std::vector<ExitTest> tests = exit_tests(loop);
-    // An iteration that leaves by a later test still needs its tiles.
-    if (!tests.empty() && knows(tests[0].branch->operands[0]) &&
-        precedes_all(body, *tests[0].branch, Op::StageTile))
-      test_ = tests[0];
+    is_bulk_ ? at.append(Op::CommitStage, {own}) : at.append(Op::CommitCopies);
   }
 
-  /// Whether it may gather for an iteration that never runs. Unlike a view, a gather has no edge to stop at.
-  bool may_overrun() const {
-    const bool knows_the_end = test_ && exits_of(loop_).size() == 1;
-    return !knows_the_end &&
-           std::ranges::any_of(slice_, [](const Inst* inst) { return inst->op == Op::Gather; });
+  /// `later` fillings have been started since this one.
+  void await(Builder& at, Value* turn, uint32_t later) const {
+    if (is_bulk_) return static_cast<void>(at.append(Op::AwaitStage, {barriers(at, turn), lap(at, turn)}));
+    at.append(Op::AwaitCopies, {at.u32(later)});
+    at.append(Op::StagingFence);
+    at.append(Op::WorkgroupBarrier);
   }
 
-  bool knows(const Value* value) const { return !is_unknown_[value]; }
-
-  /// Computes what is known of the iteration `distance` after the current one, or else after the first.
-  /// `use` gets a builder whose code is skipped if that iteration is sure not to run.
-  void emit(Builder& builder, Value* distance, bool is_in_loop,
-            const std::function<void(Builder&, const Substitution&)>& use) const {
-    Cloner cloner(builder.module());
-    for (const InductionVariable& variable : variables_) {
-      Value* change =
-          builder.binary(Op::Mul, variable.step, builder.convert(distance, variable.step->scalar()));
-      Value* start = is_in_loop ? variable.parameter : loop_.operands[variable.index];
-      cloner.values.set(variable.parameter, builder.binary(variable.op, start, change));
-    }
-    Value* no_order = builder.emit(Op::Join, token_type(), {});
-    for (const Inst* inst : slice_) {
-      if (Inst* copy = cloner.copy_shell(*inst, builder.block()); TileAccess::is_one(*copy))
-        copy->operands[1] = no_order;
-    }
-    if (!test_) return use(builder, cloner.values);
-    Inst* guard = builder.if_(cloner.values(test_->branch->operands[0]));
-    Builder inside = builder.in(guard->blocks[test_->goes_on ? 0 : 1]);
-    use(inside, cloner.values);
-    for (Block& side : guard->blocks) builder.in(side).exit(guard);
+  /// Awaits the `count` fillings that were started for iterations past the loop's end.
+  void close(Builder& at, Inst& loop, Value* turn, uint32_t count) const {
+    if (!is_bulk_) return static_cast<void>(at.append(Op::AwaitCopies, {at.u32(0)}));
+    walk(loop.blocks[0], [&](Inst& inst) {
+      if (inst.op == Op::Exit && inst.target == &loop) inst.operands.push_back(turn);
+    });
+    Value* last = at.module().add_result(&loop, turn->type);
+    counted_loop(at, at.u32(0), count, 1, [&](Builder& inside, Value* i) {
+      await(inside, wrapped(inside, inside.binary(Op::Add, last, i), 2 * stages_), 0);
+    });
+    at.block().insts.back()->unrolling = Unrolling::Disabled;
+    at.append(Op::CloseRing, {barriers(at, at.u32(0)), at.u32(stages_)});
   }
 
  private:
-  const Inst& loop_;
-  SideTable<Value, bool> is_unknown_;
-  std::vector<InductionVariable> variables_;
-  std::vector<const Inst*> slice_;
-  std::optional<ExitTest> test_;
-};
+  /// The remainder of a number that is under twice the divisor.
+  static Value* wrapped(Builder& at, Value* number, uint32_t divisor) {
+    return at.binary(Op::Min, number, at.binary(Op::Sub, number, at.u32(divisor)));
+  }
+  Value* stage(Builder& at, Value* turn) const { return is_bulk_ ? wrapped(at, turn, stages_) : turn; }
+  Value* lap(Builder& at, Value* turn) const {
+    return at.convert(at.binary(Op::Le, at.u32(stages_), turn), Scalar::U32);
+  }
+  Value* barriers(Builder& at, Value* turn) const {
+    return at.binary(Op::Add, at.binary(Op::Mul, stage(at, turn), at.u32(kStageBarrierBytes)),
+                     at.binary(Op::Add, place_, at.u32(stages_ * stage_bytes_)));
+  }
 
-uint64_t bytes_reserved(const Value* place) { return place->def->operands[0]->bits(); }
+  std::vector<const Inst*> copies_;
+  uint32_t stage_bytes_;
+  uint32_t stages_;
+  bool is_bulk_;
+  Value* place_;
+};
 
 class Pipeliner {
  public:
@@ -128,6 +129,7 @@ class Pipeliner {
       : module_(module),
         target_(target),
         survey_(module, target),
+        contiguity_(module),
         uses_(count_uses(module)),
         other_bytes_(other_bytes) {}
 
@@ -248,29 +250,25 @@ class Pipeliner {
     walk(body,
          [&](const Inst& inst) { taken += inst.op == Op::Reserve ? bytes_reserved(inst.result()) : 0; });
     taken -= stage_bytes;
-    const uint32_t stages = copies.empty() ? 0 : choose_stages(stage_bytes, taken);
+    if (copies.empty()) return false;
+    const bool is_bulk = target_.has_bulk_copies && lookahead.knows_the_end() &&
+                         bulk_views_ + copies.size() <= kMostBulkShapes &&
+                         std::ranges::all_of(copies, [&](const Inst* copy) {
+                           return BulkView::of(*copy->operands[1]->def, contiguity_).has_value();
+                         });
+    const uint32_t stages = choose_stages(stage_bytes, taken + Ring::extra_bytes(is_bulk));
     if (stages < 2) return false;
-    const std::vector<size_t> sums = stages >= 4 ? leave_in_flight(loop, copies) : std::vector<size_t>();
+    const std::vector<size_t> sums =
+        stages >= (is_bulk ? 3 : 4) ? leave_in_flight(loop, copies) : std::vector<size_t>();
     const bool is_in_flight = !sums.empty();
-    const uint32_t distance = stages - (is_in_flight ? 2 : 1);
+    const uint32_t distance = stages - (is_in_flight && !is_bulk ? 2 : 1);
 
-    Value* ring = builder.emit(Op::Reserve, scalar_type(Scalar::U32), {builder.u32(stages * stage_bytes)});
-    const auto places_in = [&](Builder& at, Value* stage) {
-      Values places{at.binary(Op::Add, at.binary(Op::Mul, stage, at.u32(stage_bytes)), ring)};
-      for (const Inst* copy : copies)
-        places.push_back(at.binary(Op::Add, places.back(), at.u32(bytes_reserved(copy->operands[0]))));
-      return places;
-    };
-    const auto start_copies = [&](Builder& at, Value* stage, Value* ahead, bool is_in_loop) {
-      lookahead.emit(at, ahead, is_in_loop, [&](Builder& inside, const Substitution& values) {
-        const Values places = places_in(inside, stage);
-        for (size_t i = 0; i < copies.size(); ++i)
-          inside.append(Op::StageTile, {places[i], values(copies[i]->operands[1])})->is_async = true;
-      });
-      at.append(Op::CommitCopies);
-    };
-    counted_loop(builder, builder.u32(0), distance, 1,
-                 [&](Builder& at, Value* stage) { start_copies(at, stage, stage, false); });
+    bulk_views_ += is_bulk ? copies.size() : 0;
+    const Ring ring(builder, copies, stage_bytes, stages, is_bulk);
+    counted_loop(builder, builder.u32(0), distance, 1, [&](Builder& at, Value* turn) {
+      ring.release(at, turn);
+      ring.fill(at, turn, lookahead, turn, false);
+    });
     builder.block().insts.back()->unrolling = Unrolling::Disabled;
 
     // NVIDIA's assembler serialises the products unless their first sums are fixed before the loop's first
@@ -278,31 +276,30 @@ class Pipeliner {
     for (const size_t i : sums)
       loop.operands[i] = builder.emit(Op::AwaitTile, loop.operands[i]->type, {awaited_(loop.operands[i])});
     loop.operands.push_back(builder.u32(0));
-    Value* stage = module_.add_parameter(body, scalar_type(Scalar::U32), &loop);
-    stage->name = "stage";
-    const auto stage_after = [&](Builder& at, uint32_t count) {
-      Value* sum = at.binary(Op::Add, stage, at.u32(count));
-      return at.binary(Op::Min, sum, at.binary(Op::Sub, sum, at.u32(stages)));
-    };
+    Value* turn = module_.add_parameter(body, scalar_type(Scalar::U32), &loop);
+    turn->name = "turn";
     const auto prefetch = [&](Builder& at) {
-      start_copies(at, stage_after(at, distance), at.u32(distance), true);
+      ring.fill(at, ring.turn_after(at, turn, distance), lookahead, at.u32(distance), true);
     };
+    const auto release = [&](Builder& at) { ring.release(at, ring.turn_after(at, turn, distance)); };
+    // Bulk copies refill the last iteration's stage as soon as its products have ended.
+    const bool refills_last = is_bulk && is_in_flight;
     Inst* cover = is_in_flight ? nullptr : first_awaited_product(body, *copies[0]);
     Substitution places;
     rebuild(module_, body, [&](Inst& inst, Builder& at) {
       if (&inst == copies[0]->operands[0]->def) {
-        at.append(Op::AwaitCopies, {at.u32(distance - 1)});
-        at.append(Op::StagingFence);
-        at.append(Op::WorkgroupBarrier);
-        if (!cover) prefetch(at);
-        const Values current = places_in(at, stage);
+        if (!refills_last) release(at);
+        ring.await(at, turn, distance - 1);
+        if (!cover && !refills_last) prefetch(at);
+        const Values current = ring.places(at, turn);
         for (size_t i = 0; i < copies.size(); ++i) places.set(copies[i]->operands[0], current[i]);
       }
       if (std::ranges::any_of(
               copies, [&](const Inst* copy) { return &inst == copy || &inst == copy->operands[0]->def; }))
         return;
       if (inst.op == Op::Repeat && is_in_flight) at.append(Op::AwaitEarlier);
-      if (inst.op == Op::Repeat) inst.operands.push_back(stage_after(at, 1));
+      if (inst.op == Op::Repeat && refills_last) release(at), prefetch(at);
+      if (inst.op == Op::Repeat) inst.operands.push_back(ring.turn_after(at, turn, 1));
       places.apply(inst.operands);
       keep(inst, at);
       if (&inst != cover) return;
@@ -311,21 +308,23 @@ class Pipeliner {
       awaited_.set(inst.result(), at.emit(Op::AwaitTile, inst.result()->type, {inst.result()}));
     });
     keep(loop, builder);
-    builder.append(Op::AwaitCopies, {builder.u32(0)});
     for (const size_t i : sums) {
       const Values given = exits_of(loop)[0]->operands;
       Value* result = loop.results[std::ranges::find(given, body.parameters[i]) - given.begin()];
       awaited_.set(result, builder.emit(Op::AwaitTile, result->type, {result}));
     }
+    ring.close(builder, loop, turn, distance);
     return true;
   }
 
   Module& module_;
   const TileTarget& target_;
   const ProductSurvey survey_;
+  const Contiguity contiguity_;
   const SideTable<Value, uint32_t> uses_;
   const uint64_t other_bytes_;
   Substitution awaited_;
+  size_t bulk_views_ = 0;
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Writes and reads of the staging memory.
+#include "base/error.h"
+#include "passes/tile/bulk_copies.h"
 #include "passes/tile/distributor.h"
 
 namespace lanework::passes {
@@ -10,8 +12,18 @@ Value* Distributor::start_of(const Variable& variable) {
                        {variable.pointer});
 }
 
+Value* Distributor::length_of(const Variable& buffer) {
+  return buffer.type->is_runtime_array()
+             ? builder_.emit(Op::ArrayLength, scalar_type(Scalar::U32), {buffer.pointer})
+             : builder_.u32(buffer.type->count);
+}
+
+Value* Distributor::address_of(Value* place) {
+  return builder_.binary(Op::Add, start_of(*staging_), cloner_.values(place));
+}
+
 Value* Distributor::staged_address(Value* place, const Type* tile, const Index& index) {
-  Value* region = builder_.binary(Op::Add, start_of(*staging_), cloner_.values(place));
+  Value* region = address_of(place);
   return builder_.binary(Op::Add, region, StagedLayout(tile).offset_of(index, space_, 0));
 }
 
@@ -57,9 +69,7 @@ void Distributor::copy_async(const Inst& inst, const Index& first, uint32_t bits
   const Inst& load = *inst.operands[1]->def;
   const Variable& buffer = TileAccess(load).buffer();
   Value* offset = offset_of(load, first);
-  Value* length = buffer.type->is_runtime_array()
-                      ? builder_.emit(Op::ArrayLength, scalar_type(Scalar::U32), {buffer.pointer})
-                      : builder_.u32(buffer.type->count);
+  Value* length = length_of(buffer);
   // The buffer's size is a multiple of the copy's, so its first element decides whether it is inside.
   Value* mask = mask_of(load, first);
   Value* is_read = space_.both(mask, builder_.binary(Op::Lt, offset, length));
@@ -70,7 +80,35 @@ void Distributor::copy_async(const Inst& inst, const Index& first, uint32_t bits
   });
 }
 
+void Distributor::copy_in_bulk(const Inst& inst) {
+  const Inst& load = *inst.operands[1]->def;
+  const TileAccess view(load);
+  const std::optional<BulkView> bulk = BulkView::of(load, contiguity_);
+  if (!bulk) internal_error("a bulk copy's tile is no plain view");
+  const auto count_along = [&](size_t axis) {
+    return builder_.binary(Op::Min, cloner_.values(view.count(axis)), builder_.u32(view.type()->shape[axis]));
+  };
+  Value* rows = count_along(bulk->row_axis);
+  for (size_t axis = 0; axis < view.type()->shape.size(); ++axis) {
+    if (view.type()->shape[axis] == 1) rows = builder_.binary(Op::Mul, rows, count_along(axis));
+  }
+  const BulkShape& shape = bulk->shape;
+  builder_.append(Op::BulkCopy,
+                  {start_of(view.buffer()), length_of(view.buffer()), low_half(view.offsets(), {}),
+                   low_half(view.stride(bulk->row_axis), {}), count_along(bulk->column_axis), rows,
+                   address_of(inst.operands[0]), address_of(inst.operands[2]), builder_.u32(shape.row_bytes),
+                   builder_.u32(shape.panels), builder_.u32(shape.rows), builder_.u32(shape.stride_slot),
+                   builder_.u32(shape.stride_offset)});
+}
+
+void Distributor::operate_ring(const Inst& inst) {
+  Values operands = singles(inst.operands);
+  operands[0] = address_of(inst.operands[0]);
+  builder_.append(inst.op, std::move(operands));
+}
+
 void Distributor::stage(const Inst& inst) {
+  if (inst.operands.size() > 2) return copy_in_bulk(inst);
   Value* tile = inst.operands[1];
   const uint32_t in_word = bits_within(kWordBytes, tile->scalar());
   Index layout = layouts_.of(inst);

@@ -16,6 +16,7 @@
 #include "runtime/backend.h"
 #include "runtime/cuda/assembler_bug.h"
 #include "runtime/cuda/context.h"
+#include "runtime/cuda/tensor_map.h"
 #include "runtime/cuda/upload.h"
 
 namespace lanework::cuda {
@@ -215,6 +216,9 @@ class Arguments {
       pointers_.push_back(&lengths_[i]);
     }
     pointers_.insert(pointers_.end(), {first_.data(), workgroups_.data()});
+    maps_.reserve(launch.tensor_map_count);
+    for (const TensorMap& map : std::span(launch.tensor_maps).first(launch.tensor_map_count))
+      pointers_.push_back(&maps_.emplace_back(context.driver(), map, dispatch));
   }
   Arguments(const Arguments&) = delete;
   Arguments& operator=(const Arguments&) = delete;
@@ -244,6 +248,7 @@ class Arguments {
   std::vector<void*> addresses_;
   std::vector<uint32_t> lengths_;
   std::vector<std::array<std::byte, kCopyBytes>> copies_;
+  std::vector<EncodedMap> maps_;
   Triple first_{};
   Triple largest_grid_ = kLargestGrid;
   Triple blocks_;
@@ -293,8 +298,8 @@ class CudaExecutable final : public runtime::Executable {
 
   Outcome run(const Dispatch& dispatch) const override {
     const LoadedKernel& form = form_for(dispatch);
-    Arguments arguments(slots_, dispatch, form.launch, context_);
     const Context::Use use(context_);
+    Arguments arguments(slots_, dispatch, form.launch, context_);
     const Stream stream = dispatch.stream ? static_cast<Stream>(*dispatch.stream) : kStream;
     std::list<Upload> uploads;
     for (const uint32_t slot : dispatch.constants) {

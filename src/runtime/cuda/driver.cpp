@@ -40,6 +40,7 @@ void bind_functions(Driver& driver, const SharedLibrary& library) {
   library.bind(driver.unload_module, "cuModuleUnload");
   library.bind(driver.get_function, "cuModuleGetFunction");
   library.bind(driver.set_function_attribute, "cuFuncSetAttribute");
+  library.bind(driver.encode_tensor_map, "cuTensorMapEncodeTiled");
   library.bind(driver.launch, "cuLaunchKernel");
   library.bind(driver.create_event, "cuEventCreate");
   library.bind(driver.record_event, "cuEventRecord");

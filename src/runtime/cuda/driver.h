@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace lanework::cuda {
@@ -20,6 +21,8 @@ enum class DeviceAttribute : int {
 enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
 enum class CaptureMode : int { Relaxed = 2 };
 enum class JitOption : int { OptimisationLevel = 7 };
+enum class MapElement : int { U32 = 2 };
+enum class MapPromotion : int { To128Bytes = 2 };
 enum class PoolAttribute : int { ReleaseThreshold = 4 };
 
 using Pool = struct OpaquePool*;
@@ -84,6 +87,10 @@ struct Driver {
   Status (*unload_module)(ModuleHandle module);
   Status (*get_function)(Function* function, ModuleHandle module, const char* name);
   Status (*set_function_attribute)(Function function, FunctionAttribute attribute, int value);
+  Status (*encode_tensor_map)(void* map, MapElement element, uint32_t rank, void* base,
+                              const uint64_t* extents, const uint64_t* strides, const uint32_t* box,
+                              const uint32_t* steps, int interleave, int swizzle, MapPromotion promotion,
+                              int fill);
   Status (*launch)(Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream,
                    void** parameters, void** extra);

@@ -55,6 +55,7 @@ SUCCEEDS(cuEventCreate)
 SUCCEEDS(cuEventRecord)
 SUCCEEDS(cuEventQuery)
 SUCCEEDS(cuEventElapsedTime)
+SUCCEEDS(cuTensorMapEncodeTiled)
 
 /// NVRTC asks for it.
 int cuGetExportTable() { return kNotSupported; }

@@ -1,0 +1,28 @@
+// The copy engine (TMA) reads a buffer through a *tensor map*, which the host makes for each launch.
+//
+// Ours describe one box, and not a tensor, so the host needs to know only an address and a stride. A map has
+// three axes: the box's words, its rows, and chunks of 16 bytes through the whole buffer. Its base lies one
+// box before the buffer. A copy of `r` rows starts at row `box_rows - r`, so that the rest fall off the map
+// and become zeros; words go likewise; and the third coordinate makes up the address.
+#pragma once
+
+#include <vector>
+
+#include "ir/tensor_cores.h"
+
+namespace lanework::cuda {
+
+struct TensorMap {
+  static TensorMap of(const ir::Inst& bulk_copy);
+
+  uint32_t slot = 0;
+  uint32_t element_bytes = 0;
+  ir::BulkShape shape;
+
+  bool operator==(const TensorMap&) const = default;
+};
+
+/// The distinct maps of a kernel's bulk copies, in the order of its parameters.
+std::vector<TensorMap> tensor_maps_of(const ir::Module& module);
+
+}  // namespace lanework::cuda

@@ -1,0 +1,20 @@
+// Which loads the copy engine (TMA) can stage by itself.
+#pragma once
+
+#include <optional>
+
+#include "ir/tensor_cores.h"
+#include "passes/tile/contiguity.h"
+
+namespace lanework::passes {
+
+/// A LoadTile as a matrix, whose columns are consecutive in memory.
+struct BulkView {
+  static std::optional<BulkView> of(const ir::Inst& load, const Contiguity& contiguity);
+
+  size_t row_axis = 0;
+  size_t column_axis = 0;
+  ir::BulkShape shape;
+};
+
+}  // namespace lanework::passes
