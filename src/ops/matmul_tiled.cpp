@@ -7,21 +7,28 @@ namespace {
 
 constexpr auto kNarrowTilings = std::to_array<Tiling>({{128, 256, 64},
                                                        {128, 128, 64},
+                                                       {64, 256, 64},
                                                        {64, 128, 64},
-                                                       {128, 64, 64},
                                                        {64, 64, 64},
                                                        {64, 32, 128},
                                                        {64, 16, 128},
+                                                       {64, 8, 128},
+                                                       {64, 16, 32},
                                                        {32, 64, 128},
                                                        {16, 64, 128},
                                                        {16, 32, 256},
                                                        {32, 32, 32},
                                                        {16, 16, 16}});
-constexpr auto kSplitTilings = std::to_array<Tiling>({{64, 128, 32}, {64, 64, 32}, {64, 32, 64}});
+constexpr auto kSplitTilings =
+    std::to_array<Tiling>({{128, 128, 32}, {64, 128, 32}, {64, 64, 32}, {64, 32, 64}});
 constexpr auto kPlainTilings = std::to_array<Tiling>({{128, 128, 32},
-                                                      {64, 64, 32},
+                                                      {64, 128, 8},
+                                                      {64, 64, 16},
                                                       {32, 128, 32},
                                                       {16, 128, 32},
+                                                      {16, 128, 8},
+                                                      {16, 64, 16},
+                                                      {8, 64, 64},
                                                       {4, 128, 32},
                                                       {128, 16, 32},
                                                       {64, 8, 64},
@@ -130,7 +137,9 @@ Workload workload_of(const Product& product) {
 template <const auto& kTilings>
 void multiply(const Call& call, Product product, Method method) {
   Schedule schedule = choose_schedule(call, workload_of(product), method, kTilings);
-  if (call.is_on_cpu()) {  // It may be cheaper to turn the result than a factor, or to have lanes along m.
+  // On a CPU it may be cheaper to turn the result than a factor, or to have lanes along m. Tensor cores take
+  // fewer columns than rows.
+  if (call.is_on_cpu() || (method == Method::Narrow && product.m <= 32 && product.m < product.n)) {
     const Schedule other = choose_schedule(call, workload_of(product.transposed()), method, kTilings);
     if (other.cycles < schedule.cycles) std::tie(product, schedule) = std::pair(product.transposed(), other);
   }

@@ -14,12 +14,15 @@ using tile::reshape;
 constexpr auto kNarrowTilings = std::to_array<Tiling>({{128, 256, 64},
                                                        {128, 128, 64},
                                                        {128, 64, 128},
+                                                       {64, 128, 64},
                                                        {64, 64, 128},
                                                        {64, 32, 128},
                                                        {64, 16, 256},
+                                                       {64, 16, 128},
                                                        {64, 8, 256},
                                                        {128, 16, 256}});
-constexpr auto kWideTilings = std::to_array<Tiling>({{64, 128, 32}, {64, 64, 32}, {64, 16, 64}});
+constexpr auto kWideTilings = std::to_array<Tiling>(
+    {{128, 128, 32}, {64, 128, 32}, {64, 64, 32}, {64, 32, 64}, {64, 16, 64}, {64, 8, 128}});
 constexpr auto kCpuTilings =
     std::to_array<Tiling>({{128, 128, 128}, {128, 64, 128}, {128, 32, 128}, {128, 16, 128}, {128, 8, 128}});
 

@@ -209,6 +209,8 @@ void with_layout(const Call& call, uint64_t rows, uint64_t length, Use use) {
   if (length <= 64 && is_small) return use(Along<2, 64>(), 1);
   if (length <= 32) return use(Along<32, 32>(), 1);
   if (length <= 64) return use(Along<16, 64>(), 1);
+  if (length <= 512 && rows <= uint64_t{32} * call.device().cores())
+    return use(Along<1, 128>(), ceil_div(length, 128));
   if (length <= 512) return use(Along<4, 128>(), ceil_div(length, 128));
   if (length <= 2048) return use(Along<1, 1024>(), ceil_div(length, 1024));
   if (length <= 8192) return use(Along<1, 4096>(), ceil_div(length, 4096));

@@ -32,26 +32,34 @@ struct Tiles {
   double rows, left, right, sums, terms, bytes;
 };
 
-/// The figures are an H100's.
+/// The figures are fitted to a Hopper GPU's times.
 Costs costs_on_gpu(const Workload& work, Method method, const Tiling& tiling, TensorCores cores) {
   const Tiles tiles(work, tiling);
+  const double elements = tiles.left + tiles.right;
   // Each multiplier is also bound by how quickly it can read its factors from workgroup memory.
   const double on_tensor_cores =
       cores == TensorCores::Warpgroup && tiling.height >= 64
           ? std::max(tiles.terms / 2048, (2 * tiles.left + tiles.right * (1 + tiles.rows / 64)) / 64) *
                 (tiling.width < 256 ? 1.1 : 1)
-          : std::max(tiles.terms / 1200, (tiles.left + tiles.right) / 20);
-  const double arithmetic = method == Method::Narrow  ? on_tensor_cores
-                            : method == Method::Split ? 6 * on_tensor_cores + (tiles.left + tiles.right) / 14
-                                                      : tiles.terms / 110 + (tiles.left + tiles.right) / 8;
+          : std::max(tiles.terms / 1200, elements / 20);
+  const double decoded = work.is_left_decoded ? tiles.left : 0;
+  const double arithmetic = decoded / 90 + (method == Method::Narrow  ? on_tensor_cores
+                                            : method == Method::Split ? 6 * on_tensor_cores + elements / 27
+                                                                      : tiles.terms / 100 + elements / 9);
+  const auto read = [&](uint64_t side, uint64_t whole) {
+    return static_cast<double>(std::min(side, whole) * tiling.depth);
+  };
+  const double bytes = read(tiling.height, work.rows) * work.left_factors * work.left_bytes +
+                       read(tiling.width, work.columns) * work.right_bytes;
   const double stages_ahead = std::clamp((112 << 10) / tiles.bytes - 2, 2.0, 6.0);
-  // Small blocks share a multiprocessor, and so hide each other's start and end.
-  return {
-      .step = std::max({arithmetic + (work.is_left_decoded ? tiles.left / 40 : 0), tiles.bytes / 40, 160.0}),
-      .block = tiles.sums / 5,
-      .latency = 1300 / stages_ahead,
-      .kernel = 5000,
-      .byte = 1.0 / 13};
+  // A small block has too few warps to hide its own arithmetic's latency.
+  const double exposed = arithmetic * (method == Method::Plain ? 1.1 : 0.45) / (tiles.sums > 8192 ? 2 : 1) +
+                         decoded / (tiling.height > 64 ? 72 : 36);
+  return {.step = std::max({arithmetic, bytes / 57, 50.0}),
+          .block = tiles.sums / (work.is_result_turned ? 3.5 : 5.6) + 190,
+          .latency = 1200 / stages_ahead + exposed,
+          .kernel = 6600,
+          .byte = 1.0 / 20};
 }
 
 /// A block copies its factors before it multiplies them, and its sums go through the cache in each step. The
@@ -110,9 +118,14 @@ Schedule choose_schedule(const Call& call, const Workload& work, Method method,
           splits == 1 ? 0 : sizeof(float) * splits * work.rows * work.columns * work.left_factors;
       const double sums = Tiles(work, tiling).sums * (is_deep ? 2 : 1) * (method == Method::Split ? 2 : 1);
       if (work.batches * part_bytes > kMostBytesOfParts || (sums > kMostSums && !call.is_on_cpu())) continue;
+      // Two warpgroups that shared rows would both decode them.
+      if (work.is_left_decoded && !call.is_on_cpu() && sums > 256 * tiling.height) continue;
       const double busy = std::max(ceil_div(tiles * splits, cores) * (steps * costs.step + costs.block),
-                                   steps * costs.latency);
-      const double cycles = std::max(busy, bytes * costs.byte) + busy / 8 +
+                                   steps * costs.latency + costs.block);
+      const double reading = bytes * costs.byte;
+      // Work and memory overlap only in part.
+      const double cycles = std::max(busy, reading) +
+                            (call.is_on_cpu() ? busy / 8 : std::min(busy, reading) / 2.5) +
                             (splits == 1 ? 0 : costs.kernel + 3 * share(part_bytes) * costs.byte);
       if (cycles < best.cycles) best = {number, splits, steps, is_deep, cycles};
     }

@@ -24,7 +24,7 @@ lanework_library(passes
     tile/merge_reductions.cpp tile/pool_arrays.cpp tile/products.cpp tile/simplify_tiles.cpp tile/specialize.cpp
     tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp tile/workgroup_shape.cpp
     tile/allocate_staging.cpp tile/narrow_factors.cpp tile/pipeline_loops.cpp tile/split_deep_products.cpp
-    tile/bulk_copies.cpp tile/lookahead.cpp tile/stage_factors.cpp tile/staging.cpp
+    tile/band_blocks.cpp tile/bulk_copies.cpp tile/lookahead.cpp tile/stage_factors.cpp tile/staging.cpp
     tile/tensor_cores.cpp tile/tensor_products.cpp tile/words.cpp
 
     text/compute_workgroup_index.cpp text/match_overloads.cpp text/pass_inputs_down.cpp text/sink_declarations.cpp

@@ -32,6 +32,7 @@ constexpr auto kContracts = [] {
       {.pass = "simplify_tiles", .needs = kTiles},
       {.pass = "merge_reductions", .needs = kTiles},
       {.pass = "find_rereads", .needs = kTiles},
+      {.pass = "band_blocks", .needs = kTiles},
       {.pass = "speculate_on_quotients", .needs = kTiles},
       {.pass = "narrow_factors", .needs = kTiles},
       {.pass = "split_deep_products", .needs = kTiles},

@@ -93,6 +93,7 @@ void lower_tiles(Module& module, const TileTarget& target) {
   TileTarget own = target;
   own.unrolled_slots = kMostSlotsInRegisters;
   if (const std::optional<uint64_t> other_bytes = try_staging(module, own)) {
+    RUN(band_blocks);
     RUN(narrow_factors, own);
     RUN(stage_factors, own);
     RUN(pipeline_loops, own, *other_bytes);

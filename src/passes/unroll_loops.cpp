@@ -60,7 +60,7 @@ class Unroller {
 
   bool try_to_unroll(Inst& loop) {
     const Block& body = loop.blocks[0];
-    if (body.terminator()->op != Op::Repeat) return false;
+    if (body.terminator()->op != Op::Repeat || loop.unrolling == ir::Unrolling::Disabled) return false;
     const std::optional<Bound> bound = find_bound(loop);
     if (!bound) return false;
     const uint64_t before = size_of(body);

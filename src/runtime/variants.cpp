@@ -48,6 +48,7 @@ passes::Facts facts_about(std::span<const passes::Probe> probes, std::span<const
       facts[i] = probe.fact_about(bits);
     }
   }
+  passes::drop_idle_facts(probes, facts);
   return facts;
 }
 

@@ -43,6 +43,7 @@ Precondition& precondition() {
 TileTarget on_hopper() {
   TileTarget target = kTilesOnGpu;
   target.multiplier = Multiplier::Warpgroup;
+  target.has_bulk_copies = true;
   return target;
 }
 
@@ -50,6 +51,7 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(simplify_tiles),
     PASS(merge_reductions),
     PASS(find_rereads),
+    PASS(band_blocks),
     PASS(speculate_on_quotients, kTilesOnGpu),
     PASS(narrow_factors, on_hopper()),
     PASS(split_deep_products, kTilesForExport),

@@ -5,6 +5,7 @@ The factors are small whole numbers, so every type gives exact sums.
 
 import math
 import random
+from types import SimpleNamespace
 
 import cuda.tile as ct
 import numpy as np
@@ -268,3 +269,44 @@ def test_nothing_is_gathered_for_an_iteration_that_never_runs(unit):
     c = unit.whole_numbers(64, 16, dtype="float32")
     unit.run((1,), kernel, a, b, c, torch.tensor([1, 1, 0], dtype=torch.int32, device=unit.device))
     assert torch.equal(exact(c), exact(a) @ exact(b))
+
+
+@pytest.mark.parametrize("sizes", [(8, 8, 8), (77, 72, 200), (300, 136, 1000)])
+@pytest.mark.parametrize("transposed", [(False, False), (False, True), (True, False)])
+def test_bulk_copies_stop_at_ragged_edges(unit, sizes, transposed):
+    m, n, k = sizes
+    check_product(unit, (m + -m % 8 if transposed[0] else m, n, k), (128, 128, 64), "float16", transposed)
+
+
+@pytest.mark.skipif(not has_gpu(), reason="there is no GPU")
+@pytest.mark.parametrize("sizes", [(8, 8, 8), (77, 72, 200), (300, 264, 1000)])
+@pytest.mark.parametrize("at_ends", [(False, True), (True, False)])
+def test_bulk_copies_touch_nothing_around_their_arrays(sizes, at_ends):
+    m, n, k = sizes
+    unit = Unit("cuda")
+    a, b = map(between_unmapped_pages, (unit.whole_numbers(m, k), unit.whole_numbers(k, n)), at_ends)
+    c = unit.whole_numbers(m, n, dtype="float32")
+    unit.run((math.ceil(m / 128), math.ceil(n / 128)), product, a, b, c, 128, 128, 64)
+    assert torch.equal(exact(c), exact(a) @ exact(b))
+
+
+def between_unmapped_pages(array, is_at_end):
+    """A copy of an f16 array at the start or the end of a page, whose neighbours would fault."""
+    from cuda.bindings import driver
+
+    page, margin = 2 << 20, 64 << 20
+    kind, access = driver.CUmemAllocationProp(), driver.CUmemAccessDesc()
+    kind.type = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+    kind.location.type = access.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+    access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+    start = int(driver.cuMemAddressReserve(2 * margin, page, 0, 0)[1]) + margin
+    driver.cuMemMap(start, page, 0, driver.cuMemCreate(page, kind, 0)[1], 0)
+    driver.cuMemSetAccess(start, page, [access], 1)
+    address = start + (page - array.nbytes if is_at_end else 0)
+    interface = {"shape": tuple(array.shape), "typestr": "<f2", "data": (address, False), "version": 3}
+    return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda").copy_(array)
+
+
+@pytest.mark.parametrize("grid", [(1, 3), (16, 2), (19, 3), (35, 1)])
+def test_blocks_that_go_in_bands_cover_the_grid(unit, grid):
+    check_product(unit, (16 * grid[0], 8 * grid[1], 32), (16, 8, 16), "float16")

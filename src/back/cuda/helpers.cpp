@@ -133,8 +133,8 @@ template <u32 copiers> __device__ void commit_stage(u32 warp, u32 barriers) {
     {"tensor_map", "struct alignas(64) tensor_map { u8 opaque[128]; u32 stride; };"},
     {"bulk_copy", R"cuda(
 // One warp calls it. The map holds one box, so a copy that starts inside it gets zeros for the rest.
-// Its third axis counts chunks of 16 bytes. A view that leaves its buffer, or has another stride than the map, is
-// copied by hand.
+// Its third axis counts chunks of 16 bytes, from 2^30 before the buffer. A view that leaves its buffer, or has
+// another stride than the map, is copied by hand.
 template <u32 size, u32 row_bytes, u32 panels, u32 height, u32 box>
 __device__ void bulk_copy(const tensor_map& map, u64 start, u32 length, u32 offset, u32 stride, u32 columns,
                           u32 rows, u32 to, u32 barrier) {
@@ -147,10 +147,10 @@ __device__ void bulk_copy(const tensor_map& map, u64 start, u32 length, u32 offs
     for (u32 i = 0; i < panels * height; i += box) {
       const u32 left = i / height * width, top = i % height;
       const u32 right = min(max(columns / chunk, left), left + width), bottom = min(max(rows, top), top + box);
-      asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                   "[%0], [%1, {%2, %3, %4}], [%5];"
+      asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                   "[%0], [%1, {%2, %3, %4, 0x40000000}], [%5];"
           :: "r"(to + i * row_bytes), "l"(&map), "r"((left + width - right) * 4), "r"(top + box - bottom),
-             "r"(offset / chunk + right + bottom * (stride / chunk)), "r"(barrier) : "memory");
+             "r"(0x40000000 + offset / chunk + right - width + (bottom - box) * (stride / chunk)), "r"(barrier) : "memory");
     }
     return;
   }

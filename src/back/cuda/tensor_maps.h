@@ -1,9 +1,11 @@
 // The copy engine (TMA) reads a buffer through a *tensor map*, which the host makes for each launch.
 //
-// Ours describe one box, and not a tensor, so the host needs to know only an address and a stride. A map has
-// three axes: the box's words, its rows, and chunks of 16 bytes through the whole buffer. Its base lies one
-// box before the buffer. A copy of `r` rows starts at row `box_rows - r`, so that the rest fall off the map
-// and become zeros; words go likewise; and the third coordinate makes up the address.
+// Ours describe one box, and not a tensor, so the host needs to know only an address and a stride. A map's
+// axes are the box's words, its rows, and chunks of 16 bytes through the whole buffer. A copy of `r` rows
+// starts at row `box_rows - r`, so that the rest fall off the map and become zeros; words go likewise; and
+// the chunk makes up the address. That chunk may lie before the buffer, but the map's base may not, since the
+// engine touches the base in place of whatever is off the map. So a fourth axis wraps round to
+// `kChunksBefore` earlier.
 #pragma once
 
 #include <vector>
@@ -11,6 +13,8 @@
 #include "ir/tensor_cores.h"
 
 namespace lanework::cuda {
+
+constexpr uint64_t kChunksBefore = 1 << 30;
 
 struct TensorMap {
   static TensorMap of(const ir::Inst& bulk_copy);

@@ -88,7 +88,7 @@ TileTarget tiles_on_gpu(const std::optional<GpuModel>& gpu, const CompileOptions
   target.has_async_copies = target.multiplier > Multiplier::Lanes;
   target.multiplier =
       std::min(target.multiplier, options.strict ? Multiplier::Lanes : named.value_or(Multiplier::Warpgroup));
-  target.has_bulk_copies = target.multiplier == Multiplier::Warpgroup && !std::getenv("XNOBULK");
+  target.has_bulk_copies = target.multiplier == Multiplier::Warpgroup;
   return target;
 }
 

@@ -192,6 +192,7 @@ void Distributor::construct(const Inst& inst) {
   Inst* made = constructs_[&inst] = inst.op == Op::Loop ? builder_.loop(operands)
                                     : inst.op == Op::If ? builder_.if_(operands[0])
                                                         : builder_.scope();
+  made->unrolling = inst.unrolling;
   const AccessOrder::Pending pending_before = order_.pending;
   const bool was_in_loop = std::exchange(storage_.is_in_loop, storage_.is_in_loop || inst.op == Op::Loop);
   for (size_t i = 0; i < inst.blocks.size(); ++i) {

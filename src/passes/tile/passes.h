@@ -73,6 +73,10 @@ void merge_reductions(ir::Module& module);
 /// Sets `is_reread` on each buffer that a loop streams again in every iteration of an outer loop.
 void find_rereads(ir::Module& module);
 
+/// Renumbers the blocks of a product whose grid has two dimensions, so that those which run together share
+/// what they read.
+void band_blocks(ir::Module& module);
+
 /// Adds a version of the kernel for the blocks in which a tile of indices, divided by a size, has one
 /// quotient in all its elements. There the quotient is a scalar.
 void speculate_on_quotients(ir::Module& module, const TileTarget& target);

@@ -184,10 +184,24 @@ class Pipeliner {
     const auto stages_in = [&](uint64_t bytes) {
       return std::min((bytes - std::min(bytes, taken)) / stage_bytes, wanted);
     };
-    // A second workgroup on the multiprocessor works while the first waits, starts or ends.
-    const uint64_t if_shared = stages_in((target_.most_shared_bytes - kReservedForABlock) / 2);
-    return survey_.leaves_room_for_another() && if_shared >= 3 ? if_shared
-                                                               : stages_in(target_.most_shared_bytes);
+    // Other workgroups on the multiprocessor work while one waits, starts or ends.
+    for (const uint32_t blocks : {3, 2}) {
+      const uint64_t stages =
+          stages_in((target_.most_shared_bytes + kReservedForABlock) / blocks - kReservedForABlock);
+      if (survey_.registers_hold(blocks) && stages > blocks && (blocks == 2 || survey_.sums >= 64 * 64))
+        return stages;
+    }
+    return stages_in(target_.most_shared_bytes);
+  }
+
+  /// The copy engine takes a microsecond longer to start, which only large tiles earn back.
+  bool suits_bulk_copies(const std::vector<const Inst*>& copies, const Lookahead& lookahead) const {
+    constexpr uint64_t kFewestSums = 64 * 128;
+    return target_.has_bulk_copies && survey_.has_warpgroups && survey_.sums >= kFewestSums &&
+           lookahead.knows_the_end() && bulk_views_ + copies.size() <= kMostBulkShapes &&
+           std::ranges::all_of(copies, [&](const Inst* copy) {
+             return BulkView::of(*copy->operands[1]->def, contiguity_).has_value();
+           });
   }
 
   /// Whether a parameter is only added to by a chain of products whose factors are all in the ring,
@@ -251,11 +265,7 @@ class Pipeliner {
          [&](const Inst& inst) { taken += inst.op == Op::Reserve ? bytes_reserved(inst.result()) : 0; });
     taken -= stage_bytes;
     if (copies.empty()) return false;
-    const bool is_bulk = target_.has_bulk_copies && lookahead.knows_the_end() &&
-                         bulk_views_ + copies.size() <= kMostBulkShapes &&
-                         std::ranges::all_of(copies, [&](const Inst* copy) {
-                           return BulkView::of(*copy->operands[1]->def, contiguity_).has_value();
-                         });
+    const bool is_bulk = suits_bulk_copies(copies, lookahead);
     const uint32_t stages = choose_stages(stage_bytes, taken + Ring::extra_bytes(is_bulk));
     if (stages < 2) return false;
     const std::vector<size_t> sums =

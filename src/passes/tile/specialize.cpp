@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/tiles.h"
 #include "passes/loops.h"
@@ -47,11 +48,20 @@ class ProbeFinder {
 
   std::vector<Probe> probes() const {
     std::vector<Probe> all;
-    for (const auto& [place, probe] : probes_) all.push_back(probe);
+    for (const auto& [place, probe] : probes_) {
+      Probe& own = all.emplace_back(probe);
+      const auto strides = wanted_with_.find(place);
+      if (strides == wanted_with_.end() || strides->second.contains(kAlways)) continue;
+      for (const Place& stride : strides->second)
+        own.if_dense.push_back(std::distance(probes_.begin(), probes_.find(stride)));
+    }
     return all;
   }
 
  private:
+  using Place = std::pair<uint32_t, uint32_t>;  ///< A slot and an offset.
+  static constexpr Place kAlways{UINT32_MAX, 0};
+
   Probe* probe_for(const Value* value) {
     const auto place = value->made_by(Op::Load) ? parameter_read_by(*value->def) : std::nullopt;
     if (!place || !is_integer(value->scalar())) return nullptr;
@@ -83,18 +93,33 @@ class ProbeFinder {
     }
     // Neighbouring loads of smaller tiles can still merge, if their offsets show that.
     if (access.type()->scalars < kFewestElements) return;
-    Values pending{access.offsets()};
-    if (!access.is_view()) pending.push_back(access.mask());
-    for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
-      if (access.type()->shape[axis] > 1) pending.push_back(access.stride(axis));
-      if (axis == innermost_axis(access.type())) pending.push_back(access.count(axis));
+    ask_about_multiples(access.offsets(), multiples, kAlways);
+    if (!access.is_view()) return ask_about_multiples(access.mask(), multiples, kAlways);
+    for (size_t axis = 0; axis < access.type()->shape.size(); ++axis) {
+      if (access.type()->shape[axis] == 1) continue;
+      ask_about_multiples(access.stride(axis), multiples, kAlways);
+      // A product's factor is copied along whichever axis is dense.
+      if (axis != innermost_axis(access.type()) && (!multiplies_ || access.writes())) continue;
+      if (const Probe* stride = probe_for(origin_of(access.stride(axis)))) {
+        ask_about_multiples(access.count(axis), multiples, {stride->slot, stride->offset});
+      } else if (axis == innermost_axis(access.type()) || is_constant(origin_of(access.stride(axis)), 1)) {
+        ask_about_multiples(access.count(axis), multiples, kAlways);
+      }
     }
-    while (!pending.empty()) {
+  }
+
+  /// `stride` is the parameter that must be 1 for the answers to matter.
+  void ask_about_multiples(Value* integer, uint32_t multiples, const Place& stride) {
+    SideTable<Value, uint32_t>& asked = asked_[stride];
+    for (Values pending{integer}; !pending.empty();) {
       Value* value = pending.back();
       pending.pop_back();
-      if ((multiples & ~asked_[value]) == 0) continue;
-      asked_[value] |= multiples;
-      if (Probe* probe = probe_for(value)) probe->multiples |= multiples;
+      if ((multiples & ~asked[value]) == 0) continue;
+      asked[value] |= multiples;
+      if (Probe* probe = probe_for(value)) {
+        probe->multiples |= multiples;
+        wanted_with_[{probe->slot, probe->offset}].insert(stride);
+      }
       std::ranges::copy(sources_of_low_bits(value, std::bit_floor(multiples)), std::back_inserter(pending));
     }
   }
@@ -113,8 +138,9 @@ class ProbeFinder {
     return is_settled || inst.op == Op::Div || inst.op == Op::Shr ? Values() : inst.operands;
   }
 
-  std::map<std::pair<uint32_t, uint32_t>, Probe> probes_;  ///< By slot and offset.
-  SideTable<Value, uint32_t> asked_;
+  std::map<Place, Probe> probes_;
+  std::map<Place, std::set<Place>> wanted_with_;
+  std::map<Place, SideTable<Value, uint32_t>> asked_;
   bool multiplies_ = false;
 };
 
@@ -122,6 +148,15 @@ class ProbeFinder {
 
 std::vector<Probe> find_probes(const Module& module, bool needs_alignment) {
   return ProbeFinder(module, needs_alignment).probes();
+}
+
+void drop_idle_facts(std::span<const Probe> probes, Facts& facts) {
+  const auto is_dense = [&](uint32_t stride) { return facts[stride] == Fact::One; };
+  for (size_t i = 0; i < probes.size(); ++i) {
+    if (facts[i] < Fact::Zero && !probes[i].if_dense.empty() &&
+        std::ranges::none_of(probes[i].if_dense, is_dense))
+      facts[i] = Fact::None;
+  }
 }
 
 void specialize(Module& module, std::span<const Probe> probes, const Facts& facts) {

@@ -21,6 +21,8 @@ struct Probe {
   bool asks_zero = false;
   bool asks_one = false;
   uint32_t multiples = 0;  ///< The sum of the powers of two to ask about.
+  /// If there are any, the multiples matter only if one of these probes, which are of strides, finds a 1.
+  std::vector<uint32_t> if_dense;
 
   bool is_of_buffer() const { return bytes == 0; }
   /// For a buffer, `bits` is the bitwise or of its address and its size.
@@ -34,6 +36,9 @@ struct Probe {
 /// The questions whose answers would change the code: whether a stride is 1, and how a flag is set that
 /// chooses between tiles. With `needs_alignment`, also those that decide whether accesses can be vectors.
 std::vector<Probe> find_probes(const ir::Module& module, bool needs_alignment);
+
+/// Drops the facts that would not change the code, given the others.
+void drop_idle_facts(std::span<const Probe> probes, Facts& facts);
 
 /// Makes each fact visible in the IR.
 void specialize(ir::Module& module, std::span<const Probe> probes, const Facts& facts);

@@ -44,6 +44,12 @@ Value* transposed(Value* tile, Builder& builder) {
   return with_axes_swapped(tile, rank - 2, rank - 1, builder);
 }
 
+/// Whether a Permute swaps the last two axes.
+bool turns(const Inst& permute) {
+  const std::vector<uint32_t>& axes = permute.cases[0];
+  return axes.size() >= 2 && axes.end()[-2] == axes.size() - 1;
+}
+
 class Stager {
  public:
   Stager(Module& module, const TileTarget& target) : module_(module), target_(target) {}
@@ -143,6 +149,9 @@ class Stager {
         return std::ranges::any_of(inst.operands, [&](const Value* operand) { return table[operand]; });
       };
       is_from_staging_[inst.result()] = any(is_from_staging_);
+      is_turned_[inst.result()] = inst.op == Op::Permute
+                                      ? is_from_staging_[inst.result()] && turns(inst) != any(is_turned_)
+                                      : inst.is(kComponentWise) && any(is_turned_);
       is_from_sums_[inst.result()] =
           any(is_from_sums_) && (inst.op == Op::Reshape || inst.is(kComponentWise));
     };
@@ -160,7 +169,9 @@ class Stager {
                                  (unit == Multiplier::Warp || (unit == Multiplier::Warpgroup && side == 0)) &&
                                  MmaShape(mma).depth * size <= kMostBytesOfDepthInRegisters;
     if (factor.is_staged() || is_in_registers) return;
-    const Request request = factor.is_readable ? Request{factor.source, false} : Request{tile, side == 1};
+    // A tile that is computed from a staged one keeps its order, or its reads would meet in one bank.
+    const bool keeps_order = factor.is_readable && (side == 0 || !is_turned_[tile]);
+    const Request request = keeps_order ? Request{factor.source, false} : Request{tile, side == 1};
     requests_[&mma][side] = request;
     copies_[request] = nullptr;
   }
@@ -211,6 +222,7 @@ class Stager {
   const TileTarget& target_;
   SideTable<Value, bool> is_from_sums_;  ///< Whether it has the layout of a product's sums.
   SideTable<Value, bool> is_from_staging_;
+  SideTable<Value, bool> is_turned_;  ///< Whether it is computed from the transpose of a staged tile.
   SideTable<Inst, std::array<std::optional<Request>, 2>> requests_;
   std::map<Request, Value*> copies_;
 };

@@ -87,7 +87,9 @@ std::optional<Op> packed_dot_for(const Inst& mma, const TileTarget& target) {
 }
 
 ProductSurvey::ProductSurvey(const Module& module, const TileTarget& target) {
+  bool has_bulk_copies = false;
   walk(module.entry().body, [&](const Inst& inst) {
+    has_bulk_copies |= inst.op == Op::OpenRing;
     wants_whole_rows |= inst.op == Op::Reduce;
     if (unit_for(inst, target) != Multiplier::Plain) products.push_back(&inst);
   });
@@ -105,8 +107,10 @@ ProductSurvey::ProductSurvey(const Module& module, const TileTarget& target) {
     if (!product->operands[2]->made_by(Op::Mma)) sums += elements;
     has_warpgroups |= unit == Multiplier::Warpgroup;
     wants_whole_rows |= !Factor(*product, 0, unit).is_staged();
-    // With two warpgroups, one can compute while the other waits for its products.
-    const uint64_t warpgroups = std::min(MmaShape(*product).rows / kRowsOfAWarpgroup, 2U);
+    // With two warpgroups, one can compute or copy while the other waits for its products.
+    const bool only_multiplies = has_bulk_copies && products.size() == 1 && !wants_whole_rows;
+    const uint64_t warpgroups =
+        std::min(MmaShape(*product).rows / kRowsOfAWarpgroup, only_multiplies ? 1U : 2U);
     wanted = std::max(wanted, unit == Multiplier::Warpgroup
                                   ? warpgroups * kWarpgroup
                                   : std::min<uint64_t>(elements / kFewestSums, kWarpgroup));
@@ -115,10 +119,10 @@ ProductSurvey::ProductSurvey(const Module& module, const TileTarget& target) {
   invocations = std::min<uint64_t>(std::max(wanted, std::bit_ceil(sums / most_sums)), 4 * kWarpgroup);
 }
 
-bool ProductSurvey::leaves_room_for_another() const {
+bool ProductSurvey::registers_hold(uint32_t workgroups) const {
   constexpr uint64_t kRegisters = 1 << 16;
   constexpr uint64_t kOthersOfAnInvocation = 56;
-  return 2 * (sums + kOthersOfAnInvocation * invocations) <= kRegisters;
+  return workgroups * (sums + kOthersOfAnInvocation * invocations) <= kRegisters;
 }
 
 // A warp holds blocks of 16 by 8 sums. Each four lanes share a row of one, with two columns each.

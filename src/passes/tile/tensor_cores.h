@@ -19,8 +19,8 @@ std::optional<ir::Op> packed_dot_for(const ir::Inst& mma, const TileTarget& targ
 struct ProductSurvey {
   ProductSurvey(const ir::Module& module, const TileTarget& target);
 
-  /// Whether the registers of a multiprocessor would hold two workgroups.
-  bool leaves_room_for_another() const;
+  /// Whether the registers of a multiprocessor would hold this many workgroups.
+  bool registers_hold(uint32_t workgroups) const;
 
   std::vector<const ir::Inst*> products;
   uint64_t sums = 0;  ///< The elements of all their results, which are in registers.

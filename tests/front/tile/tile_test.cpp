@@ -247,6 +247,32 @@ TEST_P(Tiles, KeepAFillThatTheStorageCannotHold) {
   EXPECT_EQ(y.to_vector<float>(), (Floats{1, 2, 1e9F + 128, 1e9F + 192}));
 }
 
+TEST_P(Tiles, MultiplyAViewThatPassesItsBuffersEnd) {
+  constexpr uint32_t kDepth = 256;
+  constexpr uint32_t kLength = 40 * kDepth + 72;
+  const Module module = Module::from_tiles("past_the_end", [] {
+    const auto x = view(input<float, 1>("x", Storage::F16), 0, {128, kDepth}, {kDepth, 1});
+    Variable sums = Tile<float, 64, 128>(0);
+    loop(0, parameter<int32_t>("steps"), [&](const Index& step) {
+      sums = mma(load<64, 32>(x, {0, step}), permute<1, 0>(load<128, 32>(x, {0, step})),
+                 Tile<float, 64, 128>(sums));
+    });
+    store(output<float, 2>("y"), {0, 0}, sums);
+  });
+  const Buffer ones = Buffer::from(device(), std::vector<uint16_t>(128 * kDepth, 0x3C00));
+  const Buffer y(device(), 4 * 64 * 128);
+  Kernel(device(), module)
+      .dispatch({1}, arguments(module, {{"x", Buffer::wrap(device(), ones.address(), 2 * kLength), {kLength}},
+                                        {"steps", kDepth / 32},
+                                        {"y", y, {64, 128}}}));
+  Floats expected;
+  for (int row = 0; row < 64; ++row) {
+    for (int column = 0; column < 128; ++column)
+      expected.push_back(std::max(row, column) < 40 ? kDepth : std::max(row, column) == 40 ? 72 : 0);
+  }
+  EXPECT_EQ(y.to_vector<float>(), expected);
+}
+
 TEST_P(Tiles, RoundToSixteenBits) {
   const Floats x{1.00390625F, 1.01171875F, -3e38F, INFINITY, std::bit_cast<float>(0x7FFFFFFF)};
   const Module module = Module::from_tiles("round", [] {

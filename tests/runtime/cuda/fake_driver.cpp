@@ -66,7 +66,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   const FakeDriver& fake = *fake_driver();
   *value = attribute == 75    ? fake.capability / 10
            : attribute == 76  ? fake.capability % 10
-           : attribute == 97  ? 99 << 10
+           : attribute == 97  ? (fake.capability == 90 ? 227 : 99) << 10
            : attribute == 16  ? 132
            : attribute == 115 ? int{fake.has_memory_pools}
                               : 1;
