@@ -1,3 +1,4 @@
+#include <bit>
 #include <limits>
 
 #include "ops/rows.h"
@@ -45,17 +46,16 @@ void rows_kernel(const RowPlan& plan, const Statistics& statistics, const Affine
 }
 
 /// For a small area, or channels that come last. A row is whole samples or positions, so each column has one
-/// channel. Each block goes down `parts` tiles, or if that is 0, as many as its parameter says.
+/// channel. Each block goes down as many tiles as its parameter says.
 template <typename Layout>
-void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, uint32_t parts,
-                    bool has_area) {
+void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, bool has_area) {
   const auto y = output<float, 2>("y", plan.storage);
   const auto x = plan.is_in_place ? std::nullopt : std::optional(input<float, 2>("x", plan.storage));
   const Index area = parameter<int32_t>("area");
   const auto column = Layout::positions(bid(0));
   const auto channel = (has_area ? column / area : column) % parameter<int32_t>("channels");
   const auto standardise = standardiser(channel, statistics, affine);
-  const Index count = parts != 0 ? Index(static_cast<int32_t>(parts)) : parameter<int32_t>("parts");
+  const Index count = parameter<int32_t>("parts");
   loop(bid(1) * count, minimum((bid(1) + 1) * count, cdiv(y.extent<0>(), Layout::kHeight)),
        [&](const Index& part) {
          Layout::write(y, part, bid(0),
@@ -102,27 +102,31 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
         {ceil_div(elements / area, Layout::kHeight) * blocks_a_row},
         std::array{tile::Given("blocks_a_row", 1.0 * blocks_a_row)});
   };
-  const auto by_columns = [&]<typename Layout>(Layout, uint32_t parts) {
+  const auto by_columns = [&]<typename Layout>(Layout) {
     // Short rows are joined, so that they fill their tiles.
     uint64_t row = channels * area;
     while (row % Layout::kLength != 0 && row < 8 * Layout::kLength && elements / row % 2 == 0) row *= 2;
-    // Cores that shared rows would prefetch each other's results.
+    // A CPU's cores that shared rows would prefetch each other's results. A GPU's block should have enough
+    // work to pay for its coefficients.
+    const uint64_t cores = call.device().cores();
     const uint32_t count =
-        parts != 0 ? parts : std::clamp(ceil_div(elements / row, call.device().cores()), 16U, 256U);
+        call.is_on_cpu()
+            ? std::clamp(ceil_div(elements / row, cores), 16U, 256U)
+            : std::clamp(std::bit_floor(ceil_div(elements, 16 * cores * Layout::kHeight * Layout::kLength)),
+                         4U, 16U);
     const std::array own{tile::Given("area", static_cast<double>(area)), tile::Given("parts", 1.0 * count)};
     launch(
         area == 1 ? "batch_norm_channels_last" : "batch_norm_columns", Layout::kLength,
-        [&] { columns_kernel<Layout>(plan, statistics, affine, parts, area != 1); }, row,
-        {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{count} * Layout::kHeight)},
-        std::span(own).first(parts != 0 ? 1 : 2));
+        [&] { columns_kernel<Layout>(plan, statistics, affine, area != 1); }, row,
+        {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{count} * Layout::kHeight)}, own);
   };
   if (call.is_on_cpu()) {
-    if (area == 1 && channels < 512) return by_columns(Along<1, 128>(), 0);
+    if (area == 1 && channels < 512) return by_columns(Along<1, 128>());
     if (area <= 8 || (x.shape[0] >= 8 && area < std::min<uint64_t>(4 * x.shape[0], 128)))
-      return by_columns(Along<1, 512>(), 0);
+      return by_columns(Along<1, 512>());
     return area < 512 ? by_rows(Along<1, 32>(), 1024) : by_rows(Along<1, 128>(), 256);
   }
-  area < 400 ? by_columns(Along<4, 256>(), 4) : by_rows(Along<1, 512>(), 1);
+  area < 400 ? by_columns(Along<4, 256>()) : by_rows(Along<1, 512>(), 1);
 }
 
 }  // namespace lanework::ops

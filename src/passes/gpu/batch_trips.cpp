@@ -146,11 +146,16 @@ class Batcher {
   std::vector<uint32_t> choose_sizes() {
     uint32_t scalars = 0;
     bool is_regular = true;
+    bool divides = false;
     walk(body_, [&](const Inst& inst) {
+      divides |= (inst.op == Op::Div || inst.op == Op::Rem) && is_integer(inst.result()->scalar()) &&
+                 !inst.operands[1]->is_constant();
       if (inst.op != Op::Read) return;
       scalars += inst.results.size();
       is_regular &= recurrences_.of(inst.operands[0]).has_value();
     });
+    // Divisions take as long as the reads, and are slow to compile.
+    if (divides && !is_regular) return {2};
     const uint32_t wanted = std::clamp(kScalarsInFlight / std::max(scalars, 1U), 2U, is_regular ? 16U : 8U);
     const uint32_t many = std::bit_floor(std::min(wanted, kLargestBatch / size_of(body_)));
     if (many < 8) return {many};

@@ -8,8 +8,7 @@ namespace {
 
 using namespace ir;
 
-/// After this many rows the swizzle repeats.
-constexpr uint32_t kFewestRows = 8;
+constexpr uint32_t kBoxAlignment = 128;
 constexpr uint32_t kMostBoxes = 8;
 
 /// A guess is enough, since the kernel compares the tensor map's stride with its own.
@@ -39,12 +38,14 @@ std::optional<BulkView> BulkView::of(const Inst& load, const Contiguity& contigu
     return std::nullopt;
   const StagedLayout layout(type);
   BulkView bulk{.column_axis = innermost_axis(type)};
-  while (type->shape[bulk.row_axis] == 1) ++bulk.row_axis;
+  while (bulk.row_axis < bulk.column_axis && type->shape[bulk.row_axis] == 1) ++bulk.row_axis;
   BulkShape& shape = bulk.shape = {.row_bytes = layout.row_bytes,
                                    .panels = (1U << layout.column_bits) / layout.row_bytes,
                                    .rows = type->shape[bulk.row_axis]};
-  const bool is_matrix = shape.rows * type->shape[bulk.column_axis] == type->scalars;
-  if (!is_matrix || shape.rows < kFewestRows || shape.panels * shape.rows / shape.box_rows() > kMostBoxes ||
+  const bool is_matrix =
+      bulk.row_axis != bulk.column_axis && shape.rows * type->shape[bulk.column_axis] == type->scalars;
+  if (!is_matrix || shape.rows * shape.row_bytes < kBoxAlignment ||
+      shape.panels * shape.rows / shape.box_rows() > kMostBoxes ||
       !find_stride(view.stride(bulk.row_axis), shape))
     return std::nullopt;
   return bulk;
