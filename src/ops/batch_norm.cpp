@@ -10,8 +10,10 @@ using namespace tile;
 
 /// The coefficients of a tile of channels. No intermediate may overflow or underflow unless the result does.
 /// So x and a huge mean are halved before subtracting, and a scale outside f32's normal range is applied as
-/// two factors.
-auto standardiser(const auto& channel, const Statistics& statistics, const Affine& affine) {
+/// two factors. `spread` takes each coefficient to the shape in which it is used.
+template <typename Spread = std::identity>
+auto standardiser(const auto& channel, const Statistics& statistics, const Affine& affine,
+                  const Spread& spread = {}) {
   using Floats = decltype(astype<float>(channel));
   const auto of_channel = [&](std::string_view name, const std::optional<ops::Tensor>& vector,
                               float otherwise) {
@@ -29,7 +31,9 @@ auto standardiser(const auto& channel, const Statistics& statistics, const Affin
                     (abs(scale) <= std::numeric_limits<float>::max());
   const Floats first_step = where(fits, Floats(1), weight);
   const Floats second_step = where(fits, scale, inverse);
-  return [=](const auto& x) { return (x * zoom - zoomed_mean) * first_step * second_step + bias; };
+  return [zoom = spread(zoom), mean = spread(zoomed_mean), first = spread(first_step),
+          second = spread(second_step),
+          bias = spread(bias)](const auto& x) { return (x * zoom - mean) * first * second + bias; };
 }
 
 /// A row is one channel of one sample, so its statistics are computed once. Each block processes `parts`
@@ -46,15 +50,18 @@ void rows_kernel(const RowPlan& plan, const Statistics& statistics, const Affine
 }
 
 /// For a small area, or channels that come last. A row is whole samples or positions, so each column has one
-/// channel. Each block goes down as many tiles as its parameter says.
-template <typename Layout>
+/// channel. Each block goes down as many tiles as its parameter says. The area is a multiple of `kRun`.
+template <typename Layout, uint32_t kRun>
 void columns_kernel(const RowPlan& plan, const Statistics& statistics, const Affine& affine, bool has_area) {
   const auto y = output<float, 2>("y", plan.storage);
   const auto x = plan.is_in_place ? std::nullopt : std::optional(input<float, 2>("x", plan.storage));
   const Index area = parameter<int32_t>("area");
-  const auto column = Layout::positions(bid(0));
+  constexpr uint32_t kRuns = Layout::kLength / kRun;
+  const auto column = bid(0) * Layout::kLength + iota<kRuns, 1>() * kRun;
   const auto channel = (has_area ? column / area : column) % parameter<int32_t>("channels");
-  const auto standardise = standardiser(channel, statistics, affine);
+  const auto standardise = standardiser(channel, statistics, affine, [](const auto& values) {
+    return reshape<1, Layout::kLength>(broadcast<kRuns, kRun>(values));
+  });
   const Index count = parameter<int32_t>("parts");
   loop(bid(1) * count, minimum((bid(1) + 1) * count, cdiv(y.extent<0>(), Layout::kHeight)),
        [&](const Index& part) {
@@ -114,15 +121,23 @@ void batch_norm(const Tensor& x, const Tensor& out, const Statistics& statistics
             ? std::clamp(ceil_div(elements / row, cores), 16U, 256U)
             : std::clamp(std::bit_floor(ceil_div(elements, 16 * cores * Layout::kHeight * Layout::kLength)),
                          4U, 16U);
+    const bool has_runs = call.is_on_cpu() && area % 16 == 0;
     const std::array own{tile::Given("area", static_cast<double>(area)), tile::Given("parts", 1.0 * count)};
     launch(
-        area == 1 ? "batch_norm_channels_last" : "batch_norm_columns", Layout::kLength,
-        [&] { columns_kernel<Layout>(plan, statistics, affine, area != 1); }, row,
-        {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{count} * Layout::kHeight)}, own);
+        area == 1  ? "batch_norm_channels_last"
+        : has_runs ? "batch_norm_runs"
+                   : "batch_norm_columns",
+        Layout::kLength,
+        [&] {
+          has_runs ? columns_kernel<Layout, 16>(plan, statistics, affine, true)
+                   : columns_kernel<Layout, 1>(plan, statistics, affine, area != 1);
+        },
+        row, {ceil_div(row, Layout::kLength), ceil_div(elements / row, uint64_t{count} * Layout::kHeight)},
+        own);
   };
   if (call.is_on_cpu()) {
     if (area == 1 && channels < 512) return by_columns(Along<1, 128>());
-    if (area <= 8 || (x.shape[0] >= 8 && area < std::min<uint64_t>(4 * x.shape[0], 128)))
+    if (area <= 8 || area == 16 || (x.shape[0] >= 8 && area < std::min<uint64_t>(4 * x.shape[0], 128)))
       return by_columns(Along<1, 512>());
     return area < 512 ? by_rows(Along<1, 32>(), 1024) : by_rows(Along<1, 128>(), 256);
   }

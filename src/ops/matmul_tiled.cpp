@@ -157,7 +157,11 @@ void multiply(const Call& call, Product product, Method method) {
 void multiply_in_tiles(const Call& call, const Product& product) {
   // In a short sum, the bits that splitting drops would be a large part of the error.
   constexpr uint32_t kShortestSplit = 128;
-  if (call.is_on_cpu()) return multiply<kCpuTilings>(call, product, Method::Plain);
+  if (call.is_on_cpu()) {
+    const bool is_packed = call.device().has_bf16_dots() && product.a.storage == Storage::BF16 &&
+                           product.b.storage == Storage::BF16;
+    return multiply<kCpuTilings>(call, product, is_packed ? Method::Narrow : Method::Plain);
+  }
   const TensorCores cores = call.device().tensor_cores();
   if (cores != TensorCores::None && product.a.storage == product.b.storage && size_of(product.a.storage) == 2)
     return multiply<kNarrowTilings>(call, product, Method::Narrow);

@@ -64,7 +64,7 @@ Costs costs_on_gpu(const Workload& work, Method method, const Tiling& tiling, Te
 
 /// A block copies its factors before it multiplies them, and its sums go through the cache in each step. The
 /// figures are fitted to a Zen 5's times.
-Costs costs_on_cpu(const Workload& work, const Tiling& tiling, double lanes) {
+Costs costs_on_cpu(const Workload& work, Method method, const Tiling& tiling, double lanes) {
   const Tiles tiles(work, tiling);
   const bool is_cached =
       static_cast<double>(work.depth) * (static_cast<double>(work.rows) * work.left_bytes +
@@ -76,7 +76,16 @@ Costs costs_on_cpu(const Workload& work, const Tiling& tiling, double lanes) {
   };
   // Lanes that span several rows need shuffles. The last step stops at the end of the depth.
   const double rows_in_lanes = 2 * lanes / (work.is_left_decoded ? tiling.height : tiling.width);
-  const double multiplying = (0.55 + 0.18 * std::max(rows_in_lanes - 1, 0.0)) * tiles.sums / lanes *
+  // Packed products take two terms at a time, and skip the registers of sums that are past an edge.
+  const auto filled = [](uint64_t size, uint32_t side, double grain) {
+    return std::min(std::ceil(static_cast<double>(size) / grain) * grain / (ceil_div(size, side) * side),
+                    1.0);
+  };
+  const double share =
+      method == Method::Narrow && !work.is_left_decoded
+          ? filled(work.rows, tiling.height, 8) * filled(work.columns, tiling.width, 2 * lanes) / 2
+          : 1;
+  const double multiplying = share * (0.55 + 0.18 * std::max(rows_in_lanes - 1, 0.0)) * tiles.sums / lanes *
                              static_cast<double>(work.depth) /
                              std::max(ceil_div(work.depth, tiling.depth), 1U);
   return {
@@ -104,7 +113,7 @@ Schedule choose_schedule(const Call& call, const Workload& work, Method method,
   for (size_t number = 0; number < tilings.size(); ++number) {
     const Tiling& tiling = tilings[number];
 
-    const Costs costs = call.is_on_cpu() ? costs_on_cpu(work, tiling, device.lanes())
+    const Costs costs = call.is_on_cpu() ? costs_on_cpu(work, method, tiling, device.lanes())
                                          : costs_on_gpu(work, method, tiling, tensor_cores);
     const uint64_t tiles =
         work.batches * ceil_div(work.rows, tiling.height) * ceil_div(work.columns, tiling.width);

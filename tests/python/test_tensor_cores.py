@@ -223,6 +223,18 @@ def test_a_cpu_uses_its_dot_products(dtype, transposed, tile):
     check_product(unit, (70, 67, 75), tile, dtype, transposed)
 
 
+@pytest.mark.parametrize("special", [1, math.inf, math.nan])
+def test_a_cpu_skips_only_the_padding_whose_products_are_zero(special):
+    unit = Unit("cpu")
+    a, b = unit.whole_numbers(5, 40, dtype="bfloat16"), unit.whole_numbers(40, 7, dtype="bfloat16")
+    a[2, 3] = b[9, 4] = special
+    c = unit.whole_numbers(64, 64, dtype="float32")
+    cutile.launch(None, 1, ct.kernel(product), (a, b, c, 64, 64, 32))
+    left, right = np.pad(exact(a), [(0, 59), (0, 0)]), np.pad(exact(b), [(0, 0), (0, 57)])
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(exact(c), (left[:, :, None] * right).sum(1))
+
+
 def test_the_iteration_that_leaves_a_loop_gets_its_tiles(unit):
     def kernel(a, b, c, count):
         sums, k = ct.zeros((64, 16), ct.float32), 0

@@ -91,9 +91,11 @@ class Distributor {
   // products.cpp
   void multiply(const ir::Inst& inst);
   KeptTile& shared_factor(ir::Value* tile, Scalar sum);
-  KeptTile& packed_factor(const ir::Inst& inst, size_t side, ir::Value*& tiny_bits);
+  KeptTile& packed_factor(const ir::Inst& inst, size_t side, ir::Value*& rare_bits);
   ir::Value* add_term(ir::Value* sum, ir::Value* a, ir::Value* b, std::optional<ir::Op> dot, bool is_exact);
+  ir::Value* count_before_zeros(const ir::Value* factor, size_t from_end);
   ir::Value* depth_before_zeros(const ir::Inst& inst);
+  ir::Value* is_past_edge(const ir::Inst& inst, const Index& corner);
   bool may_update_addend(const ir::Inst& inst) const;
 
   // staging.cpp: the staging memory.

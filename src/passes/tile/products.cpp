@@ -19,18 +19,34 @@ KeptTile& Distributor::shared_factor(Value* tile, Scalar sum) {
                                                       : compute(tile, scalar, /*is_factor=*/true);
 }
 
+/// How far a factor reaches along its last axis, or the one before, if it is padded with zeros from there; or
+/// null.
+Value* Distributor::count_before_zeros(const Value* factor, size_t from_end) {
+  const std::optional<LoadedView> view = LoadedView::of(factor);
+  const Type* type = factor->type;
+  Value* count =
+      view ? view->count_before_zeros(bits_of_axis(type, type->shape.size() - 1 - from_end)) : nullptr;
+  return count ? cloner_.values(count) : nullptr;
+}
+
 /// How much of the depth matters, if both factors are padded with zeros along it; or null.
 Value* Distributor::depth_before_zeros(const Inst& inst) {
-  Values counts;
+  const std::array counts{count_before_zeros(inst.operands[0], 0), count_before_zeros(inst.operands[1], 1)};
+  return counts[0] && counts[1] ? builder_.binary(Op::Max, counts[0], counts[1]) : nullptr;
+}
+
+/// Whether the sums from `corner` on have only padding in one of their factors.
+Value* Distributor::is_past_edge(const Inst& inst, const Index& corner) {
+  const Type* type = inst.result()->type;
+  Value* is_past = builder_.boolean(false);
   for (const size_t side : {0, 1}) {
-    const Type* type = inst.operands[side]->type;
-    const std::optional<LoadedView> view = LoadedView::of(inst.operands[side]);
-    Value* count =
-        view ? view->count_before_zeros(bits_of_axis(type, type->shape.size() - 1 - side)) : nullptr;
-    if (!count) return nullptr;
-    counts.push_back(cloner_.values(count));
+    Value* count = count_before_zeros(inst.operands[side], 1 - side);
+    Index first = bits_of_axis(type, type->shape.size() - 2 + side).of(corner);
+    for (Bit& bit : first) bit = bit.source == space_.lane() ? Bit() : bit;
+    if (count)
+      is_past = builder_.binary(Op::Or, is_past, builder_.binary(Op::Le, count, space_.number(first)));
   }
-  return builder_.binary(Op::Max, counts[0], counts[1]);
+  return is_past;
 }
 
 /// Whether the addend is a loop's variable, which nothing reads between this product and its next value: this
@@ -55,32 +71,36 @@ bool Distributor::may_update_addend(const Inst& inst) const {
 }
 
 /// Packs a factor's elements in words along the depth. The instruction for bf16 flushes subnormals, which
-/// cannot arise if every element is zero or at least 2^-56. So `tiny_bits` gains a bit for any other.
-KeptTile& Distributor::packed_factor(const Inst& inst, size_t side, Value*& tiny_bits) {
+/// cannot arise if every element is zero or at least 2^-56. So `rare_bits` gains a bit for any other. It does
+/// for an infinity or a NaN too, whose product with padding is not zero.
+KeptTile& Distributor::packed_factor(const Inst& inst, size_t side, Value*& rare_bits) {
   constexpr uint32_t kTwice = 0x10001;
   constexpr uint32_t kLeastSafe = (127 - 56) << 7;
+  constexpr uint32_t kInfinity = 0xFF << 7;
   Value* tile = inst.operands[side];
   const uint32_t low = side == 0 ? 0 : std::countr_zero(MmaShape(inst).columns);
   const BitRange in_word{low, low + bits_within(kWordBytes, tile->scalar())};
   const Type* words = tile_type(Scalar::U32, {static_cast<uint32_t>(tile->type->scalars >> in_word.count())});
   KeptTile* kept = &storage_.allocate(Scalar::U32, space_.default_layout(words), /*must_share=*/true);
-  const auto pack = [&](const Index& index, const Values& tiny) {
+  const auto pack = [&](const Index& index, const Values& rare) {
     Index first = index;
     first.insert(first.begin() + low, in_word.count(), Bit());
     Value* word = word_of(tile, first, low);
     storage_.write(*kept, index, word);
-    if (is_integer(tile->scalar())) return tiny;
+    if (is_integer(tile->scalar())) return rare;
     Value* sizes = builder_.binary(Op::And, word, builder_.u32(0x7FFF * kTwice));
     const auto reach = [&](uint32_t least) {
       return builder_.binary(Op::Add, sizes, builder_.u32((0x8000 - least) * kTwice));
     };
     Value* is_positive = reach(1);
-    return Values{builder_.binary(Op::Or, tiny[0], builder_.binary(Op::Xor, is_positive, reach(kLeastSafe)))};
+    Value* so_far =
+        builder_.binary(Op::Or, rare[0], builder_.binary(Op::Xor, is_positive, reach(kLeastSafe)));
+    return Values{builder_.binary(Op::Or, so_far, reach(kInfinity))};
   };
   const std::pair order = order_for_loading(tile, kept->layout, in_word);
-  const auto copy = [&] { return space_.fold(kept->layout, order.first, order.second, {tiny_bits}, pack); };
-  storage_.fill({&kept, 1}, [&] { tiny_bits = statement(copy, /*copies_factor=*/true)[0]; });
-  tiny_bits = builder_.binary(Op::And, tiny_bits, builder_.u32(0x8000 * kTwice));
+  const auto copy = [&] { return space_.fold(kept->layout, order.first, order.second, {rare_bits}, pack); };
+  storage_.fill({&kept, 1}, [&] { rare_bits = statement(copy, /*copies_factor=*/true)[0]; });
+  rare_bits = builder_.binary(Op::And, rare_bits, builder_.u32(0x8000 * kTwice));
   return *kept;
 }
 
@@ -117,15 +137,15 @@ void Distributor::multiply(const Inst& inst) {
   // order.
   const Inst* turned =
       target_.is_one_thread || kept_[inst.operands[0]] ? nullptr : inst.operands[0]->made_by(Op::Permute);
-  Value* tiny_bits = builder_.u32(0);
+  Value* rare_bits = builder_.u32(0);
   std::array<KeptTile*, 2> factors{};
   for (size_t side = 0; side < 2 && !is_staged; ++side)
-    factors[side] = dot ? &packed_factor(inst, side, tiny_bits)
+    factors[side] = dot ? &packed_factor(inst, side, rare_bits)
                         : &shared_factor((side == 0 && turned ? *turned : inst).operands[side], sum);
-  Value* has_tiny = builder_.boolean(false);
+  Value* has_rare = builder_.boolean(false);
   if (dot == Op::Dot2Bf16)
-    has_tiny =
-        builder_.emit(Op::SubgroupAny, has_tiny->type, {builder_.binary(Op::Ne, tiny_bits, builder_.u32(0))});
+    has_rare =
+        builder_.emit(Op::SubgroupAny, has_rare->type, {builder_.binary(Op::Ne, rare_bits, builder_.u32(0))});
   const auto factor = [&](size_t side, Index inner, const Index& outer, const Index& batch) {
     inner.insert(inner.end(), outer.begin(), outer.end());
     inner.insert(inner.end(), batch.begin(), batch.end());
@@ -158,7 +178,10 @@ void Distributor::multiply(const Inst& inst) {
       return next;
     };
     // A staged factor is read in vectors along the depth.
-    return space_.fold(steps, step_bits, is_staged ? kRun : 1, first, add_step, trips);
+    Value* own_trips = trips && dot && !is_exact
+                           ? builder_.select(trips, builder_.u32(0), is_past_edge(inst, members[0]))
+                           : trips;
+    return space_.fold(steps, step_bits, is_staged ? kRun : 1, first, add_step, own_trips);
   };
 
   // The slots that are summed together are rows, as far as possible, which all use one element of the right
@@ -182,7 +205,7 @@ void Distributor::multiply(const Inst& inst) {
     Values sums;
     for (const Index& index : members) sums.push_back(adds_last ? module_.constant(sum, 0) : addend(index));
     sums = space_.branch(
-        has_tiny, [&] { return add_products(members, sums, true); },
+        has_rare, [&] { return add_products(members, sums, true); },
         [&] { return add_products(members, sums, false); });
     for (size_t i = 0; i < members.size(); ++i) {
       Value* whole = adds_last ? builder_.binary(Op::Add, addend(members[i]), sums[i]) : sums[i];
