@@ -18,6 +18,15 @@ using namespace ir;
 /// A term of an index. Only its first factor may be divergent.
 using Product = AffineForm::Term;
 
+/// Whether a sum has a constant among its nearer terms.
+bool adds_a_constant(const Value* sum, int depth) {
+  constexpr int kDeepest = 3;
+  if (sum->is_constant()) return true;
+  return depth < kDeepest && is_affine_operation(sum) && !sum->made_by(Op::Mul) &&
+         std::ranges::any_of(
+             sum->def->operands, [&](const Value* term) { return adds_a_constant(term, depth + 1); });
+}
+
 class Regrouper {
  public:
   explicit Regrouper(Module& module)
@@ -60,7 +69,7 @@ class Regrouper {
       return;
     // A uniform sum is not decomposed, except to split off its constant.
     const auto may_open = [&](const Inst& inst) {
-      return !shapes_.is_uniform(inst.result()) || (inst.op != Op::Mul && inst.operands[1]->is_constant());
+      return !shapes_.is_uniform(inst.result()) || adds_a_constant(inst.result(), 0);
     };
     AffineForm sum =
         affine_form(index, {may_open, [&](const Value* value) { return shapes_.is_uniform(value); }});
