@@ -92,10 +92,14 @@ __device__ inline bool elect() {
     {"open_ring", R"cuda(
 // A stage has two barriers: the first says that it is full, and the second that every warp has released it.
 // The first `copiers` warps share the work of starting the copies.
+// compute-sanitizer expects an instruction for each barrier, so the loops are unrolled.
 template <u32 copiers> __device__ void open_ring(u32 barriers, u32 stages) {
-  if (threadIdx.x < 2 * stages) {
-    asm volatile("mbarrier.init.shared.b64 [%0], %1;"
-        :: "r"(barriers + 8 * threadIdx.x), "r"(threadIdx.x % 2 == 0 ? copiers : blockDim.x / 32) : "memory");
+  if (threadIdx.x == 0) {
+#pragma unroll
+    for (u32 i = 0; i < 2 * stages; ++i) {
+      asm volatile("mbarrier.init.shared.b64 [%0], %1;"
+          :: "r"(barriers + 8 * i), "r"(i % 2 == 0 ? copiers : blockDim.x / 32) : "memory");
+    }
   }
   fence_for_warpgroups();
   __syncthreads();
@@ -103,8 +107,10 @@ template <u32 copiers> __device__ void open_ring(u32 barriers, u32 stages) {
     {"close_ring", R"cuda(
 __device__ inline void close_ring(u32 barriers, u32 stages) {
   __syncthreads();
-  if (threadIdx.x < 2 * stages)
-    asm volatile("mbarrier.inval.shared.b64 [%0];" :: "r"(barriers + 8 * threadIdx.x) : "memory");
+  if (threadIdx.x != 0) return;
+#pragma unroll
+  for (u32 i = 0; i < 2 * stages; ++i)
+    asm volatile("mbarrier.inval.shared.b64 [%0];" :: "r"(barriers + 8 * i) : "memory");
 })cuda"},
     {"arrive_if", R"cuda(
 __device__ inline void arrive_if(bool arrives, u32 barrier) {
