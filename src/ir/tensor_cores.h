@@ -85,7 +85,8 @@ struct BulkShape {
 };
 
 /// The operands of a BulkCopy, which stages a view of a buffer as a matrix, with zeros past the view's edges
-/// and the buffer's end. They count elements, and all but `rows` are multiples of 16 bytes.
+/// and the buffer's end. They count elements, and all but `rows` are multiples of 16 bytes, unless the
+/// copy is for an iteration that never runs.
 struct BulkTransfer {
   static constexpr size_t kVariables = 8;
   static constexpr size_t kOperands = kVariables + 5;

@@ -319,6 +319,20 @@ def between_unmapped_pages(array, is_at_end):
     return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface), device="cuda").copy_(array)
 
 
+def test_a_loop_that_stops_short_of_an_unaligned_edge(unit):
+    def kernel(a, b, c):
+        sums, part = ct.zeros((64, 128), ct.float32), a.slice(1, 0, 61)
+        for k in range(2):
+            left = ct.load(part, (0, k), (64, 16), padding_mode=ZERO)
+            sums = ct.mma(left, ct.load(b, (k, 0), (16, 128), padding_mode=ZERO), sums)
+        ct.store(c, (0, 0), sums)
+
+    a, b = unit.whole_numbers(64, 64), unit.whole_numbers(64, 128)
+    c = unit.whole_numbers(64, 128, dtype="float32")
+    unit.run((1,), kernel, a, b, c)
+    assert torch.equal(exact(c), exact(a)[:, :32] @ exact(b)[:32])
+
+
 @pytest.mark.parametrize("grid", [(1, 3), (16, 2), (19, 3), (35, 1)])
 def test_blocks_that_go_in_bands_cover_the_grid(unit, grid):
     check_product(unit, (16 * grid[0], 8 * grid[1], 32), (16, 8, 16), "float16")

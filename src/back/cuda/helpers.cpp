@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_set>
 
+#include "back/cuda/tensor_maps.h"
 #include "back/text/namer.h"
 
 namespace lanework::cuda {
@@ -13,6 +14,8 @@ struct Helper {
   std::string_view name;
   std::string_view definition;
 };
+
+static_assert(kChunksBefore == 0x40000000, "`bulk_copy` spells it out");
 
 // A helper may refer only to those above it.
 constexpr auto kHelpers = std::to_array<Helper>({
@@ -163,7 +166,7 @@ __device__ void bulk_copy(const tensor_map& map, u64 start, u32 length, u32 offs
 #pragma unroll 1
   for (u32 i = threadIdx.x % 32; i < panels * height * width; i += 32) {
     const u32 row = i / width % height, column = (i / width / height * width + i % width) * chunk;
-    const u32 index = offset + row * stride + column, address = to + 16 * (i ^ (i / 8 % width));
+    const u32 index = (offset + row * stride + column) & -chunk, address = to + 16 * (i ^ (i / 8 % width));
     copy_async<16>(address, start + u64(index) * size, row < rows && column < columns && index < length);
   }
   asm volatile("cp.async.wait_all;" ::: "memory");

@@ -1,6 +1,8 @@
 // A GPU starts blocks in the order of x. If a product streams one factor by x and the other by y, the blocks
 // that run together then read all of the first, which outgrows the cache. In *bands*, which are a few blocks
 // wide in x, they share both.
+#include <set>
+
 #include "ir/tiles.h"
 #include "passes/dependence.h"
 #include "passes/loops.h"
@@ -16,10 +18,14 @@ constexpr uint32_t kBand = 16;
 /// The blocks of a larger grid could not be numbered in 32 bits.
 constexpr uint32_t kLargestSide = 0xFFFF;
 
-/// Returns 1 if an instruction gives the block's x, 2 for its y, and otherwise 0.
+constexpr Dependence::Causes kX = 1;
+constexpr Dependence::Causes kY = 2;
+
+/// Which of the block's first two coordinates an instruction gives, if either.
 Dependence::Causes axis_given_by(const Inst& inst) {
   const Inst* id = inst.op == Op::Extract ? inst.operands[0]->made_by(Op::Input) : nullptr;
-  return id && id->input == Input::WorkgroupId ? (1U << inst.operands[1]->bits()) % 4 : 0;
+  if (!id || id->input != Input::WorkgroupId) return 0;
+  return is_constant(inst.operands[1], 0) ? kX : is_constant(inst.operands[1], 1) ? kY : 0;
 }
 
 bool gains_from_bands(const Module& module) {
@@ -31,12 +37,12 @@ bool gains_from_bands(const Module& module) {
     has_atomics |= inst.op == Op::Update;
     if (inst.op == Op::Mma && nest.loop_of(inst)) multiplies[nest.loop_of(inst)] = true;
   });
-  std::array<bool, 4> is_streamed{};
+  std::set<Dependence::Causes> streams;
   walk(module.entry().body, [&](const Inst& inst) {
     if (TileAccess::is_one(inst) && nest.loop_of(inst) && multiplies[nest.loop_of(inst)])
-      is_streamed[dependence.of(TileAccess(inst).offsets()) % 4] = true;
+      streams.insert(dependence.of(TileAccess(inst).offsets()));
   });
-  return is_streamed[1] && is_streamed[2] && !has_atomics;
+  return streams.contains(kX) && streams.contains(kY) && !has_atomics;
 }
 
 std::array<Value*, 2> place_in_bands(Builder& at) {
@@ -64,7 +70,7 @@ void band_blocks(Module& module) {
   const std::array<Value*, 2> place = place_in_bands(builder);
   replace_all(module, [&](const Inst& inst, Builder&) -> std::optional<Value*> {
     const uint32_t axis = axis_given_by(inst);
-    return axis == 0 ? std::nullopt : std::optional(place[axis - 1]);
+    return axis == 0 ? std::nullopt : std::optional(place[axis == kX ? 0 : 1]);
   });
   std::vector<Inst*>& insts = module.entry().body.insts;
   insts.insert(insts.begin(), start.insts.begin(), start.insts.end());

@@ -29,13 +29,16 @@ bool find_stride(const Value* stride, BulkShape& shape) {
 
 }  // namespace
 
-std::optional<BulkView> BulkView::of(const Inst& load, const Contiguity& contiguity) {
+bool may_copy_in_bulk(const Inst& load, const Contiguity& contiguity) {
+  const TileAccess view(load);
+  return BulkView::of(load) && view.buffer().alignment >= kChunkBytes &&
+         contiguity.is_in_runs(view, bits_within(kChunkBytes, view.type()->scalar));
+}
+
+std::optional<BulkView> BulkView::of(const Inst& load) {
   const TileAccess view(load);
   const Type* type = view.type();
-  if (!view.is_view() || !is_constant(before_repeating(view.data()), 0) ||
-      view.buffer().alignment < kChunkBytes ||
-      !contiguity.is_in_runs(view, bits_within(kChunkBytes, type->scalar)))
-    return std::nullopt;
+  if (!view.is_view() || !is_constant(before_repeating(view.data()), 0)) return std::nullopt;
   const StagedLayout layout(type);
   BulkView bulk{.column_axis = innermost_axis(type)};
   while (bulk.row_axis < bulk.column_axis && type->shape[bulk.row_axis] == 1) ++bulk.row_axis;

@@ -77,12 +77,15 @@ class Ring {
         if (is_bulk_) copy->operands.push_back(own);
       }
     });
-    is_bulk_ ? at.append(Op::CommitStage, {own}) : at.append(Op::CommitCopies);
+    at.append(is_bulk_ ? Op::CommitStage : Op::CommitCopies, is_bulk_ ? Values{own} : Values{});
   }
 
   /// `later` fillings have been started since this one.
   void await(Builder& at, Value* turn, uint32_t later) const {
-    if (is_bulk_) return static_cast<void>(at.append(Op::AwaitStage, {barriers(at, turn), lap(at, turn)}));
+    if (is_bulk_) {
+      at.append(Op::AwaitStage, {barriers(at, turn), lap(at, turn)});
+      return;
+    }
     at.append(Op::AwaitCopies, {at.u32(later)});
     at.append(Op::StagingFence);
     at.append(Op::WorkgroupBarrier);
@@ -90,7 +93,10 @@ class Ring {
 
   /// Awaits the `count` fillings that were started for iterations past the loop's end.
   void close(Builder& at, Inst& loop, Value* turn, uint32_t count) const {
-    if (!is_bulk_) return static_cast<void>(at.append(Op::AwaitCopies, {at.u32(0)}));
+    if (!is_bulk_) {
+      at.append(Op::AwaitCopies, {at.u32(0)});
+      return;
+    }
     walk(loop.blocks[0], [&](Inst& inst) {
       if (inst.op == Op::Exit && inst.target == &loop) inst.operands.push_back(turn);
     });
@@ -200,7 +206,7 @@ class Pipeliner {
     return target_.has_bulk_copies && survey_.has_warpgroups && survey_.sums >= kFewestSums &&
            lookahead.knows_the_end() && bulk_views_ + copies.size() <= kMostBulkShapes &&
            std::ranges::all_of(copies, [&](const Inst* copy) {
-             return BulkView::of(*copy->operands[1]->def, contiguity_).has_value();
+             return may_copy_in_bulk(*copy->operands[1]->def, contiguity_);
            });
   }
 
@@ -308,7 +314,10 @@ class Pipeliner {
               copies, [&](const Inst* copy) { return &inst == copy || &inst == copy->operands[0]->def; }))
         return;
       if (inst.op == Op::Repeat && is_in_flight) at.append(Op::AwaitEarlier);
-      if (inst.op == Op::Repeat && refills_last) release(at), prefetch(at);
+      if (inst.op == Op::Repeat && refills_last) {
+        release(at);
+        prefetch(at);
+      }
       if (inst.op == Op::Repeat) inst.operands.push_back(ring.turn_after(at, turn, 1));
       places.apply(inst.operands);
       keep(inst, at);

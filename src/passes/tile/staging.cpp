@@ -83,7 +83,7 @@ void Distributor::copy_async(const Inst& inst, const Index& first, uint32_t bits
 void Distributor::copy_in_bulk(const Inst& inst) {
   const Inst& load = *inst.operands[1]->def;
   const TileAccess view(load);
-  const std::optional<BulkView> bulk = BulkView::of(load, contiguity_);
+  const std::optional<BulkView> bulk = BulkView::of(load);
   if (!bulk) internal_error("a bulk copy's tile is no plain view");
   const auto count_along = [&](size_t axis) {
     return builder_.binary(Op::Min, cloner_.values(view.count(axis)), builder_.u32(view.type()->shape[axis]));

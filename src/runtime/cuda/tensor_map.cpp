@@ -16,10 +16,12 @@ EncodedMap::EncodedMap(const Driver& driver, const TensorMap& map, const runtime
     std::memcpy(&elements, parameters + shape.stride_offset, sizeof(elements));
   }
   // The last stride times kChunksBefore is -16 times that, in 64 bits.
-  const std::array<uint64_t, 3> strides{uint64_t{elements} * map.element_bytes, 16, (uint64_t{1} << 34) - 16};
+  const std::array<uint64_t, 3> strides{uint64_t{elements} * map.element_bytes, 16,
+                                        UINT64_MAX / kChunksBefore + 1 - 16};
   if (is_on_host(map.slot) || shape.row_bytes + shape.box_rows() * strides[0] > 16 * kChunksBefore) return;
 
   const runtime::BoundBuffer& buffer = dispatch.buffers[map.slot];
+  if (buffer.size == 0) return;
   const std::array<uint32_t, 4> box{shape.row_bytes / 4, shape.box_rows(), 1, 1};
   const std::array<uint64_t, 4> extents{box[0], box[1], 2 * kChunksBefore, kChunksBefore + 1};
   const std::array<uint32_t, 4> steps{1, 1, 1, 1};
