@@ -263,7 +263,7 @@ TEST_P(Tiles, MultiplyAViewThatPassesItsBuffersEnd) {
   const Buffer y(device(), 4 * 64 * 128);
   Kernel(device(), module)
       .dispatch({1}, arguments(module, {{"x", Buffer::wrap(device(), ones.address(), 2 * kLength), {kLength}},
-                                        {"steps", kDepth / 32},
+                                        {"steps", kDepth / 32.0},
                                         {"y", y, {64, 128}}}));
   Floats expected;
   for (int row = 0; row < 64; ++row) {
