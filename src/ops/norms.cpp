@@ -47,9 +47,14 @@ void group_kernel(const RowPlan& plan, const Affine& affine, bool goes_by_channe
     const auto scaled = weight ? standardise(x) * read(*weight) : standardise(x);
     return bias ? scaled + read(*bias) : scaled;
   };
+  // Floats divide quicker, and exactly while a position is under 2^21, as it is in a row that is held.
+  const auto channel_of = [&](const auto& position) {
+    if (plan.held_parts == 0) return position / area;
+    return astype<int32_t>((astype<float>(position) + 0.5F) * (1 / astype<float>(area)));
+  };
   const auto in_any_channels = [&](const Part& x, const Index& part) {
     const auto position = minimum(part * kWidth + iota<1, kWidth / kRun, 1>() * kRun, rows.length() - 1);
-    const auto channel = reshape<kRows, 1, 1>(first_channel) + position / area;
+    const auto channel = reshape<kRows, 1, 1>(first_channel) + channel_of(position);
     return finish(x, [&](const auto& vector) {
       return reshape<kRows, kWidth>(broadcast<kRows, kWidth / kRun, kRun>(gather(vector, channel)));
     });

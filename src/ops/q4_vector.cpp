@@ -36,39 +36,48 @@ class VectorKernel {
     } else {
       x_.emplace(tile::input<float, 1>("x", product.x.storage));
     }
-    std::vector<Sums> sums;
-    for (const Weights& weights : weights_of(product)) sums.push_back(multiply(weights));
+    // Matrices that share a loop share their reads of the activations, but a CPU's registers hold the exact
+    // weights of only one.
+    const std::vector<Weights> matrices = weights_of(product);
+    const size_t together = kBlocks == 1 && !is_int8 ? 1 : matrices.size();
+    Sums sums;
+    for (size_t first = 0; first < matrices.size(); first += together) {
+      for (const Sum& sum : multiply(std::span(matrices).subspan(first, together))) sums.push_back(sum);
+    }
     for (uint32_t token = 0; token < tokens; ++token) {
       std::vector<Tile<float, 1, kRows>> totals;
-      totals.reserve(sums.size());
-      for (const Sums& own : sums) totals.push_back(tile::sum<0>(own[token]));
+      for (size_t i = token; i < sums.size(); i += tokens) totals.push_back(tile::sum<0>(sums[i]));
       store(y_, {first_token_ + token, tile::bid(1)}, q4_result(totals, kHeadroom));
     }
   }
 
  private:
-  Sums multiply(const Weights& weights) const {
+  /// Gives a sum for each matrix and token.
+  Sums multiply(std::span<const Weights> matrices) const {
     const Index first_row = tile::bid(1) * kRows;
     const auto in_group = first_row % kGroupRows + iota<1, kRows>();
-    return sum_over<Sum>(
-        tokens_, 0, cdiv(blocks_, kBlocks), chain_, [&](const Index& step, const Sums& so_far) {
-          // Past the end it reads the last block again, since loads with no mask merge into vectors.
-          const PerBlock wanted = step * kBlocks + iota<kBlocks, 1>();
-          const PerBlock block = kBlocks == 1 ? wanted : minimum(wanted, blocks_ - 1);
-          const PerBlock place = first_row / kGroupRows * blocks_ + block;
-          std::vector<Words> words;
-          for (uint32_t word = 0; word < kBlockWords; ++word)
-            words.push_back(gather(weights.nibbles, (place * kBlockWords + word) * kGroupRows + in_group));
-          const Sum scale = gather(weights.scales, place * kGroupRows + in_group);
-          Sums next;
-          for (uint32_t token = 0; token < tokens_; ++token) {
-            // Past the end it repeats the last token, whose results are then not stored.
-            const PerBlock own = minimum(first_token_ + token, y_.extent<0>() - 1) * blocks_ + block;
-            const Sum sum = so_far[token] + scale * (x_ ? exact_block(words, own) : int8_block(words, own));
-            next.push_back(kBlocks == 1 ? sum : where(wanted < blocks_, sum, so_far[token]));
-          }
-          return next;
-        });
+    const auto add_step = [&](const Index& step, const Sums& so_far) {
+      // Past the end it reads the last block again, since loads with no mask merge into vectors.
+      const PerBlock wanted = step * kBlocks + iota<kBlocks, 1>();
+      const PerBlock block = kBlocks == 1 ? wanted : minimum(wanted, blocks_ - 1);
+      const PerBlock place = first_row / kGroupRows * blocks_ + block;
+      Sums next;
+      for (const Weights& weights : matrices) {
+        std::vector<Words> words;
+        for (uint32_t word = 0; word < kBlockWords; ++word)
+          words.push_back(gather(weights.nibbles, (place * kBlockWords + word) * kGroupRows + in_group));
+        const Sum scale = gather(weights.scales, place * kGroupRows + in_group);
+        for (uint32_t token = 0; token < tokens_; ++token) {
+          // Past the end it repeats the last token, whose results are then not stored.
+          const PerBlock own = minimum(first_token_ + token, y_.extent<0>() - 1) * blocks_ + block;
+          const Sum& before = so_far[next.size()];
+          const Sum sum = before + scale * (x_ ? exact_block(words, own) : int8_block(words, own));
+          next.push_back(kBlocks == 1 ? sum : where(wanted < blocks_, sum, before));
+        }
+      }
+      return next;
+    };
+    return sum_over<Sum>(matrices.size() * tokens_, 0, cdiv(blocks_, kBlocks), chain_, add_step);
   }
 
   /// Converting an integer is slow, so a nibble is masked in place, and given the exponent that makes its
