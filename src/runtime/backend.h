@@ -71,7 +71,8 @@ class Executable {
 
 /// Returns this kernel's cached bytes for a target, or on a miss calls `build` and stores the result.
 /// `target` must name everything that the bytes depend on, other than the kernel, its options and lanework's
-/// build. An Executable may keep a copy, and call it from any thread.
+/// build. If `build` declines, by returning nothing, nothing is stored. An Executable may keep a copy, and
+/// call it from any thread.
 using ArtifactCache =
     std::function<std::string(std::string_view target, const std::function<std::string()>& build)>;
 
@@ -115,6 +116,8 @@ class Backend {
   /// Waits for all work on that stream, or on another.
   virtual void finish(std::optional<uintptr_t> /*stream*/ = std::nullopt) {}
 
+  /// From now on `compile` may give slower code sooner, and improve it once it has run for a while.
+  virtual void allow_drafts() {}
   /// Takes the module in its whole form.
   virtual std::unique_ptr<Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                               const ArtifactCache& cache) = 0;

@@ -106,7 +106,7 @@ std::string KernelCache::get(std::initializer_list<std::string_view> key,
   if (std::optional<std::string> payload = load(entry, shard_capacity)) return std::move(*payload);
 
   std::string payload = build();
-  if (kHashDigits + payload.size() > shard_capacity) return payload;
+  if (payload.empty() || kHashDigits + payload.size() > shard_capacity) return payload;
   try {
     store(entry, payload);
     shrink(entry.parent_path(), shard_capacity);

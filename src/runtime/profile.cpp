@@ -192,7 +192,7 @@ std::unique_ptr<Executable> compile_profiled(Backend& backend, ir::Module kernel
     return cache(target, [&] {
       const Clock::time_point start = Clock::now();
       std::string built = build();
-      profile.load()->add({&shader, start});
+      if (!built.empty()) profile.load()->add({&shader, start});
       return built;
     });
   };

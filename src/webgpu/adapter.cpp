@@ -13,6 +13,7 @@ Adapter::Adapter(Instance& owner, bool wants_fallback)
   if (wants_fallback && settings.device == "cuda") settings.device = "cpu";
   if (settings.is_checked()) settings.device = "interp";
   backend = runtime::open_backend(settings.device);
+  backend->allow_drafts();
   description = backend->description();
 }
 

@@ -95,7 +95,9 @@ print(*set(read(device, data)))
     assert list(map(replay, tmp_path.iterdir())) == [[size] * 128]
 
 
-@pytest.mark.parametrize("name", ["DEVICE", "CHECK", "DUMP", "SUBGROUP_SIZE", "PROFILE", "SPECIALIZE"])
+@pytest.mark.parametrize(
+    "name", ["DEVICE", "CHECK", "DUMP", "SUBGROUP_SIZE", "PROFILE", "SPECIALIZE", "DRAFT"]
+)
 def test_a_wrong_value_is_named(name):
     variable = f"LANEWORK_{name}"
     done = python("", **{variable: "/dev/null/x"})

@@ -44,6 +44,7 @@ def sums(stride, length, workgroups=16):
 def _cold_cpu(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("LANEWORK_DEVICE", "cpu")
+    monkeypatch.setenv("LANEWORK_DRAFT", "never")
 
 
 def profile(script, **variables):
@@ -97,12 +98,18 @@ def test_a_trace_that_cannot_be_written_is_named_at_the_start(tmp_path):
     assert "absent/trace.json" in done.stderr
 
 
-def test_perf_gets_the_names_of_kernels():
-    process = python(TWO_SHADERS + "import os; print(os.getpid())", PERF_BUILDID_DIR=os.devnull).stdout
-    symbols = Path(f"/tmp/perf-{int(process)}.map")
-    names = [line.split()[2] for line in symbols.read_text().splitlines()]
+def symbols_of(script, **variables):
+    """The names that `perf` would show, in the order of loading."""
+    done = python(script + "\nimport os; print(os.getpid())", PERF_BUILDID_DIR=os.devnull, **variables)
+    assert done.returncode == 0, done.stderr
+    symbols = Path(f"/tmp/perf-{int(done.stdout.split()[-1])}.map")
+    names = [line.split(maxsplit=2)[2] for line in symbols.read_text().splitlines()]
     symbols.unlink()
-    assert sorted(names) == ["once", "thrice"]
+    return names
+
+
+def test_perf_gets_the_names_of_kernels():
+    assert sorted(name.split()[0] for name in symbols_of(TWO_SHADERS)) == ["once", "thrice"]
 
 
 def test_the_general_version_is_compiled_when_it_is_first_needed():
@@ -127,3 +134,38 @@ def test_uniforms_that_never_repeat_cost_a_bounded_number_of_compilations(policy
     calls, compilations = profile(script, LANEWORK_SPECIALIZE=policy)[0]["strided"]
     assert calls == 300
     assert compilations <= 2 * (1 + 16)
+
+
+def test_a_draft_gives_the_same_bits_and_yields_to_the_cache():
+    script = STRIDED + "print(sums(4, 8), sums(100, 8))"
+    drafted, found = profile(script, LANEWORK_DRAFT="always", LANEWORK_SPECIALIZE="never")
+    usual, expected = profile(script, LANEWORK_SPECIALIZE="never")
+    assert found == expected
+    assert (drafted["strided"], usual["strided"]) == ((2, 1), (2, 2))
+    assert symbols_of(script, LANEWORK_DRAFT="always", LANEWORK_SPECIALIZE="never") == [
+        "strided (fast)",
+        "strided (general)",
+    ]
+
+
+def test_a_long_dispatch_leaves_its_draft():
+    script = """
+pipeline = pipeline_of(device, '''
+@group(0) @binding(0) var<storage, read_write> y: array<u32>;
+@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+  var x = y[id.x];
+  for (var i = 0u; i < 20000; i++) { x = (x ^ (x >> 7)) * 5 + i; }
+  y[id.x] = x;
+}''', label="long")
+y = words(device, np.arange(1 << 18, dtype=np.uint32) % 1000)
+run(device, pipeline, y, workgroups=1 << 12)
+x = np.arange(1000, dtype=np.uint32)
+for i in range(20000):
+    x = (x ^ (x >> 7)) * 5 + i
+assert (np.uint32(read(device, y)) == np.resize(x, 1 << 18)).all()
+"""
+    assert symbols_of(script, LANEWORK_DRAFT="always") == ["long (draft)", "long (fast)"]
+
+
+def test_a_lone_kernel_is_not_drafted():
+    assert symbols_of(STRIDED + "sums(4, 8)", LANEWORK_DRAFT="burst") == ["strided (fast)"]

@@ -173,13 +173,13 @@ class LlvmToolchain : public Toolchain {
  private:
   static std::string compile_module(LLVMModuleRef module, const Target& target, Output output) {
     check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
-    const Effort& effort = effort_for(module);
+    const Effort& effort = output == Output::Draft ? kEfforts.back() : effort_for(module);
     const Machine machine = machine_for(module, target, effort.level);
     run_passes(module, effort.passes, machine.get());
 
     LLVMMemoryBufferRef emitted = nullptr;
     check_message([&](char** message) {
-      const LLVMCodeGenFileType type = output == Output::Object ? LLVMObjectFile : LLVMAssemblyFile;
+      const LLVMCodeGenFileType type = output == Output::Assembly ? LLVMAssemblyFile : LLVMObjectFile;
       return LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module, type, message, &emitted);
     });
     const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> buffer(emitted);

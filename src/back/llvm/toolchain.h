@@ -9,9 +9,9 @@ namespace lanework::llvm {
 struct Target {
   std::string triple;
   std::string cpu;  ///< The model to tune for; it adds no features. Empty means this machine's.
-  std::string
-      features;  ///< Such as "+avx2,+fma".
-                 // Parts of AVX-512 of which LLVM is not told. Their instructions are inline assembly.
+  /// Such as "+avx2,+fma".
+  std::string features;
+  // Parts of AVX-512 of which LLVM is not told. Their instructions are inline assembly.
   bool has_masked_halves = false;  ///< BW.
   bool has_bf16_dots = false;
 };
@@ -19,7 +19,8 @@ struct Target {
 /// Usable from several threads at once.
 class Toolchain {
  public:
-  enum class Output { Object, Assembly };
+  /// A draft is an object that is not optimised.
+  enum class Output { Object, Assembly, Draft };
 
   virtual ~Toolchain() = default;
   virtual std::string version() const = 0;

@@ -1,5 +1,5 @@
 lanework_library(cpu
-  SOURCES bands.cpp compile.cpp cores.cpp device.cpp executable.cpp explain.cpp host_target.cpp loaded_code.cpp
+  SOURCES bands.cpp compile.cpp cores.cpp device.cpp drafting.cpp executable.cpp explain.cpp host_target.cpp loaded_code.cpp
           openmp.cpp plugin_loader.cpp privatized_reductions.cpp shares.cpp versions.cpp workers.cpp
   USES lanework_back_llvm lanework_build_id lanework_host_memory lanework_profile ${CMAKE_DL_LIBS} Threads::Threads)
 

@@ -70,30 +70,44 @@ std::string assembly_of(ir::Module module, const ir::CompileOptions& options, co
 VersionCompiler::VersionCompiler(ir::Module whole, const ir::CompileOptions& options, llvm::Target target,
                                  std::string toolchain_key, runtime::ArtifactCache cache)
     : label_(runtime::label_of(whole)),
+      has_tiles_((whole.form & ir::form::kTiles) != 0),
       options_(options),
       target_(std::move(target)),
       toolchain_key_(std::move(toolchain_key)),
       cache_(std::move(cache)),
       whole_(std::move(whole)) {}
 
-Version VersionCompiler::load(bool is_fallback, std::span<const passes::KnownWord> known) const {
+Version VersionCompiler::first(Drafting& drafting) const {
   const ExitDelay delay;
-  std::string key = toolchain_key_ + (is_fallback ? " fallback" : "");
-  for (const auto& [word, value] : known) key += fmt::format(" {}:{}={}", word.slot, word.offset, value);
-  const std::string artifact = cache_(key, [&] { return build(is_fallback, known); });
+  const std::string artifact = cache_(
+      toolchain_key_, [&] { return !has_tiles_ && drafting.takes_next() ? "" : build(Kind::Usual, {}); });
+  return artifact.empty() ? load(Kind::Draft, {}) : link(artifact, Kind::Usual, /*is_specialised=*/false);
+}
 
+Version VersionCompiler::load(Kind kind, std::span<const passes::KnownWord> known) const {
+  const ExitDelay delay;
+  std::string key = toolchain_key_ + (kind == Kind::Fallback ? " fallback"
+                                      : kind == Kind::Draft  ? " draft"
+                                                             : "");
+  for (const auto& [word, value] : known) key += fmt::format(" {}:{}={}", word.slot, word.offset, value);
+  return link(cache_(key, [&] { return build(kind, known); }), kind, !known.empty());
+}
+
+Version VersionCompiler::link(const std::string& artifact, Kind kind, bool is_specialised) const {
   ArtifactHeader header;
   std::memcpy(&header, artifact.data(), sizeof header);
   const char* symbol = header.layout.is_fast != 0 ? llvm::kFastSymbol : llvm::kGeneralSymbol;
   Version version{LoadedCode(std::string_view(artifact).substr(sizeof header), symbol),
                   header.layout,
-                  {header.words.begin(), header.words.begin() + static_cast<ptrdiff_t>(header.word_count)}};
+                  {header.words.begin(), header.words.begin() + static_cast<ptrdiff_t>(header.word_count)},
+                  kind == Kind::Draft};
   runtime::name_code(version.code.from_entry(),
-                     fmt::format("{} ({}{})", label_, symbol, known.empty() ? "" : ", specialised"));
+                     fmt::format("{} ({}{})", label_, version.is_draft ? "draft" : symbol,
+                                 is_specialised ? ", specialised" : ""));
   return version;
 }
 
-std::string VersionCompiler::build(bool is_fallback, std::span<const passes::KnownWord> known) const {
+std::string VersionCompiler::build(Kind kind, std::span<const passes::KnownWord> known) const {
   ArtifactHeader header;
   llvm::EmittedModule emitted;
   const auto emit = [&] {
@@ -102,10 +116,10 @@ std::string VersionCompiler::build(bool is_fallback, std::span<const passes::Kno
       ensure(whole_.has_value(), "a kernel could not be lowered");
       source_ = passes::prepare_for_cpu(*std::exchange(whole_, std::nullopt), options_, vector_unit(target_));
     }
-    emitted = llvm::emit_version(*source_, is_fallback ? passes::fallback_version(*source_, known)
-                                                       : passes::usual_version(*source_, known));
+    emitted = llvm::emit_version(*source_, kind == Kind::Usual ? passes::usual_version(*source_, known)
+                                                               : passes::fallback_version(*source_, known));
     // A tile kernel has its variants instead.
-    if (is_fallback || !known.empty() || source_->had_tiles) return;
+    if (kind == Kind::Fallback || !known.empty() || has_tiles_) return;
     for (const passes::UniformWord word : passes::words_that_matter(source_->module)) {
       if (header.word_count < header.words.size()) header.words[header.word_count++] = word;
     }
@@ -113,8 +127,9 @@ std::string VersionCompiler::build(bool is_fallback, std::span<const passes::Kno
   // Load LLVM in parallel, since that takes as long as lowering most kernels.
   run_both(toolchain, emit);
   header.layout = emitted.layout;
+  using Output = llvm::Toolchain::Output;
   return std::string(reinterpret_cast<const char*>(&header), sizeof header) +
-         generate(*source_, emitted, target_, llvm::Toolchain::Output::Object);
+         generate(*source_, emitted, target_, kind == Kind::Draft ? Output::Draft : Output::Object);
 }
 
 }  // namespace lanework::cpu

@@ -11,6 +11,7 @@
 #include "back/llvm/toolchain.h"
 #include "passes/cpu/lower.h"
 #include "runtime/backend.h"
+#include "runtime/cpu/drafting.h"
 #include "runtime/cpu/loaded_code.h"
 
 namespace lanework::cpu {
@@ -28,6 +29,7 @@ struct Version {
   LoadedCode code;
   llvm::KernelLayout layout;
   std::vector<passes::UniformWord> words_that_matter;
+  bool is_draft = false;
 
   llvm::KernelFunction* function() const { return reinterpret_cast<llvm::KernelFunction*>(code.entry()); }
 };
@@ -40,14 +42,20 @@ class VersionCompiler {
   VersionCompiler(ir::Module whole, const ir::CompileOptions& options, llvm::Target target,
                   std::string toolchain_key, runtime::ArtifactCache cache);
 
-  Version usual(std::span<const passes::KnownWord> known) const { return load(false, known); }
-  Version fallback(std::span<const passes::KnownWord> known) const { return load(true, known); }
+  Version usual(std::span<const passes::KnownWord> known) const { return load(Kind::Usual, known); }
+  Version fallback(std::span<const passes::KnownWord> known) const { return load(Kind::Fallback, known); }
+  /// The usual version, or a draft if the cache lacks that and `drafting` decides so.
+  Version first(Drafting& drafting) const;
 
  private:
-  Version load(bool is_fallback, std::span<const passes::KnownWord> known) const;
-  std::string build(bool is_fallback, std::span<const passes::KnownWord> known) const;
+  enum class Kind : uint8_t { Usual, Fallback, Draft };
+
+  Version load(Kind kind, std::span<const passes::KnownWord> known) const;
+  Version link(const std::string& artifact, Kind kind, bool is_specialised) const;
+  std::string build(Kind kind, std::span<const passes::KnownWord> known) const;
 
   std::string label_;
+  bool has_tiles_;
   ir::CompileOptions options_;
   llvm::Target target_;
   std::string toolchain_key_;

@@ -25,16 +25,19 @@ class Device : public runtime::Backend {
     return runtime::allocate_on_host(size);
   }
 
+  void allow_drafts() override { drafting_.allow_in_bursts(); }
+
   std::unique_ptr<runtime::Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                                const runtime::ArtifactCache& cache) override {
     return std::make_unique<Executable>(std::make_shared<Versions>(
         std::make_unique<VersionCompiler>(std::move(module), options, host_, cache_key_, cache),
-        specializing_));
+        specializing_, drafting_));
   }
 
  private:
   llvm::Target host_ = host_target();
   Specializing specializing_ = specializing_from_environment();
+  Drafting drafting_;
   uint32_t lanes_ = vector_unit(host_).lanes;
   std::string cache_key_ = fmt::format("{} {} {} {} {}", host_.triple, host_.features,
                                        host_.has_masked_halves, host_.has_bf16_dots, toolchain_id());

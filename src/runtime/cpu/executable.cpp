@@ -59,6 +59,10 @@ class DefaultFloatingPoint {
 #endif
 };
 
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
 std::byte* thread_scratch(uint64_t size) {
   thread_local std::unique_ptr<runtime::Memory> memory;
   thread_local uint64_t capacity = 0;
@@ -86,20 +90,19 @@ uint64_t band_width(uint64_t width, const llvm::Strips& strips, const runtime::D
   return (width + bands - 1) / bands;
 }
 
-/// The workgroups of one dispatch, in groups of `most_merged`.
+/// The workgroups of one dispatch, in groups of `most_merged`. The choice may change while no thread works.
 class Grid {
  public:
   Grid(Versions& versions, const Versions::Choice& choice, const runtime::Dispatch& dispatch)
       : versions_(versions),
         choice_(choice),
-        layout_(choice.usual->layout),
         cancelled_(*dispatch.cancelled),
         buffers_(dispatch.buffers),
         arguments_{dispatch.cancelled,
                    dispatch.buffers.data(),
                    {dispatch.workgroups[0], dispatch.workgroups[1], dispatch.workgroups[2]}},
-        width_((dispatch.workgroups[0] + layout_.most_merged - 1) / layout_.most_merged),
-        bands_(width_, dispatch.workgroups[1], band_width(width_, layout_.strips, dispatch)) {}
+        width_((dispatch.workgroups[0] + layout().most_merged - 1) / layout().most_merged),
+        bands_(width_, dispatch.workgroups[1], band_width(width_, layout().strips, dispatch)) {}
 
   uint64_t total() const { return width_ * arguments_.workgroups[1] * arguments_.workgroups[2]; }
   bool had_edges() const { return fallback_.load(std::memory_order_relaxed) != nullptr; }
@@ -109,9 +112,9 @@ class Grid {
   /// Runs chunks on this thread until none is left or the deadline passes. Returns how many workgroups it
   /// ran.
   uint64_t work(Shares& shares, uint32_t share, std::optional<Clock::time_point> until) const {
-    const uint64_t invocations = layout_.invocations * layout_.most_merged / layout_.merged_workgroups;
+    const uint64_t invocations = layout().invocations * layout().most_merged / layout().merged_workgroups;
     const PrivatizedReductions reductions(
-        layout_.reductions, buffers_, std::min<uint64_t>(total(), UINT32_MAX) * invocations / core_count());
+        layout().reductions, buffers_, std::min<uint64_t>(total(), UINT32_MAX) * invocations / core_count());
     llvm::KernelArguments arguments = arguments_;
     reductions.bind(arguments);
     uint64_t done = 0;
@@ -128,7 +131,7 @@ class Grid {
         if (cancelled_ || (until && Clock::now() > *until)) break;
       }
     };
-    run_with_stack(layout_.stack_bytes, std::cref(take_chunks));
+    run_with_stack(layout().stack_bytes, std::cref(take_chunks));
     reductions.merge();
     return done;
   }
@@ -140,6 +143,8 @@ class Grid {
     uint64_t y;
     uint64_t z;
   };
+
+  const llvm::KernelLayout& layout() const { return choice_.usual->layout; }
 
   /// Offers the usual version a run of workgroups, and halves it until that is taken. If a single one is
   /// refused, the general version gets a run whose length doubles with each refusal in a row, so that a
@@ -166,10 +171,9 @@ class Grid {
     if (!general) {
       const Clock::time_point start = Clock::now();
       general = choice_.fallback ? choice_.fallback : &versions_.shared_fallback();
-      if (!fallback_.exchange(general))
-        seconds_stalled_ = std::chrono::duration<double>(Clock::now() - start).count();
+      if (!fallback_.exchange(general)) seconds_stalled_ = seconds_since(start);
     }
-    if (general->layout.stack_bytes <= std::max(layout_.stack_bytes, kOrdinaryStack))
+    if (general->layout.stack_bytes <= std::max(layout().stack_bytes, kOrdinaryStack))
       return static_cast<void>(call(*general, arguments, run));
     run_with_stack(general->layout.stack_bytes, [&] {
       const DefaultFloatingPoint floating_point;
@@ -191,7 +195,6 @@ class Grid {
 
   Versions& versions_;
   const Versions::Choice& choice_;
-  const llvm::KernelLayout& layout_;
   const std::atomic<bool>& cancelled_;
   std::span<const runtime::BoundBuffer> buffers_;
   llvm::KernelArguments arguments_;
@@ -210,10 +213,9 @@ void run_in_parallel(const Grid& grid, Shares& shares, uint32_t threads,
     try {
       const Clock::time_point start = Clock::now();
       const uint64_t done = grid.work(shares, thread, until);
-      const std::chrono::duration<double> took = Clock::now() - start;
       // Subtract the threading overhead, or a tiny dispatch that ran in parallel once would always seem worth
       // it.
-      const double seconds = std::max(took.count() - (threads > 1 ? kLeastSeconds : 0), 0.0);
+      const double seconds = std::max(seconds_since(start) - (threads > 1 ? kLeastSeconds : 0), 0.0);
       if (thread == 0 && done != 0) pace.note(seconds / static_cast<double>(done));
     } catch (...) {
       if (!has_failed.test_and_set()) failure = std::current_exception();
@@ -226,8 +228,9 @@ void run_in_parallel(const Grid& grid, Shares& shares, uint32_t threads,
 }  // namespace
 
 runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
-  const Versions::Choice choice = versions_->choose(dispatch.buffers);
-  const Clock::time_point start = choice.family ? Clock::now() : Clock::time_point();
+  Versions::Choice choice = versions_->choose(dispatch.buffers);
+  const bool is_draft = choice.usual->is_draft;
+  const Clock::time_point start = choice.family || is_draft ? Clock::now() : Clock::time_point();
   WorkgroupTimeEstimate& pace = *choice.pace;
   const Grid grid(*versions_, choice, dispatch);
   const uint64_t total = grid.total();
@@ -244,15 +247,28 @@ runtime::Outcome Executable::run(const runtime::Dispatch& dispatch) const {
   const uint64_t least_chunk =
       std::min(workgroups_in(kLeastSeconds), total / (threads * kMinChunksPerThread) + 1);
 
-  Shares shares(total, threads, allowed == 1 ? total : least_chunk);
+  Shares shares(total, threads, allowed == 1 && !is_draft ? total : least_chunk);
+  const auto is_any_left = [&] { return shares.is_any_left() && !*dispatch.cancelled; };
   if (threads < allowed) run_in_parallel(grid, shares, threads, Clock::now() + kRampUpDelay, pace);
-  if (shares.is_any_left() && !*dispatch.cancelled)
-    run_in_parallel(grid, shares, allowed, std::nullopt, pace);
-  runtime::Outcome outcome{.finished = !*dispatch.cancelled, .stalled_ms = grid.seconds_stalled() * 1e3};
+  double seconds_stalled = 0;
+  if (is_draft) {
+    const std::chrono::duration<double> left(versions_->seconds_left_for_draft());
+    if (is_any_left() && left.count() > 0)
+      run_in_parallel(grid, shares, allowed, start + std::chrono::ceil<Clock::duration>(left), pace);
+    versions_->note_draft(seconds_since(start));
+    if (is_any_left()) {
+      const Clock::time_point stall = Clock::now();
+      choice.usual = &versions_->shared_usual();
+      seconds_stalled = seconds_since(stall);
+    }
+  }
+  if (is_any_left()) run_in_parallel(grid, shares, allowed, std::nullopt, pace);
+
+  seconds_stalled += grid.seconds_stalled();
+  runtime::Outcome outcome{.finished = !*dispatch.cancelled, .stalled_ms = seconds_stalled * 1e3};
   if (choice.family) {
-    const std::chrono::duration<double> took = Clock::now() - start;
     outcome.is_warming_up =
-        versions_->note(*choice.family, took.count() - grid.seconds_stalled(), grid.had_edges());
+        versions_->note(*choice.family, seconds_since(start) - seconds_stalled, grid.had_edges() || is_draft);
   }
   return outcome;
 }

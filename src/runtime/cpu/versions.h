@@ -58,8 +58,8 @@ class Versions : public std::enable_shared_from_this<Versions> {
     Family* family;  ///< Null unless it is still to be specialised.
   };
 
-  /// Compiles the usual version at once.
-  Versions(std::unique_ptr<VersionCompiler> compiler, Specializing policy);
+  /// Compiles the usual version or a draft at once.
+  Versions(std::unique_ptr<VersionCompiler> compiler, Specializing policy, Drafting& drafting);
 
   Choice choose(std::span<const runtime::BoundBuffer> buffers);
   /// The general version that is not specialised. The first call compiles it.
@@ -67,16 +67,28 @@ class Versions : public std::enable_shared_from_this<Versions> {
   /// Counts a dispatch that has ended. If that makes its family hot, another thread specialises the kernel.
   /// Returns whether such dispatches may yet get a better version.
   bool note(Family& family, double seconds, bool had_edges);
+  /// The usual version that is not specialised. If there is only a draft, the first call compiles it.
+  const Version& shared_usual();
+  /// How much longer the draft may run before a dispatch waits for the usual version.
+  double seconds_left_for_draft() const;
+  /// Counts time spent in the draft. Once that is hot, another thread compiles the usual version.
+  void note_draft(double seconds);
 
  private:
+  bool compile_in_background(std::function<void()> compile);
   Family* family_of(std::span<const uint32_t> values);
   void specialize(Family& family);
-  void specialize_in_background(Family& family);
 
   const std::unique_ptr<VersionCompiler> compiler_;
   const Specializing policy_;
-  const Version usual_;
+  const Version first_;
   WorkgroupTimeEstimate pace_;
+
+  std::atomic<const Version*> unspecialised_ = &first_;
+  std::atomic<double> seconds_in_draft_ = 0;
+  std::atomic<bool> is_replacing_draft_ = false;
+  std::mutex usual_mutex_;
+  std::optional<Version> usual_;  ///< Only if the first version is a draft.
 
   std::mutex fallback_mutex_;
   std::optional<Version> fallback_;
