@@ -34,8 +34,10 @@ struct Finding {
     std::vector<Frame> path;  ///< The call stack, from the innermost function to the entry point.
   };
 
-  /// "race", "out-of-bounds", "divergent-barrier" or "false-assumption", which are errors; "nan", "unwritten"
-  /// or "uninitialized".
+  enum class Acceptance : uint8_t { None, Comment, Baseline };
+
+  /// "race", "out-of-bounds", "divergent-barrier", "false-assumption" or "assertion", which are errors;
+  /// "nan", "unwritten", "uninitialized" or "order-dependent".
   std::string kind;
   bool is_error = false;
   std::string file;  ///< The module's name, unless HLSL's `#include` or `#line` gives another.
@@ -48,17 +50,28 @@ struct Finding {
   std::string element;
   uint64_t count = 0;            ///< The number of occurrences; for "unwritten", the number of elements.
   std::vector<Id> invocations;   ///< The first few invocations in which it occurred.
-  std::vector<Event> events;     ///< The event at `line`, followed for a race by the conflicting access.
+  std::vector<Event> events;     ///< The event at `line`; then a race's other access, or the other atomics.
   bool same_value = false;       ///< For a race: both writes stored the same value in every occurrence.
   std::optional<int64_t> index;  ///< Set for "out-of-bounds", as is `length`.
   std::optional<uint64_t> length;
+  Acceptance acceptance = Acceptance::None;
+  /// What a baseline knows it by, beside its kind: a variable, and the code of its one or two lines.
+  struct Fingerprint {
+    std::string variable;
+    std::vector<std::string> code;
+    uint32_t ordinal = 1;  ///< Its number among the kernel's findings that are alike in all those.
+  } fingerprint;
 };
 
 struct CheckReport {
-  std::vector<Finding> findings;  ///< Errors first, otherwise in order of discovery.
-  uint64_t omitted = 0;           ///< The number of findings dropped by the limit on each kind.
-  bool finished = true;           ///< False if the check timed out or was stopped.
-  uint64_t workgroups = 0;        ///< The number of workgroups that ran to completion.
+  std::vector<Finding> findings;    ///< Errors first, otherwise in order of discovery.
+  uint64_t omitted = 0;             ///< The number of findings dropped by the limit on each kind.
+  bool finished = true;             ///< False if the check timed out or was stopped.
+  uint64_t workgroups = 0;          ///< The number of workgroups that ran to completion.
+  std::vector<Finding> past_limit;  ///< Those that were omitted.
+  std::vector<Finding> accepted;    ///< Those that a comment or the baseline accepts.
+  std::string shader;               ///< The module's name.
+  std::string entry;
 
   bool has_errors() const { return !findings.empty() && findings.front().is_error; }
 };

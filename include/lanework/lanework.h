@@ -259,6 +259,35 @@ struct CheckOptions {
   std::atomic<bool>* stop_flag = nullptr;
   /// Called about ten times a second with the number of completed workgroups. It may throw an Error.
   std::function<void(uint64_t workgroups)> progress;
+  uint32_t threads = 0;  ///< 0 stands for every core. The findings do not depend on it.
+  /// How many other legal orders of invocations and workgroups to try, comparing their results.
+  uint32_t schedules = 0;
+  /// A file from `CheckLog::write_baseline`, whose findings are accepted.
+  std::optional<std::string> baseline;
+};
+
+/// Gathers the reports of any number of checks, without repeats. Copies share their contents, and may be used
+/// from several threads at once.
+class CheckLog {
+ public:
+  CheckLog();
+
+  /// Returns those of `report.findings` that the log did not have.
+  std::vector<Finding> add(const CheckReport& report) const;
+  bool has_errors() const;
+  /// Such as "1 error and 0 warnings; 3 accepted". It is empty if there is no finding of any sort.
+  std::string summary() const;
+
+  enum class OldEntries : uint8_t { Replace, Keep };
+  /// Records the findings that no comment accepts. The file keeps its entries for other kernels; `old` is
+  /// about those for the kernels in this log. It throws, and writes nothing, if a check did not finish.
+  void write_baseline(const std::string& path, OldEntries old = OldEntries::Replace) const;
+  /// Writes SARIF 2.1.0. It throws likewise.
+  void write_sarif(const std::string& path) const;
+
+ private:
+  struct __attribute__((visibility("hidden"))) State;
+  std::shared_ptr<State> state_;
 };
 
 struct TraceOptions {

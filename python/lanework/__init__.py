@@ -6,6 +6,7 @@ assert kernel.check(workgroups=16, x=x, y=y, params={"factor": 2.0}) == []
 """
 
 from lanework import ops
+from lanework._core import CheckLog
 from lanework._core import version as __version__
 from lanework._errors import (
     ArgumentError,
@@ -35,6 +36,7 @@ __all__ = [
     "ArgumentError",
     "Binding",
     "CancelledError",
+    "CheckLog",
     "CompileError",
     "EntryPoint",
     "Error",

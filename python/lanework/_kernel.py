@@ -16,10 +16,13 @@ class Findings(list[Finding]):
 
     omitted = 0
     """The number of findings dropped by the limit of twenty of each kind."""
+    accepted: tuple[Finding, ...] = ()
+    """Those that a comment or the baseline accepts, which the list leaves out."""
 
     def __str__(self) -> str:
         more = [f"and {self.omitted} more"] if self.omitted else []
-        return "\n\n".join([*map(str, self), *more]) or "no findings"
+        text = "\n\n".join([*map(str, self), *more]) or "no findings"
+        return f"{text}\n\n{len(self.accepted)} accepted" if self.accepted else text
 
 
 class Trace(list[TraceLine]):
@@ -90,13 +93,29 @@ class Kernel:
         self._callable.dispatch(workgroups, bindings, self._queue(bindings) if self._is_on_gpu else None)
 
     def check(self, workgroups: Axes | None = None, /, **bindings: Any) -> Findings:
-        """Runs the kernel in the interpreter and returns its data races, overruns and other problems.
+        """Runs the kernel on the host and returns its data races, overruns and other problems.
+
+        Unless a binding has the name, `baseline` is a file of accepted findings, `schedules` is how many
+        other legal orders to try, and `log` is a CheckLog that also gets the findings.
 
         On a timeout it raises CancelledError, whose `findings` holds what was found so far.
         """
-        found, omitted, is_finished = self._callable.check(workgroups, bindings, self._queue(bindings))
+        return self._check(workgroups, bindings, None, None, None)
+
+    def _check(
+        self,
+        workgroups: Axes | None,
+        bindings: dict[str, Any],
+        schedules: object,
+        baseline: object,
+        log: object,
+    ) -> Findings:
+        queue = self._queue(bindings)
+        found, accepted, omitted, is_finished = self._callable.check(
+            workgroups, bindings, queue, schedules, baseline, log
+        )
         findings = Findings(found)
-        findings.omitted = omitted
+        findings.accepted, findings.omitted = accepted, omitted
         if not is_finished:
             error = CancelledError(f"the check of '{self.entry}' was stopped; so far it found:\n{findings}")
             error.findings = findings

@@ -114,7 +114,15 @@ class Finding:
     """One problem, merged with its repeats on the same lines. `str` formats it with its source lines."""
 
     kind: Literal[
-        "race", "out-of-bounds", "divergent-barrier", "nan", "unwritten", "uninitialized", "false-assumption"
+        "race",
+        "out-of-bounds",
+        "divergent-barrier",
+        "nan",
+        "unwritten",
+        "uninitialized",
+        "false-assumption",
+        "assertion",
+        "order-dependent",
     ]
     severity: Literal["error", "warning"]
     file: str

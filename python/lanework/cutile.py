@@ -3,7 +3,6 @@
 It needs the package `cuda-tile`, which the extra `lanework[cutile]` brings.
 """
 
-import atexit
 import ctypes
 import io
 import linecache
@@ -12,7 +11,7 @@ import os
 import sys
 import time
 from collections.abc import Hashable, Sequence
-from functools import cache
+from functools import partial
 from typing import Any, NamedTuple
 
 import cuda.tile as ct
@@ -120,10 +119,23 @@ def _interpretable(kernel: Any, args: Sequence[Any]) -> tuple[Kernel, dict[str, 
     return compiled, bindings
 
 
-def check(grid: Axes, kernel: Any, args: Sequence[Any], /, *, timeout: float | None = None) -> Findings:
-    """Runs a kernel in the interpreter, and returns its races, overruns and false assumptions."""
+def check(
+    grid: Axes,
+    kernel: Any,
+    args: Sequence[Any],
+    /,
+    *,
+    timeout: float | None = None,
+    schedules: int = 0,
+    baseline: str | os.PathLike[str] | None = None,
+    log: _core.CheckLog | None = None,
+) -> Findings:
+    """Runs a kernel in the interpreter, and returns its races, overruns and false assumptions.
+
+    The options are those of `Kernel.check`.
+    """
     compiled, bindings = _interpretable(kernel, args)
-    return compiled.check(grid, timeout=timeout, **bindings)
+    return compiled._check(grid, {"timeout": timeout, **bindings}, schedules, baseline, log)
 
 
 def trace(
@@ -134,21 +146,17 @@ def trace(
     return compiled.trace(grid, block, line=line, **bindings)
 
 
-@cache
-def _fail_at_exit() -> None:
-    def fail() -> None:
-        print("lanework: a kernel had errors, and LANEWORK_CHECK is 'fail'", file=sys.stderr)
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(1)
-
-    atexit.register(fail)
-
-
-def _launch_checked(stream: Any, grid: Axes, kernel: Any, args: Sequence[Any], /, **_: bool) -> None:
-    for finding in check(grid, kernel, args):
-        if finding.severity == "error" and os.environ.get("LANEWORK_CHECK") == "fail":
-            _fail_at_exit()
+def _launch_checked(
+    watch: tuple[int, bytes | None, _core.CheckLog],
+    _stream: Any,
+    grid: Axes,
+    kernel: Any,
+    args: Sequence[Any],
+    /,
+    **_: bool,
+) -> None:
+    compiled, bindings = _interpretable(kernel, args)
+    for finding in compiled._check(grid, bindings, *watch):
         if (key := (finding.kind, finding.file, finding.line)) not in _reported:
             _reported.add(key)
             print(finding, end="\n\n", file=sys.stderr)
@@ -185,12 +193,10 @@ def install() -> None:
     If LANEWORK_CHECK is 1, every launch but the autotuner's is checked, and each finding is printed once. If
     it is `fail`, an error also makes the process exit with status 1.
     """
-    mode = os.environ.get("LANEWORK_CHECK", "")
-    if mode not in ("", "0", "1", "fail"):
-        raise ArgumentError(f"LANEWORK_CHECK must be '0', '1' or 'fail', not '{mode}'")
+    watch = _core.watch()
     _tune._benchmark, _tune.benchmark_with_timeout = _measure, _try_out
     replaced = ct.launch
     for module in list(sys.modules.values()):
         names = getattr(module, "__dict__", {})
         if names.get("launch") is replaced and names is not globals():
-            names["launch"] = launch if mode in ("", "0") else _launch_checked
+            names["launch"] = partial(_launch_checked, watch) if watch else launch

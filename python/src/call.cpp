@@ -136,14 +136,24 @@ void Callable::dispatch(nb::handle workgroups, const nb::dict& keywords, nb::han
   });
 }
 
-CheckReport Callable::check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const {
-  nb::handle threads;  // Accepted as in a dispatch, but ignored.
-  Call call(*this, workgroups, keywords, queue, {{"threads", &threads}});
+CheckReport Callable::check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue,
+                            nb::handle schedules, nb::handle baseline, nb::handle log) const {
+  nb::handle threads = nb::none();
+  Call call(*this, workgroups, keywords, queue,
+            {{"threads", &threads}, {"schedules", &schedules}, {"baseline", &baseline}, {"log", &log}});
+  CheckOptions options{.timeout = call.timeout,
+                       .threads = threads.is_none() ? 0 : count_from(threads, "threads"),
+                       .schedules = schedules.is_none() ? 0 : count_from(schedules, "schedules")};
+  if (!baseline.is_none()) options.baseline = path_from(baseline, "baseline");
+  if (!log.is_none() && !nb::isinstance<CheckLog>(log))
+    refuse("log: expected a CheckLog, not {}", repr_of(log));
   call.leave_stream();
   CheckReport report;
   without_gil([&](std::atomic<bool>* flag) {
-    report = kernel_.check(call.workgroups, call.arguments, {.timeout = call.timeout, .stop_flag = flag});
+    options.stop_flag = flag;
+    report = kernel_.check(call.workgroups, call.arguments, options);
   });
+  if (!log.is_none()) nb::cast<const CheckLog&>(log).add(report);
   return report;
 }
 

@@ -22,7 +22,9 @@ class Callable {
 
   /// `queue` is a `lanework._cuda.Queue` on cuda, and None on the other devices.
   void dispatch(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const;
-  CheckReport check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const;
+  /// The last three may also be among the keywords.
+  CheckReport check(nb::handle workgroups, const nb::dict& keywords, nb::handle queue, nb::handle schedules,
+                    nb::handle baseline, nb::handle log) const;
   PackedTrace trace(nb::handle workgroups, nb::handle invocation, const nb::dict& keywords,
                     nb::handle queue) const;
 

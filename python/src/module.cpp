@@ -8,6 +8,7 @@
 
 #include "base/process_exit.h"
 #include "call.h"
+#include "check/watch.h"
 #include "interrupt.h"
 #include "ops.h"
 #include "records.h"
@@ -102,6 +103,25 @@ void bind_module(nb::module_& core) {
       });
 }
 
+void bind_log(nb::module_& core) {
+  nb::class_<CheckLog>(core, "CheckLog", "Gathers the findings of any number of checks, without repeats.")
+      .def(nb::init<>())
+      .def_prop_ro("has_errors", &CheckLog::has_errors)
+      .def("__str__", &CheckLog::summary)
+      .def("write_baseline",
+           [](const CheckLog& log, nb::handle path) { log.write_baseline(path_from(path, "path")); })
+      .def("write_sarif",
+           [](const CheckLog& log, nb::handle path) { log.write_sarif(path_from(path, "path")); });
+  core.def("watch", []() -> nb::object {
+    const check::Watch* watch = check::Watch::of_process();
+    if (!watch) return nb::none();
+    on_exit([](int status, void*) { check::Watch::at_exit(status); }, nullptr);
+    const nb::object baseline =
+        watch->baseline_path ? nb::object(nb::bytes(watch->baseline_path->c_str())) : nb::none();
+    return nb::make_tuple(watch->schedules, baseline, CheckLog(watch->log));
+  });
+}
+
 void bind_kernel(nb::module_& core) {
   nb::class_<Device>(core, "Device")
       .def(nb::init<std::string_view>(), Unlocked())
@@ -119,11 +139,13 @@ void bind_kernel(nb::module_& core) {
       .def("dispatch", &Callable::dispatch, any("workgroups"), "keywords"_a, any("queue"))
       .def(
           "check",
-          [](const Callable& self, nb::handle workgroups, const nb::dict& keywords, nb::handle queue) {
-            const CheckReport report = self.check(workgroups, keywords, queue);
-            return nb::make_tuple(tuple_of(report.findings), report.omitted, report.finished);
+          [](const Callable& self, nb::handle workgroups, const nb::dict& keywords, nb::handle queue,
+             nb::handle schedules, nb::handle baseline, nb::handle log) {
+            const CheckReport report = self.check(workgroups, keywords, queue, schedules, baseline, log);
+            return nb::make_tuple(tuple_of(report.findings), tuple_of(report.accepted), report.omitted,
+                                  report.finished);
           },
-          any("workgroups"), "keywords"_a, any("queue"))
+          any("workgroups"), "keywords"_a, any("queue"), any("schedules"), any("baseline"), any("log"))
       .def("trace", &Callable::trace, any("workgroups"), any("invocation"), "keywords"_a, any("queue"));
   nb::class_<PackedTrace>(core, "PackedTrace")
       .def("__len__", &PackedTrace::size)
@@ -145,6 +167,7 @@ NB_MODULE(_core, core) {
   Py_AddPendingCall([](void*) { return lanework::watch_for_exit(), 0; }, nullptr);
   core.attr("version") = lanework::version();
   python::bind_module(core);
+  python::bind_log(core);
   python::bind_kernel(core);
   python::bind_ops(core);
 }

@@ -37,6 +37,16 @@ inline nb::object helper(const char* module, const char* name) {
   return nb::module_::import_(module).attr(name);
 }
 
+/// Takes a str, bytes or a path object.
+inline std::string path_from(nb::handle value, const char* name) {
+  PyObject* encoded = nullptr;
+  if (PyUnicode_FSConverter(value.ptr(), static_cast<void*>(&encoded)) == 0) {
+    PyErr_Clear();
+    refuse("{}: expected a path, not {}", name, repr_of(value));
+  }
+  return nb::steal<nb::bytes>(encoded).c_str();
+}
+
 /// A scope guard that releases the GIL.
 class WithoutGil {
  public:

@@ -1,7 +1,9 @@
 lanework_library(check
-  SOURCES api.cpp bounds.cpp checker.cpp coverage.cpp findings.cpp names.cpp numbers.cpp race_wording.cpp scene.cpp
-          shadow.cpp shared_memory.cpp tile_checker.cpp tile_tracer.cpp token_order.cpp tracer.cpp
-  USES lanework_runtime)
+  SOURCES api.cpp baseline.cpp bounds.cpp checker.cpp coverage.cpp findings.cpp guards.cpp ignore_comments.cpp
+          inspector.cpp instrument.cpp ledger.cpp log.cpp names.cpp number_guards.cpp numbers.cpp phases.cpp
+          race_wording.cpp sarif.cpp scene.cpp schedules.cpp screen.cpp shadow.cpp shadow_guards.cpp shared_memory.cpp
+          tile_inspector.cpp tile_tracer.cpp token_order.cpp tracer.cpp watch.cpp
+  USES lanework_runtime nlohmann_json::nlohmann_json)
 
 # These files loop over every invocation at nearly every instruction.
 set_source_files_properties(bounds.cpp numbers.cpp shared_memory.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -107,22 +107,36 @@ void check_line(uint32_t line, const Source& source) {
 
 CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> arguments,
                           const CheckOptions& options) const {
-  CheckReport report;
+  const runtime::Recipe& recipe = state_->recipe;
+  const ir::EntryInfo& entry = recipe.program->interface().entries[recipe.entry];
+  const bool is_for_gpu = std::getenv("LANEWORK_CHECK_GPU_LAYOUT") != nullptr;
+  const auto baseline = options.baseline
+                            ? std::make_shared<check::Baseline>(check::Baseline::read(*options.baseline))
+                            : nullptr;
+  CheckReport report{.shader = state_->source().name(), .entry = entry.name};
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
-    ir::Module kernel = state_->recipe.make_kernel();
-    if ((kernel.form & ir::form::kTiles) != 0 && std::getenv("LANEWORK_CHECK_GPU_LAYOUT"))
-      lay_out_for_gpu(kernel, dispatch);
-    const ir::EntryInfo& entry = state_->recipe.program->interface().entries[state_->recipe.entry];
-    report = (kernel.form & ir::form::kTiles) != 0
-                 ? check::check_tiles(kernel, entry.has_warnings, dispatch, options.progress)
-                 : check::check(kernel, state_->recipe.options.subgroup_size, dispatch, options.progress);
+    const auto make_kernel = [&] {
+      ir::Module kernel = recipe.make_kernel();
+      if (is_for_gpu && (kernel.form & ir::form::kTiles) != 0) lay_out_for_gpu(kernel, dispatch);
+      return kernel;
+    };
+    report = check::Checker({.make_kernel = make_kernel,
+                             .entry = entry.name,
+                             .subgroup_size = recipe.options.subgroup_size,
+                             .has_tile_warnings = entry.has_warnings,
+                             .cache = is_for_gpu ? runtime::no_cache : state_->cache,
+                             .baseline = baseline,
+                             .schedules = options.schedules})
+                 .check(dispatch, options.progress);
     return runtime::Outcome{report.finished};
   };
-  report.finished =
-      run_on_host(*state_, workgroups, arguments,
-                  {.timeout = options.timeout, .stop = options.stop, .stop_flag = options.stop_flag},
-                  interpret)
-          .finished;
+  report.finished = run_on_host(*state_, workgroups, arguments,
+                                {.threads = options.threads,
+                                 .timeout = options.timeout,
+                                 .stop = options.stop,
+                                 .stop_flag = options.stop_flag},
+                                interpret)
+                        .finished;
   return report;
 }
 

@@ -2,128 +2,200 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
+#include <algorithm>
+#include <cstdlib>
 
-#include "check/bounds.h"
-#include "check/names.h"
-#include "check/numbers.h"
-#include "check/shared_memory.h"
-#include "runtime/interp/layout.h"
+#include "check/schedules.h"
+#include "lanework/error.h"
+#include "passes/passes.h"
+#include "runtime/variants.h"
 
 namespace lanework::check {
 namespace {
 
-using ir::Inst;
-using ir::Op;
+using End = Inspected::End;
 
-constexpr std::chrono::milliseconds kBetweenReports{100};
-constexpr uint32_t kTicksBetweenLooks = 64;
+/// The instructions, over all invocations, that the interpreter checks in about the time of a compilation.
+constexpr double kStepsWorthScreening = 2e7;
+constexpr double kTripsOfALoop = 16;
 
-bool is_shared_access(const Inst& inst) {
-  return is_access(inst) && !interp::lives_in_columns(inst.operands[0]->type->space);
+bool has_tiles(const ir::Module& module) { return (module.form & ir::form::kTiles) != 0; }
+
+double steps_in(const ir::Block& block, std::map<const ir::Function*, double>& of_functions) {
+  double steps = 0;
+  for (const ir::Inst* inst : block.insts) {
+    steps += inst->callee ? of_functions[inst->callee] : 1;
+    for (const ir::Block& inner : inst->blocks)
+      steps += (inst->op == ir::Op::Loop ? kTripsOfALoop : 1) * steps_in(inner, of_functions);
+  }
+  return steps;
 }
 
-class Checker final : public interp::Observer {
- public:
-  Checker(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
-          const std::function<void(uint64_t)>& progress)
-      : scene_(module, subgroup_size, dispatch.workgroups),
-        bounds_(scene_, findings_),
-        memory_(scene_, findings_, dispatch.buffers),
-        progress_(progress) {}
+/// A guess at the instructions that a workgroup runs.
+double steps_in(const ir::Module& module) {
+  std::map<const ir::Function*, double> steps;
+  for (const ir::Function* function : module.functions) steps[function] = steps_in(function->body, steps);
+  return steps[&module.entry()] * module.invocations();
+}
 
-  Interest interest_in(const Inst& inst) override {
-    if (inst.is(ir::kAtomic) || computes_floats(inst)) return {.after = true};
-    if (is_shared_access(inst) || Bounds::may_fail(inst) || inst.is(ir::kBarrier) || inst.op == Op::Repeat)
-      return {.before = true};
-    return Scene::interest_in(inst);
-  }
-
-  bool begin_workgroup(Id id, std::span<const std::span<std::byte>> memory) override {
-    scene_.begin_workgroup(id, memory);
-    memory_.begin_workgroup();
-    tick();
-    return true;
-  }
-
-  void before(const Stop& stop) override {
-    scene_.before(stop);
-    switch (stop.inst.op) {
-      case Op::Extract: return bounds_.check_extract(stop);
-      case Op::Load:
-      case Op::Store: return check_access(stop);
-      case Op::UniformLoad:
-        check_barrier(stop);
-        memory_.pass_barrier(ir::Space::Workgroup);
-        check_access(stop);
-        return memory_.pass_barrier(ir::Space::Workgroup);
-      case Op::WorkgroupBarrier: memory_.pass_barrier(ir::Space::Workgroup); return check_barrier(stop);
-      case Op::StorageBarrier: memory_.pass_barrier(ir::Space::Storage); return check_barrier(stop);
-      case Op::TextureBarrier: return check_barrier(stop);
-      case Op::Repeat: return tick();
-      default: return;
-    }
-  }
-
-  void after(const Stop& stop) override {
-    if (stop.inst.op == Op::Call) return scene_.after(stop);
-    stop.inst.is(ir::kAtomic) ? check_access(stop) : check_numbers(stop, scene_, findings_);
-  }
-
-  CheckReport finish(bool is_whole) && {
-    if (is_whole) memory_.check_outputs();
-    CheckReport report = std::move(findings_).report(scene_.source());
-    report.finished = is_whole;
-    report.workgroups = scene_.workgroup() + (is_whole ? 1 : 0);
-    return report;
-  }
-
- private:
-  void check_access(const Stop& stop) {
-    bounds_.check_access(stop);
-    if (is_shared_access(stop.inst)) memory_.check(stop);
-  }
-
-  void check_barrier(const Stop& stop) {
-    const uint32_t invocations = scene_.module.invocations();
-    if (stop.active.count() == invocations) return;
-    const Site& site = scene_.site_of(stop.inst);
-    findings_.add({Kind::DivergentBarrier, site.line}, scene_.invocation(stop.active.first()), [&] {
-      uint32_t absent = 0;
-      while (stop.active.mask().contains(absent)) ++absent;
-      return Description{
-          .finding = {.message = fmt::format("only {} of a workgroup's {} invocations reach this barrier",
-                                             stop.active.count(), invocations),
-                      .hint = "move the barrier out of the branch, and let no invocation return before it",
-                      .events = {scene_.event("barrier", site, stop.active.first(), scene_.workgroup())}},
-          .span = stop.inst.origin.span,
-          .notes = {fmt::format("invocation {} does not reach it", spell(scene_.invocation(absent)))}};
-    });
-  }
-
-  void tick() {
-    if (!progress_ || ++ticks_ % kTicksBetweenLooks != 0 || std::chrono::steady_clock::now() < next_report_)
-      return;
-    progress_(scene_.workgroup());
-    next_report_ = std::chrono::steady_clock::now() + kBetweenReports;
-  }
-
-  Scene scene_;
-  Findings findings_;
-  Bounds bounds_;
-  SharedMemory memory_;
-  const std::function<void(uint64_t)>& progress_;
-  uint32_t ticks_ = 0;
-  std::chrono::steady_clock::time_point next_report_ = std::chrono::steady_clock::now() + kBetweenReports;
-};
+std::vector<uint32_t> written_slots(const ir::Module& module) {
+  const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(module);
+  std::vector<uint32_t> slots = runtime::writable_slots(module);
+  std::erase_if(slots, [&](uint32_t slot) { return !uses[module.buffers()[slot]->pointer].may_change; });
+  return slots;
+}
 
 }  // namespace
 
-CheckReport check(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
-                  const std::function<void(uint64_t workgroups)>& progress) {
-  Checker checker(module, subgroup_size, dispatch, progress);
-  const runtime::Outcome outcome = interp::observe(module, subgroup_size, dispatch, checker);
-  return std::move(checker).finish(outcome.finished);
+Checker::Screens Checker::screens_from_environment() {
+  const char* given = std::getenv("LANEWORK_SCREEN");
+  const std::string_view name = given ? given : "";
+  if (name.empty() || name == "large") return Screens::LargeWork;
+  if (name == "never") return Screens::Never;
+  if (name == "always") return Screens::Always;
+  throw Error(Error::Kind::InvalidCall,
+              fmt::format("LANEWORK_SCREEN must be 'large', 'never' or 'always', not '{}'", name));
+}
+
+Checker::Checker(Setup setup)
+    : setup_(std::move(setup)),
+      kernel_(setup_.make_kernel()),
+      ledger_(kernel_, setup_.entry, setup_.client, setup_.baseline) {
+  if (setup_.schedules == 0) return;
+  for_schedules_ = setup_.make_kernel();
+  if (!has_tiles(kernel_)) passes::inline_calls(*for_schedules_);
+}
+
+CheckReport Checker::check(const runtime::Dispatch& dispatch, const std::function<void(uint64_t)>& progress) {
+  const Inspection how{.subgroup_size = setup_.subgroup_size, .client = setup_.client, .progress = progress};
+  std::optional<Snapshot> initial;
+  if (for_schedules_) initial.emplace(written_slots(kernel_), dispatch);
+  Inspected inspected =
+      is_worth_screening(dispatch) ? screen_and_interpret(dispatch, how) : interpret(dispatch, how);
+  if (initial && inspected.end == End::Finished) {
+    const Snapshot results(written_slots(kernel_), dispatch);
+    initial->restore();
+    Findings findings(ledger_.settled());
+    if (!compare_schedules(*for_schedules_, setup_.subgroup_size, dispatch, setup_.schedules, findings))
+      inspected.end = End::Cancelled;
+    ledger_.take_all(findings);
+    results.restore();
+  }
+  CheckReport report = ledger_.close();
+  report.finished = inspected.end == End::Finished;
+  report.workgroups = inspected.workgroups;
+  return report;
+}
+
+bool Checker::is_worth_screening(const runtime::Dispatch& dispatch) {
+  if (screens_ == Screens::Never || has_tiles(kernel_) ||
+      !runtime::aliasing_of(dispatch.buffers, written_slots(kernel_)).empty())
+    return false;
+  if (steps_ < kStepsWorthScreening)
+    steps_ += steps_in(kernel_) * static_cast<double>(count_workgroups(dispatch));
+  return screens_ == Screens::Always || steps_ >= kStepsWorthScreening;
+}
+
+Inspected Checker::interpret(const runtime::Dispatch& dispatch, const Inspection& how) {
+  Findings findings(ledger_.settled());
+  const Inspected inspected =
+      has_tiles(kernel_) ? inspect_tiles(kernel_, setup_.has_tile_warnings, dispatch, how.progress, findings)
+                         : inspect(kernel_, dispatch, how, findings);
+  ledger_.take_all(findings);
+  return inspected;
+}
+
+/// Interprets the first workgroup.
+Inspected Checker::sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings) {
+  how.has_enough = [is_first = true]() mutable { return !std::exchange(is_first, false); };
+  return inspect(kernel_, dispatch, how, findings);
+}
+
+Inspected Checker::screen_and_interpret(const runtime::Dispatch& dispatch, Inspection how) {
+  std::optional<Snapshot> initial(std::in_place, written_slots(kernel_), dispatch);
+  // Compiled code may never end if it has a race, and it reports nothing until it ends. A sample guards
+  // against both.
+  Findings sampled(ledger_.settled());
+  if (!screen_ && screens_ != Screens::Always) {
+    const Inspected inspected = sample(dispatch, how, sampled);
+    if (inspected.end != End::HadEnough) return ledger_.take_all(sampled), inspected;
+    initial->restore();
+    const auto is_open_race = [&](const Findings::Entry& entry) {
+      return entry.key.kind == Kind::Race && !ledger_.would_settle(entry);
+    };
+    if (std::ranges::any_of(sampled.entries(), is_open_race))
+      return initial.reset(), interpret(dispatch, how);
+    ledger_.take_settled(sampled);
+  }
+
+  for (bool is_explained = false;;) {
+    std::optional<Screening> screening = screen(dispatch, how, *initial);
+    if (screening && !screening->finished) return ledger_.take_all(sampled), Inspected{End::Cancelled};
+    if (screening && (screening->suspicions == 0 || is_explained)) {
+      check_outputs(dispatch, *screening);
+      return {End::Finished, count_workgroups(dispatch)};
+    }
+    initial->restore();
+    if (!screening) return initial.reset(), interpret(dispatch, how);
+
+    const bool is_whole = (screening->suspicions & kOfDispatch) != 0;
+    screening->release_shadow();
+    Findings findings(ledger_.settled());
+    Inspection replay = how;
+    if (!is_whole) replay.only = [&](uint64_t workgroup) { return screening->suspects(workgroup); };
+    // The screen may pass once it knows of a finding that is settled.
+    replay.has_enough = [&, judged = size_t{0}]() mutable {
+      while (judged < findings.entries().size() && !ledger_.would_settle(findings.entries()[judged]))
+        ++judged;
+      return judged < findings.entries().size();
+    };
+    const Inspected inspected = inspect(kernel_, dispatch, replay, findings);
+    inspected.end == End::HadEnough ? ledger_.take_settled(findings) : ledger_.take_all(findings);
+    if (inspected.end == End::Cancelled || (inspected.end == End::Finished && is_whole)) return inspected;
+    is_explained = inspected.end == End::Finished;  // Then the screen runs again only for its results.
+    initial->restore();
+  }
+}
+
+/// Returns nothing if the dispatch cannot be screened.
+std::optional<Screening> Checker::screen(const runtime::Dispatch& dispatch, const Inspection& how,
+                                         const Snapshot& initial) {
+  try {
+    while (true) {
+      if (!screen_)
+        screen_.emplace(setup_.make_kernel(), Instrumentation{setup_.client == Client::Tester, locates_nans_},
+                        setup_.subgroup_size, setup_.cache);
+      if (!screen_->fits(dispatch)) return std::nullopt;
+      Screening screening = screen_->run(dispatch, ledger_.settled(), how.progress);
+      if (!screening.finished || (screening.suspicions & kNotFinite) == 0) return screening;
+      locates_nans_ = true;
+      screen_.reset();
+      initial.restore();
+    }
+  } catch (const CompileError&) {
+    screens_ = Screens::Never;  // The tests have taken the kernel past a limit.
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Unavailable) throw;
+    screens_ = Screens::Never;
+  }
+  return std::nullopt;
+}
+
+void Checker::check_outputs(const runtime::Dispatch& dispatch, const Screening& screening) {
+  const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(kernel_);
+  Findings findings(ledger_.settled());
+  for (const Screening::Coverage& coverage : screening.coverage) {
+    const auto gap = std::ranges::find(coverage.words, 0U);
+    const bool is_tail =
+        setup_.client == Client::Program && std::all_of(gap, coverage.words.end(), std::logical_not());
+    if (gap == coverage.words.end() || is_tail) continue;
+    const ir::Variable& buffer = *kernel_.buffers()[coverage.slot];
+    const runtime::BoundBuffer& bound = dispatch.buffers[coverage.slot];
+    check_coverage(buffer, *uses[buffer.pointer].write,
+                   {static_cast<const std::byte*>(bound.address), bound.size}, setup_.client, findings,
+                   [&](uint64_t offset) { return coverage.words[offset / coverage.granule] != 0; });
+  }
+  ledger_.take_all(findings);
 }
 
 }  // namespace lanework::check

@@ -1,20 +1,56 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
-#include "ir/module.h"
-#include "lanework/check.h"
-#include "runtime/backend.h"
+#include "check/inspector.h"
+#include "check/ledger.h"
+#include "check/screen.h"
+#include "check/snapshot.h"
 
 namespace lanework::check {
 
-/// Checks an unlowered kernel by interpreting it on host buffers. `progress` may be empty.
-CheckReport check(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
-                  const std::function<void(uint64_t workgroups)>& progress);
+/// Checks the dispatches of one kernel, one at a time. The interpreter finds and describes everything. For
+/// large work, a Screen first tells which workgroups it needs to see.
+class Checker {
+ public:
+  struct Setup {
+    std::function<ir::Module()> make_kernel;  ///< In its whole form or the tile form.
+    std::string entry;
+    uint32_t subgroup_size = 32;
+    bool has_tile_warnings = true;
+    runtime::ArtifactCache cache = runtime::no_cache;
+    Client client = Client::Tester;
+    std::shared_ptr<const Baseline> baseline;
+    uint32_t schedules = 0;
+  };
 
-/// The same for a kernel in the tile form.
-CheckReport check_tiles(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
-                        const std::function<void(uint64_t workgroups)>& progress);
+  /// Throws a CompileError for a wrong `lanework-ignore` comment.
+  explicit Checker(Setup setup);
+
+  /// The buffers must be on the host. The report lacks the findings that an earlier one has settled.
+  CheckReport check(const runtime::Dispatch& dispatch,
+                    const std::function<void(uint64_t workgroups)>& progress = {});
+
+ private:
+  enum class Screens : uint8_t { Never, LargeWork, Always };
+
+  static Screens screens_from_environment();
+  bool is_worth_screening(const runtime::Dispatch& dispatch);
+  Inspected interpret(const runtime::Dispatch& dispatch, const Inspection& how);
+  Inspected screen_and_interpret(const runtime::Dispatch& dispatch, Inspection how);
+  Inspected sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings);
+  std::optional<Screening> screen(const runtime::Dispatch& dispatch, const Inspection& how,
+                                  const Snapshot& initial);
+  void check_outputs(const runtime::Dispatch& dispatch, const Screening& screening);
+
+  Setup setup_;
+  ir::Module kernel_;
+  std::optional<ir::Module> for_schedules_;
+  Ledger ledger_;
+  Screens screens_ = screens_from_environment();
+  double steps_ = 0;  ///< An estimate of what the interpreter would have had to do so far.
+  std::optional<Screen> screen_;
+  bool locates_nans_ = false;
+};
 
 }  // namespace lanework::check

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "base/wording.h"
 #include "check/names.h"
 #include "ir/tiles.h"
@@ -12,13 +15,19 @@ namespace {
 using ir::Op;
 using ir::Type;
 
+bool is_zero(std::span<const std::byte> bytes) {
+  return std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
+}
+
 /// Counts a buffer's elements and how many are not fully written. An element is an item of an outermost
 /// array, or a struct member outside any array.
 class Census {
  public:
-  Census(const ir::Variable& buffer, uint64_t bytes, const std::function<bool(uint64_t)>& was_written)
-      : buffer_(buffer), bytes_(bytes), was_written_(was_written) {
+  Census(const ir::Variable& buffer, std::span<const std::byte> contents, Client client,
+         const std::function<bool(uint64_t)>& was_written)
+      : buffer_(buffer), contents_(contents), client_(client), was_written_(was_written) {
     visit(buffer.type, 0);
+    if (client == Client::Tester) incomplete += tail_;
   }
 
   uint64_t elements = 0;
@@ -36,7 +45,7 @@ class Census {
     if (type->is(Type::Kind::Struct)) {
       for (const ir::Member& member : type->members) visit(member.type, offset + member.offset);
     } else if (type->is(Type::Kind::Array)) {
-      const uint64_t count = type->count != 0 ? type->count : (bytes_ - offset) / type->stride;
+      const uint64_t count = type->count != 0 ? type->count : (contents_.size() - offset) / type->stride;
       for (uint64_t i = 0; i < count; ++i) count_element(type->element, offset + i * type->stride);
     } else {
       count_element(type, offset);
@@ -48,8 +57,9 @@ class Census {
     look_at(type, offset, scalars);
     ++elements;
     is_any_partial |= scalars.first_unwritten && scalars.is_any_written;
-    if (scalars.first_unwritten && incomplete++ == 0)
+    if (scalars.first_unwritten && incomplete + tail_++ == 0)
       first = element_at(buffer_, *scalars.first_unwritten, scalars.is_any_written ? nullptr : type);
+    if (scalars.is_any_written) incomplete += std::exchange(tail_, 0);
   }
 
   void look_at(const Type* type, uint64_t offset, Scalars& scalars) const {
@@ -57,13 +67,16 @@ class Census {
       for (uint32_t i = 0; i < type->count; ++i) look_at(type->part(i), offset + type->offset_of(i), scalars);
     } else if (was_written_(offset)) {
       scalars.is_any_written = true;
-    } else if (!scalars.first_unwritten) {
+    } else if (!scalars.first_unwritten &&
+               (client_ == Client::Tester || is_zero(contents_.subspan(offset, type->size)))) {
       scalars.first_unwritten = offset;
     }
   }
 
   const ir::Variable& buffer_;
-  uint64_t bytes_;
+  std::span<const std::byte> contents_;
+  Client client_;
+  uint64_t tail_ = 0;  ///< The incomplete elements since the last write.
   const std::function<bool(uint64_t)>& was_written_;
 };
 
@@ -73,13 +86,15 @@ ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module
   ir::SideTable<ir::Value, PointerUses> uses;
   const auto add = [&](const ir::Value* pointer, PointerUses more) {
     while (pointer->made_by(Op::Access)) pointer = pointer->def->operands[0];
-    uses[pointer] = {uses[pointer].is_read || more.is_read, more.write ? more.write : uses[pointer].write};
+    uses[pointer] = {uses[pointer].is_read || more.is_read, more.write ? more.write : uses[pointer].write,
+                     uses[pointer].may_change || more.may_change};
   };
   const auto visit = [&](const ir::Inst& inst) {
     const bool only_writes = inst.op == Op::Store || inst.op == Op::AtomicStore || inst.op == Op::StoreTile ||
                              inst.op == Op::Scatter;
     if (is_access(inst) || ir::TileAccess::is_one(inst))
-      add(inst.operands[0], {!only_writes, only_writes ? &inst : nullptr});
+      add(inst.operands[0],
+          {!only_writes, only_writes ? &inst : nullptr, inst.is(ir::kEffect) || inst.is(ir::kAtomic)});
     for (size_t i = 0; inst.op == Op::Call && i < inst.operands.size(); ++i)
       add(inst.operands[i], uses[inst.callee->body.parameters[i]]);
   };
@@ -87,9 +102,10 @@ ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module
   return uses;
 }
 
-void check_coverage(const ir::Variable& buffer, const ir::Inst& write, uint64_t bytes, Findings& findings,
+void check_coverage(const ir::Variable& buffer, const ir::Inst& write, std::span<const std::byte> contents,
+                    Client client, Findings& findings,
                     const std::function<bool(uint64_t offset)>& was_written) {
-  const Census census(buffer, bytes, was_written);
+  const Census census(buffer, contents, client, was_written);
   if (census.incomplete == 0) return;
   Findings::Entry* entry =
       findings.count({.kind = Kind::Unwritten, .variable = buffer.name}, {}, census.incomplete);

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "base/diagnostic.h"
@@ -20,8 +23,20 @@ enum class Kind : uint8_t {
   Assertion,
   Nan,
   Unwritten,
-  Uninitialized
+  Uninitialized,
+  OrderDependent,
 };
+
+constexpr std::array<std::string_view, 9> kKindNames{
+    "race", "out-of-bounds", "divergent-barrier", "false-assumption", "assertion",
+    "nan",  "unwritten",     "uninitialized",     "order-dependent"};
+
+std::optional<Kind> kind_named(std::string_view name);
+/// The message for a name that is not one of those.
+std::string unknown_kind(std::string_view name);
+
+/// How often a check reports its progress.
+constexpr std::chrono::milliseconds kBetweenReports{100};
 
 /// Describes one occurrence of a finding. Its kind, position, counts and text are filled in later.
 struct Description {
@@ -31,7 +46,7 @@ struct Description {
   std::vector<std::string> notes;  ///< Printed after the notes on the events.
 };
 
-/// Collects findings and merges their repeats into a short report.
+/// Collects findings and merges their repeats.
 class Findings {
  public:
   /// Occurrences with equal keys are repeats.
@@ -45,14 +60,17 @@ class Findings {
   };
 
   struct Entry {
-    Kind kind;
+    Key key;
     std::optional<Description> description;
     uint64_t count = 0;
     std::vector<Id> invocations;
   };
 
-  /// Counts occurrences and returns their entry, for the caller to describe. Returns null if the limit on
-  /// findings of this kind has been reached.
+  /// It drops what has one of the `settled` keys.
+  explicit Findings(const std::set<Key>& settled) : settled_(settled) {}
+
+  /// Counts occurrences and returns their entry, for the caller to describe. Returns null if they are
+  /// dropped.
   Entry* count(const Key& key, std::optional<Id> invocation, uint64_t occurrences = 1);
 
   /// Counts one occurrence, and calls `describe` if it is the first.
@@ -61,13 +79,21 @@ class Findings {
     if (Entry* entry = count(key, invocation); entry && !entry->description) entry->description = describe();
   }
 
-  /// `are_blocks` says that the invocations are the blocks of a tile kernel.
-  CheckReport report(const Source& source, bool are_blocks = false) &&;
+  /// In the order of discovery.
+  const std::deque<Entry>& entries() const { return entries_; }
 
  private:
+  const std::set<Key>& settled_;
   std::deque<Entry> entries_;
   std::map<Key, Entry*> by_key_;
-  std::map<Kind, uint32_t> kept_;
 };
+
+struct Wording {
+  bool are_blocks = false;  ///< Whether the invocations are the blocks of a tile kernel.
+  bool is_count_partial = false;
+};
+
+/// Fills in a finding's kind, position, counts and text.
+Finding finish(Findings::Entry entry, const Source& source, Wording wording);
 
 }  // namespace lanework::check

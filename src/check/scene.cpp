@@ -10,6 +10,7 @@ namespace {
 using ir::Inst;
 using ir::Op;
 using ir::Value;
+using runtime::id_of;
 
 /// Strips the last accessor: `table[1][i + j[0]]` gives `table[1]`, and `f().x` gives `f()`. Returns an empty
 /// string if the rest is too long to serve as a name.
@@ -23,11 +24,6 @@ std::string_view without_last_part(std::string_view text) {
   if (end == 0 || end > kLongest) return {};
   text = text.substr(0, text.find_last_not_of(" \t", end - 1) + 1);
   return text.find_first_of("\r\n") == std::string_view::npos ? text : std::string_view();
-}
-
-Id id_of(uint64_t number, Id size) {
-  return {static_cast<uint32_t>(number % size[0]), static_cast<uint32_t>(number / size[0] % size[1]),
-          static_cast<uint32_t>(number / size[0] / size[1])};
 }
 
 }  // namespace

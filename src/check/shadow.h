@@ -22,7 +22,7 @@ class Clock {
   /// If `remembers` is false, no history is kept and `workgroup_at` works only for the current workgroup.
   explicit Clock(bool remembers) : remembers_(remembers) {}
 
-  /// Workgroups must begin in order, from 0.
+  /// If it remembers, workgroups must begin in order, from 0.
   void begin_workgroup(uint64_t number);
   void pass_barrier();
   /// Marks the current epoch as having an access. A barrier starts a new epoch only if this one has.

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "check/coverage.h"
 #include "check/names.h"
 #include "runtime/interp/layout.h"
 
@@ -45,9 +44,14 @@ struct Extent {
 
 }  // namespace
 
-SharedMemory::SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers)
-    : scene_(scene), findings_(findings), used_components_(find_used_components(scene.module)) {
-  shadow_buffers(buffers);
+SharedMemory::SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers,
+                           Client client)
+    : scene_(scene),
+      findings_(findings),
+      client_(client),
+      storage_clock_(!buffers.empty()),
+      used_components_(find_used_components(scene.module)) {
+  if (!buffers.empty()) shadow_buffers(buffers);
   for (const Variable* variable : scene.module.variables) {
     if (variable->space != ir::Space::Workgroup) continue;
     regions_.push_back({{variable->type->size, granule_for(variable), workgroup_clock_, false}});
@@ -306,6 +310,7 @@ bool SharedMemory::keeps_value(const Touch& touch) const {
 }
 
 void SharedMemory::report_uninitialized(const Touch& touch) {
+  if (client_ == Client::Program) return;
   const Access& access = touch.access;
   findings_.add(
       {Kind::Uninitialized, access.site->line, 0, access.variable->name}, scene_.invocation(touch.lane), [&] {
@@ -340,7 +345,7 @@ void SharedMemory::check_outputs() {
     if (output == region.bindings.end() || std::ranges::any_of(region.bindings, is_read)) continue;
     const Shadow::Present shadow(region.shadow);
     const int64_t origin = views_[*output].front().origin;
-    check_coverage(**output, *uses[(*output)->pointer].write, scene_.memory_of(**output).size(), findings_,
+    check_coverage(**output, *uses[(*output)->pointer].write, scene_.memory_of(**output), client_, findings_,
                    [&](uint64_t offset) {
                      return shadow.was_written(shadow.granule_at(origin + static_cast<int64_t>(offset)));
                    });

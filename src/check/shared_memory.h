@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "check/coverage.h"
 #include "check/findings.h"
 #include "check/race_wording.h"
 #include "check/shadow.h"
@@ -15,7 +16,9 @@ namespace lanework::check {
 /// are left unwritten.
 class SharedMemory {
  public:
-  SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers);
+  /// With no `buffers` it watches only workgroup memory, and workgroups may be left out.
+  SharedMemory(Scene& scene, Findings& findings, std::span<const runtime::BoundBuffer> buffers,
+               Client client);
 
   void begin_workgroup();
   void pass_barrier(ir::Space space) { clock_of(space).pass_barrier(); }
@@ -93,8 +96,9 @@ class SharedMemory {
 
   Scene& scene_;
   Findings& findings_;
+  Client client_;
   Clock workgroup_clock_{false};
-  Clock storage_clock_{true};
+  Clock storage_clock_;
   std::deque<Region> regions_;
   ir::SideTable<ir::Variable, std::vector<View>> views_;
   ir::SideTable<ir::Value, uint32_t> used_components_;

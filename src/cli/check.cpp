@@ -5,6 +5,7 @@
 #include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "base/file.h"
 #include "base/wording.h"
 #include "cli/commands.h"
 #include "cli/job.h"
@@ -15,7 +16,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Both commands interpret the kernel, so `--device` is validated but the device is not opened.
+/// Both commands run the kernel in their own way, so `--device` is validated but the device is not opened.
 Job job_for(const Shader& shader) {
   const std::vector<std::string> devices = Device::names();
   if (const auto& name = shader.settings.device; name && std::ranges::find(devices, *name) == devices.end())
@@ -94,6 +95,7 @@ void print_json(const CheckReport& report, const Shader& shader) {
             {"findings", Json::array()},    {"omitted", report.omitted},
             {"finished", report.finished},  {"workgroups", report.workgroups}};
   for (const Finding& finding : report.findings) json["findings"].push_back(to_json(finding));
+  json["accepted"] = report.accepted.size();
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
@@ -104,9 +106,10 @@ void print_text(const CheckReport& report, const Shader& shader) {
       report.findings.empty()
           ? "no findings"
           : counted(errors, "error") + " and " + counted(report.findings.size() - errors, "warning");
-  fmt::print("{}: {} {}{}\n", shader.module.name(), counts,
+  fmt::print("{}: {} {}{}{}\n", shader.module.name(), counts,
              report.finished ? "in " + counted(report.workgroups, "workgroup") : "so far",
-             report.omitted == 0 ? "" : fmt::format("; {} more not shown", report.omitted));
+             report.omitted == 0 ? "" : fmt::format("; {} more not shown", report.omitted),
+             report.accepted.empty() ? "" : fmt::format("; {} accepted", report.accepted.size()));
 }
 
 }  // namespace
@@ -115,12 +118,18 @@ int check(const Options& options) {
   const Shader shader(options);
   if (options.json && !shader.settings.prints.empty())
     refuse("--json and --print would share standard output; use --save");
+  for (const auto& output : {options.write_baseline, options.sarif}) {
+    if (output) AtomicFile::check(*output);
+  }
   const Job job = job_for(shader);
   const CheckReport report = [&] {
     ProgressLine progress(job.workgroups());
-    return job.kernel().check(
-        job.workgroups(), job.arguments(),
-        {.timeout = job.timeout(), .progress = [&](uint64_t done) { progress.show(done); }});
+    return job.kernel().check(job.workgroups(), job.arguments(),
+                              {.timeout = job.timeout(),
+                               .progress = [&](uint64_t done) { progress.show(done); },
+                               .threads = shader.settings.threads.value_or(0),
+                               .schedules = options.schedules.value_or(0),
+                               .baseline = options.baseline});
   }();
   options.json ? print_json(report, shader) : print_text(report, shader);
   if (!report.finished) {
@@ -128,7 +137,11 @@ int check(const Options& options) {
                                                     shader.entry().name, *shader.settings.timeout));
   }
   job.write_outputs();
-  return report.has_errors() ? kKernelAtFault : kFine;
+  const CheckLog log;
+  log.add(report);
+  if (options.write_baseline) log.write_baseline(*options.write_baseline);
+  if (options.sarif) log.write_sarif(*options.sarif);
+  return report.has_errors() && !options.write_baseline ? kKernelAtFault : kFine;
 }
 
 void trace(const Options& options) {

@@ -144,6 +144,12 @@ void add_commands(CLI::App& app, Options& options) {
   add(bench, "--runs", "N", "Time exactly N dispatches", number_into(options.runs, 1U));
   bench.add_flag("--json", options.json, "Report as JSON");
   check.add_flag("--json", options.json, "Report as JSON");
+  add(check, "--baseline", "FILE", "Accept the findings that this file has", text_into(options.baseline));
+  add(check, "--write-baseline", "FILE", "Record the findings in this file",
+      text_into(options.write_baseline));
+  add(check, "--sarif", "FILE", "Also write the findings as SARIF", text_into(options.sarif));
+  add(check, "--schedules", "N", "Compare the results under N other legal orders",
+      number_into(options.schedules, 0U));
   add(trace, "--invocation", "X[,Y[,Z]]", "The global id of the invocation to follow",
       [&](const std::string& text) { options.invocation = parse_axes(text, 0); })
       ->required();

@@ -46,6 +46,10 @@ struct Options {
   bool json = false;
   bool no_cache = false;
   std::optional<uint32_t> runs;
+  std::optional<std::string> baseline;
+  std::optional<std::string> write_baseline;
+  std::optional<std::string> sarif;
+  std::optional<uint32_t> schedules;
   Id invocation{};
   std::optional<uint32_t> line;
   Format format = Format::Ir;

@@ -53,6 +53,16 @@ struct Dispatch {
   std::optional<uintptr_t> stream;      ///< Only for a device that is not on the host.
 };
 
+inline uint64_t count_workgroups(const Dispatch& dispatch) {
+  return uint64_t{dispatch.workgroups[0]} * dispatch.workgroups[1] * dispatch.workgroups[2];
+}
+
+/// The id of the item with this number, where x varies fastest.
+inline std::array<uint32_t, 3> id_of(uint64_t number, std::array<uint32_t, 3> size) {
+  return {static_cast<uint32_t>(number % size[0]), static_cast<uint32_t>(number / size[0] % size[1]),
+          static_cast<uint32_t>(number / size[0] / size[1])};
+}
+
 struct Outcome {
   bool finished = true;        ///< False if it was cancelled.
   double device_ms = 0;        ///< Measured by the device's own clock; 0 if it has none.

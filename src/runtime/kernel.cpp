@@ -173,9 +173,9 @@ Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& 
         slot.global = module.state_->globals.on(device, *buffer);
       }
     }
-    state->variants = std::make_unique<runtime::Variants>(
-        *device.state_->backend, std::move(kernel), make, state->recipe.options,
-        options.cache ? state->recipe.cache() : runtime::no_cache);
+    state->cache = options.cache ? state->recipe.cache() : runtime::no_cache;
+    state->variants = std::make_unique<runtime::Variants>(*device.state_->backend, std::move(kernel), make,
+                                                          state->recipe.options, state->cache);
     state_ = state;
   });
 }

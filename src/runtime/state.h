@@ -68,6 +68,7 @@ struct Kernel::State {
   bool needs_wide_alignment = false;  ///< Whether its buffers must be aligned to 16 bytes.
   std::vector<Slot> slots;
   std::shared_ptr<const ir::Log> log;
+  runtime::ArtifactCache cache;
   std::unique_ptr<runtime::Variants> variants;
 
   const Source& source() const { return *module.state_->source; }

@@ -9,6 +9,10 @@
 #include "runtime/recipe.h"
 #include "webgpu/object.h"
 
+namespace lanework::check {
+class Checker;
+}
+
 namespace lanework::webgpu {
 
 /// An entry point with its constants, and its machine code. The first thread that needs the code compiles it.
@@ -18,6 +22,7 @@ class Code {
   runtime::Recipe recipe;
   /// Set if the shader takes `workgroup_index` or `global_invocation_index`, which must not overflow.
   std::optional<uint32_t> most_workgroups;
+  std::shared_ptr<check::Checker> checker;  ///< Only under LANEWORK_CHECK.
 
   bool can_number(const std::array<uint32_t, 3>& workgroups) const {
     return !most_workgroups || 1.0 * workgroups[0] * workgroups[1] * workgroups[2] <= *most_workgroups;

@@ -42,7 +42,7 @@ class Executor {
 
     const Settings& settings = device_.adapter->settings;
     if (!settings.dump_folder.empty()) dump(*command.code, dispatch, settings.dump_folder);
-    if (settings.is_checked()) return run_checked(*command.code, dispatch, settings.check);
+    if (settings.is_checked()) return run_checked(*command.code, dispatch, *settings.watch);
     if (pass_start_ == 0) dispatch.stream = backend_.own_stream();
     pass_milliseconds_ += command.code->executable().run(dispatch).device_ms;
   }

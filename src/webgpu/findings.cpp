@@ -1,27 +1,35 @@
-#include <cstdio>
-#include <set>
-#include <tuple>
-
 #include "check/checker.h"
+#include "check/watch.h"
 #include "webgpu/capabilities.h"
-#include "webgpu/shutdown.h"
 #include "webgpu/watch.h"
 
 namespace lanework::webgpu {
+namespace {
 
-void run_checked(const Code& code, const runtime::Dispatch& dispatch, Settings::Check mode) {
-  static auto& reported = *new std::set<std::tuple<size_t, std::string, uint32_t, uint32_t, std::string>>;
-  const CheckReport report =
-      check::check(code.kernel(), code.recipe.options.subgroup_size, dispatch, nullptr);
-  if (report.has_errors() && mode == Settings::Check::Fail) fail_at_exit();
-  for (const Finding& finding : report.findings) {
-    const size_t shader = std::hash<std::string_view>()(code.recipe.source->text());
-    if (!reported.emplace(shader, finding.kind, finding.line, finding.column, finding.variable).second)
-      continue;
-    const auto [x, y, z] = dispatch.workgroups;
+const std::string& entry_of(const Code& code) {
+  return code.recipe.program->interface().entries[code.recipe.entry].name;
+}
+
+}  // namespace
+
+void prepare_check(Code& code, const check::Watch& watch) try {
+  code.checker = std::make_shared<check::Checker>(
+      check::Checker::Setup{.make_kernel = [&code] { return code.kernel(); },
+                            .entry = entry_of(code),
+                            .subgroup_size = code.recipe.options.subgroup_size,
+                            .cache = code.recipe.cache(),
+                            .client = check::Client::Program,
+                            .baseline = watch.baseline,
+                            .schedules = watch.schedules});
+} catch (const CompileError& error) {
+  throw Refusal{render(error.diagnostic, *code.recipe.source)};
+}
+
+void run_checked(const Code& code, const runtime::Dispatch& dispatch, const check::Watch& watch) {
+  const auto [x, y, z] = dispatch.workgroups;
+  for (const Finding& finding : watch.log.add(code.checker->check(dispatch)))
     fmt::print(stderr, "{}\nnote: in a dispatch of '{}' with {},{},{} workgroups\n\n", finding.text,
-               code.recipe.program->interface().entries[code.recipe.entry].name, x, y, z);
-  }
+               entry_of(code), x, y, z);
 }
 
 }  // namespace lanework::webgpu

@@ -6,6 +6,7 @@
 
 #include "base/wording.h"
 #include "webgpu/shader.h"
+#include "webgpu/watch.h"
 
 namespace lanework::webgpu {
 namespace {
@@ -158,6 +159,7 @@ void fill(ComputePipeline& pipeline, const WGPUComputePipelineDescriptor& descri
   if (!descriptor.layout) make_own_layouts(pipeline, kernel);
   for (const ir::Variable* buffer : kernel.buffers())
     pipeline.slots.push_back(slot_of(*buffer, pipeline.groups));
+  if (const check::Watch* watch = device.adapter->settings.watch) prepare_check(*code, *watch);
   pipeline.code = code;
 }
 

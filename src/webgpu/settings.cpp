@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "check/watch.h"
 #include "lanework/error.h"
 
 namespace lanework::webgpu {
@@ -27,10 +28,7 @@ Settings Settings::from_environment() {
   if (settings.device != "cpu" && settings.device != "cuda" && settings.device != "interp")
     refuse(fmt::format("LANEWORK_DEVICE must be 'cpu', 'cuda' or 'interp', not '{}'", settings.device));
 
-  const std::string check = variable("LANEWORK_CHECK");
-  settings.check = check == "1" ? Check::Report : check == "fail" ? Check::Fail : Check::No;
-  if (!settings.is_checked() && !check.empty() && check != "0")
-    refuse(fmt::format("LANEWORK_CHECK must be '0', '1' or 'fail', not '{}'", check));
+  settings.watch = check::Watch::of_process();
 
   if (const std::string size = variable("LANEWORK_SUBGROUP_SIZE"); !size.empty()) {
     constexpr std::array kSizes{4U, 8U, 16U, 32U, 64U, 128U};

@@ -4,12 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <thread>
 
 #include "base/process_exit.h"
+#include "check/watch.h"
 
 namespace lanework::webgpu {
 namespace {
@@ -19,7 +18,6 @@ constexpr uint32_t kMostCompilers = 8;
 struct State {
   Worker compilers{std::clamp(std::thread::hardware_concurrency(), 1U, kMostCompilers)};
   const std::shared_ptr<Worker> awaited = std::make_shared<Worker>(1);
-  std::atomic<bool> fails = false;
 };
 
 /// The state is never destroyed. A forked child has none of our threads, so it gets a fresh one.
@@ -33,12 +31,9 @@ State& state() {
 
 void finish_awaited_work() { state().awaited->wait_for_posted(); }
 
-void end() {
+void end(int status, void* /*argument*/) {
   finish_awaited_work();
-  if (!state().fails) return;
-  std::fputs("lanework: the checker found errors, so the exit status is 1\n", stderr);
-  std::fflush(nullptr);
-  _exit(1);
+  check::Watch::at_exit(status);
 }
 
 /// The main thread may never call this library, in which case `exit` is noticed too late. So every other
@@ -53,7 +48,7 @@ void guard_thread() {
 const struct AtLoad {
   AtLoad() {
     before_exit(finish_awaited_work);
-    std::atexit(end);
+    on_exit(end, nullptr);
   }
 } at_load;
 
@@ -65,7 +60,5 @@ Worker& compilers() {
 }
 
 std::shared_ptr<Worker> queue_that_exit_awaits() { return state().awaited; }
-
-void fail_at_exit() { state().fails = true; }
 
 }  // namespace lanework::webgpu

@@ -11,7 +11,5 @@ namespace lanework::webgpu {
 Worker& compilers();
 /// Returns the queue shared by all devices whose work is checked or dumped. `exit` waits for it to drain.
 std::shared_ptr<Worker> queue_that_exit_awaits();
-/// Makes the process exit with status 1, whatever status the application passes.
-void fail_at_exit();
 
 }  // namespace lanework::webgpu

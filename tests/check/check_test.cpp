@@ -224,7 +224,7 @@ TEST(Bounds, CountAnUpdateOnce) {
 
 // WGSL refuses such a kernel, so this one is made as IR.
 TEST(Barriers, MustBeReachedByAll) {
-  const auto with_limit = [](uint32_t limit) {
+  const auto module_with = [](uint32_t limit) {
     ir::Module module(std::make_shared<Source>("k", "if (lane < n)\n  barrier();"));
     module.workgroup_size[0] = 4;
     ir::Builder builder(module, module.add_function("main", nullptr, {})->body);
@@ -236,8 +236,12 @@ TEST(Barriers, MustBeReachedByAll) {
     inside.exit(choice);
     builder.in(choice->blocks[1]).exit(choice);
     builder.return_();
+    return module;
+  };
+  const auto with_limit = [&](uint32_t limit) {
     const std::atomic<bool> cancelled = false;
-    return check::check(module, 32, {.workgroups = {2, 1, 1}, .cancelled = &cancelled}, {});
+    return check::Checker({.make_kernel = [&] { return module_with(limit); }})
+        .check({.workgroups = {2, 1, 1}, .cancelled = &cancelled});
   };
   EXPECT_EQ(summary(with_limit(3), "divergent-barrier"),
             "2: only 3 of a workgroup's 4 invocations reach this barrier x2");

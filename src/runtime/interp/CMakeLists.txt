@@ -1,6 +1,6 @@
 lanework_library(interp
-  SOURCES control.cpp device.cpp layout.cpp machine.cpp memory.cpp planner.cpp subgroup.cpp tile_machine.cpp
-          tile_operations.cpp
+  SOURCES control.cpp device.cpp interleaving.cpp layout.cpp machine.cpp memory.cpp planner.cpp subgroup.cpp
+          tile_machine.cpp tile_operations.cpp
   USES lanework_ir lanework_host_memory)
 
 # The loops over invocations are too slow unless they are vectorised, so optimise them even in a debug build.

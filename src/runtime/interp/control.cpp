@@ -5,9 +5,9 @@
 
 namespace lanework::interp {
 
-bool Machine::run_steps() {
+Machine::Pause Machine::run_steps(uint32_t& position, uint64_t atomics) {
   using enum Step::Kind;
-  for (uint32_t position = plan_.start;;) {
+  while (true) {
     const Step& step = plan_.steps[position++];
     bool goes_on = true;
     switch (step.kind) {
@@ -19,13 +19,18 @@ bool Machine::run_steps() {
       case Join: goes_on = activate(constructs_[step.number].left); break;
       case Call: return_addresses_.push_back(position); [[fallthrough]];
       case Repeat:
-        if (dispatch_.cancelled->load(std::memory_order_relaxed)) return false;
+        if (dispatch_.cancelled->load(std::memory_order_relaxed)) return Pause::Cancelled;
         goes_on = false;
         break;
       case Return:
-        if (return_addresses_.empty()) return true;
+        if (return_addresses_.empty()) return Pause::Ended;
         position = return_addresses_.back();
         return_addresses_.pop_back();
+        break;
+      case Barrier: return Pause::AfterBarrier;
+      case Atomic:
+        if (atomics-- == 0) return --position, Pause::BeforeAtomic;
+        atomic(step);
         break;
       default: execute(step);
     }

@@ -44,24 +44,41 @@ Machine::Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_s
 
 runtime::Outcome Machine::run() {
   const DefaultFloatEnvironment environment;
-  auto& [x, y, z] = workgroup_;
-  for (z = 0; z < dispatch_.workgroups[2]; ++z) {
-    for (y = 0; y < dispatch_.workgroups[1]; ++y) {
-      for (x = 0; x < dispatch_.workgroups[0]; ++x) {
-        if (observer_ && !observer_->begin_workgroup(workgroup_, regions_)) return {};
-        if (!run_workgroup()) return {.finished = false};
-      }
-    }
+  for (uint64_t number = 0, count = count_workgroups(dispatch_); number < count; ++number) {
+    if (observer_ && observer_->skips(number)) continue;
+    begin_workgroup(runtime::id_of(number, dispatch_.workgroups));
+    if (observer_ && !observer_->begin_workgroup(workgroup_, regions_)) return {};
+    if (dispatch_.cancelled->load(std::memory_order_relaxed)) return {.finished = false};
+    activate(everyone_);
+    Pause pause = Pause::AfterBarrier;
+    for (uint32_t position = plan_.start; pause == Pause::AfterBarrier;)
+      pause = run_steps(position, UINT64_MAX);
+    if (pause == Pause::Cancelled) return {.finished = false};
   }
   return {};
 }
 
-/// Returns false if the dispatch was cancelled.
-bool Machine::run_workgroup() {
-  if (dispatch_.cancelled->load(std::memory_order_relaxed)) return false;
+void Machine::begin_workgroup(std::array<uint32_t, 3> id) {
+  workgroup_ = id;
   std::ranges::fill(workgroup_memory_, std::byte{0});
-  activate(everyone_);
-  return run_steps();
+}
+
+Machine::Strand Machine::strand(uint32_t first, uint32_t end) const {
+  Mask mask;
+  for (uint32_t lane = first; lane < end; ++lane) mask.insert(lane);
+  return {plan_.start, {mask, invocations_}, std::vector<ConstructMasks>(plan_.constructs)};
+}
+
+Machine::Pause Machine::resume(Strand& strand, uint64_t atomics) {
+  const auto exchange = [&] {
+    std::swap(active_, strand.active);
+    constructs_.swap(strand.constructs);
+    return_addresses_.swap(strand.return_addresses);
+  };
+  exchange();
+  const Pause pause = run_steps(strand.position, atomics);
+  exchange();
+  return pause;
 }
 
 void Machine::execute(const Step& step) {
@@ -94,8 +111,6 @@ void Machine::execute(const Step& step) {
     case StoreColumns: return store_columns(step);
     case Load: return load(step);
     case Store: return store(step);
-    case Atomic: return atomic(step);
-    case Barrier: return;
     case Before: return observer_->before({step, active_, {cells(0), invocations_}, invocations_});
     case After: return observer_->after({step, active_, {cells(0), invocations_}, invocations_});
     default: internal_error("a control step among the others");

@@ -13,21 +13,37 @@
 
 namespace lanework::interp {
 
-/// The state of one dispatch. Workgroups run sequentially, and so do the invocations within a step, so even a
-/// kernel with data races is deterministic.
+/// The state of one workgroup at a time. The invocations within a step run sequentially, so even a kernel
+/// with data races is deterministic.
 class Machine {
  public:
   Machine(const ir::Module& module, const Plan& plan, uint32_t subgroup_size,
           const runtime::Dispatch& dispatch, Observer* observer);
 
-  runtime::Outcome run();
-
- private:
   struct ConstructMasks {
     Mask waiting;  ///< Invocations that have yet to enter one of the construct's blocks.
     Mask left;     ///< Invocations that have exited, and wait at its end.
   };
 
+  /// Consecutive invocations that run in lockstep, apart from the others of their workgroup.
+  struct Strand {
+    uint32_t position;
+    Lanes active;
+    std::vector<ConstructMasks> constructs;
+    std::vector<uint32_t> return_addresses;
+  };
+
+  enum class Pause : uint8_t { Ended, Cancelled, AfterBarrier, BeforeAtomic };
+
+  /// Runs the workgroups one after another, each in lockstep.
+  runtime::Outcome run();
+
+  void begin_workgroup(std::array<uint32_t, 3> id);
+  Strand strand(uint32_t first, uint32_t end) const;
+  /// Runs a strand until it has passed a barrier, or would do more than so many atomics.
+  Pause resume(Strand& strand, uint64_t atomics);
+
+ private:
   Cell* cells(Column column) { return cells_.data() + size_t{column} * invocations_; }
   /// Returns a column's cells, starting at the first active invocation.
   Cell* active_cells(Column column) { return cells(column) + active_.first(); }
@@ -42,14 +58,13 @@ class Machine {
   bool is_uniform(Column column);
 
   // control.cpp
-  bool run_steps();
+  Pause run_steps(uint32_t& position, uint64_t atomics);
   bool activate(const Mask& mask);
   bool branch(const Step& step);
   bool match(const Step& step);
   bool take(ConstructMasks& construct, const Mask& chosen);
 
   // machine.cpp
-  bool run_workgroup();
   void execute(const Step& step);
   void fill(Column out, Cell value);
   void copy(Column out, Column from, uint32_t count);

@@ -58,6 +58,8 @@ class Observer {
 
   /// Called once for each instruction, before the kernel runs.
   virtual Interest interest_in(const ir::Inst& inst) = 0;
+  /// Return true to leave a workgroup out. They are numbered with x varying fastest.
+  virtual bool skips(uint64_t /*workgroup*/) { return false; }
   /// Return false to end the dispatch. `memory` holds each buffer and workgroup variable, indexed by the
   /// variable's id.
   virtual bool begin_workgroup(std::array<uint32_t, 3> id, std::span<const std::span<std::byte>> memory) = 0;

@@ -233,7 +233,8 @@ class Planner final : private ir::Arithmetic {
   void plan_inst(const Inst& inst, const Block& block) {
     if (inst.is(ir::kConstruct)) return plan_construct(inst);
     if (inst.is(ir::kArithmetic)) return plan_arithmetic(inst);
-    if (inst.is(ir::kBarrier) || inst.is(ir::kFence)) return plan_barrier();
+    if (inst.is(ir::kBarrier)) return plan_barrier();
+    if (inst.is(ir::kFence)) return;
     if (inst.is(ir::kSubgroup)) return plan_subgroup(inst);
     if (inst.is(ir::kAtomic)) return plan_atomic(inst);
     switch (inst.op) {

@@ -264,13 +264,10 @@ runtime::Outcome run_tiles(const ir::Module& module, const runtime::Dispatch& di
                            TileObserver& observer) try {
   const DefaultFloatEnvironment environment;
   TileMachine machine(module, dispatch, observer);
-  for (uint32_t z = 0; z < dispatch.workgroups[2]; ++z) {
-    for (uint32_t y = 0; y < dispatch.workgroups[1]; ++y) {
-      for (uint32_t x = 0; x < dispatch.workgroups[0]; ++x) {
-        if (!observer.begin_block({x, y, z})) return {};
-        machine.run_block({x, y, z});
-      }
-    }
+  for (uint64_t turn = 0, count = count_workgroups(dispatch); turn < count; ++turn) {
+    const std::array id = runtime::id_of(observer.block_at(turn), dispatch.workgroups);
+    if (!observer.begin_block(id)) return {};
+    machine.run_block(id);
   }
   return {};
 } catch (const Cancelled&) {

@@ -19,6 +19,8 @@ struct ElementAccess {
 class TileObserver {
  public:
   virtual ~TileObserver() = default;
+  /// Returns the number of the block that takes a turn. They are numbered with x varying fastest.
+  virtual uint64_t block_at(uint64_t turn) { return turn; }
   /// Returning false ends the run.
   virtual bool begin_block(std::array<uint32_t, 3> /*id*/) { return true; }
   /// Called after each instruction that is not control flow. `elements` is for an access.
@@ -29,7 +31,7 @@ class TileObserver {
 /// The address that a kernel sees. Memory that is not the caller's has a made-up one, aligned as any can be.
 uintptr_t address_of(const ir::Variable& variable, const runtime::Dispatch& dispatch);
 
-/// Runs the blocks one after another, with x varying fastest.
+/// Runs the blocks one after another.
 runtime::Outcome run_tiles(const ir::Module& module, const runtime::Dispatch& dispatch,
                            TileObserver& observer);
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "check/checker.h"
 #include "check/coverage.h"
 #include "check/findings.h"
+#include "check/inspector.h"
 #include "check/names.h"
 #include "check/numbers.h"
 #include "check/token_order.h"
@@ -78,14 +78,15 @@ class Shadow {
   uint64_t page_number_ = 0;
 };
 
-class TileChecker final : public interp::TileObserver {
+class TileInspector final : public interp::TileObserver {
  public:
-  TileChecker(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
-              const std::function<void(uint64_t)>& progress)
+  TileInspector(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
+                const std::function<void(uint64_t)>& progress, Findings& findings)
       : module_(module),
         has_warnings_(has_warnings),
         dispatch_(dispatch),
         progress_(progress),
+        findings_(findings),
         shadow_(module, dispatch) {}
 
   bool begin_block(Id /*id*/) override {
@@ -111,20 +112,14 @@ class TileChecker final : public interp::TileObserver {
     }
   }
 
-  CheckReport report(bool finished) && {
+  Inspected finish(bool finished) {
     if (module_.log) report_assertions();
     if (has_warnings_ && finished) report_unwritten();
-    CheckReport made = std::move(findings_).report(*module_.source, /*are_blocks=*/true);
-    made.finished = finished;
-    made.workgroups = blocks_ - (finished ? 0 : 1);
-    return made;
+    return {finished ? Inspected::End::Finished : Inspected::End::Cancelled, blocks_ - (finished ? 0 : 1)};
   }
 
  private:
-  Id id_of(uint32_t block) const {
-    const auto [x, y, z] = dispatch_.workgroups;
-    return {block % x, block / x % y, block / x / y};
-  }
+  Id id_of(uint32_t block) const { return runtime::id_of(block, dispatch_.workgroups); }
 
   uint32_t line_of(const Inst& inst) const { return module_.source->line_of(inst.origin.span.begin); }
 
@@ -167,9 +162,10 @@ class TileChecker final : public interp::TileObserver {
       };
       const Inst* write = uses[buffer->pointer].write;
       if (!write || std::ranges::any_of(module_.buffers(), reads_it)) continue;
-      check_coverage(*buffer, *write, own.size, findings_, [&](uint64_t offset) {
-        return shadow_.at(interp::address_of(*buffer, dispatch_) + offset)[kWrite] != 0;
-      });
+      check_coverage(*buffer, *write, {static_cast<const std::byte*>(own.address), own.size}, Client::Tester,
+                     findings_, [&](uint64_t offset) {
+                       return shadow_.at(interp::address_of(*buffer, dispatch_) + offset)[kWrite] != 0;
+                     });
     }
   }
 
@@ -313,7 +309,7 @@ class TileChecker final : public interp::TileObserver {
   bool has_warnings_;
   const runtime::Dispatch& dispatch_;
   const std::function<void(uint64_t)>& progress_;
-  Findings findings_;
+  Findings& findings_;
   Shadow shadow_;
   uint32_t blocks_ = 0;
   AccessId next_;
@@ -325,11 +321,10 @@ class TileChecker final : public interp::TileObserver {
 
 }  // namespace
 
-CheckReport check_tiles(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
-                        const std::function<void(uint64_t)>& progress) {
-  TileChecker checker(module, has_warnings, dispatch, progress);
-  const runtime::Outcome outcome = interp::run_tiles(module, dispatch, checker);
-  return std::move(checker).report(outcome.finished);
+Inspected inspect_tiles(const ir::Module& module, bool has_warnings, const runtime::Dispatch& dispatch,
+                        const std::function<void(uint64_t)>& progress, Findings& findings) {
+  TileInspector inspector(module, has_warnings, dispatch, progress, findings);
+  return inspector.finish(interp::run_tiles(module, dispatch, inspector).finished);
 }
 
 }  // namespace lanework::check

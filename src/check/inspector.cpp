@@ -1,0 +1,134 @@
+#include "check/inspector.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "check/bounds.h"
+#include "check/names.h"
+#include "check/numbers.h"
+#include "check/shared_memory.h"
+#include "runtime/interp/layout.h"
+
+namespace lanework::check {
+namespace {
+
+using ir::Inst;
+using ir::Op;
+
+constexpr uint32_t kTicksBetweenLooks = 64;
+
+bool is_shared_access(const Inst& inst) {
+  return is_access(inst) && !interp::lives_in_columns(inst.operands[0]->type->space);
+}
+
+class Inspector final : public interp::Observer {
+ public:
+  Inspector(const ir::Module& module, const runtime::Dispatch& dispatch, const Inspection& how,
+            Findings& findings)
+      : how_(how),
+        scene_(module, how.subgroup_size, dispatch.workgroups),
+        findings_(findings),
+        bounds_(scene_, findings_),
+        memory_(scene_, findings_, dispatch.buffers.first(how.only ? 0 : dispatch.buffers.size()),
+                how.client) {}
+
+  bool skips(uint64_t workgroup) override { return how_.only && !how_.only(workgroup); }
+
+  Interest interest_in(const Inst& inst) override {
+    if (inst.is(ir::kAtomic) || computes_floats(inst)) return {.after = true};
+    if (is_shared_access(inst) || Bounds::may_fail(inst) || inst.is(ir::kBarrier) || inst.op == Op::Repeat)
+      return {.before = true};
+    return Scene::interest_in(inst);
+  }
+
+  bool begin_workgroup(Id id, std::span<const std::span<std::byte>> memory) override {
+    scene_.begin_workgroup(id, memory);
+    memory_.begin_workgroup();
+    tick();
+    had_enough_ = how_.has_enough && how_.has_enough();
+    return !had_enough_;
+  }
+
+  void before(const Stop& stop) override {
+    scene_.before(stop);
+    switch (stop.inst.op) {
+      case Op::Extract: return bounds_.check_extract(stop);
+      case Op::Load:
+      case Op::Store: return check_access(stop);
+      case Op::UniformLoad:
+        check_barrier(stop);
+        memory_.pass_barrier(ir::Space::Workgroup);
+        check_access(stop);
+        return memory_.pass_barrier(ir::Space::Workgroup);
+      case Op::WorkgroupBarrier: memory_.pass_barrier(ir::Space::Workgroup); return check_barrier(stop);
+      case Op::StorageBarrier: memory_.pass_barrier(ir::Space::Storage); return check_barrier(stop);
+      case Op::TextureBarrier: return check_barrier(stop);
+      case Op::Repeat: return tick();
+      default: return;
+    }
+  }
+
+  void after(const Stop& stop) override {
+    if (stop.inst.op == Op::Call) return scene_.after(stop);
+    stop.inst.is(ir::kAtomic) ? check_access(stop) : check_numbers(stop, scene_, findings_);
+  }
+
+  Inspected finish(const runtime::Outcome& outcome, uint64_t workgroups) {
+    if (!outcome.finished) return {Inspected::End::Cancelled, scene_.workgroup()};
+    if (had_enough_) return {Inspected::End::HadEnough, scene_.workgroup()};
+    memory_.check_outputs();
+    return {Inspected::End::Finished, workgroups};
+  }
+
+ private:
+  void check_access(const Stop& stop) {
+    bounds_.check_access(stop);
+    if (is_shared_access(stop.inst)) memory_.check(stop);
+  }
+
+  void check_barrier(const Stop& stop) {
+    const uint32_t invocations = scene_.module.invocations();
+    if (stop.active.count() == invocations) return;
+    const Site& site = scene_.site_of(stop.inst);
+    findings_.add({Kind::DivergentBarrier, site.line}, scene_.invocation(stop.active.first()), [&] {
+      uint32_t absent = 0;
+      while (stop.active.mask().contains(absent)) ++absent;
+      return Description{
+          .finding = {.message = fmt::format("only {} of a workgroup's {} invocations reach this barrier",
+                                             stop.active.count(), invocations),
+                      .hint = "move the barrier out of the branch, and let no invocation return before it",
+                      .events = {scene_.event("barrier", site, stop.active.first(), scene_.workgroup())}},
+          .span = stop.inst.origin.span,
+          .notes = {fmt::format("invocation {} does not reach it", spell(scene_.invocation(absent)))}};
+    });
+  }
+
+  void tick() {
+    if (!how_.progress || ++ticks_ % kTicksBetweenLooks != 0 ||
+        std::chrono::steady_clock::now() < next_report_)
+      return;
+    how_.progress(scene_.workgroup());
+    next_report_ = std::chrono::steady_clock::now() + kBetweenReports;
+  }
+
+  const Inspection& how_;
+  Scene scene_;
+  Findings& findings_;
+  Bounds bounds_;
+  SharedMemory memory_;
+  bool had_enough_ = false;
+  uint32_t ticks_ = 0;
+  std::chrono::steady_clock::time_point next_report_ = std::chrono::steady_clock::now() + kBetweenReports;
+};
+
+}  // namespace
+
+Inspected inspect(const ir::Module& module, const runtime::Dispatch& dispatch, const Inspection& how,
+                  Findings& findings) {
+  Inspector inspector(module, dispatch, how, findings);
+  return inspector.finish(interp::observe(module, how.subgroup_size, dispatch, inspector),
+                          count_workgroups(dispatch));
+}
+
+}  // namespace lanework::check
