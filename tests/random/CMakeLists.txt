@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 lanework_library(random
   SOURCES compare.cpp draft.cpp expressions.cpp indices.cpp phases.cpp places.cpp program.cpp statements.cpp types.cpp
-          hlsl.cpp loops.cpp scalars.cpp typical_indices.cpp typical_program.cpp typical_statements.cpp
+          hlsl.cpp loops.cpp scalars.cpp screening.cpp typical_indices.cpp typical_program.cpp typical_statements.cpp
   USES lanework_host lanework_test_support)
 
 add_executable(random_programs main.cpp)

@@ -245,6 +245,8 @@ std::vector<Subject> subjects_of(const std::string& device) {
   return subjects;
 }
 
+uint32_t subgroup_size_of(const std::string& source) { return number_in_comment(source, "subgroup_size"); }
+
 std::string describe(const Subject& subject) {
   if (!subject.export_to.empty()) return subject.export_to + " export: ";
   return fmt::format("{}{}: ", subject.device,
@@ -253,8 +255,7 @@ std::string describe(const Subject& subject) {
 
 std::string first_error(const std::string& source) {
   const Device device("interp");
-  const Kernel kernel(device, module_of(source),
-                      {.subgroup_size = static_cast<uint32_t>(number_in_comment(source, "subgroup_size"))});
+  const Kernel kernel(device, module_of(source), {.subgroup_size = subgroup_size_of(source)});
   for (const Round& round : rounds_of(source)) {
     std::vector<Argument> arguments;
     Buffers inputs = round.inputs;

@@ -30,6 +30,8 @@ struct Round {
 /// The dispatches that a program's comments ask for.
 std::vector<Round> rounds_of(const std::string& source);
 
+uint32_t subgroup_size_of(const std::string& source);
+
 struct Subject {
   std::string device = "cpu";  ///< A device name as FencedKernel accepts it.
   uint32_t lanes = 0;

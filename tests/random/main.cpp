@@ -12,6 +12,7 @@
 #include "random/hlsl.h"
 #include "random/loops.h"
 #include "random/scalars.h"
+#include "random/screening.h"
 #include "support/shared.h"
 #include "support/workers.h"
 
@@ -33,6 +34,7 @@ struct Options {
   bool hlsl = false;
   bool scalars = false;
   bool check = false;
+  bool screen = false;
   bool print = false;
   bool shrink = false;
   std::string save;
@@ -57,6 +59,7 @@ struct Options {
   }
 
   std::string verdict_on(const std::string& source, const std::vector<Subject>& on) const {
+    if (screen) return missed_by_screen(source);
     return check ? first_error(source) : compare(source, on);
   }
 };
@@ -121,7 +124,8 @@ int check_seeds(const Options& options) {
     if (checked < options.count) fmt::print(stderr, "{} checked, {} failed\n", checked, failures);
   }
   fmt::print("{} of {} programs {}\n", checked - failures, checked,
-             options.check                ? "pass the checker"
+             options.screen               ? "are screened rightly"
+             : options.check              ? "pass the checker"
              : !options.export_to.empty() ? "agree with their exports"
                                           : "agree on " + options.device + " and interp");
   return failures == 0 ? 0 : 1;
@@ -167,6 +171,7 @@ int run(int argc, char** argv) {
   app.add_flag("--scalars", options.scalars, "Small HLSL programs that mix scalars of 16 to 64 bits")
       ->excludes(typical, "--tame", "--loops", "--hlsl");
   app.add_flag("--check", options.check, "Fail on an error of the checker instead");
+  app.add_flag("--screen", options.screen, "Compare the checker's screen with the interpreter instead");
   app.add_option("--export", options.export_to, "Run the program's export on the interpreter instead")
       ->check(CLI::IsMember({"wgsl", "hlsl"}));
   app.add_flag("--print", options.print, "Print the first seed's program and stop");

@@ -5,6 +5,7 @@
 #include "random/hlsl.h"
 #include "random/loops.h"
 #include "random/scalars.h"
+#include "random/screening.h"
 #include "support/export.h"
 #include "support/judges.h"
 #include "support/workers.h"
@@ -28,6 +29,15 @@ TEST(RandomPrograms, AreCleanUnderTheCheckerWhenTame) {
       100, 0, [](size_t seed) { return first_error(render(generate(seed, {.wild_indices = false}))); });
   for (size_t seed = 0; seed < errors.size(); ++seed)
     EXPECT_EQ(errors[seed], "") << "see: random_programs --check --tame --count 1 --first-seed " << seed;
+}
+
+TEST(RandomPrograms, HaveNoFindingThatTheScreenMisses) {
+  const std::vector<std::string> misses = test::check_in_workers(60, 0, [](size_t seed) {
+    return missed_by_screen(render(seed < 10   ? generate(seed, {})
+                                   : seed < 40 ? generate_typical(seed)
+                                               : generate_hlsl(seed)));
+  });
+  for (size_t seed = 0; seed < misses.size(); ++seed) EXPECT_EQ(misses[seed], "") << "seed " << seed;
 }
 
 TEST(RandomPrograms, AgreeOnCpu) { expect_agreement("cpu", 40); }
