@@ -157,7 +157,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> int:
         print(f"{name}: {description}")
 
     if arguments.checker:
-        return checker.measure(benchmark)
+        return checker.measure(benchmark, [case for case in cases if case.name != EMPTY.name])
     if arguments.cliffs:
         return cliffs.measure(benchmark)
     rows = measure_and_print(benchmark, cases)

@@ -1,15 +1,13 @@
-"""Measures `lanework check`: time against a peer's unchecked run, memory against the writable buffers."""
+"""Measures `lanework check`: time against an unchecked run, memory against the writable buffers."""
 
 import json
 import statistics
 import sys
-import time
 
-from bench.case import error_of
+from bench.case import Case, error_of
 from bench.job import BenchError, Job
 from bench.measure import Benchmark
 from bench.on_lanework import output_of
-from bench.suite.seeds import gemm
 
 MIB = 2**20
 
@@ -27,30 +25,23 @@ IN_PLACE = """enable f16;
 PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
 
-def compare_time(benchmark: Benchmark) -> None:
-    case = gemm(256, 256, 256)
-    if not case.shader.exists():
-        print(f"skipped: {case.shader} is absent")
-        return
+def compare_time(benchmark: Benchmark, case: Case) -> float:
+    """Prints a row, and returns how many times as long a check takes as a run."""
+    lanework = benchmark.lanework
     job = Job(case, benchmark.folder)
     files = job.output_files("check")
     saves = [f"--save=0:{binding}={path}" for binding, path in files.items()]
-    report = json.loads(output_of(*benchmark.lanework.command("check", job, "--json", *saves)))
+    report = json.loads(output_of(*lanework.command("check", job, "--json", *saves)))
     if report["findings"] or not error_of(job.take_outputs(files), job.expected) <= case.tolerance:
         raise BenchError(f"the check of {case.name} is wrong")
-
-    def check_ms() -> float:
-        start = time.perf_counter()
-        output_of(*benchmark.lanework.command("check", job))
-        return (time.perf_counter() - start) * 1e3
-
-    for peer in benchmark.peers:
-        loaded, _ = peer.load(job)
-        rounds = [(check_ms(), loaded.time(9)) for _ in range(max(benchmark.method.rounds, 1))]
-        ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
-        print(
-            f"{case.name} {case.size}: check {ours:.0f} ms, {peer.name} {theirs:.1f} ms: {ours / theirs:.1f}x"
-        )
+    rounds = [
+        (lanework.time(job, 9), lanework.time_check(job, 3), lanework.time_check(job, 1, "--threads=1"))
+        for _ in range(max(benchmark.method.rounds, 1))
+    ]
+    run, check, alone = (statistics.median(times) for times in zip(*rounds, strict=True))
+    job.close()
+    print(f"{case.name:<16}{run:>9.2f}{check:>10.1f}{check / run:>8.1f}{alone:>15.1f}", flush=True)
+    return float(check / run)
 
 
 def compare_memory(benchmark: Benchmark) -> None:
@@ -69,7 +60,9 @@ def compare_memory(benchmark: Benchmark) -> None:
         print(f"{scalar} in place: shadow memory is {(checked - plain) / size:.2f}x the writable buffer")
 
 
-def measure(benchmark: Benchmark) -> int:
-    compare_time(benchmark)
+def measure(benchmark: Benchmark, cases: list[Case]) -> int:
+    print(f"{'kernel':<16}{'run ms':>9}{'check ms':>10}{'ratio':>8}{'on one thread':>15}")
+    ratios = [compare_time(benchmark, case) for case in cases if case.shader.exists()]
+    print(f"geometric mean: {statistics.geometric_mean(ratios):.1f} times the run")
     compare_memory(benchmark)
     return 0

@@ -44,6 +44,9 @@ class Lanework:
         options = [f"--threads={threads}"] if threads else []
         return float(self._bench(job, runs, *options)["median_ms"])
 
+    def time_check(self, job: Job, runs: int, *options: str) -> float:
+        return float(self._bench(job, runs, "--check", *options)["median_ms"])
+
     def cold_compile_ms(self, job: Job) -> float:
         return float(self._bench(job, 1, "--no-cache")["compile_ms"])
 

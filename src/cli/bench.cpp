@@ -30,7 +30,7 @@ struct Times {
   double first = 0;            ///< Of a dispatch before those.
 };
 
-Times measure(const Job& job, std::optional<uint32_t> runs) {
+Times measure(const std::function<DispatchResult()>& dispatch, std::optional<uint32_t> runs) {
   constexpr size_t kFewestRuns = 5;
   constexpr size_t kMostRuns = 10'000;
   constexpr double kEnoughMs = 500;
@@ -38,10 +38,10 @@ Times measure(const Job& job, std::optional<uint32_t> runs) {
   Times times;
 
   Stopwatch warm_up;  // The first dispatch faults in pages and starts threads. It may also compile a variant.
-  bool is_warming_up = job.dispatch().is_warming_up;
+  bool is_warming_up = dispatch().is_warming_up;
   times.first = warm_up.lap();
   for (double spent_ms = 0; is_warming_up && spent_ms < kLongestWarmUpMs; spent_ms += warm_up.lap())
-    is_warming_up = job.dispatch().is_warming_up;
+    is_warming_up = dispatch().is_warming_up;
 
   double total_ms = 0;
   const auto enough = [&](size_t done) {
@@ -49,7 +49,7 @@ Times measure(const Job& job, std::optional<uint32_t> runs) {
   };
   while (!enough(times.wall.size())) {
     Stopwatch watch;
-    const DispatchResult result = job.dispatch();
+    const DispatchResult result = dispatch();
     const double wall_ms = watch.lap();
     total_ms += times.wall.emplace_back(wall_ms);
     if (result.device_ms) times.device.push_back(*result.device_ms);
@@ -86,7 +86,12 @@ void bench(const Options& options) {
 
   Job job(shader, device, kernel);
   job.load_buffers();
-  const Times times = measure(job, options.runs);
+  const auto dispatch = [&] {
+    if (!options.times_check) return job.dispatch();
+    if (!job.check({}).finished) throw Error(Error::Kind::Cancelled, "the check timed out");
+    return DispatchResult();
+  };
+  const Times times = measure(dispatch, options.runs);
   if (job.has_outputs()) {
     // Reload and run once, so that a buffer that is updated in place shows the result
     // of one dispatch.

@@ -124,12 +124,9 @@ int check(const Options& options) {
   const Job job = job_for(shader);
   const CheckReport report = [&] {
     ProgressLine progress(job.workgroups());
-    return job.kernel().check(job.workgroups(), job.arguments(),
-                              {.timeout = job.timeout(),
-                               .progress = [&](uint64_t done) { progress.show(done); },
-                               .threads = shader.settings.threads.value_or(0),
-                               .schedules = options.schedules.value_or(0),
-                               .baseline = options.baseline});
+    return job.check({.progress = [&](uint64_t done) { progress.show(done); },
+                      .schedules = options.schedules.value_or(0),
+                      .baseline = options.baseline});
   }();
   options.json ? print_json(report, shader) : print_text(report, shader);
   if (!report.finished) {

@@ -86,6 +86,12 @@ void Job::load_buffers() {
   }
 }
 
+CheckReport Job::check(CheckOptions options) const {
+  options.timeout = timeout();
+  options.threads = dispatch_options_.threads;
+  return kernel_.check(workgroups(), arguments_, options);
+}
+
 DispatchResult Job::dispatch() const {
   try {
     return kernel_.dispatch(*settings_.workgroups, arguments_, dispatch_options_);

@@ -18,6 +18,8 @@ class Job {
   /// Makes every buffer afresh from its source.
   void load_buffers();
   DispatchResult dispatch() const;
+  /// It sets the timeout and the threads of the options.
+  CheckReport check(CheckOptions options) const;
 
   const Kernel& kernel() const { return kernel_; }
   Workgroups workgroups() const { return *settings_.workgroups; }

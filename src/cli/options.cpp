@@ -143,6 +143,7 @@ void add_commands(CLI::App& app, Options& options) {
   }
   add(bench, "--runs", "N", "Time exactly N dispatches", number_into(options.runs, 1U));
   bench.add_flag("--json", options.json, "Report as JSON");
+  bench.add_flag("--check", options.times_check, "Time checks instead of dispatches");
   check.add_flag("--json", options.json, "Report as JSON");
   add(check, "--baseline", "FILE", "Accept the findings that this file has", text_into(options.baseline));
   add(check, "--write-baseline", "FILE", "Record the findings in this file",

@@ -45,6 +45,7 @@ struct Options {
   Settings settings;
   bool json = false;
   bool no_cache = false;
+  bool times_check = false;  ///< For bench.
   std::optional<uint32_t> runs;
   std::optional<std::string> baseline;
   std::optional<std::string> write_baseline;
