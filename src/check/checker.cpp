@@ -15,23 +15,27 @@ namespace {
 
 using End = Inspected::End;
 
-/// The instructions, over all invocations, that the interpreter checks in about the time of a compilation.
-constexpr double kStepsWorthScreening = 2e7;
+/// The steps that the interpreter takes in about the time of a compilation, and those that it takes in any
+/// case.
+constexpr uint64_t kStepsWorthScreening = 4'000'000;
+constexpr uint64_t kLeastSampledSteps = 100'000;
+/// For a guess at the steps before any are taken.
 constexpr double kTripsOfALoop = 16;
+constexpr double kStepsOfAnInstruction = 0.2;
 
 bool has_tiles(const ir::Module& module) { return (module.form & ir::form::kTiles) != 0; }
 
 double steps_in(const ir::Block& block, std::map<const ir::Function*, double>& of_functions) {
   double steps = 0;
   for (const ir::Inst* inst : block.insts) {
-    steps += inst->callee ? of_functions[inst->callee] : 1;
+    steps += inst->callee ? of_functions[inst->callee] : kStepsOfAnInstruction;
     for (const ir::Block& inner : inst->blocks)
       steps += (inst->op == ir::Op::Loop ? kTripsOfALoop : 1) * steps_in(inner, of_functions);
   }
   return steps;
 }
 
-/// A guess at the instructions that a workgroup runs.
+/// A guess at the steps that a workgroup takes.
 double steps_in(const ir::Module& module) {
   std::map<const ir::Function*, double> steps;
   for (const ir::Function* function : module.functions) steps[function] = steps_in(function->body, steps);
@@ -70,8 +74,7 @@ CheckReport Checker::check(const runtime::Dispatch& dispatch, const std::functio
   const Inspection how{.subgroup_size = setup_.subgroup_size, .client = setup_.client, .progress = progress};
   std::optional<Snapshot> initial;
   if (for_schedules_) initial.emplace(written_slots(kernel_), dispatch);
-  Inspected inspected =
-      is_worth_screening(dispatch) ? screen_and_interpret(dispatch, how) : interpret(dispatch, how);
+  Inspected inspected = can_screen(dispatch) ? screen_and_interpret(dispatch, how) : interpret(dispatch, how);
   if (initial && inspected.end == End::Finished) {
     const Snapshot results(written_slots(kernel_), dispatch);
     initial->restore();
@@ -87,13 +90,9 @@ CheckReport Checker::check(const runtime::Dispatch& dispatch, const std::functio
   return report;
 }
 
-bool Checker::is_worth_screening(const runtime::Dispatch& dispatch) {
-  if (screens_ == Screens::Never || has_tiles(kernel_) ||
-      !runtime::aliasing_of(dispatch.buffers, written_slots(kernel_)).empty())
-    return false;
-  if (steps_ < kStepsWorthScreening)
-    steps_ += steps_in(kernel_) * static_cast<double>(count_workgroups(dispatch));
-  return screens_ == Screens::Always || steps_ >= kStepsWorthScreening;
+bool Checker::can_screen(const runtime::Dispatch& dispatch) const {
+  return screens_ != Screens::Never && !has_tiles(kernel_) &&
+         runtime::aliasing_of(dispatch.buffers, written_slots(kernel_)).empty();
 }
 
 Inspected Checker::interpret(const runtime::Dispatch& dispatch, const Inspection& how) {
@@ -105,13 +104,19 @@ Inspected Checker::interpret(const runtime::Dispatch& dispatch, const Inspection
   return inspected;
 }
 
-/// Interprets the first workgroup.
+/// Interprets a dispatch until it ends, or until the kernel has shown itself worth compiling.
 Inspected Checker::sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings) {
-  how.has_enough = [is_first = true]() mutable { return !std::exchange(is_first, false); };
-  return inspect(kernel_, dispatch, how, findings);
+  const bool looks_large =
+      steps_in(kernel_) * static_cast<double>(count_workgroups(dispatch)) > kStepsWorthScreening;
+  how.has_enough = [&](uint64_t steps) {
+    return looks_large ? steps > kLeastSampledSteps : steps_ + steps > kStepsWorthScreening;
+  };
+  const Inspected inspected = inspect(kernel_, dispatch, how, findings);
+  steps_ += inspected.steps;
+  return inspected;
 }
 
-Inspected Checker::screen_and_interpret(const runtime::Dispatch& dispatch, Inspection how) {
+Inspected Checker::screen_and_interpret(const runtime::Dispatch& dispatch, const Inspection& how) {
   std::optional<Snapshot> initial(std::in_place, written_slots(kernel_), dispatch);
   // Compiled code may never end if it has a race, and it reports nothing until it ends. A sample guards
   // against both.
@@ -144,7 +149,7 @@ Inspected Checker::screen_and_interpret(const runtime::Dispatch& dispatch, Inspe
     Inspection replay = how;
     if (!is_whole) replay.only = [&](uint64_t workgroup) { return screening->suspects(workgroup); };
     // The screen may pass once it knows of a finding that is settled.
-    replay.has_enough = [&, judged = size_t{0}]() mutable {
+    replay.has_enough = [&, judged = size_t{0}](uint64_t /*steps*/) mutable {
       while (judged < findings.entries().size() && !ledger_.would_settle(findings.entries()[judged]))
         ++judged;
       return judged < findings.entries().size();

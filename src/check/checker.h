@@ -35,9 +35,9 @@ class Checker {
   enum class Screens : uint8_t { Never, LargeWork, Always };
 
   static Screens screens_from_environment();
-  bool is_worth_screening(const runtime::Dispatch& dispatch);
+  bool can_screen(const runtime::Dispatch& dispatch) const;
   Inspected interpret(const runtime::Dispatch& dispatch, const Inspection& how);
-  Inspected screen_and_interpret(const runtime::Dispatch& dispatch, Inspection how);
+  Inspected screen_and_interpret(const runtime::Dispatch& dispatch, const Inspection& how);
   Inspected sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings);
   std::optional<Screening> screen(const runtime::Dispatch& dispatch, const Inspection& how,
                                   const Snapshot& initial);
@@ -48,7 +48,7 @@ class Checker {
   std::optional<ir::Module> for_schedules_;
   Ledger ledger_;
   Screens screens_ = screens_from_environment();
-  double steps_ = 0;  ///< An estimate of what the interpreter would have had to do so far.
+  uint64_t steps_ = 0;  ///< Those of the samples so far.
   std::optional<Screen> screen_;
   bool locates_nans_ = false;
 };

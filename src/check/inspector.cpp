@@ -46,11 +46,11 @@ class Inspector final : public interp::Observer {
     scene_.begin_workgroup(id, memory);
     memory_.begin_workgroup();
     tick();
-    had_enough_ = how_.has_enough && how_.has_enough();
-    return !had_enough_;
+    return true;
   }
 
   void before(const Stop& stop) override {
+    steps_ += stop.active.count();
     scene_.before(stop);
     switch (stop.inst.op) {
       case Op::Extract: return bounds_.check_extract(stop);
@@ -70,18 +70,23 @@ class Inspector final : public interp::Observer {
   }
 
   void after(const Stop& stop) override {
+    steps_ += stop.active.count();
     if (stop.inst.op == Op::Call) return scene_.after(stop);
     stop.inst.is(ir::kAtomic) ? check_access(stop) : check_numbers(stop, scene_, findings_);
   }
 
-  Inspected finish(const runtime::Outcome& outcome, uint64_t workgroups) {
-    if (!outcome.finished) return {Inspected::End::Cancelled, scene_.workgroup()};
-    if (had_enough_) return {Inspected::End::HadEnough, scene_.workgroup()};
+  Inspected run(const runtime::Dispatch& dispatch) try {
+    if (!interp::observe(scene_.module, how_.subgroup_size, dispatch, *this).finished)
+      return {Inspected::End::Cancelled, scene_.workgroup(), steps_};
     memory_.check_outputs();
-    return {Inspected::End::Finished, workgroups};
+    return {Inspected::End::Finished, count_workgroups(dispatch), steps_};
+  } catch (const Enough&) {
+    return {Inspected::End::HadEnough, scene_.workgroup(), steps_};
   }
 
  private:
+  struct Enough {};
+
   void check_access(const Stop& stop) {
     bounds_.check_access(stop);
     if (is_shared_access(stop.inst)) memory_.check(stop);
@@ -105,6 +110,7 @@ class Inspector final : public interp::Observer {
   }
 
   void tick() {
+    if (how_.has_enough && how_.has_enough(steps_)) throw Enough();
     if (!how_.progress || ++ticks_ % kTicksBetweenLooks != 0 ||
         std::chrono::steady_clock::now() < next_report_)
       return;
@@ -117,7 +123,7 @@ class Inspector final : public interp::Observer {
   Findings& findings_;
   Bounds bounds_;
   SharedMemory memory_;
-  bool had_enough_ = false;
+  uint64_t steps_ = 0;
   uint32_t ticks_ = 0;
   std::chrono::steady_clock::time_point next_report_ = std::chrono::steady_clock::now() + kBetweenReports;
 };
@@ -126,9 +132,7 @@ class Inspector final : public interp::Observer {
 
 Inspected inspect(const ir::Module& module, const runtime::Dispatch& dispatch, const Inspection& how,
                   Findings& findings) {
-  Inspector inspector(module, dispatch, how, findings);
-  return inspector.finish(interp::observe(module, how.subgroup_size, dispatch, inspector),
-                          count_workgroups(dispatch));
+  return Inspector(module, dispatch, how, findings).run(dispatch);
 }
 
 }  // namespace lanework::check

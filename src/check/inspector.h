@@ -14,8 +14,8 @@ struct Inspection {
   Client client = Client::Tester;
   /// If set, only these workgroups run, and buffers are not watched for races or unwritten elements.
   std::function<bool(uint64_t workgroup)> only;
-  /// If set, it is asked before each workgroup.
-  std::function<bool()> has_enough;
+  /// If set, it is asked before each workgroup and each trip of a loop, with the steps so far.
+  std::function<bool(uint64_t steps)> has_enough;
   std::function<void(uint64_t workgroups)> progress;
 };
 
@@ -24,6 +24,7 @@ struct Inspected {
 
   End end = End::Finished;
   uint64_t workgroups = 0;  ///< How many came before the one at which it ended.
+  uint64_t steps = 0;       ///< The instructions that were checked, over all invocations.
 };
 
 /// Interprets a kernel in its whole form, on host buffers.
