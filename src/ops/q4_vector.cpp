@@ -36,10 +36,10 @@ class VectorKernel {
     } else {
       x_.emplace(tile::input<float, 1>("x", product.x.storage));
     }
-    // Matrices that share a loop share their reads of the activations, but a CPU's registers hold the exact
-    // weights of only one.
+    // Matrices that share a loop share their reads of the activations. The exact weights of two would not fit
+    // in a CPU's registers, and a GPU would hold fewer blocks at once.
     const std::vector<Weights> matrices = weights_of(product);
-    const size_t together = kBlocks == 1 && !is_int8 ? 1 : matrices.size();
+    const size_t together = kBlocks == 1 && is_int8 ? matrices.size() : 1;
     Sums sums;
     for (size_t first = 0; first < matrices.size(); first += together) {
       for (const Sum& sum : multiply(std::span(matrices).subspan(first, together))) sums.push_back(sum);

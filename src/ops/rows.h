@@ -188,7 +188,7 @@ class Rows {
   std::vector<Part> held_;
 };
 
-constexpr uint32_t kLongestHeldRow = 5 * 8192;
+constexpr uint32_t kLongestHeldRow = 10 * 4096;
 
 /// Chooses the layout for rows of a given length, and calls `use(layout, held_parts)`. A CPU rereads a row
 /// from its cache. A GPU keeps it in registers, if it fits in one multiprocessor's.
@@ -213,8 +213,8 @@ void with_layout(const Call& call, uint64_t rows, uint64_t length, Use use) {
     return use(Along<1, 128>(), ceil_div(length, 128));
   if (length <= 512) return use(Along<4, 128>(), ceil_div(length, 128));
   if (length <= 2048) return use(Along<1, 1024>(), ceil_div(length, 1024));
-  if (length <= 8192) return use(Along<1, 4096>(), ceil_div(length, 4096));
-  return use(Along<1, 8192>(), length <= kLongestHeldRow ? ceil_div(length, 8192) : 0);
+  if (length <= kLongestHeldRow) return use(Along<1, 4096>(), ceil_div(length, 4096));
+  return use(Along<1, 8192>(), 0);
 }
 
 /// Encodes an optional vector's storage type for a kernel's cache key, with 0 for an absent vector.
