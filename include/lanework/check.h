@@ -48,11 +48,12 @@ struct Finding {
   std::string text;  ///< The whole finding with its source lines, formatted for display.
   std::string variable;
   std::string element;
-  uint64_t count = 0;            ///< The number of occurrences; for "unwritten", the number of elements.
-  std::vector<Id> invocations;   ///< The first few invocations in which it occurred.
-  std::vector<Event> events;     ///< The event at `line`; then a race's other access, or the other atomics.
-  bool same_value = false;       ///< For a race: both writes stored the same value in every occurrence.
-  std::optional<int64_t> index;  ///< Set for "out-of-bounds", as is `length`.
+  uint64_t count = 0;             ///< The number of occurrences; for "unwritten", the number of elements.
+  bool is_count_partial = false;  ///< Whether the check stopped counting, so that there may be more.
+  std::vector<Id> invocations;    ///< The first few invocations in which it occurred.
+  std::vector<Event> events;      ///< The event at `line`; then a race's other access, or the other atomics.
+  bool same_value = false;        ///< For a race: both writes stored the same value in every occurrence.
+  std::optional<int64_t> index;   ///< Set for "out-of-bounds", as is `length`.
   std::optional<uint64_t> length;
   Acceptance acceptance = Acceptance::None;
   /// What a baseline knows it by, beside its kind: a variable, and the code of its one or two lines.

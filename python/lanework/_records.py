@@ -143,6 +143,8 @@ class Finding:
     """For a race: both writes stored the same value in every occurrence."""
     index: int | None
     length: int | None
+    is_count_partial: bool = False
+    """Whether the check stopped counting, so that there may be more."""
 
     def __repr__(self) -> str:
         return f"<lanework.Finding {self.kind} at line {self.line}: {self.message}>"

@@ -84,7 +84,8 @@ nb::object to_python(const Finding& finding) {
       "variable"_a = finding.variable, "element"_a = finding.element, "count"_a = finding.count,
       "invocations"_a = tuple_of(finding.invocations, as_tuple),
       "events"_a = tuple_of(finding.events, convert_event), "same_value"_a = finding.same_value,
-      "index"_a = finding.index, "length"_a = finding.length);
+      "index"_a = finding.index, "length"_a = finding.length,
+      "is_count_partial"_a = finding.is_count_partial);
 }
 
 nb::object to_python(const TraceLine::Value& value) {

@@ -97,12 +97,11 @@ Baseline Baseline::read_or_start(const std::string& path) {
 }
 
 void Baseline::read_entry(std::string_view line) {
-  static const std::vector<std::string> kFields{"shader", "entry", "kind", "variable",
-                                                "code",   "count", "note"};
+  const std::vector<std::string> fields{"shader", "entry", "kind", "variable", "code", "count", "note"};
   const Json json = object_in(line);
   for (const auto& [key, value] : json.items()) {
-    if (std::ranges::count(kFields, key) == 0)
-      refuse(fmt::format("unknown field '{}'; {}", key, offer_choices(key, kFields, "fields")));
+    if (std::ranges::count(fields, key) == 0)
+      refuse(fmt::format("unknown field '{}'; {}", key, offer_choices(key, fields, "fields")));
   }
   const std::string kind = text_at(json, "kind");
   if (!kind_named(kind)) refuse(unknown_kind(kind));

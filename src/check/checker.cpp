@@ -19,6 +19,8 @@ using End = Inspected::End;
 /// case.
 constexpr uint64_t kStepsWorthScreening = 4'000'000;
 constexpr uint64_t kLeastSampledSteps = 100'000;
+/// After about two seconds, it is no longer worth interpreting only to count the repeats of a finding.
+constexpr uint64_t kMostStepsToCount = 400'000'000;
 /// For a guess at the steps before any are taken.
 constexpr double kTripsOfALoop = 16;
 constexpr double kStepsOfAnInstruction = 0.2;
@@ -117,49 +119,59 @@ Inspected Checker::sample(const runtime::Dispatch& dispatch, Inspection how, Fin
 }
 
 Inspected Checker::screen_and_interpret(const runtime::Dispatch& dispatch, const Inspection& how) {
-  std::optional<Snapshot> initial(std::in_place, written_slots(kernel_), dispatch);
+  const Snapshot initial(written_slots(kernel_), dispatch);
   // Compiled code may never end if it has a race, and it reports nothing until it ends. A sample guards
   // against both.
   Findings sampled(ledger_.settled());
   if (!screen_ && screens_ != Screens::Always) {
-    const Inspected inspected = sample(dispatch, how, sampled);
+    Inspected inspected = sample(dispatch, how, sampled);
     if (inspected.end != End::HadEnough) return ledger_.take_all(sampled), inspected;
-    initial->restore();
+    initial.restore();
+    ledger_.take_settled(sampled);
     const auto is_open_race = [&](const Findings::Entry& entry) {
       return entry.key.kind == Kind::Race && !ledger_.would_settle(entry);
     };
-    if (std::ranges::any_of(sampled.entries(), is_open_race))
-      return initial.reset(), interpret(dispatch, how);
-    ledger_.take_settled(sampled);
+    if (std::ranges::any_of(sampled.entries(), is_open_race)) {
+      if (inspected = replay(dispatch, how); inspected.end != End::HadEnough) return inspected;
+      initial.restore();
+    }
   }
 
-  for (bool is_explained = false;;) {
-    std::optional<Screening> screening = screen(dispatch, how, *initial);
-    if (screening && !screening->finished) return ledger_.take_all(sampled), Inspected{End::Cancelled};
-    if (screening && (screening->suspicions == 0 || is_explained)) {
+  for (bool is_explained = false;; initial.restore()) {
+    std::optional<Screening> screening = screen(dispatch, how, initial);
+    if (!screening) return initial.restore(), interpret(dispatch, how);
+    if (!screening->finished) {
+      if (!is_explained) ledger_.take_all(sampled);
+      return {End::Cancelled, screening->ended()};
+    }
+    if (screening->suspicions == 0 || is_explained) {
       check_outputs(dispatch, *screening);
       return {End::Finished, count_workgroups(dispatch)};
     }
-    initial->restore();
-    if (!screening) return initial.reset(), interpret(dispatch, how);
-
-    const bool is_whole = (screening->suspicions & kOfDispatch) != 0;
     screening->release_shadow();
-    Findings findings(ledger_.settled());
-    Inspection replay = how;
-    if (!is_whole) replay.only = [&](uint64_t workgroup) { return screening->suspects(workgroup); };
-    // The screen may pass once it knows of a finding that is settled.
-    replay.has_enough = [&, judged = size_t{0}](uint64_t /*steps*/) mutable {
-      while (judged < findings.entries().size() && !ledger_.would_settle(findings.entries()[judged]))
-        ++judged;
-      return judged < findings.entries().size();
-    };
-    const Inspected inspected = inspect(kernel_, dispatch, replay, findings);
-    inspected.end == End::HadEnough ? ledger_.take_settled(findings) : ledger_.take_all(findings);
-    if (inspected.end == End::Cancelled || (inspected.end == End::Finished && is_whole)) return inspected;
+    initial.restore();
+    Inspection of_suspects = how;
+    if ((screening->suspicions & kOfDispatch) == 0)
+      of_suspects.only = [&](uint64_t workgroup) { return screening->suspects(workgroup); };
+    const Inspected inspected = replay(dispatch, of_suspects);
+    if (inspected.end == End::Cancelled || (inspected.end == End::Finished && !of_suspects.only))
+      return inspected;
     is_explained = inspected.end == End::Finished;  // Then the screen runs again only for its results.
-    initial->restore();
   }
+}
+
+/// Interprets until a finding is settled, since the screen may pass once it knows of that.
+Inspected Checker::replay(const runtime::Dispatch& dispatch, Inspection how) {
+  Findings findings(ledger_.settled());
+  size_t judged = 0;
+  how.has_enough = [&](uint64_t steps) {
+    if (steps > kMostStepsToCount) ledger_.stop_counting();
+    while (judged < findings.entries().size() && !ledger_.would_settle(findings.entries()[judged])) ++judged;
+    return judged < findings.entries().size() || (steps > kMostStepsToCount && judged != 0);
+  };
+  const Inspected inspected = inspect(kernel_, dispatch, how, findings);
+  inspected.end == End::HadEnough ? ledger_.take_settled(findings) : ledger_.take_all(findings);
+  return inspected;
 }
 
 /// Returns nothing if the dispatch cannot be screened.

@@ -39,6 +39,7 @@ class Checker {
   Inspected interpret(const runtime::Dispatch& dispatch, const Inspection& how);
   Inspected screen_and_interpret(const runtime::Dispatch& dispatch, const Inspection& how);
   Inspected sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings);
+  Inspected replay(const runtime::Dispatch& dispatch, Inspection how);
   std::optional<Screening> screen(const runtime::Dispatch& dispatch, const Inspection& how,
                                   const Snapshot& initial);
   void check_outputs(const runtime::Dispatch& dispatch, const Screening& screening);

@@ -66,6 +66,7 @@ Finding finish(Findings::Entry entry, const Source& source, Wording wording) {
   finding.line = position.line;
   finding.column = position.column;
   finding.count = entry.count;
+  finding.is_count_partial = wording.is_count_partial;
   finding.invocations = std::move(entry.invocations);
 
   Diagnostic diagnostic{finding.is_error ? Severity::Error : Severity::Warning, span,

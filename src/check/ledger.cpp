@@ -18,7 +18,7 @@ Ledger::Ledger(const ir::Module& kernel, std::string entry, Client client,
     : source_(*kernel.source),
       entry_(std::move(entry)),
       are_blocks_((kernel.form & ir::form::kTiles) != 0),
-      client_(client),
+      counts_repeats_(client == Client::Tester),
       baseline_(std::move(baseline)),
       ignored_(find_ignored(source_)) {}
 
@@ -44,7 +44,7 @@ const Ledger::Verdict& Ledger::verdict_on(const Findings::Entry& entry) {
 }
 
 bool Ledger::would_settle(const Findings::Entry& entry) {
-  return verdict_on(entry).acceptance != Acceptance::None || client_ == Client::Program;
+  return verdict_on(entry).acceptance != Acceptance::None || !counts_repeats_;
 }
 
 void Ledger::take(const Findings::Entry& entry, bool is_count_partial) {

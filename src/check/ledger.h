@@ -16,6 +16,8 @@ class Ledger {
          std::shared_ptr<const Baseline> baseline);
 
   const std::set<Findings::Key>& settled() const { return settled_; }
+  /// From now on every finding is settled by its first occurrence, as for a Program.
+  void stop_counting() { counts_repeats_ = false; }
   /// Whether `take_settled` would take it.
   bool would_settle(const Findings::Entry& entry);
 
@@ -37,7 +39,7 @@ class Ledger {
   const Source& source_;
   std::string entry_;
   bool are_blocks_;
-  Client client_;
+  bool counts_repeats_;
   std::shared_ptr<const Baseline> baseline_;
   std::set<std::pair<uint32_t, Kind>> ignored_;
   std::map<Findings::Key, Verdict> verdicts_;

@@ -42,6 +42,12 @@ runtime::BoundBuffer bound(std::span<uint32_t> words) { return {words.data(), wo
 
 }  // namespace
 
+uint64_t Screening::ended() {
+  uint64_t rows = 0;
+  for (size_t word = 1; word < table_.size(); word += 2) rows += std::atomic_ref(table_[word]).load();
+  return std::min(rows << shift_, workgroups_ - 1);
+}
+
 Screen::Screen(ir::Module kernel, Instrumentation options, uint32_t subgroup_size,
                const runtime::ArtifactCache& cache)
     : ids_per_epoch_(ids_per_epoch(kernel)), plan_(instrument(kernel, options)) {
@@ -66,6 +72,7 @@ Screening Screen::run(const runtime::Dispatch& dispatch, const std::set<Findings
                       const std::function<void(uint64_t)>& progress) const {
   const uint64_t workgroups = count_workgroups(dispatch);
   Screening found;
+  found.workgroups_ = workgroups;
   found.shift_ = std::bit_width((workgroups - 1) >> kMostTableBits);
   found.table_.resize(2 * (((workgroups - 1) >> found.shift_) + 1));
   std::vector<uint32_t> settings{static_cast<uint32_t>(plan_.most_ids / workgroups), found.shift_};
@@ -95,10 +102,7 @@ Screening Screen::run(const runtime::Dispatch& dispatch, const std::set<Findings
   try {
     while (outcome.wait_for(kBetweenReports) == std::future_status::timeout) {
       is_abandoned = dispatch.cancelled->load();
-      uint64_t ended = 0;
-      for (size_t row = 0; row < found.table_.size(); row += 2)
-        ended += std::atomic_ref(found.table_[row + 1]).load();
-      progress(std::min(ended << found.shift_, workgroups - 1));
+      progress(found.ended());
     }
   } catch (...) {
     is_abandoned = true;

@@ -16,6 +16,8 @@ class Screening {
   uint32_t suspicions = 0;  ///< Those of all workgroups.
 
   bool suspects(uint64_t workgroup) const { return table_[2 * (workgroup >> shift_)] != 0; }
+  /// Roughly how many workgroups have ended. It may be called while they run.
+  uint64_t ended();
   /// For a buffer that is written and never read: a word for each `granule` bytes, which is nonzero if they
   /// were written.
   struct Coverage {
@@ -33,6 +35,7 @@ class Screening {
  private:
   friend class Screen;
 
+  uint64_t workgroups_ = 0;
   uint32_t shift_ = 0;
   std::vector<uint32_t> table_;
   std::vector<std::unique_ptr<runtime::Memory>> planes_;

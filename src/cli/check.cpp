@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/wording.h"
+#include "check/baseline.h"
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/report.h"
@@ -84,6 +85,7 @@ Json to_json(const Finding& finding) {
             {"events", Json::array()}};
   for (const Finding::Event& event : finding.events) json["events"].push_back(to_json(event));
   if (finding.kind == "race") json["same_value"] = finding.same_value;
+  if (finding.is_count_partial) json["is_count_partial"] = true;
   if (finding.index) json["index"] = *finding.index;
   if (finding.length) json["length"] = *finding.length;
   json["text"] = finding.text;
@@ -121,6 +123,7 @@ int check(const Options& options) {
   for (const auto& output : {options.write_baseline, options.sarif}) {
     if (output) AtomicFile::check(*output);
   }
+  if (options.write_baseline) check::Baseline::read_or_start(*options.write_baseline);
   const Job job = job_for(shader);
   const CheckReport report = [&] {
     ProgressLine progress(job.workgroups());
