@@ -73,6 +73,7 @@ struct CheckReport {
   std::vector<Finding> accepted;    ///< Those that a comment or the baseline accepts.
   std::string shader;               ///< The module's name.
   std::string entry;
+  uint64_t text_hash = 0;  ///< Tells apart generated shaders that share a name.
 
   bool has_errors() const { return !findings.empty() && findings.front().is_error; }
 };

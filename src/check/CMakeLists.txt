@@ -6,4 +6,4 @@ lanework_library(check
   USES lanework_runtime nlohmann_json::nlohmann_json)
 
 # These files loop over every invocation at nearly every instruction.
-set_source_files_properties(bounds.cpp numbers.cpp shared_memory.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(bounds.cpp numbers.cpp shared_memory.cpp tile_inspector.cpp PROPERTIES COMPILE_OPTIONS -O3)

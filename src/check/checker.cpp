@@ -17,32 +17,12 @@ using End = Inspected::End;
 
 /// The steps that the interpreter takes in about the time of a compilation, and those that it takes in any
 /// case.
-constexpr uint64_t kStepsWorthScreening = 4'000'000;
+constexpr uint64_t kStepsWorthScreening = 16'000'000;
 constexpr uint64_t kLeastSampledSteps = 100'000;
 /// After about two seconds, it is no longer worth interpreting only to count the repeats of a finding.
 constexpr uint64_t kMostStepsToCount = 400'000'000;
-/// For a guess at the steps before any are taken.
-constexpr double kTripsOfALoop = 16;
-constexpr double kStepsOfAnInstruction = 0.2;
 
 bool has_tiles(const ir::Module& module) { return (module.form & ir::form::kTiles) != 0; }
-
-double steps_in(const ir::Block& block, std::map<const ir::Function*, double>& of_functions) {
-  double steps = 0;
-  for (const ir::Inst* inst : block.insts) {
-    steps += inst->callee ? of_functions[inst->callee] : kStepsOfAnInstruction;
-    for (const ir::Block& inner : inst->blocks)
-      steps += (inst->op == ir::Op::Loop ? kTripsOfALoop : 1) * steps_in(inner, of_functions);
-  }
-  return steps;
-}
-
-/// A guess at the steps that a workgroup takes.
-double steps_in(const ir::Module& module) {
-  std::map<const ir::Function*, double> steps;
-  for (const ir::Function* function : module.functions) steps[function] = steps_in(function->body, steps);
-  return steps[&module.entry()] * module.invocations();
-}
 
 std::vector<uint32_t> written_slots(const ir::Module& module) {
   const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(module);
@@ -108,10 +88,10 @@ Inspected Checker::interpret(const runtime::Dispatch& dispatch, const Inspection
 
 /// Interprets a dispatch until it ends, or until the kernel has shown itself worth compiling.
 Inspected Checker::sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings) {
-  const bool looks_large =
-      steps_in(kernel_) * static_cast<double>(count_workgroups(dispatch)) > kStepsWorthScreening;
-  how.has_enough = [&](uint64_t steps) {
-    return looks_large ? steps > kLeastSampledSteps : steps_ + steps > kStepsWorthScreening;
+  how.has_enough = [&](uint64_t steps, uint64_t workgroup) {
+    const uint64_t expected =
+        steps * std::min(count_workgroups(dispatch) / (workgroup + 1), kStepsWorthScreening);
+    return steps_ + steps > kLeastSampledSteps && steps_ + expected > kStepsWorthScreening;
   };
   const Inspected inspected = inspect(kernel_, dispatch, how, findings);
   steps_ += inspected.steps;
@@ -164,7 +144,7 @@ Inspected Checker::screen_and_interpret(const runtime::Dispatch& dispatch, const
 Inspected Checker::replay(const runtime::Dispatch& dispatch, Inspection how) {
   Findings findings(ledger_.settled());
   size_t judged = 0;
-  how.has_enough = [&](uint64_t steps) {
+  how.has_enough = [&](uint64_t steps, uint64_t /*workgroup*/) {
     if (steps > kMostStepsToCount) ledger_.stop_counting();
     while (judged < findings.entries().size() && !ledger_.would_settle(findings.entries()[judged])) ++judged;
     return judged < findings.entries().size() || (steps > kMostStepsToCount && judged != 0);

@@ -110,7 +110,7 @@ class Inspector final : public interp::Observer {
   }
 
   void tick() {
-    if (how_.has_enough && how_.has_enough(steps_)) throw Enough();
+    if (how_.has_enough && how_.has_enough(steps_, scene_.workgroup())) throw Enough();
     if (!how_.progress || ++ticks_ % kTicksBetweenLooks != 0 ||
         std::chrono::steady_clock::now() < next_report_)
       return;

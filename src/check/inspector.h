@@ -15,7 +15,7 @@ struct Inspection {
   /// If set, only these workgroups run, and buffers are not watched for races or unwritten elements.
   std::function<bool(uint64_t workgroup)> only;
   /// If set, it is asked before each workgroup and each trip of a loop, with the steps so far.
-  std::function<bool(uint64_t steps)> has_enough;
+  std::function<bool(uint64_t steps, uint64_t workgroup)> has_enough;
   std::function<void(uint64_t workgroups)> progress;
 };
 

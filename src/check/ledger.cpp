@@ -17,6 +17,7 @@ Ledger::Ledger(const ir::Module& kernel, std::string entry, Client client,
                std::shared_ptr<const Baseline> baseline)
     : source_(*kernel.source),
       entry_(std::move(entry)),
+      text_hash_(std::hash<std::string_view>()(source_.text())),
       are_blocks_((kernel.form & ir::form::kTiles) != 0),
       counts_repeats_(client == Client::Tester),
       baseline_(std::move(baseline)),
@@ -67,7 +68,7 @@ void Ledger::take_all(const Findings& findings) {
 }
 
 CheckReport Ledger::close() {
-  CheckReport report{.shader = source_.name(), .entry = entry_};
+  CheckReport report{.shader = source_.name(), .entry = entry_, .text_hash = text_hash_};
   std::ranges::stable_partition(taken_, &Finding::is_error);
   std::map<std::string, uint32_t> counts;
   for (Finding& finding : std::exchange(taken_, {})) {

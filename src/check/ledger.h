@@ -38,6 +38,7 @@ class Ledger {
 
   const Source& source_;
   std::string entry_;
+  uint64_t text_hash_;
   bool are_blocks_;
   bool counts_repeats_;
   std::shared_ptr<const Baseline> baseline_;

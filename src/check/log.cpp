@@ -36,18 +36,23 @@ class FolderLock {
 }  // namespace
 
 struct CheckLog::State {
-  using Kernel = std::pair<std::string, std::string>;  ///< A shader and an entry point.
+  struct Kernel {
+    std::string shader;
+    std::string entry;
+    uint64_t text_hash;
+
+    auto operator<=>(const Kernel&) const = default;
+  };
+  /// Sorted by place.
   using Key = std::tuple<Kernel, std::string, uint32_t, uint32_t, std::string, std::string,
                          std::vector<std::string>, uint32_t, Acceptance>;
 
   /// Returns whether it is new.
   bool add(const Kernel& kernel, const Finding& finding) {
     const auto& [variable, code, ordinal] = finding.fingerprint;
-    return findings
-        .try_emplace({kernel, finding.file, finding.line, finding.column, finding.kind, variable, code,
-                      ordinal, finding.acceptance},
-                     finding)
-        .second;
+    const Key key{kernel,   finding.file, finding.line, finding.column,    finding.kind,
+                  variable, code,         ordinal,      finding.acceptance};
+    return findings.try_emplace(key, finding).second;
   }
 
   void require_finished(const std::string& path) const {
@@ -66,7 +71,8 @@ CheckLog::CheckLog() : state_(std::make_shared<State>()) {}
 
 std::vector<Finding> CheckLog::add(const CheckReport& report) const {
   const std::scoped_lock lock(state_->mutex);
-  const State::Kernel& kernel = *state_->kernels.emplace(report.shader, report.entry).first;
+  const State::Kernel& kernel =
+      *state_->kernels.insert({report.shader, report.entry, report.text_hash}).first;
   state_->are_all_finished &= report.finished;
   std::vector<Finding> fresh;
   for (const Finding& finding : report.findings) {
@@ -102,11 +108,11 @@ void CheckLog::write_baseline(const std::string& path, OldEntries old) const {
   AtomicFile::check(path);
   const FolderLock folder_lock(path);
   check::Baseline baseline = check::Baseline::read_or_start(path);
-  for (const auto& [shader, entry] : state_->kernels) {
+  for (const auto& [shader, entry, text_hash] : state_->kernels) {
     if (old == OldEntries::Replace) baseline.retire(shader, entry);
   }
   for (const auto& [key, finding] : state_->findings) {
-    const auto& [shader, entry] = std::get<State::Kernel>(key);
+    const auto& [shader, entry, text_hash] = std::get<State::Kernel>(key);
     if (finding.acceptance != Acceptance::Comment) baseline.record(shader, entry, finding);
   }
   baseline.write();

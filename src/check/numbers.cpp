@@ -19,15 +19,29 @@ Bits component(const ir::Type* type, interp::Columns columns, uint32_t index, ui
   return columns.scalar(type->scalar, index * (type->words / type->scalars), lane);
 }
 
-/// Returns whether the value is finite in every active lane. Reads only the words that hold exponents.
+/// The exponent's bits, in the word of a float that holds them. They are all set if it is not finite.
+Cell exponent_mask(Scalar scalar) {
+  return static_cast<Cell>((largest_finite_bits(scalar) + 1) >> (size_of(scalar) == 8 ? 32 : 0));
+}
+
+/// Returns whether the value is finite in every active lane.
 bool are_all_finite(const ir::Type* type, interp::Columns columns, const interp::Lanes& active) {
   const uint64_t last = type->words / type->scalars - 1;
-  const auto special = static_cast<Cell>((largest_finite_bits(type->scalar) + 1) >> 32 * last);
+  const Cell special = exponent_mask(type->scalar);
   Cell found = 0;
   for (uint64_t column = last; column < type->words; column += last + 1) {
     const Cell* cells = columns[column];
     active.for_each([&](uint32_t lane) { found |= Cell{(cells[lane] & special) == special}; });
   }
+  return found == 0;
+}
+
+bool are_all_finite(const interp::TileValue& tile) {
+  const Cell special = exponent_mask(tile.scalar());
+  Cell found = 0;
+  for (const Cell word :
+       std::span(tile.words() + (size_of(tile.scalar()) == 8 ? tile.count() : 0), tile.count()))
+    found |= Cell{(word & special) == special};
   return found == 0;
 }
 
@@ -136,6 +150,7 @@ void check_numbers(const Stop& stop, Scene& scene, Findings& findings) {
 std::optional<Description> check_numbers(const Inst& inst, std::span<const interp::TileValue> operands,
                                          const interp::TileValue& result,
                                          const std::function<Finding::Event()>& event) {
+  if (are_all_finite(result)) return std::nullopt;
   for (uint32_t i = 0; i < result.count(); ++i) {
     if (is_finite_at(result, i)) continue;
     if (inst.is(ir::kComponentWise)) {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <unordered_map>
 
@@ -29,19 +30,19 @@ struct Execution {
   AccessId id;
 };
 
-enum Use : uint8_t { kWrite, kAtomicWrite, kRead, kAtomicRead, kUses };
-constexpr std::array<std::string_view, kUses> kUseNames{"write", "atomic write", "read", "atomic read"};
+enum Use : uint8_t { kWrite, kRead, kAtomicWrite, kAtomicRead, kUses };
+constexpr std::array<std::string_view, kUses> kUseNames{"write", "read", "atomic write", "atomic read"};
 
-bool can_race(Use a, Use b) {
-  const auto is_atomic = [](Use use) { return use == kAtomicWrite || use == kAtomicRead; };
-  return (a <= kAtomicWrite || b <= kAtomicWrite) && !(is_atomic(a) && is_atomic(b));
-}
+bool is_write(Use use) { return use == kWrite || use == kAtomicWrite; }
+
+bool can_race(Use a, Use b) { return (is_write(a) || is_write(b)) && (a < kAtomicWrite || b < kAtomicWrite); }
 
 /// For each granule of the memory that a kernel may write, and each kind of use, the execution that is
 /// hardest to order. Bindings that overlap share their granules.
 class Shadow {
  public:
-  using Cell = std::array<uint32_t, kUses>;  ///< Indices of executions; 0 for none.
+  /// By Use, the indices of executions; 0 for none. It has room for atomics only if the kernel has any.
+  using Cell = std::span<uint32_t>;
 
   Shadow(const ir::Module& module, const runtime::Dispatch& dispatch) {
     for (const ir::Variable* variable : module.variables) {
@@ -53,28 +54,30 @@ class Shadow {
         granule_ =
             std::gcd(std::gcd(granule_, variable->type->stride), interp::address_of(*variable, dispatch));
     }
+    ir::walk(module.entry().body,
+             [&](const Inst& inst) { uses_ = inst.op == Op::Update ? size_t{kUses} : uses_; });
   }
 
   bool watches(const ir::Variable& variable) const { return is_watched_[&variable]; }
   uint64_t granule() const { return granule_; }
 
-  Cell& at(uintptr_t address) {
-    const uint64_t number = address / granule_;
+  Cell at(uintptr_t address) {
+    const uint64_t number = address >> std::countr_zero(granule_);
     if (!page_ || number / kPage != page_number_) {
       page_number_ = number / kPage;
-      page_ = &pages_[page_number_];
+      page_ = pages_.try_emplace(page_number_, kPage * uses_).first->second.data();
     }
-    return (*page_)[number % kPage];
+    return {page_ + number % kPage * uses_, uses_};
   }
 
  private:
   static constexpr uint64_t kPage = 1024;
-  using Page = std::array<Cell, kPage>;
 
   ir::SideTable<ir::Variable, bool> is_watched_;
   uint64_t granule_ = 8;
-  std::unordered_map<uint64_t, Page> pages_;
-  Page* page_ = nullptr;
+  size_t uses_ = kAtomicWrite;
+  std::unordered_map<uint64_t, std::vector<uint32_t>> pages_;
+  uint32_t* page_ = nullptr;
   uint64_t page_number_ = 0;
 };
 
@@ -200,17 +203,19 @@ class TileInspector final : public interp::TileObserver {
       ++next_.position;
     }
     const History released = after;
+    const bool is_atomic = access.is_atomic();
+    const uintptr_t start = interp::address_of(memory, dispatch_);
     for (const ElementAccess& element : elements) {
-      const Use use = access.is_atomic() ? (element.writes ? kAtomicWrite : kAtomicRead)
-                      : element.writes   ? kWrite
-                                         : kRead;
+      const Use use = is_atomic        ? (element.writes ? kAtomicWrite : kAtomicRead)
+                      : element.writes ? kWrite
+                                       : kRead;
       if (static_cast<uint64_t>(element.offset) >= length) {
         report_out_of_bounds(inst, use, element.offset, length);
       } else if (is_watched) {
-        const uintptr_t address = interp::address_of(memory, dispatch_) + element.offset * size;
-        if (access.is_atomic()) synchronise(inst, address, element.writes, released, after);
+        const uintptr_t address = start + element.offset * size;
+        if (is_atomic) synchronise(inst, address, element.writes, released, after);
         for (uint64_t byte = 0; byte < size; byte += shadow_.granule())
-          check_granule(shadow_.at(address + byte), use, element, access.is_atomic() ? after : before);
+          check_granule(shadow_.at(address + byte), use, element, is_atomic ? after : before);
       }
     }
     return after;
@@ -237,20 +242,21 @@ class TileInspector final : public interp::TileObserver {
     sequence = last_release_.after;
   }
 
-  void check_granule(Shadow::Cell& cell, Use use, const ElementAccess& element, const History& before) {
+  void check_granule(Shadow::Cell cell, Use use, const ElementAccess& element, const History& before) {
     const auto own = static_cast<uint32_t>(executions_.size() - 1);
+    if (std::ranges::all_of(cell, std::logical_not())) return static_cast<void>(cell[use] = own);
     const bool is_per_block = !ir::TileAccess(*executions_.back().inst).buffer().is_buffer();
     const auto is_ordered = [&](uint32_t other) {
       const AccessId id = executions_[other].id;
       return other == 0 || before.contains(id) || (is_per_block && id.block != next_.block);
     };
     for (const Use earlier : {kWrite, kAtomicWrite, kRead, kAtomicRead}) {
-      const uint32_t other = cell[earlier];
+      const uint32_t other = earlier < cell.size() ? cell[earlier] : 0;
       // Two elements of one store may share an address if they agree.
       if (can_race(earlier, use) && (other == own ? element.changes : !is_ordered(other)))
         report_race(executions_[other], earlier, use, element);
     }
-    if (use == kWrite) cell = {};
+    if (use == kWrite) std::ranges::fill(cell, 0);
     if (is_ordered(cell[use])) cell[use] = own;
   }
 
@@ -287,8 +293,8 @@ class TileInspector final : public interp::TileObserver {
                                  : "blocks run in any order; give each its own elements, use atomics, or "
                                    "order them with a release and an acquire";
           return Description{
-              {.message = fmt::format("{}-after-{} race on {}", use <= kAtomicWrite ? "write" : "read",
-                                      earlier <= kAtomicWrite ? "write" : "read", element),
+              {.message = fmt::format("{}-after-{} race on {}", is_write(use) ? "write" : "read",
+                                      is_write(earlier) ? "write" : "read", element),
                .hint = hint,
                .variable = std::string(name),
                .element = element,

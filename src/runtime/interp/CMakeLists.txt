@@ -4,4 +4,5 @@ lanework_library(interp
   USES lanework_ir lanework_host_memory)
 
 # The loops over invocations are too slow unless they are vectorised, so optimise them even in a debug build.
-set_source_files_properties(control.cpp machine.cpp memory.cpp subgroup.cpp tile_operations.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(control.cpp machine.cpp memory.cpp subgroup.cpp tile_machine.cpp tile_operations.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3)

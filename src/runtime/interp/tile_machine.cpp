@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "base/error.h"
 #include "ir/tiles.h"
@@ -17,6 +18,11 @@ using ir::Op;
 using Tiles = std::vector<TileValue>;
 
 struct Cancelled {};
+
+/// Each size has its own copy, which is one instruction.
+void copy_scalar(void* to, const void* from, uint32_t size) {
+  size == 4 ? std::memcpy(to, from, 4) : size == 2 ? std::memcpy(to, from, 2) : std::memcpy(to, from, size);
+}
 
 class TileMachine {
  public:
@@ -204,8 +210,9 @@ class TileMachine {
       strides.push_back(value_of(access.stride(axis))[0]);
       if (counts.back() == 0) return;
     }
-    for_each_strided(counts, strides, [&](uint32_t, uint64_t offset) {
-      elements_.push_back({.offset = static_cast<int64_t>(offsets[0] + offset)});
+    elements_.resize(std::accumulate(counts.begin(), counts.end(), size_t{1}, std::multiplies()));
+    for_each_strided(counts, strides, [&, first = offsets[0]](uint32_t i, uint64_t offset) {
+      elements_[i].offset = static_cast<int64_t>(first + offset);
     });
     for_each_strided(counts, strides_of(type->shape),
                      [&](uint32_t i, uint64_t number) { elements_[i].number = number; });
@@ -220,14 +227,18 @@ class TileMachine {
     const TileValue& data = operands[2];
     const TileValue replacement = value_of(access.replacement());
     TileValue found = data.gather(access.gives_values() ? access.type()->scalars : 1, std::identity());
+    const uint64_t length = memory.size / size;
+    const bool gives_values = access.gives_values();
+    const bool writes = access.writes();
     for (ElementAccess& element : elements_) {
-      const bool is_inside = static_cast<uint64_t>(element.offset) < memory.size / size;
+      const bool is_inside = static_cast<uint64_t>(element.offset) < length;
       std::byte* address = static_cast<std::byte*>(memory.address) + (is_inside ? element.offset * size : 0);
       Bits old = 0;
-      if (is_inside) std::memcpy(&old, address, size);
-      if (access.gives_values()) found.set(element.number, old);
+      if (is_inside) copy_scalar(&old, address, size);
+      if (gives_values) found.set(element.number, old);
+      if (!writes) continue;
       const Bits given = data[element.number];
-      element.writes = access.writes() && (inst.atomic != Op::AtomicCompareExchange || old == given);
+      element.writes = inst.atomic != Op::AtomicCompareExchange || old == given;
       if (!element.writes || !is_inside) continue;
       const Bits next = !access.is_atomic() ? given
                         : is_float(scalar) && inst.atomic == Op::AtomicAdd
@@ -235,7 +246,7 @@ class TileMachine {
                                       std::array{TileValue::of(scalar, old), TileValue::of(scalar, given)})[0]
                             : updated(inst.atomic, scalar, old, given, replacement[element.number]);
       element.changes = next != old;
-      std::memcpy(address, &next, size);
+      copy_scalar(address, &next, size);
     }
     const TileValue token = TileValue::of(Scalar::U32, tokens_++);
     return access.gives_values() ? Tiles{found, token} : Tiles{token};

@@ -64,6 +64,7 @@ TileValue rearrange(const ir::Inst& inst, std::span<const TileValue> operands) {
     strides[axis] = inst.op == Op::Permute ? own[inst.cases[0][axis]] : from[axis] == 1 ? 0 : own[axis];
     if (inst.op == Op::Slice) start += operands[axis + 1][0] * to[axis] % from[axis] * own[axis];
   }
+  if (operands[0].count() == 1) return operands[0].gather(inst.result()->type->scalars, std::identity());
   TileValue made(inst.result()->type);
   for_each_strided(to, strides,
                    [&](uint32_t number, uint64_t offset) { made.set(number, operands[0][start + offset]); });
@@ -83,8 +84,8 @@ TileValue multiply_as(Scalar scalar, const ir::MmaShape& shape, std::span<const 
   std::array<std::vector<T>, 3> numbers;
   for (size_t i = 0; i < 3; ++i) {
     const TileValue wide = compute(Op::Convert, scalar, operands.subspan(i, 1));
-    for (uint32_t k = 0; k < wide.count(); ++k)
-      numbers[i].push_back(std::bit_cast<T>(static_cast<Word>(wide[k])));
+    numbers[i].resize(wide.count());
+    for (uint32_t k = 0; k < wide.count(); ++k) numbers[i][k] = std::bit_cast<T>(static_cast<Word>(wide[k]));
   }
   auto& [left, right, sums] = numbers;
   for (size_t row = 0; row < size_t{shape.batches} * shape.rows; ++row) {

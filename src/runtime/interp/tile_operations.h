@@ -18,11 +18,14 @@ TileValue evaluate(const ir::Inst& inst, std::span<const TileValue> operands);
 /// the strides.
 template <typename Visit>
 void for_each_strided(std::span<const uint32_t> shape, std::span<const uint64_t> strides, Visit visit) {
+  if (shape.empty()) return visit(0, 0);
   std::vector<uint32_t> position(shape.size());
+  const uint32_t row = shape.back();
+  const uint64_t step = strides.back();
   uint64_t sum = 0;
-  for (uint32_t number = 0;; ++number) {
-    visit(number, sum);
-    size_t axis = shape.size();
+  for (uint32_t number = 0;; number += row) {
+    for (uint32_t i = 0; i < row; ++i) visit(number + i, sum + i * step);
+    size_t axis = shape.size() - 1;
     for (; axis != 0 && ++position[axis - 1] == shape[axis - 1]; --axis) {
       position[axis - 1] = 0;
       sum -= (shape[axis - 1] - 1) * strides[axis - 1];
