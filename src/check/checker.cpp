@@ -17,7 +17,7 @@ using End = Inspected::End;
 
 /// The steps that the interpreter takes in about the time of a compilation, and those that it takes in any
 /// case.
-constexpr uint64_t kStepsWorthScreening = 16'000'000;
+constexpr uint64_t kStepsWorthScreening = 24'000'000;
 constexpr uint64_t kLeastSampledSteps = 100'000;
 /// After about two seconds, it is no longer worth interpreting only to count the repeats of a finding.
 constexpr uint64_t kMostStepsToCount = 400'000'000;
@@ -88,10 +88,12 @@ Inspected Checker::interpret(const runtime::Dispatch& dispatch, const Inspection
 
 /// Interprets a dispatch until it ends, or until the kernel has shown itself worth compiling.
 Inspected Checker::sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings) {
+  // The more often a kernel has been dispatched, the more work it is likely to have ahead.
+  const uint64_t most_steps = kStepsWorthScreening / ++samples_;
   how.has_enough = [&](uint64_t steps, uint64_t workgroup) {
     const uint64_t expected =
         steps * std::min(count_workgroups(dispatch) / (workgroup + 1), kStepsWorthScreening);
-    return steps_ + steps > kLeastSampledSteps && steps_ + expected > kStepsWorthScreening;
+    return steps_ + steps > kLeastSampledSteps && steps_ + expected > most_steps;
   };
   const Inspected inspected = inspect(kernel_, dispatch, how, findings);
   steps_ += inspected.steps;

@@ -49,7 +49,8 @@ class Checker {
   std::optional<ir::Module> for_schedules_;
   Ledger ledger_;
   Screens screens_ = screens_from_environment();
-  uint64_t steps_ = 0;  ///< Those of the samples so far.
+  uint64_t samples_ = 0;
+  uint64_t steps_ = 0;  ///< Those of all the samples.
   std::optional<Screen> screen_;
   bool locates_nans_ = false;
 };

@@ -16,6 +16,8 @@ namespace {
 using ir::Inst;
 using ir::Op;
 
+/// What an instruction costs beside its invocations.
+constexpr uint32_t kStepsOfAStop = 16;
 constexpr uint32_t kTicksBetweenLooks = 64;
 
 bool is_shared_access(const Inst& inst) {
@@ -50,7 +52,7 @@ class Inspector final : public interp::Observer {
   }
 
   void before(const Stop& stop) override {
-    steps_ += stop.active.count();
+    steps_ += stop.active.count() + kStepsOfAStop;
     scene_.before(stop);
     switch (stop.inst.op) {
       case Op::Extract: return bounds_.check_extract(stop);
@@ -70,7 +72,7 @@ class Inspector final : public interp::Observer {
   }
 
   void after(const Stop& stop) override {
-    steps_ += stop.active.count();
+    steps_ += stop.active.count() + kStepsOfAStop;
     if (stop.inst.op == Op::Call) return scene_.after(stop);
     stop.inst.is(ir::kAtomic) ? check_access(stop) : check_numbers(stop, scene_, findings_);
   }

@@ -24,7 +24,7 @@ struct Inspected {
 
   End end = End::Finished;
   uint64_t workgroups = 0;  ///< How many came before the one at which it ended.
-  uint64_t steps = 0;       ///< The instructions that were checked, over all invocations.
+  uint64_t steps = 0;       ///< The work done: about one for each invocation at each checked instruction.
 };
 
 /// Interprets a kernel in its whole form, on host buffers.
