@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 import lanework
 from bench.ops.contest import Call, Contender, Contest, copies_past_the_cache
+from bench.ops.dense import TOLERANCES
 from lanework import ops
 
 Blocks = NDArray[np.uint8]
 INT8_TOLERANCE = 0.03
-F16_TOLERANCE = 2e-3
 BYTES_A_WORKGROUP_READS = 16 * 1024
 
 
@@ -54,7 +54,8 @@ def against_dense(tokens: int, n: int, k: int, device: str, _compiles: bool) -> 
         copies = range(copies_past_the_cache(weights.nbytes))
         return [partial(torch.matmul, x, weights.clone().T) for _ in copies]
 
-    contenders = {"lanework": Contender(ours, F16_TOLERANCE), "cuBLAS": Contender(theirs, F16_TOLERANCE)}
+    tolerance = TOLERANCES[torch.float16]
+    contenders = {"lanework": Contender(ours, tolerance), "cuBLAS": Contender(theirs, tolerance)}
     return Contest(product_in_float64(x, blocks), contenders)
 
 

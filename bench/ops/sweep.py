@@ -13,11 +13,12 @@ import torch
 from torch.nn import functional
 
 from bench.ops.clocks import GraphClock, HostClock
+from bench.ops.dense import TOLERANCES as LOOSER_TOLERANCES
 from bench.ops.dense import sparsemax_by_sorting
 from bench.ops.quantized import dequantized, random_blocks
 from lanework import ops
 
-TOLERANCES = {torch.float32: 2e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
+TOLERANCES = LOOSER_TOLERANCES | {torch.float32: 2e-5}
 WIDTHS = (256, 384, 576, 768, 896, 1024, 1536, 2048, 2560, 3072, 3584, 4096, 5120, 8192, 11008, 14336)
 TOKENS = (1, 2, 4, 7, 16, 32, 50, 77, 128, 197, 256, 512, 1024, 1500, 2048, 4096, 8192)
 CHANNELS = (32, 64, 96, 128, 256, 320, 512, 640, 1024, 1280, 2048)

@@ -23,7 +23,8 @@ lanework_library(passes
     tile/elements.cpp tile/find_rereads.cpp tile/fusion.cpp tile/index_space.cpp tile/layouts.cpp tile/loaded_view.cpp
     tile/merge_reductions.cpp tile/pool_arrays.cpp tile/products.cpp tile/simplify_tiles.cpp tile/specialize.cpp
     tile/speculate_on_quotients.cpp tile/storage.cpp tile/whole_tiles.cpp tile/workgroup_shape.cpp
-    tile/allocate_staging.cpp tile/narrow_factors.cpp tile/pipeline_loops.cpp tile/split_deep_products.cpp
+    tile/allocate_staging.cpp tile/narrow_factors.cpp tile/pipeline_loops.cpp tile/ring.cpp
+    tile/split_deep_products.cpp
     tile/band_blocks.cpp tile/bulk_copies.cpp tile/lookahead.cpp tile/stage_factors.cpp tile/staging.cpp
     tile/tensor_cores.cpp tile/tensor_products.cpp tile/words.cpp
 

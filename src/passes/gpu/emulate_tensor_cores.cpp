@@ -207,11 +207,10 @@ class Emulator {
 
   /// `across` is a row of the left factor or a column of the right.
   Value* from_staging(const StagedMatrix& matrix, Value* word, Value* across) {
-    const auto address = [&](Value* row, Value* byte) { return address_in(matrix, row, byte); };
-    if (!matrix.is_transposed) return at_.load(pointer(address(across, apply(Op::Mul, word, 4))));
+    if (!matrix.is_transposed) return at_.load(pointer(address_in(matrix, across, apply(Op::Mul, word, 4))));
     Value* byte = apply(Op::Mul, across, 2);
-    return pack({half_at(address(scaled(word, 2, at_.u32(0)), byte)),
-                 half_at(address(scaled(word, 2, at_.u32(1)), byte))});
+    return pack({half_at(address_in(matrix, scaled(word, 2, at_.u32(0)), byte)),
+                 half_at(address_in(matrix, scaled(word, 2, at_.u32(1)), byte))});
   }
 
   Values multiply_by_warpgroup(const Inst& inst) {

@@ -8,9 +8,9 @@ namespace lanework::passes {
 
 using namespace ir;
 
-std::vector<const Inst*> exits_of(const Inst& loop) {
-  std::vector<const Inst*> exits;
-  walk(loop.blocks[0], [&](const Inst& inst) {
+std::vector<Inst*> exits_of(const Inst& loop) {
+  std::vector<Inst*> exits;
+  walk(loop.blocks[0], [&](Inst& inst) {
     if (inst.op == Op::Exit && inst.target == &loop) exits.push_back(&inst);
   });
   return exits;

@@ -9,7 +9,7 @@
 
 namespace lanework::passes {
 
-std::vector<const ir::Inst*> exits_of(const ir::Inst& loop);
+std::vector<ir::Inst*> exits_of(const ir::Inst& loop);
 
 /// Whether an instruction of a block, at any depth, comes before every one with the operation `op`.
 bool precedes_all(const ir::Block& block, const ir::Inst& early, ir::Op op);

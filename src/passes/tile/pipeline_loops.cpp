@@ -11,7 +11,7 @@
 
 #include "passes/tile/bulk_copies.h"
 #include "passes/tile/fusion.h"
-#include "passes/tile/lookahead.h"
+#include "passes/tile/ring.h"
 #include "passes/tile/tensor_cores.h"
 
 namespace lanework::passes {
@@ -29,105 +29,6 @@ bool is_closed(const Inst& loop) {
   });
   return is_closed;
 }
-
-uint64_t bytes_reserved(const Value* place) { return place->def->operands[0]->bits(); }
-
-/// A loop's ring, and how its stages are handed from the copies to the body and back. A *turn* counts the
-/// fillings of stages through two laps.
-class Ring {
- public:
-  /// The barriers of bulk copies follow the stages.
-  static uint64_t extra_bytes(bool is_bulk) { return is_bulk ? kStagingAlignment : 0; }
-
-  Ring(Builder& at, std::vector<const Inst*> copies, uint32_t stage_bytes, uint32_t stages, bool is_bulk)
-      : copies_(std::move(copies)),
-        stage_bytes_(stage_bytes),
-        stages_(stages),
-        is_bulk_(is_bulk),
-        place_(at.emit(Op::Reserve, scalar_type(Scalar::U32),
-                       {at.u32(stages * stage_bytes + extra_bytes(is_bulk))})) {
-    if (is_bulk_) at.append(Op::OpenRing, {barriers(at, at.u32(0)), at.u32(stages_)});
-  }
-
-  Value* turn_after(Builder& at, Value* turn, uint32_t count) const {
-    return wrapped(at, at.binary(Op::Add, turn, at.u32(count)), is_bulk_ ? 2 * stages_ : stages_);
-  }
-
-  /// Of each copy's tile.
-  Values places(Builder& at, Value* turn) const {
-    Values all{at.binary(Op::Add, at.binary(Op::Mul, stage(at, turn), at.u32(stage_bytes_)), place_)};
-    for (const Inst* copy : copies_)
-      all.push_back(at.binary(Op::Add, all.back(), at.u32(bytes_reserved(copy->operands[0]))));
-    return all;
-  }
-
-  /// Says that the last contents of the stage are no longer read. Otherwise `await` has that effect.
-  void release(Builder& at, Value* turn) const {
-    if (is_bulk_) at.append(Op::ReleaseStage, {barriers(at, turn)});
-  }
-
-  void fill(Builder& at, Value* turn, const Lookahead& lookahead, Value* ahead, bool is_in_loop) const {
-    Value* own = is_bulk_ ? barriers(at, turn) : nullptr;
-    if (is_bulk_) at.append(Op::ClaimStage, {own, lap(at, turn)});
-    lookahead.emit(at, ahead, is_in_loop, [&](Builder& inside, const Substitution& values) {
-      const Values to = places(inside, turn);
-      for (size_t i = 0; i < copies_.size(); ++i) {
-        Inst* copy = inside.append(Op::StageTile, {to[i], values(copies_[i]->operands[1])});
-        copy->is_async = true;
-        if (is_bulk_) copy->operands.push_back(own);
-      }
-    });
-    at.append(is_bulk_ ? Op::CommitStage : Op::CommitCopies, is_bulk_ ? Values{own} : Values{});
-  }
-
-  /// `later` fillings have been started since this one.
-  void await(Builder& at, Value* turn, uint32_t later) const {
-    if (is_bulk_) {
-      at.append(Op::AwaitStage, {barriers(at, turn), lap(at, turn)});
-      return;
-    }
-    at.append(Op::AwaitCopies, {at.u32(later)});
-    at.append(Op::StagingFence);
-    at.append(Op::WorkgroupBarrier);
-  }
-
-  /// Awaits the `count` fillings that were started for iterations past the loop's end.
-  void close(Builder& at, Inst& loop, Value* turn, uint32_t count) const {
-    if (!is_bulk_) {
-      at.append(Op::AwaitCopies, {at.u32(0)});
-      return;
-    }
-    walk(loop.blocks[0], [&](Inst& inst) {
-      if (inst.op == Op::Exit && inst.target == &loop) inst.operands.push_back(turn);
-    });
-    Value* last = at.module().add_result(&loop, turn->type);
-    counted_loop(at, at.u32(0), count, 1, [&](Builder& inside, Value* i) {
-      await(inside, wrapped(inside, inside.binary(Op::Add, last, i), 2 * stages_), 0);
-    });
-    at.block().insts.back()->unrolling = Unrolling::Disabled;
-    at.append(Op::CloseRing, {barriers(at, at.u32(0)), at.u32(stages_)});
-  }
-
- private:
-  /// The remainder of a number that is under twice the divisor.
-  static Value* wrapped(Builder& at, Value* number, uint32_t divisor) {
-    return at.binary(Op::Min, number, at.binary(Op::Sub, number, at.u32(divisor)));
-  }
-  Value* stage(Builder& at, Value* turn) const { return is_bulk_ ? wrapped(at, turn, stages_) : turn; }
-  Value* lap(Builder& at, Value* turn) const {
-    return at.convert(at.binary(Op::Le, at.u32(stages_), turn), Scalar::U32);
-  }
-  Value* barriers(Builder& at, Value* turn) const {
-    return at.binary(Op::Add, at.binary(Op::Mul, stage(at, turn), at.u32(kStageBarrierBytes)),
-                     at.binary(Op::Add, place_, at.u32(stages_ * stage_bytes_)));
-  }
-
-  std::vector<const Inst*> copies_;
-  uint32_t stage_bytes_;
-  uint32_t stages_;
-  bool is_bulk_;
-  Value* place_;
-};
 
 class Pipeliner {
  public:
@@ -227,7 +128,7 @@ class Pipeliner {
       if (!may_be_in_flight(product) || uses_[sum] != 1 || !is_in_ring(product, 0) || !is_in_ring(product, 1))
         return false;
     }
-    const std::vector<const Inst*> exits = exits_of(loop);
+    const std::vector<Inst*> exits = exits_of(loop);
     return sum == body.parameters[parameter] && uses_[sum] == 2 && exits.size() == 1 &&
            std::ranges::count(exits[0]->operands, sum) == 1 && precedes_all(body, *exits[0], Op::Mma);
   }
@@ -280,10 +181,11 @@ class Pipeliner {
     const uint32_t distance = stages - (is_in_flight && !is_bulk ? 2 : 1);
 
     bulk_views_ += is_bulk ? copies.size() : 0;
-    const Ring ring(builder, copies, stage_bytes, stages, is_bulk);
+    const std::unique_ptr<Ring> ring =
+        Ring::open(builder, {copies, static_cast<uint32_t>(stage_bytes), stages}, is_bulk);
     counted_loop(builder, builder.u32(0), distance, 1, [&](Builder& at, Value* turn) {
-      ring.release(at, turn);
-      ring.fill(at, turn, lookahead, turn, false);
+      ring->release(at, turn);
+      ring->fill(at, turn, lookahead, turn, false);
     });
     builder.block().insts.back()->unrolling = Unrolling::Disabled;
 
@@ -295,9 +197,9 @@ class Pipeliner {
     Value* turn = module_.add_parameter(body, scalar_type(Scalar::U32), &loop);
     turn->name = "turn";
     const auto prefetch = [&](Builder& at) {
-      ring.fill(at, ring.turn_after(at, turn, distance), lookahead, at.u32(distance), true);
+      ring->fill(at, ring->turn_after(at, turn, distance), lookahead, at.u32(distance), true);
     };
-    const auto release = [&](Builder& at) { ring.release(at, ring.turn_after(at, turn, distance)); };
+    const auto release = [&](Builder& at) { ring->release(at, ring->turn_after(at, turn, distance)); };
     // Bulk copies refill the last iteration's stage as soon as its products have ended.
     const bool refills_last = is_bulk && is_in_flight;
     Inst* cover = is_in_flight ? nullptr : first_awaited_product(body, *copies[0]);
@@ -305,9 +207,9 @@ class Pipeliner {
     rebuild(module_, body, [&](Inst& inst, Builder& at) {
       if (&inst == copies[0]->operands[0]->def) {
         if (!refills_last) release(at);
-        ring.await(at, turn, distance - 1);
+        ring->await(at, turn, distance - 1);
         if (!cover && !refills_last) prefetch(at);
-        const Values current = ring.places(at, turn);
+        const Values current = ring->places(at, turn);
         for (size_t i = 0; i < copies.size(); ++i) places.set(copies[i]->operands[0], current[i]);
       }
       if (std::ranges::any_of(
@@ -318,7 +220,7 @@ class Pipeliner {
         release(at);
         prefetch(at);
       }
-      if (inst.op == Op::Repeat) inst.operands.push_back(ring.turn_after(at, turn, 1));
+      if (inst.op == Op::Repeat) inst.operands.push_back(ring->turn_after(at, turn, 1));
       places.apply(inst.operands);
       keep(inst, at);
       if (&inst != cover) return;
@@ -332,7 +234,7 @@ class Pipeliner {
       Value* result = loop.results[std::ranges::find(given, body.parameters[i]) - given.begin()];
       awaited_.set(result, builder.emit(Op::AwaitTile, result->type, {result}));
     }
-    ring.close(builder, loop, turn, distance);
+    ring->close(builder, loop, turn, distance);
     return true;
   }
 
