@@ -106,6 +106,14 @@ std::string extension_of(std::string_view path) {
   return extension;
 }
 
+bool are_one_file(const std::string& a, const std::string& b) {
+  std::error_code error;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  return resolved(a) == resolved(b) && !error;
+}
+
 std::ifstream open_for_reading(const std::string& path) {
   if (std::error_code error; fs::is_directory(path, error)) fail("read", path, EISDIR);
   std::ifstream file(path, std::ios::binary);

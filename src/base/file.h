@@ -14,6 +14,9 @@ namespace lanework {
 /// Returns a path's extension in lower case, such as ".wgsl".
 std::string extension_of(std::string_view path);
 
+/// Whether two paths lead to one file, which need not exist.
+bool are_one_file(const std::string& a, const std::string& b);
+
 std::ifstream open_for_reading(const std::string& path);
 
 /// Reads a text file and returns it as UTF-8 with no byte order mark. A byte order mark selects UTF-16 or

@@ -82,7 +82,11 @@ Baseline Baseline::read(const std::string& path) {
        ++number) {
     if (line.find_first_not_of(kSpaces) == std::string::npos) continue;
     try {
-      std::exchange(has_header, true) ? baseline.read_entry(line) : check_header(object_in(line));
+      if (std::exchange(has_header, true)) {
+        baseline.read_entry(line);
+      } else {
+        check_header(object_in(line));
+      }
     } catch (const Error& error) {
       refuse(fmt::format("{}:{}: the baseline is damaged: {}", path, number, error.what()));
     }

@@ -56,7 +56,7 @@ CheckReport Checker::check(const runtime::Dispatch& dispatch, const std::functio
   const Inspection how{.subgroup_size = setup_.subgroup_size, .client = setup_.client, .progress = progress};
   std::optional<Snapshot> initial;
   if (for_schedules_) initial.emplace(written_slots(kernel_), dispatch);
-  Inspected inspected = can_screen(dispatch) ? screen_and_interpret(dispatch, how) : interpret(dispatch, how);
+  Inspected inspected = can_screen(dispatch) ? sample_and_screen(dispatch, how) : interpret(dispatch, how);
   if (initial && inspected.end == End::Finished) {
     const Snapshot results(written_slots(kernel_), dispatch);
     initial->restore();
@@ -100,59 +100,73 @@ Inspected Checker::sample(const runtime::Dispatch& dispatch, Inspection how, Fin
   return inspected;
 }
 
-Inspected Checker::screen_and_interpret(const runtime::Dispatch& dispatch, const Inspection& how) {
+Inspected Checker::sample_and_screen(const runtime::Dispatch& dispatch, const Inspection& how) {
   const Snapshot initial(written_slots(kernel_), dispatch);
+  if (screen_ || screens_ == Screens::Always) return screen_and_replay(dispatch, how, initial);
+
   // Compiled code may never end if it has a race, and it reports nothing until it ends. A sample guards
   // against both.
   Findings sampled(ledger_.settled());
-  if (!screen_ && screens_ != Screens::Always) {
-    Inspected inspected = sample(dispatch, how, sampled);
-    if (inspected.end != End::HadEnough) return ledger_.take_all(sampled), inspected;
-    initial.restore();
-    ledger_.take_settled(sampled);
-    const auto is_open_race = [&](const Findings::Entry& entry) {
-      return entry.key.kind == Kind::Race && !ledger_.would_settle(entry);
-    };
-    if (std::ranges::any_of(sampled.entries(), is_open_race)) {
-      if (inspected = replay(dispatch, how); inspected.end != End::HadEnough) return inspected;
-      initial.restore();
-    }
+  Inspected inspected = sample(dispatch, how, sampled);
+  if (inspected.end != End::HadEnough) {
+    ledger_.take_all(sampled);
+    return inspected;
   }
+  ledger_.take_settled(sampled);
+  const auto is_open_race = [&](const Findings::Entry& entry) {
+    return entry.key.kind == Kind::Race && !ledger_.would_settle(entry);
+  };
+  if (std::ranges::any_of(sampled.entries(), is_open_race)) {
+    initial.restore();
+    inspected = replay(dispatch, how);
+    if (inspected.end != End::HadEnough) return inspected;
+  }
+  initial.restore();
+  inspected = screen_and_replay(dispatch, how, initial);
+  if (inspected.end == End::Cancelled) ledger_.take_all(sampled);
+  return inspected;
+}
 
-  for (bool is_explained = false;; initial.restore()) {
-    std::optional<Screening> screening = screen(dispatch, how, initial);
-    if (!screening) return initial.restore(), interpret(dispatch, how);
-    if (!screening->finished) {
-      if (!is_explained) ledger_.take_all(sampled);
-      return {End::Cancelled, screening->ended()};
-    }
-    if (screening->suspicions == 0 || is_explained) {
+/// Each round ends the check, or settles a finding, which the screen then lets pass.
+Inspected Checker::screen_and_replay(const runtime::Dispatch& dispatch, const Inspection& how,
+                                     const Snapshot& initial) {
+  bool are_suspects_replayed = false;  // Then the screen runs once more, for its results.
+  while (std::optional<Screening> screening = screen(dispatch, how, initial)) {
+    if (!screening->finished) return {End::Cancelled, screening->ended()};
+    if (screening->suspicions == 0 || are_suspects_replayed) {
       check_outputs(dispatch, *screening);
       return {End::Finished, count_workgroups(dispatch)};
     }
     screening->release_shadow();
     initial.restore();
+    const bool is_whole = (screening->suspicions & kOfDispatch) != 0;
     Inspection of_suspects = how;
-    if ((screening->suspicions & kOfDispatch) == 0)
-      of_suspects.only = [&](uint64_t workgroup) { return screening->suspects(workgroup); };
+    if (!is_whole) of_suspects.only = [&](uint64_t workgroup) { return screening->suspects(workgroup); };
     const Inspected inspected = replay(dispatch, of_suspects);
-    if (inspected.end == End::Cancelled || (inspected.end == End::Finished && !of_suspects.only))
-      return inspected;
-    is_explained = inspected.end == End::Finished;  // Then the screen runs again only for its results.
+    if (inspected.end == End::Cancelled || (inspected.end == End::Finished && is_whole)) return inspected;
+    are_suspects_replayed = inspected.end == End::Finished;
+    initial.restore();
   }
+  initial.restore();
+  return interpret(dispatch, how);
 }
 
-/// Interprets until a finding is settled, since the screen may pass once it knows of that.
+/// Interprets to the end, or until it has findings and all are settled.
 Inspected Checker::replay(const runtime::Dispatch& dispatch, Inspection how) {
   Findings findings(ledger_.settled());
-  size_t judged = 0;
+  size_t settling = 0;
   how.has_enough = [&](uint64_t steps, uint64_t /*workgroup*/) {
     if (steps > kMostStepsToCount) ledger_.stop_counting();
-    while (judged < findings.entries().size() && !ledger_.would_settle(findings.entries()[judged])) ++judged;
-    return judged < findings.entries().size() || (steps > kMostStepsToCount && judged != 0);
+    const auto& entries = findings.entries();
+    while (settling < entries.size() && ledger_.would_settle(entries[settling])) ++settling;
+    return settling != 0 && settling == entries.size();
   };
   const Inspected inspected = inspect(kernel_, dispatch, how, findings);
-  inspected.end == End::HadEnough ? ledger_.take_settled(findings) : ledger_.take_all(findings);
+  if (inspected.end == End::HadEnough) {
+    ledger_.take_settled(findings);
+  } else {
+    ledger_.take_all(findings);
+  }
   return inspected;
 }
 

@@ -37,7 +37,9 @@ class Checker {
   static Screens screens_from_environment();
   bool can_screen(const runtime::Dispatch& dispatch) const;
   Inspected interpret(const runtime::Dispatch& dispatch, const Inspection& how);
-  Inspected screen_and_interpret(const runtime::Dispatch& dispatch, const Inspection& how);
+  Inspected sample_and_screen(const runtime::Dispatch& dispatch, const Inspection& how);
+  Inspected screen_and_replay(const runtime::Dispatch& dispatch, const Inspection& how,
+                              const Snapshot& initial);
   Inspected sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings);
   Inspected replay(const runtime::Dispatch& dispatch, Inspection how);
   std::optional<Screening> screen(const runtime::Dispatch& dispatch, const Inspection& how,

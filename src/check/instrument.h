@@ -11,7 +11,8 @@ struct Instrumentation {
 };
 
 /// Makes a kernel in its whole form test itself. It then suspects each workgroup in which the interpreter
-/// would find anything but unwritten outputs, and seldom another. Its buffers must not overlap.
+/// would find anything but unwritten outputs, and seldom another. That is for its own order of atomics, which
+/// may be another legal one. Its buffers must not overlap.
 ScreenPlan instrument(ir::Module& module, Instrumentation options);
 
 }  // namespace lanework::check

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "check/ignore_comments.h"
-
 namespace lanework::check {
 namespace {
 
@@ -21,7 +19,7 @@ Ledger::Ledger(const ir::Module& kernel, std::string entry, Client client,
       are_blocks_((kernel.form & ir::form::kTiles) != 0),
       counts_repeats_(client == Client::Tester),
       baseline_(std::move(baseline)),
-      ignored_(find_ignored(source_)) {}
+      comments_(source_, are_blocks_) {}
 
 const Ledger::Verdict& Ledger::verdict_on(const Findings::Entry& entry) {
   const Findings::Key& key = entry.key;
@@ -33,10 +31,10 @@ const Ledger::Verdict& Ledger::verdict_on(const Findings::Entry& entry) {
   Finding finding{.kind = std::string(kKindNames[static_cast<size_t>(key.kind)])};
   auto& [variable, code, ordinal] = finding.fingerprint;
   variable = key.variable;
-  for (const uint32_t line : lines) code.emplace_back(code_on(source_, line));
+  for (const uint32_t line : lines) code.emplace_back(comments_.code_on(line));
 
   Acceptance acceptance = Acceptance::Comment;
-  if (std::ranges::none_of(lines, [&](uint32_t line) { return ignored_.contains({line, key.kind}); })) {
+  if (std::ranges::none_of(lines, [&](uint32_t line) { return comments_.accept(line, key.kind); })) {
     ordinal = ++alike_[{key.kind, variable, {code.begin(), code.end()}}];
     acceptance = baseline_ && baseline_->accepts(source_.name(), entry_, finding) ? Acceptance::Baseline
                                                                                   : Acceptance::None;
@@ -52,6 +50,7 @@ void Ledger::take(const Findings::Entry& entry, bool is_count_partial) {
   Finding& finding = taken_.emplace_back(finish(entry, source_, {are_blocks_, is_count_partial}));
   finding.fingerprint = verdict_on(entry).fingerprint;
   finding.acceptance = verdict_on(entry).acceptance;
+  taken_keys_.insert(entry.key);
   if (would_settle(entry)) settled_.insert(entry.key);
 }
 
@@ -63,12 +62,13 @@ void Ledger::take_settled(const Findings& findings) {
 
 void Ledger::take_all(const Findings& findings) {
   for (const Findings::Entry& entry : findings.entries()) {
-    if (!settled_.contains(entry.key)) take(entry, /*is_count_partial=*/false);
+    if (!taken_keys_.contains(entry.key)) take(entry, /*is_count_partial=*/false);
   }
 }
 
 CheckReport Ledger::close() {
   CheckReport report{.shader = source_.name(), .entry = entry_, .text_hash = text_hash_};
+  taken_keys_.clear();
   std::ranges::stable_partition(taken_, &Finding::is_error);
   std::map<std::string, uint32_t> counts;
   for (Finding& finding : std::exchange(taken_, {})) {

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "check/baseline.h"
+#include "check/comments.h"
 #include "check/coverage.h"
 
 namespace lanework::check {
@@ -42,11 +43,12 @@ class Ledger {
   bool are_blocks_;
   bool counts_repeats_;
   std::shared_ptr<const Baseline> baseline_;
-  std::set<std::pair<uint32_t, Kind>> ignored_;
+  Comments comments_;
   std::map<Findings::Key, Verdict> verdicts_;
   std::map<std::tuple<Kind, std::string, std::multiset<std::string>>, uint32_t> alike_;
   std::set<Findings::Key> settled_;
   std::vector<Finding> taken_;
+  std::set<Findings::Key> taken_keys_;
 };
 
 }  // namespace lanework::check

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <random>
 
 #include "base/wording.h"
+#include "check/float_sums.h"
 #include "check/names.h"
 #include "check/phases.h"
 #include "check/snapshot.h"
@@ -35,42 +35,41 @@ std::optional<Op> atomic_of(const Inst& inst) {
 
 const Variable* variable_of(const Inst& atomic) { return passes::path_of(atomic.operands[0]).root->variable; }
 
-/// The type of the floats that an atomic sums, by itself or in a loop of compare-exchanges on their bits.
-std::optional<Scalar> floats_summed_by(const Inst& atomic) {
-  if (is_float(atomic.results.empty() ? Scalar::U32 : atomic.result()->scalar()))
-    return atomic.result()->scalar();
-  const Inst* cast = atomic.op == Op::AtomicCompareExchange || atomic.op == Op::AtomicExchange
-                         ? atomic.operands.back()->made_by(Op::Bitcast)
-                         : nullptr;
-  if (cast && is_float(cast->operands[0]->scalar())) return cast->operands[0]->scalar();
-  return std::nullopt;
-}
-
-/// Thrown when a run does far more atomics than the first did: a workgroup waits for one that has not
-/// started.
+/// Thrown when a workgroup repeats an atomic far more often than any did in the usual order: it waits for one
+/// that has not started.
 struct Stuck {};
 
 /// What the atomics of one run gave.
 class Outcomes final : public interp::TileObserver {
  public:
-  Outcomes(const runtime::Dispatch& dispatch, const Interleaving& order, uint64_t most_atomics)
-      : dispatch_(dispatch), order_(order), most_atomics_(most_atomics) {}
+  /// It throws Stuck only if it is given `usual` outcomes.
+  Outcomes(const ir::Module& module, const runtime::Dispatch& dispatch, const Interleaving& order,
+           FloatSums& sums, const Outcomes* usual)
+      : module_(module),
+        dispatch_(dispatch),
+        order_(order),
+        sums_(sums),
+        usual_(usual),
+        float_atomics_(find_float_atomics(module)) {}
 
-  bool run(const ir::Module& module, uint32_t subgroup_size) {
-    if ((module.form & ir::form::kTiles) != 0) return interp::run_tiles(module, dispatch_, *this).finished;
+  bool run(uint32_t subgroup_size) {
+    if ((module_.form & ir::form::kTiles) != 0) return interp::run_tiles(module_, dispatch_, *this).finished;
     const auto watch = [&](const Stop& stop, uint64_t workgroup) {
-      const Scalar type = type_of_atomic(stop.inst)->scalar;
+      const Inst& inst = stop.inst;
+      const Scalar type = type_of_atomic(inst)->scalar;
+      const auto floats = float_atomics_.find(&inst);
+      count(inst, workgroup, stop.active.count());
       stop.active.for_each([&](uint32_t lane) {
-        note(stop.inst, workgroup, lane, stop.inst.results.empty() ? 0 : stop.result().scalar(type, 0, lane));
+        hash(inst, workgroup, lane, inst.results.empty() ? 0 : stop.result().scalar(type, 0, lane));
+        if (floats != float_atomics_.end())
+          sums_.note(floats->second, type, stop.operand(inst.operands.size() - 1).scalar(type, 0, lane));
       });
     };
-    return interp::run_interleaved(module, subgroup_size, dispatch_, order_, watch).finished;
+    return interp::run_interleaved(module_, subgroup_size, dispatch_, order_, watch).finished;
   }
 
-  uint64_t atomics = 0;
   /// For each atomic that ran, a hash of which invocation got which result, in any order.
   std::map<const Inst*, uint64_t> hashes;
-  double largest_sum = 0;  ///< Of the floats that atomics gave.
 
  private:
   uint64_t block_at(uint64_t turn) override { return block_ = order_.workgroup_at(turn); }
@@ -79,24 +78,37 @@ class Outcomes final : public interp::TileObserver {
              std::span<const interp::TileValue> results,
              std::span<const interp::ElementAccess> elements) override {
     if (inst.op != Op::Update) return;
-    for (const interp::ElementAccess& element : elements)
-      note(inst, block_, element.number, results[0][element.number]);
-  }
-
-  void note(const Inst& atomic, uint64_t workgroup, uint32_t lane, Bits result) {
-    constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
-    if (++atomics > most_atomics_) throw Stuck();
-    const uint64_t mixed = ((workgroup * kOdd + lane) * kOdd + result) * kOdd;
-    hashes[&atomic] += (mixed ^ mixed >> 32) * kOdd;
-    if (const std::optional<Scalar> type = floats_summed_by(atomic)) {
-      const double sum = std::abs(to_double(*type, result & ~Bits{0} >> (64 - 8 * size_of(*type))));
-      if (std::isfinite(sum)) largest_sum = std::max(largest_sum, sum);
+    const interp::TileValue& old = results[0];
+    count(inst, block_, elements.size());
+    for (const interp::ElementAccess& element : elements) {
+      hash(inst, block_, element.number, old[element.number]);
+      if (float_atomics_.contains(&inst)) sums_.note(old.scalar(), old.scalar(), old[element.number]);
     }
   }
 
+  void hash(const Inst& atomic, uint64_t workgroup, uint32_t lane, Bits result) {
+    constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
+    const uint64_t mixed = ((workgroup * kOdd + lane) * kOdd + result) * kOdd;
+    hashes[&atomic] += (mixed ^ mixed >> 32) * kOdd;
+  }
+
+  void count(const Inst& atomic, uint64_t workgroup, uint64_t lanes) {
+    constexpr uint64_t kSlack = 2048;
+    constexpr size_t kMostTallies = 1 << 16;
+    if (tallies_.size() == kMostTallies) tallies_.clear();
+    const uint64_t tally = tallies_[{&atomic, workgroup}] += lanes;
+    most_[&atomic] = std::max(most_[&atomic], tally);
+    if (usual_ && tally > 16 * usual_->most_[&atomic] + kSlack) throw Stuck();
+  }
+
+  const ir::Module& module_;
   const runtime::Dispatch& dispatch_;
   const Interleaving& order_;
-  uint64_t most_atomics_;
+  FloatSums& sums_;
+  const Outcomes* usual_;
+  std::map<const Inst*, Scalar> float_atomics_;
+  std::map<std::pair<const Inst*, uint64_t>, uint64_t> tallies_;  ///< By atomic and workgroup.
+  ir::SideTable<Inst, uint64_t> most_;                            ///< The largest of those.
   uint64_t block_ = 0;
 };
 
@@ -117,16 +129,9 @@ Interleaving order_number(uint32_t number, uint64_t workgroups) {
 /// The scalars in which two results for a buffer differ.
 class Differences {
  public:
-  /// If the kernel sums floats with atomics, their rounding depends on the order, and does not count.
-  struct Rounding {
-    std::optional<Scalar> summed;
-    bool holds_their_bits = false;  ///< Whether the buffer's integers are such floats.
-    double largest_sum = 0;
-  };
-
   Differences(const Variable& buffer, const std::byte* expected, const runtime::BoundBuffer& found,
-              Rounding rounding)
-      : buffer_(buffer), expected_(expected), found_(found), rounding_(rounding) {
+              const FloatSums& sums)
+      : buffer_(buffer), expected_(expected), found_(found), sums_(sums) {
     if (std::memcmp(expected, found.address, found.size) != 0) visit(buffer.type, 0);
   }
 
@@ -148,26 +153,17 @@ class Differences {
     Bits found = 0;
     std::memcpy(&expected, expected_ + offset, size_of(type));
     std::memcpy(&found, static_cast<const std::byte*>(found_.address) + offset, size_of(type));
-    if (expected == found ||
-        is_rounding(rounding_.holds_their_bits ? *rounding_.summed : type, expected, found))
-      return;
+    if (expected == found || sums_.is_rounding(type, expected, found)) return;
     if (count++ == 0)
       first_values = fmt::format("{} in one order and {} in another", value_of(type, expected).text,
                                  value_of(type, found).text);
     if (elements.size() < kMostElements) elements.push_back(element_at(buffer_, offset, nullptr));
   }
 
-  bool is_rounding(Scalar type, Bits expected, Bits found) const {
-    if (!rounding_.summed || !is_float(type)) return false;
-    const double share = std::min(size_of(type), size_of(*rounding_.summed)) < 4 ? 0x1p-3 : 0x1p-11;
-    const double one = to_double(type, expected);
-    return std::abs(one - to_double(type, found)) <= share * std::max(std::abs(one), rounding_.largest_sum);
-  }
-
   const Variable& buffer_;
   const std::byte* expected_;
   runtime::BoundBuffer found_;
-  Rounding rounding_;
+  const FloatSums& sums_;
 };
 
 class Comparison {
@@ -184,8 +180,9 @@ class Comparison {
     const std::vector<uint32_t> slots = runtime::writable_slots(module_);
     const Snapshot initial(slots, dispatch);
     const Interleaving usual_order{.workgroup_at = std::identity()};
-    Outcomes usual(dispatch, usual_order, UINT64_MAX);
-    if (!usual.run(module_, subgroup_size)) return false;
+    FloatSums sums;
+    Outcomes usual(module_, dispatch, usual_order, sums, nullptr);
+    if (!usual.run(subgroup_size)) return false;
     const Snapshot expected(slots, dispatch);
 
     bool keeps_workgroup_order = false;
@@ -193,17 +190,16 @@ class Comparison {
       initial.restore();
       Interleaving order = order_number(number, count_workgroups(dispatch));
       if (keeps_workgroup_order) order.workgroup_at = std::identity();
-      Outcomes other(dispatch, order, keeps_workgroup_order ? UINT64_MAX : 16 * usual.atomics + (1 << 20));
+      Outcomes other(module_, dispatch, order, sums, keeps_workgroup_order ? nullptr : &usual);
       try {
-        if (!other.run(module_, subgroup_size)) return false;
+        if (!other.run(subgroup_size)) return false;
       } catch (const Stuck&) {
         keeps_workgroup_order = true;
         continue;
       }
       for (const uint32_t slot : slots) {
         const Variable& buffer = *module_.buffers()[slot];
-        const Differences differences(buffer, expected.contents(slot), dispatch.buffers[slot],
-                                      rounding_in(buffer, usual));
+        const Differences differences(buffer, expected.contents(slot), dispatch.buffers[slot], sums);
         if (differences.count != 0 && !buffer.is_provided())
           report(buffer, differences, involved(buffer, usual, other));
       }
@@ -214,17 +210,6 @@ class Comparison {
   }
 
  private:
-  Differences::Rounding rounding_in(const Variable& buffer, const Outcomes& outcomes) const {
-    Differences::Rounding rounding{.largest_sum = outcomes.largest_sum};
-    for (const Inst* atomic : atomics_) {
-      const std::optional<Scalar> summed = floats_summed_by(*atomic);
-      if (!summed || rounding.holds_their_bits) continue;
-      rounding.summed = summed;
-      rounding.holds_their_bits = atomic->op != Op::Update && variable_of(*atomic) == &buffer;
-    }
-    return rounding;
-  }
-
   /// The atomics whose results are used and differ, and then the others on their variables or on the buffer.
   std::vector<const Inst*> involved(const Variable& buffer, Outcomes& usual, Outcomes& other) const {
     std::vector<const Inst*> all = atomics_;

@@ -28,14 +28,16 @@ uint64_t bytes_of(const ScreenPlan::Plane& plane, const runtime::Dispatch& dispa
   return (dispatch.buffers[plane.slot].size + plane.granule - 1) / plane.granule * sizeof(uint32_t);
 }
 
-uint32_t word_of(const ScreenPlan::Guard& guard, const std::set<Findings::Key>& settled) {
+uint32_t word_of(const ScreenPlan& plan, const ScreenPlan::Guard& guard,
+                 const std::set<Findings::Key>& settled) {
   if (guard.key.kind != Kind::Race) return settled.contains(guard.key) ? 0 : 1;
   uint32_t word = 0;
   for (uint32_t i = 0; const uint32_t other : guard.other_lines) {
     const auto [first, last] = std::minmax(guard.key.line, other);
-    word |= (settled.contains({Kind::Race, first, last, guard.key.variable}) ? 0U : 1U) << i++ % 32;
+    word |= (settled.contains({Kind::Race, first, last, guard.key.variable}) ? 0U : 1U)
+            << i++ % plan.any_line;
   }
-  return word;
+  return word == 0 ? 0 : word | 1U << plan.any_line;
 }
 
 runtime::BoundBuffer bound(std::span<uint32_t> words) { return {words.data(), words.size_bytes()}; }
@@ -76,7 +78,7 @@ Screening Screen::run(const runtime::Dispatch& dispatch, const std::set<Findings
   found.shift_ = std::bit_width((workgroups - 1) >> kMostTableBits);
   found.table_.resize(2 * (((workgroups - 1) >> found.shift_) + 1));
   std::vector<uint32_t> settings{static_cast<uint32_t>(plan_.most_ids / workgroups), found.shift_};
-  for (const ScreenPlan::Guard& guard : plan_.guards) settings.push_back(word_of(guard, settled));
+  for (const ScreenPlan::Guard& guard : plan_.guards) settings.push_back(word_of(plan_, guard, settled));
 
   std::vector<runtime::BoundBuffer> buffers(dispatch.buffers.begin(), dispatch.buffers.end());
   buffers.insert(buffers.end(), {bound(settings), bound(found.table_)});
@@ -88,7 +90,7 @@ Screening Screen::run(const runtime::Dispatch& dispatch, const std::set<Findings
     if (plane.tells_coverage) found.coverage.push_back({plane.slot, plane.granule, words});
   }
   const bool has_settled_race = std::ranges::any_of(plan_.guards, [&](const ScreenPlan::Guard& guard) {
-    return guard.is_of_buffer && word_of(guard, settled) != word_of(guard, {});
+    return guard.is_of_buffer && word_of(plan_, guard, settled) != word_of(plan_, guard, {});
   });
 
   std::atomic<bool> is_abandoned = false;

@@ -30,7 +30,7 @@ struct ScreenPlan {
   /// A test in the kernel. It raises a suspicion only if a bit of its word in the settings is set.
   struct Guard {
     Findings::Key key;
-    /// For a race: the lines that the other access may be on. Bit `i % 32` stands for the i-th.
+    /// For a race: the lines that the other access may be on. Bit `i % any_line` stands for the i-th.
     std::vector<uint32_t> other_lines;
     bool is_of_buffer = false;  ///< Set for a race on one.
   };
@@ -44,6 +44,7 @@ struct ScreenPlan {
 
   std::vector<Guard> guards;
   std::vector<Plane> planes;
+  uint32_t any_line = 0;  ///< The bit of a guard's word that stands for accesses on several lines.
   uint32_t most_ids = 0;  ///< How many ids the workgroups of a dispatch can share among them.
   /// Whether it uses what an atomic on a buffer gives, so that a workgroup's course depends on the others'.
   bool takes_tickets = false;

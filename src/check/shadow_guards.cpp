@@ -59,6 +59,7 @@ ShadowGuards::ShadowGuards(Guards& guards, ScreenPlan& plan, bool finds_uninitia
   ir::walk(module_.entry().body, [&](const Inst& inst) {
     if (shared_variable_of(inst)) survey(inst);
   });
+  plan_.any_line = (1U << line_bits_) - 1;
   plan_.most_ids = (UINT32_MAX >> line_bits_) - 1;
   const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(module_);
   for (const Variable* variable : std::vector(module_.variables)) {
@@ -78,8 +79,8 @@ void ShadowGuards::survey(const Inst& access) {
   watched.has_component_stores |= access.op != Op::Load && is_of_component(access);
   const uint32_t line = module_.source->line_of(access.origin.span.begin);
   if (std::ranges::count(watched.lines, line) != 0) return;
-  line_bits_ = std::clamp<uint32_t>(std::bit_width(watched.lines.size()), line_bits_, kMostLineBits);
   watched.lines.push_back(line);
+  line_bits_ = std::clamp<uint32_t>(std::bit_width(watched.lines.size()), line_bits_, kMostLineBits);
 }
 
 bool ShadowGuards::may_race(const Inst& access) const {
@@ -175,9 +176,10 @@ void ShadowGuards::guard_against_races(const Inst& access, const Variable& varia
   const Epochs& epochs = epochs_of(variable.space);
   const Number now = guards_.load(epochs.now);
   const Number id = now + guards_.lane();
-  const Number line_mask = guards_.u32((1U << line_bits_) - 1);
-  const Number own_tag =
-      id << line_bits_ | (guards_.u32(std::ranges::find(lines, guards_.line()) - lines.begin()) & line_mask);
+  const Number any_line = guards_.u32(plan_.any_line);
+  const Number own_line =
+      guards_.u32((std::ranges::find(lines, guards_.line()) - lines.begin()) % plan_.any_line);
+  const Number own_tag = id << line_bits_ | own_line;
 
   const auto is_unordered = [&](Number tag) {
     const Number other = tag >> line_bits_;
@@ -186,13 +188,15 @@ void ShadowGuards::guard_against_races(const Inst& access, const Variable& varia
   };
   const auto check = [&](Number tag) {
     guards_.suspect(variable.is_buffer() ? kOfDispatch : kOfWorkgroup,
-                    choose(is_unordered(tag), enabled >> (tag & line_mask) & 1, guards_.u32(0)));
+                    choose(is_unordered(tag), enabled >> (tag & any_line) & 1, guards_.u32(0)));
   };
-  // These ids are unordered with every later access that could race with one of those that they stand for.
-  const auto several = [&](Number tag) {
-    const Number in_epoch = now + module_.invocations();
-    const Number is_foreign = (tag >> line_bits_) - epochs.start >= epochs.count;
-    return choose(is_foreign, guards_.u32(plan_.most_ids + 1), in_epoch) << line_bits_ | (tag & line_mask);
+  // A tag that stands for this read and an earlier one. It is unordered with whatever either of them is.
+  const auto merged = [&](Number tag) {
+    const Number other = tag >> line_bits_;
+    const Number several = choose(other - epochs.start >= epochs.count, guards_.u32(plan_.most_ids + 1),
+                                  now + module_.invocations());
+    return choose(other == id, id, several) << line_bits_ |
+           choose((tag & any_line) == own_line, own_line, any_line);
   };
 
   const Plane plane = tags_of(variable, own);
@@ -201,8 +205,8 @@ void ShadowGuards::guard_against_races(const Inst& access, const Variable& varia
     if (own == Use::Write) {
       check(old);
     } else {
-      guards_.when(is_unordered(old),
-                   [&] { guards_.atomic(Op::AtomicMax, plane.words, index, several(old)); });
+      guards_.when(is_unordered(old) | (((old >> line_bits_) == id) & (old != own_tag)),
+                   [&] { guards_.atomic(Op::AtomicMax, plane.words, index, merged(old)); });
     }
     for (const Use other : kUses) {
       if (other != own && phases_.may_overlap(access, other))

@@ -64,6 +64,10 @@ Watch::Watch() {
     Baseline::read_or_start(path);
   });
   sarif_ = path_in("LANEWORK_CHECK_SARIF", AtomicFile::check);
+  for (const auto& other : {baseline_path, new_baseline_}) {
+    if (sarif_ && other && are_one_file(*sarif_, *other))
+      throw Error(Error::Kind::InvalidCall, fmt::format("LANEWORK_CHECK_SARIF would overwrite '{}'", *other));
+  }
   const std::string count = variable("LANEWORK_CHECK_SCHEDULES").value_or("0");
   const std::optional<uint32_t> number = parse_number<uint32_t>(count);
   if (!number)

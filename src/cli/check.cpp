@@ -123,6 +123,10 @@ int check(const Options& options) {
   for (const auto& output : {options.write_baseline, options.sarif}) {
     if (output) AtomicFile::check(*output);
   }
+  for (const auto& other : {std::optional(options.file), options.baseline, options.write_baseline}) {
+    if (options.sarif && other && are_one_file(*options.sarif, *other))
+      refuse("--sarif would overwrite '{}'", *other);
+  }
   if (options.write_baseline) check::Baseline::read_or_start(*options.write_baseline);
   const Job job = job_for(shader);
   const CheckReport report = [&] {

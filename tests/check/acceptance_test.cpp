@@ -29,6 +29,15 @@ TEST(Comments, AcceptTheirKindsOnOneLine) {
   EXPECT_EQ(counts(check("_ = out[0]; // lanework-ignore: race\nout[id] = 1;")), Counts(0, 1));
 }
 
+TEST(Comments, AreToldFromCodeAndFromProse) {
+  EXPECT_EQ(check("// _ = a[9]; // lanework-ignore: out-of-bounds\nout[id] = a[id + 1];").findings.size(), 1);
+  EXPECT_EQ(
+      check("out[id] = a[id + 1]; // lanework-ignore: out-of-bounds, since it is unused").accepted.size(), 1);
+  EXPECT_EQ(check("/* lanework-ignore: out-of-bounds\n   Why. */\nout[id] = a[id + 1];").accepted.size(), 1);
+  EXPECT_EQ(check("/* http://a */ out[id] = a[id + 1]; /* b */").findings.at(0).fingerprint.code,
+            std::vector<std::string>{"out[id] = a[id + 1];"});
+}
+
 TEST(Comments, NameAWrongKind) {
   try {
     check("out[id] = 1; // lanework-ignore: race, out-of-bound");

@@ -54,6 +54,23 @@ TEST(Schedules, PassSumsAndHistograms) {
                   .empty());
 }
 
+TEST(Schedules, KnowFloatsWhoseBitsPassThroughVariablesOrAreInPairs) {
+  const auto summing = [](std::string_view bits) {
+    return fmt::format(
+        "var old = atomicLoad(&out[0]); loop {{ var next = {}; let tried = "
+        "atomicCompareExchangeWeak(&out[0], old, next);"
+        "if tried.exchanged {{ break; }} old = tried.old_value; }}",
+        bits);
+  };
+  const std::string single = summing("bitcast<u32>(bitcast<f32>(old) + sin(f32(id)))");
+  EXPECT_TRUE(order_findings(single).empty());
+  EXPECT_TRUE(
+      order_findings(summing("pack2x16float(unpack2x16float(old) + vec2(sin(f32(id)), 0.1))")).empty());
+  const std::vector<Finding> beside = order_findings(single + "atomicExchange(&out[1], id);");
+  ASSERT_EQ(beside.size(), 1);
+  EXPECT_EQ(beside[0].element, "out[1]");
+}
+
 TEST(Schedules, KeepASubgroupTogetherForItsOperations) {
   EXPECT_TRUE(order_findings("atomicAdd(&out[id], subgroupAdd(lane));").empty());
 }

@@ -122,6 +122,20 @@ TEST(Screen, FindsANewRaceBesideAnAcceptedOne) {
       << found.text;
 }
 
+TEST(Screen, MissesNoRaceThatSharesItsElementWithAnAcceptedOne) {
+  for (const char* reader : {"700001", "700009"}) {
+    const Kernel kernel =
+        test::kernel_of("", 8,
+                        fmt::format("if id == 700009 {{ _ = out[0]; }} // lanework-ignore: race\n"
+                                    "if id == {} {{ _ = out[0]; }}\n"
+                                    "if id == 700002 || id == 700020 {{ out[id % 2] = 2; }}",
+                                    reader));
+    const Checked expected = checked(kernel, "never", 100000, 1);
+    EXPECT_NE(expected.text, "");
+    EXPECT_EQ(checked(kernel, "always", 100000, 1).text, expected.text);
+  }
+}
+
 TEST(Screen, EndsAtATimeoutWithWhatTheFirstWorkgroupShowed) {
   const Variable variable("LANEWORK_SCREEN", "large");
   const CheckReport report =

@@ -163,3 +163,15 @@ def test_schedules_find_reliance_on_lockstep():
         "out[1]",
     )
     assert [event["line"] for event in finding["events"]] == [11, 7, 9]
+
+
+def test_sarif_overwrites_no_other_file_of_the_call():
+    write("scan.wgsl", SCAN)
+    assert (
+        lanework("check", "scan.wgsl", "--sarif=./scan.wgsl").refusal()
+        == "--sarif would overwrite 'scan.wgsl'"
+    )
+    assert (
+        lanework("check", "scan.wgsl", "--sarif=a", "--write-baseline=a").refusal()
+        == "--sarif would overwrite 'a'"
+    )
