@@ -72,7 +72,7 @@ def test_add_subdirectory(monkeypatch):
     # From a folder beside build/, ccache sees the same relative paths, and so has every object.
     monkeypatch.setenv("CCACHE_BASEDIR", str(ROOT))
     options = [f"-DSOURCE={ROOT}", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]
-    options += without("CLI11", "GTest", "nlohmann_json")
+    options += without("CLI11", "GTest")
     with tempfile.TemporaryDirectory(prefix="build-", dir=ROOT) as folder:
         build = Path(folder)
         run("cmake", "-S", CONSUMER, "-B", build, *RELEASE, *options)

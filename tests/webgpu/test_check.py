@@ -14,14 +14,16 @@ def kernel(body, size=4, declarations=""):
 }}'''
 
 def go(body, data=(0,) * 8, label="k", workgroups=1, **rest):
-    run(device, pipeline_of(device, kernel(body, **rest), label=label), words(device, data), workgroups=workgroups)
+    pipeline = pipeline_of(device, kernel(body, **rest), label=label)
+    run(device, pipeline, words(device, data), workgroups=workgroups)
 """
 
 # Generated shaders with one label. The second has a barrier that matters.
 TWINS = """
 go("y[0] = 1;")
 go(
-    "tile[id.x % 64] = id.x;\\n workgroupBarrier();\\n y[id.x] = tile[63 - id.x % 64];\\n _ = y[id.x + 1000000];",
+    "tile[id.x % 64] = id.x;\\n workgroupBarrier();\\n y[id.x] = tile[63 - id.x % 64];\\n"
+    "_ = y[id.x + 1000000];",
     [0] * 640000, size=64, workgroups=10000, declarations="var<workgroup> tile: array<u32, 64>;",
 )
 """
