@@ -5,6 +5,7 @@
 
 #include "cli/buffer_stream.h"
 #include "cli/report.h"
+#include "host/npy_header.h"
 #include "host/plain_array.h"
 #include "host/structured_array.h"
 
@@ -70,7 +71,7 @@ void save_npy(const Contents& contents, const Type& type, AtomicFile& file) {
   const Type& inner = host::unwrap(type);
   const uint64_t length = host::length_in(type, contents.buffer.size());
   const npy::Array array = contents.raw_array ? *contents.raw_array : host::array_type_of(inner, length);
-  file.write(npy::header_of(array));
+  file.write(host::npy_header(array));
 
   BufferReader reader(contents.buffer);
   if (contents.raw_array || host::grid_of(inner, length).dense) {

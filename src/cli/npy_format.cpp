@@ -5,11 +5,11 @@
 #include <string_view>
 
 #include "cli/report.h"
+#include "host/npy_header.h"
 
 namespace lanework::cli::npy {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr uint64_t kLongestHeader = 1 << 20;
 constexpr uint64_t kMostBytes = uint64_t{1} << 48;
 constexpr uint32_t kDeepestRecord = 256;
@@ -133,38 +133,7 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-std::string spell_shape(const std::vector<uint64_t>& shape) {
-  std::string text;
-  for (const uint64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
-  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
-}
-
-std::string spell_dtype(const Array& array) {
-  if (array.fields.empty())
-    return fmt::format("'{}{}{}'", array.big_endian ? '>' : '<', array.dtype.kind, array.dtype.bytes);
-  std::string text;
-  for (const Array& field : array.fields) {
-    text += fmt::format("{}('{}', {}{})", text.empty() ? "" : ", ", field.name, spell_dtype(field),
-                        field.shape.empty() ? "" : ", " + spell_shape(field.shape));
-  }
-  return "[" + text + "]";
-}
-
 }  // namespace
-
-std::string header_of(const Array& array) {
-  constexpr size_t kAlignment = 64;
-  std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", spell_dtype(array),
-                                 spell_shape(array.shape));
-  // Version 1 is read most widely, but has only 16 bits for the length and is not UTF-8.
-  const bool plain = text.size() + kAlignment <= UINT16_MAX &&
-                     std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
-  std::string header = std::string(kMagic) + (plain ? '\1' : '\3') + '\0';
-  const size_t length_bytes = plain ? 2 : 4;
-  text.append(kAlignment - 1 - (header.size() + length_bytes + text.size()) % kAlignment, ' ') += '\n';
-  for (size_t i = 0; i < length_bytes; ++i) header += static_cast<char>(text.size() >> (8 * i));
-  return header + text;
-}
 
 Reader::Reader(std::istream& file, uint64_t window_bytes) : file_(file), window_bytes_(window_bytes) {
   const auto take = [&](size_t size) {
@@ -173,11 +142,11 @@ Reader::Reader(std::istream& file, uint64_t window_bytes) : file_(file), window_
     data_offset_ += size;
     return bytes;
   };
-  for (const char expected : kMagic) {
+  for (const char expected : host::kNpyMagic) {
     if (file_.get() != static_cast<unsigned char>(expected))
       refuse("it is not a .npy file, as numpy.save writes them");
   }
-  data_offset_ = kMagic.size();
+  data_offset_ = host::kNpyMagic.size();
   const int version = static_cast<unsigned char>(take(2)[0]);
   if (version < 1 || version > 3) refuse("it has version {} of the .npy format; expected 1, 2 or 3", version);
   uint64_t length = 0;

@@ -1,4 +1,4 @@
-// NumPy's .npy format, versions 1 to 3. Nothing here knows about shaders.
+// Reads NumPy's .npy format, versions 1 to 3. Nothing here knows about shaders.
 #pragma once
 
 #include <cstddef>
@@ -13,9 +13,6 @@
 namespace lanework::cli::npy {
 
 using Array = host::ArrayType;
-
-/// Returns the bytes that precede the data in a .npy file.
-std::string header_of(const Array& array);
 
 /// Gives a file's data in C order, whatever order it is stored in.
 class Reader {

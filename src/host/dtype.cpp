@@ -30,6 +30,12 @@ uint64_t ArrayType::items() const {
   return std::accumulate(shape.begin(), shape.end(), uint64_t{1}, std::multiplies());
 }
 
+std::string spell_shape(const std::vector<uint64_t>& shape) {
+  std::string text;
+  for (const uint64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
+  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
+}
+
 void to_little_endian(const ArrayType& array, std::span<std::byte> items) {
   for (size_t i = 0; array.big_endian && i < items.size(); i += array.dtype.bytes)
     std::ranges::reverse(items.subspan(i, array.dtype.bytes));

@@ -37,6 +37,9 @@ struct ArrayType {
   bool is_padding() const { return name.empty() && fields.empty(); }
 };
 
+/// As Python spells a tuple: "(3, 4)".
+std::string spell_shape(const std::vector<uint64_t>& shape);
+
 /// Converts whole items of an unstructured array to little-endian, in place.
 void to_little_endian(const ArrayType& array, std::span<std::byte> items);
 

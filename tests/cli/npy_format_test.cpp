@@ -6,6 +6,8 @@
 #include <random>
 #include <sstream>
 
+#include "host/npy_header.h"
+
 namespace lanework::cli::npy {
 namespace {
 
@@ -24,7 +26,7 @@ TEST(NpyReader, GivesFortranOrderInCOrderThroughAnyWindow) {
       }
       stored[place] = expected[item] = random();
     }
-    std::string bytes = header_of(array);
+    std::string bytes = host::npy_header(array);
     bytes.replace(bytes.find("False"), 5, "True ");
     bytes.append(reinterpret_cast<const char*>(stored.data()), array.bytes());
 
