@@ -12,9 +12,10 @@ endif()
 
 lanework_library(webgpu
   SOURCES adapter.cpp bind_group.cpp buffer.cpp capabilities.cpp code.cpp compute_pass.cpp device.cpp dump.cpp
-          encoder.cpp events.cpp execute.cpp findings.cpp graphics.cpp handles.cpp layout.cpp pipeline.cpp
-          queue.cpp settings.cpp shader.cpp shutdown.cpp wgpu_native.cpp worker.cpp
-  USES lanework_check)
+          encoder.cpp events.cpp execute.cpp findings.cpp format.cpp graphics.cpp handles.cpp layout.cpp
+          match_layouts.cpp pipeline.cpp queue.cpp sampler.cpp settings.cpp shader.cpp shutdown.cpp
+          texel_copy.cpp texture.cpp texture_view.cpp wgpu_native.cpp worker.cpp
+  USES lanework_check lanework_host)
 target_include_directories(lanework_webgpu SYSTEM PUBLIC ${LANEWORK_WEBGPU_HEADERS})
 target_compile_definitions(lanework_webgpu PRIVATE WGPU_SHARED_LIBRARY WGPU_IMPLEMENTATION)
 # Never unload the library: its threads may still run after the last handle is released.

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "lanework/error.h"
+#include "webgpu/memory.h"
 
 namespace lanework::webgpu {
 namespace {
@@ -29,21 +29,9 @@ void validate(const Buffer& buffer, bool is_mapped) {
 }
 
 void allocate(Buffer& buffer) {
-  runtime::Backend& backend = buffer.device->backend();
-  buffer.is_on_host =
-      backend.is_on_host() || buffer.usage & (WGPUBufferUsage_MapRead | WGPUBufferUsage_MapWrite);
-  const auto failure = [&](std::string_view reason) {
-    return Refusal{fmt::format("{} cannot have its {} bytes: {}", buffer, buffer.size, reason),
-                   WGPUErrorType_OutOfMemory};
-  };
-  try {
-    buffer.memory =
-        buffer.is_on_host ? runtime::allocate_on_host(buffer.size) : backend.allocate(buffer.size);
-  } catch (const std::bad_alloc&) {
-    throw failure("out of memory");
-  } catch (const Error& error) {
-    throw failure(error.what());
-  }
+  buffer.is_on_host = buffer.device->backend().is_on_host() ||
+                      buffer.usage & (WGPUBufferUsage_MapRead | WGPUBufferUsage_MapWrite);
+  buffer.memory = allocate_for(buffer, buffer.size, buffer.is_on_host);
   buffer.address = static_cast<std::byte*>(buffer.memory->address());
 }
 

@@ -34,15 +34,15 @@ void for_each_limit(const auto& visit) {
   LIMIT(maxComputeWorkgroupSizeZ, 64, limits::kWorkgroupInvocations);
   LIMIT(maxComputeWorkgroupsPerDimension, 65535, 65535);
   LIMIT(maxImmediateSize, 0, 0);
-  // Applications request these graphics limits even if they never render.
-  LIMIT(maxTextureDimension1D, 8192, 8192);
-  LIMIT(maxTextureDimension2D, 8192, 8192);
+  LIMIT(maxTextureDimension1D, 8192, 16384);
+  LIMIT(maxTextureDimension2D, 8192, 16384);
   LIMIT(maxTextureDimension3D, 2048, 2048);
-  LIMIT(maxTextureArrayLayers, 256, 256);
+  LIMIT(maxTextureArrayLayers, 256, 2048);
+  LIMIT(maxSampledTexturesPerShaderStage, 16, 32);
+  LIMIT(maxSamplersPerShaderStage, 16, 32);
+  LIMIT(maxStorageTexturesPerShaderStage, 4, 16);
+  // Applications request these graphics limits even if they never render.
   LIMIT(maxBindGroupsPlusVertexBuffers, 24, 24);
-  LIMIT(maxSampledTexturesPerShaderStage, 16, 16);
-  LIMIT(maxSamplersPerShaderStage, 16, 16);
-  LIMIT(maxStorageTexturesPerShaderStage, 4, 4);
   LIMIT(maxVertexBuffers, 8, 8);
   LIMIT(maxVertexAttributes, 16, 16);
   LIMIT(maxVertexBufferArrayStride, 2048, 2048);
@@ -73,7 +73,10 @@ const Capabilities& Capabilities::best() {
     auto* made = new Capabilities{
         {},
         {WGPUFeatureName_CoreFeaturesAndLimits, WGPUFeatureName_ShaderF16, WGPUFeatureName_Subgroups,
-         WGPUFeatureName_TimestampQuery, kNativeSubgroups, kImplicitDeviceSynchronization}};
+         WGPUFeatureName_TimestampQuery, WGPUFeatureName_Float32Filterable, WGPUFeatureName_BGRA8UnormStorage,
+         WGPUFeatureName_Depth32FloatStencil8, WGPUFeatureName_RG11B10UfloatRenderable,
+         WGPUFeatureName_TextureFormatsTier1, WGPUFeatureName_TextureFormatsTier2, kNativeSubgroups,
+         kImplicitDeviceSynchronization}};
     for_each_limit([&](const char*, auto member, uint64_t, uint64_t most) { made->limits.*member = most; });
     return made;
   }();
@@ -82,11 +85,16 @@ const Capabilities& Capabilities::best() {
 
 Capabilities Capabilities::granted(const WGPUDeviceDescriptor& asked) {
   Capabilities given{{}, {WGPUFeatureName_CoreFeaturesAndLimits}};
+  const auto grant = [&](WGPUFeatureName feature) {
+    if (!given.has(feature)) given.features.push_back(feature);
+  };
   for (const WGPUFeatureName feature : std::span(asked.requiredFeatures, asked.requiredFeatureCount)) {
     require(best().has(feature), "the adapter lacks the feature numbered {:#x}",
             static_cast<uint32_t>(feature));
-    if (!given.has(feature)) given.features.push_back(feature);
+    grant(feature);
   }
+  if (given.has(WGPUFeatureName_TextureFormatsTier2)) grant(WGPUFeatureName_TextureFormatsTier1);
+  if (given.has(WGPUFeatureName_TextureFormatsTier1)) grant(WGPUFeatureName_RG11B10UfloatRenderable);
   for_each_limit(
       [&]<typename T>(std::string_view name, T WGPULimits::* member, uint64_t usual, uint64_t best) {
         given.limits.*member = usual;

@@ -6,14 +6,21 @@
 #include "webgpu/shutdown.h"
 
 namespace lanework::webgpu {
+namespace {
 
-ir::Module Code::kernel() const try {
-  ir::Module made = recipe.make_kernel();
+ir::Module make(const runtime::Recipe& recipe, bool is_whole) try {
+  ir::Module made = is_whole ? recipe.make_whole_kernel() : recipe.make_kernel();
   made.source = recipe.source;  // It may have the pipeline's label.
   return made;
 } catch (const CompileError& error) {
   throw Refusal{render(error.diagnostic, *recipe.source)};
 }
+
+}  // namespace
+
+ir::Module Code::whole_kernel() const { return make(recipe, true); }
+
+ir::Module Code::kernel() const { return make(recipe, false); }
 
 const runtime::Executable& Code::executable() const {
   const std::lock_guard lock(mutex_);

@@ -15,7 +15,8 @@ class Checker;
 
 namespace lanework::webgpu {
 
-/// An entry point with its constants, and its machine code. The first thread that needs the code compiles it.
+/// An entry point with its constants, formats and samplers, and its machine code. The first thread that needs
+/// the code compiles it.
 class Code {
  public:
   std::shared_ptr<runtime::Backend> backend;
@@ -28,6 +29,8 @@ class Code {
     return !most_workgroups || 1.0 * workgroups[0] * workgroups[1] * workgroups[2] <= *most_workgroups;
   }
   /// Throws a Refusal if the constants make the shader invalid.
+  ir::Module whole_kernel() const;
+  /// The same, with its textures lowered.
   ir::Module kernel() const;
   /// Throws a Refusal if it cannot be compiled.
   const runtime::Executable& executable() const;

@@ -45,38 +45,67 @@ void require_compatible(const ComputePassEncoder& pass, uint32_t index) {
           *group, index, *pass.pipeline);
 }
 
-/// Validates a dispatch's usage scope: a buffer bound as writable may have no other kind of usage, and its
-/// writable ranges must not overlap.
+/// What one binding of a dispatch uses: a range or a view.
+struct Use {
+  const Range* range;
+  const TextureView* view;
+  const LayoutEntry* entry;
+  uint32_t group;
+};
+
+/// A writable buffer may have no other kind of usage, and the ranges that a kernel sees must not overlap. A
+/// texture has the same rules, but for each level and layer.
+void require_no_conflict(const Use& written, const Use& other) {
+  const bool is_shared = written.view ? other.view && written.view->overlaps(*other.view)
+                                      : other.range->buffer.get() == written.range->buffer.get();
+  if (!is_shared) return;
+  const Range& range = *written.range;
+  const Child& object = written.view ? static_cast<const Child&>(*written.view->texture) : *range.buffer;
+  require(other.entry->is_writable(), "{} is writable at {}:{}, and is also {} at {}:{}", object,
+          written.group, written.entry->binding,
+          other.entry->format ? name_of(other.entry->access) : name_of(other.entry->resource), other.group,
+          other.entry->binding);
+  const bool are_apart = !written.view && (range.offset + range.size <= other.range->offset ||
+                                           other.range->offset + other.range->size <= range.offset);
+  require(are_apart || !(written.entry->visibility & other.entry->visibility & WGPUShaderStage_Compute),
+          "the writable {} of {} at {}:{} and {}:{} overlap", written.view ? "views" : "ranges", object,
+          written.group, written.entry->binding, other.group, other.entry->binding);
+}
+
+/// Validates a dispatch's usage scope.
 void require_one_usage_each(const ComputePassEncoder& pass, const Buffer* indirect) {
-  struct Use {
-    const Range* range;
-    const LayoutEntry* entry;
-    uint32_t group;
-  };
   std::vector<Use> uses;
   for (uint32_t group = 0; group < pass.pipeline->groups.size(); ++group) {
     if (!pass.pipeline->groups[group]) continue;
     const std::vector<LayoutEntry>& entries = pass.pipeline->groups[group]->entries;
-    for (size_t i = 0; i < entries.size(); ++i)
-      uses.push_back({&pass.groups[group].ranges[i], &entries[i], group});
-  }
-  for (const Use& written : uses) {
-    if (written.entry->resource != Resource::Storage) continue;
-    const Range& range = *written.range;
-    require(range.buffer.get() != indirect, "{} is writable at {}:{}, and is also the indirect buffer",
-            *range.buffer, written.group, written.entry->binding);
-    for (const Use& other : uses) {
-      if (&other == &written || other.range->buffer.get() != range.buffer.get()) continue;
-      require(other.entry->resource == Resource::Storage, "{} is writable at {}:{}, and is also {} at {}:{}",
-              *range.buffer, written.group, written.entry->binding, name_of(other.entry->resource),
-              other.group, other.entry->binding);
-      const bool are_apart = range.offset + range.size <= other.range->offset ||
-                             other.range->offset + other.range->size <= range.offset;
-      require(are_apart || !(written.entry->visibility & other.entry->visibility & WGPUShaderStage_Compute),
-              "the writable ranges of {} at {}:{} and {}:{} overlap", *range.buffer, written.group,
-              written.entry->binding, other.group, other.entry->binding);
+    const ComputePassEncoder::Bound& bound = pass.groups[group];
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const TextureView* view = entries[i].is_buffer() ? nullptr : bound.group->opaques[i].view.get();
+      uses.push_back({&bound.ranges[i], view, &entries[i], group});
     }
   }
+  for (const Use& written : uses) {
+    if (!written.entry->is_writable()) continue;
+    if (indirect) {
+      require(written.range->buffer.get() != indirect,
+              "{} is writable at {}:{}, and is also the indirect buffer", *indirect, written.group,
+              written.entry->binding);
+    }
+    for (const Use& other : uses) {
+      if (&other != &written) require_no_conflict(written, other);
+    }
+  }
+}
+
+/// Gives a dispatch its textures, and the code for their formats and its samplers.
+void bind_handles(const ComputePassEncoder& pass, command::Dispatch& dispatch) {
+  ir::Handles handles;
+  for (const ComputePipeline::Slot& slot : pass.pipeline->handle_slots) {
+    const auto& [view, sampler] = pass.groups[slot.group].group->opaques[slot.entry];
+    handles.push_back(view ? view->handle : sampler->handle);
+    if (view) dispatch.views.push_back(view);
+  }
+  dispatch.code = pass.pipeline->code_for(handles);
 }
 
 void add_dispatch(ComputePassEncoder& pass, command::Dispatch dispatch) {
@@ -96,6 +125,7 @@ void add_dispatch(ComputePassEncoder& pass, command::Dispatch dispatch) {
     require(range.size >= slot.least_size, "{} needs {} bytes, but has {} of {}", slot.name, slot.least_size,
             range.size, *range.buffer);
   }
+  if (!pipeline.handle_slots.empty()) bind_handles(pass, dispatch);
   pass.parent->recording.commands.emplace_back(std::move(dispatch));
 }
 
@@ -146,8 +176,14 @@ void wgpuComputePassEncoderSetBindGroup(WGPUComputePassEncoder handle, uint32_t 
     require(group || offset_count == 0, "there are dynamic offsets, but no bind group");
     pass.groups[index] =
         group ? bind(pass.device->usable(of(group)), {offsets, offset_count}) : ComputePassEncoder::Bound();
-    for (const Range& range : pass.groups[index].ranges)
-      pass.parent->recording.buffers.push_back(range.buffer);
+    if (!group) return;
+    Recording& recording = pass.parent->recording;
+    for (const Range& range : of(group)->ranges) {
+      if (range.buffer) recording.buffers.push_back(range.buffer);
+    }
+    for (const BindGroup::Opaque& opaque : of(group)->opaques) {
+      if (opaque.view) recording.textures.push_back(opaque.view->texture);
+    }
   });
 }
 

@@ -6,12 +6,19 @@
 #include "base/defaults_comments.h"
 #include "base/file.h"
 #include "front/wgsl/wgsl.h"
+#include "host/npy_header.h"
+#include "host/sampler.h"
+#include "host/texture_array.h"
 #include "webgpu/watch.h"
 
 namespace lanework::webgpu {
 namespace {
 
 namespace fs = std::filesystem;
+
+const ir::TextureDescriptor& descriptor_in(const runtime::BoundBuffer& bound) {
+  return *static_cast<const ir::TextureDescriptor*>(bound.address);
+}
 
 /// Returns the name of a dump's folder: the shader's label reduced to shell-safe characters, then a hash that
 /// identifies the dispatch.
@@ -30,6 +37,10 @@ std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
   std::string key = fmt::format("{}\n{}\n", code.recipe.source->text(), code.recipe.key());
   for (const uint32_t count : dispatch.workgroups) key += fmt::format(" {}", count);
   for (const runtime::BoundBuffer& buffer : dispatch.buffers) key += fmt::format(" {}", buffer.size);
+  for (const uint32_t slot : dispatch.constants) {
+    const ir::TextureDescriptor& texture = descriptor_in(dispatch.buffers[slot]);
+    key += fmt::format(" {}x{}x{}x{}", texture.width, texture.height, texture.depth, texture.levels);
+  }
   return fmt::format("{}-{:016x}", name.empty() ? "wgsl" : name, std::hash<std::string>()(key));
 }
 
@@ -67,6 +78,32 @@ std::vector<std::byte> contents_of(const ir::Variable& variable, const runtime::
   return bytes;
 }
 
+/// Saves each level of a texture, and returns the options that bind them. `slots` has its texels and its
+/// descriptor.
+std::string save_texture(const fs::path& folder, const ir::Variable& variable, ir::Dimension dimension,
+                         const TexelFormat& format, std::span<const runtime::BoundBuffer> slots,
+                         runtime::Backend& backend) {
+  const ir::TextureDescriptor& descriptor = descriptor_in(slots[1]);
+  const bool is_3d = dimension == ir::Dimension::D3;
+  std::string options = fmt::format(" --format {}={}", variable.name, format.name);
+  for (uint32_t level = 0; level < descriptor.levels; ++level) {
+    const auto [width, height, depth] = descriptor.extents(level, is_3d);
+    const host::ArrayType array = host::array_type_of(
+        {std::string(format.name), width, height, is_3d ? depth : 1, is_3d ? 1 : depth}, dimension);
+    std::string bytes = host::npy_header(array);
+    const size_t header = bytes.size();
+    bytes.resize(header + array.bytes());
+    const uint64_t offset = uint64_t{descriptor.offsets[level]} * format.bytes();
+    backend.copy(&bytes[header], static_cast<const std::byte*>(slots[0].address) + offset, array.bytes());
+    backend.finish();
+    const std::string suffix = level == 0 ? "" : fmt::format("@{}", level);
+    const std::string file = fmt::format("{}_{}{}.npy", variable.group, variable.binding, suffix);
+    save(folder / file, std::as_bytes(std::span(bytes)));
+    options += fmt::format(" --bind {}{}={}", variable.name, suffix, file);
+  }
+  return options;
+}
+
 }  // namespace
 
 void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string& folder) {
@@ -87,11 +124,22 @@ void dump(const Code& code, const runtime::Dispatch& dispatch, const std::string
   }
   if (const uint32_t size = code.recipe.options.subgroup_size; size != ir::CompileOptions().subgroup_size)
     line += fmt::format(" --subgroup-size {}", size);
-  const ir::Module kernel = code.kernel();
+  const ir::Module kernel = code.whole_kernel();
   for (const ir::Variable* buffer : kernel.buffers()) {
     const std::string file = fmt::format("{}_{}.bin", buffer->group, buffer->binding);
     save(own / file, contents_of(*buffer, dispatch.buffers[buffer->slot], *code.backend));
     line += fmt::format(" --bind {}={}", buffer->name, file);
+  }
+  std::span<const runtime::BoundBuffer> slots = dispatch.buffers.subspan(kernel.buffers().size());
+  auto handle = dispatch.handles.begin();
+  for (const ir::Variable* variable : ir::handle_variables(kernel)) {
+    if (const std::optional<ir::Texture>& texture = variable->type->texture) {
+      line += save_texture(own, *variable, texture->dimension, *handle->format, slots, *code.backend);
+      slots = slots.subspan(2);
+    } else {
+      line += fmt::format(" --bind {}='{}'", variable->name, host::to_json(handle->sampler));
+    }
+    ++handle;
   }
   const std::string script = fmt::format("cd \"$(dirname \"$0\")\" || exit\n{} \"$@\"\n", line);
   save(own / "run.sh", std::as_bytes(std::span(script)));

@@ -8,6 +8,11 @@ Buffer& CommandEncoder::use(WGPUBuffer buffer, WGPUBufferUsage usage) {
   return *recording.buffers.emplace_back(of(buffer));
 }
 
+Texture& CommandEncoder::use(WGPUTexture texture, WGPUTextureUsage usage) {
+  device->usable(of(texture)).require_usage(usage);
+  return *recording.textures.emplace_back(of(texture));
+}
+
 QuerySet& CommandEncoder::use(WGPUQuerySet set) {
   return *recording.query_sets.emplace_back(&device->usable(of(set)));
 }

@@ -52,6 +52,7 @@ struct CommandEncoder final : ChildAs<CommandEncoder, WGPUCommandEncoderImpl>, E
 
   /// Checks that a resource is usable, and records it to be checked again at submission.
   Buffer& use(WGPUBuffer buffer, WGPUBufferUsage usage);
+  Texture& use(WGPUTexture texture, WGPUTextureUsage usage);
   QuerySet& use(WGPUQuerySet set);
   void add_timestamp(WGPUQuerySet set, uint32_t index, command::Timestamp::Place place);
 

@@ -23,6 +23,8 @@ class Executor {
     backend_.copy(copy.to.address(), copy.from.address(), copy.to.size);
   }
 
+  void operator()(const command::CopyTexels& copy) { copy.run(&backend_); }
+
   void operator()(const command::Clear& clear) {
     const Range& range = clear.range;
     if (!range.buffer->is_on_host) return backend_.zero(range.address(), range.size);
@@ -38,7 +40,15 @@ class Executor {
     buffers_.clear();
     for (const Range& range : command.ranges)
       buffers_.push_back({range.address(), range.size, range.buffer->size - range.offset - range.size});
+    constants_.clear();
+    for (const Ref<TextureView>& view : command.views) {
+      buffers_.push_back(view->texels);
+      constants_.push_back(buffers_.size());
+      buffers_.push_back({&view->descriptor, sizeof(view->descriptor)});
+    }
     dispatch.buffers = buffers_;
+    dispatch.constants = constants_;
+    dispatch.handles = command.code->recipe.handles;
 
     const Settings& settings = device_.adapter->settings;
     if (!settings.dump_folder.empty()) dump(*command.code, dispatch, settings.dump_folder);
@@ -76,6 +86,7 @@ class Executor {
   const Device& device_;
   runtime::Backend& backend_;
   std::vector<runtime::BoundBuffer> buffers_;
+  std::vector<uint32_t> constants_;
   uint64_t pass_start_ = 0;  ///< Zero outside a pass with timestamps.
   double pass_milliseconds_ = 0;
 };

@@ -1,4 +1,4 @@
-// Every call for textures, samplers, rendering or surfaces. Each gives a validation error that names it.
+// Every call for rendering or surfaces. Each gives a validation error that names it.
 #include "webgpu/graphics.h"
 
 #include <cctype>
@@ -10,7 +10,7 @@
 namespace lanework::webgpu {
 namespace {
 
-constexpr const char* kReason = "lanework has WebGPU's compute half only: no textures, samplers or rendering";
+constexpr const char* kReason = "lanework has WebGPU's compute half only, and does not render";
 
 /// Converts a method's name to JavaScript's spelling.
 std::string method(std::string name) {
@@ -50,18 +50,12 @@ using namespace lanework::webgpu;
   void wgpu##Owner##Name(WGPU##Owner owner __VA_OPT__(, ) __VA_ARGS__) { \
     refuse(*of(owner)->device, method(#Name));                           \
   }
-#define REFUSE_COMMAND(Name, ...)                                          \
-  void wgpuCommandEncoder##Name(WGPUCommandEncoder encoder, __VA_ARGS__) { \
-    refuse(*of(encoder), method(#Name));                                   \
-  }
 #define NOTHING(Result, name, ...) \
   Result name(__VA_ARGS__) { return Result(); }
 // NOLINTEND(bugprone-macro-parentheses)
 
 REFUSE_TO_CREATE(RenderBundleEncoder)
 REFUSE_TO_CREATE(RenderPipeline)
-REFUSE_TO_CREATE(Sampler)
-REFUSE_TO_CREATE(Texture)
 
 WGPUFuture wgpuDeviceCreateRenderPipelineAsync(WGPUDevice device, const WGPURenderPipelineDescriptor* /*any*/,
                                                WGPUCreateRenderPipelineAsyncCallbackInfo info) {
@@ -75,10 +69,6 @@ WGPUBindGroupLayout wgpuRenderPipelineGetBindGroupLayout(WGPURenderPipeline pipe
   return invalid<BindGroupLayout>(*of(pipeline)->device, "getBindGroupLayout", {});
 }
 
-WGPUTextureView wgpuTextureCreateView(WGPUTexture texture, const WGPUTextureViewDescriptor* descriptor) {
-  return invalid<TextureView>(*of(texture)->device, "createView", label_of(descriptor));
-}
-
 WGPURenderBundle wgpuRenderBundleEncoderFinish(WGPURenderBundleEncoder encoder,
                                                const WGPURenderBundleDescriptor* descriptor) {
   return invalid<RenderBundle>(*of(encoder)->device, "finish", label_of(descriptor));
@@ -90,18 +80,6 @@ WGPURenderPassEncoder wgpuCommandEncoderBeginRenderPass(WGPUCommandEncoder encod
   return new RenderPassEncoder(*of(encoder)->device, label_of(descriptor));
 }
 
-void wgpuQueueWriteTexture(WGPUQueue queue, const WGPUTexelCopyTextureInfo*, const void*, size_t,
-                           const WGPUTexelCopyBufferLayout*, const WGPUExtent3D*) {
-  refuse(*static_cast<Device*>(queue), "writeTexture");
-}
-
-REFUSE_COMMAND(CopyBufferToTexture, const WGPUTexelCopyBufferInfo*, const WGPUTexelCopyTextureInfo*,
-               const WGPUExtent3D*)
-REFUSE_COMMAND(CopyTextureToBuffer, const WGPUTexelCopyTextureInfo*, const WGPUTexelCopyBufferInfo*,
-               const WGPUExtent3D*)
-REFUSE_COMMAND(CopyTextureToTexture, const WGPUTexelCopyTextureInfo*, const WGPUTexelCopyTextureInfo*,
-               const WGPUExtent3D*)
-REFUSE_COMMAND(ClearTexture, WGPUTexture, const WGPUImageSubresourceRange*)
 REFUSE(RenderBundleEncoder, Draw, uint32_t, uint32_t, uint32_t, uint32_t)
 REFUSE(RenderBundleEncoder, DrawIndexed, uint32_t, uint32_t, uint32_t, int32_t, uint32_t)
 REFUSE(RenderBundleEncoder, DrawIndexedIndirect, WGPUBuffer, uint64_t)
@@ -141,18 +119,6 @@ REFUSE(RenderPassEncoder, MultiDrawIndexedIndirectCount, WGPUBuffer, uint64_t, W
 REFUSE(RenderPassEncoder, BeginPipelineStatisticsQuery, WGPUQuerySet, uint32_t)
 REFUSE(RenderPassEncoder, EndPipelineStatisticsQuery)
 REFUSE(RenderPassEncoder, WriteTimestamp, WGPUQuerySet, uint32_t)
-
-// An invalid texture has no size.
-NOTHING(void, wgpuTextureDestroy, WGPUTexture)
-NOTHING(uint32_t, wgpuTextureGetDepthOrArrayLayers, WGPUTexture)
-NOTHING(WGPUTextureDimension, wgpuTextureGetDimension, WGPUTexture)
-NOTHING(WGPUTextureFormat, wgpuTextureGetFormat, WGPUTexture)
-NOTHING(uint32_t, wgpuTextureGetHeight, WGPUTexture)
-NOTHING(uint32_t, wgpuTextureGetMipLevelCount, WGPUTexture)
-NOTHING(uint32_t, wgpuTextureGetSampleCount, WGPUTexture)
-NOTHING(WGPUTextureViewDimension, wgpuTextureGetTextureBindingViewDimension, WGPUTexture)
-NOTHING(WGPUTextureUsage, wgpuTextureGetUsage, WGPUTexture)
-NOTHING(uint32_t, wgpuTextureGetWidth, WGPUTexture)
 
 // A surface has no device to raise an error on.
 WGPUSurface wgpuInstanceCreateSurface(WGPUInstance /*any*/, const WGPUSurfaceDescriptor* /*any*/) {

@@ -9,32 +9,31 @@ namespace {
 
 constexpr std::array kStages{WGPUShaderStage_Vertex, WGPUShaderStage_Fragment, WGPUShaderStage_Compute};
 
-void validate(const WGPUTextureBindingLayout& texture) {
-  if (!texture.multisampled) return;
-  require(texture.viewDimension == WGPUTextureViewDimension_2D ||
-              texture.viewDimension == WGPUTextureViewDimension_Undefined,
-          "a multisampled texture must be '2d'");
-  require(texture.sampleType != WGPUTextureSampleType_Float &&
-              texture.sampleType != WGPUTextureSampleType_Undefined,
+WGPUTextureViewDimension dimension_of(WGPUTextureViewDimension given) {
+  return chosen("viewDimension", given, WGPUTextureViewDimension_1D, WGPUTextureViewDimension_3D,
+                WGPUTextureViewDimension_2D);
+}
+
+void fill(LayoutEntry& entry, const WGPUTextureBindingLayout& texture) {
+  entry.sample_type = chosen("sampleType", texture.sampleType, WGPUTextureSampleType_Float,
+                             WGPUTextureSampleType_Uint, WGPUTextureSampleType_Float);
+  entry.dimension = dimension_of(texture.viewDimension);
+  entry.is_multisampled = texture.multisampled != 0;
+  if (!entry.is_multisampled) return;
+  require(entry.dimension == WGPUTextureViewDimension_2D, "a multisampled texture must be '2d'");
+  require(entry.sample_type != WGPUTextureSampleType_Float,
           "a multisampled texture cannot be sampled as 'float'");
 }
 
-void validate(const WGPUStorageTextureBindingLayout& texture) {
-  constexpr std::array kWordFormats{WGPUTextureFormat_R32Float, WGPUTextureFormat_R32Uint,
-                                    WGPUTextureFormat_R32Sint};
-  constexpr std::array kOtherFormats{
-      WGPUTextureFormat_RGBA8Unorm,  WGPUTextureFormat_RGBA8Snorm,  WGPUTextureFormat_RGBA8Uint,
-      WGPUTextureFormat_RGBA8Sint,   WGPUTextureFormat_RG32Float,   WGPUTextureFormat_RG32Uint,
-      WGPUTextureFormat_RG32Sint,    WGPUTextureFormat_RGBA16Uint,  WGPUTextureFormat_RGBA16Sint,
-      WGPUTextureFormat_RGBA16Float, WGPUTextureFormat_RGBA32Float, WGPUTextureFormat_RGBA32Uint,
-      WGPUTextureFormat_RGBA32Sint};
-  require(texture.viewDimension != WGPUTextureViewDimension_Cube &&
-              texture.viewDimension != WGPUTextureViewDimension_CubeArray,
+void fill(LayoutEntry& entry, const WGPUStorageTextureBindingLayout& texture, const Capabilities& device) {
+  entry.access = chosen("access", texture.access, WGPUStorageTextureAccess_WriteOnly,
+                        WGPUStorageTextureAccess_ReadWrite, WGPUStorageTextureAccess_WriteOnly);
+  entry.dimension = dimension_of(texture.viewDimension);
+  require(entry.dimension != WGPUTextureViewDimension_Cube &&
+              entry.dimension != WGPUTextureViewDimension_CubeArray,
           "a storage texture cannot be a cube");
-  const bool is_one_way = texture.access != WGPUStorageTextureAccess_ReadWrite;
-  require(std::ranges::count(kWordFormats, texture.format) != 0 ||
-              (is_one_way && std::ranges::count(kOtherFormats, texture.format) != 0),
-          "a storage texture cannot have that format with that access");
+  entry.format = &Format::of(texture.format, device);
+  entry.format->require_storage(entry.access, device);
 }
 
 Resource resource_of(const WGPUBindGroupLayoutEntry& entry) {
@@ -49,8 +48,8 @@ Resource resource_of(const WGPUBindGroupLayoutEntry& entry) {
           entry.binding);
   if (is_sampler) return Resource::Sampler;
   if (is_external) return Resource::ExternalTexture;
-  if (is_texture) return validate(entry.texture), Resource::Texture;
-  if (is_storage_texture) return validate(entry.storageTexture), Resource::StorageTexture;
+  if (is_texture) return Resource::Texture;
+  if (is_storage_texture) return Resource::StorageTexture;
   require(entry.buffer.type <= WGPUBufferBindingType_ReadOnlyStorage,
           "binding {} has an unknown type of buffer", entry.binding);
   return entry.buffer.type == WGPUBufferBindingType_Storage           ? Resource::Storage
@@ -58,20 +57,26 @@ Resource resource_of(const WGPUBindGroupLayoutEntry& entry) {
                                                                       : Resource::Uniform;
 }
 
-LayoutEntry entry_of(const WGPUBindGroupLayoutEntry& given) {
-  const Resource resource = resource_of(given);
-  const bool is_written =
-      resource == Resource::Storage || (resource == Resource::StorageTexture &&
-                                        given.storageTexture.access != WGPUStorageTextureAccess_ReadOnly);
+LayoutEntry entry_of(const WGPUBindGroupLayoutEntry& given, const Capabilities& device) {
+  LayoutEntry entry{given.binding, given.visibility, resource_of(given)};
+  if (entry.is_buffer()) {
+    entry.has_dynamic_offset = given.buffer.hasDynamicOffset != 0;
+    entry.least_size = given.buffer.minBindingSize;
+  } else if (entry.resource == Resource::Sampler) {
+    entry.sampler_type = chosen("type", given.sampler.type, WGPUSamplerBindingType_Filtering,
+                                WGPUSamplerBindingType_Comparison, WGPUSamplerBindingType_Filtering);
+  } else if (entry.resource == Resource::Texture) {
+    fill(entry, given.texture);
+  } else if (entry.resource == Resource::StorageTexture) {
+    fill(entry, given.storageTexture, device);
+  }
   require(given.visibility >> kStages.size() == 0,
           "the visibility of binding {} is {:#x}, which has unknown bits", given.binding, given.visibility);
-  require(!is_written || !(given.visibility & WGPUShaderStage_Vertex),
+  require(!entry.is_writable() || !(given.visibility & WGPUShaderStage_Vertex),
           "binding {} is writable, so it cannot be visible to the vertex stage", given.binding);
   require(given.bindingArraySize <= 1, "binding {} is an array of bindings, which is not supported",
           given.binding);
-  if (resource > Resource::ReadOnlyStorage) return {given.binding, given.visibility, resource};
-  return {given.binding, given.visibility, resource, given.buffer.hasDynamicOffset != 0,
-          given.buffer.minBindingSize};
+  return entry;
 }
 
 }  // namespace
@@ -139,7 +144,7 @@ WGPUBindGroupLayout wgpuDeviceCreateBindGroupLayout(WGPUDevice device,
   return of(device)->create<BindGroupLayout>(
       "createBindGroupLayout", label_of(descriptor), [&](BindGroupLayout& layout) {
         for (const auto& entry : std::span(descriptor->entries, descriptor->entryCount))
-          layout.entries.push_back(entry_of(entry));
+          layout.entries.push_back(entry_of(entry, layout.device->capabilities));
         layout.finish();
       });
 }

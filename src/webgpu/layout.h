@@ -3,10 +3,11 @@
 #include <vector>
 
 #include "webgpu/device.h"
+#include "webgpu/format.h"
 
 namespace lanework::webgpu {
 
-/// Only buffers can be created, but a layout may still declare the other kinds of resource.
+/// A layout may declare an external texture, though none can be bound.
 enum class Resource : uint8_t {
   Uniform,
   Storage,
@@ -26,7 +27,19 @@ struct LayoutEntry {
   Resource resource = Resource::Uniform;
   bool has_dynamic_offset = false;
   uint64_t least_size = 0;
+  // Each of these is zero, unless it applies to the resource.
+  WGPUSamplerBindingType sampler_type{};
+  WGPUTextureSampleType sample_type{};
+  WGPUTextureViewDimension dimension{};
+  WGPUStorageTextureAccess access{};
+  const Format* format = nullptr;
+  bool is_multisampled = false;
 
+  bool is_buffer() const { return resource <= Resource::ReadOnlyStorage; }
+  bool is_writable() const {
+    return resource == Resource::Storage ||
+           (resource == Resource::StorageTexture && access != WGPUStorageTextureAccess_ReadOnly);
+  }
   bool operator==(const LayoutEntry&) const = default;
 };
 

@@ -82,6 +82,14 @@ inline void require_multiple(std::string_view name, uint64_t value, uint64_t uni
   require(value % unit == 0, "{} is {}, but must be a multiple of {}", name, value, unit);
 }
 
+/// Returns a value of one of the header's enumerations, in which all that comes before `first` stands for
+/// `usual`.
+template <typename Enum>
+Enum chosen(std::string_view name, Enum given, Enum first, Enum last, Enum usual) {
+  require(given <= last, "{} has the unknown value {:#x}", name, static_cast<uint32_t>(given));
+  return given < first ? usual : given;
+}
+
 inline std::string_view text_of(WGPUStringView view) {
   if (!view.data) return {};
   return view.length == WGPU_STRLEN ? std::string_view(view.data) : std::string_view(view.data, view.length);
@@ -109,16 +117,16 @@ void call_back(const Info& info, Arguments... arguments) {
 }  // namespace lanework::webgpu
 
 // The kinds of handle that a device makes, and that have labels.
-#define LANEWORK_WEBGPU_COMPUTE_CHILDREN(X) \
-  X(BindGroup)                              \
-  X(BindGroupLayout)                        \
-  X(Buffer)                                 \
-  X(CommandBuffer)                          \
-  X(CommandEncoder) X(ComputePassEncoder) X(ComputePipeline) X(PipelineLayout) X(QuerySet) X(ShaderModule)
+#define LANEWORK_WEBGPU_COMPUTE_CHILDREN(X)                                                         \
+  X(BindGroup)                                                                                      \
+  X(BindGroupLayout)                                                                                \
+  X(Buffer)                                                                                         \
+  X(CommandBuffer)                                                                                  \
+  X(CommandEncoder)                                                                                 \
+  X(ComputePassEncoder) X(ComputePipeline) X(PipelineLayout) X(QuerySet) X(Sampler) X(ShaderModule) \
+      X(Texture) X(TextureView)
 #define LANEWORK_WEBGPU_GRAPHICS_CHILDREN(X) \
-  X(ExternalTexture)                         \
-  X(RenderBundle)                            \
-  X(RenderBundleEncoder) X(RenderPassEncoder) X(RenderPipeline) X(Sampler) X(Texture) X(TextureView)
+  X(ExternalTexture) X(RenderBundle) X(RenderBundleEncoder) X(RenderPassEncoder) X(RenderPipeline)
 
 // A handle points to an empty base of its object, and `of(handle)` gives the object.
 // NOLINTBEGIN(bugprone-macro-parentheses)

@@ -103,44 +103,22 @@ std::optional<uint32_t> most_workgroups_of(const ir::Module& kernel) {
   return std::nullopt;
 }
 
-Resource resource_of(const ir::Variable& buffer) {
-  if (buffer.space == ir::Space::Uniform) return Resource::Uniform;
-  return buffer.writable ? Resource::Storage : Resource::ReadOnlyStorage;
+ir::Handles suggested_handles(const ir::Module& kernel) {
+  ir::Handles handles;
+  for (const ir::Variable* variable : ir::handle_variables(kernel)) {
+    ir::Handle& handle = handles.emplace_back();
+    if (const std::optional<ir::Texture>& texture = variable->type->texture)
+      handle.format = &texture->usual_format();
+    if (variable->type == ir::sampler_type(true)) handle.sampler.compare = lanework::Sampler::Compare::Less;
+  }
+  return handles;
 }
 
-void make_own_layouts(ComputePipeline& pipeline, const ir::Module& kernel) {
-  static std::atomic<uint64_t> count = 0;
-  Device& device = *pipeline.device;
-  pipeline.number = ++count;
-  for (const ir::Variable* buffer : kernel.buffers()) {
-    require(buffer->group < device.limits().maxBindGroups, "'{}' is in group {}, but maxBindGroups is {}",
-            buffer->name, buffer->group, device.limits().maxBindGroups);
-    pipeline.groups.resize(std::max<size_t>(pipeline.groups.size(), buffer->group + 1));
-    Ref<BindGroupLayout>& layout = pipeline.groups[buffer->group];
-    if (!layout) layout = Ref<BindGroupLayout>::make(device, pipeline.label);
-    layout->entries.push_back(
-        {buffer->binding, WGPUShaderStage_Compute, resource_of(*buffer), false, buffer->type->size});
-  }
-  for (const Ref<BindGroupLayout>& layout : pipeline.groups) {
-    if (!layout) continue;
-    layout->finish();
-    layout->pipeline = pipeline.number;
-    layout->is_valid = true;
-  }
-  require_within_limits(pipeline.groups, device.limits());
-}
-
-ComputePipeline::Slot slot_of(const ir::Variable& buffer, const GroupLayouts& groups) {
-  const BindGroupLayout* layout = buffer.group < groups.size() ? groups[buffer.group].get() : nullptr;
-  const LayoutEntry* entry = layout ? layout->find(buffer.binding) : nullptr;
-  const std::string name = fmt::format("'{}' ({}:{})", buffer.name, buffer.group, buffer.binding);
-  require(entry, "the shader uses {}, which the layout lacks", name);
-  require(entry->visibility & WGPUShaderStage_Compute, "the layout hides {} from the compute stage", name);
-  require(entry->resource == resource_of(buffer), "{} is {} in the shader, but {} in the layout", name,
-          name_of(resource_of(buffer)), name_of(entry->resource));
-  require(entry->least_size == 0 || entry->least_size >= buffer.type->size,
-          "{} needs {} bytes, but its minBindingSize is {}", name, buffer.type->size, entry->least_size);
-  return {name, buffer.group, static_cast<uint32_t>(entry - layout->entries.data()), buffer.type->size};
+/// Whether the shader alone decides the code, as it does unless it has a sampler or a sampled texture.
+bool has_one_code(const ComputePipeline& pipeline) {
+  return std::ranges::all_of(pipeline.handle_slots, [&](const ComputePipeline::Slot& slot) {
+    return pipeline.groups[slot.group]->entries[slot.entry].resource == Resource::StorageTexture;
+  });
 }
 
 void fill(ComputePipeline& pipeline, const WGPUComputePipelineDescriptor& descriptor) {
@@ -153,17 +131,33 @@ void fill(ComputePipeline& pipeline, const WGPUComputePipelineDescriptor& descri
   code->recipe = recipe_of(module, stage);
   if (module.label.empty() && !pipeline.label.empty())
     code->recipe.source = renamed(module.source, pipeline.label);
-  const ir::Module kernel = code->kernel();
+  ir::Module kernel = code->whole_kernel();
   require_workgroup_within_limits(kernel, device.limits());
   code->most_workgroups = most_workgroups_of(kernel);
-  if (!descriptor.layout) make_own_layouts(pipeline, kernel);
-  for (const ir::Variable* buffer : kernel.buffers())
-    pipeline.slots.push_back(slot_of(*buffer, pipeline.groups));
+  code->recipe.handles = suggested_handles(kernel);
+  match_layouts(pipeline, kernel, !descriptor.layout);
   if (const check::Watch* watch = device.adapter->settings.watch) prepare_check(*code, *watch);
   pipeline.code = code;
 }
 
 }  // namespace
+
+const std::shared_ptr<const Code>& ComputePipeline::code_for(const ir::Handles& handles) {
+  if (const auto known = variants.find(handles); known != variants.end()) return known->second;
+  std::shared_ptr<const Code> chosen = code;
+  if (handles != code->recipe.handles) {
+    const auto made = std::make_shared<Code>();
+    made->backend = code->backend;
+    made->recipe = code->recipe;
+    made->recipe.handles = handles;
+    made->most_workgroups = code->most_workgroups;
+    if (const check::Watch* watch = device->adapter->settings.watch) prepare_check(*made, *watch);
+    chosen = made;
+  }
+  compile_in_background(chosen);
+  return variants[handles] = chosen;
+}
+
 }  // namespace lanework::webgpu
 
 using namespace lanework::webgpu;
@@ -173,7 +167,8 @@ WGPUComputePipeline wgpuDeviceCreateComputePipeline(WGPUDevice device,
   return of(device)->create<ComputePipeline>("createComputePipeline", label_of(descriptor),
                                              [&](ComputePipeline& pipeline) {
                                                fill(pipeline, *descriptor);
-                                               compile_in_background(pipeline.code);
+                                               if (has_one_code(pipeline))
+                                                 compile_in_background(pipeline.code);
                                              });
 }
 

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "webgpu/encoder.h"
+#include "webgpu/memory.h"
 
 namespace lanework::webgpu {
 namespace {
@@ -10,16 +11,22 @@ Device& device_of(WGPUQueue queue) { return *static_cast<Device*>(queue); }
 
 struct Submission {
   std::vector<Command> commands;
-  /// Keeps the memory alive, so that a buffer may be destroyed as soon as its work is submitted.
+  /// Keeps the memory alive, so that a resource may be destroyed as soon as its work is submitted.
   std::vector<std::shared_ptr<runtime::Memory>> memories;
+
+  template <typename Object>
+  void keep(const std::vector<Ref<Object>>& objects) {
+    for (const Ref<Object>& used : objects) {
+      used->require_available();
+      memories.push_back(used->memory);
+    }
+  }
 
   void take(CommandBuffer& buffer) {
     require(!buffer.is_spent, "{} has been submitted already", buffer);
     buffer.is_spent = true;
-    for (const Ref<Buffer>& used : buffer.recording.buffers) {
-      used->require_available();
-      memories.push_back(used->memory);
-    }
+    keep(buffer.recording.buffers);
+    keep(buffer.recording.textures);
     for (const Ref<QuerySet>& set : buffer.recording.query_sets)
       require(!set->is_destroyed, "{} has been destroyed", *set);
     std::ranges::move(std::exchange(buffer.recording, {}).commands, std::back_inserter(commands));
@@ -67,12 +74,7 @@ void wgpuQueueWriteBuffer(WGPUQueue queue, WGPUBuffer handle, uint64_t offset, c
     if (size == 0 || device.is_lost()) return;
 
     const std::span bytes(static_cast<const std::byte*>(data), size);
-    // Only queued work holds other references to the memory, so if there are none, write directly. The fence
-    // orders the finished work's accesses before this write.
-    if (buffer.is_on_host && buffer.memory.use_count() == 1) {
-      std::atomic_thread_fence(std::memory_order_acquire);
-      return buffer.memory->write(offset, bytes);
-    }
+    if (buffer.is_on_host && is_idle(buffer.memory)) return buffer.memory->write(offset, bytes);
     device.enqueue([memory = buffer.memory, offset, copy = std::vector(bytes.begin(), bytes.end())] {
       memory->write(offset, copy);
     });

@@ -7,8 +7,9 @@ using namespace lanework::webgpu;
 
 namespace {
 
-void refuse(WGPUComputePassEncoder pass, std::string_view call, std::string_view feature) {
-  encode(*of(pass), call, [&] { require(false, "lanework lacks the feature '{}'", feature); });
+template <typename Encoder>
+void refuse(Encoder encoder, std::string_view call, std::string_view feature) {
+  encode(*of(encoder), call, [&] { require(false, "lanework lacks the feature '{}'", feature); });
 }
 
 }  // namespace
@@ -75,6 +76,10 @@ void* wgpuDeviceGetNativeMetalDevice(WGPUDevice /*any*/) { return nullptr; }
 void* wgpuQueueGetNativeMetalCommandQueue(WGPUQueue /*any*/) { return nullptr; }
 void* wgpuTextureGetNativeMetalTexture(WGPUTexture /*any*/) { return nullptr; }
 
+void wgpuCommandEncoderClearTexture(WGPUCommandEncoder encoder, WGPUTexture,
+                                    const WGPUImageSubresourceRange*) {
+  refuse(encoder, "clearTexture", "clear-texture");
+}
 void wgpuComputePassEncoderBeginPipelineStatisticsQuery(WGPUComputePassEncoder pass, WGPUQuerySet, uint32_t) {
   refuse(pass, "beginPipelineStatisticsQuery", "pipeline-statistics-query");
 }

@@ -52,6 +52,20 @@ def run(device, pipeline, *resources, workgroups=1):
     device.queue.submit([record(device, pipeline, *resources, workgroups=workgroups).finish()])
 
 
+def texture_of(device, levels, format, usage="COPY_SRC|COPY_DST|TEXTURE_BINDING", **more):
+    """Each level is an array of layers or slices, rows, texels and channels."""
+    size = levels[0].shape[2::-1]
+    texture = device.create_texture(
+        size=size, format=format, usage=usage, mip_level_count=len(levels), **more
+    )
+    for number, level in enumerate(levels):
+        layout = {"bytes_per_row": level[0, 0].nbytes}
+        device.queue.write_texture(
+            {"texture": texture, "mip_level": number}, level, layout, level.shape[2::-1]
+        )
+    return texture
+
+
 def helper():
     code = """
     @group(0) @binding(0) var<storage> x: array<i32>;
@@ -134,6 +148,26 @@ def timestamps():
     return 0 < begin < end
 
 
+def a_view_of_some_levels_and_layers():
+    """A texel is the sum of 100 times its level, 10 times its layer, and its x."""
+    device = new_device()
+    code = """
+    @group(0) @binding(0) var<storage, read_write> data: array<u32, 4>;
+    @group(0) @binding(1) var how: sampler;
+    @group(0) @binding(2) var image: texture_2d_array<f32>;
+    @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+      data[i] = u32(round(255 * textureSampleLevel(image, how, vec2f(1.4), i % 2, f32(i / 2)).r));
+    }"""
+    grids = [np.indices((4, 8 >> level, 8 >> level, 1), np.uint8) for level in range(3)]
+    levels = [100 * level + 10 * layer + x for level, (layer, _, x, _) in enumerate(grids)]
+    view = texture_of(device, levels, "r8unorm").create_view(
+        dimension="2d-array", base_mip_level=1, base_array_layer=1, array_layer_count=2
+    )
+    data = words(device, [0] * 4)
+    run(device, pipeline_of(device, code), data, device.create_sampler(address_mode_u="repeat"), view)
+    return read(device, data)
+
+
 RESULTS = {
     helper: [4, 1, 0, 1, 4],
     constants_and_the_order_of_writes: [12, 101, 14, 15],
@@ -141,6 +175,7 @@ RESULTS = {
     mapping_copies_and_clears: [9, 9, 2, 0, 4, 5],
     workgroup_memory_atomics_and_uniforms: [10 * 64 * sum(range(64))],
     timestamps: True,
+    a_view_of_some_levels_and_layers: [111, 121, 210, 220],
 }
 
 if __name__ == "__main__":

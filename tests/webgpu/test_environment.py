@@ -55,6 +55,11 @@ for data in [1, 2, 3, 4], [0, 0, 0, 0], [5] * 8:
     ]
 
 
+def test_a_dump_keeps_textures_and_samplers(tmp_path):
+    assert python("a_view_of_some_levels_and_layers()", LANEWORK_DUMP=str(tmp_path)).returncode == 0
+    assert list(map(replay, tmp_path.iterdir())) == [[111, 121, 210, 220]]
+
+
 @pytest.mark.parametrize(
     ("code", "result"),
     [

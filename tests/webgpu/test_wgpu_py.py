@@ -154,11 +154,11 @@ def test_a_shader_is_checked(device):
 
 
 def test_graphics_are_refused_by_name(device):
-    with refused("createTexture: lanework has WebGPU's compute half only"):
-        device.create_texture(size=(4, 4, 1), format="rgba8unorm", usage="COPY_DST")
-    with refused("createSampler: "):
-        device.create_sampler()
-    with refused("beginRenderPass: "):
+    with refused("multisampling is not supported"):
+        device.create_texture(size=(4, 4, 1), format="rgba8unorm", usage="RENDER_ATTACHMENT", sample_count=4)
+    with refused("createTexture: compressed formats are not supported"):
+        device.create_texture(size=(4, 4, 1), format="bc1-rgba-unorm", usage="COPY_DST")
+    with refused("beginRenderPass: lanework has WebGPU's compute half only"):
         device.create_command_encoder().begin_render_pass(color_attachments=[])
 
 
