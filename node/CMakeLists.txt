@@ -6,7 +6,7 @@ if(NOT TARGET lanework_webgpu OR NOT LANEWORK_NODE_HEADERS)
 endif()
 
 add_library(lanework_node MODULE addon/adapter.cpp addon/addon.cpp addon/commands.cpp addon/device.cpp
-                                 addon/mailbox.cpp addon/objects.cpp addon/values.cpp)
+                                 addon/mailbox.cpp addon/objects.cpp addon/textures.cpp addon/values.cpp)
 target_include_directories(lanework_node SYSTEM PRIVATE ${LANEWORK_NODE_HEADERS})
 target_compile_definitions(lanework_node PRIVATE NAPI_VERSION=8)
 target_link_libraries(lanework_node PRIVATE lanework_webgpu)

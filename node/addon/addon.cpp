@@ -34,7 +34,8 @@ napi_value open(napi_env env, napi_callback_info info) try {
       {"release", bound<release>}, {"setLabel", bound<set_label>}, {"detach", bound<detach>}};
   napi_value functions = nullptr;
   napi_create_object(env, &functions);
-  for (const auto& group : {general, adapter_functions(), device_functions(), command_functions()}) {
+  for (const auto& group :
+       {general, adapter_functions(), device_functions(), command_functions(), texture_functions()}) {
     for (const auto& [name, callback] : group) {
       napi_value function = nullptr;
       napi_create_function(env, name, NAPI_AUTO_LENGTH, callback, context, &function);

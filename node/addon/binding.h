@@ -34,6 +34,16 @@ struct Context {
     int64_t total = 0;
     if (const int64_t growth = objects.take_growth()) napi_adjust_external_memory(env, growth, &total);
   }
+
+  /// Adds a buffer or a texture, which may be null.
+  uint32_t add_with_memory(Object object, uint64_t size) {
+    // An invalid object may have any size, and V8 aborts if an absurd amount of external memory is reported.
+    constexpr uint64_t kMostBytes = uint64_t{1} << 32;
+    const uint32_t number = objects.add(std::move(object));
+    if (number != 0 && size <= kMostBytes) objects.set_contents(number, static_cast<int64_t>(size));
+    report_memory();
+    return number;
+  }
 };
 
 template <typename T>
@@ -126,6 +136,15 @@ struct Function {
 std::vector<Function> adapter_functions();
 std::vector<Function> device_functions();
 std::vector<Function> command_functions();
+std::vector<Function> texture_functions();
+
+/// Frees the memory of a buffer or a texture.
+template <Handle T, auto kDestroy>
+void destroy(Context& context, uint32_t number) {
+  kDestroy(context.find<T>(number));
+  context.objects.set_contents(number, 0);
+  context.report_memory();
+}
 
 /// Calls a create function with a descriptor that has only a label.
 template <typename Descriptor, auto kCreate, typename Owner>

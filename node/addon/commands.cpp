@@ -37,28 +37,9 @@ void on_submitted_work_done(Context& context, Ticket ticket, WGPUQueue queue) {
       queue, context.mailbox->request<WGPUQueueWorkDoneCallbackInfo>(ticket, answer_with_status));
 }
 
-// The device rejects all texture commands, so empty descriptors are enough.
-
-template <typename Source, typename Destination, auto kCopy>
-void copy_texels(WGPUCommandEncoder encoder) {
-  const Source source{};
-  const Destination destination{};
-  const WGPUExtent3D size{};
-  kCopy(encoder, &source, &destination, &size);
-}
-
-void write_texture(WGPUQueue queue) {
-  const WGPUTexelCopyTextureInfo destination{};
-  const WGPUTexelCopyBufferLayout layout{};
-  const WGPUExtent3D size{};
-  wgpuQueueWriteTexture(queue, &destination, nullptr, 0, &layout, &size);
-}
-
 }  // namespace
 
 std::vector<Function> command_functions() {
-  using InBuffer = WGPUTexelCopyBufferInfo;
-  using InTexture = WGPUTexelCopyTextureInfo;
   return {
       {"beginComputePass", bound<begin_compute_pass>},
       {"copyBufferToBuffer", bound<wgpuCommandEncoderCopyBufferToBuffer>},
@@ -85,11 +66,6 @@ std::vector<Function> command_functions() {
            create_labelled<WGPURenderPassDescriptor, wgpuCommandEncoderBeginRenderPass, WGPUCommandEncoder>>},
       {"finishBundle", bound<create_labelled<WGPURenderBundleDescriptor, wgpuRenderBundleEncoderFinish,
                                              WGPURenderBundleEncoder>>},
-      {"copyBufferToTexture", bound<copy_texels<InBuffer, InTexture, wgpuCommandEncoderCopyBufferToTexture>>},
-      {"copyTextureToBuffer", bound<copy_texels<InTexture, InBuffer, wgpuCommandEncoderCopyTextureToBuffer>>},
-      {"copyTextureToTexture",
-       bound<copy_texels<InTexture, InTexture, wgpuCommandEncoderCopyTextureToTexture>>},
-      {"writeTexture", bound<write_texture>},
   };
 }
 

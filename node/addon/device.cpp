@@ -17,18 +17,7 @@ uint32_t create_buffer(Context& context, WGPUDevice device, WGPUStringView label
                        WGPUBufferUsage usage, WGPUBool is_mapped) {
   const WGPUBufferDescriptor descriptor{
       .label = label, .usage = usage, .size = size, .mappedAtCreation = is_mapped};
-  const uint32_t number = context.objects.add(wgpuDeviceCreateBuffer(device, &descriptor));
-  // An invalid buffer may have any size, and V8 aborts if an absurd amount of external memory is reported.
-  constexpr uint64_t kMostBytes = uint64_t{1} << 32;
-  if (number != 0 && size <= kMostBytes) context.objects.set_contents(number, static_cast<int64_t>(size));
-  context.report_memory();
-  return number;
-}
-
-void destroy_buffer(Context& context, uint32_t number) {
-  wgpuBufferDestroy(context.find<WGPUBuffer>(number));
-  context.objects.set_contents(number, 0);
-  context.report_memory();
+  return context.add_with_memory(wgpuDeviceCreateBuffer(device, &descriptor), size);
 }
 
 void map_async(Context& context, Ticket ticket, WGPUBuffer buffer, WGPUMapMode mode, size_t offset,
@@ -166,7 +155,7 @@ std::vector<Function> device_functions() {
       {"pushErrorScope", bound<wgpuDevicePushErrorScope>},
       {"popErrorScope", bound<pop_error_scope>},
       {"createBuffer", bound<create_buffer>},
-      {"destroyBuffer", bound<destroy_buffer>},
+      {"destroyBuffer", bound<destroy<WGPUBuffer, wgpuBufferDestroy>>},
       {"mapAsync", bound<map_async>},
       {"readMapped", bound<read_mapped>},
       {"writeMapped", bound<write_mapped>},
@@ -183,12 +172,8 @@ std::vector<Function> device_functions() {
       CREATE(CommandEncoder),
       CREATE(RenderBundleEncoder),
       CREATE(RenderPipeline),
-      CREATE(Sampler),
-      CREATE(Texture),
       {"createRenderPipelineAsync", bound<create_render_pipeline_async>},
       {"getRenderBindGroupLayout", bound<wgpuRenderPipelineGetBindGroupLayout>},
-      {"createView", bound<create_labelled<WGPUTextureViewDescriptor, wgpuTextureCreateView, WGPUTexture>>},
-      {"destroyTexture", bound<wgpuTextureDestroy>},
   };
 }
 

@@ -53,7 +53,7 @@ class Gpu {
     const { handle } = INSTANCE.of(this);
     const { featureLevel = "core", forceFallbackAdapter, powerPreference } = dictionary(options, "the options");
     const level = string(featureLevel);
-    const power = powerPreference === undefined ? 0 : POWER_PREFERENCE.number(powerPreference, "powerPreference");
+    const power = POWER_PREFERENCE.optional(powerPreference, "powerPreference");
     if (level !== "core" && level !== "compatibility") return null;
     return request(
       (ticket) => native.requestAdapter(ticket, handle, power, forceFallbackAdapter ? 1 : 0),

@@ -6,6 +6,8 @@ export type Handle = number;
 type Numbers = Float64Array;
 type Ticket = number;
 type Labelled = (owner: Handle, label: string) => Handle;
+type Described = (owner: Handle, label: string, descriptor: Numbers) => Handle;
+type TexelCopy = (encoder: Handle, copy: Numbers) => undefined;
 type Plain = (object: Handle) => undefined;
 type Marked = (encoder: Handle, label: string) => undefined;
 
@@ -84,18 +86,19 @@ export interface Addon {
   writeBuffer(queue: Handle, buffer: Handle, offset: number, bytes: Uint8Array): undefined;
   onSubmittedWorkDone(ticket: Ticket, queue: Handle): undefined;
 
+  createTexture: Described;
+  destroyTexture: Plain;
+  createView: Described;
+  createSampler: Described;
+  copyBufferToTexture: TexelCopy;
+  copyTextureToBuffer: TexelCopy;
+  copyTextureToTexture: TexelCopy;
+  writeTexture(queue: Handle, copy: Numbers, bytes: Uint8Array): undefined;
+
   createRenderBundleEncoder: Labelled;
   createRenderPipeline: Labelled;
   createRenderPipelineAsync(ticket: Ticket, device: Handle, label: string): undefined;
   getRenderBindGroupLayout(pipeline: Handle, index: number): Handle;
-  createSampler: Labelled;
-  createTexture: Labelled;
-  createView: Labelled;
-  destroyTexture: Plain;
   beginRenderPass: Labelled;
   finishBundle: Labelled;
-  copyBufferToTexture: Plain;
-  copyTextureToBuffer: Plain;
-  copyTextureToTexture: Plain;
-  writeTexture: Plain;
 }

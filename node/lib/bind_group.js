@@ -1,8 +1,9 @@
 import { BUFFER } from "./buffer.js";
-import { SAMPLER, TEXTURE, TEXTURE_VIEW, createView } from "./graphics.js";
 import { defineObject } from "./interface.js";
 import { BIND_GROUP_LAYOUT } from "./layouts.js";
 import { NOT_GIVEN, native, packed } from "./native.js";
+import { SAMPLER } from "./sampler.js";
+import { TEXTURE, TEXTURE_VIEW, createView } from "./texture.js";
 import { dictionary, labelOf, required, sequence, u32, u64 } from "./webidl.js";
 
 /** @import { DeviceState } from "./device.js" */

@@ -6,14 +6,16 @@ import { featuresFrom, infoOf, limitsFrom } from "./capabilities.js";
 import { COMMAND_ENCODER } from "./encoder.js";
 import { ERROR_FILTER } from "./enums.js";
 import { UncapturedErrorEvent, errorOf } from "./errors.js";
-import { RENDER_BUNDLE_ENCODER, RENDER_PIPELINE, SAMPLER, createTexture } from "./graphics.js";
+import { RENDER_BUNDLE_ENCODER, RENDER_PIPELINE } from "./graphics.js";
 import { defineInterface, defineObject } from "./interface.js";
 import { createBindGroupLayout, createPipelineLayout } from "./layouts.js";
 import { SUCCESS, listen, native, packed, request, stopListening } from "./native.js";
 import { createComputePipeline, createComputePipelineAsync, requestPipeline } from "./pipeline.js";
 import { createQuerySet } from "./query_set.js";
 import { QUEUE } from "./queue.js";
+import { createSampler } from "./sampler.js";
 import { createShaderModule } from "./shader.js";
+import { createTexture } from "./texture.js";
 import { labelOf, operationError } from "./webidl.js";
 
 /** @import { BufferState } from "./buffer.js" */
@@ -145,7 +147,7 @@ class Device extends EventTarget {
 
   /** @param {GPUSamplerDescriptor} [descriptor] */
   createSampler(descriptor = undefined) {
-    return createLabelled(SAMPLER, native.createSampler, DEVICE.of(this), descriptor);
+    return createSampler(DEVICE.of(this), descriptor);
   }
 
   /** @param {GPURenderPipelineDescriptor} descriptor */

@@ -2,8 +2,10 @@ import { BUFFER } from "./buffer.js";
 import { COMPUTE_PASS } from "./compute_pass.js";
 import { RENDER_PASS } from "./graphics.js";
 import { defineObject } from "./interface.js";
-import { NOT_GIVEN, native } from "./native.js";
+import { NOT_GIVEN, native, optionalU32, packed } from "./native.js";
 import { QUERY_SET } from "./query_set.js";
+import { inBuffer, inTexture } from "./texel_copy.js";
+import { extent } from "./texture.js";
 import { dictionary, labelOf, requireArguments, string, u32, u64 } from "./webidl.js";
 
 /** @import { Child, Interface, Members } from "./interface.js" */
@@ -12,21 +14,14 @@ import { dictionary, labelOf, requireArguments, string, u32, u64 } from "./webid
 export const COMMAND_BUFFER = defineObject("GPUCommandBuffer", class {});
 
 /**
- * In webgpu.h the largest u32 means "no index", so clamp to the one below, which is also out of range.
- * @param {unknown} value
- * @param {string} what
- */
-const queryIndex = (value, what) => Math.min(u32(value, what, NOT_GIVEN), 2 ** 32 - 2);
-
-/**
  * @param {unknown} value
  * @returns {[number, number, number]}
  */
 function timestampWrites(value) {
   if (value === undefined) return [0, NOT_GIVEN, NOT_GIVEN];
   const writes = dictionary(value, "timestampWrites");
-  const beginning = queryIndex(writes.beginningOfPassWriteIndex, "beginningOfPassWriteIndex");
-  const end = queryIndex(writes.endOfPassWriteIndex, "endOfPassWriteIndex");
+  const beginning = optionalU32(writes.beginningOfPassWriteIndex, "beginningOfPassWriteIndex");
+  const end = optionalU32(writes.endOfPassWriteIndex, "endOfPassWriteIndex");
   return [QUERY_SET.of(writes.querySet, "querySet").handle, beginning, end];
 }
 
@@ -106,16 +101,25 @@ class CommandEncoder {
     return RENDER_PASS.make({ handle: native.beginRenderPass(handle, label), label, device });
   }
 
-  copyBufferToTexture() {
-    return native.copyBufferToTexture(COMMAND_ENCODER.of(this).handle);
+  /** @type {GPUCommandEncoder["copyBufferToTexture"]} */
+  copyBufferToTexture(source, destination, copySize) {
+    const { handle } = COMMAND_ENCODER.of(this);
+    const copy = [...inBuffer(source, "source"), ...inTexture(destination, "destination"), ...extent(copySize, "copySize")];
+    return native.copyBufferToTexture(handle, packed(copy));
   }
 
-  copyTextureToBuffer() {
-    return native.copyTextureToBuffer(COMMAND_ENCODER.of(this).handle);
+  /** @type {GPUCommandEncoder["copyTextureToBuffer"]} */
+  copyTextureToBuffer(source, destination, copySize) {
+    const { handle } = COMMAND_ENCODER.of(this);
+    const copy = [...inTexture(source, "source"), ...inBuffer(destination, "destination"), ...extent(copySize, "copySize")];
+    return native.copyTextureToBuffer(handle, packed(copy));
   }
 
-  copyTextureToTexture() {
-    return native.copyTextureToTexture(COMMAND_ENCODER.of(this).handle);
+  /** @type {GPUCommandEncoder["copyTextureToTexture"]} */
+  copyTextureToTexture(source, destination, copySize) {
+    const { handle } = COMMAND_ENCODER.of(this);
+    const copy = [...inTexture(source, "source"), ...inTexture(destination, "destination"), ...extent(copySize, "copySize")];
+    return native.copyTextureToTexture(handle, packed(copy));
   }
 }
 

@@ -12,6 +12,14 @@ export const SAMPLE_TYPE = new Enumeration(2, ["float", "unfilterable-float", "d
 export const TEXTURE_ACCESS = new Enumeration(2, ["write-only", "read-only", "read-write"]);
 export const TEXTURE_DIMENSION = new Enumeration(1, ["1d", "2d", "3d"]);
 export const VIEW_DIMENSION = new Enumeration(1, ["1d", "2d", "2d-array", "cube", "cube-array", "3d"]);
+export const ASPECT = new Enumeration(1, ["all", "stencil-only", "depth-only"]);
+export const SWIZZLE = new Enumeration(1, ["0", "1", "r", "g", "b", "a"]);
+export const ADDRESS_MODE = new Enumeration(1, ["clamp-to-edge", "repeat", "mirror-repeat"]);
+export const FILTER = new Enumeration(1, ["nearest", "linear"]);
+
+export const COMPARE = new Enumeration(1, [
+  "never", "less", "equal", "less-equal", "greater", "not-equal", "greater-equal", "always",
+]);
 
 export const FEATURE = new Enumeration(1, [
   "core-features-and-limits", "depth-clip-control", "depth32float-stencil8", "texture-compression-bc",

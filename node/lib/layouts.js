@@ -1,8 +1,9 @@
 // The layouts of bind groups and of pipelines.
 
-import { BUFFER_TYPE, SAMPLER_TYPE, SAMPLE_TYPE, TEXTURE_ACCESS, TEXTURE_FORMAT, VIEW_DIMENSION } from "./enums.js";
+import { BUFFER_TYPE, SAMPLER_TYPE, SAMPLE_TYPE, TEXTURE_ACCESS, VIEW_DIMENSION } from "./enums.js";
 import { defineObject } from "./interface.js";
 import { native, packed } from "./native.js";
+import { formatNumber } from "./texture.js";
 import { dictionary, labelOf, sequence, u32, u64 } from "./webidl.js";
 
 /** @import { DeviceState } from "./device.js" */
@@ -30,10 +31,11 @@ function part(entry, kind, count, convert) {
 
 /**
  * Encodes an entry as numbers, in the field order of webgpu.h's WGPUBindGroupLayoutEntry.
+ * @param {DeviceState} device
  * @param {unknown} value
  * @param {string} what
  */
-function layoutEntry(value, what) {
+function layoutEntry(device, value, what) {
   const entry = dictionary(value, what);
   return [
     ...part(entry, "externalTexture", 1, () => [1]),
@@ -52,7 +54,7 @@ function layoutEntry(value, what) {
     ]),
     ...part(entry, "storageTexture", 3, ({ access, format, viewDimension }) => [
       TEXTURE_ACCESS.number(access, "access", "write-only"),
-      TEXTURE_FORMAT.number(format, "format"),
+      formatNumber(device, format, "format"),
       VIEW_DIMENSION.number(viewDimension, "viewDimension", "2d"),
     ]),
   ];
@@ -64,7 +66,9 @@ function layoutEntry(value, what) {
  */
 export function createBindGroupLayout(device, descriptor) {
   const label = labelOf(descriptor);
-  const entries = sequence(dictionary(descriptor, "the descriptor").entries, "entries", layoutEntry);
+  const entries = sequence(dictionary(descriptor, "the descriptor").entries, "entries", (entry, what) =>
+    layoutEntry(device, entry, what),
+  );
   const handle = native.createBindGroupLayout(device.handle, label, packed(entries.flat()));
   return BIND_GROUP_LAYOUT.make({ handle, label, device });
 }

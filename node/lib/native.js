@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import process from "node:process";
 import { setImmediate } from "node:timers";
 import { URL, fileURLToPath } from "node:url";
+import { u32 } from "./webidl.js";
 
 /** @import { Open, Reply } from "./addon.js" */
 
@@ -66,6 +67,14 @@ export function request(start, finish) {
     }
   });
 }
+
+/**
+ * Converts a u32 that may be absent. In webgpu.h the largest means "not given", so it becomes the one below, which is
+ * just as far out of range.
+ * @param {unknown} value
+ * @param {string} what
+ */
+export const optionalU32 = (value, what) => Math.min(u32(value, what, NOT_GIVEN), 2 ** 32 - 2);
 
 const scratch = new Float64Array(256);
 

@@ -2,11 +2,24 @@ import { BUFFER } from "./buffer.js";
 import { COMMAND_BUFFER } from "./encoder.js";
 import { defineObject } from "./interface.js";
 import { NOT_GIVEN, native, packed, request } from "./native.js";
+import { bufferLayout, inTexture } from "./texel_copy.js";
+import { extent } from "./texture.js";
 import { bufferSource, operationError, sequence, u64 } from "./webidl.js";
 
 /** @import { Child, Interface, Members } from "./interface.js" */
 
 const NO_BYTES = new Uint8Array();
+
+/**
+ * @param {ArrayBufferView | ArrayBufferLike} data
+ * @param {number} offset
+ * @param {number} size
+ */
+function bytesOf(data, offset, size) {
+  if (size === 0) return NO_BYTES;
+  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset + offset, size);
+  return new Uint8Array(data, offset, size);
+}
 
 /**
  * The bytes that writeBuffer takes. A typed array counts in elements, all else in bytes.
@@ -23,9 +36,7 @@ function contents(data, first, wanted) {
   }
   const size = count * unit;
   if (size % 4 !== 0) throw operationError(`writeBuffer: the size is ${size} bytes, but must be a multiple of 4`);
-  if (size === 0) return NO_BYTES;
-  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset + first * unit, size);
-  return new Uint8Array(data, first, size);
+  return bytesOf(data, first * unit, size);
 }
 
 /** @implements {Members<GPUQueue>} */
@@ -56,8 +67,13 @@ class Queue {
     );
   }
 
-  writeTexture() {
-    return native.writeTexture(QUEUE.of(this).handle);
+  /** @type {GPUQueue["writeTexture"]} */
+  writeTexture(destination, data, dataLayout, size) {
+    const { handle } = QUEUE.of(this);
+    const target = inTexture(destination, "destination");
+    const source = bufferSource(data, "data");
+    const copy = [...target, ...bufferLayout(dataLayout, "dataLayout"), ...extent(size, "size")];
+    return native.writeTexture(handle, packed(copy), bytesOf(source, 0, source.byteLength));
   }
 
   /** @returns {never} */

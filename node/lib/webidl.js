@@ -31,6 +31,21 @@ export function double(value, what) {
   return number;
 }
 
+/**
+ * @param {unknown} value
+ * @param {string} what
+ */
+export const float = (value, what) => double(Math.fround(double(value, what)), what);
+
+/**
+ * A [Clamp] unsigned short. Halves round to the even neighbour.
+ * @param {unknown} value
+ */
+export function clampedU16(value) {
+  const number = Math.min(Math.max(+(/** @type {number} */ (value)) || 0, 0), 0xffff);
+  return number % 1 === 0.5 ? 2 * Math.round(number / 2) : Math.round(number);
+}
+
 /** @param {unknown} value */
 export const string = (value) => `${value}`;
 
@@ -142,6 +157,15 @@ export class Enumeration {
     if (index >= 0) return this.first + index;
     const choices = this.names.length <= 6 ? `; it is one of '${this.names.join("', '")}'` : "";
     throw new TypeError(`${what} cannot be '${name}'${choices}`);
+  }
+
+  /**
+   * Gives 0, which webgpu.h takes as "not given", for an absent value.
+   * @param {unknown} value
+   * @param {string} what
+   */
+  optional(value, what) {
+    return value === undefined ? 0 : this.number(value, what);
   }
 
   /** @param {number} number */

@@ -11,7 +11,7 @@ function(lanework_node_test name)
     ENVIRONMENT "LANEWORK_NODE_ADDON=$<TARGET_FILE:lanework_node>;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache")
 endfunction()
 
-foreach(name bad_input compute mapping model process tfjs webidl)
+foreach(name bad_input compute mapping model process textures tfjs webidl)
   lanework_node_test(${name})
 endforeach()
 

@@ -120,21 +120,13 @@ test("an asynchronous pipeline rejects, and raises nothing", async () => {
   });
 });
 
-test("each call for textures or rendering gives an error that names it", async () => {
-  const made = {};
+test("each call for rendering gives an error that names it", async () => {
   const calls = {
-    createTexture: () => device.createTexture({ size: [4, 2], format: "rgba8unorm", usage: 4 }),
-    createView: () => made.createTexture.createView(),
-    createSampler: () => device.createSampler(),
     createRenderPipeline: () => device.createRenderPipeline({}),
     createRenderBundleEncoder: () => device.createRenderBundleEncoder({ colorFormats: [] }).finish(),
     beginRenderPass: () => device.createCommandEncoder().beginRenderPass({ colorAttachments: [] }).end(),
-    copyTextureToBuffer: () => device.createCommandEncoder().copyTextureToBuffer({}, {}, [1]),
-    writeTexture: () => device.queue.writeTexture({}, word, {}, [1]),
   };
-  for (const [name, call] of Object.entries(calls)) await invalid(() => (made[name] = call()), new RegExp(name));
-  assert.deepEqual([made.createTexture.height, made.createTexture.format], [2, "rgba8unorm"]);
-  await invalid(() => bind(device, increment, made.createSampler), /createBindGroup/);
+  for (const [name, call] of Object.entries(calls)) await invalid(call, new RegExp(name));
   await assert.rejects(device.createRenderPipelineAsync({}), { reason: "validation" });
   const entry = { binding: 0, visibility: Stage.COMPUTE, buffer: {}, texture: {} };
   await invalid(() => device.createBindGroupLayout({ entries: [entry] }), /createBindGroupLayout/);

@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import process from "node:process";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 import { create, globals } from "lanework";
 
 const under = (folder, names) => names.trim().split(/\s+/).map((name) => `${folder},${name}`);
@@ -27,17 +28,40 @@ const AREAS = {
      encoding,queries error_scope getBindGroupLayout layout_shader_compat query_set queue,buffer_mapped queue,destroyed
      queue,submit queue,writeBuffer resource_usages,buffer shader_module state`,
   ),
+  "texture operation": under(
+    "api,operation",
+    `command_buffer,copyTextureToTexture command_buffer,image_copy memory_sync,texture resource_init,texture_zero
+     sampling storage_texture texture_view`,
+  ),
+  "texture validation": under(
+    "api,validation",
+    `capability_checks,features,texture* createSampler createTexture createView encoding,cmds,copyTextureToTexture
+     image_copy non_filterable_texture queue,writeTexture resource_usages,texture texture`,
+  ),
+  "texture builtins": under("shader", `${builtin},texture*`),
+  "texture shaders": under(
+    "shader",
+    `validation,expression,call,builtin,texture* validation,extension,readonly_and_readwrite_storage_textures
+     validation,types,textures`,
+  ),
   subgroups: under("shader", `${builtin},subgroup* ${builtin},quad* validation,expression,call,builtin,subgroup*`),
   atomics: under("shader", `${builtin},atomics validation,expression,call,builtin,atomics validation,types,atomics`),
   "memory model": under("shader", "execution,memory_model"),
   uniformity: under("shader", "validation,uniformity"),
 };
 
-const [suite, ...words] = process.argv.slice(2);
-if (!suite) throw new Error("usage: node tests/node/cts.js SUITE [AREA | FILE]...");
+const { values: options, positionals } = parseArgs({
+  options: { every: { type: "string", default: "1" }, file: { type: "string" }, verbose: { type: "boolean" } },
+  allowPositionals: true,
+});
+const [suite, ...words] = positionals;
+const every = Number(options.every);
+if (!suite || !Number.isInteger(every) || every < 1) {
+  throw new Error("usage: node tests/node/cts.js SUITE [--every N] [--verbose] [AREA | FILE]...");
+}
 const load = (file) => createRequire(import.meta.url)(path.resolve(suite, "out-node", file));
 
-/** Calls `notice` whenever a program asks for a texture, a sampler or rendering. */
+/** Calls `notice` whenever a program asks for rendering, multisampling or an external texture. */
 function watchForGraphics(notice) {
   const { GPUDevice, GPUCommandEncoder } = globals;
   const watch = ({ prototype }, name, matters = () => true) => {
@@ -47,22 +71,26 @@ function watchForGraphics(notice) {
       return original.apply(this, given);
     };
   };
-  for (const name of Object.keys(GPUDevice.prototype).filter((each) => /Texture|Sampler|Render/.test(each))) {
+  for (const name of Object.keys(GPUDevice.prototype).filter((each) => /External|Render/.test(each))) {
     watch(GPUDevice, name);
   }
   watch(GPUCommandEncoder, "beginRenderPass");
+  watch(GPUDevice, "createTexture", ({ sampleCount }) => sampleCount === 4);
 
-  const textured = new WeakSet();
+  const unsupported = new WeakSet();
   const { createShaderModule } = GPUDevice.prototype;
   GPUDevice.prototype.createShaderModule = function (descriptor) {
     const module = createShaderModule.call(this, descriptor);
-    if (/:\s*(texture_|sampler)/.test(descriptor.code)) textured.add(module);
+    if (/:\s*texture_(external|\w*multisampled)/.test(descriptor.code)) unsupported.add(module);
     return module;
   };
   for (const name of ["createComputePipeline", "createComputePipelineAsync"]) {
-    watch(GPUDevice, name, ({ compute }) => textured.has(compute?.module));
+    watch(GPUDevice, name, ({ compute }) => unsupported.has(compute?.module));
   }
 }
+
+/** A texture builtin in the vertex or fragment stage needs a render pass, so it is not even started. */
+const isForRendering = (file, { stage }) => file.includes(`${builtin},texture`) && /^[vf]/.test(stage ?? "");
 
 /** Runs each subcase alone, so that one with graphics cannot hide another's failure. */
 async function runFile(file) {
@@ -76,6 +104,7 @@ async function runFile(file) {
   watchForGraphics(() => (usesGraphics = true));
 
   const counts = { pass: 0, fail: 0, skip: 0, graphics: 0 };
+  let seen = 0;
   const owners = new Map();
   for (const test of load(`webgpu/${file.split(":")[0].replaceAll(",", "/")}.spec.js`).g.iterate()) {
     for (const each of test.iterate(null)) owners.set(JSON.stringify([test.testPath, each.id.params]), each);
@@ -84,6 +113,11 @@ async function runFile(file) {
   for (const leaf of await new DefaultTestFileLoader().loadCases(query)) {
     const owner = owners.get(JSON.stringify([leaf.query.testPathParts, leaf.query.params]));
     for (const subcase of owner.subcases ? [...owner.subcases] : [undefined]) {
+      if (seen++ % every !== 0) continue;
+      if (isForRendering(file, { ...leaf.query.params, ...subcase })) {
+        counts.graphics++;
+        continue;
+      }
       owner.subcases = subcase && [subcase];
       usesGraphics = false;
       const [recorder, result] = new Logger().record(`${leaf.query}`);
@@ -92,7 +126,7 @@ async function runFile(file) {
       counts[verdict]++;
       if (verdict !== "fail") continue;
       const reason = result.logs.map((line) => line.message).filter((text) => !text.endsWith("subcase ran")).join("\n");
-      console.error(`FAIL ${leaf.query} ${reason.slice(0, 400).replaceAll("\n", " | ")}`);
+      console.error(`FAIL ${leaf.query} ${JSON.stringify(subcase) ?? ""} ${reason.slice(0, 400).replaceAll("\n", " | ")}`);
     }
   }
   return counts;
@@ -108,25 +142,28 @@ async function filesOf(word) {
 
 /** Each file has its own process, so that a crash ends only that one. */
 function runApart(file) {
-  const child = spawnSync(process.execPath, ["--expose-gc", fileURLToPath(import.meta.url), suite, "--file", file], {
-    encoding: "utf8",
-    stdio: ["ignore", "pipe", "inherit"],
-  });
+  const command = ["--expose-gc", fileURLToPath(import.meta.url), suite, "--every", every, "--file", file];
+  const child = spawnSync(process.execPath, command, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
   if (child.status === 0) return JSON.parse(child.stdout.trim().split("\n").at(-1));
   console.error(`FAIL webgpu:${file} ended with ${child.signal ?? `status ${child.status}`}`);
   return { fail: 1 };
 }
 
-if (words[0] === "--file") {
-  console.log(JSON.stringify(await runFile(words[1])));
+function report(name, { pass = 0, fail, skip = 0, graphics = 0 }) {
+  console.log(`${name}: ${pass} passed, ${fail} failed, ${skip} skipped by the suite, ${graphics} need graphics`);
+}
+
+if (options.file) {
+  console.log(JSON.stringify(await runFile(options.file)));
   process.exit(0);
 }
 for (const word of words.length > 0 ? words : Object.keys(AREAS)) {
   const totals = { pass: 0, fail: 0, skip: 0, graphics: 0 };
   for (const file of await filesOf(word)) {
-    for (const [verdict, count] of Object.entries(runApart(file))) totals[verdict] += count;
+    const counts = runApart(file);
+    if (options.verbose) report(`  ${file}`, counts);
+    for (const [verdict, count] of Object.entries(counts)) totals[verdict] += count;
   }
-  const { pass, fail, skip, graphics } = totals;
-  console.log(`${word}: ${pass} passed, ${fail} failed, ${skip} skipped by the suite, ${graphics} need graphics`);
-  if (fail > 0) process.exitCode = 1;
+  report(word, totals);
+  if (totals.fail > 0) process.exitCode = 1;
 }
