@@ -7,7 +7,7 @@ tools=${LANEWORK_VENV:-$root/.venv}
 lavapipe=${LANEWORK_LAVAPIPE:-${XDG_CACHE_HOME:-$HOME/.cache}/lanework/lavapipe}
 
 build_packages=(g++ cmake ninja-build ccache 'llvm-19-dev | llvm-20-dev | llvm-21-dev | llvm-22-dev' libfmt-dev
-  libcli11-dev nlohmann-json3-dev libxxhash-dev libutf8proc-dev libgtest-dev)
+  libcli11-dev nlohmann-json3-dev libxxhash-dev libutf8proc-dev libpng-dev libgtest-dev)
 
 say() { echo "lanework: $*" >&2; }
 

@@ -33,10 +33,24 @@ class Job {
   uint64_t buffer_bytes() const;
 
  private:
-  void check_bound(const Binding& binding) const;
-  /// The binding whose buffer a source of the form `same:TARGET` names; else null.
-  const Binding* owner_of(const std::string& source) const;
+  /// One binding or level, as it is printed or saved.
+  struct Output {
+    Contents contents;
+    Type type;
+  };
+
+  /// Returns null if there is none.
+  const Assignment* bind_of(Place place) const;
+  void check_bound(Place place) const;
+  /// The place whose memory a source of the form `same:TARGET` names.
+  std::optional<Place> owner_of(const std::string& source) const;
+  void check_output(const std::string& target) const;
   void check_save(const Assignment& save) const;
+  /// Checks what depends on the shapes and formats of the data.
+  void check_texture_outputs() const;
+  Contents load(const Binding& binding) const;
+  Contents share(const Binding& binding, Place owner, bool is_one_level) const;
+  Output output_at(Place place) const;
 
   const Shader& shader_;
   const Settings& settings_;

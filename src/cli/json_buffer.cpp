@@ -12,7 +12,9 @@
 #include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/report.h"
+#include "cli/texel_array.h"
 #include "host/nested_value.h"
+#include "host/texture_array.h"
 
 namespace lanework::cli {
 namespace {
@@ -65,14 +67,6 @@ struct DuplicateKeyFinder : nlohmann::json_sax<Json> {
   bool start_array(size_t) override { return true; }
   bool end_array() override { return true; }
 };
-
-Json parse(std::string_view text) {
-  constexpr bool kIgnoreComments = true;
-  const std::string quoted = quote_non_finite(text);
-  DuplicateKeyFinder finder;
-  Json::sax_parse(quoted, &finder, Json::input_format_t::json, true, kIgnoreComments);
-  return Json::parse(quoted, nullptr, true, kIgnoreComments);
-}
 
 std::optional<double> non_finite(std::string word) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -135,12 +129,34 @@ class JsonNode {
 
 }  // namespace
 
-Buffer load_json(std::string_view text, const Type& type, const Device& device) {
-  const Json value = parse(text);
+Json parse_json(std::string_view text) {
+  constexpr bool kIgnoreComments = true;
+  const std::string quoted = quote_non_finite(text);
+  DuplicateKeyFinder finder;
+  Json::sax_parse(quoted, &finder, Json::input_format_t::json, true, kIgnoreComments);
+  return Json::parse(quoted, nullptr, true, kIgnoreComments);
+}
+
+Buffer load_json(const Json& value, const Type& type, const Device& device) {
   host::Packer packer(JsonNode(value), type);
   BufferWriter writer(device, packer.size());
   packer.run([&](uint64_t offset, uint32_t size) { return writer.at(offset, size); });
   return writer.finish();
+}
+
+Texture load_json_texture(const Json& value, const Binding& binding, std::string_view format,
+                          const Device& device) {
+  constexpr size_t kMostAxes = 5;
+  const TextureType& type = binding.texture.value();  // NOLINT(bugprone-unchecked-optional-access)
+  if (format.empty() && type.requires_format) format = type.format;
+  host::ArrayType array{
+      .dtype = host::Dtype::of(format.empty() ? type.scalar : host::stored_scalar(texel_format(format)))};
+  for (const Json* list = &value; list->is_array() && !list->empty() && array.shape.size() < kMostAxes;
+       list = &list->front()) {
+    array.shape.push_back(list->size());
+  }
+  const TextureShape shape = host::texture_shape_of(array, binding, format);
+  return {load_json(value, texel_array_type(shape, type.dimension, array.shape.size()), device), shape};
 }
 
 }  // namespace lanework::cli

@@ -25,7 +25,7 @@ int validate(const Options& options) {
   int status = kFine;
   for (const std::string& path : options.files) {
     try {
-      load_module(path, options.settings.defines);
+      load_module(path, options.settings);
       fmt::print("{}: valid\n", path);
     } catch (const Error& error) {
       status = std::max(status, report(error));

@@ -8,9 +8,20 @@
 #include "host/npy_header.h"
 #include "host/plain_array.h"
 #include "host/structured_array.h"
+#include "host/texture_array.h"
+#include "runtime/textures.h"
 
 namespace lanework::cli {
 namespace {
+
+Buffer read_raw(npy::Reader& reader, const Device& device, uint64_t size) {
+  BufferWriter writer(device, size);
+  writer.put_all(reader.array().bytes(), [&](std::span<std::byte> piece) {
+    reader.read(piece);
+    to_little_endian(reader.array(), piece);
+  });
+  return writer.finish();
+}
 
 Contents load_raw(npy::Reader& reader, const Type& type, const host::PlainArrayRules& rules,
                   const Device& device) {
@@ -24,13 +35,8 @@ Contents load_raw(npy::Reader& reader, const Type& type, const host::PlainArrayR
     rules.check_dtype(array.dtype, "JSON");
   }
   rules.check_shape(array.shape, array.dtype);
-  BufferWriter writer(device, host::size_for_bytes(type, array.bytes()));
-  writer.put_all(array.bytes(), [&](std::span<std::byte> piece) {
-    reader.read(piece);
-    to_little_endian(array, piece);
-  });
+  Contents contents{read_raw(reader, device, host::size_for_bytes(type, array.bytes()))};
   array.big_endian = false;
-  Contents contents{writer.finish()};
   if (is_packed)
     contents.note =
         fmt::format("its {} values are packed {} to a u32", array.dtype.name(), 4 / array.dtype.bytes);
@@ -64,6 +70,15 @@ Contents load_npy(std::istream& file, const Type& type, const Device& device) {
   const bool by_value =
       reader.array().fields.empty() ? rules.lacks_padding(reader.array().shape) : !type.is_untyped;
   return by_value ? load_by_value(reader, type, device) : load_raw(reader, type, rules, device);
+}
+
+Contents load_npy_texture(std::istream& file, const Binding& binding, std::string_view format,
+                          const Device& device) {
+  npy::Reader reader(file);
+  const TextureShape shape = host::texture_shape_of(reader.array(), binding, format);
+  Contents contents = Contents::of({read_raw(reader, device, runtime::TextureLayout(shape).bytes), shape});
+  contents.raw_array.emplace(reader.array()).big_endian = false;
+  return contents;
 }
 
 void save_npy(const Contents& contents, const Type& type, AtomicFile& file) {

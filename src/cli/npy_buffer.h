@@ -21,9 +21,16 @@ struct Contents {
   std::optional<npy::Array> raw_array;
   /// What the user should know about how the data was read.
   std::string note;
+  /// The same memory, if it is bound as a texture.
+  std::optional<Texture> texture;
+
+  static Contents of(const Texture& texture) { return {.buffer = texture, .texture = texture}; }
 };
 
 Contents load_npy(std::istream& file, const Type& type, const Device& device);
+/// If `format` is empty, it follows from the binding and the array.
+Contents load_npy_texture(std::istream& file, const Binding& binding, std::string_view format,
+                          const Device& device);
 void save_npy(const Contents& contents, const Type& type, AtomicFile& file);
 
 }  // namespace lanework::cli

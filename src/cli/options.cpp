@@ -79,7 +79,18 @@ Format parse_format(const std::string& text) {
   refuse("'{}' is not supported; expected wgsl, hlsl, cuda, ir or asm", text);
 }
 
-void add_defines(CLI::App& app, Settings& settings) {
+Take text_onto(std::vector<std::string>& list) {
+  return [&list](const std::string& text) { list.push_back(text); };
+}
+
+void add_source_settings(CLI::App& app, Settings& settings) {
+  add(app, "--language", "wgsl|hlsl", "The shader's language (default: by its extension)",
+      [&](const std::string& text) {
+        if (text != "wgsl" && text != "hlsl") refuse("expected wgsl or hlsl, not '{}'", text);
+        settings.language = text == "wgsl" ? Language::Wgsl : Language::Hlsl;
+      });
+  add(app, "-I", "FOLDER", "Also look here for the files that HLSL includes",
+      text_onto(settings.search_folders));
   add(app, "-D", "NAME[=VALUE]", "Define a macro of HLSL (default: as 1)", [&](const std::string& text) {
     const size_t sign = text.find('=');
     settings.defines[text.substr(0, sign)] = sign == std::string::npos ? "1" : text.substr(sign + 1);
@@ -87,7 +98,7 @@ void add_defines(CLI::App& app, Settings& settings) {
 }
 
 void add_kernel_settings(CLI::App& app, Settings& settings) {
-  add_defines(app, settings);
+  add_source_settings(app, settings);
   add(app, "--entry", "NAME", "The entry point, if there are several", text_into(settings.entry));
   add_assignments(app, "--set", "OVERRIDE=VALUE", "Set an override, by name or id", settings.overrides);
   app.add_flag("--strict", settings.strict, "Never fuse a multiply with an add");
@@ -95,6 +106,17 @@ void add_kernel_settings(CLI::App& app, Settings& settings) {
       number_into(settings.subgroup_size, 0U));
   add(app, "--lanes", "N", "Invocations that share a vector on cpu (default: chosen)",
       number_into(settings.lanes, 0U));
+  add_assignments(app, "--format", "TARGET=FORMAT", "The format of a texture or a typed buffer",
+                  settings.formats);
+}
+
+/// For a command that compiles a kernel with no data to look at.
+void add_assumptions(CLI::App& app, Options& options) {
+  add_kernel_settings(app, options.settings);
+  add_assignments(app, "--bind", "TARGET=SAMPLER", "Compile for this sampler, as JSON",
+                  options.settings.binds);
+  add(app, "--mipmapped", "TARGET", "Compile for a texture with several levels",
+      text_onto(options.mipmapped));
 }
 
 void add_run_settings(CLI::App& app, Settings& settings) {
@@ -104,9 +126,9 @@ void add_run_settings(CLI::App& app, Settings& settings) {
     settings.workgroups = {x, y, z};
   });
   add_assignments(app, "--bind", "TARGET=SOURCE", "Give a binding its data", settings.binds);
-  add_assignments(app, "--save", "TARGET=FILE", "Write a binding to a .npy or .bin file", settings.saves);
-  add(app, "--print", "TARGET", "Print a binding as JSON",
-      [&](const std::string& text) { settings.prints.push_back(text); });
+  add_assignments(app, "--save", "TARGET=FILE", "Write a binding to a .npy, .bin or .png file",
+                  settings.saves);
+  add(app, "--print", "TARGET", "Print a binding as JSON", text_onto(settings.prints));
   add(app, "--seed", "N", "The seed of random:N (default: 0)", number_into(settings.seed, uint64_t{0}));
   add(app, "--threads", "N", "Use at most N threads (default: every core)",
       number_into(settings.threads, 0U));
@@ -118,6 +140,8 @@ void add_run_settings(CLI::App& app, Settings& settings) {
 constexpr const char* kRunFooter = R"(TARGET is a variable's name, or GROUP:BINDING.
 SOURCE is a .npy, .bin or .json file; zeros:N or random:N, for N elements of the run-time sized array;
 same:TARGET, for the buffer of another binding; or JSON, as in params='{"width": 640, "scale": [1, 2]}'.
+A texture takes a .png or .npy file, zeros:WxH or random:WxH, and TARGET@1 is its next level.
+A sampler takes JSON, as in s='{"filter": "linear", "addressMode": "repeat"}'.
 A comment such as "// lanework: --workgroups 8 --bind x=random:512" in the shader gives defaults.)";
 
 void add_commands(CLI::App& app, Options& options) {
@@ -128,7 +152,9 @@ void add_commands(CLI::App& app, Options& options) {
   };
   const auto command_on_file = [&](Command which, const char* name, const char* help) -> CLI::App& {
     CLI::App& made = command(which, name, help);
-    made.add_option("FILE", options.file, "A .wgsl, .hlsl or .tileirbc file")->required()->type_name("");
+    made.add_option("FILE", options.file, "A shader in WGSL or HLSL, or a .tileirbc file")
+        ->required()
+        ->type_name("");
     return made;
   };
 
@@ -157,16 +183,18 @@ void add_commands(CLI::App& app, Options& options) {
   add(trace, "--line", "N", "Show only this line", number_into(options.line, 1U));
 
   CLI::App& validate = command(Command::Validate, "validate", "Check that shaders are valid");
-  validate.add_option("FILE", options.files, ".wgsl, .hlsl or .tileirbc files")->required()->type_name("");
-  add_defines(validate, options.settings);
+  validate.add_option("FILE", options.files, "Shaders in WGSL or HLSL, or .tileirbc files")
+      ->required()
+      ->type_name("");
+  add_source_settings(validate, options.settings);
 
   CLI::App& reflect =
       command_on_file(Command::Reflect, "reflect", "List a shader's entry points, bindings and overrides");
-  add_defines(reflect, options.settings);
+  add_source_settings(reflect, options.settings);
   reflect.add_flag("--json", options.json, "Report as JSON");
 
   CLI::App& explain = command_on_file(Command::Explain, "explain", "Show how each line compiles for the cpu");
-  add_kernel_settings(explain, options.settings);
+  add_assumptions(explain, options);
   explain.add_flag("--json", options.json, "Report as JSON");
 
   CLI::App& compile =
@@ -175,7 +203,7 @@ void add_commands(CLI::App& app, Options& options) {
     options.format = parse_format(text);
   })->required();
   add(compile, "-o,--output", "FILE", "Where to write (default: standard output)", text_into(options.output));
-  add_kernel_settings(compile, options.settings);
+  add_assumptions(compile, options);
 
   command(Command::Devices, "devices", "List the devices, and why any is absent");
 }
@@ -237,6 +265,8 @@ Settings parse_settings(std::vector<std::string> words) {
     refuse("{}", error.what());
   }
   refuse_extras(app);
+  if (!settings.search_folders.empty()) refuse("it can name no folder, so it cannot hold -I");
+  if (settings.language) refuse("it cannot hold --language");
   return settings;
 }
 

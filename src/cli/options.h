@@ -20,11 +20,14 @@ struct Assignment {
 /// The settings that can come from the command line or a shader's defaults comment. Unset ones are empty.
 struct Settings {
   std::map<std::string, std::string> defines;
+  std::vector<std::string> search_folders;
+  std::optional<Language> language;
   std::optional<std::string> entry;
   std::vector<Assignment> overrides;
   bool strict = false;
   std::optional<uint32_t> subgroup_size;
   std::optional<uint32_t> lanes;
+  std::vector<Assignment> formats;
 
   std::optional<std::string> device;
   std::optional<Workgroups> workgroups;
@@ -51,6 +54,7 @@ struct Options {
   std::optional<std::string> write_baseline;
   std::optional<std::string> sarif;
   std::optional<uint32_t> schedules;
+  std::vector<std::string> mipmapped;  ///< For compile and explain.
   Id invocation{};
   std::optional<uint32_t> line;
   Format format = Format::Ir;

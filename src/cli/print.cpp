@@ -101,11 +101,10 @@ void print_value(const Buffer& buffer, const Type& type) {
   fmt::print("\n");
 }
 
-void print_summary(const Buffer& buffer, const Binding& binding) {
+void print_summary(const Buffer& buffer, const Type& type, std::string_view heading) {
   constexpr uint64_t kScalarsShown = 8;
-  const Type& type = *binding.type;
   const uint64_t length = host::length_in(type, buffer.size());
-  fmt::print("{}: {}{}\n  ", binding.name, type.name, length != 0 ? ", " + counted(length, "element") : "");
+  fmt::print("{}{}\n  ", heading, length != 0 ? ", " + counted(length, "element") : "");
   ValuePrinter(buffer, type, kScalarsShown).print(type);
   fmt::print("\n");
   const host::Grid grid = host::grid_of(host::unwrap(type), length);

@@ -6,6 +6,7 @@
 #include "cli/report.h"
 #include "cli/shader.h"
 #include "host/layout.h"
+#include "host/texture_array.h"
 
 namespace lanework::cli {
 namespace {
@@ -80,6 +81,14 @@ Json to_json(const EntryPoint& entry, const Module& module) {
   return object;
 }
 
+Json to_json(const TextureType& type) {
+  return {{"dimension", host::name_of_dimension(type.dimension)},
+          {"scalar", name_of(type.scalar)},
+          {"depth", type.is_depth},
+          {"format", type.format},
+          {"requires_format", type.requires_format}};
+}
+
 void print_json(const Module& module) {
   Json entries = Json::array();
   Json bindings = Json::array();
@@ -93,6 +102,8 @@ void print_json(const Module& module) {
                                   {"space", space_of(binding)},
                                   {"access", access_of(binding)}},
                                  *binding.type));
+    if (binding.texture) bindings.back()["texture"] = to_json(*binding.texture);
+    if (binding.is_sampler()) bindings.back()["sampler"] = {{"comparison", binding.is_comparison}};
   }
   for (const Override& item : module.overrides()) {
     overrides.push_back({{"name", item.name},
@@ -140,6 +151,9 @@ void print_text(const Module& module) {
     fmt::print("binding {}:{} {}: {}", binding.group, binding.binding, binding.name, binding.type->name);
     if (binding.kind != Binding::Kind::Handle) {
       fmt::print(", {}, {}, {}", space_of(binding), access_of(binding), spell_size(*binding.type));
+    } else if (const auto& texture = binding.texture) {
+      fmt::print(", {}, {}{}", access_of(binding), texture->requires_format ? "" : "by default ",
+                 texture->format);
     }
     fmt::print("\n");
   }
@@ -158,7 +172,7 @@ void print_text(const Module& module) {
 }  // namespace
 
 void reflect(const Options& options) {
-  const Module module = load_module(options.file, options.settings.defines);
+  const Module module = load_module(options.file, options.settings);
   options.json ? print_json(module) : print_text(module);
 }
 

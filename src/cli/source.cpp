@@ -1,6 +1,8 @@
 #include "cli/source.h"
 
+#include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "base/file.h"
@@ -8,8 +10,13 @@
 #include "base/wording.h"
 #include "cli/buffer_stream.h"
 #include "cli/json_buffer.h"
+#include "cli/png_texture.h"
 #include "cli/report.h"
+#include "cli/texel_array.h"
 #include "host/layout.h"
+#include "host/sampler.h"
+#include "host/texture_array.h"
+#include "runtime/textures.h"
 
 namespace lanework::cli {
 namespace {
@@ -46,42 +53,44 @@ Bits random_scalar(Scalar scalar, std::mt19937& next) {
       static_cast<double>(bits >> (width - fraction - 1)) / static_cast<double>(Bits{1} << fraction) - 1);
 }
 
-Buffer make_random(uint64_t size, const Binding& binding, const Device& device, uint64_t seed) {
+Buffer make_random(uint64_t size, const Type& type, const Binding& binding, const Device& device,
+                   uint64_t seed) {
   // The C++ standard fully specifies seed_seq and mt19937, so the data is the same on every machine.
   std::seed_seq seeds{static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32), binding.group,
                       binding.binding};
   std::mt19937 next(seeds);
   BufferWriter writer(device, size);
-  host::for_each_scalar(
-      *binding.type, host::length_in(*binding.type, size),
-      [&](uint64_t offset, ScalarType scalar) { writer.put(offset, scalar, random_scalar(scalar, next)); });
+  host::for_each_scalar(type, host::length_in(type, size), [&](uint64_t offset, ScalarType scalar) {
+    writer.put(offset, scalar, random_scalar(scalar, next));
+  });
   return writer.finish();
 }
 
-Buffer load_bin(std::istream& file, const Type& type, const Device& device) {
+/// `size_for` gives the buffer's size for that of the file.
+Buffer load_bin(std::istream& file, const Device& device, const std::function<uint64_t(uint64_t)>& size_for) {
   const std::streamoff size = file.seekg(0, std::ios::end).tellg();
   if (size < 0) refuse("it is not a regular file");
   file.seekg(0);
-  BufferWriter writer(device, host::size_for_bytes(type, size));
+  BufferWriter writer(device, size_for(size));
   writer.put_all(size, [&](std::span<std::byte> piece) {
     if (!file.read(reinterpret_cast<char*>(piece.data()), std::ssize(piece))) refuse("reading it failed");
   });
   return writer.finish();
 }
 
-Contents load_file(const std::string& path, const Type& type, const Device& device) {
-  const std::string subject = "'" + path + "'";
-  const std::string extension = extension_of(path);
-  if (extension == ".json") {
-    const std::optional<std::string> text = read_text_file(path, kLargestJson);
-    if (!text)
-      refuse("{} is over the limit of {} MiB for JSON; use a .npy file", subject, kLargestJson >> 20);
-    return {concerning(subject, [&] { return load_json(*text, type, device); })};
-  }
+template <typename Use>
+auto with_file(const std::string& path, const Use& use) {
   std::ifstream file = open_for_reading(path);
-  return concerning(subject, [&] {
-    return extension == ".npy" ? load_npy(file, type, device) : Contents{load_bin(file, type, device)};
-  });
+  return concerning("'" + path + "'", [&] { return use(file); });
+}
+
+/// Passes JSON, or that of the file that `source` names, to `use`.
+template <typename Use>
+auto with_json(const std::string& source, const Use& use) {
+  if (!names_file(source)) return use(parse_json(source));
+  const std::optional<std::string> text = read_text_file(source, kLargestJson);
+  if (!text) refuse("'{}' is over the limit of {} MiB for JSON; use a .npy file", source, kLargestJson >> 20);
+  return concerning("'" + source + "'", [&] { return use(parse_json(*text)); });
 }
 
 bool looks_like_json(std::string_view source) {
@@ -90,22 +99,109 @@ bool looks_like_json(std::string_view source) {
          source == "NaN" || source == "Infinity";
 }
 
+/// Returns a file's extension, ".json" for JSON itself, or else the word before any colon.
+std::string kind_of(const std::string& source) {
+  if (names_file(source)) return extension_of(source);
+  if (looks_like_json(source)) return ".json";
+  return source.starts_with('.') ? "" : source.substr(0, source.find(':'));
+}
+
+/// The shape that "zeros:WxH" or "random:WxH" asks for.
+TextureShape shape_asked(const std::string& source, const Binding& binding, const TextureType& type,
+                         std::string_view format) {
+  constexpr uint64_t kFaces = 6;
+  std::vector<uint64_t> extents;
+  for (size_t mark = source.find(':'); mark != std::string::npos;) {
+    const size_t begin = mark + 1;
+    mark = source.find_first_of("xX", begin);
+    const auto extent = parse_number<uint64_t>(source.substr(begin, mark - begin));
+    if (!extent) {
+      extents.clear();
+      break;
+    }
+    extents.insert(extents.begin(), *extent);
+  }
+  if (type.dimension == TextureType::Dimension::Cube && extents.size() == 2)
+    extents.insert(extents.begin(), kFaces);
+  if (extents.size() != host::axes_of(type.dimension))
+    refuse("{} needs {}:{}, not '{}'", binding.type->name, kind_of(source), size_form_of(type), source);
+  return host::texture_shape_of(extents, type.dimension, format.empty() ? type.format : format);
+}
+
+Contents load_texture(const std::string& source, const Binding& binding, const TextureType& type,
+                      const std::string& format, const Device& device, uint64_t seed) {
+  const std::string kind = kind_of(source);
+  if (kind == ".npy")
+    return with_file(source, [&](auto& file) { return load_npy_texture(file, binding, format, device); });
+  if (kind == ".png")
+    return Contents::of(with_file(source, [&](auto& file) { return load_png(file, type, format, device); }));
+  if (kind == ".json") {
+    return Contents::of(with_json(
+        source, [&](const auto& json) { return load_json_texture(json, binding, format, device); }));
+  }
+  if (kind == ".bin" && binding.kind != Binding::Kind::Handle) {
+    return Contents::of(with_file(
+        source, [&](auto& file) { return as_row(load_bin(file, device, std::identity()), format); }));
+  }
+  if (kind != "zeros" && kind != "random") {
+    refuse("expected a .png, .npy or .json file, zeros:{0}, random:{0}, same:TARGET or JSON, not '{1}'",
+           size_form_of(type), source);
+  }
+  const TextureShape shape = shape_asked(source, binding, type, format);
+  const uint64_t size = runtime::TextureLayout(shape).bytes;
+  return Contents::of(
+      {kind == "zeros" ? Buffer(device, size)
+                       : make_random(size, texel_array_type(shape, type.dimension), binding, device, seed),
+       shape});
+}
+
+Contents load_buffer(const std::string& source, const Binding& binding, const Device& device, uint64_t seed) {
+  const Type& type = *binding.type;
+  const std::string kind = kind_of(source);
+  if (kind == ".npy") return with_file(source, [&](auto& file) { return load_npy(file, type, device); });
+  if (kind == ".json")
+    return {with_json(source, [&](const auto& json) { return load_json(json, type, device); })};
+  if (kind == ".bin") {
+    const auto size_for = [&](uint64_t bytes) { return host::size_for_bytes(type, bytes); };
+    return {with_file(source, [&](auto& file) { return load_bin(file, device, size_for); })};
+  }
+  if (kind == ".png") refuse("'{}' is a picture, but {} is not a texture", source, type.name);
+  if (kind == "zeros") return {Buffer(device, size_asked(source, type))};
+  if (kind == "random") return {make_random(size_asked(source, type), type, binding, device, seed)};
+  refuse("expected a .npy, .bin or .json file, zeros:N, random:N, same:TARGET or JSON, not '{}'", source);
+}
+
 }  // namespace
 
 bool names_file(const std::string& source) {
   const std::string extension = extension_of(source);
-  return extension == ".npy" || extension == ".bin" || extension == ".json";
+  return extension == ".npy" || extension == ".bin" || extension == ".json" || extension == ".png";
 }
 
-Contents load_source(const std::string& source, const Binding& binding, const Device& device, uint64_t seed) {
-  if (binding.kind == Binding::Kind::Handle) refuse("{} is not a buffer", binding.type->name);
-  const Type& type = *binding.type;
-  if (names_file(source)) return load_file(source, type, device);
-  const std::string_view word = std::string_view(source).substr(0, source.find(':'));
-  if (word == "zeros") return {Buffer(device, size_asked(source, type))};
-  if (word == "random") return {make_random(size_asked(source, type), binding, device, seed)};
-  if (looks_like_json(source)) return {load_json(source, type, device)};
-  refuse("expected a .npy, .bin or .json file, zeros:N, random:N, same:TARGET or JSON, not '{}'", source);
+std::string_view size_form_of(const TextureType& type) {
+  switch (type.dimension) {
+    case TextureType::Dimension::Buffer: return "N";
+    case TextureType::Dimension::D1: return "W";
+    case TextureType::Dimension::D1Array: return "WxLAYERS";
+    case TextureType::Dimension::D2:
+    case TextureType::Dimension::Cube: return "WxH";
+    case TextureType::Dimension::D3: return "WxHxD";
+    default: return "WxHxLAYERS";
+  }
+}
+
+Contents load_source(const std::string& source, const Binding& binding, const std::string& format,
+                     const Device& device, uint64_t seed) {
+  if (binding.is_sampler()) return {load_sampler(source)};
+  if (binding.texture && takes_texture(binding, format))
+    return load_texture(source, binding, *binding.texture, format, device, seed);
+  return load_buffer(source, binding, device, seed);
+}
+
+Sampler load_sampler(const std::string& source) {
+  if (kind_of(source) != ".json")
+    refuse(R"(expected a sampler such as {{"filter": "linear"}}, or a .json file, not '{}')", source);
+  return with_json(source, host::sampler_from_json);
 }
 
 }  // namespace lanework::cli

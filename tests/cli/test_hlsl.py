@@ -154,3 +154,18 @@ def test_bad_definitions_are_refused():
         "cannot define macros for 'k.wgsl': WGSL has none, but it has overrides"
     )
     assert lanework("run", shader("// lanework: -DN\n" + DOUBLE)).refusal().endswith("-D is only for HLSL")
+
+
+@pytest.mark.parametrize("name", ["k.hlsli", "k.comp", "k.COMPUTE", "k.txt"])
+def test_other_extensions_and_search_folders(name: str) -> None:
+    for folder, value in ("a", 1), ("b", 2):
+        Path(folder).mkdir()
+        shader(f"#define VALUE {value}", f"{folder}/value.h")
+    text = """// lanework: --workgroups 1 --bind y=zeros:1 --print y -DSCALE=10
+    #include <value.h>
+    RWStructuredBuffer<int> y; [numthreads(1, 1, 1)] void main() { y[0] = SCALE * VALUE; }"""
+    words = [shader(text, name), *(["--language", "hlsl"] if name == "k.txt" else [])]
+    assert lanework("run", "-Ia", "-I", "b", *words).json() == [10]
+    assert lanework("run", "-I", "b", *words, "-Ia").json() == [20]
+    assert lanework("validate", "-I", "b", *words).text() == f"{name}: valid\n"
+    assert "expected wgsl or hlsl" in lanework("reflect", name, "--language", "glsl").refusal()

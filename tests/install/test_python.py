@@ -83,7 +83,7 @@ def test_the_wheel_holds_types_and_licences(package):
     assert (package / "_core.pyi").exists()
     licences = package.with_name(f"lanework-{VERSION}.dist-info") / "licenses"
     assert (licences / "LICENSE").exists()
-    for name in ["fmt", "llvm", "nanobind", "robin-map", "utf8proc", "zstd"]:
+    for name in ["fmt", "libpng", "llvm", "nanobind", "robin-map", "utf8proc", "zstd"]:
         assert any("Copyright" in file.read_text() for file in (licences / name).iterdir()), name
 
 
