@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(lanework_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/array.cpp src/call.cpp src/interrupt.cpp src/module.cpp src/operands.cpp src/ops.cpp src/outputs.cpp
-  src/packed_trace.cpp src/parameter.cpp src/records.cpp src/values.cpp)
+  src/packed_trace.cpp src/parameter.cpp src/records.cpp src/sampler.cpp src/values.cpp)
 target_link_libraries(lanework_python PRIVATE lanework_ops lanework_check lanework_host)
 target_link_options(lanework_python PRIVATE LINKER:--exclude-libs,ALL)
 set(package ${PROJECT_BINARY_DIR}/python/lanework)

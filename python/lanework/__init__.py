@@ -27,10 +27,12 @@ from lanework._records import (
     Member,
     Override,
     Remark,
+    TextureType,
     TraceLine,
     TraceValue,
     Type,
 )
+from lanework._texture import Texture
 
 __all__ = [
     "ArgumentError",
@@ -51,6 +53,8 @@ __all__ = [
     "Override",
     "Reflection",
     "Remark",
+    "Texture",
+    "TextureType",
     "Trace",
     "TraceLine",
     "TraceValue",

@@ -99,6 +99,18 @@ def packed_copy(array: Any) -> Any:
     return copy.tobytes() if is_raw(array) and copy.dtype == "u1" else copy
 
 
+def joined(arrays: tuple[Any, ...]) -> Any:
+    """Returns the elements of several arrays of one dtype and device, one after the other."""
+    import numpy as np
+
+    library = library_of(arrays[0])
+    if not is_on_gpu(arrays[0]):
+        return np.concatenate([_on_host(array).reshape(-1) for array in arrays])
+    if library is None or any(library_of(array) is not library for array in arrays):
+        raise ArgumentError("expected all the levels to be PyTorch's, or all CuPy's")
+    return library.concatenate([array.reshape(-1) for array in arrays])
+
+
 def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     """Allocates an array of the same library and device as `like`. Other host arrays get a NumPy array."""
     import numpy as np

@@ -1,5 +1,5 @@
 from os import PathLike
-from typing import Any, final
+from typing import Any, Literal, final
 
 from lanework._records import Binding, EntryPoint, Explanation, Finding, Override
 
@@ -16,6 +16,9 @@ class KernelOptions:
         lanes: int,
         cache: bool,
     ) -> None: ...
+    def assuming(
+        self, formats: dict[str, str], samplers: dict[str, Any], mipmapped: list[str], /
+    ) -> KernelOptions: ...
 
 @final
 class Extent:
@@ -26,12 +29,14 @@ class Module:
     def from_wgsl(text: bytes, name: str, /) -> Module: ...
     @staticmethod
     def from_hlsl(
-        text: bytes, name: str, defines: dict[str, str], folder: bytes | None, includes: dict[str, str]
+        text: bytes, name: str, defines: dict[str, str], folders: list[bytes], includes: dict[str, str]
     ) -> Module: ...
     @staticmethod
     def from_tile_ir(bytecode: bytes, name: str, sources: dict[str, str], /) -> Module: ...
     @staticmethod
-    def load(path: bytes, defines: dict[str, str], /) -> Module: ...
+    def load(path: bytes, defines: dict[str, str], folders: list[bytes], language: str, /) -> Module: ...
+    @property
+    def language(self) -> Literal["wgsl", "hlsl"] | None: ...
     @property
     def text(self) -> str: ...
     @property

@@ -6,9 +6,12 @@ from typing import Any, Literal, SupportsFloat, SupportsIndex
 from lanework import _core, _cuda
 from lanework._errors import ArgumentError, CancelledError, UnavailableError
 from lanework._records import Binding, EntryPoint, Explanation, Finding, Override, TraceLine, line_of
-from lanework._source import Defines, Language, Path, read
+from lanework._source import Defines, Folders, Language, Path, read
+from lanework._texture import arrays_in
 
 Axes = SupportsIndex | Sequence[SupportsIndex]
+Formats = Mapping[str, str]
+Samplers = Mapping[str, dict[str, Any]]
 
 
 class Findings(list[Finding]):
@@ -73,6 +76,10 @@ class Kernel:
         )
         self._callable = _core.Callable(_open(recipe.device), module, self._options)
         self._is_on_gpu = recipe.device == "cuda"
+        # Then an argument may hold arrays, whose stream a call must find.
+        self._takes_nested_arrays = self._is_on_gpu and any(
+            binding.texture or "[" in binding.name or "." in binding.name for binding in module.bindings
+        )
 
     def __call__(self, workgroups: Axes | None = None, /, **bindings: Any) -> None:
         """Runs the kernel, which writes its outputs in place.
@@ -82,6 +89,7 @@ class Kernel:
             **bindings: A value for each binding that the entry point uses, by its name. An array of NumPy,
                 PyTorch, CuPy or any library with DLPack or the buffer protocol is shared, not copied. A
                 binding that is only read also takes a dict, a sequence or a number, laid out by its type.
+                A texture takes an array or a `Texture`, a sampler a dict, and an array of resources a list.
                 Unless a binding has the name, `timeout` is in seconds, and `threads` caps the cpu's threads.
 
         On cuda the work is queued on the current stream of the arrays' library, and the call returns at once.
@@ -132,13 +140,30 @@ class Kernel:
         packed = self._callable.trace(workgroups, invocation, bindings, self._queue(bindings))
         return Trace(line_of(packed, index) for index in range(len(packed)))
 
-    def explain(self) -> Explanation:
-        """How each line compiles for this machine's cpu."""
-        return self._module.explain(self._options)
+    def explain(
+        self,
+        *,
+        formats: Formats | None = None,
+        samplers: Samplers | None = None,
+        mipmapped: Iterable[str] = (),
+    ) -> Explanation:
+        """How each line compiles for this machine's cpu. The arguments are as for `export`."""
+        return self._module.explain(self._assuming(formats, samplers, mipmapped))
 
-    def export(self, to: Literal["wgsl", "hlsl", "cuda", "ir", "asm"]) -> str:
-        """The kernel as WGSL, as HLSL, as CUDA C++, as lanework's IR, or as this machine's assembly."""
-        return self._module.emit(str(to), self._options)
+    def export(
+        self,
+        to: Literal["wgsl", "hlsl", "cuda", "ir", "asm"],
+        *,
+        formats: Formats | None = None,
+        samplers: Samplers | None = None,
+        mipmapped: Iterable[str] = (),
+    ) -> str:
+        """The kernel as WGSL, as HLSL, as CUDA C++, as lanework's IR, or as this machine's assembly.
+
+        The code depends on what a call would learn from its textures and samplers. `formats` and `samplers`
+        give those by the binding's name, and `mipmapped` names the textures that have several levels.
+        """
+        return self._module.emit(str(to), self._assuming(formats, samplers, mipmapped))
 
     @property
     def entry(self) -> str:
@@ -179,7 +204,21 @@ class Kernel:
         return next(entry for entry in self._module.entry_points if entry.name == self.entry)
 
     def _queue(self, bindings: Mapping[str, Any]) -> _cuda.Queue | None:
+        if self._takes_nested_arrays:
+            return _cuda.queue_for(arrays_in(bindings.values()))
         return _cuda.queue_for(bindings.values()) if self._is_on_gpu else None
+
+    def _assuming(
+        self, formats: Formats | None, samplers: Samplers | None, mipmapped: Iterable[str]
+    ) -> _core.KernelOptions:
+        for name, given in ("formats", formats), ("samplers", samplers):
+            if not isinstance(given, Mapping | None):
+                raise ArgumentError(f"{name}: expected a dict, not a {type(given).__name__}")
+        return self._options.assuming(
+            {str(name): str(format_) for name, format_ in (formats or {}).items()},
+            dict(samplers or {}),
+            [mipmapped] if isinstance(mipmapped, str) else [str(name) for name in mipmapped],
+        )
 
 
 def _unpickle(text: str, fields: dict[str, Any], includes: dict[str, str] | None = None) -> Kernel:
@@ -190,7 +229,7 @@ def _unpickle(text: str, fields: dict[str, Any], includes: dict[str, str] | None
     if recipe.defines is None:
         return Kernel(_core.Module.from_wgsl(text.encode(), recipe.name), recipe)
     return Kernel(
-        _core.Module.from_hlsl(text.encode(), recipe.name, recipe.defines, None, includes or {}), recipe
+        _core.Module.from_hlsl(text.encode(), recipe.name, recipe.defines, [], includes or {}), recipe
     )
 
 
@@ -218,7 +257,7 @@ def compile(
     overrides: Mapping[Any, SupportsFloat] | None = None,
     *,
     defines: Defines | None = None,
-    include_folder: Path | None = None,
+    include_folder: Folders | None = None,
     language: Language | None = None,
     strict: bool = False,
     subgroup_size: int = 32,
@@ -227,15 +266,16 @@ def compile(
     """Compiles an entry point for a device.
 
     Args:
-        source: WGSL or HLSL text, Tile IR bytecode, or the path of a .wgsl, .hlsl or .tileirbc file. A string
-            is a path unless it starts with `#` or has a brace, a semicolon or a newline.
+        source: WGSL or HLSL text, Tile IR bytecode, or the path of a file that holds one. A string is a
+            path unless it starts with `#` or has a brace, a semicolon or a newline.
         entry: The entry point's name; it may be left out if there is one.
         device: "cpu", "cuda" or "interp", or a `torch.device` of one of those.
         overrides: Values by name or by `@id`.
         defines: HLSL's macros. A value is text or a number; None stands for 1, as with a bare `-D`.
-        include_folder: Where the `#include`s of HLSL text are looked for. Without it, text reads no file.
-        language: The language of source text. By default, text with `@compute` is WGSL. Other text is HLSL
-            if it has `[numthreads(` or a directive, or if `defines` or `include_folder` is given.
+        include_folder: A folder, or a list of them, where HLSL's `#include`s are looked for. Without it, a
+            file includes only from its own folder, and text reads no file.
+        language: By default a file's extension decides, and text with `@compute` is WGSL. Other text is
+            HLSL if it has `[numthreads(` or a directive, or if `defines` or `include_folder` is given.
         strict: Never fuses a multiply with an add, so that devices can be compared exactly.
         subgroup_size: A power of two from 4 to 128; always 32 on cuda.
         cache: Whether to use the kernel cache on disk.
@@ -272,7 +312,7 @@ def reflect(
     source: Path | bytes,
     *,
     defines: Defines | None = None,
-    include_folder: Path | None = None,
+    include_folder: Folders | None = None,
     language: Language | None = None,
 ) -> Reflection:
     """Validates a source, given as for `compile`, and returns what it declares without compiling it."""

@@ -44,6 +44,21 @@ class Member:
 
 
 @dataclass(frozen=True)
+class TextureType:
+    """What a binding asks of its texture."""
+
+    dimension: Literal["1d", "1d-array", "2d", "2d-array", "3d", "cube", "cube-array", "buffer"]
+    """HLSL's `Buffer<T>` is a "buffer", which also takes a plain array of T."""
+    scalar: Literal["f32", "i32", "u32"]
+    """What the shader reads a channel as."""
+    is_depth: bool
+    format: str
+    """The one that its type suggests."""
+    requires_format: bool
+    """Whether it takes no other."""
+
+
+@dataclass(frozen=True)
 class Binding:
     """A resource variable."""
 
@@ -53,6 +68,13 @@ class Binding:
     space: Literal["uniform", "storage", "handle"]
     writable: bool
     type: Type
+    texture: TextureType | None = field(default=None, repr=False)
+    is_comparison: bool = field(default=False, repr=False)
+    """For a sampler."""
+
+    @property
+    def is_sampler(self) -> bool:
+        return self.space == "handle" and self.texture is None
 
     def dtype(self, length: int | None = None) -> np.dtype[Any]:
         """The NumPy dtype of one element, or of the whole value if it is no array.

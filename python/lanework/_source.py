@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from lanework import _core
 from lanework._errors import ArgumentError
 
 Path = str | os.PathLike[str]
+Folders = Path | Sequence[Path]
 Language = Literal["wgsl", "hlsl"]
 Defines = Mapping[str, str | float | None]
 
@@ -44,38 +45,41 @@ def _macros(defines: Defines | None) -> dict[str, str]:
     return {str(name): _macro_text(name, value) for name, value in (defines or {}).items()}
 
 
+def _folders(given: Folders | None) -> list[bytes]:
+    folders: Sequence[Any] = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    for folder in folders:
+        if not isinstance(folder, str | os.PathLike):
+            raise ArgumentError(f"include_folder: expected a path, not a {type(folder).__name__}")
+    return [os.fsencode(folder) for folder in folders]
+
+
 def _language_of(text: str, has_hlsl_options: bool) -> Language:
     code = _COMMENT.sub(" ", text)
     return "hlsl" if not _WGSL.search(code) and (has_hlsl_options or _HLSL.search(code)) else "wgsl"
 
 
-def _from_text(text: str, language: Language | None, macros: dict[str, str], folder: Path | None) -> Read:
+def _from_text(text: str, language: Language | None, macros: dict[str, str], folders: list[bytes]) -> Read:
     text = text.removeprefix("\ufeff")
     encoded = text.encode(errors="surrogatepass")
-    has_hlsl_options = bool(macros) or folder is not None
+    has_hlsl_options = bool(macros or folders)
     if (language or _language_of(text, has_hlsl_options)) == "hlsl":
-        place = None if folder is None else os.fsencode(folder)
-        return Read(_core.Module.from_hlsl(encoded, "<hlsl>", macros, place, {}), "<hlsl>", macros)
+        return Read(_core.Module.from_hlsl(encoded, "<hlsl>", macros, folders, {}), "<hlsl>", macros)
     if has_hlsl_options:
         raise ArgumentError("defines and include_folder are only for HLSL; WGSL has overrides")
     return Read(_core.Module.from_wgsl(encoded, "<wgsl>"), "<wgsl>", None)
 
 
-def _from_file(path: Path, language: Language | None, macros: dict[str, str], folder: Path | None) -> Read:
+def _from_file(path: Path, language: Language | None, macros: dict[str, str], folders: list[bytes]) -> Read:
     name = os.fsencode(path).decode(errors="replace")
-    if folder is not None:
-        raise ArgumentError(f"include_folder is only for text; '{name}' includes from its own folder")
-    if language and not name.lower().endswith(f".{language}"):
-        raise ArgumentError(f"cannot load '{name}': expected a .{language} file")
-    module = _core.Module.load(os.fsencode(path), macros)
-    if name.lower().endswith(".tileirbc"):
+    module = _core.Module.load(os.fsencode(path), macros, folders, language or "")
+    if module.language is None:
         with open(path, "rb") as file:
             return Read(module, name, None, file.read())
-    return Read(module, name, macros if name.lower().endswith(".hlsl") else None)
+    return Read(module, name, macros if module.language == "hlsl" else None)
 
 
 def read(
-    source: Path | bytes, language: Language | None, defines: Defines | None, folder: Path | None
+    source: Path | bytes, language: Language | None, defines: Defines | None, folder: Folders | None
 ) -> Read:
     """Loads a module, and issues its warnings as Python warnings attributed to the caller's caller."""
     if isinstance(source, bytes) and source.startswith(b"\x7fTileIR") and not (language or defines or folder):
@@ -84,12 +88,10 @@ def read(
         raise ArgumentError(f"source: expected WGSL or HLSL text or a path, not a {type(source).__name__}")
     if language not in (None, "wgsl", "hlsl"):
         raise ArgumentError(f"language: expected 'wgsl' or 'hlsl', not {language!r:.60}")
-    if not isinstance(folder, str | os.PathLike | None):
-        raise ArgumentError(f"include_folder: expected a path, not a {type(folder).__name__}")
     if isinstance(source, str) and (source[:1] in ("", "#") or any(mark in source for mark in "{;\n")):
-        result = _from_text(source, language, _macros(defines), folder)
+        result = _from_text(source, language, _macros(defines), _folders(folder))
     else:
-        result = _from_file(source, language, _macros(defines), folder)
+        result = _from_file(source, language, _macros(defines), _folders(folder))
     for warning in result.module.warnings:
         warnings.warn(warning, stacklevel=3)
     return result

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <list>
 #include <mutex>
 
@@ -56,6 +57,8 @@ class Callable::Call {
         given_workgroups = value;
       } else if (parameter != callable.parameters_.end()) {
         add(parameter->first, parameter->second, value);
+      } else if (callable.aggregates_.contains(name)) {
+        add_parts(callable, name, value);
       } else if (name == "workgroups") {
         refuse("workgroups is given twice");
       } else if (name == "timeout") {
@@ -107,6 +110,27 @@ class Callable::Call {
     if (used != callable.parameters_.end()) add(used->first, used->second, value);
   }
 
+  /// Handles a list for an HLSL array of resources, or a dict for a struct of them.
+  void add_parts(const Callable& callable, std::string_view name, nb::handle value) {
+    const auto aggregate = callable.aggregates_.find(name);
+    if (aggregate == callable.aggregates_.end()) return add_other(callable, name, value);
+    const size_t length = aggregate->second;
+    if (length == 0) {
+      if (!PyDict_Check(value.ptr()))
+        refuse("'{}' is a struct of resources, so expected a dict, not a {}", name, type_name_of(value));
+      for (const auto [key, part] : nb::borrow<nb::dict>(value))
+        add_parts(callable, fmt::format("{}.{}", name, nb::str(key).c_str()), part);
+      return;
+    }
+    const bool is_list = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
+    if (!is_list || nb::len(value) != length) {
+      refuse("'{}' is an array of resources, so expected a list of {}, not {}", name, length,
+             is_list ? fmt::format("of {}", nb::len(value)) : "a " + type_name_of(value));
+    }
+    for (size_t i = 0; i < length; ++i)
+      add_parts(callable, fmt::format("{}[{}]", name, i), nb::object(value[i]));
+  }
+
   nb::handle queue_;
   std::vector<Array> held_;
 };
@@ -117,6 +141,16 @@ Callable::Callable(const Device& device, const Module& module, Kernel kernel)
     const Binding& binding = module_.bindings()[index];
     parameters_.try_emplace(binding.name, binding, device);
   }
+  for (const Binding& binding : module_.bindings()) {
+    const std::string& name = binding.name;
+    for (size_t end = name.find_first_of(".["); end != std::string::npos;
+         end = name.find_first_of(".[", end + 1)) {
+      size_t& length = aggregates_[name.substr(0, end)];
+      if (name[end] == '[') length = std::max<size_t>(length, std::strtoul(&name[end + 1], nullptr, 10) + 1);
+    }
+  }
+  // A struct's other members may be a binding of its own name.
+  for (const Binding& binding : module_.bindings()) aggregates_.erase(binding.name);
 }
 
 void Callable::dispatch(nb::handle workgroups, const nb::dict& keywords, nb::handle queue) const {

@@ -34,6 +34,8 @@ class Callable {
   Module module_;
   Kernel kernel_;
   std::map<std::string, Parameter, std::less<>> parameters_;  ///< The bindings that the entry point uses.
+  /// HLSL's arrays of resources with their lengths, and its structs of resources with 0.
+  std::map<std::string, size_t, std::less<>> aggregates_;
 };
 
 }  // namespace lanework::python

@@ -6,12 +6,15 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "base/process_exit.h"
 #include "call.h"
 #include "check/watch.h"
 #include "interrupt.h"
 #include "ops.h"
 #include "records.h"
+#include "sampler.h"
 
 namespace lanework::python {
 namespace {
@@ -41,6 +44,20 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
+std::vector<std::string> strings_of(const std::vector<nb::bytes>& paths) {
+  std::vector<std::string> strings(paths.size());
+  std::ranges::transform(paths, strings.begin(), string_of);
+  return strings;
+}
+
+KernelOptions assuming(KernelOptions options, Texts formats, const nb::dict& samplers,
+                       std::vector<std::string> mipmapped) {
+  options.formats = std::move(formats);
+  options.mipmapped = std::move(mipmapped);
+  for (const auto [name, sampler] : samplers) options.samplers[nb::str(name).c_str()] = sampler_from(sampler);
+  return options;
+}
+
 Format format_named(std::string_view name) {
   if (name == "wgsl") return Format::Wgsl;
   if (name == "hlsl") return Format::Hlsl;
@@ -53,7 +70,8 @@ Format format_named(std::string_view name) {
 void bind_module(nb::module_& core) {
   nb::class_<KernelOptions>(core, "KernelOptions")
       .def(nb::init<std::string, std::map<std::string, double>, bool, uint32_t, uint32_t, bool>(), "entry"_a,
-           "overrides"_a, "strict"_a, "subgroup_size"_a, "lanes"_a, "cache"_a);
+           "overrides"_a, "strict"_a, "subgroup_size"_a, "lanes"_a, "cache"_a)
+      .def("assuming", assuming);
   nb::class_<Extent>(core, "Extent").def(nb::init<uintptr_t, uint64_t>());
 
   nb::class_<Module>(core, "Module")
@@ -65,25 +83,33 @@ void bind_module(nb::module_& core) {
       .def_static(
           "from_hlsl",
           [](const nb::bytes& text, const std::string& name, Texts defines,
-             const std::optional<nb::bytes>& folder, Texts includes) {
-            const HlslOptions options{std::move(defines),
-                                      folder ? std::optional(string_of(*folder)) : std::nullopt,
-                                      std::move(includes)};
+             const std::vector<nb::bytes>& folders, Texts includes) {
+            HlslOptions options{std::move(defines), std::nullopt, std::move(includes), strings_of(folders)};
+            if (!folders.empty()) options.include_folder = options.search_folders.front();
             return abandonable(
                 [copy = string_of(text), name, options] { return Module::from_hlsl(copy, name, options); });
           },
-          "text"_a, "name"_a, "defines"_a, "folder"_a.none(), "includes"_a)
+          "text"_a, "name"_a, "defines"_a, "folders"_a, "includes"_a)
       .def_static("from_tile_ir",
                   [](const nb::bytes& bytecode, const std::string& name, const Texts& sources) {
                     return abandonable([copy = string_of(bytecode), name, sources] {
                       return Module::from_tile_ir(copy, name, sources);
                     });
                   })
-      .def_static(
-          "load",
-          [](const nb::bytes& path, const Texts& defines) {
-            return abandonable([copy = string_of(path), defines] { return Module::load(copy, defines); });
-          })
+      .def_static("load",
+                  [](const nb::bytes& path, const Texts& defines, const std::vector<nb::bytes>& folders,
+                     std::string_view language) {
+                    std::optional<Language> told;
+                    if (!language.empty()) told = language == "hlsl" ? Language::Hlsl : Language::Wgsl;
+                    return abandonable([copy = string_of(path), defines, search = strings_of(folders), told] {
+                      return Module::load(copy, defines, search, told);
+                    });
+                  })
+      .def_prop_ro("language",
+                   [](const Module& module) -> std::optional<std::string_view> {
+                     if (!module.language()) return std::nullopt;
+                     return module.language() == Language::Hlsl ? "hlsl" : "wgsl";
+                   })
       .def_prop_ro("text", &Module::text)
       .def_prop_ro("includes", &Module::includes)
       .def_prop_ro("entry_points",

@@ -16,7 +16,7 @@ struct Extent {
   uint64_t bytes = 0;
 };
 
-/// Converts Python values to buffers for one binding.
+/// Converts Python values to buffers, textures or samplers for one binding.
 class Parameter {
  public:
   Parameter(const Binding& binding, Device device);
@@ -27,10 +27,15 @@ class Parameter {
 
  private:
   Buffer convert(nb::handle value, std::optional<uintptr_t> stream, std::vector<Array>& held) const;
+  /// Takes an array or a `lanework.Texture`.
+  Buffer texture_for(nb::handle value, std::optional<uintptr_t> stream, std::vector<Array>& held) const;
   /// Returns the array repacked into the binding's layout, or nullopt if it needs no repacking or is on a
   /// GPU.
   std::optional<std::vector<std::byte>> repacked(nb::handle value, const Array& array) const;
   Array conform(nb::handle value, Array array, std::optional<uintptr_t> stream) const;
+  Array make_dense(nb::handle value, Array array, uint32_t alignment, std::optional<uintptr_t> stream) const;
+  /// Throws if the array is read-only but must be written, or is on another device, unless it `may_travel`.
+  void check_access(const Array& array, bool may_travel) const;
   bool is_at_home(const Array& array) const;
 
   const Binding& binding_;

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "base/scalar.h"
+#include "host/texture_array.h"
 
 namespace lanework::python {
 namespace {
@@ -42,6 +43,12 @@ nb::object convert(const Type& type, std::unordered_map<const Type*, nb::object>
   return known[&type] = made;
 }
 
+nb::object convert_texture(const TextureType& type) {
+  return record("TextureType")("dimension"_a = host::name_of_dimension(type.dimension),
+                               "scalar"_a = name_of(type.scalar), "is_depth"_a = type.is_depth,
+                               "format"_a = type.format, "requires_format"_a = type.requires_format);
+}
+
 nb::object convert_event(const Finding::Event& event) {
   const auto convert_frame = [](const Finding::Frame& frame) {
     return record("Frame")("function"_a = frame.function, "file"_a = as_text(frame.file),
@@ -60,7 +67,9 @@ nb::object to_python(const Binding& binding) {
   std::unordered_map<const Type*, nb::object> known;
   return record("Binding")("name"_a = binding.name, "group"_a = binding.group, "binding"_a = binding.binding,
                            "space"_a = word_for(binding.kind, {"uniform", "storage", "handle"}),
-                           "writable"_a = binding.writable, "type"_a = convert(*binding.type, known));
+                           "writable"_a = binding.writable, "type"_a = convert(*binding.type, known),
+                           "texture"_a = binding.texture ? convert_texture(*binding.texture) : nb::none(),
+                           "is_comparison"_a = binding.is_comparison);
 }
 
 nb::object to_python(const Override& override) {

@@ -60,6 +60,27 @@ def test_a_pickle_holds_definitions_and_included_files(tmp_path):
     assert result_of(pickle.loads(pickle.dumps(pickle.loads(stored)))) == 8
 
 
+@pytest.mark.parametrize("name", ["k.compute", "k.txt", None])
+def test_several_folders_are_searched_in_order_and_pickled(tmp_path, name):
+    files = {
+        "a/value.h": "#define VALUE 5",
+        "b/value.h": "#define VALUE 6",
+        "b/deep/fill.h": '#include "local.h"',
+        "b/deep/local.h": FILL,
+        f"own/{name}": '#include "value.h"\n#include <deep/fill.h>',
+    }
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    source = tmp_path / "own" / name if name else files["own/None"]
+    language = "hlsl" if name == "k.txt" else None
+    kernel = lanework.compile(source, include_folder=[tmp_path / "a", str(tmp_path / "b")], language=language)
+    stored = pickle.dumps(kernel)
+    for path in files:
+        (tmp_path / path).unlink()
+    assert result_of(kernel) == result_of(pickle.loads(pickle.dumps(pickle.loads(stored)))) == 5
+
+
 def test_a_stored_pickle_still_loads():
     stored = (
         b'clanework._kernel\n_unpickle\n(V#include "a.h"\n'
@@ -92,12 +113,8 @@ def test_the_preprocessor_warns():
         (FILL, {"include_folder": 3}, "include_folder: expected a path, not a int"),
         (FILL, {"language": "glsl"}, "language: expected 'wgsl' or 'hlsl', not 'glsl'"),
         (AXPY, {"defines": {"N": 1}}, "defines and include_folder are only for HLSL; WGSL has overrides"),
-        (
-            "k.hlsl",
-            {"include_folder": "."},
-            "include_folder is only for text; 'k.hlsl' includes from its own folder",
-        ),
-        ("k.wgsl", {"language": "hlsl"}, "cannot load 'k.wgsl': expected a .hlsl file"),
+        (FILL, {"include_folder": [".", 3]}, "include_folder: expected a path, not a int"),
+        ("k.wgsl", {"include_folder": "."}, "cannot search folders for 'k.wgsl': only HLSL includes files"),
     ],
 )
 def test_a_bad_argument_is_refused(source, arguments, message):
