@@ -2,7 +2,7 @@ import pytest
 
 import lanework
 from kernels import AXPY
-from references import Library
+from references import Library, has_gpu
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +13,10 @@ def axpy():
 @pytest.fixture(params=Library.NAMES)
 def library(request):
     return Library(request.param)
+
+
+@pytest.fixture(params=["interp", "cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not has_gpu():
+        pytest.skip("there is no GPU")
+    return request.param
