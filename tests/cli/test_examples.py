@@ -1,10 +1,12 @@
 """Each example against NumPy, at sizes that fill no workgroup."""
 
 import json
+import re
 import subprocess
 from typing import Any
 
 import numpy as np
+import pictures
 import pytest
 from numpy.typing import NDArray
 
@@ -26,7 +28,7 @@ def run_example(
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.[wh][gl]sl")))
 def test_an_example_runs_with_no_options(name: str) -> None:
-    assert " elements\n  [" in lanework("run", EXAMPLES / name).text()
+    assert re.search(r" (elements|texels of \w+)\n  \[", lanework("run", EXAMPLES / name).text())
 
 
 def test_matmul(device: str) -> None:
@@ -71,6 +73,26 @@ def test_softmax(device: str, threads: int) -> None:
     powers = np.exp(logits.astype(np.float64))
     probabilities = run_example("softmax.hlsl", device, inputs, "probabilities", *words)
     np.testing.assert_allclose(probabilities, powers / powers.sum(1, keepdims=True), rtol=1e-5)
+
+
+def test_swirl(device: str) -> None:
+    """A linear filter gives a ramp's exact value, so the result shows where each texel looked."""
+    y, x = np.mgrid[:31, :45] + 0.5
+    ramps = np.dstack([x / 45, y / 31]).astype(np.float32)
+    result = run_example("swirl.wgsl", device, {"picture": ramps}, "result", "--bind", "result=zeros:45x31")
+    at = x - 22.5 + 1j * (y - 15.5)
+    turned = at * np.exp(3j * np.exp(-8 * abs(at) ** 2 / 31**2))
+    expected = 255 * (np.dstack([turned.real / 45, turned.imag / 31]) + 0.5)
+    np.testing.assert_allclose(result[3:-3, 3:-3, :2], expected[3:-3, 3:-3], rtol=0, atol=0.51)
+
+
+def test_the_manuals_pictures_are_what_the_examples_make() -> None:
+    lanework(
+        "run", EXAMPLES / "spheres.wgsl", "--save", "picture=spheres.png", "--save", "picture=a.npy"
+    ).text()
+    lanework("run", EXAMPLES / "swirl.wgsl", "--bind", "picture=spheres.png", "--save", "result=b.npy").text()
+    for made, shown in ("a.npy", "spheres.png"), ("b.npy", "swirl.png"):
+        assert np.abs(np.load(made).astype(int) - pictures.decode(EXAMPLES / shown)).mean() < 0.1
 
 
 def test_the_program_that_uses_the_api(device: str) -> None:

@@ -261,7 +261,7 @@ def test_the_package_runs_as_the_program():
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/cutile.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/cutile.md", "docs/textures.md"])
 def test_the_manuals_examples_run(page, monkeypatch, tmp_path):
     monkeypatch.chdir(Path(__file__).parents[2])
     examples = re.findall(r"```python\n(.*?)```", Path(page).read_text(encoding="utf-8"), re.DOTALL)
