@@ -100,6 +100,9 @@ class Buffer {
   /// Copies bytes into a read-only host buffer that kernels on any device can use, typically for parameters.
   static Buffer constant(std::span<const std::byte> bytes);
 
+  /// A sampler is bound as a constant that has no bytes.
+  Buffer(const Sampler& sampler);
+
   /// Returns the buffer's device, or nullopt for a buffer made by `constant`.
   std::optional<Device> device() const;
   /// Returns the buffer's address in its device's address space.
@@ -119,9 +122,23 @@ class Buffer {
 
  private:
   friend class Kernel;
+  friend class Texture;
   struct __attribute__((visibility("hidden"))) State;
   explicit Buffer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
+};
+
+/// A buffer of texels that knows its shape. It stays a texture when it is copied to a Buffer.
+class Texture : public Buffer {
+ public:
+  /// Allocates the texels, filled with zeros.
+  Texture(const Device& device, const TextureShape& shape);
+  /// Shares the memory of a buffer, which must have just the shape's bytes.
+  Texture(const Buffer& texels, const TextureShape& shape);
+
+  const TextureShape& shape() const;
+  /// Returns one level as a texture of its own, in the same memory.
+  Texture level(uint32_t index) const;
 };
 
 /// Names a binding: "weights", "0:2" or {0, 2}.
@@ -155,6 +172,11 @@ struct KernelOptions {
   uint32_t lanes = 0;
   /// Whether to use the kernel cache on disk.
   bool cache = true;
+  /// For `emit` and `explain`, which have no arguments to look at: the format of a texture, and the sampler
+  /// of a binding, by name. A texture in `mipmapped` may have several levels.
+  std::map<std::string, std::string> formats;
+  std::map<std::string, Sampler> samplers;
+  std::vector<std::string> mipmapped;
 };
 
 enum class Format { Cuda, Ir, Asm, Wgsl, Hlsl };
@@ -167,7 +189,11 @@ struct HlslOptions {
   std::optional<std::string> include_folder;
   /// In-memory files, keyed by path relative to that folder. `#include` looks here before the disk.
   std::map<std::string, std::string> includes;
+  /// More folders to search, in order, as `-I` gives them.
+  std::vector<std::string> search_folders;
 };
+
+enum class Language : uint8_t { Wgsl, Hlsl };
 
 /// A parsed and validated source, independent of any device.
 class Module {
@@ -179,14 +205,19 @@ class Module {
   /// messages and traces to quote.
   static Module from_tile_ir(std::string bytecode, std::string name = "<tile ir>",
                              const std::map<std::string, std::string>& sources = {});
-  /// Loads a .tileirbc file, or a .wgsl or .hlsl file in UTF-8, with or without a byte order mark, or in
-  /// UTF-16 with one. Only HLSL takes `defines`, and its `#include` paths are relative to the file's folder.
-  static Module load(const std::string& path, const std::map<std::string, std::string>& defines = {});
+  /// Loads a .tileirbc file, or a shader in UTF-8, with or without a byte order mark, or in UTF-16 with one.
+  /// Unless `language` is given, the extension tells it: .wgsl, or .hlsl, .hlsli, .comp or .compute. Only
+  /// HLSL takes `defines` and `search_folders`, and its `#include` paths are relative to the file's folder.
+  static Module load(const std::string& path, const std::map<std::string, std::string>& defines = {},
+                     const std::vector<std::string>& search_folders = {},
+                     std::optional<Language> language = {});
   /// Records the tile operations (lanework/tile.h) that `body` performs, as one entry point called `name`.
   static Module from_tiles(std::string name, const std::function<void()>& body,
                            std::source_location where = std::source_location::current());
 
   const std::string& name() const;
+  /// Empty for a tile kernel.
+  std::optional<Language> language() const;
   std::string_view text() const;
   /// Returns the files that `text()` included. Pass them as `HlslOptions::includes` to rebuild the module
   /// without an include folder.
@@ -223,7 +254,7 @@ struct Workgroups {
   uint32_t z = 1;
 };
 
-/// A buffer, and the binding that it is given to.
+/// A buffer, a texture or a sampler, and the binding that it is given to.
 struct Argument {
   Target target;
   Buffer buffer;

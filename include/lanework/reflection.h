@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lanework/scalar_type.h"
+#include "lanework/texture.h"
 
 namespace lanework {
 
@@ -51,6 +52,10 @@ struct Binding {
   std::shared_ptr<const Type> type;
   uint32_t alignment = 4;   ///< The required alignment of its address in host memory.
   uint64_t most_bytes = 0;  ///< The size of the largest buffer that can be bound.
+  std::optional<TextureType> texture;
+  bool is_comparison = false;  ///< For a sampler.
+
+  bool is_sampler() const { return kind == Kind::Handle && !texture; }
 };
 
 struct Override {
@@ -68,6 +73,7 @@ struct EntryPoint {
   std::array<uint32_t, 3> workgroup_size{};  ///< 0 where an override decides.
   std::vector<uint32_t> bindings;   ///< The bindings that it uses, as indices into `Module::bindings()`.
   std::vector<uint32_t> overrides;  ///< The overrides that it uses, as indices into `Module::overrides()`.
+  bool is_called = false;           ///< Whether another function calls it, as HLSL allows.
 };
 
 }  // namespace lanework

@@ -37,6 +37,8 @@ struct Fault : CompileError {
   /// Like `suggest`, but lists the choices if none is close.
   Fault&& offer(std::string_view word, const Names& choices);
 
+  bool is_unsupported = false;  ///< Whether the source is valid, but needs what lanework lacks.
+
  private:
   static std::string clip(std::string_view text);
 };

@@ -17,5 +17,8 @@ constexpr uint64_t kPrivateBytes = 64 << 10;
 constexpr uint32_t kTileAxes = 32;
 constexpr uint32_t kTileElements = 1 << 24;
 constexpr uint64_t kBindingBytes = uint64_t{4} << 30;
+constexpr uint32_t kTextureExtent = 1 << 24;  ///< Up to here, an f32 holds each coordinate.
+constexpr uint32_t kTextureLevels = 16;
+constexpr uint64_t kTexels = (uint64_t{1} << 31) - 1;
 
 }  // namespace lanework::limits

@@ -80,4 +80,9 @@ std::string offer_choices(std::string_view name, const std::vector<std::string>&
   return fmt::format("the {} are {}", plural, quoted_list(known));
 }
 
+bool equal_but_for_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(
+      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+}
+
 }  // namespace lanework

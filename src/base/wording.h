@@ -34,4 +34,7 @@ std::vector<std::string> names_of(const Items& items) {
   return names;
 }
 
+/// Compares texts without regard to the case of ASCII letters.
+bool equal_but_for_case(std::string_view a, std::string_view b);
+
 }  // namespace lanework

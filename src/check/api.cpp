@@ -37,7 +37,8 @@ class HostCopies {
           static_cast<std::byte*>(memory_.emplace_back(runtime::allocate_on_host(end - begin))->address());
       for (const size_t slot : std::span(first, last)) {
         copies_[slot].address = start + (begin_of(slot) - begin);
-        buffers_[slot]->read(0, bytes_of(slot));
+        if (buffers_[slot]) buffers_[slot]->read(0, bytes_of(slot));
+        if (!buffers_[slot]) copies_[slot] = bound[slot];  // A descriptor is on the host already.
       }
     }
   }
@@ -67,9 +68,9 @@ runtime::Outcome run_on_host(const KernelState& kernel, Workgroups workgroups,
     const HostCopies host(dispatch.buffers, buffers);
     dispatch.buffers = host.copies();
     runtime::Outcome outcome = interpret(dispatch);
-    for (size_t slot = 0; slot < kernel.slots.size(); ++slot) {
+    for (size_t slot = 0; slot < buffers.size(); ++slot) {
       const Binding* binding = kernel.slots[slot].binding;
-      if (!binding || binding->writable) host.write_back(slot);
+      if (binding ? binding->writable : buffers[slot] != nullptr) host.write_back(slot);
     }
     return outcome;
   });
@@ -115,16 +116,17 @@ CheckReport Kernel::check(Workgroups workgroups, std::span<const Argument> argum
                             : nullptr;
   CheckReport report{.shader = state_->source().name(), .entry = entry.name};
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
+    const runtime::Recipe own = state_->recipe_for(dispatch);
     const auto make_kernel = [&] {
-      ir::Module kernel = recipe.make_kernel();
-      if (is_for_gpu && (kernel.form & ir::form::kTiles) != 0) lay_out_for_gpu(kernel, dispatch);
+      ir::Module kernel = own.make_kernel();
+      if (is_for_gpu && kernel.has_tiles()) lay_out_for_gpu(kernel, dispatch);
       return kernel;
     };
     report = check::Checker({.make_kernel = make_kernel,
                              .entry = entry.name,
                              .subgroup_size = recipe.options.subgroup_size,
                              .has_tile_warnings = entry.has_warnings,
-                             .cache = is_for_gpu ? runtime::no_cache : state_->cache,
+                             .cache = is_for_gpu || !state_->is_cached ? runtime::no_cache : own.cache(),
                              .baseline = baseline,
                              .schedules = options.schedules})
                  .check(dispatch, options.progress);
@@ -145,8 +147,8 @@ void Kernel::trace(Workgroups workgroups, std::span<const Argument> arguments, c
   check_invocation(options.invocation, workgroups, workgroup_size());
   check_line(options.line, state_->source());
   const auto interpret = [&](const runtime::Dispatch& dispatch) {
-    const ir::Module kernel = state_->recipe.make_kernel(ir::Purpose::Tracing);
-    return (kernel.form & ir::form::kTiles) != 0
+    const ir::Module kernel = state_->recipe_for(dispatch).make_kernel(ir::Purpose::Tracing);
+    return kernel.has_tiles()
                ? check::trace_tiles(kernel, dispatch, options, take)
                : check::trace(kernel, state_->recipe.options.subgroup_size, dispatch, options, take);
   };

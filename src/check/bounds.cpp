@@ -1,8 +1,10 @@
 #include "check/bounds.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/wording.h"
+#include "check/names.h"
 
 namespace lanework::check {
 namespace {
@@ -39,6 +41,7 @@ std::string hint_for(const Type* composite, int64_t index) {
 }  // namespace
 
 bool Bounds::may_fail(const Inst& inst) {
+  if (is_inside_texture_operation(inst)) return false;
   if (!is_access(inst)) return inst.op == Op::Extract && has_unproven_index(inst);
   const ir::Value* pointer = inst.operands[0];
   while (pointer->made_by(Op::Access) && !has_unproven_index(*pointer->def))
@@ -47,7 +50,9 @@ bool Bounds::may_fail(const Inst& inst) {
 }
 
 void Bounds::check_access(const Stop& access) {
-  if (!any_from(interp::kNowhere, access.operand(0)[0], access.active)) return;
+  if (!any_from(interp::kNowhere, access.operand(0)[0], access.active) ||
+      is_inside_texture_operation(access.inst))
+    return;
   const Site& site = scene_.site_of(access.inst);
   const Route route = scene_.route_of(access.inst.operands[0], site);
   for (size_t position = 0; position < route.steps.size(); ++position) {
@@ -60,6 +65,53 @@ void Bounds::check_extract(const Stop& extract) {
   const Site& site = scene_.site_of(extract.inst);
   const Route route = scene_.route_of(extract.inst.result(), site);
   check_step(site, route, route.steps.size() - 1, extract.active);
+}
+
+void Bounds::check_texel(const Stop& note) {
+  const Site& site = scene_.site_of(note.inst);
+  note.active.for_each([&](uint32_t lane) {
+    if (note.operand(ir::TexelNote::kIsInside)[0][lane] != 0) return;
+    findings_.add({Kind::OutOfBounds, site.line, 0, note.inst.operands[0]->name}, scene_.invocation(lane),
+                  [&] { return describe_texel(site, note, lane); });
+  });
+}
+
+Description Bounds::describe_texel(const Site& site, const Stop& note, uint32_t lane) const {
+  using Note = ir::TexelNote;
+  const ir::Variable& texels = *note.inst.operands[Note::kTexels]->variable;
+  const ir::TextureDescriptor& descriptor = descriptor_of(texels, scene_.buffers);
+  const auto numbers = [&](size_t operand) {
+    return value_of(note.inst.operands[operand]->type, note.operand(operand), lane).scalars;
+  };
+  auto index = static_cast<int64_t>(numbers(Note::kLevel)[0]);
+  uint64_t length = descriptor.levels;
+  std::string whole = fmt::format("{} has {}", texels.name, counted(length, "level"));
+  if (static_cast<uint64_t>(index) < length) {
+    const std::vector<double> position = numbers(Note::kCoordinates);
+    const Id all = descriptor.extents(index, texels.texture->axes() == 3);
+    std::vector<uint32_t> extents(all.begin(), all.begin() + texels.texture->axes());
+    whole =
+        fmt::format("{} has {} texels", index == 0 ? texels.name : "that level", fmt::join(extents, " by "));
+    if (texels.texture->is_arrayed()) whole += " in " + counted(extents.emplace_back(all[2]), "layer");
+    size_t axis = 0;
+    while (position[axis] >= 0 && position[axis] < extents[axis]) ++axis;
+    index = static_cast<int64_t>(position[axis]);
+    length = extents[axis];
+  }
+  constexpr std::array kUses{Use::Read, Use::Write, Use::AtomicWrite};
+  const Use use = kUses[static_cast<size_t>(Note::action_of(note.inst))];
+  const std::string element = texel_of(note, lane);
+  Description found{{.message = fmt::format("{} is out of bounds: {}", element, whole),
+                     .hint = "test the coordinates against the texture's size, or clamp them; in WGSL, other "
+                             "platforms may read any texel",
+                     .variable = std::string(texels.name),
+                     .element = element,
+                     .events = {scene_.event(name_of(use), site, lane, scene_.workgroup())},
+                     .index = index,
+                     .length = length},
+                    note.inst.origin.span};
+  found.finding.events[0].element = element;
+  return found;
 }
 
 void Bounds::check_step(const Site& site, const Route& route, size_t position, const interp::Lanes& active) {

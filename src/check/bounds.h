@@ -15,8 +15,10 @@ class Bounds {
 
   void check_access(const Stop& access);
   void check_extract(const Stop& extract);
+  void check_texel(const Stop& note);
 
  private:
+  Description describe_texel(const Site& site, const Stop& note, uint32_t lane) const;
   /// The lanes already reported for one execution of an indexing step. `a[i] += 1` dereferences one pointer
   /// twice, but counts once.
   struct Counted {

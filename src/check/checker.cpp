@@ -1,10 +1,8 @@
 #include "check/checker.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstdlib>
 
+#include "base/environment.h"
 #include "check/schedules.h"
 #include "lanework/error.h"
 #include "passes/passes.h"
@@ -22,10 +20,8 @@ constexpr uint64_t kLeastSampledSteps = 100'000;
 /// After about two seconds, it is no longer worth interpreting only to count the repeats of a finding.
 constexpr uint64_t kMostStepsToCount = 400'000'000;
 
-bool has_tiles(const ir::Module& module) { return (module.form & ir::form::kTiles) != 0; }
-
-std::vector<uint32_t> written_slots(const ir::Module& module) {
-  const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(module);
+std::vector<uint32_t> written_slots(const ir::Module& module,
+                                    const ir::SideTable<ir::Value, PointerUses>& uses) {
   std::vector<uint32_t> slots = runtime::writable_slots(module);
   std::erase_if(slots, [&](uint32_t slot) { return !uses[module.buffers()[slot]->pointer].may_change; });
   return slots;
@@ -33,35 +29,29 @@ std::vector<uint32_t> written_slots(const ir::Module& module) {
 
 }  // namespace
 
-Checker::Screens Checker::screens_from_environment() {
-  const char* given = std::getenv("LANEWORK_SCREEN");
-  const std::string_view name = given ? given : "";
-  if (name.empty() || name == "large") return Screens::LargeWork;
-  if (name == "never") return Screens::Never;
-  if (name == "always") return Screens::Always;
-  throw Error(Error::Kind::InvalidCall,
-              fmt::format("LANEWORK_SCREEN must be 'large', 'never' or 'always', not '{}'", name));
-}
-
 Checker::Checker(Setup setup)
     : setup_(std::move(setup)),
       kernel_(setup_.make_kernel()),
-      ledger_(kernel_, setup_.entry, setup_.client, setup_.baseline) {
+      uses_(find_pointer_uses(kernel_)),
+      written_slots_(written_slots(kernel_, uses_)),
+      ledger_(kernel_, setup_.entry, setup_.client, setup_.baseline),
+      screens_(environment_choice("LANEWORK_SCREEN", {"never", "large", "always"}, Screens::LargeWork)) {
   if (setup_.schedules == 0) return;
   for_schedules_ = setup_.make_kernel();
-  if (!has_tiles(kernel_)) passes::inline_calls(*for_schedules_);
+  if (!kernel_.has_tiles()) passes::inline_calls(*for_schedules_);
 }
 
 CheckReport Checker::check(const runtime::Dispatch& dispatch, const std::function<void(uint64_t)>& progress) {
   const Inspection how{.subgroup_size = setup_.subgroup_size, .client = setup_.client, .progress = progress};
-  std::optional<Snapshot> initial;
-  if (for_schedules_) initial.emplace(written_slots(kernel_), dispatch);
-  Inspected inspected = can_screen(dispatch) ? sample_and_screen(dispatch, how) : interpret(dispatch, how);
-  if (initial && inspected.end == End::Finished) {
-    const Snapshot results(written_slots(kernel_), dispatch);
-    initial->restore();
+  const bool is_screened = can_screen(dispatch);
+  const Snapshot initial(is_screened || for_schedules_ ? std::span(written_slots_) : std::span<uint32_t>(),
+                         dispatch);
+  Inspected inspected = is_screened ? sample_and_screen(dispatch, how, initial) : interpret(dispatch, how);
+  if (for_schedules_ && inspected.end == End::Finished) {
+    const Snapshot results(written_slots_, dispatch);
     Findings findings(ledger_.settled());
-    if (!compare_schedules(*for_schedules_, setup_.subgroup_size, dispatch, setup_.schedules, findings))
+    if (!compare_schedules(*for_schedules_, setup_.subgroup_size, dispatch, initial, setup_.schedules,
+                           findings))
       inspected.end = End::Cancelled;
     ledger_.take_all(findings);
     results.restore();
@@ -73,15 +63,15 @@ CheckReport Checker::check(const runtime::Dispatch& dispatch, const std::functio
 }
 
 bool Checker::can_screen(const runtime::Dispatch& dispatch) const {
-  return screens_ != Screens::Never && !has_tiles(kernel_) &&
-         runtime::aliasing_of(dispatch.buffers, written_slots(kernel_)).empty();
+  return screens_ != Screens::Never && !kernel_.has_tiles() &&
+         runtime::aliasing_of(dispatch.buffers, written_slots_).empty();
 }
 
 Inspected Checker::interpret(const runtime::Dispatch& dispatch, const Inspection& how) {
   Findings findings(ledger_.settled());
   const Inspected inspected =
-      has_tiles(kernel_) ? inspect_tiles(kernel_, setup_.has_tile_warnings, dispatch, how.progress, findings)
-                         : inspect(kernel_, dispatch, how, findings);
+      kernel_.has_tiles() ? inspect_tiles(kernel_, setup_.has_tile_warnings, dispatch, how.progress, findings)
+                          : inspect(kernel_, dispatch, how, findings);
   ledger_.take_all(findings);
   return inspected;
 }
@@ -100,8 +90,8 @@ Inspected Checker::sample(const runtime::Dispatch& dispatch, Inspection how, Fin
   return inspected;
 }
 
-Inspected Checker::sample_and_screen(const runtime::Dispatch& dispatch, const Inspection& how) {
-  const Snapshot initial(written_slots(kernel_), dispatch);
+Inspected Checker::sample_and_screen(const runtime::Dispatch& dispatch, const Inspection& how,
+                                     const Snapshot& initial) {
   if (screen_ || screens_ == Screens::Always) return screen_and_replay(dispatch, how, initial);
 
   // Compiled code may never end if it has a race, and it reports nothing until it ends. A sample guards
@@ -195,7 +185,6 @@ std::optional<Screening> Checker::screen(const runtime::Dispatch& dispatch, cons
 }
 
 void Checker::check_outputs(const runtime::Dispatch& dispatch, const Screening& screening) {
-  const ir::SideTable<ir::Value, PointerUses> uses = find_pointer_uses(kernel_);
   Findings findings(ledger_.settled());
   for (const Screening::Coverage& coverage : screening.coverage) {
     const auto gap = std::ranges::find(coverage.words, 0U);
@@ -203,9 +192,7 @@ void Checker::check_outputs(const runtime::Dispatch& dispatch, const Screening& 
         setup_.client == Client::Program && std::all_of(gap, coverage.words.end(), std::logical_not());
     if (gap == coverage.words.end() || is_tail) continue;
     const ir::Variable& buffer = *kernel_.buffers()[coverage.slot];
-    const runtime::BoundBuffer& bound = dispatch.buffers[coverage.slot];
-    check_coverage(buffer, *uses[buffer.pointer].write,
-                   {static_cast<const std::byte*>(bound.address), bound.size}, setup_.client, findings,
+    check_coverage(buffer, *uses_[buffer.pointer].write, dispatch.buffers, setup_.client, findings,
                    [&](uint64_t offset) { return coverage.words[offset / coverage.granule] != 0; });
   }
   ledger_.take_all(findings);

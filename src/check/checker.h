@@ -34,10 +34,10 @@ class Checker {
  private:
   enum class Screens : uint8_t { Never, LargeWork, Always };
 
-  static Screens screens_from_environment();
   bool can_screen(const runtime::Dispatch& dispatch) const;
   Inspected interpret(const runtime::Dispatch& dispatch, const Inspection& how);
-  Inspected sample_and_screen(const runtime::Dispatch& dispatch, const Inspection& how);
+  Inspected sample_and_screen(const runtime::Dispatch& dispatch, const Inspection& how,
+                              const Snapshot& initial);
   Inspected screen_and_replay(const runtime::Dispatch& dispatch, const Inspection& how,
                               const Snapshot& initial);
   Inspected sample(const runtime::Dispatch& dispatch, Inspection how, Findings& findings);
@@ -48,9 +48,11 @@ class Checker {
 
   Setup setup_;
   ir::Module kernel_;
+  ir::SideTable<ir::Value, PointerUses> uses_;
+  std::vector<uint32_t> written_slots_;
   std::optional<ir::Module> for_schedules_;
   Ledger ledger_;
-  Screens screens_ = screens_from_environment();
+  Screens screens_;
   uint64_t samples_ = 0;
   uint64_t steps_ = 0;  ///< Those of all the samples.
   std::optional<Screen> screen_;

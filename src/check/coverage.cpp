@@ -23,9 +23,13 @@ bool is_zero(std::span<const std::byte> bytes) {
 /// array, or a struct member outside any array.
 class Census {
  public:
-  Census(const ir::Variable& buffer, std::span<const std::byte> contents, Client client,
+  Census(const ir::Variable& buffer, Buffers buffers, Client client,
          const std::function<bool(uint64_t)>& was_written)
-      : buffer_(buffer), contents_(contents), client_(client), was_written_(was_written) {
+      : buffer_(buffer),
+        buffers_(buffers),
+        contents_(static_cast<const std::byte*>(buffers[buffer.slot].address), buffers[buffer.slot].size),
+        client_(client),
+        was_written_(was_written) {
     visit(buffer.type, 0);
     if (client == Client::Tester) incomplete += tail_;
   }
@@ -58,7 +62,8 @@ class Census {
     ++elements;
     is_any_partial |= scalars.first_unwritten && scalars.is_any_written;
     if (scalars.first_unwritten && incomplete + tail_++ == 0)
-      first = element_at(buffer_, *scalars.first_unwritten, scalars.is_any_written ? nullptr : type);
+      first =
+          element_at(buffer_, *scalars.first_unwritten, scalars.is_any_written ? nullptr : type, buffers_);
     if (scalars.is_any_written) incomplete += std::exchange(tail_, 0);
   }
 
@@ -74,6 +79,7 @@ class Census {
   }
 
   const ir::Variable& buffer_;
+  Buffers buffers_;
   std::span<const std::byte> contents_;
   Client client_;
   uint64_t tail_ = 0;  ///< The incomplete elements since the last write.
@@ -102,17 +108,16 @@ ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module
   return uses;
 }
 
-void check_coverage(const ir::Variable& buffer, const ir::Inst& write, std::span<const std::byte> contents,
-                    Client client, Findings& findings,
-                    const std::function<bool(uint64_t offset)>& was_written) {
-  const Census census(buffer, contents, client, was_written);
+void check_coverage(const ir::Variable& buffer, const ir::Inst& write, Buffers buffers, Client client,
+                    Findings& findings, const std::function<bool(uint64_t offset)>& was_written) {
+  const Census census(buffer, buffers, client, was_written);
   if (census.incomplete == 0) return;
   Findings::Entry* entry =
       findings.count({.kind = Kind::Unwritten, .variable = buffer.name}, {}, census.incomplete);
   if (!entry) return;
   entry->description = {
       {.message = fmt::format("{} of the {} of '{}' {} left unwritten{}, starting with {}", census.incomplete,
-                              counted(census.elements, "element"), buffer.name,
+                              counted(census.elements, buffer.texture ? "texel" : "element"), buffer.name,
                               census.incomplete == 1 ? "was" : "were",
                               census.is_any_partial ? " in whole or in part" : "", census.first),
        .hint =

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "check/findings.h"
+#include "check/names.h"
 #include "check/scene.h"
 
 namespace lanework::check {
@@ -28,8 +29,7 @@ enum class Client : uint8_t {
 
 /// Reports the elements of an output buffer that the dispatch did not write. For a Program, those that hold
 /// something, and those after the last one written, do not count.
-void check_coverage(const ir::Variable& buffer, const ir::Inst& write, std::span<const std::byte> contents,
-                    Client client, Findings& findings,
-                    const std::function<bool(uint64_t offset)>& was_written);
+void check_coverage(const ir::Variable& buffer, const ir::Inst& write, Buffers buffers, Client client,
+                    Findings& findings, const std::function<bool(uint64_t offset)>& was_written);
 
 }  // namespace lanework::check

@@ -29,7 +29,7 @@ class Inspector final : public interp::Observer {
   Inspector(const ir::Module& module, const runtime::Dispatch& dispatch, const Inspection& how,
             Findings& findings)
       : how_(how),
-        scene_(module, how.subgroup_size, dispatch.workgroups),
+        scene_(module, how.subgroup_size, dispatch),
         findings_(findings),
         bounds_(scene_, findings_),
         memory_(scene_, findings_, dispatch.buffers.first(how.only ? 0 : dispatch.buffers.size()),
@@ -39,7 +39,8 @@ class Inspector final : public interp::Observer {
 
   Interest interest_in(const Inst& inst) override {
     if (inst.is(ir::kAtomic) || computes_floats(inst)) return {.after = true};
-    if (is_shared_access(inst) || Bounds::may_fail(inst) || inst.is(ir::kBarrier) || inst.op == Op::Repeat)
+    if (is_shared_access(inst) || Bounds::may_fail(inst) || inst.is(ir::kBarrier) || inst.op == Op::Repeat ||
+        inst.op == Op::NoteTexel)
       return {.before = true};
     return Scene::interest_in(inst);
   }
@@ -60,12 +61,13 @@ class Inspector final : public interp::Observer {
       case Op::Store: return check_access(stop);
       case Op::UniformLoad:
         check_barrier(stop);
-        memory_.pass_barrier(ir::Space::Workgroup);
+        memory_.pass_barrier(Op::WorkgroupBarrier);
         check_access(stop);
-        return memory_.pass_barrier(ir::Space::Workgroup);
-      case Op::WorkgroupBarrier: memory_.pass_barrier(ir::Space::Workgroup); return check_barrier(stop);
-      case Op::StorageBarrier: memory_.pass_barrier(ir::Space::Storage); return check_barrier(stop);
-      case Op::TextureBarrier: return check_barrier(stop);
+        return memory_.pass_barrier(Op::WorkgroupBarrier);
+      case Op::WorkgroupBarrier:
+      case Op::StorageBarrier:
+      case Op::TextureBarrier: memory_.pass_barrier(stop.inst.op); return check_barrier(stop);
+      case Op::NoteTexel: return bounds_.check_texel(stop);
       case Op::Repeat: return tick();
       default: return;
     }

@@ -26,6 +26,7 @@ class Instrumenter {
       if (inst.op == Op::Extract) guard_indices(inst);
       if (is_access(inst)) guard_access(inst);
       if (inst.is(ir::kBarrier)) guard_barrier(inst);
+      if (inst.op == Op::NoteTexel) guard_texel(inst);
       passes::keep(inst, builder);
       numbers_.guard(inst);
     });
@@ -47,7 +48,8 @@ class Instrumenter {
                                       Op::ArrayLength, ir::scalar_type(Scalar::U32), {step.operands[0]}))
                                 : guards_.u32(composite->count);
       const Number is_inside = guards_.number(step.operands[1]).to(Scalar::U32) < length;
-      guards_.suspect_if(~is_inside, {Kind::OutOfBounds, guards_.line(), position, route.name});
+      if (!is_inside_texture_operation(inst))
+        guards_.suspect_if(~is_inside, {Kind::OutOfBounds, guards_.line(), position, route.name});
       are_inside = are_inside & is_inside;
     }
     return are_inside;
@@ -58,9 +60,13 @@ class Instrumenter {
     if (shadows_.needs_guard(access)) guards_.when(is_inside, [&] { shadows_.guard(access); });
   }
 
+  void guard_texel(const Inst& note) {
+    guards_.suspect_if(~guards_.number(note.operands[ir::TexelNote::kIsInside]),
+                       {Kind::OutOfBounds, guards_.line(), 0, note.operands[0]->name});
+  }
+
   void guard_barrier(const Inst& barrier) {
-    if (barrier.op == Op::WorkgroupBarrier) shadows_.pass_barrier(ir::Space::Workgroup);
-    if (barrier.op == Op::StorageBarrier) shadows_.pass_barrier(ir::Space::Storage);
+    shadows_.pass_barrier(barrier.op);
     if (module_.barriers != ir::Barriers::MayDiverge) return;
     if (!arrivals_) {
       arrivals_ = guards_.array(1);
@@ -91,8 +97,10 @@ ScreenPlan instrument(ir::Module& module, Instrumentation options) {
   ScreenPlan plan;
   const ir::SideTable<ir::Value, uint32_t> uses = passes::count_uses(module);
   ir::walk(module.entry().body, [&](const Inst& inst) {
-    plan.takes_tickets |= inst.is(ir::kAtomic) && shared_variable_of(inst)->is_buffer() &&
-                          !inst.results.empty() && uses[inst.result()] != 0;
+    const ir::Variable* variable = shared_variable_of(inst);
+    plan.takes_tickets |= variable && variable->is_buffer() &&
+                          (inst.is(ir::kAtomic) || variable->is_coherent) && !inst.results.empty() &&
+                          uses[inst.result()] != 0;
   });
   Instrumenter(module, plan, options).run();
   return plan;

@@ -16,7 +16,7 @@ Ledger::Ledger(const ir::Module& kernel, std::string entry, Client client,
     : source_(*kernel.source),
       entry_(std::move(entry)),
       text_hash_(std::hash<std::string_view>()(source_.text())),
-      are_blocks_((kernel.form & ir::form::kTiles) != 0),
+      are_blocks_(kernel.has_tiles()),
       counts_repeats_(client == Client::Tester),
       baseline_(std::move(baseline)),
       comments_(source_, are_blocks_) {}

@@ -1,6 +1,7 @@
 #include "check/names.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -55,7 +56,8 @@ std::string part_name(const Type* composite, int64_t index) {
   return fmt::format("[{}]", index);
 }
 
-std::string element_at(const ir::Variable& variable, uint64_t offset, const Type* wanted) {
+std::string element_at(const ir::Variable& variable, uint64_t offset, const Type* wanted, Buffers buffers) {
+  if (variable.texture) return texel_numbered(variable, offset / variable.type->stride, buffers);
   std::string text(variable.name);
   for (const Type* type = variable.type;
        type != wanted && !type->is_scalar() && !type->is(Type::Kind::Atomic);) {
@@ -69,6 +71,37 @@ std::string element_at(const ir::Variable& variable, uint64_t offset, const Type
     type = type->part(index);
   }
   return text;
+}
+
+const ir::TextureDescriptor& descriptor_of(const ir::Variable& texels, Buffers buffers) {
+  return *static_cast<const ir::TextureDescriptor*>(buffers[texels.slot + 1].address);
+}
+
+std::string texel_numbered(const ir::Variable& texels, uint64_t index, Buffers buffers) {
+  const ir::TextureDescriptor& descriptor = descriptor_of(texels, buffers);
+  const ir::Texture& type = *texels.texture;
+  uint32_t level = 0;
+  while (level + 1 < descriptor.levels && descriptor.offsets[level + 1] <= index) ++level;
+  const Id id =
+      runtime::id_of(index - descriptor.offsets[level], descriptor.extents(level, type.axes() == 3));
+  std::vector<uint32_t> position(id.begin(), id.begin() + type.axes());
+  if (type.is_arrayed() || type.is_cube()) position.push_back(id[2]);
+  return fmt::format("{}[{}]{}", texels.name, fmt::join(position, ", "),
+                     level == 0 ? "" : fmt::format(" of level {}", level));
+}
+
+std::string texel_of(const interp::Stop& note, uint32_t lane) {
+  using Note = ir::TexelNote;
+  const auto operand = [&](size_t index) {
+    return value_of(note.inst.operands[index]->type, note.operand(index), lane);
+  };
+  std::string position = operand(Note::kCoordinates).text;
+  if (position.starts_with('(')) position = position.substr(1, position.size() - 2);
+  const TraceLine::Value level = operand(Note::kLevel);
+  const std::string_view name = note.inst.operands[Note::kTexels]->name;
+  return (Note::action_of(note.inst) == Note::Action::Sample ? fmt::format("{} at ({})", name, position)
+                                                             : fmt::format("{}[{}]", name, position)) +
+         (level.scalars[0] == 0 ? "" : " of level " + level.text);
 }
 
 TraceLine::Value value_of(const Type* type, interp::Columns columns, uint32_t lane) {

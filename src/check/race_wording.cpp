@@ -35,17 +35,20 @@ std::string hint_for(const RacingAccess& earlier, const RacingAccess& later, con
                           "split the work into "
                           "two dispatches, or make both accesses atomic";
   }
-  const bool is_storage = later.variable->is_buffer();
-  const ir::Op right = is_storage ? ir::Op::StorageBarrier : ir::Op::WorkgroupBarrier;
-  const ir::Op wrong = is_storage ? ir::Op::WorkgroupBarrier : ir::Op::StorageBarrier;
+  const ir::Op right = barrier_for(*later.variable);
   std::string hint = fmt::format("put a {}() between the two", name_of(right));
   if (is_one_store) {
     hint = fmt::format("{}; if they are in different rounds of a loop, {}", kOwnElements, hint);
   } else if (earlier.site->line == later.site->line && !is_write(earlier.use)) {
     hint = fmt::format("read into a 'let', call {}(), and then write", name_of(right));
   }
-  if (has_instruction(module, [&](const ir::Inst& inst) { return inst.op == wrong; }))
-    hint += fmt::format("; {}() does not order {} memory", name_of(wrong), name_of(later.variable->space));
+  for (const ir::Op wrong : {ir::Op::WorkgroupBarrier, ir::Op::StorageBarrier, ir::Op::TextureBarrier}) {
+    if (wrong == right || !has_instruction(module, [&](const ir::Inst& inst) { return inst.op == wrong; }))
+      continue;
+    hint += fmt::format("; {}() does not order {} memory", name_of(wrong),
+                        later.variable->texture ? "texture" : name_of(later.variable->space));
+    break;
+  }
   if (has_instruction(module, [](const ir::Inst& inst) { return inst.is(ir::kFence); }))
     hint += "; a barrier without 'WithGroupSync' is only a fence, and makes no thread wait";
   return hint;

@@ -49,6 +49,18 @@ bool is_access(const Inst& inst) {
   return inst.op == Op::Load || inst.op == Op::Store || inst.op == Op::UniformLoad || inst.is(ir::kAtomic);
 }
 
+bool is_inside_texture_operation(const Inst& inst) {
+  const Inst* step = is_access(inst) ? inst.operands[0]->made_by(Op::Access) : nullptr;
+  const ir::Variable* variable = step ? step->operands[0]->variable : nullptr;
+  return variable && (variable->texture || variable->is_descriptor);
+}
+
+Op barrier_for(const ir::Variable& variable) {
+  return variable.texture       ? Op::TextureBarrier
+         : variable.is_buffer() ? Op::StorageBarrier
+                                : Op::WorkgroupBarrier;
+}
+
 const ir::Type* composite_of(const Inst& step) {
   return step.op == Op::Access ? step.operands[0]->type->element : step.operands[0]->type;
 }
@@ -126,6 +138,10 @@ int64_t Scene::index_of(const Inst& step, uint32_t lane) const {
 
 std::string Scene::element_of(const Route& route, uint32_t lane) const {
   std::string text(route.name);
+  if (const ir::Variable* variable = route.root->variable; variable && variable->texture) {
+    const int64_t index = index_of(*route.steps[0], lane);
+    return index == UINT32_MAX ? text : texel_numbered(*variable, index, buffers);
+  }
   for (const Inst* step : route.steps) text += part_name(composite_of(*step), index_of(*step, lane));
   return text;
 }

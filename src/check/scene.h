@@ -43,6 +43,12 @@ constexpr bool is_atomic(Use use) { return use == Use::AtomicRead || use == Use:
 /// Returns whether an instruction accesses memory through its first operand.
 bool is_access(const ir::Inst& inst);
 
+/// Returns whether an access is part of an operation on a texture, which its NoteTexel stands for.
+bool is_inside_texture_operation(const ir::Inst& inst);
+
+/// Returns the barrier that orders the accesses to a shared variable.
+ir::Op barrier_for(const ir::Variable& variable);
+
 /// Returns whether an instruction is an Access or an Extract whose index is not a constant within bounds.
 bool has_unproven_index(const ir::Inst& inst);
 
@@ -53,8 +59,11 @@ const ir::Type* composite_of(const ir::Inst& step);
 /// in terms of the source.
 class Scene {
  public:
-  Scene(const ir::Module& kernel, uint32_t lanes_a_subgroup, Id workgroups)
-      : module(kernel), subgroup_size(lanes_a_subgroup), workgroups_(workgroups) {}
+  Scene(const ir::Module& kernel, uint32_t lanes_a_subgroup, const runtime::Dispatch& dispatch)
+      : module(kernel),
+        subgroup_size(lanes_a_subgroup),
+        buffers(dispatch.buffers),
+        workgroups_(dispatch.workgroups) {}
 
   // An observer must forward these callbacks.
   static interp::Observer::Interest interest_in(const ir::Inst& inst);
@@ -85,6 +94,7 @@ class Scene {
 
   const ir::Module& module;
   const uint32_t subgroup_size;
+  const std::span<const runtime::BoundBuffer> buffers;
 
  private:
   struct Indices {

@@ -53,7 +53,7 @@ class Outcomes final : public interp::TileObserver {
         float_atomics_(find_float_atomics(module)) {}
 
   bool run(uint32_t subgroup_size) {
-    if ((module_.form & ir::form::kTiles) != 0) return interp::run_tiles(module_, dispatch_, *this).finished;
+    if (module_.has_tiles()) return interp::run_tiles(module_, dispatch_, *this).finished;
     const auto watch = [&](const Stop& stop, uint64_t workgroup) {
       const Inst& inst = stop.inst;
       const Scalar type = type_of_atomic(inst)->scalar;
@@ -129,10 +129,9 @@ Interleaving order_number(uint32_t number, uint64_t workgroups) {
 /// The scalars in which two results for a buffer differ.
 class Differences {
  public:
-  Differences(const Variable& buffer, const std::byte* expected, const runtime::BoundBuffer& found,
-              const FloatSums& sums)
-      : buffer_(buffer), expected_(expected), found_(found), sums_(sums) {
-    if (std::memcmp(expected, found.address, found.size) != 0) visit(buffer.type, 0);
+  Differences(const Variable& buffer, const std::byte* expected, Buffers buffers, const FloatSums& sums)
+      : buffer_(buffer), expected_(expected), buffers_(buffers), found_(buffers[buffer.slot]), sums_(sums) {
+    if (std::memcmp(expected, found_.address, found_.size) != 0) visit(buffer.type, 0);
   }
 
   uint64_t count = 0;
@@ -157,11 +156,12 @@ class Differences {
     if (count++ == 0)
       first_values = fmt::format("{} in one order and {} in another", value_of(type, expected).text,
                                  value_of(type, found).text);
-    if (elements.size() < kMostElements) elements.push_back(element_at(buffer_, offset, nullptr));
+    if (elements.size() < kMostElements) elements.push_back(element_at(buffer_, offset, nullptr, buffers_));
   }
 
   const Variable& buffer_;
   const std::byte* expected_;
+  Buffers buffers_;
   runtime::BoundBuffer found_;
   const FloatSums& sums_;
 };
@@ -175,10 +175,11 @@ class Comparison {
     });
   }
 
-  bool run(uint32_t subgroup_size, const runtime::Dispatch& dispatch, uint32_t count) {
+  bool run(uint32_t subgroup_size, const runtime::Dispatch& dispatch, const Snapshot& initial,
+           uint32_t count) {
     if (atomics_.empty()) return true;
-    const std::vector<uint32_t> slots = runtime::writable_slots(module_);
-    const Snapshot initial(slots, dispatch);
+    const std::vector<uint32_t> slots = initial.slots();
+    initial.restore();
     const Interleaving usual_order{.workgroup_at = std::identity()};
     FloatSums sums;
     Outcomes usual(module_, dispatch, usual_order, sums, nullptr);
@@ -199,13 +200,12 @@ class Comparison {
       }
       for (const uint32_t slot : slots) {
         const Variable& buffer = *module_.buffers()[slot];
-        const Differences differences(buffer, expected.contents(slot), dispatch.buffers[slot], sums);
+        const Differences differences(buffer, expected.contents(slot), dispatch.buffers, sums);
         if (differences.count != 0 && !buffer.is_provided())
           report(buffer, differences, involved(buffer, usual, other));
       }
       ++number;
     }
-    initial.restore();
     return true;
   }
 
@@ -274,8 +274,8 @@ class Comparison {
 }  // namespace
 
 bool compare_schedules(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
-                       uint32_t count, Findings& findings) {
-  return Comparison(module, findings).run(subgroup_size, dispatch, count);
+                       const Snapshot& initial, uint32_t count, Findings& findings) {
+  return Comparison(module, findings).run(subgroup_size, dispatch, initial, count);
 }
 
 }  // namespace lanework::check

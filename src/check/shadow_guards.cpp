@@ -12,7 +12,6 @@ namespace {
 
 using ir::Inst;
 using ir::Op;
-using ir::Space;
 using ir::Type;
 using ir::Variable;
 
@@ -57,7 +56,7 @@ bool is_of_component(const Inst& access) {
 ShadowGuards::ShadowGuards(Guards& guards, ScreenPlan& plan, bool finds_uninitialized)
     : guards_(guards), plan_(plan), module_(guards.builder.module()), phases_(module_) {
   ir::walk(module_.entry().body, [&](const Inst& inst) {
-    if (shared_variable_of(inst)) survey(inst);
+    if (const Variable* variable = shared_variable_of(inst); variable && !variable->is_coherent) survey(inst);
   });
   plan_.any_line = (1U << line_bits_) - 1;
   plan_.most_ids = (UINT32_MAX >> line_bits_) - 1;
@@ -92,7 +91,7 @@ bool ShadowGuards::may_race(const Inst& access) const {
 
 bool ShadowGuards::needs_guard(const Inst& inst) const {
   const Variable* variable = shared_variable_of(inst);
-  return variable && (may_race(inst) || watched_.at(variable).tracks_writes);
+  return variable && !variable->is_coherent && (may_race(inst) || watched_.at(variable).tracks_writes);
 }
 
 void ShadowGuards::guard(const Inst& access) {
@@ -117,21 +116,21 @@ const ShadowGuards::Plane& ShadowGuards::tags_of(const Variable& variable, Use u
   return plane;
 }
 
-ShadowGuards::Epochs& ShadowGuards::epochs_of(Space space) {
-  if (!epochs_.contains(space)) {
-    epochs_.emplace(space, guards_.at_start([&] {
-      const bool is_own = space == Space::Workgroup;
+ShadowGuards::Epochs& ShadowGuards::epochs_of(Op barrier) {
+  if (!epochs_.contains(barrier)) {
+    epochs_.emplace(barrier, guards_.at_start([&] {
+      const bool is_own = barrier == Op::WorkgroupBarrier;
       const Number count =
           is_own ? guards_.u32(plan_.most_ids) : guards_.setting(ScreenPlan::kIdsPerWorkgroup);
       const Number start = is_own ? guards_.u32(1) : guards_.workgroup() * count + 1;
       return Epochs{start, count, guards_.variable(start)};
     }));
   }
-  return epochs_.at(space);
+  return epochs_.at(barrier);
 }
 
-void ShadowGuards::pass_barrier(Space space) {
-  const Epochs& epochs = epochs_of(space);
+void ShadowGuards::pass_barrier(Op barrier) {
+  const Epochs& epochs = epochs_of(barrier);
   const Number next = guards_.load(epochs.now) + ids_per_epoch(module_);
   guards_.store(epochs.now, next);
   guards_.suspect_if(next - epochs.start > epochs.count - ids_per_epoch(module_), kOfDispatch);
@@ -173,7 +172,7 @@ void ShadowGuards::guard_against_races(const Inst& access, const Variable& varia
   const std::vector<uint32_t>& lines = watched_[&variable].lines;
   const Number enabled =
       guards_.enabled({{Kind::Race, guards_.line(), 0, variable.name}, lines, variable.is_buffer()});
-  const Epochs& epochs = epochs_of(variable.space);
+  const Epochs& epochs = epochs_of(barrier_for(variable));
   const Number now = guards_.load(epochs.now);
   const Number id = now + guards_.lane();
   const Number any_line = guards_.u32(plan_.any_line);
@@ -220,7 +219,7 @@ void ShadowGuards::track_writes(const Inst& access, const Variable& variable) {
   const bool only_writes = access.op == Op::Store || access.op == Op::AtomicStore;
   if (only_writes && !watched.written.words) return;
   const Plane plane = watched.written.words ? watched.written : tags_of(variable, Use::Write);
-  const Number now = guards_.load(epochs_of(Space::Workgroup).now);
+  const Number now = guards_.load(epochs_of(Op::WorkgroupBarrier).now);
   for_each_leaf(access, plane.granule, watched.has_component_stores, [&](Number index, const Type* leaf) {
     if (!only_writes) {
       // A write in this epoch may come later in another order. Unless it is atomic too, that is a race.

@@ -21,7 +21,7 @@ class ShadowGuards {
   /// Emits the tests for an access that is in bounds.
   void guard(const ir::Inst& access);
   bool needs_guard(const ir::Inst& inst) const;
-  void pass_barrier(ir::Space space);
+  void pass_barrier(ir::Op barrier);
 
  private:
   /// The ids of one address space.
@@ -50,7 +50,7 @@ class ShadowGuards {
   bool may_race(const ir::Inst& access) const;
   Plane add_plane(const ir::Variable& variable, uint32_t granule, bool tells_coverage);
   const Plane& tags_of(const ir::Variable& variable, Use use);
-  Epochs& epochs_of(ir::Space space);
+  Epochs& epochs_of(ir::Op barrier);
   template <typename Visit>
   void for_each_leaf(const ir::Inst& access, uint32_t granule, bool splits_vectors, Visit visit);
   void guard_against_races(const ir::Inst& access, const ir::Variable& variable);
@@ -61,7 +61,7 @@ class ShadowGuards {
   const ir::Module& module_;
   Phases phases_;
   std::map<const ir::Variable*, Watched> watched_;
-  std::map<ir::Space, Epochs> epochs_;
+  std::map<ir::Op, Epochs> epochs_;
   uint32_t line_bits_ = 0;
 };
 

@@ -50,11 +50,13 @@ SharedMemory::SharedMemory(Scene& scene, Findings& findings, std::span<const run
       findings_(findings),
       client_(client),
       storage_clock_(!buffers.empty()),
+      texture_clock_(!buffers.empty()),
       used_components_(find_used_components(scene.module)) {
   if (!buffers.empty()) shadow_buffers(buffers);
   for (const Variable* variable : scene.module.variables) {
     if (variable->space != ir::Space::Workgroup) continue;
-    regions_.push_back({{variable->type->size, granule_for(variable), workgroup_clock_, false}});
+    regions_.push_back(
+        {{variable->type->size, granule_for(variable), workgroup_clock_, false}, &workgroup_clock_});
     views_[variable] = {{&regions_.back(), 0}};
   }
 }
@@ -65,6 +67,7 @@ void SharedMemory::shadow_buffers(std::span<const runtime::BoundBuffer> buffers)
     return Extent{begin, begin + static_cast<int64_t>(buffers[variable->slot].size)};
   };
   std::vector<Variable*> in_order = scene_.module.buffers();
+  std::erase_if(in_order, [](const Variable* variable) { return variable->is_coherent; });
   std::ranges::stable_sort(in_order, {}, [&](const Variable* variable) { return extent_of(variable).begin; });
   std::vector<Extent> written;
   for (const Variable* variable : in_order) {
@@ -80,17 +83,19 @@ void SharedMemory::shadow_buffers(std::span<const runtime::BoundBuffer> buffers)
     int64_t granule = 4;
     for (const Variable* variable : sharers)
       granule = std::gcd(std::gcd(granule, granule_for(variable)), extent_of(variable).begin - extent.begin);
-    regions_.push_back({{static_cast<uint64_t>(extent.end - extent.begin), static_cast<uint32_t>(granule),
-                         storage_clock_, true},
-                        sharers});
+    Clock& clock = clock_of(barrier_for(*sharers[0]));
+    regions_.push_back(
+        {{static_cast<uint64_t>(extent.end - extent.begin), static_cast<uint32_t>(granule), clock, true},
+         &clock,
+         sharers});
     for (const Variable* variable : sharers)
       views_[variable].push_back({&regions_.back(), extent_of(variable).begin - extent.begin});
   }
 }
 
 void SharedMemory::begin_workgroup() {
-  workgroup_clock_.begin_workgroup(scene_.workgroup());
-  storage_clock_.begin_workgroup(scene_.workgroup());
+  for (Clock* clock : {&workgroup_clock_, &storage_clock_, &texture_clock_})
+    clock->begin_workgroup(scene_.workgroup());
 }
 
 uint32_t SharedMemory::number_of(const Site& site) {
@@ -153,7 +158,7 @@ template <typename Check>
 void SharedMemory::for_each_touch(const Stop& stop, uint32_t number, const View& view, Use use, Check check) {
   const Access& access = accesses_[number];
   Shadow& shadow = view.region->shadow;
-  clock_of(access.variable->space).use();
+  view.region->clock->use();
   Touch touch{
       stop, access, number, view, Shadow::Present(shadow), offsets_in(access.type, shadow.granule_bytes()),
       use};
@@ -261,10 +266,11 @@ void SharedMemory::report_race(const Touch& touch, uint32_t offset, const Shadow
       .site = other.site,
       .use = conflict.use,
       .variable = other.variable,
-      .element = element_at(*other.variable, other_offset,
-                            other.component && !earlier_is_other_component ? nullptr : other.type),
+      .element =
+          element_at(*other.variable, other_offset,
+                     other.component && !earlier_is_other_component ? nullptr : other.type, scene_.buffers),
       .lane = conflict.record.lane,
-      .workgroup = clock_of(own.variable->space).workgroup_at(conflict.record.time),
+      .workgroup = touch.view.region->clock->workgroup_at(conflict.record.time),
       .is_other_component = earlier_is_other_component,
       .is_lane_unknown = conflict.is_lane_unknown};
   const RacingAccess later{
@@ -320,9 +326,9 @@ void SharedMemory::report_uninitialized(const Touch& touch) {
         };
         const auto unwritten = std::ranges::find_if_not(touch.offsets, was_written);
         const bool is_sure = unwritten != touch.offsets.end();
-        const std::string element =
-            element_at(*access.variable, touch.start + (is_sure ? *unwritten : 0),
-                       std::ranges::any_of(touch.offsets, was_written) ? nullptr : access.type);
+        const std::string element = element_at(
+            *access.variable, touch.start + (is_sure ? *unwritten : 0),
+            std::ranges::any_of(touch.offsets, was_written) ? nullptr : access.type, scene_.buffers);
         Description found{
             {.message = element + (is_sure ? " is" : " may be") + " read before anything is written to it",
              .hint = "write it first, and then pass a barrier; WGSL gives zero here, but HLSL, CUDA and some "
@@ -345,7 +351,7 @@ void SharedMemory::check_outputs() {
     if (output == region.bindings.end() || std::ranges::any_of(region.bindings, is_read)) continue;
     const Shadow::Present shadow(region.shadow);
     const int64_t origin = views_[*output].front().origin;
-    check_coverage(**output, *uses[(*output)->pointer].write, scene_.memory_of(**output), client_, findings_,
+    check_coverage(**output, *uses[(*output)->pointer].write, scene_.buffers, client_, findings_,
                    [&](uint64_t offset) {
                      return shadow.was_written(shadow.granule_at(origin + static_cast<int64_t>(offset)));
                    });

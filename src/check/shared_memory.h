@@ -21,7 +21,7 @@ class SharedMemory {
                Client client);
 
   void begin_workgroup();
-  void pass_barrier(ir::Space space) { clock_of(space).pass_barrier(); }
+  void pass_barrier(ir::Op barrier) { clock_of(barrier).pass_barrier(); }
   /// Checks one access. Call it before a load or a store, and after an atomic.
   void check(const Stop& access);
   /// Reports unwritten outputs. Call it after the whole dispatch.
@@ -31,6 +31,7 @@ class SharedMemory {
   /// Memory with one shadow. Overlapping bindings share a region, which spans the writable ones among them.
   struct Region {
     Shadow shadow;
+    Clock* clock;
     std::vector<ir::Variable*> bindings;  ///< Empty for a workgroup variable.
   };
 
@@ -75,8 +76,10 @@ class SharedMemory {
     }
   };
 
-  Clock& clock_of(ir::Space space) {
-    return space == ir::Space::Workgroup ? workgroup_clock_ : storage_clock_;
+  Clock& clock_of(ir::Op barrier) {
+    return barrier == ir::Op::WorkgroupBarrier ? workgroup_clock_
+           : barrier == ir::Op::StorageBarrier ? storage_clock_
+                                               : texture_clock_;
   }
   void shadow_buffers(std::span<const runtime::BoundBuffer> buffers);
   uint32_t number_of(const Site& site);
@@ -99,6 +102,7 @@ class SharedMemory {
   Client client_;
   Clock workgroup_clock_{false};
   Clock storage_clock_;
+  Clock texture_clock_;
   std::deque<Region> regions_;
   ir::SideTable<ir::Variable, std::vector<View>> views_;
   ir::SideTable<ir::Value, uint32_t> used_components_;

@@ -17,6 +17,11 @@ class Snapshot {
     }
   }
 
+  std::vector<uint32_t> slots() const {
+    std::vector<uint32_t> all;
+    for (const auto& copy : copies_) all.push_back(copy.first);
+    return all;
+  }
   const std::byte* contents(uint32_t slot) const {
     return static_cast<const std::byte*>(copies_.at(slot)->address());
   }

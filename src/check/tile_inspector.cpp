@@ -165,10 +165,9 @@ class TileInspector final : public interp::TileObserver {
       };
       const Inst* write = uses[buffer->pointer].write;
       if (!write || std::ranges::any_of(module_.buffers(), reads_it)) continue;
-      check_coverage(*buffer, *write, {static_cast<const std::byte*>(own.address), own.size}, Client::Tester,
-                     findings_, [&](uint64_t offset) {
-                       return shadow_.at(interp::address_of(*buffer, dispatch_) + offset)[kWrite] != 0;
-                     });
+      check_coverage(*buffer, *write, dispatch_.buffers, Client::Tester, findings_, [&](uint64_t offset) {
+        return shadow_.at(interp::address_of(*buffer, dispatch_) + offset)[kWrite] != 0;
+      });
     }
   }
 

@@ -30,14 +30,16 @@ bool is_statement(const Inst& inst, const Source& source) {
     case Op::Exit: return inst.origin.span.begin != inst.target->origin.span.begin;
     case Op::Return: return source.text(inst.origin.span) != "}";
     case Op::Switch:
-    case Op::Store: return true;
+    case Op::NoteTexel: return true;
+    case Op::Store: return !is_inside_texture_operation(inst);
     default: return inst.is(ir::kBarrier) || inst.is(ir::kFence);
   }
 }
 
 /// Whether an instruction has a value to show once it has run.
 bool has_outcome(const Inst& inst) {
-  if (inst.op == Op::Load) return !interp::lives_in_columns(inst.operands[0]->type->space);
+  if (inst.op == Op::Load)
+    return !interp::lives_in_columns(inst.operands[0]->type->space) && !is_inside_texture_operation(inst);
   return inst.op == Op::Name || inst.op == Op::Declare || inst.op == Op::UniformLoad || inst.is(ir::kAtomic);
 }
 
@@ -50,9 +52,9 @@ std::string excerpt(const Source& source, Span span, size_t indent = 0) {
 
 class Tracer final : public interp::Observer {
  public:
-  Tracer(const ir::Module& module, uint32_t subgroup_size, Id workgroups, const TraceOptions& options,
-         const std::function<void(const TraceLine&)>& take)
-      : scene_(module, subgroup_size, workgroups), options_(options), take_(take) {
+  Tracer(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
+         const TraceOptions& options, const std::function<void(const TraceLine&)>& take)
+      : scene_(module, subgroup_size, dispatch), options_(options), take_(take) {
     for (size_t axis = 3; axis-- > 0;) {
       workgroup_[axis] = options.invocation[axis] / module.workgroup_size[axis];
       lane_ = lane_ * module.workgroup_size[axis] + options.invocation[axis] % module.workgroup_size[axis];
@@ -110,11 +112,22 @@ class Tracer final : public interp::Observer {
       // Show a variable's initialiser in place of its implicit zero value.
       if (inst.operands[0] == just_declared_) line_.values.pop_back();
       show("write", element_of(inst.operands[0], stop), inst.operands[1]->type, stop.operand(1));
+    } else if (inst.op == Op::NoteTexel) {
+      show_texel(stop);
     } else if (inst.op == Op::If || inst.op == Op::Switch) {
       show("condition", excerpt(scene_.source(), inst.origin.span), inst.operands[0]->type, stop.operand(0));
     } else if (inst.op == Op::Return && !inst.operands.empty()) {
       show("return", "returns", inst.operands[0]->type, stop.operand(0));
     }
+  }
+
+  void show_texel(const Stop& note) {
+    using Note = ir::TexelNote;
+    const Note::Action action = Note::action_of(note.inst);
+    if (action == Note::Action::Update) return;
+    show(action == Note::Action::Store ? "write" : "read",
+         texel_of(note, lane_) + (note.operand(Note::kIsInside)[0][lane_] != 0 ? "" : kOutOfBounds),
+         note.inst.operands[Note::kValue]->type, note.operand(Note::kValue));
   }
 
   /// Handles a loop's back edge. A `for` loop's increment shares a trace line with the test that follows it.
@@ -234,7 +247,7 @@ std::string text_of(const TraceLine& line, const Source& source, Span span) {
 
 runtime::Outcome trace(const ir::Module& module, uint32_t subgroup_size, const runtime::Dispatch& dispatch,
                        const TraceOptions& options, const std::function<void(const TraceLine&)>& take) {
-  Tracer tracer(module, subgroup_size, dispatch.workgroups, options, take);
+  Tracer tracer(module, subgroup_size, dispatch, options, take);
   const runtime::Outcome outcome = interp::observe(module, subgroup_size, dispatch, tracer);
   tracer.end_line();
   return outcome;

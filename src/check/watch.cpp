@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/parse_number.h"
 
@@ -19,14 +20,9 @@ constexpr int kCallAtFault = 2;
 /// It is never destroyed. A forked child makes its own.
 std::atomic<Watch*> process_watch = nullptr;
 
-std::optional<std::string> variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value && value[0] != '\0' ? std::optional(value) : std::nullopt;
-}
-
 /// Reads a path from a variable, and gives it to `test`. It is made absolute, since the program may move.
 std::optional<std::string> path_in(const char* name, const auto& test) {
-  std::optional<std::string> path = variable(name);
+  std::optional<std::string> path = environment_variable(name);
   if (!path) return path;
   if (const size_t at = path->find("%p"); at != std::string::npos)
     path->replace(at, 2, std::to_string(getpid()));
@@ -41,7 +37,7 @@ std::optional<std::string> path_in(const char* name, const auto& test) {
 }  // namespace
 
 Watch* Watch::of_process() {
-  const std::string mode = variable("LANEWORK_CHECK").value_or("0");
+  const std::string mode = environment_variable("LANEWORK_CHECK").value_or("0");
   if (mode == "0") return nullptr;
   if (mode != "1" && mode != "fail")
     throw Error(Error::Kind::InvalidCall,
@@ -68,7 +64,7 @@ Watch::Watch() {
     if (sarif_ && other && are_one_file(*sarif_, *other))
       throw Error(Error::Kind::InvalidCall, fmt::format("LANEWORK_CHECK_SARIF would overwrite '{}'", *other));
   }
-  const std::string count = variable("LANEWORK_CHECK_SCHEDULES").value_or("0");
+  const std::string count = environment_variable("LANEWORK_CHECK_SCHEDULES").value_or("0");
   const std::optional<uint32_t> number = parse_number<uint32_t>(count);
   if (!number)
     throw Error(Error::Kind::InvalidCall,

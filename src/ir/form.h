@@ -23,7 +23,7 @@ constexpr Form kUnalignedBuffers = 1 << 24;
 
 // Properties for the compiled devices.
 
-/// There is one function, and its only Return is its last instruction.
+/// There is one function, and its only Return is its last instruction. Textures have become buffers.
 constexpr Form kInlined = 1 << 0;
 /// There is no Switch, no workgroupUniformLoad and no private variable.
 constexpr Form kDesugared = 1 << 1;

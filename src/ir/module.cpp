@@ -9,6 +9,13 @@ Variable* Module::staging() const {
   return found == variables.end() ? nullptr : *found;
 }
 
+std::vector<Variable*> Module::resources() const {
+  std::vector<Variable*> all = buffers_;
+  std::ranges::copy_if(variables, std::back_inserter(all),
+                       [](const Variable* variable) { return variable->space == Space::Handle; });
+  return all;
+}
+
 void Module::set_aliasing(const Aliasing& aliasing) {
   for (size_t slot = 0; slot < aliasing.size(); ++slot) {
     buffers_[slot]->alias = aliasing[slot];

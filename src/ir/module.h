@@ -64,10 +64,18 @@ struct Variable {
   bool is_reread = false;
   /// Set on the workgroup variable that tensor cores and asynchronous copies access by address.
   bool is_staging = false;
+  /// Set on a buffer or a texture in which workgroups see each other's writes. Its accesses count as atomic.
+  bool is_coherent = false;
+  /// Set on a buffer of scalars or vectors that may be bound in a texel format.
+  bool is_typed = false;
+  /// Set on the buffer that `lower_textures` makes of a texture. The next slot has its descriptor.
+  const Texture* texture = nullptr;
+  bool is_descriptor = false;
   Value* pointer = nullptr;
 
   bool is_provided() const { return is_buffer() && initializer.type(); }
   bool is_buffer() const { return space == Space::Storage || space == Space::Uniform; }
+  bool is_resource() const { return is_buffer() || space == Space::Handle; }
   /// Whether nothing changes it during a dispatch.
   bool is_invariant() const { return !writable && !alias; }
 };
@@ -212,9 +220,12 @@ class Module {
 
   Function& entry() const { return *functions.back(); }
   uint32_t invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
+  bool has_tiles() const { return (form & form::kTiles) != 0; }
   /// The buffers that a dispatch must be given, by slot. No pass changes them.
   const std::vector<Variable*>& buffers() const { return buffers_; }
 
+  /// The buffers, and then the textures and samplers.
+  std::vector<Variable*> resources() const;
   /// The variable that `is_staging`, or null.
   Variable* staging() const;
 

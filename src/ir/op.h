@@ -69,6 +69,7 @@ const OpInfo& info(Op op);
 inline bool is(Op op, Traits traits) { return (info(op).traits & traits) == traits; }
 inline std::string_view name_of(Op op) { return info(op).spelling; }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Ge; }
+constexpr bool is_on_texture(Op op) { return op >= Op::TextureDimensions && op <= Op::TextureGatherCompare; }
 
 /// Returns the primitive with which an atomic or a subgroup operation combines two values, if any.
 std::optional<Op> combiner_of(Op op);

@@ -77,6 +77,8 @@ class Parser {
     variable.is_partitioned = in_.accept("@partitioned");
     variable.is_reread = in_.accept("@reread");
     variable.is_staging = in_.accept("@staging");
+    variable.is_coherent = in_.accept("@coherent");
+    variable.is_typed = in_.accept("@typed");
     variable.needs_zeroing = !in_.accept("@unzeroed");
     if (!in_.accept("var")) throw in_.unexpected("'struct', 'var' or 'fn'");
     in_.expect("<");

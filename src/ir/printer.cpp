@@ -126,13 +126,15 @@ class Printer {
 
   void declare(const Variable& variable) {
     variable_numbers_[&variable] = declared_++;
-    if (variable.is_buffer())
+    if (variable.is_resource())
       text_ += fmt::format("@group({}) @binding({}) ", variable.group, variable.binding);
     if (variable.alias) text_ += fmt::format("@alias({}) ", *variable.alias);
     if (variable.alignment != 0) text_ += fmt::format("@aligned({}) ", variable.alignment);
     if (variable.is_partitioned) text_ += "@partitioned ";
     if (variable.is_reread) text_ += "@reread ";
     if (variable.is_staging) text_ += "@staging ";
+    if (variable.is_coherent) text_ += "@coherent ";
+    if (variable.is_typed) text_ += "@typed ";
     if (!variable.needs_zeroing) text_ += "@unzeroed ";
     const AccessMode access = variable.writable ? AccessMode::ReadWrite : AccessMode::Read;
     text_ += fmt::format("var<{}{}> {}: {}", name_of(variable.space),

@@ -26,6 +26,9 @@ struct BindingInfo {
   /// Replaces `type` in reflection if the language's memory layout cannot be expressed in IR types.
   std::shared_ptr<const lanework::Type> reflected;
   bool is_accessed_by_bytes = false;  ///< Whatever its type.
+  std::optional<Texture> texture;     ///< Also set for a typed buffer.
+  bool requires_format = false;       ///< Whether a storage texture takes no format but its type's.
+  bool is_comparison = false;         ///< For a sampler.
 };
 
 struct OverrideInfo {
@@ -49,6 +52,7 @@ struct EntryInfo {
   /// Whether the checker warns of NaNs and of unwritten elements. A Tile IR kernel computes on padding, and
   /// its arrays may have gaps.
   bool has_warnings = true;
+  bool is_called = false;
 };
 
 struct Interface {

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "base/limits.h"
+#include "ir/syntax.h"
 
 namespace lanework::ir {
 namespace {
@@ -70,6 +71,14 @@ const Family& family_of(Scalar scalar) {
   return (*families)[static_cast<size_t>(scalar)];
 }
 
+const Type* opaque_type(const std::string& name, const std::optional<Texture>& texture) {
+  static auto& types = *new std::map<std::string, Type>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  return &types.try_emplace(name, Type{.kind = Type::Kind::Opaque, .name = name, .texture = texture})
+              .first->second;
+}
+
 }  // namespace
 
 std::string_view name_of(Space space) {
@@ -81,6 +90,37 @@ const Type* scalar_type(Scalar scalar) { return &family_of(scalar).scalar; }
 const Type* vector_type(Scalar scalar, uint32_t count) { return &family_of(scalar).vectors.at(count); }
 const Type* matrix_type(Scalar scalar, uint32_t columns, uint32_t rows) {
   return &family_of(scalar).matrices.at(columns).at(rows);
+}
+
+const Type* numbers_type(Scalar scalar, uint32_t count) {
+  return count == 1 ? scalar_type(scalar) : vector_type(scalar, count);
+}
+
+std::string Texture::keyword() const {
+  constexpr std::array kDimensions{"1d", "1d_array", "2d", "2d_array", "3d", "cube", "cube_array", "buffer"};
+  if (family == Family::External) return "texture_external";
+  return fmt::format("texture_{}{}{}",
+                     family == Family::Depth     ? "depth_"
+                     : family == Family::Storage ? "storage_"
+                                                 : "",
+                     is_multisampled ? "multisampled_" : "", kDimensions[static_cast<size_t>(dimension)]);
+}
+
+const TexelFormat& Texture::usual_format() const {
+  return format ? *format : family == Family::Depth ? texel_format("depth32float") : plain_format(scalar, 4);
+}
+
+const Type* sampler_type(bool is_comparison) {
+  return opaque_type(is_comparison ? "sampler_comparison" : "sampler", std::nullopt);
+}
+
+const Type* texture_type(const Texture& texture) {
+  std::string name = texture.keyword();
+  if (texture.family == Texture::Family::Sampled) name += fmt::format("<{}>", name_of(texture.scalar));
+  if (texture.format)
+    name += fmt::format("<{}, {}>", texture.format->name,
+                        syntax::kAccessModes[static_cast<size_t>(texture.access)]);
+  return opaque_type(name, texture);
 }
 
 const Type* tile_type(Scalar scalar, const std::vector<uint32_t>& shape) {
@@ -164,10 +204,6 @@ const Type* TypeTable::atomic(Scalar scalar) {
 
 const Type* TypeTable::pointer(Space space, const Type* pointee, AccessMode access) {
   return intern({.kind = Type::Kind::Pointer, .element = pointee, .space = space, .access = access});
-}
-
-const Type* TypeTable::opaque(std::string name) {
-  return intern({.kind = Type::Kind::Opaque, .name = std::move(name)});
 }
 
 const Type* TypeTable::structure(std::string name, std::vector<Member> members) {

@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "base/scalar.h"
+#include "base/texel_format.h"
+#include "lanework/texture.h"
 
 namespace lanework::ir {
 
@@ -17,6 +20,34 @@ enum class Space : uint8_t { Function, Private, Workgroup, Uniform, Storage, Con
 std::string_view name_of(Space space);
 
 enum class AccessMode : uint8_t { Read, Write, ReadWrite };
+
+using Dimension = TextureType::Dimension;
+
+/// What the type of a texture says.
+struct Texture {
+  enum class Family : uint8_t { Sampled, Depth, Storage, External };
+
+  Family family = Family::Sampled;
+  Dimension dimension = Dimension::D2;
+  bool is_multisampled = false;
+  Scalar scalar = Scalar::F32;
+  AccessMode access = AccessMode::Read;
+  const TexelFormat* format = nullptr;  ///< Only for a storage texture.
+
+  bool is_cube() const { return dimension == Dimension::Cube || dimension == Dimension::CubeArray; }
+  bool is_arrayed() const {
+    return dimension == Dimension::D1Array || dimension == Dimension::D2Array ||
+           dimension == Dimension::CubeArray;
+  }
+  /// How many extents it has, not counting layers.
+  uint32_t axes() const { return dimension <= Dimension::D1Array ? 1 : dimension == Dimension::D3 ? 3 : 2; }
+  /// How many coordinates a sample takes, not counting the layer.
+  uint32_t coordinates() const { return is_cube() ? 3 : axes(); }
+  /// Its name without template arguments, such as "texture_storage_2d".
+  std::string keyword() const;
+  /// The format that is assumed where no texture is bound.
+  const TexelFormat& usual_format() const;
+};
 
 struct Type;
 
@@ -49,7 +80,8 @@ struct Type {
   /// The name of a struct or an opaque type, or of the override that gives an array's count.
   std::string name;
   std::vector<Member> members;
-  std::vector<uint32_t> shape;  ///< The extents of a tile, outermost first.
+  std::vector<uint32_t> shape;     ///< The extents of a tile, outermost first.
+  std::optional<Texture> texture;  ///< An opaque type without one is a sampler.
 
   bool is(Kind k) const { return kind == k; }
   bool is_scalar() const { return kind == Kind::Scalar; }
@@ -67,6 +99,11 @@ struct Type {
 const Type* scalar_type(Scalar scalar);
 const Type* vector_type(Scalar scalar, uint32_t count);
 const Type* matrix_type(Scalar scalar, uint32_t columns, uint32_t rows);
+
+/// A scalar if the count is 1, and otherwise a vector.
+const Type* numbers_type(Scalar scalar, uint32_t count);
+const Type* sampler_type(bool is_comparison);
+const Type* texture_type(const Texture& texture);
 
 /// Each extent must be a power of two, and their product at most limits::kTileElements. With no axes, it is
 /// the scalar type.
@@ -103,8 +140,6 @@ class TypeTable {
   const Type* override_sized_array(const Type* element, std::string count_name);
   const Type* atomic(Scalar scalar);
   const Type* pointer(Space space, const Type* pointee, AccessMode access = AccessMode::ReadWrite);
-  /// A texture or a sampler, which is known by its spelling alone.
-  const Type* opaque(std::string name);
   /// Lays the members out. Every call makes a distinct type.
   const Type* structure(std::string name, std::vector<Member> members);
 

@@ -57,6 +57,17 @@ std::optional<Bits> bits_in_brackets(Scalar scalar, std::string_view word) {
   return holds(scalar, value) ? std::optional(wrap_to(scalar, value)) : std::nullopt;
 }
 
+std::optional<Texture> texture_named(std::string_view keyword) {
+  if (!keyword.starts_with("texture_")) return std::nullopt;
+  for (const auto family : {Texture::Family::Sampled, Texture::Family::Depth, Texture::Family::Storage}) {
+    for (int dimension = 0; dimension <= static_cast<int>(Dimension::CubeArray); ++dimension) {
+      const Texture texture{family, static_cast<Dimension>(dimension)};
+      if (texture.keyword() == keyword) return texture;
+    }
+  }
+  return std::nullopt;
+}
+
 bool is_width(char digit) { return digit >= '2' && digit <= '4'; }
 
 }  // namespace
@@ -84,6 +95,8 @@ const Type* TypeParser::type() {
   const std::string_view name = in_.word("a type");
   const Span span = in_.last_span();
   if (const auto known = structs_.find(name); known != structs_.end()) return known->second;
+  if (name == "sampler" || name == "sampler_comparison") return sampler_type(name != "sampler");
+  if (const std::optional<Texture> named = texture_named(name)) return texture(*named);
   if (!in_.accept("<")) throw Fault(span, "unknown type '{}'", name);
   const Type* found = type_with_arguments(name, span);
   in_.expect(">");
@@ -114,10 +127,23 @@ const Type* TypeParser::type_with_arguments(std::string_view name, Span span) {
   return types_.pointer(where, pointee, access(where));
 }
 
+const Type* TypeParser::texture(Texture named) {
+  if (named.family == Texture::Family::Depth) return texture_type(named);
+  in_.expect("<");
+  if (named.family == Texture::Family::Storage) {
+    named.format = find_texel_format(in_.word("a format"));
+    if (!named.format) throw Fault(in_.last_span(), "unknown format");
+    named.access = access(Space::Handle);
+  }
+  named.scalar = named.format ? named.format->scalar() : scalar();
+  in_.expect(">");
+  return texture_type(named);
+}
+
 Scalar TypeParser::scalar() { return static_cast<Scalar>(in_.choice("a scalar type", scalar_names())); }
 
 Space TypeParser::space() {
-  return static_cast<Space>(in_.choice("an address space", names_up_to(Space::Constant)));
+  return static_cast<Space>(in_.choice("an address space", names_up_to(Space::Handle)));
 }
 
 AccessMode TypeParser::access(Space space) {

@@ -24,6 +24,7 @@ class TypeParser {
   std::optional<uint32_t> attribute(std::string_view name);
 
  private:
+  const Type* texture(Texture named);
   const Type* type_with_arguments(std::string_view name, Span span);
   Scalar scalar();
   Constant composite(const Type* type);

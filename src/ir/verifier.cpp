@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "ir/tensor_cores.h"
+#include "ir/textures.h"
 #include "ir/tiles.h"
 
 namespace lanework::ir {
@@ -97,6 +98,9 @@ class Verifier {
           inst.is(kTile) ? flaw_in_tile_operation(inst) : flaw_in_tensor_operation(inst);
       return require(flaw.empty(), flaw);
     }
+    require(inst.op != Op::Choose, "a choice that was not expanded");
+    if (is_on_texture(inst.op))
+      return require(TextureCall::of(inst).texture != nullptr, "the wrong operands for the texture");
     if (inst.place.variable) return check_placed(inst);
     if (inst.is(kConstruct) || inst.is(kTerminator)) return check_structure(inst);
     if (inst.is(kComponentWise)) return check_component_wise(inst);
@@ -131,6 +135,7 @@ class Verifier {
 
     allow(form::kTiles, inst.is(kTile) || involves(is_tile) || involves(is_token),
           "a tile or a token outside the form 'tiles'");
+    forbid(form::kInlined, is_on_texture(inst.op), "an operation on a texture in the form 'inlined'");
     forbid(form::kInlined, inst.op == Op::Return && &inst != function_->body.terminator(),
            "an early return in the form 'inlined'");
     forbid(form::kDesugared, inst.op == Op::Switch || inst.op == Op::UniformLoad,

@@ -4,7 +4,10 @@ lanework_library(passes
     expand_narrow_floats.cpp inline_calls.cpp loops.cpp lower_memory.cpp lower_statements.cpp make_barriers_uniform.cpp neighbours.cpp pipeline.cpp
     promote_variables.cpp remove_dead_code.cpp rewrite.cpp scalarize.cpp simplify.cpp skipped_barriers.cpp
     spill_large_values.cpp split_displacements.cpp strides.cpp tidy_control_flow.cpp unroll_loops.cpp value_table.cpp
-    vectorize_accesses.cpp
+    make_coherent_accesses_atomic.cpp vectorize_accesses.cpp
+
+    textures/codec.cpp textures/convert_typed_buffers.cpp textures/cube.cpp textures/image.cpp
+    textures/lower_textures.cpp textures/sampling.cpp
 
     cpu/arrange_invocations.cpp cpu/distribute_loops.cpp cpu/drop_atomicity.cpp cpu/expand_math.cpp
     cpu/fuse_multiply_add.cpp cpu/gang.cpp cpu/gang_cost.cpp cpu/hoist_invariants.cpp cpu/interleave_variables.cpp
@@ -36,7 +39,7 @@ lanework_library(passes
     hlsl/replace_builtins.cpp hlsl/wrap_integers.cpp hlsl/zero_groupshared.cpp
 
     wgsl/copy_result_structs.cpp wgsl/declare_atomics.cpp wgsl/flatten_barriers.cpp wgsl/give_loops_an_exit.cpp
-    wgsl/hide_constants.cpp wgsl/lower.cpp wgsl/pass_statics_down.cpp wgsl/prove_uniformity.cpp
+    wgsl/hide_constants.cpp wgsl/lower.cpp wgsl/match_texture_functions.cpp wgsl/pass_statics_down.cpp wgsl/prove_uniformity.cpp
     wgsl/separate_bindings.cpp wgsl/uniformity.cpp wgsl/wait_at_fences.cpp wgsl/weaken_compare_exchange.cpp
     wgsl/zero_variables_in_loops.cpp
   USES lanework_ir)

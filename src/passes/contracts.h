@@ -41,12 +41,17 @@ constexpr auto kContracts = [] {
       {.pass = "allocate_staging", .needs = kTiles},
       {.pass = "distribute_tiles", .needs = kTiles},
 
+      // textures/passes.h
+      {.pass = "resolve_handles", .forbids = kPartlyExported},
+      {.pass = "lower_textures", .forbids = kPartlyExported | kInlined},
+
       // passes.h
       {.pass = "inline_calls", .forbids = kTiles | kPlaces, .gives = kInlined},
       {.pass = "lower_statements", .needs = kInlined, .forbids = kPlaces, .gives = kDesugared},
       {.pass = "fold_constant_variables", .needs = kInlined | kDesugared, .forbids = kPlaces},
       {.pass = "spill_large_values", .needs = kInlined | kDesugared, .forbids = kPlaces},
       {.pass = "lower_memory", .needs = kInlined | kDesugared, .forbids = kPlaces, .gives = kPlaces},
+      {.pass = "make_coherent_accesses_atomic", .needs = kPlaces, .forbids = kScalarized},
       {.pass = "scalarize", .needs = kPlaces, .gives = kScalarized},
       {.pass = "expand_narrow_floats", .needs = kScalarized, .gives = kNativeConversions},
       {.pass = "promote_variables", .needs = kLowered, .forbids = kFinalAddresses},
@@ -156,6 +161,7 @@ constexpr auto kContracts = [] {
 
       // wgsl/passes.h
       {.pass = "separate_bindings", .forbids = kPlaces},
+      {.pass = "match_texture_functions", .forbids = kPartlyExported},
       {.pass = "wait_at_fences", .forbids = kPlaces | kUniformBarriers},
       {.pass = "declare_atomics", .forbids = kPartlyExported},
       {.pass = "weaken_compare_exchange",

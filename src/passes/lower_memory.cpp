@@ -76,6 +76,7 @@ class MemoryLowering {
         if (inst.is_in_bounds) addresses_[inst.result()].in_bounds = address.in_bounds;
         return;
       case Op::ArrayLength: return values_.set(inst.result(), length(address, builder));
+      case Op::NoteTexel: return;
       case Op::StartOf:
         inst.operands.clear();
         inst.place = {address.variable, static_cast<uint32_t>(address.type->stride), 0};

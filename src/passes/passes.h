@@ -35,6 +35,9 @@ enum class Layout : uint8_t {
 /// Replaces pointers by places, with the bounds checks as ordinary arithmetic.
 void lower_memory(ir::Module& module, Layout layout);
 
+/// Turns the reads and writes of coherent buffers into relaxed atomics. Those narrower than a word have none.
+void make_coherent_accesses_atomic(ir::Module& module);
+
 /// Splits composite values into scalars, and arithmetic into primitives.
 void scalarize(ir::Module& module, uint32_t subgroup_size);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/diagnostic.h"
@@ -83,7 +84,7 @@ void optimise(Module& module, Layout layout) {
 }
 
 void lower_tiles(Module& module, const TileTarget& target) {
-  if ((module.form & form::kTiles) == 0) return;
+  if (!module.has_tiles()) return;
   RUN(simplify_tiles);
   RUN(merge_reductions);
   RUN(speculate_on_quotients, target);
@@ -112,6 +113,7 @@ void lower(Module& module, const CompileOptions& options, Layout layout) {
   RUN(fold_constant_variables);
   RUN(spill_large_values);
   RUN(lower_memory, layout);
+  if (std::ranges::any_of(module.buffers(), &Variable::is_coherent)) RUN(make_coherent_accesses_atomic);
   RUN(scalarize, options.subgroup_size);
   RUN(expand_narrow_floats);
   optimise(module, layout);

@@ -4,7 +4,7 @@ lanework_library(profile SOURCES profile.cpp USES lanework_ir)
 
 lanework_library(runtime
   SOURCES buffer.cpp deadline.cpp device.cpp kernel.cpp kernel_cache.cpp module.cpp provided_buffers.cpp recipe.cpp
-          reflect.cpp target.cpp tile_arguments.cpp variants.cpp
+          reflect.cpp target.cpp texture.cpp textures.cpp tile_arguments.cpp variants.cpp
   USES lanework_back_hlsl lanework_back_wgsl lanework_build_id lanework_cpu lanework_cuda lanework_hlsl lanework_interp
        lanework_passes lanework_tile lanework_tile_ir lanework_wgsl ${LANEWORK_XXHASH_LIBRARY} Threads::Threads)
 target_include_directories(lanework_runtime PRIVATE ${LANEWORK_XXHASH_INCLUDE_DIR})

@@ -15,6 +15,7 @@
 
 #include "ir/module.h"
 #include "ir/options.h"
+#include "ir/textures.h"
 #include "lanework/explanation.h"
 #include "passes/gpu/lower.h"
 
@@ -51,6 +52,7 @@ struct Dispatch {
   const std::atomic<bool>* cancelled = nullptr;  ///< Never null.
   std::span<const uint32_t> constants;  ///< The slots whose buffers are in host memory, even on a GPU.
   std::optional<uintptr_t> stream;      ///< Only for a device that is not on the host.
+  std::span<const ir::Handle> handles;  ///< What the kernel's textures and samplers must be lowered for.
 };
 
 inline uint64_t count_workgroups(const Dispatch& dispatch) {

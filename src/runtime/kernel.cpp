@@ -14,24 +14,11 @@
 namespace lanework {
 namespace {
 
+using runtime::describe;
 using runtime::refuse;
 
 /// Backends number the workgroups of a dispatch in 64 bits.
 constexpr uint64_t kMostWorkgroups = uint64_t{1} << 62;
-
-const Binding& binding_of(const ir::Variable& buffer, const Module& module, const EntryPoint& entry) {
-  // Match both number and name: HLSL's b0, t0 and u0 share a number, and a tile kernel's names may repeat.
-  const auto index = std::ranges::find_if(entry.bindings, [&](uint32_t used) {
-    const Binding& binding = module.bindings()[used];
-    return binding.binding == buffer.binding && binding.group == buffer.group && binding.name == buffer.name;
-  });
-  ensure(index != entry.bindings.end(), "a buffer that its entry point does not list");
-  return module.bindings()[*index];
-}
-
-std::string describe(const Binding& binding) {
-  return fmt::format("binding '{}' ({}:{})", binding.name, binding.group, binding.binding);
-}
 
 void check_size(const Binding& binding, uint64_t size) {
   if (size < binding.type->size) {
@@ -44,13 +31,19 @@ void check_size(const Binding& binding, uint64_t size) {
   }
 }
 
+std::string need_of(const Binding& binding) {
+  return fmt::format("a {}{}", binding.kind == Binding::Kind::Handle ? "" : "buffer of ", binding.type->name);
+}
+
+void check_alignment(const Binding& binding, const void* address, uint32_t alignment) {
+  if (reinterpret_cast<uintptr_t>(address) % alignment == 0) return;
+  refuse(fmt::format("{} is misaligned: its address, {}, must be a multiple of {} bytes", describe(binding),
+                     address, alignment));
+}
+
 void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, bool needs_wide_alignment) {
   const Type& type = *binding.type;
-  const uint32_t alignment = needs_wide_alignment ? 16 : binding.alignment;
-  if (reinterpret_cast<uintptr_t>(buffer.address) % alignment != 0) {
-    refuse(fmt::format("{} is misaligned: its address, {}, must be a multiple of {} bytes", describe(binding),
-                       buffer.address, alignment));
-  }
+  check_alignment(binding, buffer.address, needs_wide_alignment ? 16 : binding.alignment);
   const bool is_struct = type.kind == Type::Kind::Struct;
   const Type& last = is_struct ? *type.members.back().type : type;
   if (last.kind != Type::Kind::Array || last.count != 0 || buffer.size == type.size) return;
@@ -75,29 +68,82 @@ void check_call(Workgroups workgroups, const DispatchOptions& options) {
 
 }  // namespace
 
+const Binding& runtime::binding_of(const ir::Variable& resource, const Module& module,
+                                   const EntryPoint& entry) {
+  // Match both number and name: HLSL's b0, t0 and u0 share a number, and a tile kernel's names may repeat.
+  const auto index = std::ranges::find_if(entry.bindings, [&](uint32_t used) {
+    const Binding& binding = module.bindings()[used];
+    return binding.binding == resource.binding && binding.group == resource.group &&
+           binding.name == resource.name;
+  });
+  ensure(index != entry.bindings.end(), "a resource that its entry point does not list");
+  return module.bindings()[*index];
+}
+
+void Kernel::State::check_argument(const Binding& binding, const Buffer::State& given) const {
+  if (given.sampler.has_value() != binding.is_sampler() ||
+      (binding.kind == Binding::Kind::Handle && !given.texture && !given.sampler)) {
+    refuse(fmt::format("{} is given {}, but needs {}", describe(binding),
+                       given.sampler   ? "a sampler"
+                       : given.texture ? "a texture"
+                                       : "a buffer",
+                       need_of(binding)));
+  }
+  if (given.sampler) return runtime::check_sampler(binding, *given.sampler);
+  if (!given.device) {
+    if (binding.writable) refuse(describe(binding) + " can be written, so it cannot be given a constant");
+  } else if (given.device != device) {
+    refuse(fmt::format("{} is given a buffer on the {} device, but the kernel is on the {} device",
+                       describe(binding), given.device->name, device->name));
+  }
+  void* address = given.memory->address();
+  if (!given.texture || !binding.texture) {
+    check_size(binding, given.size);
+    if (given.is_wrapped) check_wrapped(binding, {address, given.size}, needs_wide_alignment);
+    return;
+  }
+  runtime::check_format(binding, *binding.texture, *given.texture->format);
+  runtime::check_shape(binding, *binding.texture, given.texture->shape);
+  const uint32_t alignment = given.texture->format->alignment();
+  check_alignment(binding, address,
+                  !needs_wide_alignment                   ? std::min(alignment, 4U)
+                  : binding.kind == Binding::Kind::Handle ? alignment
+                                                          : 16);
+}
+
 void Kernel::State::bind(std::span<const Argument> arguments, std::span<const Buffer*> buffers) const {
   for (const auto& [target, buffer] : arguments) {
     const Binding& binding = module.binding(target, *entry);
     const auto slot = std::ranges::find(slots, &binding, &Slot::binding);
     if (slot == slots.end()) continue;
     if (std::exchange(buffers[slot - slots.begin()], &buffer)) refuse(describe(binding) + " is given twice");
-    if (!buffer.state_->device) {
-      if (binding.writable) refuse(describe(binding) + " can be written, so it cannot be given a constant");
-    } else if (buffer.state_->device != device) {
-      refuse(fmt::format("{} is given a buffer on the {} device, but the kernel is on the {} device",
-                         describe(binding), buffer.state_->device->name, device->name));
-    }
-    check_size(binding, buffer.size());
-    if (buffer.state_->is_wrapped)
-      check_wrapped(binding, {buffer.address(), buffer.size()}, needs_wide_alignment);
+    check_argument(binding, *buffer.state_);
   }
   for (size_t i = 0; i < slots.size(); ++i) {
-    const auto& [binding, global] = slots[i];
-    if (global) buffers[i] = &*global;
-    if (buffers[i] || !binding) continue;
-    refuse(fmt::format("{} is missing: '{}' needs a buffer of {}", describe(*binding), entry->name,
-                       binding->type->name));
+    const Slot& slot = slots[i];
+    if (slot.global) buffers[i] = &*slot.global;
+    if (buffers[i] || !slot.binding) continue;
+    refuse(fmt::format("{} is missing: '{}' needs {}", describe(*slot.binding), entry->name,
+                       need_of(*slot.binding)));
   }
+}
+
+ir::Handles Kernel::State::handles_of(std::span<const Buffer* const> buffers) const {
+  ir::Handles handles;
+  for (size_t i = 0; i < handle_slots.size(); ++i) {
+    const Buffer::State& given = *buffers[handle_slots[i]]->state_;
+    if (!given.texture && !given.sampler) continue;
+    handles.resize(handle_slots.size());
+    if (given.texture) handles[i] = {given.texture->format, given.texture->shape.levels > 1};
+    if (given.sampler) handles[i].sampler = *given.sampler;
+  }
+  return handles;
+}
+
+runtime::Recipe Kernel::State::recipe_for(const runtime::Dispatch& dispatch) const {
+  runtime::Recipe own = recipe;
+  own.handles.assign(dispatch.handles.begin(), dispatch.handles.end());
+  return own;
 }
 
 runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argument> arguments,
@@ -115,13 +161,20 @@ runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argum
     const auto [x, y, z] = workgroups;
     if (x == 0 || y == 0 || z == 0) return runtime::Outcome{};
 
+    const ir::Handles handles = handles_of(buffers);
+    buffers.resize(buffer_count);
     std::optional<Buffer> own_log;
     if (log) buffers.back() = &own_log.emplace(Device(device), sizeof(uint64_t) * log->words());
-    std::pmr::vector<runtime::BoundBuffer> bound(slots.size(), &memory);
+    std::pmr::vector<runtime::BoundBuffer> bound(buffer_count, &memory);
     std::pmr::vector<uint32_t> constants(&memory);
-    for (uint32_t slot = 0; slot < slots.size(); ++slot) {
-      bound[slot] = {buffers[slot]->address(), buffers[slot]->size()};
-      if (!buffers[slot]->state_->device) constants.push_back(slot);
+    for (uint32_t slot = 0; slot < buffer_count; ++slot) {
+      if (slots[slot].is_descriptor) {
+        const ir::TextureDescriptor& descriptor = buffers[slot - 1]->state_->texture->descriptor;
+        bound[slot] = {const_cast<ir::TextureDescriptor*>(&descriptor), sizeof descriptor};
+      } else {
+        bound[slot] = {buffers[slot]->address(), buffers[slot]->size()};
+      }
+      if (slots[slot].is_descriptor || !buffers[slot]->state_->device) constants.push_back(slot);
     }
 
     std::atomic<bool> own_flag = false;
@@ -132,7 +185,8 @@ runtime::Outcome Kernel::State::run(Workgroups workgroups, std::span<const Argum
                                      .threads = options.threads,
                                      .cancelled = &cancelled,
                                      .constants = constants,
-                                     .stream = options.stream};
+                                     .stream = options.stream,
+                                     .handles = handles};
     if (prepare) prepare(dispatch);
     if (cancelled) return runtime::Outcome{.finished = false};
     std::optional<runtime::Deadline> deadline;
@@ -153,29 +207,49 @@ void Kernel::State::throw_cancelled(const DispatchOptions& options) const {
                   : fmt::format("'{}' was cancelled", entry->name));
 }
 
+// The slots are those that `lower_textures` will make.
+void Kernel::State::assign_slots(const ir::Module& kernel, const Device& owner) {
+  ir::SideTable<ir::Variable, size_t> slot_of;
+  const auto add = [&](const ir::Variable* resource) {
+    slot_of[resource] = slots.size();
+    Slot& slot = slots.emplace_back();
+    if (!resource->is_provided()) {
+      slot.binding = &runtime::binding_of(*resource, module, *entry);
+    } else if (!kernel.log || resource != kernel.buffers().back()) {
+      slot.global = module.state_->globals.on(owner, *resource);
+    }
+    if (resource->type->texture) slots.push_back({.is_descriptor = true});
+  };
+  std::vector<ir::Variable*> resources = kernel.resources();
+  const auto samplers = std::ranges::stable_partition(resources, [](const ir::Variable* resource) {
+    return resource->is_buffer() || resource->type->texture;
+  });
+  std::ranges::for_each(resources, add);
+  buffer_count = slots.size() - samplers.size();
+  for (const ir::Variable* handle : ir::handle_variables(kernel)) handle_slots.push_back(slot_of[handle]);
+}
+
 Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& options) {
   const ExitDelay delay;
   runtime::reporting_errors(*module.state_->source, [&] {
     const auto state =
         std::make_shared<State>(State{device.state_, module, module.state_->recipe_for(module, options)});
-    const auto make = [&recipe = state->recipe] { return recipe.make_kernel(); };
-    ir::Module kernel = make();
+    const auto make = [&recipe = state->recipe](const ir::Handles& handles) {
+      runtime::Recipe own = recipe;
+      own.handles = handles;
+      return own.make_kernel();
+    };
+    ir::Module kernel = state->recipe.make_whole_kernel();
     state->entry = &module.entry_points()[state->recipe.entry];
     state->workgroup_size = kernel.workgroup_size;
     state->needs_wide_alignment =
         !device.state_->backend->is_on_host() && (kernel.form & ir::form::kUnalignedBuffers) == 0;
     state->log = kernel.log;
-    for (const ir::Variable* buffer : kernel.buffers()) {
-      State::Slot& slot = state->slots.emplace_back();
-      if (!buffer->is_provided()) {
-        slot.binding = &binding_of(*buffer, module, *state->entry);
-      } else if (!kernel.log || buffer != kernel.buffers().back()) {
-        slot.global = module.state_->globals.on(device, *buffer);
-      }
-    }
-    state->cache = options.cache ? state->recipe.cache() : runtime::no_cache;
-    state->variants = std::make_unique<runtime::Variants>(*device.state_->backend, std::move(kernel), make,
-                                                          state->recipe.options, state->cache);
+    state->assign_slots(kernel, device);
+    state->is_cached = options.cache;
+    state->variants = std::make_unique<runtime::Variants>(
+        *device.state_->backend, std::move(kernel), make, state->recipe.options,
+        options.cache ? state->recipe.cache() : runtime::no_cache);
     state_ = state;
   });
 }
@@ -186,7 +260,7 @@ std::array<uint32_t, 3> Kernel::workgroup_size() const { return state_->workgrou
 
 const runtime::Executable* Kernel::State::variant_for(const std::shared_ptr<const State>& self,
                                                       const runtime::Dispatch& dispatch, bool can_stop) {
-  const runtime::Variants::Key key = self->variants->key_for(dispatch.buffers, dispatch.constants);
+  const runtime::Variants::Key key = self->variants->key_for(dispatch);
   if (const runtime::Executable* known = self->variants->find(key)) return known;
   if (!can_stop) return self->variants->compile(key);
   Background compilation([self, key] { return self->variants->compile(key); });

@@ -7,6 +7,7 @@
 #include "back/hlsl/emit.h"
 #include "back/wgsl/emit.h"
 #include "base/file.h"
+#include "base/language.h"
 #include "base/limits.h"
 #include "base/wording.h"
 #include "front/hlsl/hlsl.h"
@@ -42,12 +43,13 @@ using runtime::refuse;
 std::vector<std::string> render_warnings(const std::vector<Diagnostic>& warnings, const Source& source) {
   constexpr size_t kMostWarnings = 100;
   std::vector<std::string> messages;
-  for (const Diagnostic& warning : warnings) {
-    if (messages.size() == kMostWarnings) {
+  for (size_t count = 0; const Diagnostic& warning : warnings) {
+    if (count++ == kMostWarnings) {
       messages.push_back(fmt::format("{}: {} more warnings", source.name(), warnings.size() - kMostWarnings));
       break;
     }
-    messages.push_back(render(warning, source));
+    std::string message = render(warning, source);
+    if (std::ranges::count(messages, message) == 0) messages.push_back(std::move(message));
   }
   return messages;
 }
@@ -70,6 +72,8 @@ const EntryPoint& only_entry_point(const Module& module) {
                                                         "function has WGSL's @compute or HLSL's [numthreads]",
                                                         module.name()));
   }
+  if (std::ranges::count(computes, false, &EntryPoint::is_called) == 1)
+    std::erase_if(computes, [](const EntryPoint& entry) { return entry.is_called; });
   if (computes.size() > 1) {
     refuse(fmt::format("'{}' has {} compute entry points, {}; name one", module.name(), computes.size(),
                        quoted_list(names_of(computes))));
@@ -80,8 +84,9 @@ const EntryPoint& only_entry_point(const Module& module) {
 }  // namespace
 
 Module::State::State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked,
-                     std::map<std::string, std::string> included)
+                     std::optional<Language> written_in, std::map<std::string, std::string> included)
     : source(std::move(text)),
+      language(written_in),
       includes(std::move(included)),
       program(std::move(checked)),
       entry_points(runtime::reflect_entry_points(program->interface())),
@@ -94,18 +99,20 @@ Module Module::from_wgsl(std::string text, std::string name) {
   if (text.size() > limits::kSourceBytes) refuse_size(name);
   const auto source = std::make_shared<const Source>(std::move(name), std::move(text));
   return runtime::reporting_errors(
-      *source, [&] { return Module(std::make_shared<State>(source, wgsl::read(source))); });
+      *source, [&] { return Module(std::make_shared<State>(source, wgsl::read(source), Language::Wgsl)); });
 }
 
 Module Module::from_hlsl(std::string text, std::string name, const HlslOptions& options) try {
   const ExitDelay delay;
   if (text.size() > limits::kSourceBytes) refuse_size(name);
   hlsl::Preprocessed input =
-      hlsl::preprocess(name, std::move(text), {options.defines, options.include_folder, options.includes});
+      hlsl::preprocess(name, std::move(text),
+                       {options.defines, options.include_folder, options.includes, options.search_folders});
   const std::shared_ptr<const Source> source = input.source;
   std::map<std::string, std::string> includes = std::exchange(input.includes, {});
   return runtime::reporting_errors(*source, [&] {
-    return Module(std::make_shared<State>(source, hlsl::read(std::move(input)), std::move(includes)));
+    return Module(
+        std::make_shared<State>(source, hlsl::read(std::move(input)), Language::Hlsl, std::move(includes)));
   });
 } catch (const std::bad_alloc&) {
   refuse_for_memory(name);
@@ -127,28 +134,38 @@ Module Module::from_tiles(std::string name, const std::function<void()>& body, s
   return Module(std::make_shared<State>(std::move(source), std::move(program)));
 }
 
-Module Module::load(const std::string& path, const std::map<std::string, std::string>& defines) try {
-  const std::string extension = extension_of(path);
-  const bool is_hlsl = extension == ".hlsl";
-  if (extension == ".tileirbc") {
-    if (!defines.empty()) refuse(fmt::format("cannot define macros for '{}': Tile IR has none", path));
+Module Module::load(const std::string& path, const std::map<std::string, std::string>& defines,
+                    const std::vector<std::string>& search_folders, std::optional<Language> language) try {
+  const bool is_bytecode = !language && extension_of(path) == ".tileirbc";
+  if (!language) language = language_of_file(path);
+  if (!language && !is_bytecode) {
+    refuse(fmt::format(
+        "cannot load '{}': expected a .wgsl, .hlsl, .hlsli, .comp, .compute or .tileirbc file, or "
+        "else to be told its language",
+        path));
+  }
+  if (language != Language::Hlsl && !defines.empty()) {
+    refuse(fmt::format("cannot define macros for '{}': {}", path,
+                       is_bytecode ? "Tile IR has none" : "WGSL has none, but it has overrides"));
+  }
+  if (language != Language::Hlsl && !search_folders.empty())
+    refuse(fmt::format("cannot search folders for '{}': only HLSL includes files", path));
+  if (is_bytecode) {
     std::string bytes(limits::kSourceBytes + 1, '\0');
     bytes.resize(open_for_reading(path).read(bytes.data(), std::ssize(bytes)).gcount());
     return from_tile_ir(std::move(bytes), path);
   }
-  if (!is_hlsl && extension != ".wgsl")
-    refuse(fmt::format("cannot load '{}': expected a .wgsl, .hlsl or .tileirbc file", path));
-  if (!is_hlsl && !defines.empty())
-    refuse(fmt::format("cannot define macros for '{}': WGSL has none, but it has overrides", path));
   std::optional<std::string> text = read_text_file(path, limits::kSourceBytes);
   if (!text) refuse_size(path);
-  if (!is_hlsl) return from_wgsl(std::move(*text), path);
-  return from_hlsl(std::move(*text), path, {defines, path.substr(0, path.rfind('/') + 1)});
+  if (language == Language::Wgsl) return from_wgsl(std::move(*text), path);
+  return from_hlsl(std::move(*text), path,
+                   {defines, path.substr(0, path.rfind('/') + 1), {}, search_folders});
 } catch (const std::bad_alloc&) {
   refuse_for_memory(path);
 }
 
 const std::string& Module::name() const { return state_->source->name(); }
+std::optional<Language> Module::language() const { return state_->language; }
 std::string_view Module::text() const { return state_->source->own_text(); }
 const std::map<std::string, std::string>& Module::includes() const { return state_->includes; }
 const std::vector<EntryPoint>& Module::entry_points() const { return state_->entry_points; }
@@ -201,17 +218,19 @@ const Override& Module::override(std::string_view key) const {
 std::string Module::emit(Format format, const KernelOptions& options) const {
   const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
-    const runtime::Recipe recipe = state_->recipe_for(*this, options);
+    runtime::Recipe recipe = state_->recipe_for(*this, options);
+    recipe.assume_handles(*this, options);
     const bool is_export = format == Format::Wgsl || format == Format::Hlsl;
-    ir::Module kernel = recipe.program->make_kernel(recipe.entry, recipe.values,
-                                                    {.subgroup_size = is_export ? 1 : options.subgroup_size});
+    ir::Module kernel = is_export
+                            ? recipe.program->make_kernel(recipe.entry, recipe.values, {.subgroup_size = 1})
+                            : recipe.make_kernel();
     if (is_export) check_exportable(kernel);
     if (format == Format::Hlsl) {
       passes::lower_for_hlsl(kernel);
       return hlsl::back::emit(kernel);
     }
     if (format == Format::Wgsl) {
-      passes::lower_for_wgsl(kernel);
+      passes::lower_for_wgsl(kernel, recipe.handles, state_->language == Language::Hlsl);
       return wgsl::back::emit(kernel);
     }
     if (format == Format::Asm) return runtime::cpu_assembly(std::move(kernel), recipe.options);
@@ -229,7 +248,8 @@ std::string Module::emit(Format format, const KernelOptions& options) const {
 Explanation Module::explain(const KernelOptions& options) const {
   const ExitDelay delay;
   return runtime::reporting_errors(*state_->source, [&] {
-    const runtime::Recipe recipe = state_->recipe_for(*this, options);
+    runtime::Recipe recipe = state_->recipe_for(*this, options);
+    recipe.assume_handles(*this, options);
     return runtime::cpu_explanation(recipe.make_kernel(), recipe.options);
   });
 }

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "passes/pipeline.h"
+#include "passes/textures/passes.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/state.h"
 
@@ -79,9 +81,48 @@ std::optional<uint32_t> Recipe::missing_override() const {
   return std::nullopt;
 }
 
-ir::Module Recipe::make_kernel(ir::Purpose purpose) const {
+void Recipe::assume_handles(const Module& module, const KernelOptions& given) {
+  if (given.formats.empty() && given.samplers.empty() && given.mipmapped.empty()) return;
+  const ir::Module kernel = make_whole_kernel();
+  const EntryPoint& own = module.entry_points()[entry];
+  std::vector<const Binding*> bindings;
+  for (const ir::Variable* variable : ir::handle_variables(kernel))
+    bindings.push_back(&binding_of(*variable, module, own));
+  handles.resize(bindings.size());
+  const auto assume = [&](const std::string& target, bool is_sampler, const auto& set) {
+    const Binding& binding = module.binding(target, own);
+    if (is_sampler ? !binding.is_sampler() : !binding.texture)
+      refuse(fmt::format("{} is not a {}", describe(binding), is_sampler ? "sampler" : "texture"));
+    const auto found = std::ranges::find(bindings, &binding);
+    if (found != bindings.end()) set(binding, handles[found - bindings.begin()]);
+  };
+  for (const auto& format : given.formats) {
+    assume(format.first, false, [&](const Binding& binding, ir::Handle& handle) {
+      handle.format = &texel_format(format.second);
+      check_format(binding, binding.texture.value_or(TextureType()), *handle.format);
+    });
+  }
+  for (const auto& sampler : given.samplers) {
+    assume(sampler.first, true, [&](const Binding& binding, ir::Handle& handle) {
+      check_sampler(binding, handle.sampler = sampler.second);
+    });
+  }
+  for (const std::string& target : given.mipmapped)
+    assume(target, false,
+           [](const Binding& binding, ir::Handle& handle) { handle.has_levels = !binding.writable; });
+}
+
+ir::Module Recipe::make_whole_kernel(ir::Purpose purpose) const {
   const ExitDelay delay;
   return program->make_kernel(entry, values, {purpose, options.subgroup_size});
+}
+
+ir::Module Recipe::make_kernel(ir::Purpose purpose) const {
+  const ExitDelay delay;
+  ir::Module module = make_whole_kernel(purpose);
+  using namespace passes;
+  if (!handles.empty() || module.resources().size() != module.buffers().size()) RUN(lower_textures, handles);
+  return module;
 }
 
 ArtifactCache Recipe::cache() const {
@@ -99,7 +140,7 @@ std::string Recipe::key() const {
   const auto& [strict, subgroup_size, lanes] = options;
   std::string key = fmt::format("{} {} {} {}", entry, strict, subgroup_size, lanes);
   for (const auto& [index, value] : values) key += fmt::format(" {}={}", index, value.bits());
-  return key;
+  return key + ir::key_of(handles);
 }
 
 }  // namespace lanework::runtime

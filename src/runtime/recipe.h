@@ -20,14 +20,20 @@ struct Recipe {
   uint32_t entry = 0;
   ir::OverrideValues values;
   ir::CompileOptions options;
+  ir::Handles handles;
 
   /// Validates a user's options against this program's module, and fills in `entry`, `values` and `options`.
   void apply(const Module& module, const KernelOptions& given);
 
+  /// Fills in `handles` from the options that stand in for arguments.
+  void assume_handles(const Module& module, const KernelOptions& given);
+
   /// The index of an override that the entry point uses, and that has neither a value nor a default.
   std::optional<uint32_t> missing_override() const;
 
-  /// Makes the kernel in its whole form. Throws a CompileError.
+  /// Makes the kernel as its front end leaves it. Throws a CompileError.
+  ir::Module make_whole_kernel(ir::Purpose purpose = ir::Purpose::Running) const;
+  /// The same, and lowers its textures for the handles.
   ir::Module make_kernel(ir::Purpose purpose = ir::Purpose::Running) const;
 
   /// Returns a key that two recipes for one source share exactly when they make the same kernel.

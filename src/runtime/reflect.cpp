@@ -50,6 +50,13 @@ uint64_t most_bytes_of(const ir::BindingInfo& info) {
   return limits::kBindingBytes / (holds_bytes ? 2 : 1);
 }
 
+std::optional<TextureType> texture_of(const ir::BindingInfo& info) {
+  if (!info.texture) return std::nullopt;
+  const ir::Texture& type = *info.texture;
+  return TextureType{type.dimension, type.scalar, type.family == ir::Texture::Family::Depth,
+                     std::string(type.usual_format().name), info.requires_format};
+}
+
 /// Converts IR types to public ones, with memoisation: expanded as a tree, nested structs can be
 /// exponentially larger than their source.
 class TypeReflector {
@@ -84,7 +91,7 @@ std::vector<EntryPoint> reflect_entry_points(const ir::Interface& interface) {
   entry_points.reserve(interface.entries.size());
   for (const ir::EntryInfo& info : interface.entries) {
     entry_points.push_back(
-        {info.name, reflect(info.stage), info.workgroup_size, info.bindings, info.overrides});
+        {info.name, reflect(info.stage), info.workgroup_size, info.bindings, info.overrides, info.is_called});
   }
   return entry_points;
 }
@@ -96,7 +103,7 @@ std::vector<Binding> reflect_bindings(const ir::Interface& interface) {
   for (const ir::BindingInfo& info : interface.bindings) {
     bindings.push_back({info.name, info.group, info.binding, reflect(info.space), info.writable,
                         info.reflected ? info.reflected : types.reflect_type(info.type), alignment_of(info),
-                        most_bytes_of(info)});
+                        most_bytes_of(info), texture_of(info), info.is_comparison});
   }
   return bindings;
 }

@@ -14,6 +14,7 @@
 #include "runtime/backend.h"
 #include "runtime/provided_buffers.h"
 #include "runtime/recipe.h"
+#include "runtime/textures.h"
 #include "runtime/variants.h"
 
 namespace lanework {
@@ -26,13 +27,15 @@ struct Device::State {
 struct Buffer::State {
   std::shared_ptr<const Device::State> device;  ///< Null for a constant.
   uint64_t size = 0;
-  std::unique_ptr<runtime::Memory> memory;
+  std::shared_ptr<runtime::Memory> memory;
   bool is_wrapped = false;
+  std::shared_ptr<const runtime::TextureLayout> texture;
+  std::optional<Sampler> sampler;
 };
 
 struct Module::State {
   State(std::shared_ptr<const Source> text, std::unique_ptr<ir::Program> checked,
-        std::map<std::string, std::string> included = {});
+        std::optional<Language> written_in = {}, std::map<std::string, std::string> included = {});
 
   runtime::Recipe recipe_for(const Module& module, const KernelOptions& options) const {
     runtime::Recipe recipe{source, program};
@@ -40,6 +43,7 @@ struct Module::State {
     return recipe;
   }
   std::shared_ptr<const Source> source;
+  std::optional<Language> language;
   std::map<std::string, std::string> includes;
   std::shared_ptr<const ir::Program> program;
   std::vector<EntryPoint> entry_points;
@@ -54,10 +58,11 @@ struct Kernel::State {
   using Work = std::function<runtime::Outcome(const runtime::Dispatch&, std::span<const Buffer* const>)>;
   using Prepare = std::function<void(const runtime::Dispatch&)>;
 
-  /// What goes in one of the kernel's buffers. If it has neither of these, it is the log.
+  /// What goes in one of the kernel's buffers. If it has none of these, it is the log.
   struct Slot {
     const Binding* binding = nullptr;
     std::optional<Buffer> global;
+    bool is_descriptor = false;  ///< Of the texture in the slot before.
   };
 
   std::shared_ptr<const Device::State> device;
@@ -66,12 +71,19 @@ struct Kernel::State {
   const EntryPoint* entry = nullptr;
   std::array<uint32_t, 3> workgroup_size{};
   bool needs_wide_alignment = false;  ///< Whether its buffers must be aligned to 16 bytes.
-  std::vector<Slot> slots;
+  std::vector<Slot> slots;            ///< The buffers, and then the samplers.
+  size_t buffer_count = 0;
+  std::vector<size_t> handle_slots;  ///< The slot of each ir::Handle.
   std::shared_ptr<const ir::Log> log;
-  runtime::ArtifactCache cache;
+  bool is_cached = true;
   std::unique_ptr<runtime::Variants> variants;
 
   const Source& source() const { return *module.state_->source; }
+
+  /// Fills in the slots and the handles of a whole kernel.
+  void assign_slots(const ir::Module& kernel, const Device& owner);
+  /// The recipe for the textures and samplers of a dispatch.
+  runtime::Recipe recipe_for(const runtime::Dispatch& dispatch) const;
 
   /// Returns the variant for a dispatch, compiling it if necessary. If `can_stop` is set, it returns null
   /// once the dispatch is cancelled.
@@ -83,10 +95,15 @@ struct Kernel::State {
                        const DispatchOptions& options, const Work& work, const Prepare& prepare = {}) const;
   /// Checks the arguments, and puts each in its slot.
   void bind(std::span<const Argument> arguments, std::span<const Buffer*> buffers) const;
+  void check_argument(const Binding& binding, const Buffer::State& given) const;
+  ir::Handles handles_of(std::span<const Buffer* const> buffers) const;
   [[noreturn]] void throw_cancelled(const DispatchOptions& options) const;
 };
 
 namespace runtime {
+
+/// The binding that a kernel's resource was made from.
+const Binding& binding_of(const ir::Variable& resource, const Module& module, const EntryPoint& entry);
 
 [[noreturn]] inline void refuse(const std::string& message) {
   throw Error(Error::Kind::InvalidCall, message);

@@ -11,8 +11,9 @@ namespace lanework::runtime {
 
 std::vector<uint32_t> writable_slots(const ir::Module& kernel) {
   std::vector<uint32_t> slots;
-  for (const ir::Variable* buffer : kernel.buffers()) {
-    if (buffer->writable) slots.push_back(buffer->slot);
+  for (uint32_t slot = 0; const ir::Variable* resource : kernel.resources()) {
+    if (resource->writable) slots.push_back(slot);
+    slot += resource->is_buffer() ? 1 : resource->type->texture ? 2 : 0;
   }
   return slots;
 }
@@ -59,24 +60,25 @@ Variants::Variants(Backend& backend, ir::Module kernel, Make make, const ir::Com
       options_(options),
       cache_(std::move(cache)),
       writable_slots_(writable_slots(kernel)) {
-  if ((kernel.form & ir::form::kTiles) != 0 && backend.optimises())
+  if (kernel.has_tiles() && backend.optimises())
     probes_ = passes::find_probes(kernel, /*needs_alignment=*/!backend.is_on_host());
-  if (probes_.empty()) usual_ = compile_profiled(backend_, std::move(kernel), options_, cache_);
+  if (probes_.empty() && kernel.resources().size() == kernel.buffers().size())
+    usual_ = compile_profiled(backend_, std::move(kernel), options_, cache_);
 }
 
-Variants::Key Variants::key_for(std::span<const BoundBuffer> buffers,
-                                std::span<const uint32_t> constants) const {
-  Key key{aliasing_of(buffers, writable_slots_)};
+Variants::Key Variants::key_for(const Dispatch& dispatch) const {
+  Key key{.aliasing = aliasing_of(dispatch.buffers, writable_slots_),
+          .handles = {dispatch.handles.begin(), dispatch.handles.end()}};
   const auto is_readable = [&](uint32_t slot) {
-    return (backend_.is_on_host() || std::ranges::count(constants, slot) != 0) &&
+    return (backend_.is_on_host() || std::ranges::count(dispatch.constants, slot) != 0) &&
            (key.aliasing.empty() || !key.aliasing[slot]);
   };
-  if (!probes_.empty()) key.facts = facts_about(probes_, buffers, std::cref(is_readable));
+  if (!probes_.empty()) key.facts = facts_about(probes_, dispatch.buffers, std::cref(is_readable));
   return key;
 }
 
 const Executable* Variants::find(const Key& key) const {
-  if (usual_ && key.aliasing.empty()) return usual_.get();
+  if (usual_ && key.aliasing.empty() && key.handles.empty()) return usual_.get();
   const std::scoped_lock lock(mutex_);
   const auto known = others_.find(key);
   return known != others_.end() ? known->second.get() : nullptr;
@@ -89,7 +91,8 @@ const Executable* Variants::compile(const Key& key) const {
   for (const std::optional<uint32_t> alias : key.aliasing) name += alias ? fmt::format(" {}", *alias) : " -";
   name += " facts";
   for (const passes::Fact fact : key.facts) name += fmt::format(" {}", static_cast<int>(fact));
-  ir::Module module = make_();
+  name += ir::key_of(key.handles);
+  ir::Module module = make_(key.handles);
   module.set_aliasing(key.aliasing);
   if (!probes_.empty()) passes::specialize(module, probes_, key.facts);
   const auto own_cache = [cache = cache_, name](std::string_view target, const auto& build) {

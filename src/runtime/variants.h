@@ -12,6 +12,7 @@
 
 namespace lanework::runtime {
 
+/// For a kernel that still has textures, the slots that they will have.
 std::vector<uint32_t> writable_slots(const ir::Module& kernel);
 ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const uint32_t> writable_slots);
 
@@ -19,16 +20,18 @@ ir::Aliasing aliasing_of(std::span<const BoundBuffer> buffers, std::span<const u
 passes::Facts facts_about(std::span<const passes::Probe> probes, std::span<const BoundBuffer> buffers,
                           const std::function<bool(uint32_t)>& is_readable);
 
-/// The compiled variants of a kernel: one for each pattern of buffer aliasing that its dispatches have had
-/// and, for a tile kernel, for each set of facts about its arguments.
+/// The compiled variants of a kernel: one for each pattern of buffer aliasing that its dispatches have had,
+/// for each choice of texel formats and samplers and, for a tile kernel, for each set of facts about its
+/// arguments.
 class Variants {
  public:
-  /// Makes a new copy of the kernel, in its whole form.
-  using Make = std::function<ir::Module()>;
+  /// Makes a new copy of the kernel, with its textures lowered.
+  using Make = std::function<ir::Module(const ir::Handles&)>;
 
   struct Key {
     ir::Aliasing aliasing;
     passes::Facts facts;
+    ir::Handles handles;
 
     auto operator<=>(const Key&) const = default;
   };
@@ -37,8 +40,7 @@ class Variants {
   Variants(Backend& backend, ir::Module kernel, Make make, const ir::CompileOptions& options,
            ArtifactCache cache);
 
-  /// `constants` is as in a Dispatch.
-  Key key_for(std::span<const BoundBuffer> buffers, std::span<const uint32_t> constants = {}) const;
+  Key key_for(const Dispatch& dispatch) const;
   /// Returns null if that variant has not been compiled.
   const Executable* find(const Key& key) const;
   const Executable* compile(const Key& key) const;

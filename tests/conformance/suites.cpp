@@ -127,8 +127,8 @@ std::string check_verdict(const Case& item, const std::string& device) {
 /// The verdict on a case that neither passes nor fails.
 constexpr std::string_view kRefused = "(refused)";
 
-/// Compiles each compute entry point. A rejection is not a failure, because an entry point may need textures
-/// or an override's value, or exceed a limit.
+/// Compiles each compute entry point. A rejection is not a failure, because an entry point may need an
+/// override's value or a multisampled texture, or exceed a limit.
 std::string check_compiles(const Case& item, const std::string& device) {
   const Module module = Module::from_wgsl(item.source);
   bool refuses_any = false;

@@ -10,6 +10,7 @@
 #include "ir/parser.h"
 #include "runtime/cpu/host_target.h"
 #include "runtime/deadline.h"
+#include "runtime/recipe.h"
 
 namespace lanework::test {
 namespace {
@@ -100,10 +101,11 @@ std::vector<std::string> instruction_sets() {
 FencedKernel::FencedKernel(const std::string& device, const std::string& source,
                            const ir::CompileOptions& options)
     : backend_(backend_of(device)), program_(source.starts_with("// IR") ? nullptr : read_program(source)) {
-  const auto make = [program = program_, source] {
-    return program ? program->make_kernel(0, {}) : ir::parse(std::make_shared<Source>("test", source));
+  const auto make = [program = program_, source](const ir::Handles& handles) {
+    return program ? runtime::Recipe{.program = program, .handles = handles}.make_kernel()
+                   : ir::parse(std::make_shared<Source>("test", source));
   };
-  ir::Module kernel = make();
+  ir::Module kernel = make({});
   for (const ir::Variable* buffer : kernel.buffers())
     slots_.push_back({std::string(buffer->name), buffer->writable});
   variants_ =
@@ -124,7 +126,7 @@ Buffers FencedKernel::run(Buffers buffers, Workgroups workgroups, uint32_t threa
                      buffers.at(owner).size() - offset});
   }
 
-  const runtime::Variants::Key key = variants_->key_for(bound);
+  const runtime::Variants::Key key = variants_->key_for({.buffers = bound});
   const runtime::Executable* known = variants_->find(key);
   const runtime::Executable& executable = known ? *known : *variants_->compile(key);
   if (!backend_.is_on_host()) poison(backend_);

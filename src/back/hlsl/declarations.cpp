@@ -123,12 +123,13 @@ void Declarations::declare(const ir::Variable& variable) {
   };
   switch (variable.space) {
     case ir::Space::Storage:
-      return variables_.line("{}ByteAddressBuffer {};", variable.writable ? "RW" : "",
-                             bound(variable.writable ? 'u' : 't'));
+      return variables_.line("{}{}ByteAddressBuffer {};", variable.is_coherent ? "globallycoherent " : "",
+                             variable.writable ? "RW" : "", bound(variable.writable ? 'u' : 't'));
     case ir::Space::Uniform:
       rows_[&variable] = names_.fresh(name + "_rows");
       return variables_.line("cbuffer {} {{ uint4 {}[{}]; }};", bound('b'), rows_[&variable],
                              (variable.type->size + 15) / 16);
+    case ir::Space::Handle: return declare_handle(variable);
     case ir::Space::Workgroup: return variables_.line("groupshared {};", declarator(variable.type, name));
     default:
       const ir::Constant first =

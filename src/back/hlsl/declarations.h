@@ -32,6 +32,8 @@ class Declarations {
   const std::string& rows_of(const ir::Variable& buffer) const { return rows_[&buffer]; }
   /// Returns the name of a helper that gives a storage buffer's size in bytes.
   const std::string& size_of(const ir::Variable& buffer);
+  /// Names a function of a level that gives a texture's width, height, depth or layers, and levels.
+  const std::string& extents_of(const ir::Variable& variable, const ir::Texture& texture);
   /// Returns the name of a helper that subtracts without fusing with a multiply.
   const std::string& precise_difference(const ir::Type* numbers);
   /// Returns the name of a helper that bitcasts a double to a `uint2`, or back.
@@ -42,6 +44,7 @@ class Declarations {
   std::string text() const;
 
  private:
+  void declare_handle(const ir::Variable& variable);
   const std::string& structure(const ir::Type* type);
   const std::string& table(const ir::Constant& constant);
   std::string initializer(const ir::Constant& constant);

@@ -52,7 +52,7 @@ class Printer final : text::Printer {
 
   std::string run() {
     for (const ir::Variable* variable : module_.variables) {
-      if (variable->is_buffer() || survey_.is_used[variable]) declarations_.declare(*variable);
+      if (variable->is_resource() || survey_.is_used[variable]) declarations_.declare(*variable);
     }
     for (const text::Routine& routine : outline_.routines) function(routine);
     return fmt::format("// dxc -T cs_6_{} -HV 2021 -E {}{}\n\n{}{}", has_wide_atomics(module_) ? 6 : 2,

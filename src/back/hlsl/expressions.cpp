@@ -75,6 +75,7 @@ bool is_int_literal(const Expr* expr) {
 
 Expressions::Text Expressions::operation(const Expr& expr) {
   if (expr.kind == Expr::Kind::Conditional) return conditional(expr);
+  if (is_on_texture(expr.op)) return on_texture(expr);
   const Expr* first = expr.operands.empty() ? nullptr : expr.operands[0];
   if (first && first->kind == Expr::Kind::Global && first->leaf->variable->is_buffer())
     return on_buffer(expr);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ class Expressions final : public text::Expressions {
   Text logic(const text::Expr& expr);
   Text conditional(const text::Expr& expr);
   Text on_buffer(const text::Expr& expr);
+  Text on_texture(const text::Expr& expr);
+  /// `rest` are the operands after the coordinates and the layer.
+  Text sample(const text::Expr& expr, Text location, std::span<text::Expr* const> rest);
 
   Declarations& declarations_;
 };

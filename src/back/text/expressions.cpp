@@ -63,6 +63,7 @@ Expressions::Text Expressions::spell(const Expr& expr) {
 
 Expressions::Text Expressions::reference(const Expr& expr) {
   if (expr.kind == Expr::Kind::Global) return {names_.of(expr.leaf->variable)};
+  if (expr.is(Op::TexelPointer)) return operation(expr);
   if (!expr.local)
     return part(reference(*expr.operands[0]), expr.operands[0]->type->element, *expr.operands[1]);
   return is_pointer(expr.local->type) ? pointee_of(names_.of(expr.local)) : Text{names_.of(expr.local)};

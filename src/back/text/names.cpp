@@ -12,7 +12,7 @@ Names::Names(const ir::Module& module, Vocabulary vocabulary)
                             (!vocabulary_.is_reserved(name) || vocabulary_.may_be_hidden(name));
     return is_allowed && namer_.claim(name) ? std::string(name) : std::string();
   };
-  for (const ir::Variable* buffer : module.buffers()) variables_[buffer] = claim(buffer->name);
+  for (const ir::Variable* resource : module.resources()) variables_[resource] = claim(resource->name);
   functions_[&module.entry()] = claim(module.entry().name);
 
   for (const ir::Variable* variable : module.variables) {

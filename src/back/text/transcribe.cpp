@@ -81,6 +81,7 @@ class Transcriber {
   /// Whether a pointer's expression is repeated at each use instead of being named. That is so in a language
   /// without pointers, and in every language for a pointer to a vector's component.
   bool is_spelt_at_each_use(const Value* value) const {
+    if (value->made_by(Op::TexelPointer)) return true;
     const Inst* access = value->made_by(Op::Access);
     return access &&
            (!outline_.dialect.has_pointers || access->operands[0]->type->element->is(Type::Kind::Vector));
@@ -344,7 +345,8 @@ class Transcriber {
     for (size_t position = 0; position < end && !body.parameters.empty(); ++position) {
       const auto note_uses = [&](const Inst& inst) {
         // An Extract or Access may be repeated later, in a swizzle or where the pointer is used.
-        const size_t until = inst.op == Op::Extract || inst.op == Op::Access ? end : position;
+        const size_t until =
+            inst.op == Op::Extract || inst.op == Op::Access || inst.op == Op::TexelPointer ? end : position;
         for (const Value* operand : inst.operands) {
           if (is_parameter_of(*repeat.target, operand))
             live_until_[operand] = std::max(live_until_[operand], until);

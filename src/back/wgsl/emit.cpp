@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "back/text/literals.h"
 #include "back/text/printer.h"
 #include "back/wgsl/declarations.h"
@@ -32,8 +34,29 @@ class Expressions final : public text::Expressions {
   Text pointee_of(const std::string& name) override { return {"*" + name, Level::Unary}; }
 
   Text operation(const Expr& expr) override {
+    if (is_on_texture(expr.op)) return on_texture(expr);
     const std::string callee = callee_of(expr);
     return callee.empty() ? text::Expressions::operation(expr) : call(callee, operands_of(expr));
+  }
+
+  /// WGSL's functions take the IR's operands, but for a gather's channel and a level that is implied.
+  Text on_texture(const Expr& expr) {
+    const ir::Texture type = expr.operands[0]->type->element->texture.value_or(ir::Texture());
+    std::vector<Text> arguments;
+    for (const Expr* operand : expr.operands) {
+      const bool is_handle = operand->kind == Expr::Kind::Global;
+      arguments.push_back(is_handle ? Text{names_.of(operand->leaf->variable)} : spell(*operand));
+    }
+    const auto after_coordinates = [&] { return arguments.begin() + (type.is_arrayed() ? 4 : 3); };
+    if (expr.op == Op::TextureSampleCompare) arguments.erase(after_coordinates() + 1);
+    if (expr.op == Op::TextureGather) {
+      std::rotate(arguments.begin(), after_coordinates(), after_coordinates() + 1);
+      if (type.family == ir::Texture::Family::Depth) arguments.erase(arguments.begin());
+    }
+    if ((type.format && (expr.op == Op::TextureLoad || expr.op == Op::TextureDimensions)) ||
+        (expr.op == Op::TextureDimensions && arguments.back().code == "0u"))
+      arguments.pop_back();
+    return call(name_of(expr.op), std::move(arguments));
   }
 
   /// Returns the name of the constructor or builtin function for an expression, or an empty string.
@@ -52,7 +75,7 @@ class Printer final : text::Printer {
 
   std::string run() {
     for (const ir::Variable* variable : module_.variables) {
-      if (variable->is_buffer() || survey_.is_used[variable]) global(*variable);
+      if (variable->is_resource() || survey_.is_used[variable]) global(*variable);
     }
     for (const text::Routine& routine : outline_.routines) function(routine);
     return directives() + declarations_.text() + out_.text();
@@ -71,6 +94,10 @@ class Printer final : text::Printer {
   }
 
   void global(const ir::Variable& variable) {
+    if (variable.space == ir::Space::Handle) {
+      return out_.line("@group({}) @binding({}) var {}: {};", variable.group, variable.binding,
+                       names_.of(&variable), variable.type->name);
+    }
     const bool has_initializer = variable.initializer.type() && !variable.initializer.is_zero();
     out_.line(
         "{}var<{}{}> {}: {}{};",
@@ -97,9 +124,10 @@ class Printer final : text::Printer {
     const ir::Type* result = routine.function->result;
     out_.open(fmt::format("fn {}{}", signature(names_.of(routine.function), parameters),
                           result ? " -> " + declarations_.type(result) : ""));
-    // Mention unused buffers, since an automatic pipeline layout has only the bindings that are referenced.
-    for (const ir::Variable* buffer : module_.buffers()) {
-      if (is_entry && !survey_.is_used[buffer]) out_.line("_ = &{};", names_.of(buffer));
+    // Mention unused resources, since an automatic pipeline layout has only the bindings that are referenced.
+    for (const ir::Variable* resource : module_.resources()) {
+      if (is_entry && !survey_.is_used[resource])
+        out_.line("_ = {}{};", resource->is_buffer() ? "&" : "", names_.of(resource));
     }
     statements(routine.body);
     out_.close();

@@ -1,5 +1,8 @@
 #include "back/wgsl/vocabulary.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/unicode.h"
 #include "base/wgsl_words.h"
 
@@ -39,7 +42,7 @@ bool is_for_types(std::string_view name) {
 }
 
 bool is_space_or_access(std::string_view name) {
-  static const Words words = set_of("function private read read_write storage uniform workgroup");
+  static const Words words = set_of("function private read read_write storage uniform workgroup write");
   return words.contains(name);
 }
 
@@ -47,15 +50,23 @@ bool is_builtin_function(std::string_view name) {
   static const Words functions = [] {
     Words spellings;
     for (const ir::OpInfo& op : ir::all_ops()) {
-      if (!op.signatures.empty()) spellings.insert(op.spelling);
+      if (!op.signatures.empty() || is_on_texture(op.op)) spellings.insert(op.spelling);
     }
     return spellings;
   }();
   return functions.contains(name);
 }
 
+bool is_for_textures(std::string_view name) {
+  constexpr std::array kPrefixes{"texture_1d",   "texture_2d",     "texture_3d",
+                                 "texture_cube", "texture_depth_", "texture_storage_"};
+  return name == "sampler" || name == "sampler_comparison" || find_texel_format(name) ||
+         std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
 bool is_reserved(std::string_view name) {
-  return is_keyword(name) || is_for_types(name) || is_space_or_access(name) || is_builtin_function(name);
+  return is_keyword(name) || is_for_types(name) || is_space_or_access(name) || is_builtin_function(name) ||
+         is_for_textures(name);
 }
 
 bool is_identifier(std::string_view name) {
@@ -74,6 +85,12 @@ Words words_needed_by(const ir::Module& module) {
   const auto note = [&](const ir::Type* type) {
     if (!type->is(ir::Type::Kind::Pointer)) return;
     words.insert(name_of(type->space));
+    if (type->space == ir::Space::Handle) {
+      const std::string_view name = type->element->name;
+      words.insert({name.substr(0, name.find('<')), "read", "read_write", "write"});
+      if (type->element->texture && type->element->texture->format)
+        words.insert(type->element->texture->format->name);
+    }
     if (type->space == ir::Space::Storage)
       words.insert(type->access == ir::AccessMode::Read ? "read" : "read_write");
   };
@@ -81,7 +98,7 @@ Words words_needed_by(const ir::Module& module) {
   for (const ir::Function* function : module.functions) {
     for (const ir::Value* parameter : function->body.parameters) note(parameter->type);
     walk(function->body, [&](const ir::Inst& inst) {
-      if (!info(inst.op).signatures.empty()) words.insert(name_of(inst.op));
+      if (!info(inst.op).signatures.empty() || is_on_texture(inst.op)) words.insert(name_of(inst.op));
     });
   }
   return words;

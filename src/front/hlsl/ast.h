@@ -15,11 +15,19 @@ namespace lanework::hlsl::ast {
 struct Decl;
 struct Expr;
 struct Stmt;
+struct TypeName;
+
+/// One of the two is set.
+struct TemplateArgument {
+  const TypeName* type = nullptr;
+  const Expr* value = nullptr;
+};
 
 struct Name {
   std::string_view text;
   Span span;
   const Name* scope = nullptr;  ///< The qualifier before `::`. Its text is empty for the global scope.
+  const List<TemplateArgument>* arguments = nullptr;  ///< Null unless `<` follows.
 
   explicit operator bool() const { return !text.empty(); }
 };
@@ -34,6 +42,9 @@ enum Modifier : uint16_t {
   kColumnMajor = 1 << 6,
   kPrecise = 1 << 7,
   kUniform = 1 << 8,
+  kCoherent = 1 << 9,
+  kUnorm = 1 << 10,
+  kSnorm = 1 << 11,
 };
 
 /// The dimensions of an array, outermost first. An omitted dimension is null.
@@ -45,8 +56,6 @@ struct TypeName {
   uint16_t modifiers = 0;
   std::optional<bool> packs_row_major;  ///< The `#pragma pack_matrix` in effect, if any.
   const Decl* definition = nullptr;     ///< The struct or enum, if it is defined inline here.
-  const TypeName* argument = nullptr;   ///< The first template argument.
-  List<const Expr*> sizes;              ///< The remaining template arguments.
   Lengths lengths;                      ///< Array dimensions; only where no name follows, as in a cast.
 
   bool has(Modifier modifier) const { return (modifiers & modifier) != 0; }
@@ -70,10 +79,12 @@ struct Expr {
     Construct,   ///< `type(x, y)`
     SizeOf,      ///< `sizeof(type)`, or the size of the operand if `type` is null.
     Call,        ///< `name(x, y)`
-    MethodCall,  ///< `x.name<type>(y)`
+    MethodCall,  ///< `x.name(y)`
     Member,      ///< `x.name`
     Index,
     Braces,  ///< `{x, y}`
+    String,
+    Declaration,  ///< `decl`, as the condition of a statement.
   };
 
   Kind kind = Kind::Name;
@@ -82,6 +93,7 @@ struct Expr {
   Span span;
   Name name;  ///< For an operator, its symbol.
   const TypeName* type = nullptr;
+  const Decl* decl = nullptr;
   List<const Expr*> operands;
 };
 
@@ -104,6 +116,7 @@ struct Stmt {
     Break,
     Continue,
     Return,  ///< `value`
+    Discard,
   };
 
   Kind kind = Kind::Block;
@@ -123,13 +136,14 @@ struct Attribute {
   Span span;
 };
 
-/// The `: semantic`, `: register(...)` and `: packoffset(...)` annotations of a declarator.
+/// What follows the colons of a declarator.
 struct Annotations {
   Name semantic;
   Name slot;  ///< `register(t0, space1)`
   Name space;
   Name row;  ///< `packoffset(c1.y)`
   Name component;
+  const Expr* width = nullptr;  ///< That of a bit-field.
 };
 
 struct Decl {
@@ -137,33 +151,45 @@ struct Decl {
     Variable,  ///< Also a parameter, a member or an enumerator.
     Function,  ///< `members` are its parameters.
     Typedef,
+    TypeParameter,  ///< Of a template; `type` is its default, if it has one.
     Struct,
     Enum,  ///< `type` is the underlying one, if it is given.
     ScopedEnum,
     Namespace,
     ConstantBuffer,
+    Using,        ///< `using name`, of a namespace or of one of its members.
+    Assertion,    ///< `value`
+    Unsupported,  ///< A `union` or a `tbuffer`, whose keyword is the name of `type`.
   };
 
   Kind kind = Kind::Variable;
-  uint32_t id = 0;   ///< Declarations are numbered consecutively in source order.
-  uint32_t end = 0;  ///< One past the last id that is nested in this declaration.
+  bool is_defined = true;  ///< False for a struct that is only announced.
+  uint32_t id = 0;         ///< Declarations are numbered consecutively in source order.
+  uint32_t end = 0;        ///< One past the last id that is nested in this declaration.
   Name name;
   const TypeName* type = nullptr;
   Lengths lengths;
   const Expr* value = nullptr;
   const Stmt* body = nullptr;
   List<const Decl*> members;
+  List<const TypeName*> bases;
+  /// Set for a template. It is empty for an explicit specialisation.
+  std::optional<List<const Decl*>> template_parameters;
   List<Attribute> attributes;
   const Annotations* annotations = nullptr;  ///< Never null.
 };
 
 /// The id of `$Globals`, the implicit constant buffer for uniforms declared outside any `cbuffer`.
 constexpr uint32_t kGlobalsId = 0;
+/// An id that stands for the use of any buffer's counter.
+constexpr uint32_t kCountersId = 1;
+/// The name of every conversion operator.
+constexpr std::string_view kConversion = "operator cast";
 
 struct Unit {
   Arena arena;
   List<const Decl*> decls;
-  uint32_t decl_count = kGlobalsId + 1;
+  uint32_t decl_count = kCountersId + 1;
 };
 
 }  // namespace lanework::hlsl::ast

@@ -1,6 +1,7 @@
 #include "front/hlsl/emitter.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -146,16 +147,53 @@ Value Emitter::gather_next(const Type* type, Values& pending) {
   while (pending.back().type->scalars >= type->scalars) {
     const Value next = pending.back();
     const bool is_alike = next.type->is_numeric() && type->is_numeric() && next.type->shape == type->shape;
-    if (next.type->is(Kind::Scalar) && !is_alike) break;
+    if (next.type != type &&
+        (next.type->is_resource() ? type->count == 0 : type->is_resource() && next.type->count == 0))
+      throw Fault(next.span, "cannot convert '{}' to '{}'", to_string(next.type), to_string(type));
+    if (next.type != type && next.type->count == 0 && !is_alike) break;
     pending.pop_back();
     if (next.type == type) return {type, next.ir, next.span};
     if (is_alike) return with_base(next, type->base);
-    count_parts(next.type);
-    for (uint32_t i = next.type->count; i-- > 0;) {
-      if (next.type->part(i)->scalars != 0) pending.push_back(part(next, i));
-    }
+    push_parts(next, pending);
   }
-  return generate(type, [&](uint32_t i) { return gather_next(type->part(i), pending); });
+  return generate_by_fields(type, [&](const Type* part) { return gather_next(part, pending); });
+}
+
+void Emitter::push_parts(const Value& whole, Values& pending) {
+  count_parts(whole.type);
+  for (uint32_t i = whole.type->count; i-- > 0;) {
+    if (whole.type->part(i)->scalars == 0) continue;
+    const Value own = part(whole, i);
+    if (!whole.type->is(Kind::Struct) || whole.type->members[i].fields.empty()) {
+      pending.push_back(own);
+      continue;
+    }
+    for (const BitField& field : std::views::reverse(whole.type->members[i].fields))
+      pending.push_back(field_of(own, field));
+  }
+}
+
+Value Emitter::generate_by_fields(const Type* type, const std::function<Value(const Type*)>& next) {
+  return generate(type, [&](uint32_t i) {
+    if (!type->is(Kind::Struct) || type->members[i].fields.empty()) return next(type->part(i));
+    Value unit = zero(type->part(i));
+    for (const BitField& field : type->members[i].fields) unit = with_field(unit, field, next(field.type));
+    return unit;
+  });
+}
+
+Value Emitter::field_of(const Value& unit, const BitField& field) {
+  const Scalar kind = field.type->base == Scalar::Bool ? unit.base() : field.type->base;
+  const Value bits =
+      apply(Op::ExtractBits, types.numeric(kind),
+            {with_base(unit, kind), number(Scalar::U32, field.shift), number(Scalar::U32, field.width)});
+  return with_base(bits, field.type->base);
+}
+
+Value Emitter::with_field(const Value& unit, const BitField& field, const Value& value) {
+  return apply(Op::InsertBits, unit.type,
+               {unit, with_base(value, unit.base()), number(Scalar::U32, field.shift),
+                number(Scalar::U32, field.width)});
 }
 
 Value Emitter::transpose(const Value& matrix) {
@@ -206,9 +244,10 @@ Value Emitter::concrete(const Value& value) {
 
 Value Emitter::splat(const Value& scalar, const Type* to) {
   if (to->is(Kind::Scalar)) return with_base(scalar, to->base);
-  if (scalar.is_constant() && scalar.ir->constant.is_zero()) return zero(to);
+  if (to->is_resource() || (scalar.is_constant() && scalar.ir->constant.is_zero())) return zero(to);
   ir::check_value_size(to->scalars, span());
-  if (to->is(Kind::Struct)) return generate(to, [&](uint32_t i) { return splat(scalar, to->part(i)); });
+  if (to->is(Kind::Struct))
+    return generate_by_fields(to, [&](const Type* part) { return splat(scalar, part); });
   return generate(to, [element = splat(scalar, to->element)](uint32_t) { return element; });
 }
 
@@ -217,6 +256,7 @@ Value Emitter::splat(const Value& scalar, const Type* to) {
 Value Emitter::reshape(const Value& value, const Type* to) {
   if (value.type == to) return {to, value.ir, value.span};
   if (value.type->is(Kind::Scalar)) return splat(value, to);
+  if (derives_from(value.type, to)) return gather(to, {value});
   if (value.type->scalars == 1) return splat(gather(types.numeric(value.base()), {value}), to);
   if (!value.type->is(Kind::Matrix) || !to->is(Kind::Matrix) || value.type->shape == to->shape)
     return gather(to, {value});
@@ -225,6 +265,7 @@ Value Emitter::reshape(const Value& value, const Type* to) {
 
 std::optional<uint32_t> conversion_rank(const Type* from, const Type* to) {
   if (from == to) return 0;
+  if (derives_from(from, to)) return 2 * (from->ir->depth > to->ir->depth + 1 ? kFarPromotion : kPromotion);
   if (!from->is_numeric() || !to->is_numeric()) return std::nullopt;
   const auto is_line = [](const Type* type) { return type->shape.rows <= 1 || type->shape.columns == 1; };
   const bool fits =
@@ -242,7 +283,7 @@ std::optional<uint32_t> conversion_rank(const Type* from, const Type* to) {
 Value Emitter::convert(const Value& value, const Type* to) {
   if (!conversion_rank(value.type, to))
     throw Fault(value.span, "cannot convert '{}' to '{}'", to_string(value.type), to_string(to));
-  if (value.type->scalars > to->scalars)
+  if (to->is_numeric() && value.type->scalars > to->scalars)
     warn({value.span, "this '{}' is cut down to '{}'", to_string(value.type), to_string(to)});
   if (to->is_numeric()) warn_if_truncated(value, to->base);
   Value converted = reshape(value, to);
@@ -274,7 +315,8 @@ Value Emitter::select(const Type* type, const Value& if_false, const Value& if_t
 Value Emitter::cast(const Value& value, const Type* to) {
   const Type* from = value.type;
   if (to->is(Kind::Void)) return nothing();
-  const bool flattens = from->is_value() && to->is_value() && !(from->is_numeric() && to->is_numeric()) &&
+  const bool flattens = from->is_data() && to->kind <= Kind::Struct &&
+                        !(from->is_numeric() && to->is_numeric()) &&
                         (from->scalars >= to->scalars || (from->is_numeric() && from->scalars == 1));
   if (!flattens && !conversion_rank(from, to))
     throw Fault(span(), "cannot cast '{}' to '{}'", to_string(from), to_string(to));

@@ -15,7 +15,7 @@ namespace lanework::hlsl {
 
 struct Value {
   const Type* type = nullptr;
-  ir::Value* ir = nullptr;  ///< For a buffer, the pointer to its array. Null for void.
+  ir::Value* ir = nullptr;  ///< Null for void.
   Span span;
   /// Set on a run-time choice between unsuffixed literals, whose type is only a default. It makes the choice
   /// again in another scalar type, from the exact literals.
@@ -97,6 +97,10 @@ class Emitter {
   /// Flattens `items` to scalars, and builds a value of `type` from the first of them, in order.
   Value gather(const Type* type, Values items);
   Value transpose(const Value& matrix);
+  /// Reads a bit-field from the integer that holds it.
+  Value field_of(const Value& unit, const BitField& field);
+  /// Returns that integer with the bit-field replaced.
+  Value with_field(const Value& unit, const BitField& field, const Value& value);
   /// Counts the parts of an array or struct that is processed element by element. Throws past a total limit.
   void count_parts(const Type* type);
 
@@ -126,6 +130,9 @@ class Emitter {
   Value reshape(const Value& value, const Type* to);
   Value splat(const Value& scalar, const Type* to);
   Value gather_next(const Type* type, Values& pending);
+  void push_parts(const Value& whole, Values& pending);
+  /// Builds a composite from `next(type)` for each part in turn, or for each of a part's bit-fields.
+  Value generate_by_fields(const Type* type, const std::function<Value(const Type*)>& next);
   Value saturate(const Value& floats, const Type* to);
   Value divide_unsigned(ir::Op op, const Type* result, const Value& dividend, const Value& divisor);
   Value shifted_literal(ir::Op op, const Value& literal, Scalar count);

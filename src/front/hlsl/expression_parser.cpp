@@ -1,6 +1,7 @@
 #include "front/hlsl/expression_parser.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/limits.h"
 #include "front/hlsl/predeclared.h"
@@ -53,9 +54,21 @@ constexpr std::pair<std::string_view, uint16_t> kModifiers[] = {
     {"linear", 0},
     {"centroid", 0},
     {"sample", 0},
+    {"globallycoherent", ast::kCoherent},
+    {"reordercoherent", ast::kCoherent},
+    {"unorm", ast::kUnorm},
+    {"snorm", ast::kSnorm},
+    {"shared", 0},
+    {"point", 0},
+    {"line", 0},
+    {"lineadj", 0},
+    {"triangle", 0},
+    {"triangleadj", 0},
+    {"vertices", 0},
+    {"indices", 0},
+    {"primitives", 0},
+    {"payload", 0},
 };
-constexpr std::string_view kUnsupportedModifiers[] = {"globallycoherent", "reordercoherent", "snorm",
-                                                      "unorm"};
 
 const auto* find_modifier(std::string_view word) {
   const auto* found = std::ranges::find_if(kModifiers, [&](const auto& row) { return row.first == word; });
@@ -112,67 +125,99 @@ Span ExpressionParser::close(std::string_view text, const ast::Name& opening) {
 
 ast::Name ExpressionParser::name(std::string_view what) {
   if (at_name()) return take();
-  if (at("operator")) throw unsupported(peek().span, "overloaded operators");
+  if (at("operator")) return operator_name();
   if (peek().kind == TokenKind::Identifier) throw expected(what).note("'{}' is a keyword", peek().text);
   throw expected(what);
 }
 
+ast::Name ExpressionParser::operator_name() {
+  const Span start = take().span;
+  std::string symbol(take().text);
+  if (symbol == "(" || symbol == "[") symbol += take().text;
+  const std::string_view spelling = operator_function(symbol);
+  if (spelling.empty()) throw Fault(since(start), "'{}' cannot be overloaded", symbol);
+  return {spelling, since(start)};
+}
+
 ast::Name ExpressionParser::qualified_name(std::string_view what) {
   ast::Name whole = at("::") ? ast::Name{"", peek().span} : name(what);
+  if (at("<") && meaning_of(whole.text) != kValue) template_arguments(whole);
   for (uint32_t depth = 0; accept("::"); ++depth) {
     if (depth == limits::kNesting) throw too_deep(whole.span, "scopes");
     const ast::Name* scope = arena_.make(whole);
+    const bool is_template = accept("template");
     whole = name("a name after '::'");
     whole.scope = scope;
+    if (at("<") && (is_template || (meaning_anywhere(whole.text) & kTemplate) != 0) &&
+        arguments_length(0) != 0)
+      template_arguments(whole);
   }
   return whole;
 }
 
-void ExpressionParser::note_declared(std::string_view name, bool as_type) {
-  if (as_type) declared_types_.insert(name);
-  if (is_type(name) == as_type) return;
-  hidden_.emplace_back(name, !as_type);
-  is_type_[name] = as_type;
+void ExpressionParser::note_declared(std::string_view name, uint8_t meaning) {
+  if (meaning != kValue) all_meanings_[name] |= meaning;
+  const uint8_t earlier = meaning_of(name);
+  if (earlier == meaning) return;
+  hidden_.emplace_back(name, earlier);
+  meanings_[name] = meaning;
 }
 
 ExpressionParser::NameScope::~NameScope() {
   for (auto& hidden = parser_.hidden_; hidden.size() > start_; hidden.pop_back())
-    parser_.is_type_.find(hidden.back().first)->second = hidden.back().second;
+    parser_.meanings_.find(hidden.back().first)->second = hidden.back().second;
 }
 
-bool ExpressionParser::is_type(std::string_view name) const {
-  const auto declared = is_type_.find(name);
-  return declared != is_type_.end() ? declared->second : name == "unsigned" || find_predeclared_type(name);
+uint8_t ExpressionParser::meaning_of(std::string_view name) const {
+  if (const auto declared = meanings_.find(name); declared != meanings_.end()) return declared->second;
+  return name == "unsigned" || name == "typename" || find_predeclared_type(name) ? kType : kValue;
 }
 
-size_t ExpressionParser::name_length(size_t ahead) const {
-  size_t length = peek(ahead).text == "::" ? 1 : 0;
-  for (; peek(ahead + length).kind == TokenKind::Identifier; length += 2) {
-    if (peek(ahead + length + 1).text != "::") return length + 1;
+uint8_t ExpressionParser::meaning_anywhere(std::string_view name) const {
+  const auto declared = all_meanings_.find(name);
+  return declared == all_meanings_.end() ? uint8_t{kValue} : declared->second;
+}
+
+size_t ExpressionParser::arguments_length(size_t ahead) const {
+  constexpr size_t kLongest = 256;
+  if (peek(ahead).text != "<") return 0;
+  for (int length = 0, depth = 0, brackets = 0; length < static_cast<int>(kLongest) && brackets >= 0;
+       ++length) {
+    const std::string_view text = peek(ahead + length).text;
+    if (text.empty() || text == ";" || text == "{") break;
+    brackets += text == "(" || text == "[" ? 1 : text == ")" || text == "]" ? -1 : 0;
+    if (brackets == 0) depth += text == "<" ? 1 : text == ">" ? -1 : text == ">>" ? -2 : 0;
+    if (depth <= 0) return length + 1;
   }
   return 0;
 }
 
-bool ExpressionParser::at_type(size_t ahead) const {
-  const size_t length = name_length(ahead);
-  if (length <= 1) return length == 1 && is_type(peek(ahead).text);
-  return declared_types_.contains(peek(ahead + length - 1).text);
+ExpressionParser::Scan ExpressionParser::scan_name(size_t ahead) const {
+  Scan scan{.length = peek(ahead).text == "::" ? 1U : 0U};
+  for (uint32_t depth = 0; peek(ahead + scan.length).kind == TokenKind::Identifier; ++scan.length) {
+    const std::string_view word = peek(ahead + scan.length).text;
+    scan.meaning = scan.length == 0 ? meaning_of(word) : meaning_anywhere(word);
+    ++scan.length;
+    if (scan.meaning != kValue) scan.length += arguments_length(ahead + scan.length);
+    if (peek(ahead + scan.length).text != "::" || ++depth > limits::kNesting) return scan;
+  }
+  return {};
 }
+
+bool ExpressionParser::at_type(size_t ahead) const { return (scan_name(ahead).meaning & kType) != 0; }
 
 bool ExpressionParser::at_modifier(size_t ahead) const {
   // Some modifiers are contextual keywords that can also name a variable, so require an identifier to follow.
   const std::string_view word = peek(ahead).text;
   return peek(ahead).kind == TokenKind::Identifier && peek(ahead + 1).kind == TokenKind::Identifier &&
-         (find_modifier(word) || std::ranges::count(kUnsupportedModifiers, word) != 0);
+         find_modifier(word) && meaning_of(word) == kValue;
 }
 
 uint16_t ExpressionParser::modifiers() {
   uint16_t all = 0;
   while (at_modifier() || (is_keyword(peek().text) && find_modifier(peek().text))) {
     const ast::Name word = take();
-    const auto* modifier = find_modifier(word.text);
-    if (!modifier) throw Fault(word.span, "'{}' is not supported", word.text);
-    all |= modifier->second;
+    all |= find_modifier(word.text)->second;
     if ((all & ast::kRowMajor) && (all & ast::kColumnMajor))
       throw Fault(word.span, "a matrix cannot be both 'row_major' and 'column_major'");
   }
@@ -181,7 +226,7 @@ uint16_t ExpressionParser::modifiers() {
 
 ast::TypeName ExpressionParser::type_name(uint16_t before) {
   ast::TypeName type{.span = peek().span, .packs_row_major = peek().packs_row_major};
-  if (at_tag()) take();
+  if (at_tag() || at("typename")) take();
   if (accept("unsigned")) {
     const std::string_view name = at_type() ? unsigned_form_of(take().text) : "uint";
     if (name.empty()) throw Fault(since(type.span), "only integers can be 'unsigned'");
@@ -189,26 +234,30 @@ ast::TypeName ExpressionParser::type_name(uint16_t before) {
   } else {
     type.name = is_keyword(peek().text) && at_type() ? take() : qualified_name("a type");
   }
-  const PredeclaredType* known = find_predeclared_type(type.name.text);
-  if (known && !known->family.empty() && !declared_types_.contains(type.name.text))
-    throw unsupported(type.name.span, fmt::format("{}, such as '{}',", known->family, type.name.text));
-  if (at("<")) template_arguments(type);
+  if (at("<")) template_arguments(type.name);
   type.span = since(type.span);
   type.modifiers = before | (accept("const") ? ast::kConst : 0);
   return type;
 }
 
-void ExpressionParser::template_arguments(ast::TypeName& type) {
+void ExpressionParser::template_arguments(ast::Name& name) {
   const Nested nested(type_depth_, peek().span, "types");
   const ast::Name opening = take();
-  type.argument = abstract_type();
-  Exprs sizes;
-  while (accept(",")) {
-    const Nested size(expression_depth_, peek().span, "expressions");
-    sizes.push_back(binary(kAdditive));
+  std::vector<ast::TemplateArgument> all;
+  while (!peek().text.starts_with('>') && (all.empty() || accept(","))) {
+    const bool is_type = at_modifier() || at_tag() || (at_type() && peek(name_length()).text != "(");
+    all.push_back(is_type ? ast::TemplateArgument{abstract_type()}
+                          : ast::TemplateArgument{.value = template_value()});
   }
-  type.sizes = arena_.list(sizes);
+  name.arguments = arena_.make(arena_.list(all));
   close_template(opening);
+}
+
+const Expr* ExpressionParser::template_value() {
+  const bool outer = std::exchange(ends_at_greater_, true);
+  const Expr* value = inner_assignment();
+  ends_at_greater_ = outer;
+  return value;
 }
 
 void ExpressionParser::close_template(const ast::Name& opening) {
@@ -296,6 +345,7 @@ const Expr* ExpressionParser::binary(int lowest_precedence) {
   const Expr* left = unary();
   for (const Operator* found = nullptr;
        (found = find_operator(peek().text)) && found->precedence >= lowest_precedence;) {
+    if (ends_at_greater_ && (at(">") || at(">>"))) break;
     const ast::Name symbol = take();
     const Expr* right = binary(found->precedence + 1);
     left = make(found->precedence <= kShortCircuit ? Kind::ShortCircuit : Kind::Binary, since(start), symbol,
@@ -313,14 +363,7 @@ const Expr* ExpressionParser::inner_unary() {
 bool ExpressionParser::at_cast() const {
   if (!at("(")) return false;
   if (at_modifier(1)) return true;
-  if (!at_type(1)) return false;
-  size_t ahead = 1 + name_length(1);
-  if (peek(ahead).text == "<") {
-    constexpr size_t kLongestArguments = 64;
-    while (peek(ahead).text != ">" && ahead < kLongestArguments) ++ahead;
-    ++ahead;
-  }
-  return peek(ahead).text != "(";
+  return at_type(1) && peek(1 + name_length(1)).text != "(";
 }
 
 const Expr* ExpressionParser::unary() {
@@ -378,17 +421,14 @@ const Expr* ExpressionParser::postfix() {
 }
 
 Expr ExpressionParser::member(const Expr* object) {
-  Expr step{.kind = Kind::Member,
-            .packs_row_major = peek().packs_row_major == true,
-            .name = name("the name of a member")};
-  const bool is_generic = step.name.text == "Load" || step.name.text == "Store";
-  if (is_generic && at("<") && (at_type(1) || at_modifier(1) || peek(2).text == ">")) {
-    const Nested nested(type_depth_, peek().span, "types");
-    const ast::Name opening = take();
-    step.type = abstract_type();
-    close_template(opening);
-  }
-  if (step.type || at("(")) step.kind = Kind::MethodCall;
+  const bool is_marked = accept("template");
+  Expr step{.kind = Kind::Member, .packs_row_major = peek().packs_row_major == true};
+  step.name = peek(1).text == "::" ? qualified_name("the name of a member") : name("the name of a member");
+  const bool may_be_template = is_marked || step.name.text == "Load" || step.name.text == "Store" ||
+                               (meaning_anywhere(step.name.text) & kTemplate) != 0 || at_type(1);
+  if (const size_t length = arguments_length(0); may_be_template && length != 0 && peek(length).text == "(")
+    template_arguments(step.name);
+  if (at("(")) step.kind = Kind::MethodCall;
   step.operands = step.kind == Kind::MethodCall ? arguments({object}) : arena_.list({object});
   return step;
 }
@@ -399,13 +439,16 @@ const Expr* ExpressionParser::primary() {
   if (peek().kind == TokenKind::Number) return make(Kind::Number, start, take(), {});
   if (at("true") || at("false")) return make(Kind::Bool, start, take(), {});
   if (at("this")) return make(Kind::Name, start, take(), {});
-  if (peek().kind == TokenKind::String) throw unsupported(start, "strings and characters");
+  if (peek().kind == TokenKind::String) {
+    while (peek().kind == TokenKind::String) take();
+    return make(Kind::String, since(start), {}, {});
+  }
   if (at("{")) throw expected("an expression").note("only a declaration can take a list in braces");
 
   Expr whole;
   if (at_type()) {
     whole = {.kind = Kind::Construct, .type = arena_.make(type_name(0))};
-  } else if (at_name() || at("::")) {
+  } else if (at_name() || at("::") || at("operator")) {
     whole.name = qualified_name("a name");
     if (at("(")) whole.kind = Kind::Call;
   } else {
@@ -419,18 +462,22 @@ const Expr* ExpressionParser::primary() {
 const Expr* ExpressionParser::parenthesized() {
   const Nested nested(expression_depth_, peek().span, "expressions");
   const ast::Name opening = take();
+  const bool outer = std::exchange(ends_at_greater_, false);
   const Expr* inner = expression();
+  ends_at_greater_ = outer;
   close(")", opening);
   return inner;
 }
 
 List<const Expr*> ExpressionParser::arguments(Exprs before) {
   const ast::Name opening{"(", expect("(", "and arguments")};
+  const bool outer = std::exchange(ends_at_greater_, false);
   if (!at(")")) {
     do {
       before.push_back(inner_assignment());
     } while (accept(","));
   }
+  ends_at_greater_ = outer;
   close(")", opening);
   return arena_.list(before);
 }

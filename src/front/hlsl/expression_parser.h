@@ -3,7 +3,6 @@
 #include <optional>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "base/fault.h"
@@ -18,6 +17,9 @@ class ExpressionParser {
   ExpressionParser(std::vector<Token> tokens, Arena& arena) : arena_(arena), tokens_(std::move(tokens)) {}
 
  protected:
+  /// What the parser must know of a name. It is a bit set.
+  enum Meaning : uint8_t { kValue = 0, kType = 1, kTemplate = 2 };
+
   /// `(a) - b` is a cast only if `a` is a type, so the parser tracks which names are types. A NameScope's
   /// destructor forgets the names declared during its lifetime.
   class NameScope {
@@ -35,7 +37,7 @@ class ExpressionParser {
   bool at(std::string_view text) const { return peek().text == text; }
   bool at_end() const { return peek().kind == TokenKind::End; }
   bool at_name(size_t ahead = 0) const;
-  bool at_tag() const { return at("struct") || at("class") || at("enum"); }
+  bool at_tag() const { return at("struct") || at("class") || at("enum") || at("interface"); }
   ast::Name take();
   bool accept(std::string_view text);
   Span expect(std::string_view text, std::string_view where);
@@ -47,15 +49,22 @@ class ExpressionParser {
 
   ast::Name name(std::string_view what);
   ast::Name qualified_name(std::string_view what);
-  void note_declared(std::string_view name, bool as_type);
+  void note_declared(std::string_view name, uint8_t meaning);
+  uint8_t meaning_of(std::string_view name) const;
 
-  /// Returns the number of tokens in the possibly qualified name at lookahead `ahead`, or 0 if there is none.
-  size_t name_length(size_t ahead = 0) const;
+  /// Returns the number of tokens in the name at lookahead `ahead`, with its qualifiers and template
+  /// arguments, or 0 if there is none.
+  size_t name_length(size_t ahead = 0) const { return scan_name(ahead).length; }
   bool at_type(size_t ahead = 0) const;
   bool at_modifier(size_t ahead = 0) const;
   uint16_t modifiers();
   ast::TypeName type_name(uint16_t modifiers);
+  /// Parses a type as written in a cast: with modifiers and array dimensions, but no declared name.
+  const ast::TypeName* abstract_type();
   ast::Lengths lengths();
+  void close_template(const ast::Name& opening);
+  /// Parses an expression that ends at a `>`.
+  const ast::Expr* template_value();
 
   const ast::Expr* expression();
   /// Parses an assignment-expression, which has no top-level comma operator.
@@ -67,11 +76,18 @@ class ExpressionParser {
  private:
   using Exprs = std::vector<const ast::Expr*>;
 
-  bool is_type(std::string_view name) const;
-  /// Parses a type as written in a cast: with modifiers and array dimensions, but no declared name.
-  const ast::TypeName* abstract_type();
-  void template_arguments(ast::TypeName& type);
-  void close_template(const ast::Name& opening);
+  struct Scan {
+    size_t length = 0;
+    uint8_t meaning = kValue;
+  };
+
+  Scan scan_name(size_t ahead) const;
+  /// Like `meaning_of`, for a name after `::` or `.`, whose scope the parser does not know.
+  uint8_t meaning_anywhere(std::string_view name) const;
+  /// Returns the number of tokens from a `<` to its `>`, or 0 if there are none.
+  size_t arguments_length(size_t ahead) const;
+  ast::Name operator_name();
+  void template_arguments(ast::Name& name);
 
   const ast::Expr* inner_assignment();
   const ast::Expr* binary(int lowest_precedence);
@@ -91,10 +107,11 @@ class ExpressionParser {
   size_t at_ = 0;
   uint32_t expression_depth_ = 0;
   uint32_t type_depth_ = 0;
-  /// Whether each name is a type in the current scope. Only names that have ever been types have entries.
-  std::unordered_map<std::string_view, bool> is_type_;
-  std::vector<std::pair<std::string_view, bool>> hidden_;
-  std::unordered_set<std::string_view> declared_types_;  ///< Type names declared so far, in any scope.
+  bool ends_at_greater_ = false;  ///< Whether a `>` would end a list of template arguments.
+  /// The meaning of each name in the current scope. Only names that have ever had one have entries.
+  std::unordered_map<std::string_view, uint8_t> meanings_;
+  std::vector<std::pair<std::string_view, uint8_t>> hidden_;
+  std::unordered_map<std::string_view, uint8_t> all_meanings_;  ///< Those so far, in any scope.
 };
 
 }  // namespace lanework::hlsl

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "front/hlsl/predeclared.h"
+
 namespace lanework::hlsl {
 namespace {
 
@@ -13,14 +15,25 @@ struct Unsupported {
 
 constexpr Unsupported kUnsupported[] = {
     {"Barrier", "use one such as 'GroupMemoryBarrierWithGroupSync'"},
-    {"ddx ddy ddx_coarse ddy_coarse ddx_fine ddy_fine fwidth clip", "it belongs to the graphics stages"},
+    {"ddx ddy ddx_coarse ddy_coarse ddx_fine ddy_fine fwidth clip EvaluateAttributeAtSample "
+     "EvaluateAttributeCentroid "
+     "EvaluateAttributeSnapped GetAttributeAtVertex GetRenderTargetSampleCount GetRenderTargetSamplePosition "
+     "IsHelperLane SetMeshOutputCounts DispatchMesh tex1D tex2D tex3D texCUBE tex2Dlod",
+     "it belongs to the graphics stages"},
+    {"Sample SampleBias SampleCmp SampleCmpBias CalculateLevelOfDetail CalculateLevelOfDetailUnclamped",
+     "it needs derivatives; give a level, as to 'SampleLevel', or gradients"},
+    {"TraceRay CallShader ReportHit IgnoreHit AcceptHitAndEndSearch DispatchRaysIndex DispatchRaysDimensions "
+     "WorldRayOrigin WorldRayDirection ObjectRayOrigin ObjectRayDirection RayTMin RayTCurrent RayFlags "
+     "InstanceIndex "
+     "InstanceID GeometryIndex PrimitiveIndex HitKind ObjectToWorld ObjectToWorld3x4 ObjectToWorld4x3 "
+     "WorldToObject "
+     "WorldToObject3x4 WorldToObject4x3",
+     "it belongs to ray tracing"},
     {"InterlockedExchangeFloat InterlockedCompareExchangeFloatBitwise InterlockedCompareStoreFloatBitwise",
      "atomics take integers; pass a float's bits with 'asuint'"},
-    {"IncrementCounter DecrementCounter",
-     "buffers have no hidden counter; use 'InterlockedAdd' on one of your own"},
     {"WaveMatch WaveMultiPrefixSum WaveMultiPrefixProduct WaveMultiPrefixBitAnd WaveMultiPrefixBitOr "
      "WaveMultiPrefixBitXor WaveMultiPrefixCountBits msad4 AddUint64 CheckAccessFullyMapped D3DCOLORtoUBYTE4 "
-     "printf errorf abort noise dst lit",
+     "printf errorf abort noise dst lit SampleCmpGrad GatherCmpGreen GatherCmpBlue GatherCmpAlpha GatherRaw",
      ""},
 };
 
@@ -51,7 +64,7 @@ void list_intrinsics(Names& names) {
 void refuse_unsupported_intrinsic(std::string_view name, Span span) {
   for (const auto& [names, why] : kUnsupported) {
     if (std::ranges::count(split(names), name) == 0) continue;
-    Fault fault(span, "'{}' is not supported", name);
+    Fault fault = unsupported({span, "'{}' is not supported", name});
     throw why.empty() ? std::move(fault) : fault.note("{}", why);
   }
 }

@@ -1,4 +1,4 @@
-// HLSL's built-in functions and the methods of its buffers, in terms of the operations of ir/op.def.
+// HLSL's built-in functions and the methods of its resources, in terms of the operations of ir/op.def.
 #pragma once
 
 #include <span>
@@ -16,7 +16,10 @@ struct Call {
   const Intrinsic& intrinsic;
   Emitter& emit;
   Layouts& layouts;
-  Value object;  ///< For a method, its buffer; for an Interlocked function, a pointer to the destination.
+  /// For a method, its resource; for an Interlocked function, the destination. Here, and in `inputs`, the
+  /// `ir` of a resource is a pointer.
+  Value object;
+  ir::Value* counter = nullptr;  ///< The pointer to the buffer's counter, for a method that `counts`.
   const Type* type_argument = nullptr;
   bool is_row_major = false;  ///< The matrix order for byte-address loads and stores.
   Values inputs;
@@ -33,6 +36,8 @@ struct Intrinsic {
   uint8_t least_outputs = 0;
   uint8_t most_outputs = least_outputs;
   bool has_destination = false;  ///< Whether an atomic's destination lvalue precedes the inputs.
+  uint8_t optional_inputs = 0;   ///< Only if it has no outputs.
+  bool counts = false;           ///< Whether it uses its buffer's counter.
 };
 
 std::span<const Intrinsic> math_intrinsics();

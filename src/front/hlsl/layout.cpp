@@ -168,9 +168,14 @@ std::shared_ptr<const lanework::Type> Layouts::reflect(const Layout* layout) {
   if (holds_matrices(type)) made.name.insert(0, innermost->is_transposed ? "column_major " : "row_major ");
   if (type->is(Kind::Struct)) {
     made.kind = Reflected::Struct;
-    for (uint32_t i = 0; i < layout->count; ++i)
-      made.members.push_back(
-          {std::string(type->members[i].name), layout->fields[i].offset, reflect(layout->fields[i].layout)});
+    for (uint32_t i = 0; i < layout->count; ++i) {
+      const std::shared_ptr<const lanework::Type> part = reflect(layout->fields[i].layout);
+      if (type->members[i].is_base) {
+        made.members = part->members;
+      } else {
+        made.members.push_back({std::string(type->members[i].name), layout->fields[i].offset, part});
+      }
+    }
     std::ranges::sort(made.members, {}, &lanework::Type::Member::offset);
   } else if (type->is(Kind::Array) || type->scalars > 1) {
     made.kind = type->is(Kind::Array)    ? Reflected::Array

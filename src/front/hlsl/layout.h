@@ -18,6 +18,8 @@ enum class Packing : uint8_t {
 };
 
 constexpr uint32_t kRowBytes = 16;
+/// The size limit of a constant buffer, which keeps 32-bit offsets into it far from overflow.
+constexpr uint64_t kConstantBufferBytes = 1 << 30;
 
 /// The memory layout of a type. Its parts are those of the type, except that the parts of a column-major
 /// matrix are its columns.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "front/hlsl/textures.h"
+
 namespace lanework::hlsl {
 namespace {
 
@@ -55,6 +57,12 @@ Address component_address(Emitter& emit, const Address& whole, SwizzleComponent 
   if (whole.type->is(Kind::Vector)) return stored_part(emit, whole, pick.column);
   if (is_transposed(whole)) std::swap(pick.row, pick.column);
   return stored_part(emit, stored_part(emit, whole, pick.row), pick.column);
+}
+
+/// A texel's channels have no addresses, since it is only loaded and stored whole.
+Place one_component(Emitter& emit, const Address& whole, SwizzleComponent pick) {
+  if (!whole.texel || whole.type->is(Kind::Scalar)) return {component_address(emit, whole, pick)};
+  return {whole, {pick}, 1};
 }
 
 /// Selects a swizzle component by a dynamic index. An index past the last component gives an out-of-bounds
@@ -156,6 +164,7 @@ const Type* stored_type(Emitter& emit, const Address& address) {
 }
 
 Value load(Emitter& emit, const Address& address) {
+  if (address.texel) return read_texture(emit, *address.texel, address.type);
   if (is_direct(address)) return {address.type, emit.builder.load(address.pointer), emit.span()};
   if (address.type->is(Kind::Scalar)) return load_scalar(emit, address);
   const Type* type = stored_type(emit, address);
@@ -168,12 +177,36 @@ Value load(Emitter& emit, const Address& address) {
 }
 
 void store(Emitter& emit, const Address& address, const Value& value) {
+  if (address.texel) return write_texel(emit, *address.texel, value);
   if (is_direct(address)) return emit.builder.store(address.pointer, value.ir);
   if (address.type->is(Kind::Scalar)) return store_scalar(emit, address, value);
   const Value stored = is_transposed(address) ? emit.transpose(value) : value;
   emit.count_parts(stored.type);
   for (uint32_t i = 0; i < stored.type->count; ++i)
     store(emit, stored_part(emit, address, emit.builder.u32(i)), emit.part(stored, i));
+}
+
+/// Returns a texel with some channels replaced. It is loaded only if any is kept.
+Value with_components(Emitter& emit, const Place& place, const Value& value) {
+  const Type* type = place.address.type;
+  const Value old = place.component_count == type->count && place.components[0].column->is_constant()
+                        ? emit.zero(type)
+                        : load(emit, place.address);
+  return emit.generate(type, [&](uint32_t channel) {
+    Value kept = emit.part(old, channel);
+    for (uint32_t i = 0; i < place.component_count; ++i) {
+      ir::Value* column = emit.with_base({emit.types.numeric(place.components[i].column->scalar()),
+                                          place.components[i].column},
+                                         Scalar::U32)
+                              .ir;
+      ir::Value* is_it = emit.apply(Op::Eq, column, channel);
+      ir::Value* given = emit.part(value, i).ir;
+      kept.ir = !is_it->is_constant() ? emit.builder.select(kept.ir, given, is_it)
+                : is_it->bits() != 0  ? given
+                                      : kept.ir;
+    }
+    return kept;
+  });
 }
 
 }  // namespace
@@ -194,9 +227,10 @@ Place part_of(Emitter& emit, const Place& whole, ir::Value* index) {
   const Address& address = whole.address;
   if (whole.component_count != 0) {
     const bool is_known = index->is_constant() && index->bits() < whole.component_count;
-    return {component_address(
-        emit, address, is_known ? whole.components[index->bits()] : select_component(emit, whole, index))};
+    return one_component(emit, address,
+                         is_known ? whole.components[index->bits()] : select_component(emit, whole, index));
   }
+  if (address.texel) return one_component(emit, address, {emit.builder.u32(0), index});
   if (!is_transposed(address)) return {stored_part(emit, address, index)};
   Place row{.address = address, .component_count = address.type->shape.columns};
   ir::Value* which =
@@ -210,7 +244,7 @@ Place swizzle(Emitter& emit, const Place& whole, std::span<const SwizzleComponen
   std::ranges::transform(components, place.components.begin(), [&](SwizzleComponent pick) {
     return whole.component_count != 0 ? whole.components[pick.column->bits()] : pick;
   });
-  return components.size() == 1 ? Place{component_address(emit, whole.address, place.components[0])} : place;
+  return components.size() == 1 ? one_component(emit, whole.address, place.components[0]) : place;
 }
 
 Value swizzle(Emitter& emit, const Value& whole, std::span<const SwizzleComponent> components) {
@@ -228,7 +262,7 @@ Value load(Emitter& emit, const Place& place) {
   if (place.component_count == 0) return load(emit, address);
   // Load the whole value and swizzle it, unless it is shared: reading the extra components could then race
   // with another invocation's store.
-  if (!place.is_shared() && is_direct(address) && place.component_count > 1)
+  if (address.texel || (!place.is_shared() && is_direct(address) && place.component_count > 1))
     return swizzle(emit, load(emit, address), {place.components.data(), place.component_count});
   return emit.generate(emit.types.vector(address.type->base, place.component_count), [&](uint32_t i) {
     return load(emit, component_address(emit, address, place.components[i]));
@@ -237,6 +271,7 @@ Value load(Emitter& emit, const Place& place) {
 
 void store(Emitter& emit, const Place& place, const Value& value) {
   if (place.component_count == 0) return store(emit, place.address, value);
+  if (place.address.texel) return store(emit, place.address, with_components(emit, place, value));
   for (uint32_t i = 0; i < place.component_count; ++i)
     store(emit, component_address(emit, place.address, place.components[i]), emit.part(value, i));
 }

@@ -8,6 +8,7 @@
 
 #include "front/hlsl/emitter.h"
 #include "front/hlsl/layout.h"
+#include "ir/textures.h"
 
 namespace lanework::hlsl {
 
@@ -19,6 +20,8 @@ struct Address {
   ir::Value* offset = nullptr;  ///< In bytes.
   ir::Value* index = nullptr;   ///< `offset` in array elements.
   uint32_t displacement = 0;    ///< A constant byte offset to add.
+  /// Set for a texel, whose texture `pointer` then points to.
+  std::shared_ptr<const ir::TextureCall> texel;
 };
 
 /// A swizzle component: it selects one scalar of a scalar, a vector or a matrix.
@@ -38,13 +41,14 @@ struct Place {
   explicit operator bool() const { return address.pointer; }
   ir::Space space() const { return address.pointer->type->space; }
   bool is_writable() const { return address.pointer->type->access != ir::AccessMode::Read; }
+  bool is_in_resource() const { return address.layout || address.texel; }
   /// Whether other threads may write it.
-  bool is_shared() const { return is_writable() && (address.layout || space() == ir::Space::Workgroup); }
+  bool is_shared() const { return is_writable() && (is_in_resource() || space() == ir::Space::Workgroup); }
 };
 
 /// Returns the address at a byte offset in a plain array.
 Address plain_address(Emitter& emit, ir::Value* array, ir::Value* offset, const Layout* layout);
-/// Returns the address of an element of a structured or typed buffer.
+/// Returns the address of an element of a structured or typed buffer, whose `ir` is a pointer.
 Address element_address(Emitter& emit, Layouts& layouts, const Value& buffer, ir::Value* index);
 
 /// Returns the lvalue of a struct member, an array element, a matrix row or a vector component.

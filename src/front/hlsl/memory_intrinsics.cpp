@@ -60,7 +60,7 @@ void require_writable(const Call& call) {
 
 Address addressed(Call& call, const Type* type, AccessKind halves) {
   Emitter& emit = call.emit;
-  if (!type->is_value() || type->scalars == 0)
+  if (!type->is_data() || type->scalars == 0)
     throw Fault(emit.span(), "a buffer cannot hold '{}'", to_string(type));
   call.access_kinds |= ((type->ir->made_of & ~scalars_of_size(2)) != 0 ? kWords : 0) |
                        ((type->ir->made_of & scalars_of_size(2)) != 0 ? halves : 0);
@@ -139,6 +139,31 @@ Value dimensions(Call& call) {
   return emit.nothing();
 }
 
+// Counters.
+
+/// Returns the counter's value before an increment, or after a decrement.
+Value count(Call& call) {
+  Emitter& emit = call.emit;
+  if (!call.object.type->buffer.is_writable)
+    throw Fault(emit.span(), "a '{}' has no counter, since it cannot be written",
+                to_string(call.object.type));
+  const Type* word = emit.types.numeric(Scalar::U32);
+  ir::Value* old = emit.builder.emit(call.intrinsic.op, word->ir, {call.counter, emit.builder.u32(1)});
+  return {word, call.intrinsic.op == Op::AtomicAdd ? old : emit.apply(Op::Sub, old, 1), emit.span()};
+}
+
+Place counted_element(Call& call) {
+  return {element_address(call.emit, call.layouts, call.object, count(call).ir)};
+}
+
+Value append(Call& call) {
+  const Value value = call.emit.convert(call.inputs[0], call.object.type->element);
+  store(call.emit, counted_element(call), value);
+  return call.emit.nothing();
+}
+
+Value consume(Call& call) { return load(call.emit, counted_element(call)); }
+
 struct Interlocked {
   /// The name of the 64-bit method. Without the "64", it names both a method and a free function.
   std::string_view wide_name;
@@ -199,8 +224,17 @@ constexpr auto kByteAddressMethods = with_atomics<true>({
     {"GetDimensions", dimensions, Op::ArrayLength, 0, 1},
 });
 
-constexpr Intrinsic kStructuredMethods[] = {{"Load", load_element},
-                                            {"GetDimensions", dimensions, Op::ArrayLength, 0, 2}};
+constexpr Intrinsic kStructuredDimensions{"GetDimensions", dimensions, Op::ArrayLength, 0, 2};
+constexpr Intrinsic kStructuredMethods[] = {
+    {"Load", load_element},
+    kStructuredDimensions,
+    {.name = "IncrementCounter", .lower = count, .op = Op::AtomicAdd, .inputs = 0, .counts = true},
+    {.name = "DecrementCounter", .lower = count, .op = Op::AtomicSub, .inputs = 0, .counts = true}};
+constexpr Intrinsic kAppendMethods[] = {
+    kStructuredDimensions, {.name = "Append", .lower = append, .op = Op::AtomicAdd, .counts = true}};
+constexpr Intrinsic kConsumeMethods[] = {
+    kStructuredDimensions,
+    {.name = "Consume", .lower = consume, .op = Op::AtomicSub, .inputs = 0, .counts = true}};
 constexpr Intrinsic kTypedMethods[] = {{"Load", load_element},
                                        {"GetDimensions", dimensions, Op::ArrayLength, 0, 1}};
 
@@ -209,8 +243,13 @@ constexpr Intrinsic kTypedMethods[] = {{"Load", load_element},
 std::span<const Intrinsic> memory_intrinsics() { return kFunctions; }
 
 std::span<const Intrinsic> methods_of(BufferForm form) {
-  if (form == BufferForm::ByteAddress) return kByteAddressMethods;
-  return form == BufferForm::Structured ? kStructuredMethods : kTypedMethods;
+  switch (form) {
+    case BufferForm::ByteAddress: return kByteAddressMethods;
+    case BufferForm::Structured: return kStructuredMethods;
+    case BufferForm::Append: return kAppendMethods;
+    case BufferForm::Consume: return kConsumeMethods;
+    default: return kTypedMethods;
+  }
 }
 
 }  // namespace lanework::hlsl

@@ -16,17 +16,6 @@ using Attributes = List<ast::Attribute>;
 
 constexpr ast::Annotations kNoAnnotations;
 
-constexpr std::pair<std::string_view, std::string_view> kUnsupportedKeywords[] = {
-    {"template", "templates"},
-    {"_Static_assert", "static assertions"},
-    {"static_assert", "static assertions"},
-    {"interface", "interfaces"},
-    {"tbuffer", "texture buffers"},
-    {"union", "unions"},
-    {"goto", "'goto' statements"},
-    {"discard", "'discard' statements"},
-};
-
 class Parser : ExpressionParser {
  public:
   Parser(std::vector<Token> tokens, ast::Unit& unit)
@@ -41,10 +30,25 @@ class Parser : ExpressionParser {
  private:
   // Declarations.
 
+  /// A declaration takes the template parameters that have just been read, if any.
   Decl begin(Decl::Kind kind, const ast::Name& name) {
-    const bool is_type = kind >= Decl::Kind::Typedef && kind <= Decl::Kind::ScopedEnum;
-    if (name && kind != Decl::Kind::ConstantBuffer) note_declared(name.text, is_type);
-    return {.kind = kind, .id = unit_.decl_count++, .name = name, .annotations = &kNoAnnotations};
+    Decl decl{.kind = kind,
+              .id = unit_.decl_count++,
+              .name = name,
+              .template_parameters = std::exchange(template_parameters_, std::nullopt),
+              .annotations = &kNoAnnotations};
+    note(decl);
+    return decl;
+  }
+
+  void note(const Decl& decl) {
+    if (!decl.name || decl.kind == Decl::Kind::ConstantBuffer || decl.name.scope) return;
+    const bool is_type = (decl.kind >= Decl::Kind::Typedef && decl.kind <= Decl::Kind::ScopedEnum) ||
+                         decl.kind == Decl::Kind::Unsupported;
+    const bool overloads_template =
+        decl.kind == Decl::Kind::Function && meaning_of(decl.name.text) == kTemplate;
+    note_declared(decl.name.text,
+                  (is_type ? kType : 0) | (decl.template_parameters || overloads_template ? kTemplate : 0));
   }
 
   const Decl* finish(Decl& decl) {
@@ -52,18 +56,16 @@ class Parser : ExpressionParser {
     return arena_.make(decl);
   }
 
-  void refuse_unsupported_keyword() const {
-    for (const auto& [keyword, what] : kUnsupportedKeywords) {
-      if (at(keyword)) throw unsupported(peek().span, what);
-    }
-  }
-
   /// One declaration may declare several things, as `struct S {...} a, b;` does.
   void declaration(Decls& decls, Attributes given) {
-    refuse_unsupported_keyword();
     if (accept(";")) return;
-    if (at("namespace") || at("cbuffer")) return decls.push_back(container(given));
+    if (at("layout") && peek(1).text == "(") throw not_hlsl(peek().span);
+    if (at("template")) return template_declaration(decls, given);
+    if (at("namespace") || at("cbuffer") || at("tbuffer") || at("union"))
+      return decls.push_back(container(given));
     if (at("using")) return decls.push_back(alias());
+    if (at("static_assert") || at("_Static_assert")) return decls.push_back(assertion());
+    if (at("operator")) return decls.push_back(conversion(given));
     const bool is_typedef = accept("typedef");
     const ast::TypeName* type = arena_.make(specifier(decls));
     if (type->definition && accept(";")) return;
@@ -77,6 +79,59 @@ class Parser : ExpressionParser {
       decls.push_back(finish(decl));
     } while (accept(","));
     expect(";", "after the declaration");
+  }
+
+  void template_declaration(Decls& decls, Attributes given) {
+    const Nested nested(declaration_depth_, peek().span, "declarations");
+    const Span keyword = take().span;
+    if (in_function_) throw Fault(keyword, "a template cannot be declared inside a function");
+    const size_t first = decls.size();
+    {
+      const NameScope scope(*this);
+      const ast::Name opening{"<", expect("<", "after 'template'")};
+      Decls parameters;
+      while (!at(">") && (parameters.empty() || accept(","))) parameters.push_back(template_parameter());
+      close_template(opening);
+      const Attributes later = attributes();
+      template_parameters_ = arena_.list(parameters);
+      declaration(decls, later.empty() ? given : later);
+    }
+    if (std::exchange(template_parameters_, std::nullopt))
+      throw Fault(keyword, "this template declares nothing");
+    for (const Decl* decl : std::span(decls).subspan(first)) note(*decl);
+  }
+
+  const Decl* template_parameter() {
+    const bool is_type = (at("typename") || at("class")) && peek(2).text != "::" && peek(2).text != "<";
+    if (is_type) take();
+    const ast::TypeName* type = is_type ? nullptr : arena_.make(type_name(modifiers()));
+    Decl decl = begin(is_type ? Decl::Kind::TypeParameter : Decl::Kind::Variable,
+                      at_name() ? take() : ast::Name{"", peek().span});
+    decl.type = type;
+    if (!accept("=")) return finish(decl);
+    if (is_type) {
+      decl.type = abstract_type();
+    } else {
+      decl.value = template_value();
+    }
+    return finish(decl);
+  }
+
+  const Decl* assertion() {
+    Decl decl = begin(Decl::Kind::Assertion, {"", take().span});
+    const ast::Name opening{"(", expect("(", "and a condition")};
+    decl.value = assignment();
+    if (accept(",")) assignment();
+    close(")", opening);
+    expect(";", "after the assertion");
+    return finish(decl);
+  }
+
+  const Decl* conversion(Attributes given) {
+    const Span keyword = take().span;
+    const ast::TypeName* result = arena_.make(type_name(modifiers()));
+    if (!at("(")) throw expected("'(' after the type of a conversion");
+    return function(result, {ast::kConversion, since(keyword)}, given);
   }
 
   ast::TypeName specifier(Decls& decls) {
@@ -94,8 +149,17 @@ class Parser : ExpressionParser {
     decl.type = type;
     decl.lengths = lengths();
     decl.annotations = annotations();
+    const PredeclaredType* known = find_predeclared_type(type->name.text);
+    if (known && known->kind == PredeclaredType::Kind::Sampler && at("{")) skip_sampler_state();
     if (kind == Decl::Kind::Variable && accept("=")) decl.value = initializer();
     return decl;
+  }
+
+  /// The settings in braces are for the effects framework, and DXC ignores them too.
+  void skip_sampler_state() {
+    const ast::Name opening = take();
+    while (!at("}") && !at_end()) take();
+    close("}", opening);
   }
 
   const ast::Annotations* annotations() {
@@ -104,6 +168,11 @@ class Parser : ExpressionParser {
     while (accept(":")) {
       if (accept("register")) {
         const ast::Name opening{"(", expect("(", "after 'register'")};
+        if (peek().text.find('_') != std::string_view::npos &&
+            peek(1).text == ",") {  // A profile, such as cs_5_0.
+          take();
+          take();
+        }
         const ast::Name first = name("a register, such as 'u0'");
         (first.text.starts_with("space") ? found.space : found.slot) = first;
         if (!found.space && accept(",")) found.space = name("a space, such as 'space1'");
@@ -113,8 +182,11 @@ class Parser : ExpressionParser {
         found.row = name("a row, such as 'c0'");
         if (accept(".")) found.component = name("a component");
         close(")", opening);
-      } else if (peek().kind == TokenKind::Number) {
-        throw unsupported(peek().span, "bit-fields");
+      } else if ((at("read") || at("write")) && peek(1).text == "(") {  // Of a ray's payload.
+        while (!at_end() && take().text != ")") {
+        }
+      } else if (!at_name() || peek(1).text == "+" || peek(1).text == "-" || peek(1).text == "*") {
+        found.width = template_value();
       } else {
         found.semantic = name("a semantic, 'register' or 'packoffset'");
       }
@@ -159,18 +231,27 @@ class Parser : ExpressionParser {
   }
 
   const Decl* container(Attributes given) {
-    const bool is_namespace = take().text == "namespace";
-    Decl decl = is_namespace ? begin(Decl::Kind::Namespace, name("the name of a namespace"))
-                             : begin(Decl::Kind::ConstantBuffer, name("the name of a constant buffer"));
+    const ast::Name keyword = take();
+    Decl decl = keyword.text == "namespace" ? begin(Decl::Kind::Namespace, tag(keyword.span))
+                : keyword.text == "cbuffer"
+                    ? begin(Decl::Kind::ConstantBuffer, name("the name of a constant buffer"))
+                    : begin(Decl::Kind::Unsupported, tag(keyword.span));
+    if (decl.kind == Decl::Kind::Unsupported) decl.type = arena_.make(ast::TypeName{keyword, keyword.span});
     decl.attributes = given;
-    if (!is_namespace) decl.annotations = annotations();
+    decl.annotations = annotations();
     decl.members = members("after the name");
     return finish(decl);
   }
 
   const Decl* alias() {
-    const Span start = take().span;
-    if (peek(1).text != "=") throw unsupported(start, "'using' declarations other than aliases of types");
+    take();
+    if (peek(1).text != "=") {
+      accept("namespace");
+      Decl decl = begin(Decl::Kind::Using, {});
+      decl.name = qualified_name("a name");
+      expect(";", "after the declaration");
+      return finish(decl);
+    }
     Decl decl = begin(Decl::Kind::Typedef, name("the name of a type"));
     take();
     decl.type = arena_.make(type_name(modifiers()));
@@ -179,11 +260,22 @@ class Parser : ExpressionParser {
     return finish(decl);
   }
 
-  ast::Name tag(Span keyword) { return at("{") || at(":") ? ast::Name{"", keyword} : name("a name or '{'"); }
+  ast::Name tag(Span keyword) {
+    return at("{") || at(":") ? ast::Name{"", keyword} : qualified_name("a name or '{'");
+  }
 
   const Decl* structure() {
-    Decl decl = begin(Decl::Kind::Struct, tag(take().span));
-    if (at(":")) throw unsupported(peek().span, "structs that inherit");
+    const Span keyword = take().span;
+    attributes();
+    Decl decl = begin(Decl::Kind::Struct, tag(keyword));
+    std::vector<const ast::TypeName*> bases;
+    while (accept(bases.empty() ? ":" : ",")) {
+      accept("public");
+      bases.push_back(arena_.make(type_name(0)));
+    }
+    decl.bases = arena_.list(bases);
+    decl.is_defined = !at(";");
+    if (!decl.is_defined) return finish(decl);
     const NameScope scope(*this);
     decl.members = members("to start the members");
     // Diagnose a missing `;` here, or the next declaration's type would be parsed as a variable's name.
@@ -262,7 +354,7 @@ class Parser : ExpressionParser {
 
   const Stmt* statement() {
     attributes();  // Ignore hints such as [unroll] and [branch]; the passes make their own choices.
-    refuse_unsupported_keyword();
+    if (at("goto")) throw unsupported(peek().span, "'goto' statements");
     if (at("{")) {
       const Nested nested(statement_depth_, peek().span, "statements");
       return block("");
@@ -270,7 +362,7 @@ class Parser : ExpressionParser {
     if (at("if")) return if_chain();
     if (at("switch")) return switch_statement();
     if (at("for") || at("while") || at("do")) return loop();
-    if (at("break") || at("continue") || at("return")) return jump();
+    if (at("break") || at("continue") || at("return") || at("discard")) return jump();
     if (at("case") || at("default"))
       throw Fault(peek().span, "'{}' must stand directly inside a 'switch'", peek().text);
     if (at("else")) throw Fault(peek().span, "this 'else' follows no 'if'");
@@ -278,7 +370,8 @@ class Parser : ExpressionParser {
   }
 
   bool at_declaration() const {
-    for (const std::string_view keyword : {"struct", "class", "enum", "typedef", "using", "unsigned"}) {
+    for (const std::string_view keyword : {"struct", "class", "enum", "typedef", "using", "unsigned", "union",
+                                           "template", "static_assert", "_Static_assert"}) {
       if (at(keyword)) return true;
     }
     const size_t length = name_length();
@@ -302,13 +395,22 @@ class Parser : ExpressionParser {
 
   const Expr* condition(std::string_view keyword) {
     const ast::Name opening{"(", expect("(", fmt::format("after '{}'", keyword))};
-    const Expr* test = expression();
+    const Expr* test = at_declaration() ? declared_condition() : expression();
     close(")", opening);
     return test;
   }
 
+  const Expr* declared_condition() {
+    const ast::TypeName* type = arena_.make(type_name(modifiers()));
+    Decl decl = declarator(Decl::Kind::Variable, type, name("a name to declare"));
+    if (!decl.value) throw expected("'=' and the value of the condition");
+    return arena_.make(
+        Expr{.kind = Expr::Kind::Declaration, .span = since(type->span), .decl = finish(decl)});
+  }
+
   const Stmt* if_chain() {
     const Span keyword = peek().span;
+    const NameScope scope(*this);
     std::vector<ast::Clause> clauses;
     bool has_else = true;
     for (; has_else && accept("if"); has_else = accept("else")) {
@@ -320,9 +422,9 @@ class Parser : ExpressionParser {
   }
 
   const Stmt* switch_statement() {
+    const NameScope scope(*this);
     Stmt stmt{.kind = Stmt::Kind::Switch, .span = take().span, .value = condition("switch")};
     const Nested nested(statement_depth_, stmt.span, "statements");
-    const NameScope scope(*this);
     const ast::Name opening{"{", expect("{", "to start the cases")};
     std::vector<ast::Clause> clauses;
     for (Span first_default; !at("}") && !at_end();) clauses.push_back(clause(first_default));
@@ -383,6 +485,7 @@ class Parser : ExpressionParser {
     const ast::Name keyword = take();
     Stmt stmt{.kind = keyword.text == "break"      ? Stmt::Kind::Break
                       : keyword.text == "continue" ? Stmt::Kind::Continue
+                      : keyword.text == "discard"  ? Stmt::Kind::Discard
                                                    : Stmt::Kind::Return};
     has_continue_ |= stmt.kind == Stmt::Kind::Continue;
     if (stmt.kind == Stmt::Kind::Return && !at(";")) stmt.value = expression();
@@ -392,6 +495,7 @@ class Parser : ExpressionParser {
   }
 
   ast::Unit& unit_;
+  std::optional<List<const Decl*>> template_parameters_;
   uint32_t statement_depth_ = 0;
   uint32_t declaration_depth_ = 0;
   bool in_function_ = false;

@@ -30,16 +30,22 @@ constexpr std::pair<Scalar, std::string_view> kScalarNames[] = {
 };
 
 constexpr std::pair<std::string_view, std::string_view> kUnsupported[] = {
-    {"textures",
-     "texture Texture1D Texture1DArray Texture2D Texture2DArray Texture2DMS Texture2DMSArray Texture3D "
-     "TextureCube TextureCubeArray RWTexture1D RWTexture1DArray RWTexture2D RWTexture2DArray RWTexture2DMS "
-     "RWTexture2DMSArray RWTexture3D FeedbackTexture2D FeedbackTexture2DArray TextureBuffer"},
-    {"samplers", "sampler sampler1D sampler2D sampler3D samplerCUBE SamplerState SamplerComparisonState"},
-    {"buffers with counters", "AppendStructuredBuffer ConsumeStructuredBuffer"},
+    {"multisampled textures", "Texture2DMS Texture2DMSArray RWTexture2DMS RWTexture2DMSArray"},
+    {"feedback textures", "FeedbackTexture2D FeedbackTexture2DArray"},
+    {"texture buffers", "TextureBuffer"},
+    {"Direct3D 9's textures and samplers", "texture sampler1D sampler2D sampler3D samplerCUBE"},
+    {"strings", "string"},
     {"rasterizer-ordered views",
      "RasterizerOrderedBuffer RasterizerOrderedByteAddressBuffer RasterizerOrderedStructuredBuffer "
-     "RasterizerOrderedTexture2D"},
-    {"ray-tracing types", "RaytracingAccelerationStructure RayQuery RayDesc"},
+     "RasterizerOrderedTexture1D RasterizerOrderedTexture1DArray RasterizerOrderedTexture2D "
+     "RasterizerOrderedTexture2DArray RasterizerOrderedTexture3D"},
+    {"ray queries", "RayQuery"},
+    {"ray-tracing types",
+     "RaytracingAccelerationStructure RayDesc BuiltInTriangleIntersectionAttributes RAY_FLAG "
+     "COMMITTED_STATUS CANDIDATE_TYPE GlobalRootSignature LocalRootSignature TriangleHitGroup "
+     "ProceduralPrimitiveHitGroup "
+     "SubobjectToExportsAssociation RaytracingShaderConfig RaytracingPipelineConfig "
+     "RaytracingPipelineConfig1 StateObjectConfig"},
     {"the types of graphics stages", "InputPatch OutputPatch PointStream LineStream TriangleStream"},
 };
 
@@ -57,15 +63,25 @@ Table make_table() {
               {"vector", {.kind = Kind::Vector, .shape = {0, 4}}},
               {"matrix", {.kind = Kind::Matrix, .shape = {4, 4}}},
               {"ConstantBuffer", {.kind = Kind::ConstantBuffer}},
+              {"sampler", {.kind = Kind::Sampler}},
+              {"SamplerState", {.kind = Kind::Sampler}},
+              {"SamplerComparisonState", {.kind = Kind::Sampler, .is_comparison = true}},
               {"int8_t4_packed", {.base = Scalar::U32}},
               {"uint8_t4_packed", {.base = Scalar::U32}}};
   for (const auto& [base, names] : kScalarNames) {
     for (const std::string_view name : split(names)) add_shapes(table, name, {.base = base});
   }
-  for (const auto form : {BufferForm::Structured, BufferForm::Typed, BufferForm::ByteAddress}) {
-    for (const bool is_writable : {false, true})
+  for (const bool is_writable : {false, true}) {
+    for (const auto form : {BufferForm::Structured, BufferForm::Typed, BufferForm::ByteAddress})
       table[name_of({form, is_writable})] = {.kind = Kind::Buffer, .buffer = {form, is_writable}};
+    for (int i = 0; i <= static_cast<int>(is_writable ? ir::Dimension::D3 : ir::Dimension::CubeArray); ++i) {
+      const auto dimension = static_cast<ir::Dimension>(i);
+      table[name_of(dimension, is_writable)] = {
+          .kind = Kind::Texture, .buffer = {.is_writable = is_writable}, .dimension = dimension};
+    }
   }
+  for (const auto form : {BufferForm::Append, BufferForm::Consume})
+    table[name_of({form, true})] = {.kind = Kind::Buffer, .buffer = {form, true}};
   for (const auto& [family, names] : kUnsupported) {
     for (const std::string_view name : split(names))
       table[std::string(name)] = {.kind = Kind::Unsupported, .family = family};
@@ -99,11 +115,34 @@ bool is_keyword(std::string_view name) {
       "bool break case cbuffer class column_major const continue default discard do double else enum export "
       "extern false float for goto groupshared half if in inline inout int interface namespace operator out "
       "packoffset register return row_major sizeof static struct switch tbuffer template this true typedef "
+      "typename "
       "uniform union unsigned using void volatile while");
   static const std::unordered_set<std::string_view> keywords(list.begin(), list.end());
   return keywords.contains(name);
 }
 
-Fault unsupported(Span span, std::string_view what) { return {span, "{} are not supported", what}; }
+std::string_view operator_function(std::string_view symbol) {
+  static const Names names = split(
+      "operator+ operator- operator* operator/ operator% operator& operator| operator^ operator<< operator>> "
+      "operator== "
+      "operator!= operator< operator<= operator> operator>= operator&& operator|| operator! operator~ "
+      "operator[] "
+      "operator() operator+= operator-= operator*= operator/= operator%= operator&= operator|= operator^= "
+      "operator<<= "
+      "operator>>=");
+  const auto found = std::ranges::find(names, symbol, [](std::string_view name) { return name.substr(8); });
+  return found == names.end() ? "" : *found;
+}
+
+Fault not_hlsl(Span span) { return {span, "this is GLSL, and lanework reads only HLSL and WGSL"}; }
+
+Fault unsupported(Span span, std::string_view what) {
+  return unsupported({span, "{} are not supported", what});
+}
+
+Fault unsupported(Fault fault) {
+  fault.is_unsupported = true;
+  return fault;
+}
 
 }  // namespace lanework::hlsl

@@ -16,6 +16,8 @@ struct PredeclaredType {
     Matrix,  ///< `matrix<T, R, C>`
     Buffer,
     ConstantBuffer,
+    Texture,
+    Sampler,
     Unsupported,
   };
 
@@ -23,7 +25,9 @@ struct PredeclaredType {
   Scalar base = Scalar::F32;
   Shape shape;
   BufferKind buffer;
-  std::string_view family;  ///< For an unsupported type, its category, such as "textures".
+  ir::Dimension dimension = ir::Dimension::D2;
+  bool is_comparison = false;
+  std::string_view family;  ///< For an unsupported type, its category, such as "ray-tracing types".
 };
 
 const PredeclaredType* find_predeclared_type(std::string_view name);
@@ -32,7 +36,15 @@ Names predeclared_type_names();
 
 bool is_keyword(std::string_view name);
 
+/// Returns the name of the function that overloads an operator, such as "operator+", or an empty string.
+std::string_view operator_function(std::string_view symbol);
+
+/// Returns the error for a source that is GLSL.
+Fault not_hlsl(Span span);
+
 /// Returns the error for an HLSL feature that lanework does not support. `what` must be a plural noun phrase.
 Fault unsupported(Span span, std::string_view what);
+/// Marks an error as being of that kind.
+Fault unsupported(Fault fault);
 
 }  // namespace lanework::hlsl

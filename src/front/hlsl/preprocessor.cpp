@@ -6,12 +6,15 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/parse_number.h"
 #include "base/wording.h"
 #include "front/hlsl/condition.h"
 #include "front/hlsl/expander.h"
 #include "front/hlsl/files.h"
+#include "front/hlsl/predeclared.h"
+#include "front/hlsl/unity.h"
 #include "lanework/error.h"
 
 namespace lanework::hlsl {
@@ -27,8 +30,20 @@ std::string definitions_of(std::map<std::string, std::string> defines) {
                   {"__SHADER_TARGET_MAJOR", "6"},
                   {"__SHADER_TARGET_MINOR", "6"},
                   {"__SHADER_TARGET_STAGE", "5"},
+                  {"__SHADER_STAGE_PIXEL", "0"},
                   {"__SHADER_STAGE_VERTEX", "1"},
-                  {"__SHADER_STAGE_COMPUTE", "5"}});
+                  {"__SHADER_STAGE_GEOMETRY", "2"},
+                  {"__SHADER_STAGE_HULL", "3"},
+                  {"__SHADER_STAGE_DOMAIN", "4"},
+                  {"__SHADER_STAGE_COMPUTE", "5"},
+                  {"__SHADER_STAGE_LIBRARY", "6"},
+                  {"__SHADER_STAGE_MESH", "13"},
+                  {"__SHADER_STAGE_AMPLIFICATION", "14"},
+                  {"__hlsl_dx_compiler", "1"},
+                  {"__DXC_VERSION_MAJOR", "1"},
+                  {"__DXC_VERSION_MINOR", "8"},
+                  {"__DXC_VERSION_RELEASE", "2505"},
+                  {"__DXC_VERSION_COMMITS", "0"}});
   std::string text;
   for (const auto& [head, value] : defines) {
     const std::optional<Lexeme> name = single_token(std::string_view(head).substr(0, head.find('(')));
@@ -61,19 +76,43 @@ class Preprocessor {
       : options_(options),
         result_(result),
         files_(options, spellings),
-        macros_{.defined = {{"__LINE__", nullptr}, {"__FILE__", nullptr}, {"__COUNTER__", nullptr}},
-                .spell_builtin = [this](std::string_view name) { return spell_builtin(name); },
+        macros_{.spell_builtin = [this](std::string_view name) { return spell_builtin(name); },
                 .spellings = spellings,
                 .uses = provenance_.macro_uses} {}
 
   void run(std::string name, std::string text) {
     const std::string_view own = macros_.spellings.emplace_back(as_utf8(std::move(text)));
-    provenance_.own_bytes = source_bytes_ = own.size();
-    enter({.name = std::move(name), .text = own}, {});
-    enter({.name = "<definitions>", .text = macros_.spellings.emplace_back(definitions_of(options_.defines))},
-          {});
+    provenance_.own_bytes = own.size();
+    Defines given = options_.defines;
+    if (extension_of(name) == ".compute") given.merge(unity_macros());
+    const File main{.name = std::move(name), .text = own, .is_on_disk = options_.folder.has_value()};
+    const auto read = [&](const Defines& defines) {
+      if (!provenance_.files.empty() && (source_bytes_ += own.size()) > limits::kSourceBytes)
+        throw too_much_source({});
+      open_.clear();
+      enter(main, {});
+      return read_variant(defines);
+    };
+    // Only a first reading finds the pragmas of the files that are included.
+    const Defines first = kernel_groups({own}, given, macros_.spellings)[0].defines;
+    with_kernels_ = {own};
+    std::vector<Token> tokens = read(first);
+    for (KernelGroup& group : kernel_groups(with_kernels_, given, macros_.spellings)) {
+      result_.variants.push_back({std::move(group.kernels),
+                                  group.defines == first ? std::exchange(tokens, {}) : read(group.defines)});
+    }
+    result_.includes = files_.found();
+  }
 
-    std::vector<Token>& tokens = result_.tokens;
+  /// Reads the main file, which is open.
+  std::vector<Token> read_variant(const Defines& defines) {
+    macros_.defined = {{"__LINE__", nullptr}, {"__FILE__", nullptr}, {"__COUNTER__", nullptr}};
+    guarded_.clear();
+    counter_ = 0;
+    packs_row_major_.reset();
+    enter({.name = "<definitions>", .text = macros_.spellings.emplace_back(definitions_of(defines))}, {});
+
+    std::vector<Token> tokens;
     Expander expander(macros_, [this] { return next_from_files(); });
     for (Lexeme token; !(token = expander.next()).is_end();) {
       if (token.is_stray || token.text[0] == '#') throw stray(token);
@@ -85,7 +124,7 @@ class Preprocessor {
     }
     const uint32_t end = tokens.empty() ? 0 : tokens.back().span.end;
     tokens.push_back({.span = {end, end}});
-    result_.includes = files_.found();
+    return tokens;
   }
 
   /// Returns all the text that has been read so far, as one Source.
@@ -194,6 +233,8 @@ class Preprocessor {
       renumber(name);
     } else if (word == "error" || word == "warning") {
       report(name);
+    } else if (word == "version" || word == "extension") {
+      throw not_hlsl(name.span);
     } else {
       const std::vector<std::string> known{"define", "undef", "include", "if",    "ifdef",   "ifndef", "elif",
                                            "else",   "endif", "line",    "error", "warning", "pragma"};
@@ -266,7 +307,9 @@ class Preprocessor {
   void include(const Lexeme& directive) {
     Span span = directive.span;
     const std::string header = header_name(span);
-    const File file = files_.find(header, current().file, span);
+    std::vector<const File*> includers;
+    for (auto open = open_.rbegin(); open != open_.rend(); ++open) includers.push_back(&open->file);
+    const File file = files_.find(header, includers, span);
     if (const auto seen = guarded_.find(file.name); seen != guarded_.end()) {
       const auto& [text, guard] = seen->second;
       const bool is_same = text.data() == file.text.data() || text == file.text;
@@ -293,10 +336,14 @@ class Preprocessor {
     throw std::move(error);
   }
 
-  /// Handles `once` and `pack_matrix`. Other pragmas are meant for other compilers, and are ignored.
+  /// Handles `once`, `kernel` and `pack_matrix`. Other pragmas are meant for other compilers, and are
+  /// ignored.
   void pragma(Lexer& line) {
     const Lexeme word = line.next_on_line();
     if (word.text == "once") guarded_[current().file.name] = {current().file.text, {}};
+    if (const std::string_view text = current().file.text;
+        word.text == "kernel" && with_kernels_.back().data() != text.data() && open_.size() > 1)
+      with_kernels_.push_back(text);
     if (word.text != "pack_matrix") return;
     const std::string_view open = line.next_on_line().text;
     const std::string_view order = line.next_on_line().text;
@@ -362,6 +409,7 @@ class Preprocessor {
   Macros macros_;
   std::vector<OpenFile> open_;
   std::unordered_map<std::string, Guarded> guarded_;
+  std::vector<std::string_view> with_kernels_;  ///< The main file, and those others that name a kernel.
   uint64_t source_bytes_ = 0;
   uint32_t inclusions_ = 0;
   uint32_t counter_ = 0;

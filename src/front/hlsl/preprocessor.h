@@ -18,16 +18,24 @@ struct PreprocessorOptions {
   std::optional<std::string> folder;
   /// In-memory files, by path relative to `folder`. They take precedence over files on disk.
   std::map<std::string, std::string> includes;
+  /// More directories to search, after `folder`.
+  std::vector<std::string> search_folders;
+};
+
+/// The source under one set of macros. There are several only if Unity's `#pragma kernel` defines some.
+struct Variant {
+  std::vector<std::string_view>
+      kernels;                ///< The entry points that the pragma names; empty if it is not used.
+  std::vector<Token> tokens;  ///< The last is End.
 };
 
 struct Preprocessed {
   /// The main text and every included file. Spans refer to this.
   std::shared_ptr<const Source> source;
-  /// The last token is End.
-  std::vector<Token> tokens;
+  std::vector<Variant> variants;
   std::vector<Diagnostic> warnings;
   /// The included files. Passing them as `PreprocessorOptions::includes` reproduces the result without
-  /// `folder`.
+  /// any folder.
   std::map<std::string, std::string> includes;
   /// Keeps the tokens' texts alive.
   std::shared_ptr<const void> spellings;

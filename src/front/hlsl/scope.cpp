@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+
 namespace lanework::hlsl {
 
 Symbol& Scope::add(Symbol symbol) {
@@ -19,10 +21,38 @@ Symbol* Scope::find(std::string_view name) {
 
 const Symbol* Scope::find(std::string_view name) const { return const_cast<Scope*>(this)->find(name); }
 
+std::vector<Scope*> Scope::closure() {
+  std::vector<Scope*> all{this};
+  for (size_t next = 0; next < all.size(); ++next) {
+    for (Scope* imported : all[next]->imports) {
+      if (std::ranges::count(all, imported) != 0) continue;
+      if (all.size() > limits::kNesting) throw too_deep({}, "bases and imported namespaces");
+      all.push_back(imported);
+    }
+  }
+  return all;
+}
+
+Symbol* Scope::find_member(std::string_view name) {
+  if (imports.empty()) return find(name);
+  for (Scope* scope : closure()) {
+    if (Symbol* symbol = scope->find(name)) return symbol;
+  }
+  return nullptr;
+}
+
+bool Scope::reaches(const Scope& other) const {
+  return std::ranges::count(const_cast<Scope*>(this)->closure(), &other) != 0;
+}
+
+void Scope::leave_variables_behind() {
+  for (auto& [name, symbol] : symbols_) outer_->loop_variables[name] = std::move(symbol);
+}
+
 void Scope::list_names(Names& names, uint32_t visible_before) const {
   const auto start = std::ssize(names);
   for (const auto& [name, symbol] : symbols_) {
-    if (symbol.id < visible_before) names.push_back(name);
+    if (symbol.order < visible_before) names.push_back(name);
   }
   std::sort(names.begin() + start, names.end());
 }

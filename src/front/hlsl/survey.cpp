@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <tuple>
 
 #include "base/fault.h"
@@ -72,14 +73,29 @@ void Survey::conclude() {
     for (const uint32_t object : entities[id].objects)
       entities[object].is_assigned |= entities[id].is_assigned;
   }
-  for (const Binding& binding : bindings) {
-    if (entities[binding.id].access_kinds & kAsArgument)
-      parameter_access_kinds |= entities[binding.id].access_kinds;
+  const auto is_value = [&](const Binding& binding) {
+    return (entities[binding.id].access_kinds & kAsValue) != 0;
+  };
+  for (const Binding& binding : bindings | std::views::filter(is_value))
+    value_access_kinds[binding.type_key] |= entities[binding.id].access_kinds;
+  for (const Binding& binding : bindings | std::views::filter(is_value))
+    entities[binding.id].access_kinds |= value_access_kinds[binding.type_key];
+
+  for (const Entity& entity : entities) {
+    for (const Use& use : entity.uses) entities[use.id].is_called = true;
   }
-  for (const Binding& binding : bindings) {
-    if (entities[binding.id].access_kinds & kAsArgument)
-      entities[binding.id].access_kinds = parameter_access_kinds;
+  std::erase_if(entries, [&](const Entry& entry) {
+    if (entry.flaw && !entities[entry.id].is_called) throw Fault(*entry.flaw);
+    return entry.flaw != nullptr;
+  });
+}
+
+const Fault* Survey::refusal_of(const Entry& entry) const {
+  const std::vector<bool> reached = reached_from(entry);
+  for (uint32_t id = 0; id < entities.size(); ++id) {
+    if (reached[id] && entities[id].refusal) return entities[id].refusal.get();
   }
+  return nullptr;
 }
 
 std::vector<bool> Survey::reached_from(const Entry& entry) const {
@@ -98,10 +114,16 @@ std::vector<bool> Survey::reached_from(const Entry& entry) const {
 ir::Interface Survey::interface() const {
   ir::Interface made;
   for (const Binding& binding : bindings) made.bindings.push_back(binding.info);
+  for (const Override& override : overrides) made.overrides.push_back(override.info);
   for (const Entry& entry : entries) {
     ir::EntryInfo info{.name = std::string(entities[entry.id].name.text),
-                       .workgroup_size = entry.workgroup_size};
+                       .is_called = entities[entry.id].is_called};
+    for (size_t axis = 0; axis < 3; ++axis)
+      info.workgroup_size[axis] = entry.is_size_overridden[axis] ? 0 : entry.workgroup_size[axis];
     const std::vector<bool> reached = reached_from(entry);
+    for (uint32_t i = 0; i < overrides.size(); ++i) {
+      if (reached[overrides[i].id]) info.overrides.push_back(i);
+    }
     for (uint32_t id = 0; id < entities.size(); ++id) {
       if (!reached[id]) continue;
       check_defined(entities, entities[id]);
@@ -109,12 +131,12 @@ ir::Interface Survey::interface() const {
     }
     std::map<std::tuple<char, uint32_t, uint32_t>, uint32_t> taken;
     for (uint32_t i = 0; i < bindings.size(); ++i) {
-      const auto& [id, register_class, binding] = bindings[i];
-      if (!reached[id]) continue;
+      const auto& [id, register_class, binding, type_key, counter_of] = bindings[i];
+      if (!reached[id] || (counter_of && !reached[ast::kCountersId])) continue;
       info.bindings.push_back(i);
       const auto [other, is_new] = taken.try_emplace({register_class, binding.group, binding.binding}, id);
       if (is_new) continue;
-      throw Fault(entities[id].name.span, "'{}' uses two buffers in register {}{} of space {}", info.name,
+      throw Fault(entities[id].name.span, "'{}' uses two resources in register {}{} of space {}", info.name,
                   register_class, binding.binding, binding.group)
           .label(entities[other->second].name.span, "the other is here");
     }

@@ -2,6 +2,7 @@
 
 #include "front/hlsl/number.h"
 #include "front/hlsl/predeclared.h"
+#include "front/hlsl/textures.h"
 #include "front/hlsl/translator.h"
 
 namespace lanework::hlsl {
@@ -43,6 +44,13 @@ Value add_result(Emitter& emit, ir::Inst* choice, const Values& arms, const Type
   return {type, emit.builder.module().add_result(choice, type->ir), emit.span()};
 }
 
+Value as_index(Emitter& emit, const Value& given) {
+  const Value index = emit.concrete(given);
+  if (!index.type->is_numeric() || index.type->scalars != 1)
+    throw Fault(index.span, "an index must be a scalar, not '{}'", to_string(index.type));
+  return emit.convert(index, emit.types.numeric(is_signed(index.base()) ? Scalar::I32 : Scalar::U32));
+}
+
 /// Parses a swizzle such as `xy`, `_m00_m11` or `_11_22` into the row and column of each component.
 std::vector<Shape> read_swizzle(const ast::Name& name, const Type* type) {
   const auto no_member = [&] {
@@ -76,12 +84,48 @@ Value Translator::value(const Expr& expr) { return is_link(expr) ? chain(expr) :
 
 Value Translator::load(const Operand& operand) {
   emit_.at(operand.span);
+  if (operand.type->holds_resources && operand.root && operand.root->is_resource)
+    note_access(operand, kAsValue);
   if (!operand.place) return operand;
-  return {operand.type, hlsl::load(emit_, operand.place).ir, operand.span};
+  Value loaded = hlsl::load(emit_, operand.place);
+  if (operand.stored) loaded.type = operand.stored;
+  if (operand.stored)
+    loaded = operand.field ? emit_.field_of(loaded, *operand.field) : emit_.cast(loaded, operand.type);
+  return {operand.type, loaded.ir, operand.span};
+}
+
+Operand Translator::target(const Expr& expr) {
+  return expr.kind == Form::Cast ? cast(expr, /*is_target=*/true) : operand(expr);
+}
+
+/// A cast that only selects a part of an lvalue gives an lvalue.
+Operand Translator::cast(const Expr& expr, bool is_target) {
+  const Type* type = type_of(*expr.type).type;
+  Operand inner = is_target ? target(*expr.operands[0]) : operand(*expr.operands[0]);
+  const Type* from = inner.type;
+  if (const Symbol* conversions = from->scope ? from->scope->find_member(ast::kConversion) : nullptr) {
+    const auto found = std::ranges::find(conversions->overloads, type, &Function::result);
+    if (found != conversions->overloads.end()) return {call(expr, **found, {}, inner)};
+  }
+  if (derives_from(from, type)) return as_base(inner, *type->scope);
+  const bool is_line = from->is(Kind::Vector) && type->is_numeric() && !type->is(Kind::Matrix);
+  if (inner.place && !inner.stored && is_target && is_line && type->scalars < from->scalars) {
+    std::vector<SwizzleComponent> first;
+    for (uint32_t i = 0; i < type->scalars; ++i)
+      first.push_back({emit_.builder.u32(0), emit_.builder.u32(i)});
+    inner.place = swizzle(emit_.at(expr.span), inner.place, first);
+    from = inner.type = types_.with_base(type, from->base);
+  }
+  if (inner.place && from == type && (is_target || type->is(Kind::Struct))) return inner;
+  if (inner.place && !inner.stored && is_target && from->is_data() && type->is_data() &&
+      from->scalars == type->scalars)
+    return {{type, nullptr, expr.span}, inner.place, inner.root, from};
+  const Value given = load(inner);
+  return {emit_.at(expr.span).cast(given, type)};
 }
 
 Operand Translator::operand(const Expr& expr) {
-  const auto first = [&] { return value(*expr.operands[0]); };
+  const Setting deeper(depth_, depth_ + 1);
   const auto here = [&]() -> Emitter& { return emit_.at(expr.span); };
   switch (expr.kind) {
     case Form::Number: {
@@ -91,8 +135,10 @@ Operand Translator::operand(const Expr& expr) {
     case Form::Bool: return {here().number(Scalar::Bool, expr.name.text == "true" ? 1 : 0)};
     case Form::Name: return named(expr.name);
     case Form::Unary: {
-      const Value inner = first();
-      return {here().unary(expr.op, expr.name.text, inner)};
+      const Operand inner = operand(*expr.operands[0]);
+      if (const std::optional<Value> result = call_operator(expr, expr.name.text, {inner})) return {*result};
+      const Value loaded = load(inner);
+      return {here().unary(expr.op, expr.name.text, loaded)};
     }
     case Form::Binary:
     case Form::ShortCircuit:
@@ -102,17 +148,15 @@ Operand Translator::operand(const Expr& expr) {
     case Form::Assign:
     case Form::Update: return {assignment(expr)};
     case Form::Conditional: return {conditional(expr)};
-    case Form::Cast: {
-      const Type* type = type_of(*expr.type).type;
-      const Value inner = first();
-      return {here().cast(inner, type)};
-    }
+    case Form::Cast: return cast(expr, /*is_target=*/false);
     case Form::Construct: return {construct(expr)};
     case Form::SizeOf: return {size_of(expr)};
     case Form::Call: return {call(expr)};
     case Form::MethodCall: return {method_call(expr)};
     case Form::Member: return member(expr);
     case Form::Index: return element(expr);
+    case Form::String: throw unsupported(expr.span, "strings and characters");
+    case Form::Declaration: declare(*expr.decl); return named(expr.decl->name);
     case Form::Braces: break;
   }
   throw Fault(expr.span, "only a declaration can take a list in braces");
@@ -123,15 +167,18 @@ Operand Translator::operand(const Expr& expr) {
 Value Translator::chain(const Expr& last) {
   std::vector<const Expr*> links{&last};
   while (is_link(*links.back()->operands[0])) links.push_back(links.back()->operands[0]);
-  Value left = value(*links.back()->operands[0]);
+  Operand left = operand(*links.back()->operands[0]);
   for (; !links.empty(); links.pop_back()) {
     const Expr& link = *links.back();
-    if (link.kind == Form::ShortCircuit) {
-      left = short_circuit(link, left);
+    if (!left.type->is(Kind::Struct)) left = {load(left)};
+    if (link.kind == Form::ShortCircuit && !left.type->is(Kind::Struct)) {
+      left = {short_circuit(link, left)};
+    } else if (const Value right = value(*link.operands[1]); link.kind == Form::Comma) {
+      left = {right};
+    } else if (const std::optional<Value> result = call_operator(link, link.name.text, {left, {right}})) {
+      left = {*result};
     } else {
-      const Value right = value(*link.operands[1]);
-      left =
-          link.kind == Form::Comma ? right : emit_.at(link.span).binary(link.op, link.name.text, left, right);
+      left = {emit_.at(link.span).binary(link.op, link.name.text, left, right)};
     }
     left.span = link.span;
   }
@@ -198,8 +245,6 @@ Value Translator::conditional(const Expr& expr) {
           types_.with_base(type, higher_rank(emit_.concrete(arms[0]).base(), emit_.concrete(arms[1]).base()));
   } else if (type != arms[1].type) {
     throw Fault(expr.span, "'?:' cannot combine '{}' and '{}'", to_string(type), to_string(arms[1].type));
-  } else if (type->is(Kind::Buffer)) {
-    throw unsupported(expr.span, "choices between buffers");
   }
   const Values given = arms;
   const bool is_of_literals = std::ranges::all_of(given, &Value::is_literal);
@@ -232,32 +277,39 @@ Value Translator::conditional(const Expr& expr) {
 Value Translator::assignment(const Expr& expr) {
   const bool is_step = expr.operands.size() == 1;
   Value right = is_step ? emit_.at(expr.span).number(Scalar::AbstractInt, 1) : value(*expr.operands[1]);
-  const Operand target = operand(*expr.operands[0]);
-  require_writable(target);
+  const Operand left = target(*expr.operands[0]);
+  if (expr.kind == Form::Update) {
+    if (const std::optional<Value> result = call_operator(expr, expr.name.text, {left, {right}}))
+      return *result;
+  }
+  require_writable(left);
   Value old;
   if (expr.kind != Form::Assign) {
-    old = load(target);
-    right = emit_.at(expr.span).binary(expr.op, expr.name.text, old, right);
+    old = load(left);
+    const std::string_view symbol = expr.name.text.substr(0, expr.name.text.size() - 1);
+    const std::optional<Value> result =
+        is_step ? std::nullopt : call_operator(expr, symbol, {{old}, {right}});
+    right = result ? *result : emit_.at(expr.span).binary(expr.op, expr.name.text, old, right);
   }
   emit_.at(expr.span);
-  const Value stored = assign(target, right);
-  return {target.type, (expr.kind == Form::Postfix ? old : stored).ir, expr.span};
+  const Value stored = assign(left, right);
+  return {left.type, (expr.kind == Form::Postfix ? old : stored).ir, expr.span};
 }
 
 bool Translator::is_writable(const Operand& target) {
   return target.place && target.place.is_writable() &&
-         (!target.root->is_const || target.place.address.layout);
+         (target.place.is_in_resource() || !target.root->is_const);
 }
 
 void Translator::require_writable(const Operand& target) {
   const Symbol* root = target.root;
   if (!is_writable(target)) {
-    if (target.type->is(Kind::Buffer)) throw unsupported(target.span, "assignments to whole buffers");
     if (!root) throw Fault(target.span, "this cannot be assigned to: it is a value, not a variable");
-    const std::string why = !target.place || target.place.is_writable() ? "it is const"
+    const std::string why = !target.place && root->is_resource            ? "it is a global resource"
+                            : !target.place || target.place.is_writable() ? "it is const"
                             : target.place.space() == ir::Space::Uniform
                                 ? "it is in a constant buffer"
-                                : fmt::format("it is a '{}'", to_string(root->value.type));
+                                : fmt::format("it is a '{}'", to_string(root->type()));
     throw Fault(target.span, "'{}' cannot be written: {}", root->name.text, why)
         .label(root->name.span, "it is declared here");
   }
@@ -266,13 +318,18 @@ void Translator::require_writable(const Operand& target) {
     if (std::ranges::count(components, pick) > 1)
       throw Fault(target.span, "a swizzle that is assigned to cannot repeat a component");
   }
-  survey_.entities[root->id].is_assigned = true;
+  if (!target.place.is_in_resource()) survey_.entities[root->id].is_assigned = true;
 }
 
 Value Translator::assign(const Operand& target, const Value& value) {
   const Value converted = emit_.convert(value, target.type);
-  store(emit_, target.place, converted);
-  return converted;
+  if (!target.field) {
+    store(emit_, target.place, target.stored ? emit_.cast(converted, target.stored) : converted);
+    return converted;
+  }
+  const Value unit = emit_.with_field(hlsl::load(emit_, target.place), *target.field, converted);
+  store(emit_, target.place, unit);
+  return emit_.field_of(unit, *target.field);
 }
 
 Value Translator::construct(const Expr& expr) {
@@ -298,7 +355,7 @@ Value Translator::construct(const Expr& expr) {
 Value Translator::size_of(const Expr& expr) {
   const Type* type = expr.type ? type_of(*expr.type).type
                                : emit_.discarding([&] { return operand(*expr.operands[0]).type; });
-  if (!type->is_value()) throw Fault(expr.span, "'{}' has no size", to_string(type));
+  if (!type->is_data()) throw Fault(expr.span, "'{}' has no size", to_string(type));
   return emit_.at(expr.span).number(Scalar::U32,
                                     static_cast<double>(layouts_.of(type, Packing::Tight, true)->size));
 }
@@ -309,13 +366,16 @@ Operand Translator::named(const ast::Name& name) {
   const Symbol* symbol = find(name);
   if (!symbol && name.text == "this") throw Fault(name.span, "only a method has 'this'");
   if (!symbol && name.text.ends_with("DescriptorHeap")) throw unsupported(name.span, "descriptor heaps");
+  if (!symbol && std::ranges::any_of(split("RAY_FLAG_ COMMITTED_ CANDIDATE_ HIT_KIND_"),
+                                     [&](std::string_view prefix) { return name.text.starts_with(prefix); }))
+    throw unsupported(name.span, "ray queries and their constants");
   if (!symbol && find_intrinsic(name.text))
     throw Fault(name.span, "'{}' is a function, and can only be called", name.text);
   if (!symbol) throw undeclared(name, "name", {"true", "false"});
   if (symbol->kind == Symbol::Kind::Value || symbol->kind == Symbol::Kind::Variable)
     return operand_of(*symbol, name.span);
-  if (symbol->kind == Symbol::Kind::Field && self_ && self_->type()->scope->find(name.text) == symbol)
-    return part_of(operand_of(*self_, name.span), emit_.builder.u32(*symbol->position), name.span);
+  if (symbol->kind == Symbol::Kind::Field && self_ && self_->type()->scope->reaches(*symbol->owner))
+    return field_of(operand_of(*self_, name.span), *symbol, name.span);
   const std::string_view what = symbol->kind == Symbol::Kind::Field ? "a member, and needs an object"
                                 : symbol->kind == Symbol::Kind::Functions
                                     ? "a function, and can only be called"
@@ -326,6 +386,10 @@ Operand Translator::named(const ast::Name& name) {
 
 Operand Translator::operand_of(const Symbol& symbol, Span span) {
   if (symbol.global) note_use(*symbol.global, span);
+  if (symbol.global && survey_.entities[*symbol.global].rests_on_override) {
+    has_read_override_ = true;
+    if (!user_) survey_.always_reached.push_back(*symbol.global);
+  }
   Operand whole{{symbol.type(), symbol.value.ir, span}, {symbol.address}, &symbol};
   // A constant may belong to another module, so recreate it in the current one.
   if (whole.is_constant()) whole.ir = emit_.builder.module().constant(whole.ir->constant);
@@ -343,12 +407,15 @@ Operand Translator::part_of(const Operand& whole, ir::Value* index, Span span) {
 }
 
 Operand Translator::member(const Expr& expr) {
-  const Operand whole = operand(*expr.operands[0]);
+  Operand whole = operand(*expr.operands[0]);
+  if (whole.stored) whole = {load(whole)};
   const Type* type = whole.type;
   if (!type->is_numeric()) {
-    const Symbol* symbol = type->scope ? type->scope->find(expr.name.text) : nullptr;
-    if (symbol && symbol->kind == Symbol::Kind::Field)
-      return part_of(whole, emit_.builder.u32(*symbol->position), expr.span);
+    const Symbol* symbol = !type->scope      ? nullptr
+                           : expr.name.scope ? find(expr.name)
+                                             : type->scope->find_member(expr.name.text);
+    if (symbol && symbol->kind == Symbol::Kind::Field && type->scope->reaches(*symbol->owner))
+      return field_of(whole, *symbol, expr.span);
     if (symbol && symbol->type()) return operand_of(*symbol, expr.span);
     Names known;
     for (const Member& member : type->members) known.push_back(member.name);
@@ -365,31 +432,59 @@ Operand Translator::member(const Expr& expr) {
   return {{picked, swizzle(emit_, whole, components).ir, expr.span}, {}, whole.root};
 }
 
-Operand Translator::element(const Expr& expr) {
-  const Operand whole = operand(*expr.operands[0]);
+Operand Translator::element_of_resource(const Expr& expr, const Operand& whole, const Expr* level) {
   const Type* type = whole.type;
-  if (!type->element) {
-    Fault fault(whole.span, "'{}' cannot be indexed", to_string(type));
-    throw type->is(Kind::Buffer) ? fault.note("it is read by 'Load', at an offset in bytes")
-                                 : std::move(fault);
-  }
-  Value index = emit_.concrete(value(*expr.operands[1]));
-  if (!index.type->is_numeric() || index.type->scalars != 1)
-    throw Fault(index.span, "an index must be a scalar, not '{}'", to_string(index.type));
-  index = emit_.convert(index, types_.numeric(is_signed(index.base()) ? Scalar::I32 : Scalar::U32));
-  if (type->is(Kind::Buffer)) {
-    if (!whole.root) throw Fault(whole.span, "a buffer can be indexed only by way of its name");
+  if (type->is(Kind::Texture) && !(level && type->buffer.is_writable)) {
+    ir::Value* number = level ? emit_.convert(value(*level), types_.numeric(Scalar::U32)).ir : nullptr;
+    const Value position = value(*expr.operands[1]);
+    const Value texture = pointer_to(whole);
     return {{type->element, nullptr, expr.span},
-            {element_address(emit_.at(expr.span), layouts_, whole, index.ir)},
+            {texel_address(emit_.at(expr.span), texture, position, number)},
             whole.root};
   }
+  if (level) throw Fault(whole.span, "'{}' has no member 'mips'", to_string(type));
+  if (!type->element || type->buffer.form >= BufferForm::Append) {
+    Fault fault(whole.span, "'{}' cannot be indexed", to_string(type));
+    throw type->buffer.form == BufferForm::ByteAddress
+        ? fault.note("it is read by 'Load', at an offset in bytes")
+        : std::move(fault);
+  }
+  const Value index = as_index(emit_, value(*expr.operands[1]));
+  const Value buffer = pointer_to(whole);
+  return {{type->element, nullptr, expr.span},
+          {element_address(emit_.at(expr.span), layouts_, buffer, index.ir)},
+          whole.root};
+}
+
+Operand Translator::element(const Expr& expr) {
+  const Expr& base = *expr.operands[0];
+  if (base.kind == Form::Index && base.operands[0]->kind == Form::Member &&
+      base.operands[0]->name.text == "mips") {
+    const Expr& owner = *base.operands[0]->operands[0];
+    if (emit_.discarding([&] { return operand(owner).type->is_resource(); }))
+      return element_of_resource(expr, operand(owner), base.operands[1]);
+  }
+  Operand whole = operand(base);
+  if (whole.stored) whole = {load(whole)};
+  const Type* type = whole.type;
+  if (type->is_resource()) return element_of_resource(expr, whole, nullptr);
+  if (type->is(Kind::Struct)) {
+    if (const std::optional<Value> result = call_operator(expr, "[]", {whole, {value(*expr.operands[1])}}))
+      return {*result};
+  }
+  if (!type->element) throw Fault(whole.span, "'{}' cannot be indexed", to_string(type));
+  const Value index = as_index(emit_, value(*expr.operands[1]));
   // Report this only in the checking pass. A kernel's pass also folds variables that are never assigned, and
   // those are not constant expressions in the source.
   if (!plan_ && index.is_constant() && index.ir->bits() >= type->count) {
     throw Fault(index.span, "index {} is out of bounds for '{}'",
                 to_integer(index.ir->scalar(), index.ir->bits()), to_string(type));
   }
-  return part_of(whole, index.ir, expr.span);
+  Operand part = part_of(whole, index.ir, expr.span);
+  if (!part.type->is(Kind::Buffer) || part.type->buffer.form != BufferForm::Constant) return part;
+  return {{part.type->element, nullptr, expr.span},
+          {constants_at(pointer_to(part).ir, part.type->element)},
+          part.root};
 }
 
 }  // namespace lanework::hlsl

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 
 #include "front/hlsl/predeclared.h"
 #include "front/hlsl/translator.h"
@@ -21,19 +20,8 @@ constexpr std::pair<std::string_view, ir::Input> kSystemValues[] = {
     {"SV_GroupIndex", ir::Input::LocalInvocationIndex},
 };
 
-/// Attributes and semantics are not case-sensitive.
-bool spells(std::string_view text, std::string_view word) {
-  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
-  return std::ranges::equal(text, word, {}, lower, lower);
-}
-
-const ast::Attribute* find_attribute(const ast::Decl& decl, std::string_view name) {
-  const auto found = std::ranges::find_if(
-      decl.attributes, [&](const ast::Attribute& attribute) { return spells(attribute.name.text, name); });
-  return found == decl.attributes.end() ? nullptr : &*found;
-}
-
 bool have_same_parameters(const Function& a, const Function& b) {
+  if (a.decl->name.text == ast::kConversion) return a.result == b.result;
   return std::ranges::equal(a.parameters, b.parameters, [](const Parameter& x, const Parameter& y) {
     return x.type == y.type && x.is_out == y.is_out;
   });
@@ -48,8 +36,6 @@ Parameter Translator::parameter_of(const Decl& decl) {
   const Declared declared = type_of(decl);
   Parameter parameter{&decl, declared.type, name.has(ast::kIn) || !name.has(ast::kOut), name.has(ast::kOut),
                       declared.is_const};
-  if (parameter.is_out && parameter.type->is(Kind::Buffer))
-    throw unsupported(name.span, "buffers that are 'out' or 'inout'");
   if (decl.value && parameter.is_out)
     throw Fault(decl.value->span, "an 'out' parameter cannot have a default");
   if (decl.value) {
@@ -61,39 +47,50 @@ Parameter Translator::parameter_of(const Decl& decl) {
   return parameter;
 }
 
-void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t visible_before) {
+Function Translator::signature_of(const Decl& decl, const Type* owner, uint32_t visible_before) {
   if (decl.members.size() > kMostParameters)
     throw Fault(decl.name.span, "'{}' has {} parameters; the limit is {}", decl.name.text,
                 decl.members.size(), kMostParameters);
-  Function function{.id = decl.id,
-                    .decl = &decl,
-                    .result = type_of(decl).type,
-                    .owner = owner,
-                    .scope = decl.name.scope ? &scope_named(*decl.name.scope) : scope_,
-                    .visible_before = std::max(visible_before, decl.end)};
-  if (function.result->is(Kind::Buffer)) throw unsupported(decl.type->span, "functions that return buffers");
-  bool is_precise = decl.type->has(ast::kPrecise);
-  Symbol* overloads = function.scope->find(decl.name.text);
+  Function function{
+      .id = id_of(decl),
+      .order = decl.id,
+      .decl = &decl,
+      .result = type_of(decl).type,
+      .owner = owner,
+      .scope = decl.name.scope ? &scope_named(*decl.name.scope) : scope_,
+      .visible_before = scope_->instantiation ? UINT32_MAX : std::max(visible_before, decl.end)};
+  if (function.scope->instantiation != scope_->instantiation)
+    throw unsupported(decl.name.span, "a template's methods that are defined outside it");
   within(*function.scope, [&] {
-    for (const Decl* parameter : decl.members) {
-      function.parameters.push_back(parameter_of(*parameter));
-      is_precise |= parameter->type->has(ast::kPrecise);
-    }
-    if (!overloads || overloads->kind != Symbol::Kind::Functions)
-      overloads = &add(decl, Symbol::Kind::Functions);
+    for (const Decl* parameter : decl.members) function.parameters.push_back(parameter_of(*parameter));
   });
+  return function;
+}
 
-  const Function& merged = merge(*overloads, std::move(function));
-  Survey::Entity& entity = survey_.entities[merged.id];
+void Translator::note_function(const Function& function) {
+  const Decl& decl = *function.decl;
+  Survey::Entity& entity = survey_.entities[function.id];
   entity.name = decl.name;
   entity.is_function = true;
   entity.is_defined |= decl.body != nullptr;
-  entity.is_precise |= is_precise;
-  if (const ast::Attribute* threads = find_attribute(decl, "numthreads"); threads && decl.body)
+  entity.is_precise |=
+      decl.type->has(ast::kPrecise) ||
+      std::ranges::any_of(decl.members, [](const Decl* own) { return own->type->has(ast::kPrecise); });
+}
+
+void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t visible_before) {
+  Function function = signature_of(decl, owner, visible_before);
+  Symbol* overloads = function.scope->find(decl.name.text);
+  if (!overloads || overloads->kind != Symbol::Kind::Functions)
+    within(*function.scope, [&] { overloads = &add(decl, Symbol::Kind::Functions); });
+  const Function& merged = merge(*overloads, std::move(function));
+  note_function(merged);
+  const bool is_listed = input_.kernels.empty() || std::ranges::count(input_.kernels, decl.name.text) != 0;
+  if (const ast::Attribute* threads = find_attribute(decl, "numthreads"); threads && decl.body && is_listed)
     declare_entry(merged, *threads);
   for (const ast::Attribute& attribute : decl.attributes) {
     const std::string_view meant = nearest_name(attribute.name.text, {"numthreads", "WaveSize"});
-    if (!meant.empty() && !spells(attribute.name.text, meant))
+    if (!meant.empty() && !equal_but_for_case(attribute.name.text, meant))
       throw Fault(attribute.name.span, "unknown attribute '{}'; did you mean '{}'?", attribute.name.text,
                   meant);
   }
@@ -139,20 +136,15 @@ void Translator::declare_entry(const Function& function, const ast::Attribute& t
   const Decl& decl = *function.decl;
   if (threads.arguments.size() != 3)
     throw Fault(threads.span, "'numthreads' takes 3 sizes, not {}", threads.arguments.size());
-  if (!function.result->is(Kind::Void) || function.owner)
-    throw Fault(decl.type->span, "an entry point must return 'void', and cannot be a method");
   if (survey_.entries.size() == kMostEntryPoints)
     throw Fault(decl.name.span, "a source can have at most {} entry points", kMostEntryPoints);
-  for (const Survey::Entry& other : survey_.entries) {
-    const ast::Name& name = survey_.entities[other.id].name;
-    if (name.text == decl.name.text)
-      throw Fault(decl.name.span, "two entry points are called '{}'", name.text)
-          .label(name.span, "the other is here");
-  }
 
   Survey::Entry entry{.id = function.id, .workgroup_span = threads.span};
-  for (size_t axis = 0; axis < 3; ++axis)
+  for (size_t axis = 0; axis < 3; ++axis) {
+    has_read_override_ = false;
     entry.workgroup_size[axis] = whole_number(*threads.arguments[axis], "the size of a group", 1);
+    entry.is_size_overridden[axis] = has_read_override_;
+  }
   if (const ast::Attribute* wave = find_attribute(decl, "WaveSize")) {
     if (wave->arguments.empty() || wave->arguments.size() > 3)
       throw Fault(wave->span, "'WaveSize' takes a size, or the least and the most");
@@ -161,14 +153,31 @@ void Translator::declare_entry(const Function& function, const ast::Attribute& t
       entry.wave_sizes[end] = whole_number(*wave->arguments[std::min(end, wave->arguments.size() - 1)],
                                            "the size of a wave", 4, 128);
   }
+  try {
+    check_entry(function);
+  } catch (const Fault& fault) {
+    entry.flaw = std::make_shared<Fault>(fault);
+  }
+  survey_.entries.push_back(entry);
+}
+
+void Translator::check_entry(const Function& function) {
+  const Decl& decl = *function.decl;
+  if (!function.result->is(Kind::Void) || function.owner)
+    throw Fault(decl.type->span, "an entry point must return 'void', and cannot be a method");
+  for (const Survey::Entry& other : survey_.entries) {
+    const ast::Name& name = survey_.entities[other.id].name;
+    if (name.text == decl.name.text && !other.flaw)
+      throw Fault(decl.name.span, "two entry points are called '{}'", name.text)
+          .label(name.span, "the other is here");
+  }
   for (const Parameter& parameter : function.parameters) {
     const Decl& input = *parameter.decl;
-    if (parameter.is_out || input.type->has(ast::kUniform) || !parameter.type->is_value())
+    if (parameter.is_out || input.type->has(ast::kUniform) || !parameter.type->is_data())
       throw Fault(input.name.span, "an entry point takes only system values")
           .note("declare buffers and uniforms outside it");
     emit_.discarding([&] { return system_value(member_of(input, {parameter.type})); });
   }
-  survey_.entries.push_back(entry);
 }
 
 Value Translator::system_value(const Member& input) {
@@ -178,7 +187,7 @@ Value Translator::system_value(const Member& input) {
     return emit_.generate(type, [&](uint32_t i) { return system_value(type->members[i]); });
 
   const auto* found = std::ranges::find_if(
-      kSystemValues, [&](const auto& row) { return spells(input.semantic.text, row.first); });
+      kSystemValues, [&](const auto& row) { return equal_but_for_case(input.semantic.text, row.first); });
   if (found == std::end(kSystemValues)) {
     Names known;
     for (const auto& row : kSystemValues) known.push_back(row.first);
@@ -194,12 +203,13 @@ Value Translator::system_value(const Member& input) {
   return emit_.cast({whole, emit_.builder.input(found->second)}, type);
 }
 
-ir::Function* Translator::code_of(const Function& function, Receiver receiver) {
+ir::Function* Translator::code_of(const Function& function, Receiver receiver,
+                                  std::vector<uint32_t> resources) {
   if (&emit_.builder.module() != &module_) receiver = {};  // This call is in discarded code.
-  ir::Function*& code = code_[{function.id, receiver}];
+  ir::Function*& code = code_[{function.id, receiver, resources}];
   if (!code) {
     code = module_.add_function(keep(function.decl->name.text), function.result->ir, {});
-    instances_.push_back({&function, receiver, code});
+    instances_.push_back({&function, receiver, std::move(resources), code});
   }
   return code;
 }
@@ -210,13 +220,16 @@ void Translator::translate(const Instance& instance) {
   ir::Module scratch(module_.source);  // The checking pass frees each function's IR when it is done.
   ir::Block unused;
   instance.ir->span = decl.name.span;
-  emit_.builder = plan_ ? ir::Builder(module_, instance.ir->body) : ir::Builder(scratch, unused);
+  const Setting builder(emit_.builder,
+                        plan_ ? ir::Builder(module_, instance.ir->body) : ir::Builder(scratch, unused));
   const bool is_entry = plan_ && plan_->entry.id == function.id;
   visible_before_ = function.visible_before;
   user_ = function.id;
   if (is_entry) initialize_late_statics();
-  function_ = &function;
+  const Setting own(function_, &function);
+  const Setting no_self(self_, nullptr);
   is_reachable_ = true;
+  break_ = continue_ = nullptr;
 
   Scope scope(function.scope);
   within(scope, [&] {
@@ -225,12 +238,16 @@ void Translator::translate(const Instance& instance) {
       receive(self, function.owner, instance.receiver.pointer || is_assigned(function.id), instance.receiver);
       self_ = &self;
     }
-    for (const Parameter& parameter : function.parameters) {
-      Symbol unnamed{.id = parameter.decl->id, .name = {"unnamed", parameter.decl->name.span}};
+    for (size_t i = 0; i < function.parameters.size(); ++i) {
+      const Parameter& parameter = function.parameters[i];
+      Symbol unnamed{.id = id_of(*parameter.decl), .name = {"unnamed", parameter.decl->name.span}};
       Symbol& symbol = parameter.decl->name ? add(*parameter.decl, Symbol::Kind::Value) : unnamed;
       symbol.is_const = parameter.is_const;
       if (is_entry) {
         define(symbol, parameter.type, system_value(member_of(*parameter.decl, {parameter.type})),
+               symbol.name.span);
+      } else if (!instance.resources.empty() && instance.resources[i] != 0) {
+        define(symbol, parameter.type, {parameter.type, emit_.builder.u32(instance.resources[i])},
                symbol.name.span);
       } else {
         receive(symbol, parameter.type, parameter.is_out);
@@ -240,15 +257,14 @@ void Translator::translate(const Instance& instance) {
   });
 
   const bool is_void = function.result->is(Kind::Void);
-  if (is_reachable_ && !is_void) {
+  // Shaders often end in a `switch` that returns for every value that can occur.
+  const bool ends_in_switch = !decl.body->body.empty() && decl.body->body.back() == open_switch_;
+  if (is_reachable_ && !is_void && !ends_in_switch) {
     throw Fault(decl.body->span, "'{}' can get here without returning a value", decl.name.text)
         .label(decl.type->span, "it must return '{}'", to_string(function.result));
   }
   if (!emit_.builder.terminated())
     emit_.at(decl.body->span).builder.return_(is_void ? nullptr : emit_.builder.zero(function.result->ir));
-  emit_.builder = ir::Builder(spare_, spare_code_);
-  function_ = nullptr;
-  self_ = nullptr;
 }
 
 void Translator::receive(Symbol& symbol, const Type* type, bool is_reference, Receiver receiver) {
@@ -256,11 +272,6 @@ void Translator::receive(Symbol& symbol, const Type* type, bool is_reference, Re
   const ir::Type* held = receiver.pointer ? receiver.pointer
                          : is_reference   ? module.types.pointer(ir::Space::Function, type->ir)
                                           : type->ir;
-  if (type->is(Kind::Buffer)) {
-    held = module.types.pointer(ir::Space::Storage,
-                                array_behind(type, plan_ ? plan_->survey.parameter_access_kinds : 0),
-                                type->buffer.is_writable ? ir::AccessMode::ReadWrite : ir::AccessMode::Read);
-  }
   ir::Value* parameter = module.add_parameter(emit_.builder.block(), held);
   parameter->name = module.keep(std::string(symbol.name.text));
   if (!is_reference) return define(symbol, type, {type, parameter}, symbol.name.span);

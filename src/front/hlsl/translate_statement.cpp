@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "front/hlsl/predeclared.h"
 #include "front/hlsl/translator.h"
 
 namespace lanework::hlsl {
@@ -82,8 +83,12 @@ void Translator::statement(const Stmt& stmt) {
     case Stmt::Kind::Evaluate:
       if (stmt.value) operand(*stmt.value);
       return;
-    case Stmt::Kind::If: return if_chain(stmt);
-    case Stmt::Kind::Switch: return switch_statement(stmt);
+    case Stmt::Kind::If:
+    case Stmt::Kind::Switch: {
+      Scope scope(scope_);  // For what a condition declares.
+      return within(scope, [&] { stmt.kind == Stmt::Kind::If ? if_chain(stmt) : switch_statement(stmt); });
+    }
+    case Stmt::Kind::Discard: throw unsupported(stmt.span, "'discard' statements");
     case Stmt::Kind::Loop:
     case Stmt::Kind::DoWhile: return loop(stmt);
     case Stmt::Kind::Break: return jump(stmt, break_);
@@ -154,6 +159,7 @@ void Translator::switch_statement(const Stmt& stmt) {
     }
   });
   break_ = outer;
+  if (!is_reachable_ && !end.is_reached) open_switch_ = &stmt;
   is_reachable_ |= end.is_reached || (is_entered && std::ranges::none_of(arms, &Arm::is_default));
 
   const ir::Builder& builder = emit_.at(stmt.value->span).builder;
@@ -195,6 +201,8 @@ void Translator::loop(const Stmt& stmt) {
     continue_ = outer_continue;
     is_reachable_ = end.is_reached;
   });
+  const bool declares_in_condition = stmt.value && stmt.value->kind == Expr::Kind::Declaration;
+  if (!scope_->declaration_block && !declares_in_condition) scope.leave_variables_behind();
 }
 
 void Translator::leave_unless(const Expr& test, Target& loop) {

@@ -6,28 +6,41 @@ namespace {
 
 using Kind = Type::Kind;
 
+List<ast::TemplateArgument> arguments_of(const ast::TypeName& name) {
+  return name.name.arguments ? *name.name.arguments : List<ast::TemplateArgument>();
+}
+
+Span span_of(const ast::TemplateArgument& argument) {
+  return argument.type ? argument.type->span : argument.value->span;
+}
+
 void refuse_arguments(const ast::TypeName& name) {
-  if (name.argument) throw Fault(name.span, "'{}' takes nothing between '<' and '>'", name.name.text);
+  if (name.name.arguments) throw Fault(name.span, "'{}' takes nothing between '<' and '>'", name.name.text);
 }
 
 }  // namespace
 
 Declared Translator::type_of(const ast::TypeName& name) {
+  const Setting deeper(depth_, depth_ + 1);
   Declared declared;
   if (name.definition) {
-    declared.type = defined_types_.at(name.definition);
+    const auto defined = defined_types_.find(id_of(*name.definition));
+    if (defined == defined_types_.end())
+      throw unsupported(name.span, "variables of a struct that is left out");
+    declared.type = defined->second;
   } else if (const Symbol* symbol = find(name.name)) {
     if (symbol->kind != Symbol::Kind::Type)
       throw Fault(name.name.span, "'{}' is not a type", name.name.text)
           .label(symbol->name.span, "it is declared here");
     if (!symbol->declared.type) throw Fault(name.name.span, "'{}' cannot hold itself", name.name.text);
-    refuse_arguments(name);
+    if (symbol->templates.empty()) refuse_arguments(name);
     declared = symbol->declared;
   } else {
     declared = predeclared_type(name);
   }
   declared.type = with_lengths(declared.type, name.lengths, name.span);
   declared.is_const |= name.has(ast::kConst);
+  declared.modifiers |= name.modifiers & (ast::kCoherent | ast::kUnorm | ast::kSnorm);
   if (name.has(ast::kRowMajor) || name.has(ast::kColumnMajor))
     declared.is_row_major = name.has(ast::kRowMajor);
   // Record the pragma's order now, so that a typedef keeps it.
@@ -38,63 +51,86 @@ Declared Translator::type_of(const ast::TypeName& name) {
 Declared Translator::predeclared_type(const ast::TypeName& name) {
   using Form = PredeclaredType::Kind;
   const PredeclaredType* known = find_predeclared_type(name.name.text);
-  if (!known || known->kind == Form::Unsupported)
-    throw undeclared(name.name, "type", predeclared_type_names());
-  if (known->kind == Form::Buffer) return {buffer_type(name, known->buffer)};
+  if (!known) throw undeclared(name.name, "type", predeclared_type_names());
+  if (known->kind == Form::Unsupported)
+    throw unsupported(name.name.span, fmt::format("{}, such as '{}',", known->family, name.name.text));
+  if (known->kind == Form::Buffer) return buffer_type(name, known->buffer);
+  if (known->kind == Form::Texture) {
+    const Declared texel = texel_type(name);
+    if (bits_in(texel.type->base) == 64) throw unsupported(name.span, "textures of 64-bit numbers");
+    return {.type = types_.texture(known->dimension, known->buffer.is_writable, texel.type),
+            .modifiers = texel.modifiers};
+  }
   if (known->kind == Form::ConstantBuffer) {
     const Type* held = held_type(name).type;
     if (!held->is(Kind::Struct))
-      throw Fault(name.argument->span, "a 'ConstantBuffer' holds a struct, not '{}'", to_string(held));
+      throw Fault(span_of(arguments_of(name)[0]), "a 'ConstantBuffer' holds a struct, not '{}'",
+                  to_string(held));
     return {.type = held, .is_const = true, .is_constant_buffer = true};
   }
-  if (name.argument && (known->kind == Form::Vector || known->kind == Form::Matrix))
+  if (!arguments_of(name).empty() && (known->kind == Form::Vector || known->kind == Form::Matrix))
     return {numeric_template(name, known->shape)};
   refuse_arguments(name);
+  if (known->kind == Form::Sampler) return {types_.sampler(known->is_comparison)};
   return {known->kind == Form::Void ? types_.void_type() : types_.numeric(known->base, known->shape)};
 }
 
+/// The parser takes a name that it does not know as a type for an expression.
+Declared Translator::type_argument(const ast::TemplateArgument& argument) {
+  if (argument.type) return type_of(*argument.type);
+  if (argument.value->kind != Expr::Kind::Name) throw Fault(argument.value->span, "expected a type");
+  return type_of(ast::TypeName{argument.value->name, argument.value->span});
+}
+
 const Type* Translator::numeric_template(const ast::TypeName& name, Shape shape) {
-  const Type* scalar = type_of(*name.argument).type;
+  const List<ast::TemplateArgument> given = arguments_of(name);
+  const Type* scalar = type_argument(given[0]).type;
   if (!scalar->is(Kind::Scalar))
-    throw Fault(name.argument->span, "a {} is made of scalars, not of '{}'", name.name.text,
-                to_string(scalar));
+    throw Fault(span_of(given[0]), "a {} is made of scalars, not of '{}'", name.name.text, to_string(scalar));
   const std::vector<uint32_t*> sizes =
       shape.rows != 0 ? std::vector{&shape.rows, &shape.columns} : std::vector{&shape.columns};
-  if (name.sizes.size() > sizes.size())
+  if (given.size() - 1 > sizes.size())
     throw Fault(name.span, "a {} has {}, not {}", name.name.text, counted(sizes.size(), "size"),
-                name.sizes.size());
-  for (size_t i = 0; i < name.sizes.size(); ++i)
-    *sizes[i] = whole_number(*name.sizes[i], fmt::format("the size of a {}", name.name.text), 1, 4);
+                given.size() - 1);
+  for (size_t i = 1; i < given.size(); ++i) {
+    if (given[i].type) throw Fault(given[i].type->span, "expected the size of a {}", name.name.text);
+    *sizes[i - 1] = whole_number(*given[i].value, fmt::format("the size of a {}", name.name.text), 1, 4);
+  }
   return types_.numeric(scalar->base, shape);
 }
 
 Declared Translator::held_type(const ast::TypeName& name) {
-  if (!name.argument || !name.sizes.empty())
+  if (arguments_of(name).size() != 1)
     throw Fault(name.span, "'{}' needs one type between '<' and '>'", name.name.text);
-  const Declared held = type_of(*name.argument);
-  if (!held.type->is_value() || held.type->scalars == 0)
-    throw Fault(name.argument->span, "a buffer cannot hold '{}'", to_string(held.type));
+  const Declared held = type_argument(arguments_of(name)[0]);
+  if (!held.type->is_data() || held.type->scalars == 0)
+    throw Fault(span_of(arguments_of(name)[0]), "a buffer cannot hold '{}'", to_string(held.type));
   return held;
 }
 
-const Type* Translator::buffer_type(const ast::TypeName& name, BufferKind kind) {
+Declared Translator::texel_type(const ast::TypeName& name) {
+  if (arguments_of(name).empty()) return {types_.vector(Scalar::F32, 4)};
+  const Declared held = held_type(name);
+  if (held.type->is(Kind::Scalar) || held.type->is(Kind::Vector)) return held;
+  throw Fault(span_of(arguments_of(name)[0]), "a '{}' holds scalars or vectors, not '{}'", name.name.text,
+              to_string(held.type))
+      .note("a '{}' holds anything", name_of({BufferForm::Structured, name.name.text.starts_with("RW")}));
+}
+
+Declared Translator::buffer_type(const ast::TypeName& name, BufferKind kind) {
   if (kind.form == BufferForm::ByteAddress) {
     refuse_arguments(name);
-    return types_.buffer(kind, nullptr, false);
+    return {types_.buffer(kind, nullptr, false)};
   }
-  const Declared held = held_type(name);
-  if (kind.form == BufferForm::Typed && !held.type->is(Kind::Scalar) && !held.type->is(Kind::Vector)) {
-    throw Fault(name.argument->span, "a '{}' holds scalars or vectors, not '{}'", name.name.text,
-                to_string(held.type))
-        .note("a '{}' holds anything", name_of({BufferForm::Structured, kind.is_writable}));
-  }
-  return types_.buffer(kind, held.type, holds_matrices(held.type) && held.is_row_major == true);
+  const Declared held = kind.form == BufferForm::Typed ? texel_type(name) : held_type(name);
+  return {.type = types_.buffer(kind, held.type, holds_matrices(held.type) && held.is_row_major == true),
+          .modifiers = held.modifiers};
 }
 
 Declared Translator::type_of(const Decl& decl, bool may_be_open) {
   Declared declared = type_of(*decl.type);
-  if (declared.is_constant_buffer && !decl.lengths.empty())
-    throw unsupported(decl.name.span, "arrays of buffers");
+  if (!decl.lengths.empty() && std::exchange(declared.is_constant_buffer, false))
+    declared = {types_.buffer({BufferForm::Constant}, declared.type, false)};
   const bool is_open = may_be_open && decl.value && !decl.lengths.empty() && !decl.lengths[0];
   declared.type = with_lengths(declared.type, decl.lengths.subspan(is_open ? 1 : 0), decl.name.span);
   if (declared.type->is(Kind::Void) && decl.kind == Decl::Kind::Variable)
@@ -104,7 +140,7 @@ Declared Translator::type_of(const Decl& decl, bool may_be_open) {
 
 const Type* Translator::with_lengths(const Type* element, ast::Lengths lengths, Span span) {
   for (size_t i = lengths.size(); i-- > 0;) {
-    if (element->is(Kind::Buffer)) throw unsupported(span, "arrays of buffers");
+    if (element->holds_resources && !lengths[i]) throw unsupported(span, "unbounded arrays of resources");
     if (element->is(Kind::Void)) throw Fault(span, "an array cannot hold 'void'");
     if (!lengths[i])
       throw Fault(span, "this array needs a length")
@@ -115,47 +151,14 @@ const Type* Translator::with_lengths(const Type* element, ast::Lengths lengths, 
 }
 
 Member Translator::member_of(const Decl& decl, const Declared& declared) {
-  if (declared.type->is(Kind::Buffer) || declared.is_constant_buffer)
-    throw unsupported(decl.type->span, "buffers inside structs");
+  if (declared.is_constant_buffer) throw unsupported(decl.type->span, "constant buffers inside structs");
   return {decl.name.text, decl.name.span, declared.type, declared.is_row_major == true,
           decl.annotations->semantic};
 }
 
-/// Declares a struct. Methods are declared last, since they may use the struct's type and all its members.
-void Translator::declare_struct(const Decl& decl) {
-  Scope& scope = new_scope();
-  Symbol* symbol = decl.name ? &add(decl, Symbol::Kind::Type) : nullptr;
-  if (symbol) symbol->members = &scope;
-  within(scope, [&] {
-    std::vector<Member> members;
-    for (const Decl* member : decl.members) {
-      if (member->kind == Decl::Kind::Function) continue;
-      if (member->kind == Decl::Kind::Namespace || member->kind == Decl::Kind::ConstantBuffer)
-        throw Fault(member->name.span, "'{}' cannot be declared inside a struct", member->name.text);
-      if (member->kind != Decl::Kind::Variable || member->type->has(ast::kStatic)) {
-        declare(*member);
-        continue;
-      }
-      if (member->value) throw Fault(member->value->span, "a member cannot have an initialiser");
-      if (member->type->has(ast::kPrecise)) survey_.entities[decl.id].is_precise = true;
-      add(*member, Symbol::Kind::Field).position = members.size();
-      members.push_back(member_of(*member, type_of(*member)));
-    }
-    if (survey_.entities[decl.id].is_precise) survey_.always_reached.push_back(decl.id);
-    const Type* type =
-        types_.structure(decl.name ? decl.name.text : "Unnamed", std::move(members), &scope, decl.name.span);
-    defined_types_[&decl] = type;
-    if (symbol) symbol->declared.type = type;
-    for (const Decl* member : decl.members) {
-      if (member->kind != Decl::Kind::Function) continue;
-      declare_function(*member, member->type->has(ast::kStatic) ? nullptr : type, decl.end);
-    }
-  });
-}
-
 /// An enum is treated as an alias of its underlying type.
 void Translator::declare_enum(const Decl& decl) {
-  const Type* type = defined_types_[&decl] =
+  const Type* type = defined_types_[id_of(decl)] =
       decl.type ? type_of(*decl.type).type : types_.numeric(Scalar::I32);
   if (!type->is(Kind::Scalar) || !is_integer(type->base))
     throw Fault(decl.type->span, "an enum is made of integers, not of '{}'", to_string(type));

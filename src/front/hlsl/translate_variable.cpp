@@ -31,15 +31,41 @@ void Translator::declare_variable(const Decl& decl) {
   if (name.has(ast::kIn) || name.has(ast::kOut))
     throw Fault(name.span, "only a parameter can be 'in', 'out' or 'inout'");
   const Declared declared = type_of(decl, /*may_be_open=*/true);
+  if (decl.annotations->width) throw Fault(decl.annotations->width->span, "only a member can be a bit-field");
+  if (const ast::Attribute* id = find_attribute(decl, "constant_id"))
+    return declare_override(decl, declared, *id);
   if (name.has(ast::kStatic) || name.has(ast::kGroupshared)) return declare_static(decl, declared);
   if (function_) return declare_local(decl, declared);
-  if (declared.type->is(Kind::Buffer)) return declare_buffer(decl, declared.type);
-  declare_uniform(decl, declared);
+  if (scope_->instantiation) throw Fault(name.span, "a variable that is a template must be 'static const'");
+  declared.type->holds_resources ? declare_resources(decl, declared) : declare_uniform(decl, declared);
+}
+
+/// An override is a constant whose value the caller may replace.
+void Translator::declare_override(const Decl& decl, const Declared& declared,
+                                  const ast::Attribute& attribute) {
+  const Type* type = declared.type;
+  if (attribute.arguments.size() != 1) throw Fault(attribute.span, "'vk::constant_id' takes one number");
+  if (!type->is(Kind::Scalar) || function_)
+    throw Fault(decl.type->span, "a specialisation constant is a scalar, declared outside functions");
+  require_initializer(decl, "a specialisation constant");
+  const uint32_t number = whole_number(*attribute.arguments[0], "a constant's id", 0);
+  for (const Survey::Override& other : survey_.overrides) {
+    if (other.info.id == number || other.info.name == decl.name.text)
+      throw Fault(attribute.span, "two specialisation constants have this id or name")
+          .label(survey_.entities[other.id].name.span, "the other is here");
+  }
+  const Value fallback = constant(*decl.value, type, "the default of a specialisation constant");
+  const auto given = input_.overrides.find(survey_.overrides.size());
+  Symbol& symbol = add(decl, Symbol::Kind::Value);
+  symbol.is_const = true;
+  symbol.global = symbol.id;
+  symbol.value = given == input_.overrides.end() ? fallback : emit_.constant(type, given->second);
+  survey_.entities[symbol.id].rests_on_override = true;
+  survey_.overrides.push_back({symbol.id, {std::string(decl.name.text), number, type->base, true}});
 }
 
 void Translator::declare_local(const Decl& decl, const Declared& declared) {
   if (declared.is_const) require_initializer(decl, "const");
-  if (declared.type->is(Kind::Buffer)) require_initializer(decl, "a buffer");
   const auto [type, first] = initializer(decl, declared.type);
   Symbol& symbol = add(decl, Symbol::Kind::Value);
   symbol.is_const = declared.is_const;
@@ -53,11 +79,10 @@ void Translator::define(Symbol& symbol, const Type* type, const Value& first, Sp
   const std::string_view name = builder.module().keep(std::string(symbol.name.text));
   const bool is_fixed = first.ir && (symbol.is_const || !is_assigned(symbol.id));
   const bool needs_no_copy = first.ir && first.ir->kind == ir::Value::Kind::Parameter;
-  if (type->is(Kind::Buffer) ||
-      (is_fixed && first.is_constant() && (symbol.is_const || !scope_->declaration_block)) ||
+  if ((is_fixed && first.is_constant() && (symbol.is_const || !scope_->declaration_block)) ||
       (is_fixed && !scope_->declaration_block && (type->scalars <= kLargestNamedValue || needs_no_copy))) {
     if (!first.is_constant() && first.ir->name.empty()) first.ir->name = name;
-    if (plan_ && plan_->purpose == ir::Purpose::Tracing)
+    if (plan_ && plan_->purpose == ir::Purpose::Tracing && !type->is_resource())
       builder.emit(ir::Op::Name, first.ir->type, {first.ir})->name = name;
     symbol.value = first;
     return;
@@ -73,7 +98,6 @@ Translator::Initialized Translator::initializer(const Decl& decl, const Type* ty
   if (!decl.value) return {type};
   const Expr& given = *decl.value;
   const bool is_open = !decl.lengths.empty() && !decl.lengths[0];
-  if (is_open && !type->is_value()) throw unsupported(decl.name.span, "arrays of buffers");
   if (given.kind != Expr::Kind::Braces) {
     const Value whole = value(given);
     if (is_open)
@@ -89,7 +113,7 @@ Translator::Initialized Translator::initializer(const Decl& decl, const Type* ty
     const uint64_t count = (scalars + type->scalars - 1) / type->scalars;
     type = types_.array(type, std::clamp<uint64_t>(count, 1, UINT32_MAX), decl.name.span);
   }
-  if (!type->is_value() || type->scalars != scalars || (is_open && scalars == 0)) {
+  if (type->scalars != scalars || (is_open && scalars == 0)) {
     throw Fault(given.span, "'{}' needs {}, but this list has {}", to_string(type),
                 counted(type->scalars, "scalar"), scalars);
   }
@@ -101,7 +125,7 @@ void Translator::list_items(const Expr& list, Values& items) {
   for (const Expr* item : list.operands) {
     if (item->kind == Expr::Kind::Braces) {
       list_items(*item, items);
-    } else if (!items.emplace_back(value(*item)).type->is_value()) {
+    } else if (items.emplace_back(value(*item)).type->is(Kind::Void)) {
       throw Fault(item->span, "a list cannot hold '{}'", to_string(items.back().type));
     }
   }
@@ -113,34 +137,38 @@ void Translator::declare_static(const Decl& decl, const Declared& declared) {
     throw Fault(decl.name.span, "a 'groupshared' variable must be declared outside functions");
   if (is_shared && decl.value)
     throw Fault(decl.value->span, "a 'groupshared' variable cannot have an initialiser");
-  if (declared.type->is(Kind::Buffer) || declared.is_constant_buffer)
-    throw unsupported(decl.name.span, "'static' and 'groupshared' buffers");
+  if (declared.is_constant_buffer || (is_shared && declared.type->holds_resources))
+    throw unsupported(decl.name.span, "'static' constant buffers and 'groupshared' resources");
   if (declared.is_const) require_initializer(decl, "const");
 
   ir::Block code;
-  const std::optional<uint32_t> outer = std::exchange(user_, function_ ? *user_ : decl.id);
+  const uint32_t id = id_of(decl);
+  const Setting user(user_, function_ ? *user_ : id);
+  const Setting reads(has_read_override_, false);
   const auto [type, first] = emit_.inside(code, [&] { return initializer(decl, declared.type); });
-  user_ = outer;
+  survey_.entities[id].rests_on_override = has_read_override_;
   const bool is_late = first.ir && (!first.is_constant() || has_effects(code));
 
   Symbol& symbol = add(decl, Symbol::Kind::Value);
   symbol.is_const = declared.is_const;
+  if (has_read_override_ || type->holds_resources) symbol.global = id;
   if (declared.is_const && !is_late) {
     symbol.value = first;
     return;
   }
   symbol.kind = Symbol::Kind::Variable;
-  symbol.global = decl.id;
+  if (is_late && !function_ && scope_->instantiation)
+    throw unsupported(decl.value->span, "a template's static members whose initialisers are not constant");
+  symbol.global = id;
   symbol.address = {
-      type,
-      add_variable(decl.id, {.name = keep(decl.name.text),
-                             .space = is_shared ? ir::Space::Workgroup : ir::Space::Private,
-                             .type = type->ir,
-                             .span = decl.name.span,
-                             .initializer = first.ir && !is_late ? first.ir->constant : ir::Constant()})};
+      type, add_variable(id, {.name = keep(decl.name.text),
+                              .space = is_shared ? ir::Space::Workgroup : ir::Space::Private,
+                              .type = type->ir,
+                              .span = decl.name.span,
+                              .initializer = first.ir && !is_late ? first.ir->constant : ir::Constant()})};
   if (is_late && function_) return initialize_once(symbol, std::move(code), first);
   if (is_late) late_statics_.push_back({&decl, scope_, &symbol});
-  if (has_effects(code)) survey_.always_reached.push_back(decl.id);
+  if (has_effects(code)) survey_.always_reached.push_back(id);
 }
 
 /// Initialises a local static that has a non-constant initialiser, the first time control reaches it.

@@ -3,11 +3,19 @@
 #include <algorithm>
 
 #include "front/hlsl/predeclared.h"
+#include "ir/choices.h"
 
 namespace lanework::hlsl {
 
-Translator::Translator(const ast::Unit& unit, ir::Module& module, const Plan* plan)
-    : unit_(unit),
+const ast::Attribute* find_attribute(const ast::Decl& decl, std::string_view name) {
+  const auto found = std::ranges::find_if(decl.attributes, [&](const ast::Attribute& attribute) {
+    return equal_but_for_case(attribute.name.text, name);
+  });
+  return found == decl.attributes.end() ? nullptr : &*found;
+}
+
+Translator::Translator(const Input& input, ir::Module& module, const Plan* plan)
+    : input_(input),
       module_(module),
       plan_(plan),
       types_(module.types),
@@ -15,23 +23,37 @@ Translator::Translator(const ast::Unit& unit, ir::Module& module, const Plan* pl
       spare_(module.source),
       emit_(types_, spare_, spare_code_),
       scope_(&scopes_.emplace_back(nullptr)) {
-  survey_.entities.resize(unit.decl_count);
+  survey_.entities.resize(plan ? plan->survey.entities.size() : input.unit.decl_count);
 }
 
 void Translator::run() {
-  for (const Decl* decl : unit_.decls) declare(*decl);
+  for (const Decl* decl : input_.unit.decls) declare_or_refuse(*decl);
   finish_buffers();
+  plan_ ? make_kernel() : check_functions();
+}
 
-  if (!plan_) {
-    for (const Function& function : functions_) {
-      if (function.decl->body) translate({&function, {}, code_of(function)});
-    }
-    survey_.conclude();
-    return reflect_byte_address_buffers();
+void Translator::check_functions() {
+  for (const Function& function : functions_) {
+    if (!function.scope->instantiation) code_of(function);
   }
+  for (; !instances_.empty(); instances_.pop_front()) {
+    const Function& function = *instances_.front().function;
+    try {
+      if (function.decl->body) translate(instances_.front());
+    } catch (Fault& fault) {
+      if (const Instantiation* instantiation = function.scope->instantiation)
+        fault.label(instantiation->span, "'{}' is needed here", instantiation->name);
+      if (!fault.is_unsupported) throw;
+      survey_.entities[function.id].refusal = std::make_shared<Fault>(fault);
+    }
+  }
+  survey_.conclude();
+  finish_bindings();
+}
 
+void Translator::make_kernel() {
   ir::Function* entry = code_of(*std::ranges::find(functions_, plan_->entry.id, &Function::id));
-  std::vector<std::vector<ir::Function*>> made(unit_.decl_count);
+  std::vector<std::vector<ir::Function*>> made(survey_.entities.size());
   for (; !instances_.empty(); instances_.pop_front()) {
     const Instance instance = instances_.front();
     if (!is_wanted(instance.function->id)) continue;
@@ -44,12 +66,41 @@ void Translator::run() {
   module_.functions.push_back(entry);
   module_.workgroup_size = plan_->entry.workgroup_size;
   module_.workgroup_size_span = plan_->entry.workgroup_span;
+  ir::expand_choices(module_);
+  match_barriers_to_resources();
+}
+
+void Translator::declare_or_refuse(const Decl& decl) {
+  try {
+    declare(decl);
+  } catch (const Fault& fault) {
+    if (!fault.is_unsupported || constant_buffer_ != &globals_ || find_attribute(decl, "numthreads")) throw;
+    refuse(decl, std::make_shared<Fault>(fault));
+  }
+}
+
+void Translator::refuse(const Decl& decl, const std::shared_ptr<const Fault>& refusal) {
+  const bool has_members_outside =
+      decl.kind == Decl::Kind::ConstantBuffer ||
+      (decl.kind == Decl::Kind::Unsupported && decl.type->name.text == "tbuffer");
+  if (has_members_outside) {
+    for (const Decl* member : decl.members) refuse(*member, refusal);
+    return;
+  }
+  if (!decl.name || decl.name.scope) return;
+  Symbol* symbol = scope_->find(decl.name.text);
+  if (!symbol) symbol = &add(decl, Symbol::Kind::Functions);
+  if (decl.kind != Decl::Kind::Function) symbol->kind = Symbol::Kind::Refused;
+  symbol->refusal = refusal;
 }
 
 void Translator::declare(const Decl& decl) {
   emit_.at(decl.name.span);
-  survey_.entities[decl.id].name = decl.name;
-  if (decl.type && decl.type->has(ast::kPrecise)) survey_.entities[user_.value_or(decl.id)].is_precise = true;
+  const Setting deeper(depth_, depth_ + 1);
+  const uint32_t id = id_of(decl);
+  survey_.entities[id].name = decl.name;
+  if (decl.template_parameters && !std::exchange(is_instantiating_, false)) return declare_template(decl);
+  if (decl.type && decl.type->has(ast::kPrecise)) survey_.entities[user_.value_or(id)].is_precise = true;
   switch (decl.kind) {
     case Decl::Kind::Variable: return declare_variable(decl);
     case Decl::Kind::Function: return declare_function(decl);
@@ -58,6 +109,13 @@ void Translator::declare(const Decl& decl) {
     case Decl::Kind::ScopedEnum: return declare_enum(decl);
     case Decl::Kind::Namespace: return declare_namespace(decl);
     case Decl::Kind::ConstantBuffer: return declare_constant_buffer(decl);
+    case Decl::Kind::Using: return declare_using(decl);
+    case Decl::Kind::Unsupported:
+      throw unsupported(decl.type->span, decl.type->name.text == "union" ? "unions" : "texture buffers");
+    case Decl::Kind::Assertion:
+      if (constant(*decl.value, types_.numeric(Scalar::Bool), "an assertion").ir->bits() != 0) return;
+      throw Fault(decl.value->span, "this assertion fails");
+    case Decl::Kind::TypeParameter:
     case Decl::Kind::Typedef: {
       const Declared declared = type_of(decl);
       const Symbol* earlier = scope_->find(decl.name.text);
@@ -69,19 +127,33 @@ void Translator::declare(const Decl& decl) {
   }
 }
 
+void Translator::declare_using(const Decl& decl) {
+  const Symbol* symbol = find(decl.name);
+  if (!symbol) throw undeclared(decl.name, "name", {});
+  if (symbol->kind == Symbol::Kind::Namespace) {
+    scope_->imports.push_back(symbol->members);
+  } else if (!scope_->find(decl.name.text)) {
+    scope_->add(*symbol);
+  }
+}
+
 void Translator::declare_namespace(const Decl& decl) {
+  if (!decl.name) {
+    for (const Decl* member : decl.members) declare_or_refuse(*member);
+    return;
+  }
   Symbol* symbol = scope_->find(decl.name.text);
   if (!symbol || symbol->kind != Symbol::Kind::Namespace) {
     symbol = &add(decl, Symbol::Kind::Namespace);
     symbol->members = &new_scope();
   }
   within(*symbol->members, [&] {
-    for (const Decl* member : decl.members) declare(*member);
+    for (const Decl* member : decl.members) declare_or_refuse(*member);
   });
 }
 
 Symbol& Translator::add(const Decl& decl, Symbol::Kind kind) {
-  return scope_->add({.kind = kind, .id = decl.id, .name = decl.name});
+  return scope_->add({.kind = kind, .id = id_of(decl), .order = decl.id, .name = decl.name});
 }
 
 Scope& Translator::new_scope() { return scopes_.emplace_back(scope_); }
@@ -96,12 +168,30 @@ Scope& Translator::scope_named(const ast::Name& name) {
 }
 
 Symbol* Translator::find(const ast::Name& name) {
+  Symbol* symbol = find_without_arguments(name);
+  if (!symbol) return nullptr;
+  if (symbol->kind == Symbol::Kind::Refused) {
+    if (symbol->refusal->diagnostic.labels.size() > 3) throw Fault(*symbol->refusal);
+    throw Fault(*symbol->refusal).label(name.span, "'{}' is used here", name.text);
+  }
+  if (symbol->kind == Symbol::Kind::Functions || symbol->templates.empty()) return symbol;
+  if (name.arguments) return &instantiate(*symbol->templates[0], name);
+  if (symbol->kind != Symbol::Kind::Template) return symbol;
+  throw Fault(name.span, "'{}' is a template, and needs arguments between '<' and '>'", name.text);
+}
+
+Symbol* Translator::find_without_arguments(const ast::Name& name) {
   for (Scope* scope = name.scope ? &scope_named(*name.scope) : scope_; scope; scope = scope->outer()) {
-    if (Symbol* symbol = scope->find(name.text); symbol && symbol->id < visible_before_) return symbol;
+    if (Symbol* symbol = scope->find_member(name.text); symbol && symbol->order < visible_before_)
+      return symbol;
     if (!name.scope || !*name.scope) continue;
     Names known;
     scope->list_names(known, visible_before_);
     throw Fault(name.span, "'{}' has no member '{}'", name.scope->text, name.text).suggest(name.text, known);
+  }
+  for (Scope* scope = scope_; scope && !name.scope; scope = scope->outer()) {
+    if (const auto left = scope->loop_variables.find(name.text); left != scope->loop_variables.end())
+      return &left->second;
   }
   return nullptr;
 }
@@ -109,7 +199,7 @@ Symbol* Translator::find(const ast::Name& name) {
 Fault Translator::undeclared(const ast::Name& name, std::string_view what, Names known) {
   Names declared;
   for (Scope* scope = scope_; scope; scope = scope->outer()) {
-    if (const Symbol* later = scope->find(name.text); later && later->id >= visible_before_) {
+    if (const Symbol* later = scope->find(name.text); later && later->order >= visible_before_) {
       return Fault(name.span, "'{}' is used before it is declared", name.text)
           .label(later->name.span, "it is declared here");
     }

@@ -24,18 +24,34 @@ struct Plan {
   ir::Purpose purpose = ir::Purpose::Running;
 };
 
+/// What every pass over a source takes.
+struct Input {
+  const ast::Unit& unit;
+  std::span<const std::string_view> kernels;  ///< If there are any, only these functions are entry points.
+  const ir::OverrideValues& overrides;
+};
+
 /// The result of an expression: an rvalue or, if `place` is set, an lvalue that has not been loaded yet.
 struct Operand : Value {
   Place place;
   const Symbol* root = nullptr;  ///< The variable that it designates, wholly or in part.
+  /// The type of the place, if it is not the operand's: for a bit-field, and for a cast that is assigned to.
+  const Type* stored = nullptr;
+  const BitField* field = nullptr;
 };
+
+/// Finds an attribute by its last name, which is not case-sensitive. Returns null if there is none.
+const ast::Attribute* find_attribute(const ast::Decl& decl, std::string_view name);
+
+/// The byte offset that a `packoffset` gives, if there is one.
+std::optional<uint32_t> packed_offset(const ast::Annotations& annotations);
 
 class Translator {
  public:
   /// A null `plan` selects the checking pass.
-  Translator(const ast::Unit& unit, ir::Module& module, const Plan* plan);
+  Translator(const Input& input, ir::Module& module, const Plan* plan);
 
-  /// Throws a CompileError at the first error.
+  /// Throws a CompileError at the first error. What lanework lacks is an error only where it is reached.
   void run();
   Survey& survey() { return survey_; }
   std::vector<Diagnostic>& warnings() { return emit_.warnings; }
@@ -46,21 +62,46 @@ class Translator {
   using Stmt = ast::Stmt;
   using Operands = std::vector<Operand>;
 
+  /// Gives a member another value for its own lifetime.
+  template <typename T>
+  class Setting {
+   public:
+    Setting(T& member, std::type_identity_t<T> value)
+        : member_(member), outer_(std::exchange(member, value)) {}
+    Setting(const Setting&) = delete;
+    ~Setting() { member_ = outer_; }
+
+   private:
+    T& member_;
+    T outer_;
+  };
+
   // Names and declarations: translator.cpp
 
+  void check_functions();
+  void make_kernel();
+  /// Declares something outside any function. If that needs what lanework lacks, each use of it is refused.
+  void declare_or_refuse(const Decl& decl);
+  void refuse(const Decl& decl, const std::shared_ptr<const Fault>& refusal);
   void declare(const Decl& decl);
+  void declare_using(const Decl& decl);
+  /// The id of a declaration's entity, which differs in each instantiation of a template.
+  uint32_t id_of(const Decl& decl) const {
+    return decl.id + (scope_->instantiation ? scope_->instantiation->id_shift : 0);
+  }
   void declare_namespace(const Decl& decl);
   Symbol& add(const Decl& decl, Symbol::Kind kind);
   Scope& new_scope();
   template <typename Work>
   void within(Scope& scope, Work work) {
-    Scope* outer = std::exchange(scope_, &scope);
+    const Setting inside(scope_, &scope);
     work();
-    scope_ = outer;
   }
   Scope& scope_named(const ast::Name& name);
   /// Looks up a name. If it is undeclared, returns null, or throws if it is qualified by a namespace or type.
+  /// With arguments, the name of a template gives its instantiation.
   Symbol* find(const ast::Name& name);
+  Symbol* find_without_arguments(const ast::Name& name);
   /// Returns the error for an undeclared name. `known` lists predeclared names to suggest.
   Fault undeclared(const ast::Name& name, std::string_view what, Names known);
   void note_use(uint32_t id, Span span);
@@ -74,17 +115,53 @@ class Translator {
   Declared type_of(const ast::TypeName& name);
   Declared predeclared_type(const ast::TypeName& name);
   const Type* numeric_template(const ast::TypeName& name, Shape shape);
-  const Type* buffer_type(const ast::TypeName& name, BufferKind kind);
+  Declared buffer_type(const ast::TypeName& name, BufferKind kind);
+  Declared texel_type(const ast::TypeName& name);
   Declared held_type(const ast::TypeName& name);
+  Declared type_argument(const ast::TemplateArgument& argument);
   /// Returns a declaration's type, with its array dimensions. If `may_be_open`, an omitted first dimension is
   /// left off, for the initialiser to determine.
   Declared type_of(const Decl& decl, bool may_be_open = false);
   const Type* with_lengths(const Type* element, ast::Lengths lengths, Span span);
   Member member_of(const Decl& decl, const Declared& declared);
-  void declare_struct(const Decl& decl);
   void declare_enum(const Decl& decl);
   Value constant(const Expr& expr, const Type* type, std::string_view what);
   uint32_t whole_number(const Expr& expr, std::string_view what, uint32_t least, uint32_t most = UINT32_MAX);
+
+  // Structs: translate_struct.cpp
+
+  void declare_struct(const Decl& decl);
+  void inherit(const ast::TypeName& name, std::vector<Member>& members);
+  void declare_field(const Decl& decl, std::vector<Member>& members);
+  /// Returns the part of an object that is the base, or the object itself, whose scope is `base`.
+  Operand as_base(Operand object, const Scope& base);
+  Operand field_of(const Operand& object, const Symbol& field, Span span);
+
+  // Templates: translate_template.cpp
+
+  using Deduced = std::vector<std::optional<TemplateArgument>>;
+  struct Instantiated {
+    Scope* scope = nullptr;
+    Function* function = nullptr;
+  };
+
+  void declare_template(const Decl& decl, const Type* owner = nullptr);
+  /// Evaluates the arguments that a name gives, for a template's first parameters.
+  Deduced given_arguments(const Decl& decl, const ast::Name& name);
+  /// Fills in the defaults, converts constants, and throws if an argument is still missing.
+  TemplateArguments complete(const Template& origin, const Decl& decl, Deduced deduced, Span span);
+  void bind_parameter(const Decl& parameter, const TemplateArgument& argument);
+  Scope& open_instantiation(const Template& origin, const Decl& decl, const TemplateArguments& own,
+                            const TemplateArguments& arguments, Span span);
+  template <typename Work>
+  void outside_functions(Work work);
+  Symbol& instantiate(const Template& origin, const ast::Name& name);
+  std::optional<TemplateArguments> match(const Template& origin, const Decl& specialization,
+                                         const TemplateArguments& arguments);
+  /// Returns the function that a template gives for a call, or throws a Fault that says why there is none.
+  const Function& instantiate(const Template& origin, const ast::Name& name, const Operands& arguments);
+  Function& declare_instance(const Template& origin, const Decl& decl, const TemplateArguments& own,
+                             const TemplateArguments& arguments, Span span);
 
   // Variables: translate_variable.cpp
 
@@ -97,9 +174,13 @@ class Translator {
     std::vector<Member> members;
     std::vector<Symbol*> symbols;
   };
-  struct Register {
-    ir::Variable* variable = nullptr;
-    bool is_given = false;
+  /// A buffer, a texture or a sampler. Its number is its position in `resources_`, plus one.
+  struct Resource {
+    uint32_t id = 0;  ///< That of its declaration, which may declare several.
+    const Type* type = nullptr;
+    ir::Value* pointer = nullptr;
+    ir::Value* counter = nullptr;
+    bool has_register = false;
   };
   struct LateStatic {
     const Decl* decl = nullptr;
@@ -108,6 +189,7 @@ class Translator {
   };
 
   void declare_variable(const Decl& decl);
+  void declare_override(const Decl& decl, const Declared& declared, const ast::Attribute& attribute);
   void declare_local(const Decl& decl, const Declared& declared);
   void define(Symbol& symbol, const Type* type, const Value& first, Span span);
   Initialized initializer(const Decl& decl, const Type* type);
@@ -117,26 +199,55 @@ class Translator {
   void initialize_late_statics();
   ir::Value* add_variable(uint32_t id, ir::Variable variable);
 
-  // Buffers: translate_buffer.cpp
+  // Resources: translate_resource.cpp
 
-  void reflect_byte_address_buffers();
-  void declare_buffer(const Decl& decl, const Type* type);
+  /// One resource of a declaration.
+  struct Site {
+    const Decl& decl;
+    uint32_t id = 0;
+    std::string name;
+    uint32_t position = 0;  ///< Among those of the declaration, whose registers are consecutive.
+    uint16_t modifiers = 0;
+  };
+
+  void declare_resources(const Decl& decl, const Declared& declared);
+  Value declare_resources(Site& site, const Type* type);
+  void declare_buffer(const Site& site, const Type* type);
+  void declare_handle(const Site& site, const Type* type);
   const ir::Type* array_behind(const Type* buffer, uint8_t access_kinds);
   void declare_constant_buffer(const Decl& decl);
   void declare_uniform(const Decl& decl, const Declared& declared);
   void finish_constant_buffer(const Decl& decl, ConstantBuffer buffer);
-  Address bind_constants(const Decl& decl, const Type* type);
-  ir::Value* bind(const Decl& decl, char register_class, const ir::Type* held, lanework::Type reflected);
+  const ir::Type* constants_behind(const Type* type);
+  Address constants_at(ir::Value* pointer, const Type* type);
+  ir::Value* bind_constants(const Site& site, const Type* type);
+  ir::Value* bind(const Site& site, const Type* type, char register_class, ir::BindingInfo info,
+                  ir::Variable variable);
   void finish_buffers();
+  /// Returns a resource whose `ir` points to it, or to its counter, and notes how it is accessed.
+  Value pointer_to(const Operand& resource, bool is_counter = false);
+  void note_access(const Operand& resource, uint8_t access_kinds);
+  void match_barriers_to_resources();
+
+  // Registers: translate_register.cpp
+
+  /// Reads the register that a declaration names into `info`. Returns whether it names one.
+  bool read_register(const Site& site, char register_class, ir::BindingInfo& info);
+  void assign_registers();
+  void finish_bindings();
 
   // Functions: translate_function.cpp
 
   void declare_function(const Decl& decl, const Type* owner = nullptr, uint32_t visible_before = 0);
+  Function signature_of(const Decl& decl, const Type* owner, uint32_t visible_before);
+  void note_function(const Function& function);
   Parameter parameter_of(const Decl& decl);
   Function& merge(Symbol& overloads, Function function);
   void declare_entry(const Function& function, const ast::Attribute& threads);
-  /// Returns the IR function for a function and receiver, and queues it for translation on first use.
-  ir::Function* code_of(const Function& function, Receiver receiver = {});
+  void check_entry(const Function& function);
+  /// Returns the IR function for an Instance, and queues it for translation on first use.
+  ir::Function* code_of(const Function& function, Receiver receiver = {},
+                        std::vector<uint32_t> resources = {});
   void translate(const Instance& instance);
   void receive(Symbol& symbol, const Type* type, bool is_reference, Receiver receiver = {});
   Value system_value(const Member& input);
@@ -166,7 +277,10 @@ class Translator {
 
   Value value(const Expr& expr);
   Operand operand(const Expr& expr);
+  /// Like `operand`, for what is assigned to, where a cast converts both ways.
+  Operand target(const Expr& expr);
   Value load(const Operand& operand);
+  Operand cast(const Expr& expr, bool is_target);
   Value chain(const Expr& last);
   Value short_circuit(const Expr& expr, const Value& left);
   Value truth(const Value& value, std::string_view what);
@@ -180,6 +294,7 @@ class Translator {
   Operand part_of(const Operand& whole, ir::Value* index, Span span);
   Operand member(const Expr& expr);
   Operand element(const Expr& expr);
+  Operand element_of_resource(const Expr& expr, const Operand& whole, const Expr* level);
   static bool is_writable(const Operand& target);
   void require_writable(const Operand& target);
   Value assign(const Operand& target, const Value& value);
@@ -190,12 +305,15 @@ class Translator {
   Value method_call(const Expr& expr);
   Value call(const Expr& expr, List<const Expr*> given, const Symbol* functions, const Intrinsic* intrinsic,
              const Operand& object);
-  Value call(const Expr& expr, const Function& callee, Operands arguments, const Operand& object);
+  Value call(const Expr& expr, Operands arguments, const Symbol* functions, const Intrinsic* intrinsic,
+             const Operand& object);
+  /// Calls an overloaded operator. Returns nothing if no operand is a struct that has one.
+  std::optional<Value> call_operator(const Expr& expr, std::string_view symbol, Operands operands);
+  Value call(const Expr& expr, const Function& callee, Operands arguments, const Operand& whole);
   Value call(const Expr& expr, const Intrinsic& intrinsic, Operands arguments, const Operand& object);
   Value atomic_destination(const Operand& destination, std::string_view name);
-  void note_access(const Value& buffer, uint8_t access_kinds);
 
-  const ast::Unit& unit_;
+  const Input& input_;
   ir::Module& module_;
   const Plan* plan_;
   Survey survey_;
@@ -210,22 +328,29 @@ class Translator {
   std::deque<Scope> scopes_;
   Scope* scope_;
   uint32_t visible_before_ = UINT32_MAX;
-  std::unordered_map<const Decl*, const Type*> defined_types_;
+  std::unordered_map<uint32_t, const Type*> defined_types_;
+  std::unordered_map<const Scope*, const Type*> base_types_;
+  std::deque<Template> templates_;
+  std::deque<Instantiation> instantiations_;
+  std::map<std::string, Instantiated> instantiated_;
+  bool is_instantiating_ = false;  ///< Whether the next declaration is a template whose parameters are bound.
+  uint32_t depth_ = 0;             ///< How deeply the translator has recursed, across instantiations.
   std::deque<Function> functions_;
   std::deque<Instance> instances_;  ///< The worklist of instances to translate.
-  std::map<std::pair<uint32_t, Receiver>, ir::Function*> code_;
+  std::map<std::tuple<uint32_t, Receiver, std::vector<uint32_t>>, ir::Function*> code_;
   std::map<std::pair<uint32_t, std::string_view>, ir::Value*> variables_;
   std::vector<LateStatic> late_statics_;
   ConstantBuffer globals_;
   ConstantBuffer* constant_buffer_ = &globals_;
-  std::vector<Register> registers_;  ///< Parallel to `survey_.bindings`.
-  std::unordered_map<const ir::Value*, uint32_t> buffer_ids_;
-  std::unordered_map<std::string_view, Span> binding_names_;
+  std::vector<Resource> resources_;  ///< Parallel to `survey_.bindings`.
+  std::unordered_map<std::string, Span> binding_names_;
+  bool has_read_override_ = false;
 
   std::optional<uint32_t> user_;  ///< The function or static whose uses are being recorded.
   const Function* function_ = nullptr;
   const Symbol* self_ = nullptr;
   bool is_reachable_ = true;
+  const Stmt* open_switch_ = nullptr;  ///< The last one that only the lack of a `default` lets control pass.
   Target* break_ = nullptr;
   Target* continue_ = nullptr;
 };

@@ -4,6 +4,7 @@
 
 #include "base/fault.h"
 #include "base/hlsl_words.h"
+#include "front/hlsl/scope.h"
 #include "ir/check_limits.h"
 
 namespace lanework::hlsl {
@@ -17,7 +18,8 @@ Type sequence(Kind kind, const Type* element, uint32_t count, const ir::Type* he
           .element = element,
           .count = count,
           .scalars = element->scalars * count,
-          .ir = held};
+          .ir = held,
+          .holds_resources = element->holds_resources};
 }
 
 }  // namespace
@@ -42,8 +44,15 @@ std::string spell(std::string_view scalar, Shape shape) {
 }
 
 std::string name_of(BufferKind kind) {
-  constexpr std::array kForms{"Structured", "", "ByteAddress"};
-  return fmt::format("{}{}Buffer", kind.is_writable ? "RW" : "", kForms[static_cast<size_t>(kind.form)]);
+  constexpr std::array kForms{"Structured",        "",        "ByteAddress", "AppendStructured",
+                              "ConsumeStructured", "Constant"};
+  return fmt::format("{}{}Buffer", kind.is_writable && kind.form < BufferForm::Append ? "RW" : "",
+                     kForms[static_cast<size_t>(kind.form)]);
+}
+
+std::string name_of(ir::Dimension dimension, bool is_writable) {
+  constexpr std::array kDimensions{"1D", "1DArray", "2D", "2DArray", "3D", "Cube", "CubeArray"};
+  return fmt::format("{}Texture{}", is_writable ? "RW" : "", kDimensions[static_cast<size_t>(dimension)]);
 }
 
 std::string to_string(const Type* type) {
@@ -52,7 +61,22 @@ std::string to_string(const Type* type) {
   if (type->is_numeric()) return spell(hlsl_name_of(type->base), type->shape) + lengths;
   if (type->is(Kind::Struct)) return std::string(type->name) + lengths;
   if (type->is(Kind::Void)) return "void";
-  return name_of(type->buffer) + (type->element ? fmt::format("<{}>", to_string(type->element)) : "");
+  if (type->is(Kind::Sampler))
+    return (type->is_comparison ? "SamplerComparisonState" : "SamplerState") + lengths;
+  return (type->is(Kind::Buffer) ? name_of(type->buffer)
+                                 : name_of(type->dimension, type->buffer.is_writable)) +
+         (type->element ? fmt::format("<{}>", to_string(type->element)) : "") + lengths;
+}
+
+std::string key_of(const Type* type) {
+  const Type* inner = type;
+  while (inner->element) inner = inner->element;
+  return fmt::format("{} {} {}", type->is(Kind::Struct) ? "" : to_string(type), inner->id,
+                     type->is_row_major);
+}
+
+bool derives_from(const Type* derived, const Type* base) {
+  return derived != base && derived->scope && base->scope && derived->scope->reaches(*base->scope);
 }
 
 bool holds_matrices(const Type* type) {
@@ -84,13 +108,18 @@ const Type* Types::array(const Type* element, uint32_t count, Span span) {
   return known;
 }
 
-const Type* Types::structure(std::string_view name, std::vector<Member> members, Scope* scope, Span span) {
-  Type type{
-      .kind = Kind::Struct, .count = static_cast<uint32_t>(members.size()), .name = name, .scope = scope};
+const Type* Types::structure(std::string_view name, std::vector<Member> members, Scope* scope, Span span,
+                             uint32_t id) {
+  Type type{.kind = Kind::Struct,
+            .count = static_cast<uint32_t>(members.size()),
+            .name = name,
+            .scope = scope,
+            .id = id};
   std::vector<ir::Member> held;
   for (const Member& member : members) {
     held.push_back({std::string(member.name), member.type->ir});
-    type.scalars += member.type->scalars;
+    type.scalars += member.fields.empty() ? member.type->scalars : member.fields.size();
+    type.holds_resources |= member.type->holds_resources;
   }
   if (held.empty()) held.push_back({"unused", ir::scalar_type(Scalar::U32)});  // The IR has no empty structs.
   type.ir = table_.structure(std::string(name), std::move(held));
@@ -108,9 +137,26 @@ const Type* Types::result_of_frexp(const Type* operand) {
 }
 
 const Type* Types::buffer(BufferKind kind, const Type* element, bool is_row_major) {
-  const Type*& known = buffers_[{kind.form, kind.is_writable, element, is_row_major}];
-  if (!known)
-    known = add({.kind = Kind::Buffer, .element = element, .buffer = kind, .is_row_major = is_row_major});
+  return resource({.kind = Kind::Buffer, .element = element, .buffer = kind, .is_row_major = is_row_major});
+}
+
+const Type* Types::texture(ir::Dimension dimension, bool is_writable, const Type* element) {
+  return resource({.kind = Kind::Texture,
+                   .element = element,
+                   .buffer = {.is_writable = is_writable},
+                   .dimension = dimension});
+}
+
+const Type* Types::sampler(bool is_comparison) {
+  return resource({.kind = Kind::Sampler, .is_comparison = is_comparison});
+}
+
+const Type* Types::resource(Type type) {
+  type.scalars = 1;
+  type.ir = ir::scalar_type(Scalar::U32);
+  type.holds_resources = true;
+  const Type*& known = resources_[key_of(&type)];
+  if (!known) known = add(std::move(type));
   return known;
 }
 

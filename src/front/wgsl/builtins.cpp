@@ -200,49 +200,42 @@ Fault no_signature(const Builtin& builtin, Arguments arguments, Span span) {
   return fault;
 }
 
-const Type* coordinates(Scalar scalar, uint32_t count) {
-  return count == 1 ? ir::scalar_type(scalar) : ir::vector_type(scalar, count);
-}
-
 /// Returns the overload of a texture function's form for the given texture type and arguments.
-Overload instantiate(const TextureForm& form, const Type* type, Arguments arguments, Types& types) {
-  const Texture& texture = *types.texture_of(type);
-  const TextureKind& kind = *texture.kind;
-  const Type* texel = ir::vector_type(texture.texel, 4);
+Overload instantiate(const TextureForm& form, const Texture& kind, Arguments arguments) {
+  const Type* texel = ir::vector_type(kind.scalar, 4);
   Overload overload;
   auto& parameters = overload.parameters;
   for (const std::string_view word : split(form.parameters)) {
     const bool given = parameters.size() < arguments.size();
     const Scalar integer = given ? integer_for(arguments[parameters.size()]) : Scalar::I32;
-    if (word == "texture") parameters.push_back({type});
-    if (word.starts_with("sampler")) parameters.push_back({types.table.opaque(std::string(word))});
+    if (word == "texture") parameters.push_back({ir::texture_type(kind)});
+    if (word.starts_with("sampler")) parameters.push_back({ir::sampler_type(word != "sampler")});
     if (word == "f32") parameters.push_back({ir::scalar_type(Scalar::F32)});
     if (word == "int" || (word == "layer" && kind.is_arrayed()))
       parameters.push_back({ir::scalar_type(integer)});
     if (word == "component") parameters.push_back({ir::scalar_type(integer), true, 0, 3});
-    if (word == "coords") parameters.push_back({coordinates(Scalar::F32, kind.dimensions)});
-    if (word == "address") parameters.push_back({coordinates(integer, kind.dimensions)});
+    if (word == "coords") parameters.push_back({ir::numbers_type(Scalar::F32, kind.coordinates())});
+    if (word == "address") parameters.push_back({ir::numbers_type(integer, kind.coordinates())});
     if (word == "texel") parameters.push_back({texel});
-    if (word == "offset" && given && kind.dimensions > 1 && !kind.is_cube()) {
-      parameters.push_back({ir::vector_type(Scalar::I32, kind.dimensions), true, -8, 7});
+    if (word == "offset" && given && kind.coordinates() > 1 && !kind.is_cube()) {
+      parameters.push_back({ir::vector_type(Scalar::I32, kind.coordinates()), true, -8, 7});
     }
   }
-  if (form.result == "size") overload.result = coordinates(Scalar::U32, kind.is_cube() ? 2 : kind.dimensions);
+  if (form.result == "size") overload.result = ir::numbers_type(Scalar::U32, kind.axes());
   if (form.result == "u32") overload.result = ir::scalar_type(Scalar::U32);
   if (form.result == "texel") overload.result = texel;
   if (form.result == "sample")
-    overload.result = kind.family == TextureKind::Family::Depth ? texel->element : texel;
+    overload.result = kind.family == Texture::Family::Depth ? texel->element : texel;
   return overload;
 }
 
 Overload choose_texture_form(const Builtin& builtin, Arguments arguments, Types& types, Span span) {
-  const auto texture =
-      std::ranges::find_if(arguments, [&](const Type* type) { return types.texture_of(type); });
+  const auto texture = std::ranges::find_if(arguments, texture_of);
   if (texture == arguments.end()) throw no_overload(builtin, arguments, span).note("it needs a texture");
   std::vector<Overload> tried;
   for (const TextureForm& form : texture_forms()) {
-    if (form.function != builtin.name || !form.takes(*types.texture_of(*texture))) continue;
-    tried.push_back(instantiate(form, *texture, arguments, types));
+    if (form.function != builtin.name || !form.takes(*texture_of(*texture))) continue;
+    tried.push_back(instantiate(form, *texture_of(*texture), arguments));
     if (fits(tried.back(), arguments, types)) return tried.back();
   }
   if (tried.empty()) throw Fault(span, "'{}' cannot be used on a '{}'", builtin.name, to_string(*texture));

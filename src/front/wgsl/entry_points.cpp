@@ -16,17 +16,16 @@ using Decls = std::vector<const ast::Decl*>;
 constexpr uint8_t kEveryStage =
     typed::bit(Stage::Compute) | typed::bit(Stage::Vertex) | typed::bit(Stage::Fragment);
 
-bool is_writable(const Symbol& variable, const Types& types) {
-  const Texture* texture = types.texture_of(variable.type->element);
+bool is_writable(const Symbol& variable) {
+  const Texture* texture = texture_of(variable.type->element);
   return (texture ? texture->access : variable.type->access) != ir::AccessMode::Read;
 }
 
 /// Returns the mask of stages that may use a global, ignoring whatever that global uses in turn.
-uint8_t stages_of(const Symbol& symbol, const Types& types) {
+uint8_t stages_of(const Symbol& symbol) {
   if (!symbol.is_variable()) return kEveryStage;
   if (symbol.type->space == ir::Space::Workgroup) return typed::bit(Stage::Compute);
-  return symbol.is_resource() && is_writable(symbol, types) ? kEveryStage & ~typed::bit(Stage::Vertex)
-                                                            : kEveryStage;
+  return symbol.is_resource() && is_writable(symbol) ? kEveryStage & ~typed::bit(Stage::Vertex) : kEveryStage;
 }
 
 void check_stage(const typed::Module& module, Stage stage) {
@@ -42,7 +41,7 @@ void check_stage(const typed::Module& module, Stage stage) {
       faults.emplace(decl, *own);
     }
     for (const ast::Use& use : decl->uses) {
-      const Restriction named{use.span, use.decl->name, stages_of(module[use.decl], module.types)};
+      const Restriction named{use.span, use.decl->name, stages_of(module[use.decl])};
       if (forbids(named)) faults.emplace(decl, named);
       if (const auto inner = faults.find(use.decl); inner != faults.end())
         faults.emplace(decl, inner->second);
@@ -126,8 +125,16 @@ Reflection reflect(const typed::Module& module) {
     const std::string name(decl->name);
     if (symbol.is_resource()) {
       resources.push_back(decl);
-      interface.bindings.push_back({name, symbol.group, symbol.binding, symbol.type->space,
-                                    is_writable(symbol, module.types), symbol.type->element});
+      const Type* type = symbol.type->element;
+      interface.bindings.push_back({.name = name,
+                                    .group = symbol.group,
+                                    .binding = symbol.binding,
+                                    .space = symbol.type->space,
+                                    .writable = is_writable(symbol),
+                                    .type = type,
+                                    .texture = type->texture,
+                                    .requires_format = type->texture && type->texture->format,
+                                    .is_comparison = type == ir::sampler_type(true)});
     } else if (decl->kind == ast::Decl::Kind::Override) {
       reflection.overrides.push_back(decl);
       interface.overrides.push_back({name, symbol.override_id, symbol.type->scalar, decl->value != nullptr});

@@ -19,10 +19,12 @@ std::vector<bool> reached_from(const ast::Decl& entry, const ast::Module& syntax
   return reached;
 }
 
-void refuse_textures(const Variables& variables, const ast::Decl& entry) {
+void refuse_render_targets(const Variables& variables, const ast::Decl& entry) {
   for (const Symbol* variable : variables) {
-    if (variable->type->space != ir::Space::Handle) continue;
-    throw Fault(entry.span, "'{}' cannot run: textures and samplers are not supported", entry.name)
+    const Texture* texture = texture_of(variable->type->element);
+    if (!texture || (!texture->is_multisampled && texture->family != Texture::Family::External)) continue;
+    throw Fault(entry.span, "'{}' cannot run: {} textures are not supported", entry.name,
+                texture->is_multisampled ? "multisampled" : "external")
         .label(variable->decl->span, "it uses this '{}'", to_string(variable->type->element));
   }
 }
@@ -43,7 +45,7 @@ ir::Module build_kernel(std::shared_ptr<const Source> source, const ast::Module&
   for (const ast::Decl* decl : syntax.globals) {
     if (reached[decl->id] && decl->kind == ast::Decl::Kind::Var) variables.push_back(&module[decl]);
   }
-  refuse_textures(variables, entry);
+  refuse_render_targets(variables, entry);
   lower(module, variables, purpose, kernel);
   return kernel;
 }

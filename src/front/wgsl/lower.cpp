@@ -18,6 +18,10 @@ using typed::Clause;
 using typed::Expr;
 using typed::Stmt;
 
+bool is_written(const Type* handle) {
+  return handle->texture && handle->texture->access != ir::AccessMode::Read;
+}
+
 class FunctionLowering {
  public:
   /// `values` and `functions` are indexed by declaration id.
@@ -35,7 +39,7 @@ class FunctionLowering {
       const typed::Symbol& parameter = *source.parameters[i];
       at(parameter.decl->span);
       define(parameter, source.stage ? inputs(parameter.type, source.inputs[i])
-                                     : module_.add_parameter(function_.body, parameter.type));
+                                     : module_.add_parameter(function_.body, held_as(parameter.type)));
     }
     statements(source.body.statements);
     // Terminate the body. In a function with a result this return is unreachable, since it follows a
@@ -51,10 +55,17 @@ class FunctionLowering {
     return builder_;
   }
 
+  /// The IR has no value for a texture or a sampler, only the pointer to it.
+  const Type* held_as(const Type* type) {
+    if (!type->is(Type::Kind::Opaque)) return type;
+    return module_.types.pointer(ir::Space::Handle, type,
+                                 is_written(type) ? ir::AccessMode::ReadWrite : ir::AccessMode::Read);
+  }
+
   void define(const typed::Symbol& symbol, Value* value) {
     if (!value->is_constant() && value->name.empty()) value->name = symbol.decl->name;
     values_[symbol.id()] = value;
-    if (purpose_ == ir::Purpose::Tracing)
+    if (purpose_ == ir::Purpose::Tracing && !symbol.type->is(Type::Kind::Opaque))
       at(symbol.decl->span).emit(Op::Name, value->type, {value})->name = symbol.decl->name;
   }
 
@@ -103,7 +114,8 @@ class FunctionLowering {
     Values operands = values(expr.operands);
     at(expr.span);
     switch (expr.kind) {
-      case Expr::Kind::Load: return builder_.load(operands[0]);
+      case Expr::Kind::Load:
+        return expr.type->is(Type::Kind::Opaque) ? operands[0] : builder_.load(operands[0]);
       case Expr::Kind::Access: return builder_.access(operands[0], operands[1]);
       case Expr::Kind::Extract: return builder_.extract(operands[0], operands[1]);
       case Expr::Kind::Swizzle: return swizzle(expr, operands[0]);
@@ -142,6 +154,8 @@ class FunctionLowering {
   }
 
   Value* builtin(const Expr& expr, Values operands) {
+    if (expr.builtin->signatures.empty())
+      return emit_texture_function(expr.builtin->name, std::move(operands), expr.type, builder_);
     ensure(expr.builtin->op.has_value(), "a rendering function in a kernel");
     const Op op = *expr.builtin->op;
     if (!expr.type) {
@@ -297,7 +311,8 @@ void lower(const typed::Module& from, std::span<const typed::Symbol* const> vari
     values[symbol->id()] = to.add_variable({.name = symbol->decl->name,
                                             .space = symbol->type->space,
                                             .type = symbol->type->element,
-                                            .writable = symbol->type->access != ir::AccessMode::Read,
+                                            .writable = symbol->type->access != ir::AccessMode::Read ||
+                                                        is_written(symbol->type->element),
                                             .span = symbol->decl->span,
                                             .initializer = symbol->value ? *symbol->value : ir::Constant(),
                                             .group = symbol->group,

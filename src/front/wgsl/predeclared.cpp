@@ -20,7 +20,7 @@ class Table {
     names["read"] = {.kind = Kind::Access, .access = ir::AccessMode::Read};
     names["write"] = {.kind = Kind::Access, .access = ir::AccessMode::Write};
     names["read_write"] = {.kind = Kind::Access, .access = ir::AccessMode::ReadWrite};
-    for (const std::string_view format : texel_formats()) names[format] = {Kind::Format};
+    for (const std::string_view format : storage_formats()) names[format] = {Kind::Format};
     names["bitcast"] = {Kind::Bitcast};
     for (const Builtin& builtin : builtins())
       names[builtin.name] = {.kind = Kind::Function, .function = &builtin};
@@ -43,8 +43,8 @@ class Table {
     names["atomic"] = {Kind::Atomic};
     names["ptr"] = {Kind::Pointer};
     names["sampler"] = names["sampler_comparison"] = {Kind::Sampler};
-    for (const TextureKind& texture : texture_kinds())
-      names[texture.name] = {.kind = Kind::Texture, .texture = &texture};
+    for (const Texture& texture : texture_kinds())
+      names[spellings_.emplace_back(texture.keyword())] = {.kind = Kind::Texture, .texture = &texture};
   }
 
   /// Adds a type generator such as `vec3`, and its aliases such as `vec3f`.

@@ -26,7 +26,7 @@ struct Predeclared {
 
   Kind kind = Kind::Type;
   const Type* type = nullptr;
-  const TextureKind* texture = nullptr;
+  const Texture* texture = nullptr;
   ir::Space space = ir::Space::Function;
   ir::AccessMode access = ir::AccessMode::Read;
   const Builtin* function = nullptr;

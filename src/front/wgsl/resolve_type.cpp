@@ -108,7 +108,7 @@ const Type* Resolver::predeclared_type(const ast::Expr& expr, const Predeclared&
     }
     case Kind::Sampler:
       expect_template_arguments(expr, 0, 0);
-      return types_.table.opaque(std::string(text(expr.word)));
+      return ir::sampler_type(text(expr.word) != "sampler");
     default:
       expect_template_arguments(expr, 0, 0);
       if (meaning.type->scalar == Scalar::F16) require(ast::Extension::F16, expr.span, text(expr.word));
@@ -186,8 +186,8 @@ const Type* Resolver::pointer_to(const Type* pointee, Span span, ir::Space space
   return types_.table.pointer(space, pointee, mode);
 }
 
-const Type* Resolver::texture_type(const ast::Expr& expr, const TextureKind& kind) {
-  using Family = TextureKind::Family;
+const Type* Resolver::texture_type(const ast::Expr& expr, Texture kind) {
+  using Family = Texture::Family;
   const size_t count = kind.family == Family::Storage ? 2 : kind.family == Family::Sampled ? 1 : 0;
   expect_template_arguments(expr, count, count);
   if (kind.family == Family::Sampled) {
@@ -195,16 +195,15 @@ const Type* Resolver::texture_type(const ast::Expr& expr, const TextureKind& kin
     if (!is_integer_scalar(texel) && texel != ir::scalar_type(Scalar::F32)) {
       throw Fault(expr.operands[0]->span, "a texture holds f32, i32 or u32, not '{}'", to_string(texel));
     }
-    return types_.texture(fmt::format("{}<{}>", kind.name, to_string(texel)), {&kind, texel->scalar});
+    kind.scalar = texel->scalar;
   }
   if (kind.family == Family::Storage) {
     enumerant(*expr.operands[0], Kind::Format);
-    const ir::AccessMode access = enumerant(*expr.operands[1], Kind::Access).access;
-    const std::string_view format = text(expr.operands[0]->word);
-    return types_.texture(fmt::format("{}<{}, {}>", kind.name, format, text(expr.operands[1]->word)),
-                          {&kind, scalar_of_format(format), access});
+    kind.access = enumerant(*expr.operands[1], Kind::Access).access;
+    kind.format = find_texel_format(text(expr.operands[0]->word));
+    kind.scalar = kind.format->scalar();
   }
-  return types_.texture(std::string(kind.name), {&kind});
+  return ir::texture_type(kind);
 }
 
 }  // namespace lanework::wgsl

@@ -75,7 +75,7 @@ class Resolver {
   const Type* array_type(const ast::Expr& expr);
   static const Type* within_limits(const Type* type, Span span);
   const Type* pointer_type(const ast::Expr& expr);
-  const Type* texture_type(const ast::Expr& expr, const TextureKind& kind);
+  const Type* texture_type(const ast::Expr& expr, Texture kind);
   const Type* pointer_to(const Type* pointee, Span span, ir::Space space, const ast::Expr* access);
   const Predeclared& enumerant(const ast::Expr& expr, Predeclared::Kind kind);
   void expect_template_arguments(const ast::Expr& name, size_t fewest, size_t most) const;

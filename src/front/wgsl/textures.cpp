@@ -3,33 +3,22 @@
 #include <algorithm>
 
 #include "base/fault.h"
+#include "ir/textures.h"
 
 namespace lanework::wgsl {
 namespace {
 
-using enum TextureKind::Family;
+using enum Texture::Family;
+using enum ir::Dimension;
 using enum TextureForm::Needs;
 
 constexpr std::string_view kPrefix = "texture_";
 
-constexpr TextureKind kKinds[] = {
-    {"texture_1d", Sampled, 1},
-    {"texture_2d", Sampled},
-    {"texture_2d_array", Sampled},
-    {"texture_3d", Sampled, 3},
-    {"texture_cube", Sampled, 3},
-    {"texture_cube_array", Sampled, 3},
-    {"texture_multisampled_2d", Sampled},
-    {"texture_depth_2d", Depth},
-    {"texture_depth_2d_array", Depth},
-    {"texture_depth_cube", Depth, 3},
-    {"texture_depth_cube_array", Depth, 3},
-    {"texture_depth_multisampled_2d", Depth},
-    {"texture_storage_1d", Storage, 1},
-    {"texture_storage_2d", Storage},
-    {"texture_storage_2d_array", Storage},
-    {"texture_storage_3d", Storage, 3},
-    {"texture_external", External},
+constexpr Texture kKinds[] = {
+    {Sampled, D1},        {Sampled, D2},       {Sampled, D2Array}, {Sampled, D3},    {Sampled, Cube},
+    {Sampled, CubeArray}, {Sampled, D2, true}, {Depth, D2},        {Depth, D2Array}, {Depth, Cube},
+    {Depth, CubeArray},   {Depth, D2, true},   {Storage, D1},      {Storage, D2},    {Storage, D2Array},
+    {Storage, D3},        {External},
 };
 
 constexpr std::string_view kColor = "1d 2d 2d_array 3d cube cube_array";
@@ -72,34 +61,71 @@ constexpr TextureForm kForms[] = {
     {"textureStore", kStorage, "texture address layer texel", "", kWritable},
 };
 
-constexpr std::string_view kFormats[] = {
-    "r8unorm",    "r8snorm",     "r8uint",       "r8sint",      "rg8unorm",      "rg8snorm",   "rg8uint",
-    "rg8sint",    "rgba8unorm",  "rgba8snorm",   "rgba8uint",   "rgba8sint",     "bgra8unorm", "r16unorm",
-    "r16snorm",   "r16uint",     "r16sint",      "r16float",    "rg16unorm",     "rg16snorm",  "rg16uint",
-    "rg16sint",   "rg16float",   "rgba16unorm",  "rgba16snorm", "rgba16uint",    "rgba16sint", "rgba16float",
-    "r32uint",    "r32sint",     "r32float",     "rg32uint",    "rg32sint",      "rg32float",  "rgba32uint",
-    "rgba32sint", "rgba32float", "rgb10a2unorm", "rgb10a2uint", "rg11b10ufloat",
-};
+/// Clamps coordinates to the centres of the outermost texels.
+ir::Value* clamp_to_edge(const ir::TextureCall& call, ir::Builder& builder) {
+  using ir::Op;
+  const ir::Type* pair = call.coordinates->type;
+  const auto both = [&](double number) {
+    return builder.splat(pair, builder.module().constant(Scalar::F32, bits_of(Scalar::F32, number)));
+  };
+  ir::Value* size =
+      ir::TextureCall{.op = Op::TextureDimensions, .texture = call.texture, .level = builder.u32(0)}.emit(
+          builder, with_scalar(pair, Scalar::U32));
+  ir::Value* margin = builder.binary(Op::Div, both(0.5), builder.emit(Op::Convert, pair, {size}));
+  return builder.emit(Op::Clamp, pair, {call.coordinates, margin, builder.binary(Op::Sub, both(1), margin)});
+}
 
 }  // namespace
 
 bool TextureForm::takes(const Texture& texture) const {
-  if (std::ranges::count(split(textures), texture.kind->name.substr(kPrefix.size())) == 0) return false;
+  if (std::ranges::count(split(textures), texture.keyword().substr(kPrefix.size())) == 0) return false;
   switch (needs) {
-    case kFloats: return texture.texel == Scalar::F32;
+    case kFloats: return texture.scalar == Scalar::F32;
     case kReadable: return texture.access != ir::AccessMode::Write;
     case kWritable: return texture.access != ir::AccessMode::Read;
     default: return true;
   }
 }
 
-std::span<const TextureKind> texture_kinds() { return kKinds; }
+std::span<const Texture> texture_kinds() { return kKinds; }
 std::span<const TextureForm> texture_forms() { return kForms; }
-std::span<const std::string_view> texel_formats() { return kFormats; }
 
-Scalar scalar_of_format(std::string_view format) {
-  if (format.ends_with("uint")) return Scalar::U32;
-  return format.ends_with("sint") ? Scalar::I32 : Scalar::F32;
+std::vector<std::string_view> storage_formats() {
+  using Encoding = TexelFormat::Encoding;
+  Names names;
+  for (const TexelFormat& format : texel_formats()) {
+    const bool is_colour = format.name.starts_with('r') || format.is_bgra();
+    const bool is_stored = format.encoding != Encoding::Srgb && format.encoding != Encoding::SharedExponent;
+    if (is_colour && is_stored && format.alignment() == format.bytes()) names.push_back(format.name);
+  }
+  return names;
+}
+
+ir::Value* emit_texture_function(std::string_view function, ir::Values arguments, const ir::Type* result,
+                                 ir::Builder& builder) {
+  using ir::Op;
+  const bool clamps = function == "textureSampleBaseClampToEdge";
+  const Op op =
+      clamps ? Op::TextureSampleLevel : std::ranges::find(ir::all_ops(), function, &ir::OpInfo::spelling)->op;
+  auto next = arguments.begin();
+  const auto take = [&](bool is_there = true) {
+    return is_there && next != arguments.end() ? *next++ : nullptr;
+  };
+  ir::TextureCall call{.op = op, .channel = take(arguments[0]->type->is_scalar())};
+  call.texture = take();
+  call.sampler = take(op >= Op::TextureSampleLevel);
+  call.coordinates = take(op >= Op::TextureLoad);
+  call.layer = take(call.coordinates && call.type().is_arrayed());
+  call.texel = take(op == Op::TextureStore);
+  call.reference = take(op == Op::TextureSampleCompare || op == Op::TextureGatherCompare);
+  call.level = take(op <= Op::TextureSampleLevel);
+  call.ddx = take(op == Op::TextureSampleGrad);
+  call.ddy = take(op == Op::TextureSampleGrad);
+  call.offset = take();
+  if (!call.level) call.level = builder.zero(ir::scalar_type(call.sampler ? Scalar::F32 : Scalar::U32));
+  if (!call.channel) call.channel = builder.u32(0);
+  if (clamps) call.coordinates = clamp_to_edge(call, builder);
+  return call.emit(builder, result);
 }
 
 }  // namespace lanework::wgsl

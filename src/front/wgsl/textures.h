@@ -1,31 +1,15 @@
-// Textures and samplers. No kernel can use them, but they are type-checked because real files mix compute and
-// render stages.
+// WGSL's texture types and functions. Those of the render stages are checked too, since real files mix
+// stages.
 #pragma once
 
 #include <span>
 #include <string_view>
 
-#include "ir/type.h"
+#include "ir/builder.h"
 
 namespace lanework::wgsl {
 
-/// A texture type without its template arguments.
-struct TextureKind {
-  enum class Family : uint8_t { Sampled, Depth, Storage, External };
-
-  std::string_view name;
-  Family family = Family::Sampled;
-  uint32_t dimensions = 2;  ///< The number of coordinates, so 3 for a cube.
-
-  bool is_cube() const { return name.find("cube") != std::string_view::npos; }
-  bool is_arrayed() const { return name.ends_with("array"); }
-};
-
-struct Texture {
-  const TextureKind* kind = nullptr;
-  Scalar texel = Scalar::F32;
-  ir::AccessMode access = ir::AccessMode::Read;
-};
+using ir::Texture;
 
 /// One form of a texture function. Its parameters are a list of these words:
 ///   texture  sampler  sampler_comparison  f32  int (i32 or u32)  component (a constant from 0 to 3)
@@ -44,9 +28,14 @@ struct TextureForm {
   bool takes(const Texture& texture) const;
 };
 
-std::span<const TextureKind> texture_kinds();
+/// The texture types, without their template arguments.
+std::span<const Texture> texture_kinds();
 std::span<const TextureForm> texture_forms();
-std::span<const std::string_view> texel_formats();
-Scalar scalar_of_format(std::string_view format);
+/// The formats that a storage texture may name.
+std::vector<std::string_view> storage_formats();
+
+/// Emits a call of a texture function that a compute stage may use. Textures and samplers are pointers.
+ir::Value* emit_texture_function(std::string_view function, ir::Values arguments, const ir::Type* result,
+                                 ir::Builder& builder);
 
 }  // namespace lanework::wgsl

@@ -102,15 +102,4 @@ const Type* Types::result(Result kind, const Type* value) {
   return type;
 }
 
-const Type* Types::texture(std::string name, Texture texture) {
-  const Type* type = table.opaque(std::move(name));
-  textures_[type] = texture;
-  return type;
-}
-
-const Texture* Types::texture_of(const Type* type) const {
-  const auto found = textures_.find(type);
-  return found == textures_.end() ? nullptr : &found->second;
-}
-
 }  // namespace lanework::wgsl

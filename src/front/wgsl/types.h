@@ -48,10 +48,6 @@ class Types {
   enum class Result : uint8_t { Modf, Frexp, Exchange };
   const Type* result(Result kind, const Type* value);
 
-  const Type* texture(std::string name, Texture texture);
-  /// Null unless the type is a texture.
-  const Texture* texture_of(const Type* type) const;
-
  private:
   uint8_t properties(const Type* type);
   /// Returns the innermost scalar type, which decides whether `type` is abstract. Empty if there is none.
@@ -61,7 +57,9 @@ class Types {
   std::unordered_map<const Type*, uint8_t> properties_;
   std::map<std::pair<Result, const Type*>, const Type*> results_;
   std::unordered_map<const Type*, Result> result_kinds_;
-  std::unordered_map<const Type*, Texture> textures_;
 };
+
+/// Null unless the type is a texture.
+inline const Texture* texture_of(const Type* type) { return type->texture ? &*type->texture : nullptr; }
 
 }  // namespace lanework::wgsl

@@ -267,8 +267,7 @@ class FunctionAnalysis {
 
     if (on_subgroup && scope_ == Scope::Subgroup && gives_one_value_to_a_subgroup(*builtin.op)) return flow_;
     const bool reads_writable_texture =
-        builtin.name == "textureLoad" &&
-        module_.types.texture_of(expr.operands[0]->type)->access != ir::AccessMode::Read;
+        builtin.name == "textureLoad" && texture_of(expr.operands[0]->type)->access != ir::AccessMode::Read;
     const bool varies =
         on_subgroup || builtin.takes_derivatives || builtin.is(ir::kAtomic) || reads_writable_texture;
     return varies ? varying(Role::Result, expr.span) : arguments;

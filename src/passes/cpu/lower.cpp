@@ -105,7 +105,7 @@ Module specialised(const CpuSource& source, std::span<const KnownWord> known) {
 
 CpuSource prepare_for_cpu(Module module, const CompileOptions& given, const VectorUnit& unit) {
   CompileOptions options = given;
-  const bool has_tiles = (module.form & form::kTiles) != 0;
+  const bool has_tiles = module.has_tiles();
   if (has_tiles) {  // A block is one gang, so its barriers cost nothing.
     TileTarget target = tiles_on_cpu(unit.lanes, unit.registers);
     target.has_byte_dots = unit.has_avx2();

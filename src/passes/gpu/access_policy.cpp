@@ -38,6 +38,7 @@ class AlignedAccesses final : public AccessPolicy {
 
  private:
   int64_t alignment_of(const Variable& variable) const {
+    if (variable.texture) return variable.alignment;
     return are_buffers_aligned_ || !variable.is_buffer() || variable.is_provided() ? kWidestAccess
                                                                                    : variable.alignment;
   }

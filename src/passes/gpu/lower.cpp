@@ -1,11 +1,9 @@
 #include "passes/gpu/lower.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 
-#include "base/error.h"
+#include "base/environment.h"
 #include "passes/pipeline.h"
 #include "passes/rewrite.h"
 #include "passes/skipped_barriers.h"
@@ -63,14 +61,9 @@ std::optional<GroupedKernel> group_workgroups(const Module& plain, Masks masks) 
 }
 
 std::optional<Multiplier> multiplier_in_environment() {
-  const char* value = std::getenv("LANEWORK_TENSOR_CORES");
-  const std::string_view word = value ? value : "";
-  if (word.empty()) return std::nullopt;
-  if (word == "none") return Multiplier::Lanes;
-  if (word == "mma") return Multiplier::Warp;
-  if (word == "wgmma") return Multiplier::Warpgroup;
-  throw Error(Error::Kind::InvalidCall,
-              fmt::format("LANEWORK_TENSOR_CORES must be 'none', 'mma', 'wgmma' or empty, not '{}'", word));
+  constexpr std::array kNamed{Multiplier::Lanes, Multiplier::Warp, Multiplier::Warpgroup};
+  const std::optional<size_t> word = environment_choice("LANEWORK_TENSOR_CORES", {"none", "mma", "wgmma"});
+  return word ? std::optional(kNamed[*word]) : std::nullopt;
 }
 
 }  // namespace
@@ -94,7 +87,7 @@ TileTarget tiles_on_gpu(const std::optional<GpuModel>& gpu, const CompileOptions
 
 std::optional<GroupedKernel> lower_for_gpu(Module& module, const CompileOptions& options,
                                            const TileTarget& target) {
-  const bool has_tiles = (module.form & form::kTiles) != 0;
+  const bool has_tiles = module.has_tiles();
   const Masks masks = has_tiles ? Masks::FailLast : Masks::Unknown;
   lower_tiles(module, target);
   lower(module, options, Layout::Wgsl);

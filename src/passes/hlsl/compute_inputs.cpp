@@ -42,7 +42,7 @@ class InputComputer {
   Value* workgroup_counts() {
     if (counts_) return counts_;
     uint32_t group = 0;
-    for (const Variable* buffer : module_.buffers()) group = std::max(group, buffer->group + 1);
+    for (const Variable* resource : module_.resources()) group = std::max(group, resource->group + 1);
     const Variable* added = module_.add_variable({.name = name_of(Input::NumWorkgroups),
                                                   .space = Space::Uniform,
                                                   .type = type_of(Input::NumWorkgroups),

@@ -1,12 +1,17 @@
 // What the IR allows and WGSL does not, one file a pass. lower.cpp puts them in order.
 #pragma once
 
-#include "ir/module.h"
+#include "ir/textures.h"
 
 namespace lanework::passes {
 
 /// Renumbers each buffer whose binding number is already taken, as happens with HLSL's `b0`, `t0` and `u0`.
 void separate_bindings(ir::Module& module);
+
+/// Gives textures and their operations the types that WGSL needs, and refuses what it lacks. For a kernel
+/// from HLSL it also checks the bounds of loads and stores, and takes a storage texture's format from
+/// `handles`.
+void match_texture_functions(ir::Module& module, const ir::Handles& handles, bool is_from_hlsl);
 
 /// Gives an atomic type to each part of a variable that an atomic operation reaches, and makes its other
 /// loads and stores atomic too.

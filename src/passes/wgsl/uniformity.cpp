@@ -16,6 +16,7 @@ bool seems_to_vary(const Inst& inst, Rules rules) {
     return inst.input != Input::WorkgroupId && inst.input != Input::NumWorkgroups &&
            inst.input != Input::SubgroupSize && inst.input != Input::NumSubgroups;
   }
+  if (inst.op == Op::TextureLoad) return inst.operands[0]->variable->writable && rules != Rules::Actual;
   if (inst.op != Op::Load) return inst.is(kAtomic) || inst.is(kSubgroup);
   const Type* pointer = inst.operands[0]->type;
   if (rules == Rules::Actual)

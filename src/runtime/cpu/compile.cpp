@@ -70,7 +70,7 @@ std::string assembly_of(ir::Module module, const ir::CompileOptions& options, co
 VersionCompiler::VersionCompiler(ir::Module whole, const ir::CompileOptions& options, llvm::Target target,
                                  std::string toolchain_key, runtime::ArtifactCache cache)
     : label_(runtime::label_of(whole)),
-      has_tiles_((whole.form & ir::form::kTiles) != 0),
+      has_tiles_(whole.has_tiles()),
       options_(options),
       target_(std::move(target)),
       toolchain_key_(std::move(toolchain_key)),

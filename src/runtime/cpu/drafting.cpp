@@ -1,23 +1,11 @@
 #include "runtime/cpu/drafting.h"
 
-#include <fmt/format.h>
-
-#include <cstdlib>
-#include <string_view>
-
-#include "lanework/error.h"
+#include "base/environment.h"
 
 namespace lanework::cpu {
 
-Drafting::Drafting() {
-  const char* given = std::getenv("LANEWORK_DRAFT");
-  const std::string_view name = given ? given : "";
-  when_ = name == "never" ? When::Never : name == "always" ? When::Always : When::InBursts;
-  if (when_ == When::InBursts && !name.empty() && name != "burst") {
-    throw Error(Error::Kind::InvalidCall,
-                fmt::format("LANEWORK_DRAFT must be 'burst', 'never' or 'always', not '{}'", name));
-  }
-}
+Drafting::Drafting()
+    : when_(environment_choice("LANEWORK_DRAFT", {"never", "burst", "always"}, When::InBursts)) {}
 
 bool Drafting::takes_next() {
   constexpr std::chrono::milliseconds kBurst{500};

@@ -1,17 +1,15 @@
 #include "runtime/cpu/versions.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <thread>
 
+#include "base/environment.h"
 #include "base/process_exit.h"
-#include "lanework/error.h"
 #include "runtime/cpu/cores.h"
 #include "runtime/cpu/workers.h"
 
@@ -51,13 +49,7 @@ std::bitset<kMostKnownWords> agreement(const Versions::Family& family, std::span
 }  // namespace
 
 Specializing specializing_from_environment() {
-  const char* given = std::getenv("LANEWORK_SPECIALIZE");
-  const std::string_view name = given ? given : "";
-  if (name.empty() || name == "hot") return Specializing::WhenHot;
-  if (name == "never") return Specializing::Never;
-  if (name == "always") return Specializing::Always;
-  throw Error(Error::Kind::InvalidCall,
-              fmt::format("LANEWORK_SPECIALIZE must be 'hot', 'never' or 'always', not '{}'", name));
+  return environment_choice("LANEWORK_SPECIALIZE", {"never", "hot", "always"}, Specializing::WhenHot);
 }
 
 Versions::Versions(std::unique_ptr<VersionCompiler> compiler, Specializing policy, Drafting& drafting)

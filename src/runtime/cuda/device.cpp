@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "back/cuda/emit.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "ir/dump.h"
 #include "passes/gpu/lower.h"
@@ -182,7 +183,9 @@ std::vector<Slot> slots_of(const ir::Module& module) {
     const ir::RuntimeArray array = ir::runtime_array_of(buffer->type);
     slots.push_back(
         {array.offset, array.type ? array.type->stride : 0,
-         (module.form & ir::form::kUnalignedBuffers) != 0 ? buffer->type->align : kBufferAlignment});
+         (module.form & ir::form::kUnalignedBuffers) != 0 || buffer->texture || buffer->is_descriptor
+             ? buffer->type->align
+             : kBufferAlignment});
   }
   return slots;
 }
@@ -267,16 +270,10 @@ bool wait(const Timer& timer, const std::atomic<bool>& cancelled) {
   return true;
 }
 
-enum class Grouping : uint8_t { WhereItSuits, Always, Never };
+enum class Grouping : uint8_t { Always, Never, WhereItSuits };
 
 Grouping wanted_grouping() {
-  const char* value = std::getenv("LANEWORK_CUDA_GROUPING");
-  const std::string_view word = value ? value : "";
-  if (word.empty()) return Grouping::WhereItSuits;
-  if (word == "always") return Grouping::Always;
-  if (word == "never") return Grouping::Never;
-  throw Error(Error::Kind::InvalidCall,
-              fmt::format("LANEWORK_CUDA_GROUPING must be 'always', 'never' or empty, not '{}'", word));
+  return environment_choice("LANEWORK_CUDA_GROUPING", {"always", "never"}, Grouping::WhereItSuits);
 }
 
 class CudaExecutable final : public runtime::Executable {

@@ -48,8 +48,7 @@ class Interpreter final : public runtime::Backend {
 
   std::unique_ptr<runtime::Executable> compile(ir::Module module, const ir::CompileOptions& options,
                                                const runtime::ArtifactCache& /*cache*/) override {
-    if ((module.form & ir::form::kTiles) != 0)
-      return std::make_unique<InterpretedTileKernel>(std::move(module));
+    if (module.has_tiles()) return std::make_unique<InterpretedTileKernel>(std::move(module));
     return std::make_unique<InterpretedKernel>(std::move(module), options.subgroup_size);
   }
 };

@@ -234,7 +234,7 @@ class Planner final : private ir::Arithmetic {
     if (inst.is(ir::kConstruct)) return plan_construct(inst);
     if (inst.is(ir::kArithmetic)) return plan_arithmetic(inst);
     if (inst.is(ir::kBarrier)) return plan_barrier();
-    if (inst.is(ir::kFence)) return;
+    if (inst.is(ir::kFence) || inst.op == Op::NoteTexel) return;
     if (inst.is(ir::kSubgroup)) return plan_subgroup(inst);
     if (inst.is(ir::kAtomic)) return plan_atomic(inst);
     switch (inst.op) {

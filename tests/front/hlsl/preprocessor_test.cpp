@@ -12,7 +12,7 @@ namespace {
 std::string expand(std::string text, const PreprocessorOptions& options = {}) try {
   const Preprocessed result = preprocess("k.hlsl", std::move(text), options);
   std::string joined;
-  for (const Token& token : result.tokens)
+  for (const Token& token : result.variants[0].tokens)
     joined.append(joined.empty() || token.text.empty() ? "" : " ").append(token.text);
   return joined;
 } catch (const Error& error) {
@@ -27,7 +27,7 @@ std::string headline(std::string text, const PreprocessorOptions& options = {}) 
 /// An error at the token `here`, as a later stage would report it.
 std::string blame(std::string text, const PreprocessorOptions& options = {}) {
   const Preprocessed result = preprocess("k.hlsl", std::move(text), options);
-  const auto token = std::ranges::find(result.tokens, "here", &Token::text);
+  const auto token = std::ranges::find(result.variants[0].tokens, "here", &Token::text);
   return render({.span = token->span, .message = "no"}, *result.source);
 }
 
@@ -145,10 +145,10 @@ TEST(Pragmas, SetThePackingOrderFromThereOn) {
   const Preprocessed result = preprocess(
       "k.hlsl",
       "#pragma kernel main\na\n#pragma pack_matrix(row_major)\nb _Pragma(\"pack_matrix(column_major)\") c");
-  ASSERT_EQ(result.tokens.size(), 4);
-  EXPECT_EQ(result.tokens[0].packs_row_major, std::nullopt);
-  EXPECT_EQ(result.tokens[1].packs_row_major, true);
-  EXPECT_EQ(result.tokens[2].packs_row_major, false);
+  ASSERT_EQ(result.variants[0].tokens.size(), 4);
+  EXPECT_EQ(result.variants[0].tokens[0].packs_row_major, std::nullopt);
+  EXPECT_EQ(result.variants[0].tokens[1].packs_row_major, true);
+  EXPECT_EQ(result.variants[0].tokens[2].packs_row_major, false);
 }
 
 TEST(Includes, AreFoundBesideTheIncluderAndThenAtTheTop) {

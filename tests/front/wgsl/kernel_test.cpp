@@ -75,9 +75,9 @@ TEST(WgslKernel, AGivenValueReplacesTheDefault) {
 TEST(WgslKernel, RefusesRendering) {
   EXPECT_EQ(kernel_error_of("@fragment fn shade() {}"),
             "'shade' cannot run: it is a fragment entry point, and only compute is supported");
-  EXPECT_EQ(
-      kernel_error_of("@group(0) @binding(0) var t: texture_2d<f32>;" + in_main("_ = textureDimensions(t);")),
-      "'main' cannot run: textures and samplers are not supported");
+  EXPECT_EQ(kernel_error_of("@group(0) @binding(0) var t: texture_multisampled_2d<f32>;" +
+                            in_main("_ = textureDimensions(t);")),
+            "'main' cannot run: multisampled textures are not supported");
 }
 
 TEST(WgslKernel, CanBeMadeOnSeveralThreads) {
