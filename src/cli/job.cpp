@@ -19,8 +19,6 @@
 namespace lanework::cli {
 namespace {
 
-constexpr std::string_view kSame = "same:";
-
 std::string example_source(const Binding& binding) {
   if (binding.is_sampler())
     return binding.is_comparison ? R"('{"compare": "less"}')" : R"('{"filter": "linear"}')";
@@ -46,28 +44,14 @@ Job::Job(const Shader& shader, Device device, Kernel kernel)
   if (settings_.timeout) dispatch_options_.timeout.emplace(*settings_.timeout);
 }
 
-const Assignment* Job::bind_of(Place place) const {
-  const auto found = std::ranges::find(settings_.binds, place.name(), &Assignment::name);
-  return found == settings_.binds.end() ? nullptr : &*found;
-}
-
 void Job::check_bound(Place place) const {
-  if (bind_of(place)) return;
+  if (shader_.bind_of(place)) return;
   const Binding& binding = *place.binding;
   const std::string_view shell_escape = binding.name.starts_with('$') ? "\\" : "";
   refuse("{}binding '{}' ({}:{}) is missing: expected {} {}, as in --bind {}{}={}",
          place.level == 0 ? "" : fmt::format("level {} of ", place.level), binding.name, binding.group,
          binding.binding, binding.is_sampler() ? "JSON for" : "data for", binding.type->name, shell_escape,
          place.name(), example_source(binding));
-}
-
-std::optional<Place> Job::owner_of(const std::string& source) const {
-  if (!source.starts_with(kSame)) return std::nullopt;
-  const Place owner = shader_.place(source.substr(kSame.size()));
-  const Assignment* bind = bind_of(owner);
-  if (!bind || bind->value.starts_with(kSame))
-    refuse("'{}' needs '{}' to be bound to data of its own", source, owner.name());
-  return owner;
 }
 
 void Job::check_output(const std::string& target) const {
@@ -93,27 +77,29 @@ void Job::check_save(const Assignment& save) const {
 
 Contents Job::load(const Binding& binding) const {
   std::vector<Texture> levels;
-  for (Place place{&binding}; const Assignment* bind = bind_of(place); ++place.level) {
+  for (Place place{&binding}; const Assignment* bind = shader_.bind_of(place); ++place.level) {
     Contents contents = concerning(subject_of(place), [&] {
       if (bind->value.starts_with(kSame))
         refuse("a texture's levels lie together, so one cannot be '{}'", bind->value);
       const std::string format = levels.empty() ? shader_.format_of(binding) : levels[0].shape().format;
       return load_source(bind->value, binding, format, device_, settings_.seed.value_or(0) + place.level);
     });
-    if (!contents.texture || !bind_of({&binding, 1})) return contents;
+    if (!contents.texture || !shader_.bind_of({&binding, 1})) return contents;
     levels.push_back(*contents.texture);
   }
   return Contents::of(concerning(subject_of({&binding}), [&] { return join_levels(levels, device_); }));
 }
 
 Contents Job::share(const Binding& binding, Place owner, bool is_one_level) const {
-  if (bind_of({&binding, 1})) refuse("it shares the levels of '{}', so it cannot have its own", owner.name());
+  if (shader_.bind_of({&binding, 1}))
+    refuse("it shares the levels of '{}', so it cannot have its own", owner.name());
   const Contents& whole = contents_.at(owner.binding);
   const std::string format = shader_.format_of(binding);
-  if (!whole.texture) {
-    const bool is_converted = binding.kind != Binding::Kind::Handle && !format.empty();
-    return is_converted ? Contents::of(as_row(whole.buffer, format)) : Contents{whole.buffer};
-  }
+  const bool needs_texture = binding.kind == Binding::Kind::Handle && binding.texture;
+  if (binding.is_sampler() != owner.binding->is_sampler() || (needs_texture && !whole.texture))
+    refuse("{} cannot share '{}', which is {}", binding.type->name, owner.name(), owner.binding->type->name);
+  if (!whole.texture && format.empty()) return {whole.buffer};
+  if (!whole.texture) return Contents::of({whole.buffer, row_of(whole.buffer.size(), format)});
   const Texture texture = is_one_level ? whole.texture->level(owner.level) : *whole.texture;
   if (!binding.texture) return {texture};
   TextureShape shape = texture.shape();
@@ -130,7 +116,7 @@ void Job::load_buffers() {
     const Place place = shader_.place(bind.name);
     if (place.level != 0) continue;
     const Binding& binding = *place.binding;
-    if (const auto owner = concerning(subject_of(place), [&] { return owner_of(bind.value); })) {
+    if (const auto owner = concerning(subject_of(place), [&] { return shader_.owner_of(bind.value); })) {
       sharers.emplace_back(&bind, *owner);
       continue;
     }
@@ -236,7 +222,7 @@ void Job::summarise_written_buffers() const {
 uint64_t Job::buffer_bytes() const {
   uint64_t total = 0;
   for (const auto& [binding, contents] : contents_)
-    total += owner_of(bind_of({binding})->value) ? 0 : contents.buffer.size();
+    total += shader_.owner_of(shader_.bind_of({binding})->value) ? 0 : contents.buffer.size();
   return total;
 }
 

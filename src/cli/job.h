@@ -39,11 +39,7 @@ class Job {
     Type type;
   };
 
-  /// Returns null if there is none.
-  const Assignment* bind_of(Place place) const;
   void check_bound(Place place) const;
-  /// The place whose memory a source of the form `same:TARGET` names.
-  std::optional<Place> owner_of(const std::string& source) const;
   void check_output(const std::string& target) const;
   void check_save(const Assignment& save) const;
   /// Checks what depends on the shapes and formats of the data.

@@ -118,7 +118,10 @@ void assume_arguments(const Options& options, Shader& shader) {
     if (level != 0) assumed.mipmapped.push_back(binding->name);
     if (!binding->is_sampler()) continue;
     const std::string subject = fmt::format("binding '{}'", bind.name);
-    assumed.samplers[bind.name] = concerning(subject, [&] { return load_sampler(bind.value); });
+    assumed.samplers[bind.name] = concerning(subject, [&] {
+      const std::optional<Place> owner = shader.owner_of(bind.value);
+      return load_sampler(owner ? shader.bind_of(*owner)->value : bind.value);
+    });
   }
 }
 
@@ -190,6 +193,20 @@ Place Shader::place(const std::string& target) const {
   if (!level || *level >= limits::kTextureLevels)
     refuse("'{}': expected a level from 0 to {} after '@'", target, limits::kTextureLevels - 1);
   return {&found, *level};
+}
+
+const Assignment* Shader::bind_of(Place wanted) const {
+  const auto found = std::ranges::find(settings.binds, wanted.name(), &Assignment::name);
+  return found == settings.binds.end() ? nullptr : &*found;
+}
+
+std::optional<Place> Shader::owner_of(const std::string& source) const {
+  if (!source.starts_with(kSame)) return std::nullopt;
+  const Place owner = place(source.substr(kSame.size()));
+  const Assignment* bind = bind_of(owner);
+  if (!bind || bind->value.starts_with(kSame))
+    refuse("'{}' needs '{}' to be bound to data of its own", source, owner.name());
+  return owner;
 }
 
 std::string Shader::format_of(const Binding& binding) const {

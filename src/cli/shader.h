@@ -7,6 +7,8 @@
 
 namespace lanework::cli {
 
+constexpr std::string_view kSame = "same:";
+
 /// Loads a module and prints its warnings. Its `// lanework:` comments may define further macros.
 Module load_module(const std::string& path, const Settings& settings);
 
@@ -27,6 +29,10 @@ struct Shader {
   const Binding& binding(const std::string& target) const { return module.binding(target, entry()); }
   /// Resolves TARGET or TARGET@LEVEL.
   Place place(const std::string& target) const;
+  /// Returns null if there is none.
+  const Assignment* bind_of(Place wanted) const;
+  /// The place whose memory a source of the form `same:TARGET` names.
+  std::optional<Place> owner_of(const std::string& source) const;
   /// What --format gives, or else nothing.
   std::string format_of(const Binding& binding) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <random>
 
@@ -140,8 +141,9 @@ Contents load_texture(const std::string& source, const Binding& binding, const T
         source, [&](const auto& json) { return load_json_texture(json, binding, format, device); }));
   }
   if (kind == ".bin" && binding.kind != Binding::Kind::Handle) {
-    return Contents::of(with_file(
-        source, [&](auto& file) { return as_row(load_bin(file, device, std::identity()), format); }));
+    const auto size_for = [&](uint64_t bytes) { return runtime::TextureLayout(row_of(bytes, format)).bytes; };
+    const Buffer texels = with_file(source, [&](auto& file) { return load_bin(file, device, size_for); });
+    return Contents::of({texels, row_of(texels.size(), format)});
   }
   if (kind != "zeros" && kind != "random") {
     refuse("expected a .png, .npy or .json file, zeros:{0}, random:{0}, same:TARGET or JSON, not '{1}'",

@@ -35,12 +35,10 @@ Texture join_levels(std::span<const Texture> levels, const Device& device) {
   return whole;
 }
 
-Texture as_row(const Buffer& buffer, const std::string& format) {
+TextureShape row_of(uint64_t size, const std::string& format) {
   const uint32_t bytes = texel_format(format).bytes();
-  if (buffer.size() % bytes != 0)
-    refuse("it has {} bytes, but a texel of '{}' takes {}", buffer.size(), format, bytes);
-  return {buffer,
-          host::texture_shape_of(std::array{buffer.size() / bytes}, TextureType::Dimension::D1, format)};
+  if (size % bytes != 0) refuse("it has {} bytes, but a texel of '{}' takes {}", size, format, bytes);
+  return host::texture_shape_of(std::array{size / bytes}, TextureType::Dimension::D1, format);
 }
 
 }  // namespace lanework::cli

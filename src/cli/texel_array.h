@@ -14,7 +14,7 @@ Type texel_array_type(const TextureShape& shape, TextureType::Dimension dimensio
 /// Returns a texture with a copy of these levels.
 Texture join_levels(std::span<const Texture> levels, const Device& device);
 
-/// Sees a buffer as a texture of one row.
-Texture as_row(const Buffer& buffer, const std::string& format);
+/// Returns the shape of a texture of one row that has `size` bytes.
+TextureShape row_of(uint64_t size, const std::string& format);
 
 }  // namespace lanework::cli

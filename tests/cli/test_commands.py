@@ -159,7 +159,11 @@ def test_files_that_are_no_shaders() -> None:
         ("absent.wgsl", "cannot read 'absent.wgsl': No such file or directory"),
         ("folder.wgsl", "cannot read 'folder.wgsl': Is a directory"),
         ("odd.wgsl", "'odd.wgsl' is not valid UTF-16LE at byte 4"),
-        ("k.glsl", "cannot load 'k.glsl': expected a .wgsl, .hlsl or .tileirbc file"),
+        (
+            "k.glsl",
+            "cannot load 'k.glsl': expected a .wgsl, .hlsl, .hlsli, .comp, .compute or .tileirbc file, "
+            "or else to be told its language",
+        ),
     ]:
         assert lanework("validate", path).refusal() == message
 
@@ -211,7 +215,7 @@ def test_reflect() -> None:
     assert lanework("reflect", shader(REFLECTED)).text().splitlines() == [
         "entry point main: compute, workgroup size override x 2 x 1; uses list",
         "binding 1:2 list: List, storage, read_write, 16 bytes and 16 bytes an element",
-        "binding 0:0 image: texture_2d<f32>",
+        "binding 0:0 image: texture_2d<f32>, read, by default rgba32float",
         "override width: u32, id 4, no default",
         "struct Item: 16 bytes, aligned to 16",
         "       0  position: vec3<f32>",

@@ -225,7 +225,7 @@ def test_compiling_takes_what_a_run_would_learn(command: list[str]) -> None:
         ("--bind t@1=same:o", "levels lie together"),
         ("--bind b@1=zeros", "f32 has no levels"),
         ("--bind o@1=zeros:2x1", "is given 2 levels"),
-        ("--bind t=same:b", "is given a buffer, but needs a texture_2d<f32>"),
+        ("--bind t=same:b", "texture_2d<f32> cannot share 'b', which is f32"),
         ("--bind b=a.png", "'a.png' is a picture, but f32 is not a texture"),
         ("--bind s=linear", "binding 's': expected a sampler such as"),
         ('--bind s={"adressMode":"repeat"}', "did you mean 'addressMode'?"),
@@ -255,3 +255,14 @@ def test_a_missing_sampler_is_named() -> None:
 @pytest.mark.parametrize("words", ["--bind t=a.png", "-I folder", "-Ifolder"])
 def test_a_comment_names_no_file(words: str) -> None:
     assert "it can name no f" in run(COPY.replace("--bind t=zeros:4x2", words)).refusal()
+
+
+def test_arrays_of_resources_counters_and_a_shared_sampler() -> None:
+    text = """// lanework: --workgroups 1 --bind images[0]=[[1,3]] --bind images[1]=[[10,30]]
+    // lanework: --bind a={"filter": "linear"} --bind b=same:a --bind sums=zeros:2 --bind sums_counter=1
+    Texture2D<float> images[2]; SamplerState a, b; AppendStructuredBuffer<float> sums;
+    [numthreads(1, 1, 1)] void main() {
+      sums.Append(images[0].SampleLevel(a, 0.5, 0) + images[1].SampleLevel(b, 0.5, 0));
+    }"""
+    assert lanework("run", shader(text, "k.hlsl"), "--print", "sums").json() == [0, 22]
+    assert lanework("compile", "k.hlsl", "--to", "ir").text()
