@@ -6,10 +6,10 @@ import subprocess
 from typing import Any
 
 import numpy as np
-import pictures
 import pytest
 from numpy.typing import NDArray
 
+import pictures
 from program import PROGRAM, ROOT, lanework
 
 EXAMPLES = ROOT / "examples"

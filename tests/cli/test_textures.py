@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pictures
 import pytest
 from numpy.typing import NDArray
-from pictures import chunk
 
+import pictures
+from pictures import chunk
 from program import Outcome, lanework, run, shader
 
 COPY = """\

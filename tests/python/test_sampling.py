@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from texture_references import COMPARISONS, Format, Sample, run
 
 import lanework
+from texture_references import COMPARISONS, Format, Sample, run
 
 COUNT = 96
 MODES = ["clamp-to-edge", "repeat", "mirror-repeat", "clamp-to-border", "mirror-once"]

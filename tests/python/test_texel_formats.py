@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from texture_references import FORMATS, PACKED, Format, run
 
 import lanework
+from texture_references import FORMATS, PACKED, Format, run
 
 WGSL_LOAD = """
 @group(0) @binding(0) var t: texture_2d<{wgsl}>;
