@@ -52,11 +52,10 @@ const Type* runtime_array_of(const Type& type) {
 }
 
 Buffers run(const Device& device, const Module& module, Buffers buffers, Workgroups workgroups,
-            KernelOptions options, const DispatchOptions& dispatch) {
+            KernelOptions options, const DispatchOptions& dispatch, std::vector<Argument> arguments) {
   options.cache = false;
   const Kernel kernel(device, module, options);
   std::vector<GuardedBuffer> guarded;
-  std::vector<Argument> arguments;
   for (auto& [target, contents] : buffers) {
     if (const Binding* binding = find_used(module, kernel.entry_point(), target)) {
       arguments.push_back({target, guarded.emplace_back(upload(device, *binding, contents)).buffer});

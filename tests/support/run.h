@@ -34,9 +34,10 @@ const Type* runtime_array_of(const Type& type);
 
 /// Runs one dispatch, and returns the buffers. Throws if the kernel changed a read-only buffer, or the guard
 /// bytes that follow each fixed-size buffer. Buffers that the entry point does not use are returned
-/// unchanged.
+/// unchanged. Textures and samplers go in `arguments`.
 Buffers run(const Device& device, const Module& module, Buffers buffers, Workgroups workgroups = {},
-            KernelOptions options = {}, const DispatchOptions& dispatch = {});
+            KernelOptions options = {}, const DispatchOptions& dispatch = {},
+            std::vector<Argument> arguments = {});
 
 /// Why the machine lacks a device; empty if it has it.
 std::string why_absent(const std::string& device);

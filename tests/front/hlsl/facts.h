@@ -20,7 +20,7 @@ class HlslTest : public DeviceTest {
   /// Every CHECK must be reached, and hold for every thread that reaches it. `V(x)` is x. The statements run
   /// twice: once with it folded, and once with it known only at run time.
   static void expect_facts(std::string_view globals, std::string_view statements, const Buffers& buffers = {},
-                           uint32_t threads = 1) {
+                           uint32_t threads = 1, const std::vector<Argument>& textures = {}) {
     constexpr uint32_t kHeld = 1;
     for (const std::string_view hidden : {"(x)", "(verdicts[0] == 0 ? (x) : 0 * (x))"}) {
       const std::string source = fmt::format(
@@ -31,7 +31,9 @@ class HlslTest : public DeviceTest {
           hidden, globals, threads, statements);
       Buffers given = buffers;
       given["verdicts"] = Bytes(4 * (std::ranges::count(source, '\n') + 1));
-      const auto verdicts = values_of<uint32_t>(run(source, std::move(given)).at("verdicts"));
+      given = test::run(device(), Module::from_hlsl(source), std::move(given), {}, {.entry = "main"}, {},
+                        textures);
+      const auto verdicts = values_of<uint32_t>(given.at("verdicts"));
       std::istringstream lines(source);
       std::string line;
       for (size_t number = 1; std::getline(lines, line); ++number) {

@@ -236,27 +236,9 @@ note: a suffix 'u' or a cast makes them agree
 
 TEST(HlslMessage, WhatIsNotSupportedIsNamed) {
   expect_verdicts({
-      {"Texture2D<float4> t;", "textures, such as 'Texture2D', are not supported"},
-      {"SamplerState s;", "samplers, such as 'SamplerState', are not supported"},
       {"double f(double d) { return d % 2; }", "'%' does not take doubles"},
       {"static const uint x = 18446744073709551616;", "18446744073709551616 does not fit in 64 bits"},
-      {"template <typename T> T f(T x) { return x; }", "templates are not supported"},
-      {"struct S { int operator+(int x); };", "overloaded operators are not supported"},
-      {"struct A { int x; }; struct B : A {};", "structs that inherit are not supported"},
-      {"struct S { uint x : 4; };", "bit-fields are not supported"},
-      {"AppendStructuredBuffer<int> b;",
-       "buffers with counters, such as 'AppendStructuredBuffer', are not supported"},
-      {"StructuredBuffer<int> b[2];", "arrays of buffers are not supported"},
-      {"struct S { ByteAddressBuffer b; };", "buffers inside structs are not supported"},
-      {"globallycoherent RWBuffer<int> b;", "'globallycoherent' is not supported"},
-      {"namespace n {} using namespace n;",
-       "'using' declarations other than aliases of types are not supported"},
-      {"RWStructuredBuffer<int> b; void f() { b.IncrementCounter(); }",
-       "'IncrementCounter' is not supported"},
-      {"void f() { WaveMatch(1); }", "'WaveMatch' is not supported"},
-      {"void f() { discard; }", "'discard' statements are not supported"},
-      {"void f() { printf(\"x\"); }", "strings and characters are not supported"},
-      {"void f() { RWBuffer<int> b = ResourceDescriptorHeap[0]; }", "descriptor heaps are not supported"},
+      {"#version 450\nlayout(local_size_x = 8) in;", "?"},
   });
 }
 

@@ -1,9 +1,14 @@
 #include "front/hlsl/preprocessor.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
+#include <ranges>
+
 #include "lanework/error.h"
+#include "runtime/scratch_folder.h"
 
 namespace lanework::hlsl {
 namespace {
@@ -159,6 +164,41 @@ TEST(Includes, AreFoundBesideTheIncluderAndThenAtTheTop) {
                    {"c.h", "__FILE__"}}};
   EXPECT_EQ(expand("#include \"lib\\a.h\"\n#define H <b.h>\n#include H\nend", options),
             "inner \"c.h\" outer outer end");
+}
+
+TEST(Includes, AreSearchedForInFoldersAndInAnyCase) {
+  const test::ScratchFolder folder;
+  for (const char* path : {"own/a.h", "one/a.h", "one/Lib/B.h", "two/c.h", "two/C.H", "two/lib/b.h"}) {
+    std::filesystem::create_directories((folder.path() / path).parent_path());
+    std::ofstream(folder.path() / path) << '"' << path << '"';
+  }
+  const PreprocessorOptions options{.folder = folder.path() / "own",
+                                    .search_folders = {folder.path() / "one", folder.path() / "two"}};
+  const auto include = [&](std::string_view path) {
+    return headline(fmt::format("#include <{}>", path), options);
+  };
+  EXPECT_EQ(include("a.h"), "\"own/a.h\"");
+  EXPECT_EQ(include("A.H"), "\"own/a.h\"");
+  EXPECT_EQ(include("LIB\\b.h"), "\"one/Lib/B.h\"");
+  EXPECT_EQ(include("lib/b.h"), "\"two/lib/b.h\"") << "an exact match comes first";
+  EXPECT_EQ(include("c.h"), "\"two/c.h\"");
+  for (const char* part : {"error: ", "two/c.h", "two/C.H"})
+    EXPECT_NE(include("C.h").find(part), std::string::npos) << include("C.h");
+}
+
+TEST(Unity, GivesEachKernelItsMacros) {
+  const Preprocessed result = preprocess(
+      "k.compute",
+      "#pragma kernel a N=1 FAST\n#pragma kernel b\n#pragma multi_compile LOW HIGH\n#include \"c.hlsl\"\n"
+      "N FAST LOW half2 SHADER_STAGE_COMPUTE",
+      {.includes = {{"c.hlsl", "#pragma kernel c\n#pragma kernel d N = 4"}}});
+  std::vector<std::string> variants;
+  for (const auto& [kernels, tokens] : result.variants) {
+    variants.push_back(fmt::format("{}: {}", fmt::join(kernels, " "),
+                                   fmt::join(tokens | std::views::transform(&Token::text), " ")));
+  }
+  EXPECT_EQ(variants, (std::vector<std::string>{"a: 1 1 1 float2 1 ", "b c: N FAST 1 float2 1 ",
+                                                "d: 4 FAST 1 float2 1 "}));
 }
 
 TEST(Includes, AreSkippedOnlyWhenGuarded) {
