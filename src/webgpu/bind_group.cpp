@@ -1,5 +1,7 @@
 #include "webgpu/bind_group.h"
 
+#include <algorithm>
+#include <array>
 #include <span>
 
 namespace lanework::webgpu {
@@ -34,9 +36,16 @@ Sampler& sampler_of(const WGPUBindGroupEntry& given, const LayoutEntry& entry, c
   return sampler;
 }
 
+/// A view may stand in for an external texture, though no shader here can use it as one.
+void require_like_external(const TextureView& view) {
+  constexpr std::array kFormats{WGPUTextureFormat_RGBA8Unorm, WGPUTextureFormat_BGRA8Unorm,
+                                WGPUTextureFormat_RGBA16Float};
+  require(view.levels.count == 1 && std::ranges::count(kFormats, view.format->number()) != 0,
+          "{} must have one level of 'rgba8unorm', 'bgra8unorm' or 'rgba16float'", view);
+}
+
 TextureView& texture_view_of(const WGPUBindGroupEntry& given, const LayoutEntry& entry,
                              const Device& device) {
-  require(entry.resource != Resource::ExternalTexture, "external textures are not supported");
   require(given.textureView && !given.buffer && !given.sampler, "it takes a texture view");
   TextureView& view = device.usable(of(given.textureView));
   const Format& format = *view.format;
@@ -50,6 +59,7 @@ TextureView& texture_view_of(const WGPUBindGroupEntry& given, const LayoutEntry&
     return view;
   }
   require_texture_usage(view, view.usage, WGPUTextureUsage_TextureBinding);
+  if (entry.resource == Resource::ExternalTexture) return require_like_external(view), view;
   require(!entry.is_multisampled, "it is multisampled, but {} is not", view);
   require(!format.is_combined(), "it takes one aspect, but {} has both depth and stencil", view);
   require(format.can_be_sampled_as(entry.sample_type, device.capabilities),

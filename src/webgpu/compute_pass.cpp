@@ -141,6 +141,7 @@ WGPUComputePassEncoder wgpuCommandEncoderBeginComputePass(WGPUCommandEncoder han
   pass->parent = &encoder;
   encode(encoder, "beginComputePass", [&] {
     encoder.state = Encoding::State::Locked;
+    pass->has_begun = true;
     if (descriptor && descriptor->timestampWrites) add_timestamps(*pass, *descriptor->timestampWrites);
   });
   return pass;
@@ -152,6 +153,7 @@ void wgpuComputePassEncoderEnd(WGPUComputePassEncoder handle) {
   pass.device->attempt("end", [&] {
     require(pass.state == Encoding::State::Open, "{} has ended", pass);
     require(encoder.state == Encoding::State::Locked, "{} has no pass open", encoder);
+    require(pass.has_begun, "{} began while another pass of {} was open", pass, encoder);
     pass.state = Encoding::State::Ended;
     encoder.state = Encoding::State::Open;
     if (pass.debug_groups != 0)

@@ -69,6 +69,7 @@ struct ComputePassEncoder final : ChildAs<ComputePassEncoder, WGPUComputePassEnc
   };
 
   Ref<CommandEncoder> parent;
+  bool has_begun = false;  ///< False if the parent was not open at the time.
   Ref<ComputePipeline> pipeline;
   std::array<Bound, kMostBindGroups> groups;
   std::optional<command::Timestamp> closing_timestamp;

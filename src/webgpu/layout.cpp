@@ -69,6 +69,8 @@ LayoutEntry entry_of(const WGPUBindGroupLayoutEntry& given, const Capabilities& 
     fill(entry, given.texture);
   } else if (entry.resource == Resource::StorageTexture) {
     fill(entry, given.storageTexture, device);
+  } else {
+    entry.dimension = WGPUTextureViewDimension_2D;
   }
   require(given.visibility >> kStages.size() == 0,
           "the visibility of binding {} is {:#x}, which has unknown bits", given.binding, given.visibility);

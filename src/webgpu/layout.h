@@ -7,7 +7,7 @@
 
 namespace lanework::webgpu {
 
-/// A layout may declare an external texture, though none can be bound.
+/// A layout may declare an external texture, though no shader can use one.
 enum class Resource : uint8_t {
   Uniform,
   Storage,

@@ -117,14 +117,14 @@ void call_back(const Info& info, Arguments... arguments) {
 }  // namespace lanework::webgpu
 
 // The kinds of handle that a device makes, and that have labels.
-#define LANEWORK_WEBGPU_COMPUTE_CHILDREN(X)                                                         \
-  X(BindGroup)                                                                                      \
-  X(BindGroupLayout)                                                                                \
-  X(Buffer)                                                                                         \
-  X(CommandBuffer)                                                                                  \
-  X(CommandEncoder)                                                                                 \
-  X(ComputePassEncoder) X(ComputePipeline) X(PipelineLayout) X(QuerySet) X(Sampler) X(ShaderModule) \
-      X(Texture) X(TextureView)
+#define LANEWORK_WEBGPU_COMPUTE_CHILDREN(X) \
+  X(BindGroup)                              \
+  X(BindGroupLayout)                        \
+  X(Buffer)                                 \
+  X(CommandBuffer)                          \
+  X(CommandEncoder)                         \
+  X(ComputePassEncoder)                     \
+  X(ComputePipeline) X(PipelineLayout) X(QuerySet) X(Sampler) X(ShaderModule) X(Texture) X(TextureView)
 #define LANEWORK_WEBGPU_GRAPHICS_CHILDREN(X) \
   X(ExternalTexture) X(RenderBundle) X(RenderBundleEncoder) X(RenderPassEncoder) X(RenderPipeline)
 

@@ -90,7 +90,10 @@ function watchForGraphics(notice) {
 }
 
 /** A texture builtin in the vertex or fragment stage needs a render pass, so it is not even started. */
-const isForRendering = (file, { stage }) => file.includes(`${builtin},texture`) && /^[vf]/.test(stage ?? "");
+function isForRendering(file, { stage = "" }) {
+  if (!file.includes(`${builtin},texture`)) return false;
+  return /^[vf]/.test(stage) || /textureSample(Bias|Compare)?\b/.test(file);
+}
 
 /** Runs each subcase alone, so that one with graphics cannot hide another's failure. */
 async function runFile(file) {
