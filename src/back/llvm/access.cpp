@@ -19,6 +19,14 @@ Access::Access(const Gang& gang, const ir::Inst& inst)
       count_(inst.op == ir::Op::Write ? data_.size() : inst.results.size()),
       lanes_(gang.values.lanes()) {}
 
+std::pair<const ir::Value*, const ir::Value*> Access::terms_of_index() const {
+  const ir::Value* sum = index_->made_by(ir::Op::Bitcast) ? index_->def->operands[0] : index_;
+  for (size_t i = 0; i < 2 && sum->made_by(ir::Op::Add); ++i) {
+    if (shapes_.is_uniform(sum->def->operands[i])) return {sum->def->operands[i], sum->def->operands[1 - i]};
+  }
+  return {nullptr, index_};
+}
+
 Vals Access::data_vectors() const {
   return inst_.is_interleaved && !data_.empty() ? deinterleave(code_, held_vectors()) : held_vectors();
 }

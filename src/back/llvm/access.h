@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "back/llvm/gang.h"
 #include "back/llvm/permute.h"
@@ -19,6 +20,8 @@ class Access {
 
   bool is_uniform() const { return shapes_.is_uniform(index_) && shapes_.is_uniform(in_bounds_); }
   bool is_checked() const { return !in_bounds_->is_constant() || in_bounds_->bits() == 0; }
+  /// Splits the index into a uniform term, which may be null, and the rest.
+  std::pair<const ir::Value*, const ir::Value*> terms_of_index() const;
   /// Return the data operands: `held_vectors` as the gang holds them, possibly interleaved, and
   /// `data_vectors` as one vector per component.
   Vals held_vectors() const;

@@ -6,6 +6,7 @@
 
 #include "back/llvm/abi.h"
 #include "back/llvm/access.h"
+#include "back/llvm/nearby.h"
 #include "back/llvm/permute.h"
 #include "passes/affine.h"
 #include "passes/rewrite.h"
@@ -25,8 +26,7 @@ class Transfer : Access {
 
   Vals read() const {
     if (is_uniform()) return read_uniform();
-    if (shapes_.of(index_).is_varying())
-      return is_table_lookup(inst_, gang_.unit, lanes_) ? Vals{look_up()} : as_held(gather());
+    if (shapes_.of(index_).is_varying()) return read_varying();
     const LaneAddresses addresses = pattern_addresses();
     prefetch(mover_, addresses);
     if (is_predicated(in_bounds_) && element_.bits == 32 && can_mask(addresses)) {
@@ -170,11 +170,8 @@ class Transfer : Access {
   /// bounds, that offset is exact in 32 bits. The index's uniform term cancels out of it, so it is invariant
   /// in a loop that changes only that term.
   Val pointer_in_lane(uint32_t lane, const Val& first) const {
-    const Value* sum = index_->made_by(Op::Bitcast) ? index_->def->operands[0] : index_;
-    const bool shares_term = sum->made_by(Op::Add) && (shapes_.is_uniform(sum->def->operands[0]) ||
-                                                       shapes_.is_uniform(sum->def->operands[1]));
-    if (!first || !shares_term || is_checked() || !mask_.is_full()) return pointer_at(in_lane(index_, lane));
-    const Value* own = sum->def->operands[shapes_.is_uniform(sum->def->operands[0]) ? 1 : 0];
+    const auto [shared, own] = terms_of_index();
+    if (!first || !shared || is_checked() || !mask_.is_full()) return pointer_at(in_lane(index_, lane));
     const Val here = in_lane(own, lane);
     const Val distance = code_.cast("sext", code_.binary("sub", here, in_lane(own, 0)), kI64);
     return code_.offset(first, code_.binary("mul", distance, place_.scale));
@@ -404,6 +401,8 @@ class Transfer : Access {
     const GangValues::ValueCacheScope scope(values_);
     const Val words = code_.binary("mul", values_.vector(index_), place_.scale / 4);
     const Val chosen = chosen_lanes();
+    if (count_ == 2 && gang_.unit.has_quick_gathers() && lanes_ >= gang_.unit.lanes)
+      return mover_.gather_pairs(origin(), words, chosen);
     Vals vectors;
     for (uint32_t i = 0; i < count_; ++i)
       vectors.push_back(mover_.gather(code_.offset(origin(), 4 * i), words, chosen));
@@ -440,10 +439,19 @@ class Transfer : Access {
     return is_checked() ? code_.select(values_.vector(in_bounds_), found, zero(found.type)) : found;
   }
 
+  Vals read_varying() const {
+    if (is_table_lookup(inst_, gang_.unit, lanes_)) return {look_up()};
+    prefetch_some();
+    if (gang_.saves_code || !may_be_nearby(inst_, gang_.unit, lanes_)) return as_held(gather());
+    return as_held(read_nearby(gang_, inst_, [&] {
+      const GangValues::ValueCacheScope scope(values_);
+      return count_ == 2 && has_hardware_gather() ? gather_by_instruction() : gather();
+    }));
+  }
+
   Vals gather() const {
     const bool is_plain = mask_.is_full() && !is_checked();
     const bool is_narrowed = 2 * mask_.possible().count() <= lanes_;
-    prefetch_some();
     if (count_ == 1 && has_hardware_gather() && !is_narrowed &&
         (gang_.unit.has_quick_gathers() || gang_.saves_code))
       return gather_by_instruction();

@@ -412,6 +412,19 @@ Val Mover::gather(const Val& pointer, const Val& words, const Val& mask) const {
   return code_.cast("bitcast", code_.concatenate(std::move(pieces)), words.type.with(element_));
 }
 
+Vals Mover::gather_pairs(const Val& pointer, const Val& words, const Val& mask) const {
+  const Ty type = kI64.times(8);
+  const uint32_t lanes = words.type.lanes;
+  Vals pieces;
+  for (uint32_t first = 0; first < lanes; first += type.lanes) {
+    pieces.push_back(code_.call(type, "llvm.x86.avx512.mask.gather.dpq.512",
+                                {zero(type), pointer, code_.pick(words, type.lanes, first),
+                                 code_.pick(mask, type.lanes, first), constant(kI32, 4)}));
+  }
+  const Val all = code_.cast("bitcast", code_.concatenate(std::move(pieces)), element_.times(2 * lanes));
+  return {code_.pick(all, lanes, 0, 2), code_.pick(all, lanes, 1, 2)};
+}
+
 Val Mover::look_up(const Val& table, int64_t length, const Val& indices) const {
   const Ty type = kI32.times(register_lanes_);
   const Val low = code_.load(type, table);

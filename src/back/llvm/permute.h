@@ -69,6 +69,8 @@ class Mover {
   /// Emits the AVX2 or AVX-512 gather of 32-bit scalars at word offsets from a pointer. Masked-off lanes get
   /// zero.
   Val gather(const Val& pointer, const Val& words, const Val& mask) const;
+  /// The same for two scalars in each lane, at the cost of one. It needs AVX-512.
+  Vals gather_pairs(const Val& pointer, const Val& words, const Val& mask) const;
 
   /// Indexes a table of 32-bit scalars by a permutation. It loads one register, or with AVX-512 up to two.
   Val look_up(const Val& table, int64_t length, const Val& indices) const;
