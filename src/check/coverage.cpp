@@ -8,6 +8,7 @@
 #include "base/wording.h"
 #include "check/names.h"
 #include "ir/tiles.h"
+#include "passes/rewrite.h"
 
 namespace lanework::check {
 namespace {
@@ -17,6 +18,12 @@ using ir::Type;
 
 bool is_zero(std::span<const std::byte> bytes) {
   return std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes);
+}
+
+/// Whether a write goes where a counter says. Such a buffer is not meant to be filled.
+bool appends(const ir::Inst& write) {
+  return std::ranges::any_of(passes::path_of(write.operands[0]).steps,
+                             [](const ir::Inst* step) { return step->operands[1]->made_by(Op::AtomicAdd); });
 }
 
 /// Counts a buffer's elements and how many are not fully written. An element is an item of an outermost
@@ -110,6 +117,7 @@ ir::SideTable<ir::Value, PointerUses> find_pointer_uses(const ir::Module& module
 
 void check_coverage(const ir::Variable& buffer, const ir::Inst& write, Buffers buffers, Client client,
                     Findings& findings, const std::function<bool(uint64_t offset)>& was_written) {
+  if (appends(write)) return;
   const Census census(buffer, buffers, client, was_written);
   if (census.incomplete == 0) return;
   Findings::Entry* entry =

@@ -20,6 +20,15 @@ bool is_one_update(const RacingAccess& a, const RacingAccess& b, const Source& s
          source.text(write->site->inst->origin.span).starts_with(source.text(read->site->inst->origin.span));
 }
 
+/// Only HLSL leaves it to the author that all invocations reach a barrier.
+bool is_hlsl(const ir::Module& module) { return module.barriers == ir::Barriers::MayDiverge; }
+
+std::string_view spell_barrier(ir::Op barrier, const ir::Module& module) {
+  if (!is_hlsl(module)) return name_of(barrier);
+  return barrier == ir::Op::WorkgroupBarrier ? "GroupMemoryBarrierWithGroupSync"
+                                             : "DeviceMemoryBarrierWithGroupSync";
+}
+
 std::string hint_for(const RacingAccess& earlier, const RacingAccess& later, const ir::Module& module) {
   if (earlier.variable != later.variable) return "give the two bindings buffers of their own";
   if (earlier.is_other_component || later.is_other_component)
@@ -35,17 +44,19 @@ std::string hint_for(const RacingAccess& earlier, const RacingAccess& later, con
                           "split the work into "
                           "two dispatches, or make both accesses atomic";
   }
-  const ir::Op right = barrier_for(*later.variable);
-  std::string hint = fmt::format("put a {}() between the two", name_of(right));
+  const std::string_view right = spell_barrier(barrier_for(*later.variable), module);
+  std::string hint = fmt::format("put a {}() between the two", right);
   if (is_one_store) {
     hint = fmt::format("{}; if they are in different rounds of a loop, {}", kOwnElements, hint);
   } else if (earlier.site->line == later.site->line && !is_write(earlier.use)) {
-    hint = fmt::format("read into a 'let', call {}(), and then write", name_of(right));
+    hint = fmt::format("read into a {}, call {}(), and then write", is_hlsl(module) ? "variable" : "'let'",
+                       right);
   }
   for (const ir::Op wrong : {ir::Op::WorkgroupBarrier, ir::Op::StorageBarrier, ir::Op::TextureBarrier}) {
-    if (wrong == right || !has_instruction(module, [&](const ir::Inst& inst) { return inst.op == wrong; }))
+    if (spell_barrier(wrong, module) == right ||
+        !has_instruction(module, [&](const ir::Inst& inst) { return inst.op == wrong; }))
       continue;
-    hint += fmt::format("; {}() does not order {} memory", name_of(wrong),
+    hint += fmt::format("; {}() does not order {} memory", spell_barrier(wrong, module),
                         later.variable->texture ? "texture" : name_of(later.variable->space));
     break;
   }
@@ -85,7 +96,7 @@ Description describe_race(const RacingAccess& earlier, const RacingAccess& later
          fmt::format("it races with this {} of {}", name_of(earlier.use), earlier.element)});
   }
 
-  if (is_same_value) found.notes.emplace_back("both wrote the same value, which WGSL still counts as a race");
+  if (is_same_value) found.notes.emplace_back("both wrote the same value, which still counts as a race");
   if (earlier.is_other_component || later.is_other_component)
     found.notes.emplace_back("a write to one component of a vector may touch the whole vector");
   if (earlier.variable != later.variable) {

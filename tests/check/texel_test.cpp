@@ -43,20 +43,25 @@ TEST(Texels, RaceUnlessATextureBarrierPartsTheAccesses) {
         "textureStore(image, vec2(lane, 1), vec4f(1)); {}\n_ = textureLoad(image, vec2(lane ^ 1, 1));",
         barrier));
   };
-  EXPECT_EQ(between(""), "?");
+  EXPECT_EQ(between(""), "3: read-after-write race on image[1, 1] x4");
   EXPECT_EQ(between("storageBarrier();"), between(""));
   EXPECT_EQ(between("textureBarrier();"), "");
 }
 
 TEST(Texels, ThatShareAWordDoNotRace) {
-  EXPECT_EQ(findings("textureStore(image, vec2(lane, 0), vec4f(f32(lane) / 4));", "r8unorm"), "");
-  EXPECT_EQ(findings("textureStore(image, vec2(lane / 2, 0), vec4f(f32(lane) / 4));", "r8unorm"), "?");
+  EXPECT_EQ(findings("textureStore(image, vec2(lane, 0), vec4f(1));", "r8unorm"),
+            "2: 4 of the 8 texels of 'image' were left unwritten, starting with image[0, 1] x4");
+  EXPECT_EQ(findings("textureStore(image, vec2(lane / 2, 0), textureLoad(image, vec2(3, 1)));", "r8unorm"),
+            "2: write-after-write race on image[0, 0] x2");
 }
 
 TEST(Texels, AreOutOfBoundsOnAnyAxisButNotWhenSampled) {
-  EXPECT_EQ(findings("textureStore(image, vec2(lane + 1, 0), vec4f(1));"), "?");
-  EXPECT_EQ(findings("_ = textureLoad(t, vec2(lane, 0), 1);"), "?");
-  EXPECT_EQ(findings("_ = textureLoad(t, vec2(0, 0), lane);"), "?");
+  EXPECT_EQ(findings("textureStore(image, vec2(lane + 1, 0), textureLoad(image, vec2(0, 1)));"),
+            "2: image[4, 0] is out of bounds: image has 4 by 2 texels x1");
+  EXPECT_EQ(findings("_ = textureLoad(t, vec2(lane, 0), 1);"),
+            "2: t[2, 0] of level 1 is out of bounds: that level has 2 by 1 texels x2");
+  EXPECT_EQ(findings("_ = textureLoad(t, vec2(0, 0), lane);"),
+            "2: t[0, 0] of level 2 is out of bounds: t has 2 levels x2");
   EXPECT_EQ(findings("_ = textureSampleLevel(t, s, vec2f(f32(lane) - 2), 7);"), "");
 }
 
@@ -71,7 +76,9 @@ TEST(Texels, AreTraced) {
           text += fmt::format("{}={} ", value.name, value.text);
         if (line.line >= 2 && line.line <= 4) lines.push_back(text);
       });
-  EXPECT_EQ(lines, (std::vector<std::string>{"?"}));
+  EXPECT_EQ(lines, (std::vector<std::string>{"t[2, 1]=(1.0, 0.0, 0.0, 1.0) c=(1.0, 0.0, 0.0, 1.0) ",
+                                             "image[2, 0]=(0.5, 0.0, 0.0, 0.5) ",
+                                             "image[2, 2] (out of bounds)=(1.0, 0.0, 0.0, 1.0) "}));
 }
 
 TEST(Coherent, BuffersMayPassValuesBetweenWorkgroups) {
@@ -84,6 +91,22 @@ TEST(Coherent, BuffersMayPassValuesBetweenWorkgroups) {
   };
   EXPECT_GT(races(""), 0);
   EXPECT_EQ(races("globallycoherent"), 0);
+}
+
+TEST(Hlsl, GetsHintsInItsOwnWordsAndMayLeaveAnAppendBufferShort) {
+  const Module module = Module::from_hlsl(R"(AppendStructuredBuffer<uint> list; groupshared uint tile[2];
+      [numthreads(2, 1, 1)] void main(uint i : SV_GroupIndex) {
+        tile[i] = i; DeviceMemoryBarrierWithGroupSync();
+        list.Append(tile[1 - i]);
+      })");
+  const Device device("interp");
+  const CheckReport report =
+      Kernel(device, module).check({}, {{"list", Buffer(device, 40)}, {"list_counter", Buffer(device, 4)}});
+  ASSERT_EQ(summary(report), "4: read-after-write race on tile[1] x2");
+  EXPECT_EQ(
+      report.findings[0].hint,
+      "put a GroupMemoryBarrierWithGroupSync() between the two; DeviceMemoryBarrierWithGroupSync() does not "
+      "order workgroup memory");
 }
 
 }  // namespace

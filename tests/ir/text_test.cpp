@@ -149,9 +149,9 @@ void expect_round_trips(const Program& program) {
   passes::lower_for_gpu(copy, {});
   EXPECT_EQ(text_of(reread(copy)), text_of(original));
   reread(passes::lower_for_cpu(whole(), {}, {.lanes = 8}).usual().module);
-  for (const auto lower : {passes::lower_for_hlsl, passes::lower_for_wgsl}) {
+  for (const bool is_wgsl : {false, true}) {
     Module exported = whole();
-    lower(exported);
+    is_wgsl ? passes::lower_for_wgsl(exported) : passes::lower_for_hlsl(exported);
     reread(exported);
   }
 }
