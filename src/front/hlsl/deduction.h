@@ -11,6 +11,10 @@ namespace lanework::hlsl {
 /// Returns text that two lists share exactly when they are equal.
 std::string key_of(const TemplateArguments& arguments);
 
+/// Returns the number of types and constants that it takes to spell the arguments. Where two templates match
+/// the same types and one is the more specialised, its own arguments weigh less.
+double weight_of(const TemplateArguments& arguments);
+
 /// Whatever cannot be deduced is passed over. The caller finds a mismatch when it substitutes the results.
 class Deduction {
  public:
@@ -22,10 +26,9 @@ class Deduction {
   /// Throws a Fault if a parameter would get two types.
   void match(const ast::TypeName& pattern, ast::Lengths lengths, const Type* actual);
   void match(const ast::TemplateArgument& pattern, const TemplateArgument& actual);
-  /// Whether a type is just the name of a parameter.
-  bool is_parameter(const ast::TypeName& pattern) const { return index_of(pattern.name) < known_.size(); }
 
-  /// Set while the actual types are those of literals, which give way to any other.
+  /// Set while the actual types are those of literals, which give way to any other, but a float not to an
+  /// integer.
   bool is_weak = false;
 
  private:

@@ -265,7 +265,7 @@ Value Emitter::reshape(const Value& value, const Type* to) {
 
 std::optional<uint32_t> conversion_rank(const Type* from, const Type* to) {
   if (from == to) return 0;
-  if (derives_from(from, to)) return 2 * (from->ir->depth > to->ir->depth + 1 ? kFarPromotion : kPromotion);
+  if (const uint32_t distance = distance_to_base(from, to)) return std::min(distance, 2 * kRanksOfScalars);
   if (!from->is_numeric() || !to->is_numeric()) return std::nullopt;
   const auto is_line = [](const Type* type) { return type->shape.rows <= 1 || type->shape.columns == 1; };
   const bool fits =

@@ -141,14 +141,14 @@ ast::Name ExpressionParser::operator_name() {
 
 ast::Name ExpressionParser::qualified_name(std::string_view what) {
   ast::Name whole = at("::") ? ast::Name{"", peek().span} : name(what);
-  if (at("<") && meaning_of(whole.text) != kValue) template_arguments(whole);
+  if ((at("<") && meaning_of(whole.text) != kValue) || at_call_with_type()) template_arguments(whole);
   for (uint32_t depth = 0; accept("::"); ++depth) {
     if (depth == limits::kNesting) throw too_deep(whole.span, "scopes");
     const ast::Name* scope = arena_.make(whole);
     const bool is_template = accept("template");
     whole = name("a name after '::'");
     whole.scope = scope;
-    if (at("<") && (is_template || (meaning_anywhere(whole.text) & kTemplate) != 0) &&
+    if (at("<") && (is_template || (meaning_anywhere(whole.text) & kTemplate) != 0 || at_call_with_type()) &&
         arguments_length(0) != 0)
       template_arguments(whole);
   }
@@ -187,7 +187,7 @@ size_t ExpressionParser::arguments_length(size_t ahead) const {
     if (text.empty() || text == ";" || text == "{") break;
     brackets += text == "(" || text == "[" ? 1 : text == ")" || text == "]" ? -1 : 0;
     if (brackets == 0) depth += text == "<" ? 1 : text == ">" ? -1 : text == ">>" ? -2 : 0;
-    if (depth <= 0) return length + 1;
+    if (depth <= 0) return length + 1 + depth;
   }
   return 0;
 }
@@ -195,6 +195,7 @@ size_t ExpressionParser::arguments_length(size_t ahead) const {
 ExpressionParser::Scan ExpressionParser::scan_name(size_t ahead) const {
   Scan scan{.length = peek(ahead).text == "::" ? 1U : 0U};
   for (uint32_t depth = 0; peek(ahead + scan.length).kind == TokenKind::Identifier; ++scan.length) {
+    if (scan.length != 0 && peek(ahead + scan.length).text == "template") ++scan.length;
     const std::string_view word = peek(ahead + scan.length).text;
     scan.meaning = scan.length == 0 ? meaning_of(word) : meaning_anywhere(word);
     ++scan.length;
@@ -205,6 +206,14 @@ ExpressionParser::Scan ExpressionParser::scan_name(size_t ahead) const {
 }
 
 bool ExpressionParser::at_type(size_t ahead) const { return (scan_name(ahead).meaning & kType) != 0; }
+
+bool ExpressionParser::at_operator(size_t ahead) const { return find_operator(peek(ahead).text); }
+
+bool ExpressionParser::at_call_with_type() const {
+  if (!at("<") || !at_type(1) || peek(1 + name_length(1)).text == "(") return false;
+  const size_t length = arguments_length(0);
+  return length != 0 && peek(length).text == "(";
+}
 
 bool ExpressionParser::at_modifier(size_t ahead) const {
   // Some modifiers are contextual keywords that can also name a variable, so require an identifier to follow.
@@ -425,7 +434,7 @@ Expr ExpressionParser::member(const Expr* object) {
   Expr step{.kind = Kind::Member, .packs_row_major = peek().packs_row_major == true};
   step.name = peek(1).text == "::" ? qualified_name("the name of a member") : name("the name of a member");
   const bool may_be_template = is_marked || step.name.text == "Load" || step.name.text == "Store" ||
-                               (meaning_anywhere(step.name.text) & kTemplate) != 0 || at_type(1);
+                               (meaning_anywhere(step.name.text) & kTemplate) != 0 || at_call_with_type();
   if (const size_t length = arguments_length(0); may_be_template && length != 0 && peek(length).text == "(")
     template_arguments(step.name);
   if (at("(")) step.kind = Kind::MethodCall;

@@ -56,6 +56,7 @@ class ExpressionParser {
   /// arguments, or 0 if there is none.
   size_t name_length(size_t ahead = 0) const { return scan_name(ahead).length; }
   bool at_type(size_t ahead = 0) const;
+  bool at_operator(size_t ahead) const;
   bool at_modifier(size_t ahead = 0) const;
   uint16_t modifiers();
   ast::TypeName type_name(uint16_t modifiers);
@@ -84,8 +85,11 @@ class ExpressionParser {
   Scan scan_name(size_t ahead) const;
   /// Like `meaning_of`, for a name after `::` or `.`, whose scope the parser does not know.
   uint8_t meaning_anywhere(std::string_view name) const;
-  /// Returns the number of tokens from a `<` to its `>`, or 0 if there are none.
+  /// Returns the number of tokens from a `<` to its `>`, or 0 if there are none. A `>>` that also ends an
+  /// outer list is not counted.
   size_t arguments_length(size_t ahead) const;
+  /// Whether a list of template arguments starts here with a type, and a call's arguments follow it.
+  bool at_call_with_type() const;
   ast::Name operator_name();
   void template_arguments(ast::Name& name);
 

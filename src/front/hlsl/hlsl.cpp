@@ -47,7 +47,7 @@ class Program final : public ir::Program {
       : source_(std::move(text.source)),
         spellings_(std::move(text.spellings)),
         warnings_(std::move(text.warnings)) {
-    for (Variant& variant : text.variants) add(std::move(variant));
+    for (Variant& variant : text.variants) add(std::move(variant), text.kernel_spans);
     std::vector<const Fault*> refusals;
     for (const auto& [part, index] : entries_) {
       if (const Fault* refusal = part->survey.refusal_of(part->survey.entries[index]))
@@ -109,7 +109,7 @@ class Program final : public ir::Program {
   }
 
   /// Adds a variant's entry points. It shares the bindings and overrides that earlier ones have alike.
-  void add(Variant variant) {
+  void add(Variant variant, std::map<std::string_view, Span>& kernel_spans) {
     Part& part = parts_.emplace_back();
     part.kernels = std::move(variant.kernels);
     parse(std::move(variant.tokens), part.syntax);
@@ -117,7 +117,8 @@ class Program final : public ir::Program {
     ir::Interface own = part.survey.interface();
     for (const std::string_view kernel : part.kernels) {
       if (std::ranges::count(own.entries, kernel, &ir::EntryInfo::name) == 0)
-        throw Fault({}, "'#pragma kernel' names '{}', but no such function has 'numthreads'", kernel);
+        throw Fault(kernel_spans[kernel],
+                    "'#pragma kernel' names '{}', but no such function has 'numthreads'", kernel);
     }
     std::vector<uint32_t> bindings;
     for (const size_t shared = interface_.bindings.size(); const ir::BindingInfo& info : own.bindings)

@@ -57,7 +57,7 @@ class Parser : ExpressionParser {
   }
 
   /// One declaration may declare several things, as `struct S {...} a, b;` does.
-  void declaration(Decls& decls, Attributes given) {
+  void declaration(Decls& decls, Attributes given, bool is_member = false) {
     if (accept(";")) return;
     if (at("layout") && peek(1).text == "(") throw not_hlsl(peek().span);
     if (at("template")) return template_declaration(decls, given);
@@ -70,10 +70,9 @@ class Parser : ExpressionParser {
     const ast::TypeName* type = arena_.make(specifier(decls));
     if (type->definition && accept(";")) return;
     do {
-      const ast::Name declared = qualified_name("a name to declare");
-      if (at("(") && in_function_) throw expected("'=' or ';'").note("functions cannot nest");
+      const bool is_padding = at(":") && is_member && !is_typedef;
+      const ast::Name declared = is_padding ? ast::Name{"", type->span} : qualified_name("a name to declare");
       if (at("(") && !is_typedef) return decls.push_back(function(type, declared, given));
-      if (declared.scope) throw unsupported(declared.span, "variables that are defined outside their scope");
       Decl decl = declarator(is_typedef ? Decl::Kind::Typedef : Decl::Kind::Variable, type, declared);
       decl.attributes = given;
       decls.push_back(finish(decl));
@@ -85,10 +84,17 @@ class Parser : ExpressionParser {
     const Nested nested(declaration_depth_, peek().span, "declarations");
     const Span keyword = take().span;
     if (in_function_) throw Fault(keyword, "a template cannot be declared inside a function");
+    if (template_parameters_)
+      throw unsupported(keyword, "a template's own templates that are defined outside it");
+    if (!at("<")) {  // An explicit instantiation, which changes nothing.
+      while (!at_end() && !at(";") && !at("{")) take();
+      expect(";", "after the declaration");
+      return;
+    }
     const size_t first = decls.size();
     {
       const NameScope scope(*this);
-      const ast::Name opening{"<", expect("<", "after 'template'")};
+      const ast::Name opening = take();
       Decls parameters;
       while (!at(">") && (parameters.empty() || accept(","))) parameters.push_back(template_parameter());
       close_template(opening);
@@ -136,7 +142,7 @@ class Parser : ExpressionParser {
 
   ast::TypeName specifier(Decls& decls) {
     const uint16_t before = modifiers();
-    if (at_tag() && !(at_name(1) && at_name(2))) {
+    if (at_tag() && !(at_name(1) && at_name(1 + name_length(1)))) {
       const Span start = peek().span;
       const Decl* definition = decls.emplace_back(at("enum") ? enumeration() : structure());
       return {.name = definition->name, .span = start, .modifiers = before, .definition = definition};
@@ -185,7 +191,7 @@ class Parser : ExpressionParser {
       } else if ((at("read") || at("write")) && peek(1).text == "(") {  // Of a ray's payload.
         while (!at_end() && take().text != ")") {
         }
-      } else if (!at_name() || peek(1).text == "+" || peek(1).text == "-" || peek(1).text == "*") {
+      } else if (!at_name() || at_operator(1) || peek(1).text == "::" || peek(1).text == "(") {
         found.width = template_value();
       } else {
         found.semantic = name("a semantic, 'register' or 'packoffset'");
@@ -195,6 +201,7 @@ class Parser : ExpressionParser {
   }
 
   const Decl* function(const ast::TypeName* result, const ast::Name& declared, Attributes given) {
+    if (in_function_) throw expected("'=' or ';'").note("functions cannot nest");
     Decl decl = begin(Decl::Kind::Function, declared);
     decl.type = result;
     decl.attributes = given;
@@ -221,11 +228,11 @@ class Parser : ExpressionParser {
     return finish(decl);
   }
 
-  List<const Decl*> members(std::string_view where) {
+  List<const Decl*> members(std::string_view where, bool of_struct = false) {
     const Nested nested(declaration_depth_, peek().span, "declarations");
     const ast::Name opening{"{", expect("{", where)};
     Decls decls;
-    while (!at("}") && !at_end()) declaration(decls, attributes());
+    while (!at("}") && !at_end()) declaration(decls, attributes(), of_struct);
     close("}", opening);
     return arena_.list(decls);
   }
@@ -277,7 +284,7 @@ class Parser : ExpressionParser {
     decl.is_defined = !at(";");
     if (!decl.is_defined) return finish(decl);
     const NameScope scope(*this);
-    decl.members = members("to start the members");
+    decl.members = members("to start the members", /*of_struct=*/true);
     // Diagnose a missing `;` here, or the next declaration's type would be parsed as a variable's name.
     if (!at(";") && (!at_name() || name_length(1) != 0 || peek(1).text == "<"))
       expect(";", "after the struct");

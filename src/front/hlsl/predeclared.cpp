@@ -115,8 +115,7 @@ bool is_keyword(std::string_view name) {
       "bool break case cbuffer class column_major const continue default discard do double else enum export "
       "extern false float for goto groupshared half if in inline inout int interface namespace operator out "
       "packoffset register return row_major sizeof static struct switch tbuffer template this true typedef "
-      "typename "
-      "uniform union unsigned using void volatile while");
+      "typename uniform union unsigned using void volatile while");
   static const std::unordered_set<std::string_view> keywords(list.begin(), list.end());
   return keywords.contains(name);
 }
@@ -124,12 +123,9 @@ bool is_keyword(std::string_view name) {
 std::string_view operator_function(std::string_view symbol) {
   static const Names names = split(
       "operator+ operator- operator* operator/ operator% operator& operator| operator^ operator<< operator>> "
-      "operator== "
-      "operator!= operator< operator<= operator> operator>= operator&& operator|| operator! operator~ "
-      "operator[] "
-      "operator() operator+= operator-= operator*= operator/= operator%= operator&= operator|= operator^= "
-      "operator<<= "
-      "operator>>=");
+      "operator== operator!= operator< operator<= operator> operator>= operator&& operator|| operator! "
+      "operator~ operator[] operator() operator+= operator-= operator*= operator/= operator%= operator&= "
+      "operator|= operator^= operator<<= operator>>=");
   const auto found = std::ranges::find(names, symbol, [](std::string_view name) { return name.substr(8); });
   return found == names.end() ? "" : *found;
 }

@@ -86,20 +86,21 @@ class Preprocessor {
     Defines given = options_.defines;
     if (extension_of(name) == ".compute") given.merge(unity_macros());
     const File main{.name = std::move(name), .text = own, .is_on_disk = options_.folder.has_value()};
-    const auto read = [&](const Defines& defines) {
-      if (!provenance_.files.empty() && (source_bytes_ += own.size()) > limits::kSourceBytes)
-        throw too_much_source({});
+    const auto read_again = [&](const Defines& defines) {
+      if ((source_bytes_ += own.size()) > limits::kSourceBytes) throw too_much_source({});
       open_.clear();
       enter(main, {});
       return read_variant(defines);
     };
+    enter(main, {});
     // Only a first reading finds the pragmas of the files that are included.
     const Defines first = kernel_groups({own}, given, macros_.spellings)[0].defines;
     with_kernels_ = {own};
-    std::vector<Token> tokens = read(first);
+    std::vector<Token> tokens = read_variant(first);
     for (KernelGroup& group : kernel_groups(with_kernels_, given, macros_.spellings)) {
-      result_.variants.push_back({std::move(group.kernels),
-                                  group.defines == first ? std::exchange(tokens, {}) : read(group.defines)});
+      result_.variants.push_back({std::move(group.kernels), group.defines == first
+                                                                ? std::exchange(tokens, {})
+                                                                : read_again(group.defines)});
     }
     result_.includes = files_.found();
   }
@@ -228,7 +229,7 @@ class Preprocessor {
     } else if (word == "undef") {
       macros_.defined.erase(macro_name().text);
     } else if (word == "pragma") {
-      pragma(current().lexer);
+      pragma(current().lexer, name.span);
     } else if (word == "line" || name.kind == TokenKind::Number) {
       renumber(name);
     } else if (word == "error" || word == "warning") {
@@ -338,12 +339,13 @@ class Preprocessor {
 
   /// Handles `once`, `kernel` and `pack_matrix`. Other pragmas are meant for other compilers, and are
   /// ignored.
-  void pragma(Lexer& line) {
+  void pragma(Lexer& line, Span span) {
     const Lexeme word = line.next_on_line();
     if (word.text == "once") guarded_[current().file.name] = {current().file.text, {}};
     if (const std::string_view text = current().file.text;
         word.text == "kernel" && with_kernels_.back().data() != text.data() && open_.size() > 1)
       with_kernels_.push_back(text);
+    if (word.text == "kernel") result_.kernel_spans.try_emplace(line.next_on_line().text, span);
     if (word.text != "pack_matrix") return;
     const std::string_view open = line.next_on_line().text;
     const std::string_view order = line.next_on_line().text;
@@ -359,7 +361,7 @@ class Preprocessor {
       throw CompileError(word.span, "expected a string in parentheses after '_Pragma'");
     try {
       Lexer line(unquoted(string.text), 0, macros_.spellings);
-      pragma(line);
+      pragma(line, string.span);
     } catch (CompileError& error) {
       error.diagnostic.span = string.span;
       throw;

@@ -33,6 +33,7 @@ struct Preprocessed {
   /// The main text and every included file. Spans refer to this.
   std::shared_ptr<const Source> source;
   std::vector<Variant> variants;
+  std::map<std::string_view, Span> kernel_spans;  ///< Where `#pragma kernel` names each.
   std::vector<Diagnostic> warnings;
   /// The included files. Passing them as `PreprocessorOptions::includes` reproduces the result without
   /// any folder.

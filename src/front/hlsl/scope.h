@@ -18,7 +18,8 @@ struct Declared {
   std::optional<bool> is_row_major;
   bool is_const = false;
   bool is_constant_buffer = false;  ///< Whether it is written `ConstantBuffer<type>`.
-  uint16_t modifiers = 0;           ///< Its kCoherent, and the kUnorm or kSnorm of it or of its texels.
+  bool is_enum = false;
+  uint16_t modifiers = 0;  ///< Its kCoherent, and the kUnorm or kSnorm of it or of its texels.
 };
 
 /// An argument of a template: a type, or else a constant.
@@ -34,17 +35,23 @@ struct Template {
   const ast::Decl* decl = nullptr;
   Scope* scope = nullptr;
   const Type* owner = nullptr;  ///< As in a Function.
+  uint32_t order = 0;           ///< As in a Function.
+  uint32_t visible_before = 0;  ///< As in a Function.
   std::vector<const ast::Decl*> specializations;
+  std::vector<const ast::Decl*> definitions;  ///< For a struct, the members that are defined outside it.
+  std::vector<Scope*> instances;              ///< For a struct, the scope of each that it has made.
 };
 
 /// A template with its arguments.
 struct Instantiation {
-  const Template* origin = nullptr;
+  Template* origin = nullptr;
   TemplateArguments arguments;
   std::string name;       ///< Such as "Pair<int>".
   uint32_t id_shift = 0;  ///< Added to the id of a declaration in it, to give that of its own entity.
   uint32_t depth = 0;
-  Span span;  ///< Where it was first needed.
+  Span span;              ///< Where it was first needed.
+  double weight = 0;      ///< The `weight_of` its arguments.
+  double generality = 0;  ///< That of the arguments of the specialisation that it was made from.
 };
 
 struct Parameter {
@@ -58,7 +65,7 @@ struct Parameter {
 
 struct Function {
   uint32_t id = 0;
-  uint32_t order = 0;               ///< As in a Symbol.
+  uint32_t order = 0;               ///< As in a Symbol, but 0 for a member of a struct.
   const ast::Decl* decl = nullptr;  ///< The definition, once there is one.
   const Type* result = nullptr;
   std::vector<Parameter> parameters;
@@ -113,46 +120,79 @@ struct Symbol {
   std::optional<uint32_t> field;
   std::vector<Function*> overloads;
   std::vector<Template*> templates;
+  /// The functions that `using` adds to these, each with the id of that declaration.
+  std::vector<std::pair<const Symbol*, uint32_t>> borrowed;
   std::shared_ptr<const Fault> refusal;  ///< Functions may have one too, for an overload that is left out.
 
   /// The type of a Value or a Variable.
   const Type* type() const { return kind == Kind::Variable ? address.type : value.type; }
 };
 
+/// The result of an expression: an rvalue or, if `place` is set, an lvalue that has not been loaded yet.
+struct Operand : Value {
+  Place place;
+  const Symbol* root = nullptr;  ///< The variable that it designates, wholly or in part.
+  /// The type of the place, if it is not the operand's: for a bit-field, and for a cast that is assigned to.
+  const Type* stored = nullptr;
+  const BitField* field = nullptr;
+};
+
+using Operands = std::vector<Operand>;
+
+/// All that one name means. There are several only through `using namespace`.
+using Symbols = std::vector<Symbol*>;
+
 class Scope {
  public:
-  explicit Scope(Scope* outer) : instantiation(outer ? outer->instantiation : nullptr), outer_(outer) {}
+  explicit Scope(Scope* outer)
+      : instantiation(outer ? outer->instantiation : nullptr),
+        home(outer ? outer->home : this),
+        outer_(outer) {}
   Scope(const Scope&) = delete;
 
   /// In a switch, whose cases share one scope, the IR block in which its variables are declared. Otherwise
   /// null.
   ir::Block* declaration_block = nullptr;
   const Instantiation* instantiation;  ///< The innermost one that it is part of, or null.
-  std::vector<Scope*> imports;         ///< The scopes of a struct's bases, and those of `using namespace`.
-  /// The variables of the `for` loops that have ended here. Older HLSL kept them in scope.
-  std::unordered_map<std::string_view, Symbol> loop_variables;
+  Scope* home;                         ///< The innermost namespace, which may be itself.
+  const Type* type = nullptr;          ///< For a struct that is complete.
 
   Scope* outer() const { return outer_; }
+  bool is_namespace() const { return home == this; }
   /// Throws if the name is already declared in this scope.
   Symbol& add(Symbol symbol);
+  void remove(std::string_view name) { symbols_.erase(name); }
+  void inherit(Scope& base, Span span);
+  /// Notes a `using namespace`, whose declaration has the id `order`.
+  void use(Scope& other, uint32_t order);
+  /// Keeps its variables for the enclosing scope, as older HLSL does with those of a `for`.
+  void leave_variables_behind();
+
   /// Looks a name up in this scope only, not in the enclosing ones.
   Symbol* find(std::string_view name);
-  const Symbol* find(std::string_view name) const;
-  /// The same, and then in its imports.
+  /// The same, and then in its bases.
   Symbol* find_member(std::string_view name);
-  /// Whether another scope is this one, or is imported by it, directly or not.
-  bool reaches(const Scope& other) const;
-  /// Moves its symbols to the `loop_variables` of the enclosing scope.
-  void leave_variables_behind();
+  // These two are C++'s lookups, among the declarations whose ids are below `visible_before`.
+  Symbols find_qualified(const ast::Name& name, uint32_t visible_before);
+  Symbols find_unqualified(const ast::Name& name, uint32_t visible_before);
   /// Appends the names whose declarations have ids below `visible_before`.
   void list_names(Names& names, uint32_t visible_before) const;
 
+  /// A struct's bases, direct or not. Each comes before its own.
+  const std::vector<Scope*>& bases() const { return bases_; }
+  /// Whether another scope is this one, or one of its bases.
+  bool reaches(const Scope& other) const;
+
  private:
-  /// This scope and all that it reaches, nearest first.
-  std::vector<Scope*> closure();
+  /// Appends the namespaces that it uses, directly or not.
+  void list_used(std::vector<Scope*>& used, uint32_t visible_before, Span span) const;
+  bool encloses(const Scope& other) const;
 
   Scope* outer_;
   std::unordered_map<std::string_view, Symbol> symbols_;
+  std::unordered_map<std::string_view, Symbol> left_behind_;
+  std::vector<Scope*> bases_;
+  std::vector<std::pair<Scope*, uint32_t>> used_;
 };
 
 }  // namespace lanework::hlsl

@@ -1,6 +1,3 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "front/hlsl/predeclared.h"
@@ -11,18 +8,6 @@ namespace lanework::hlsl {
 namespace {
 
 using Kind = Type::Kind;
-using Operands = std::vector<Operand>;
-using Candidates = std::vector<const Function*>;
-
-size_t least_arguments(const Function& function) {
-  size_t count = function.parameters.size();
-  while (count > 0 && function.parameters[count - 1].fallback.ir) --count;
-  return count;
-}
-
-bool takes(const Function& function, size_t count) {
-  return count >= least_arguments(function) && count <= function.parameters.size();
-}
 
 size_t first_output(const Intrinsic& intrinsic) {
   return (intrinsic.has_destination ? 1 : 0) + intrinsic.inputs;
@@ -31,99 +16,6 @@ size_t first_output(const Intrinsic& intrinsic) {
 bool takes(const Intrinsic& intrinsic, size_t count) {
   return count >= first_output(intrinsic) + intrinsic.least_outputs &&
          count <= first_output(intrinsic) + intrinsic.most_outputs + intrinsic.optional_inputs;
-}
-
-Fault wrong_count(const ast::Expr& call, size_t given, size_t least, size_t most) {
-  const std::string from = least == most ? "" : fmt::format("{} {} ", least, least + 1 == most ? "or" : "to");
-  return {call.span, "'{}' takes {}{}, but is given {}", call.name.text,
-          from,      counted(most, "argument"),          given};
-}
-
-std::optional<uint32_t> rank_of(const Value& argument, const Parameter& parameter) {
-  if (derives_from(argument.type, parameter.type)) return conversion_rank(argument.type, parameter.type);
-  if (parameter.is_out && !conversion_rank(parameter.type, argument.type)) return std::nullopt;
-  return parameter.is_in ? conversion_rank(argument.type, parameter.type)
-                         : conversion_rank(parameter.type, argument.type);
-}
-
-/// Returns a candidate's cost for overload resolution, or nothing if it is not viable. The cost is
-/// exponential in the conversion rank, so one poor conversion outweighs many slightly better ones.
-std::optional<uint64_t> cost_of(const Function& function, const Operands& arguments) {
-  if (!takes(function, arguments.size())) return std::nullopt;
-  uint64_t cost = 0;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::optional<uint32_t> rank = rank_of(arguments[i], function.parameters[i]);
-    if (!rank) return std::nullopt;
-    cost += (uint64_t{1} << 4 * *rank) - 1;
-  }
-  return cost;
-}
-
-/// Of two candidates that cost the same, the one with the lower generality wins: a function before a
-/// template, a template with fewer parameters that take any type before another, and a definition before a
-/// declaration.
-size_t generality_of(const Function& function) {
-  const ast::Decl& decl = *function.decl;
-  if (!decl.template_parameters) return 0;
-  const auto takes_any = [&](const ast::Decl* parameter) {
-    return parameter->lengths.empty() &&
-           std::ranges::any_of(*decl.template_parameters, [&](const ast::Decl* own) {
-             return own->name.text == parameter->type->name.text;
-           });
-  };
-  return 2 * (1 + std::ranges::count_if(decl.members, takes_any)) + (decl.body ? 0 : 1);
-}
-
-struct Choice {
-  Candidates best;
-  uint64_t cost = UINT64_MAX;
-};
-
-Choice choose(const Candidates& candidates, const Operands& arguments) {
-  Choice choice;
-  for (const Function* candidate : candidates) {
-    const std::optional<uint64_t> cost = cost_of(*candidate, arguments);
-    if (cost && *cost < choice.cost) choice = {{}, *cost};
-    if (cost != choice.cost) continue;
-    if (!choice.best.empty() && generality_of(*candidate) < generality_of(*choice.best[0]))
-      choice.best.clear();
-    if (choice.best.empty() || generality_of(*candidate) == generality_of(*choice.best[0]))
-      choice.best.push_back(candidate);
-  }
-  return choice;
-}
-
-template <typename Typed>
-std::string list_types(const std::vector<Typed>& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const Typed& item : items) names.push_back(to_string(item.type));
-  return fmt::format("({})", fmt::join(names, ", "));
-}
-
-Fault with_candidates(Fault fault, const Candidates& candidates) {
-  constexpr size_t kMostShown = 4;
-  for (const Function* candidate : std::span(candidates).first(std::min(candidates.size(), kMostShown)))
-    fault.label(candidate->decl->name.span, "this one takes {}", list_types(candidate->parameters));
-  if (candidates.size() > kMostShown) fault.note("and {} more", candidates.size() - kMostShown);
-  return fault;
-}
-
-Fault mismatch(const ast::Expr& call, const Candidates& candidates, const Operands& arguments) {
-  if (candidates.size() > 1)
-    return with_candidates({call.span, "no overload of '{}' takes {}", call.name.text, list_types(arguments)},
-                           candidates);
-  const Function& only = *candidates[0];
-  if (!takes(only, arguments.size())) {
-    return wrong_count(call, arguments.size(), least_arguments(only), only.parameters.size())
-        .label(only.decl->name.span, "it is declared here");
-  }
-  size_t wrong = 0;
-  while (rank_of(arguments[wrong], only.parameters[wrong])) ++wrong;
-  const Parameter& parameter = only.parameters[wrong];
-  return Fault(arguments[wrong].span, "argument {} of '{}' must be '{}', not '{}'", wrong + 1, call.name.text,
-               to_string(parameter.type), to_string(arguments[wrong].type))
-      .label(parameter.decl->name.span, "the parameter is here");
 }
 
 /// Whether the operand is a whole local variable of the current function, which a callee cannot otherwise
@@ -138,26 +30,24 @@ bool is_whole_local(const Operand& operand) {
 
 Value Translator::call(const Expr& expr) {
   const ast::Name& name = expr.name;
-  const Symbol* symbol = find(name);
-  if (symbol && (symbol->type() || symbol->kind == Symbol::Kind::Field)) {
-    const Operand object = named(name);
-    if (const Symbol* functions =
-            object.type->scope ? object.type->scope->find_member("operator()") : nullptr)
-      return call(expr, expr.operands, functions, nullptr, object);
+  Callees callees{.looks_at_arguments = !name.scope};
+  for (const Symbol* symbol : find_all(name)) {
+    if (symbol->kind != Symbol::Kind::Functions) return call_object(expr, expr.operands, named(name));
+    callees.overloads.add(symbol, visible_before_);
   }
-  if (symbol && symbol->kind != Symbol::Kind::Functions)
-    throw Fault(name.span, "'{}' is not a function", name.text)
-        .label(symbol->name.span, "it is declared here");
-  const bool hides_intrinsic =
-      (name.scope && *name.scope) || (symbol && std::ranges::any_of(symbol->overloads, &Function::owner));
-  const Intrinsic* intrinsic = hides_intrinsic ? nullptr : find_intrinsic(name.text);
-  if (!symbol && !intrinsic) {
-    refuse_unsupported_intrinsic(name.text, name.span);
-    Names known = predeclared_type_names();
-    list_intrinsics(known);
-    throw undeclared(name, "function", std::move(known));
-  }
-  return call(expr, expr.operands, symbol, intrinsic, self_ ? operand_of(*self_, name.span) : Operand());
+  const bool is_method = callees.overloads.has_method();
+  callees.looks_at_arguments &= !is_method;
+  if (!is_method && !(name.scope && *name.scope)) callees.intrinsic = find_intrinsic(name.text);
+  if (callees.overloads.empty() && !callees.intrinsic) refuse_unsupported_intrinsic(name.text, name.span);
+  return call(expr, expr.operands, std::move(callees), self_ ? operand_of(*self_, name.span) : Operand());
+}
+
+Value Translator::call_object(const Expr& expr, List<const Expr*> given, const Operand& object) {
+  Callees callees;
+  if (object.type->scope) callees.overloads.add(object.type->scope->find_member(operator_function("()")));
+  if (!callees.overloads.empty()) return call(expr, given, std::move(callees), object);
+  Fault fault(expr.name.span, "'{}' is not a function", expr.name.text);
+  throw object.root ? fault.label(object.root->name.span, "it is declared here") : std::move(fault);
 }
 
 Value Translator::method_call(const Expr& expr) {
@@ -167,15 +57,19 @@ Value Translator::method_call(const Expr& expr) {
   Names known;
   if (object.type->is(Kind::Buffer)) {
     for (const Intrinsic& method : methods_of(object.type->buffer.form)) {
-      if (known.emplace_back(method.name) == name.text) return call(expr, given, nullptr, &method, object);
+      if (known.emplace_back(method.name) == name.text)
+        return call(expr, given, {.intrinsic = &method}, object);
     }
   } else if (object.type->is(Kind::Texture)) {
     if (const std::optional<Intrinsic> method = find_texture_method(object.type, name.text, given.size()))
-      return call(expr, given, nullptr, &*method, object);
+      return call(expr, given, {.intrinsic = &*method}, object);
     list_texture_methods(known);
   } else if (Scope* scope = object.type->scope) {
     const Symbol* symbol = name.scope ? find(name) : scope->find_member(name.text);
-    if (symbol && symbol->kind == Symbol::Kind::Functions) return call(expr, given, symbol, nullptr, object);
+    Callees callees;
+    callees.overloads.add(symbol);
+    if (!callees.overloads.empty()) return call(expr, given, std::move(callees), object);
+    if (symbol && symbol->kind == Symbol::Kind::Field) return call_object(expr, given, member(expr, object));
     if (!symbol) scope->list_names(known, visible_before_);
   }
   if (object.type->is_resource()) refuse_unsupported_intrinsic(name.text, name.span);
@@ -189,60 +83,86 @@ std::optional<Value> Translator::call_operator(const Expr& expr, std::string_vie
   const ast::Name name{operator_function(symbol), expr.name.span};
   const Expr site{.span = expr.span, .name = name};
   const Operand object = operands[0];
-  if (const Symbol* methods = object.type->scope ? object.type->scope->find_member(name.text) : nullptr)
-    return call(site, Operands(operands.begin() + 1, operands.end()), methods, nullptr, object);
-  // Only a global function is left, which a method of the same name must not hide.
-  const Symbol* functions = name ? scopes_.front().find(name.text) : nullptr;
-  if (!functions) functions = name ? find(name) : nullptr;
-  return functions ? std::optional(call(site, std::move(operands), functions, nullptr, {})) : std::nullopt;
+  Callees callees;
+  if (object.type->scope) callees.overloads.add(object.type->scope->find_member(name.text));
+  if (!callees.overloads.empty())
+    return call(site, Operands(operands.begin() + 1, operands.end()), callees, object);
+  for (const Symbol* functions : scope_->home->find_unqualified(name, visible_before_))
+    callees.overloads.add(functions, visible_before_);
+  add_associated(callees.overloads, name.text, operands);
+  return callees.overloads.empty() ? std::nullopt
+                                   : std::optional(call(site, std::move(operands), callees, {}));
+}
+
+/// C++'s argument-dependent lookup. Through it, a template also sees the functions that follow it.
+void Translator::add_associated(Overloads& overloads, std::string_view name,
+                                const Operands& arguments) const {
+  std::vector<Scope*> homes;
+  const auto add = [&](const Scope* scope) {
+    if (std::ranges::count(homes, scope->home) != 0) return;
+    overloads.add(homes.emplace_back(scope->home)->find(name),
+                  scope_->instantiation ? UINT32_MAX : visible_before_);
+  };
+  for (const Operand& argument : arguments) {
+    const Type* type = argument.type;
+    while (type->element) type = type->element;
+    if (!type->scope) continue;
+    add(type->scope);
+    std::ranges::for_each(type->scope->bases(), add);
+  }
 }
 
 /// Evaluates the arguments. One that any overload may write stays an lvalue.
-Value Translator::call(const Expr& expr, List<const Expr*> given, const Symbol* functions,
-                       const Intrinsic* intrinsic, const Operand& object) {
-  Candidates candidates;
-  if (functions) candidates.assign(functions->overloads.begin(), functions->overloads.end());
+Value Translator::call(const Expr& expr, List<const Expr*> given, Callees callees, const Operand& object) {
+  const Intrinsic* intrinsic = callees.intrinsic;
+  const auto is_unknown = [&] { return callees.overloads.empty() && !intrinsic; };
   Operands arguments;
   for (const Expr* argument : given) {
     const size_t at = arguments.size();
-    const auto writes = [&](const auto* any) {
-      return at < any->decl->members.size() && any->decl->members[at]->type->has(ast::kOut);
-    };
-    const bool is_place = std::ranges::any_of(candidates, writes) ||
-                          (functions && std::ranges::any_of(functions->templates, writes)) ||
+    const bool is_place = callees.overloads.writes(at) || is_unknown() ||
                           (intrinsic && ((intrinsic->most_outputs != 0 && at >= first_output(*intrinsic)) ||
                                          (at == 0 && intrinsic->has_destination)));
     arguments.push_back(is_place ? target(*argument) : Operand{value(*argument)});
-    // An integer literal that needs 64 bits prefers an overload that can hold it.
+  }
+  if (callees.looks_at_arguments) add_associated(callees.overloads, expr.name.text, arguments);
+  if (is_unknown()) {
+    Names known = predeclared_type_names();
+    list_intrinsics(known);
+    throw undeclared(expr.name, "function", std::move(known));
+  }
+  return call(expr, std::move(arguments), callees, object);
+}
+
+/// An integer literal that needs 64 bits prefers an overload that can hold it.
+void Translator::widen_literals(Operands& arguments, const Overloads& overloads) {
+  for (size_t at = 0; at < arguments.size(); ++at) {
     const auto takes_wide = [&](const Function* f) {
       return at < f->parameters.size() && f->parameters[at].type->is_numeric() &&
              contains(scalar_set(Scalar::I64, Scalar::U64), f->parameters[at].type->base);
     };
-    if (!is_place && arguments[at].is_literal() && std::ranges::any_of(candidates, takes_wide)) {
-      if (const Value typed = emit_.concrete(arguments[at]); typed.base() == Scalar::I64)
-        arguments[at] = {typed};
-    }
+    if (!arguments[at].is_literal() || std::ranges::none_of(overloads.functions, takes_wide)) continue;
+    if (const Value typed = emit_.concrete(arguments[at]); typed.base() == Scalar::I64)
+      arguments[at] = {typed};
   }
-  return call(expr, std::move(arguments), functions, intrinsic, object);
 }
 
 /// Performs overload resolution. A user-defined function is preferred to the intrinsic of the same name if it
 /// matches exactly, or if the intrinsic is not viable.
-Value Translator::call(const Expr& expr, Operands arguments, const Symbol* functions,
-                       const Intrinsic* intrinsic, const Operand& object) {
+Value Translator::call(const Expr& expr, Operands arguments, const Callees& callees, const Operand& object) {
+  const auto& [overloads, intrinsic, looks_at_arguments] = callees;
+  widen_literals(arguments, overloads);
   Candidates candidates;
-  std::shared_ptr<const Fault> failure = functions ? functions->refusal : nullptr;
-  if (functions) {
-    std::ranges::copy_if(functions->overloads, std::back_inserter(candidates), [&](const Function* f) {
-      return f->order < visible_before_ && !expr.name.arguments;
-    });
-    for (const Template* origin : functions->templates) {
-      try {
-        candidates.push_back(&instantiate(*origin, expr.name, arguments));
-      } catch (const Fault& fault) {
-        if (!failure)
-          failure = std::make_shared<Fault>(Fault(fault).label(expr.name.span, "it is called here"));
-      }
+  for (const Function* function : overloads.functions) {
+    if (!expr.name.arguments) candidates.push_back({function});
+  }
+  std::shared_ptr<const Fault> failure = overloads.refusal;
+  for (Template* origin : overloads.templates) {
+    try {
+      candidates.push_back(instantiate(*origin, expr.name, arguments));
+    } catch (Fault& fault) {
+      if (fault.diagnostic.span.begin != expr.name.span.begin)
+        fault.label(expr.name.span, "it is called here");
+      if (!failure) failure = std::make_shared<Fault>(std::move(fault));
     }
   }
 
@@ -250,18 +170,14 @@ Value Translator::call(const Expr& expr, Operands arguments, const Symbol* funct
   const bool may_be_intrinsic =
       intrinsic && takes(*intrinsic, arguments.size()) &&
       std::ranges::all_of(arguments, [](const Operand& a) { return a.type->is_numeric(); });
-  if (intrinsic && (candidates.empty() || (may_be_intrinsic && choice.cost != 0)))
+  if (intrinsic && (overloads.empty() || (may_be_intrinsic && choice.cost != 0)))
     return call(expr, *intrinsic, std::move(arguments), object);
   if (choice.best.empty() && failure && (candidates.empty() || failure->is_unsupported))
     throw Fault(*failure);
   if (candidates.empty()) throw Fault(expr.name.span, "'{}' is not a template", expr.name.text);
   if (choice.best.empty()) throw mismatch(expr, candidates, arguments);
-  if (choice.best.size() > 1) {
-    throw with_candidates(
-        {expr.span, "several overloads of '{}' fit {} equally well", expr.name.text, list_types(arguments)},
-        choice.best);
-  }
-  return call(expr, *choice.best[0], std::move(arguments), object);
+  if (choice.best.size() > 1) throw ambiguity(expr, choice.best, arguments);
+  return call(expr, *choice.best[0].function, std::move(arguments), object);
 }
 
 /// Calls a user-defined function. `out` and `inout` arguments use copy-in/copy-out, except that an `inout`

@@ -80,7 +80,7 @@ std::vector<Shape> read_swizzle(const ast::Name& name, const Type* type) {
 
 }  // namespace
 
-Value Translator::value(const Expr& expr) { return is_link(expr) ? chain(expr) : load(operand(expr)); }
+Value Translator::value(const Expr& expr) { return load(operand(expr)); }
 
 Value Translator::load(const Operand& operand) {
   emit_.at(operand.span);
@@ -125,7 +125,7 @@ Operand Translator::cast(const Expr& expr, bool is_target) {
 }
 
 Operand Translator::operand(const Expr& expr) {
-  const Setting deeper(depth_, depth_ + 1);
+  const auto deeper = descend(expr.span);
   const auto here = [&]() -> Emitter& { return emit_.at(expr.span); };
   switch (expr.kind) {
     case Form::Number: {
@@ -153,7 +153,7 @@ Operand Translator::operand(const Expr& expr) {
     case Form::SizeOf: return {size_of(expr)};
     case Form::Call: return {call(expr)};
     case Form::MethodCall: return {method_call(expr)};
-    case Form::Member: return member(expr);
+    case Form::Member: return member(expr, operand(*expr.operands[0]));
     case Form::Index: return element(expr);
     case Form::String: throw unsupported(expr.span, "strings and characters");
     case Form::Declaration: declare(*expr.decl); return named(expr.decl->name);
@@ -406,8 +406,7 @@ Operand Translator::part_of(const Operand& whole, ir::Value* index, Span span) {
   return {{part.type, part.ir, span}, {}, whole.root};
 }
 
-Operand Translator::member(const Expr& expr) {
-  Operand whole = operand(*expr.operands[0]);
+Operand Translator::member(const Expr& expr, Operand whole) {
   if (whole.stored) whole = {load(whole)};
   const Type* type = whole.type;
   if (!type->is_numeric()) {
@@ -458,13 +457,16 @@ Operand Translator::element_of_resource(const Expr& expr, const Operand& whole, 
 
 Operand Translator::element(const Expr& expr) {
   const Expr& base = *expr.operands[0];
-  if (base.kind == Form::Index && base.operands[0]->kind == Form::Member &&
-      base.operands[0]->name.text == "mips") {
-    const Expr& owner = *base.operands[0]->operands[0];
-    if (emit_.discarding([&] { return operand(owner).type->is_resource(); }))
-      return element_of_resource(expr, operand(owner), base.operands[1]);
-  }
-  Operand whole = operand(base);
+  if (base.kind != Form::Index || base.operands[0]->kind != Form::Member ||
+      base.operands[0]->name.text != "mips")
+    return element(expr, operand(base));
+  const Expr& mips = *base.operands[0];
+  const Operand owner = operand(*mips.operands[0]);
+  return owner.type->is_resource() ? element_of_resource(expr, owner, base.operands[1])
+                                   : element(expr, element(base, member(mips, owner)));
+}
+
+Operand Translator::element(const Expr& expr, Operand whole) {
   if (whole.stored) whole = {load(whole)};
   const Type* type = whole.type;
   if (type->is_resource()) return element_of_resource(expr, whole, nullptr);

@@ -51,16 +51,14 @@ Function Translator::signature_of(const Decl& decl, const Type* owner, uint32_t 
   if (decl.members.size() > kMostParameters)
     throw Fault(decl.name.span, "'{}' has {} parameters; the limit is {}", decl.name.text,
                 decl.members.size(), kMostParameters);
-  Function function{
-      .id = id_of(decl),
-      .order = decl.id,
-      .decl = &decl,
-      .result = type_of(decl).type,
-      .owner = owner,
-      .scope = decl.name.scope ? &scope_named(*decl.name.scope) : scope_,
-      .visible_before = scope_->instantiation ? UINT32_MAX : std::max(visible_before, decl.end)};
-  if (function.scope->instantiation != scope_->instantiation)
-    throw unsupported(decl.name.span, "a template's methods that are defined outside it");
+  Scope* scope = scope_->instantiation ? scope_ : &home_of(decl);
+  Function function{.id = id_of(decl),
+                    .order = scope->is_namespace() ? decl.id : 0,
+                    .decl = &decl,
+                    .result = type_of(decl).type,
+                    .owner = owner,
+                    .scope = scope,
+                    .visible_before = std::max(visible_before, decl.end)};
   within(*function.scope, [&] {
     for (const Decl* parameter : decl.members) function.parameters.push_back(parameter_of(*parameter));
   });
@@ -80,9 +78,10 @@ void Translator::note_function(const Function& function) {
 
 void Translator::declare_function(const Decl& decl, const Type* owner, uint32_t visible_before) {
   Function function = signature_of(decl, owner, visible_before);
-  Symbol* overloads = function.scope->find(decl.name.text);
+  Scope& home = home_of(decl);
+  Symbol* overloads = home.find(decl.name.text);
   if (!overloads || overloads->kind != Symbol::Kind::Functions)
-    within(*function.scope, [&] { overloads = &add(decl, Symbol::Kind::Functions); });
+    within(home, [&] { overloads = &add(decl, Symbol::Kind::Functions); });
   const Function& merged = merge(*overloads, std::move(function));
   note_function(merged);
   const bool is_listed = input_.kernels.empty() || std::ranges::count(input_.kernels, decl.name.text) != 0;
@@ -114,7 +113,8 @@ Function& Translator::merge(Symbol& overloads, Function function) {
   const bool agree =
       earlier.result == function.result &&
       std::ranges::equal(earlier.parameters, function.parameters, {}, &Parameter::is_in, &Parameter::is_in);
-  if (!agree || (decl.body && earlier.decl->body)) {
+  const bool specializes = decl.template_parameters && decl.template_parameters->empty();
+  if (!agree || (decl.body && earlier.decl->body && !specializes)) {
     throw Fault(decl.name.span, "'{}' is {}", decl.name.text,
                 agree ? "defined twice" : "declared twice with the same types of parameters, but differently")
         .label(earlier.decl->name.span, "the first is here");
@@ -127,6 +127,7 @@ Function& Translator::merge(Symbol& overloads, Function function) {
   }
   if (decl.body) {
     earlier.decl = &decl;
+    earlier.scope = function.scope;
     earlier.visible_before = function.visible_before;
   }
   return earlier;
@@ -228,6 +229,7 @@ void Translator::translate(const Instance& instance) {
   if (is_entry) initialize_late_statics();
   const Setting own(function_, &function);
   const Setting no_self(self_, nullptr);
+  const Setting counted(is_in_template_, function.scope->instantiation != nullptr);
   is_reachable_ = true;
   break_ = continue_ = nullptr;
 

@@ -75,8 +75,9 @@ Value Translator::declare_resources(Site& site, const Type* type) {
     throw unsupported(site.decl.name.span, "globals that hold both resources and data");
   const std::string whole = site.name;
   return emit_.generate(type, [&](uint32_t i) {
-    site.name = type->is(Kind::Array) ? fmt::format("{}[{}]", whole, i)
-                                      : fmt::format("{}.{}", whole, type->members[i].name);
+    site.name = type->is(Kind::Array)      ? fmt::format("{}[{}]", whole, i)
+                : type->members[i].is_base ? whole
+                                           : fmt::format("{}.{}", whole, type->members[i].name);
     return declare_resources(site, type->part(i));
   });
 }

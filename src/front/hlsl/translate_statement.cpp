@@ -75,6 +75,7 @@ void Translator::block(List<const Stmt*> list) {
 }
 
 void Translator::statement(const Stmt& stmt) {
+  const auto deeper = descend(stmt.span);
   switch (stmt.kind) {
     case Stmt::Kind::Block: return block(stmt.body);
     case Stmt::Kind::Declarations:
@@ -118,6 +119,7 @@ void Translator::if_chain(const Stmt& stmt) {
   Inst* whole = is_plain ? branch(*stmt.clauses[0].tests[0]) : emit_.at(stmt.span).builder.scope();
   bool goes_on = false;
   for (const ast::Clause& clause : stmt.clauses.first(stmt.clauses.size() - 1)) {
+    if (const Decl* decl = clause.tests[0]->decl; decl && !is_plain) scope_->remove(decl->name.text);
     Inst* choice =
         is_plain ? whole : emit_.inside(whole->blocks[0], [&] { return branch(*clause.tests[0]); });
     goes_on |= fill(choice->blocks[0], clause.body, whole);

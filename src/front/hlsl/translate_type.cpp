@@ -21,11 +21,11 @@ void refuse_arguments(const ast::TypeName& name) {
 }  // namespace
 
 Declared Translator::type_of(const ast::TypeName& name) {
-  const Setting deeper(depth_, depth_ + 1);
+  const auto deeper = descend(name.span);
   Declared declared;
   if (name.definition) {
     const auto defined = defined_types_.find(id_of(*name.definition));
-    if (defined == defined_types_.end())
+    if (defined == defined_types_.end() || !defined->second)
       throw unsupported(name.span, "variables of a struct that is left out");
     declared.type = defined->second;
   } else if (const Symbol* symbol = find(name.name)) {
@@ -165,7 +165,7 @@ void Translator::declare_enum(const Decl& decl) {
   Scope& scope = new_scope();
   if (decl.name) {
     Symbol& symbol = add(decl, Symbol::Kind::Type);
-    symbol.declared.type = type;
+    symbol.declared = {.type = type, .is_enum = true};
     symbol.members = &scope;
   }
   within(scope, [&] {

@@ -30,6 +30,7 @@ void Translator::declare_variable(const Decl& decl) {
   const ast::TypeName& name = *decl.type;
   if (name.has(ast::kIn) || name.has(ast::kOut))
     throw Fault(name.span, "only a parameter can be 'in', 'out' or 'inout'");
+  if (decl.name.scope) return declare_static_member(decl);
   const Declared declared = type_of(decl, /*may_be_open=*/true);
   if (decl.annotations->width) throw Fault(decl.annotations->width->span, "only a member can be a bit-field");
   if (const ast::Attribute* id = find_attribute(decl, "constant_id"))
@@ -38,6 +39,19 @@ void Translator::declare_variable(const Decl& decl) {
   if (function_) return declare_local(decl, declared);
   if (scope_->instantiation) throw Fault(name.span, "a variable that is a template must be 'static const'");
   declared.type->holds_resources ? declare_resources(decl, declared) : declare_uniform(decl, declared);
+}
+
+/// Defines a constant that its struct has only announced.
+void Translator::declare_static_member(const Decl& decl) {
+  Scope& home = home_of(decl);
+  const Symbol* announced = home.find(decl.name.text);
+  if (function_ || !announced || announced->kind != Symbol::Kind::Refused)
+    throw Fault(decl.name.span,
+                "only a 'static const' member with no value yet can be defined outside its scope");
+  home.remove(decl.name.text);
+  Scope& scope = scope_->instantiation ? *scope_ : scopes_.emplace_back(&home);
+  within(scope, [&] { declare_static(decl, type_of(decl, /*may_be_open=*/true)); });
+  home.add(*scope.find(decl.name.text)).order = 0;
 }
 
 /// An override is a constant whose value the caller may replace.

@@ -95,11 +95,16 @@ void Translator::refuse(const Decl& decl, const std::shared_ptr<const Fault>& re
 }
 
 void Translator::declare(const Decl& decl) {
+  if (decl.kind != Decl::Kind::Using && decl.name.scope && decl.name.scope->arguments)
+    return declare_outside(decl);
+  decl.template_parameters ? declare_template(decl) : declare_entity(decl);
+}
+
+void Translator::declare_entity(const Decl& decl) {
   emit_.at(decl.name.span);
-  const Setting deeper(depth_, depth_ + 1);
+  const auto deeper = descend(decl.name.span);
   const uint32_t id = id_of(decl);
   survey_.entities[id].name = decl.name;
-  if (decl.template_parameters && !std::exchange(is_instantiating_, false)) return declare_template(decl);
   if (decl.type && decl.type->has(ast::kPrecise)) survey_.entities[user_.value_or(id)].is_precise = true;
   switch (decl.kind) {
     case Decl::Kind::Variable: return declare_variable(decl);
@@ -125,88 +130,6 @@ void Translator::declare(const Decl& decl) {
       symbol.members = declared.type->scope;
     }
   }
-}
-
-void Translator::declare_using(const Decl& decl) {
-  const Symbol* symbol = find(decl.name);
-  if (!symbol) throw undeclared(decl.name, "name", {});
-  if (symbol->kind == Symbol::Kind::Namespace) {
-    scope_->imports.push_back(symbol->members);
-  } else if (!scope_->find(decl.name.text)) {
-    scope_->add(*symbol);
-  }
-}
-
-void Translator::declare_namespace(const Decl& decl) {
-  if (!decl.name) {
-    for (const Decl* member : decl.members) declare_or_refuse(*member);
-    return;
-  }
-  Symbol* symbol = scope_->find(decl.name.text);
-  if (!symbol || symbol->kind != Symbol::Kind::Namespace) {
-    symbol = &add(decl, Symbol::Kind::Namespace);
-    symbol->members = &new_scope();
-  }
-  within(*symbol->members, [&] {
-    for (const Decl* member : decl.members) declare_or_refuse(*member);
-  });
-}
-
-Symbol& Translator::add(const Decl& decl, Symbol::Kind kind) {
-  return scope_->add({.kind = kind, .id = id_of(decl), .order = decl.id, .name = decl.name});
-}
-
-Scope& Translator::new_scope() { return scopes_.emplace_back(scope_); }
-
-Scope& Translator::scope_named(const ast::Name& name) {
-  if (!name) return scopes_.front();
-  const Symbol* symbol = find(name);
-  if (!symbol) throw undeclared(name, "namespace or type", {});
-  if (symbol->members) return *symbol->members;
-  throw Fault(name.span, "'{}' is not a namespace, a struct or an enum", name.text)
-      .label(symbol->name.span, "it is declared here");
-}
-
-Symbol* Translator::find(const ast::Name& name) {
-  Symbol* symbol = find_without_arguments(name);
-  if (!symbol) return nullptr;
-  if (symbol->kind == Symbol::Kind::Refused) {
-    if (symbol->refusal->diagnostic.labels.size() > 3) throw Fault(*symbol->refusal);
-    throw Fault(*symbol->refusal).label(name.span, "'{}' is used here", name.text);
-  }
-  if (symbol->kind == Symbol::Kind::Functions || symbol->templates.empty()) return symbol;
-  if (name.arguments) return &instantiate(*symbol->templates[0], name);
-  if (symbol->kind != Symbol::Kind::Template) return symbol;
-  throw Fault(name.span, "'{}' is a template, and needs arguments between '<' and '>'", name.text);
-}
-
-Symbol* Translator::find_without_arguments(const ast::Name& name) {
-  for (Scope* scope = name.scope ? &scope_named(*name.scope) : scope_; scope; scope = scope->outer()) {
-    if (Symbol* symbol = scope->find_member(name.text); symbol && symbol->order < visible_before_)
-      return symbol;
-    if (!name.scope || !*name.scope) continue;
-    Names known;
-    scope->list_names(known, visible_before_);
-    throw Fault(name.span, "'{}' has no member '{}'", name.scope->text, name.text).suggest(name.text, known);
-  }
-  for (Scope* scope = scope_; scope && !name.scope; scope = scope->outer()) {
-    if (const auto left = scope->loop_variables.find(name.text); left != scope->loop_variables.end())
-      return &left->second;
-  }
-  return nullptr;
-}
-
-Fault Translator::undeclared(const ast::Name& name, std::string_view what, Names known) {
-  Names declared;
-  for (Scope* scope = scope_; scope; scope = scope->outer()) {
-    if (const Symbol* later = scope->find(name.text); later && later->order >= visible_before_) {
-      return Fault(name.span, "'{}' is used before it is declared", name.text)
-          .label(later->name.span, "it is declared here");
-    }
-    scope->list_names(declared, visible_before_);
-  }
-  known.insert(known.begin(), declared.begin(), declared.end());
-  return Fault(name.span, "unknown {} '{}'", what, name.text).suggest(name.text, known);
 }
 
 void Translator::note_use(uint32_t id, Span span) {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "front/hlsl/intrinsics.h"
-#include "front/hlsl/scope.h"
+#include "front/hlsl/overloads.h"
 #include "front/hlsl/survey.h"
 
 namespace lanework::hlsl {
@@ -29,15 +29,6 @@ struct Input {
   const ast::Unit& unit;
   std::span<const std::string_view> kernels;  ///< If there are any, only these functions are entry points.
   const ir::OverrideValues& overrides;
-};
-
-/// The result of an expression: an rvalue or, if `place` is set, an lvalue that has not been loaded yet.
-struct Operand : Value {
-  Place place;
-  const Symbol* root = nullptr;  ///< The variable that it designates, wholly or in part.
-  /// The type of the place, if it is not the operand's: for a bit-field, and for a cast that is assigned to.
-  const Type* stored = nullptr;
-  const BitField* field = nullptr;
 };
 
 /// Finds an attribute by its last name, which is not case-sensitive. Returns null if there is none.
@@ -60,7 +51,6 @@ class Translator {
   using Decl = ast::Decl;
   using Expr = ast::Expr;
   using Stmt = ast::Stmt;
-  using Operands = std::vector<Operand>;
 
   /// Gives a member another value for its own lifetime.
   template <typename T>
@@ -76,7 +66,7 @@ class Translator {
     T outer_;
   };
 
-  // Names and declarations: translator.cpp
+  // Declarations: translator.cpp
 
   void check_functions();
   void make_kernel();
@@ -84,31 +74,39 @@ class Translator {
   void declare_or_refuse(const Decl& decl);
   void refuse(const Decl& decl, const std::shared_ptr<const Fault>& refusal);
   void declare(const Decl& decl);
-  void declare_using(const Decl& decl);
+  /// The same, but takes a template's parameters as bound.
+  void declare_entity(const Decl& decl);
   /// The id of a declaration's entity, which differs in each instantiation of a template.
   uint32_t id_of(const Decl& decl) const {
     return decl.id + (scope_->instantiation ? scope_->instantiation->id_shift : 0);
   }
+  void note_use(uint32_t id, Span span);
+  std::string_view keep(std::string_view name) { return module_.keep(std::string(name)); }
+  bool is_wanted(uint32_t id) const { return !plan_ || plan_->reached[id]; }
+  /// Whether a variable is ever assigned. The checking pass conservatively assumes so.
+  bool is_assigned(uint32_t id) const { return !plan_ || plan_->survey.entities[id].is_assigned; }
+
+  // Names: translate_name.cpp
+
   void declare_namespace(const Decl& decl);
+  void declare_using(const Decl& decl);
   Symbol& add(const Decl& decl, Symbol::Kind kind);
-  Scope& new_scope();
+  Scope& new_scope() { return scopes_.emplace_back(scope_); }
   template <typename Work>
   void within(Scope& scope, Work work) {
     const Setting inside(scope_, &scope);
     work();
   }
   Scope& scope_named(const ast::Name& name);
+  /// The scope that a declaration belongs to: the current one, unless its name is qualified.
+  Scope& home_of(const Decl& decl);
   /// Looks up a name. If it is undeclared, returns null, or throws if it is qualified by a namespace or type.
   /// With arguments, the name of a template gives its instantiation.
   Symbol* find(const ast::Name& name);
-  Symbol* find_without_arguments(const ast::Name& name);
+  /// The same, but gives the functions of each namespace that is used, and instantiates nothing.
+  Symbols find_all(const ast::Name& name);
   /// Returns the error for an undeclared name. `known` lists predeclared names to suggest.
   Fault undeclared(const ast::Name& name, std::string_view what, Names known);
-  void note_use(uint32_t id, Span span);
-  std::string_view keep(std::string_view name) { return module_.keep(std::string(name)); }
-  bool is_wanted(uint32_t id) const { return !plan_ || plan_->reached[id]; }
-  /// Whether a variable is ever assigned. The checking pass conservatively assumes so.
-  bool is_assigned(uint32_t id) const { return !plan_ || plan_->survey.entities[id].is_assigned; }
 
   // Types: translate_type.cpp
 
@@ -131,8 +129,11 @@ class Translator {
   // Structs: translate_struct.cpp
 
   void declare_struct(const Decl& decl);
+  const Type* define_struct(const Decl& decl);
   void inherit(const ast::TypeName& name, std::vector<Member>& members);
   void declare_field(const Decl& decl, std::vector<Member>& members);
+  void declare_bit_field(const Decl& decl, const Member& member, const Expr& width,
+                         std::vector<Member>& members);
   /// Returns the part of an object that is the base, or the object itself, whose scope is `base`.
   Operand as_base(Operand object, const Scope& base);
   Operand field_of(const Operand& object, const Symbol& field, Span span);
@@ -140,28 +141,31 @@ class Translator {
   // Templates: translate_template.cpp
 
   using Deduced = std::vector<std::optional<TemplateArgument>>;
-  struct Instantiated {
-    Scope* scope = nullptr;
-    Function* function = nullptr;
-  };
 
-  void declare_template(const Decl& decl, const Type* owner = nullptr);
+  /// Counts a level of recursion for as long as the result lives, and the work that templates cause. A limit
+  /// is no Fault, so that it ends overload resolution.
+  Setting<uint32_t> descend(Span span, uint32_t steps = 1);
+  void declare_template(const Decl& decl, const Type* owner = nullptr, uint32_t visible_before = 0);
+  void declare_outside(const Decl& definition);
+  void define_member(Scope& instance, const Decl& definition);
   /// Evaluates the arguments that a name gives, for a template's first parameters.
   Deduced given_arguments(const Decl& decl, const ast::Name& name);
   /// Fills in the defaults, converts constants, and throws if an argument is still missing.
   TemplateArguments complete(const Template& origin, const Decl& decl, Deduced deduced, Span span);
-  void bind_parameter(const Decl& parameter, const TemplateArgument& argument);
-  Scope& open_instantiation(const Template& origin, const Decl& decl, const TemplateArguments& own,
-                            const TemplateArguments& arguments, Span span);
+  Scope& open_instantiation(Scope& outer, const Decl& decl, const TemplateArguments& own, Instantiation made);
   template <typename Work>
-  void outside_functions(Work work);
-  Symbol& instantiate(const Template& origin, const ast::Name& name);
-  std::optional<TemplateArguments> match(const Template& origin, const Decl& specialization,
+  void as_part_of(const Template& origin, const Decl& decl, Work work);
+  Symbol& instantiate(Template& origin, const ast::Name& name);
+  std::pair<const Decl*, TemplateArguments> most_special(const Template& origin,
+                                                         const TemplateArguments& arguments,
+                                                         const ast::Name& name);
+  std::optional<TemplateArguments> match(const Template& origin, const Decl& decl, const ast::Name& pattern,
                                          const TemplateArguments& arguments);
   /// Returns the function that a template gives for a call, or throws a Fault that says why there is none.
-  const Function& instantiate(const Template& origin, const ast::Name& name, const Operands& arguments);
-  Function& declare_instance(const Template& origin, const Decl& decl, const TemplateArguments& own,
-                             const TemplateArguments& arguments, Span span);
+  Candidate instantiate(Template& origin, const ast::Name& name, const Operands& arguments);
+  const Function& declare_instance(Template& origin, const Decl& decl, const TemplateArguments& arguments,
+                                   Span span);
+  const Function* as_specialized(Template& origin, const Decl& specialization, const Function& general);
 
   // Variables: translate_variable.cpp
 
@@ -190,6 +194,7 @@ class Translator {
 
   void declare_variable(const Decl& decl);
   void declare_override(const Decl& decl, const Declared& declared, const ast::Attribute& attribute);
+  void declare_static_member(const Decl& decl);
   void declare_local(const Decl& decl, const Declared& declared);
   void define(Symbol& symbol, const Type* type, const Value& first, Span span);
   Initialized initializer(const Decl& decl, const Type* type);
@@ -292,8 +297,9 @@ class Translator {
   Operand named(const ast::Name& name);
   Operand operand_of(const Symbol& symbol, Span span);
   Operand part_of(const Operand& whole, ir::Value* index, Span span);
-  Operand member(const Expr& expr);
+  Operand member(const Expr& expr, Operand whole);
   Operand element(const Expr& expr);
+  Operand element(const Expr& expr, Operand whole);
   Operand element_of_resource(const Expr& expr, const Operand& whole, const Expr* level);
   static bool is_writable(const Operand& target);
   void require_writable(const Operand& target);
@@ -301,12 +307,20 @@ class Translator {
 
   // Calls: translate_call.cpp
 
+  /// What a call may mean.
+  struct Callees {
+    Overloads overloads;
+    const Intrinsic* intrinsic = nullptr;
+    bool looks_at_arguments = false;  ///< Whether the namespaces of its arguments add overloads.
+  };
+
   Value call(const Expr& expr);
+  Value call_object(const Expr& expr, List<const Expr*> given, const Operand& object);
   Value method_call(const Expr& expr);
-  Value call(const Expr& expr, List<const Expr*> given, const Symbol* functions, const Intrinsic* intrinsic,
-             const Operand& object);
-  Value call(const Expr& expr, Operands arguments, const Symbol* functions, const Intrinsic* intrinsic,
-             const Operand& object);
+  void add_associated(Overloads& overloads, std::string_view name, const Operands& arguments) const;
+  Value call(const Expr& expr, List<const Expr*> given, Callees callees, const Operand& object);
+  void widen_literals(Operands& arguments, const Overloads& overloads);
+  Value call(const Expr& expr, Operands arguments, const Callees& callees, const Operand& object);
   /// Calls an overloaded operator. Returns nothing if no operand is a struct that has one.
   std::optional<Value> call_operator(const Expr& expr, std::string_view symbol, Operands operands);
   Value call(const Expr& expr, const Function& callee, Operands arguments, const Operand& whole);
@@ -329,12 +343,13 @@ class Translator {
   Scope* scope_;
   uint32_t visible_before_ = UINT32_MAX;
   std::unordered_map<uint32_t, const Type*> defined_types_;
-  std::unordered_map<const Scope*, const Type*> base_types_;
   std::deque<Template> templates_;
   std::deque<Instantiation> instantiations_;
-  std::map<std::string, Instantiated> instantiated_;
-  bool is_instantiating_ = false;  ///< Whether the next declaration is a template whose parameters are bound.
-  uint32_t depth_ = 0;             ///< How deeply the translator has recursed, across instantiations.
+  std::map<std::pair<const Template*, std::string>, Scope*> instantiated_;
+  std::map<std::tuple<const Scope*, uint32_t, std::string>, const Function*> instantiated_functions_;
+  bool is_in_template_ = false;
+  uint32_t template_steps_ = 0;
+  uint32_t depth_ = 0;  ///< How deeply the translator has recursed, across instantiations.
   std::deque<Function> functions_;
   std::deque<Instance> instances_;  ///< The worklist of instances to translate.
   std::map<std::tuple<uint32_t, Receiver, std::vector<uint32_t>>, ir::Function*> code_;

@@ -75,8 +75,11 @@ std::string key_of(const Type* type) {
                      type->is_row_major);
 }
 
-bool derives_from(const Type* derived, const Type* base) {
-  return derived != base && derived->scope && base->scope && derived->scope->reaches(*base->scope);
+uint32_t distance_to_base(const Type* derived, const Type* base) {
+  if (!derived->scope) return 0;
+  const std::vector<Scope*>& bases = derived->scope->bases();
+  const auto found = std::ranges::find(bases, base->scope);
+  return found == bases.end() ? 0 : found - bases.begin() + 1;
 }
 
 bool holds_matrices(const Type* type) {

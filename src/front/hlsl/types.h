@@ -99,8 +99,11 @@ struct Type {
 std::string to_string(const Type* type);
 /// Returns text that tells a type from all others, and is the same in each pass over the source.
 std::string key_of(const Type* type);
-/// Whether a struct inherits from another, directly or not.
-bool derives_from(const Type* derived, const Type* base);
+/// Returns a number that grows with the steps of inheritance from a struct to its base, or 0 if it is none.
+uint32_t distance_to_base(const Type* derived, const Type* base);
+inline bool derives_from(const Type* derived, const Type* base) {
+  return distance_to_base(derived, base) != 0;
+}
 /// Whether it is a matrix or an array of them, to which a packing order applies.
 bool holds_matrices(const Type* type);
 

@@ -58,7 +58,7 @@ std::vector<KernelGroup> kernel_groups(const std::vector<std::string_view>& text
     if (kernel.empty()) {
       const bool is_chosen =
           std::ranges::any_of(words, [&](const auto& word) { return given.contains(word); });
-      if (!is_chosen && words.size() > 1 && words[0].find_first_not_of('_') != std::string::npos)
+      if (!is_chosen && !words.empty() && words[0].find_first_not_of('_') != std::string::npos)
         common[words[0]] = "1";
     } else if (named.insert(kernel).second) {
       const auto [known, is_new] = numbers.try_emplace(defines_in(words), groups.size());

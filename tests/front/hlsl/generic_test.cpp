@@ -53,10 +53,113 @@ TEST_P(HlslGenerics, StructTemplates) {
     CHECK(s.top_as<int>() == 2 && room(s) == 1 && s.pop() == 2.5 && s.pop() == 1.5);
     Stack<Pair<int>> nested = (Stack<Pair<int>>)0;
     nested.items[1].push(V(7));
+    CHECK(room<Pair<int>>(nested) == 2);
     CHECK(nested.items[1].items[0] == 7 && Stack<int>::capacity == 2);
     CHECK(Traits<int>::kind == 0 && Traits<float>::kind == 1 && Traits<int3>::kind == 30);
     Traits<float>::Bits bits = V(-1);
     CHECK(bits > 0);)");
+}
+
+TEST_P(HlslGenerics, TheMostSpecialisedWins) {
+  expect_facts(R"(
+    template <typename T> struct Box { T v; };
+    template <typename A, typename B> struct Which { static const int is = 0; };
+    template <typename T> struct Which<T, int> { static const int is = 1; };
+    template <typename T, int N> struct Which<vector<T, N>, int> { static const int is = 2; };
+    template <typename T> struct Which<Box<T>, int> { static const int is = 3; };
+    template <typename T> struct Which<Box<Box<T> >, int> { static const int is = 4; };
+    template <typename T> struct Which<const T, bool> { static const int is = 5; };
+    namespace n { template <typename T> struct Tag { static const int is = 0; }; }
+    template <> struct n::Tag<uint> { static const int is = 1; };
+    template <typename T> int pick(T x) { return 0; }
+    template <typename T, int N> int pick(vector<T, N> x) { return 1; }
+    template <typename T> int pick(vector<T, 2> x) { return 2; }
+    template <> int pick(uint3 x) { return 3; }
+    template <typename T, int N = 2> int with_default() { return N; }
+    template <> int with_default<int>() { return 9; }
+    template <typename T> T one() { return 1; }
+    template <> uint one() { return 11; }
+    template <bool B, typename T = void> struct If {};
+    template <typename T> struct If<true, T> { typedef T type; };
+    template <typename T> typename If<sizeof(T) == 4, int>::type width(T x) { return 4; }
+    template <typename T> typename If<sizeof(T) != 4, int>::type width(T x) { return 0; })",
+               R"(
+    CHECK(Which<float, int>::is == 1 && Which<float3, int>::is == 2 && Which<Box<int>, int>::is == 3);
+    CHECK(Which<Box<Box<int> >, int>::is == 4 && Which<int, bool>::is == 0 && Which<const int, bool>::is == 5);
+    CHECK(n::Tag<uint>::is == 1 && n::Tag<int>::is == 0);
+    CHECK(pick(1.0f) == 0 && pick(int3(1, 2, 3)) == 1 && pick(int2(1, 2)) == 2 && pick(uint3(1, 2, 3)) == 3);
+    CHECK(with_default<int>() == 9 && with_default<int, 3>() == 3 && one<uint>() == 11 && one<int>() == 1);
+    CHECK(width(1.0f) == 4 && width(int2(1, 2)) == 0);)");
+}
+
+TEST_P(HlslGenerics, MembersThatAreDefinedOutside) {
+  expect_facts(R"(
+    template <typename T> struct Cell { T v; T get(); int kind() { return 0; } static const T table[2]; };
+    static Cell<float> early;
+    template <typename U> U Cell<U>::get() { U copy = v; copy += table[1]; return copy; }
+    template <> int Cell<uint>::kind() { return 1; }
+    template <typename T> const T Cell<T>::table[2] = {1, 2};
+    struct Plain {
+      int x;
+      static const int weights[3];
+      int first() { return times<int>(2); }
+      template <typename T> T times(T by);
+    };
+    const int Plain::weights[3] = {4, 5, 6};
+    template <typename T> T Plain::times(T by) { return x * by; }
+    template <typename T> T later(T x);
+    int between() { return later(3); }
+    template <typename T> T later(T x) { return x + 1; }
+    template int later<int>(int);)",
+               R"(
+    early.v = V(0.5);
+    struct Cell<uint> cell = {V(3)};
+    CHECK(early.get() == 2.5 && cell.get() == 5 && early.kind() == 0 && cell.kind() == 1);
+    Plain plain = {V(3)};
+    CHECK(plain.first() == 6 && plain.times(0.5f) == 1.5 && Plain::weights[V(2)] == 6 && between() == 4);)");
+}
+
+TEST_P(HlslGenerics, NamesAreLookedUpAsInCpp) {
+  expect_facts(R"(
+    int g(float x) { return 1; }
+    int before() { return g(1); }
+    template <typename T> int early(T x) { return g(x); }
+    template <typename T> int advance(inout T x) { next(x); return x.size() + T::extra; }
+    int g(int x) { return 2; }
+    template <typename T> int g(T x) { return 3; }
+    namespace a {
+      static const int k = 1;
+      int f(float x) { return 10; }
+      struct S { int n; int size() { return n; } static const int extra = 100; };
+      void next(inout S s) { s.n++; }
+    }
+    namespace b { static const int k = 2; int own() { using namespace a; return k; } }
+    namespace c { int f(bool2 x) { return 30; } }
+    int f(int x) { return 20; }
+    int unaffected() { return f(1.5); }
+    using namespace a;
+    using c::f;
+    struct Base { int h(float x) { return 1; } int h(int x) { return 2; } };
+    struct Derived : Base { using Base::h; int h(int x) { return 3; } };
+    struct Leaf : Derived {};
+    int nearest(Base x) { return 1; }
+    int nearest(Derived x) { return 2; })",
+               R"(
+    CHECK(before() == 1 && early(1) == 1 && g(1) == 2 && g(1u) == 3);
+    S s = {V(4)};
+    CHECK(advance(s) == 105 && s.n == 5);
+    CHECK(b::own() == 2 && k == 1 && unaffected() == 20 && f(1.5) == 10 && f(1) == 20 && f(bool2(1, 0)) == 30);
+    Leaf leaf;
+    CHECK(leaf.h(1.5) == 1 && leaf.h(1) == 3 && nearest(leaf) == 2);)");
+}
+
+TEST_P(HlslGenerics, ALocalStructIsTheSameForEachResource) {
+  expect_facts(R"(
+    StructuredBuffer<int> a, b;
+    template <typename T> struct Box { T v; };
+    int first(StructuredBuffer<int> from) { struct L { int x; }; L l = {from[0]}; Box<L> box; box.v = l; return box.v.x; })",
+               "CHECK(first(a) == 1 && first(b) == 2);",
+               {{"a", bytes_of<int32_t>({1})}, {"b", bytes_of<int32_t>({2})}});
 }
 
 TEST_P(HlslGenerics, OverloadedOperators) {
@@ -104,6 +207,22 @@ TEST_P(HlslGenerics, BitFieldsAreLaidOutFromTheLowestBit) {
                {{"given", bytes_of<uint32_t>({0x12345FEA, 3, 0x3F800000})}});
 }
 
+TEST_P(HlslGenerics, BitFieldsOfEveryKind) {
+  expect_facts(R"(
+    static const int N = 6;
+    enum Mode { kOff, kOn };
+    struct Padded { uint a : N / 2; uint : 5; uint b : N; uint : 0; uint c : 4; Mode mode : 2; bool flag : 1; };
+    struct Sized { uint64_t wide : 45; int64_t rest : 19; int16_t narrow : 7; uint word : 32; };
+    StructuredBuffer<Padded> given;)",
+               R"(
+    Padded p = given[V(0)];
+    CHECK(p.a == 5 && p.b == 0x23 && p.c == 7 && p.mode == kOn && p.flag && sizeof(Padded) == 8);
+    Sized s = {V(1), -2, V(-3), 4};
+    s.wide <<= V(44); s.narrow -= V(62); s.word -= 5;
+    CHECK(s.wide == 1ull << 44 && s.rest == -2 && s.narrow == 63 && s.word == 0xFFFFFFFF && sizeof(Sized) == 16);)",
+               {{"given", bytes_of<uint32_t>({0xFFFFE3FD, 0x57})}});
+}
+
 TEST_P(HlslGenerics, RareForms) {
   expect_facts(R"(
     namespace n { static const int k = 5; int f() { return k; } }
@@ -115,6 +234,7 @@ TEST_P(HlslGenerics, RareForms) {
     int seen = 0;
     if (int x = V(3)) seen = x; else seen = -1;
     if (int x = V(0)) seen = 100; else seen += x + 1;
+    if (int x = V(0)) seen = 100; else if (int x = V(2)) seen += x - 2;
     CHECK(seen == 4 && f() + k == 10 && sign_of(V(-9)) == -1);
     float4 v = V(1);
     (float2)v = float2(5, 6);
@@ -127,13 +247,38 @@ TEST_P(HlslGenerics, RareForms) {
 
 TEST(HlslTemplates, CannotRecurseForEver) {
   expect_verdicts({
-      {"template <int N> int f() { return f<N + 1>(); }" + in_main("f<0>();"), "?"},
-      {"template <int N> struct S { S<N + 1> next; };" + in_main("S<0> s;"), "?"},
+      {"template <int N> int f() { return f<N + 1>(); }" + in_main("f<0>();"),
+       "'f<256>' passes the limit of 256 nested instantiations of templates"},
+      {"template <int N> struct S { S<N + 1> next; };" + in_main("S<0> s;"),
+       "'S<256>' passes the limit of 256 nested instantiations of templates"},
       {"template <int N, int K> int f() { return f<N + 1, 2 * K>() + f<N + 1, 2 * K + 1>(); }" +
            in_main("f<0, 0>();"),
-       "?"},
-      {"template <typename T> T f() { return 0; }" + in_main("f();"), "?"},
-      {"template <typename T> T f(T a, T b) { return a; }" + in_main("f(1.0f, tid);"), "?"},
+       "'f<13, 1809>' passes the limit of 10000 instantiations of templates"},
+      {"template <int N> struct S { static const int v = S<N + 1>::v + S<N + 2>::v; };" + in_main("S<0>::v;"),
+       "templates and expressions nest past the limit of 1024 levels"},
+      {"template <int N> void f() {" + std::string(20'000, ';') + "f<N + 1>(); }" + in_main("f<0>();"),
+       "templates pass the limit of 4000000 steps of work"},
+  });
+}
+
+TEST(HlslTemplates, NameTheirFaults) {
+  expect_verdicts({
+      {"enum E { A }; template <typename T> struct S {}; template <> struct S<E> {};" + in_main("S<int> s;"),
+       "a specialisation for an enum is not supported, since an enum is its underlying type"},
+      {"template <typename T> struct S {}; template <> struct S<flaot> {};" + in_main("S<int> s;"),
+       "unknown type 'flaot'; did you mean 'float'?"},
+      {"namespace a { static int k; } namespace b { static int k; } using namespace a; using namespace b;" +
+           in_main("k;"),
+       "'k' is ambiguous"},
+      {"struct S { static const int k; };" + in_main("S::k;"), "'k' has no value yet"},
+      {"template <int N> int f() { return N; }" + in_main("f<1.5>();"),
+       "'N' must be an integer, not 'float'"},
+      {"template <typename T> T f() { return 0; }" + in_main("f();"),
+       "nothing gives the parameter 'T' of 'f'"},
+      {"template <typename T> T f(T a, T b) { return a; }" + in_main("f(tid, 2.5);"),
+       "'T' would be both 'uint' and 'float'"},
+      {"template <typename T> T f(T a, T b) { return a; }" + in_main("f(1.0f, tid);"),
+       "'T' would be both 'float' and 'uint'"},
   });
 }
 
@@ -148,14 +293,15 @@ TEST(HlslUnsupported, BlocksOnlyWhatReachesIt) {
     void print() { printf("x"); })";
   expect_verdicts({
       {header + in_main(""), ""},
-      {header + in_main("trace();"), "?"},
+      {header + in_main("trace();"), "ray queries, such as 'RayQuery', are not supported"},
       {header + in_main("pick(tid);"), "unbounded arrays of resources are not supported"},
       {header + in_main("heap();"), "descriptor heaps are not supported"},
       {header + in_main("match();"), "'WaveMatch' is not supported"},
-      {header + in_main("print();"), "strings and characters are not supported"},
-      {header + in_main("samples.Load(int2(0, 0), 0);"), "?"},
+      {header + in_main("print();"), "'printf' is not supported"},
+      {header + in_main("samples.Load(int2(0, 0), 0);"),
+       "multisampled textures, such as 'Texture2DMS', are not supported"},
       {in_main("discard;"), "'discard' statements are not supported"},
-      {"Texture2D t; SamplerState s;" + in_main("t.Sample(s, 0.5);"), "?"},
+      {"Texture2D t; SamplerState s;" + in_main("t.Sample(s, 0.5);"), "'Sample' is not supported"},
   });
 }
 

@@ -238,7 +238,9 @@ TEST(HlslMessage, WhatIsNotSupportedIsNamed) {
   expect_verdicts({
       {"double f(double d) { return d % 2; }", "'%' does not take doubles"},
       {"static const uint x = 18446744073709551616;", "18446744073709551616 does not fit in 64 bits"},
-      {"#version 450\nlayout(local_size_x = 8) in;", "?"},
+      {"layout(local_size_x = 8) in;", "this is GLSL, and lanework reads only HLSL and WGSL"},
+      {"#pragma kernel mian\n" + in_main(""),
+       "'#pragma kernel' names 'mian', but no such function has 'numthreads'"},
   });
 }
 
@@ -290,7 +292,6 @@ TEST(HlslMessage, Expressions) {
       {"bool2 f(bool2 b) { return b && true; }",
        "HLSL 2021 allows only scalars to decide '&&'; this is taken as 'and'"},
       {"bool f(int a[1]) { return a || true; }", "an operand of '||' must be a scalar, not 'int[1]'"},
-      {"Buffer<int> b; int f() { return (0, b)[0]; }", "a buffer can be indexed only by way of its name"},
       {"void f(float2x2 m, float3 v) { m + v; }", "'+' cannot combine 'float2x2' and 'float3'"},
       {"struct S { int x; }; void f(S s) { -s; }", "'-' takes scalars, vectors and matrices, not 'S'"},
       {"int f() { return 1 / 0; }", "division by zero"},
@@ -339,7 +340,7 @@ TEST(HlslMessage, Declarations) {
       {"[numthreads(1, 1, 1)] void main(uint4 x : SV_GroupID) {}",
        "'SV_GroupID' is a 'uint3', not a 'uint4'"},
       {"Buffer<int> a : register(t0), b : register(t0); [numthreads(1, 1, 1)] void main() { a[b[0]]; }",
-       "'main' uses two buffers in register t0 of space 0"},
+       "'main' uses two resources in register t0 of space 0"},
   });
 }
 

@@ -201,6 +201,10 @@ TEST(Unity, GivesEachKernelItsMacros) {
                                                 "d: 4 FAST 1 float2 1 "}));
 }
 
+TEST(Unity, ReportsAFaultThatItMeetsAmongThePragmas) {
+  EXPECT_NE(headline("#pragma kernel a\n/*").find(":2:1: error: "), std::string::npos);
+}
+
 TEST(Includes, AreSkippedOnlyWhenGuarded) {
   const std::string twice = "#include \"a.h\"\n#include \"./a.h\"\n";
   EXPECT_EQ(expand(twice, {.includes = {{"a.h", "#pragma once\na"}}}), "a");
