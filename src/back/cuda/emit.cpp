@@ -362,6 +362,22 @@ class Emitter {
                                             : tensor_statement(inst, spell));
   }
 
+  /// A float that is made of a masked field and a constant exponent has a helper.
+  Expression spell_primitive(const Inst& inst) const {
+    if (const Inst* sum = inst.op == Op::Bitcast && inst.result()->scalar() == Scalar::F32
+                              ? inst.operands[0]->made_by(Op::Add)
+                              : nullptr;
+        sum && sum->operands[1]->is_constant() && sum->result()->scalar() == Scalar::U32) {
+      const Inst* field = sum->operands[0]->made_by(Op::And);
+      if (field && field->operands[1]->is_constant() &&
+          (field->operands[1]->bits() & sum->operands[1]->bits()) == 0) {
+        return {fmt::format("__uint_as_float(masked_or({}, {}, {}))", use(field->operands[0]).text,
+                            use(field->operands[1]).text, use(sum->operands[1]).text)};
+      }
+    }
+    return primitive(inst, use(inst.operands), options_.strict);
+  }
+
   // Control flow.
 
   /// `active` is the mask on entry, or empty if the block is not tracked.
@@ -376,8 +392,7 @@ class Emitter {
   }
 
   void emit_instruction(const Inst& inst, const Block& block, const std::string& active) {
-    if (inst.is(ir::kPrimitive))
-      return define_pure(inst, block, primitive(inst, use(inst.operands), options_.strict));
+    if (inst.is(ir::kPrimitive)) return define_pure(inst, block, spell_primitive(inst));
     if (inst.is(ir::kAtomic)) return emit_atomic(inst);
     if (inst.is(ir::kTensor)) return emit_tensor_operation(inst);
     if (inst.is(ir::kFence)) {

@@ -199,6 +199,13 @@ __device__ inline u32 pack_bf16(f32 low, f32 high) {
   return both;
 })"},
 
+    {"masked_or", R"(
+// One instruction. With two constants in plain C++, ptxas makes it two.
+__device__ inline u32 masked_or(u32 x, u32 mask, u32 bits) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(x) : "r"(mask), "r"(bits));
+  return x;
+})"},
+
     {"opaque", R"(
 template <class T> __device__ T opaque(T x) {
   if constexpr (sizeof(T) == 8) {

@@ -12,13 +12,19 @@ constexpr uint32_t kAlpha = 3;
 
 double largest_of(uint32_t bits) { return std::ldexp(1, static_cast<int>(bits)) - 1; }
 
-/// `x / (2^bits - 1)`, correctly rounded without a division. The first product is exact, and the second only
-/// corrects it, so fusing changes nothing.
-Number over_largest(Number x, uint32_t bits) {
-  const double largest = largest_of(bits);
-  if (bits < 8) return x / largest;
-  const double high = 1 / (largest + 1);
-  return x * high + x * (high / largest);
+/// Converts a field of a word without moving it. It stays in the mantissa of a float whose exponent gives its
+/// lowest bit the value one, and the power of two that this adds, its **bias**, is subtracted.
+Number convert_in_place(Number word, uint32_t shift, uint32_t bits) {
+  if (shift + bits > 23) return convert_in_place(word >> 16, shift - 16, bits);
+  const uint32_t exponent = 23 - shift;
+  const Number biased = (word & (((1U << bits) - 1) << shift)) | ((127 + exponent) << 23);
+  return biased.as(Scalar::F32) - (1U << exponent);
+}
+
+/// Returns the subtraction that `convert_in_place` ended with, if it made this number.
+const Inst* unbiasing_of(Number x) {
+  const Inst* last = Emitter::value(x)->made_by(Op::Sub);
+  return last && last->operands[1]->is_constant() ? last : nullptr;
 }
 
 const Constant& srgb_table() {
@@ -86,6 +92,10 @@ const Type* stored_type(const TexelFormat& format, TypeTable& types) {
   return count == 3 ? types.array(scalar_type(scalar), 3) : numbers_type(scalar, count);
 }
 
+bool Codec::is_unorm(uint32_t channel) const {
+  return format_.encoding == Encoding::Unorm || (format_.encoding == Encoding::Srgb && channel == kAlpha);
+}
+
 Numbers Codec::unpack(Value* stored) const {
   Numbers pieces = emit_.split(stored);
   if (format_.bits[0] == 32) return pieces;
@@ -99,7 +109,7 @@ Numbers Codec::unpack(Value* stored) const {
     const uint32_t bits = format_.bits[i];
     const Number field = has_sign ? (word << (32 - shift - bits)).as(Scalar::I32) >> (32 - bits)
                                   : word >> shift & largest_of(bits);
-    channels.push_back(unpack(field, i, word));
+    channels.push_back(is_unorm(i) ? convert_in_place(word, shift, bits) : unpack(field, i, word));
   }
   if (format_.is_bgra()) std::swap(channels[0], channels[2]);
   return channels;
@@ -107,27 +117,44 @@ Numbers Codec::unpack(Value* stored) const {
 
 Number Codec::unpack(Number field, uint32_t channel, Number word) const {
   const uint32_t bits = format_.bits[channel];
-  const auto whole = [&] { return field.as(Scalar::I32).to(Scalar::F32); };
   switch (format_.encoding) {
     case Encoding::Uint:
     case Encoding::Sint: return field;
-    case Encoding::Unorm: return whole();
     case Encoding::Snorm: return max(field, field.like(-largest_of(bits - 1))).to(Scalar::F32);
     case Encoding::Float: return field.as(Scalar::F16).to(Scalar::F32);
     case Encoding::Ufloat: return (field << (15 - bits)).as(Scalar::F16).to(Scalar::F32);
-    case Encoding::SharedExponent: return whole() * (((word >> 27) + (127 - 24)) << 23).as(Scalar::F32);
-    case Encoding::Srgb: break;
+    case Encoding::SharedExponent:
+      return field.as(Scalar::I32).to(Scalar::F32) * (((word >> 27) + (127 - 24)) << 23).as(Scalar::F32);
+    default: break;
   }
-  if (channel == kAlpha) return whole();
   Builder& builder = emit_.builder();
   return emit_(builder.extract(builder.module().constant(srgb_table()), Emitter::value(field)));
+}
+
+Number Codec::difference(Number a, Number b) const {
+  const Inst* left = unbiasing_of(a);
+  const Inst* right = unbiasing_of(b);
+  if (!left || !right || left->operands[1]->bits() != right->operands[1]->bits()) return a - b;
+  return emit_(left->operands[0]) - emit_(right->operands[0]);
+}
+
+/// `x / (2^bits - 1)`, correctly rounded without a division. The scaling is exact, and the last product only
+/// corrects it, so fusing changes nothing.
+Number Codec::over_largest(Number x, uint32_t bits) const {
+  const double largest = largest_of(bits);
+  if (bits < 8) return x / largest;
+  const double scale = 1 / (largest + 1);
+  const Inst* last = unbiasing_of(x);
+  const Number scaled =
+      last ? emit_(last->operands[0]) * scale - to_double(Scalar::F32, last->operands[1]->bits()) * scale
+           : x * scale;
+  return scaled + scaled * (1 / largest);
 }
 
 Numbers Codec::normalize(Numbers unpacked) const {
   for (uint32_t i = 0; i < unpacked.size(); ++i) {
     if (format_.encoding == Encoding::Snorm) unpacked[i] = over_largest(unpacked[i], format_.bits[i] - 1);
-    if (format_.encoding == Encoding::Unorm || (format_.encoding == Encoding::Srgb && i == kAlpha))
-      unpacked[i] = over_largest(unpacked[i], format_.bits[i]);
+    if (is_unorm(i)) unpacked[i] = over_largest(unpacked[i], format_.bits[i]);
   }
   return unpacked;
 }

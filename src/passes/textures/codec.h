@@ -52,6 +52,8 @@ class Codec {
 
   /// The format's channels in RGBA order. Those of a normalised format are still whole numbers.
   Numbers unpack(ir::Value* stored) const;
+  /// `a - b`, which is cheaper for channels that were just unpacked.
+  ir::Number difference(ir::Number a, ir::Number b) const;
   Numbers normalize(Numbers unpacked) const;
   /// Adds the channels that the format lacks: zeros, and an alpha of one.
   Numbers complete(Numbers channels) const;
@@ -61,6 +63,8 @@ class Codec {
   ir::Value* encode(Numbers channels) const;
 
  private:
+  bool is_unorm(uint32_t channel) const;
+  ir::Number over_largest(ir::Number x, uint32_t bits) const;
   ir::Number unpack(ir::Number field, uint32_t channel, ir::Number word) const;
   ir::Number pack(ir::Number number, uint32_t channel) const;
 

@@ -172,7 +172,7 @@ class Sampling {
     for (size_t i = 0; i < lower.size(); ++i) {
       const Op extreme = sampler_.reduction == Sampler::Reduction::Minimum ? Op::Min : Op::Max;
       lower[i] = sampler_.reduction == Sampler::Reduction::Average
-                     ? lower[i] + weight * (upper[i] - lower[i])
+                     ? lower[i] + weight * codec_.difference(upper[i], lower[i])
                      : choose(weight > 0, lower[i](extreme, {upper[i]}), lower[i]);
     }
     return lower;
@@ -213,6 +213,13 @@ class Sampling {
       weights.push_back(texels - lower);
       const Number texel = lower.to(Scalar::I32);
       return {{{texel}}, {{min(texel + 1, last)}}};
+    }
+    if (mode == Mode::Repeat && footprint == Footprint::Linear && offsets_.empty()) {
+      const auto [texel, weight] = cross(coordinate - coordinate(Op::Floor), size, footprint);
+      weights.push_back(weight);
+      const Number period = size.as(Scalar::U32);
+      const Number lower = min(texel.as(Scalar::U32), period - 1);  // Texel -1 is the last.
+      return {{{lower}}, {{min(lower + 1, lower + 1 - period)}}};
     }
     // Dropping whole periods is exact. Offsets are far less than 64 times any size.
     const Number reduced = mode == Mode::Repeat         ? coordinate - coordinate(Op::Trunc)
