@@ -1,7 +1,7 @@
 """What a benchmark is, and how its results are checked."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +26,14 @@ class Rows:
 Expected = Mapping[int, Array | Rows]
 
 
+class Texture(NamedTuple):
+    """Its texels are an array of rows, columns and channels."""
+
+    format: str
+    width: int
+    height: int
+
+
 @dataclass(frozen=True)
 class Case:
     """A kernel at one size."""
@@ -46,6 +54,10 @@ class Case:
     terms, each rounded to 6e-8, and WGSL's few ULP for `exp` and division. Integers must be equal."""
     entry: str = "main"
     element_wise: bool = False
+    textures: Mapping[int, Texture] = field(default_factory=dict)
+    """Which of the buffers are textures."""
+    samplers: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+    """As WebGPU describes them."""
 
     @property
     def name(self) -> str:
@@ -72,7 +84,7 @@ class Kernel(NamedTuple):
 def error_of(outputs: Buffers, expected: Expected) -> float:
     """The worst difference in any output, relative to that output's largest value.
 
-    It is NaN if any output is, and infinite if any integer differs.
+    It is NaN if any output is, and infinite if any integer differs, other than the bytes of a picture.
     """
     errors = []
     for binding, reference in expected.items():
@@ -84,7 +96,7 @@ def error_of(outputs: Buffers, expected: Expected) -> float:
             )
         else:
             output, wanted = output.reshape(reference.shape), reference
-        if np.issubdtype(output.dtype, np.integer):
+        if np.issubdtype(output.dtype, np.integer) and output.dtype != np.uint8:
             errors.append(0.0 if np.array_equal(output, wanted) else np.inf)
         else:
             errors.append(np.abs(output.astype(np.float64) - wanted).max() / (np.abs(wanted).max() or 1))

@@ -1,6 +1,7 @@
 // Runs cases on Dawn for on_dawn.py. Each line of input is a JSON list: the name of one of `calls`, then its
 // arguments. Each gets a line in reply, with a `value` or an `error`.
 
+import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import process from "node:process";
 import { performance } from "node:perf_hooks";
@@ -10,12 +11,16 @@ import { create, globals } from "webgpu";
 /**
  * @typedef {Record<string, string>} Files Paths, by binding number.
  * @typedef {[number, number, number]} Workgroups
- * @typedef {{shader: string, entry: string, workgroups: Workgroups, files: Files}} Job
- * @typedef {{pipeline: GPUComputePipeline, buffers: Map<string, GPUBuffer>, workgroups: Workgroups}} Dispatch
+ * @typedef {{format: GPUTextureFormat, width: number, height: number}} Texture
+ * @typedef {{shader: string, entry: string, workgroups: Workgroups, files: Files, textures: Record<string, Texture>,
+ *   samplers: Record<string, GPUSamplerDescriptor>}} Job
+ * @typedef {{pipeline: GPUComputePipeline, buffers: Map<string, GPUBuffer | GPUTexture>, job: Job}} Dispatch
  */
 
-const { GPUBufferUsage: Usage, GPUMapMode } = /** @type {typeof globalThis} */ (globals);
+const { GPUBufferUsage: Usage, GPUMapMode, GPUTextureUsage: TextureUsage } = /** @type {typeof globalThis} */ (globals);
 const ANY_USE = Usage.STORAGE | Usage.UNIFORM | Usage.COPY_SRC;
+const ANY_TEXTURE_USE =
+  TextureUsage.TEXTURE_BINDING | TextureUsage.STORAGE_BINDING | TextureUsage.COPY_SRC | TextureUsage.COPY_DST;
 
 // Exported so that it is never collected: Dawn's instance ends with it.
 export const gpu = create([
@@ -51,6 +56,42 @@ function upload(path, isZeros) {
   return buffer;
 }
 
+/** @param {Texture} texture */
+const createTexture = ({ format, width, height }) =>
+  device.createTexture({ format, size: [width, height], usage: ANY_TEXTURE_USE });
+
+/**
+ * @param {string} path
+ * @param {Texture} shape
+ */
+function uploadTexture(path, shape) {
+  const texture = createTexture(shape);
+  const bytes = fs.readFileSync(path);
+  device.queue.writeTexture({ texture }, bytes, { bytesPerRow: bytes.length / shape.height }, [shape.width, shape.height]);
+  return texture;
+}
+
+/**
+ * Saves a texture, without the padding that a copy gives its rows.
+ * @param {GPUTexture} texture
+ * @param {number} size
+ * @param {string} path
+ */
+async function saveTexture(texture, size, path) {
+  const { width, height } = texture;
+  const row = size / height;
+  const bytesPerRow = Math.ceil(row / 256) * 256;
+  const buffer = device.createBuffer({ size: bytesPerRow * height, usage: Usage.COPY_SRC | Usage.COPY_DST });
+  const encoder = device.createCommandEncoder();
+  encoder.copyTextureToBuffer({ texture }, { buffer, bytesPerRow }, [width, height]);
+  device.queue.submit([encoder.finish()]);
+  await download(buffer, (bytes) => {
+    const rows = Array.from({ length: height }, (_, y) => new Uint8Array(bytes, y * bytesPerRow, row));
+    fs.writeFileSync(path, Buffer.concat(rows));
+  });
+  buffer.destroy();
+}
+
 /**
  * @template T
  * @param {GPUBuffer} buffer
@@ -72,8 +113,11 @@ async function download(buffer, use) {
  * @param {Dispatch} dispatch
  * @param {number} runs
  */
-async function time({ pipeline, buffers, workgroups }, runs) {
-  const entries = [...buffers].map(([binding, buffer]) => ({ binding: Number(binding), resource: { buffer } }));
+async function time({ pipeline, buffers, job }, runs) {
+  const entries = [
+    ...[...buffers].map(([at, own]) => ({ binding: Number(at), resource: "width" in own ? own.createView() : { buffer: own } })),
+    ...Object.entries(job.samplers).map(([at, sampler]) => ({ binding: Number(at), resource: device.createSampler(sampler) })),
+  ];
   const group = buffers.size ? device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }) : null;
   const querySet = device.createQuerySet({ type: "timestamp", count: 2 * runs });
   for (let run = 0; run < runs; run++) {
@@ -83,7 +127,7 @@ async function time({ pipeline, buffers, workgroups }, runs) {
     });
     pass.setPipeline(pipeline);
     pass.setBindGroup(0, group);
-    pass.dispatchWorkgroups(...workgroups);
+    pass.dispatchWorkgroups(...job.workgroups);
     pass.end();
     device.queue.submit([encoder.finish()]);
     await device.queue.onSubmittedWorkDone();
@@ -104,12 +148,15 @@ async function time({ pipeline, buffers, workgroups }, runs) {
  */
 async function compile(job) {
   const code = fs.readFileSync(job.shader, "utf8");
-  const zeros = () => device.createBuffer({ size: 4096, usage: ANY_USE });
-  const buffers = new Map(Object.keys(job.files).map((binding) => [binding, zeros()]));
+  const zeros = (/** @type {string} */ at) =>
+    at in job.textures
+      ? createTexture({ ...job.textures[at], width: 1, height: 1 })
+      : device.createBuffer({ size: 4096, usage: ANY_USE });
+  const buffers = new Map(Object.keys(job.files).map((at) => [at, zeros(at)]));
   const start = performance.now();
   const compute = { module: device.createShaderModule({ code }), entryPoint: job.entry };
   const pipeline = device.createComputePipeline({ layout: "auto", compute });
-  await time({ pipeline, buffers, workgroups: [1, 1, 1] }, 1);
+  await time({ pipeline, buffers, job: { ...job, workgroups: [1, 1, 1] } }, 1);
   return { pipeline, compileMs: performance.now() - start };
 }
 
@@ -129,11 +176,18 @@ const calls = {
    */
   async load(key, job, outputs) {
     const { pipeline, compileMs } = await compile(job);
-    const buffers = new Map(Object.entries(job.files).map(([at, path]) => [at, upload(path, at in outputs)]));
-    loaded[key] = { pipeline, buffers, workgroups: job.workgroups };
+    const buffers = new Map(
+      Object.entries(job.files).map(([at, path]) => [
+        at,
+        at in job.textures ? uploadTexture(path, job.textures[at]) : upload(path, at in outputs),
+      ]),
+    );
+    loaded[key] = { pipeline, buffers, job };
     const firstMs = await time(loaded[key], 1);
-    for (const [at, buffer] of buffers) {
-      if (at in outputs) await download(buffer, (bytes) => fs.writeFileSync(outputs[at], new Uint8Array(bytes)));
+    for (const [at, own] of buffers) {
+      if (!(at in outputs)) continue;
+      if ("width" in own) await saveTexture(own, fs.statSync(job.files[at]).size, outputs[at]);
+      else await download(own, (bytes) => fs.writeFileSync(outputs[at], new Uint8Array(bytes)));
     }
     return { firstMs, compileMs };
   },

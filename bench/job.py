@@ -32,6 +32,8 @@ class Job:
                 if binding not in self.expected:  # Outputs start as zeros, so their files are sparse.
                     array.tofile(file)
                 file.truncate(array.nbytes + -array.nbytes % 4)
+            if binding in case.textures:
+                np.save(self.files[binding].with_suffix(".npy"), array)
 
     def output_files(self, runner: str) -> dict[int, Path]:
         return {binding: self.folder / f"{binding}.{runner}.bin" for binding in self.expected}

@@ -69,6 +69,8 @@ class Dawn:
             "entry": case.entry,
             "workgroups": case.workgroups,
             "files": files,
+            "textures": {binding: texture._asdict() for binding, texture in case.textures.items()},
+            "samplers": case.samplers,
         }
 
     def _call(self, *request: object) -> Any:

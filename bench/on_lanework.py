@@ -63,7 +63,12 @@ class Lanework:
         case = job.case
         words = [str(self.program), verb, str(case.shader), f"--entry={case.entry}"]
         words += ["--workgroups=" + ",".join(map(str, case.workgroups))]
-        return words + [f"--bind=0:{binding}={path}" for binding, path in job.files.items()] + list(options)
+        for binding, path in job.files.items():
+            words.append(
+                f"--bind=0:{binding}={path.with_suffix('.npy') if binding in case.textures else path}"
+            )
+        words += [f"--bind=0:{binding}={json.dumps(sampler)}" for binding, sampler in case.samplers.items()]
+        return words + list(options)
 
     def _bench(self, job: Job, runs: int, *options: str) -> Any:
         """Each job has a kernel cache of its own, so its first compilation is cold and no other is."""

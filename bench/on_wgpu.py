@@ -14,7 +14,7 @@ import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
-from bench.case import Buffers
+from bench.case import Buffers, Texture
 from bench.job import BenchError, Job, Loaded
 
 OLDEST_MESA = 26
@@ -23,6 +23,7 @@ RAISED_LIMITS = ("max-buffer-size", "max-storage-buffer-binding-size", "max-comp
 
 Usage = wgpu.BufferUsage
 ANY_USE = Usage.STORAGE | Usage.UNIFORM | Usage.COPY_SRC | Usage.COPY_DST
+ANY_TEXTURE_USE = "TEXTURE_BINDING|STORAGE_BINDING|COPY_SRC|COPY_DST"
 
 
 def find_adapter(device: str) -> Any:
@@ -53,6 +54,8 @@ def milliseconds_since(start: float) -> float:
 class Dispatch:
     pipeline: Any
     buffers: dict[int, Any]
+    """The textures too."""
+    samplers: dict[int, Any]
     workgroups: tuple[int, int, int]
 
     def close(self) -> None:
@@ -79,11 +82,11 @@ class Wgpu:
     def load(self, job: Job) -> tuple[Loaded, Buffers]:
         with self._in_use():
             pipeline, compile_ms = self._compile(job)
-            dispatch = Dispatch(pipeline, self._upload(job), job.case.workgroups)
+            dispatch = Dispatch(pipeline, self._upload(job), self._samplers(job), job.case.workgroups)
             first_ms = self._time_by_host(dispatch, 1)
             outputs = {
                 binding: np.frombuffer(
-                    self._device.queue.read_buffer(dispatch.buffers[binding]), job.dtypes[binding]
+                    self._download(job, binding, dispatch.buffers[binding]), job.dtypes[binding]
                 )
                 for binding in job.expected
             }
@@ -111,15 +114,47 @@ class Wgpu:
         # naga has subgroups, but refuses the directive.
         source = job.wgsl.read_text(encoding="utf-8").replace("enable subgroups;", "")
         zeros = {binding: self._device.create_buffer(size=4096, usage=ANY_USE) for binding in job.files}
+        zeros |= {
+            at: self._texture(texture._replace(width=1, height=1))
+            for at, texture in job.case.textures.items()
+        }
         start = time.perf_counter()
         stage = {"module": self._device.create_shader_module(code=source), "entry_point": job.case.entry}
         pipeline = self._device.create_compute_pipeline(layout="auto", compute=stage)
-        self._time_by_host(Dispatch(pipeline, zeros, (1, 1, 1)), 1)
+        self._time_by_host(Dispatch(pipeline, zeros, self._samplers(job), (1, 1, 1)), 1)
         return pipeline, milliseconds_since(start)
+
+    def _texture(self, texture: Texture) -> Any:
+        size = (texture.width, texture.height, 1)
+        return self._device.create_texture(size=size, format=texture.format, usage=ANY_TEXTURE_USE)
+
+    def _samplers(self, job: Job) -> dict[int, Any]:
+        return {
+            binding: self._device.create_sampler(
+                **{re.sub("[A-Z]", r"_\g<0>", key).lower(): value for key, value in sampler.items()}
+            )
+            for binding, sampler in job.case.samplers.items()
+        }
+
+    @staticmethod
+    def _rows(job: Job, binding: int) -> dict[str, int]:
+        return {"bytes_per_row": job.files[binding].stat().st_size // job.case.textures[binding].height}
+
+    def _download(self, job: Job, binding: int, resource: Any) -> Any:
+        if binding not in job.case.textures:
+            return self._device.queue.read_buffer(resource)
+        return self._device.queue.read_texture({"texture": resource}, self._rows(job, binding), resource.size)
 
     def _upload(self, job: Job) -> dict[int, Any]:
         buffers = {}
         for binding, path in job.files.items():
+            if binding in job.case.textures:
+                texture = buffers[binding] = self._texture(job.case.textures[binding])
+                texels = np.memmap(path, np.uint8, "c")
+                self._device.queue.write_texture(
+                    {"texture": texture}, texels, self._rows(job, binding), texture.size
+                )
+                continue
             buffers[binding] = self._device.create_buffer(size=path.stat().st_size, usage=ANY_USE)
             if binding not in job.expected:
                 self._device.queue.write_buffer(buffers[binding], 0, np.memmap(path, np.uint8, "c"))
@@ -148,7 +183,11 @@ class Wgpu:
 
     def _encoders(self, dispatch: Dispatch, runs: int, queries: Any = None) -> Iterator[Any]:
         """Yields a command encoder for each run, holding a compute pass with one dispatch."""
-        entries = [{"binding": at, "resource": {"buffer": buffer}} for at, buffer in dispatch.buffers.items()]
+        resources = dispatch.samplers | {
+            at: own.create_view() if isinstance(own, wgpu.GPUTexture) else {"buffer": own}
+            for at, own in dispatch.buffers.items()
+        }
+        entries = [{"binding": at, "resource": resource} for at, resource in resources.items()]
         group = entries and self._device.create_bind_group(
             layout=dispatch.pipeline.get_bind_group_layout(0), entries=entries
         )

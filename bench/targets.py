@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.figures import AT_ROOFLINE, Figures, mean_ratio, quotient
+from bench.suite import textures
 from bench.suite.seeds import HLSL_MATMUL
 
 UNITS = {"ratio": "{:.2f}x", "part": "{:.0%}", "ms": "{:.1f} ms", "us": "{:.1f} µs"}
@@ -79,10 +80,20 @@ def on_cpu(kernels: list[Figures], empty: Figures | None) -> Iterator[Target]:
         yield Target(f"{kernel.name}, cached compile", kernel.ms("cached_compile"), 20, "ms", at_most=True)
 
 
+def on_textures(device: str, kernels: list[Figures]) -> Iterator[Target]:
+    """A GPU's peers sample in hardware, so these have thresholds of their own."""
+    if device == "cpu":
+        yield Target(f"geometric mean of {len(kernels)} image kernels", mean_ratio(kernels), 5, "ratio")
+    for kernel in kernels:
+        yield Target(f"{kernel.name} against the peer", kernel.ratio, 2 if device == "cpu" else 0.7, "ratio")
+
+
 def measured_targets(device: str, kernels: list[Figures], empty: Figures | None) -> list[Target]:
     exported = [kernel for kernel in kernels if kernel.name == HLSL_MATMUL.cpu.name]
-    kernels = [kernel for kernel in kernels if kernel not in exported]
+    images = [kernel for kernel in kernels if any(kernel.name == one.cpu.name for one in textures.KERNELS)]
+    kernels = [kernel for kernel in kernels if kernel not in exported + images]
     targets = list(on_cuda(kernels) if device == "cuda" else on_cpu(kernels, empty))
+    targets += on_textures(device, images)
     if device == "cpu":
         targets += [
             Target(f"{kernel.name} against the peer", kernel.ratio, 3, "ratio") for kernel in exported
