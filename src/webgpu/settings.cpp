@@ -7,16 +7,12 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/environment.h"
 #include "check/watch.h"
 #include "lanework/error.h"
 
 namespace lanework::webgpu {
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 [[noreturn]] void refuse(const std::string& message) { throw Error(Error::Kind::InvalidCall, message); }
 
@@ -24,13 +20,12 @@ std::string variable(const char* name) {
 
 Settings Settings::from_environment() {
   Settings settings;
-  if (const std::string device = variable("LANEWORK_DEVICE"); !device.empty()) settings.device = device;
-  if (settings.device != "cpu" && settings.device != "cuda" && settings.device != "interp")
-    refuse(fmt::format("LANEWORK_DEVICE must be 'cpu', 'cuda' or 'interp', not '{}'", settings.device));
+  const Names devices{"cpu", "cuda", "interp"};
+  settings.device = devices[environment_choice("LANEWORK_DEVICE", devices).value_or(0)];
 
   settings.watch = check::Watch::of_process();
 
-  if (const std::string size = variable("LANEWORK_SUBGROUP_SIZE"); !size.empty()) {
+  if (const std::string size = environment_variable("LANEWORK_SUBGROUP_SIZE").value_or(""); !size.empty()) {
     constexpr std::array kSizes{4U, 8U, 16U, 32U, 64U, 128U};
     const auto* found = std::ranges::find(kSizes, size, [](uint32_t one) { return std::to_string(one); });
     if (found == kSizes.end())
@@ -40,7 +35,7 @@ Settings Settings::from_environment() {
     settings.subgroup_size = *found;
   }
 
-  if (const std::string folder = variable("LANEWORK_DUMP"); !folder.empty()) {
+  if (const std::string folder = environment_variable("LANEWORK_DUMP").value_or(""); !folder.empty()) {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     if (!error) settings.dump_folder = std::filesystem::canonical(folder, error);
