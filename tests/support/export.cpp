@@ -31,9 +31,11 @@ bool has_same_place(const Binding& a, const Binding& b) {
 /// Returns the export's binding that corresponds to one of the original's. The export may have changed the
 /// name or, in WGSL, a binding number that was shared, but never both.
 const Binding& counterpart(const Binding& original, const Module& copy) {
+  const bool is_storage_texture = original.texture && original.texture->requires_format;
   for (const bool by_name : {true, false}) {
     for (const Binding& binding : copy.bindings()) {
-      if (binding.kind == original.kind && binding.writable == original.writable &&
+      // HLSL has no storage texture that is only read.
+      if (binding.kind == original.kind && (binding.writable == original.writable || is_storage_texture) &&
           (by_name ? binding.name == original.name : has_same_place(binding, original)))
         return binding;
     }
