@@ -7,6 +7,7 @@ namespace {
 
 constexpr uint32_t kGroupLanes = 8;
 constexpr uint32_t kWindowTexels = 16;
+constexpr int64_t kGroupsAhead = 7;
 
 class NearbyRead : Access {
  public:
@@ -31,10 +32,23 @@ class NearbyRead : Access {
       starts.push_back(byte_offset(shared ? code_.binary("add", first, values_.scalar(shared)) : first));
       is_near = code_.both(is_near, code_.compare("ult", starts.back(), end));
     }
-    return code_.choose(is_near, [&] { return permuted(starts, distances); }, gather, Code::Odds::Even);
+    const auto far = [&] {
+      prefetch_onward(starts[0], indices);
+      return gather();
+    };
+    return code_.choose(is_near, [&] { return permuted(starts, distances); }, far, Code::Odds::Even);
   }
 
  private:
+  /// A rotated picture is read across its rows, which no hardware prefetcher follows. The workgroups to come
+  /// will go on in the direction that the first lanes take.
+  void prefetch_onward(const Val& start, const Val& indices) const {
+    const Val step = code_.binary("sub", code_.extract(indices, kGroupLanes - 1), code_.extract(indices, 0));
+    const Val ahead = code_.binary("mul", code_.cast("sext", step, kI64), kGroupsAhead * place_.scale);
+    Mover(code_, element_, count_, gang_.unit.lanes)
+        .prefetch({{code_.offset(storage_.start(place_.variable), start)}}, ahead, /*is_near=*/true);
+  }
+
   Val zero_if_out_of_bounds(const Val& vector) const {
     return is_checked() ? code_.select(values_.vector(in_bounds_), vector, zero(vector.type)) : vector;
   }
