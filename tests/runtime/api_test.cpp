@@ -47,6 +47,26 @@ void expect_error(Kind kind, const std::string& message, Work&& work) {
 
 Module sample() { return Module::from_wgsl(kSource, "sample"); }
 
+TEST(Texture, HoldsJustItsTexelsAndSharesThemWithItsLevels) {
+  const Device device("interp");
+  const Texture texture(device, {.format = "rgb8unorm", .width = 5, .height = 3, .layers = 2, .levels = 3});
+  ASSERT_EQ(texture.size(), 3 * 2 * (5 * 3 + 2 + 1));
+  EXPECT_EQ(texture.level(1).shape(), (TextureShape{"rgb8unorm", 2, 1, 1, 2}));
+  texture.level(2).write(0, std::vector<std::byte>(6, std::byte{7}));
+  std::vector<uint8_t> expected(texture.size());
+  std::fill(expected.end() - 6, expected.end(), 7);
+  EXPECT_EQ(texture.to_vector<uint8_t>(), expected);
+
+  expect_error(Kind::InvalidCall, "there is no level 3: the texture has 3 levels", [&] { texture.level(3); });
+  expect_error(Kind::InvalidCall, "a texture of that shape takes 16 bytes, but the buffer has 12",
+               [&] { Texture(Buffer(device, 12), {"r32float", 2, 2}); });
+  expect_error(Kind::InvalidCall, "a texture of 4x4 has from 1 to 3 levels, not 4",
+               [&] { Texture(device, {.format = "r8unorm", .width = 4, .height = 4, .levels = 4}); });
+  expect_error(Kind::InvalidCall,
+               "a texture of 65536x65536 is over the limit of 2147483647 texels in 'r8unorm'",
+               [&] { Texture(device, {"r8unorm", 65536, 65536}); });
+}
+
 TEST(Module, ReflectsEntryPointsAndOverrides) {
   const Module module = sample();
   ASSERT_EQ(module.entry_points().size(), 3U);
