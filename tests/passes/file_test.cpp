@@ -21,6 +21,7 @@
 #include "passes/hlsl/passes.h"
 #include "passes/pipeline.h"
 #include "passes/text/passes.h"
+#include "passes/textures/passes.h"
 #include "passes/wgsl/passes.h"
 
 namespace lanework::passes {
@@ -62,11 +63,14 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     VARIANT(distribute_tiles, for_cpu, tiles_on_cpu(4, 16)),
     VARIANT(distribute_tiles, for_gpu, kTilesOnGpu),
 
+    PASS(resolve_handles),
+    PASS(lower_textures, ir::Handles()),
     PASS(inline_calls),
     PASS(lower_statements),
     PASS(fold_constant_variables),
     PASS(spill_large_values),
     PASS(lower_memory, Layout::Wgsl),
+    PASS(make_coherent_accesses_atomic),
     PASS(scalarize, kSubgroupSize),
     PASS(expand_narrow_floats),
     PASS(promote_variables),
@@ -140,6 +144,7 @@ const std::map<std::string, void (*)(ir::Module&)> kPasses{
     PASS(replace_builtins),
 
     PASS(separate_bindings),
+    PASS(match_texture_functions, ir::Handles(), /*is_from_hlsl=*/true),
     PASS(wait_at_fences),
     PASS(declare_atomics),
     PASS(weaken_compare_exchange),
