@@ -322,7 +322,7 @@ void Translator::require_writable(const Operand& target) {
 }
 
 Value Translator::assign(const Operand& target, const Value& value) {
-  const Value converted = emit_.convert(value, target.type);
+  Value converted = emit_.convert(value, target.type);
   if (!target.field) {
     store(emit_, target.place, target.stored ? emit_.cast(converted, target.stored) : converted);
     return converted;
