@@ -20,7 +20,6 @@ struct Operator {
 };
 
 constexpr int kShortCircuit = 2;
-constexpr int kAdditive = 9;
 constexpr Operator kOperators[] = {
     {"||", 1, Op::Or},  {"&&", 2, Op::And}, {"|", 3, Op::Or},   {"^", 4, Op::Xor}, {"&", 5, Op::And},
     {"==", 6, Op::Eq},  {"!=", 6, Op::Ne},  {"<", 7, Op::Lt},   {"<=", 7, Op::Le}, {">", 7, Op::Gt},

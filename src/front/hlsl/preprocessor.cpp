@@ -94,8 +94,8 @@ class Preprocessor {
     };
     enter(main, {});
     // Only a first reading finds the pragmas of the files that are included.
-    const Defines first = kernel_groups({own}, given, macros_.spellings)[0].defines;
-    with_kernels_ = {own};
+    with_kernels_ = {{own}};
+    const Defines first = kernel_groups(with_kernels_, given, macros_.spellings)[0].defines;
     std::vector<Token> tokens = read_variant(first);
     for (KernelGroup& group : kernel_groups(with_kernels_, given, macros_.spellings)) {
       result_.variants.push_back({std::move(group.kernels), group.defines == first
@@ -147,6 +147,7 @@ class Preprocessor {
     File file;
     Lexer lexer;
     Provenance::Stretch stretch;
+    uint32_t begin;  ///< The file's offset in the whole source.
     std::vector<Conditional> conditionals;
     /// The macro of a possible include guard. If its `#ifndef` encloses the whole file, later `#include`s can
     /// skip the file while it is defined (the multiple-include optimisation).
@@ -182,7 +183,7 @@ class Preprocessor {
                                       inclusion};
     provenance_.stretches.push_back(stretch);
     text_.append(file.text).append("\n");
-    open_.push_back({file, Lexer(file.text, stretch.begin, macros_.spellings), stretch});
+    open_.push_back({file, Lexer(file.text, stretch.begin, macros_.spellings), stretch, stretch.begin});
   }
 
   /// Returns the next token that is neither skipped nor part of a directive.
@@ -343,8 +344,8 @@ class Preprocessor {
     const Lexeme word = line.next_on_line();
     if (word.text == "once") guarded_[current().file.name] = {current().file.text, {}};
     if (const std::string_view text = current().file.text;
-        word.text == "kernel" && with_kernels_.back().data() != text.data() && open_.size() > 1)
-      with_kernels_.push_back(text);
+        word.text == "kernel" && with_kernels_.back().text.data() != text.data() && open_.size() > 1)
+      with_kernels_.push_back({text, current().begin});
     if (word.text == "kernel") result_.kernel_spans.try_emplace(line.next_on_line().text, span);
     if (word.text != "pack_matrix") return;
     const std::string_view open = line.next_on_line().text;
@@ -411,7 +412,7 @@ class Preprocessor {
   Macros macros_;
   std::vector<OpenFile> open_;
   std::unordered_map<std::string, Guarded> guarded_;
-  std::vector<std::string_view> with_kernels_;  ///< The main file, and those others that name a kernel.
+  std::vector<PlacedText> with_kernels_;  ///< The main file, and those others that name a kernel.
   uint64_t source_bytes_ = 0;
   uint32_t inclusions_ = 0;
   uint32_t counter_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/diagnostic.h"
 #include "front/hlsl/types.h"
 
 namespace lanework::hlsl {
@@ -12,8 +13,13 @@ namespace {
 std::vector<std::string> words_of(Lexer& line) {
   std::vector<std::string> words;
   for (Lexeme token; !(token = line.next_on_line()).is_end();) {
-    if (words.empty() || (token.follows_blank && token.text != "=" && !words.back().ends_with('=')))
-      words.emplace_back();
+    if (token.text == ";") continue;
+    const bool starts_word =
+        words.empty() || (token.follows_blank && token.text != "=" && !words.back().ends_with('='));
+    if (starts_word) words.emplace_back();
+    const bool is_value = token.text == "=" || words.back().find('=') != std::string::npos;
+    if (token.is_stray || (starts_word ? !token.is_name() : !is_value))
+      throw CompileError(token.span, "expected MACRO or MACRO=VALUE, found " + describe(token));
     words.back() += token.text;
   }
   return words;
@@ -24,9 +30,9 @@ struct Pragma {
   std::vector<std::string> words;
 };
 
-void read_pragmas(std::string_view text, Spellings& spellings, std::vector<Pragma>& pragmas) {
-  if (text.find("kernel") == std::string_view::npos) return;
-  Lexer lexer(text, 0, spellings);
+void read_pragmas(PlacedText file, Spellings& spellings, std::vector<Pragma>& pragmas) {
+  if (file.text.find("kernel") == std::string_view::npos) return;
+  Lexer lexer(file.text, file.begin, spellings);
   for (Lexeme token; !(token = lexer.next()).is_end();) {
     if (!token.starts_line || token.text != "#" || lexer.next_on_line().text != "pragma") continue;
     const std::string_view word = lexer.next_on_line().text;
@@ -39,17 +45,17 @@ Defines defines_in(const std::vector<std::string>& words) {
   Defines defines;
   for (const std::string& word : words) {
     const size_t sign = word.find('=');
-    if (word != ";") defines[word.substr(0, sign)] = sign == std::string::npos ? "1" : word.substr(sign + 1);
+    defines[word.substr(0, sign)] = sign == std::string::npos ? "1" : word.substr(sign + 1);
   }
   return defines;
 }
 
 }  // namespace
 
-std::vector<KernelGroup> kernel_groups(const std::vector<std::string_view>& texts, const Defines& given,
+std::vector<KernelGroup> kernel_groups(const std::vector<PlacedText>& files, const Defines& given,
                                        Spellings& spellings) {
   std::vector<Pragma> pragmas;
-  for (const std::string_view text : texts) read_pragmas(text, spellings, pragmas);
+  for (const PlacedText file : files) read_pragmas(file, spellings, pragmas);
   std::vector<KernelGroup> groups;
   std::map<Defines, size_t> numbers;
   std::set<std::string_view> named;
@@ -59,7 +65,7 @@ std::vector<KernelGroup> kernel_groups(const std::vector<std::string_view>& text
       const bool is_chosen =
           std::ranges::any_of(words, [&](const auto& word) { return given.contains(word); });
       if (!is_chosen && !words.empty() && words[0].find_first_not_of('_') != std::string::npos)
-        common[words[0]] = "1";
+        common.merge(defines_in({words[0]}));
     } else if (named.insert(kernel).second) {
       const auto [known, is_new] = numbers.try_emplace(defines_in(words), groups.size());
       if (is_new) groups.push_back({known->first});

@@ -12,6 +12,12 @@ namespace lanework::hlsl {
 
 using Defines = std::map<std::string, std::string>;
 
+/// A file's text, and its offset in the whole source.
+struct PlacedText {
+  std::string_view text;
+  uint32_t begin = 0;
+};
+
 /// The kernels that `#pragma kernel` names with one set of macros.
 struct KernelGroup {
   Defines defines;
@@ -21,7 +27,7 @@ struct KernelGroup {
 /// Reads the pragmas of files, whatever conditionals they stand in, as Unity does. There is always a
 /// group, and each has the macros that are `given`, and the first of each `#pragma multi_compile` that has
 /// none of them.
-std::vector<KernelGroup> kernel_groups(const std::vector<std::string_view>& texts, const Defines& given,
+std::vector<KernelGroup> kernel_groups(const std::vector<PlacedText>& files, const Defines& given,
                                        Spellings& spellings);
 
 /// The macros that Unity defines for Direct3D, where `half` and `fixed` are `float`.

@@ -202,6 +202,8 @@ TEST(Unity, GivesEachKernelItsMacros) {
 }
 
 TEST(Unity, ReportsAFaultThatItMeetsAmongThePragmas) {
+  EXPECT_EQ(headline("#include \"c.h\"", {.includes = {{"c.h", "\n#pragma kernel a N=1 f(x)"}}}),
+            "c.h:2:23: error: expected MACRO or MACRO=VALUE, found '('");
   EXPECT_NE(headline("#pragma kernel a\n/*").find(":2:1: error: "), std::string::npos);
 }
 
