@@ -234,10 +234,8 @@ Kernel::Kernel(const Device& device, const Module& module, const KernelOptions& 
   runtime::reporting_errors(*module.state_->source, [&] {
     const auto state =
         std::make_shared<State>(State{device.state_, module, module.state_->recipe_for(module, options)});
-    const auto make = [&recipe = state->recipe](const ir::Handles& handles) {
-      runtime::Recipe own = recipe;
-      own.handles = handles;
-      return own.make_kernel();
+    const auto make = [&self = *state](const ir::Handles& handles) {
+      return self.recipe_for({.handles = handles}).make_kernel();
     };
     ir::Module kernel = state->recipe.make_whole_kernel();
     state->entry = &module.entry_points()[state->recipe.entry];

@@ -364,16 +364,16 @@ class Emitter {
 
   /// A float that is made of a masked field and a constant exponent has a helper.
   Expression spell_primitive(const Inst& inst) const {
-    if (const Inst* sum = inst.op == Op::Bitcast && inst.result()->scalar() == Scalar::F32
-                              ? inst.operands[0]->made_by(Op::Add)
-                              : nullptr;
-        sum && sum->operands[1]->is_constant() && sum->result()->scalar() == Scalar::U32) {
-      const Inst* field = sum->operands[0]->made_by(Op::And);
-      if (field && field->operands[1]->is_constant() &&
-          (field->operands[1]->bits() & sum->operands[1]->bits()) == 0) {
-        return {fmt::format("__uint_as_float(masked_or({}, {}, {}))", use(field->operands[0]).text,
-                            use(field->operands[1]).text, use(sum->operands[1]).text)};
-      }
+    const auto with_constant = [](const Value* value, Op op) {
+      const Inst* def = value->made_by(op);
+      return def && value->scalar() == Scalar::U32 && def->operands[1]->is_constant() ? def : nullptr;
+    };
+    const bool makes_float = inst.op == Op::Bitcast && inst.result()->scalar() == Scalar::F32;
+    const Inst* sum = makes_float ? with_constant(inst.operands[0], Op::Add) : nullptr;
+    const Inst* field = sum ? with_constant(sum->operands[0], Op::And) : nullptr;
+    if (field && (field->operands[1]->bits() & sum->operands[1]->bits()) == 0) {
+      return {fmt::format("__uint_as_float(masked_or({}, {}, {}))", use(field->operands[0]).text,
+                          use(field->operands[1]).text, use(sum->operands[1]).text)};
     }
     return primitive(inst, use(inst.operands), options_.strict);
   }

@@ -99,8 +99,7 @@ class NearbyRead : Access {
 }  // namespace
 
 bool may_be_nearby(const ir::Inst& read, const passes::VectorUnit& unit, uint32_t lanes) {
-  if (read.op != ir::Op::Read || !read.place.variable->texture || !unit.has_avx2() || lanes < unit.lanes)
-    return false;
+  if (!read.place.variable->texture || !unit.has_avx2() || lanes < unit.lanes) return false;
   const uint32_t bytes = read.results[0]->type->size;
   return read.place.scale % bytes == 0 && read.results.size() * bytes <= read.place.scale &&
          read.place.scale <= unit.lanes / 2;

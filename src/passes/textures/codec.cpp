@@ -107,9 +107,13 @@ Numbers Codec::unpack(Value* stored) const {
     const Number word = pieces[first / piece_bits];
     const uint32_t shift = first % piece_bits;
     const uint32_t bits = format_.bits[i];
+    if (is_unorm(i)) {
+      channels.push_back(convert_in_place(word, shift, bits));
+      continue;
+    }
     const Number field = has_sign ? (word << (32 - shift - bits)).as(Scalar::I32) >> (32 - bits)
                                   : word >> shift & largest_of(bits);
-    channels.push_back(is_unorm(i) ? convert_in_place(word, shift, bits) : unpack(field, i, word));
+    channels.push_back(unpack(field, i, word));
   }
   if (format_.is_bgra()) std::swap(channels[0], channels[2]);
   return channels;

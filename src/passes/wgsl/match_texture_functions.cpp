@@ -11,11 +11,6 @@ namespace {
 using namespace ir;
 using Family = Texture::Family;
 
-template <typename Visit>
-void for_each_instruction(const Module& module, Visit visit) {
-  for (const Function* function : module.functions) walk(function->body, visit);
-}
-
 void retype(Module& module, Variable& variable, const Type* type) {
   variable.type = type;
   variable.pointer->type = module.types.pointer(Space::Handle, type, variable.pointer->type->access);
@@ -29,13 +24,14 @@ void complete_types(Module& module, const Handles& handles) {
     bool compares = false;
   };
   SideTable<Variable, Uses> uses;
-  for_each_instruction(module, [&](const Inst& inst) {
+  const auto note = [&](const Inst& inst) {
     if (!is_on_texture(inst.op)) return;
     Uses& own = uses[inst.operands[0]->variable];
     own.loads |= inst.op == Op::TextureLoad;
     own.stores |= inst.op == Op::TextureStore;
     own.compares |= TextureCall::of(inst).reference != nullptr;
-  });
+  };
+  for (const Function* function : module.functions) walk(function->body, note);
   const std::vector<Variable*> variables = handle_variables(module);
   for (size_t i = 0; i < variables.size(); ++i) {
     Variable& variable = *variables[i];
