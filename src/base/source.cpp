@@ -39,7 +39,9 @@ std::vector<Span> split_lines(std::string_view text, size_t break_at(std::string
 
 Source::Source(std::string name, std::string text)
     : text_(std::move(text)),
-      provenance_{static_cast<uint32_t>(text_.size()), {std::move(name)}, {Provenance::Stretch()}, {}},
+      provenance_{.own_bytes = static_cast<uint32_t>(text_.size()),
+                  .files = {std::move(name)},
+                  .stretches = {Provenance::Stretch()}},
       lines_(split_lines(text_, line_break_at)) {}
 
 Source::Source(std::string text, Provenance provenance)

@@ -39,6 +39,7 @@ struct Provenance {
     Span name;  ///< In the macro's definition.
   };
 
+  bool is_hlsl = false;
   uint32_t own_bytes = 0;
   std::vector<std::string> files;
   std::vector<Stretch> stretches;  ///< In order, and the first begins at 0.

@@ -50,6 +50,9 @@ const TexelFormat* find_texel_format(TexelFormat::Encoding encoding, uint32_t bi
 /// Throws an InvalidCall error if there is none.
 const TexelFormat& texel_format(std::string_view name);
 
+/// A format's name without its "-srgb".
+inline std::string_view without_srgb(std::string_view name) { return name.substr(0, name.find("-srgb")); }
+
 /// The format that holds 32-bit scalars as they are.
 const TexelFormat& plain_format(Scalar scalar, uint32_t channels);
 

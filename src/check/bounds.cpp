@@ -79,7 +79,7 @@ void Bounds::check_texel(const Stop& note) {
 Description Bounds::describe_texel(const Site& site, const Stop& note, uint32_t lane) const {
   using Note = ir::TexelNote;
   const ir::Variable& texels = *note.inst.operands[Note::kTexels]->variable;
-  const ir::TextureDescriptor& descriptor = descriptor_of(texels, scene_.buffers);
+  const ir::TextureDescriptor& descriptor = scene_.buffers[texels.slot + 1].descriptor();
   const auto numbers = [&](size_t operand) {
     return value_of(note.inst.operands[operand]->type, note.operand(operand), lane).scalars;
   };

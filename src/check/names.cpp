@@ -73,12 +73,8 @@ std::string element_at(const ir::Variable& variable, uint64_t offset, const Type
   return text;
 }
 
-const ir::TextureDescriptor& descriptor_of(const ir::Variable& texels, Buffers buffers) {
-  return *static_cast<const ir::TextureDescriptor*>(buffers[texels.slot + 1].address);
-}
-
 std::string texel_numbered(const ir::Variable& texels, uint64_t index, Buffers buffers) {
-  const ir::TextureDescriptor& descriptor = descriptor_of(texels, buffers);
+  const ir::TextureDescriptor& descriptor = buffers[texels.slot + 1].descriptor();
   const ir::Texture& type = *texels.texture;
   uint32_t level = 0;
   while (level + 1 < descriptor.levels && descriptor.offsets[level + 1] <= index) ++level;

@@ -21,9 +21,6 @@ std::string part_name(const ir::Type* composite, int64_t index);
 std::string element_at(const ir::Variable& variable, uint64_t offset, const ir::Type* wanted,
                        Buffers buffers);
 
-/// The descriptor of a texture's buffer.
-const ir::TextureDescriptor& descriptor_of(const ir::Variable& texels, Buffers buffers);
-
 /// Names the texel with a number in a texture's buffer, such as `image[3, 5]`.
 std::string texel_numbered(const ir::Variable& texels, uint64_t index, Buffers buffers);
 

@@ -20,8 +20,7 @@ bool is_one_update(const RacingAccess& a, const RacingAccess& b, const Source& s
          source.text(write->site->inst->origin.span).starts_with(source.text(read->site->inst->origin.span));
 }
 
-/// Only HLSL leaves it to the author that all invocations reach a barrier.
-bool is_hlsl(const ir::Module& module) { return module.barriers == ir::Barriers::MayDiverge; }
+bool is_hlsl(const ir::Module& module) { return module.source->provenance().is_hlsl; }
 
 std::string_view spell_barrier(ir::Op barrier, const ir::Module& module) {
   if (!is_hlsl(module)) return name_of(barrier);

@@ -25,10 +25,6 @@ Texture relabelled(const Texture& texture, std::string_view format) {
 }
 
 /// A PNG holds sRGB as it is encoded, so its bytes are moved as those of this format.
-const TexelFormat& without_srgb(const TexelFormat& format) {
-  return texel_format(format.name.substr(0, format.name.find("-srgb")));
-}
-
 Texture converted(const Texture& source, const TexelFormat& format, const Device& device) {
   const TextureShape& shape = source.shape();
   if (shape.format == format.name) return source;
@@ -69,7 +65,7 @@ Texture load_png(std::istream& file, const TextureType& type, std::string_view f
   if (wanted->encoding == Encoding::SharedExponent)
     refuse("it cannot be converted to '{}', which is only read; use a .npy file", wanted->name);
   const Texture samples(picture.samples, {std::string(own->name), picture.width, picture.height});
-  return relabelled(converted(samples, without_srgb(*wanted), device), wanted->name);
+  return relabelled(converted(samples, texel_format(without_srgb(wanted->name)), device), wanted->name);
 }
 
 void check_fits_png(const TextureShape& shape) {
@@ -82,7 +78,7 @@ void check_fits_png(const TextureShape& shape) {
 void save_png(const Texture& texture, const Device& device, AtomicFile& file) {
   const TextureShape& shape = texture.shape();
   check_fits_png(shape);
-  const TexelFormat& own = without_srgb(texel_format(shape.format));
+  const TexelFormat& own = texel_format(without_srgb(shape.format));
   const TexelFormat& saved = *format_in_png(own);
   png::write({converted(relabelled(texture, own.name), saved, device), shape.width, shape.height,
               saved.channels(), saved.bits[0]},

@@ -64,11 +64,6 @@ const Texture& TextureCall::type() const {
   return *type;
 }
 
-std::array<uint32_t, 3> TextureDescriptor::extents(uint32_t level, bool is_3d) const {
-  return {std::max(width >> level, 1U), std::max(height >> level, 1U),
-          is_3d ? std::max(depth >> level, 1U) : depth};
-}
-
 std::vector<Variable*> handle_variables(const Module& module) {
   std::vector<Variable*> all = module.resources();
   std::erase_if(all, [](const Variable* variable) { return variable->is_buffer() && !variable->is_typed; });

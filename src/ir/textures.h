@@ -1,13 +1,12 @@
 // The operands of the operations on textures, and what a kernel is told about the textures that it is given.
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/limits.h"
 #include "ir/builder.h"
+#include "ir/texture_descriptor.h"
 
 namespace lanework::ir {
 
@@ -42,18 +41,6 @@ struct TexelNote {
   enum class Action : uint8_t { Load, Store, Update, Sample };
 
   static Action action_of(const Inst& note) { return static_cast<Action>(note.operands[kAction]->bits()); }
-};
-
-/// What a kernel reads to find a texel. The texture's buffer starts with the first level.
-struct TextureDescriptor {
-  uint32_t width = 1;
-  uint32_t height = 1;
-  uint32_t depth = 1;  ///< The slices of a 3D texture, or else the layers, each face of a cube counted.
-  uint32_t levels = 1;
-  std::array<uint32_t, limits::kTextureLevels> offsets{};  ///< Of each level, in texels.
-
-  /// The width, height and depth of a level.
-  std::array<uint32_t, 3> extents(uint32_t level, bool is_3d) const;
 };
 
 /// What a kernel's code depends on, of a texture, a typed buffer or a sampler that is bound.

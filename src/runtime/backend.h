@@ -18,6 +18,7 @@
 #include "ir/textures.h"
 #include "lanework/explanation.h"
 #include "passes/gpu/lower.h"
+#include "runtime/bound_buffer.h"
 
 namespace lanework::runtime {
 
@@ -29,20 +30,6 @@ class Memory {
   virtual void* address() const = 0;
   virtual void read(uint64_t offset, std::span<std::byte> destination) const = 0;
   virtual void write(uint64_t offset, std::span<const std::byte> source) = 0;
-};
-
-/// The memory bound to a slot. It is at least as large as the variable's type, and at most
-/// limits::kBindingBytes.
-struct BoundBuffer {
-  void* address = nullptr;
-  uint64_t size = 0;
-  uint64_t slack = 0;  ///< Bytes after it that are safe to load, if their values are then discarded.
-
-  bool overlaps(const BoundBuffer& other) const {
-    const auto begin = reinterpret_cast<uintptr_t>(address);
-    const auto others = reinterpret_cast<uintptr_t>(other.address);
-    return begin < others + other.size && others < begin + size;
-  }
 };
 
 struct Dispatch {

@@ -16,10 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const ir::TextureDescriptor& descriptor_in(const runtime::BoundBuffer& bound) {
-  return *static_cast<const ir::TextureDescriptor*>(bound.address);
-}
-
 /// Returns the name of a dump's folder: the shader's label reduced to shell-safe characters, then a hash that
 /// identifies the dispatch.
 std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
@@ -38,7 +34,7 @@ std::string name_for(const Code& code, const runtime::Dispatch& dispatch) {
   for (const uint32_t count : dispatch.workgroups) key += fmt::format(" {}", count);
   for (const runtime::BoundBuffer& buffer : dispatch.buffers) key += fmt::format(" {}", buffer.size);
   for (const uint32_t slot : dispatch.constants) {
-    const ir::TextureDescriptor& texture = descriptor_in(dispatch.buffers[slot]);
+    const ir::TextureDescriptor& texture = dispatch.buffers[slot].descriptor();
     key += fmt::format(" {}x{}x{}x{}", texture.width, texture.height, texture.depth, texture.levels);
   }
   return fmt::format("{}-{:016x}", name.empty() ? "wgsl" : name, std::hash<std::string>()(key));
@@ -83,7 +79,7 @@ std::vector<std::byte> contents_of(const ir::Variable& variable, const runtime::
 std::string save_texture(const fs::path& folder, const ir::Variable& variable, ir::Dimension dimension,
                          const TexelFormat& format, std::span<const runtime::BoundBuffer> slots,
                          runtime::Backend& backend) {
-  const ir::TextureDescriptor& descriptor = descriptor_in(slots[1]);
+  const ir::TextureDescriptor& descriptor = slots[1].descriptor();
   const bool is_3d = dimension == ir::Dimension::D3;
   std::string options = fmt::format(" --format {}={}", variable.name, format.name);
   for (uint32_t level = 0; level < descriptor.levels; ++level) {

@@ -80,8 +80,6 @@ void require_met(Format::Need need, const Format& format, std::string_view use, 
           use);
 }
 
-std::string_view without_srgb(std::string_view name) { return name.substr(0, name.find("-srgb")); }
-
 }  // namespace
 
 const Format& Format::of(WGPUTextureFormat number, const Capabilities& device) {

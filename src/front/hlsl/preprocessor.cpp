@@ -407,7 +407,7 @@ class Preprocessor {
   const PreprocessorOptions& options_;
   Preprocessed& result_;
   std::string text_;
-  Provenance provenance_;
+  Provenance provenance_{.is_hlsl = true};
   Files files_;
   Macros macros_;
   std::vector<OpenFile> open_;

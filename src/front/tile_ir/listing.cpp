@@ -48,7 +48,7 @@ class Lister {
       line.begin = text.size();
       provenance.stretches.push_back(
           {line.begin, file == name_ ? 0 : static_cast<uint32_t>(provenance.files.size() - 1), number});
-      if (line.text.empty()) line.text = " ";
+      if (line.text.empty()) line.text += ' ';
       text.append(line.text).append("\n");
     }
     if (lines_.empty()) provenance.stretches.emplace_back();
