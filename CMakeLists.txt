@@ -33,7 +33,9 @@ add_subdirectory(src/runtime)
 add_subdirectory(src/check)
 add_subdirectory(src/ops)
 add_subdirectory(src/host)
+add_subdirectory(src/aot)
 include(cmake/Library.cmake)
+include(cmake/Kernel.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(src/cli)
@@ -50,6 +52,8 @@ if(PROJECT_IS_TOP_LEVEL)
     enable_testing()
     add_subdirectory(tests)
   endif()
+elseif(CLI11_FOUND AND PNG_FOUND)
+  add_subdirectory(src/cli EXCLUDE_FROM_ALL)  # For lanework_add_kernel.
 endif()
 
 if(SKBUILD)

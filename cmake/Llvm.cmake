@@ -12,7 +12,8 @@ function(lanework_ask_llvm result)
 endfunction()
 
 function(lanework_find_static_llvm result)
-  lanework_ask_llvm(libraries --link-static --libfiles irreader passes x86codegen x86asmparser aarch64codegen)
+  lanework_ask_llvm(libraries --link-static --libfiles irreader linker passes x86codegen x86asmparser
+                    aarch64codegen aarch64asmparser)
   if(libraries)
     # The object writer can compress. LLVM's other system libraries, z3 and libxml2, serve parts that are not linked.
     foreach(name z zstd)
@@ -53,4 +54,18 @@ function(lanework_find_llvm)
   endif()
 endfunction()
 
+# Ahead-of-time objects hold code that clang compiles to bitcode, so clang may not be newer than LLVM.
+function(lanework_find_clang)
+  get_target_property(version lanework_llvm_libraries VERSION)
+  string(REGEX MATCH "^[0-9]+" major ${version})
+  lanework_ask_llvm(programs --bindir)
+  find_program(LANEWORK_CLANG NAMES clang++ clang++-${major} PATHS ${programs} NO_DEFAULT_PATH)
+  if(NOT LANEWORK_CLANG)
+    message(WARNING "LLVM's clang was not found (Debian: clang-${major}), so this build cannot write objects")
+  endif()
+endfunction()
+
 lanework_find_llvm()
+if(TARGET lanework_llvm_libraries)
+  lanework_find_clang()
+endif()

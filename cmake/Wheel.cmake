@@ -1,6 +1,8 @@
 # What a wheel holds besides the Python package itself.
 
 install(TARGETS lanework_cli lanework-llvm RUNTIME DESTINATION lanework LIBRARY DESTINATION lanework)
+install(FILES cmake/Kernel.cmake DESTINATION ${SKBUILD_DATA_DIR}/share/cmake/lanework-kernel
+        RENAME lanework-kernel-config.cmake)
 set_target_properties(lanework_shared PROPERTIES EXCLUDE_FROM_ALL ON)
 
 set(licences ${SKBUILD_METADATA_DIR}/licenses)

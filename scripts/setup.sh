@@ -45,6 +45,18 @@ install_packages() {
     < /dev/null >&2 || die "apt-get could not install these; lanework needs Debian 12, Ubuntu 24.04 or later"
 }
 
+# Also the clang of the LLVM that CMake will take.
+install_build_packages() {
+  install_packages "${build_packages[@]}"
+  local version
+  for version in {19..22}; do
+    if [[ -e /usr/include/llvm-c-$version/llvm-c/Core.h ]]; then
+      install_packages "clang-$version"
+      return
+    fi
+  done
+}
+
 # install_python_tools REQUIREMENTS: into a virtual environment, again only when the file has changed.
 install_python_tools() {
   local stamp
@@ -103,14 +115,14 @@ build() {
 }
 
 build_program() {
-  install_packages "${build_packages[@]}"
+  install_build_packages
   [[ -e $root/build/build.ninja ]] || configure
   build lanework_cli
 }
 
 # build_webgpu TARGET...: for those that need webgpu.h.
 build_webgpu() {
-  install_packages "${build_packages[@]}"
+  install_build_packages
   install_python_tools "$root/scripts/webgpu-requirements.txt"
   configure -DPython3_EXECUTABLE="$tools/bin/python"
   build "$@"
@@ -118,7 +130,8 @@ build_webgpu() {
 
 # Everything that the tests and the linters need, short of building.
 set_up_for_development() {
-  install_packages "${build_packages[@]}" python3-dev
+  install_build_packages
+  install_packages python3-dev
   install_python_tools "$root/scripts/requirements.txt"
   install_python_tools "$root/scripts/wheel-requirements.txt"
   install_python_tools "$root/scripts/webgpu-requirements.txt"

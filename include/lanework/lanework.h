@@ -172,14 +172,28 @@ struct KernelOptions {
   uint32_t lanes = 0;
   /// Whether to use the kernel cache on disk.
   bool cache = true;
-  /// For `emit` and `explain`, which have no arguments to look at: the format of a texture, and the sampler
-  /// of a binding, by name. A texture in `mipmapped` may have several levels.
+  /// For `emit`, `emit_object` and `explain`, which have no arguments to look at: the format of a texture,
+  /// and the sampler of a binding, by name. A texture in `mipmapped` may have several levels.
   std::map<std::string, std::string> formats;
   std::map<std::string, Sampler> samplers;
   std::vector<std::string> mipmapped;
 };
 
 enum class Format { Cuda, Ir, Asm, Wgsl, Hlsl };
+
+/// What `Module::emit_object` makes.
+struct ObjectOptions {
+  /// The C function's name.
+  std::string name;
+  /// "aarch64", "x86-64", or any of "sse2", "avx2" and "avx512". None stands for this machine's architecture.
+  std::vector<std::string> targets;
+};
+
+/// A kernel that is compiled ahead of time: a position-independent ELF object, and its C header.
+struct Object {
+  std::string code;
+  std::string header;
+};
 
 /// Options for the HLSL preprocessor.
 struct HlslOptions {
@@ -238,6 +252,8 @@ class Module {
 
   /// Compiles a kernel to text in the given format. Only `Format::Asm` needs a device, the cpu.
   std::string emit(Format format, const KernelOptions& options = {}) const;
+  /// Compiles a kernel to a C function that needs neither lanework nor LLVM.
+  Object emit_object(const ObjectOptions& object, const KernelOptions& options = {}) const;
   /// Reports, line by line, how a kernel compiles for this machine's cpu device. LLVM is not needed.
   Explanation explain(const KernelOptions& options = {}) const;
 

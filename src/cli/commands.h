@@ -9,6 +9,7 @@ void bench(const Options& options);
 /// Returns the exit status.
 int check(const Options& options);
 void trace(const Options& options);
+void compile(const Options& options);
 void explain(const Options& options);
 void reflect(const Options& options);
 

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <filesystem>
 #include <new>
-#include <system_error>
 
 #include "base/file.h"
 #include "cli/commands.h"
@@ -32,18 +30,6 @@ int validate(const Options& options) {
     }
   }
   return status;
-}
-
-void compile(const Options& options) {
-  const Shader shader(options);
-  const std::string text = shader.module.emit(options.format, shader.kernel_options);
-  if (!options.output || *options.output == "-") return fmt::print("{}", text);
-  if (std::error_code error; std::filesystem::equivalent(*options.output, options.file, error)) {
-    refuse("-o would overwrite the shader, '{}'", options.file);
-  }
-  AtomicFile file(*options.output);
-  file.write(text);
-  file.commit();
 }
 
 void list_devices() {

@@ -70,13 +70,14 @@ double parse_seconds(const std::string& text) {
   return *seconds;
 }
 
-Format parse_format(const std::string& text) {
+std::optional<Format> parse_format(const std::string& text) {
+  if (text == "object") return std::nullopt;
   if (text == "wgsl") return Format::Wgsl;
   if (text == "hlsl") return Format::Hlsl;
   if (text == "cuda") return Format::Cuda;
   if (text == "ir") return Format::Ir;
   if (text == "asm") return Format::Asm;
-  refuse("'{}' is not supported; expected wgsl, hlsl, cuda, ir or asm", text);
+  refuse("'{}' is not supported; expected object, wgsl, hlsl, cuda, ir or asm", text);
 }
 
 Take text_onto(std::vector<std::string>& list) {
@@ -198,11 +199,19 @@ void add_commands(CLI::App& app, Options& options) {
   explain.add_flag("--json", options.json, "Report as JSON");
 
   CLI::App& compile =
-      command_on_file(Command::Compile, "compile", "Write a kernel as CUDA C++, IR or assembly");
-  add(compile, "--to", "wgsl|hlsl|cuda|ir|asm", "What to write", [&](const std::string& text) {
+      command_on_file(Command::Compile, "compile", "Write a kernel as an object, or in another language");
+  add(compile, "--to", "object|wgsl|hlsl|cuda|ir|asm", "What to write", [&](const std::string& text) {
     options.format = parse_format(text);
   })->required();
   add(compile, "-o,--output", "FILE", "Where to write (default: standard output)", text_into(options.output));
+  add(compile, "--name", "NAME", "An object's C function (default: as its file)", text_into(options.name));
+  add(compile, "--target", "TARGET[,...]",
+      "x86-64, sse2, avx2, avx512 or aarch64 (default: this architecture)", [&](const std::string& text) {
+        for (const std::string& target : CLI::detail::split(text, ','))
+          options.targets.push_back(CLI::detail::trim_copy(target));
+      });
+  add(compile, "--depfile", "FILE", "Also list the files that were read, as a rule of Make's",
+      text_into(options.depfile));
   add_assumptions(compile, options);
 
   command(Command::Devices, "devices", "List the devices, and why any is absent");

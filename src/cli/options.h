@@ -57,8 +57,11 @@ struct Options {
   std::vector<std::string> mipmapped;  ///< For compile and explain.
   Id invocation{};
   std::optional<uint32_t> line;
-  Format format = Format::Ir;
+  std::optional<Format> format;  ///< For compile; none stands for an object.
   std::optional<std::string> output;
+  std::optional<std::string> depfile;
+  std::optional<std::string> name;
+  std::vector<std::string> targets;
 };
 
 /// Returns nullopt if there is nothing more to do, as after --help.

@@ -7,6 +7,7 @@
 #include "base/background.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "runtime/argument_rules.h"
 #include "runtime/deadline.h"
 #include "runtime/recipe.h"
 #include "runtime/state.h"
@@ -16,9 +17,6 @@ namespace {
 
 using runtime::describe;
 using runtime::refuse;
-
-/// Backends number the workgroups of a dispatch in 64 bits.
-constexpr uint64_t kMostWorkgroups = uint64_t{1} << 62;
 
 void check_size(const Binding& binding, uint64_t size) {
   if (size < binding.type->size) {
@@ -44,20 +42,16 @@ void check_alignment(const Binding& binding, const void* address, uint32_t align
 void check_wrapped(const Binding& binding, const runtime::BoundBuffer& buffer, bool needs_wide_alignment) {
   const Type& type = *binding.type;
   check_alignment(binding, buffer.address, needs_wide_alignment ? 16 : binding.alignment);
-  const bool is_struct = type.kind == Type::Kind::Struct;
-  const Type& last = is_struct ? *type.members.back().type : type;
-  if (last.kind != Type::Kind::Array || last.count != 0 || buffer.size == type.size) return;
-  if (type.is_untyped && buffer.size % std::min(type.align, 4U) == 0) return;
-  if (const uint64_t rest = (buffer.size - (is_struct ? type.members.back().offset : 0)) % last.stride;
-      rest != 0) {
+  const runtime::Elements elements = runtime::Elements::of(type);
+  if (const uint64_t missing = elements.missing_from(buffer.size); missing != 0) {
     refuse(fmt::format(
         "{} ends inside an element: it has {} bytes, but {} needs {}, as its elements take {} each",
-        describe(binding), buffer.size, type.name, buffer.size + last.stride - rest, last.stride));
+        describe(binding), buffer.size, type.name, buffer.size + missing, elements.stride));
   }
 }
 
 void check_call(Workgroups workgroups, const DispatchOptions& options) {
-  if (workgroups.z != 0 && uint64_t{workgroups.x} * workgroups.y > kMostWorkgroups / workgroups.z) {
+  if (runtime::has_too_many_workgroups(workgroups.x, workgroups.y, workgroups.z)) {
     refuse(fmt::format("{},{},{} workgroups are over the limit of 2^62 a dispatch", workgroups.x,
                        workgroups.y, workgroups.z));
   }

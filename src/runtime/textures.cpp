@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "base/wording.h"
 #include "runtime/state.h"
@@ -20,30 +18,7 @@ std::string spell_size(const TextureShape& shape) {
   return shape.layers == 1 ? text : fmt::format("{} with {} layers", text, shape.layers);
 }
 
-/// What a dimension asks of a shape that lacks it; otherwise empty.
-std::string_view unmet_need(Dimension dimension, const TextureShape& shape) {
-  const bool is_flat = shape.depth == 1;
-  const bool is_single = shape.layers == 1;
-  const bool is_row = is_flat && shape.height == 1;
-  const bool is_cube = is_flat && shape.width == shape.height && shape.layers % 6 == 0;
-  switch (dimension) {
-    case Dimension::Buffer:
-    case Dimension::D1: return is_row && is_single ? "" : "one row";
-    case Dimension::D1Array: return is_row ? "" : "layers of one row";
-    case Dimension::D2: return is_flat && is_single ? "" : "one 2D image";
-    case Dimension::D2Array: return is_flat ? "" : "layers, and no depth";
-    case Dimension::D3: return is_single ? "" : "a depth, and no layers";
-    case Dimension::Cube: return is_cube && shape.layers == 6 ? "" : "6 square layers";
-    case Dimension::CubeArray: return is_cube ? "" : "a multiple of 6 square layers";
-  }
-  return "";
-}
-
 }  // namespace
-
-uint32_t most_levels(uint32_t width, uint32_t height, uint32_t depth) {
-  return std::min<uint32_t>(std::bit_width(std::max({width, height, depth})), limits::kTextureLevels);
-}
 
 TextureLayout::TextureLayout(const TextureShape& given) : shape(given), format(&texel_format(given.format)) {
   const auto [least, most] = std::minmax({shape.width, shape.height, shape.depth, shape.layers});
@@ -58,16 +33,10 @@ TextureLayout::TextureLayout(const TextureShape& given) : shape(given), format(&
                        counted(levels, "level"), shape.levels));
   }
   descriptor = {shape.width, shape.height, shape.depth * shape.layers, shape.levels};
-  const uint64_t most_texels = std::min(limits::kTexels, limits::kBindingBytes / format->bytes());
-  uint64_t texels = 0;
-  for (uint32_t level = 0; level < shape.levels; ++level) {
-    descriptor.offsets[level] = static_cast<uint32_t>(texels);
-    const auto [width, height, depth] = descriptor.extents(level, shape.depth != 1);
-    texels += std::min(uint64_t{width} * height, most_texels + 1) * depth;
-    if (texels > most_texels) {
-      refuse(fmt::format("a texture of {} is over the limit of {} texels in '{}'", spell_size(shape),
-                         most_texels, format->name));
-    }
+  const uint64_t texels = descriptor.pack_levels(shape.depth != 1);
+  if (const uint64_t limit = most_texels(format->bytes()); texels > limit) {
+    refuse(fmt::format("a texture of {} is over the limit of {} texels in '{}'", spell_size(shape), limit,
+                       format->name));
   }
   bytes = texels * format->bytes();
 }
@@ -98,7 +67,9 @@ void check_format(const Binding& binding, const TextureType& type, const TexelFo
 }
 
 void check_shape(const Binding& binding, const TextureType& type, const TextureShape& shape) {
-  if (const std::string_view need = unmet_need(type.dimension, shape); !need.empty()) {
+  const std::string_view need =
+      unmet_need(type.dimension, shape.width, shape.height, shape.depth, shape.layers);
+  if (!need.empty()) {
     refuse(fmt::format("{} is given a texture of {}, but {} needs {}", describe(binding), spell_size(shape),
                        binding.type->name, need));
   }

@@ -3,6 +3,7 @@
 
 #include "ir/textures.h"
 #include "lanework/reflection.h"
+#include "runtime/argument_rules.h"
 
 namespace lanework::runtime {
 
@@ -19,9 +20,6 @@ struct TextureLayout {
   ir::TextureDescriptor descriptor;
   uint64_t bytes = 0;
 };
-
-/// The most levels that a texture of these extents can have.
-uint32_t most_levels(uint32_t width, uint32_t height, uint32_t depth);
 
 // These throw an InvalidCall error whose message goes on from the binding's name.
 void check_format(const Binding& binding, const TextureType& type, const TexelFormat& format);

@@ -8,7 +8,7 @@
 #include "front/hlsl/hlsl.h"
 #include "front/wgsl/wgsl.h"
 #include "ir/parser.h"
-#include "runtime/cpu/host_target.h"
+#include "runtime/cpu/targets.h"
 #include "runtime/deadline.h"
 #include "runtime/recipe.h"
 

@@ -1,6 +1,7 @@
 lanework_library(back_llvm
   SOURCES access.cpp atomics.cpp code.cpp cross_lane.cpp emit.cpp gang_emitter.cpp gang_values.cpp memory.cpp
-          nearby.cpp permute.cpp precondition.cpp primitives.cpp regions.cpp remarks.cpp storage.cpp traffic.cpp
+          nearby.cpp permute.cpp precondition.cpp primitives.cpp regions.cpp remarks.cpp sse2.cpp storage.cpp
+          traffic.cpp
   USES lanework_passes)
 
 if(NOT TARGET lanework_llvm_libraries)

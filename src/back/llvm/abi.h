@@ -61,6 +61,8 @@ struct KernelLayout {
   Strips strips;
   uint64_t may_wait = 0;  ///< 1 if a workgroup may spin-wait on an earlier one.
   uint64_t is_fast = 0;   ///< 1 if it has a precondition.
+
+  uint64_t scratch_bytes() const { return variable_bytes + kept_bytes; }
 };
 
 }  // namespace lanework::llvm

@@ -54,7 +54,13 @@ Val constant_vector(Ty element, const std::vector<int64_t>& values) {
           "<" + list(values, [&](int64_t value) { return constant(element, value).typed(); }) + ">"};
 }
 
-Code::Code() : pieces_(2) {}
+std::string array_of(std::span<const std::byte> bytes) {
+  std::string text = fmt::format("[{} x i8] c\"", bytes.size());
+  for (const std::byte byte : bytes) text += fmt::format("\\{:02X}", static_cast<unsigned>(byte));
+  return text + '"';
+}
+
+Code::Code(bool has_fma) : has_fma_(has_fma), pieces_(2) {}
 
 void Code::append(std::string_view text) { pieces_[current_].append("  ").append(text) += '\n'; }
 
@@ -102,6 +108,7 @@ Val Code::cast(std::string_view op, const Val& a, Ty to) {
 }
 
 Val Code::call(Ty result, std::string_view function, const Vals& arguments) {
+  calls_library_ |= !function.starts_with("llvm.");
   add_global(fmt::format("declare {} @{}({})", result.text(), function,
                          list(arguments, [](const Val& a) { return a.type.text(); })));
   const std::string text = fmt::format("call {} @{}({})", result.text(), function,

@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,6 +65,8 @@ using Vals = std::vector<Val>;
 /// Returns a constant, splatted if the type is a vector. `bits` is an integer's value or a float's bits.
 Val constant(Ty type, int64_t bits);
 Val constant_vector(Ty element, const std::vector<int64_t>& values);
+/// Returns the type and the contents of a global array of bytes.
+std::string array_of(std::span<const std::byte> bytes);
 inline Val zero(Ty type) { return constant(type, 0); }
 inline Val ones(Ty type) { return constant(type, -1); }
 
@@ -75,7 +78,10 @@ class Code {
   using Body = std::function<void()>;
   enum class Odds : uint8_t { Even, Likely };
 
-  Code();
+  explicit Code(bool has_fma = true);
+
+  /// Without it, a processor is taken to have no instructions that round to a whole number either.
+  bool has_fma() const { return has_fma_; }
 
   template <typename... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
@@ -162,6 +168,8 @@ class Code {
   void add_function(Code body, std::string_view header);
   /// Returns the bytes of stack that the function would need if every value were spilled.
   uint64_t stack_bound() const { return stack_bound_; }
+  /// Whether it calls any function but an intrinsic or a helper.
+  bool calls_library() const { return calls_library_; }
   /// Returns the text of a module that contains this function.
   std::string finish(std::string_view header) const;
 
@@ -172,6 +180,8 @@ class Code {
   void append(std::string_view text);
   Val define(Ty type, std::string_view text);
 
+  bool has_fma_;
+  bool calls_library_ = false;
   std::vector<std::string> pieces_;
   Point current_ = 1;  ///< Piece 0 holds the allocas.
   uint32_t last_name_ = 0;

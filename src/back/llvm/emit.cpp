@@ -187,10 +187,11 @@ WorkgroupRun source_workgroups(Code& code, const WorkgroupInputs& inputs, uint32
 
 }  // namespace
 
-EmittedModule emit_version(const passes::CpuSource& source, const passes::CpuVersion& version) {
+EmittedModule emit_version(const passes::CpuSource& source, const passes::CpuVersion& version,
+                           std::string_view prefix) {
   const ir::Module& module = version.module;
   const passes::GangPlan& plan = version.plan;
-  Code code;
+  Code code(source.unit.has_fma);
   ir::require_form(module.form, "the LLVM back end", ir::form::kForCpu);
   WorkgroupInputs inputs{.cancelled = argument(code, kPtr, offsetof(KernelArguments, cancelled)),
                          .abort = code.label()};
@@ -246,9 +247,9 @@ EmittedModule emit_version(const passes::CpuSource& source, const passes::CpuVer
                             .may_wait = passes::may_wait(source.module),
                             .is_fast = version.precondition.has_value()};
   return {
-      code.finish(fmt::format("define zeroext i1 @{}({}) {}",
+      code.finish(fmt::format("define zeroext i1 @{}{}({}) {}", prefix,
                               version.precondition ? kFastSymbol : kGeneralSymbol, kParameters, kAttributes)),
-      layout};
+      layout, code.calls_library()};
 }
 
 }  // namespace lanework::llvm

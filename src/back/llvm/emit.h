@@ -10,9 +10,12 @@ namespace lanework::llvm {
 struct EmittedModule {
   std::string text;
   KernelLayout layout;
+  bool calls_math_library = false;
 };
 
-/// Emits an LLVM module that defines one version's KernelFunction.
-EmittedModule emit_version(const passes::CpuSource& source, const passes::CpuVersion& version);
+/// Emits an LLVM module that defines one version's KernelFunction. Its name is `prefix` and then kFastSymbol
+/// or kGeneralSymbol.
+EmittedModule emit_version(const passes::CpuSource& source, const passes::CpuVersion& version,
+                           std::string_view prefix = {});
 
 }  // namespace lanework::llvm

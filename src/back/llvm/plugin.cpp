@@ -1,7 +1,9 @@
 // The only file that includes LLVM. Apart from one function, it uses only the C API.
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Comdat.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
+#include <llvm-c/Linker.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -129,9 +131,65 @@ Machine machine_for(LLVMModuleRef module, const Target& target, LLVMCodeGenOptLe
   LLVMSetTarget(module, triple);
   LLVMSetModuleDataLayout(module, layout.get());
   const std::string cpu = target.cpu.empty() ? take(LLVMGetHostCPUName()) : target.cpu;
-  for (LLVMValueRef function : definitions_in(module))
+  for (LLVMValueRef function : definitions_in(module)) {
+    LLVMAddTargetDependentFunctionAttr(function, "target-cpu", "generic");
+    LLVMAddTargetDependentFunctionAttr(function, "target-features", target.features.c_str());
     LLVMAddTargetDependentFunctionAttr(function, "tune-cpu", cpu.c_str());
+  }
   return machine;
+}
+
+void verify(LLVMModuleRef module) {
+  check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
+}
+
+std::string generate(LLVMModuleRef module, const Machine& machine, LLVMCodeGenFileType type) {
+  LLVMMemoryBufferRef emitted = nullptr;
+  check_message([&](char** message) {
+    return LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module, type, message, &emitted);
+  });
+  const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> buffer(emitted);
+  return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
+}
+
+/// Calls `work` with a new context, which owns the modules that are parsed in it.
+template <typename Work>
+std::string with_context(const Work& work) {
+  Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
+  try {
+    return work(context.get());
+  } catch (const std::bad_alloc&) {
+    std::ignore = context.release();  // It is inconsistent now, and freeing it would crash.
+    throw;
+  }
+}
+
+/// Has the code generator treat a module's functions as it would without optimisation.
+void skip_optimisation(LLVMModuleRef module) {
+  for (const std::string_view name : {"noinline", "optnone"}) {
+    LLVMAttributeRef attribute = LLVMCreateEnumAttribute(
+        LLVMGetModuleContext(module), LLVMGetEnumAttributeKindForName(name.data(), name.size()), 0);
+    for (LLVMValueRef function : definitions_in(module))
+      LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute);
+  }
+}
+
+void make_local(LLVMModuleRef module, std::string_view exported) {
+  const auto hide = [&](LLVMValueRef global) {
+    size_t length = 0;
+    const char* name = LLVMGetValueName2(global, &length);
+    const LLVMLinkage linkage = LLVMGetLinkage(global);
+    if (linkage == LLVMAppendingLinkage || std::string_view(name, length) == exported) return;
+    if (!LLVMIsAGlobalAlias(global)) LLVMSetComdat(global, nullptr);
+    if (linkage != LLVMPrivateLinkage) LLVMSetLinkage(global, LLVMInternalLinkage);
+    LLVMSetUnnamedAddress(global, LLVMGlobalUnnamedAddr);  // So that equal tables can merge.
+  };
+  std::ranges::for_each(definitions_in(module), hide);
+  for (auto* global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global)) {
+    if (!LLVMIsDeclaration(global)) hide(global);
+  }
+  for (auto* alias = LLVMGetFirstGlobalAlias(module); alias; alias = LLVMGetNextGlobalAlias(alias))
+    hide(alias);
 }
 
 class LlvmToolchain : public Toolchain {
@@ -148,6 +206,7 @@ class LlvmToolchain : public Toolchain {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
   }
 
   std::string version() const override {
@@ -161,29 +220,33 @@ class LlvmToolchain : public Toolchain {
   std::string host_cpu() const override { return take(LLVMGetHostCPUName()); }
 
   std::string compile(const std::string& text, const Target& target, Output output) const override {
-    Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
-    try {
-      return compile_module(parse(context.get(), text), target, output);  // The context owns the module.
-    } catch (const std::bad_alloc&) {
-      std::ignore = context.release();  // It is inconsistent now, and freeing it would crash.
-      throw;
-    }
+    return with_context([&](LLVMContextRef context) {
+      LLVMModuleRef module = parse(context, text);
+      verify(module);
+      const Effort& effort = output == Output::Draft ? kEfforts.back() : effort_for(module);
+      const Machine machine = machine_for(module, target, effort.level);
+      run_passes(module, effort.passes, machine.get());
+      return generate(module, machine, output == Output::Assembly ? LLVMAssemblyFile : LLVMObjectFile);
+    });
   }
 
- private:
-  static std::string compile_module(LLVMModuleRef module, const Target& target, Output output) {
-    check_message([&](char** message) { return LLVMVerifyModule(module, LLVMReturnStatusAction, message); });
-    const Effort& effort = output == Output::Draft ? kEfforts.back() : effort_for(module);
-    const Machine machine = machine_for(module, target, effort.level);
-    run_passes(module, effort.passes, machine.get());
-
-    LLVMMemoryBufferRef emitted = nullptr;
-    check_message([&](char** message) {
-      const LLVMCodeGenFileType type = output == Output::Assembly ? LLVMAssemblyFile : LLVMObjectFile;
-      return LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module, type, message, &emitted);
+  std::string link(std::span<const Part> parts, const std::string& exported) const override {
+    return with_context([&](LLVMContextRef context) {
+      LLVMModuleRef whole = LLVMModuleCreateWithNameInContext(exported.c_str(), context);
+      const Machine machine = machine_for(whole, parts.front().target, LLVMCodeGenLevelDefault);
+      for (const Part& part : parts) {
+        LLVMModuleRef module = parse(context, part.code);
+        verify(module);
+        const Effort& effort = effort_for(module);
+        const Machine own = machine_for(module, part.target, effort.level);
+        if (!part.code.starts_with("BC")) run_passes(module, effort.passes, own.get());
+        if (effort.level == LLVMCodeGenLevelNone) skip_optimisation(module);
+        if (LLVMLinkModules2(whole, module)) throw std::runtime_error("the parts of an object do not link");
+      }
+      make_local(whole, exported);
+      run_passes(whole, "globaldce,constmerge", machine.get());
+      return generate(whole, machine, LLVMObjectFile);
     });
-    const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> buffer(emitted);
-    return {LLVMGetBufferStart(emitted), LLVMGetBufferSize(emitted)};
   }
 };
 

@@ -7,6 +7,7 @@
 #include <bit>
 #include <numbers>
 
+#include "back/llvm/sse2.h"
 #include "base/error.h"
 #include "ir/evaluate.h"
 
@@ -94,6 +95,11 @@ Val packed_dot(Code& code, bool is_signed, const Val& a, const Val& b) {
   return code.cast("bitcast", sum, a.type);
 }
 
+Val rounded(Code& code, Op op, const Val& x) {
+  if (!code.has_fma()) return round_on_sse2(code, op, x);
+  return code.intrinsic(op == Op::Round ? "roundeven" : name_of(op), {x});
+}
+
 /// Reduces each angle modulo 2π, as a double (Payne-Hanek range reduction). 1 / 2π is split into 29-bit
 /// pieces, so that each product with a float is exact and its integer part can be dropped.
 Val reduce_mod_two_pi(Code& code, const Val& angles) {
@@ -103,9 +109,7 @@ Val reduce_mod_two_pi(Code& code, const Val& angles) {
   code.add_global(fmt::format("@turn = private constant [{} x i64] [i64 {}]", pieces.size(),
                               fmt::join(pieces, ", i64 ")));
   const Ty wide = angles.type.with(kF64);
-  const auto fraction = [&](const Val& x) {
-    return code.binary("fsub", x, code.intrinsic("roundeven", {x}));
-  };
+  const auto fraction = [&](const Val& x) { return code.binary("fsub", x, rounded(code, Op::Round, x)); };
   const Val turns = code.variable(wide);
   code.store(zero(wide), turns);
   code.for_each_bit(constant(kI32, (1 << kPieces.size()) - 1), [&](const Val& index) {
@@ -167,12 +171,13 @@ Val on_floats(Code& code, Op op, const Vals& x) {
       return code.select(code.compare(op == Op::Min ? "olt" : "ogt", x[0], other), x[0], other);
     }
     case Op::Abs: return code.intrinsic("fabs", x);
-    case Op::Floor: return code.intrinsic("floor", x);
-    case Op::Ceil: return code.intrinsic("ceil", x);
-    case Op::Trunc: return code.intrinsic("trunc", x);
-    case Op::Round: return code.intrinsic("roundeven", x);
+    case Op::Floor:
+    case Op::Ceil:
+    case Op::Trunc:
+    case Op::Round: return rounded(code, op, x[0]);
     case Op::Sqrt: return code.intrinsic("sqrt", x);
-    case Op::Fma: return code.intrinsic("fma", x);
+    case Op::Fma:
+      return code.has_fma() || x[0].type.bits == 64 ? code.intrinsic("fma", x) : fma_on_sse2(code, x);
     case Op::ReduceAngle:
     case Op::ReduceAngleLow: return reduce_angle(code, op, x[0]);
     default: return call_library(code, op, x);
@@ -182,7 +187,7 @@ Val on_floats(Code& code, Op op, const Vals& x) {
 Val on_halves(Code& code, Op op, Vals x) {
   constexpr std::array kDirect{Op::Add, Op::Sub, Op::SubUnfused, Op::Mul, Op::Div, Op::Neg, Op::Abs};
   const Ty type = x[0].type;
-  if (type.lanes == 0 || std::ranges::find(kDirect, op) != kDirect.end()) return on_floats(code, op, x);
+  if (std::ranges::find(kDirect, op) != kDirect.end()) return on_floats(code, op, x);
   for (Val& operand : x) operand = widen(code, operand);
   const Val result = on_floats(code, op, x);
   return result.type.kind == Ty::Float ? code.cast("fptrunc", result, type) : result;

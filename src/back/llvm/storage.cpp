@@ -14,11 +14,10 @@ Val define_table(Code& code, const Variable& variable) {
   // A small table is loaded in whole registers.
   std::vector<std::byte> bytes(round_up(variable.type->size, kCacheLine));
   variable.initializer.store(bytes.data());
-  std::string text;
-  for (const std::byte byte : bytes) text += fmt::format("\\{:02X}", static_cast<unsigned>(byte));
+  const std::string text = array_of(bytes);
   // Named by its contents, so that the versions share it.
   const std::string name = fmt::format("@table{}", std::hash<std::string>{}(text));
-  code.add_global(fmt::format("{} = private constant [{} x i8] c\"{}\", align 16", name, bytes.size(), text));
+  code.add_global(fmt::format("{} = private constant {}, align 16", name, text));
   return {kPtr, name};
 }
 

@@ -1,6 +1,7 @@
 // The interface of the plugin that links LLVM. Failures cross it as std::runtime_error.
 #pragma once
 
+#include <span>
 #include <string>
 
 namespace lanework::llvm {
@@ -16,6 +17,12 @@ struct Target {
   bool has_bf16_dots = false;
 };
 
+/// One module of an object.
+struct Part {
+  std::string code;  ///< LLVM IR as text, or bitcode that is already optimised.
+  Target target;
+};
+
 /// Usable from several threads at once.
 class Toolchain {
  public:
@@ -27,6 +34,9 @@ class Toolchain {
   virtual std::string host_cpu() const = 0;
   /// Optimises and compiles a module of LLVM IR.
   virtual std::string compile(const std::string& text, const Target& target, Output output) const = 0;
+  /// Optimises each part for its own processor, and makes one object in which only `exported` is global.
+  /// The first part's target must be one that all the others include.
+  virtual std::string link(std::span<const Part> parts, const std::string& exported) const = 0;
 };
 
 }  // namespace lanework::llvm

@@ -57,4 +57,19 @@ Words set_of(std::string_view list) {
   return {words.begin(), words.end()};
 }
 
+bool is_reserved_in_c(std::string_view name) {
+  static const Words kWords = set_of(R"(
+      alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class
+      co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype
+      default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline
+      int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register
+      reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch
+      template this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using
+      virtual void volatile wchar_t while xor xor_eq
+      _Alignas _Alignof _Atomic _BitInt _Bool _Complex _Decimal32 _Decimal64 _Decimal128 _Float16 _Float32 _Float64
+      _Float128 _Generic _Imaginary _Noreturn _Pragma _Static_assert _Thread_local
+      errno linux math_errhandling stderr stdin stdout unix)");
+  return kWords.contains(name);
+}
+
 }  // namespace lanework::text

@@ -38,4 +38,7 @@ std::vector<std::string_view> words_of(std::string_view code);
 using Words = std::unordered_set<std::string_view>;
 Words set_of(std::string_view list);
 
+/// Whether a name is a keyword of C or C++, or a common macro in lower case.
+bool is_reserved_in_c(std::string_view name);
+
 }  // namespace lanework::text

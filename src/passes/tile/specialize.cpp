@@ -41,6 +41,7 @@ class ProbeFinder {
       for (size_t axis = 0; access.is_view() && axis < access.type()->shape.size(); ++axis) {
         if (access.type()->shape[axis] > 1) ask_about_stride(access.stride(axis));
       }
+      if (access.is_view()) guess_dense_axis(access);
       if (needs_alignment && !access.is_atomic() && access.type()->scalars >= kTilesOnGpu.subgroup_size)
         ask_about_alignment(access);
     });
@@ -79,6 +80,19 @@ class ProbeFinder {
 
   void ask_about_stride(Value* stride) {
     if (Probe* probe = probe_for(origin_of(stride))) probe->asks_one = true;
+  }
+
+  /// A view may permute its array's axes, but the parameters have them in order.
+  void guess_dense_axis(const TileAccess& access) {
+    std::optional<Place> last;
+    for (size_t axis = 0; axis < access.type()->shape.size(); ++axis) {
+      Value* stride = origin_of(access.stride(axis));
+      if (is_constant(stride, 1)) return;
+      if (const auto place = stride->made_by(Op::Load) ? parameter_read_by(*stride->def) : std::nullopt)
+        last = std::max(last, std::optional<Place>({place->buffer->slot, place->offset}));
+    }
+    const auto probe = last ? probes_.find(*last) : probes_.end();
+    if (probe != probes_.end()) probe->second.is_usually_one = probe->second.asks_one;
   }
 
   void ask_about_alignment(const TileAccess& access) {

@@ -20,7 +20,8 @@ struct Probe {
   uint32_t bytes = 0;   ///< Of the parameter, or 0 if the question is about the buffer.
   bool asks_zero = false;
   bool asks_one = false;
-  uint32_t multiples = 0;  ///< The sum of the powers of two to ask about.
+  bool is_usually_one = false;  ///< The stride of an array's last axis.
+  uint32_t multiples = 0;       ///< The sum of the powers of two to ask about.
   /// If there are any, the multiples matter only if one of these probes, which are of strides, finds a 1.
   std::vector<uint32_t> if_dense;
 

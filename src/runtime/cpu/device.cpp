@@ -3,8 +3,8 @@
 #include "runtime/backend.h"
 #include "runtime/cpu/compile.h"
 #include "runtime/cpu/executable.h"
-#include "runtime/cpu/host_target.h"
 #include "runtime/cpu/plugin_loader.h"
+#include "runtime/cpu/targets.h"
 #include "runtime/cpu/workers.h"
 
 namespace lanework::cpu {

@@ -10,7 +10,7 @@
 #include "passes/rewrite.h"
 #include "runtime/backend.h"
 #include "runtime/cpu/compile.h"
-#include "runtime/cpu/host_target.h"
+#include "runtime/cpu/targets.h"
 
 namespace lanework::cpu {
 namespace {

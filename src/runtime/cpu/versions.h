@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "runtime/cpu/compile.h"
+#include "runtime/cpu/schedule/schedule.h"
 
 namespace lanework::cpu {
 
@@ -15,23 +16,6 @@ enum class Specializing : uint8_t { Never, WhenHot, Always };
 
 /// Reads LANEWORK_SPECIALIZE. Throws an Error for a wrong value.
 Specializing specializing_from_environment();
-
-/// An estimate of a workgroup's running time, which decides how many threads a dispatch gets. It is the
-/// lesser of the last two measurements, since an interrupt may have inflated either.
-class WorkgroupTimeEstimate {
- public:
-  double seconds() const {
-    return std::min(last_.load(std::memory_order_relaxed), before_.load(std::memory_order_relaxed));
-  }
-  void note(double seconds) {
-    before_.store(last_.load(std::memory_order_relaxed), std::memory_order_relaxed);
-    last_.store(seconds, std::memory_order_relaxed);
-  }
-
- private:
-  std::atomic<double> last_ = 1;
-  std::atomic<double> before_ = 1;
-};
 
 /// All of it may be used from several threads at once.
 class Versions : public std::enable_shared_from_this<Versions> {

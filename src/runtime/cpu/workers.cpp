@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <future>
 #include <memory>
 #include <optional>
@@ -15,24 +14,17 @@
 
 #include "lanework/error.h"
 #include "runtime/cpu/openmp.h"
+#include "runtime/cpu/schedule/schedule.h"
 
 namespace lanework::cpu {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-/// How long a thread spin-waits before it sleeps. This covers the gap between back-to-back dispatches, and is
-/// a few times the cost of waking a thread.
-constexpr std::chrono::microseconds kSpinTime{200};
-
-std::atomic<Clock::time_point> last_task_end;
-
-/// Spin-waits for `is_done`, yielding the core to other threads. Returns false if kPatience runs out first.
+/// Spin-waits for `is_done`, yielding the core to other threads. Returns false if it gives up.
 template <typename IsDone>
 bool spin_until(IsDone is_done) {
   if (is_done()) return true;
-  const auto end = Clock::now() + kSpinTime;
-  while (Clock::now() < end) {
+  const double end = now() + kSpinSeconds;
+  while (now() < end) {
     std::this_thread::yield();
     if (is_done()) return true;
   }
@@ -167,10 +159,7 @@ void run_on_workers(uint32_t threads, const Task& task) {
   } else {
     Pool::shared().run(std::min(threads, core_count()), task);
   }
-  last_task_end.store(Clock::now(), std::memory_order_relaxed);
 }
-
-bool are_tasks_frequent() { return Clock::now() - last_task_end.load(std::memory_order_relaxed) < kSpinTime; }
 
 void run_both(const std::function<void()>& first, const std::function<void()>& second) {
   constexpr uint64_t kMainThreadsStack = 8 << 20;

@@ -18,16 +18,9 @@ using Task = std::function<void(uint32_t thread)>;
 /// The pool serves one caller at a time; any other caller runs its task alone.
 void run_on_workers(uint32_t threads, const Task& task);
 
-/// Whether the last task ended so recently that the workers are still awake, or are worth waking for the
-/// tasks that are likely to follow.
-bool are_tasks_frequent();
-
 /// Calls `first` on this thread and `second` on a new one, or after `first` if there is only one core.
 /// Rethrows an exception from either.
 void run_both(const std::function<void()>& first, const std::function<void()>& second);
-
-/// The bytes of stack that any thread is assumed to have free.
-constexpr uint64_t kOrdinaryStack = 2 << 20;
 
 /// Calls `work`, on a new thread if the caller's stack may not have `bytes` free.
 void run_with_stack(uint64_t bytes, const std::function<void()>& work);

@@ -6,7 +6,7 @@
 #include "passes/lowered.h"
 #include "runtime/backend.h"
 #include "runtime/cpu/compile.h"
-#include "runtime/cpu/host_target.h"
+#include "runtime/cpu/targets.h"
 #include "support/run.h"
 
 namespace lanework::cpu {
@@ -44,11 +44,11 @@ TEST_F(Host, KeepsToTheLimit) {
   }
 }
 
-// SSE2 cannot round, so this code calls the C library as well as reading its own constants.
+// SSE2 cannot convert to f16, so this code calls a library as well as reading its own constants.
 TEST_F(Host, LinksCallsAndConstants) {
   limit_to("sse2");
   const auto executable = runtime::open_cpu()->compile(
-      test::kernel_of("", "4", "out[lid] = floor(a[lid] * 1.5) + f32(lid * n);"), {},
+      test::kernel_of("", "4", "out[lid] = quantizeToF16(floor(a[lid] * 1.5)) + f32(lid * n);"), {},
       [](std::string_view, const std::function<std::string()>& build) { return build(); });
   std::array<float, 4> a{1, -1, 3, 5};
   std::array<float, 4> out{};

@@ -10,8 +10,8 @@
 #include <thread>
 
 #include "runtime/backend.h"
-#include "runtime/cpu/bands.h"
-#include "runtime/cpu/shares.h"
+#include "runtime/cpu/schedule/bands.h"
+#include "runtime/cpu/schedule/shares.h"
 #include "runtime/cpu/workers.h"
 #include "runtime/scratch_folder.h"
 #include "support/run.h"

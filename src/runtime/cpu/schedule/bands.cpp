@@ -1,8 +1,9 @@
-#include "runtime/cpu/bands.h"
+#include "runtime/cpu/schedule/bands.h"
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 namespace lanework::cpu {
@@ -28,9 +29,13 @@ Bands::Run Bands::run_from(uint64_t number) const {
 }
 
 uint64_t band_bytes_on_host() {
-  // Use a third of L2. The rest is for the other data of each row of workgroups, and for conflict misses.
-  static const long kSecondCache = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  return kSecondCache > 0 ? std::clamp<uint64_t>(kSecondCache / 3, kL1Bytes, kL2Bytes) : kL2Bytes / 2;
+  static std::atomic<uint64_t> bytes = 0;
+  if (bytes == 0) {
+    // Use a third of L2. The rest is for the other data of each row of workgroups, and for conflict misses.
+    const long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    bytes = cache > 0 ? std::clamp<uint64_t>(cache / 3, kL1Bytes, kL2Bytes) : kL2Bytes / 2;
+  }
+  return bytes;
 }
 
 uint64_t count_bands(const llvm::Strips& strips, uint64_t buffer_bytes, uint64_t columns, uint32_t threads,

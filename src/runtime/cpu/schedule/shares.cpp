@@ -1,6 +1,8 @@
-#include "runtime/cpu/shares.h"
+#include "runtime/cpu/schedule/shares.h"
 
 #include <algorithm>
+#include <new>
+#include <utility>
 
 namespace lanework::cpu {
 namespace {
@@ -11,12 +13,13 @@ constexpr uint64_t kChunkDivisor = 16;
 }  // namespace
 
 Shares::Shares(uint64_t total, uint32_t count, uint64_t least_chunk)
-    : shares_(count), least_chunk_(least_chunk) {
+    : memory_(count * sizeof(Share)),
+      shares_(memory_.data() ? std::span(memory_.data<Share>(), count) : std::span(&only_, 1)),
+      least_chunk_(least_chunk) {
   uint64_t first = 0;
-  for (uint32_t i = 0; i < count; ++i) {
-    shares_[i].next.store(first, std::memory_order_relaxed);
-    first += (total - first) / (count - i);
-    shares_[i].end = first;
+  for (size_t i = 0; i < shares_.size(); ++i) {
+    const uint64_t end = first + (total - first) / (shares_.size() - i);
+    new (&shares_[i]) Share{std::exchange(first, end), end};
   }
 }
 

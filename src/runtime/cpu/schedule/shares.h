@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
-#include <vector>
+#include <span>
+
+#include "runtime/cpu/schedule/small_buffer.h"
 
 namespace lanework::cpu {
 
@@ -33,7 +35,9 @@ class Shares {
     uint64_t end;
   };
 
-  std::vector<Share> shares_;
+  SmallBuffer<16 * sizeof(Share)> memory_;
+  Share only_;  ///< Serves all threads if there is no memory for more.
+  std::span<Share> shares_;
   uint64_t least_chunk_;
 };
 

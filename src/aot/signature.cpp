@@ -1,0 +1,78 @@
+#include "aot/signature.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "ir/log.h"
+#include "runtime/state.h"
+
+namespace lanework::aot {
+namespace {
+
+Resource resource_of(const ir::Variable& variable, const Binding& binding, ir::Handle handle) {
+  Slot slot{.is_writable = binding.writable,
+            .alignment = binding.alignment,
+            .least_bytes = binding.type->size,
+            .most_bytes = binding.most_bytes};
+  if (const std::optional<ir::Texture>& type = variable.type->texture) {
+    if (!handle.format) handle.format = &type->usual_format();
+    slot.kind = Slot::Kind::Texture;
+    slot.dimension = type->dimension;
+    slot.has_levels = handle.has_levels;
+  }
+  if (const TexelFormat* format = handle.format) {
+    slot.alignment = std::min(format->alignment(), 4U);
+    slot.least_bytes = slot.elements.stride = format->bytes();
+    slot.most_bytes = runtime::most_texels(format->bytes()) * format->bytes();
+  } else {
+    slot.elements = runtime::Elements::of(*binding.type);
+  }
+  return {&binding, handle, slot};
+}
+
+uint32_t words_of_log(const ir::Log& log) {
+  const auto print = std::ranges::find(log.messages, false, &ir::Message::is_assertion);
+  if (print != log.messages.end())
+    throw CompileError(print->span, "a kernel that prints cannot be compiled to an object");
+  return log.words();
+}
+
+}  // namespace
+
+Signature::Signature(const Module& module, const EntryPoint& entry, const ir::Module& kernel,
+                     const ir::Handles& handles) {
+  ir::SideTable<ir::Variable, ir::Handle> handle_of;
+  const std::vector<ir::Variable*> with_handles = ir::handle_variables(kernel);
+  for (size_t i = 0; i < handles.size(); ++i) handle_of[with_handles[i]] = handles[i];
+
+  for (const ir::Variable* variable : kernel.resources()) {
+    if (kernel.log && variable == kernel.buffers().back()) {
+      log_words = words_of_log(*kernel.log);
+      slots.push_back({.kind = Slot::Kind::Log});
+    } else if (variable->is_provided()) {
+      const uint64_t offset = globals.size();
+      globals.resize(offset + llvm::round_up(variable->type->size, llvm::kCacheLine));
+      variable->initializer.store(&globals[offset]);
+      slots.push_back({.kind = Slot::Kind::Global, .place = offset, .least_bytes = variable->type->size});
+    } else if (const Binding& binding = runtime::binding_of(*variable, module, entry); binding.is_sampler()) {
+      samplers.push_back({&binding, handle_of[variable]});
+    } else {
+      Resource& argument = arguments.emplace_back(resource_of(*variable, binding, handle_of[variable]));
+      argument.slot.place = slots.size();
+      slots.emplace_back();
+      if (argument.is_texture()) slots.push_back({.kind = Slot::Kind::Descriptor});
+    }
+  }
+
+  // HLSL's b0, t0 and u0 share a number. They keep the order of `Module::bindings`.
+  std::ranges::sort(arguments, {}, [](const Resource& argument) {
+    return std::tuple(argument.binding->group, argument.binding->binding, argument.binding);
+  });
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Slot& slot = arguments[i].slot;
+    const uint64_t position = std::exchange(slot.place, i);
+    slots[position] = slot;
+  }
+}
+
+}  // namespace lanework::aot
