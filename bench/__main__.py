@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import checker, cliffs, machine, report
+from bench import checker, cliffs, machine, objects, report
 from bench.case import ROOT, Case
 from bench.figures import Figures
 from bench.job import BenchError, Runner, scratch_folder
@@ -20,6 +20,7 @@ from bench.on_dawn import Dawn
 from bench.on_lanework import Lanework
 from bench.suite import KERNELS
 from bench.suite.seeds import HLSL_MATMUL
+from bench.suite.tile_seeds import TILE_SEEDS
 from bench.targets import against_intel, measured_targets
 
 EMPTY = Case(ROOT / "bench/empty.wgsl", "", (1, 1, 1), lambda _: {}, lambda _: {}, 0, 0)
@@ -47,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=positive, metavar="N", help="by default 5, 3 with --no-peer NAME, or 1 on cuda")
     add("--small", action="store_true", help="only check, at the tests' small sizes")
     add("--checker", action="store_true", help="measure `lanework check` instead")
+    add("--objects", action="store_true", help="measure ahead-of-time objects beside the JIT instead")
     add("--cliffs", action="store_true", help="time pairs of an easy and a hard kernel instead")
     add("--json", type=Path, metavar="FILE", help="write all the figures here too")
     add(
@@ -59,15 +61,17 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_intermixed_args()
     if "intel" in (arguments.peer or []) and (len(arguments.peer) > 1 or arguments.device != "cpu"):
         parser.error("the peer intel runs alone, and on cpu")
+    if arguments.objects and arguments.device != "cpu":
+        parser.error("objects run on cpu")
     if arguments.json and (arguments.json.is_dir() or not os.access(arguments.json.parent, os.W_OK)):
         parser.error(f"cannot write {arguments.json}")
     return arguments
 
 
-def choose_cases(size: str, names: list[str]) -> list[Case]:
-    cases: list[Case] = [getattr(kernel, size) for kernel in KERNELS] + [EMPTY] * (size == "cpu")
-    if HLSL_MATMUL.cpu.name in names:
-        cases.append(getattr(HLSL_MATMUL, size))
+def choose_cases(size: str, names: list[str], with_all_seeds: bool) -> list[Case]:
+    kernels = KERNELS + [HLSL_MATMUL] * (with_all_seeds or HLSL_MATMUL.cpu.name in names)
+    kernels += TILE_SEEDS * with_all_seeds
+    cases: list[Case] = [getattr(kernel, size) for kernel in kernels] + [EMPTY] * (size == "cpu")
     for name in names:
         if not any(name in case.name for case in cases):
             raise BenchError(
@@ -95,11 +99,13 @@ def choose_method(arguments: argparse.Namespace) -> Method:
 def start_peers(arguments: argparse.Namespace) -> list[Runner]:
     names = arguments.peer or (["wgpu", "dawn"] if arguments.device == "cuda" else ["wgpu"])
     peers: list[Runner] = []
-    if "wgpu" in names and not arguments.no_peer:
+    if arguments.no_peer or arguments.objects:
+        return peers
+    if "wgpu" in names:
         from bench.on_wgpu import Wgpu  # Imported late, so that --no-peer does not need wgpu.
 
         peers.append(Wgpu(arguments.device))
-    if "dawn" in names and not arguments.no_peer:
+    if "dawn" in names:
         peers.append(Dawn(arguments.device))
     if "intel" in names:
         from bench.on_opencl import OpenCl
@@ -143,7 +149,7 @@ def measure_and_print(benchmark: Benchmark, cases: list[Case]) -> list[Figures]:
 
 
 def run(arguments: argparse.Namespace, folder: Path) -> int:
-    cases = choose_cases("small" if arguments.small else arguments.device, arguments.names)
+    cases = choose_cases("small" if arguments.small else arguments.device, arguments.names, arguments.objects)
     if "intel" in (arguments.peer or []):
         cases = [case for case in cases if case.opencl_port.exists()]
     if not arguments.lanework.is_file():
@@ -158,6 +164,8 @@ def run(arguments: argparse.Namespace, folder: Path) -> int:
 
     if arguments.checker:
         return checker.measure(benchmark, [case for case in cases if case.name != EMPTY.name])
+    if arguments.objects:
+        return objects.measure(benchmark, cases)
     if arguments.cliffs:
         return cliffs.measure(benchmark)
     rows = measure_and_print(benchmark, cases)

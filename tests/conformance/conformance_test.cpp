@@ -2,6 +2,7 @@
 
 #include "conformance/suites.h"
 #include "support/judges.h"
+#include "support/object.h"
 #include "support/workers.h"
 
 namespace lanework::conformance {
@@ -18,6 +19,9 @@ void expect_all_to_pass(std::string_view name, const std::string& device, size_t
     const std::string why = runs ? test::why_judge_is_absent(device) : test::why_judge_cannot_compile(device);
     if (!why.empty()) GTEST_SKIP() << why;
   }
+  if (suite.is_of_objects()) {
+    if (const std::string why = test::why_objects_cannot_run(device); !why.empty()) GTEST_SKIP() << why;
+  }
   const Tally tally = suite.run(device, {.sample = sample});
   EXPECT_GT(tally.run, 0U);
   for (const Failure& failure : tally.failures) ADD_FAILURE() << failure.name << '\n' << failure.reason;
@@ -33,6 +37,14 @@ TEST(Compilation, OnCpu) { expect_all_to_pass("compilation", "cpu", 1000); }
 TEST(Cases, OnInterp) { expect_all_to_pass("cases", "interp"); }
 TEST(Cases, OnCpu) { expect_all_to_pass("cases", "cpu"); }
 TEST(Cases, OnCuda) { expect_all_to_pass("cases", "cuda"); }
+
+TEST(Objects, RunOnSse2) {
+  expect_all_to_pass("object-execution", "sse2", 120);
+  expect_all_to_pass("object-hlsl", "sse2", 60);
+}
+TEST(Objects, RunOnAvx2) { expect_all_to_pass("object-cases", "avx2"); }
+TEST(Objects, RunOnAvx512) { expect_all_to_pass("object-cases", "avx512"); }
+TEST(Objects, RunOnAarch64) { expect_all_to_pass("object-execution", "aarch64", 60); }
 
 TEST(WgslExports, AreAccepted) {
   expect_all_to_pass("export-valid", "wgsl");

@@ -7,6 +7,7 @@
 #include "conformance/suites.h"
 #include "support/export.h"
 #include "support/judges.h"
+#include "support/object.h"
 #include "support/workers.h"
 
 namespace lanework::conformance {
@@ -43,7 +44,13 @@ class Report {
   bool failed_ = false;
 };
 
-bool is_judge(const std::string& device) { return device != "interp" && device != "cpu" && device != "cuda"; }
+bool is_target(const std::string& device) {
+  return device == "sse2" || device == "avx2" || device == "avx512" || device == "aarch64";
+}
+
+bool is_judge(const std::string& device) {
+  return device != "interp" && device != "cpu" && device != "cuda" && !is_target(device);
+}
 
 /// Returns the requested devices, and throws if one is absent. If none is requested, returns all that are
 /// present.
@@ -52,7 +59,8 @@ std::vector<std::string> present_devices(const std::vector<std::string>& asked) 
   for (const std::string& device :
        asked.empty() ? std::vector<std::string>{"interp", "cpu", "cuda", "wgsl", "hlsl", "dawn", "slang"}
                      : asked) {
-    const std::string why = !is_judge(device)          ? test::why_absent_in_workers(device)
+    const std::string why = is_target(device)          ? test::why_objects_cannot_run(device)
+                            : !is_judge(device)        ? test::why_absent_in_workers(device)
                             : test::reads_back(device) ? ""
                                                        : test::why_judge_is_absent(device);
     if (why.empty()) {
@@ -72,11 +80,12 @@ int run(int argc, char** argv) {
   Selection selection;
   CLI::App app("Runs the conformance data in shared/, or in $LANEWORK_SHARED.");
   app.add_option("--suite", names,
-                 "valid, validation, compilation, execution, cases, or "
-                 "export-{valid,validation,execution,cases,hlsl} [all]")
+                 "valid, validation, compilation, execution, cases, "
+                 "export-{valid,validation,execution,cases,hlsl} or object-{execution,cases,hlsl} [all]")
       ->delimiter(',');
   app.add_option("--device", devices,
-                 "interp, cpu, cuda or, for exports, wgsl, hlsl, dawn, slang [all that are present]")
+                 "interp, cpu, cuda; for exports, wgsl, hlsl, dawn, slang [all of those that are present]; "
+                 "for objects, sse2, avx2, avx512, aarch64")
       ->delimiter(',');
   app.add_option("--sample", selection.sample, "At most this many cases of each suite, evenly spread");
   app.add_option("--filter", selection.filter, "Only cases with this in their name");
@@ -97,7 +106,8 @@ int run(int argc, char** argv) {
     if (!suite.is_present())
       throw std::runtime_error(fmt::format("shared/{} is absent; set LANEWORK_SHARED", suite.path));
     for (const std::string& device : suite.needs_device ? devices : std::vector<std::string>{""}) {
-      if (!suite.needs_device || suite.is_of_exports() == is_judge(device))
+      if (!suite.needs_device ||
+          (suite.is_of_exports() == is_judge(device) && suite.is_of_objects() == is_target(device)))
         report.add(suite, device, suite.run(device, selection));
     }
   }

@@ -13,6 +13,7 @@
 
 #include "base/scalar.h"
 #include "support/export.h"
+#include "support/object.h"
 #include "support/shared.h"
 #include "support/workers.h"
 
@@ -253,31 +254,52 @@ test::Buffers seeded_buffers(const Module& module) {
   return buffers;
 }
 
+std::optional<Module> hlsl_that_compiles(const Case& item, const KernelOptions& options) {
+  std::optional<Module> module;
+  const auto compile = [&] {
+    const Kernel kernel(device_named("interp"), module.emplace(Module::from_hlsl(item.source)), options);
+  };
+  return refusal_of(compile).empty() ? module : std::nullopt;
+}
+
+/// Compares a run on seeded buffers with the interpreter's.
+std::string check_results(Runner run, const std::string& device, const Module& module,
+                          const KernelOptions& options) {
+  const test::Buffers inputs = seeded_buffers(module);
+  test::Buffers expected;
+  try {
+    expected = test::run(device_named("interp"), module, inputs, {}, options,
+                         {.timeout = std::chrono::milliseconds(500)});
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Cancelled) return {};  // A few loop for ever.
+    throw;
+  }
+  return run(device, module, inputs, {}, options) == expected ? "" : "the results differ";
+}
+
 /// Checks that the judge accepts the export of an HLSL shader that compiles. If the judge reads the export
 /// back, its results must also match the original's.
 std::string check_exports_of_hlsl(const Case& item, const std::string& judge) {
   const KernelOptions options = options_of(item.facts);
-  std::optional<Module> module;
-  if (!refusal_of([&] {
-         const Kernel kernel(device_named("interp"), module.emplace(Module::from_hlsl(item.source)), options);
-       }).empty())
-    return {};
+  const std::optional<Module> module = hlsl_that_compiles(item, options);
+  if (!module) return {};
   const Format format = test::format_for(judge);
   if (refusal_of([&] { module->emit(format, options); }).find("WGSL has no 64-bit") != std::string::npos)
     return std::string(kRefused);
   if (std::string refusal = test::refusal_of_export(judge, *module, options); !refusal.empty())
     return refusal;
   if (!test::reads_back(judge) || std::ranges::none_of(module->bindings(), &Binding::writable)) return {};
-  const test::Buffers inputs = seeded_buffers(*module);
-  test::Buffers expected;
-  try {
-    expected = test::run(device_named("interp"), *module, inputs, {}, options,
-                         {.timeout = std::chrono::milliseconds(500)});
-  } catch (const Error& error) {
-    if (error.kind() == Error::Kind::Cancelled) return {};  // A few loop for ever.
-    throw;
-  }
-  return test::run_export(judge, *module, inputs, {}, options) == expected ? "" : "the results differ";
+  return check_results(test::run_export, judge, *module, options);
+}
+
+/// This also compiles the header, with its assertions on the layout of each cbuffer.
+std::string check_object_of_hlsl(const Case& item, const std::string& target) {
+  KernelOptions options = options_of(item.facts);
+  options.strict = true;
+  const std::optional<Module> module = hlsl_that_compiles(item, options);
+  if (!module || std::ranges::count(module->bindings(), Binding::Kind::Handle, &Binding::kind) != 0)
+    return std::string(kRefused);
+  return check_results(test::run_object, target, *module, options);
 }
 
 constexpr std::array kSuites{
@@ -291,6 +313,9 @@ constexpr std::array kSuites{
     Suite{"export-execution", "conformance/wgsl_execution.jsonl", true, check_execution<test::run_export>},
     Suite{"export-cases", "cases", true, check_leading_words<test::run_export>},
     Suite{"export-hlsl", "conformance/hlsl_valid.jsonl", true, check_exports_of_hlsl},
+    Suite{"object-execution", "conformance/wgsl_execution.jsonl", true, check_execution<test::run_object>},
+    Suite{"object-cases", "cases", true, check_leading_words<test::run_object>},
+    Suite{"object-hlsl", "conformance/hlsl_valid.jsonl", true, check_object_of_hlsl},
 };
 
 }  // namespace

@@ -39,6 +39,8 @@ struct Suite {
   bool is_present() const;
   /// Whether the suite tests exports. Its `device` argument then names a judge (see support/export.h).
   bool is_of_exports() const { return name.starts_with("export"); }
+  /// Whether it tests ahead-of-time objects. Its `device` then names a target.
+  bool is_of_objects() const { return name.starts_with("object"); }
   Tally run(const std::string& device, const Selection& selection) const;
 };
 
