@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
-from user import ROOT, VERSION, exports, launch, run, sum_on_cpu
+from user import ROOT, VERSION, blur_a_dot, exports, launch, run, sum_on_cpu
 
 CONSUMER = Path(__file__).with_name("consumer")
 RELEASE = ["-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"]
@@ -79,6 +80,65 @@ def test_add_subdirectory(monkeypatch):
         assert flags_of_consumer(build) == [f"-I{ROOT}/include", "-std=gnu++20"]
         assert "Total Tests: 0" in run("ctest", "--test-dir", build, "--show-only")
         assert_consumer_works(build)
+
+
+def test_the_example_of_an_object_needs_neither_lanework_nor_llvm(prefix):
+    needed = re.findall(r"NEEDED +lib(\w+)", run("objdump", "-p", blur_a_dot(prefix)))
+    assert set(needed) <= {"c", "m", "gomp", "pthread"}
+
+
+KERNEL_PROJECT = {
+    "CMakeLists.txt": """cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        find_package(lanework REQUIRED)
+        add_executable(app main.c)
+        lanework_add_kernel(answer k.hlsl TARGET app ENTRY second
+                            DEFINES TIMES=2 INCLUDE_DIRECTORIES "my parts")""",
+    "k.hlsl": """#include "value.hlsli"
+        RWStructuredBuffer<int> y;
+        [numthreads(1, 1, 1)] void first() {}
+        [numthreads(1, 1, 1)] void second() { y[0] = TIMES * VALUE; }""",
+    "my parts/value.hlsli": "#define VALUE 4",
+    "main.c": """#include "answer.h"
+        int main(void) { int y; return answer(1, 1, 1, (lanework_buffer){&y, sizeof y}, NULL) ? 99 : y; }""",
+}
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_kernel_is_compiled_again_when_an_included_file_changes(prefix, generator):
+    Path("my parts").mkdir()
+    for name, text in KERNEL_PROJECT.items():
+        Path(name).write_text(text)
+    run("cmake", "-B", "my build", "-G", generator, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "my build")
+    run("my build/app", status=8)
+    assert "Compiling the kernel" not in run("cmake", "--build", "my build")
+    Path("my parts/value.hlsli").write_text("#define VALUE 5")
+    run("cmake", "--build", "my build")
+    run("my build/app", status=10)
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is absent")
+def test_the_recipe_for_rust(prefix):
+    script, main = re.findall(r"```rust\n(.*?)```", (ROOT / "docs/objects.md").read_text(), re.DOTALL)
+    run("cargo", "init", "--name", "app", "--vcs", "none")
+    Path("build.rs").write_text(script)
+    Path("src/main.rs").write_text(main)
+    shutil.copy(ROOT / "examples/blur.wgsl", ".")
+    path = f"PATH={prefix / 'bin'}:{os.environ['PATH']}"
+    assert run("env", path, "cargo", "run", "--quiet", "--offline") == "0 [6, 25, 41, 25, 6]\n"
+
+
+def test_add_subdirectory_builds_the_program_for_a_kernel(monkeypatch):
+    monkeypatch.setenv("CCACHE_BASEDIR", str(ROOT))
+    Path("CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        add_subdirectory("{ROOT}" lanework EXCLUDE_FROM_ALL)
+        lanework_add_kernel(blur "{ROOT}/examples/blur.wgsl")""")
+    with tempfile.TemporaryDirectory(prefix="build-", dir=ROOT) as folder:
+        run("cmake", "-B", folder, *RELEASE, "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
+        run("cmake", "--build", folder)
+        assert " T blur\n" in run("nm", Path(folder, "libblur.a"))
 
 
 def test_a_package_is_not_built_without_its_dependencies():

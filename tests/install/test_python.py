@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from user import ROOT, VERSION, exports, launch, run, sum_on_cpu
+from user import ROOT, VERSION, blur_a_dot, exports, launch, run, sum_on_cpu
 
 # Those that every Linux has, by the manylinux standard.
 SYSTEM_LIBRARIES = {
@@ -71,6 +71,10 @@ def test_the_wheel_brings_the_libraries_that_a_system_may_lack(venv, package, pa
 
 def test_llvm_cannot_clash_with_another(package):
     assert exports(package / "liblanework-llvm.so") == ["lanework_llvm_toolchain"]
+
+
+def test_cmake_finds_the_function_that_compiles_kernels(venv):
+    blur_a_dot(venv)
 
 
 def test_the_console_script(venv):

@@ -1,5 +1,6 @@
 """Runs commands as a user would."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -30,3 +31,12 @@ def sum_on_cpu(program):
 
 def exports(library):
     return run("nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", library).splitlines()
+
+
+def blur_a_dot(prefix):
+    """Builds the example of an object with the lanework in a prefix, and returns its program."""
+    path = f"PATH={prefix / 'bin'}:{os.environ['PATH']}"
+    run("env", path, "cmake", "-S", ROOT / "examples/object", "-B", "example")
+    run("cmake", "--build", "example")
+    assert run("env", "--ignore-environment", "example/blur_dot") == "0 5 25 41 25 5 0\n"
+    return Path("example/blur_dot")

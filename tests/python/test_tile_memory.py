@@ -1,5 +1,7 @@
 """The memory operations of Tile IR that cuTile's Python cannot express: globals, allocations and casts."""
 
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -79,7 +81,8 @@ def zeros_on(device, count):
     return Library("torch-cuda" if device == "cuda" else "numpy-cpu").array(np.zeros(count), "int32")
 
 
-def test_a_global_lives_as_long_as_its_module(device):
+def doubler_of_a_global():
+    """It copies the global to its argument first."""
     data = bytearray()
     with entry_in(data) as entry:
         places = entry.spread(bc.encode_GetGlobalOp(entry.code, entry.pointers(I32), "counts"), I32, 4)
@@ -89,6 +92,25 @@ def test_a_global_lives_as_long_as_its_module(device):
             again, bc.encode_AddIOp(entry.code, entry.tile(I32, 4), old, old, bc.IntegerOverflow.NONE), token
         )
         entry.store(entry.spread(entry.out, I32, 4), old)
+    return data
+
+
+def test_a_global_lives_in_an_object(tmp_path):
+    (tmp_path / "k.tileirbc").write_bytes(doubler_of_a_global())
+    (tmp_path / "main.c").write_text("""#include "k.h"
+      int main(void) {
+        int32_t out[4];
+        for (int i = 0; i < 3; ++i) k(1, 1, 1, (lanework_buffer){out, sizeof out}, NULL);
+        return out[0] != 20 || out[3] != 32;
+      }""")
+    script = (
+        f"'{sys.executable}' -m lanework compile k.tileirbc --to object -o k.o && cc main.c k.o && ./a.out"
+    )
+    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+
+
+def test_a_global_lives_as_long_as_its_module(device):
+    data = doubler_of_a_global()
     out = zeros_on(device, 4)
     kernel = lanework.compile(bytes(data), device=device)
     kernel(1, arg0=out)

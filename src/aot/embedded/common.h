@@ -53,7 +53,7 @@ static inline const char* lanework_status_text(int status) {
     case LANEWORK_TOO_LARGE: return "a buffer is over the limit of its size";
     case LANEWORK_MISALIGNED: return "a buffer is misaligned";
     case LANEWORK_WRONGLY_SHARED: return "a buffer that can be written overlaps another";
-    case LANEWORK_WRONG_SHAPE: return "a texture's extents or levels do not fit its binding";
+    case LANEWORK_WRONG_SHAPE: return "a texture's shape does not fit its binding or its bytes";
     case LANEWORK_TOO_MANY_WORKGROUPS: return "there are more than 2^62 workgroups";
     case LANEWORK_UNSUPPORTED_PROCESSOR: return "the object has no code for this processor";
     case LANEWORK_OUT_OF_MEMORY: return "out of memory";

@@ -35,9 +35,10 @@ lanework_status check_buffer(const Slot& slot, uint64_t bytes) {
                                                                             : LANEWORK_OK;
 }
 
-/// Fills in the descriptor, and cuts the buffer down to the texels.
+/// Fills in the descriptor. Spare bytes are refused, since they most likely mean padded rows or another
+/// format.
 lanework_status check_texture(const Slot& slot, const lanework_texture& given,
-                              ir::TextureDescriptor& descriptor, BoundBuffer& texels) {
+                              ir::TextureDescriptor& descriptor) {
   const uint32_t depth = std::max(given.depth, 1U);
   const uint32_t layers = std::max(given.layers, 1U);
   const auto [least, most] = std::minmax({given.width, given.height, depth, layers});
@@ -48,8 +49,8 @@ lanework_status check_texture(const Slot& slot, const lanework_texture& given,
   descriptor = {given.width, given.height, depth * layers, std::max(given.levels, 1U)};
   const uint64_t count = descriptor.pack_levels(depth != 1);
   if (count > runtime::most_texels(slot.least_bytes)) return LANEWORK_TOO_LARGE;
-  texels.size = count * slot.least_bytes;
-  return given.bytes < texels.size ? LANEWORK_TOO_SMALL : LANEWORK_OK;
+  const uint64_t bytes = count * slot.least_bytes;
+  return given.bytes < bytes ? LANEWORK_TOO_SMALL : given.bytes > bytes ? LANEWORK_WRONG_SHAPE : LANEWORK_OK;
 }
 
 /// The buffers of one call, with the descriptors and the log that some of them point to.
@@ -76,7 +77,7 @@ class Buffers {
         if (!given.data) return LANEWORK_TOO_SMALL;
         if ((reinterpret_cast<uintptr_t>(given.data) & (slot.alignment - 1)) != 0) return LANEWORK_MISALIGNED;
         const lanework_status status = slot.kind == Slot::Kind::Texture
-                                           ? check_texture(slot, given, *descriptor, buffer)
+                                           ? check_texture(slot, given, *descriptor)
                                            : check_buffer(slot, given.bytes);
         if (status != LANEWORK_OK) return status;
       }

@@ -73,6 +73,14 @@ extern "C" [[gnu::used]] _Float16 __truncdfhf2(double number) {
 
 extern "C" [[gnu::used]] _Float16 __truncsfhf2(float number) { return __truncdfhf2(number); }
 
+// LLVM calls these for f16.
+extern "C" [[gnu::used]] float fminf(float a, float b) noexcept {
+  return a < b || __builtin_isnan(b) != 0 ? a : b;
+}
+extern "C" [[gnu::used]] float fmaxf(float a, float b) noexcept {
+  return a > b || __builtin_isnan(b) != 0 ? a : b;
+}
+
 extern "C" [[gnu::used]] double fma(double a, double b, double c) noexcept {
   if (!is_ordinary(a) || !is_ordinary(b)) return a * b + c;
   if (__builtin_isfinite(c) == 0) return c + c;
