@@ -81,6 +81,10 @@ CStructs::CType CStructs::c_struct(const Type& type) {
   Body body;
   std::vector<Type::Member> members = type.members;
   std::erase_if(members, [](const Type::Member& member) { return member.type->size == 0; });
+  // In C++ a member would hide a type of its name.
+  for (const Type::Member& member : members) {
+    if (const CType own = c_type(*member.type); own.is_struct) body.scope.declare(own.base);
+  }
   const std::vector<std::string> names = body.scope.declare_all(names_of(members));
   for (size_t i = 0; i < members.size(); ++i) {
     add_member(body, names[i], *members[i].type, members[i].offset,

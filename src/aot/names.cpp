@@ -27,7 +27,12 @@ bool is_reserved(std::string_view name) {
       complex noreturn offsetof max_align_t nullptr_t ptrdiff_t size_t std CHAR_BIT DBL_EPSILON EOF FLT_EPSILON INFINITY NAN
       NDEBUG NULL)");
   const bool is_limit = name.ends_with("_MAX") || name.ends_with("_MIN") || name.ends_with("_WIDTH");
-  return text::is_reserved_in_c(name) || kWords.contains(name) ||
+  const bool is_system_macro =
+      name[0] == '_' && name.size() > 2 && name[1] >= 'A' && name[1] <= 'Z' &&
+      std::ranges::none_of(name, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+  const bool is_own_macro =
+      name.ends_with("_SCRATCH_BYTES") || name.substr(0, name.size() - 1).ends_with("_WORKGROUP_");
+  return is_system_macro || is_own_macro || text::is_reserved_in_c(name) || kWords.contains(name) ||
          starts_with_any(name, {"__", "lanework_", "LANEWORK_", "M_"}) ||
          (name.ends_with("_t") && starts_with_any(name, {"int", "uint"})) ||
          (is_limit &&
@@ -36,6 +41,11 @@ bool is_reserved(std::string_view name) {
 }
 
 bool is_in_c_library(const std::string& name) {
+  // These are in no shared library.
+  static const text::Words kOthers = text::set_of(R"(
+      alloca assert at_quick_exit atexit BUFSIZ FILE fpclassify isfinite isnormal pthread_atfork signbit time_t
+      va_arg va_copy va_end va_list va_start)");
+  if (kOthers.contains(name)) return true;
   // A search of the math library goes on into the rest.
   const std::unique_ptr<void, decltype([](void* handle) { dlclose(handle); })> library(
       dlopen("libm.so.6", RTLD_LAZY));

@@ -63,9 +63,11 @@ class ObjectCompiler {
     CompiledVariant compiled;
     std::vector<std::string> modules;
 
+    /// The first line is left out, since it has the user's name for the function.
     bool holds(std::string_view text) const {
-      return std::ranges::any_of(modules,
-                                 [&](const std::string& one) { return one.find(text) != std::string::npos; });
+      return std::ranges::any_of(modules, [&](const std::string& one) {
+        return one.find(text, one.find('\n')) != std::string::npos;
+      });
     }
   };
 

@@ -48,7 +48,9 @@ std::string make_rule(const std::string& output, const std::vector<std::string>&
   std::string rule = escaped_for_make(output) + ":";
   std::string empty_rules;
   for (const std::string& input : inputs) {
-    const std::string path = escaped_for_make(fs::absolute(input));
+    // CMake drops `link/..` from a path, though that is not where it leads.
+    const fs::path file = fs::absolute(input);
+    const std::string path = escaped_for_make(fs::weakly_canonical(file.parent_path()) / file.filename());
     rule += " \\\n  " + path;
     if (&input != inputs.data()) empty_rules += "\n" + path + ":\n";
   }
@@ -68,6 +70,16 @@ void check_paths(const std::vector<Output>& outputs, const std::vector<std::stri
     }
     AtomicFile::check(output.path);
   }
+}
+
+/// The user did not name the header, so it may replace only an earlier one.
+void check_replaceable(const Output& header) {
+  std::error_code error;
+  if (!fs::is_regular_file(header.path, error) || fs::is_empty(header.path, error)) return;
+  const std::string_view mark = std::string_view(header.contents).substr(0, header.contents.find(" from "));
+  std::string start(mark.size(), '\0');
+  open_for_reading(header.path).read(start.data(), std::ssize(start));
+  if (start != mark) refuse("the header would overwrite '{}', which lanework did not write", header.path);
 }
 
 /// No file is replaced before all are written.
@@ -106,6 +118,7 @@ void compile(const Options& options) {
                                               shader.kernel_options);
     outputs[0].contents = std::move(object.code);
     outputs[1].contents = std::move(object.header);
+    check_replaceable(outputs[1]);
   }
   write_all(outputs);
 }

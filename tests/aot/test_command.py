@@ -39,6 +39,9 @@ def test_an_object_exports_one_symbol_and_needs_only_the_c_library(architecture)
     libc = {"clock_gettime", "free", "getauxval", "malloc", "memcpy", "memset", "sysconf"}
     assert symbols("--undefined-only") <= libc
     assert "GNU-stack" in command("readelf", "--sections", "--wide", "kernel.o")
+    assert {"x86_64": "IBT, SHSTK", "aarch64": "BTI"}[architecture] in command(
+        "readelf", "--notes", "kernel.o"
+    )
 
 
 def test_an_object_goes_into_a_shared_library_with_no_text_relocation():
@@ -73,7 +76,7 @@ def test_the_output_depends_on_neither_the_run_nor_the_jit_s_limit(monkeypatch):
     [
         *[(name, "it is no C identifier") for name in ["", "3d", "my-kernel", "a b", "flou_é", "a*/b"]],
         *[(name, "reserves") for name in ["int", "class", "main", "_start", "lanework_run", "uint32_t"]],
-        *[(name, "the C library has") for name in ["memset", "exp", "select"]],
+        *[(name, "the C library has") for name in ["memset", "exp", "select", "atexit"]],
     ],
 )
 def test_a_bad_name_is_refused(name, cause):
@@ -136,6 +139,21 @@ def test_the_header_never_replaces_an_included_file():
     message = lanework(*call, "--name", "k", "-o", "parts/with space.o").refusal()
     assert message == "the header would overwrite an input of the shader, 'parts/with space.h'"
     assert files() == before
+
+
+def test_the_header_never_replaces_one_that_was_written_by_hand():
+    Path("k.h").write_text("void k(float* x);")
+    assert refusal("-o", "k.o") == "the header would overwrite 'k.h', which lanework did not write"
+    assert files() == {"k.wgsl": DOUBLE.encode(), "k.h": b"void k(float* x);"}
+
+
+def test_the_depfile_has_real_folders():
+    Path("deep/shaders").mkdir(parents=True)
+    Path("link").symlink_to("deep/shaders")
+    Path("deep/value.h").write_text("static const int a = 1;")
+    shader('#include "../value.h"\n[numthreads(1, 1, 1)] void main() {}', "link/k.hlsl")
+    lanework("compile", "link/k.hlsl", "--to=wgsl", "-o", "k.wgsl", "--depfile=k.d").text()
+    assert f" {Path.cwd()}/deep/value.h\n" in Path("k.d").read_text()
 
 
 def test_make_follows_the_depfile():

@@ -34,6 +34,9 @@ RWStructuredBuffer<Packed> results;
 }"""
 
 KEYWORDS = """
+struct Q { _LP64: u32, KEYWORDS_WORKGROUP_X: u32 }
+struct P { keywords_Q: Q, other: Q }
+@group(0) @binding(4) var<storage> p: P;
 struct int {
   double: u32, double_1: u32, signed: u32, linux: u32, uint32_t: u32, _Bool: u32, größe: u32, padding: u32,
   WIDTH: u32, _own: u32, @align(16) NAN: u32,
@@ -42,7 +45,7 @@ struct int {
 @group(0) @binding(1) var<storage> threads: u32;
 @group(0) @binding(2) var<storage> x: u32;
 @group(0) @binding(3) var<storage> lanework_buffer: u32;
-@compute @workgroup_size(1) fn main() { char.double = char.double_1 + threads + x + lanework_buffer; }"""
+@compute @workgroup_size(1) fn main() { char.double = char.double_1 + threads + x + lanework_buffer; _ = p; }"""
 
 
 def parameters(header):
@@ -106,7 +109,7 @@ def test_reserved_names_are_changed_and_others_kept():
     header = compile_object(KEYWORDS)
     members = " ".join(re.findall(r"offsetof\(kernel_int, (\w+)\)", header))
     assert members == "double_2 double_1 signed_1 linux_1 uint32_t_1 Bool gr_e padding WIDTH _own NAN_1"
-    assert parameters(header) == ["char_1", "threads_1", "x_1", "lanework_buffer_1"]
+    assert parameters(header) == ["char_1", "threads_1", "x_1", "lanework_buffer_1", "p"]
 
 
 def test_the_parameters_are_the_entry_point_s_bindings_in_order():

@@ -26,15 +26,15 @@ class Report {
     // Rounded down, so that 100% means all.
     const size_t hundredths = passed * 10000 / tally.run;
     rows_ +=
-        fmt::format("| {:<17} | {:<6} | {:>6} | {:>6} | {:>3}.{:02}% | {:>7} | {:>8} |\n", suite.name, device,
+        fmt::format("| {:<17} | {:<7} | {:>6} | {:>6} | {:>3}.{:02}% | {:>7} | {:>8} |\n", suite.name, device,
                     passed, tally.run, hundredths / 100, hundredths % 100, tally.refused, tally.left_out);
   }
 
   int finish() const {
     if (rows_.empty()) throw std::runtime_error("no case was chosen");
     fmt::print(
-        "| suite             | device | passed |     of |   share | refused | left out |\n"
-        "|-------------------|--------|-------:|-------:|--------:|--------:|---------:|\n{}",
+        "| suite             | device  | passed |     of |   share | refused | left out |\n"
+        "|-------------------|---------|-------:|-------:|--------:|--------:|---------:|\n{}",
         rows_);
     return failed_ ? 1 : 0;
   }

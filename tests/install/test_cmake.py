@@ -92,8 +92,13 @@ KERNEL_PROJECT = {
         project(user C)
         find_package(lanework REQUIRED)
         add_executable(app main.c)
-        lanework_add_kernel(answer k.hlsl TARGET app ENTRY second
-                            DEFINES TIMES=2 INCLUDE_DIRECTORIES "my parts")""",
+        add_executable(twin main.c)
+        target_link_libraries(app c)
+        add_subdirectory(kernels)""",
+    "kernels/CMakeLists.txt": """foreach(target app twin)
+        lanework_add_kernel(answer ../k.hlsl TARGET ${target} ENTRY second
+                            DEFINES TIMES=2 INCLUDE_DIRECTORIES "../my parts")
+        endforeach()""",
     "k.hlsl": """#include "value.hlsli"
         RWStructuredBuffer<int> y;
         [numthreads(1, 1, 1)] void first() {}
@@ -106,8 +111,8 @@ KERNEL_PROJECT = {
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_a_kernel_is_compiled_again_when_an_included_file_changes(prefix, generator):
-    Path("my parts").mkdir()
     for name, text in KERNEL_PROJECT.items():
+        Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
     run("cmake", "-B", "my build", "-G", generator, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "my build")

@@ -9,8 +9,8 @@ typedef struct lanework_buffer {
   size_t bytes;
 } lanework_buffer;
 
-/* The texels lie level after level, and in each the layers or slices, their rows and the texels, with no
-   gaps. For the last three members, 0 stands for 1. */
+/* The texels have no gaps: a layer or a slice is its rows, a level is its layers or slices, and the largest
+   level comes first. For the last three members, 0 stands for 1. */
 typedef struct lanework_texture {
   void* data;
   size_t bytes;

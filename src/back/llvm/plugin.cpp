@@ -174,6 +174,23 @@ void skip_optimisation(LLVMModuleRef module) {
   }
 }
 
+/// Without this, an object would turn off control-flow protection for the whole program that links it.
+void protect_control_flow(LLVMModuleRef module, const Target& target) {
+  const auto set = [&](std::string_view flag) {
+    LLVMValueRef one = LLVMConstInt(LLVMInt32TypeInContext(LLVMGetModuleContext(module)), 1, 0);
+    LLVMAddModuleFlag(module, LLVMModuleFlagBehaviorOverride, flag.data(), flag.size(),
+                      LLVMValueAsMetadata(one));
+  };
+  if (target.triple.starts_with("x86")) {
+    set("cf-protection-branch");
+    set("cf-protection-return");
+    return;
+  }
+  set("branch-target-enforcement");
+  for (LLVMValueRef function : definitions_in(module))
+    LLVMAddTargetDependentFunctionAttr(function, "branch-target-enforcement", "");
+}
+
 void make_local(LLVMModuleRef module, std::string_view exported) {
   const auto hide = [&](LLVMValueRef global) {
     size_t length = 0;
@@ -244,6 +261,7 @@ class LlvmToolchain : public Toolchain {
         if (LLVMLinkModules2(whole, module)) throw std::runtime_error("the parts of an object do not link");
       }
       make_local(whole, exported);
+      protect_control_flow(whole, parts.front().target);
       run_passes(whole, "globaldce,constmerge", machine.get());
       return generate(whole, machine, LLVMObjectFile);
     });
