@@ -21,10 +21,9 @@ constexpr std::array kOfAvx2{Extension{kAvxVnni, "vpdpbusd"}};
 constexpr std::array kOfNeon{Extension{kLse, "atomicrmw"}, Extension{kLse, "cmpxchg"},
                              Extension{kFp16, "half"}};
 
-constexpr std::array kSets{InstructionSet{"avx512", cpu::kAvx512Features, "x86-64-v4", kOfAvx512},
-                           InstructionSet{"avx2", cpu::kAvx2Features, "generic", kOfAvx2},
-                           InstructionSet{"sse2", 0, "generic", {}},
-                           InstructionSet{"aarch64", kNeon, "generic", kOfNeon}};
+constexpr std::array kSets{InstructionSet{"avx512", cpu::kAvx512Features, kOfAvx512},
+                           InstructionSet{"avx2", cpu::kAvx2Features, kOfAvx2}, InstructionSet{"sse2", 0, {}},
+                           InstructionSet{"aarch64", kNeon, kOfNeon}};
 
 bool is_named(const InstructionSet& set, std::string target) {
   std::erase_if(target, [](char letter) { return letter == '-' || letter == '_'; });

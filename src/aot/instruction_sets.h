@@ -19,7 +19,6 @@ struct Extension {
 struct InstructionSet {
   std::string_view name;
   cpu::Features features;
-  std::string_view tuning;  ///< The model that LLVM tunes for.
   std::span<const Extension> extensions;
 
   bool is_aarch64() const { return (features & cpu::feature::kNeon) != 0; }

@@ -21,9 +21,9 @@ namespace lanework {
 namespace aot {
 namespace {
 
-llvm::Target target_of(cpu::Features features, std::string_view tuning = "generic") {
+llvm::Target target_of(cpu::Features features) {
   llvm::Target target = cpu::target_with(features);
-  target.cpu = tuning;
+  if (target.cpu.empty()) target.cpu = "generic";
   return target;
 }
 
@@ -81,8 +81,8 @@ class ObjectCompiler {
     for (const Extension& extension : set.extensions)
       used |= richest.holds(extension.use) ? extension.feature : 0;
     richest.compiled.variant.features = set.features | used;
-    keep(std::move(richest), set);
-    if (used != 0) keep(emit(set.features, facts, prefix + "plain."), set);
+    keep(std::move(richest));
+    if (used != 0) keep(emit(set.features, facts, prefix + "plain."));
   }
 
   Emitted emit(cpu::Features features, Facts facts, const std::string& prefix) {
@@ -102,9 +102,9 @@ class ObjectCompiler {
     return made;
   }
 
-  void keep(Emitted emitted, const InstructionSet& set) {
+  void keep(Emitted emitted) {
     for (std::string& text : emitted.modules)
-      parts_.push_back({std::move(text), target_of(emitted.compiled.variant.features, set.tuning)});
+      parts_.push_back({std::move(text), target_of(emitted.compiled.variant.features)});
     variants_.push_back(std::move(emitted.compiled));
   }
 

@@ -17,8 +17,10 @@ using ir::Op;
 constexpr std::string_view kParameters =
     "ptr noalias %arguments, ptr noalias align 64 %variables, ptr noalias align 64 %kept, i32 %first_x, "
     "i32 %end_x, i32 %y, i32 %z";
+// Without a frame pointer LLVM cannot align the stack for what it spills, and most spills would span two
+// cache lines.
 constexpr std::string_view kAttributes =
-    R"(nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" "probe-stack"="inline-asm")";
+    R"(nounwind "frame-pointer"="all" "min-legal-vector-width"="512" "prefer-vector-width"="512" "probe-stack"="inline-asm")";
 
 /// Loads a member of KernelArguments.
 Val argument(Code& code, Ty type, size_t offset) {

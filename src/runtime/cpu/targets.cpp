@@ -65,6 +65,8 @@ Features limit() {
 
 llvm::Target target_with(Features features) {
   llvm::Target target{.triple = (features & kNeon) != 0 ? "aarch64-unknown-linux-gnu" : "x86_64-pc-linux-gnu",
+                      // LLVM's model of Zen makes code that spills more, and is slower on Zen too.
+                      .cpu = (features & kAvx512F) != 0 ? "x86-64-v4" : "",
                       .has_masked_halves = (features & kAvx512Bw) != 0,
                       .has_bf16_dots = (features & kAvx512Bf16) != 0};
   for (const Named& one : kFeatures) {
