@@ -32,9 +32,11 @@ class Lanework:
         files = job.output_files(self.name)
         figures = self._bench(job, 1, *(f"--save=0:{binding}={path}" for binding, path in files.items()))
         held = figures["buffer_bytes"] if self._device == "cpu" else 0
+        # A kernel with textures is compiled by its first dispatch.
+        late_ms = figures["first_dispatch_ms"] - figures["wall_median_ms"] if job.case.textures else 0
         loaded = Loaded(
             figures["median_ms"],
-            figures["compile_ms"],
+            figures["compile_ms"] + late_ms,
             lambda runs: self.time(job, runs),
             extra_bytes=figures["peak_memory_bytes"] - held,
         )

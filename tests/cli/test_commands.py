@@ -259,7 +259,7 @@ def test_compile_refusals() -> None:
     shader(DOUBLE)
     assert lanework("compile", "k.wgsl").refusal() == "--to is required; see --help"
     assert lanework("compile", "k.wgsl", "--to", "msl").refusal() == (
-        "--to: 'msl' is not supported; expected wgsl, hlsl, cuda, ir or asm"
+        "--to: 'msl' is not supported; expected object, wgsl, hlsl, cuda, ir or asm"
     )
     assert lanework("compile", "k.wgsl", "--to", "ir", "-o", "./k.wgsl").refusal() == (
         "-o would overwrite the shader, 'k.wgsl'"
