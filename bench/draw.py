@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import statistics
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +43,8 @@ def read_panel(path: Path) -> Panel:
     if document["device"] == "cuda":
         where = document["versions"]["lanework"].split(" on ", 1)[1].split(",")[0]
     ratios = {kernel["name"]: kernel["ratio"] for kernel in kernels}
-    title = f"{where}\n{statistics.geometric_mean(ratios.values()):.3g}{TIMES} {against} (geometric mean)"
+    mean = document["targets"][0]
+    title = f"{where}\n{mean['measured']:.3g}{TIMES} {against}\n({mean['what']})"
     return Panel(title, ratios, {kernel["name"] for kernel in kernels if kernel["at_roofline"]})
 
 

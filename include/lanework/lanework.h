@@ -94,7 +94,7 @@ class Buffer {
   static Buffer temporary(const Device& device, uint64_t size, std::optional<uintptr_t> stream = {});
 
   /// Wraps the caller's memory without copying. The memory must outlive all work on it, hold whole elements,
-  /// and be aligned: to 16 bytes on cuda, and elsewhere to 4, or to 2 for an array of f16.
+  /// and be aligned: to 16 bytes on cuda, and elsewhere to the binding's `alignment`.
   static Buffer wrap(const Device& device, void* address, uint64_t size);
 
   /// Copies bytes into a read-only host buffer that kernels on any device can use, typically for parameters.
