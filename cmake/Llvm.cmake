@@ -62,6 +62,13 @@ function(lanework_find_clang)
   find_program(LANEWORK_CLANG NAMES clang++ clang++-${major} PATHS ${programs} NO_DEFAULT_PATH)
   if(NOT LANEWORK_CLANG)
     message(WARNING "LLVM's clang was not found (Debian: clang-${major}), so this build cannot write objects")
+    return()
+  endif()
+  execute_process(COMMAND ${LANEWORK_CLANG} -std=c++20 -fsyntax-only -include span -x c++ /dev/null
+                  RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    message(WARNING "${LANEWORK_CLANG} finds no C++ library, so this build cannot write objects")
+    unset(LANEWORK_CLANG CACHE)
   endif()
 endfunction()
 

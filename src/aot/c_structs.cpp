@@ -18,6 +18,15 @@ std::string c_scalar(const Type& type) {
                      8 * type.size);
 }
 
+bool is_runtime_sized(const Type& type) { return type.kind == Type::Kind::Array && type.count == 0; }
+
+/// What a member's C type leaves unsaid.
+std::string comment_on(const Type& type) {
+  if (is_runtime_sized(type)) return type.name + ", to the end of the buffer";
+  const bool has_c_twin = is_integer(type.scalar) || type.scalar == Scalar::F32 || type.scalar == Scalar::F64;
+  return type.kind == Type::Kind::Struct || (type.kind == Type::Kind::Scalar && has_c_twin) ? "" : type.name;
+}
+
 }  // namespace
 
 /// The members of one struct, in order.
@@ -32,7 +41,7 @@ class CStructs::Body {
   void add(const std::string& name, const CType& type, uint64_t offset, std::string_view comment) {
     pad_to(offset);
     text += fmt::format("  {} {}{};{}\n", type.base, name, type.extents,
-                        comment.empty() || comment == type.base ? "" : fmt::format(" /* {} */", comment));
+                        comment.empty() ? "" : fmt::format(" /* {} */", comment));
     offsets.emplace_back(name, offset);
     align = std::max(align, type.align);
     is_packed |= offset % type.align != 0;
@@ -49,8 +58,8 @@ class CStructs::Body {
 
 std::string CStructs::spell(const Type& type) {
   const CType spelt = c_type(type);
-  const bool is_open = type.kind == Type::Kind::Array && type.count == 0;
-  return spelt.base + (is_open ? "[]" + spelt.extents.substr(spelt.extents.find(']') + 1) : spelt.extents);
+  if (!is_runtime_sized(type)) return spelt.base + spelt.extents;
+  return spelt.base + "[]" + spelt.extents.substr(spelt.extents.find(']') + 1);
 }
 
 CStructs::CType CStructs::c_type(const Type& type) {
@@ -98,13 +107,7 @@ void CStructs::add_member(Body& body, const std::string& name, const Type& type,
                           uint64_t end) {
   CType own = c_type(type);
   if (offset + own.size <= end || !type.element) {
-    const bool is_open = type.kind == Type::Kind::Array && type.count == 0;
-    const bool is_plain = type.kind == Type::Kind::Struct || own.base == "float" || own.base == "double" ||
-                          is_integer(type.scalar);
-    return body.add(name, own, offset,
-                    is_open                           ? type.name + ", to the end of the buffer"
-                    : is_plain && own.extents.empty() ? ""
-                                                      : type.name);
+    return body.add(name, own, offset, comment_on(type));
   }
   const uint32_t rest = std::max(type.count, 1U) - 1;
   if (rest != 0) {

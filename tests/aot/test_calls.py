@@ -167,7 +167,9 @@ def test_a_call_takes_only_its_scratch_memory_and_survives_without():
       __atomic_fetch_sub(&held, memory != NULL, __ATOMIC_RELAXED), __real_free(memory);
     }
     static uint32_t values[1 << 20], counts[1024];
-    static int call(const lanework_threads* on) { return kernel(4096, 1, 1, WHOLE(values), WHOLE(counts), on); }
+    static int call(const lanework_threads* on) {
+      return kernel(4096, 1, 1, WHOLE(values), WHOLE(counts), on);
+    }
     int main(void) {
       CHECK(twice(256, 1, 1, WHOLE(values), WHOLE(counts), &threads) == 0 && taken == 0);
       CHECK(call(&threads) == 0 && counts[0] == 1 << 20 && held == 0);

@@ -45,7 +45,10 @@ struct int {
 @group(0) @binding(1) var<storage> threads: u32;
 @group(0) @binding(2) var<storage> x: u32;
 @group(0) @binding(3) var<storage> lanework_buffer: u32;
-@compute @workgroup_size(1) fn main() { char.double = char.double_1 + threads + x + lanework_buffer; _ = p; }"""
+@compute @workgroup_size(1) fn main() {
+  char.double = char.double_1 + threads + x + lanework_buffer;
+  _ = p;
+}"""
 
 
 def parameters(header):
