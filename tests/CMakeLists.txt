@@ -9,6 +9,20 @@ function(lanework_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
+find_package(Python3 COMPONENTS Interpreter)
+execute_process(COMMAND ${Python3_EXECUTABLE} -c "import numpy, pytest" RESULT_VARIABLE lacks_pytest ERROR_QUIET)
+
+# lanework_program_test(NAME FOLDER...) has pytest test the program from outside. The folders go on PYTHONPATH.
+function(lanework_program_test name)
+  if(lacks_pytest)
+    message(STATUS "The tests in tests/${name} are left out: they need Python with NumPy and pytest")
+    return()
+  endif()
+  list(JOIN ARGN ":" folders)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "LANEWORK_PROGRAM=$<TARGET_FILE:lanework_cli>;PYTHONPATH=${folders}")
+endfunction()
+
 add_subdirectory(support)
 add_subdirectory(base)
 add_subdirectory(front/wgsl)

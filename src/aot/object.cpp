@@ -10,7 +10,6 @@
 #include "aot/instruction_sets.h"
 #include "aot/names.h"
 #include "back/llvm/emit.h"
-#include "base/error.h"
 #include "base/wording.h"
 #include "runtime/cpu/compile.h"
 #include "runtime/cpu/plugin_loader.h"
@@ -49,12 +48,7 @@ class ObjectCompiler {
                   {{emit_entry(name_, is_aarch64, signature, variants_, guesses_.parameters()), baseline},
                    {std::string(portable_bitcode()), baseline},
                    {std::string(is_aarch64 ? aarch64_bitcode() : x86_64_bitcode()), baseline}});
-    const llvm::Toolchain& toolchain = cpu::toolchain();
-    try {
-      return toolchain.link(parts_, name_);
-    } catch (const std::runtime_error& failure) {
-      internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
-    }
+    return cpu::checked_by_llvm([&] { return cpu::toolchain().link(parts_, name_); });
   }
 
  private:

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "runtime/build_id.h"
-#include "runtime/scratch_folder.h"
+#include "support/scratch_folder.h"
 
 namespace lanework::runtime {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "aot/instruction_sets.h"
 #include "runtime/argument_rules.h"
+#include "support/scratch_folder.h"
 #include "support/shared.h"
 
 namespace lanework::test {
@@ -27,20 +28,6 @@ void write_file(const fs::path& path, std::string_view bytes) {
   std::ofstream(path, std::ios::binary) << bytes;
 }
 
-class Folder {
- public:
-  Folder() {
-    if (!mkdtemp(path.data())) throw std::runtime_error("cannot make " + path);
-  }
-  Folder(const Folder&) = delete;
-  ~Folder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-
-  std::string path = fs::temp_directory_path() / "lanework-XXXXXX";
-};
-
 }  // namespace
 
 std::string why_objects_cannot_run(const std::string& target) {
@@ -57,8 +44,8 @@ std::string why_objects_cannot_run(const std::string& target) {
 
 Buffers run_object(const std::string& target, const Module& module, Buffers buffers, Workgroups workgroups,
                    const KernelOptions& options) {
-  const Folder scratch;
-  const fs::path folder = scratch.path;
+  const ScratchFolder scratch;
+  const fs::path& folder = scratch.path();
   const Object object = module.emit_object({"kernel", {target}}, options);
   write_file(folder / "kernel.o", object.code);
   write_file(folder / "kernel.h", object.header);
@@ -88,7 +75,7 @@ Buffers run_object(const std::string& target, const Module& module, Buffers buff
   if (!succeeds(fmt::format(
           "cd '{}' && ({} -Wall -Wno-unknown-pragmas -Werror -include kernel.h '{}/bench/driver.c' kernel.o "
           "'-DARGUMENTS={}' && {} ./a.out {} {} {} 0{}) 2> errors",
-          scratch.path, foreign ? "aarch64-linux-gnu-gcc" : "cc -nodefaultlibs -Wl,--no-as-needed -lc",
+          folder.string(), foreign ? "aarch64-linux-gnu-gcc" : "cc -nodefaultlibs -Wl,--no-as-needed -lc",
           LANEWORK_SOURCE_DIR, arguments, foreign ? "qemu-aarch64 -L /usr/aarch64-linux-gnu" : "",
           workgroups.x, workgroups.y, workgroups.z, files)))
     throw std::runtime_error("the object did not link or run: " + read_text(folder / "errors"));

@@ -25,18 +25,24 @@ struct ArtifactHeader {
 
 std::string generate(const passes::CpuSource& source, const llvm::EmittedModule& emitted,
                      const llvm::Target& target, llvm::Toolchain::Output output) {
-  try {
+  return checked_by_llvm([&] {
     return ir::compile_dumped(source.module, emitted.layout.is_fast != 0 ? "fast.ll" : "general.ll",
                               emitted.text, "LLVM",
                               [&] { return toolchain().compile(emitted.text, target, output); });
+  });
+}
+
+}  // namespace
+
+std::string checked_by_llvm(const std::function<std::string()>& work) {
+  try {
+    return work();
   } catch (const Error&) {
     throw;
   } catch (const std::runtime_error& failure) {
     internal_error(fmt::format("LLVM refused a kernel: {}", failure.what()));
   }
 }
-
-}  // namespace
 
 passes::VectorUnit vector_unit(const llvm::Target& target) {
   const std::string features = target.features + ",";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -18,6 +19,9 @@ namespace lanework::cpu {
 
 /// Derives the vector unit from the target's features, since a virtual machine may hide the CPU model.
 passes::VectorUnit vector_unit(const llvm::Target& target);
+
+/// Returns what `work` has the toolchain make. If LLVM refuses its input, that is an internal error.
+std::string checked_by_llvm(const std::function<std::string()>& work);
 
 /// The machine code of a kernel's versions as text, for any processor that LLVM knows.
 std::string assembly_of(ir::Module module, const ir::CompileOptions& options, const llvm::Target& target);

@@ -8,7 +8,7 @@
 #include <ranges>
 
 #include "lanework/error.h"
-#include "runtime/scratch_folder.h"
+#include "support/scratch_folder.h"
 
 namespace lanework::hlsl {
 namespace {

@@ -13,8 +13,8 @@
 #include "runtime/cpu/schedule/bands.h"
 #include "runtime/cpu/schedule/shares.h"
 #include "runtime/cpu/workers.h"
-#include "runtime/scratch_folder.h"
 #include "support/run.h"
+#include "support/scratch_folder.h"
 
 namespace lanework::cpu {
 namespace {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <gtest/gtest.h>
-
 #include <cstdlib>
 #include <filesystem>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -13,8 +12,8 @@ namespace lanework::test {
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string pattern = testing::TempDir() + "lanework-XXXXXX";
-    EXPECT_NE(mkdtemp(pattern.data()), nullptr);
+    std::string pattern = std::filesystem::temp_directory_path() / "lanework-XXXXXX";
+    if (!mkdtemp(pattern.data())) throw std::runtime_error("cannot make " + pattern);
     path_ = pattern;
   }
   ScratchFolder(const ScratchFolder&) = delete;
