@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "ir/log.h"
+#include "runtime/slots.h"
 #include "runtime/state.h"
 
 namespace lanework::aot {
@@ -45,22 +46,29 @@ Signature::Signature(const Module& module, const EntryPoint& entry, const ir::Mo
   const std::vector<ir::Variable*> with_handles = ir::handle_variables(kernel);
   for (size_t i = 0; i < handles.size(); ++i) handle_of[with_handles[i]] = handles[i];
 
-  for (const ir::Variable* variable : kernel.resources()) {
-    if (kernel.log && variable == kernel.buffers().back()) {
-      log_words = words_of_log(*kernel.log);
-      slots.push_back({.kind = Slot::Kind::Log});
-    } else if (variable->is_provided()) {
-      const uint64_t offset = globals.size();
-      globals.resize(offset + llvm::round_up(variable->type->size, llvm::kCacheLine));
-      variable->initializer.store(&globals[offset]);
-      slots.push_back({.kind = Slot::Kind::Global, .place = offset, .least_bytes = variable->type->size});
-    } else if (const Binding& binding = runtime::binding_of(*variable, module, entry); binding.is_sampler()) {
-      samplers.push_back({&binding, handle_of[variable]});
-    } else {
-      Resource& argument = arguments.emplace_back(resource_of(*variable, binding, handle_of[variable]));
-      argument.slot.place = slots.size();
-      slots.emplace_back();
-      if (argument.is_texture()) slots.push_back({.kind = Slot::Kind::Descriptor});
+  for (const auto& [kind, variable] : runtime::slots_of(kernel)) {
+    switch (kind) {
+      using enum runtime::SlotUse::Kind;
+      case Argument: {
+        const Binding& binding = runtime::binding_of(*variable, module, entry);
+        arguments.emplace_back(resource_of(*variable, binding, handle_of[variable])).slot.place =
+            slots.size();
+        slots.emplace_back();
+        break;
+      }
+      case Descriptor: slots.push_back({.kind = Slot::Kind::Descriptor}); break;
+      case Global: {
+        const uint64_t offset = globals.size();
+        globals.resize(offset + llvm::round_up(variable->type->size, llvm::kCacheLine));
+        variable->initializer.store(&globals[offset]);
+        slots.push_back({.kind = Slot::Kind::Global, .place = offset, .least_bytes = variable->type->size});
+        break;
+      }
+      case Log:
+        log_words = words_of_log(*kernel.log);
+        slots.push_back({.kind = Slot::Kind::Log});
+        break;
+      case Sampler: samplers.push_back({&runtime::binding_of(*variable, module, entry), handle_of[variable]});
     }
   }
 

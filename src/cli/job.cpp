@@ -23,7 +23,7 @@ std::string example_source(const Binding& binding) {
   if (binding.is_sampler())
     return binding.is_comparison ? R"('{"compare": "less"}')" : R"('{"filter": "linear"}')";
   if (binding.texture) return fmt::format("zeros:{}", size_form_of(*binding.texture));
-  return host::tail_of(*binding.type) ? "zeros:N" : "zeros";
+  return tail_of(*binding.type) ? "zeros:N" : "zeros";
 }
 
 std::string subject_of(Place place) { return fmt::format("binding '{}'", place.name()); }

@@ -66,7 +66,7 @@ Json with_type(Json object, const Type& type) {
   object["size"] = type.size;
   object["align"] = type.align;
   if (type.kind == Type::Kind::Array || type.kind == Type::Kind::Matrix) object["stride"] = type.stride;
-  object["runtime_sized"] = host::tail_of(type).has_value();
+  object["runtime_sized"] = tail_of(type).has_value();
   return object;
 }
 
@@ -125,7 +125,7 @@ void print_json(const Module& module) {
 }
 
 std::string spell_size(const Type& type) {
-  const auto tail = host::tail_of(type);
+  const auto tail = tail_of(type);
   if (!tail) return counted(type.size, "byte");
   return fmt::format("{}{} bytes an element",
                      tail->offset != 0 ? fmt::format("{} bytes and ", tail->offset) : "",

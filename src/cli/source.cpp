@@ -27,7 +27,7 @@ constexpr uint64_t kLargestJson = 256 << 20;
 /// The size that "zeros:N" or "random:N" asks for. A type of fixed size needs no N.
 uint64_t size_asked(std::string_view source, const Type& type) {
   const size_t colon = source.find(':');
-  const bool open = host::tail_of(type).has_value();
+  const bool open = tail_of(type).has_value();
   if (colon == std::string_view::npos) {
     if (open) refuse("{} needs a number of elements, as in {}:1024", type.name, source);
     return host::size_for_length(type, 0);

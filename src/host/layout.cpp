@@ -49,13 +49,6 @@ Grid grid_of(const Type& type, uint64_t length) {
   return grid;
 }
 
-std::optional<Tail> tail_of(const Type& type) {
-  const Tail last =
-      is_struct(type) ? Tail{type.members.back().type.get(), type.members.back().offset} : Tail{&type, 0};
-  if (last.array->kind != Type::Kind::Array || last.array->count != 0) return std::nullopt;
-  return last;
-}
-
 uint64_t length_in(const Type& type, uint64_t size) {
   const auto tail = tail_of(type);
   return tail ? (size - tail->offset) / tail->array->stride : 0;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/scalar.h"
+#include "base/tail.h"
 #include "lanework/reflection.h"
 
 namespace lanework::host {
@@ -27,13 +28,6 @@ struct Grid {
   bool dense = false;  ///< Whether the cells are scalars with no gaps between them.
 };
 Grid grid_of(const Type& type, uint64_t length);
-
-/// The run-time sized array that a type is or ends in.
-struct Tail {
-  const Type* array = nullptr;
-  uint64_t offset = 0;
-};
-std::optional<Tail> tail_of(const Type& type);
 
 /// How many elements the run-time sized array has in a buffer of some size; 0 if there is no such array.
 uint64_t length_in(const Type& type, uint64_t size);

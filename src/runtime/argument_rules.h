@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/limits.h"
+#include "base/tail.h"
 #include "lanework/reflection.h"
 
 namespace lanework::runtime {
@@ -23,11 +24,9 @@ struct Elements {
   uint64_t stride = 1;
 
   static Elements of(const Type& type) {
-    const bool is_struct = type.kind == Type::Kind::Struct;
-    const Type& last = is_struct ? *type.members.back().type : type;
-    if (last.kind != Type::Kind::Array || last.count != 0) return {};
-    return {type.size, is_struct ? type.members.back().offset : 0,
-            type.is_untyped ? std::min(type.align, 4U) : last.stride};
+    const std::optional<Tail> tail = tail_of(type);
+    if (!tail) return {};
+    return {type.size, tail->offset, type.is_untyped ? std::min(type.align, 4U) : tail->array->stride};
   }
 
   /// The bytes that the last element lacks.

@@ -10,6 +10,7 @@
 #include "runtime/argument_rules.h"
 #include "runtime/deadline.h"
 #include "runtime/recipe.h"
+#include "runtime/slots.h"
 #include "runtime/state.h"
 
 namespace lanework {
@@ -204,22 +205,16 @@ void Kernel::State::throw_cancelled(const DispatchOptions& options) const {
 // The slots are those that `lower_textures` will make.
 void Kernel::State::assign_slots(const ir::Module& kernel, const Device& owner) {
   ir::SideTable<ir::Variable, size_t> slot_of;
-  const auto add = [&](const ir::Variable* resource) {
-    slot_of[resource] = slots.size();
-    Slot& slot = slots.emplace_back();
-    if (!resource->is_provided()) {
-      slot.binding = &runtime::binding_of(*resource, module, *entry);
-    } else if (!kernel.log || resource != kernel.buffers().back()) {
-      slot.global = module.state_->globals.on(owner, *resource);
+  for (const auto& [kind, variable] : runtime::slots_of(kernel)) {
+    using enum runtime::SlotUse::Kind;
+    Slot& slot = slots.emplace_back(Slot{.is_descriptor = kind == Descriptor});
+    if (kind == Argument || kind == Sampler) {
+      slot.binding = &runtime::binding_of(*variable, module, *entry);
+      slot_of[variable] = slots.size() - 1;
     }
-    if (resource->type->texture) slots.push_back({.is_descriptor = true});
-  };
-  std::vector<ir::Variable*> resources = kernel.resources();
-  const auto samplers = std::ranges::stable_partition(resources, [](const ir::Variable* resource) {
-    return resource->is_buffer() || resource->type->texture;
-  });
-  std::ranges::for_each(resources, add);
-  buffer_count = slots.size() - samplers.size();
+    if (kind == Global) slot.global = module.state_->globals.on(owner, *variable);
+    if (kind != Sampler) ++buffer_count;
+  }
   for (const ir::Variable* handle : ir::handle_variables(kernel)) handle_slots.push_back(slot_of[handle]);
 }
 
