@@ -64,11 +64,17 @@ std::string to_utf8(std::string bytes, const Encoding& encoding, const std::stri
   return text;
 }
 
-/// Resolves symbolic links, including dangling ones, to the file that a write to `path` would reach.
+/// Whether a path is the link to a file that this process has open, such as /dev/fd/1.
+bool is_descriptor(const fs::path& path) {
+  std::error_code error;
+  return fs::is_symlink(path, error) && fs::equivalent(path.parent_path(), "/proc/self/fd", error);
+}
+
+/// Resolves symbolic links, including dangling ones, to the file or descriptor that a write would reach.
 fs::path follow_links(fs::path path) {
   constexpr int kMostLinks = 40;
   std::error_code error;
-  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i) {
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error) && !is_descriptor(path); ++i) {
     path = path.parent_path() / fs::read_symlink(path, error);
   }
   return path;
@@ -109,9 +115,14 @@ std::string extension_of(std::string_view path) {
 bool are_one_file(const std::string& a, const std::string& b) {
   std::error_code error;
   const auto resolved = [&](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+    return fs::weakly_canonical(fs::absolute(follow_links(path), error), error);
   };
   return resolved(a) == resolved(b) && !error;
+}
+
+bool is_stream(const std::string& path) {
+  std::error_code error;
+  return fs::is_other(path, error) || is_descriptor(follow_links(path));
 }
 
 std::ifstream open_for_reading(const std::string& path) {
@@ -146,10 +157,13 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   check(path_);
   struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
+  fs::path destination = follow_links(path_);
   if (exists && !S_ISREG(old.st_mode)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else if (is_descriptor(destination)) {
+    // Others write to this file too, so its position must be shared.
+    descriptor_ = fcntl(std::stoi(destination.filename()), F_DUPFD_CLOEXEC, 0);
   } else {
-    fs::path destination = follow_links(path_);
     destination_ = destination;
     std::random_device random;
     temporary_ = destination.replace_filename(fmt::format(".lanework-{:08x}{:08x}", random(), random()));
@@ -191,8 +205,8 @@ void AtomicFile::check(const std::string& path) {
   if (stat(path.c_str(), &old) == 0) {
     if (S_ISDIR(old.st_mode)) fail("write", path, EISDIR);
     if (access(path.c_str(), W_OK) != 0) fail("write", path);
-    if (!S_ISREG(old.st_mode)) return;
-  } else if (errno != ENOENT) {
+    if (is_stream(path)) return;
+  } else if (errno != ENOENT || path.empty()) {
     fail("write", path);
   }
   const fs::path folder = follow_links(path).replace_filename(".");

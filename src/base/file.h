@@ -17,14 +17,16 @@ std::string extension_of(std::string_view path);
 /// Whether two paths lead to one file, which need not exist.
 bool are_one_file(const std::string& a, const std::string& b);
 
+/// Whether a path is a pipe, a device, or an open descriptor such as /dev/stdout.
+bool is_stream(const std::string& path);
+
 std::ifstream open_for_reading(const std::string& path);
 
 /// Reads a text file and returns it as UTF-8 with no byte order mark. A byte order mark selects UTF-16 or
 /// UTF-32 input. Returns nullopt if the text is longer than `limit` bytes.
 std::optional<std::string> read_text_file(const std::string& path, uint64_t limit);
 
-/// Replaces a file atomically, by renaming a temporary. A non-regular file, such as a pipe, is written
-/// directly.
+/// Replaces a file atomically, by renaming a temporary. A stream is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);

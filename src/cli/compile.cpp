@@ -36,7 +36,7 @@ std::vector<std::string> inputs_of(const Options& options, const Shader& shader)
 std::string escaped_for_make(const std::string& path) {
   std::string text;
   for (const char letter : path) {
-    if (letter == ' ' || letter == '#') text += '\\';
+    if (letter == ' ' || letter == '#' || letter == ':') text += '\\';
     if (letter == '$') text += '$';
     text += letter;
   }
@@ -93,7 +93,7 @@ void check_options(const Options& options, bool has_file) {
   if (options.format && options.name) refuse("--name is only for --to object");
   if (options.format && !options.targets.empty()) refuse("--target is only for --to object");
   if (options.depfile && !has_file) refuse("--depfile needs -o FILE");
-  if (std::error_code error; !options.format && (!has_file || fs::is_other(*options.output, error)))
+  if (!options.format && (!has_file || is_stream(*options.output)))
     refuse("--to object needs -o with a plain file, such as kernel.o, since the header goes beside it");
 }
 
@@ -109,7 +109,8 @@ void compile(const Options& options) {
   const std::vector<std::string> inputs = inputs_of(options, shader);
   std::vector<Output> outputs{{"-o", path}};
   if (!options.format) outputs.push_back({"the header", fs::path(path).replace_extension(".h")});
-  if (options.depfile) outputs.push_back({"--depfile", *options.depfile, make_rule(path, inputs)});
+  if (const auto& depfile = options.depfile)
+    outputs.push_back({"--depfile", *depfile == "-" ? "/dev/stdout" : *depfile, make_rule(path, inputs)});
   check_paths(outputs, inputs);
   if (options.format) {
     outputs[0].contents = shader.module.emit(*options.format, shader.kernel_options);

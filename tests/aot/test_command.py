@@ -23,10 +23,10 @@ def files():
 
 
 def includer():
-    for path, text in {"parts/with space.h": "#define A 1", "far/found.hlsli": "#define B 2"}.items():
+    for path, text in {"parts/with space.h": "#define A 1", "f:ar/found.hlsli": "#define B 2"}.items():
         Path(path).parent.mkdir()
         Path(path).write_text(text)
-    return ["compile", shader(INCLUDER, "k.hlsl"), "--to", "object", "-I", "far"]
+    return ["compile", shader(INCLUDER, "k.hlsl"), "--to", "object", "-I", "f:ar"]
 
 
 def symbols(*options):
@@ -75,8 +75,8 @@ def test_the_output_depends_on_neither_the_run_nor_the_jit_s_limit(monkeypatch):
     ("name", "cause"),
     [
         *[(name, "it is no C identifier") for name in ["", "3d", "my-kernel", "a b", "flou_é", "a*/b"]],
-        *[(name, "reserves") for name in ["int", "class", "main", "_start", "lanework_run", "uint32_t"]],
-        *[(name, "the C library has") for name in ["memset", "exp", "select", "atexit"]],
+        *[(name, "reserves") for name in ["int", "class", "main", "_start", "lanework_run", "pid_t"]],
+        *[(name, "the C library has") for name in ["memset", "exp", "select", "atexit", "uint"]],
     ],
 )
 def test_a_bad_name_is_refused(name, cause):
@@ -99,6 +99,7 @@ def test_a_bad_name_is_refused(name, cause):
         (["-o", "k.o", "--depfile", "./k.o"], "-o and --depfile are both './k.o'"),
         (["-o", "k.wgsl"], "-o would overwrite the shader, 'k.wgsl'"),
         (["-o", "absent/k.o"], "cannot write 'absent/k.o': No such file or directory"),
+        (["-o", "k.o", "--depfile", ""], "cannot write '': No such file or directory"),
         (["-o", "my-kernel.o"], "the function cannot be called 'my-kernel'"),
     ],
 )
@@ -133,6 +134,11 @@ def test_the_object_stays_if_its_header_cannot_be_written():
     assert files() == {"k.wgsl": DOUBLE.encode(), "k.o": b"old"}
 
 
+def test_the_header_never_replaces_the_object_through_a_dangling_link():
+    Path("k.h").symlink_to("k.o")
+    assert refusal("-o", "k.o") == "-o and the header are both 'k.h'"
+
+
 def test_the_header_never_replaces_an_included_file():
     call = includer()
     before = files()
@@ -152,13 +158,13 @@ def test_the_depfile_has_real_folders():
     Path("link").symlink_to("deep/shaders")
     Path("deep/value.h").write_text("static const int a = 1;")
     shader('#include "../value.h"\n[numthreads(1, 1, 1)] void main() {}', "link/k.hlsl")
-    lanework("compile", "link/k.hlsl", "--to=wgsl", "-o", "k.wgsl", "--depfile=k.d").text()
-    assert f" {Path.cwd()}/deep/value.h\n" in Path("k.d").read_text()
+    rule = lanework("compile", "link/k.hlsl", "--to=wgsl", "-o", "k.wgsl", "--depfile=-").text()
+    assert f" {Path.cwd()}/deep/value.h\n" in rule
 
 
 def test_make_follows_the_depfile():
     lanework(*includer(), "-o", "k.o", "--depfile", "k.d").text()
     Path("Makefile").write_text("k.o:\n\ttouch k.o\ninclude k.d\n")
     command("make", "--question")
-    for name in ["k.hlsl", "parts/with space.h", "far/found.hlsli"]:
+    for name in ["k.hlsl", "parts/with space.h", "f:ar/found.hlsli"]:
         command("make", "--question", "--what-if", Path(name).absolute(), status=1)

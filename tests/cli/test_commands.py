@@ -344,6 +344,17 @@ def test_a_signal_leaves_no_partial_file(number: signal.Signals) -> None:
     assert sorted(path.name for path in Path().iterdir()) == ["k.wgsl", "unread.bin"]
 
 
+@pytest.mark.parametrize("stream", ["/dev/stdout", "/dev/fd/1"])
+def test_a_redirected_stream_keeps_what_others_write(stream: str) -> None:
+    with Path("log").open("wb", buffering=0) as log:
+        log.write(b"before")
+        call = [PROGRAM, "run", shader(DOUBLE), "--device", "interp", *ARGUMENTS, "--save", "y=link.bin"]
+        Path("link.bin").symlink_to(stream)
+        subprocess.run(call, stdout=log, check=True)
+        log.write(b"after")
+    assert Path("log").read_bytes() == b"before" + np.float32([2, 4, 6, 8]).tobytes() + b"after"
+
+
 def test_a_low_memory_limit_is_named_as_such() -> None:
     done = subprocess.run(
         [PROGRAM, "run", shader(DEFAULTS + DOUBLE)],
