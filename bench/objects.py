@@ -100,5 +100,5 @@ def measure(benchmark: Benchmark, cases: list[Case]) -> int:
         mean = statistics.geometric_mean(ratios)
         print(f"time over the JIT's: geometric mean {mean:.2f}")
         print(f"the worst: {max(ratios):.2f}, for a target of {MOST_SLOWDOWN}")
-        print(f"KiB for all instruction sets: median {statistics.median(sizes):.0f}, most {max(sizes):.0f}")
+        print(f"KiB: median {statistics.median(sizes):.0f}, most {max(sizes):.0f}")
     return 0 if all(rows) else 1

@@ -18,6 +18,8 @@ function(lanework_add_kernel name file)
   else()
     # This file is installed in share/cmake/lanework-kernel.
     find_program(LANEWORK_PROGRAM lanework HINTS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../bin NO_CMAKE_FIND_ROOT_PATH)
+    # A dependency needs a whole path, and the user may have given a name on PATH.
+    get_filename_component(LANEWORK_PROGRAM ${LANEWORK_PROGRAM} PROGRAM)
   endif()
   if(NOT LANEWORK_PROGRAM)
     message(FATAL_ERROR "lanework_add_kernel needs the program lanework: set LANEWORK_PROGRAM to it. "

@@ -43,7 +43,8 @@ bool is_reserved(std::string_view name) {
 bool is_in_c_library(const std::string& name) {
   // These are in no shared library.
   static const text::Words kOthers = text::set_of(R"(
-      alloca assert at_quick_exit atexit BUFSIZ FILE fpclassify isfinite isnormal pthread_atfork signbit time_t
+      alloca assert at_quick_exit atexit BUFSIZ EXIT_FAILURE EXIT_SUCCESS FILE fpclassify isfinite isgreater
+      isgreaterequal isless islessequal islessgreater isnormal isunordered pthread_atfork signbit uint ulong ushort
       va_arg va_copy va_end va_list va_start)");
   if (kOthers.contains(name)) return true;
   // A search of the math library goes on into the rest.
@@ -55,11 +56,12 @@ bool is_in_c_library(const std::string& name) {
 }  // namespace
 
 void check_function_name(const std::string& name) {
-  const char* fault =
-      !is_identifier(name) ? "it is no C identifier, which has letters, digits and '_', and no digit first"
-      : is_reserved(name) || name[0] == '_' || name == "main" ? "C, C++ or the header reserves that name"
-      : is_in_c_library(name)                                 ? "the C library has that name"
-                                                              : nullptr;
+  const char* fault = !is_identifier(name)
+                          ? "it is no C identifier, which has letters, digits and '_', and no digit first"
+                      : is_reserved(name) || name[0] == '_' || name.ends_with("_t") || name == "main"
+                          ? "C, C++, POSIX or the header reserves that name"
+                      : is_in_c_library(name) ? "the C library has that name"
+                                              : nullptr;
   if (fault) {
     throw Error(Error::Kind::InvalidCall,
                 fmt::format("the function cannot be called '{}': {}", printable(name, 200), fault));

@@ -227,10 +227,26 @@ def test_a_huge_kernel_runs_on_a_stack_of_its_own(architecture):
         source, "--lanes=16", "--target", {"x86_64": "sse2"}.get(architecture, architecture)
     )
     assert int(re.search(r"SCRATCH_BYTES (\d+)", header)[1]) > 2 << 20
-    main = """int main(void) {
-      uint32_t y[64], out[256];
+    main = """
+    static uint32_t y[64], out[256];
+    static _Alignas(64) char stack[1 << 20];
+    static void* call(void* threads) {
+      CHECK(kernel(4, 1, 1, WHOLE(y), WHOLE(out), threads) == 0);
+      return NULL;
+    }
+    int main(void) {
       for (uint32_t i = 0; i < 64; ++i) y[i] = 2 * i + 1;
-      CHECK(kernel(4, 1, 1, WHOLE(y), WHOLE(out), &threads) == 0);
+      pthread_attr_t attributes;
+      pthread_t thread;
+      memset(stack, 1, sizeof stack);
+      pthread_attr_init(&attributes);
+      pthread_attr_setstack(&attributes, stack, sizeof stack);
+      CHECK(pthread_create(&thread, &attributes, call, NULL) == 0 && pthread_join(thread, NULL) == 0);
+      size_t used = sizeof stack;
+      while (stack[sizeof stack - used] == 1) --used;
+      CHECK(used < 28 << 10); /* The frame of the kernel would add 17 to 60 KiB. */
+      memset(out, 0, sizeof out);
+      call((void*)&threads);
       for (uint32_t x = 0; x < 256; ++x) {
         uint32_t v = x;
         for (uint32_t i = 0; i < 2500; ++i) v = v * y[(v + i) & 63] + i;

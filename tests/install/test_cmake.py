@@ -123,6 +123,15 @@ def test_a_kernel_is_compiled_again_when_an_included_file_changes(prefix, genera
     run("my build/app", status=10)
 
 
+def test_the_program_for_kernels_may_be_a_name_on_the_path(prefix, monkeypatch):
+    Path("tools").mkdir()
+    Path("tools/my-lanework").symlink_to(prefix / "bin/lanework")
+    monkeypatch.setenv("PATH", str(Path("tools").absolute()), prepend=":")
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DLANEWORK_PROGRAM=my-lanework"]
+    run("cmake", "-S", ROOT / "examples/object", "-B", "build", "-G", "Ninja", *options)
+    assert "tools/my-lanework compile" in run("cmake", "--build", "build", "--verbose")
+
+
 @pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is absent")
 def test_the_recipe_for_rust(prefix):
     script, main = re.findall(r"```rust\n(.*?)```", (ROOT / "docs/objects.md").read_text(), re.DOTALL)
