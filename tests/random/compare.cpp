@@ -142,6 +142,11 @@ class Trial {
       comment(source, "workgroups") >> plain.workgroups.x >> plain.workgroups.y >> plain.workgroups.z;
       rounds_.push_back(std::move(plain));
     }
+    // WebGPU and Direct3D bind whole words, so the original too gets an even number of f16.
+    if (subject.export_to.empty()) return;
+    for (Round& round : rounds_) {
+      for (auto& [name, bytes] : round.inputs) bytes.resize((bytes.size() + 3) / 4 * 4);
+    }
   }
 
   std::vector<Buffers> run(const Subject& subject) const {

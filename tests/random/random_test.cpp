@@ -145,6 +145,18 @@ void expect_of_exports(const std::string& judge, size_t count) {
   }
 }
 
+TEST(RandomExports, SeeAsManyHalvesAsTheOriginal) {
+  const std::string source = R"(// seed 1
+// workgroups 1 1 1
+// subgroup_size 32
+enable f16;
+@group(0) @binding(0) var<storage> halves: array<f16>; // length 5
+@group(0) @binding(1) var<storage, read_write> count: u32;
+@compute @workgroup_size(1) fn main() { count = arrayLength(&halves); })";
+  for (const char* language : {"wgsl", "hlsl"})
+    EXPECT_EQ(compare(source, {{.device = "interp", .export_to = language}}), "");
+}
+
 TEST(RandomExports, AgreeAsWgsl) { expect_of_exports("wgsl", 100); }
 TEST(RandomExports, AgreeAsHlsl) { expect_of_exports("hlsl", 50); }
 TEST(RandomExports, AreAcceptedByDawn) { expect_of_exports("dawn", 100); }
