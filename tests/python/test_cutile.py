@@ -80,6 +80,31 @@ def test_a_ragged_product(library, run, dtype):
 
 
 @ct.kernel
+def product_read_back(a, b, c, twice, kind: ct.Constant[ct.DType]):
+    place = ct.bid(0), ct.bid(1)
+    left = ct.load(a, (place[0], 0), (64, 128), padding_mode=ZERO)
+    right = ct.load(b, (0, place[1]), (128, 32), padding_mode=ZERO)
+    ct.store(c, place, ct.mma(left, right, ct.zeros((64, 32), kind)))
+    ct.store(twice, place, ct.load(c, place, (64, 32)) * 2)
+
+
+@pytest.mark.parametrize("column_major", ["a", "b", "c", "abc"])
+@pytest.mark.parametrize(("factors", "sums"), [("bfloat16", "float32"), ("int8", "int32")])
+def test_any_matrix_of_a_product_may_be_column_major(library, column_major, factors, sums):
+    def matrix(name, dtype, *shape):
+        values = library.generator.integers(-9, 9, shape)
+        return (
+            library.array(values.T.copy(), dtype).T if name in column_major else library.array(values, dtype)
+        )
+
+    a, b = matrix("a", factors, 100, 101), matrix("b", factors, 101, 70)
+    c, twice = matrix("c", sums, 100, 70), matrix("twice", sums, 100, 70)
+    cutile.launch(None, (2, 3), product_read_back, (a, b, c, twice, getattr(ct, sums)))
+    np.testing.assert_array_equal(wide(c), wide(a) @ wide(b))
+    np.testing.assert_array_equal(wide(twice), 2 * wide(c))
+
+
+@ct.kernel
 def histogram(values, weights, counts, sums):
     bins = ct.load(values, ct.bid(0), 64)
     ct.atomic_add(counts, bins, 1)

@@ -16,11 +16,11 @@ SEEDS = range(*map(int, os.environ.get("LANEWORK_TILE_SEEDS", "0:30").split(":")
 
 
 def arrays_in(library, seed):
-    """For two seeds in three, the rows are whole vectors."""
+    """For two seeds in three, the rows are whole vectors. For one in two, `scratch` is column-major."""
     random, extent = np.random.default_rng(0), EXTENT + (2 if seed % 3 else 0)
     shapes = [(extent, extent), (BLOCKS, extent, extent), (BLOCKS, OUTPUTS, 4096)]
     x, scratch, out = (library.array(random.integers(-999, 999, shape), "int32") for shape in shapes)
-    return x, x.T, scratch, out
+    return x, x.T, scratch.swapaxes(1, 2) if seed % 2 else scratch, out
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -113,9 +113,12 @@ void Distributor::store(const Inst& inst) {
       for (size_t i = 0; i < values.size(); ++i) builder_.store(pointers[i], values[i]);
     });
   };
+  // Lanes that read different rows of the tile each take several neighbours, which merge into a vector.
+  const bool transposes = target_.is_one_thread && !layout.empty() && !layout[0].source;
+  const uint32_t unrolled = transposes ? kRun : target_.unrolled_slots >> bits;
   statement([&] {
     const Positions slots = space_.slots_of(layout);
-    space_.for_each(layout, std::span(slots).subspan(bits), target_.unrolled_slots >> bits, store_run);
+    space_.for_each(layout, std::span(slots).subspan(bits), unrolled, store_run);
     return Values();
   });
 }

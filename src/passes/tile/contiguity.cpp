@@ -2,9 +2,18 @@
 
 #include <algorithm>
 
+#include "passes/rewrite.h"
+
 namespace lanework::passes {
 
 using namespace ir;
+
+std::optional<size_t> dense_axis(const TileAccess& access) {
+  for (size_t axis = access.is_view() ? access.type()->shape.size() : 0; axis-- != 0;) {
+    if (access.type()->shape[axis] > 1 && is_constant(access.stride(axis), 1)) return axis;
+  }
+  return std::nullopt;
+}
 
 size_t innermost_axis(const Type* tile) {
   size_t axis = std::max<size_t>(tile->shape.size(), 1) - 1;

@@ -14,6 +14,8 @@ constexpr uint32_t kMostRunBits = 4;
 
 /// The last axis that has more than one element, or else the first.
 size_t innermost_axis(const ir::Type* tile);
+/// The last axis along which a view's elements are consecutive in memory. Other accesses have none.
+std::optional<size_t> dense_axis(const ir::TileAccess& access);
 
 class Contiguity {
  public:

@@ -114,25 +114,29 @@ void Distributor::for_each_element(const Index& layout, const std::function<void
   });
 }
 
-/// If a CPU's lanes load from different rows, each takes several neighbours at once, which merge into a
-/// vector. The layout lacks the bits `in_word` of the tile's index.
-std::pair<Positions, uint32_t> Distributor::order_for_loading(const Value* tile, const Index& layout,
-                                                              BitRange in_word) const {
-  Positions slots = space_.slots_of(layout);
+/// If a CPU's lanes would load from different rows, returns the positions in the layout that run along a row.
+/// The layout lacks the bits `in_word` of the tile's index.
+Positions Distributor::bits_along_rows(const Value* tile, const Index& layout, BitRange in_word) const {
   const std::optional<LoadedView> view =
       target_.is_one_thread && !kept_[tile] ? LoadedView::of(tile) : std::nullopt;
   Positions dense;
   for (const uint32_t bit : view ? view->dense_bits() : Positions()) {
     if (!in_word.contains(bit)) dense.push_back(bit < in_word.low ? bit : bit - in_word.count());
   }
-  if (dense.empty() || layout[dense[0]].source) return {slots, target_.unrolled_slots};
-  std::ranges::stable_partition(slots, [&](uint32_t slot) { return std::ranges::count(dense, slot) != 0; });
-  return {slots, kRun};
+  return dense.empty() || layout[dense[0]].source ? Positions() : dense;
+}
+
+/// Returns the order of the slots, and how many to unroll. Lanes in different rows each take several
+/// neighbours at once, which merge into a vector.
+std::pair<Positions, uint32_t> Distributor::order_for_loading(const Index& layout,
+                                                              const Positions& along_rows) const {
+  return {moved_to_front(space_.slots_of(layout), along_rows),
+          along_rows.empty() ? target_.unrolled_slots : kRun};
 }
 
 KeptTile& Distributor::compute(Value* tile, Scalar scalar, bool is_factor) {
   KeptTile* kept = &storage_.allocate(scalar, layouts_.of(tile), /*must_share=*/is_factor);
-  const std::pair order = order_for_loading(tile, kept->layout, {});
+  const std::pair order = order_for_loading(kept->layout, bits_along_rows(tile, kept->layout, {}));
   const auto copy = [&] {
     space_.for_each(kept->layout, order.first, order.second, [&](const Index& index) {
       Value* value = kept_[tile] || is_single(tile) ? element(tile, index) : evaluate(*tile->def, index);

@@ -34,8 +34,8 @@ class Distributor {
   void assign(const ir::Values& variables, const ir::Values& sources);
   bool reads_out_of_place(const ir::Value* tile, const ir::Values& variables, bool is_moved,
                           std::set<std::pair<const ir::Value*, bool>>& seen);
-  std::pair<Positions, uint32_t> order_for_loading(const ir::Value* tile, const Index& layout,
-                                                   BitRange in_word) const;
+  Positions bits_along_rows(const ir::Value* tile, const Index& layout, BitRange in_word) const;
+  std::pair<Positions, uint32_t> order_for_loading(const Index& layout, const Positions& along_rows) const;
   KeptTile& compute(ir::Value* tile, Scalar scalar, bool is_factor = false);
   void define(const ir::Value* tile, KeptTile& kept);
   void for_each_element(const Index& layout, const std::function<void(const Index&)>& body);
@@ -92,6 +92,7 @@ class Distributor {
   void multiply(const ir::Inst& inst);
   KeptTile& shared_factor(ir::Value* tile, Scalar sum);
   KeptTile& packed_factor(const ir::Inst& inst, size_t side, ir::Value*& rare_bits);
+  KeptTile& transposed(KeptTile& rows, const Positions& positions, const Positions& along_rows);
   ir::Value* add_term(ir::Value* sum, ir::Value* a, ir::Value* b, std::optional<ir::Op> dot, bool is_exact);
   ir::Value* count_before_zeros(const ir::Value* factor, size_t from_end);
   ir::Value* depth_before_zeros(const ir::Inst& inst);

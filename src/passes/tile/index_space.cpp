@@ -12,6 +12,11 @@ using namespace ir;
 
 uint32_t bits_in(const Type* tile) { return std::countr_zero(tile->scalars); }
 
+Positions moved_to_front(Positions positions, const Positions& first) {
+  std::ranges::stable_partition(positions, [&](uint32_t one) { return std::ranges::count(first, one) != 0; });
+  return positions;
+}
+
 BitRange bits_of_axis(const Type* tile, size_t axis) {
   uint32_t low = 0;
   for (size_t inner = axis + 1; inner < tile->shape.size(); ++inner)

@@ -27,6 +27,8 @@ using Index = std::vector<Bit>;
 using Positions = std::vector<uint32_t>;
 
 uint32_t bits_in(const ir::Type* tile);
+/// Reorders the positions so that those which are among `first` come before the others.
+Positions moved_to_front(Positions positions, const Positions& first);
 
 /// The positions from `low` up to `high`.
 struct BitRange {

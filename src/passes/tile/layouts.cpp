@@ -62,6 +62,18 @@ Index Layouts::of_copy(const Inst& stage, const Contiguity& contiguity) const {
   return space_.layout_in_runs(tile->type, bits, tile->made_by(Op::Permute) ? columns.high : 0);
 }
 
+/// A CPU's lanes go along the rows of the buffer, and transpose as they read the tile. Across those rows each
+/// would store one element at a time, into lines that may all share a set of the cache.
+std::optional<Index> Layouts::of_transposing_store(const Inst& inst) const {
+  if (inst.op != Op::StoreTile || !space_.target().is_one_thread) return std::nullopt;
+  const TileAccess store(inst);
+  const std::optional<size_t> axis = dense_axis(store);
+  if (!axis) return std::nullopt;
+  const BitRange row = bits_of_axis(store.type(), *axis);
+  if (row.low == 0 || row.count() < space_.lane_bits()) return std::nullopt;
+  return space_.layout_in_runs(store.type(), 0, row.low);
+}
+
 Layouts::Node Layouts::class_of(Node node) const {
   while (parents_[node] != node) node = parents_[node] = parents_[parents_[node]];
   return node;
@@ -94,6 +106,8 @@ void Layouts::visit(const Inst& inst, const SideTable<Value, bool>& is_kept) {
   if (((inst.is(kPure) && inst.op != Op::Mma) || inst.op == Op::StagedTile) && !is_kept[inst.result()] &&
       std::ranges::all_of(inst.operands, is_free)) {
     is_formula_[inst.result()] = true;
+  } else if (const std::optional<Index> layout = of_transposing_store(inst)) {
+    layouts_[statement] = layout;
   } else if (TileAccess::is_one(inst)) {
     nodes_.emplace_back(TileAccess(inst).type(), statement);
     for (const Value* operand : inst.operands) unite(statement, operand);

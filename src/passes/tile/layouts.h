@@ -45,6 +45,7 @@ class Layouts {
   void settle(Node node, const Index& wanted);
   Index of_left_factor(const ir::Inst& mma) const;
   Index of_copy(const ir::Inst& stage, const Contiguity& contiguity) const;
+  std::optional<Index> of_transposing_store(const ir::Inst& inst) const;
   void unite(Node node, const ir::Value* tile);
   void unite(const ir::Values& a, const ir::Values& b);
   void project(Node larger, const ir::Value* smaller, std::vector<BitRange> dropped);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "passes/rewrite.h"
+#include "passes/tile/contiguity.h"
 
 namespace lanework::passes {
 
@@ -26,10 +27,8 @@ Positions LoadedView::bits_of(size_t axis) const {
 }
 
 Positions LoadedView::dense_bits() const {
-  for (size_t axis = view_.type()->shape.size(); axis-- != 0;) {
-    if (view_.type()->shape[axis] > 1 && is_constant(view_.stride(axis), 1)) return bits_of(axis);
-  }
-  return {};
+  const std::optional<size_t> axis = dense_axis(view_);
+  return axis ? bits_of(*axis) : Positions();
 }
 
 Value* LoadedView::count_before_zeros(BitRange axis) const {

@@ -82,8 +82,16 @@ KeptTile& Distributor::packed_factor(const Inst& inst, size_t side, Value*& rare
   const BitRange in_word{low, low + bits_within(kWordBytes, tile->scalar())};
   const Type* words = tile_type(Scalar::U32, {static_cast<uint32_t>(tile->type->scalars >> in_word.count())});
   KeptTile* kept = &storage_.allocate(Scalar::U32, space_.default_layout(words), /*must_share=*/true);
+  // Rows whose stride is a multiple of 1 KiB share a few sets of the cache, and would evict each other from
+  // one load to the next. So rows that fill the lanes are packed as they lie, and the copy is transposed.
+  const Positions along_rows = bits_along_rows(tile, kept->layout, in_word);
+  const bool keeps_rows = !along_rows.empty() && along_rows.size() >= space_.lane_bits();
+  Positions positions(kept->layout.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  if (keeps_rows) positions = moved_to_front(positions, along_rows);
   const auto pack = [&](const Index& index, const Values& rare) {
-    Index first = index;
+    Index first(index.size());
+    for (size_t i = 0; i < index.size(); ++i) first[positions[i]] = index[i];
     first.insert(first.begin() + low, in_word.count(), Bit());
     Value* word = word_of(tile, first, low);
     storage_.write(*kept, index, word);
@@ -97,11 +105,25 @@ KeptTile& Distributor::packed_factor(const Inst& inst, size_t side, Value*& rare
         builder_.binary(Op::Or, rare[0], builder_.binary(Op::Xor, is_positive, reach(kLeastSafe)));
     return Values{builder_.binary(Op::Or, so_far, reach(kInfinity))};
   };
-  const std::pair order = order_for_loading(tile, kept->layout, in_word);
+  const std::pair order = order_for_loading(kept->layout, keeps_rows ? Positions() : along_rows);
   const auto copy = [&] { return space_.fold(kept->layout, order.first, order.second, {rare_bits}, pack); };
   storage_.fill({&kept, 1}, [&] { rare_bits = statement(copy, /*copies_factor=*/true)[0]; });
   rare_bits = builder_.binary(Op::And, rare_bits, builder_.u32(0x8000 * kTwice));
-  return *kept;
+  return keeps_rows ? transposed(*kept, positions, along_rows) : *kept;
+}
+
+/// Returns a copy in which bit `i` of an element's index has moved to `positions[i]`.
+KeptTile& Distributor::transposed(KeptTile& rows, const Positions& positions, const Positions& along_rows) {
+  KeptTile* copy = &storage_.allocate(rows.scalar, rows.layout, /*must_share=*/true);
+  const std::pair order = order_for_loading(copy->layout, along_rows);
+  storage_.fill({&copy, 1}, [&] {
+    space_.for_each(copy->layout, order.first, order.second, [&](const Index& index) {
+      Index source;
+      for (const uint32_t position : positions) source.push_back(index[position]);
+      storage_.write(*copy, index, storage_.read(rows, source));
+    });
+  });
+  return *copy;
 }
 
 /// With a `dot`, the factors are words. `is_exact` multiplies their bf16s one by one.

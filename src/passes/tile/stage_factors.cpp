@@ -88,7 +88,7 @@ class Stager {
       keep(inst, builder);
       if (!is_streamed && !is_source[tile]) return;
       const size_t inner = innermost_axis(tile->type);
-      const size_t dense = dense_axis(inst).value_or(inner);
+      const size_t dense = axis_to_copy_along(inst).value_or(inner);
       Value* copy = dense == inner ? tile : load_with_axes_swapped(inst, dense, inner, builder);
       if (is_streamed) copy = staged(copy, builder);
       copies.set(tile, dense == inner ? copy : with_axes_swapped(copy, dense, inner, builder));
@@ -109,15 +109,11 @@ class Stager {
     return found;
   }
 
-  /// The last axis of a view along which its elements are consecutive in memory.
-  static std::optional<size_t> dense_axis(const Inst& access) {
+  /// A view's dense axis, unless it is loaded with a padding that differs between elements.
+  static std::optional<size_t> axis_to_copy_along(const Inst& access) {
     const TileAccess view(access);
-    if (!view.is_view() || (!view.writes() && !before_repeating(view.data())->type->is_scalar()))
-      return std::nullopt;
-    for (size_t axis = view.type()->shape.size(); axis-- != 0;) {
-      if (view.type()->shape[axis] > 1 && is_constant(view.stride(axis), 1)) return axis;
-    }
-    return std::nullopt;
+    return view.writes() || before_repeating(view.data())->type->is_scalar() ? dense_axis(view)
+                                                                             : std::nullopt;
   }
 
   Value* load_with_axes_swapped(const Inst& load, size_t a, size_t b, Builder& builder) const {
@@ -199,7 +195,7 @@ class Stager {
     if (inst.op != Op::StoreTile) return false;
     const TileAccess view(inst);
     return is_from_sums_[view.data()] && size_of(view.type()->scalar) == 2 &&
-           dense_axis(inst) == innermost_axis(view.type()) &&
+           axis_to_copy_along(inst) == innermost_axis(view.type()) &&
            StagedLayout(view.type()).row_bytes >= kStepBytes;
   }
 
