@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bench import checker, cliffs, machine, objects, report
-from bench.case import ROOT, Case
+from bench.case import EMPTY, ROOT, Case
 from bench.figures import Figures
 from bench.job import BenchError, Runner, scratch_folder
 from bench.measure import Benchmark, Method
@@ -22,8 +22,6 @@ from bench.suite import KERNELS
 from bench.suite.seeds import HLSL_MATMUL
 from bench.suite.tile_seeds import TILE_SEEDS
 from bench.targets import against_intel, measured_targets
-
-EMPTY = Case(ROOT / "bench/empty.wgsl", "", (1, 1, 1), lambda _: {}, lambda _: {}, 0, 0)
 
 
 def positive(text: str) -> int:

@@ -74,6 +74,9 @@ class Case:
         return self.least_flops > 20 * self.least_bytes
 
 
+EMPTY = Case(ROOT / "bench/empty.wgsl", "", (1, 1, 1), lambda _: {}, lambda _: {}, 0, 0)
+
+
 class Kernel(NamedTuple):
     small: Case
     """For tests. Its sizes are not round, so that every guard is needed."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.case import ROOT, Buffers, Case, error_of
+from bench.case import EMPTY, ROOT, Buffers, Case, error_of
 from bench.job import Job
 from bench.measure import Benchmark
 from bench.on_lanework import Lanework, output_of
@@ -95,7 +95,8 @@ def measure(benchmark: Benchmark, cases: list[Case]) -> int:
     os.environ["LANEWORK_SPECIALIZE"] = "never"
     print(f"{'kernel':<26}{'JIT ms':>9}{'object ms':>11}{'ratio':>7}{'KiB':>7}{'compile ms':>12}")
     rows = [compare(benchmark, case) for case in cases]
-    if right := [row for row in rows if row]:
+    # The empty call is far quicker than the JIT's, and would flatter the mean.
+    if right := [row for row, case in zip(rows, cases, strict=True) if row and case is not EMPTY]:
         ratios, sizes = zip(*right, strict=True)
         mean = statistics.geometric_mean(ratios)
         print(f"time over the JIT's: geometric mean {mean:.2f}")
